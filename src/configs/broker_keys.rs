@@ -1,0 +1,79 @@
+//! The broker configs that the sandbox honours: the topic keys' families, and a few of its own.
+
+use std::sync::LazyLock;
+
+use super::topic_keys::LONG_MAX;
+use super::{Key, Kind, TOPIC_KEYS, Unit};
+
+const fn at_start(name: &'static str, kind: Kind, default: &'static str, help: &'static str) -> Key {
+    Key { dynamic: false, ..Key::new(name, kind, default, &[], help) }
+}
+
+const OWN_KEYS: &[Key] = &[
+    at_start(
+        "auto.create.topics.enable",
+        Kind::Boolean,
+        "true",
+        "Creates a topic when a client first asks for it.",
+    ),
+    at_start(
+        "default.replication.factor",
+        Kind::Int { min: 1, max: 3 },
+        "1",
+        "The replication factor of topics that name none. The sandbox stores one copy.",
+    ),
+    at_start("delete.topic.enable", Kind::Boolean, "true", "Whether topics can be deleted."),
+    at_start(
+        "num.partitions",
+        Kind::Int { min: 1, max: crate::limits::PARTITIONS_PER_REQUEST_MAX as i32 },
+        "1",
+        "The partition count of topics that name none.",
+    ),
+    Key::new(
+        "producer.id.expiration.ms",
+        Kind::int_from(1),
+        "86400000",
+        &[],
+        "How long a partition remembers a silent idempotent producer.",
+    ),
+];
+
+/// Where a family has several members, Kafka puts the default on the last.
+const FAMILY_DEFAULTS: &[(&str, &str)] = &[
+    ("log.flush.scheduler.interval.ms", LONG_MAX),
+    ("log.retention.hours", "168"),
+    ("log.roll.hours", "168"),
+    ("log.roll.jitter.hours", "0"),
+];
+
+fn family_member(topic_key: &Key, name: &'static str) -> Key {
+    let unit = Unit::of(name);
+    let default = match topic_key.family {
+        [_] => topic_key.default,
+        _ => FAMILY_DEFAULTS.iter().find(|(holder, _)| *holder == name).map(|(_, value)| *value),
+    };
+    let kind = match topic_key.kind {
+        Kind::Long { min } if unit.scale() > 1 => Kind::int_from(min as i32),
+        kind => kind,
+    };
+    Key { name, kind, default, unit, dynamic: topic_key.family[0] == name, ..*topic_key }
+}
+
+/// Sorted by name.
+pub fn broker_keys() -> &'static [Key] {
+    static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
+        let mut keys: Vec<Key> = TOPIC_KEYS
+            .iter()
+            .flat_map(|key| key.family.iter().map(|name| family_member(key, name)))
+            .chain(OWN_KEYS.iter().copied())
+            .collect();
+        keys.sort_by_key(|key| key.name);
+        keys
+    });
+    &KEYS
+}
+
+pub fn broker_key(name: &str) -> Option<&'static Key> {
+    let keys = broker_keys();
+    keys.binary_search_by_key(&name, |key| key.name).ok().map(|at| &keys[at])
+}

@@ -1,0 +1,124 @@
+//! Durations and sizes as people write and read them.
+
+pub const SECOND_MS: i64 = 1000;
+pub const MINUTE_MS: i64 = 60 * SECOND_MS;
+pub const HOUR_MS: i64 = 60 * MINUTE_MS;
+pub const DAY_MS: i64 = 24 * HOUR_MS;
+
+const DURATION_UNITS: &[(&[&str], i64)] = &[
+    (&["", "ms"], 1),
+    (&["s", "sec", "second", "seconds"], SECOND_MS),
+    (&["m", "min", "minute", "minutes"], MINUTE_MS),
+    (&["h", "hour", "hours"], HOUR_MS),
+    (&["d", "day", "days"], DAY_MS),
+];
+
+/// Milliseconds from `90m`, `24h`, `7d` or a plain number of them.
+pub fn parse_duration(text: &str) -> Result<i64, String> {
+    parse_scaled(text, DURATION_UNITS)
+        .ok_or_else(|| format!("\"{}\" is not a duration; write it like 90m, 24h or 7d", text.trim()))
+}
+
+/// Exact: a value that is no whole number of the base unit is refused, not rounded.
+fn parse_scaled(text: &str, units: &[(&[&str], i64)]) -> Option<i64> {
+    let text = text.trim().to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let (_, scale) = units.iter().find(|(names, _)| names.contains(&unit))?;
+    let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
+    let digits: u64 = format!("{whole}{fraction}").parse().ok()?;
+    let divisor = 10i128.checked_pow(u32::try_from(fraction.len()).ok()?)?;
+    let scaled = i128::from(digits) * i128::from(*scale);
+    (scaled % divisor == 0).then(|| i64::try_from(scaled / divisor).ok())?
+}
+
+/// The largest unit that gives a whole number, so that nothing is rounded away.
+pub fn format_duration(ms: i64) -> String {
+    match ms {
+        0 => "0 ms".to_owned(),
+        _ if ms % DAY_MS == 0 && ms != DAY_MS => format!("{} days", ms / DAY_MS),
+        _ if ms % HOUR_MS == 0 => format!("{} h", ms / HOUR_MS),
+        _ if ms % MINUTE_MS == 0 => format!("{} min", ms / MINUTE_MS),
+        _ if ms % SECOND_MS == 0 => format!("{} s", ms / SECOND_MS),
+        _ => format!("{ms} ms"),
+    }
+}
+
+#[cfg(feature = "console")]
+pub use sizes::*;
+
+#[cfg(feature = "console")]
+mod sizes {
+    const SIZE_UNITS: &[(&[&str], i64)] = &[
+        (&["", "b", "bytes"], 1),
+        (&["kib"], 1 << 10),
+        (&["mib"], 1 << 20),
+        (&["gib"], 1 << 30),
+        (&["tib"], 1 << 40),
+    ];
+
+    /// Bytes from `512MiB`, `1GiB` or a plain number of them.
+    pub fn parse_size(text: &str) -> Result<i64, String> {
+        super::parse_scaled(text, SIZE_UNITS)
+            .ok_or_else(|| format!("\"{}\" is not a size; write it like 512MiB, 1GiB or 4096", text.trim()))
+    }
+
+    /// Rounded for reading.
+    pub fn format_size(bytes: u64) -> String {
+        let mut amount = bytes as f64;
+        let mut units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"].iter().peekable();
+        while amount >= 1023.5 && units.len() > 1 {
+            amount /= 1024.0;
+            units.next();
+        }
+        let decimals = usize::from(amount < 9.95 && (amount * 10.0).round() % 10.0 != 0.0);
+        format!("{amount:.decimals$} {}", units.peek().map_or("", |unit| unit))
+    }
+
+    /// With its digits grouped: `48,102`.
+    pub fn format_count(count: impl TryInto<u64>) -> String {
+        let digits = count.try_into().unwrap_or(0).to_string();
+        let mut grouped = String::new();
+        for (at, digit) in digits.chars().enumerate() {
+            if at > 0 && (digits.len() - at).is_multiple_of(3) {
+                grouped.push(',');
+            }
+            grouped.push(digit);
+        }
+        grouped
+    }
+
+    /// `1 message`, `2 messages`.
+    pub fn count_of(count: impl TryInto<u64>, noun: &str) -> String {
+        let count: u64 = count.try_into().unwrap_or(0);
+        format!("{} {noun}{}", format_count(count), if count == 1 { "" } else { "s" })
+    }
+
+    #[test]
+    fn sizes_read_and_print() {
+        assert_eq!(parse_size("1.5 GiB"), Ok(3 << 29));
+        assert!(parse_size("1GB").unwrap_err().contains("1GiB"));
+        let printed = [0, 1023, 1024, 1536, 1_048_570, 810 << 20].map(format_size);
+        assert_eq!(printed, ["0 B", "1023 B", "1 KiB", "1.5 KiB", "1 MiB", "810 MiB"]);
+        assert_eq!([0, 999, 48_102, 1_234_567].map(format_count), ["0", "999", "48,102", "1,234,567"]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_survive_printing_and_reading_back() {
+        for ms in [0, 1, 1500, 90 * MINUTE_MS, DAY_MS, 7 * DAY_MS, i64::MAX] {
+            assert_eq!(parse_duration(&format_duration(ms)), Ok(ms));
+        }
+        assert_eq!(parse_duration(" 1.5H "), Ok(90 * MINUTE_MS));
+    }
+
+    #[test]
+    fn what_is_no_exact_duration_is_refused() {
+        for text in ["", "h", "-1h", "0.5ms", "1,5h", "7 weeks", "9223372036854775807d", "１h", "1é"] {
+            assert!(parse_duration(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Kafka's bytes: frames, record batches and compression.
+
+pub mod batch;
+pub mod compression;
+pub mod fetch_reply;
+pub mod frame;
+mod message;
+pub mod records;
+
+pub use kacrab_protocol::generated::{self as messages, ApiKey, ErrorCode};
+pub use kacrab_protocol::{KafkaString, KafkaUuid};
+pub use message::{Message, Request};
+
+/// Bytes that do not form the message they claim to be.
+#[derive(Debug, thiserror::Error)]
+pub enum WireError {
+    #[error("{0}")]
+    Codec(#[from] kacrab_protocol::ProtocolError),
+    #[error("{0}")]
+    Malformed(&'static str),
+}
+
+/// A protocol string, cut to the length that every request version can carry.
+pub fn text(value: impl Into<String>) -> KafkaString {
+    let mut value: String = value.into();
+    value.truncate(value.floor_char_boundary(i16::MAX as usize));
+    value.into()
+}

@@ -1,0 +1,151 @@
+//! The records inside a batch, read without allocating.
+
+use super::batch::{BatchError, BatchHeader};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Record<'a> {
+    pub offset: i64,
+    pub timestamp: i64,
+    pub key: Option<&'a [u8]>,
+    #[cfg(test)]
+    pub value: Option<&'a [u8]>,
+}
+
+/// Yields the records that the header counts, then an error if bytes are left over.
+pub struct Records<'a> {
+    header: BatchHeader,
+    rest: &'a [u8],
+    remaining: i32,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(header: &BatchHeader, unpacked: &'a [u8]) -> Self {
+        Self { header: *header, rest: unpacked, remaining: header.record_count }
+    }
+
+    fn read(&mut self) -> Option<Record<'a>> {
+        let mut fields = take_field(&mut self.rest)??;
+        let _attributes = fields.split_off_first()?;
+        let timestamp = self.header.base_timestamp.checked_add(take_varint(&mut fields)?)?;
+        let offset = self.header.base_offset.checked_add(take_varint(&mut fields)?)?;
+        let key = take_field(&mut fields)?;
+        let _value = take_field(&mut fields)?;
+        for _ in 0..u32::try_from(take_varint(&mut fields)?).ok()? {
+            take_field(&mut fields)??;
+            take_field(&mut fields)?;
+        }
+        fields.is_empty().then_some(Record {
+            offset,
+            timestamp: if self.header.has_log_append_time() { self.header.max_timestamp } else { timestamp },
+            key,
+            #[cfg(test)]
+            value: _value,
+        })
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, BatchError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.remaining <= 0 && self.rest.is_empty() {
+            return None;
+        }
+        let record = if self.remaining > 0 { self.read() } else { None };
+        match record {
+            Some(_) => self.remaining -= 1,
+            None => (self.remaining, self.rest) = (0, &[]),
+        }
+        Some(record.ok_or(BatchError::Record))
+    }
+}
+
+#[inline]
+fn take_varint(bytes: &mut &[u8]) -> Option<i64> {
+    let mut zigzag = 0u64;
+    for shift in (0..64).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        zigzag |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
+        }
+    }
+    None
+}
+
+/// A length and its bytes. The outer `None` is damage; the inner one is Kafka's null.
+#[inline]
+fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
+    match usize::try_from(take_varint(bytes)?) {
+        Ok(length) => bytes.split_off(..length).map(Some),
+        Err(_) => Some(None),
+    }
+}
+
+/// Encodes a record that has no headers.
+#[cfg(test)]
+pub fn put_record(
+    out: &mut Vec<u8>,
+    offset_delta: i32,
+    timestamp_delta: i64,
+    key: Option<&[u8]>,
+    value: Option<&[u8]>,
+) {
+    fn put_varint(out: &mut Vec<u8>, value: i64) {
+        let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
+        while zigzag >= 0x80 {
+            out.push(zigzag as u8 | 0x80);
+            zigzag >>= 7;
+        }
+        out.push(zigzag as u8);
+    }
+    fn put_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
+        put_varint(out, field.map_or(-1, |bytes| bytes.len() as i64));
+        out.extend(field.unwrap_or_default());
+    }
+    let mut fields = vec![0];
+    put_varint(&mut fields, timestamp_delta);
+    put_varint(&mut fields, offset_delta.into());
+    put_field(&mut fields, key);
+    put_field(&mut fields, value);
+    put_varint(&mut fields, 0);
+    put_field(out, Some(&fields));
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn header(record_count: i32) -> BatchHeader {
+        let mut header = BatchHeader::default();
+        (header.record_count, header.base_timestamp) = (record_count, 0);
+        header
+    }
+
+    #[test]
+    fn null_and_empty_differ_and_timestamp_deltas_are_64_bit() {
+        let mut bytes = Vec::new();
+        put_record(&mut bytes, 0, 1 << 40, None, Some(b""));
+        let record = Records::new(&header(1), &bytes).next().unwrap().unwrap();
+        assert_eq!((record.key, record.value, record.timestamp), (None, Some(&b""[..]), 1 << 40));
+    }
+
+    #[test]
+    fn a_wrong_count_is_an_error_either_way() {
+        let mut bytes = Vec::new();
+        put_record(&mut bytes, 0, 0, None, None);
+        put_record(&mut bytes, 1, 0, None, None);
+        for (count, sound) in [(1, false), (2, true), (3, false)] {
+            assert_eq!(Records::new(&header(count), &bytes).all(|record| record.is_ok()), sound);
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn arbitrary_bytes_end_the_iteration(bytes: Vec<u8>, count: i32) {
+            prop_assert!(Records::new(&header(count), &bytes).count() <= bytes.len() + 1);
+        }
+    }
+}
