@@ -1,0 +1,114 @@
+//! The file layer, behind traits so that tests can put a failing disk in its place.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, IoSlice, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+pub trait Disk: Send + Sync {
+    /// For reading and appending.
+    fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>>;
+    fn stat(&self, path: &Path) -> io::Result<Stat>;
+    fn truncate(&self, path: &Path, size_bytes: u64) -> io::Result<()>;
+    /// The names in a folder, in no particular order.
+    fn list(&self, dir: &Path) -> io::Result<Vec<String>>;
+    fn create_dir_all(&self, dir: &Path) -> io::Result<()>;
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    fn remove_file(&self, path: &Path) -> io::Result<()>;
+    fn remove_dir_all(&self, dir: &Path) -> io::Result<()>;
+    /// Makes the folder's new, renamed and removed names durable.
+    fn sync_dir(&self, dir: &Path) -> io::Result<()>;
+}
+
+pub trait DiskFile: Send + Sync {
+    fn read_exact_at(&self, buffer: &mut [u8], position: u64) -> io::Result<()>;
+    /// A failure may leave some of the bytes written.
+    fn append(&self, parts: &mut [IoSlice<'_>]) -> io::Result<()>;
+    fn sync(&self) -> io::Result<()>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Stat {
+    pub size_bytes: u64,
+    pub modified_ms: i64,
+}
+
+pub struct OsDisk;
+
+impl Disk for OsDisk {
+    fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>> {
+        Ok(Arc::new(OpenOptions::new().read(true).append(true).create(create).open(path)?))
+    }
+
+    fn stat(&self, path: &Path) -> io::Result<Stat> {
+        let metadata = fs::metadata(path)?;
+        Ok(Stat { size_bytes: metadata.len(), modified_ms: crate::clock::epoch_ms(metadata.modified()?) })
+    }
+
+    fn truncate(&self, path: &Path, size_bytes: u64) -> io::Result<()> {
+        OpenOptions::new().write(true).open(path)?.set_len(size_bytes)
+    }
+
+    fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
+        fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn create_dir_all(&self, dir: &Path) -> io::Result<()> {
+        fs::create_dir_all(dir)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove_file(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn remove_dir_all(&self, dir: &Path) -> io::Result<()> {
+        fs::remove_dir_all(dir)
+    }
+
+    fn sync_dir(&self, dir: &Path) -> io::Result<()> {
+        // Windows cannot open a folder as a file, and journals names by itself.
+        if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
+    }
+}
+
+impl DiskFile for File {
+    #[cfg(unix)]
+    fn read_exact_at(&self, buffer: &mut [u8], position: u64) -> io::Result<()> {
+        std::os::unix::fs::FileExt::read_exact_at(self, buffer, position)
+    }
+
+    #[cfg(windows)]
+    fn read_exact_at(&self, buffer: &mut [u8], position: u64) -> io::Result<()> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            let at = position + filled as u64;
+            match std::os::windows::fs::FileExt::seek_read(self, &mut buffer[filled..], at)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                read => filled += read,
+            }
+        }
+        Ok(())
+    }
+
+    fn append(&self, mut parts: &mut [IoSlice<'_>]) -> io::Result<()> {
+        let mut file = self;
+        IoSlice::advance_slices(&mut parts, 0);
+        while !parts.is_empty() {
+            match file.write_vectored(parts) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut parts, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_data()
+    }
+}

@@ -1,0 +1,188 @@
+//! Files that open on use and close when too many are open, and small files replaced atomically.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::disk::{Disk, DiskFile};
+use crate::limits::OPEN_FILES_MAX;
+
+pub struct Files {
+    pub disk: Arc<dyn Disk>,
+    /// Oldest first.
+    opened: Mutex<VecDeque<Weak<LazyFile>>>,
+}
+
+impl Files {
+    pub fn new(disk: Arc<dyn Disk>) -> Arc<Self> {
+        Arc::new(Self { disk, opened: Mutex::default() })
+    }
+
+    pub(super) fn lazy(self: &Arc<Self>, path: PathBuf) -> Arc<LazyFile> {
+        Arc::new(LazyFile { path, files: self.clone(), handle: Mutex::new(Handle::Closed) })
+    }
+
+    fn note_opened(&self, file: &Arc<LazyFile>) {
+        let evicted = {
+            let mut opened = self.opened.lock();
+            opened.push_back(Arc::downgrade(file));
+            (opened.len() > OPEN_FILES_MAX).then(|| opened.pop_front()).flatten()
+        };
+        if let Some(file) = evicted.and_then(|file| file.upgrade()) {
+            let mut handle = file.handle.lock();
+            if matches!(*handle, Handle::Open(_)) {
+                *handle = Handle::Closed;
+            }
+        }
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
+        let Some(stat) = found(self.disk.stat(path))? else { return Ok(None) };
+        let mut bytes = vec![0; stat.size_bytes as usize];
+        self.disk.open(path, false)?.read_exact_at(&mut bytes, 0)?;
+        Ok(Some(bytes))
+    }
+
+    /// Durable on return. A kill leaves the old content or the new, whole.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let draft = path.with_added_extension("tmp");
+        found(self.disk.remove_file(&draft))?;
+        let file = self.disk.open(&draft, true)?;
+        file.append(&mut [IoSlice::new(bytes)])?;
+        file.sync()?;
+        drop(file);
+        self.disk.rename(&draft, path)?;
+        self.sync_parent(path)
+    }
+
+    /// Errors name the file.
+    pub fn read_json<T: DeserializeOwned>(&self, path: &Path) -> io::Result<Option<T>> {
+        let parsed = self.read(path).and_then(|bytes| match bytes {
+            Some(bytes) => serde_json::from_slice(&bytes)
+                .map(Some)
+                .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("damaged ({error})"))),
+            None => Ok(None),
+        });
+        parsed.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+
+    pub fn write_json(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
+        self.replace(path, &serde_json::to_vec_pretty(value)?)
+    }
+
+    /// Durable on return.
+    pub fn create_dir(&self, dir: &Path) -> io::Result<()> {
+        self.disk.create_dir_all(dir)?;
+        self.sync_parent(dir)
+    }
+
+    pub fn sync_parent(&self, path: &Path) -> io::Result<()> {
+        path.parent().map_or(Ok(()), |parent| self.disk.sync_dir(parent))
+    }
+}
+
+/// Turns "not found" into `None`.
+pub(super) fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(super) struct LazyFile {
+    pub path: PathBuf,
+    files: Arc<Files>,
+    handle: Mutex<Handle>,
+}
+
+enum Handle {
+    Closed,
+    Open(Arc<dyn DiskFile>),
+    /// The name is gone or reused, so this handle is the only way to the old bytes.
+    Retired(Option<Arc<dyn DiskFile>>),
+}
+
+impl LazyFile {
+    fn handle(self: &Arc<Self>, create: bool) -> io::Result<Arc<dyn DiskFile>> {
+        let file = {
+            let mut handle = self.handle.lock();
+            match &*handle {
+                Handle::Open(file) | Handle::Retired(Some(file)) => return Ok(file.clone()),
+                Handle::Retired(None) => return Err(io::ErrorKind::NotFound.into()),
+                Handle::Closed => {}
+            }
+            let file = self.files.disk.open(&self.path, create)?;
+            *handle = Handle::Open(file.clone());
+            file
+        };
+        self.files.note_opened(self);
+        Ok(file)
+    }
+
+    pub fn read_exact_at(self: &Arc<Self>, buffer: &mut [u8], position: u64) -> io::Result<()> {
+        self.handle(false)?.read_exact_at(buffer, position)
+    }
+
+    pub fn append(self: &Arc<Self>, parts: &mut [IoSlice<'_>]) -> io::Result<()> {
+        self.handle(true)?.append(parts)
+    }
+
+    pub fn sync(self: &Arc<Self>) -> io::Result<()> {
+        found(self.handle(false))?.map_or(Ok(()), |file| file.sync())
+    }
+
+    /// Zero for a file that does not exist yet.
+    pub fn size_bytes(&self) -> io::Result<u64> {
+        Ok(found(self.files.disk.stat(&self.path))?.map_or(0, |stat| stat.size_bytes))
+    }
+
+    pub fn modified_ms(&self) -> io::Result<i64> {
+        Ok(self.files.disk.stat(&self.path)?.modified_ms)
+    }
+
+    pub fn truncate(&self, size_bytes: u64) -> io::Result<()> {
+        found(self.files.disk.truncate(&self.path, size_bytes)).map(drop)
+    }
+
+    /// Lets replies that still point into this file finish after its name is gone.
+    pub fn retire(self: &Arc<Self>) {
+        let in_use = Arc::strong_count(self) > 1;
+        let file = in_use.then(|| self.handle(false).ok()).flatten();
+        *self.handle.lock() = Handle::Retired(file);
+    }
+
+    pub fn remove(self: &Arc<Self>) -> io::Result<()> {
+        self.retire();
+        found(self.files.disk.remove_file(&self.path)).map(drop)
+    }
+}
+
+/// Bytes of a segment, which a fetch reply carries in place of a copy.
+#[derive(Clone)]
+pub struct FileRange {
+    pub(super) file: Arc<LazyFile>,
+    pub(super) position: u64,
+    pub size_bytes: usize,
+}
+
+impl FileRange {
+    /// Fills `buffer` from the front of the range, which shrinks by as much.
+    pub fn take_into(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        assert!(buffer.len() <= self.size_bytes);
+        self.file.read_exact_at(buffer, self.position)?;
+        self.position += buffer.len() as u64;
+        self.size_bytes -= buffer.len();
+        Ok(())
+    }
+}
+
+impl crate::wire::fetch_reply::RecordSource for FileRange {
+    fn size_bytes(&self) -> usize {
+        self.size_bytes
+    }
+}

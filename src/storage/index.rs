@@ -1,0 +1,134 @@
+//! A file of sorted, fixed-size pairs. It is searched on disk, so memory stays flat as data grows.
+
+use std::io::{self, IoSlice};
+use std::sync::Arc;
+
+use bytes::{Buf, BufMut};
+
+use super::files::LazyFile;
+
+/// New entries wait in memory, since recovery can make them again from the log.
+const PENDING_MAX: usize = 256;
+
+/// The widths of an entry's two big-endian numbers.
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    key_bytes: usize,
+    value_bytes: usize,
+}
+
+impl Layout {
+    /// Kafka's `.index`: a batch's last offset, relative to the segment, and its position.
+    pub const OFFSETS: Self = Self { key_bytes: 4, value_bytes: 4 };
+    /// Kafka's `.timeindex`: the greatest timestamp so far, and the relative offset that has it.
+    pub const TIMES: Self = Self { key_bytes: 8, value_bytes: 4 };
+    /// An offset, and when it arrived.
+    pub const ARRIVALS: Self = Self { key_bytes: 8, value_bytes: 8 };
+
+    pub const fn entry_bytes(self) -> u64 {
+        (self.key_bytes + self.value_bytes) as u64
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Entry {
+    pub key: i64,
+    pub value: i64,
+}
+
+pub struct Index {
+    pub file: Arc<LazyFile>,
+    layout: Layout,
+    written: u64,
+    pending: Vec<Entry>,
+    /// The file may hold bytes past the `written` entries.
+    has_excess: bool,
+}
+
+impl Index {
+    /// Trusts the first `written` entries of the file, and drops the rest on the next write.
+    pub fn new(file: Arc<LazyFile>, layout: Layout, written: u64) -> Self {
+        Self { file, layout, written, pending: Vec::new(), has_excess: true }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.written + self.pending.len() as u64
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        self.len() * self.layout.entry_bytes()
+    }
+
+    pub fn is_whole(&self) -> io::Result<bool> {
+        Ok(self.written == 0 || self.file.size_bytes()? >= self.written * self.layout.entry_bytes())
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        self.pending.push(entry);
+        if self.pending.len().is_multiple_of(PENDING_MAX) {
+            // On failure the entries stay pending, and the next checkpoint reports it.
+            let _ = self.write_pending();
+        }
+    }
+
+    pub fn truncate(&mut self, len: u64) -> io::Result<()> {
+        self.pending.truncate(len.saturating_sub(self.written) as usize);
+        self.written = self.written.min(len);
+        self.has_excess = true;
+        self.write_pending()
+    }
+
+    /// Leaves the file holding exactly this index, and creates it if need be.
+    pub fn write_pending(&mut self) -> io::Result<()> {
+        if self.pending.is_empty() && !self.has_excess {
+            return Ok(());
+        }
+        if std::mem::replace(&mut self.has_excess, true) {
+            self.file.truncate(self.written * self.layout.entry_bytes())?;
+        }
+        let mut bytes = Vec::new();
+        for entry in &self.pending {
+            bytes.put_int(entry.key, self.layout.key_bytes);
+            bytes.put_int(entry.value, self.layout.value_bytes);
+        }
+        self.file.append(&mut [IoSlice::new(&bytes)])?;
+        self.written += std::mem::take(&mut self.pending).len() as u64;
+        self.has_excess = false;
+        Ok(())
+    }
+
+    pub fn get(&self, slot: u64) -> io::Result<Option<Entry>> {
+        if slot >= self.written {
+            return Ok(self.pending.get((slot - self.written) as usize).copied());
+        }
+        let mut buffer = [0; 16];
+        let buffer = &mut buffer[..self.layout.entry_bytes() as usize];
+        self.file.read_exact_at(buffer, slot * self.layout.entry_bytes())?;
+        let mut bytes = &buffer[..];
+        Ok(Some(Entry {
+            key: bytes.get_int(self.layout.key_bytes),
+            value: bytes.get_int(self.layout.value_bytes),
+        }))
+    }
+
+    /// How many entries from the front satisfy `holds`, which must be true of a prefix.
+    pub fn count_while(&self, holds: impl Fn(Entry) -> bool) -> io::Result<u64> {
+        // Readers at the end of the log are answered from memory.
+        let starts_in_memory = self.pending.first().is_some_and(|entry| holds(*entry));
+        let (mut low, mut high) =
+            if starts_in_memory { (self.written, self.len()) } else { (0, self.written) };
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.get(middle)?.is_some_and(&holds) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        Ok(low)
+    }
+
+    pub fn last_while(&self, holds: impl Fn(Entry) -> bool) -> io::Result<Option<Entry>> {
+        self.count_while(holds)?.checked_sub(1).map_or(Ok(None), |slot| self.get(slot))
+    }
+}

@@ -1,0 +1,154 @@
+//! One partition's log: appending and reading. Its folder appears with the first record.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::arrivals::Arrivals;
+use super::checkpoint::Progress;
+use super::files::{FileRange, Files};
+use super::producers::Producers;
+use super::segment::{Segment, Summary, TimedOffset};
+use crate::wire::batch::{Batch, BatchHeader};
+
+/// When a new segment is started, and how densely one is indexed.
+#[derive(Debug, Clone, Copy)]
+pub struct SegmentRules {
+    pub size_bytes: u64,
+    pub span_ms: i64,
+    pub jitter_ms: i64,
+    pub index_bytes: u64,
+    pub index_interval_bytes: u64,
+}
+
+pub struct Log {
+    pub(super) dir: PathBuf,
+    pub(super) files: Arc<Files>,
+    /// Oldest first. Only the last one is written to.
+    pub(super) segments: Vec<Segment>,
+    pub(super) start_offset: i64,
+    pub(super) end_offset: i64,
+    pub producers: Producers,
+    pub(super) arrivals: Arrivals,
+    pub(super) progress: Progress,
+}
+
+pub struct Read {
+    /// Starts on a batch. It may end inside one, which clients expect and skip.
+    pub records: Option<FileRange>,
+    /// Nothing lies beyond these records yet, so waiting for more makes sense.
+    pub reaches_end: bool,
+}
+
+impl Log {
+    pub fn empty(files: &Arc<Files>, dir: PathBuf) -> Self {
+        Self {
+            arrivals: Arrivals::empty(files, &dir),
+            dir,
+            files: files.clone(),
+            segments: Vec::new(),
+            start_offset: 0,
+            end_offset: 0,
+            producers: Producers::default(),
+            progress: Progress::default(),
+        }
+    }
+
+    pub fn start_offset(&self) -> i64 {
+        self.start_offset
+    }
+
+    pub fn end_offset(&self) -> i64 {
+        self.end_offset
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.summary.size_bytes).sum()
+    }
+
+    /// Gives the batch its offsets and hands it to the OS. After an error nothing of it is stored.
+    pub fn append(&mut self, batch: &mut Batch<'_>, rules: &SegmentRules, now_ms: i64) -> io::Result<()> {
+        batch.header.base_offset = self.end_offset;
+        if self.needs_new_segment(&batch.header, rules) {
+            self.start_segment()?;
+        }
+        self.arrivals.note(self.end_offset, now_ms)?;
+        let segment = self.segments.last_mut().expect("a segment was just ensured");
+        segment.append(batch, rules.index_interval_bytes)?;
+        self.end_offset = segment.summary.next_offset;
+        self.producers.record(&batch.header, now_ms);
+        if self.progress.checkpoint_offset == batch.header.base_offset {
+            self.progress.checkpoint_ms = now_ms;
+        }
+        self.progress.bytes_since_checkpoint += batch.header.size_bytes as u64;
+        Ok(())
+    }
+
+    fn needs_new_segment(&self, header: &BatchHeader, rules: &SegmentRules) -> bool {
+        let Some(segment) = self.segments.last() else { return true };
+        let summary = &segment.summary;
+        let span_ms = header.max_timestamp.saturating_sub(summary.first_timestamp);
+        summary.size_bytes > 0
+            && (summary.size_bytes + header.size_bytes as u64 > rules.size_bytes
+                || summary.first_timestamp >= 0 && span_ms > rules.span_ms - self.jitter_ms(summary, rules)
+                || segment.index_bytes() >= rules.index_bytes
+                || header.last_offset() - summary.base_offset > i32::MAX.into())
+    }
+
+    /// Differs between segments and partitions, and stays the same for each.
+    fn jitter_ms(&self, summary: &Summary, rules: &SegmentRules) -> i64 {
+        match rules.jitter_ms.min(rules.span_ms) {
+            ..=0 => 0,
+            most => {
+                let hash =
+                    BuildHasherDefault::<DefaultHasher>::new().hash_one((&self.dir, summary.base_offset));
+                (hash % most as u64) as i64
+            }
+        }
+    }
+
+    fn start_segment(&mut self) -> io::Result<()> {
+        match self.segments.last_mut() {
+            Some(sealed) => {
+                sealed.cut_torn_tail()?;
+                sealed.index_max_timestamp();
+                sealed.write_indexes()?;
+            }
+            None => self.files.disk.create_dir_all(&self.dir)?,
+        }
+        let mut segment = Segment::new(&self.files, &self.dir, Summary::empty(self.end_offset));
+        // Kafka's tools expect both indexes beside a log, even empty.
+        segment.write_indexes()?;
+        self.segments.push(segment);
+        self.progress.has_new_files = true;
+        Ok(())
+    }
+
+    /// Up to `max_bytes` from the batch that holds `offset`. If that batch alone is larger,
+    /// it is returned only when `at_least_one` is set.
+    pub fn read(&self, offset: i64, max_bytes: usize, at_least_one: bool) -> io::Result<Read> {
+        let first = self.segments.partition_point(|segment| segment.summary.next_offset <= offset);
+        for segment in &self.segments[first..] {
+            let Some((mut range, first_batch_bytes)) = segment.range_from(offset)? else { continue };
+            let allowed = if at_least_one { max_bytes.max(first_batch_bytes) } else { max_bytes };
+            let reaches_end = range.size_bytes <= allowed && segment.summary.next_offset == self.end_offset;
+            range.size_bytes = range.size_bytes.min(allowed);
+            return Ok(Read { records: (first_batch_bytes <= allowed).then_some(range), reaches_end });
+        }
+        Ok(Read { records: None, reaches_end: true })
+    }
+
+    /// The first record whose time is at or after `timestamp`.
+    pub fn find_time(&self, timestamp: i64) -> io::Result<Option<TimedOffset>> {
+        let mut found = self.segments.iter().map(|segment| segment.find_time(timestamp, self.start_offset));
+        found.find_map(Result::transpose).transpose()
+    }
+
+    pub fn find_greatest_time(&self) -> io::Result<Option<TimedOffset>> {
+        match self.segments.iter().map(|segment| segment.summary.max_timestamp).max() {
+            Some(timestamp) => self.find_time(timestamp),
+            None => Ok(None),
+        }
+    }
+}

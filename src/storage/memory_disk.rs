@@ -1,0 +1,159 @@
+//! A disk in memory, which can fill up and lose power.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, IoSlice};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use super::disk::{Disk, DiskFile, Stat};
+
+pub struct MemoryDisk {
+    files: Mutex<BTreeMap<PathBuf, Arc<Mutex<Content>>>>,
+    dirs: Mutex<BTreeSet<PathBuf>>,
+    room: Arc<AtomicUsize>,
+    open_handles: Arc<()>,
+}
+
+#[derive(Default)]
+struct Content {
+    bytes: Vec<u8>,
+    synced: usize,
+}
+
+struct Handle {
+    content: Arc<Mutex<Content>>,
+    room: Arc<AtomicUsize>,
+    _counted: Arc<()>,
+}
+
+impl MemoryDisk {
+    pub fn new() -> Arc<Self> {
+        let room = Arc::new(AtomicUsize::new(usize::MAX));
+        Arc::new(Self { files: Mutex::default(), dirs: Mutex::default(), room, open_handles: Arc::default() })
+    }
+
+    /// Writes fail, part-way, once this many more bytes have been written.
+    pub fn set_room(&self, bytes: usize) {
+        self.room.store(bytes, Relaxed);
+    }
+
+    /// Each file keeps what was synced, and `keep` decides how much of the rest.
+    pub fn lose_power(&self, mut keep: impl FnMut(usize) -> usize) {
+        for content in self.files.lock().values() {
+            let mut content = content.lock();
+            content.synced += keep(content.bytes.len() - content.synced);
+            let kept = content.synced;
+            content.bytes.truncate(kept);
+        }
+    }
+
+    pub fn edit(&self, path: impl AsRef<Path>, change: impl FnOnce(&mut Vec<u8>)) {
+        change(&mut self.content(path.as_ref()).unwrap().lock().bytes);
+    }
+
+    pub fn open_handles(&self) -> usize {
+        Arc::strong_count(&self.open_handles) - 1
+    }
+
+    fn content(&self, path: &Path) -> io::Result<Arc<Mutex<Content>>> {
+        self.files.lock().get(path).cloned().ok_or_else(not_found)
+    }
+}
+
+fn not_found() -> io::Error {
+    io::ErrorKind::NotFound.into()
+}
+
+impl Disk for MemoryDisk {
+    fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>> {
+        if create && self.dirs.lock().contains(path.parent().unwrap()) {
+            self.files.lock().entry(path.into()).or_default();
+        }
+        let content = self.content(path)?;
+        Ok(Arc::new(Handle { content, room: self.room.clone(), _counted: self.open_handles.clone() }))
+    }
+
+    fn stat(&self, path: &Path) -> io::Result<Stat> {
+        Ok(Stat { size_bytes: self.content(path)?.lock().bytes.len() as u64, modified_ms: 1 })
+    }
+
+    fn truncate(&self, path: &Path, size_bytes: u64) -> io::Result<()> {
+        let content = self.content(path)?;
+        let mut content = content.lock();
+        content.bytes.resize(size_bytes as usize, 0);
+        content.synced = content.synced.min(size_bytes as usize);
+        Ok(())
+    }
+
+    fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
+        let (files, dirs) = (self.files.lock(), self.dirs.lock());
+        let children = files.keys().chain(dirs.iter()).filter(|path| path.parent() == Some(dir));
+        let names = children.map(|path| path.file_name().unwrap().to_str().unwrap().to_owned());
+        dirs.contains(dir).then(|| names.collect()).ok_or_else(not_found)
+    }
+
+    fn create_dir_all(&self, dir: &Path) -> io::Result<()> {
+        self.dirs.lock().extend(dir.ancestors().map(PathBuf::from));
+        Ok(())
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let moved = |path: PathBuf| match path.strip_prefix(from) {
+            Ok(rest) => to.join(rest).components().collect(),
+            Err(_) => path,
+        };
+        let (mut files, mut dirs) = (self.files.lock(), self.dirs.lock());
+        files.remove(to);
+        *files =
+            std::mem::take(&mut *files).into_iter().map(|(path, content)| (moved(path), content)).collect();
+        *dirs = std::mem::take(&mut *dirs).into_iter().map(moved).collect();
+        Ok(())
+    }
+
+    fn remove_file(&self, path: &Path) -> io::Result<()> {
+        let content = self.files.lock().remove(path).ok_or_else(not_found)?;
+        let freed = content.lock().bytes.len();
+        self.set_room(self.room.load(Relaxed).saturating_add(freed));
+        Ok(())
+    }
+
+    fn remove_dir_all(&self, dir: &Path) -> io::Result<()> {
+        self.files.lock().retain(|path, _| !path.starts_with(dir));
+        self.dirs.lock().retain(|path| !path.starts_with(dir));
+        Ok(())
+    }
+
+    fn sync_dir(&self, _: &Path) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl DiskFile for Handle {
+    fn read_exact_at(&self, buffer: &mut [u8], position: u64) -> io::Result<()> {
+        let content = self.content.lock();
+        let bytes = content.bytes.get(position as usize..).and_then(|rest| rest.get(..buffer.len()));
+        buffer.copy_from_slice(bytes.ok_or(io::ErrorKind::UnexpectedEof)?);
+        Ok(())
+    }
+
+    fn append(&self, parts: &mut [IoSlice<'_>]) -> io::Result<()> {
+        for part in parts {
+            let fitting = part.len().min(self.room.load(Relaxed));
+            self.room.fetch_sub(fitting, Relaxed);
+            self.content.lock().bytes.extend(&part[..fitting]);
+            if fitting < part.len() {
+                return Err(io::ErrorKind::StorageFull.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        let mut content = self.content.lock();
+        content.synced = content.bytes.len();
+        Ok(())
+    }
+}

@@ -1,0 +1,27 @@
+//! Partition logs on disk: segments, indexes, recovery and retention.
+//!
+//! The `.log` files are the truth. Indexes and the checkpoint only save work, and are rebuilt
+//! when they are missing.
+
+mod arrivals;
+mod checkpoint;
+mod cursor;
+mod disk;
+mod files;
+mod index;
+mod log;
+#[cfg(test)]
+pub mod memory_disk;
+mod producers;
+mod recovery;
+mod retention;
+mod segment;
+#[cfg(test)]
+mod tests;
+
+pub use disk::{Disk, OsDisk};
+pub use files::{FileRange, Files};
+pub use log::{Log, SegmentRules};
+pub use producers::{Admission, SequenceError};
+pub use retention::{Age, Retention, SizeLimit};
+pub use segment::TimedOffset;

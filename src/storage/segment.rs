@@ -1,0 +1,225 @@
+//! One `.log` file with its offset and time indexes, all in Kafka's formats.
+
+use std::io::{self, IoSlice};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage};
+use super::files::{FileRange, Files, LazyFile};
+use super::index::{Entry, Index, Layout};
+use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
+use crate::wire::records::Records;
+
+/// What is known of a segment without reading it. The checkpoint stores this.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Summary {
+    pub base_offset: i64,
+    pub next_offset: i64,
+    pub size_bytes: u64,
+    /// Of the first batch; `segment.ms` counts from here.
+    pub first_timestamp: i64,
+    pub max_timestamp: i64,
+    /// The last offset of the first batch that reached `max_timestamp`.
+    max_timestamp_offset: i64,
+    indexed_position: u64,
+    indexed_timestamp: i64,
+    offset_entries: u64,
+    time_entries: u64,
+}
+
+impl Summary {
+    pub fn empty(base_offset: i64) -> Self {
+        Self {
+            base_offset,
+            next_offset: base_offset,
+            size_bytes: 0,
+            first_timestamp: NO_TIMESTAMP,
+            max_timestamp: NO_TIMESTAMP,
+            max_timestamp_offset: base_offset,
+            indexed_position: 0,
+            indexed_timestamp: NO_TIMESTAMP,
+            offset_entries: 0,
+            time_entries: 0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TimedOffset {
+    pub offset: i64,
+    pub timestamp: i64,
+    pub leader_epoch: i32,
+}
+
+pub struct Segment {
+    pub summary: Summary,
+    pub log: Arc<LazyFile>,
+    offsets: Index,
+    times: Index,
+    /// A failed write left part of a batch behind.
+    has_torn_tail: bool,
+}
+
+/// The base offset in a name like `00000000000000000042.log`.
+pub fn base_offset_of(file_name: &str) -> Option<i64> {
+    let digits = file_name.strip_suffix(".log")?;
+    (digits.len() == 20 && digits.bytes().all(|byte| byte.is_ascii_digit())).then(|| digits.parse().ok())?
+}
+
+impl Segment {
+    pub fn new(files: &Arc<Files>, dir: &Path, summary: Summary) -> Self {
+        let file = |extension: &str| files.lazy(dir.join(format!("{:020}.{extension}", summary.base_offset)));
+        Self {
+            summary,
+            log: file("log"),
+            offsets: Index::new(file("index"), Layout::OFFSETS, summary.offset_entries),
+            times: Index::new(file("timeindex"), Layout::TIMES, summary.time_entries),
+            has_torn_tail: false,
+        }
+    }
+
+    pub fn files(&self) -> [&Arc<LazyFile>; 3] {
+        [&self.offsets.file, &self.times.file, &self.log]
+    }
+
+    pub fn has_whole_indexes(&self) -> io::Result<bool> {
+        Ok(self.offsets.is_whole()? && self.times.is_whole()?)
+    }
+
+    pub fn index_bytes(&self) -> u64 {
+        self.offsets.size_bytes()
+    }
+
+    pub fn append(&mut self, batch: &Batch<'_>, index_interval_bytes: u64) -> io::Result<()> {
+        self.cut_torn_tail()?;
+        let header = batch.header.encode();
+        if let Err(error) = self.log.append(&mut [IoSlice::new(&header), IoSlice::new(&batch.body)]) {
+            self.has_torn_tail = true;
+            // If this fails too, the next append tries again before it writes.
+            let _ = self.cut_torn_tail();
+            return Err(error);
+        }
+        self.account(&batch.header, index_interval_bytes);
+        Ok(())
+    }
+
+    pub fn cut_torn_tail(&mut self) -> io::Result<()> {
+        if self.has_torn_tail {
+            self.log.truncate(self.summary.size_bytes)?;
+            self.has_torn_tail = false;
+        }
+        Ok(())
+    }
+
+    /// Takes note of a batch that lies at the end of the file.
+    pub fn account(&mut self, header: &BatchHeader, index_interval_bytes: u64) {
+        let summary = &mut self.summary;
+        if summary.size_bytes == 0 {
+            summary.first_timestamp = header.max_timestamp;
+        }
+        if header.max_timestamp > summary.max_timestamp {
+            summary.max_timestamp = header.max_timestamp;
+            summary.max_timestamp_offset = header.last_offset();
+        }
+        if summary.size_bytes - summary.indexed_position > index_interval_bytes {
+            summary.indexed_position = summary.size_bytes;
+            summary.offset_entries += 1;
+            self.offsets.push(Entry {
+                key: header.last_offset() - summary.base_offset,
+                value: summary.size_bytes as i64,
+            });
+            self.index_max_timestamp();
+        }
+        self.summary.size_bytes += header.size_bytes as u64;
+        self.summary.next_offset = header.last_offset() + 1;
+    }
+
+    /// Also called when the segment is sealed: Kafka takes the last entry for its greatest time.
+    pub fn index_max_timestamp(&mut self) {
+        let summary = &mut self.summary;
+        if summary.max_timestamp > summary.indexed_timestamp {
+            summary.indexed_timestamp = summary.max_timestamp;
+            summary.time_entries += 1;
+            self.times.push(Entry {
+                key: summary.max_timestamp,
+                value: summary.max_timestamp_offset - summary.base_offset,
+            });
+        }
+    }
+
+    pub fn write_indexes(&mut self) -> io::Result<()> {
+        self.offsets.write_pending()?;
+        self.times.write_pending()
+    }
+
+    pub fn cursor(&self, position: u64, read_ahead: usize) -> Cursor {
+        Cursor::new(self.log.clone(), position, self.summary.size_bytes, read_ahead)
+    }
+
+    /// A cursor at or before the batch that holds `offset`.
+    fn cursor_near(&self, offset: i64) -> Cursor {
+        let relative = offset - self.summary.base_offset;
+        let indexed = self.offsets.last_while(|entry| entry.key <= relative).and_then(|entry| {
+            let Some(entry) = entry else { return Ok(self.cursor(0, LOOKUP_READ_AHEAD)) };
+            let mut cursor = self.cursor(entry.value as u64, LOOKUP_READ_AHEAD);
+            match cursor.header()? {
+                Some(header) if header.last_offset() == self.summary.base_offset + entry.key => Ok(cursor),
+                _ => Err(damage("an entry points at the wrong batch")),
+            }
+        });
+        indexed.unwrap_or_else(|error| {
+            tracing::debug!("reading without {}: {error}", self.offsets.file.path.display());
+            self.cursor(0, LOOKUP_READ_AHEAD)
+        })
+    }
+
+    /// From the batch that holds `offset`, or the next one, to the segment's end,
+    /// with the size of that first batch.
+    pub fn range_from(&self, offset: i64) -> io::Result<Option<(FileRange, usize)>> {
+        let mut cursor = self.cursor_near(offset);
+        while let Some(header) = cursor.header()? {
+            if header.last_offset() >= offset {
+                let size_bytes = (self.summary.size_bytes - cursor.position) as usize;
+                let range = FileRange { file: self.log.clone(), position: cursor.position, size_bytes };
+                return Ok(Some((range, header.size_bytes)));
+            }
+            cursor.skip(&header);
+        }
+        Ok(None)
+    }
+
+    /// The first record from `start_offset` on whose time is at or after `timestamp`.
+    pub fn find_time(&self, timestamp: i64, start_offset: i64) -> io::Result<Option<TimedOffset>> {
+        if self.summary.max_timestamp < timestamp {
+            return Ok(None);
+        }
+        let earlier = self.times.last_while(|entry| entry.key < timestamp)?;
+        let from = self.summary.base_offset + earlier.map_or(0, |entry| entry.value);
+        let mut cursor = self.cursor_near(from.max(start_offset));
+        while let Some(header) = cursor.header()? {
+            if header.max_timestamp >= timestamp && header.last_offset() >= start_offset {
+                let batch = cursor.batch(&header)?;
+                for record in Records::new(&header, &batch.unpack().map_err(damage)?) {
+                    let record = record.map_err(damage)?;
+                    if record.timestamp >= timestamp && record.offset >= start_offset {
+                        let (offset, timestamp) = (record.offset, record.timestamp);
+                        return Ok(Some(TimedOffset {
+                            offset,
+                            timestamp,
+                            leader_epoch: header.leader_epoch,
+                        }));
+                    }
+                }
+            }
+            cursor.skip(&header);
+        }
+        Ok(None)
+    }
+
+    /// The `.log` goes last, so that a kill in between leaves no index without its log.
+    pub fn remove(&self) -> io::Result<()> {
+        self.files().into_iter().try_for_each(LazyFile::remove)
+    }
+}
