@@ -1,0 +1,181 @@
+//! createTopics and createPartitions.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::AdminManager;
+use super::alter::{Change, Operation, apply_topic_changes};
+use crate::broker::topic::{Topic, TopicRecord};
+use crate::broker::{NODE_ID, Refusal};
+use crate::configs::{ConfigMap, TopicOverrides, check_topic_name_rules};
+use crate::limits::{PARTITIONS_PER_REQUEST_MAX, REPLICATION_FACTOR_MAX};
+use crate::wire::ErrorCode;
+
+#[derive(Debug, Default)]
+pub struct NewTopic {
+    pub name: String,
+    /// `None` takes the broker's default, as for the replication factor.
+    pub partitions: Option<i32>,
+    pub replication_factor: Option<i16>,
+    /// Partition numbers with their brokers, in place of the two counts.
+    pub assignments: Vec<(i32, Vec<i32>)>,
+    pub configs: Vec<(String, Option<String>)>,
+}
+
+pub fn check_topic_name(name: &str) -> Result<(), Refusal> {
+    check_topic_name_rules(name).map_err(|reason| Refusal::new(ErrorCode::InvalidTopicException, reason))
+}
+
+impl AdminManager<'_> {
+    pub fn create_topic(&self, new: NewTopic) -> Result<Arc<Topic>, Refusal> {
+        let _turn = self.broker.admin.lock();
+        let (layers, rules) = (self.space.layers(), self.space.rules());
+        self.check_name_is_free(&new.name)?;
+
+        let mut changes = Vec::new();
+        for (name, value) in &new.configs {
+            if value.is_none() {
+                return Err(Refusal::new(
+                    ErrorCode::InvalidConfig,
+                    format!("Null value not supported for topic configs: {name}"),
+                ));
+            }
+            changes.push(Change { name: name.clone(), operation: Operation::Set, value: value.clone() });
+        }
+        let wanted = apply_topic_changes(ConfigMap::new(), &changes, &layers)?;
+
+        let (partitions, replication_factor) = match new.assignments.len() {
+            0 => (
+                new.partitions.unwrap_or_else(|| layers.get("num.partitions")),
+                new.replication_factor.unwrap_or_else(|| layers.get("default.replication.factor")),
+            ),
+            count => {
+                check_assignments(&new)?;
+                (count as i32, 1)
+            }
+        };
+        check_counts(partitions, replication_factor)?;
+
+        rules.check_name(&new.name)?;
+        rules.check_quota(self.space.partitions_used(), partitions.into())?;
+        check_added_at_once(partitions.into())?;
+        let overrides = rules.admit(&new.name, &TopicOverrides::default(), wanted, &layers)?;
+        let record =
+            TopicRecord { name: new.name, partitions, replication_factor, leader_epoch: 0, overrides };
+        self.commit_topic(new_topic_id(), record, &[])
+    }
+
+    fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
+        check_topic_name(name)?;
+        if name == "__cluster_metadata" {
+            return Err(Refusal::invalid_request(
+                "Creation of internal topic __cluster_metadata is prohibited.",
+            ));
+        }
+        if self.space.topic(name).is_some() {
+            return Err(Refusal::new(
+                ErrorCode::TopicAlreadyExists,
+                format!("Topic '{name}' already exists."),
+            ));
+        }
+        // Kafka's metric names cannot tell '.' from '_', so neither may topic names.
+        let unify = |byte: u8| if byte == b'.' { b'_' } else { byte };
+        let collides =
+            |other: &str| other.len() == name.len() && other.bytes().map(unify).eq(name.bytes().map(unify));
+        match self.space.find_topic(collides) {
+            Some(other) => {
+                let message = format!("Topic '{name}' collides with existing topic: {other}");
+                Err(Refusal::new(ErrorCode::InvalidTopicException, message))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `assignments`, if given, lists the brokers of each added partition.
+    pub fn create_partitions(
+        &self,
+        name: &str,
+        total: i32,
+        assignments: Option<&[Vec<i32>]>,
+    ) -> Result<(), Refusal> {
+        let _turn = self.broker.admin.lock();
+        let topic = self.space.named_topic(name)?;
+        let current = topic.record.partitions;
+        if total <= current {
+            let message =
+                format!("Topic '{name}' has {current} partitions, and the new total of {total} is not more.");
+            return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
+        }
+        let added = i64::from(total - current);
+        if let Some(assignments) = assignments {
+            if assignments.len() as i64 != added {
+                let message = format!(
+                    "{added} partitions are being added, but {} assignments were given.",
+                    assignments.len()
+                );
+                return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
+            }
+            assignments.iter().try_for_each(|brokers| check_brokers(brokers))?;
+        }
+        self.space.rules().check_quota(self.space.partitions_used(), added)?;
+        check_added_at_once(added)?;
+        let record = TopicRecord { partitions: total, ..topic.record.clone() };
+        self.commit_topic(topic.id, record, &topic.partitions).map(drop)
+    }
+}
+
+/// Kafka's tools print ids in base64, and would take one that starts with a dash for a flag.
+fn new_topic_id() -> Uuid {
+    const DASH: u8 = 62;
+    std::iter::repeat_with(Uuid::new_v4).find(|id| id.as_bytes()[0] >> 2 != DASH).unwrap_or_default()
+}
+
+fn check_counts(partitions: i32, replication_factor: i16) -> Result<(), Refusal> {
+    if !(1..=REPLICATION_FACTOR_MAX).contains(&replication_factor) {
+        let message = format!(
+            "The replication factor must be 1 to {REPLICATION_FACTOR_MAX}, or -1 for the default, and \
+             {replication_factor} was asked for. The sandbox is one node and stores one copy."
+        );
+        return Err(Refusal::new(ErrorCode::InvalidReplicationFactor, message));
+    }
+    if partitions < 1 {
+        let message = format!("A topic needs at least 1 partition, and {partitions} were asked for.");
+        return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
+    }
+    Ok(())
+}
+
+fn check_added_at_once(partitions: i64) -> Result<(), Refusal> {
+    if partitions > PARTITIONS_PER_REQUEST_MAX {
+        let message = format!(
+            "At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {partitions} were asked for."
+        );
+        return Err(Refusal::new(ErrorCode::PolicyViolation, message));
+    }
+    Ok(())
+}
+
+fn check_assignments(new: &NewTopic) -> Result<(), Refusal> {
+    if new.partitions.is_some() || new.replication_factor.is_some() {
+        return Err(Refusal::invalid_request(
+            "With a manual assignment, the partition count and replication factor must be -1.",
+        ));
+    }
+    let mut numbers: Vec<i32> = new.assignments.iter().map(|(number, _)| *number).collect();
+    numbers.sort_unstable();
+    if !numbers.iter().copied().eq(0..numbers.len() as i32) {
+        let message = "Partitions must be numbered from 0, with no gap or repeat.";
+        return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
+    }
+    new.assignments.iter().try_for_each(|(_, brokers)| check_brokers(brokers))
+}
+
+fn check_brokers(brokers: &[i32]) -> Result<(), Refusal> {
+    if brokers != [NODE_ID] {
+        let message =
+            format!("The sandbox is the one broker {NODE_ID}, and a partition was assigned to {brokers:?}.");
+        return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! ApiVersions. No features are finalized, so clients keep to the older transaction protocol.
+
+use std::ops::RangeInclusive;
+
+use super::{Answer, Call, SERVED};
+use crate::broker::net::{Hangup, Reply};
+use crate::wire::frame::RequestHeader;
+use crate::wire::messages::api_versions_response::ApiVersion;
+use crate::wire::messages::{ApiVersionsRequestData, ApiVersionsResponseData};
+use crate::wire::{ApiKey, ErrorCode};
+
+pub const VERSIONS: RangeInclusive<i16> = 0..=4;
+
+pub fn handle(_: &Call<'_>, _: ApiVersionsRequestData) -> ApiVersionsResponseData {
+    ApiVersionsResponseData { api_keys: SERVED.iter().map(advertise).collect(), ..Default::default() }
+}
+
+fn advertise((key, versions): &(ApiKey, RangeInclusive<i16>)) -> ApiVersion {
+    // As Kafka 4 does: librdkafka before 2.11.1 stops compressing unless Produce starts at 0.
+    let min_version = if *key == ApiKey::Produce { 0 } else { *versions.start() };
+    ApiVersion { api_key: *key as i16, min_version, max_version: *versions.end(), ..Default::default() }
+}
+
+/// A client that is newer than the broker gets a version 0 answer, and tries again.
+pub fn too_new(header: &RequestHeader) -> Result<Option<Reply>, Hangup> {
+    let response = ApiVersionsResponseData {
+        error_code: ErrorCode::UnsupportedVersion.code(),
+        api_keys: vec![advertise(&(ApiKey::ApiVersions, VERSIONS))],
+        ..Default::default()
+    };
+    response.into_reply(&RequestHeader { version: 0, ..header.clone() })
+}

@@ -1,0 +1,28 @@
+//! DeleteRecords.
+
+use std::ops::RangeInclusive;
+
+use super::Call;
+use crate::broker::Refusal;
+use crate::wire::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsRequestData};
+use crate::wire::messages::delete_records_response::*;
+
+pub const VERSIONS: RangeInclusive<i16> = 0..=2;
+
+pub fn handle(call: &Call<'_>, request: DeleteRecordsRequestData) -> DeleteRecordsResponseData {
+    let topics = request.topics.into_iter().map(|topic| {
+        let answer = |asked: &DeleteRecordsPartition| {
+            let result =
+                call.admin().delete_records(topic.name.as_str(), asked.partition_index, asked.offset);
+            DeleteRecordsPartitionResult {
+                partition_index: asked.partition_index,
+                error_code: Refusal::fields(&result).0,
+                low_watermark: result.unwrap_or(-1),
+                ..Default::default()
+            }
+        };
+        let partitions = topic.partitions.iter().map(answer).collect();
+        DeleteRecordsTopicResult { name: topic.name, partitions, ..Default::default() }
+    });
+    DeleteRecordsResponseData { topics: topics.collect(), ..Default::default() }
+}

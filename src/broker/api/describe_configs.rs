@@ -1,0 +1,53 @@
+//! DescribeConfigs.
+
+use std::ops::RangeInclusive;
+
+use super::Call;
+use crate::broker::Refusal;
+use crate::broker::admin::Resource;
+use crate::configs::{Entry, Synonym};
+use crate::wire::messages::DescribeConfigsRequestData;
+use crate::wire::messages::describe_configs_response::*;
+use crate::wire::text;
+
+pub const VERSIONS: RangeInclusive<i16> = 1..=4;
+
+pub fn handle(call: &Call<'_>, request: DescribeConfigsRequestData) -> DescribeConfigsResponseData {
+    let results = request.resources.iter().map(|asked| {
+        let result = Resource::parse(asked.resource_type, asked.resource_name.as_str())
+            .and_then(|resource| call.admin().describe_configs(resource));
+        let (error_code, error_message) = Refusal::fields(&result);
+        let keys = asked.configuration_keys.as_deref().unwrap_or_default();
+        let is_wanted = |entry: &Entry| keys.is_empty() || keys.iter().any(|key| key.as_str() == entry.name);
+        let entries = result.unwrap_or_default().into_iter().filter(is_wanted);
+        DescribeConfigsResult {
+            error_code,
+            error_message,
+            resource_type: asked.resource_type,
+            resource_name: asked.resource_name.clone(),
+            configs: entries.map(|entry| encode(entry, &request)).collect(),
+            ..Default::default()
+        }
+    });
+    DescribeConfigsResponseData { results: results.collect(), ..Default::default() }
+}
+
+fn encode(entry: Entry, request: &DescribeConfigsRequestData) -> DescribeConfigsResourceResult {
+    let synonym = |synonym: Synonym| DescribeConfigsSynonym {
+        name: text(synonym.name),
+        value: synonym.value.map(text),
+        source: synonym.source as i8,
+        ..Default::default()
+    };
+    DescribeConfigsResourceResult {
+        name: text(entry.name),
+        value: entry.value.map(text),
+        read_only: entry.read_only,
+        config_source: entry.source as i8,
+        is_sensitive: entry.sensitive,
+        synonyms: entry.synonyms.into_iter().filter(|_| request.include_synonyms).map(synonym).collect(),
+        config_type: entry.value_type as i8,
+        documentation: entry.help.filter(|_| request.include_documentation).map(text),
+        ..Default::default()
+    }
+}

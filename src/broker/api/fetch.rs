@@ -1,0 +1,129 @@
+//! Fetch: a long poll that appends wake. There are no fetch sessions, which clients accept.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::{Answer, Call};
+use crate::broker::Refusal;
+use crate::broker::net::{Hangup, Reply};
+use crate::broker::topic::Topic;
+use crate::limits::FETCH_BYTES_MAX;
+use crate::storage::FileRange;
+use crate::wire::ErrorCode;
+use crate::wire::compression::Codec;
+use crate::wire::fetch_reply::{self, FetchedPartition, FetchedTopic, TOPIC_IDS_FROM};
+use crate::wire::frame::RequestHeader;
+use crate::wire::messages::fetch_request::{FetchPartition, FetchRequestData, FetchTopic};
+
+pub const VERSIONS: RangeInclusive<i16> = 4..=18;
+const ZSTD_FROM: i16 = 10;
+
+pub struct Fetched {
+    error: ErrorCode,
+    topics: Vec<FetchedTopic<FileRange>>,
+}
+
+pub async fn handle(call: &Call<'_>, request: FetchRequestData) -> Fetched {
+    if request.session_epoch > 0 {
+        return Fetched { error: ErrorCode::FetchSessionIdNotFound, topics: Vec::new() };
+    }
+    let deadline = Instant::now() + Duration::from_millis(request.max_wait_ms.max(0) as u64);
+    let waiter = Arc::new(Notify::new());
+    loop {
+        let room_bytes = (request.max_bytes.max(0) as usize).min(FETCH_BYTES_MAX);
+        let mut pass = Pass {
+            call,
+            waiter: &waiter,
+            room_bytes,
+            found_bytes: 0,
+            must_answer: request.topics.is_empty(),
+        };
+        let topics = request.topics.iter().map(|topic| pass.read_topic(topic)).collect();
+        if pass.must_answer
+            || pass.found_bytes >= request.min_bytes.max(0) as usize
+            || Instant::now() >= deadline
+        {
+            return Fetched { error: ErrorCode::None, topics };
+        }
+        drop(topics);
+        // Either way the next pass decides: it has the deadline and fresh offsets.
+        let _ = timeout_at(deadline, waiter.notified()).await;
+    }
+}
+
+/// One look at every partition asked for.
+struct Pass<'a> {
+    call: &'a Call<'a>,
+    waiter: &'a Arc<Notify>,
+    room_bytes: usize,
+    found_bytes: usize,
+    /// There is an error, or more to read than fits, so waiting would gain nothing.
+    must_answer: bool,
+}
+
+impl Pass<'_> {
+    fn read_topic(&mut self, asked: &FetchTopic) -> FetchedTopic<FileRange> {
+        let space = &self.call.session.space;
+        let topic = match self.call.version {
+            TOPIC_IDS_FROM.. => space.topic_with_id(asked.topic_id.into()),
+            _ => space.named_topic(asked.topic.as_str()),
+        };
+        let read = |partition: &FetchPartition| {
+            topic.clone().and_then(|topic| self.read_partition(&topic, partition)).unwrap_or_else(|refusal| {
+                self.must_answer = true;
+                FetchedPartition::refused(partition.partition, refusal.code)
+            })
+        };
+        FetchedTopic {
+            name: asked.topic.clone(),
+            id: asked.topic_id,
+            partitions: asked.partitions.iter().map(read).collect(),
+        }
+    }
+
+    fn read_partition(
+        &mut self,
+        topic: &Topic,
+        asked: &FetchPartition,
+    ) -> Result<FetchedPartition<FileRange>, Refusal> {
+        let log = topic
+            .partition_in_epoch(asked.partition, asked.current_leader_epoch)?
+            .log_watched_by(self.waiter)?;
+        if !(log.start_offset()..=log.end_offset()).contains(&asked.fetch_offset) {
+            return Err(Refusal::new(ErrorCode::OffsetOutOfRange, "The offset is outside the log."));
+        }
+        if self.call.version < ZSTD_FROM && topic.rules.forced_codec == Some(Codec::Zstd) {
+            return Err(Refusal::new(
+                ErrorCode::UnsupportedCompressionType,
+                "zstd needs Fetch version 10 or later.",
+            ));
+        }
+        let max_bytes = (asked.partition_max_bytes.max(0) as usize).min(self.room_bytes);
+        // The first batch of a reply is sent whatever its size, or the reader would be stuck on it.
+        let read = log.read(asked.fetch_offset, max_bytes, self.found_bytes == 0)?;
+        let size_bytes = read.records.as_ref().map_or(0, |range| range.size_bytes);
+        self.found_bytes += size_bytes;
+        self.room_bytes = self.room_bytes.saturating_sub(size_bytes);
+        self.must_answer |= !read.reaches_end;
+        Ok(FetchedPartition {
+            index: asked.partition,
+            error: ErrorCode::None,
+            high_watermark: log.end_offset(),
+            last_stable_offset: log.end_offset(),
+            log_start_offset: log.start_offset(),
+            records: read.records,
+        })
+    }
+}
+
+impl Answer for Fetched {
+    fn into_reply(self, header: &RequestHeader) -> Result<Option<Reply>, Hangup> {
+        let mut reply = Reply::to(header);
+        reply.splices = fetch_reply::encode(&mut reply.bytes, header.version, self.error, self.topics);
+        Ok(Some(reply))
+    }
+}

@@ -1,0 +1,75 @@
+//! ListOffsets: the ends of a partition, or the first record at or after a time.
+
+use std::ops::RangeInclusive;
+
+use super::{Call, repeated};
+use crate::broker::Refusal;
+use crate::storage::TimedOffset;
+use crate::wire::ErrorCode;
+use crate::wire::batch::NO_TIMESTAMP;
+use crate::wire::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsRequestData};
+use crate::wire::messages::list_offsets_response::*;
+
+pub const VERSIONS: RangeInclusive<i16> = 1..=10;
+
+const LATEST: i64 = -1;
+const EARLIEST: i64 = -2;
+const GREATEST_TIMESTAMP: i64 = -3;
+const EARLIEST_LOCAL: i64 = -4;
+const LATEST_TIERED: i64 = -5;
+
+pub fn handle(call: &Call<'_>, request: ListOffsetsRequestData) -> ListOffsetsResponseData {
+    let asked = request.topics.iter();
+    let twice = repeated(asked.flat_map(|topic| {
+        topic.partitions.iter().map(|partition| (topic.name.as_str(), partition.partition_index))
+    }));
+    let topics = request.topics.iter().map(|topic| {
+        let answer = |asked: &ListOffsetsPartition| {
+            let result = match twice.contains(&(topic.name.as_str(), asked.partition_index)) {
+                true => Err(Refusal::invalid_request("The partition is listed twice.")),
+                false => look_up(call, topic.name.as_str(), asked),
+            };
+            let (error_code, _) = Refusal::fields(&result);
+            let found = result.ok().flatten();
+            ListOffsetsPartitionResponse {
+                partition_index: asked.partition_index,
+                error_code,
+                timestamp: found.map_or(NO_TIMESTAMP, |found| found.timestamp),
+                offset: found.map_or(-1, |found| found.offset),
+                leader_epoch: found.filter(|_| call.version >= 4).map_or(-1, |found| found.leader_epoch),
+                ..Default::default()
+            }
+        };
+        ListOffsetsTopicResponse {
+            name: topic.name.clone(),
+            partitions: topic.partitions.iter().map(answer).collect(),
+            ..Default::default()
+        }
+    });
+    ListOffsetsResponseData { topics: topics.collect(), ..Default::default() }
+}
+
+fn look_up(
+    call: &Call<'_>,
+    name: &str,
+    asked: &ListOffsetsPartition,
+) -> Result<Option<TimedOffset>, Refusal> {
+    let topic = call.session.space.named_topic(name)?;
+    let log = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?.log()?;
+    let edge = |offset: i64| {
+        Some(TimedOffset { offset, timestamp: NO_TIMESTAMP, leader_epoch: topic.record.leader_epoch })
+    };
+    Ok(match (asked.timestamp, call.version) {
+        (LATEST, _) => edge(log.end_offset()),
+        (EARLIEST, _) | (EARLIEST_LOCAL, 8..) => edge(log.start_offset()),
+        (GREATEST_TIMESTAMP, 7..) => log.find_greatest_time()?,
+        (LATEST_TIERED, 9..) => None,
+        (timestamp @ 0.., _) => log.find_time(timestamp)?,
+        _ => {
+            return Err(Refusal::new(
+                ErrorCode::UnsupportedVersion,
+                "This version has no such special timestamp.",
+            ));
+        }
+    })
+}

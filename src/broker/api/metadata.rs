@@ -1,0 +1,96 @@
+//! Metadata, which also creates a missing topic if both sides allow it.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::{ALL_CLUSTER_OPERATIONS, ALL_TOPIC_OPERATIONS, Call, off_runtime, operations_if};
+use crate::broker::admin::{NewTopic, check_topic_name};
+use crate::broker::topic::Topic;
+use crate::broker::{NODE_ID, Refusal};
+use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
+use crate::wire::messages::metadata_response::*;
+use crate::wire::{ErrorCode, text};
+
+pub const VERSIONS: RangeInclusive<i16> = 0..=13;
+
+pub fn handle(call: &Call<'_>, request: MetadataRequestData) -> MetadataResponseData {
+    let session = call.session;
+    let operations = operations_if(request.include_topic_authorized_operations, ALL_TOPIC_OPERATIONS);
+    // In version 0 an empty list means every topic; later it means none.
+    let topics = match request.topics.filter(|topics| call.version > 0 || !topics.is_empty()) {
+        None => session.space.topics().iter().map(|topic| describe(topic, operations)).collect(),
+        Some(mut asked) => {
+            let mut seen = HashSet::new();
+            asked.retain(|topic| seen.insert((topic.name.clone(), topic.topic_id)));
+            let answer =
+                |asked: MetadataRequestTopic| match find(call, &asked, request.allow_auto_topic_creation) {
+                    Ok(topic) => describe(&topic, operations),
+                    Err(refusal) => MetadataResponseTopic {
+                        error_code: refusal.code.code(),
+                        name: asked.name.or_else(|| (call.version < 12).then(Default::default)),
+                        topic_id: asked.topic_id,
+                        ..Default::default()
+                    },
+                };
+            asked.into_iter().map(answer).collect()
+        }
+    };
+    MetadataResponseData {
+        brokers: vec![MetadataResponseBroker {
+            node_id: NODE_ID,
+            host: session.advertised.host.clone(),
+            port: session.advertised.port.into(),
+            ..Default::default()
+        }],
+        cluster_id: Some(text(&session.broker.cluster_id)),
+        controller_id: NODE_ID,
+        topics,
+        cluster_authorized_operations: operations_if(
+            request.include_cluster_authorized_operations,
+            ALL_CLUSTER_OPERATIONS,
+        ),
+        ..Default::default()
+    }
+}
+
+fn find(call: &Call<'_>, asked: &MetadataRequestTopic, may_create: bool) -> Result<Arc<Topic>, Refusal> {
+    let space = &call.session.space;
+    let name = match &asked.name {
+        Some(name) if asked.topic_id.is_nil() => name.as_str(),
+        _ => return space.topic_with_id(asked.topic_id.into()),
+    };
+    if let Some(topic) = space.topic(name) {
+        return Ok(topic);
+    }
+    check_topic_name(name)?;
+    if !may_create || !space.layers().get::<bool>("auto.create.topics.enable") {
+        return Err(Refusal::unknown_topic(name));
+    }
+    match off_runtime(|| call.admin().create_topic(NewTopic { name: name.to_owned(), ..Default::default() }))
+    {
+        Err(refusal) if refusal.code == ErrorCode::TopicAlreadyExists => space.named_topic(name),
+        // Metadata has no field for the reason, so the log is the only place to read it.
+        created => created.inspect_err(|refusal| {
+            tracing::warn!("topic {name} was not created on first use: {}", refusal.message)
+        }),
+    }
+}
+
+fn describe(topic: &Topic, topic_authorized_operations: i32) -> MetadataResponseTopic {
+    let partition = |partition_index: i32| MetadataResponsePartition {
+        partition_index,
+        leader_id: NODE_ID,
+        leader_epoch: topic.record.leader_epoch,
+        replica_nodes: vec![NODE_ID],
+        isr_nodes: vec![NODE_ID],
+        ..Default::default()
+    };
+    MetadataResponseTopic {
+        name: Some(text(&topic.record.name)),
+        topic_id: topic.id.into(),
+        partitions: (0..topic.record.partitions).map(partition).collect(),
+        topic_authorized_operations,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,99 @@
+//! Produce. With one node, `acks=all` and `acks=1` are the same.
+
+use std::ops::RangeInclusive;
+
+use super::{Answer, Call, off_runtime};
+use crate::broker::Refusal;
+use crate::broker::net::{Hangup, Reply};
+use crate::broker::topic::Topic;
+use crate::broker::validation::admit_batch;
+use crate::wire::ErrorCode;
+use crate::wire::batch::{BatchHeader, NO_TIMESTAMP};
+use crate::wire::compression::Codec;
+use crate::wire::frame::RequestHeader;
+use crate::wire::messages::produce_request::{PartitionProduceData, ProduceRequestData};
+use crate::wire::messages::produce_response::{
+    PartitionProduceResponse, ProduceResponseData, TopicProduceResponse,
+};
+
+/// Version 12 belongs to the newer transaction protocol.
+pub const VERSIONS: RangeInclusive<i16> = 3..=11;
+const ZSTD_FROM: i16 = 7;
+
+pub struct Produced {
+    response: ProduceResponseData,
+    wants_reply: bool,
+}
+
+pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
+    let responses = request.topic_data.into_iter().map(|data| {
+        let topic = match request.acks {
+            -1..=1 => call.session.space.named_topic(data.name.as_str()),
+            acks => Err(Refusal::new(
+                ErrorCode::InvalidRequiredAcks,
+                format!("acks must be 0, 1 or all, not {acks}."),
+            )),
+        };
+        let answer = |partition: &PartitionProduceData| {
+            let result = topic.clone().and_then(|topic| append(call, &topic, partition));
+            let (error_code, error_message) = Refusal::fields(&result);
+            let refused = || PartitionProduceResponse { base_offset: -1, ..Default::default() };
+            PartitionProduceResponse {
+                index: partition.index,
+                error_code,
+                error_message,
+                ..result.unwrap_or_else(|_| refused())
+            }
+        };
+        let partition_responses = data.partition_data.iter().map(answer).collect();
+        TopicProduceResponse { name: data.name, partition_responses, ..Default::default() }
+    });
+    let response = ProduceResponseData { responses: responses.collect(), ..Default::default() };
+    Produced { response, wants_reply: request.acks != 0 }
+}
+
+fn append(
+    call: &Call<'_>,
+    topic: &Topic,
+    data: &PartitionProduceData,
+) -> Result<PartitionProduceResponse, Refusal> {
+    let (partition, now_ms) = (topic.partition(data.index)?, call.now_ms());
+    let bytes = data.records.as_deref().unwrap_or_default();
+    if call.version < ZSTD_FROM && BatchHeader::parse(bytes)?.codec()? == Codec::Zstd {
+        return Err(Refusal::new(
+            ErrorCode::UnsupportedCompressionType,
+            "zstd needs Produce version 7 or later.",
+        ));
+    }
+    let mut batch = admit_batch(bytes, &topic.rules, now_ms)?;
+    batch.header.leader_epoch = topic.record.leader_epoch;
+    let appended = partition.append(&mut batch, &topic.rules, now_ms)?;
+    call.session.broker.activity.note_append(batch.header.size_bytes);
+    if appended.needs_sync {
+        off_runtime(|| partition.sync(now_ms, false))?;
+    }
+    Ok(PartitionProduceResponse {
+        base_offset: appended.base_offset,
+        log_append_time_ms: if topic.rules.uses_log_append_time {
+            appended.max_timestamp
+        } else {
+            NO_TIMESTAMP
+        },
+        log_start_offset: appended.log_start_offset,
+        ..Default::default()
+    })
+}
+
+impl Answer for Produced {
+    /// With `acks=0` there is no reply, so closing the connection is how a client hears of failure.
+    fn into_reply(self, header: &RequestHeader) -> Result<Option<Reply>, Hangup> {
+        if self.wants_reply {
+            return self.response.into_reply(header);
+        }
+        let mut partitions = self.response.responses.iter().flat_map(|topic| &topic.partition_responses);
+        match partitions.find_map(|partition| partition.error_message.as_ref()) {
+            Some(reason) => Err(Hangup::Unacknowledged(reason.to_string())),
+            None => Ok(None),
+        }
+    }
+}

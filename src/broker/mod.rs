@@ -1,0 +1,120 @@
+//! The Kafka-compatible broker: one node, holding spaces, which hold topics.
+
+pub mod admin;
+mod api;
+mod clients;
+mod layout;
+mod maintenance;
+pub mod net;
+mod partition;
+mod producer_ids;
+mod refusal;
+mod space;
+#[cfg(test)]
+mod tests;
+mod topic;
+mod validation;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::clock::Clock;
+use crate::configs::{ConfigMap, Layers, Plan};
+use crate::storage::{Disk, Files};
+use clients::Clients;
+use layout::Layout;
+pub use maintenance::Maintenance;
+use producer_ids::ProducerIds;
+pub use refusal::Refusal;
+pub use space::Space;
+
+pub const NODE_ID: i32 = 1;
+
+pub struct BrokerOptions {
+    pub data_dir: PathBuf,
+    pub cluster_id: String,
+    /// The default space's plan. `None` keeps the stored one.
+    pub plan: Option<Plan>,
+    pub static_configs: ConfigMap,
+    pub disk: Arc<dyn Disk>,
+    pub clock: Arc<dyn Clock>,
+}
+
+pub struct Broker {
+    pub cluster_id: String,
+    clock: Arc<dyn Clock>,
+    files: Arc<Files>,
+    layout: Layout,
+    /// The lock also makes admin changes take turns, which is what holds a quota in a race.
+    admin: Mutex<Layers>,
+    spaces: RwLock<Vec<Arc<Space>>>,
+    producer_ids: ProducerIds,
+    pub clients: Clients,
+    pub activity: Activity,
+}
+
+/// Counters that let a watcher tell, without asking more, whether anything has happened.
+#[derive(Default)]
+pub struct Activity {
+    changes: AtomicU64,
+    bytes_in: AtomicU64,
+}
+
+impl Activity {
+    fn note_change(&self) {
+        self.changes.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn note_append(&self, size_bytes: usize) {
+        self.note_change();
+        self.bytes_in.fetch_add(size_bytes as u64, Ordering::Relaxed);
+    }
+
+    pub fn changes(&self) -> u64 {
+        self.changes.load(Ordering::Relaxed)
+    }
+
+    pub fn bytes_in(&self) -> u64 {
+        self.bytes_in.load(Ordering::Relaxed)
+    }
+}
+
+impl Broker {
+    pub fn open(options: BrokerOptions) -> io::Result<Arc<Self>> {
+        let files = Files::new(options.disk);
+        let layout = Layout::open(&files, options.data_dir)?;
+        let layers = layout.read_layers(&files, options.static_configs)?;
+        let spaces =
+            layout.open_spaces(&files, &layers, options.plan.unwrap_or_default(), options.clock.now_ms())?;
+        let broker = Arc::new(Self {
+            cluster_id: options.cluster_id,
+            clock: options.clock,
+            producer_ids: ProducerIds::open(&files, layout.producer_ids_file())?,
+            files,
+            layout,
+            admin: Mutex::new(layers),
+            spaces: RwLock::new(spaces),
+            clients: Clients::default(),
+            activity: Activity::default(),
+        });
+        for space in broker.spaces() {
+            // Setting the stored plan again finishes a move that a kill cut short.
+            let asked = options.plan.filter(|_| space.name == crate::control::DEFAULT_SPACE);
+            let plan = asked.unwrap_or(space.rules().plan());
+            broker.admin(&space).set_plan(plan).map_err(|refusal| io::Error::other(refusal.message))?;
+        }
+        Ok(broker)
+    }
+
+    pub fn spaces(&self) -> Vec<Arc<Space>> {
+        self.spaces.read().clone()
+    }
+
+    pub fn space(&self, name: &str) -> Option<Arc<Space>> {
+        self.spaces.read().iter().find(|space| space.name == name).cloned()
+    }
+}

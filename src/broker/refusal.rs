@@ -1,0 +1,73 @@
+//! A request's failure as Kafka reports it: a code for programs and a sentence for people.
+
+use std::io;
+
+use crate::configs::PlanViolation;
+use crate::storage::SequenceError;
+use crate::wire::batch::BatchError;
+use crate::wire::{ErrorCode, KafkaString, text};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub code: ErrorCode,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    pub fn invalid_request(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::InvalidRequest, message)
+    }
+
+    pub fn unknown_topic(name: &str) -> Self {
+        Self::new(ErrorCode::UnknownTopicOrPartition, format!("Topic '{name}' does not exist."))
+    }
+
+    /// The `error_code` and `error_message` fields of a result.
+    pub fn fields<T>(result: &Result<T, Self>) -> (i16, Option<KafkaString>) {
+        match result {
+            Ok(_) => (ErrorCode::None.code(), None),
+            Err(refusal) => (refusal.code.code(), Some(text(&refusal.message))),
+        }
+    }
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        tracing::error!("the data folder failed: {error}");
+        let message =
+            format!("The sandbox's data folder failed: {error}. Check its free space and permissions.");
+        Self::new(ErrorCode::KafkaStorageError, message)
+    }
+}
+
+impl From<PlanViolation> for Refusal {
+    fn from(violation: PlanViolation) -> Self {
+        Self::new(ErrorCode::PolicyViolation, violation.to_string())
+    }
+}
+
+impl From<BatchError> for Refusal {
+    fn from(error: BatchError) -> Self {
+        let code = match error {
+            BatchError::Truncated | BatchError::Checksum | BatchError::Compression(_) => {
+                ErrorCode::CorruptMessage
+            }
+            BatchError::Format(_) | BatchError::UnknownCodec | BatchError::Record => ErrorCode::InvalidRecord,
+        };
+        Self::new(code, format!("Nothing was stored: {error}."))
+    }
+}
+
+impl From<SequenceError> for Refusal {
+    fn from(error: SequenceError) -> Self {
+        let code = match error {
+            SequenceError::OldEpoch { .. } => ErrorCode::InvalidProducerEpoch,
+            SequenceError::OutOfOrder { .. } => ErrorCode::OutOfOrderSequenceNumber,
+        };
+        Self::new(code, error.to_string())
+    }
+}

@@ -1,0 +1,117 @@
+//! The checks that Kafka makes on a produced batch, and the changes it makes before storing it.
+
+use super::Refusal;
+use super::topic::TopicRules;
+use crate::wire::ErrorCode;
+use crate::wire::batch::{Batch, BatchError, BatchHeader, NO_PRODUCER, NO_TIMESTAMP};
+use crate::wire::records::Records;
+
+/// The batch in `bytes`, ready to be given its offsets.
+pub fn admit_batch<'a>(bytes: &'a [u8], rules: &TopicRules, now_ms: i64) -> Result<Batch<'a>, Refusal> {
+    let mut batch = Batch::parse(bytes)?;
+    if batch.header.size_bytes != bytes.len() {
+        return Err(invalid("A partition takes exactly one record batch per request."));
+    }
+    check_size(&batch.header, rules)?;
+    check_header(&batch.header)?;
+
+    let mut header = batch.header;
+    header.base_offset = 0;
+    header.set_log_append_time(false);
+    let records = batch.unpack()?;
+    // Some clients leave the greatest timestamp unset, which would break retention and look-ups.
+    header.max_timestamp = check_records(&header, &records, rules, now_ms)?;
+    if rules.uses_log_append_time {
+        header.set_log_append_time(true);
+        header.max_timestamp = now_ms;
+    }
+    if let Some(codec) = rules.forced_codec.filter(|codec| header.codec().ok() != Some(*codec)) {
+        let repacked = Batch::pack(header, codec, &records).map_err(BatchError::Compression)?;
+        check_size(&repacked.header, rules)?;
+        return Ok(repacked);
+    }
+    drop(records);
+    batch.header.base_offset = 0;
+    if header != batch.header {
+        batch.header = header;
+        batch.seal();
+    }
+    Ok(batch)
+}
+
+fn invalid(message: impl Into<String>) -> Refusal {
+    Refusal::new(ErrorCode::InvalidRecord, message)
+}
+
+fn check_size(header: &BatchHeader, rules: &TopicRules) -> Result<(), Refusal> {
+    let size = header.size_bytes;
+    if size > rules.batch_bytes_max {
+        let message = format!(
+            "The batch has {size} bytes, and the topic's max.message.bytes is {}.",
+            rules.batch_bytes_max
+        );
+        return Err(Refusal::new(ErrorCode::MessageTooLarge, message));
+    }
+    if size as u64 > rules.segments.size_bytes {
+        let message = format!(
+            "The batch has {size} bytes, and the topic's segment.bytes is {}.",
+            rules.segments.size_bytes
+        );
+        return Err(Refusal::new(ErrorCode::RecordListTooLarge, message));
+    }
+    Ok(())
+}
+
+fn check_header(header: &BatchHeader) -> Result<(), Refusal> {
+    if header.is_control() {
+        return Err(invalid("Clients may not write control batches."));
+    }
+    if header.is_transactional() {
+        return Err(Refusal::new(ErrorCode::InvalidTxnState, "The sandbox does not serve transactions."));
+    }
+    if header.record_count <= 0 || header.last_offset_delta != header.record_count - 1 {
+        return Err(invalid("The batch's record count does not match its offsets."));
+    }
+    if header.producer_id > NO_PRODUCER && header.base_sequence < 0 {
+        return Err(invalid("A batch with a producer id needs a sequence number."));
+    }
+    Ok(())
+}
+
+/// Returns the greatest timestamp.
+fn check_records(
+    header: &BatchHeader,
+    records: &[u8],
+    rules: &TopicRules,
+    now_ms: i64,
+) -> Result<i64, Refusal> {
+    let allowed = now_ms.saturating_sub(rules.timestamp_before_max_ms)
+        ..=now_ms.saturating_add(rules.timestamp_after_max_ms);
+    let mut max_timestamp = NO_TIMESTAMP;
+    for (position, record) in Records::new(header, records).enumerate() {
+        let record = record?;
+        if record.offset != position as i64 {
+            return Err(invalid(format!(
+                "Record {position} of the batch has the offset delta {}.",
+                record.offset
+            )));
+        }
+        if rules.cleanup.compact && record.key.is_none() {
+            return Err(invalid("A compacted topic cannot take a message without a key."));
+        }
+        if !rules.uses_log_append_time
+            && record.timestamp != NO_TIMESTAMP
+            && !allowed.contains(&record.timestamp)
+        {
+            let message = format!(
+                "Timestamp {} is out of range: message.timestamp.before.max.ms and .after.max.ms allow {} to {}.",
+                record.timestamp,
+                allowed.start(),
+                allowed.end()
+            );
+            return Err(Refusal::new(ErrorCode::InvalidTimestamp, message));
+        }
+        max_timestamp = max_timestamp.max(record.timestamp);
+    }
+    Ok(max_timestamp)
+}

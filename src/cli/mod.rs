@@ -1,0 +1,126 @@
+//! The command line: one file per command.
+
+mod serve;
+mod start;
+mod status;
+mod stop;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+pub use serve::serve_until_stopped;
+pub use start::StartArgs;
+
+use crate::control::{ControlClient, RunDir, Status};
+use crate::home::Home;
+
+/// Its `Display` is one line that names the cause and the fix.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// A Kafka console with a Kafka-compatible broker inside it. With no command, opens the window.
+#[derive(Parser)]
+#[command(name = "hubdeck", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    start: StartArgs,
+    /// Keep the sandbox's data in this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// Answer yes to any question
+    #[arg(long, global = true)]
+    yes: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the sandbox without a window, until it is interrupted or stopped
+    Serve(serve::Args),
+    /// Show the running sandbox's addresses
+    Status(status::Args),
+    /// Stop the running sandbox cleanly
+    Stop,
+}
+
+/// Where a command looks for its files.
+pub struct Places {
+    pub home: Home,
+    /// With `--data-dir`, no other sandbox will do.
+    data_dir_is_given: bool,
+}
+
+impl Places {
+    fn locate(data_dir: Option<PathBuf>) -> Result<Self, Failure> {
+        let mut home = Home::locate()?;
+        let data_dir_is_given = data_dir.is_some();
+        home.data_dir = data_dir.unwrap_or(home.data_dir);
+        Ok(Self { home, data_dir_is_given })
+    }
+
+    fn find_sandbox(&self) -> Result<(ControlClient, Status), Failure> {
+        let ephemeral = (!self.data_dir_is_given).then(|| self.home.ephemeral_run_dir());
+        let mut dirs = std::iter::once(self.home.data_dir.clone()).chain(ephemeral);
+        dirs.find_map(|dir| ControlClient::find(&RunDir(dir))).ok_or_else(|| {
+            let dir = self.home.data_dir.display();
+            format!("no sandbox is running on {dir}; start one with `hubdeck serve` or `hubdeck`").into()
+        })
+    }
+}
+
+/// Runs the command line; `open_window` is what happens when it names no command.
+pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -> ExitCode {
+    let cli = Cli::parse();
+    if cli.command.is_some() && cli.start != StartArgs::default() {
+        usage_error("options for starting go after `serve`, or stand alone to open the window");
+    }
+    let start = match &cli.command {
+        Some(Command::Serve(args)) => &args.start,
+        _ => &cli.start,
+    };
+    if start.ephemeral && cli.data_dir.is_some() {
+        usage_error("--ephemeral keeps no data, so it cannot be used with --data-dir");
+    }
+    start_logging();
+    let outcome = Places::locate(cli.data_dir).and_then(|places| match cli.command {
+        None => open_window(places, cli.start),
+        Some(Command::Serve(args)) => serve::run(&places, args),
+        Some(Command::Status(args)) => status::run(&places, args),
+        Some(Command::Stop) => stop::run(&places),
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            let _ = writeln!(io::stderr(), "hubdeck: {failure}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn usage_error(message: &str) -> ! {
+    <Cli as clap::CommandFactory>::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
+}
+
+fn start_logging() {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("off,hubdeck=info"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .log_internal_errors(false)
+        .init();
+}
+
+/// A closed pipe is no error: its reader has what it wanted.
+fn print(line: impl std::fmt::Display) -> Result<(), Failure> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the result: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}

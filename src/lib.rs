@@ -1,0 +1,23 @@
+//! Hubdeck's sandbox as a library: a Kafka-compatible broker inside your process.
+//!
+//! See [`Sandbox`]. Turn off the default features to leave out the window and librdkafka.
+
+#![warn(clippy::unwrap_used)]
+// The shared modules also hold the client's half of each type, which only the console uses.
+#![cfg_attr(not(feature = "console"), expect(dead_code, unused_imports))]
+
+mod broker;
+#[doc(hidden)]
+pub mod cli;
+mod clock;
+mod configs;
+mod control;
+mod gateway;
+mod home;
+mod limits;
+mod sandbox;
+mod storage;
+mod wire;
+
+pub use configs::Plan;
+pub use sandbox::{Sandbox, SandboxError, SandboxOptions};

@@ -1,0 +1,92 @@
+//! The data folder: its lock, its format version and the cluster id that it keeps.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{SandboxError, SandboxOptions};
+use crate::control::RunDir;
+use crate::storage::{Files, OsDisk};
+use crate::wire::KafkaUuid;
+
+/// Raise it, with a migration, when an earlier release would misread what is written.
+const FORMAT: u32 = 1;
+const IDENTITY_FILE: &str = "sandbox.json";
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    format: u32,
+    #[serde(default)]
+    cluster_id: String,
+}
+
+pub struct DataFolder {
+    pub path: PathBuf,
+    pub cluster_id: String,
+    pub run_dir: RunDir,
+    _temporary: Option<tempfile::TempDir>,
+    /// Last, so that whoever waits for the lock finds everything else done.
+    _lock: File,
+}
+
+impl DataFolder {
+    pub fn open(options: &SandboxOptions) -> Result<Self, SandboxError> {
+        let (path, temporary) = match &options.data_dir {
+            Some(dir) => (std::path::absolute(dir).map_err(unusable(dir))?, None),
+            None => {
+                let dir = tempfile::Builder::new()
+                    .prefix("hubdeck-")
+                    .tempdir()
+                    .map_err(unusable(&std::env::temp_dir()))?;
+                (dir.path().to_owned(), Some(dir))
+            }
+        };
+        let files = Files::new(Arc::new(OsDisk));
+        // Once before the lock too, since taking that writes to the folder.
+        read_identity(&files, &path)?;
+
+        let shared_run_dir = options.ephemeral_run_dir.clone().filter(|_| temporary.is_some());
+        let mut run_dir = RunDir(shared_run_dir.unwrap_or_else(|| path.clone()));
+        let mut lock = run_dir.lock().map_err(unusable(&run_dir.0))?;
+        if lock.is_none() && temporary.is_some() {
+            // Any number of ephemeral sandboxes may run. Commands find the first by themselves.
+            run_dir = RunDir(path.clone());
+            lock = run_dir.lock().map_err(unusable(&path))?;
+        }
+        let lock = lock.ok_or_else(|| SandboxError::Locked(path.clone()))?;
+
+        let cluster_id = match read_identity(&files, &path)? {
+            Some(identity) => identity.cluster_id,
+            None => {
+                let identity = Identity {
+                    format: FORMAT,
+                    cluster_id: KafkaUuid::from(uuid::Uuid::new_v4()).to_string(),
+                };
+                files.write_json(&path.join(IDENTITY_FILE), &identity).map_err(unusable(&path))?;
+                identity.cluster_id
+            }
+        };
+        Ok(Self { path, cluster_id, run_dir, _temporary: temporary, _lock: lock })
+    }
+}
+
+impl Drop for DataFolder {
+    fn drop(&mut self) {
+        self.run_dir.withdraw();
+    }
+}
+
+fn read_identity(files: &Files, dir: &Path) -> Result<Option<Identity>, SandboxError> {
+    match files.read_json::<Identity>(&dir.join(IDENTITY_FILE)).map_err(unusable(dir))? {
+        Some(identity) if identity.format > FORMAT => {
+            Err(SandboxError::NewerFormat(dir.to_owned(), identity.format))
+        }
+        identity => Ok(identity),
+    }
+}
+
+pub fn unusable(dir: &Path) -> impl FnOnce(std::io::Error) -> SandboxError {
+    move |error| SandboxError::DataFolder(dir.to_owned(), error)
+}
