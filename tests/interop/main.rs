@@ -1,0 +1,7 @@
+//! Hubdeck against programs that we did not write. Started by `tests/interop/run`, and failing
+//! when something that it provides is missing.
+
+mod clients;
+#[path = "../support/mod.rs"]
+mod support;
+mod tools;

@@ -1,0 +1,6 @@
+//! The product from outside. Needs no display, Java or keyring.
+
+mod commands;
+mod layers;
+#[path = "../support/mod.rs"]
+mod support;
