@@ -82,7 +82,35 @@ mod console {
     pub const JSON_DEPTH_MAX: usize = 128;
 
     /// Longer lines are broken in the inspector, which lays out only the lines in view.
-    pub const INSPECTOR_LINE_CHARS_MAX: usize = 2 * KIB;
+    pub const INSPECTOR_LINE_BYTES_MAX: usize = 2 * KIB;
+
+    /// JSON that indentation would make this many times larger is shown as plain text.
+    pub const INDENTED_GROWTH_MAX: usize = 8;
+
+    /// A payload up to this size is decoded and laid out whole within a frame.
+    pub const SMALL_PAYLOAD_BYTES: usize = 16 * KIB;
+
+    /// How long a broker may work on an admin request; short of the wait for its answer.
+    pub const ADMIN_WORK_TIMEOUT: Duration = Duration::from_secs(6);
+
+    /// Load balancers drop quiet connections without a word, some after a minute.
+    pub const IDLE_LINK_MAX: Duration = Duration::from_secs(45);
+
+    /// Keeps one answer about retention well inside the wait for it.
+    pub const TOPICS_PER_DESCRIBE_MAX: usize = 500;
+
+    /// Many times a system's whole bundle, so that picking a wrong, huge file does no harm.
+    pub const CA_FILE_BYTES_MAX: u64 = 8 * MIB as u64;
+
+    /// How often the cluster in view is listed again. The sandbox is listed when it changes.
+    pub const LISTING_INTERVAL: Duration = Duration::from_secs(10);
+    pub const SANDBOX_STATUS_INTERVAL: Duration = Duration::from_millis(500);
+
+    /// More toasts than this would cover the screen.
+    pub const NOTICES_MAX: usize = 4;
+
+    /// A live tail hands its messages over at most this often, however fast they come.
+    pub const TAIL_INTERVAL: Duration = Duration::from_millis(100);
 
     /// SCRAM's work factor comes from the server; Kafka allows up to 16,384.
     pub const SCRAM_ITERATIONS_MAX: usize = 100_000;

@@ -8,7 +8,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("broker", &["storage", "wire", "control"]),
     ("cli", &["console", "control", "sandbox"]),
     ("clock", &[]),
-    ("cluster", &["connections", "wire"]),
+    ("cluster", &["connections", "control", "wire"]),
     ("configs", &[]),
     ("connections", &[]),
     ("console", &["cluster", "connections", "payload", "control", "sandbox"]),

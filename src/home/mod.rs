@@ -1,6 +1,12 @@
 //! Where settings and sandbox data live.
 
+#[cfg(feature = "console")]
+mod document;
+
 use std::path::PathBuf;
+
+#[cfg(feature = "console")]
+pub use document::Document;
 
 #[derive(Debug, Clone)]
 pub struct Home {

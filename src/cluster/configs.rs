@@ -1,0 +1,199 @@
+//! Reading and changing configs. Changes are incremental: a key that is not named is not touched.
+
+use std::collections::HashMap;
+
+use super::direct::Target;
+use super::{Cleanup, Cluster, ClusterError, Trouble};
+use crate::configs::{
+    BROKER_RESOURCE, CLEANUP_POLICY, CleanupPolicy, Entry, RETENTION_BYTES, RETENTION_MS, Source, Synonym,
+    TOPIC_RESOURCE, ValueType,
+};
+use crate::limits::TOPICS_PER_DESCRIBE_MAX;
+use crate::wire::messages::describe_configs_request::*;
+use crate::wire::messages::describe_configs_response::{
+    DescribeConfigsResourceResult, DescribeConfigsResult,
+};
+use crate::wire::messages::incremental_alter_configs_request::*;
+use crate::wire::{KafkaString, Request, text};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Resource {
+    Topic(String),
+    Broker(i32),
+}
+
+impl Resource {
+    fn on_the_wire(&self) -> (i8, KafkaString) {
+        match self {
+            Self::Topic(name) => (TOPIC_RESOURCE, text(name)),
+            Self::Broker(id) => (BROKER_RESOURCE, text(id.to_string())),
+        }
+    }
+
+    fn right(&self, operation: &str) -> String {
+        format!("{operation} on the {}", if matches!(self, Self::Topic(_)) { "topic" } else { "cluster" })
+    }
+}
+
+/// No `Debug`: the value may be a secret.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ConfigChange {
+    pub name: String,
+    /// `None` removes the override.
+    pub value: Option<String>,
+}
+
+impl Cluster {
+    /// Sorted by name.
+    pub fn describe_configs(&self, resource: &Resource) -> Result<Vec<Entry>, ClusterError> {
+        let (resource_type, resource_name) = resource.on_the_wire();
+        let response = self.ask_owner(resource, 1..=4, |version| DescribeConfigsRequestData {
+            resources: vec![DescribeConfigsResource { resource_type, resource_name, ..Default::default() }],
+            include_synonyms: true,
+            include_documentation: version >= 3,
+            ..Default::default()
+        })?;
+        let result = response.results.into_iter().next().ok_or_else(ClusterError::unanswered)?;
+        ClusterError::check(
+            result.error_code,
+            result.error_message.as_ref(),
+            &resource.right("DescribeConfigs"),
+        )?;
+        let mut entries: Vec<Entry> = result.configs.into_iter().map(entry_from).collect();
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    pub fn alter_configs(&self, resource: &Resource, changes: &[ConfigChange]) -> Result<(), ClusterError> {
+        const SET: i8 = 0;
+        const DELETE: i8 = 1;
+        let config = |change: &ConfigChange| AlterableConfig {
+            name: text(&change.name),
+            config_operation: if change.value.is_some() { SET } else { DELETE },
+            // Not through `text`, which would cut a long value short.
+            value: change.value.clone().map(KafkaString::from),
+            ..Default::default()
+        };
+        let (resource_type, resource_name) = resource.on_the_wire();
+        let asked = AlterConfigsResource {
+            resource_type,
+            resource_name,
+            configs: changes.iter().map(config).collect(),
+            ..Default::default()
+        };
+        let response = self.ask_owner(resource, 0..=1, |_| {
+            IncrementalAlterConfigsRequestData::default().with_resources(vec![asked])
+        })?;
+        let result = response.responses.first().ok_or_else(ClusterError::unanswered)?;
+        ClusterError::check(result.error_code, result.error_message.as_ref(), &resource.right("AlterConfigs"))
+    }
+
+    /// A broker answers only for its own configs; any broker answers for a topic's.
+    fn ask_owner<R: Request>(
+        &self,
+        resource: &Resource,
+        versions: std::ops::RangeInclusive<i16>,
+        build: impl FnOnce(i16) -> R,
+    ) -> Result<R::Response, ClusterError> {
+        let Resource::Broker(id) = resource else {
+            return self.direct.call(Target::AnyBroker, versions, build);
+        };
+        let listing = self.list_brokers()?;
+        let gone = || ClusterError::new(Trouble::Missing, format!("Broker {id} is not in the cluster now."));
+        self.direct.call(Target::Broker(listing.address_of(*id).ok_or_else(gone)?), versions, build)
+    }
+
+    /// What could be read, and the first reason why some could not.
+    pub(super) fn cleanups(&self, topics: &[&str]) -> (HashMap<String, Cleanup>, Option<ClusterError>) {
+        let (mut cleanups, mut failure) = (HashMap::new(), None);
+        let keys: Vec<KafkaString> = [CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES].map(text).into();
+        for chunk in topics.chunks(TOPICS_PER_DESCRIBE_MAX) {
+            let resource = |name: &&str| DescribeConfigsResource {
+                resource_type: TOPIC_RESOURCE,
+                resource_name: text(*name),
+                configuration_keys: Some(keys.clone()),
+                ..Default::default()
+            };
+            let request =
+                DescribeConfigsRequestData::default().with_resources(chunk.iter().map(resource).collect());
+            let response = match self.direct.call(Target::AnyBroker, 1..=4, |_| request) {
+                Ok(response) => response,
+                Err(error) => return (cleanups, Some(error)),
+            };
+            for result in response.results {
+                let checked = ClusterError::check(
+                    result.error_code,
+                    result.error_message.as_ref(),
+                    "DescribeConfigs on the topics",
+                );
+                failure = failure.or(checked.err().filter(|error| error.trouble != Trouble::Missing));
+                cleanups
+                    .extend(cleanup_from(&result).map(|cleanup| (result.resource_name.to_string(), cleanup)));
+            }
+        }
+        (cleanups, failure)
+    }
+}
+
+fn cleanup_from(result: &DescribeConfigsResult) -> Option<Cleanup> {
+    let value = |name: &str| {
+        Some(result.configs.iter().find(|config| config.name.as_str() == name)?.value.as_ref()?.as_str())
+    };
+    Some(Cleanup {
+        policy: CleanupPolicy::parse(value(CLEANUP_POLICY)?),
+        retention_ms: value(RETENTION_MS)?.parse().ok()?,
+        retention_bytes: value(RETENTION_BYTES).and_then(|bytes| bytes.parse().ok()).unwrap_or(-1),
+    })
+}
+
+fn entry_from(config: DescribeConfigsResourceResult) -> Entry {
+    let owned = |value: Option<KafkaString>| value.map(|value| value.to_string());
+    let synonyms = config.synonyms.into_iter().map(|synonym| Synonym {
+        name: synonym.name.to_string(),
+        value: owned(synonym.value),
+        source: Source::from_id(synonym.source),
+    });
+    Entry {
+        name: config.name.to_string(),
+        value: owned(config.value),
+        source: Source::from_id(config.config_source),
+        read_only: config.read_only,
+        sensitive: config.is_sensitive,
+        synonyms: synonyms.collect(),
+        value_type: ValueType::from_id(config.config_type),
+        help: owned(config.documentation).map(|help| without_markup(&help)).filter(|help| !help.is_empty()),
+    }
+}
+
+/// Kafka's help is written for its web site, in a few HTML tags.
+fn without_markup(help: &str) -> String {
+    let mut pieces = help.split('<');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (tag, rest) = piece.split_once('>').unwrap_or(("", piece));
+        match tag.trim_matches('/').split([' ', '/']).next().unwrap_or_default() {
+            "li" if !tag.starts_with('/') => plain.push_str("\n• "),
+            "p" | "br" | "ul" | "ol" if !plain.ends_with('\n') => plain.push('\n'),
+            "a" | "b" | "i" | "p" | "br" | "ul" | "ol" | "li" | "em" | "pre" | "code" | "strong" => {}
+            _ => {
+                plain.extend(["<", piece]);
+                continue;
+            }
+        }
+        plain.push_str(rest);
+    }
+    let plain = plain
+        .replace("\n\n", "\n")
+        .replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&quot;", "\"")
+        .replace("&amp;", "&");
+    plain.trim().to_owned()
+}
+
+#[test]
+fn markup_goes_and_comparisons_stay() {
+    let help =
+        "See <a href=\"#x\"><code>acks</code></a> if n < 2.<ul><li>one &lt;host&gt;</li><li><name></li></ul>";
+    assert_eq!(without_markup(help), "See acks if n < 2.\n• one <host>\n• <name>");
+}

@@ -1,0 +1,163 @@
+//! One logged-in connection to one broker.
+
+use std::io::{self, Read};
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
+use super::sasl;
+use super::transport::{self, Stream};
+use crate::cluster::{Access, ClusterError, Trouble};
+use crate::connections::Address;
+use crate::control::CONSOLE_CLIENT_ID;
+use crate::limits::{FRAME_BYTES_MAX, REQUEST_TIMEOUT};
+use crate::wire::frame::RequestHeader;
+use crate::wire::messages::api_versions_response::ApiVersion;
+use crate::wire::messages::{ApiVersionsRequestData, MetadataRequestData};
+use crate::wire::{Request, text};
+
+pub struct Link {
+    pub address: Address,
+    stream: Box<dyn Stream>,
+    served: Vec<ApiVersion>,
+    requests_sent: i32,
+    /// Set while connecting, when all steps share one time limit.
+    connect_deadline: Option<Instant>,
+    login_expires: Option<Instant>,
+}
+
+impl Link {
+    pub fn open(address: Address, access: &Access, deadline: Instant) -> Result<Self, ClusterError> {
+        let protocol = access.connection.protocol;
+        let stream = transport::open(&address, &access.connection, deadline)?;
+        let mut link = Self {
+            address,
+            stream,
+            served: Vec::new(),
+            requests_sent: 0,
+            connect_deadline: Some(deadline),
+            login_expires: None,
+        };
+
+        link.served = link
+            .exchange(0, &ApiVersionsRequestData::default())
+            .map(|response| response.api_keys)
+            .map_err(|error| {
+                let hint = match protocol.uses_tls() {
+                    true => {
+                        "Check that it is a Kafka port, and that it does not ask for a client certificate."
+                    }
+                    false => "If that port is encrypted, choose SSL or SASL_SSL.",
+                };
+                ClusterError::unreachable(format!(
+                    "{} did not answer as a Kafka broker ({}). {hint}",
+                    link.address,
+                    cause(&error)
+                ))
+            })?;
+        if protocol.uses_sasl() {
+            let lifetime = sasl::log_in(&mut link, access)?;
+            link.login_expires =
+                lifetime.and_then(|lifetime: Duration| Instant::now().checked_add(lifetime / 2));
+        }
+        link.check_identity(access)?;
+        link.connect_deadline = None;
+        Ok(link)
+    }
+
+    fn check_identity(&mut self, access: &Access) -> Result<(), ClusterError> {
+        let no_topics = |_| MetadataRequestData::default().with_topics(Some(Vec::new()));
+        let metadata = self.call(1..=12, no_topics).map_err(|error| match error.trouble {
+            // A broker that wants a login answers ApiVersions, and hangs up on anything else.
+            Trouble::Unreachable if !access.connection.protocol.uses_sasl() => {
+                let message = format!(
+                    "{} hung up, as a broker does when it wants a login. Choose SASL_SSL or SASL_PLAINTEXT.",
+                    self.address
+                );
+                ClusterError::new(Trouble::Login, message)
+            }
+            _ => error,
+        })?;
+        match (&access.cluster_id, metadata.cluster_id) {
+            (Some(expected), found) if found.as_ref().is_none_or(|found| found.as_str() != expected) => {
+                Err(ClusterError::unreachable(format!(
+                    "Another broker than the sandbox answers on {}.",
+                    self.address
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// False once the broker has hung up, or is about to because the login has run out.
+    pub fn is_usable(&self) -> bool {
+        let socket = self.stream.socket();
+        let is_quiet = socket.set_nonblocking(true).is_ok()
+            && matches!(socket.peek(&mut [0]), Err(error) if error.kind() == io::ErrorKind::WouldBlock);
+        is_quiet
+            && socket.set_nonblocking(false).is_ok()
+            && self.login_expires.is_none_or(|expiry| Instant::now() < expiry)
+    }
+
+    pub fn call<R: Request>(
+        &mut self,
+        versions: RangeInclusive<i16>,
+        build: impl FnOnce(i16) -> R,
+    ) -> Result<R::Response, ClusterError> {
+        let served = self.served.iter().find(|api| api.api_key == R::KEY as i16);
+        let version = served.and_then(|api| {
+            versions.rev().find(|version| (api.min_version..=api.max_version).contains(version))
+        });
+        let version = version.ok_or_else(|| {
+            ClusterError::new(
+                Trouble::NotOffered,
+                format!(
+                    "This cluster does not offer the {:?} request in a version that Hubdeck speaks.",
+                    R::KEY
+                ),
+            )
+        })?;
+        self.exchange(version, &build(version)).map_err(|error| {
+            ClusterError::unreachable(format!(
+                "The connection to {} failed ({}). Try again.",
+                self.address,
+                cause(&error)
+            ))
+        })
+    }
+
+    fn exchange<R: Request>(&mut self, version: i16, request: &R) -> io::Result<R::Response> {
+        self.requests_sent = self.requests_sent.wrapping_add(1);
+        let header = RequestHeader {
+            key: R::KEY,
+            version,
+            correlation_id: self.requests_sent,
+            client_id: text(CONSOLE_CLIENT_ID),
+        };
+        let deadline = self.connect_deadline.unwrap_or_else(|| Instant::now() + REQUEST_TIMEOUT);
+        transport::set_deadline(self.stream.socket(), deadline)?;
+        self.stream.write_all(&header.encode_request(request).map_err(io::Error::other)?)?;
+
+        let mut size = [0; 4];
+        self.stream.read_exact(&mut size)?;
+        let size = u64::from(u32::from_be_bytes(size));
+        if size > FRAME_BYTES_MAX as u64 {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let mut frame = Vec::new();
+        if (&mut self.stream).take(size).read_to_end(&mut frame)? as u64 != size {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        header.decode_response(frame.into()).map_err(|_| io::ErrorKind::InvalidData.into())
+    }
+}
+
+fn cause(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => "no answer in time".to_owned(),
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe => {
+            "it hung up".to_owned()
+        }
+        io::ErrorKind::InvalidData => "its answer is not Kafka's protocol".to_owned(),
+        _ => error.to_string(),
+    }
+}

@@ -1,0 +1,102 @@
+//! Connections of our own, kept open between requests.
+
+mod link;
+mod sasl;
+mod transport;
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::{Access, ClusterError, Trouble};
+use crate::connections::{Address, parse_addresses};
+use crate::limits::{CONNECT_TIMEOUT, IDLE_LINK_MAX};
+use crate::wire::Request;
+use link::Link;
+pub use transport::read_ca_file;
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    AnyBroker,
+    Broker(&'a Address),
+}
+
+pub struct Pool {
+    access: Arc<Access>,
+    idle: Mutex<Vec<(Link, Instant)>>,
+}
+
+impl Pool {
+    pub fn new(access: Arc<Access>) -> Self {
+        Self { access, idle: Mutex::default() }
+    }
+
+    /// Sends the request at the highest of `versions` that the broker serves. It is sent once:
+    /// after a failure nobody knows whether it was carried out.
+    pub fn call<R: Request>(
+        &self,
+        target: Target<'_>,
+        versions: RangeInclusive<i16>,
+        build: impl FnOnce(i16) -> R,
+    ) -> Result<R::Response, ClusterError> {
+        let mut link = match self.take_idle(target) {
+            Some(link) => link,
+            None => self.connect(target)?,
+        };
+        let response = link.call(versions, build);
+        if !matches!(&response, Err(error) if error.trouble == Trouble::Unreachable) {
+            self.idle.lock().push((link, Instant::now()));
+        }
+        response
+    }
+
+    fn take_idle(&self, target: Target<'_>) -> Option<Link> {
+        let mut idle = self.idle.lock();
+        idle.retain(|(link, since)| since.elapsed() < IDLE_LINK_MAX && link.is_usable());
+        let found = idle.iter().rposition(|(link, _)| match target {
+            Target::AnyBroker => true,
+            Target::Broker(address) => link.address == *address,
+        });
+        found.map(|at| idle.remove(at).0)
+    }
+
+    /// Tries every address at once, on threads, since a name look-up has no time limit of its own.
+    fn connect(&self, target: Target<'_>) -> Result<Link, ClusterError> {
+        let addresses = match target {
+            Target::AnyBroker => parse_addresses(&self.access.connection.bootstrap.join(","))
+                .map_err(ClusterError::unreachable)?,
+            Target::Broker(address) => vec![address.clone()],
+        };
+        let deadline = Instant::now() + CONNECT_TIMEOUT;
+        let (report, outcomes) = mpsc::channel();
+        for address in addresses.clone() {
+            let (access, report) = (self.access.clone(), report.clone());
+            std::thread::spawn(move || report.send(Link::open(address, &access, deadline)).ok());
+        }
+        drop(report);
+
+        let mut failure: Option<ClusterError> = None;
+        let last_call = deadline + CONNECT_TIMEOUT / 10;
+        while let Ok(outcome) = outcomes.recv_timeout(last_call.saturating_duration_since(Instant::now())) {
+            match outcome {
+                Ok(link) => return Ok(link),
+                Err(error) if error.trouble != Trouble::Unreachable => return Err(error),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        let mut failure = failure.unwrap_or_else(|| {
+            ClusterError::unreachable(format!(
+                "{} did not answer in time. Check the name, and your network or VPN.",
+                addresses[0]
+            ))
+        });
+        if let Target::Broker(address) = target
+            && !self.access.connection.bootstrap.contains(&address.to_string())
+        {
+            failure.message += " The cluster itself gave this address, from a broker's advertised.listeners.";
+        }
+        Err(failure)
+    }
+}

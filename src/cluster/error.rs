@@ -1,0 +1,57 @@
+//! What went wrong with a cluster, in words for the person.
+
+use crate::wire::{ErrorCode, KafkaString};
+
+/// The kinds that a screen tells apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trouble {
+    Unreachable,
+    Login,
+    NotPermitted,
+    NotOffered,
+    Missing,
+    Refused,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ClusterError {
+    pub trouble: Trouble,
+    pub message: String,
+}
+
+impl ClusterError {
+    pub fn new(trouble: Trouble, message: impl Into<String>) -> Self {
+        Self { trouble, message: message.into() }
+    }
+
+    pub(super) fn unreachable(message: impl Into<String>) -> Self {
+        Self::new(Trouble::Unreachable, message)
+    }
+
+    /// For an answer that leaves out what was asked about.
+    pub(super) fn unanswered() -> Self {
+        Self::new(Trouble::Refused, "The cluster's answer was incomplete. Try again.")
+    }
+
+    /// A result's code and message as an error. `right` is what the request needs in an ACL.
+    pub(super) fn check(code: i16, message: Option<&KafkaString>, right: &str) -> Result<(), Self> {
+        let code = ErrorCode::from(code);
+        let trouble = match code {
+            ErrorCode::None => return Ok(()),
+            ErrorCode::TopicAuthorizationFailed | ErrorCode::ClusterAuthorizationFailed => {
+                return Err(Self::new(
+                    Trouble::NotPermitted,
+                    format!("This needs the right {right}. Ask the cluster's admin for it."),
+                ));
+            }
+            ErrorCode::UnknownTopicOrPartition | ErrorCode::UnknownTopicId => {
+                return Err(Self::new(Trouble::Missing, "The topic or partition does not exist any more."));
+            }
+            ErrorCode::UnsupportedVersion => Trouble::NotOffered,
+            _ => Trouble::Refused,
+        };
+        let message = message.filter(|message| !message.is_empty());
+        Err(Self::new(trouble, message.map_or_else(|| code.to_string(), KafkaString::to_string)))
+    }
+}

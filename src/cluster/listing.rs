@@ -1,0 +1,308 @@
+//! A cluster's brokers and topics: names first, then the figures that cost more to get.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use super::direct::Target;
+use super::{Cluster, ClusterError, Trouble};
+use crate::configs::CleanupPolicy;
+use crate::connections::Address;
+use crate::wire::messages::list_offsets_request::*;
+use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
+use crate::wire::messages::metadata_response::{MetadataResponseData, MetadataResponseTopic};
+use crate::wire::messages::{ApiVersionsRequestData, DescribeLogDirsRequestData};
+use crate::wire::text;
+
+pub(super) const LATEST: i64 = -1;
+pub(super) const EARLIEST: i64 = -2;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Listing {
+    pub cluster_id: Option<String>,
+    pub controller: i32,
+    pub nodes: Vec<Node>,
+    /// Sorted by name.
+    pub topics: Vec<Topic>,
+    /// Which figures could not be had, and why. The rest stands without them.
+    pub gaps: Vec<(&'static str, ClusterError)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Node {
+    pub id: i32,
+    pub address: Address,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Topic {
+    pub name: String,
+    /// Changes when the name is deleted and created again. Zero on old clusters.
+    pub id: uuid::Uuid,
+    pub is_internal: bool,
+    /// Sorted by number.
+    pub partitions: Vec<Partition>,
+    pub cleanup: Option<Cleanup>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Partition {
+    pub number: i32,
+    /// -1 while it has none.
+    pub leader: i32,
+    pub replicas: Vec<i32>,
+    pub in_sync: Vec<i32>,
+    pub offsets: Option<Range<i64>>,
+    /// Of the leader's copy.
+    pub size_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cleanup {
+    pub policy: CleanupPolicy,
+    /// Negative means no limit, here and below.
+    pub retention_ms: i64,
+    pub retention_bytes: i64,
+}
+
+impl Partition {
+    /// An upper bound: compaction and transaction markers leave gaps between offsets.
+    pub fn message_count(&self) -> Option<u64> {
+        self.offsets.as_ref().map(|offsets| offsets.end.saturating_sub(offsets.start).max(0) as u64)
+    }
+}
+
+impl Topic {
+    pub fn message_count(&self) -> Option<u64> {
+        self.partitions
+            .iter()
+            .try_fold(0u64, |sum, partition| Some(sum.saturating_add(partition.message_count()?)))
+    }
+
+    pub fn size_bytes(&self) -> Option<u64> {
+        self.partitions
+            .iter()
+            .try_fold(0u64, |sum, partition| Some(sum.saturating_add(partition.size_bytes?)))
+    }
+
+    pub fn fullest_partition_bytes(&self) -> Option<u64> {
+        self.partitions.iter().filter_map(|partition| partition.size_bytes).max()
+    }
+}
+
+impl Listing {
+    pub fn topic(&self, name: &str) -> Option<&Topic> {
+        self.topics.binary_search_by(|topic| topic.name.as_str().cmp(name)).ok().map(|at| &self.topics[at])
+    }
+
+    pub(super) fn address_of(&self, node: i32) -> Option<&Address> {
+        self.nodes.iter().find(|known| known.id == node).map(|known| &known.address)
+    }
+
+    fn note_gap(&mut self, what: &'static str, error: ClusterError) {
+        if !self.gaps.iter().any(|(_, known)| *known == error) {
+            self.gaps.push((what, error));
+        }
+    }
+}
+
+/// Offsets by topic and partition, and the first reason why some are missing.
+#[derive(Default)]
+pub(super) struct Offsets {
+    pub found: HashMap<String, BTreeMap<i32, i64>>,
+    pub failure: Option<ClusterError>,
+}
+
+impl Cluster {
+    /// Without figures.
+    pub fn list(&self) -> Result<Listing, ClusterError> {
+        Ok(listing_from(self.metadata(None)?))
+    }
+
+    /// Lists the cluster, and proves that each broker answers at the address it advertises.
+    pub fn check(&self) -> Result<Listing, ClusterError> {
+        let listing = self.list()?;
+        let greet = |node: &Node| {
+            self.direct.call(Target::Broker(&node.address), 0..=0, |_| ApiVersionsRequestData::default())
+        };
+        on_each(&listing.nodes, greet).into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        Ok(listing)
+    }
+
+    pub(super) fn list_brokers(&self) -> Result<Listing, ClusterError> {
+        Ok(listing_from(self.metadata(Some(Vec::new()))?))
+    }
+
+    /// A listing that holds just this topic. Looking never creates it.
+    pub(super) fn locate(&self, topic: &str) -> Result<Listing, ClusterError> {
+        let response =
+            self.metadata(Some(vec![MetadataRequestTopic::default().with_name(Some(text(topic)))]))?;
+        for asked in response
+            .topics
+            .iter()
+            .filter(|asked| asked.name.as_ref().is_some_and(|name| name.as_str() == topic))
+        {
+            ClusterError::check(asked.error_code, None, "Describe on the topic")?;
+        }
+        let mut listing = listing_from(response);
+        listing.topics.retain(|listed| listed.name == topic);
+        if listing.topics.is_empty() {
+            return Err(ClusterError::new(Trouble::Missing, "The topic does not exist any more."));
+        }
+        Ok(listing)
+    }
+
+    fn metadata(
+        &self,
+        topics: Option<Vec<MetadataRequestTopic>>,
+    ) -> Result<MetadataResponseData, ClusterError> {
+        self.direct.call(Target::AnyBroker, 1..=12, |version| match version {
+            4.. => MetadataRequestData { topics, allow_auto_topic_creation: false, ..Default::default() },
+            // Here naming a topic may create it, so ask for all.
+            _ => MetadataRequestData::default().with_topics(topics.filter(Vec::is_empty)),
+        })
+    }
+
+    /// Adds offsets, sizes and retention, asking for all three at once.
+    pub fn add_figures(&self, listing: &mut Listing) {
+        let names: Vec<&str> = listing.topics.iter().map(|topic| topic.name.as_str()).collect();
+        let (mut starts, mut ends, mut cleanups, mut sizes) = Default::default();
+        std::thread::scope(|scope| {
+            scope.spawn(|| starts = self.offsets(listing, EARLIEST, false));
+            scope.spawn(|| ends = self.offsets(listing, LATEST, false));
+            scope.spawn(|| cleanups = self.cleanups(&names));
+            sizes = on_each(&listing.nodes, |node| (node.id, self.sizes_on(&node.address)));
+        });
+
+        let mut sizes_by_node = HashMap::new();
+        let offsets_failure = ends.failure.take().or(starts.failure.take());
+        let (mut cleanups, cleanups_failure) = cleanups;
+        offsets_failure.into_iter().for_each(|error| listing.note_gap("Message counts", error));
+        cleanups_failure.into_iter().for_each(|error| listing.note_gap("Retention settings", error));
+        for (node, outcome) in sizes {
+            match outcome {
+                Ok(sizes) => drop(sizes_by_node.insert(node, sizes)),
+                Err(error) => listing.note_gap("Sizes", error),
+            }
+        }
+        for topic in &mut listing.topics {
+            topic.cleanup = cleanups.remove(&topic.name);
+            for partition in &mut topic.partitions {
+                let [start, end] =
+                    [&starts, &ends].map(|edge| edge.found.get(&topic.name)?.get(&partition.number).copied());
+                partition.offsets = start.zip(end).map(|(start, end)| start..end);
+                partition.size_bytes = sizes_by_node
+                    .get(&partition.leader)
+                    .and_then(|sizes| sizes.get(&topic.name)?.get(&partition.number).copied());
+            }
+        }
+    }
+
+    /// Asks each leader for the offset at `timestamp` in every partition of the listing.
+    pub(super) fn offsets(&self, listing: &Listing, timestamp: i64, committed_only: bool) -> Offsets {
+        let ask = |node: &Node| {
+            let led_by_node = |topic: &Topic| {
+                let led = topic.partitions.iter().filter(|partition| partition.leader == node.id);
+                let partitions = led.map(|partition| ListOffsetsPartition {
+                    partition_index: partition.number,
+                    timestamp,
+                    ..Default::default()
+                });
+                ListOffsetsTopic::default().with_name(text(&topic.name)).with_partitions(partitions.collect())
+            };
+            let topics: Vec<ListOffsetsTopic> =
+                listing.topics.iter().map(led_by_node).filter(|topic| !topic.partitions.is_empty()).collect();
+            if topics.is_empty() {
+                return Ok(Default::default());
+            }
+            self.direct.call(Target::Broker(&node.address), 1..=7, |version| ListOffsetsRequestData {
+                replica_id: -1,
+                isolation_level: (committed_only && version >= 2).into(),
+                topics,
+                ..Default::default()
+            })
+        };
+        let mut offsets = Offsets::default();
+        let mut failures = Vec::new();
+        for outcome in on_each(&listing.nodes, ask) {
+            for topic in outcome.map_or_else(
+                |error| {
+                    failures.push(error);
+                    Vec::new()
+                },
+                |response| response.topics,
+            ) {
+                let found = offsets.found.entry(topic.name.to_string()).or_default();
+                for partition in topic.partitions {
+                    match ClusterError::check(partition.error_code, None, "Describe on the topic") {
+                        Ok(()) => drop(found.insert(partition.partition_index, partition.offset)),
+                        Err(error) => failures.push(error),
+                    }
+                }
+            }
+        }
+        // A topic deleted since it was listed is no failure.
+        offsets.failure = failures.into_iter().find(|error| error.trouble != Trouble::Missing);
+        offsets
+    }
+
+    fn sizes_on(&self, broker: &Address) -> Result<HashMap<String, HashMap<i32, u64>>, ClusterError> {
+        let right = "Describe on the cluster";
+        let response =
+            self.direct.call(Target::Broker(broker), 1..=4, |_| DescribeLogDirsRequestData::default())?;
+        ClusterError::check(response.error_code, None, right)?;
+        let mut sizes: HashMap<String, HashMap<i32, u64>> = HashMap::new();
+        for topic in response.results.into_iter().flat_map(|dir| dir.topics) {
+            let current = topic.partitions.iter().filter(|partition| !partition.is_future_key);
+            let known = sizes.entry(topic.name.to_string()).or_default();
+            known.extend(
+                current.map(|partition| (partition.partition_index, partition.partition_size.max(0) as u64)),
+            );
+        }
+        Ok(sizes)
+    }
+}
+
+/// Side by side, so that one broker that is down costs one time-out and not one each.
+fn on_each<T: Send>(nodes: &[Node], ask: impl Fn(&Node) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let asking: Vec<_> = nodes.iter().map(|node| scope.spawn(|| ask(node))).collect();
+        asking.into_iter().filter_map(|thread| thread.join().ok()).collect()
+    })
+}
+
+fn listing_from(response: MetadataResponseData) -> Listing {
+    let mut nodes: Vec<Node> = response
+        .brokers
+        .iter()
+        .map(|broker| Node {
+            id: broker.node_id,
+            address: Address { host: broker.host.to_string(), port: broker.port as u16 },
+        })
+        .collect();
+    nodes.sort_by_key(|node| node.id);
+    let mut topics: Vec<Topic> = response.topics.into_iter().filter_map(topic_from).collect();
+    topics.sort_by(|a, b| a.name.cmp(&b.name));
+    let cluster_id = response.cluster_id.map(|id| id.to_string());
+    Listing { cluster_id, controller: response.controller_id, nodes, topics, gaps: Vec::new() }
+}
+
+fn topic_from(topic: MetadataResponseTopic) -> Option<Topic> {
+    let mut partitions: Vec<Partition> = (topic.partitions.into_iter())
+        .map(|partition| Partition {
+            number: partition.partition_index,
+            leader: partition.leader_id,
+            replicas: partition.replica_nodes,
+            in_sync: partition.isr_nodes,
+            offsets: None,
+            size_bytes: None,
+        })
+        .collect();
+    partitions.sort_by_key(|partition| partition.number);
+    Some(Topic {
+        name: topic.name?.to_string(),
+        id: topic.topic_id.into(),
+        is_internal: topic.is_internal,
+        partitions,
+        cleanup: None,
+    })
+}

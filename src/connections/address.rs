@@ -1,0 +1,81 @@
+//! Broker addresses, as people paste them.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.host.contains(':') {
+            true => write!(formatter, "[{}]:{}", self.host, self.port),
+            false => write!(formatter, "{}:{}", self.host, self.port),
+        }
+    }
+}
+
+/// A list of `host:port`. Quotes, a scheme in front and any usual separator are taken in stride.
+pub fn parse_addresses(text: &str) -> Result<Vec<Address>, String> {
+    // The text is saved and shown, so it must not be echoed if it holds a login.
+    if text.contains('@') {
+        return Err("Give only host:port here; the user name and password have their own fields".to_owned());
+    }
+    let items = text.split(|letter: char| letter.is_whitespace() || ",;\"'".contains(letter));
+    let addresses: Vec<Address> =
+        items.filter(|item| !item.is_empty()).map(parse_address).collect::<Result<_, _>>()?;
+    if addresses.is_empty() {
+        return Err("Give at least one broker, as host:port".to_owned());
+    }
+    Ok(addresses)
+}
+
+fn parse_address(item: &str) -> Result<Address, String> {
+    let bare = item.split_once("://").map_or(item, |(_, rest)| rest).trim_end_matches('/');
+    let (host, port) =
+        bare.rsplit_once(':').ok_or_else(|| format!("{item} has no port; write it like {bare}:9092"))?;
+    let port = port
+        .parse()
+        .ok()
+        .filter(|port| *port > 0)
+        .ok_or_else(|| format!("The port of {item} must be 1 to 65535"))?;
+    let in_brackets = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+    match in_brackets {
+        Some(ip) if ip.parse::<Ipv6Addr>().is_ok() => Ok(Address { host: ip.to_owned(), port }),
+        None if !host.is_empty() && host.bytes().all(is_name_byte) => {
+            Ok(Address { host: host.to_owned(), port })
+        }
+        _ => Err(format!("{item} is not host:port; an IPv6 address goes in brackets, like [::1]:9092")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pasted_lists_are_tidied() {
+        let parsed = parse_addresses(" \"SASL_SSL://a.test:9093/\",\n b-2.test:1; [::1]:9092 ").unwrap();
+        let printed: Vec<String> = parsed.iter().map(Address::to_string).collect();
+        assert_eq!(printed, ["a.test:9093", "b-2.test:1", "[::1]:9092"]);
+    }
+
+    #[test]
+    fn each_mistake_is_named_and_a_password_is_never_echoed() {
+        let cases = [
+            ("", "at least one"),
+            ("a.test", "a.test:9092"),
+            ("a:0", "65535"),
+            ("::1:9092", "brackets"),
+            (":1", "host:port"),
+        ];
+        for (text, hint) in cases {
+            assert!(parse_addresses(text).unwrap_err().contains(hint), "{text}");
+        }
+        assert!(!parse_addresses("alice:hunter2@a.test:9092").unwrap_err().contains("hunter2"));
+    }
+}

@@ -1,0 +1,106 @@
+//! JSON indented token by token, so that numbers, escapes and repeated keys stay as written.
+
+use crate::limits::{INDENTED_GROWTH_MAX, JSON_DEPTH_MAX, MIB};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Token {
+    Key,
+    String,
+    /// A number, `true`, `false` or `null`.
+    Scalar,
+    Punctuation,
+    Space,
+}
+
+/// Splits JSON, or any piece of it, into tokens that together are the whole text.
+pub fn tokens(mut text: &str) -> impl Iterator<Item = (Token, &str)> {
+    std::iter::from_fn(move || {
+        let bytes = text.as_bytes();
+        let run =
+            |belongs: fn(&u8) -> bool| bytes.iter().position(|byte| !belongs(byte)).unwrap_or(bytes.len());
+        let (token, length) = match *bytes.first()? {
+            b'"' => {
+                let length = string_length(bytes);
+                (
+                    if text[length..].trim_start().starts_with(':') { Token::Key } else { Token::String },
+                    length,
+                )
+            }
+            byte if is_punctuation(&byte) => (Token::Punctuation, 1),
+            byte if byte.is_ascii_whitespace() => (Token::Space, run(u8::is_ascii_whitespace)),
+            _ => (
+                Token::Scalar,
+                run(|byte| !is_punctuation(byte) && !byte.is_ascii_whitespace() && *byte != b'"'),
+            ),
+        };
+        let (piece, rest) = text.split_at(length);
+        text = rest;
+        Some((token, piece))
+    })
+}
+
+fn is_punctuation(byte: &u8) -> bool {
+    b"{}[],:".contains(byte)
+}
+
+fn string_length(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    while at < bytes.len() {
+        match bytes[at] {
+            b'"' => return at + 1,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+    bytes.len()
+}
+
+/// `None` if the text is not JSON, or nests so deeply that it would be mostly indentation.
+pub fn indent(text: &str) -> Option<String> {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
+    let mut out = String::with_capacity(text.len() * 2);
+    let mut depth = 0;
+    let mut previous = "";
+    for (_, piece) in tokens(text).filter(|(token, _)| *token != Token::Space) {
+        let (has_opened, closes) = (matches!(previous, "{" | "["), matches!(piece, "}" | "]"));
+        depth = depth + usize::from(has_opened) - usize::from(closes);
+        if depth > JSON_DEPTH_MAX || out.len() > MIB + text.len() * INDENTED_GROWTH_MAX {
+            return None;
+        }
+        if has_opened != closes || previous == "," {
+            out.push('\n');
+            out.extend(std::iter::repeat_n("  ", depth));
+        } else if previous == ":" {
+            out.push(' ');
+        }
+        out.push_str(piece);
+        previous = piece;
+    }
+    Some(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_the_white_space_changes() {
+        let text = r#"{"id":23958446825181076828,"a":9.90,"a":[ ],"s":"}\\\",\u00e9","n":[1e400,{}]}"#;
+        let expected = "{\n  \"id\": 23958446825181076828,\n  \"a\": 9.90,\n  \"a\": [],\n  \"s\": \"}\\\\\\\",\\u00e9\",\n  \"n\": [\n    1e400,\n    {}\n  ]\n}";
+        assert_eq!(indent(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn endless_nesting_is_left_as_text() {
+        assert_eq!(indent(&("[".repeat(100_000) + &"]".repeat(100_000))), None);
+    }
+
+    proptest! {
+        #[test]
+        fn tokens_add_up_to_any_text(text in "[\"\\\\:,{}\\[\\] \na1é😀]{0,30}") {
+            prop_assert_eq!(tokens(&text).map(|(_, piece)| piece).collect::<String>(), text);
+        }
+    }
+}
