@@ -10,13 +10,24 @@ mod broker;
 #[doc(hidden)]
 pub mod cli;
 mod clock;
+#[cfg(feature = "console")]
+mod cluster;
 mod configs;
+#[cfg(feature = "console")]
+mod connections;
+#[cfg(feature = "console")]
+mod console;
 mod control;
 mod gateway;
 mod home;
 mod limits;
+#[cfg(feature = "console")]
+mod payload;
 mod sandbox;
 mod storage;
+#[cfg(feature = "console")]
+#[doc(hidden)]
+pub mod ui;
 mod wire;
 
 pub use configs::Plan;

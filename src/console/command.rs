@@ -1,0 +1,84 @@
+//! What screens ask the console to do. Nothing here is `Debug`: some of it carries secrets.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use super::forms::ConnectionRequest;
+use super::{ClusterKey, Page, Query, Row, SandboxSettings, ThemeChoice};
+use crate::cluster::{ConfigChange, NewRecord, NewTopic, Resource};
+use crate::configs::Plan;
+
+pub enum Command {
+    Go(ClusterKey, Page),
+    Refresh,
+
+    Browse(Query),
+    LoadMore,
+    SetLive(bool),
+    Inspect(Option<Arc<Row>>),
+
+    /// To the cluster in view.
+    Write(Write, Task),
+
+    TestConnection(ConnectionRequest, Task),
+    SaveConnection(ConnectionRequest, Task),
+    RemoveConnection(Uuid, Task),
+
+    StartSandbox,
+    StartSandboxOnFreePort,
+    SetPlan(Plan, Task),
+    ConfigureSandbox(SandboxSettings, Option<Plan>, Task),
+
+    SetTheme(ThemeChoice),
+
+    DismissNotice(Uuid),
+}
+
+/// Everything that changes a cluster.
+pub enum Write {
+    CreateTopic(NewTopic),
+    GrowTopic { name: String, total: i32 },
+    EmptyTopic(String),
+    DeleteTopic(String),
+    Send { topic: String, record: NewRecord },
+    AlterConfigs(Resource, Vec<ConfigChange>),
+    AddSamples,
+}
+
+/// How a form follows the command that it sent. If the form is gone by the time of a failure,
+/// that becomes a notice.
+#[derive(Clone, Default)]
+pub struct Task(Arc<Mutex<TaskState>>);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum TaskState {
+    #[default]
+    Idle,
+    Working,
+    Failed(String),
+    Done(String),
+}
+
+impl Task {
+    pub fn state(&self) -> TaskState {
+        self.0.lock().clone()
+    }
+
+    pub fn is_working(&self) -> bool {
+        *self.0.lock() == TaskState::Working
+    }
+
+    pub fn is_done(&self) -> bool {
+        matches!(*self.0.lock(), TaskState::Done(_))
+    }
+
+    pub(super) fn set(&self, state: TaskState) {
+        *self.0.lock() = state;
+    }
+
+    pub(super) fn is_followed(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}

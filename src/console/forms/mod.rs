@@ -1,0 +1,17 @@
+//! What a person types, and how it becomes a request. Each field is checked by a method of its
+//! own, so that a screen can show the problem beside it.
+
+mod config;
+mod connection;
+mod message;
+mod position;
+mod sandbox;
+mod topic;
+pub mod values;
+
+pub use config::{ConfigDraft, ConfigScope, Edit, Pending};
+pub use connection::{ConnectionForm, ConnectionRequest};
+pub use message::MessageForm;
+pub use position::{parse_offset, parse_time};
+pub use sandbox::SandboxForm;
+pub use topic::{TopicForm, parse_partitions, partitions_used};

@@ -1,0 +1,165 @@
+//! What a person can do: state to draw, commands to run, and jobs that keep all waiting off the
+//! window's thread.
+
+mod browser;
+mod clusters;
+mod command;
+pub mod forms;
+mod jobs;
+mod notices;
+mod remote;
+mod samples;
+mod sandbox;
+mod saved;
+mod settings;
+mod supervisor;
+mod writes;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use secrecy::SecretString;
+use uuid::Uuid;
+
+pub use browser::{Browser, Inspection, Query, Row};
+pub use clusters::{ClusterState, ConfigView};
+pub use command::{Command, Task, TaskState, Write};
+pub use notices::{Level, Notice};
+pub use remote::Remote;
+pub use settings::{SandboxSettings, Settings, ThemeChoice};
+pub use supervisor::{RunningSandbox, SandboxState};
+
+// The plain data that screens show.
+pub use crate::cluster::{
+    Cleanup, ClusterError, Header, Listing, Partition, Resource, Start, Topic, Trouble,
+};
+pub use crate::connections::{Connection, KeyringError, Mechanism, OsKeyring, Protocol, SecretStore};
+pub use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
+
+use crate::connections::SavedConnections;
+use crate::home::Home;
+use jobs::Jobs;
+use supervisor::Supervisor;
+
+pub struct Launch {
+    pub home: Home,
+    /// Lays the command line over the remembered sandbox settings.
+    pub adjust: Box<dyn FnOnce(SandboxOptions) -> SandboxOptions>,
+    pub secrets: Arc<dyn SecretStore>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ClusterKey {
+    Sandbox,
+    Saved(Uuid),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Page {
+    Topics,
+    Topic(String, TopicTab),
+    /// `None` is the first broker.
+    Broker(Option<i32>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TopicTab {
+    Messages,
+    Partitions,
+    Config,
+}
+
+pub struct Console {
+    pub cluster_key: ClusterKey,
+    pub page: Page,
+    pub settings: Settings,
+    pub connections: Vec<Connection>,
+    pub sandbox: SandboxState,
+    pub clusters: HashMap<ClusterKey, ClusterState>,
+    /// The open topic's messages.
+    pub browser: Option<Browser>,
+    /// The configs in view.
+    pub configs: Option<ConfigView>,
+    pub notices: Vec<Notice>,
+
+    home: Home,
+    secrets: Arc<dyn SecretStore>,
+    /// Passwords that no keyring would take, each with the reason. They end with the process.
+    unstored_passwords: HashMap<Uuid, (SecretString, KeyringError)>,
+    sandbox_options: SandboxOptions,
+    supervisor: Supervisor,
+    jobs: Jobs,
+}
+
+impl Console {
+    /// `wake` is called, from any thread, whenever [`Self::catch_up`] has something to do.
+    pub fn new(launch: Launch, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        let jobs = Jobs::new(wake);
+        let settings = Settings::document(&launch.home).read();
+        let saved = SavedConnections::document(&launch.home).read();
+        let failures = settings.as_ref().err().into_iter().chain(saved.as_ref().err());
+        let notices = failures.map(|error| Notice::new(Level::Error, error.to_string())).collect();
+        let settings = settings.unwrap_or_default();
+
+        let options = (launch.adjust)(settings.sandbox.over(SandboxOptions::default()));
+        Self {
+            cluster_key: ClusterKey::Sandbox,
+            page: Page::Topics,
+            settings,
+            connections: saved.unwrap_or_default().connections,
+            sandbox: SandboxState::Starting,
+            clusters: HashMap::new(),
+            browser: None,
+            configs: None,
+            notices,
+            home: launch.home,
+            secrets: launch.secrets,
+            unstored_passwords: HashMap::new(),
+            supervisor: Supervisor::start(&jobs, options.clone()),
+            sandbox_options: options,
+            jobs,
+        }
+    }
+
+    /// Takes in what jobs have finished.
+    pub fn catch_up(&mut self) {
+        while let Some(update) = self.jobs.next_update() {
+            update(self);
+            self.load_what_is_in_view();
+        }
+    }
+
+    pub fn run(&mut self, command: Command) {
+        match command {
+            Command::Go(cluster_key, page) => self.go(cluster_key, page),
+            Command::Refresh => self.refresh_on_request(),
+            Command::Browse(query) => self.browse(query),
+            Command::LoadMore => self.load_more(),
+            Command::SetLive(live) => self.set_live(live),
+            Command::Inspect(row) => self.inspect(row),
+            Command::Write(write, task) => self.write(write, task),
+            Command::TestConnection(request, task) => self.test_connection(request, task),
+            Command::SaveConnection(request, task) => self.save_connection(request, task),
+            Command::RemoveConnection(id, task) => self.remove_connection(id, task),
+            Command::StartSandbox => self.restart_sandbox(),
+            Command::StartSandboxOnFreePort => {
+                self.sandbox_options.port = 0;
+                self.restart_sandbox();
+            }
+            Command::SetPlan(plan, task) => self.set_plan(plan, task),
+            Command::ConfigureSandbox(settings, plan, task) => self.configure_sandbox(settings, plan, task),
+            Command::SetTheme(theme) => self.change_settings(move |settings| settings.theme = theme),
+
+            Command::DismissNotice(id) => self.notices.retain(|notice| notice.id != id),
+        }
+        self.load_what_is_in_view();
+    }
+
+    pub fn connection(&self, key: ClusterKey) -> Option<&Connection> {
+        self.connections.iter().find(|connection| key == ClusterKey::Saved(connection.id))
+    }
+
+    pub fn cluster_name(&self) -> &str {
+        self.connection(self.cluster_key).map_or("Sandbox", |connection| &connection.name)
+    }
+}

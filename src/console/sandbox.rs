@@ -1,0 +1,103 @@
+//! The console's commands for the sandbox.
+
+use super::{ClusterKey, Console, RunningSandbox, SandboxSettings, SandboxState, Task, TaskState};
+use crate::configs::{Plan, PlanRules};
+use crate::control::DEFAULT_SPACE;
+use crate::sandbox::Sandbox;
+
+impl Console {
+    pub fn running_sandbox(&self) -> Option<&RunningSandbox> {
+        match &self.sandbox {
+            SandboxState::Running(running) => Some(running),
+            _ => None,
+        }
+    }
+
+    /// The plan of the cluster in view, if it is known to have one.
+    pub fn plan(&self) -> Option<PlanRules> {
+        self.running_sandbox().filter(|_| self.cluster_key == ClusterKey::Sandbox)?.plan()
+    }
+
+    /// As in force: the remembered settings, with this launch's flags over them.
+    pub fn sandbox_settings(&self) -> SandboxSettings {
+        SandboxSettings::of(&self.sandbox_options)
+    }
+
+    /// Why the sandbox cannot be restarted with other settings, if that is so.
+    pub fn restart_obstacle(&self) -> Option<String> {
+        let running = self.running_sandbox()?;
+        if !running.is_ours {
+            return Some(format!(
+                "The sandbox runs in process {}, which chose its own addresses.",
+                running.status.process_id
+            ));
+        }
+        self.sandbox_options
+            .data_dir
+            .is_none()
+            .then(|| "This sandbox is ephemeral, so a restart would lose its data.".to_owned())
+    }
+
+    /// Lets the sandbox outlive the window.
+    pub fn release_sandbox(&self) -> Option<Sandbox> {
+        self.supervisor.release()
+    }
+
+    pub(super) fn sandbox_changed(&mut self, state: SandboxState) {
+        let before = self.running_sandbox().map(|running| running.status.clone());
+        self.sandbox = state;
+        let now = self.running_sandbox().map(|running| &running.status);
+        match before.as_ref().zip(now) {
+            Some((before, now))
+                if before.addresses == now.addresses && before.cluster_id == now.cluster_id =>
+            {
+                if before.changes != now.changes {
+                    self.refresh(ClusterKey::Sandbox);
+                }
+            }
+            _ => self.forget_cluster(ClusterKey::Sandbox),
+        }
+        if self.running_sandbox().is_some() {
+            self.sandbox_options.plan = None;
+        }
+    }
+
+    pub(super) fn restart_sandbox(&mut self) {
+        self.sandbox_changed(SandboxState::Starting);
+        self.supervisor.restart(self.sandbox_options.clone());
+    }
+
+    pub(super) fn set_plan(&mut self, plan: Plan, task: Task) {
+        let Some(control) = self.running_sandbox().map(|running| running.control.clone()) else {
+            return self.conclude(task, Err("The sandbox is not running. Start it first.".to_owned()));
+        };
+        task.set(TaskState::Working);
+        self.jobs.start_to_the_end(move |reporter| {
+            let outcome = control.set_plan(DEFAULT_SPACE, plan).map_err(|error| error.to_string()).map(
+                |()| match plan {
+                    Plan::Open => "The sandbox now behaves as plain Kafka".to_owned(),
+                    Plan::MessageHub => "The sandbox now has Message Hub's limits".to_owned(),
+                },
+            );
+            reporter.report(move |console| {
+                console.supervisor.report_now();
+                console.conclude(task, outcome);
+            });
+        });
+    }
+
+    /// `plan` is given only if it is to change.
+    pub(super) fn configure_sandbox(&mut self, settings: SandboxSettings, plan: Option<Plan>, task: Task) {
+        if settings == self.sandbox_settings() && self.running_sandbox().is_some() {
+            return match plan {
+                Some(plan) => self.set_plan(plan, task),
+                None => task.set(TaskState::Done(String::new())),
+            };
+        }
+        self.sandbox_options = settings.over(self.sandbox_options.clone());
+        self.sandbox_options.plan = plan.or(self.sandbox_options.plan);
+        self.change_settings(move |stored| stored.sandbox = settings.clone());
+        self.restart_sandbox();
+        task.set(TaskState::Done(String::new()));
+    }
+}

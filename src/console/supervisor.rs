@@ -1,0 +1,164 @@
+//! The job that starts the sandbox, or joins one in another process, and reports how it is doing.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Instant;
+
+use super::jobs::{Jobs, Reporter};
+use crate::configs::PlanRules;
+use crate::control::{Control, ControlClient, DEFAULT_SPACE, RunDir, Status};
+use crate::limits::SANDBOX_STATUS_INTERVAL;
+use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
+
+pub enum SandboxState {
+    Starting,
+    Running(RunningSandbox),
+    /// By `hubdeck stop`.
+    Stopped,
+    Failed(SandboxError),
+}
+
+#[derive(Clone)]
+pub struct RunningSandbox {
+    pub status: Status,
+    /// False if it runs in another process.
+    pub is_ours: bool,
+    pub bytes_in_per_second: u64,
+    pub(super) control: Arc<dyn Control>,
+}
+
+impl RunningSandbox {
+    pub fn plan(&self) -> Option<PlanRules> {
+        self.status.spaces.iter().find(|space| space.name == DEFAULT_SPACE).map(|space| space.plan)
+    }
+}
+
+enum Order {
+    Restart(Box<SandboxOptions>),
+    Report,
+    Release(mpsc::Sender<Sandbox>),
+}
+
+pub struct Supervisor(mpsc::Sender<Order>);
+
+impl Supervisor {
+    pub fn start(jobs: &Jobs, options: SandboxOptions) -> Self {
+        let (orders, inbox) = mpsc::channel();
+        jobs.start_to_the_end(move |reporter| {
+            Watch { reporter, options, own: None, control: None, last: None, measured_at: Instant::now() }
+                .run(&inbox);
+        });
+        Self(orders)
+    }
+
+    pub fn restart(&self, options: SandboxOptions) {
+        let _ = self.0.send(Order::Restart(Box::new(options)));
+    }
+
+    pub fn report_now(&self) {
+        let _ = self.0.send(Order::Report);
+    }
+
+    /// Ends the watch, and hands over the sandbox if it runs in this process.
+    pub fn release(&self) -> Option<Sandbox> {
+        let (handover, handed) = mpsc::channel();
+        self.0.send(Order::Release(handover)).ok()?;
+        handed.recv().ok()
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        // Dropped here, so that its clean stop is over before the process ends.
+        drop(self.release());
+    }
+}
+
+struct Watch<'a> {
+    reporter: &'a Reporter,
+    options: SandboxOptions,
+    own: Option<Sandbox>,
+    control: Option<Arc<dyn Control>>,
+    /// What was last reported, with its rate.
+    last: Option<(Status, u64)>,
+    measured_at: Instant,
+}
+
+impl Watch<'_> {
+    fn run(mut self, orders: &mpsc::Receiver<Order>) {
+        self.start();
+        loop {
+            self.look();
+            match orders.recv_timeout(SANDBOX_STATUS_INTERVAL) {
+                Ok(Order::Restart(options)) => {
+                    self.options = *options;
+                    self.start();
+                }
+                Ok(Order::Report) | Err(RecvTimeoutError::Timeout) => {}
+                Ok(Order::Release(handover)) => {
+                    return self.own.into_iter().for_each(|sandbox| drop(handover.send(sandbox)));
+                }
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn start(&mut self) {
+        self.let_go(SandboxState::Starting);
+        if !self.join() {
+            match Sandbox::start(self.options.clone()) {
+                Ok(sandbox) => (self.control, self.own) = (Some(sandbox.control()), Some(sandbox)),
+                Err(error) => self.let_go(SandboxState::Failed(error)),
+            }
+        }
+        self.apply_plan();
+    }
+
+    /// `--plan` counts once. Later starts keep whatever plan the space has by then.
+    fn apply_plan(&mut self) {
+        if let Some(control) = &self.control
+            && let Some(plan) = self.options.plan.take()
+            && let Err(error) = control.set_plan(DEFAULT_SPACE, plan)
+        {
+            tracing::warn!("the plan was not changed: {error}");
+        }
+    }
+
+    fn join(&mut self) -> bool {
+        let found = self.options.data_dir.clone().and_then(|dir| ControlClient::find(&RunDir(dir)));
+        self.control = found.map(|(client, _)| Arc::new(client) as Arc<dyn Control>);
+        self.control.is_some()
+    }
+
+    fn let_go(&mut self, state: SandboxState) {
+        (self.control, self.last) = (None, None);
+        self.reporter.report(move |console| console.sandbox_changed(state));
+        self.own = None;
+    }
+
+    /// Reports only a change, so that a quiet sandbox never makes the window draw.
+    fn look(&mut self) {
+        if self.own.as_ref().is_some_and(|sandbox| *sandbox.stop_requests().borrow()) {
+            return self.let_go(SandboxState::Stopped);
+        }
+        if self.control.is_none() {
+            self.join();
+        }
+        let Some(control) = self.control.clone() else { return };
+        let Ok(status) = control.status() else {
+            // The other process has ended, so this one takes over.
+            return self.start();
+        };
+        let elapsed =
+            std::mem::replace(&mut self.measured_at, Instant::now()).elapsed().max(SANDBOX_STATUS_INTERVAL);
+        let added = self.last.as_ref().map_or(0, |(last, _)| status.bytes_in.saturating_sub(last.bytes_in));
+        let bytes_in_per_second = (added as f64 / elapsed.as_secs_f64()) as u64;
+        let current = Some((status.clone(), bytes_in_per_second));
+        if self.last != current {
+            self.last = current;
+            let running =
+                RunningSandbox { status, is_ours: self.own.is_some(), bytes_in_per_second, control };
+            self.reporter.report(move |console| console.sandbox_changed(SandboxState::Running(running)));
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Carrying out changes to a cluster.
+
+use std::time::Duration;
+
+use super::{ClusterKey, Console, Page, Start, Task, TaskState, Write, samples};
+use crate::cluster::{Cluster, ClusterError};
+use crate::configs::units::{count_of, format_count};
+
+/// A broker hears of a change from its controller a moment after the change is acknowledged.
+const PROPAGATION: Duration = Duration::from_secs(1);
+
+impl Console {
+    pub(super) fn write(&mut self, write: Write, task: Task) {
+        let Some(client) = self.client() else {
+            return self.conclude(task, Err(format!("{} is not connected.", self.cluster_name())));
+        };
+        task.set(TaskState::Working);
+        let key = self.cluster_key;
+        self.jobs.start_to_the_end(move |reporter| {
+            let outcome = carry_out(&client, &write).map_err(|error| error.message);
+            reporter.report(move |console| {
+                if outcome.is_ok() && console.cluster_key == key {
+                    console.show_effect_of(&write);
+                }
+                console.conclude(task, outcome);
+                console.refresh(key);
+            });
+            if key != ClusterKey::Sandbox {
+                std::thread::sleep(PROPAGATION);
+                reporter.report(move |console| console.refresh(key));
+            }
+        });
+    }
+
+    fn show_effect_of(&mut self, write: &Write) {
+        match (write, &self.browser) {
+            (Write::DeleteTopic(deleted), _) if matches!(&self.page, Page::Topic(name, _) if name == deleted) => {
+                self.page = Page::Topics
+            }
+            (Write::Send { .. }, Some(browser))
+                if browser.query.start == Start::Newest && !browser.is_live =>
+            {
+                self.browse(browser.query)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Returns a sentence that says what was done.
+fn carry_out(cluster: &Cluster, write: &Write) -> Result<String, ClusterError> {
+    match write {
+        Write::CreateTopic(topic) => cluster.create_topic(topic).map(|()| format!("Created {}", topic.name)),
+        Write::GrowTopic { name, total } => cluster
+            .grow_topic(name, *total)
+            .map(|()| format!("{name} now has {}", count_of(*total, "partition"))),
+        Write::EmptyTopic(name) => cluster.empty_topic(name).map(|()| format!("Emptied {name}")),
+        Write::DeleteTopic(name) => cluster.delete_topic(name).map(|()| format!("Deleted {name}")),
+        Write::Send { topic, record } => {
+            let deliveries = cluster.send(topic, std::slice::from_ref(record))?;
+            let places = deliveries.iter().map(|sent| {
+                format!("Sent to partition {} at offset {}", sent.partition, format_count(sent.offset))
+            });
+            Ok(places.collect())
+        }
+        Write::AlterConfigs(resource, changes) => cluster
+            .alter_configs(resource, changes)
+            .map(|()| format!("Saved {}", count_of(changes.len(), "change"))),
+        Write::AddSamples => samples::add_to(cluster),
+    }
+}

@@ -1,0 +1,92 @@
+//! One frame: take in results, draw, and run what was asked for.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use egui::{Context, Key, Modifiers, ThemePreference, Ui, ViewportCommand};
+
+use super::dialogs::{Closing, Dialog, Farewell, Flow};
+use super::scene::Scene;
+use super::screens::Screens;
+use super::theme;
+use crate::console::{Command, Console, Launch, Sandbox, ThemeChoice};
+
+pub struct App {
+    console: Console,
+    screens: Screens,
+    /// The last one is in front. Only the question on closing ever covers another.
+    dialogs: Vec<Box<dyn Dialog>>,
+    farewell: Rc<Cell<Farewell>>,
+    /// Where the sandbox goes if it is to outlive the window.
+    pub(super) kept_sandbox: Rc<Cell<Option<Sandbox>>>,
+}
+
+impl App {
+    pub fn new(ctx: &Context, launch: Launch) -> Self {
+        theme::install(ctx);
+        let waker = ctx.clone();
+        Self {
+            console: Console::new(launch, move || waker.request_repaint()),
+            screens: Screens::default(),
+            dialogs: Vec::new(),
+            farewell: Rc::default(),
+            kept_sandbox: Rc::default(),
+        }
+    }
+
+    fn ask_before_closing(&mut self, ctx: &Context) {
+        let cuts_off_clients = self
+            .console
+            .running_sandbox()
+            .is_some_and(|running| running.is_ours && !running.status.clients.is_empty());
+        if !cuts_off_clients || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop) {
+            return;
+        }
+        ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+        ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
+        if self.farewell.replace(Farewell::Asking) != Farewell::Asking {
+            self.dialogs.push(Box::new(Closing(self.farewell.clone())));
+        }
+    }
+}
+
+impl eframe::App for App {
+    fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
+        self.console.catch_up();
+        ctx.set_theme(match self.console.settings.theme {
+            ThemeChoice::System => ThemePreference::System,
+            ThemeChoice::Light => ThemePreference::Light,
+            ThemeChoice::Dark => ThemePreference::Dark,
+        });
+        if ctx.input(|input| input.viewport().close_requested()) {
+            self.ask_before_closing(ctx);
+        }
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        let mut scene = Scene::new(&self.console);
+        let pressed =
+            |modifiers: Modifiers, key: Key| ui.input_mut(|input| input.consume_key(modifiers, key));
+        if pressed(Modifiers::NONE, Key::F5) || pressed(Modifiers::COMMAND, Key::R) {
+            scene.run(Command::Refresh);
+        }
+        if pressed(Modifiers::COMMAND, Key::Q) {
+            ui.send_viewport_cmd(ViewportCommand::Close);
+        }
+        self.screens.ui(ui, &mut scene);
+        let has_closed = self.dialogs.pop_if(|dialog| dialog.ui(ui, &mut scene) == Flow::Close).is_some();
+
+        let Scene { commands, opened_dialog, .. } = scene;
+        if has_closed || opened_dialog.is_some() || !commands.is_empty() {
+            ui.request_repaint();
+        }
+        self.dialogs.extend(opened_dialog.filter(|_| self.dialogs.is_empty()));
+        commands.into_iter().for_each(|command| self.console.run(command));
+    }
+
+    fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        if self.farewell.get() == Farewell::Keep {
+            self.kept_sandbox.set(self.console.release_sandbox());
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Emptying or deleting a topic. Typing its name guards against a click on the wrong row.
+
+use egui::Context;
+
+use super::{Dialog, Flow, run_form};
+use crate::configs::units::{count_of, format_size};
+use crate::console::{Command, Task, Topic, Write};
+use crate::ui::scene::Scene;
+use crate::ui::theme::{RADIUS, fonts, palette};
+use crate::ui::widgets::{Button, Field, Input, Modal, Verdict, text};
+
+pub struct DestroyTopic {
+    topic: Topic,
+    keeps_topic: bool,
+    typed: String,
+    task: Task,
+}
+
+impl DestroyTopic {
+    pub fn deleting(topic: &Topic) -> Self {
+        Self { topic: topic.clone(), keeps_topic: false, typed: String::new(), task: Task::default() }
+    }
+
+    pub fn emptying(topic: &Topic) -> Self {
+        Self { keeps_topic: true, ..Self::deleting(topic) }
+    }
+}
+
+impl Dialog for DestroyTopic {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        let (verb, consequence) = match self.keeps_topic {
+            true => (
+                "Empty",
+                "Every message will be deleted. The topic and its configs stay, and offsets go on from where they are.",
+            ),
+            false => ("Delete", "The topic, its configs and every message will be deleted."),
+        };
+        let (console, name) = (scene.console, &self.topic.name);
+        let topic = console.listing().and_then(|listing| listing.topic(name)).unwrap_or(&self.topic);
+        let (title, submit) =
+            (format!("{verb} a topic in {}", console.cluster_name()), format!("{verb} topic"));
+        let modal = Modal {
+            can_submit: self.typed.trim() == name,
+            ..Modal::new(&title, Button::new(&submit).danger())
+        };
+        let verdict = run_form(ctx, modal, &self.task, |ui| {
+            palette(ui).card().corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
+                ui.set_width(ui.available_width());
+                ui.spacing_mut().item_spacing.y = 4.0;
+                text::styled(ui, name, fonts::mono(), palette(ui).strong);
+                let messages = topic.message_count().map(|count| count_of(count, "message"));
+                let figures = [
+                    Some(count_of(topic.partitions.len(), "partition")),
+                    messages,
+                    topic.size_bytes().map(format_size),
+                ];
+                text::note(ui, figures.into_iter().flatten().collect::<Vec<String>>().join("  ·  "));
+            });
+            text::body(ui, format!("{consequence} This cannot be undone."));
+            let input = Input::new("Type its name to confirm", &mut self.typed).mono().first(ui);
+            Field::default().input(ui, input);
+        });
+        if verdict == Verdict::Submit {
+            let write = if self.keeps_topic {
+                Write::EmptyTopic(name.clone())
+            } else {
+                Write::DeleteTopic(name.clone())
+            };
+            scene.run(Command::Write(write, self.task.clone()));
+        }
+        verdict.into()
+    }
+}

@@ -1,0 +1,59 @@
+//! Forms in front of the page. Each keeps what was typed until its command has succeeded.
+
+mod closing;
+mod connection;
+mod create_topic;
+mod destroy_topic;
+mod grow_topic;
+mod remove_connection;
+mod sandbox;
+mod save_configs;
+mod send_message;
+
+use egui::{Context, Ui};
+
+pub use closing::{Closing, Farewell};
+pub use connection::ConnectionDialog;
+pub use create_topic::CreateTopic;
+pub use destroy_topic::DestroyTopic;
+pub use grow_topic::GrowTopic;
+pub use remove_connection::RemoveConnection;
+pub use sandbox::SandboxDialog;
+pub use save_configs::SaveConfigs;
+pub use send_message::SendMessage;
+
+use super::scene::Scene;
+use super::widgets::{Modal, Tone, Verdict, alert};
+use crate::console::{Task, TaskState};
+
+pub trait Dialog {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Stay,
+    Close,
+}
+
+/// Shows a modal with how its task has gone.
+fn show_form(ctx: &Context, modal: Modal<'_>, task: &Task, body: impl FnOnce(&mut Ui)) -> Verdict {
+    let outcome = match task.state() {
+        TaskState::Failed(reason) => Some((Tone::Error, reason)),
+        TaskState::Done(summary) => Some((Tone::Success, summary)),
+        TaskState::Idle | TaskState::Working => None,
+    };
+    let modal = Modal { is_working: task.is_working(), ..modal };
+    modal.show(ctx, body, outcome.map(|(tone, message)| move |ui: &mut Ui| alert(ui, tone, &message)))
+}
+
+/// For a form that has one thing to do: it closes when that is done or called off.
+fn run_form(ctx: &Context, modal: Modal<'_>, task: &Task, body: impl FnOnce(&mut Ui)) -> Verdict {
+    if task.is_done() { Verdict::Cancel } else { show_form(ctx, modal, task, body) }
+}
+
+impl From<Verdict> for Flow {
+    fn from(verdict: Verdict) -> Self {
+        if verdict == Verdict::Cancel { Self::Close } else { Self::Stay }
+    }
+}

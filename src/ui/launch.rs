@@ -1,0 +1,99 @@
+//! Opening the window, and saying what is missing when it cannot be opened.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::App;
+use crate::console::{Launch, Sandbox};
+
+const WITHOUT_WINDOW: &str = "to run the sandbox without a window, use `hubdeck serve`";
+
+/// What the window loads at run time under X11, and the Debian package that has it.
+const X11_LIBRARIES: &[(&str, &str)] = &[
+    ("libxkbcommon-x11", "libxkbcommon-x11-0"),
+    ("libxkbcommon", "libxkbcommon0"),
+    ("libXcursor", "libxcursor1"),
+    ("libX11-xcb", "libx11-xcb1"),
+    ("libX11", "libx11-6"),
+    ("libXi", "libxi6"),
+];
+
+static HAS_OPENED: AtomicBool = AtomicBool::new(false);
+
+/// Returns when the window is closed, with the sandbox if the person chose to keep it running.
+pub fn open_window(launch: Launch) -> Result<Option<Sandbox>, String> {
+    let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if cfg!(all(unix, not(target_os = "macos")))
+        && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set)
+    {
+        return Err(format!(
+            "there is no display (DISPLAY and WAYLAND_DISPLAY are not set); {WITHOUT_WINDOW}"
+        ));
+    }
+    // Some libraries panic when they cannot be loaded. Until the window is up, that is no crash.
+    let report_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |info| match HAS_OPENED.load(Ordering::Relaxed) {
+        true => report_panic(info),
+        false => tracing::debug!("{info}"),
+    }));
+
+    let kept_sandbox = Rc::new(Cell::new(None));
+    let create_app: eframe::AppCreator<'_> = Box::new(|creation| {
+        HAS_OPENED.store(true, Ordering::Relaxed);
+        let mut app = App::new(&creation.egui_ctx, launch);
+        app.kept_sandbox = kept_sandbox.clone();
+        Ok(Box::new(app))
+    });
+    let cause = match panic::catch_unwind(AssertUnwindSafe(|| {
+        eframe::run_native("Hubdeck", options(), create_app)
+    })) {
+        Ok(Ok(())) => return Ok(kept_sandbox.take()),
+        Ok(Err(error)) => error.to_string(),
+        Err(payload) => {
+            let message = payload
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(payload.downcast_ref::<&str>().copied());
+            message.unwrap_or("a library failed").to_owned()
+        }
+    };
+    Err(if HAS_OPENED.load(Ordering::Relaxed) {
+        format!("the window failed: {cause}")
+    } else {
+        explain(&cause)
+    })
+}
+
+fn options() -> eframe::NativeOptions {
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
+    let viewport = egui::ViewportBuilder::default()
+        .with_title("Hubdeck")
+        .with_app_id("hubdeck")
+        .with_icon(icon)
+        .with_inner_size([1280.0, 800.0])
+        .with_min_inner_size([900.0, 560.0]);
+    eframe::NativeOptions { viewport, ..Default::default() }
+}
+
+fn explain(cause: &str) -> String {
+    let lower = cause.to_lowercase();
+    let missing = |what: &str, package: &str| {
+        format!("{what} is missing; install it (on Debian and Ubuntu: {package})")
+    };
+    let problem = match X11_LIBRARIES.iter().find(|(library, _)| cause.contains(&format!("{library}.so"))) {
+        Some((library, package)) => missing(&format!("the library {library}"), package),
+        None if lower.contains("wayland library") => {
+            missing("the library libwayland-client", "libwayland-client0")
+        }
+        None if lower.contains("glutin") || lower.contains("opengl") => {
+            missing("a working OpenGL library (libGL)", "libgl1")
+        }
+        None if lower.contains("x server") || lower.contains("compositor") => {
+            "the display does not answer; check DISPLAY or WAYLAND_DISPLAY".to_owned()
+        }
+        None => cause.lines().next().unwrap_or_default().to_owned(),
+    };
+    format!("the window cannot open: {problem}; or, {WITHOUT_WINDOW}")
+}

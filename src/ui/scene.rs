@@ -1,0 +1,28 @@
+use super::dialogs::Dialog;
+use crate::console::{Command, Console, Page};
+
+/// What a screen sees, and where it puts what the person asks for.
+pub struct Scene<'a> {
+    pub console: &'a Console,
+    pub commands: Vec<Command>,
+    pub opened_dialog: Option<Box<dyn Dialog>>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(console: &'a Console) -> Self {
+        Self { console, commands: Vec::new(), opened_dialog: None }
+    }
+
+    pub fn run(&mut self, command: Command) {
+        self.commands.push(command);
+    }
+
+    /// To another page of the cluster in view.
+    pub fn go(&mut self, page: Page) {
+        self.run(Command::Go(self.console.cluster_key, page));
+    }
+
+    pub fn open(&mut self, dialog: impl Dialog + 'static) {
+        self.opened_dialog = Some(Box::new(dialog));
+    }
+}

@@ -1,0 +1,247 @@
+//! The config editor: describeConfigs as a table, for a topic or a broker.
+
+mod details;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use egui::{Frame, Panel, Ui};
+
+use super::retention::{RetentionControl, policy_ui};
+use super::trouble;
+use crate::configs::units::count_of;
+use crate::configs::{CleanupPolicy, Entry, RETENTION_MS, Source};
+use crate::console::forms::values::readable;
+use crate::console::forms::{ConfigDraft, ConfigScope, Edit};
+use crate::console::{ClusterKey, Resource};
+use crate::ui::dialogs::SaveConfigs;
+use crate::ui::scene::Scene;
+use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
+use crate::ui::widgets::{
+    Button, Cells, Column, Icon, Input, Placeholder, Table, Tone, alert, arrow_step, badge, band, checkbox,
+    dot, from_right, icon, loading, row, rule, text,
+};
+
+/// Shared with the dialog that saves it.
+pub type SharedDraft = Rc<RefCell<ConfigDraft>>;
+
+#[derive(Default)]
+pub struct ConfigEditor {
+    /// Unsaved edits outlast a look at another page.
+    drafts: HashMap<(ClusterKey, Resource), SharedDraft>,
+    shown: Option<(ClusterKey, Resource)>,
+    filter: String,
+    overrides_only: bool,
+    selected: Option<String>,
+}
+
+impl ConfigEditor {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        let (Some(view), plan) = (&scene.console.configs, scene.console.plan()) else { return };
+        let entries = match (&view.entries.last, &view.entries.failure) {
+            (Some(entries), _) => entries,
+            (None, Some(failure)) if !view.entries.is_loading => {
+                return trouble::failure_ui(ui, scene, failure);
+            }
+            (None, _) => return loading(ui, "Reading configs"),
+        };
+        let key = (scene.console.cluster_key, view.resource.clone());
+        if self.shown.as_ref() != Some(&key) {
+            *self = Self {
+                drafts: std::mem::take(&mut self.drafts),
+                shown: Some(key.clone()),
+                ..Self::default()
+            };
+        }
+        let shared = self.drafts.entry(key).or_default().clone();
+        let (scope, draft) = (
+            ConfigScope { resource: &view.resource, entries, plan: plan.as_ref() },
+            &mut *shared.borrow_mut(),
+        );
+
+        let p = palette(ui);
+        if !draft.pending(&scope).is_empty() {
+            let bar = Panel::bottom("unsaved").resizable(false).frame(Frame::new().fill(p.raised));
+            if bar.show(ui, |ui| band(ui, 10, |ui| unsaved_ui(ui, draft, &scope))).inner {
+                scene.open(SaveConfigs::new(shared.clone()));
+            }
+        }
+        if let Some(failure) = &view.entries.failure {
+            band(ui, 8, |ui| alert(ui, Tone::Error, &format!("These values may be out of date. {failure}")));
+        }
+        if let Some(policy) = draft.policy(&scope) {
+            band(ui, 14, |ui| cleanup_ui(ui, draft, &scope, policy));
+            rule(ui);
+        }
+        if let Some(entry) = self.selected.as_ref().and_then(|name| scope.entry(name)) {
+            let panel = Panel::right("config details")
+                .default_size(340.0)
+                .size_range(280.0..=(ui.available_width() - 340.0).max(280.0));
+            if panel
+                .frame(Frame::new().fill(p.panel))
+                .show(ui, |ui| details::ui(ui, entry, draft, &scope))
+                .inner
+            {
+                self.selected = None;
+            }
+        }
+        self.list_ui(ui, draft, &scope);
+    }
+
+    fn list_ui(&mut self, ui: &mut Ui, draft: &ConfigDraft, scope: &ConfigScope<'_>) {
+        let words: Vec<String> = self.filter.split_whitespace().map(str::to_lowercase).collect();
+        let matches = |entry: &&Entry| {
+            words.iter().all(|word| entry.name.contains(word))
+                && (!self.overrides_only || scope.is_override(entry))
+        };
+        let mut shown: Vec<&Entry> = scope.entries.iter().filter(matches).collect();
+        shown.sort_by_key(|entry| !scope.is_override(entry));
+        band(ui, 10, |ui| {
+            row(ui, CONTROL_HEIGHT, |ui| {
+                Input::search(ui, "Filter configs", &mut self.filter).width(200.0).show(ui);
+                ui.add_space(4.0);
+                checkbox(ui, &mut self.overrides_only, "Overrides only");
+                from_right(ui, |ui| text::note(ui, count_of(shown.len(), "config")));
+            });
+        });
+        rule(ui);
+        if shown.is_empty() {
+            let explanation = if words.is_empty() {
+                "Nothing is overridden here: every value is inherited."
+            } else {
+                "No config has such a name."
+            };
+            if Placeholder::new(Icon::SearchX, "Nothing matches", explanation)
+                .show(ui, [Button::new("Show all configs")])
+                .is_some()
+            {
+                (self.filter, self.overrides_only) = (String::new(), false);
+            }
+            return;
+        }
+
+        let width = ui.available_width();
+        let mut columns = vec![
+            Column::wide("Name"),
+            Column::fixed("Value", (width * 0.26).max(110.0)),
+            Column::fixed("Source", 132.0),
+        ];
+        let has_defaults = width > 700.0;
+        columns.extend(has_defaults.then(|| Column::fixed("Kafka's default", width * 0.17)));
+        let selected = shown.iter().position(|entry| Some(&entry.name) == self.selected.as_ref());
+        let stepped = arrow_step(ui, selected, shown.len());
+        let output = Table { reveal_row: stepped, ..Table::new("configs", &columns, 30.0) }.show(
+            ui,
+            shown.len(),
+            |index, cells| {
+                cells.select(selected == Some(index));
+                row_ui(cells, shown[index], draft, scope);
+                if has_defaults {
+                    cells.cell(|ui| {
+                        text::styled(
+                            ui,
+                            scope.default_of(shown[index]).unwrap_or_default(),
+                            fonts::mono(),
+                            palette(ui).subdued,
+                        )
+                    });
+                }
+            },
+        );
+        if let Some(index) = output.clicked_row.or(stepped) {
+            self.selected = Some(shown[index].name.clone());
+        }
+    }
+}
+
+fn cleanup_ui(ui: &mut Ui, draft: &mut ConfigDraft, scope: &ConfigScope<'_>, policy: CleanupPolicy) {
+    let Some(entry) = scope.entry(RETENTION_MS) else { return };
+    ui.columns_const(|[left, right]| {
+        let problem = draft.pending_for(entry, scope).and_then(|pending| pending.outcome.err());
+        let mut text = draft.text(entry, scope);
+        let control = RetentionControl {
+            limits: scope.limits(),
+            placeholder: "Inherited",
+            problem,
+            applies: policy.delete,
+        };
+        if control.show(left, &mut text) {
+            draft.put(RETENTION_MS, Edit::Set(text));
+        }
+        if let Some(Some(chosen)) = policy_ui(right, Some(policy), false, scope.limits()) {
+            draft.choose_policy(chosen, scope);
+        }
+    });
+}
+
+/// Returns whether to save.
+fn unsaved_ui(ui: &mut Ui, draft: &mut ConfigDraft, scope: &ConfigScope<'_>) -> bool {
+    let pending = draft.pending(scope);
+    let obstacle = pending
+        .iter()
+        .find_map(|pending| Some(format!("{}: {}", pending.entry.name, pending.outcome.as_ref().err()?)));
+    row(ui, CONTROL_HEIGHT, |ui| {
+        dot(ui, if obstacle.is_some() { Tone::Error } else { Tone::Warning });
+        text::strong(ui, count_of(pending.len(), "unsaved change"));
+        from_right(ui, |ui| {
+            let is_to_save =
+                Button::new("Review and save…").primary().unless(obstacle.as_deref()).clicked(ui);
+            if Button::new("Discard").clicked(ui) {
+                draft.clear();
+            }
+            is_to_save
+        })
+    })
+}
+
+fn row_ui(cells: &mut Cells<'_, '_, '_>, entry: &Entry, draft: &ConfigDraft, scope: &ConfigScope<'_>) {
+    let pending = draft.pending_for(entry, scope);
+    cells.cell(|ui| {
+        let (p, lock) = (palette(ui), scope.lock_reason(entry));
+        let marks =
+            [lock.map(|reason| (Icon::Lock, reason)), entry.sensitive.then_some((Icon::EyeOff, SENSITIVE))];
+        ui.scope(|ui| {
+            ui.set_max_width(ui.available_width() - 22.0 * marks.iter().flatten().count() as f32);
+            text::name(ui, &entry.name, fonts::mono(), if lock.is_some() { p.text } else { p.strong });
+        });
+        for (symbol, meaning) in marks.into_iter().flatten() {
+            icon(ui, symbol, p.subdued).on_hover_text(meaning);
+        }
+    });
+    cells.cell(|ui| match &pending {
+        Some(pending) => drop(text::styled(ui, pending.after(scope), fonts::mono(), palette(ui).warning)),
+        None => value_ui(ui, &entry.name, entry.value.as_deref(), entry.sensitive),
+    });
+    cells.cell(|ui| match entry.source {
+        _ if pending.is_some() => badge(ui, Tone::Warning, "Unsaved"),
+        Source::Default => text::note(ui, source_name(Source::Default)),
+        source => badge(
+            ui,
+            if scope.is_override(entry) { Tone::Accent } else { Tone::Neutral },
+            source_name(source),
+        ),
+    });
+}
+
+const SENSITIVE: &str = "Sensitive: the cluster never shows its value, but a new one can be set";
+
+fn value_ui(ui: &mut Ui, name: &str, value: Option<&str>, is_sensitive: bool) {
+    match value {
+        _ if is_sensitive => text::note(ui, "hidden"),
+        None => text::note(ui, "not set"),
+        Some("") => text::note(ui, "empty"),
+        Some(value) => text::mono(ui, readable(name, value)),
+    };
+}
+
+fn source_name(source: Source) -> &'static str {
+    match source {
+        Source::Topic => "This topic",
+        Source::Broker => "This broker",
+        Source::ClusterDefault => "Cluster default",
+        Source::Static => "Broker start-up",
+        Source::Default => "Default",
+        Source::Unknown => "Other",
+    }
+}

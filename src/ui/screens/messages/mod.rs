@@ -1,0 +1,204 @@
+//! The message browser: a toolbar, the list, and the inspector beside it.
+
+mod inspector;
+mod payload;
+mod toolbar;
+
+use egui::{Area, Frame, Id, Key, Panel, Ui, vec2};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
+
+use super::trouble;
+use crate::configs::units::format_count;
+use crate::console::{Browser, Command, Query, Row, Start, Topic};
+use crate::ui::dialogs::SendMessage;
+use crate::ui::scene::Scene;
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{
+    Button, Cells, Column, Icon, Modal, Placeholder, Table, Tone, alert, alert_with, arrow_step, band,
+    loading, loading_dots, rule, text,
+};
+
+const ROW_HEIGHT: f32 = 26.0;
+
+#[derive(Default)]
+pub struct MessageList {
+    toolbar: toolbar::Toolbar,
+    inspector: inspector::Inspector,
+    /// The browser's `reading` and `top_shift` when it was last drawn, and how far it was scrolled.
+    drawn: (uuid::Uuid, i64, f32),
+    /// Rows that have come in above those in view.
+    unseen: i64,
+}
+
+impl MessageList {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
+        let Some(browser) = &scene.console.browser else { return };
+        band(ui, 10, |ui| self.toolbar.ui(ui, scene, browser, topic));
+        rule(ui);
+        if let Some(inspection) = &browser.inspection {
+            let widest = (ui.available_width() - 300.0).max(280.0);
+            let panel = Panel::right("inspector").default_size(380.0).size_range(280.0..=widest);
+            panel
+                .frame(Frame::new().fill(palette(ui).panel))
+                .show(ui, |ui| self.inspector.ui(ui, scene, inspection));
+            if !Modal::is_any_open(ui)
+                && !egui::Popup::is_any_open(ui)
+                && ui.input(|input| input.key_pressed(Key::Escape))
+            {
+                scene.run(Command::Inspect(None));
+            }
+        }
+        match &browser.failure {
+            _ if !browser.rows.is_empty() => {
+                caveats_ui(ui, scene, browser);
+                self.table_ui(ui, scene, browser);
+            }
+            Some(failure) => trouble::failure_ui(ui, scene, failure),
+            None if browser.is_loading() => loading(ui, "Reading messages"),
+            None => {
+                caveats_ui(ui, scene, browser);
+                empty_ui(ui, scene, browser, topic);
+            }
+        }
+    }
+
+    fn table_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+        let (area, now) = (ui.available_rect_before_wrap(), Zoned::now());
+        let is_roomy = area.width() > 760.0;
+        let time_title = format!("Time ({})", now.strftime("%Z"));
+        let columns = [
+            Column::fixed(&time_title, if is_roomy { 196.0 } else { 116.0 }),
+            Column::number(if is_roomy { "Partition" } else { "Part." }, if is_roomy { 74.0 } else { 50.0 }),
+            Column::number("Offset", if is_roomy { 100.0 } else { 72.0 }),
+            Column::fixed("Key", (area.width() * 0.16).clamp(70.0, 260.0)).padded(),
+            Column::wide("Value"),
+        ];
+        let inspected = browser.inspection.as_ref().map(|inspection| inspection.row.position());
+        let selected =
+            inspected.and_then(|position| browser.rows.iter().position(|row| row.position() == position));
+        let stepped = arrow_step(ui, selected, browser.rows.len());
+        let mut scroll_offset = self.place_to_hold(browser, selected.is_some());
+        if self.unseen > 0 && unseen_ui(ui, area, self.unseen) {
+            scroll_offset = Some(0.0);
+        }
+
+        let table =
+            Table { reveal_row: stepped, scroll_offset, ..Table::new("messages", &columns, ROW_HEIGHT) };
+        let has_footer = browser.has_more();
+        let output =
+            table.show(ui, browser.rows.len() + usize::from(has_footer), |index, cells| {
+                match browser.rows.get(index) {
+                    Some(row) => {
+                        cells.select(selected == Some(index));
+                        row_ui(cells, row, now.time_zone(), is_roomy);
+                    }
+                    // Scrolling to the end is what loads the next page.
+                    None => cells.cell(|ui| {
+                        if browser.failure.is_none() {
+                            loading_dots(ui);
+                            scene.commands.extend((!browser.is_loading()).then_some(Command::LoadMore));
+                        }
+                    }),
+                }
+            });
+        self.drawn = (browser.reading, browser.top_shift, output.scroll_offset);
+        self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
+        if let Some(row) = output.clicked_row.or(stepped).and_then(|index| browser.rows.get(index)) {
+            scene.run(Command::Inspect(Some(row.clone())));
+        }
+    }
+
+    /// The scroll offset that keeps what is being read in place while rows come and go above it.
+    fn place_to_hold(&mut self, browser: &Browser, has_selection: bool) -> Option<f32> {
+        let (reading, top_shift, offset) = self.drawn;
+        let added = browser.top_shift - top_shift;
+        if reading != browser.reading {
+            return Some(0.0);
+        }
+        (added != 0 && (offset > 0.0 || has_selection)).then(|| {
+            self.unseen += added.max(0);
+            (offset + added as f32 * ROW_HEIGHT).max(0.0)
+        })
+    }
+}
+
+/// Returns whether it was clicked.
+fn unseen_ui(ui: &Ui, list: egui::Rect, count: i64) -> bool {
+    let label = format!("{} newer", format_count(count));
+    let area =
+        Area::new(Id::unique("unseen")).accessible_name("Newer messages").pivot(egui::Align2::CENTER_TOP);
+    area.fixed_pos(list.center_top() + vec2(0.0, 40.0))
+        .show(ui, |ui| Button::new(&label).icon(Icon::ArrowUp).primary().clicked(ui))
+        .inner
+}
+
+fn row_ui(cells: &mut Cells<'_, '_, '_>, row: &Row, zone: &TimeZone, shows_date: bool) {
+    let quiet = |ui: &mut Ui, text: String| text::styled(ui, text, fonts::mono(), palette(ui).subdued);
+    let pattern = if shows_date { "%Y-%m-%d %H:%M:%S%.3f" } else { "%H:%M:%S%.3f" };
+    cells.cell(|ui| quiet(ui, format_time(row.record.timestamp, zone, pattern)));
+    cells.cell(|ui| quiet(ui, row.record.partition.to_string()));
+    cells.cell(|ui| quiet(ui, format_count(row.record.offset)));
+    cells.cell(|ui| payload::preview_ui(ui, &row.key, palette(ui).strong));
+    cells.cell(|ui| payload::preview_ui(ui, &row.value, palette(ui).text));
+}
+
+fn format_time(timestamp: Option<i64>, zone: &TimeZone, pattern: &str) -> String {
+    match timestamp.map(|ms| (ms, Timestamp::from_millisecond(ms))) {
+        Some((_, Ok(moment))) => moment.to_zoned(zone.clone()).strftime(pattern).to_string(),
+        Some((ms, Err(_))) => format!("{ms} ms"),
+        None => "no time".to_owned(),
+    }
+}
+
+/// Says so whenever the list is not all that was asked for.
+fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+    let (tone, message, action) = match (&browser.failure, browser.missing_partitions()) {
+        (Some(failure), _) => (Tone::Error, failure.message.clone(), "Try again"),
+        (None, []) if browser.is_top_cut => {
+            (Tone::Neutral, "The first rows have left the list to make room.".to_owned(), "Back to the start")
+        }
+        (None, []) => return,
+        (None, missing) => {
+            let numbers: Vec<String> = missing.iter().map(i32::to_string).collect();
+            let message =
+                format!("Messages are missing from partitions that did not answer: {}.", numbers.join(", "));
+            return band(ui, 8, |ui| alert(ui, Tone::Warning, &message));
+        }
+    };
+    band(ui, 8, |ui| {
+        alert_with(ui, tone, &message, |ui| {
+            if Button::new(action).small().clicked(ui) {
+                scene.run(Command::Browse(browser.query));
+            }
+        });
+    });
+}
+
+fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic) {
+    let everything = Query { start: Start::Newest, partition: None };
+    if browser.query != everything && topic.message_count() != Some(0) {
+        let explanation = match browser.query.start {
+            Start::Offset(_) => "No message has this offset or a later one.",
+            Start::Time(_) => "No message is from this time or later.",
+            Start::Newest | Start::Oldest => "This partition has no messages.",
+        };
+        if Placeholder::new(Icon::SearchX, "Nothing here", explanation)
+            .show(ui, [Button::new("Show the newest")])
+            .is_some()
+        {
+            scene.run(Command::Browse(everything));
+        }
+        return;
+    }
+    let explanation = match browser.is_tailing() {
+        true => "Messages appear here as soon as a program sends them.",
+        false => "Turn on Live to see messages as they arrive.",
+    };
+    if Placeholder::new(Icon::Inbox, "No messages", explanation)
+        .show(ui, [Button::new("Send the first one…")])
+        .is_some()
+    {
+        scene.open(SendMessage::new(topic));
+    }
+}

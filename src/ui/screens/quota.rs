@@ -1,0 +1,61 @@
+//! The plan's limits as meters: partitions of the space, and bytes of a partition.
+
+use egui::Ui;
+
+use crate::configs::PlanLimits;
+use crate::configs::units::{count_of, format_size};
+use crate::console::forms::partitions_used;
+use crate::console::{Listing, Topic};
+use crate::ui::widgets::{QuotaMeter, Share, fill_meter, text};
+
+/// Returns the topic whose share was clicked.
+pub fn partitions_ui<'a>(
+    ui: &mut Ui,
+    listing: &'a Listing,
+    limits: &PlanLimits,
+    planned: i64,
+) -> Option<&'a str> {
+    let counted = listing.topics.iter().filter(|topic| !topic.is_internal);
+    let shares =
+        counted.map(|topic| Share { owner: &topic.name, count: topic.partitions.len() as i64 }).collect();
+    let meter = QuotaMeter { name: "Partition quota", shares, planned, limit: limits.partitions_max };
+    meter.show(ui, |share| format!("{}: {}", share.owner, count_of(share.count, "partition")))
+}
+
+/// For a form: what `added` more partitions would take.
+pub fn preview_ui(ui: &mut Ui, listing: &Listing, limits: &PlanLimits, added: i64) {
+    let (used, limit) = (partitions_used(listing), limits.partitions_max);
+    ui.vertical(|ui| {
+        ui.spacing_mut().item_spacing.y = 4.0;
+        partitions_ui(ui, listing, limits, added);
+        let outcome = match limit - used - added {
+            left @ 0.. => format!("leaves {left} of the space's {limit}"),
+            over => format!("is {} over the space's {limit}", -over),
+        };
+        let storage = format_size((added as u64).saturating_mul(limits.partition_bytes_max as u64));
+        text::note(ui, format!("Takes {} (up to {storage}), which {outcome}", count_of(added, "partition")));
+    });
+}
+
+/// The size at which a topic's partitions start to lose their oldest messages, if it has one.
+pub fn size_cap(topic: &Topic) -> Option<u64> {
+    let cleanup = topic.cleanup.filter(|cleanup| cleanup.policy.delete)?;
+    u64::try_from(cleanup.retention_bytes).ok()
+}
+
+/// Within a row: a partition's bytes against its cap.
+pub fn bytes_ui(
+    ui: &mut Ui,
+    meter_width: f32,
+    bytes: Option<u64>,
+    cap: Option<u64>,
+    limits: Option<&PlanLimits>,
+) {
+    let Some((bytes, cap)) = bytes.zip(cap) else { return drop(text::figure(ui, bytes.map(format_size))) };
+    // The plan frees a segment at a time, so a full partition hovers just under its cap.
+    let full_from = cap.saturating_sub(limits.map_or(0, |limits| limits.segment_bytes as u64));
+    fill_meter(ui, meter_width, bytes, cap, full_from);
+    ui.spacing_mut().item_spacing.x = 4.0;
+    text::body(ui, format_size(bytes));
+    text::subdued(ui, format!("of {}", format_size(cap)));
+}

@@ -1,0 +1,89 @@
+//! The sandbox at a glance, whichever cluster is in view.
+
+use egui::Ui;
+
+use crate::configs::units::{count_of, format_size};
+use crate::console::{ClusterKey, Command, Page, RunningSandbox, SandboxState, ThemeChoice};
+use crate::ui::scene::Scene;
+use crate::ui::widgets::{Button, Icon, ListRow, Tone, copy_button, dot, from_right, menu, row, text};
+
+pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    row(ui, ui.available_height(), |ui| {
+        let (tone, state) = match &scene.console.sandbox {
+            SandboxState::Starting => (Tone::Warning, "Sandbox starting"),
+            SandboxState::Running(_) => (Tone::Success, "Sandbox running"),
+            SandboxState::Stopped => (Tone::Neutral, "Sandbox stopped"),
+            SandboxState::Failed(_) => (Tone::Error, "Sandbox not running"),
+        };
+        dot(ui, tone);
+        text::note(ui, state);
+        match scene.console.running_sandbox() {
+            Some(running) => running_ui(ui, running),
+            None if scene.console.cluster_key == ClusterKey::Sandbox => {}
+            None => {
+                if Button::new("Show why").link().clicked(ui) {
+                    scene.run(Command::Go(ClusterKey::Sandbox, Page::Topics));
+                }
+            }
+        }
+        from_right(ui, |ui| theme_ui(ui, scene));
+    });
+}
+
+fn running_ui(ui: &mut Ui, running: &RunningSandbox) {
+    let status = &running.status;
+    text::mono(ui, &status.addresses.bootstrap);
+    ui.add_space(-6.0);
+    copy_button(ui, "Copy the sandbox's address", || status.addresses.bootstrap.clone());
+    ui.add_space(8.0);
+    let clients = text::note(ui, count_of(status.clients.len(), "client"));
+    if !status.clients.is_empty() {
+        clients.on_hover_text(client_names(running));
+    }
+    if running.bytes_in_per_second > 0 {
+        ui.add_space(8.0);
+        text::note(ui, format!("in {}/s", format_size(running.bytes_in_per_second)));
+    }
+    if !running.is_ours {
+        ui.add_space(8.0);
+        text::note(ui, format!("in process {}", status.process_id))
+            .on_hover_text("Another Hubdeck runs this sandbox. This window takes over when that one ends.");
+    }
+}
+
+/// The first few client ids, one on each line.
+pub fn client_names(running: &RunningSandbox) -> String {
+    const SHOWN: usize = 8;
+    let clients = &running.status.clients;
+    let mut names: Vec<String> = (clients.iter().take(SHOWN))
+        .map(|client| {
+            if client.id.is_empty() {
+                "(no client id)".to_owned()
+            } else {
+                client.id.chars().take(80).collect()
+            }
+        })
+        .collect();
+    if clients.len() > SHOWN {
+        names.push(format!("and {} more", clients.len() - SHOWN));
+    }
+    names.join("\n")
+}
+
+fn theme_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let choices = [
+        (ThemeChoice::System, Icon::Monitor, "As the system"),
+        (ThemeChoice::Light, Icon::Sun, "Light"),
+        (ThemeChoice::Dark, Icon::Moon, "Dark"),
+    ];
+    let current = scene.console.settings.theme;
+    let icon =
+        choices.iter().find(|(choice, ..)| *choice == current).map_or(Icon::Monitor, |(_, icon, _)| *icon);
+    menu(ui, Button::icon_only(icon, "Theme").small(), |ui| {
+        for (choice, icon, label) in choices {
+            if ListRow::new(label).icon(icon).selected(choice == current).show(ui).clicked() {
+                scene.run(Command::SetTheme(choice));
+            }
+        }
+    });
+}

@@ -1,0 +1,118 @@
+//! What all tabs of one topic share: its figures and its actions.
+
+use egui::{Response, Ui};
+
+use super::{header, retention};
+use crate::configs::CleanupPolicy;
+use crate::configs::units::{format_count, format_size};
+use crate::console::{Page, Topic, TopicTab};
+use crate::ui::dialogs::{DestroyTopic, GrowTopic, SendMessage};
+use crate::ui::scene::Scene;
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{Button, Icon, ListRow, Placeholder, band, menu, row, rule, tabs};
+
+pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, tab: TopicTab) {
+    header::ui(ui, scene, |ui, scene| {
+        if Button::new("Send message…").icon(Icon::Send).primary().clicked(ui) {
+            scene.open(SendMessage::new(topic));
+        }
+        menu(ui, Button::icon_only(Icon::Ellipsis, "Topic actions"), |ui| actions_ui(ui, scene, topic));
+    });
+    let plan = scene.console.plan();
+    let limits = plan.as_ref().and_then(|plan| plan.limits());
+    ui.add_space(12.0);
+    band(ui, 0, |ui| {
+        ui.horizontal_top(|ui| {
+            ui.spacing_mut().item_spacing.x = 36.0;
+            message_count_ui(ui, topic, |ui, count| figure_ui(ui, "Messages", count));
+            figure_ui(ui, "Size", topic.size_bytes().map(format_size));
+            figure_ui(ui, "Partitions", Some(format_count(topic.partitions.len())));
+            figure_ui(ui, "Retention", topic.cleanup.as_ref().map(retention::retention_name));
+            figure_ui(
+                ui,
+                "Policy",
+                topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits).to_owned()),
+            );
+        });
+        let options = [
+            (TopicTab::Messages, "Messages"),
+            (TopicTab::Partitions, "Partitions"),
+            (TopicTab::Config, "Config"),
+        ];
+        ui.add_space(-4.0);
+        if let Some(tab) = row(ui, 36.0, |ui| tabs(ui, tab, &options)) {
+            scene.go(Page::Topic(topic.name.clone(), tab));
+        }
+    });
+    rule(ui);
+}
+
+/// A large value under its small label.
+pub fn figure_ui(ui: &mut Ui, label: &str, value: Option<String>) -> Response {
+    let column = |ui: &mut Ui| {
+        let p = palette(ui);
+        ui.spacing_mut().item_spacing.y = 2.0;
+        for (text, font, color) in [
+            (label, fonts::small(), p.subdued),
+            (value.as_deref().unwrap_or("–"), fonts::semibold(16.0), p.strong),
+        ] {
+            ui.add(egui::Label::new(egui::RichText::new(text).font(font).color(color)).extend());
+        }
+    };
+    ui.vertical(column).response
+}
+
+/// Marks the count as a bound where compaction can have made it too high.
+pub fn message_count_ui(ui: &mut Ui, topic: &Topic, show: impl FnOnce(&mut Ui, Option<String>) -> Response) {
+    let count = topic.message_count();
+    let bound = if topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact) && count > Some(0) {
+        "≤ "
+    } else {
+        ""
+    };
+    show(ui, count.map(|count| format!("{bound}{}", format_count(count)))).on_hover_text(
+        "Counted from offsets. Compaction and transactions leave gaps, so there may be fewer.",
+    );
+}
+
+pub fn actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
+    let internal = topic.is_internal.then_some("The cluster needs this topic as it is");
+    let is_compact_alone = topic.cleanup.is_some_and(|cleanup| cleanup.policy == CleanupPolicy::COMPACT);
+    let compacted = is_compact_alone
+        .then_some("Kafka cannot empty a topic whose policy is compact alone. Delete it and create it again");
+    if ListRow::new("Edit config").icon(Icon::Settings2).show(ui).clicked() {
+        scene.go(Page::Topic(topic.name.clone(), TopicTab::Config));
+    }
+    if ListRow::new("Add partitions…").icon(Icon::SquarePlus).unless(internal).show(ui).clicked() {
+        scene.open(GrowTopic::new(topic));
+    }
+    if ListRow::new("Copy name").icon(Icon::Copy).show(ui).clicked() {
+        ui.copy_text(topic.name.clone());
+    }
+    ui.add_space(4.0);
+    rule(ui);
+    ui.add_space(4.0);
+    if ListRow::new("Empty topic…")
+        .icon(Icon::Eraser)
+        .destructive()
+        .unless(internal.or(compacted))
+        .show(ui)
+        .clicked()
+    {
+        scene.open(DestroyTopic::emptying(topic));
+    }
+    if ListRow::new("Delete topic…").icon(Icon::Trash2).destructive().unless(internal).show(ui).clicked() {
+        scene.open(DestroyTopic::deleting(topic));
+    }
+}
+
+pub fn missing_ui(ui: &mut Ui, scene: &mut Scene<'_>, name: &str) {
+    header::ui(ui, scene, |_, _| {});
+    let explanation = format!("{name} is no longer on this cluster. If it is created again, it opens here.");
+    if Placeholder::new(Icon::SearchX, "This topic is gone", &explanation)
+        .show(ui, [Button::new("Show all topics")])
+        .is_some()
+    {
+        scene.go(Page::Topics);
+    }
+}

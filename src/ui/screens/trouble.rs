@@ -1,0 +1,87 @@
+//! Pages that have nothing to show yet, or cannot show it.
+
+use egui::Ui;
+
+use crate::console::{ClusterError, ClusterKey, Command, SandboxError, SandboxState, Trouble};
+use crate::ui::dialogs::{ConnectionDialog, SandboxDialog};
+use crate::ui::scene::Scene;
+use crate::ui::widgets::{Button, Icon, Placeholder, Tone, loading};
+
+pub fn without_listing_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let console = scene.console;
+    let listing = console.cluster().map(|state| &state.listing);
+    match (
+        listing.filter(|listing| !listing.is_loading).and_then(|listing| listing.failure.as_ref()),
+        &console.sandbox,
+    ) {
+        (Some(failure), _) => failure_ui(ui, scene, failure),
+        _ if console.cluster_key != ClusterKey::Sandbox => {
+            loading(ui, &format!("Connecting to {}", console.cluster_name()))
+        }
+        (_, SandboxState::Failed(error)) => not_started_ui(ui, scene, error),
+        (_, SandboxState::Stopped) => {
+            let stopped = Placeholder::new(
+                Icon::Power,
+                "The sandbox is stopped",
+                "It was ended by the command hubdeck stop.",
+            );
+            if stopped.show(ui, [Button::new("Start the sandbox").primary()]).is_some() {
+                scene.run(Command::StartSandbox);
+            }
+        }
+        _ => loading(ui, "Starting the sandbox"),
+    }
+}
+
+pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
+    let (icon, title) = match failure.trouble {
+        Trouble::Unreachable => (Icon::Unplug, "Cannot reach the cluster"),
+        Trouble::Login => (Icon::KeyRound, "Cannot log in"),
+        Trouble::NotPermitted => (Icon::ShieldOff, "Not permitted"),
+        Trouble::NotOffered => (Icon::Ban, "Not offered by this cluster"),
+        Trouble::Missing => (Icon::SearchX, "Not found"),
+        Trouble::Refused => (Icon::CircleAlert, "The cluster refused"),
+    };
+    let connection = scene.console.connection(scene.console.cluster_key);
+    let mend = Button::new(if connection.is_some() { "Edit connection…" } else { "Sandbox settings…" });
+    let mend = matches!(failure.trouble, Trouble::Unreachable | Trouble::Login).then_some(mend);
+    let actions = std::iter::once(Button::new("Try again").icon(Icon::RefreshCw)).chain(mend);
+    match (Placeholder::new(icon, title, &failure.message).tone(Tone::Error).show(ui, actions), connection) {
+        (Some(0), _) => scene.run(Command::Refresh),
+        (Some(_), Some(connection)) => scene.open(ConnectionDialog::editing(connection)),
+        (Some(_), None) => scene.open(SandboxDialog::new(scene.console)),
+        (None, _) => {}
+    }
+}
+
+fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
+    let (title, explanation) = match error {
+        SandboxError::PortBusy(address) => (
+            format!("Port {} is in use", address.port()),
+            format!(
+                "Another program, perhaps another Kafka, listens on {address}. Stop it and try again, or give the sandbox another port."
+            ),
+        ),
+        SandboxError::Locked(dir) => (
+            "The data folder is in use".to_owned(),
+            format!(
+                "Another program has locked {} and does not answer. End it and try again, or start Hubdeck with --data-dir.",
+                dir.display()
+            ),
+        ),
+        other => {
+            let mut sentence = format!("{other}.");
+            sentence.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+            ("The sandbox could not start".to_owned(), sentence)
+        }
+    };
+    let mut actions = vec![Button::new("Try again").icon(Icon::RefreshCw), Button::new("Sandbox settings…")];
+    actions
+        .extend(matches!(error, SandboxError::PortBusy(_)).then(|| Button::new("Use a free port").primary()));
+    match Placeholder::new(Icon::TriangleAlert, &title, &explanation).tone(Tone::Warning).show(ui, actions) {
+        Some(0) => scene.run(Command::StartSandbox),
+        Some(1) => scene.open(SandboxDialog::new(scene.console)),
+        Some(_) => scene.run(Command::StartSandboxOnFreePort),
+        None => {}
+    }
+}

@@ -1,0 +1,107 @@
+//! The row that sidebars, menus and drop-downs are all made of.
+
+use egui::{Color32, Popup, RectAlign, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use super::{Button, Icon, paint_focus, paint_icon, text};
+use crate::ui::theme::{ICON_SIZE, RADIUS, fonts, palette};
+
+#[derive(Default)]
+pub struct ListRow<'a> {
+    label: &'a str,
+    icon: Option<(Icon, Option<Color32>)>,
+    detail: Option<String>,
+    indent: f32,
+    is_selected: bool,
+    is_destructive: bool,
+    obstacle: Option<&'a str>,
+}
+
+impl<'a> ListRow<'a> {
+    pub const HEIGHT: f32 = 28.0;
+
+    pub fn new(label: &'a str) -> Self {
+        Self { label, ..Self::default() }
+    }
+
+    pub fn icon(self, icon: Icon) -> Self {
+        Self { icon: Some((icon, None)), ..self }
+    }
+
+    pub fn tinted_icon(self, icon: Icon, color: Color32) -> Self {
+        Self { icon: Some((icon, Some(color))), ..self }
+    }
+
+    /// At the right end.
+    pub fn detail(self, detail: Option<String>) -> Self {
+        Self { detail, ..self }
+    }
+
+    pub fn indented(self) -> Self {
+        Self { indent: 14.0, ..self }
+    }
+
+    pub fn selected(self, is_selected: bool) -> Self {
+        Self { is_selected, ..self }
+    }
+
+    pub fn destructive(self) -> Self {
+        Self { is_destructive: true, ..self }
+    }
+
+    /// Disables it if there is an obstacle, which its tooltip then names.
+    pub fn unless(self, obstacle: Option<&'a str>) -> Self {
+        Self { obstacle, ..self }
+    }
+
+    pub fn show(self, ui: &mut Ui) -> Response {
+        let response = ui.add_enabled(self.obstacle.is_none(), |ui: &mut Ui| self.draw(ui));
+        self.obstacle.into_iter().fold(response, Response::on_disabled_hover_text)
+    }
+
+    fn draw(&self, ui: &mut Ui) -> Response {
+        let p = palette(ui);
+        let (rect, response) =
+            ui.allocate_exact_size(vec2(ui.available_width(), Self::HEIGHT), Sense::click());
+        response.widget_info(|| {
+            WidgetInfo::selected(Role::Button, ui.is_enabled(), self.is_selected, self.label)
+        });
+        if self.is_selected || response.hovered() {
+            ui.painter().rect_filled(
+                rect,
+                RADIUS,
+                if self.is_selected { p.selected } else { p.strong.gamma_multiply(0.06) },
+            );
+        }
+        let (ink, icon_ink) = match () {
+            () if self.is_destructive => (p.error, p.error),
+            () if self.is_selected => (p.strong, p.accent),
+            () => (p.text, p.subdued),
+        };
+        let (mut left, mut right, y) = (rect.left() + 8.0 + self.indent, rect.right() - 8.0, rect.center().y);
+        if let Some((icon, tint)) = self.icon {
+            paint_icon(ui, pos2(left + ICON_SIZE / 2.0, y), icon, ICON_SIZE, tint.unwrap_or(icon_ink));
+            left += ICON_SIZE + 8.0;
+        }
+        if let Some(detail) = &self.detail {
+            let galley = text::line(ui, detail, fonts::small(), f32::INFINITY);
+            right -= galley.size().x;
+            text::paint(ui, pos2(right, y), galley, p.subdued);
+            right -= 6.0;
+        }
+        let galley = text::line(ui, self.label, fonts::body(), right - left);
+        let is_cut = galley.elided;
+        text::paint(ui, pos2(left, y), galley, ink);
+        paint_focus(ui, &response, rect.shrink(1.0));
+        if is_cut { response.on_hover_text(self.label) } else { response }
+    }
+}
+
+/// A button that opens a menu of [`ListRow`]s.
+pub fn menu(ui: &mut Ui, button: Button<'_>, items: impl FnOnce(&mut Ui)) {
+    let response = button.show(ui);
+    Popup::menu(&response).accessible_name("Actions").align(RectAlign::BOTTOM_END).gap(4.0).show(|ui| {
+        ui.set_width(180.0);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        items(ui);
+    });
+}

@@ -1,0 +1,88 @@
+//! Bars that show how much of a limit is used: amber from 80%, and red when full.
+
+use egui::{Color32, Rect, Response, Role, Sense, Ui, WidgetInfo, vec2};
+
+use crate::ui::theme::{Palette, palette};
+
+fn level_colour(p: &Palette, share: f64) -> Color32 {
+    match share {
+        1.0.. => p.danger,
+        0.8.. => p.warning_fill,
+        _ => p.accent,
+    }
+}
+
+/// `full_from` is where the thing measured counts as full, if that is short of its `limit`.
+pub fn fill_meter(ui: &mut Ui, width: f32, used: u64, limit: u64, full_from: u64) -> Response {
+    let p = palette(ui);
+    let (rect, response) = ui.allocate_exact_size(vec2(width, 6.0), Sense::hover());
+    let share = used as f64 / limit.max(1) as f64;
+    ui.painter().rect_filled(rect, 3, p.track);
+    if used > 0 {
+        let filled = rect.with_max_x(rect.left() + (width * share as f32).clamp(3.0, width));
+        ui.painter().rect_filled(filled, 3, level_colour(p, if used >= full_from { 1.0 } else { share }));
+    }
+    response
+}
+
+pub struct Share<'a> {
+    pub owner: &'a str,
+    pub count: i64,
+}
+
+/// A quota, divided among those who use it.
+pub struct QuotaMeter<'a> {
+    pub name: &'a str,
+    pub shares: Vec<Share<'a>>,
+    /// What a form is about to add. It stands out, and the rest is dimmed.
+    pub planned: i64,
+    pub limit: i64,
+}
+
+impl<'a> QuotaMeter<'a> {
+    /// Returns the owner of the share that was clicked.
+    pub fn show(self, ui: &mut Ui, describe: impl Fn(&Share<'_>) -> String) -> Option<&'a str> {
+        const GAP: f32 = 2.0;
+        let p = palette(ui);
+        let (area, whole) = ui.allocate_exact_size(vec2(ui.available_width(), 16.0), Sense::CLICK);
+        let bar = area.shrink2(vec2(0.0, 3.0));
+        let total = self.shares.iter().map(|share| share.count).sum::<i64>() + self.planned;
+        whole.widget_info(|| {
+            WidgetInfo::labeled(Role::Meter, true, format!("{}: {total} of {}", self.name, self.limit))
+        });
+        let color = level_colour(p, total as f64 / self.limit.max(1) as f64);
+        let unit = (bar.width() + GAP) / self.limit.max(total).max(1) as f32;
+        let span = |from: i64, count: i64| {
+            let (left, width) = (bar.left() + from as f32 * unit, count as f32 * unit);
+            Rect::from_x_y_ranges(left..=left + width - GAP.min(width / 3.0), bar.y_range())
+        };
+
+        let (mut at, mut pointed) = (0, None);
+        for (index, share) in self.shares.iter().enumerate() {
+            let rect = span(at, share.count);
+            let is_pointed = whole
+                .hover_pos()
+                .is_some_and(|pointer| (rect.left()..rect.right() + GAP).contains(&pointer.x));
+            let shade = match () {
+                () if self.planned > 0 => 0.45,
+                () if is_pointed || index % 2 == 0 => 1.0,
+                () => 0.68,
+            };
+            ui.painter().rect_filled(
+                rect.expand2(vec2(0.0, if is_pointed { 2.0 } else { 0.0 })),
+                2,
+                p.track.lerp_to_gamma(color, shade),
+            );
+            pointed = pointed.or(is_pointed.then_some(share));
+            at += share.count;
+        }
+        if self.planned > 0 {
+            ui.painter().rect_filled(span(at, self.planned), 2, color);
+        }
+        if total < self.limit {
+            ui.painter().rect_filled(span(total, self.limit - total), 2, p.track);
+        }
+        let share = pointed?;
+        whole.on_hover_text_at_pointer(describe(share)).clicked().then_some(share.owner)
+    }
+}

@@ -1,0 +1,189 @@
+//! Tables with a sortable header, of which only the rows in view are laid out.
+
+use egui::{Align, Key, Layout, Role, Sense, Ui, WidgetInfo};
+use egui_extras::{TableBuilder, TableRow};
+
+use super::{Icon, from_right, icon, paint_focus, text};
+use crate::ui::theme::{PAGE_PADDING, fonts, palette};
+
+const HEADER_HEIGHT: f32 = 32.0;
+
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    title: &'a str,
+    /// `None` shares what the others leave.
+    width: Option<f32>,
+    is_numeric: bool,
+    is_padded: bool,
+}
+
+impl<'a> Column<'a> {
+    pub fn fixed(title: &'a str, width: f32) -> Self {
+        Self { title, width: Some(width), is_numeric: false, is_padded: false }
+    }
+
+    pub fn number(title: &'a str, width: f32) -> Self {
+        Self { is_numeric: true, ..Self::fixed(title, width) }
+    }
+
+    /// Set off from the numbers to its left.
+    pub fn padded(self) -> Self {
+        Self { is_padded: true, ..self }
+    }
+
+    pub fn wide(title: &'a str) -> Self {
+        Self { title, width: None, is_numeric: false, is_padded: false }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Sort {
+    pub column: usize,
+    pub is_descending: bool,
+}
+
+pub struct Table<'a> {
+    pub name: &'a str,
+    pub columns: &'a [Column<'a>],
+    pub row_height: f32,
+    pub sort: Option<&'a mut Sort>,
+    pub is_clickable: bool,
+    pub reveal_row: Option<usize>,
+    pub scroll_offset: Option<f32>,
+}
+
+pub struct TableOutput {
+    pub clicked_row: Option<usize>,
+    pub scroll_offset: f32,
+}
+
+/// One row, filled a cell at a time from the left.
+pub struct Cells<'r, 'a, 'b> {
+    row: &'r mut TableRow<'a, 'b>,
+    columns: &'r [Column<'r>],
+}
+
+impl Cells<'_, '_, '_> {
+    pub fn select(&mut self, is_selected: bool) {
+        self.row.set_selected(is_selected);
+    }
+
+    pub fn cell<R>(&mut self, content: impl FnOnce(&mut Ui) -> R) {
+        let index = self.row.col_index();
+        let Column { is_numeric, is_padded, .. } = self.columns[index];
+        self.row.col(|ui| {
+            ui.spacing_mut().item_spacing.x = 8.0;
+            // Cells have half the page's padding each, and the first has no neighbour.
+            if index == 0 || is_padded {
+                ui.add_space(f32::from(PAGE_PADDING / 2));
+            }
+            if is_numeric {
+                from_right(ui, content)
+            } else {
+                content(ui)
+            };
+        });
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn new(name: &'a str, columns: &'a [Column<'a>], row_height: f32) -> Self {
+        Self {
+            name,
+            columns,
+            row_height,
+            sort: None,
+            is_clickable: true,
+            reveal_row: None,
+            scroll_offset: None,
+        }
+    }
+
+    pub fn show(
+        mut self,
+        ui: &mut Ui,
+        row_count: usize,
+        mut row_ui: impl FnMut(usize, &mut Cells<'_, '_, '_>),
+    ) -> TableOutput {
+        let columns = self.columns;
+        let fixed: f32 = columns.iter().filter_map(|column| column.width).sum();
+        let wide_count = columns.iter().filter(|column| column.width.is_none()).count().max(1);
+        let shared = ((ui.available_width() - fixed) / wide_count as f32).max(60.0);
+        ui.spacing_mut().item_spacing.y = 0.0;
+
+        let mut builder = TableBuilder::new(ui)
+            .id_salt(self.name)
+            .cell_layout(Layout::left_to_right(Align::Center))
+            .sense(if self.is_clickable { Sense::CLICK } else { Sense::hover() })
+            .auto_shrink(false)
+            .animate_scrolling(false)
+            .min_scrolled_height(0.0)
+            .max_scroll_height(f32::INFINITY);
+        for column in columns {
+            builder = builder.column(egui_extras::Column::exact(column.width.unwrap_or(shared)).clip(true));
+        }
+        if let Some(row) = self.reveal_row {
+            builder = builder.scroll_to_row(row, None);
+        }
+        if let Some(offset) = self.scroll_offset {
+            builder = builder.vertical_scroll_offset(offset);
+        }
+        let table = builder.header(HEADER_HEIGHT, |mut row| {
+            row.set_hovered(false);
+            let mut cells = Cells { row: &mut row, columns };
+            for (index, column) in columns.iter().enumerate() {
+                cells.cell(|ui| heading_ui(ui, index, column, self.sort.as_deref_mut()));
+            }
+        });
+        let mut clicked_row = None;
+        let output = table.body(|body| {
+            body.rows(self.row_height, row_count, |mut row| {
+                let index = row.index();
+                row_ui(index, &mut Cells { row: &mut row, columns });
+                if row.response().clicked() {
+                    clicked_row = Some(index);
+                }
+            });
+        });
+        TableOutput { clicked_row, scroll_offset: output.state.clamped_offset().y }
+    }
+}
+
+/// The row that the up or down key moves to, if one was pressed and nothing else wants it.
+pub fn arrow_step(ui: &Ui, current: Option<usize>, row_count: usize) -> Option<usize> {
+    if super::Modal::is_any_open(ui) || egui::Popup::is_any_open(ui) {
+        return None;
+    }
+    let pressed = |key: Key| ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key));
+    let row = match (pressed(Key::ArrowUp), pressed(Key::ArrowDown)) {
+        (true, _) => current.map_or(0, |row| row.saturating_sub(1)),
+        (_, true) => current.map_or(0, |row| row + 1),
+        _ => return None,
+    };
+    // egui would also move the focus to the nearest button.
+    ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
+    Some(row.min(row_count.checked_sub(1)?))
+}
+
+fn heading_ui(ui: &mut Ui, index: usize, column: &Column<'_>, sort: Option<&mut Sort>) {
+    let Some(sort) = sort.filter(|_| !column.title.is_empty()) else {
+        return drop(text::caption(ui, column.title));
+    };
+    let (p, is_current) = (palette(ui), sort.column == index);
+    let response = ui.interact(ui.max_rect(), ui.next_auto_id().with("sort"), Sense::click());
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {}", column.title)));
+    let ink = if is_current || response.hovered() { p.strong } else { p.subdued };
+    ui.spacing_mut().item_spacing.x = 2.0;
+    text::styled(ui, column.title, fonts::semibold(12.0), ink);
+    if is_current {
+        icon(ui, if sort.is_descending { Icon::ChevronDown } else { Icon::ChevronUp }, ink);
+    }
+    paint_focus(ui, &response, response.rect.shrink(3.0));
+    if response.clicked() {
+        // Of numbers, the largest are wanted first.
+        *sort = Sort {
+            column: index,
+            is_descending: if is_current { !sort.is_descending } else { column.is_numeric },
+        };
+    }
+}
