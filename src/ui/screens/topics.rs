@@ -94,7 +94,7 @@ impl TopicList {
             Column::number("Partitions", 96.0),
             Column::number("Messages", if is_roomy { 116.0 } else { 100.0 }),
             Column::number("Size", if is_roomy { 96.0 } else { 78.0 }),
-            Column::fixed("Fullest partition", if is_roomy { 226.0 } else { 168.0 }).padded(),
+            Column::fixed("Fullest partition", if is_roomy { 226.0 } else { 174.0 }).padded(),
             Column::fixed("Retention", 94.0),
             Column::fixed("Policy", if is_roomy { 146.0 } else { 84.0 }),
             Column::fixed("", 46.0),

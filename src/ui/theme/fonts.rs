@@ -16,7 +16,11 @@ pub fn definitions() -> FontDefinitions {
         ("inter-semibold", inter(600.0)),
         // Hack has no ligatures, which would misrepresent a payload.
         ("hack", FontData::from_static(epaint_default_fonts::HACK_REGULAR)),
-        ("lucide", FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES)),
+        (
+            "lucide",
+            FontData::from_static(lucide_icons::LUCIDE_FONT_BYTES)
+                .tweak(FontTweak { y_offset: 1.0, ..Default::default() }),
+        ),
     ];
     // Icons get a family of their own, since Inter uses some of the same private code points.
     let families: [(FontFamily, &[&str]); 4] = [
@@ -42,7 +46,7 @@ pub fn small() -> FontId {
 }
 
 pub fn mono() -> FontId {
-    FontId::monospace(12.0)
+    FontId::monospace(12.5)
 }
 
 pub fn semibold(size: f32) -> FontId {

@@ -1,8 +1,6 @@
 //! Controls that pick one of a few.
 
-use egui::{
-    Color32, Popup, Rect, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, pos2, vec2,
-};
+use egui::{Popup, Rect, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, pos2, vec2};
 
 use super::{Icon, ListRow, paint_focus, paint_icon, text};
 use crate::ui::theme::{CONTROL_HEIGHT, ICON_SIZE, RADIUS, fonts, palette};
@@ -85,7 +83,7 @@ pub fn select(
         current_text_value: Some(shown.clone()),
         ..WidgetInfo::labeled(Role::ComboBox, ui.is_enabled(), name)
     });
-    let outline = if response.hovered() { p.outline } else { Color32::TRANSPARENT };
+    let outline = if response.hovered() { p.outline } else { p.track };
     ui.painter().rect(rect, RADIUS, p.field, Stroke::new(1.0, outline), StrokeKind::Inside);
     text::paint(
         ui,

@@ -1,6 +1,6 @@
 //! Text boxes, and the label and note that go around a control in a form.
 
-use egui::{Align2, Color32, Frame, Id, Key, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
+use egui::{Align2, Frame, Id, Key, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
 use super::{Icon, modal, paint_icon, text};
 use crate::ui::theme::{CONTROL_HEIGHT, ICON_SIZE, RADIUS, fonts, palette};
@@ -95,7 +95,7 @@ impl<'a> Input<'a> {
         let outline = match () {
             () if self.is_invalid => p.error,
             () if ui.memory(|memory| memory.has_focus(id)) => p.accent,
-            () => Color32::TRANSPARENT,
+            () => p.track,
         };
         let vertical = if self.rows > 1 { 7 } else { 2 };
         let margin = Margin {
@@ -111,9 +111,9 @@ impl<'a> Input<'a> {
             .inner_margin(margin);
         let font = if self.is_mono { fonts::mono() } else { fonts::body() };
         let edit = match self.rows {
-            1 => TextEdit::singleline(self.text)
-                .align(Align2::LEFT_CENTER)
-                .min_size(vec2(0.0, CONTROL_HEIGHT)),
+            1 => {
+                TextEdit::singleline(self.text).align(Align2::LEFT_CENTER).min_size(vec2(0.0, CONTROL_HEIGHT))
+            }
             rows => TextEdit::multiline(self.text).desired_rows(rows),
         };
         let edit = edit

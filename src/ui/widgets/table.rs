@@ -11,7 +11,7 @@ const HEADER_HEIGHT: f32 = 32.0;
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
     title: &'a str,
-    /// `None` shares what the others leave.
+    /// With its padding. `None` shares what the others leave.
     width: Option<f32>,
     is_numeric: bool,
     is_padded: bool,
@@ -120,7 +120,8 @@ impl<'a> Table<'a> {
             .min_scrolled_height(0.0)
             .max_scroll_height(f32::INFINITY);
         for column in columns {
-            builder = builder.column(egui_extras::Column::exact(column.width.unwrap_or(shared)).clip(true));
+            let content_width = column.width.unwrap_or(shared) - f32::from(PAGE_PADDING);
+            builder = builder.column(egui_extras::Column::exact(content_width).clip(true));
         }
         if let Some(row) = self.reveal_row {
             builder = builder.scroll_to_row(row, None);

@@ -68,9 +68,9 @@ impl MessageList {
         let is_roomy = area.width() > 760.0;
         let time_title = format!("Time ({})", now.strftime("%Z"));
         let columns = [
-            Column::fixed(&time_title, if is_roomy { 196.0 } else { 116.0 }),
+            Column::fixed(&time_title, if is_roomy { 204.0 } else { 120.0 }),
             Column::number(if is_roomy { "Partition" } else { "Part." }, if is_roomy { 74.0 } else { 50.0 }),
-            Column::number("Offset", if is_roomy { 100.0 } else { 72.0 }),
+            Column::number("Offset", if is_roomy { 116.0 } else { 88.0 }),
             Column::fixed("Key", (area.width() * 0.16).clamp(70.0, 260.0)).padded(),
             Column::wide("Value"),
         ];
@@ -86,22 +86,21 @@ impl MessageList {
         let table =
             Table { reveal_row: stepped, scroll_offset, ..Table::new("messages", &columns, ROW_HEIGHT) };
         let has_footer = browser.has_more();
-        let output =
-            table.show(ui, browser.rows.len() + usize::from(has_footer), |index, cells| {
-                match browser.rows.get(index) {
-                    Some(row) => {
-                        cells.select(selected == Some(index));
-                        row_ui(cells, row, now.time_zone(), is_roomy);
-                    }
-                    // Scrolling to the end is what loads the next page.
-                    None => cells.cell(|ui| {
-                        if browser.failure.is_none() {
-                            loading_dots(ui);
-                            scene.commands.extend((!browser.is_loading()).then_some(Command::LoadMore));
-                        }
-                    }),
+        let output = table.show(ui, browser.rows.len() + usize::from(has_footer), |index, cells| {
+            match browser.rows.get(index) {
+                Some(row) => {
+                    cells.select(selected == Some(index));
+                    row_ui(cells, row, &now, is_roomy);
                 }
-            });
+                // Scrolling to the end is what loads the next page.
+                None => cells.cell(|ui| {
+                    if browser.failure.is_none() {
+                        loading_dots(ui);
+                        scene.commands.extend((!browser.is_loading()).then_some(Command::LoadMore));
+                    }
+                }),
+            }
+        });
         self.drawn = (browser.reading, browser.top_shift, output.scroll_offset);
         self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
         if let Some(row) = output.clicked_row.or(stepped).and_then(|index| browser.rows.get(index)) {
@@ -133,9 +132,20 @@ fn unseen_ui(ui: &Ui, list: egui::Rect, count: i64) -> bool {
         .inner
 }
 
-fn row_ui(cells: &mut Cells<'_, '_, '_>, row: &Row, zone: &TimeZone, shows_date: bool) {
+fn row_ui(cells: &mut Cells<'_, '_, '_>, row: &Row, now: &Zoned, is_roomy: bool) {
     let quiet = |ui: &mut Ui, text: String| text::styled(ui, text, fonts::mono(), palette(ui).subdued);
-    let pattern = if shows_date { "%Y-%m-%d %H:%M:%S%.3f" } else { "%H:%M:%S%.3f" };
+    let zone = now.time_zone();
+    let day = row
+        .record
+        .timestamp
+        .and_then(|ms| Timestamp::from_millisecond(ms).ok())
+        .map(|moment| zone.to_datetime(moment).date());
+    let pattern = match day {
+        _ if is_roomy => "%Y-%m-%d %H:%M:%S%.3f",
+        Some(day) if day == now.date() => "%H:%M:%S%.3f",
+        Some(day) if day.year() == now.year() => "%b %d %H:%M",
+        _ => "%Y-%m-%d",
+    };
     cells.cell(|ui| quiet(ui, format_time(row.record.timestamp, zone, pattern)));
     cells.cell(|ui| quiet(ui, row.record.partition.to_string()));
     cells.cell(|ui| quiet(ui, format_count(row.record.offset)));

@@ -111,7 +111,7 @@ impl PayloadView<'_> {
 }
 
 fn style(color: Color32) -> TextFormat {
-    TextFormat::simple(fonts::mono(), color)
+    TextFormat { line_height: Some(LINE_HEIGHT), ..TextFormat::simple(fonts::mono(), color) }
 }
 
 fn coloured(text: &str, format: Format, p: &Palette) -> LayoutJob {
