@@ -10,14 +10,19 @@ use crate::console::{Launch, Sandbox};
 
 const WITHOUT_WINDOW: &str = "to run the sandbox without a window, use `hubdeck serve`";
 
-/// What the window loads at run time under X11, and the Debian package that has it.
-const X11_LIBRARIES: &[(&str, &str)] = &[
-    ("libxkbcommon-x11", "libxkbcommon-x11-0"),
-    ("libxkbcommon", "libxkbcommon0"),
-    ("libXcursor", "libxcursor1"),
-    ("libX11-xcb", "libx11-xcb1"),
-    ("libX11", "libx11-6"),
-    ("libXi", "libxi6"),
+/// What the window loads at run time: a word of the error when that fails, what is then
+/// missing, and the Debian packages that have it.
+const LIBRARIES: &[(&str, &str, &str)] = &[
+    ("libxkbcommon-x11", "the library libxkbcommon-x11", "libxkbcommon-x11-0"),
+    ("libxkbcommon", "the library libxkbcommon", "libxkbcommon0"),
+    (
+        "xlib's shared",
+        "one of libX11, libX11-xcb, libXcursor and libXi",
+        "libx11-6 libx11-xcb1 libxcursor1 libxi6",
+    ),
+    ("wayland library", "the library libwayland-client", "libwayland-client0"),
+    ("glutin", "a working OpenGL library (libGL)", "libgl1"),
+    ("opengl", "a working OpenGL library (libGL)", "libgl1"),
 ];
 
 static HAS_OPENED: AtomicBool = AtomicBool::new(false);
@@ -79,16 +84,9 @@ fn options() -> eframe::NativeOptions {
 
 fn explain(cause: &str) -> String {
     let lower = cause.to_lowercase();
-    let missing = |what: &str, package: &str| {
-        format!("{what} is missing; install it (on Debian and Ubuntu: {package})")
-    };
-    let problem = match X11_LIBRARIES.iter().find(|(library, _)| cause.contains(&format!("{library}.so"))) {
-        Some((library, package)) => missing(&format!("the library {library}"), package),
-        None if lower.contains("wayland library") => {
-            missing("the library libwayland-client", "libwayland-client0")
-        }
-        None if lower.contains("glutin") || lower.contains("opengl") => {
-            missing("a working OpenGL library (libGL)", "libgl1")
+    let problem = match LIBRARIES.iter().find(|(word, ..)| lower.contains(word)) {
+        Some((_, what, packages)) => {
+            format!("{what} is missing; install it (on Debian and Ubuntu: {packages})")
         }
         None if lower.contains("x server") || lower.contains("compositor") => {
             "the display does not answer; check DISPLAY or WAYLAND_DISPLAY".to_owned()

@@ -14,7 +14,7 @@ PYTHON
 make_certificates() {
   local dir=$1 key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2)
   openssl req -x509 "${key[@]}" -subj "/CN=Hubdeck test CA" -keyout "$dir/ca.key" -out "$dir/ca.pem"
-  openssl req -x509 "${key[@]}" -subj "/CN=localhost" -CA "$dir/ca.pem" -CAkey "$dir/ca.key" \
+  openssl req -x509 "${key[@]}" -subj "/CN=broker" -CA "$dir/ca.pem" -CAkey "$dir/ca.key" \
     -addext "subjectAltName=IP:127.0.0.1" -addext "basicConstraints=CA:FALSE" \
     -keyout "$dir/broker.key" -out "$dir/broker.pem"
   openssl pkcs12 -export -in "$dir/broker.pem" -inkey "$dir/broker.key" -passout pass:changeit -out "$dir/broker.p12"

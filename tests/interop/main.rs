@@ -2,6 +2,11 @@
 //! when something that it provides is missing.
 
 mod clients;
+#[cfg(feature = "console")]
+mod console;
+mod size_cap;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
+#[cfg(feature = "console")]
+mod window;

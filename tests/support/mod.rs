@@ -1,5 +1,7 @@
 //! Shared by the `product` and `interop` test programs.
 
+#[cfg(feature = "console")]
+pub mod app;
 pub mod process;
 
 use std::time::{Duration, Instant};

@@ -39,7 +39,7 @@ impl ConnectionDialog {
     fn fields_ui(&mut self, ui: &mut Ui, saved: &[Connection]) {
         let form = &mut self.form;
         let name = Field::checked(form.checked_name(saved));
-        let input = Input::new("Name", &mut form.name).placeholder("staging").first(ui);
+        let input = Input::new("Name", &mut form.name).placeholder("Such as staging").first(ui);
         name.input(ui, input);
         let brokers = Field::checked(form.checked_bootstrap()).patient();
         brokers.input(

@@ -111,7 +111,7 @@ fn start_up_ui(ui: &mut Ui, form: &mut SandboxForm) {
     configs.input(
         ui,
         Input::new("Broker configs at start-up", &mut form.configs)
-            .placeholder("auto.create.topics.enable=false")
+            .placeholder("Such as auto.create.topics.enable=false")
             .mono()
             .rows(3),
     );

@@ -119,7 +119,7 @@ impl<'a> Input<'a> {
         let edit = edit
             .id(id)
             .frame(frame)
-            .hint_text(RichText::new(self.placeholder).font(font.clone()))
+            .hint_text(RichText::new(self.placeholder).font(fonts::body()).italics())
             .font(font)
             .text_color(p.strong)
             .password(self.is_secret)

@@ -96,7 +96,9 @@ impl ConfigEditor {
                 && (!self.overrides_only || scope.is_override(entry))
         };
         let mut shown: Vec<&Entry> = scope.entries.iter().filter(matches).collect();
-        shown.sort_by_key(|entry| !scope.is_override(entry));
+        // On a plan nearly every key is locked, and the few that are not would be hard to find.
+        let is_fixed_by_plan = |entry: &Entry| !entry.read_only && scope.lock_reason(entry).is_some();
+        shown.sort_by_key(|entry| (!scope.is_override(entry), is_fixed_by_plan(entry)));
         band(ui, 10, |ui| {
             row(ui, CONTROL_HEIGHT, |ui| {
                 Input::search(ui, "Filter configs", &mut self.filter).width(200.0).show(ui);

@@ -1,0 +1,82 @@
+//! The binary itself, on an X server.
+
+use std::process::{Command, Stdio};
+
+use tempfile::tempdir;
+
+use crate::support::process::{Running, hubdeck, run};
+use crate::support::wait_for;
+use crate::tools::{kcat, provided};
+
+/// The ids of the process's windows. Each key press below is sent until it has had its effect.
+fn windows_of(process: &Running) -> String {
+    let search =
+        ["search", "--all", "--onlyvisible", "--pid", &process.0.id().to_string(), "--name", "^Hubdeck$"];
+    run(Command::new("xdotool").args(search), "").stdout.trim().to_owned()
+}
+
+fn xdotool(commands: &str) {
+    run(Command::new("xdotool").args(commands.split(' ')), "");
+}
+
+#[test]
+fn the_sandbox_can_outlive_its_window() {
+    provided("DISPLAY");
+    let home = tempdir().unwrap();
+    let mut process = Running(hubdeck(home.path()).args(["--port", "0"]).spawn().unwrap());
+    let status = run(hubdeck(home.path()).args(["status", "--json", "--wait", "60s"]), "").succeeded();
+    let status: serde_json::Value = serde_json::from_str(&status).unwrap();
+    let bootstrap = status["bootstrap"].as_str().unwrap();
+    kcat(bootstrap, &["-P", "-t", "orders"], "before\n");
+    let _client = Running(
+        Command::new("kcat")
+            .args(["-b", bootstrap, "-C", "-t", "orders", "-q"])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    wait_for("the client", || {
+        run(hubdeck(home.path()).arg("status"), "").succeeded().contains("Clients  1").then_some(())
+    });
+
+    let window = wait_for("the window", || Some(windows_of(&process)).filter(|id| !id.is_empty()));
+    wait_for("the window to close", || {
+        xdotool(&format!("windowfocus {window} sleep 1 key ctrl+q sleep 1 key ctrl+Return sleep 1"));
+        windows_of(&process).is_empty().then_some(())
+    });
+    assert_eq!(kcat(bootstrap, &["-C", "-t", "orders", "-e", "-q"], ""), "before\n");
+    run(hubdeck(home.path()).arg("stop"), "").succeeded();
+    assert!(wait_for("the process to end", || process.0.try_wait().unwrap()).success());
+}
+
+#[test]
+fn a_display_that_does_not_answer_is_named() {
+    let home = tempdir().unwrap();
+    let finished = run(hubdeck(home.path()).env("DISPLAY", "not a display"), "");
+    assert_eq!((finished.code, finished.stderr.lines().count()), (Some(1), 1), "{finished:?}");
+    assert!(
+        finished.stderr.contains("check DISPLAY") && finished.stderr.contains("hubdeck serve"),
+        "{finished:?}"
+    );
+}
+
+#[test]
+fn a_display_library_that_cannot_be_loaded_is_named() {
+    for (library, named) in [
+        ("libxkbcommon-x11.so", "libxkbcommon-x11-0"),
+        ("libXcursor.so", "libxcursor1"),
+        ("libGL.so", "libgl1"),
+    ] {
+        // Empty files that the loader finds first stand in for the missing library.
+        let home = tempdir().unwrap();
+        for name in [library, "libEGL.so"] {
+            ["", ".0", ".1"].iter().for_each(|version| {
+                std::fs::write(home.path().join(format!("{name}{version}")), "").unwrap()
+            });
+        }
+        let finished =
+            run(hubdeck(home.path()).args(["--port", "0"]).env("LD_LIBRARY_PATH", home.path()), "");
+        assert_eq!((finished.code, finished.stderr.lines().count()), (Some(1), 1), "{finished:?}");
+        assert!(finished.stderr.contains(named), "{finished:?}");
+    }
+}

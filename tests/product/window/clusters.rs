@@ -1,0 +1,79 @@
+use std::net::TcpListener;
+
+use hubdeck::{Sandbox, SandboxOptions};
+use tempfile::tempdir;
+
+use crate::support::app::{Window, assert_in_no_file};
+
+#[test]
+fn a_saved_cluster_is_there_after_a_restart_and_marked_stale_when_it_is_lost() {
+    let home = tempdir().unwrap();
+    let other = Sandbox::start(SandboxOptions::default()).unwrap();
+    let mut window = Window::open(home.path());
+    window.start_adding_cluster("staging", &format!("PLAINTEXT://{}", other.bootstrap()), "PLAINTEXT", None);
+    window.click("Test connection");
+    window.see("Connected to 1 broker with 0 topics");
+    window.click("Save");
+    window.see("No topics yet");
+    window.create_topic("theirs", "1");
+    drop(window);
+
+    let mut window = Window::open(home.path());
+    window.see("Your Kafka sandbox is running");
+    window.click("staging");
+    window.see_row(&["theirs", "1", "0"]);
+    drop(other);
+    window.click("Refresh");
+    window.see("Showing what was last seen");
+    window.see("Actions for theirs");
+
+    window.click("Actions for staging");
+    window.click("Remove…");
+    window.click("Remove");
+    window.see("Your Kafka sandbox is running");
+    window.see_no("staging");
+}
+
+#[test]
+fn a_cluster_that_never_answers_is_reported_while_the_window_goes_on() {
+    let home = tempdir().unwrap();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut window = Window::open(home.path());
+    window.start_adding_cluster("silent", &silent.local_addr().unwrap().to_string(), "PLAINTEXT", None);
+    window.click("Save");
+    window.see("Connecting to silent");
+    window.click("Theme");
+    window.click("Light");
+    window.see("no answer in time");
+    assert_eq!(window.0.ctx.theme(), egui::Theme::Light);
+}
+
+#[test]
+fn with_no_keyring_the_password_stays_in_memory_and_the_window_says_so() {
+    let home = tempdir().unwrap();
+    let mut window = Window::open(home.path());
+    let address = window.address();
+    window.start_adding_cluster("secure", &address, "SASL_PLAINTEXT", Some(("PLAIN", "hunter2-in-memory")));
+    window.click("Save");
+    window.see("This system has no keyring, so this cluster's password is kept in memory only");
+    drop(window);
+    assert_in_no_file(home.path(), "hunter2-in-memory");
+
+    let mut window = Window::open(home.path());
+    window.click("secure");
+    window.see("no password is stored");
+}
+
+#[test]
+fn a_damaged_connections_file_is_reported_and_left_alone() {
+    let home = tempdir().unwrap();
+    let file = home.path().join("connections.json");
+    std::fs::write(&file, "{ half").unwrap();
+    let mut window = Window::open(home.path());
+    window.see("connections.json is damaged");
+    window.click("Dismiss");
+    window.start_adding_cluster("new", "127.0.0.1:1", "PLAINTEXT", None);
+    window.click("Save");
+    window.see("connections.json is damaged");
+    assert_eq!(std::fs::read_to_string(file).unwrap(), "{ half");
+}

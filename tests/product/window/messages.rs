@@ -1,0 +1,120 @@
+use egui::Key;
+use tempfile::tempdir;
+
+use super::{Program, SOME_TIME};
+use crate::support::app::Window;
+
+fn numbered(window: &Window) -> Vec<i64> {
+    window.texts().iter().filter_map(|text| text.strip_prefix("value-")?.parse().ok()).collect()
+}
+
+/// Most go to partition 0, so that the partitions run out at different rates.
+fn records(numbers: std::ops::Range<i64>) -> impl Iterator<Item = (i32, i64, Option<String>)> {
+    numbers.map(|number| {
+        (
+            [0, 0, 1, 0, 2, 0, 0][number as usize % 7],
+            SOME_TIME + number * 1000,
+            Some(format!("value-{number}")),
+        )
+    })
+}
+
+fn open_topic_with(home: &std::path::Path, count: i64) -> (Window, Program) {
+    let mut window = Window::open(home);
+    let program = Program::connect(&window.address());
+    window.create_topic("orders", "4");
+    program.send("orders", records(0..count));
+    window.click("orders");
+    (window, program)
+}
+
+/// Scrolls to the end, and returns every value that went by.
+fn scroll_through(window: &mut Window, count: usize) -> Vec<i64> {
+    let mut seen: Vec<i64> = Vec::new();
+    window.0.hover_at(egui::pos2(700.0, 500.0));
+    window.wait_until("every page", |window| {
+        let shown = numbered(window);
+        let known = seen.last().and_then(|last| shown.iter().position(|number| number == last));
+        seen.extend(&shown[known.map_or(0, |at| at + 1)..]);
+        let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
+        window.0.event(egui::Event::MouseWheel {
+            unit,
+            phase,
+            delta: egui::vec2(0.0, -300.0),
+            modifiers: Default::default(),
+            source: egui::MouseWheelSource::Trackpad,
+        });
+        (seen.len() >= count).then_some(())
+    });
+    seen
+}
+
+#[test]
+fn paging_merges_partitions_by_time_with_no_gap_or_repeat() {
+    let home = tempdir().unwrap();
+    let (mut window, _) = open_topic_with(home.path(), 260);
+    window.see("value-259");
+    assert_eq!(scroll_through(&mut window, 260), (0..260).rev().collect::<Vec<_>>());
+    window.see_row(&["Live", "260 messages"]);
+}
+
+#[test]
+fn reading_can_start_at_the_oldest_an_offset_or_a_time() {
+    let home = tempdir().unwrap();
+    let (mut window, _) = open_topic_with(home.path(), 150);
+    let first_is = |window: &mut Window, number: i64| {
+        window.wait_until("the first row", |window| (numbered(window).first() == Some(&number)).then_some(()))
+    };
+    first_is(&mut window, 149);
+    window.click("From time");
+    window.fill("First time", "yesterday");
+    window.press(Key::Enter);
+    window.see("Write a time like");
+    window.fill("First time", "2023-11-14T22:14:59.5Z");
+    window.press(Key::Enter);
+    first_is(&mut window, 100);
+
+    window.click("From offset");
+    window.fill("First offset", "5");
+    window.click("Go");
+    first_is(&mut window, 7);
+    window.click("Partition to read");
+    window.click("Partition 1");
+    first_is(&mut window, 37);
+    window.fill("First offset", "5000");
+    window.click("Go");
+    window.see("No message has this offset");
+
+    window.click("Show the newest");
+    window.click("Oldest");
+    first_is(&mut window, 0);
+    assert_eq!(scroll_through(&mut window, 150), (0..150).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_tail_shows_what_arrives_and_misses_nothing_across_a_pause() {
+    let home = tempdir().unwrap();
+    let (mut window, program) = open_topic_with(home.path(), 0);
+    window.see("No messages");
+    program.send("orders", records(0..4));
+    window.see("4 messages");
+    window.click("Live");
+    program.send("orders", records(4..9));
+    window.see_row(&["Messages", "9"]);
+    assert_eq!(numbered(&window).len(), 4);
+    window.click("Live");
+    window.see("9 messages");
+    let mut shown = numbered(&window);
+    shown.sort();
+    assert_eq!(shown, (0..9).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_flood_leaves_the_list_bounded_and_ending_at_the_newest() {
+    let home = tempdir().unwrap();
+    let (mut window, program) = open_topic_with(home.path(), 0);
+    window.see("No messages");
+    program.send("orders", (0..25_000).map(|number| (0, SOME_TIME, Some(format!("value-{number}")))));
+    window.see("value-24999");
+    window.see("10,000 messages so far");
+}

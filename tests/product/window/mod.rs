@@ -1,0 +1,74 @@
+//! The real window code against the real broker.
+
+mod clusters;
+mod messages;
+mod sandbox;
+mod topics;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hubdeck::ui::{KeyringError, SecretStore};
+use rdkafka::ClientConfig;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use secrecy::SecretString;
+use uuid::Uuid;
+
+use crate::support::PATIENCE;
+use crate::support::app::Window;
+
+struct NoKeyring;
+
+impl SecretStore for NoKeyring {
+    fn password(&self, _: Uuid) -> Result<Option<SecretString>, KeyringError> {
+        Err(KeyringError("This system has no keyring".into()))
+    }
+
+    fn set_password(&self, id: Uuid, _: &SecretString) -> Result<(), KeyringError> {
+        self.password(id).map(drop)
+    }
+
+    fn remove_password(&self, _: Uuid) -> Result<(), KeyringError> {
+        Ok(())
+    }
+}
+
+impl Window {
+    /// With its sandbox on a free port, and no keyring.
+    fn open(home: &Path) -> Self {
+        Self::open_with(home, Arc::new(NoKeyring), |options| options.port(0))
+    }
+
+    /// The sandbox's, from the status bar.
+    fn address(&mut self) -> String {
+        self.see("Sandbox running");
+        self.see("127.0.0.1:")
+    }
+}
+
+/// Somebody's own program. It stays connected for as long as it lives.
+struct Program(BaseProducer);
+
+impl Program {
+    fn connect(bootstrap: &str) -> Self {
+        Self(
+            ClientConfig::new()
+                .set("bootstrap.servers", bootstrap)
+                .set("client.id", "my-program")
+                .create()
+                .unwrap(),
+        )
+    }
+
+    /// Each record is a partition, a timestamp and a value.
+    fn send(&self, topic: &str, records: impl IntoIterator<Item = (i32, i64, Option<String>)>) {
+        for (partition, timestamp, value) in records {
+            let mut record = BaseRecord::<(), String>::to(topic).partition(partition).timestamp(timestamp);
+            record.payload = value.as_ref();
+            self.0.send(record).map_err(|(error, _)| error).unwrap();
+        }
+        self.0.flush(PATIENCE).unwrap();
+    }
+}
+
+const SOME_TIME: i64 = 1_700_000_000_000;

@@ -1,0 +1,112 @@
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use tempfile::tempdir;
+
+use super::{NoKeyring, Program, SOME_TIME};
+use crate::support::app::Window;
+use crate::support::process::{Serve, hubdeck, run};
+
+#[test]
+fn a_busy_port_leaves_the_window_open_with_a_way_out() {
+    let home = tempdir().unwrap();
+    let busy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = busy.local_addr().unwrap().port();
+    let mut window = Window::open_with(home.path(), Arc::new(NoKeyring), move |options| options.port(port));
+    window.see(&format!("Port {port} is in use"));
+    window.click("Use a free port");
+    window.see("Your Kafka sandbox is running");
+}
+
+#[test]
+fn a_locked_folder_leaves_the_window_open_with_a_way_out() {
+    let home = tempdir().unwrap();
+    std::fs::create_dir(home.path().join("sandbox")).unwrap();
+    let lock = std::fs::File::create(home.path().join("sandbox/lock")).unwrap();
+    lock.lock().unwrap();
+    let mut window = Window::open(home.path());
+    window.see("The data folder is in use");
+    lock.unlock().unwrap();
+    window.click("Try again");
+    window.see("Your Kafka sandbox is running");
+}
+
+#[test]
+fn the_window_joins_a_running_sandbox_and_takes_over_when_it_ends() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    let mut window = Window::open(home.path());
+    assert_eq!(window.address(), serve.bootstrap);
+    window.create_topic("orders", "2");
+    let owner = window.see("in process");
+    drop(serve);
+    window.see_no(&owner);
+    window.see_row(&["orders", "2"]);
+
+    run(hubdeck(home.path()).arg("stop"), "").succeeded();
+    window.click("Start the sandbox");
+    window.see_row(&["orders", "2"]);
+}
+
+#[test]
+fn settings_restart_the_sandbox_and_are_remembered() {
+    let home = tempdir().unwrap();
+    let mut window = Window::open(home.path());
+    window.address();
+    window.click("Sandbox settings");
+    window.click("Plain Kafka");
+    window.fill("Broker configs at start-up", "num.partitions = 3");
+    window.click("Save and restart");
+    window.see("Switch to Message Hub");
+    let settings = home.path().join("settings.json");
+    window.wait_until("the settings file", |_| settings.exists().then_some(()));
+    drop(window);
+
+    let mut window = Window::open(home.path());
+    Program::connect(&window.address()).send("first-use", [(2, SOME_TIME, None)]);
+    window.see_row(&["first-use", "3"]);
+    window.see("Plain Kafka");
+}
+
+#[test]
+fn closing_asks_only_while_a_program_is_connected() {
+    let home = tempdir().unwrap();
+    let mut window = Window::open(home.path());
+    let address = window.address();
+    let is_held_back = |window: &mut Window| {
+        let viewport = window.0.input_mut().viewports.entry(egui::ViewportId::ROOT).or_default();
+        viewport.events.push(egui::ViewportEvent::Close);
+        window.0.step();
+        window.0.input_mut().viewports.values_mut().for_each(|viewport| viewport.events.clear());
+        window.0.output().viewport_output[&egui::ViewportId::ROOT]
+            .commands
+            .contains(&egui::ViewportCommand::CancelClose)
+    };
+    window.create_topic("orders", "1");
+    assert!(!is_held_back(&mut window), "the console's own connections do not count");
+
+    let program = Program::connect(&address);
+    program.send("orders", [(0, SOME_TIME, None)]);
+    window.see("1 client");
+    assert!(is_held_back(&mut window));
+    window.see("my-program");
+    window.click("Stop it and quit");
+    assert!(!is_held_back(&mut window));
+    drop(window);
+    assert!(TcpStream::connect(address).is_err());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_a_display_it_says_so_and_names_serve() {
+    let home = tempdir().unwrap();
+    let finished = run(
+        hubdeck(home.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET"),
+        "",
+    );
+    assert_eq!(finished.code, Some(1));
+    assert!(
+        finished.stderr.contains("no display") && finished.stderr.contains("hubdeck serve"),
+        "{finished:?}"
+    );
+}

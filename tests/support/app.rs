@@ -1,0 +1,221 @@
+//! Drives the real window code by accessible labels, with no display.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use egui::accesskit::Role;
+use egui::{Key, Modifiers};
+use egui_kittest::kittest::{By, NodeT, Queryable};
+use egui_kittest::{Harness, Node};
+use hubdeck::SandboxOptions;
+use hubdeck::ui::{App, Home, Launch, SecretStore};
+
+use super::PATIENCE;
+
+pub struct Window(pub Harness<'static, App>);
+
+fn text_of(node: &Node) -> String {
+    let node = node.accesskit_node();
+    node.label().or(node.value()).unwrap_or_default()
+}
+
+impl Window {
+    pub fn open_with(
+        home: &Path,
+        secrets: Arc<dyn SecretStore>,
+        adjust: impl FnOnce(SandboxOptions) -> SandboxOptions + 'static,
+    ) -> Self {
+        let home = Home::under(home.to_owned());
+        let data_dir = home.data_dir.clone();
+        let launch = Launch { home, secrets, adjust: Box::new(|options| adjust(options.data_dir(data_dir))) };
+        let builder = Harness::builder().with_size([1280.0, 900.0]).with_step_dt(0.001).with_max_steps(1000);
+        Self(builder.build_eframe(|creation| App::new(&creation.egui_ctx, launch)))
+    }
+
+    /// Every label and value on screen, in order.
+    pub fn texts(&self) -> Vec<String> {
+        let shown = self.0.query_all_by(|node| !matches!(node.role(), Role::TextRun));
+        shown.map(|node| text_of(&node)).filter(|text| !text.is_empty()).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_until<T>(&mut self, what: &str, mut attempt: impl FnMut(&Self) -> Option<T>) -> T {
+        let started = std::time::Instant::now();
+        loop {
+            self.0.step();
+            if let Some(found) = attempt(self) {
+                return found;
+            }
+            assert!(
+                started.elapsed() < PATIENCE,
+                "gave up waiting for {what}; on screen: {:#?}",
+                self.texts()
+            );
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    }
+
+    /// Waits for text that contains `part`, and returns all of it.
+    #[track_caller]
+    pub fn see(&mut self, part: &str) -> String {
+        self.wait_until(part, |window| window.texts().into_iter().find(|text| text.contains(part)))
+    }
+
+    /// Waits for these texts to stand next to each other, as the cells of a row do.
+    #[track_caller]
+    pub fn see_row(&mut self, cells: &[&str]) {
+        self.wait_until(&cells.join(" | "), |window| {
+            window.texts().windows(cells.len()).any(|row| row == cells).then_some(())
+        });
+    }
+
+    #[track_caller]
+    pub fn see_no(&mut self, text: &str) {
+        self.wait_until(&format!("no {text}"), |window| {
+            (!window.texts().iter().any(|shown| shown == text)).then_some(())
+        });
+    }
+
+    /// The last such node, which is the dialog's if one is open.
+    fn find<'a>(&'a self, label: &'a str, wants_input: bool) -> Option<Node<'a>> {
+        let is_input =
+            |role: Role| matches!(role, Role::TextInput | Role::MultilineTextInput | Role::PasswordInput);
+        let nodes = self.0.query_all(By::new().label(label));
+        nodes.rev().find(|node| {
+            is_input(node.accesskit_node().role()) == wants_input && !node.accesskit_node().is_disabled()
+        })
+    }
+
+    /// Waits until it is there and has stopped moving, as a person would.
+    #[track_caller]
+    fn settled<'a>(&'a mut self, label: &'a str, wants_input: bool) -> Node<'a> {
+        let mut places = Vec::new();
+        self.wait_until(label, |window| {
+            places.push(window.find(label, wants_input).map(|node| node.rect()));
+            matches!(places[..], [.., Some(a), Some(b), Some(c)] if a == b && b == c).then_some(())
+        });
+        self.find(label, wants_input).unwrap()
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, label: &str) {
+        self.settled(label, false).click();
+        self.0.run_steps(2);
+    }
+
+    pub fn can_click(&self, label: &str) -> bool {
+        self.find(label, false).is_some()
+    }
+
+    /// Replaces a field's text.
+    #[track_caller]
+    pub fn fill(&mut self, label: &str, text: &str) {
+        self.settled(label, true).focus();
+        self.0.step();
+        self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.0.event(egui::Event::Paste(text.to_owned()));
+        self.0.run_steps(2);
+    }
+
+    pub fn press(&mut self, key: Key) {
+        self.0.key_press(key);
+        self.0.run_steps(2);
+    }
+
+    /// Fills the form for a new cluster. `login` is a mechanism and alice's password.
+    pub fn start_adding_cluster(
+        &mut self,
+        name: &str,
+        bootstrap: &str,
+        protocol: &str,
+        login: Option<(&str, &str)>,
+    ) {
+        self.click("Add cluster");
+        self.fill("Name", name);
+        self.fill("Bootstrap servers", bootstrap);
+        self.click(protocol);
+        if let Some((mechanism, password)) = login {
+            self.click(mechanism);
+            self.fill("User name", "alice");
+            self.fill("Password", password);
+        }
+    }
+
+    pub fn create_topic(&mut self, name: &str, partitions: &str) {
+        self.click("Create topic…");
+        self.fill("Name", name);
+        self.fill("Partitions", partitions);
+        self.click("Create");
+        self.see(&format!("Actions for {name}"));
+    }
+
+    /// From a topic list: create, send, browse, edit, grow, empty and delete. Works on any cluster.
+    pub fn do_the_main_job(&mut self, topic: &str) {
+        self.create_topic(topic, "6");
+        self.click(topic);
+        self.see("No messages");
+
+        self.click("Send message…");
+        self.fill("Key", "A-17");
+        self.fill("Value", r#"{"id":23958446825181076828,"total":9.90}"#);
+        for (number, value) in [(1, "first"), (2, "second")] {
+            self.click("Add header");
+            self.fill(&format!("Name of header {number}"), "trace");
+            self.fill(&format!("Value of header {number}"), value);
+        }
+        self.click("Send");
+        self.see(&format!("Sent to partition {JAVA_PARTITION_OF_A17} at offset 0"));
+        self.click("A-17");
+        self.see("{\n  \"id\": 23958446825181076828,\n  \"total\": 9.90\n}");
+        self.see("second");
+        self.click("Hex");
+        self.see("7b 22 69 64");
+
+        self.click("Config");
+        self.fill("Retention", "2h");
+        self.click("Review and save…");
+        self.see("Messages older than 2 h will be deleted");
+        self.click("Save 1 change");
+        self.see_row(&["retention.ms", "2 h", "This topic"]);
+        assert_eq!(
+            self.texts().iter().filter(|text| *text == "This topic").count(),
+            1,
+            "nothing else was sent"
+        );
+
+        self.click("Topic actions");
+        self.click("Add partitions…");
+        self.fill("New total", "8");
+        self.click("Add partitions");
+        self.see_row(&["Partitions", "8", "Retention", "2 h"]);
+
+        for (action, outcome) in [("Empty topic", ["Messages", "0"]), ("Delete topic", ["Topics", "Broker"])]
+        {
+            self.click("Topic actions");
+            self.click(&format!("{action}…"));
+            self.fill("Type its name to confirm", "another");
+            assert!(!self.can_click(action));
+            self.fill("Type its name to confirm", topic);
+            self.click(action);
+            self.see_row(&outcome);
+            self.see_no("Type its name to confirm");
+        }
+        self.see(&format!("Deleted {topic}"));
+        self.see_no(topic);
+    }
+}
+
+/// Where Java's partitioner puts the key `A-17` among six partitions.
+const JAVA_PARTITION_OF_A17: i32 = 0;
+
+#[track_caller]
+pub fn assert_in_no_file(dir: &Path, secret: &str) {
+    for path in std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
+        match path.is_dir() {
+            true => assert_in_no_file(&path, secret),
+            false => {
+                assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains(secret), "{path:?}")
+            }
+        }
+    }
+}
