@@ -12,7 +12,8 @@ fn open_window(places: Places, start: StartArgs) -> Result<(), Failure> {
 
     let home = places.home.clone();
     let adjust = Box::new(move |remembered| start.over(remembered, &places.home));
-    match ui::open_window(ui::Launch { home, adjust, secrets: std::sync::Arc::new(ui::OsKeyring) })? {
+    let launch = ui::Launch { home, adjust, secrets: std::sync::Arc::new(ui::OsKeyring) };
+    match ui::open_window(launch, cli::on_signal)? {
         Some(sandbox) => cli::serve_until_stopped(|| {
             tracing::info!(
                 "the sandbox keeps running on {}; `hubdeck stop` or Ctrl+C ends it",

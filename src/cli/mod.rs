@@ -1,6 +1,7 @@
 //! The command line: one file per command.
 
 mod serve;
+mod signals;
 mod start;
 mod status;
 mod stop;
@@ -10,9 +11,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tracing::Level;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 pub use serve::serve_until_stopped;
+pub use signals::on_signal;
 pub use start::StartArgs;
 
 use crate::control::{ControlClient, RunDir, Status};
@@ -107,12 +112,11 @@ fn usage_error(message: &str) -> ! {
 
 fn start_logging() {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("off,hubdeck=info"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .log_internal_errors(false)
-        .init();
+    // Below this, libraries log keystrokes and HTTP headers, and so passwords and tokens.
+    let ceiling = Targets::new().with_default(Level::INFO).with_target("hubdeck", Level::TRACE);
+    let output =
+        tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
+    tracing_subscriber::registry().with(filter).with(ceiling).with(output.log_internal_errors(false)).init();
 }
 
 /// A closed pipe is no error: its reader has what it wanted.

@@ -1,7 +1,9 @@
 //! `hubdeck serve`.
 
-use super::{Failure, Places, StartArgs, status};
-use crate::sandbox::{DEFAULT_PORT, Sandbox, SandboxOptions};
+use super::{Failure, Places, StartArgs, signals, status};
+use crate::control::SandboxSettings;
+use crate::home::Document;
+use crate::sandbox::{Sandbox, SandboxOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,8 +14,17 @@ pub struct Args {
     json: bool,
 }
 
+/// The part of the window's settings file that concerns the sandbox.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct Remembered {
+    #[serde(default)]
+    sandbox: SandboxSettings,
+}
+
 pub fn run(places: &Places, args: Args) -> Result<(), Failure> {
-    let options = args.start.over(SandboxOptions::default().port(DEFAULT_PORT), &places.home);
+    // The window's settings hold here too: another retention on the same data could delete it.
+    let remembered = Document::<Remembered>::at(places.home.settings_file()).read()?.sandbox;
+    let options = args.start.over(SandboxOptions::default().with(remembered), &places.home);
     serve_until_stopped(|| {
         let sandbox = Sandbox::start(options)?;
         status::print_status(&sandbox.control().status()?, args.json)?;
@@ -24,9 +35,8 @@ pub fn run(places: &Places, args: Args) -> Result<(), Failure> {
 /// Keeps a sandbox running until a signal or `hubdeck stop`, then stops it cleanly.
 /// Signals are caught before `start` is called, so that even an early one stops it cleanly.
 pub fn serve_until_stopped(start: impl FnOnce() -> Result<Sandbox, Failure>) -> Result<(), Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    runtime.block_on(async {
-        let signalled = watch_signals()?;
+    signals::runtime()?.block_on(async {
+        let signalled = signals::watch()?;
         let sandbox = start()?;
         let mut stop_requests = sandbox.stop_requests();
         tokio::select! {
@@ -34,25 +44,5 @@ pub fn serve_until_stopped(start: impl FnOnce() -> Result<Sandbox, Failure>) -> 
             _ = stop_requests.wait_for(|requested| *requested) => {}
         }
         Ok(())
-    })
-}
-
-#[cfg(unix)]
-fn watch_signals() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn watch_signals() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
     })
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use crate::configs::Plan;
+use crate::control::SandboxSettings;
 use crate::home::Home;
 use crate::sandbox::SandboxOptions;
 
@@ -32,16 +33,21 @@ pub struct StartArgs {
 }
 
 impl StartArgs {
-    /// `base` with what was given on the command line laid over it.
+    /// `base` with what was given on the command line laid over it. An ephemeral sandbox
+    /// takes nothing from what is remembered, so that it is the same on every machine.
     pub fn over(&self, mut base: SandboxOptions, home: &Home) -> SandboxOptions {
+        if self.ephemeral {
+            base.settings = SandboxSettings::default();
+        }
         base.data_dir = (!self.ephemeral).then(|| home.data_dir.clone());
         base.ephemeral_run_dir = Some(home.ephemeral_run_dir());
-        base.port = self.port.unwrap_or(base.port);
-        base.bind = self.bind.unwrap_or(base.bind);
-        base.advertise = self.advertise.clone().or(base.advertise);
-        base.allow_open_access |= self.allow_open_access;
-        base.plan = self.plan.or(base.plan);
-        base.configs.extend(self.configs.iter().cloned());
+        base.plan = self.plan;
+        let settings = &mut base.settings;
+        settings.port = self.port.unwrap_or(settings.port);
+        settings.bind = self.bind.unwrap_or(settings.bind);
+        settings.advertise = self.advertise.clone().or(settings.advertise.take());
+        settings.allow_open_access |= self.allow_open_access;
+        settings.configs.extend(self.configs.iter().cloned());
         base
     }
 }

@@ -1,20 +1,15 @@
-//! A cluster's brokers and topics: names first, then the figures that cost more to get.
+//! A cluster's brokers and topics.
 
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::direct::Target;
 use super::{Cluster, ClusterError, Trouble};
 use crate::configs::CleanupPolicy;
 use crate::connections::Address;
-use crate::wire::messages::list_offsets_request::*;
+use crate::wire::messages::ApiVersionsRequestData;
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
 use crate::wire::messages::metadata_response::{MetadataResponseData, MetadataResponseTopic};
-use crate::wire::messages::{ApiVersionsRequestData, DescribeLogDirsRequestData};
 use crate::wire::text;
-
-pub(super) const LATEST: i64 = -1;
-pub(super) const EARLIEST: i64 = -2;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Listing {
@@ -94,22 +89,21 @@ impl Listing {
         self.topics.binary_search_by(|topic| topic.name.as_str().cmp(name)).ok().map(|at| &self.topics[at])
     }
 
+    /// Takes over the figures that `other` has for the same topics, and its gaps.
+    pub fn keep_figures_of(&mut self, other: &Self) {
+        self.gaps.clone_from(&other.gaps);
+        for topic in &mut self.topics {
+            let Some(known) = other.topic(&topic.name).filter(|known| known.id == topic.id) else { continue };
+            topic.cleanup = known.cleanup;
+            for (partition, known) in topic.partitions.iter_mut().zip(&known.partitions) {
+                (partition.offsets, partition.size_bytes) = (known.offsets.clone(), known.size_bytes);
+            }
+        }
+    }
+
     pub(super) fn address_of(&self, node: i32) -> Option<&Address> {
         self.nodes.iter().find(|known| known.id == node).map(|known| &known.address)
     }
-
-    fn note_gap(&mut self, what: &'static str, error: ClusterError) {
-        if !self.gaps.iter().any(|(_, known)| *known == error) {
-            self.gaps.push((what, error));
-        }
-    }
-}
-
-/// Offsets by topic and partition, and the first reason why some are missing.
-#[derive(Default)]
-pub(super) struct Offsets {
-    pub found: HashMap<String, BTreeMap<i32, i64>>,
-    pub failure: Option<ClusterError>,
 }
 
 impl Cluster {
@@ -161,109 +155,10 @@ impl Cluster {
             _ => MetadataRequestData::default().with_topics(topics.filter(Vec::is_empty)),
         })
     }
-
-    /// Adds offsets, sizes and retention, asking for all three at once.
-    pub fn add_figures(&self, listing: &mut Listing) {
-        let names: Vec<&str> = listing.topics.iter().map(|topic| topic.name.as_str()).collect();
-        let (mut starts, mut ends, mut cleanups, mut sizes) = Default::default();
-        std::thread::scope(|scope| {
-            scope.spawn(|| starts = self.offsets(listing, EARLIEST, false));
-            scope.spawn(|| ends = self.offsets(listing, LATEST, false));
-            scope.spawn(|| cleanups = self.cleanups(&names));
-            sizes = on_each(&listing.nodes, |node| (node.id, self.sizes_on(&node.address)));
-        });
-
-        let mut sizes_by_node = HashMap::new();
-        let offsets_failure = ends.failure.take().or(starts.failure.take());
-        let (mut cleanups, cleanups_failure) = cleanups;
-        offsets_failure.into_iter().for_each(|error| listing.note_gap("Message counts", error));
-        cleanups_failure.into_iter().for_each(|error| listing.note_gap("Retention settings", error));
-        for (node, outcome) in sizes {
-            match outcome {
-                Ok(sizes) => drop(sizes_by_node.insert(node, sizes)),
-                Err(error) => listing.note_gap("Sizes", error),
-            }
-        }
-        for topic in &mut listing.topics {
-            topic.cleanup = cleanups.remove(&topic.name);
-            for partition in &mut topic.partitions {
-                let [start, end] =
-                    [&starts, &ends].map(|edge| edge.found.get(&topic.name)?.get(&partition.number).copied());
-                partition.offsets = start.zip(end).map(|(start, end)| start..end);
-                partition.size_bytes = sizes_by_node
-                    .get(&partition.leader)
-                    .and_then(|sizes| sizes.get(&topic.name)?.get(&partition.number).copied());
-            }
-        }
-    }
-
-    /// Asks each leader for the offset at `timestamp` in every partition of the listing.
-    pub(super) fn offsets(&self, listing: &Listing, timestamp: i64, committed_only: bool) -> Offsets {
-        let ask = |node: &Node| {
-            let led_by_node = |topic: &Topic| {
-                let led = topic.partitions.iter().filter(|partition| partition.leader == node.id);
-                let partitions = led.map(|partition| ListOffsetsPartition {
-                    partition_index: partition.number,
-                    timestamp,
-                    ..Default::default()
-                });
-                ListOffsetsTopic::default().with_name(text(&topic.name)).with_partitions(partitions.collect())
-            };
-            let topics: Vec<ListOffsetsTopic> =
-                listing.topics.iter().map(led_by_node).filter(|topic| !topic.partitions.is_empty()).collect();
-            if topics.is_empty() {
-                return Ok(Default::default());
-            }
-            self.direct.call(Target::Broker(&node.address), 1..=7, |version| ListOffsetsRequestData {
-                replica_id: -1,
-                isolation_level: (committed_only && version >= 2).into(),
-                topics,
-                ..Default::default()
-            })
-        };
-        let mut offsets = Offsets::default();
-        let mut failures = Vec::new();
-        for outcome in on_each(&listing.nodes, ask) {
-            for topic in outcome.map_or_else(
-                |error| {
-                    failures.push(error);
-                    Vec::new()
-                },
-                |response| response.topics,
-            ) {
-                let found = offsets.found.entry(topic.name.to_string()).or_default();
-                for partition in topic.partitions {
-                    match ClusterError::check(partition.error_code, None, "Describe on the topic") {
-                        Ok(()) => drop(found.insert(partition.partition_index, partition.offset)),
-                        Err(error) => failures.push(error),
-                    }
-                }
-            }
-        }
-        // A topic deleted since it was listed is no failure.
-        offsets.failure = failures.into_iter().find(|error| error.trouble != Trouble::Missing);
-        offsets
-    }
-
-    fn sizes_on(&self, broker: &Address) -> Result<HashMap<String, HashMap<i32, u64>>, ClusterError> {
-        let right = "Describe on the cluster";
-        let response =
-            self.direct.call(Target::Broker(broker), 1..=4, |_| DescribeLogDirsRequestData::default())?;
-        ClusterError::check(response.error_code, None, right)?;
-        let mut sizes: HashMap<String, HashMap<i32, u64>> = HashMap::new();
-        for topic in response.results.into_iter().flat_map(|dir| dir.topics) {
-            let current = topic.partitions.iter().filter(|partition| !partition.is_future_key);
-            let known = sizes.entry(topic.name.to_string()).or_default();
-            known.extend(
-                current.map(|partition| (partition.partition_index, partition.partition_size.max(0) as u64)),
-            );
-        }
-        Ok(sizes)
-    }
 }
 
 /// Side by side, so that one broker that is down costs one time-out and not one each.
-fn on_each<T: Send>(nodes: &[Node], ask: impl Fn(&Node) -> T + Sync) -> Vec<T> {
+pub(super) fn on_each<T: Send>(nodes: &[Node], ask: impl Fn(&Node) -> T + Sync) -> Vec<T> {
     std::thread::scope(|scope| {
         let asking: Vec<_> = nodes.iter().map(|node| scope.spawn(|| ask(node))).collect();
         asking.into_iter().filter_map(|thread| thread.join().ok()).collect()

@@ -6,6 +6,7 @@
 mod configs;
 mod direct;
 mod error;
+mod figures;
 mod librdkafka;
 mod listing;
 mod pager;

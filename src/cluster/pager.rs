@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::listing::{EARLIEST, LATEST};
+use super::figures::{EARLIEST, LATEST};
 use super::reader::{Polled, Reader};
 use super::{Cluster, ClusterError, Record};
 use crate::limits::{PAGE_BYTES_MAX, PAGE_RECORDS, REQUEST_TIMEOUT};
@@ -117,7 +117,7 @@ impl Cluster {
                 heads.min_by_key(|(time, _)| *time)
             };
             let Some(record) = next.and_then(|(_, lane)| lane.ready.pop_front()) else { break };
-            size_bytes += record.size_bytes();
+            size_bytes += record.memory_bytes();
             records.push(record);
         }
         cursor.unread =
@@ -162,7 +162,7 @@ impl Window {
     fn add(&mut self, record: Record, backwards: bool, bytes_max: usize) -> bool {
         let next_offset = record.offset + 1;
         if self.offsets.contains(&record.offset) {
-            self.size_bytes += record.size_bytes();
+            self.size_bytes += record.memory_bytes();
             self.records.push_back(record);
         }
         while self.records.len() > 1 && (self.records.len() > self.records_max || self.size_bytes > bytes_max)
@@ -171,7 +171,7 @@ impl Window {
             else {
                 break;
             };
-            self.size_bytes -= dropped.size_bytes();
+            self.size_bytes -= dropped.memory_bytes();
             match backwards {
                 true => self.offsets.start = dropped.offset + 1,
                 false => self.offsets.end = dropped.offset,

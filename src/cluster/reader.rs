@@ -33,6 +33,12 @@ pub struct Header {
 }
 
 impl Record {
+    /// What it costs to hold. Thousands of tiny headers cost far more than their bytes.
+    pub fn memory_bytes(&self) -> usize {
+        const HEADER_OVERHEAD: usize = 112;
+        self.size_bytes() + self.headers.len() * HEADER_OVERHEAD
+    }
+
     pub fn size_bytes(&self) -> usize {
         let size = |bytes: &Option<Vec<u8>>| bytes.as_ref().map_or(0, Vec::len);
         size(&self.key)

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use broker_keys::{broker_key, broker_keys};
 pub use key::{Key, Kind, Unit, ValueType};
 pub use layers::{Entry, Layers, Source, Synonym};
-pub use plan::{Plan, PlanLimits, PlanRules, PlanViolation, TopicOverrides};
+pub use plan::{Plan, PlanLimits, PlanRules, PlanViolation, TopicOverrides, is_streams_topic};
 pub use topic_keys::{TOPIC_KEYS, topic_key};
 
 pub const CLEANUP_POLICY: &str = "cleanup.policy";
@@ -63,11 +63,11 @@ impl CleanupPolicy {
 /// Kafka's rules for a topic name, with a sentence that says which one it breaks.
 pub fn check_topic_name_rules(name: &str) -> Result<(), String> {
     const LENGTH_MAX: usize = 249;
-    let is_legal = |letter: char| letter.is_ascii_alphanumeric() || ".-_".contains(letter);
+
     match name {
         "" => Err("A topic needs a name".to_owned()),
         "." | ".." => Err(format!("A topic cannot be named '{name}'")),
-        _ if !name.chars().all(is_legal) => {
+        _ if !name.chars().all(is_name_letter) => {
             Err("A topic name takes only ASCII letters, digits, '.', '_' and '-'".to_owned())
         }
         _ if name.len() > LENGTH_MAX => {
@@ -75,4 +75,13 @@ pub fn check_topic_name_rules(name: &str) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+/// Also true of an IPv4 address.
+pub fn is_host_name(text: &str) -> bool {
+    (1..=253).contains(&text.len()) && text.chars().all(is_name_letter)
+}
+
+fn is_name_letter(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || ".-_".contains(letter)
 }

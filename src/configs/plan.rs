@@ -285,7 +285,7 @@ fn admit_cleanup(
 }
 
 /// Whether Kafka Streams would give one of its own topics this name.
-fn is_streams_topic(topic: &str) -> bool {
+pub fn is_streams_topic(topic: &str) -> bool {
     let topic = topic.to_ascii_lowercase();
     let joins = ["-subscription-registration", "-subscription-response"];
     topic.ends_with("-changelog")

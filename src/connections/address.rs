@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::Ipv6Addr;
 
+use crate::configs::is_host_name;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Address {
     pub host: String,
@@ -43,12 +45,10 @@ fn parse_address(item: &str) -> Result<Address, String> {
         .filter(|port| *port > 0)
         .ok_or_else(|| format!("The port of {item} must be 1 to 65535"))?;
     let in_brackets = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+
     match in_brackets {
         Some(ip) if ip.parse::<Ipv6Addr>().is_ok() => Ok(Address { host: ip.to_owned(), port }),
-        None if !host.is_empty() && host.bytes().all(is_name_byte) => {
-            Ok(Address { host: host.to_owned(), port })
-        }
+        None if is_host_name(host) => Ok(Address { host: host.to_owned(), port }),
         _ => Err(format!("{item} is not host:port; an IPv6 address goes in brackets, like [::1]:9092")),
     }
 }

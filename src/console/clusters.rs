@@ -23,7 +23,16 @@ pub struct ClusterState {
 struct Watch {
     /// Carries whether to report even if nothing has changed.
     pokes: mpsc::Sender<bool>,
+    focus: Focus,
     _job: Job,
+}
+
+/// Whose figures are in view. Those of ten thousand topics are too dear to fetch for nothing.
+#[derive(Clone, PartialEq)]
+enum Focus {
+    AllTopics,
+    Topic(String),
+    NoTopic,
 }
 
 pub struct ConfigView {
@@ -107,12 +116,19 @@ impl Console {
             self.clusters.insert(key, state);
         }
         let Some(state) = self.clusters.get_mut(&key) else { return };
+        let focus = match &self.page {
+            Page::Topics => Focus::AllTopics,
+            Page::Topic(name, _) => Focus::Topic(name.clone()),
+            Page::Broker(_) => Focus::NoTopic,
+        };
+        state.watch.take_if(|watch| watch.focus != focus);
         if let (Some(client), None) = (state.client.clone(), &state.watch) {
             let (pokes, inbox) = mpsc::channel();
-            let has_rows = state.listing.last.is_some();
-            let job =
-                self.jobs.start(move |reporter| watch_listing(&client, key, has_rows, &inbox, reporter));
-            state.watch = Some(Watch { pokes, _job: job });
+            let (shown, wanted) = (state.listing.last.clone(), focus.clone());
+            let job = self
+                .jobs
+                .start(move |reporter| watch_listing(&client, key, &wanted, shown, &inbox, reporter));
+            state.watch = Some(Watch { pokes, focus, _job: job });
         }
     }
 
@@ -120,7 +136,7 @@ impl Console {
         let Some(connection) = self.connection(key) else {
             let status = &self.running_sandbox().filter(|_| key == ClusterKey::Sandbox)?.status;
             let connection =
-                Connection { bootstrap: vec![status.addresses.bootstrap.clone()], ..Default::default() };
+                Connection { bootstrap: vec![status.local_bootstrap.clone()], ..Default::default() };
             let access =
                 Access { connection, cluster_id: Some(status.cluster_id.clone()), ..Default::default() };
             return Some(ClusterState { client: Some(Arc::new(Cluster::new(access))), ..Default::default() });
@@ -193,20 +209,27 @@ impl Console {
 fn watch_listing(
     client: &Cluster,
     key: ClusterKey,
-    mut has_rows: bool,
+    focus: &Focus,
+    mut shown: Option<Arc<Listing>>,
     pokes: &mpsc::Receiver<bool>,
     reporter: &Reporter,
 ) {
     let mut reported = None;
     loop {
         let outcome = client.list().map(|mut listing| {
-            // Names come at once; on a large cluster the figures take a while.
-            if !std::mem::replace(&mut has_rows, true) {
+            shown.iter().for_each(|shown| listing.keep_figures_of(shown));
+            // Names come at once; on a large cluster, or with a broker down, the figures take a while.
+            if shown.as_deref() != Some(&listing) {
                 let names = Arc::new(listing.clone());
+                reported = None;
                 reporter.report(move |console| console.listing_arrived(key, Ok(names), false));
             }
-            client.add_figures(&mut listing);
-            Arc::new(listing)
+            client.add_figures(&mut listing, |name| match focus {
+                Focus::AllTopics => true,
+                Focus::Topic(open) => open == name,
+                Focus::NoTopic => false,
+            });
+            shown.insert(Arc::new(listing)).clone()
         });
         // The sandbox says when it has changed. A rejected login is not tried again unasked,
         // since that can lock the account.

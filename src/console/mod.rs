@@ -26,7 +26,7 @@ pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
 pub use notices::{Level, Notice};
 pub use remote::Remote;
-pub use settings::{SandboxSettings, Settings, ThemeChoice};
+pub use settings::{Settings, ThemeChoice};
 pub use supervisor::{RunningSandbox, SandboxState};
 
 // The plain data that screens show.
@@ -34,6 +34,7 @@ pub use crate::cluster::{
     Cleanup, ClusterError, Header, Listing, Partition, Resource, Start, Topic, Trouble,
 };
 pub use crate::connections::{Connection, KeyringError, Mechanism, OsKeyring, Protocol, SecretStore};
+pub use crate::control::SandboxSettings;
 pub use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
 use crate::connections::SavedConnections;
@@ -101,7 +102,7 @@ impl Console {
         let notices = failures.map(|error| Notice::new(Level::Error, error.to_string())).collect();
         let settings = settings.unwrap_or_default();
 
-        let options = (launch.adjust)(settings.sandbox.over(SandboxOptions::default()));
+        let options = (launch.adjust)(SandboxOptions::default().with(settings.sandbox.clone()));
         Self {
             cluster_key: ClusterKey::Sandbox,
             page: Page::Topics,
@@ -143,7 +144,7 @@ impl Console {
             Command::RemoveConnection(id, task) => self.remove_connection(id, task),
             Command::StartSandbox => self.restart_sandbox(),
             Command::StartSandboxOnFreePort => {
-                self.sandbox_options.port = 0;
+                self.sandbox_options.settings.port = 0;
                 self.restart_sandbox();
             }
             Command::SetPlan(plan, task) => self.set_plan(plan, task),

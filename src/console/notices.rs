@@ -7,6 +7,7 @@ use crate::limits::NOTICES_MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Level {
+    Info,
     Success,
     Warning,
     Error,

@@ -1,6 +1,6 @@
 //! The console's commands for the sandbox.
 
-use super::{ClusterKey, Console, RunningSandbox, SandboxSettings, SandboxState, Task, TaskState};
+use super::{ClusterKey, Console, Level, RunningSandbox, SandboxSettings, SandboxState, Task, TaskState};
 use crate::configs::{Plan, PlanRules};
 use crate::control::DEFAULT_SPACE;
 use crate::sandbox::Sandbox;
@@ -20,7 +20,7 @@ impl Console {
 
     /// As in force: the remembered settings, with this launch's flags over them.
     pub fn sandbox_settings(&self) -> SandboxSettings {
-        SandboxSettings::of(&self.sandbox_options)
+        self.sandbox_options.settings.clone()
     }
 
     /// Why the sandbox cannot be restarted with other settings, if that is so.
@@ -49,7 +49,7 @@ impl Console {
         let now = self.running_sandbox().map(|running| &running.status);
         match before.as_ref().zip(now) {
             Some((before, now))
-                if before.addresses == now.addresses && before.cluster_id == now.cluster_id =>
+                if before.local_bootstrap == now.local_bootstrap && before.cluster_id == now.cluster_id =>
             {
                 if before.changes != now.changes {
                     self.refresh(ClusterKey::Sandbox);
@@ -57,9 +57,15 @@ impl Console {
             }
             _ => self.forget_cluster(ClusterKey::Sandbox),
         }
-        if self.running_sandbox().is_some() {
-            self.sandbox_options.plan = None;
+        let Some(running) = self.running_sandbox() else { return };
+        let (in_force, is_ours) = (running.status.settings.clone(), running.is_ours);
+        if !is_ours && in_force != self.sandbox_options.settings {
+            self.notify(
+                Level::Info,
+                "This window has joined a running sandbox, which keeps its own port and settings",
+            );
         }
+        (self.sandbox_options.settings, self.sandbox_options.plan) = (in_force, None);
     }
 
     pub(super) fn restart_sandbox(&mut self) {
@@ -94,7 +100,7 @@ impl Console {
                 None => task.set(TaskState::Done(String::new())),
             };
         }
-        self.sandbox_options = settings.over(self.sandbox_options.clone());
+        self.sandbox_options.settings = settings.clone();
         self.sandbox_options.plan = plan.or(self.sandbox_options.plan);
         self.change_settings(move |stored| stored.sandbox = settings.clone());
         self.restart_sandbox();

@@ -86,7 +86,9 @@ impl Console {
                 console.warn_of_leftover_password(removed);
                 console.connections = saved.connections;
                 console.forget_cluster(key);
-                console.go(key, Page::Topics);
+                if task.is_followed() {
+                    console.go(key, Page::Topics);
+                }
                 console.conclude(task, Ok(summary));
             });
         });

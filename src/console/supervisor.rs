@@ -1,18 +1,19 @@
 //! The job that starts the sandbox, or joins one in another process, and reports how it is doing.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
 use super::jobs::{Jobs, Reporter};
 use crate::configs::PlanRules;
-use crate::control::{Control, ControlClient, DEFAULT_SPACE, RunDir, Status};
+use crate::control::{Control, ControlClient, DEFAULT_SPACE, RunDir, SandboxSettings, Status};
 use crate::limits::SANDBOX_STATUS_INTERVAL;
 use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
 pub enum SandboxState {
     Starting,
-    Running(RunningSandbox),
+    Running(Box<RunningSandbox>),
     /// By `hubdeck stop`.
     Stopped,
     Failed(SandboxError),
@@ -39,30 +40,49 @@ enum Order {
     Release(mpsc::Sender<Sandbox>),
 }
 
-pub struct Supervisor(mpsc::Sender<Order>);
+pub struct Supervisor {
+    orders: mpsc::Sender<Order>,
+    has_joined: Arc<AtomicBool>,
+}
 
 impl Supervisor {
     pub fn start(jobs: &Jobs, options: SandboxOptions) -> Self {
         let (orders, inbox) = mpsc::channel();
+        let supervisor = Self { orders, has_joined: Arc::default() };
+        let has_joined = supervisor.has_joined.clone();
         jobs.start_to_the_end(move |reporter| {
-            Watch { reporter, options, own: None, control: None, last: None, measured_at: Instant::now() }
-                .run(&inbox);
+            let measured_at = Instant::now();
+            Watch {
+                reporter,
+                options,
+                has_joined,
+                own: None,
+                control: None,
+                awaits_lock: false,
+                last: None,
+                measured_at,
+            }
+            .run(&inbox);
         });
-        Self(orders)
+        supervisor
     }
 
     pub fn restart(&self, options: SandboxOptions) {
-        let _ = self.0.send(Order::Restart(Box::new(options)));
+        let _ = self.orders.send(Order::Restart(Box::new(options)));
     }
 
     pub fn report_now(&self) {
-        let _ = self.0.send(Order::Report);
+        let _ = self.orders.send(Order::Report);
     }
 
     /// Ends the watch, and hands over the sandbox if it runs in this process.
     pub fn release(&self) -> Option<Sandbox> {
+        // The other process may be suspended, and the watch stuck waiting for it.
+        if self.has_joined.load(Ordering::Relaxed) {
+            return None;
+        }
         let (handover, handed) = mpsc::channel();
-        self.0.send(Order::Release(handover)).ok()?;
+        self.orders.send(Order::Release(handover)).ok()?;
         handed.recv().ok()
     }
 }
@@ -77,6 +97,9 @@ impl Drop for Supervisor {
 struct Watch<'a> {
     reporter: &'a Reporter,
     options: SandboxOptions,
+    has_joined: Arc<AtomicBool>,
+    /// A sandbox that is stopping holds its lock for a while after it has ceased to answer.
+    awaits_lock: bool,
     own: Option<Sandbox>,
     control: Option<Arc<dyn Control>>,
     /// What was last reported, with its rate.
@@ -105,12 +128,22 @@ impl Watch<'_> {
 
     fn start(&mut self) {
         self.let_go(SandboxState::Starting);
+        self.awaits_lock = false;
+        self.join_or_start();
+    }
+
+    fn join_or_start(&mut self) {
         if !self.join() {
             match Sandbox::start(self.options.clone()) {
                 Ok(sandbox) => (self.control, self.own) = (Some(sandbox.control()), Some(sandbox)),
-                Err(error) => self.let_go(SandboxState::Failed(error)),
+                Err(SandboxError::Locked { .. }) if self.awaits_lock => return,
+                Err(error) => {
+                    self.awaits_lock = matches!(error, SandboxError::Locked { .. });
+                    return self.let_go(SandboxState::Failed(error));
+                }
             }
         }
+        self.awaits_lock = false;
         self.apply_plan();
     }
 
@@ -126,8 +159,14 @@ impl Watch<'_> {
 
     fn join(&mut self) -> bool {
         let found = self.options.data_dir.clone().and_then(|dir| ControlClient::find(&RunDir(dir)));
-        self.control = found.map(|(client, _)| Arc::new(client) as Arc<dyn Control>);
-        self.control.is_some()
+        self.has_joined.store(found.is_some(), Ordering::Relaxed);
+        let Some((client, status)) = found else { return false };
+        // Taking over must change nothing for its clients or its data.
+        let port = status.addresses.bootstrap.rsplit(':').next().and_then(|port| port.parse().ok());
+        self.options.settings =
+            SandboxSettings { port: port.unwrap_or(status.settings.port), ..status.settings };
+        self.control = Some(Arc::new(client));
+        true
     }
 
     fn let_go(&mut self, state: SandboxState) {
@@ -141,7 +180,9 @@ impl Watch<'_> {
         if self.own.as_ref().is_some_and(|sandbox| *sandbox.stop_requests().borrow()) {
             return self.let_go(SandboxState::Stopped);
         }
-        if self.control.is_none() {
+        if self.awaits_lock {
+            self.join_or_start();
+        } else if self.control.is_none() {
             self.join();
         }
         let Some(control) = self.control.clone() else { return };
@@ -158,7 +199,8 @@ impl Watch<'_> {
             self.last = current;
             let running =
                 RunningSandbox { status, is_ours: self.own.is_some(), bytes_in_per_second, control };
-            self.reporter.report(move |console| console.sandbox_changed(SandboxState::Running(running)));
+            self.reporter
+                .report(move |console| console.sandbox_changed(SandboxState::Running(running.into())));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod client;
 mod run_file;
+mod settings;
 
 use std::path::PathBuf;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use client::ControlClient;
 pub use run_file::{RunDir, RunFile};
+pub use settings::SandboxSettings;
 
 use crate::configs::{Plan, PlanRules};
 
@@ -41,9 +43,14 @@ pub struct Addresses {
     pub data_dir: PathBuf,
 }
 
+/// Another release may be reading or writing it, so a new field needs `#[serde(default)]`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     pub addresses: Addresses,
+    /// Where this machine reaches the default space, whatever host is advertised to others.
+    pub local_bootstrap: String,
+    /// As they were asked for, so the port may be 0.
+    pub settings: SandboxSettings,
     pub cluster_id: String,
     pub process_id: u32,
     pub spaces: Vec<SpaceStatus>,

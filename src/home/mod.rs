@@ -1,11 +1,9 @@
 //! Where settings and sandbox data live.
 
-#[cfg(feature = "console")]
 mod document;
 
 use std::path::PathBuf;
 
-#[cfg(feature = "console")]
 pub use document::Document;
 
 #[derive(Debug, Clone)]
@@ -33,6 +31,10 @@ impl Home {
 
     pub fn under(dir: PathBuf) -> Self {
         Self { data_dir: dir.join("sandbox"), settings_dir: dir }
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.settings_dir.join("settings.json")
     }
 
     /// Holds the lock and run file of an ephemeral sandbox, whose data lies in a temporary folder.

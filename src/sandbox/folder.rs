@@ -55,7 +55,7 @@ impl DataFolder {
             run_dir = RunDir(path.clone());
             lock = run_dir.lock().map_err(unusable(&path))?;
         }
-        let lock = lock.ok_or_else(|| SandboxError::Locked(path.clone()))?;
+        let lock = lock.ok_or_else(|| SandboxError::Locked { dir: path.clone() })?;
 
         let cluster_id = match read_identity(&files, &path)? {
             Some(identity) => identity.cluster_id,
@@ -81,12 +81,12 @@ impl Drop for DataFolder {
 fn read_identity(files: &Files, dir: &Path) -> Result<Option<Identity>, SandboxError> {
     match files.read_json::<Identity>(&dir.join(IDENTITY_FILE)).map_err(unusable(dir))? {
         Some(identity) if identity.format > FORMAT => {
-            Err(SandboxError::NewerFormat(dir.to_owned(), identity.format))
+            Err(SandboxError::NewerFormat { dir: dir.to_owned(), format: identity.format })
         }
         identity => Ok(identity),
     }
 }
 
 pub fn unusable(dir: &Path) -> impl FnOnce(std::io::Error) -> SandboxError {
-    move |error| SandboxError::DataFolder(dir.to_owned(), error)
+    move |source| SandboxError::DataFolder { dir: dir.to_owned(), source }
 }

@@ -6,7 +6,7 @@ mod options;
 mod service;
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -26,7 +26,7 @@ use crate::storage::OsDisk;
 use folder::{DataFolder, unusable};
 use service::Service;
 
-pub const DEFAULT_PORT: u16 = 9092;
+const ANY_LOOPBACK_PORT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
 /// A Kafka-compatible broker in this process. Dropping it stops it cleanly.
 ///
@@ -115,30 +115,46 @@ fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), SandboxErr
         .enable_all()
         .build()
         .map_err(SandboxError::System)?;
-    let (kafka, port) = listen(&runtime, (options.bind, options.port).into())?;
-    let (control, control_port) = listen(&runtime, (Ipv4Addr::LOCALHOST, 0).into())?;
-    let host = options.advertised_host();
+    let (kafka, port) = listen(&runtime, (options.settings.bind, options.settings.port).into())?;
+    let (control, control_port) = listen(&runtime, ANY_LOOPBACK_PORT)?;
 
     let broker = Broker::open(BrokerOptions {
         data_dir: folder.path.clone(),
         cluster_id: folder.cluster_id.clone(),
         plan: options.plan,
-        static_configs: options.configs,
+        static_configs: options.settings.configs.clone(),
         disk: Arc::new(OsDisk),
         clock: Arc::new(SystemClock),
     })
     .map_err(unusable(&folder.path))?;
     let maintenance = Maintenance::start(broker.clone()).map_err(SandboxError::System)?;
 
-    let bootstrap = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+    let space = broker.space(DEFAULT_SPACE).expect("opening the broker creates the default space");
+    let serve = |listener: TcpListener, host: String, port: u16| {
+        let bootstrap =
+            if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+        let (broker, space, advertised) =
+            (broker.clone(), space.clone(), Endpoint { host: host.into(), port });
+        runtime.spawn(serve_plain(
+            listener,
+            Session { broker, space, principal: Principal::Anonymous, advertised },
+        ));
+        bootstrap
+    };
+    let bootstrap = serve(kafka, options.advertised_host(), port);
+    // An advertised name may be one that only containers can resolve.
+    let local_bootstrap = match options.settings.advertise {
+        Some(_) => listen(&runtime, ANY_LOOPBACK_PORT)
+            .map(|(listener, port)| serve(listener, Ipv4Addr::LOCALHOST.to_string(), port))?,
+        None => bootstrap.clone(),
+    };
     let service = Arc::new(Service {
-        broker: broker.clone(),
+        broker,
         addresses: Addresses { bootstrap, data_dir: folder.path.clone() },
+        local_bootstrap,
+        settings: options.settings,
         stop_requested: watch::Sender::new(false),
     });
-    let space = broker.space(DEFAULT_SPACE).expect("opening the broker creates the default space");
-    let advertised = Endpoint { host: host.into(), port };
-    runtime.spawn(serve_plain(kafka, Session { broker, space, principal: Principal::Anonymous, advertised }));
 
     let token = [uuid::Uuid::new_v4(), uuid::Uuid::new_v4()].map(|half| half.simple().to_string()).concat();
     let router = crate::gateway::control_router(service.clone(), control_port, &token);
@@ -162,7 +178,7 @@ fn listen(runtime: &Runtime, address: SocketAddr) -> Result<(TcpListener, u16), 
         Ok((listener, port))
     };
     attempt().map_err(|error: io::Error| match error.kind() {
-        io::ErrorKind::AddrInUse => SandboxError::PortBusy(address),
-        _ => SandboxError::Listen(address, error),
+        io::ErrorKind::AddrInUse => SandboxError::PortBusy { address },
+        _ => SandboxError::Listen { address, source: error },
     })
 }

@@ -4,7 +4,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use super::SandboxError;
-use crate::configs::{ConfigMap, Plan, broker_key};
+use crate::configs::{Plan, broker_key, is_host_name};
+use crate::control::SandboxSettings;
 
 /// How a [`Sandbox`](super::Sandbox) is started.
 ///
@@ -14,26 +15,14 @@ pub struct SandboxOptions {
     pub(crate) data_dir: Option<PathBuf>,
     /// Where a sandbox with temporary data keeps its lock and run file, so that it can be found.
     pub(crate) ephemeral_run_dir: Option<PathBuf>,
-    pub(crate) port: u16,
-    pub(crate) bind: IpAddr,
-    pub(crate) advertise: Option<String>,
-    pub(crate) allow_open_access: bool,
     pub(crate) plan: Option<Plan>,
-    pub(crate) configs: ConfigMap,
+    pub(crate) settings: SandboxSettings,
 }
 
 impl Default for SandboxOptions {
     fn default() -> Self {
-        Self {
-            data_dir: None,
-            ephemeral_run_dir: None,
-            port: 0,
-            bind: Ipv4Addr::LOCALHOST.into(),
-            advertise: None,
-            allow_open_access: false,
-            plan: None,
-            configs: ConfigMap::new(),
-        }
+        let settings = SandboxSettings { port: 0, ..Default::default() };
+        Self { data_dir: None, ephemeral_run_dir: None, plan: None, settings }
     }
 }
 
@@ -46,7 +35,7 @@ impl SandboxOptions {
 
     /// The plain Kafka port; 0 picks a free one.
     pub fn port(mut self, port: u16) -> Self {
-        self.port = port;
+        self.settings.port = port;
         self
     }
 
@@ -58,25 +47,34 @@ impl SandboxOptions {
 
     /// Sets a static broker config, such as `num.partitions`.
     pub fn set(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
-        self.configs.insert(key.into(), value.into());
+        self.settings.configs.insert(key.into(), value.into());
         self
+    }
+
+    pub(crate) fn with(self, settings: SandboxSettings) -> Self {
+        Self { settings, ..self }
     }
 
     /// Refuses what cannot work before anything is touched, and tidies the config values.
     pub(crate) fn checked(mut self) -> Result<Self, SandboxError> {
-        if !self.bind.is_loopback() && !self.allow_open_access {
+        if !self.settings.bind.is_loopback() && !self.settings.allow_open_access {
             return Err(SandboxError::InvalidOptions(format!(
                 "on {} anyone who reaches this machine could read and delete every topic without a login; \
                  add --allow-open-access if that is intended",
-                self.bind
+                self.settings.bind
             )));
         }
-        if let Some(host) = self.advertise.as_deref().filter(|host| !is_host(host)) {
+        if let Some(host) = self
+            .settings
+            .advertise
+            .as_deref()
+            .filter(|host| !is_host_name(host) && host.parse::<IpAddr>().is_err())
+        {
             return Err(SandboxError::InvalidOptions(format!(
                 "\"{host}\" cannot be advertised; give a host name or an IP address, without a port"
             )));
         }
-        for (name, value) in &mut self.configs {
+        for (name, value) in &mut self.settings.configs {
             let key = broker_key(name).ok_or_else(|| {
                 SandboxError::InvalidOptions(format!(
                     "the sandbox has no broker config {name}; docs/sandbox.md lists those it has"
@@ -89,16 +87,11 @@ impl SandboxOptions {
 
     /// The host that clients are told to connect to.
     pub(super) fn advertised_host(&self) -> String {
-        match (&self.advertise, self.bind) {
+        match (&self.settings.advertise, self.settings.bind) {
             (Some(host), _) => host.clone(),
             (None, IpAddr::V4(Ipv4Addr::UNSPECIFIED)) => Ipv4Addr::LOCALHOST.to_string(),
             (None, bind) if bind.is_unspecified() => std::net::Ipv6Addr::LOCALHOST.to_string(),
             (None, bind) => bind.to_string(),
         }
     }
-}
-
-fn is_host(text: &str) -> bool {
-    let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
-    text.parse::<IpAddr>().is_ok() || (1..=253).contains(&text.len()) && text.bytes().all(is_name_byte)
 }

@@ -6,11 +6,13 @@ use tokio::sync::watch;
 
 use crate::broker::Broker;
 use crate::configs::Plan;
-use crate::control::{Addresses, Control, ControlError, SpaceStatus, Status};
+use crate::control::{Addresses, Control, ControlError, SandboxSettings, SpaceStatus, Status};
 
 pub struct Service {
     pub broker: Arc<Broker>,
     pub addresses: Addresses,
+    pub local_bootstrap: String,
+    pub settings: SandboxSettings,
     pub stop_requested: watch::Sender<bool>,
 }
 
@@ -19,6 +21,8 @@ impl Control for Service {
         let spaces = self.broker.spaces();
         Ok(Status {
             addresses: self.addresses.clone(),
+            local_bootstrap: self.local_bootstrap.clone(),
+            settings: self.settings.clone(),
             cluster_id: self.broker.cluster_id.clone(),
             process_id: std::process::id(),
             spaces: spaces

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use egui::{Context, Key, Modifiers, ThemePreference, Ui, ViewportCommand};
 
@@ -9,13 +11,17 @@ use super::dialogs::{Closing, Dialog, Farewell, Flow};
 use super::scene::Scene;
 use super::screens::Screens;
 use super::theme;
-use crate::console::{Command, Console, Launch, Sandbox, ThemeChoice};
+use crate::console::{ClusterKey, Command, Console, Launch, Sandbox, ThemeChoice};
 
 pub struct App {
     console: Console,
     screens: Screens,
     /// The last one is in front. Only the question on closing ever covers another.
     dialogs: Vec<Box<dyn Dialog>>,
+    /// The cluster that they were opened on.
+    dialogs_cluster: ClusterKey,
+    /// Set by a signal, to close without asking.
+    pub(super) must_quit: Arc<AtomicBool>,
     farewell: Rc<Cell<Farewell>>,
     /// Where the sandbox goes if it is to outlive the window.
     pub(super) kept_sandbox: Rc<Cell<Option<Sandbox>>>,
@@ -29,6 +35,8 @@ impl App {
             console: Console::new(launch, move || waker.request_repaint()),
             screens: Screens::default(),
             dialogs: Vec::new(),
+            dialogs_cluster: ClusterKey::Sandbox,
+            must_quit: Arc::default(),
             farewell: Rc::default(),
             kept_sandbox: Rc::default(),
         }
@@ -53,6 +61,16 @@ impl App {
 impl eframe::App for App {
     fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
         self.console.catch_up();
+        // A form must never be sent to another cluster than the one it was filled in for.
+        if std::mem::replace(&mut self.dialogs_cluster, self.console.cluster_key) != self.console.cluster_key
+        {
+            self.dialogs.clear();
+            self.farewell.set(Farewell::NotAsked);
+        }
+        if self.must_quit.load(Ordering::Relaxed) {
+            self.farewell.set(Farewell::Stop);
+            ctx.send_viewport_cmd(ViewportCommand::Close);
+        }
         ctx.set_theme(match self.console.settings.theme {
             ThemeChoice::System => ThemePreference::System,
             ThemeChoice::Light => ThemePreference::Light,

@@ -28,7 +28,11 @@ const LIBRARIES: &[(&str, &str, &str)] = &[
 static HAS_OPENED: AtomicBool = AtomicBool::new(false);
 
 /// Returns when the window is closed, with the sandbox if the person chose to keep it running.
-pub fn open_window(launch: Launch) -> Result<Option<Sandbox>, String> {
+/// `on_open` is given a way to close it from any thread.
+pub fn open_window(
+    launch: Launch,
+    on_open: impl FnOnce(Box<dyn FnOnce() + Send>),
+) -> Result<Option<Sandbox>, String> {
     let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if cfg!(all(unix, not(target_os = "macos")))
         && !["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set)
@@ -49,6 +53,11 @@ pub fn open_window(launch: Launch) -> Result<Option<Sandbox>, String> {
         HAS_OPENED.store(true, Ordering::Relaxed);
         let mut app = App::new(&creation.egui_ctx, launch);
         app.kept_sandbox = kept_sandbox.clone();
+        let (must_quit, ctx) = (app.must_quit.clone(), creation.egui_ctx.clone());
+        on_open(Box::new(move || {
+            must_quit.store(true, Ordering::Relaxed);
+            ctx.request_repaint();
+        }));
         Ok(Box::new(app))
     });
     let cause = match panic::catch_unwind(AssertUnwindSafe(|| {

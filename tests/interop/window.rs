@@ -8,7 +8,7 @@ use crate::support::process::{Running, hubdeck, run};
 use crate::support::wait_for;
 use crate::tools::{kcat, provided};
 
-/// The ids of the process's windows. Each key press below is sent until it has had its effect.
+/// The ids of the process's windows.
 fn windows_of(process: &Running) -> String {
     let search =
         ["search", "--all", "--onlyvisible", "--pid", &process.0.id().to_string(), "--name", "^Hubdeck$"];
@@ -79,4 +79,16 @@ fn a_display_library_that_cannot_be_loaded_is_named() {
         assert_eq!((finished.code, finished.stderr.lines().count()), (Some(1), 1), "{finished:?}");
         assert!(finished.stderr.contains(named), "{finished:?}");
     }
+}
+
+#[test]
+fn a_signal_closes_the_window_and_stops_the_sandbox_cleanly() {
+    let home = tempdir().unwrap();
+    let mut process = Running(hubdeck(home.path()).args(["--port", "0", "--ephemeral"]).spawn().unwrap());
+    let status = run(hubdeck(home.path()).args(["status", "--json", "--wait", "60s"]), "").succeeded();
+    let status: serde_json::Value = serde_json::from_str(&status).unwrap();
+    wait_for("the window", || (!windows_of(&process).is_empty()).then_some(()));
+    run(Command::new("sh").args(["-c", &format!("kill {}", process.0.id())]), "").succeeded();
+    assert!(wait_for("the process to end", || process.0.try_wait().unwrap()).success());
+    assert!(!std::path::Path::new(status["data_dir"].as_str().unwrap()).exists());
 }

@@ -63,6 +63,15 @@ fn what_keeps_serve_from_starting_is_named_with_the_way_out() {
 }
 
 #[test]
+fn the_control_token_is_in_no_log() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    let finished = run(hubdeck(home.path()).env("RUST_LOG", "trace").arg("status"), "");
+    assert!(finished.stdout.contains(&serve.bootstrap));
+    assert_eq!(finished.stderr, "", "libraries log the request, token and all, below the info level");
+}
+
+#[test]
 fn a_newer_data_folder_is_refused_untouched() {
     let (home, data) = (tempdir().unwrap(), tempdir().unwrap());
     std::fs::write(data.path().join("sandbox.json"), r#"{"format": 99}"#).unwrap();

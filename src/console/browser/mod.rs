@@ -63,6 +63,8 @@ pub struct Browser {
     /// The topic's id and partition count. If either changes, reading starts over.
     shape: (uuid::Uuid, usize),
     size_bytes: usize,
+    /// The tail has begun to push rows out at the bottom.
+    is_at_capacity: bool,
     /// `None` until the first page has come.
     cursor: Option<Cursor>,
     tail_from: BTreeMap<i32, i64>,
@@ -97,13 +99,14 @@ impl Browser {
         if self.cursor.is_none() {
             (self.size_bytes, self.is_top_cut, self.tail_from) = (0, false, cursor.ends.clone());
             self.rows.clear();
+            self.is_at_capacity = false;
             self.reading = uuid::Uuid::new_v4();
         }
         self.cursor = Some(cursor);
-        self.size_bytes += rows.iter().map(|row| row.record.size_bytes()).sum::<usize>();
+        self.size_bytes += rows.iter().map(|row| row.record.memory_bytes()).sum::<usize>();
         self.rows.extend(rows);
         while self.is_overfull() {
-            self.size_bytes -= self.rows.pop_front().map_or(0, |row| row.record.size_bytes());
+            self.size_bytes -= self.rows.pop_front().map_or(0, |row| row.record.memory_bytes());
             self.top_shift -= 1;
             (self.is_top_cut, self.is_live, self.tail_job) = (true, false, None);
         }
@@ -146,6 +149,7 @@ impl Console {
             reading: uuid::Uuid::nil(),
             shape,
             size_bytes: 0,
+            is_at_capacity: false,
             cursor: None,
             tail_from: BTreeMap::new(),
             page_job: None,
@@ -167,8 +171,16 @@ impl Console {
     }
 
     pub(super) fn load_more(&mut self) {
-        let idle = self.browser.as_ref().filter(|browser| browser.has_more() && !browser.is_loading());
-        if let Some(cursor) = idle.and_then(|browser| browser.cursor.clone()) {
+        let Some(browser) =
+            self.browser.as_mut().filter(|browser| browser.has_more() && !browser.is_loading())
+        else {
+            return;
+        };
+        // A full list cannot grow at both ends, and each new message would call the page off.
+        if browser.is_at_capacity {
+            (browser.is_live, browser.tail_job) = (false, None);
+        }
+        if let Some(cursor) = browser.cursor.clone() {
             self.read_page(move |_| Ok(cursor));
         }
     }
@@ -199,7 +211,7 @@ impl Console {
         browser
             .rows
             .retain(|row| starts.get(&row.record.partition).is_none_or(|start| row.record.offset >= *start));
-        browser.size_bytes = browser.rows.iter().map(|row| row.record.size_bytes()).sum();
+        browser.size_bytes = browser.rows.iter().map(|row| row.record.memory_bytes()).sum();
         if let Some(cursor) = &mut browser.cursor {
             starts.into_iter().for_each(|(partition, start)| cursor.skip_deleted(partition, start));
         }
@@ -212,7 +224,7 @@ impl Console {
                 .map(|bytes| Decoded::new(bytes.as_deref().unwrap_or_default()))
         };
         browser.inspection = row.map(|row| {
-            if row.record.size_bytes() <= SMALL_PAYLOAD_BYTES {
+            if row.record.memory_bytes() <= SMALL_PAYLOAD_BYTES {
                 return Inspection { decoded: Some(decode(&row)), row, _job: None };
             }
             let large = row.clone();

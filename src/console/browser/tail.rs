@@ -24,11 +24,11 @@ struct Arrivals {
 
 impl Arrivals {
     fn push(&mut self, row: Arc<Row>) {
-        self.size_bytes += row.record.size_bytes();
+        self.size_bytes += row.record.memory_bytes();
         self.rows.push_back(row);
         while self.rows.len() > ROWS_MAX || self.rows.len() > 1 && self.size_bytes > ROWS_BYTES_MAX {
             let Some(oldest) = self.rows.pop_front() else { break };
-            self.size_bytes -= oldest.record.size_bytes();
+            self.size_bytes -= oldest.record.memory_bytes();
             self.dropped.insert(oldest.record.partition, oldest.record.offset);
         }
     }
@@ -69,14 +69,14 @@ impl Browser {
 
     fn give_back_last_row(&mut self) -> bool {
         let Some(row) = self.rows.pop_back() else { return false };
-        self.size_bytes -= row.record.size_bytes();
+        self.size_bytes -= row.record.memory_bytes();
         self.give_back(row.record.partition, row.record.offset);
         true
     }
 
     fn give_back(&mut self, partition: i32, offset: i64) {
         // A page on its way would no longer join the last row.
-        self.page_job = None;
+        (self.page_job, self.is_at_capacity) = (None, true);
         if let Some(cursor) = &mut self.cursor {
             cursor.unread_through(partition, offset);
         }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::values::{self, effective_policy, readable};
 use crate::cluster::{ConfigChange, Resource};
 use crate::configs::{
-    CLEANUP_POLICY, CleanupPolicy, Entry, Key, Kind, PlanLimits, PlanRules, RETENTION_BYTES, RETENTION_MS,
-    Source, Unit, ValueType, broker_key, topic_key,
+    CLEANUP_POLICY, CleanupPolicy, Entry, Key, Kind, Layers, PlanLimits, PlanRules, RETENTION_BYTES,
+    RETENTION_MS, Source, TopicOverrides, Unit, ValueType, broker_key, is_streams_topic, topic_key,
 };
 
 /// The configs being edited, and what is known about their owner.
@@ -89,7 +89,8 @@ impl<'a> ConfigScope<'a> {
             return Ok(text.to_owned());
         }
         let value = values::parse(&entry.name, text)?;
-        let is_streams_topic = matches!(self.resource, Resource::Topic(topic) if self.plan.is_some_and(|plan| plan.lets_set(topic, "segment.ms")));
+        // The plan rounds a Streams topic's retention where it would refuse another's.
+        let is_streams_topic = matches!(self.resource, Resource::Topic(topic) if is_streams_topic(topic));
         match entry.value_type {
             _ if entry.value.as_ref() == Some(&value) => Ok(value),
             _ if entry.name == RETENTION_MS => {
@@ -161,6 +162,12 @@ impl ConfigDraft {
         self.0.remove(name);
     }
 
+    /// Drops edits that change nothing, or they would undo a colleague's later change unseen.
+    pub fn prune(&mut self, scope: &ConfigScope<'_>) {
+        let live: Vec<&str> = self.pending(scope).iter().map(|pending| pending.entry.name.as_str()).collect();
+        self.0.retain(|name, _| live.contains(&name.as_str()));
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }
@@ -177,8 +184,11 @@ impl ConfigDraft {
 
     pub fn pending_for<'a>(&self, entry: &'a Entry, scope: &ConfigScope<'_>) -> Option<Pending<'a>> {
         let outcome = match self.edit(&entry.name)? {
-            Edit::Reset if !scope.is_override(entry) => return None,
-            Edit::Reset => Ok(None),
+            Edit::Reset => scope.is_override(entry).then_some(Ok(None))?,
+            // A blank duration or size means "inherit", as it does when a topic is created.
+            Edit::Set(text) if text.trim().is_empty() && Unit::of(&entry.name) != Unit::None => {
+                scope.is_override(entry).then_some(Ok(None))?
+            }
             Edit::Set(text) if text.is_empty() && entry.value.is_none() => return None,
             Edit::Set(text) => scope.parse(entry, text).map(Some),
         };
@@ -236,109 +246,74 @@ impl ConfigDraft {
         }
     }
 
+    /// The retention that a plan gives once the draft is saved, which need not be the one asked for.
+    fn planned_retention(&self, scope: &ConfigScope<'_>) -> Option<String> {
+        let (Resource::Topic(topic), Some(plan), Some(limits)) = (scope.resource, scope.plan, scope.limits())
+        else {
+            return None;
+        };
+        let mut current = TopicOverrides::default();
+        let overrides = scope.entries.iter().filter(|entry| scope.is_override(entry));
+        current
+            .configs
+            .extend(overrides.filter_map(|entry| Some((entry.name.clone(), entry.value.clone()?))));
+        let mut wanted = current.configs.clone();
+        for ConfigChange { name, value } in self.changes(scope)? {
+            match value {
+                Some(value) => wanted.insert(name, value),
+                None => wanted.remove(&name),
+            };
+        }
+        let mut after = plan.admit(topic, &current, wanted, &Layers::default().under(plan)).ok()?;
+        Some(after.configs.remove(RETENTION_MS).unwrap_or_else(|| limits.retention_default_ms.to_string()))
+    }
+
     /// What saving would delete.
     pub fn warnings(&self, scope: &ConfigScope<'_>) -> Vec<String> {
-        let (Some(before), Some(after)) = (scope.policy(), self.policy(scope)) else { return Vec::new() };
+        // A broker's keys are the topics' defaults, under the same names with a prefix.
+        let (prefix, place) = match scope.resource {
+            Resource::Topic(_) => ("", ""),
+            Resource::Broker(_) => ("log.", " in every topic that has no setting of its own"),
+        };
+        let [policy, by_time, by_size] =
+            [CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES].map(|name| format!("{prefix}{name}"));
+        let policies =
+            scope.entry(&policy).and_then(|entry| entry.value.clone()).zip(self.value_after(&policy, scope));
+        let Some((before, after)) =
+            policies.map(|(before, after)| (CleanupPolicy::parse(&before), CleanupPolicy::parse(&after)))
+        else {
+            return Vec::new();
+        };
+        let time_after = self.planned_retention(scope).or_else(|| self.value_after(&by_time, scope));
+        let limits = [
+            (&by_time, time_after, "Messages older than"),
+            (&by_size, self.value_after(&by_size, scope), "In each partition, the oldest messages beyond"),
+        ];
         let mut warnings = Vec::new();
-        for (name, excess) in [
-            (RETENTION_MS, "Messages older than"),
-            (RETENTION_BYTES, "In each partition, the oldest messages beyond"),
-        ] {
+        for (name, value, excess) in limits.into_iter().filter(|_| after.delete) {
             let limit = |value: Option<i64>| value.filter(|limit| *limit >= 0);
-            let old = limit(scope.number(name))
-                .filter(|_| before.delete || name == RETENTION_BYTES && scope.limits().is_some());
-            match self.value_after(name, scope).map(|value| limit(value.parse().ok())) {
-                _ if !after.delete => {}
+            let old = limit(scope.number(name)).filter(|_| before.delete);
+            match value.map(|value| limit(value.parse().ok())) {
                 Some(Some(new)) if old.is_none_or(|old| new < old) => {
+                    let amount = readable(name, &new.to_string());
+                    warnings
+                        .push(format!("{excess} {amount} will be deleted{place}. This cannot be undone."));
+                }
+                None if self.edit(name).is_some() => {
                     warnings.push(format!(
-                        "{excess} {} will be deleted. This cannot be undone.",
-                        readable(name, &new.to_string())
+                        "If the inherited {name} is lower, messages beyond it will be deleted{place}."
                     ));
                 }
-                Some(_) => {}
-                None => warnings.push(format!(
-                    "If the broker's default {name} is lower, messages beyond it will be deleted."
-                )),
+                _ => {}
             }
         }
         if after.compact && !before.compact {
-            warnings.push("Compaction removes all but the latest value of each key, and messages without a key will be refused.".to_owned());
+            warnings.push(format!("Compaction will remove all but the latest value of each key{place}, and messages without a key will be refused."));
         }
         warnings
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::configs::{Layers, Plan, TOPIC_KEYS};
-
-    fn with_scope(plan: Plan, overrides: &[(&str, &str)], test: impl FnOnce(&ConfigScope, &mut ConfigDraft)) {
-        let plan = PlanRules::from(plan);
-        let overrides = overrides.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let layers = Layers::default().under(&plan);
-        let entries: Vec<Entry> = TOPIC_KEYS.iter().map(|key| layers.topic_entry(key, &overrides)).collect();
-        let scope =
-            ConfigScope { resource: &Resource::Topic("orders".into()), entries: &entries, plan: Some(&plan) };
-        test(&scope, &mut ConfigDraft::default());
-    }
-
-    fn sent(draft: &ConfigDraft, scope: &ConfigScope) -> Vec<String> {
-        let show = |change: ConfigChange| {
-            format!("{}={}", change.name, change.value.as_deref().unwrap_or("<reset>"))
-        };
-        draft.changes(scope).unwrap().into_iter().map(show).collect()
-    }
-
-    #[test]
-    fn only_what_differs_is_sent() {
-        with_scope(Plan::Open, &[("segment.ms", "5000"), ("flush.ms", "1")], |scope, draft| {
-            for entry in scope.entries {
-                draft.put(&entry.name, Edit::Set(ConfigDraft::default().text(entry, scope)));
-            }
-            assert!(sent(draft, scope).is_empty());
-            draft.put(RETENTION_MS, Edit::Set("3d".into()));
-            draft.put("flush.ms", Edit::Reset);
-            draft.put("segment.bytes", Edit::Reset);
-            assert_eq!(sent(draft, scope), ["flush.ms=<reset>", "retention.ms=259200000"]);
-            assert_eq!(
-                draft.warnings(scope),
-                ["Messages older than 3 days will be deleted. This cannot be undone."]
-            );
-            draft.put("segment.ms", Edit::Set("soon".into()));
-            assert!(draft.changes(scope).is_none());
-        });
-    }
-
-    #[test]
-    fn leaving_compaction_on_the_plan_restores_the_default_retention_after_a_warning() {
-        with_scope(
-            Plan::MessageHub,
-            &[(CLEANUP_POLICY, "compact,delete"), (RETENTION_MS, "-1")],
-            |scope, draft| {
-                assert_eq!(draft.policy(scope), Some(CleanupPolicy::COMPACT));
-                draft.choose_policy(CleanupPolicy::DELETE, scope);
-                assert_eq!(sent(draft, scope), ["cleanup.policy=delete", "retention.ms=<reset>"]);
-                assert_eq!(
-                    draft.warnings(scope),
-                    ["Messages older than 24 h will be deleted. This cannot be undone."]
-                );
-                draft.choose_policy(CleanupPolicy::BOTH, scope);
-                assert_eq!(
-                    (sent(draft, scope), draft.policy(scope)),
-                    (vec!["retention.ms=<reset>".into()], Some(CleanupPolicy::BOTH))
-                );
-                draft.choose_policy(CleanupPolicy::COMPACT, scope);
-                assert!(sent(draft, scope).is_empty());
-            },
-        );
-    }
-
-    #[test]
-    fn a_longer_retention_warns_of_nothing() {
-        with_scope(Plan::MessageHub, &[], |scope, draft| {
-            draft.put(RETENTION_MS, Edit::Set("7d".into()));
-            assert_eq!((sent(draft, scope).len(), draft.warnings(scope).len()), (1, 0));
-        });
-    }
-}
+#[path = "config_tests.rs"]
+mod tests;

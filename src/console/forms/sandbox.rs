@@ -50,17 +50,17 @@ impl SandboxForm {
 
     pub fn checked_advertise(&self) -> Result<Option<String>, String> {
         let advertise = Some(self.advertise.trim().to_owned()).filter(|host| !host.is_empty());
-        checked(SandboxOptions { advertise, ..Default::default() }).map(|options| options.advertise)
+        checked(SandboxSettings { advertise, ..Default::default() }).map(|settings| settings.advertise)
     }
 
     pub fn checked_configs(&self) -> Result<ConfigMap, String> {
-        let mut options = SandboxOptions::default();
+        let mut configs = ConfigMap::new();
         for line in self.configs.lines().map(str::trim).filter(|line| !line.is_empty()) {
             let (name, value) =
                 line.split_once('=').ok_or_else(|| format!("Write \"{line}\" as KEY=VALUE"))?;
-            options = options.set(name.trim(), value);
+            configs.insert(name.trim().to_owned(), value.to_owned());
         }
-        checked(options).map(|options| options.configs)
+        checked(SandboxSettings { configs, ..Default::default() }).map(|settings| settings.configs)
     }
 
     pub fn request(&self) -> Result<SandboxSettings, String> {
@@ -74,6 +74,7 @@ impl SandboxForm {
     }
 }
 
-fn checked(options: SandboxOptions) -> Result<SandboxOptions, String> {
-    options.checked().map_err(|error| error.to_string())
+fn checked(settings: SandboxSettings) -> Result<SandboxSettings, String> {
+    let checked = SandboxOptions::default().with(settings).checked();
+    checked.map(|options| options.settings).map_err(|error| error.to_string())
 }

@@ -132,6 +132,7 @@ impl Dialog for ConnectionDialog {
             ..Modal::new(title, Button::new("Save").primary())
         };
         let tested = self.form.request(saved).ok().map(|request| request.connection);
+        let password = self.form.password.clone();
         let verdict = show_form(ctx, modal, &task, |ui| self.fields_ui(ui, saved));
         match (verdict, self.form.request(saved)) {
             (Verdict::Submit | Verdict::Alternative, Ok(request)) => {
@@ -143,7 +144,10 @@ impl Dialog for ConnectionDialog {
                 });
             }
             // A test's verdict is about the settings that it was run with.
-            (_, request) if request.as_ref().ok().map(|request| &request.connection) != tested.as_ref() => {
+            (_, request)
+                if request.as_ref().ok().map(|request| &request.connection) != tested.as_ref()
+                    || password != self.form.password =>
+            {
                 self.task = Task::default()
             }
             _ => {}

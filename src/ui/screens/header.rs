@@ -82,7 +82,7 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
             });
         });
     }
-    for (what, reason) in listing.gaps.iter().take(3).filter(|_| console.page == Page::Topics) {
+    for (what, reason) in listing.gaps.iter().take(3) {
         warn(&mut |ui| alert(ui, Tone::Warning, &format!("{what} are missing. {reason}")));
     }
 }

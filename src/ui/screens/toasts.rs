@@ -36,6 +36,7 @@ impl Toasts {
     /// Returns whether it is to go.
     fn toast_ui(&mut self, ui: &mut Ui, notice: &Notice) -> bool {
         let tone = match notice.level {
+            Level::Info => Tone::Accent,
             Level::Success => Tone::Success,
             Level::Warning => Tone::Warning,
             Level::Error => Tone::Error,
@@ -47,7 +48,7 @@ impl Toasts {
                 is_dismissed = Button::icon_only(Icon::X, "Dismiss").small().clicked(ui)
             });
         });
-        if notice.level != Level::Success {
+        if matches!(notice.level, Level::Warning | Level::Error) {
             return is_dismissed;
         }
         let now = ui.input(|input| input.time);

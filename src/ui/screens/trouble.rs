@@ -56,16 +56,16 @@ pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
 
 fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
     let (title, explanation) = match error {
-        SandboxError::PortBusy(address) => (
+        SandboxError::PortBusy { address } => (
             format!("Port {} is in use", address.port()),
             format!(
                 "Another program, perhaps another Kafka, listens on {address}. Stop it and try again, or give the sandbox another port."
             ),
         ),
-        SandboxError::Locked(dir) => (
+        SandboxError::Locked { dir } => (
             "The data folder is in use".to_owned(),
             format!(
-                "Another program has locked {} and does not answer. End it and try again, or start Hubdeck with --data-dir.",
+                "Another program has locked {} and does not answer. The sandbox starts as soon as that ends. Or start Hubdeck with --data-dir.",
                 dir.display()
             ),
         ),
@@ -76,8 +76,9 @@ fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
         }
     };
     let mut actions = vec![Button::new("Try again").icon(Icon::RefreshCw), Button::new("Sandbox settings…")];
-    actions
-        .extend(matches!(error, SandboxError::PortBusy(_)).then(|| Button::new("Use a free port").primary()));
+    actions.extend(
+        matches!(error, SandboxError::PortBusy { .. }).then(|| Button::new("Use a free port").primary()),
+    );
     match Placeholder::new(Icon::TriangleAlert, &title, &explanation).tone(Tone::Warning).show(ui, actions) {
         Some(0) => scene.run(Command::StartSandbox),
         Some(1) => scene.open(SandboxDialog::new(scene.console)),

@@ -27,20 +27,23 @@ fn a_locked_folder_leaves_the_window_open_with_a_way_out() {
     let mut window = Window::open(home.path());
     window.see("The data folder is in use");
     lock.unlock().unwrap();
-    window.click("Try again");
     window.see("Your Kafka sandbox is running");
 }
 
 #[test]
 fn the_window_joins_a_running_sandbox_and_takes_over_when_it_ends() {
     let home = tempdir().unwrap();
-    let serve = Serve::start(home.path(), &[]);
+    let serve = Serve::start(home.path(), &["--set", "num.partitions=4"]);
     let mut window = Window::open(home.path());
-    assert_eq!(window.address(), serve.bootstrap);
+    let address = serve.bootstrap.clone();
+    assert_eq!(window.address(), address);
     window.create_topic("orders", "2");
     let owner = window.see("in process");
     drop(serve);
     window.see_no(&owner);
+    assert_eq!(window.address(), address, "taking over keeps the address and the settings");
+    Program::connect(&address).send("first-use", [(3, SOME_TIME, None)]);
+    window.see_row(&["first-use", "4"]);
     window.see_row(&["orders", "2"]);
 
     run(hubdeck(home.path()).arg("stop"), "").succeeded();
@@ -49,7 +52,7 @@ fn the_window_joins_a_running_sandbox_and_takes_over_when_it_ends() {
 }
 
 #[test]
-fn settings_restart_the_sandbox_and_are_remembered() {
+fn settings_restart_the_sandbox_and_are_remembered_for_serve_too() {
     let home = tempdir().unwrap();
     let mut window = Window::open(home.path());
     window.address();
@@ -62,10 +65,20 @@ fn settings_restart_the_sandbox_and_are_remembered() {
     window.wait_until("the settings file", |_| settings.exists().then_some(()));
     drop(window);
 
+    let serve = Serve::start(home.path(), &[]);
     let mut window = Window::open(home.path());
-    Program::connect(&window.address()).send("first-use", [(2, SOME_TIME, None)]);
+    Program::connect(&serve.bootstrap).send("first-use", [(2, SOME_TIME, None)]);
     window.see_row(&["first-use", "3"]);
     window.see("Plain Kafka");
+}
+
+#[test]
+fn the_window_reaches_a_sandbox_that_advertises_an_address_it_does_not_listen_on() {
+    let home = tempdir().unwrap();
+    let _serve = Serve::start(home.path(), &["--advertise", "127.0.0.2"]);
+    let mut window = Window::open(home.path());
+    window.create_topic("orders", "1");
+    window.see_row(&["orders", "1", "0"]);
 }
 
 #[test]

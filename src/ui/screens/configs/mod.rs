@@ -26,11 +26,14 @@ use crate::ui::widgets::{
 /// Shared with the dialog that saves it.
 pub type SharedDraft = Rc<RefCell<ConfigDraft>>;
 
+/// With the topic's id, so that edits do not pass to a new topic of the same name.
+type Owner = (ClusterKey, Resource, Option<uuid::Uuid>);
+
 #[derive(Default)]
 pub struct ConfigEditor {
     /// Unsaved edits outlast a look at another page.
-    drafts: HashMap<(ClusterKey, Resource), SharedDraft>,
-    shown: Option<(ClusterKey, Resource)>,
+    drafts: HashMap<Owner, SharedDraft>,
+    shown: Option<Owner>,
     filter: String,
     overrides_only: bool,
     selected: Option<String>,
@@ -46,7 +49,11 @@ impl ConfigEditor {
             }
             (None, _) => return loading(ui, "Reading configs"),
         };
-        let key = (scene.console.cluster_key, view.resource.clone());
+        let key = (
+            scene.console.cluster_key,
+            view.resource.clone(),
+            scene.console.open_topic().map(|topic| topic.id),
+        );
         if self.shown.as_ref() != Some(&key) {
             *self = Self {
                 drafts: std::mem::take(&mut self.drafts),
@@ -60,6 +67,9 @@ impl ConfigEditor {
             &mut *shared.borrow_mut(),
         );
 
+        if !ui.text_edit_focused() {
+            draft.prune(&scope);
+        }
         let p = palette(ui);
         if !draft.pending(&scope).is_empty() {
             let bar = Panel::bottom("unsaved").resizable(false).frame(Frame::new().fill(p.raised));

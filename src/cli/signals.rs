@@ -1,0 +1,43 @@
+//! SIGINT and SIGTERM, which both ask for a clean stop.
+
+use std::io;
+
+use tokio::runtime::{Builder, Runtime};
+
+pub(super) fn runtime() -> io::Result<Runtime> {
+    Builder::new_current_thread().enable_io().build()
+}
+
+/// Calls `quit` on the first signal. A second one ends the process at once.
+pub fn on_signal(quit: impl FnOnce() + Send + 'static) {
+    let wait = async {
+        watch()?.await;
+        quit();
+        watch()?.await;
+        std::process::exit(1)
+    };
+    std::thread::spawn(move || {
+        let outcome: io::Result<()> = runtime().and_then(|runtime| runtime.block_on(wait));
+        outcome.unwrap_or_else(|error| tracing::warn!("signals will not stop the sandbox cleanly: {error}"));
+    });
+}
+
+#[cfg(unix)]
+pub(super) fn watch() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+pub(super) fn watch() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

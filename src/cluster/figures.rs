@@ -1,0 +1,148 @@
+//! Offsets, sizes and retention: what costs more to get than a listing, and can fail by itself.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::direct::Target;
+use super::listing::{Node, on_each};
+use super::{Cluster, ClusterError, Listing, Topic, Trouble};
+use crate::connections::Address;
+use crate::wire::messages::describe_log_dirs_request::*;
+use crate::wire::messages::list_offsets_request::*;
+use crate::wire::text;
+
+pub(super) const LATEST: i64 = -1;
+pub(super) const EARLIEST: i64 = -2;
+
+/// Offsets by topic and partition, and the first reason why some are missing.
+#[derive(Default)]
+pub(super) struct Offsets {
+    pub found: HashMap<String, BTreeMap<i32, i64>>,
+    pub failure: Option<ClusterError>,
+}
+
+impl Listing {
+    fn note_gap(&mut self, what: &'static str, error: ClusterError) {
+        if !self.gaps.iter().any(|(_, known)| *known == error) {
+            self.gaps.push((what, error));
+        }
+    }
+}
+
+impl Cluster {
+    /// Brings offsets, sizes and retention up to date, for the topics that are `wanted`.
+    pub fn add_figures(&self, listing: &mut Listing, wanted: impl Fn(&str) -> bool) {
+        let topics = listing.topics.iter().filter(|topic| wanted(&topic.name)).cloned().collect();
+        let mut part = Listing { nodes: listing.nodes.clone(), topics, ..Default::default() };
+        if !part.topics.is_empty() {
+            self.add_all_figures(&mut part);
+        }
+        listing.keep_figures_of(&part);
+    }
+
+    fn add_all_figures(&self, listing: &mut Listing) {
+        let names: Vec<&str> = listing.topics.iter().map(|topic| topic.name.as_str()).collect();
+        let (mut starts, mut ends, mut cleanups, mut sizes) = Default::default();
+        std::thread::scope(|scope| {
+            scope.spawn(|| starts = self.offsets(listing, EARLIEST, false));
+            scope.spawn(|| ends = self.offsets(listing, LATEST, false));
+            scope.spawn(|| cleanups = self.cleanups(&names));
+            sizes = on_each(&listing.nodes, |node| (node.id, self.sizes_on(&node.address, &listing.topics)));
+        });
+
+        let mut sizes_by_node = HashMap::new();
+        let offsets_failure = ends.failure.take().or(starts.failure.take());
+        let (mut cleanups, cleanups_failure) = cleanups;
+        offsets_failure.into_iter().for_each(|error| listing.note_gap("Message counts", error));
+        cleanups_failure.into_iter().for_each(|error| listing.note_gap("Retention settings", error));
+        for (node, outcome) in sizes {
+            match outcome {
+                Ok(sizes) => drop(sizes_by_node.insert(node, sizes)),
+                Err(error) => listing.note_gap("Sizes", error),
+            }
+        }
+        for topic in &mut listing.topics {
+            topic.cleanup = cleanups.remove(&topic.name);
+            for partition in &mut topic.partitions {
+                let [start, end] =
+                    [&starts, &ends].map(|edge| edge.found.get(&topic.name)?.get(&partition.number).copied());
+                partition.offsets = start.zip(end).map(|(start, end)| start..end);
+                partition.size_bytes = sizes_by_node
+                    .get(&partition.leader)
+                    .and_then(|sizes| sizes.get(&topic.name)?.get(&partition.number).copied());
+            }
+        }
+    }
+
+    /// Asks each leader for the offset at `timestamp` in every partition of the listing.
+    pub(super) fn offsets(&self, listing: &Listing, timestamp: i64, committed_only: bool) -> Offsets {
+        let ask = |node: &Node| {
+            let led_by_node = |topic: &Topic| {
+                let led = topic.partitions.iter().filter(|partition| partition.leader == node.id);
+                let partitions = led.map(|partition| ListOffsetsPartition {
+                    partition_index: partition.number,
+                    timestamp,
+                    ..Default::default()
+                });
+                ListOffsetsTopic::default().with_name(text(&topic.name)).with_partitions(partitions.collect())
+            };
+            let topics: Vec<ListOffsetsTopic> =
+                listing.topics.iter().map(led_by_node).filter(|topic| !topic.partitions.is_empty()).collect();
+            if topics.is_empty() {
+                return Ok(Default::default());
+            }
+            self.direct.call(Target::Broker(&node.address), 1..=7, |version| ListOffsetsRequestData {
+                replica_id: -1,
+                isolation_level: (committed_only && version >= 2).into(),
+                topics,
+                ..Default::default()
+            })
+        };
+        let mut offsets = Offsets::default();
+        let mut failures = Vec::new();
+        for outcome in on_each(&listing.nodes, ask) {
+            for topic in outcome.map_or_else(
+                |error| {
+                    failures.push(error);
+                    Vec::new()
+                },
+                |response| response.topics,
+            ) {
+                let found = offsets.found.entry(topic.name.to_string()).or_default();
+                for partition in topic.partitions {
+                    match ClusterError::check(partition.error_code, None, "Describe on the topic") {
+                        Ok(()) => drop(found.insert(partition.partition_index, partition.offset)),
+                        Err(error) => failures.push(error),
+                    }
+                }
+            }
+        }
+        // A topic deleted since it was listed is no failure.
+        offsets.failure = failures.into_iter().find(|error| error.trouble != Trouble::Missing);
+        offsets
+    }
+
+    fn sizes_on(
+        &self,
+        broker: &Address,
+        topics: &[Topic],
+    ) -> Result<HashMap<String, HashMap<i32, u64>>, ClusterError> {
+        let right = "Describe on the cluster";
+        let asked = |topic: &Topic| {
+            let numbers = topic.partitions.iter().map(|partition| partition.number);
+            DescribableLogDirTopic::default().with_topic(text(&topic.name)).with_partitions(numbers.collect())
+        };
+        let request =
+            DescribeLogDirsRequestData::default().with_topics(Some(topics.iter().map(asked).collect()));
+        let response = self.direct.call(Target::Broker(broker), 1..=4, |_| request)?;
+        ClusterError::check(response.error_code, None, right)?;
+        let mut sizes: HashMap<String, HashMap<i32, u64>> = HashMap::new();
+        for topic in response.results.into_iter().flat_map(|dir| dir.topics) {
+            let current = topic.partitions.iter().filter(|partition| !partition.is_future_key);
+            let known = sizes.entry(topic.name.to_string()).or_default();
+            known.extend(
+                current.map(|partition| (partition.partition_index, partition.partition_size.max(0) as u64)),
+            );
+        }
+        Ok(sizes)
+    }
+}
