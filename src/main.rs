@@ -13,16 +13,10 @@ fn open_window(places: Places, start: StartArgs) -> Result<(), Failure> {
     let home = places.home.clone();
     let adjust = Box::new(move |remembered| start.over(remembered, &places.home));
     let launch = ui::Launch { home, adjust, secrets: std::sync::Arc::new(ui::OsKeyring) };
-    match ui::open_window(launch, cli::on_signal)? {
-        Some(sandbox) => cli::serve_until_stopped(|| {
-            tracing::info!(
-                "the sandbox keeps running on {}; `hubdeck stop` or Ctrl+C ends it",
-                sandbox.bootstrap()
-            );
-            Ok(sandbox)
-        }),
-        None => Ok(()),
-    }
+    let Some(sandbox) = ui::open_window(launch, cli::on_signal)? else { return Ok(()) };
+    cli::ignore_hangup()?;
+    tracing::info!("the sandbox keeps running on {}; `hubdeck stop` or Ctrl+C ends it", sandbox.bootstrap());
+    cli::serve_until_stopped(|| Ok(sandbox))
 }
 
 #[cfg(not(feature = "console"))]

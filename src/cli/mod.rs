@@ -17,7 +17,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 pub use serve::serve_until_stopped;
-pub use signals::on_signal;
+pub use signals::{ignore_hangup, on_signal};
 pub use start::StartArgs;
 
 use crate::control::{ControlClient, RunDir, Status};

@@ -41,3 +41,12 @@ pub(super) fn watch() -> io::Result<impl Future<Output = ()>> {
         interrupt.recv().await;
     })
 }
+
+/// Lets the process outlive the terminal that started it.
+pub fn ignore_hangup() -> io::Result<()> {
+    #[cfg(unix)]
+    runtime()?.block_on(async {
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).map(drop)
+    })?;
+    Ok(())
+}

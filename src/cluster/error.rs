@@ -7,6 +7,8 @@ use crate::wire::{ErrorCode, KafkaString};
 pub enum Trouble {
     Unreachable,
     Login,
+    /// The keyring has none, or there is no keyring.
+    NoPassword,
     NotPermitted,
     NotOffered,
     Missing,

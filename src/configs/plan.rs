@@ -56,6 +56,11 @@ impl PlanLimits {
         (self.retention_min_ms..=self.retention_max_ms).contains(&ms) && ms % HOUR_MS == 0
     }
 
+    /// Held to the range, and rounded up to an hour.
+    pub fn nearest_retention(&self, ms: i64) -> i64 {
+        (ms.clamp(self.retention_min_ms, self.retention_max_ms) + HOUR_MS - 1) / HOUR_MS * HOUR_MS
+    }
+
     /// `1 h to 30 days, in whole hours`.
     pub fn retention_range(&self) -> String {
         let [min, max] = [self.retention_min_ms, self.retention_max_ms].map(format_duration);
@@ -267,10 +272,7 @@ fn admit_cleanup(
         Some(-1) if !retention_changed => drop(next.configs.remove(RETENTION_MS)),
         Some(-1) if for_streams => {}
         Some(ms) if limits.allows_retention(ms) || !retention_changed => {}
-        Some(ms) if for_streams => {
-            let held = ms.clamp(limits.retention_min_ms, limits.retention_max_ms);
-            next.rewrite(RETENTION_MS, ((held + HOUR_MS - 1) / HOUR_MS * HOUR_MS).to_string());
-        }
+        Some(ms) if for_streams => next.rewrite(RETENTION_MS, limits.nearest_retention(ms).to_string()),
         Some(ms) => {
             return Err(PlanViolation(format!(
                 "Invalid retention.ms specified. The allowed range is [{}..{}] on the message-hub plan ({}), \

@@ -17,6 +17,7 @@ pub enum Command {
     Browse(Query),
     LoadMore,
     SetLive(bool),
+    HoldRows(bool),
     Inspect(Option<Arc<Row>>),
 
     /// To the cluster in view.
@@ -25,6 +26,8 @@ pub enum Command {
     TestConnection(ConnectionRequest, Task),
     SaveConnection(ConnectionRequest, Task),
     RemoveConnection(Uuid, Task),
+    /// Takes in what another window has saved.
+    ReloadConnections,
 
     StartSandbox,
     StartSandboxOnFreePort,
@@ -43,7 +46,7 @@ pub enum Write {
     EmptyTopic(String),
     DeleteTopic(String),
     Send { topic: String, record: NewRecord },
-    AlterConfigs(Resource, Vec<ConfigChange>),
+    AlterConfigs(Vec<(Resource, Vec<ConfigChange>)>),
     AddSamples,
 }
 
@@ -72,6 +75,14 @@ impl Task {
 
     pub fn is_done(&self) -> bool {
         matches!(*self.0.lock(), TaskState::Done(_))
+    }
+
+    /// For when the form has changed, so that the last failure no longer describes it.
+    pub fn forget_failure(&self) {
+        let mut state = self.0.lock();
+        if matches!(*state, TaskState::Failed(_)) {
+            *state = TaskState::Idle;
+        }
     }
 
     pub(super) fn set(&self, state: TaskState) {

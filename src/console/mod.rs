@@ -82,6 +82,8 @@ pub struct Console {
     /// The configs in view.
     pub configs: Option<ConfigView>,
     pub notices: Vec<Notice>,
+    /// The topic that was last created from this window, for the list to point at.
+    pub created_topic: Option<String>,
 
     home: Home,
     secrets: Arc<dyn SecretStore>,
@@ -113,6 +115,7 @@ impl Console {
             browser: None,
             configs: None,
             notices,
+            created_topic: None,
             home: launch.home,
             secrets: launch.secrets,
             unstored_passwords: HashMap::new(),
@@ -137,16 +140,17 @@ impl Console {
             Command::Browse(query) => self.browse(query),
             Command::LoadMore => self.load_more(),
             Command::SetLive(live) => self.set_live(live),
+            Command::HoldRows(is_held) => {
+                self.browser.iter_mut().for_each(|browser| browser.is_held = is_held)
+            }
             Command::Inspect(row) => self.inspect(row),
             Command::Write(write, task) => self.write(write, task),
             Command::TestConnection(request, task) => self.test_connection(request, task),
             Command::SaveConnection(request, task) => self.save_connection(request, task),
             Command::RemoveConnection(id, task) => self.remove_connection(id, task),
+            Command::ReloadConnections => self.reload_connections(),
             Command::StartSandbox => self.restart_sandbox(),
-            Command::StartSandboxOnFreePort => {
-                self.sandbox_options.settings.port = 0;
-                self.restart_sandbox();
-            }
+            Command::StartSandboxOnFreePort => self.move_to_free_port(),
             Command::SetPlan(plan, task) => self.set_plan(plan, task),
             Command::ConfigureSandbox(settings, plan, task) => self.configure_sandbox(settings, plan, task),
             Command::SetTheme(theme) => self.change_settings(move |settings| settings.theme = theme),

@@ -1,5 +1,7 @@
 //! The console's commands for the sandbox.
 
+use std::net::TcpListener;
+
 use super::{ClusterKey, Console, Level, RunningSandbox, SandboxSettings, SandboxState, Task, TaskState};
 use crate::configs::{Plan, PlanRules};
 use crate::control::DEFAULT_SPACE;
@@ -73,6 +75,18 @@ impl Console {
         self.supervisor.restart(self.sandbox_options.clone());
     }
 
+    /// Remembered, so that programs find the sandbox at the same address next time.
+    pub(super) fn move_to_free_port(&mut self) {
+        const CANDIDATES: std::ops::Range<u16> = 19092..19192;
+        let bind = self.sandbox_options.settings.bind;
+        let port = CANDIDATES.into_iter().find(|port| TcpListener::bind((bind, *port)).is_ok()).unwrap_or(0);
+        self.sandbox_options.settings.port = port;
+        if self.sandbox_options.data_dir.is_some() {
+            self.change_settings(move |stored| stored.sandbox.port = port);
+        }
+        self.restart_sandbox();
+    }
+
     pub(super) fn set_plan(&mut self, plan: Plan, task: Task) {
         let Some(control) = self.running_sandbox().map(|running| running.control.clone()) else {
             return self.conclude(task, Err("The sandbox is not running. Start it first.".to_owned()));
@@ -99,6 +113,19 @@ impl Console {
                 Some(plan) => self.set_plan(plan, task),
                 None => task.set(TaskState::Done(String::new())),
             };
+        }
+        // Tried first, so that a slip does not take down a sandbox that works.
+        let is_ours_now = self
+            .running_sandbox()
+            .is_some_and(|running| running.status.addresses.port() == Some(settings.port));
+        if let Err(error) = TcpListener::bind((settings.bind, if is_ours_now { 0 } else { settings.port })) {
+            let reason = format!(
+                "Cannot listen on port {} of {} ({}). Choose another.",
+                settings.port,
+                settings.bind,
+                error.kind()
+            );
+            return self.conclude(task, Err(reason));
         }
         self.sandbox_options.settings = settings.clone();
         self.sandbox_options.plan = plan.or(self.sandbox_options.plan);

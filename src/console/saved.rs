@@ -26,7 +26,7 @@ impl Console {
         let secrets = self.secrets.clone();
         move || {
             let missing = |reason: &str| {
-                ClusterError::new(Trouble::Login, format!("{reason}. Enter the password again."))
+                ClusterError::new(Trouble::NoPassword, format!("{reason}. Enter the password again."))
             };
             let password = match known {
                 Some(password) => password,
@@ -84,7 +84,7 @@ impl Console {
                     _ => drop(console.unstored_passwords.remove(&id)),
                 }
                 console.warn_of_leftover_password(removed);
-                console.connections = saved.connections;
+                console.set_connections(saved);
                 console.forget_cluster(key);
                 if task.is_followed() {
                     console.go(key, Page::Topics);
@@ -105,21 +105,42 @@ impl Console {
                 (outcome.is_ok() && connection.protocol.uses_sasl()).then(|| secrets.remove_password(id));
             reporter.report(move |console| {
                 let outcome = outcome.map_err(|error| error.to_string()).map(|saved| {
-                    console.connections = saved.connections;
-                    console.forget_cluster(key);
+                    console.set_connections(saved);
                     if console.unstored_passwords.remove(&id).is_none() {
                         console.warn_of_leftover_password(removed);
                     }
-                    if console.connection(console.cluster_key).is_none()
-                        && console.cluster_key != ClusterKey::Sandbox
-                    {
-                        console.go(ClusterKey::Sandbox, Page::Topics);
-                    }
+
                     format!("Removed {}", connection.name)
                 });
                 console.conclude(task, outcome);
             });
         });
+    }
+
+    pub(super) fn reload_connections(&mut self) {
+        let (document, known) = (SavedConnections::document(&self.home), self.connections.clone());
+        self.jobs.start_to_the_end(move |reporter| {
+            // A file that cannot be read is reported at the start, and when it is next saved.
+            if let Some(saved) = document.read().ok().filter(|saved| saved.connections != known) {
+                reporter.report(move |console| {
+                    if console.connections == known {
+                        console.set_connections(saved)
+                    }
+                });
+            }
+        });
+    }
+
+    /// Lets go of each cluster that is no longer saved as it was.
+    fn set_connections(&mut self, saved: SavedConnections) {
+        for old in std::mem::replace(&mut self.connections, saved.connections) {
+            if !self.connections.contains(&old) {
+                self.forget_cluster(ClusterKey::Saved(old.id));
+            }
+        }
+        if self.cluster_key != ClusterKey::Sandbox && self.connection(self.cluster_key).is_none() {
+            self.go(ClusterKey::Sandbox, Page::Topics);
+        }
     }
 
     fn warn_of_leftover_password(&mut self, removal: Option<Result<(), KeyringError>>) {

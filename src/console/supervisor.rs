@@ -162,7 +162,7 @@ impl Watch<'_> {
         self.has_joined.store(found.is_some(), Ordering::Relaxed);
         let Some((client, status)) = found else { return false };
         // Taking over must change nothing for its clients or its data.
-        let port = status.addresses.bootstrap.rsplit(':').next().and_then(|port| port.parse().ok());
+        let port = status.addresses.port();
         self.options.settings =
             SandboxSettings { port: port.unwrap_or(status.settings.port), ..status.settings };
         self.control = Some(Arc::new(client));

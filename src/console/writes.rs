@@ -34,6 +34,7 @@ impl Console {
 
     fn show_effect_of(&mut self, write: &Write) {
         match (write, &self.browser) {
+            (Write::CreateTopic(topic), _) => self.created_topic = Some(topic.name.clone()),
             (Write::DeleteTopic(deleted), _) if matches!(&self.page, Page::Topic(name, _) if name == deleted) => {
                 self.page = Page::Topics
             }
@@ -63,9 +64,13 @@ fn carry_out(cluster: &Cluster, write: &Write) -> Result<String, ClusterError> {
             });
             Ok(places.collect())
         }
-        Write::AlterConfigs(resource, changes) => cluster
-            .alter_configs(resource, changes)
-            .map(|()| format!("Saved {}", count_of(changes.len(), "change"))),
+        Write::AlterConfigs(requests) => {
+            requests.iter().try_for_each(|(resource, changes)| cluster.alter_configs(resource, changes))?;
+            Ok(format!(
+                "Saved {}",
+                count_of(requests.iter().map(|(_, changes)| changes.len()).sum::<usize>(), "change")
+            ))
+        }
         Write::AddSamples => samples::add_to(cluster),
     }
 }

@@ -43,6 +43,12 @@ pub struct Addresses {
     pub data_dir: PathBuf,
 }
 
+impl Addresses {
+    pub fn port(&self) -> Option<u16> {
+        self.bootstrap.rsplit(':').next()?.parse().ok()
+    }
+}
+
 /// Another release may be reading or writing it, so a new field needs `#[serde(default)]`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {

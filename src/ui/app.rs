@@ -88,6 +88,9 @@ impl eframe::App for App {
         if pressed(Modifiers::NONE, Key::F5) || pressed(Modifiers::COMMAND, Key::R) {
             scene.run(Command::Refresh);
         }
+        if ui.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) {
+            scene.run(Command::ReloadConnections);
+        }
         if pressed(Modifiers::COMMAND, Key::Q) {
             ui.send_viewport_cmd(ViewportCommand::Close);
         }

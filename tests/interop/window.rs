@@ -20,10 +20,17 @@ fn xdotool(commands: &str) {
 }
 
 #[test]
-fn the_sandbox_can_outlive_its_window() {
+fn the_sandbox_can_outlive_its_window_and_its_terminal() {
     provided("DISPLAY");
     let home = tempdir().unwrap();
-    let mut process = Running(hubdeck(home.path()).args(["--port", "0"]).spawn().unwrap());
+    let log = home.path().join("log");
+    let mut process = Running(
+        hubdeck(home.path())
+            .args(["--port", "0"])
+            .stderr(std::fs::File::create(&log).unwrap())
+            .spawn()
+            .unwrap(),
+    );
     let status = run(hubdeck(home.path()).args(["status", "--json", "--wait", "60s"]), "").succeeded();
     let status: serde_json::Value = serde_json::from_str(&status).unwrap();
     let bootstrap = status["bootstrap"].as_str().unwrap();
@@ -44,6 +51,10 @@ fn the_sandbox_can_outlive_its_window() {
         xdotool(&format!("windowfocus {window} sleep 1 key ctrl+q sleep 1 key ctrl+Return sleep 1"));
         windows_of(&process).is_empty().then_some(())
     });
+    wait_for("a line saying that it keeps running", || {
+        std::fs::read_to_string(&log).unwrap().contains("keeps running").then_some(())
+    });
+    run(Command::new("sh").args(["-c", &format!("kill -HUP {}", process.0.id())]), "").succeeded();
     assert_eq!(kcat(bootstrap, &["-C", "-t", "orders", "-e", "-q"], ""), "before\n");
     run(hubdeck(home.path()).arg("stop"), "").succeeded();
     assert!(wait_for("the process to end", || process.0.try_wait().unwrap()).success());

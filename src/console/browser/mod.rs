@@ -52,9 +52,11 @@ pub struct Browser {
     pub rows: VecDeque<Arc<Row>>,
     /// Rows added at the top, less those taken from it, so that a list can hold its place.
     pub top_shift: i64,
-    /// Rows have left at the top to make room, so the list no longer begins where the query does.
+    /// For lack of room, the list no longer begins where the query does.
     pub is_top_cut: bool,
     pub is_live: bool,
+    /// The person is reading rows that new ones must not push out.
+    pub is_held: bool,
     pub failure: Option<ClusterError>,
     pub inspection: Option<Inspection>,
     /// New whenever the rows are replaced.
@@ -86,6 +88,10 @@ impl Browser {
         self.cursor.as_ref().map_or(&[], |cursor| &cursor.missing)
     }
 
+    fn stop_at_top(&mut self) {
+        (self.is_top_cut, self.is_live, self.tail_job) = (true, false, None);
+    }
+
     fn is_overfull(&self) -> bool {
         self.rows.len() > ROWS_MAX || self.rows.len() > 1 && self.size_bytes > ROWS_BYTES_MAX
     }
@@ -108,7 +114,7 @@ impl Browser {
         while self.is_overfull() {
             self.size_bytes -= self.rows.pop_front().map_or(0, |row| row.record.memory_bytes());
             self.top_shift -= 1;
-            (self.is_top_cut, self.is_live, self.tail_job) = (true, false, None);
+            self.stop_at_top();
         }
     }
 }
@@ -142,7 +148,7 @@ impl Console {
             rows: VecDeque::new(),
             top_shift: 0,
             is_top_cut: false,
-            // A production topic can be a fire hose, so there the person opts in.
+            is_held: false, // A production topic can be a fire hose, so there the person opts in.
             is_live: self.cluster_key == ClusterKey::Sandbox,
             failure: None,
             inspection: None,
@@ -178,7 +184,7 @@ impl Console {
         };
         // A full list cannot grow at both ends, and each new message would call the page off.
         if browser.is_at_capacity {
-            (browser.is_live, browser.tail_job) = (false, None);
+            browser.stop_at_top();
         }
         if let Some(cursor) = browser.cursor.clone() {
             self.read_page(move |_| Ok(cursor));

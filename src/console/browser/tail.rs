@@ -40,6 +40,12 @@ impl Browser {
     }
 
     fn take_in(&mut self, arrivals: Arrivals) {
+        let fits = arrivals.dropped.is_empty()
+            && self.rows.len() + arrivals.rows.len() <= ROWS_MAX
+            && self.size_bytes + arrivals.size_bytes <= ROWS_BYTES_MAX;
+        if self.is_held && !fits {
+            return self.stop_at_top();
+        }
         // By time, except that a partition's own order always holds.
         let mut latest: HashMap<i32, Option<i64>> = HashMap::new();
         let mut rows: Vec<(Option<i64>, Arc<Row>)> = (arrivals.rows.into_iter())

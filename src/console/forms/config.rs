@@ -268,6 +268,14 @@ impl ConfigDraft {
         Some(after.configs.remove(RETENTION_MS).unwrap_or_else(|| limits.retention_default_ms.to_string()))
     }
 
+    /// What the plan will change beyond what is sent.
+    pub fn side_effect(&self, scope: &ConfigScope<'_>) -> Option<String> {
+        let planned = self
+            .planned_retention(scope)
+            .filter(|planned| Some(planned) != self.value_after(RETENTION_MS, scope).as_ref())?;
+        Some(format!("The plan then sets {RETENTION_MS} to {}.", readable(RETENTION_MS, &planned)))
+    }
+
     /// What saving would delete.
     pub fn warnings(&self, scope: &ConfigScope<'_>) -> Vec<String> {
         // A broker's keys are the topics' defaults, under the same names with a prefix.

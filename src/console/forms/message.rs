@@ -3,13 +3,13 @@
 use crate::cluster::{Header, NewRecord};
 
 /// A key or value. Null and empty are different messages, so null is a choice of its own.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Field {
     pub text: String,
     pub is_null: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MessageForm {
     /// Blank sends no key.
     pub key: String,

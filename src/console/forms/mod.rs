@@ -4,6 +4,7 @@
 mod config;
 mod connection;
 mod message;
+mod plan;
 mod position;
 mod sandbox;
 mod topic;
@@ -12,6 +13,7 @@ pub mod values;
 pub use config::{ConfigDraft, ConfigScope, Edit, Pending};
 pub use connection::{ConnectionForm, ConnectionRequest};
 pub use message::MessageForm;
+pub use plan::{Tightening, tightenings};
 pub use position::{parse_offset, parse_time};
 pub use sandbox::SandboxForm;
 pub use topic::{TopicForm, parse_partitions, partitions_used};

@@ -43,6 +43,7 @@ pub fn parse_partitions(
     let total = text.trim().parse::<i32>().ok().filter(|total| *total > current);
     let total = total.ok_or_else(|| format!("Give a whole number of at least {}", current + 1))?;
     match limits.map(|limits| (limits.partitions_max - partitions_used(listing)).max(0)) {
+        Some(0) => Err("The space is full. Delete a topic, or switch to plain Kafka".to_owned()),
         Some(free) if i64::from(total - current) > free => Err(format!(
             "The space has room for {}. Delete a topic, or switch to plain Kafka",
             count_of(free, "more partition")

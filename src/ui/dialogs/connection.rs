@@ -36,6 +36,12 @@ impl ConnectionDialog {
         Self { form: ConnectionForm::editing(connection), ..Self::blank() }
     }
 
+    pub fn asking_password(connection: &Connection) -> Self {
+        let mut dialog = Self::editing(connection);
+        dialog.form.has_stored_password = false;
+        dialog
+    }
+
     fn fields_ui(&mut self, ui: &mut Ui, saved: &[Connection]) {
         let form = &mut self.form;
         let name = Field::checked(form.checked_name(saved));
@@ -113,9 +119,16 @@ fn login_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     form.mechanism = picked.unwrap_or(form.mechanism);
     ui.columns_const(|[left, right]| {
         Field::checked(form.checked_username()).input(left, Input::new("User name", &mut form.username));
-        let field = Field::checked(form.checked_password()).hint("Kept in the system's keyring");
+        let field = Field::checked(form.checked_password()).hint("For the system's keyring, never a file");
+        let is_asked_for = !form.is_new && !form.has_stored_password && Modal::has_just_opened(right);
         let placeholder = if form.has_stored_password { "Unchanged" } else { "" };
-        field.input(right, Input::new("Password", &mut form.password).placeholder(placeholder).secret(true));
+        field.input(
+            right,
+            Input::new("Password", &mut form.password)
+                .placeholder(placeholder)
+                .secret(true)
+                .focus_if(is_asked_for),
+        );
     });
 }
 

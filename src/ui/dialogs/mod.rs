@@ -1,5 +1,6 @@
 //! Forms in front of the page. Each keeps what was typed until its command has succeeded.
 
+mod apply_plan;
 mod closing;
 mod connection;
 mod create_topic;
@@ -10,8 +11,9 @@ mod sandbox;
 mod save_configs;
 mod send_message;
 
-use egui::{Context, Ui};
+use egui::{Context, Event, Ui};
 
+pub use apply_plan::ApplyPlan;
 pub use closing::{Closing, Farewell};
 pub use connection::ConnectionDialog;
 pub use create_topic::CreateTopic;
@@ -38,6 +40,9 @@ pub enum Flow {
 
 /// Shows a modal with how its task has gone.
 fn show_form(ctx: &Context, modal: Modal<'_>, task: &Task, body: impl FnOnce(&mut Ui)) -> Verdict {
+    if ctx.input(|input| input.events.iter().any(|event| matches!(event, Event::Text(_) | Event::Paste(_)))) {
+        task.forget_failure();
+    }
     let outcome = match task.state() {
         TaskState::Failed(reason) => Some((Tone::Error, reason)),
         TaskState::Done(summary) => Some((Tone::Success, summary)),

@@ -52,11 +52,17 @@ impl Dialog for SaveConfigs {
                 ui.spacing_mut().item_spacing.y = 8.0;
                 pending.iter().for_each(|pending| change_ui(ui, pending, &scope));
                 warnings.iter().for_each(|warning| alert(ui, Tone::Warning, warning));
-                text::note(ui, "Only these keys are sent. Every other setting stays as it is.");
+                let rest = draft
+                    .side_effect(&scope)
+                    .unwrap_or_else(|| "Every other setting stays as it is.".to_owned());
+                text::note(ui, format!("Only these keys are sent. {rest}"));
             },
         );
         if verdict == Verdict::Submit {
-            scene.run(Command::Write(Write::AlterConfigs(view.resource.clone(), changes), self.task.clone()));
+            scene.run(Command::Write(
+                Write::AlterConfigs(vec![(view.resource.clone(), changes)]),
+                self.task.clone(),
+            ));
         }
         verdict.into()
     }

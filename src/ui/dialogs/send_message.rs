@@ -15,8 +15,10 @@ pub struct SendMessage {
 }
 
 impl SendMessage {
-    pub fn new(topic: &Topic) -> Self {
-        Self { topic: topic.clone(), form: MessageForm::default(), stays_open: false, task: Task::default() }
+    /// With what was typed for this topic and not sent, so that a slip on Esc loses nothing.
+    pub fn new(ctx: &Context, topic: &Topic) -> Self {
+        let form = ctx.data_mut(|data| data.remove_temp(draft_id(topic))).unwrap_or_default();
+        Self { topic: topic.clone(), form, stays_open: false, task: Task::default() }
     }
 }
 
@@ -46,8 +48,15 @@ impl Dialog for SendMessage {
                 self.task.clone(),
             ));
         }
+        if verdict == Verdict::Cancel && !self.task.is_working() && !self.task.is_done() {
+            ctx.data_mut(|data| data.insert_temp(draft_id(&self.topic), self.form.clone()));
+        }
         verdict.into()
     }
+}
+
+fn draft_id(topic: &Topic) -> egui::Id {
+    egui::Id::unique(("unsent", &topic.name, topic.id))
 }
 
 fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: bool) {

@@ -1,6 +1,6 @@
 //! The top of every page: where this is, what can be done here, and what is wrong with the cluster.
 
-use egui::{CursorIcon, Sense, Ui};
+use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 
 use crate::console::{ClusterKey, Command, Page};
 use crate::ui::scene::Scene;
@@ -50,7 +50,8 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         Page::Broker(_) => "Brokers",
         Page::Topic(name, _) => {
             let back = text::styled(ui, "Topics", font, p.subdued).interact(Sense::click());
-            if back.accessible_name("Back to topics").on_hover_cursor(CursorIcon::PointingHand).clicked() {
+            back.widget_info(|| WidgetInfo::labeled(Role::Link, true, "Back to topics"));
+            if back.on_hover_cursor(CursorIcon::PointingHand).clicked() {
                 scene.go(Page::Topics);
             }
             icon(ui, Icon::ChevronRight, p.subdued);
@@ -66,7 +67,7 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         ui.add_space(10.0);
         band(ui, 0, content);
     };
-    if let Some(reason) = console.keyring_trouble() {
+    if let Some(reason) = console.keyring_trouble().filter(|_| console.page == Page::Topics) {
         let message =
             format!("{reason}, so this cluster's password is kept in memory only, until Hubdeck exits.");
         warn(&mut |ui| alert(ui, Tone::Warning, &message));

@@ -54,8 +54,14 @@ pub fn bytes_ui(
     let Some((bytes, cap)) = bytes.zip(cap) else { return drop(text::figure(ui, bytes.map(format_size))) };
     // The plan frees a segment at a time, so a full partition hovers just under its cap.
     let full_from = cap.saturating_sub(limits.map_or(0, |limits| limits.segment_bytes as u64));
-    fill_meter(ui, meter_width, bytes, cap, full_from);
+    fill_meter(ui, meter_width, bytes, cap, full_from).on_hover_text(format!(
+        "{} of {}",
+        format_size(bytes),
+        format_size(cap)
+    ));
     ui.spacing_mut().item_spacing.x = 4.0;
     text::body(ui, format_size(bytes));
-    text::subdued(ui, format!("of {}", format_size(cap)));
+    if ui.available_width() > 48.0 {
+        text::subdued(ui, format!("of {}", format_size(cap)));
+    }
 }

@@ -46,7 +46,7 @@ fn running_ui(ui: &mut Ui, running: &RunningSandbox) {
     }
     if !running.is_ours {
         ui.add_space(8.0);
-        text::note(ui, format!("in process {}", status.process_id))
+        text::note(ui, format!("run by process {}", status.process_id))
             .on_hover_text("Another Hubdeck runs this sandbox. This window takes over when that one ends.");
     }
 }

@@ -14,7 +14,7 @@ use crate::ui::widgets::{Button, Icon, ListRow, Placeholder, band, menu, row, ru
 pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, tab: TopicTab) {
     header::ui(ui, scene, |ui, scene| {
         if Button::new("Send message…").icon(Icon::Send).primary().clicked(ui) {
-            scene.open(SendMessage::new(topic));
+            scene.open(SendMessage::new(ui, topic));
         }
         menu(ui, Button::icon_only(Icon::Ellipsis, "Topic actions"), |ui| actions_ui(ui, scene, topic));
     });

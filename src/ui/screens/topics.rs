@@ -7,14 +7,14 @@ use egui::{Key, Ui};
 use super::{header, quota, retention, topic, welcome};
 use crate::configs::units::{count_of, format_count, format_size};
 use crate::configs::{Plan, PlanLimits};
-use crate::console::forms::partitions_used;
+use crate::console::forms::{partitions_used, tightenings};
 use crate::console::{ClusterKey, Command, Listing, Page, Task, Topic, TopicTab};
-use crate::ui::dialogs::{CreateTopic, SandboxDialog};
+use crate::ui::dialogs::{ApplyPlan, CreateTopic, SandboxDialog};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{
-    Button, Cells, Column, Icon, Input, Placeholder, Sort, Table, Tone, arrow_step, badge, band, from_left,
-    from_right, menu, row, rule, text,
+    Button, Cells, Column, Icon, Input, Modal, Placeholder, Sort, Table, Tone, alert_with, arrow_step, badge,
+    band, from_left, from_right, menu, row, rule, text,
 };
 
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub struct TopicList {
     /// The row that the arrow keys are on.
     cursor: Option<usize>,
     order: Order,
+    /// The new topic that has already been pointed at.
+    revealed: Option<uuid::Uuid>,
 }
 
 /// The topics to show, as indexes. Worked out again only when one of its inputs changes.
@@ -40,7 +42,12 @@ impl TopicList {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, listing: &Arc<Listing>) {
         let console = scene.console;
         if self.cluster != Some(console.cluster_key) {
-            *self = Self { cluster: Some(console.cluster_key), sort: self.sort, ..Self::default() };
+            *self = Self {
+                cluster: Some(console.cluster_key),
+                sort: self.sort,
+                revealed: self.revealed,
+                ..Self::default()
+            };
         }
         let mut is_confirmed = false;
         header::ui(ui, scene, |ui, scene| {
@@ -56,7 +63,23 @@ impl TopicList {
         if listing.topics.is_empty() {
             return empty_ui(ui, scene);
         }
+        let created = console
+            .created_topic
+            .as_ref()
+            .and_then(|name| listing.topic(name))
+            .filter(|topic| self.revealed != Some(topic.id));
         self.order.update(listing, &self.filter, self.sort);
+        let mut new_row = None;
+        if let Some(created) = created {
+            let row_in = |order: &Order| {
+                order.indexes.iter().position(|index| listing.topics[*index].name == created.name)
+            };
+            if row_in(&self.order).is_none() {
+                self.filter.clear();
+                self.order.update(listing, &self.filter, self.sort);
+            }
+            (self.revealed, new_row) = (Some(created.id), row_in(&self.order));
+        }
         band(ui, 12, |ui| summary_ui(ui, scene, listing, self.order.indexes.len()));
         rule(ui);
         if self.order.indexes.is_empty() {
@@ -73,7 +96,7 @@ impl TopicList {
             }
             return;
         }
-        if let Some(row) = self.table_ui(ui, scene, listing, is_confirmed) {
+        if let Some(row) = self.table_ui(ui, scene, listing, is_confirmed, new_row) {
             scene.go(Page::Topic(listing.topics[self.order.indexes[row]].name.clone(), TopicTab::Messages));
         }
     }
@@ -85,21 +108,26 @@ impl TopicList {
         scene: &mut Scene<'_>,
         listing: &Listing,
         is_confirmed: bool,
+        new_row: Option<usize>,
     ) -> Option<usize> {
         let (plan, count) = (scene.console.plan(), self.order.indexes.len());
         let limits = plan.as_ref().and_then(|plan| plan.limits());
         let is_roomy = ui.available_width() > 960.0;
         let columns = [
             Column::wide("Name"),
-            Column::number("Partitions", 96.0),
+            Column::number("Partitions", 94.0),
             Column::number("Messages", if is_roomy { 116.0 } else { 100.0 }),
             Column::number("Size", if is_roomy { 96.0 } else { 78.0 }),
-            Column::fixed("Fullest partition", if is_roomy { 226.0 } else { 174.0 }).padded(),
+            Column::fixed(
+                if is_roomy { "Fullest partition" } else { "Fullest" },
+                if is_roomy { 226.0 } else { 116.0 },
+            )
+            .padded(),
             Column::fixed("Retention", 94.0),
             Column::fixed("Policy", if is_roomy { 146.0 } else { 84.0 }),
             Column::fixed("", 46.0),
         ];
-        let stepped = arrow_step(ui, self.cursor, count);
+        let stepped = arrow_step(ui, self.cursor, count).or(new_row);
         self.cursor = stepped.or(self.cursor).filter(|row| *row < count);
         let table =
             Table { sort: Some(&mut self.sort), reveal_row: stepped, ..Table::new("topics", &columns, 36.0) };
@@ -113,8 +141,9 @@ impl TopicList {
                 if is_roomy { 72.0 } else { 24.0 },
             );
         });
-        let has_entered =
-            ui.memory(|memory| memory.focused().is_none()) && ui.input(|input| input.key_pressed(Key::Enter));
+        let has_entered = !Modal::is_any_open(ui)
+            && ui.memory(|memory| memory.focused().is_none())
+            && ui.input(|input| input.key_pressed(Key::Enter));
         output
             .clicked_row
             .or(is_confirmed.then(|| self.cursor.unwrap_or(0)))
@@ -201,7 +230,10 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing, shown: usiz
                 figure(topics, if total == 1 { "topic" } else { "topics" });
                 match limits {
                     Some(limits) => figure(format!("{used} of {}", limits.partitions_max), "partitions"),
-                    None => figure(format_count(used), if used == 1 { "partition" } else { "partitions" }),
+                    None => {
+                        let all: usize = listing.topics.iter().map(|topic| topic.partitions.len()).sum();
+                        figure(format_count(all), if all == 1 { "partition" } else { "partitions" });
+                    }
                 }
                 if let Some(bytes) = listing
                     .topics
@@ -215,6 +247,18 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing, shown: usiz
     });
     if let Some(name) = limits.and_then(|limits| quota::partitions_ui(ui, listing, limits, 0)) {
         scene.go(Page::Topic(name.to_owned(), TopicTab::Partitions));
+    }
+    if let Some(count @ 1..) = limits.map(|limits| tightenings(listing, limits).count()) {
+        ui.add_space(4.0);
+        let message = format!(
+            "The plan's retention and size do not yet hold for {} from before it.",
+            count_of(count, "topic")
+        );
+        alert_with(ui, Tone::Neutral, &message, |ui| {
+            if Button::new("Apply the plan…").small().clicked(ui) {
+                scene.open(ApplyPlan::default());
+            }
+        });
     }
 }
 

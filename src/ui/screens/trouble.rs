@@ -37,17 +37,27 @@ pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
     let (icon, title) = match failure.trouble {
         Trouble::Unreachable => (Icon::Unplug, "Cannot reach the cluster"),
         Trouble::Login => (Icon::KeyRound, "Cannot log in"),
+        Trouble::NoPassword => (Icon::KeyRound, "The password is needed"),
         Trouble::NotPermitted => (Icon::ShieldOff, "Not permitted"),
         Trouble::NotOffered => (Icon::Ban, "Not offered by this cluster"),
         Trouble::Missing => (Icon::SearchX, "Not found"),
         Trouble::Refused => (Icon::CircleAlert, "The cluster refused"),
     };
     let connection = scene.console.connection(scene.console.cluster_key);
-    let mend = Button::new(if connection.is_some() { "Edit connection…" } else { "Sandbox settings…" });
-    let mend = matches!(failure.trouble, Trouble::Unreachable | Trouble::Login).then_some(mend);
+    let mend = match failure.trouble {
+        Trouble::NoPassword => Some(Button::new("Enter the password…").primary()),
+        Trouble::Unreachable | Trouble::Login if connection.is_some() => {
+            Some(Button::new("Edit connection…"))
+        }
+        Trouble::Unreachable => Some(Button::new("Sandbox settings…")),
+        _ => None,
+    };
     let actions = std::iter::once(Button::new("Try again").icon(Icon::RefreshCw)).chain(mend);
     match (Placeholder::new(icon, title, &failure.message).tone(Tone::Error).show(ui, actions), connection) {
         (Some(0), _) => scene.run(Command::Refresh),
+        (Some(_), Some(connection)) if failure.trouble == Trouble::NoPassword => {
+            scene.open(ConnectionDialog::asking_password(connection))
+        }
         (Some(_), Some(connection)) => scene.open(ConnectionDialog::editing(connection)),
         (Some(_), None) => scene.open(SandboxDialog::new(scene.console)),
         (None, _) => {}

@@ -54,6 +54,10 @@ impl<'a> Button<'a> {
         Self { look: Look::Danger, ..self }
     }
 
+    pub(super) fn is_danger(&self) -> bool {
+        self.look == Look::Danger
+    }
+
     pub fn ghost(self) -> Self {
         Self { look: Look::Ghost, ..self }
     }

@@ -64,6 +64,10 @@ impl<'a> Modal<'a> {
         Self { title, width: 460.0, submit, can_submit: true, alternative: None, is_working: false }
     }
 
+    pub fn has_just_opened(ctx: &Context) -> bool {
+        has_just_opened(ctx)
+    }
+
     pub fn is_any_open(ctx: &Context) -> bool {
         is_open(ctx)
     }
@@ -87,6 +91,10 @@ impl<'a> Modal<'a> {
         let modal =
             egui::Modal::new(id).area(area).frame(p.floating().inner_margin(0)).backdrop_color(p.backdrop);
         let (can_submit, is_working) = (self.can_submit, self.is_working);
+        // Not for what destroys: the Enter that opened the dialog may still be down.
+        let takes_enter = !self.submit.is_danger()
+            && state(ctx).visible_passes > 1
+            && ctx.memory(|memory| memory.focused().is_none());
 
         let content = |ui: &mut Ui| {
             update(ctx, |state| state.visible_passes += u64::from(ui.is_visible()));
@@ -112,7 +120,12 @@ impl<'a> Modal<'a> {
 
         let pressed =
             |modifiers: Modifiers, key: Key| ctx.input_mut(|input| input.consume_key(modifiers, key));
-        if (state(ctx).is_submitted || pressed(Modifiers::COMMAND, Key::Enter)) && can_submit && !is_working {
+        if (state(ctx).is_submitted
+            || pressed(Modifiers::COMMAND, Key::Enter)
+            || takes_enter && pressed(Modifiers::NONE, Key::Enter))
+            && can_submit
+            && !is_working
+        {
             verdict = Verdict::Submit;
         } else if !had_popup && pressed(Modifiers::NONE, Key::Escape) {
             verdict = Verdict::Cancel;

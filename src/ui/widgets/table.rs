@@ -7,6 +7,7 @@ use super::{Icon, from_right, icon, paint_focus, text};
 use crate::ui::theme::{PAGE_PADDING, fonts, palette};
 
 const HEADER_HEIGHT: f32 = 32.0;
+const PAGE_ROWS: isize = 15;
 
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
@@ -150,17 +151,19 @@ impl<'a> Table<'a> {
     }
 }
 
-/// The row that the up or down key moves to, if one was pressed and nothing else wants it.
+/// The row that a navigation key moves to, if one was pressed and nothing else wants it.
 pub fn arrow_step(ui: &Ui, current: Option<usize>, row_count: usize) -> Option<usize> {
     if super::Modal::is_any_open(ui) || egui::Popup::is_any_open(ui) {
         return None;
     }
     let pressed = |key: Key| ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key));
-    let row = match (pressed(Key::ArrowUp), pressed(Key::ArrowDown)) {
-        (true, _) => current.map_or(0, |row| row.saturating_sub(1)),
-        (_, true) => current.map_or(0, |row| row + 1),
-        _ => return None,
-    };
+    // In a text box, Home and End move the caret.
+    let jumps =
+        if ui.text_edit_focused() { &[][..] } else { &[(Key::Home, isize::MIN), (Key::End, isize::MAX)] };
+    let steps =
+        [(Key::ArrowUp, -1), (Key::ArrowDown, 1), (Key::PageUp, -PAGE_ROWS), (Key::PageDown, PAGE_ROWS)];
+    let (_, step) = steps.iter().chain(jumps).find(|(key, _)| pressed(*key))?;
+    let row = current.map_or(step.saturating_sub(1).max(0) as usize, |row| row.saturating_add_signed(*step));
     // egui would also move the focus to the nearest button.
     ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
     Some(row.min(row_count.checked_sub(1)?))

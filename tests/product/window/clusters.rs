@@ -62,6 +62,9 @@ fn with_no_keyring_the_password_stays_in_memory_and_the_window_says_so() {
     let mut window = Window::open(home.path());
     window.click("secure");
     window.see("no password is stored");
+    window.click("Enter the password…");
+    window.click("Save");
+    window.see("A login needs a password");
 }
 
 #[test]
@@ -76,4 +79,17 @@ fn a_damaged_connections_file_is_reported_and_left_alone() {
     window.click("Save");
     window.see("connections.json is damaged");
     assert_eq!(std::fs::read_to_string(file).unwrap(), "{ half");
+}
+
+#[test]
+fn a_cluster_saved_in_another_window_appears_on_coming_back() {
+    let home = tempdir().unwrap();
+    let mut first = Window::open(home.path());
+    let address = first.address();
+    let mut second = Window::open(home.path());
+    second.start_adding_cluster("shared", &address, "PLAINTEXT", None);
+    second.click("Save");
+    second.see("Saved shared");
+    first.0.event(egui::Event::WindowFocused(true));
+    first.see("Actions for shared");
 }

@@ -118,3 +118,17 @@ fn a_flood_leaves_the_list_bounded_and_ending_at_the_newest() {
     window.see("value-24999");
     window.see("10,000 messages so far");
 }
+
+#[test]
+fn a_flood_does_not_take_away_the_row_being_read() {
+    let home = tempdir().unwrap();
+    let (mut window, program) = open_topic_with(home.path(), 50);
+    window.click("value-40");
+    window.see("Close the inspector");
+    program
+        .send("orders", (50..12_000).map(|number| (0, SOME_TIME + 99_000, Some(format!("value-{number}")))));
+    window.see("Live has paused to keep your place");
+    assert!(numbered(&window).contains(&39));
+    window.click("Go to the newest");
+    window.see("value-11999");
+}

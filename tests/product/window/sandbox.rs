@@ -38,7 +38,7 @@ fn the_window_joins_a_running_sandbox_and_takes_over_when_it_ends() {
     let address = serve.bootstrap.clone();
     assert_eq!(window.address(), address);
     window.create_topic("orders", "2");
-    let owner = window.see("in process");
+    let owner = window.see("run by process");
     drop(serve);
     window.see_no(&owner);
     assert_eq!(window.address(), address, "taking over keeps the address and the settings");
@@ -57,6 +57,12 @@ fn settings_restart_the_sandbox_and_are_remembered_for_serve_too() {
     let mut window = Window::open(home.path());
     window.address();
     window.click("Sandbox settings");
+    let busy = TcpListener::bind("127.0.0.1:0").unwrap();
+    window.fill("Port", &busy.local_addr().unwrap().port().to_string());
+    window.click("Save and restart");
+    window.see("Cannot listen on port");
+    window.see("Sandbox running");
+    window.fill("Port", "0");
     window.click("Plain Kafka");
     window.fill("Broker configs at start-up", "num.partitions = 3");
     window.click("Save and restart");

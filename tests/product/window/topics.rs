@@ -77,6 +77,7 @@ fn compaction_can_be_chosen_and_left_and_an_override_reset() {
     window.click("Config");
     window.click("Compact");
     window.click("Review and save…");
+    window.see("The plan then sets retention.ms to forever");
     window.click("Save 1 change");
     window.see_row(&["cleanup.policy", "compact,delete", "This topic"]);
 
@@ -95,4 +96,54 @@ fn compaction_can_be_chosen_and_left_and_an_override_reset() {
     window.fill("Filter configs", "segment.bytes");
     window.click("segment.bytes");
     window.see("Fixed by the Message Hub plan");
+}
+
+#[test]
+fn topics_from_the_open_plan_get_the_limits_only_after_a_preview() {
+    let home = tempdir().unwrap();
+    let mut window = Window::open(home.path());
+    window.click("Switch to plain Kafka");
+    window.see("Switch to Message Hub");
+    for (name, choice) in [("kept", "forever"), ("users", "Compact")] {
+        window.click("Create topic…");
+        window.fill("Name", name);
+        window.click(choice);
+        window.click("Create");
+        window.see(&format!("Actions for {name}"));
+    }
+    window.click("Change plan…");
+    window.click("Message Hub");
+    window.click("Save");
+    window.click("Apply the plan…");
+    window.see_row(&["forever", "Delete"]);
+    window.see("Gets at most 1 GiB in a partition, and a retention of 30 days");
+    window.click("Change 2 topics");
+    window.see_no("Apply the plan…");
+    window.see_row(&["of 1 GiB", "30 days", "Delete"]);
+    window.see_row(&["of 1 GiB", "forever", "Compact"]);
+}
+
+#[test]
+fn what_was_typed_and_not_sent_is_still_there_later() {
+    let home = tempdir().unwrap();
+    let mut window = Window::open(home.path());
+    window.create_topic("one", "1");
+    window.create_topic("two", "1");
+    window.click("one");
+    window.click("Send message…");
+    window.fill("Key", "unsent");
+    window.press(egui::Key::Escape);
+    window.click("Config");
+    window.fill("Retention", "3h");
+    for topic in ["two", "one"] {
+        window.click("Back to topics");
+        window.click(topic);
+        window.click("Config");
+        window.see("33 configs");
+    }
+    window.see("1 unsaved change");
+    window.click("Send message…");
+    window.click("Send");
+    window.click("Messages");
+    window.see("unsent");
 }

@@ -228,6 +228,13 @@ fn row_ui(cells: &mut Cells<'_, '_, '_>, entry: &Entry, draft: &ConfigDraft, sco
     cells.cell(|ui| match entry.source {
         _ if pending.is_some() => badge(ui, Tone::Warning, "Unsaved"),
         Source::Default => text::note(ui, source_name(Source::Default)),
+        Source::Static
+            if entry.synonyms.first().is_some_and(|synonym| {
+                scope.plan.is_some_and(|plan| plan.fixes_broker_key(&synonym.name))
+            }) =>
+        {
+            badge(ui, Tone::Neutral, "Plan")
+        }
         source => badge(
             ui,
             if scope.is_override(entry) { Tone::Accent } else { Tone::Neutral },

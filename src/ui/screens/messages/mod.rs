@@ -38,7 +38,8 @@ impl MessageList {
         rule(ui);
         if let Some(inspection) = &browser.inspection {
             let widest = (ui.available_width() - 300.0).max(280.0);
-            let panel = Panel::right("inspector").default_size(380.0).size_range(280.0..=widest);
+            let usual = (ui.available_width() * 0.38).clamp(300.0, 420.0);
+            let panel = Panel::right("inspector").default_size(usual).size_range(280.0..=widest);
             panel
                 .frame(Frame::new().fill(palette(ui).panel))
                 .show(ui, |ui| self.inspector.ui(ui, scene, inspection));
@@ -67,11 +68,22 @@ impl MessageList {
         let (area, now) = (ui.available_rect_before_wrap(), Zoned::now());
         let is_roomy = area.width() > 760.0;
         let time_title = format!("Time ({})", now.strftime("%Z"));
+        let digits = browser
+            .rows
+            .iter()
+            .map(|row| row.record.offset)
+            .max()
+            .map_or(1, |offset| format_count(offset).len());
+        let key_width = if browser.rows.iter().take(200).all(|row| row.record.key.is_none()) {
+            60.0
+        } else {
+            (area.width() * 0.16).clamp(76.0, 260.0)
+        };
         let columns = [
-            Column::fixed(&time_title, if is_roomy { 204.0 } else { 120.0 }),
-            Column::number(if is_roomy { "Partition" } else { "Part." }, if is_roomy { 74.0 } else { 50.0 }),
-            Column::number("Offset", if is_roomy { 116.0 } else { 88.0 }),
-            Column::fixed("Key", (area.width() * 0.16).clamp(70.0, 260.0)).padded(),
+            Column::fixed(&time_title, if is_roomy { 204.0 } else { 118.0 }),
+            Column::number(if is_roomy { "Partition" } else { "Part." }, if is_roomy { 74.0 } else { 46.0 }),
+            Column::number("Offset", 18.0 + 7.6 * digits.max(5) as f32),
+            Column::fixed("Key", key_width).padded(),
             Column::wide("Value"),
         ];
         let inspected = browser.inspection.as_ref().map(|inspection| inspection.row.position());
@@ -79,7 +91,7 @@ impl MessageList {
             inspected.and_then(|position| browser.rows.iter().position(|row| row.position() == position));
         let stepped = arrow_step(ui, selected, browser.rows.len());
         let mut scroll_offset = self.place_to_hold(browser, selected.is_some());
-        if self.unseen > 0 && unseen_ui(ui, area, self.unseen) {
+        if self.unseen > 0 && !browser.is_top_cut && unseen_ui(ui, area, self.unseen) {
             scroll_offset = Some(0.0);
         }
 
@@ -101,6 +113,10 @@ impl MessageList {
                 }),
             }
         });
+        let is_held = selected.is_some() || output.scroll_offset > 0.0;
+        if is_held != browser.is_held {
+            scene.run(Command::HoldRows(is_held));
+        }
         self.drawn = (browser.reading, browser.top_shift, output.scroll_offset);
         self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
         if let Some(row) = output.clicked_row.or(stepped).and_then(|index| browser.rows.get(index)) {
@@ -126,9 +142,9 @@ impl MessageList {
 fn unseen_ui(ui: &Ui, list: egui::Rect, count: i64) -> bool {
     let label = format!("{} newer", format_count(count));
     let area =
-        Area::new(Id::unique("unseen")).accessible_name("Newer messages").pivot(egui::Align2::CENTER_TOP);
-    area.fixed_pos(list.center_top() + vec2(0.0, 40.0))
-        .show(ui, |ui| Button::new(&label).icon(Icon::ArrowUp).primary().clicked(ui))
+        Area::new(Id::unique("unseen")).accessible_name("Newer messages").pivot(egui::Align2::RIGHT_TOP);
+    area.fixed_pos(list.right_top() + vec2(-10.0, 5.0))
+        .show(ui, |ui| Button::new(&label).icon(Icon::ArrowUp).small().pressed(true).clicked(ui))
         .inner
 }
 
@@ -163,11 +179,20 @@ fn format_time(timestamp: Option<i64>, zone: &TimeZone, pattern: &str) -> String
 
 /// Says so whenever the list is not all that was asked for.
 fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
-    let (tone, message, action) = match (&browser.failure, browser.missing_partitions()) {
-        (Some(failure), _) => (Tone::Error, failure.message.clone(), "Try again"),
-        (None, []) if browser.is_top_cut => {
-            (Tone::Neutral, "The first rows have left the list to make room.".to_owned(), "Back to the start")
+    let reload = Command::Browse(browser.query);
+    let (tone, message, action, command) = match (&browser.failure, browser.missing_partitions()) {
+        (Some(failure), _) => (Tone::Error, failure.message.clone(), "Try again", reload),
+        (None, []) if browser.is_top_cut && browser.query.start == Start::Newest => {
+            let message =
+                "The list is full, so Live has paused to keep your place. There are newer messages.";
+            (Tone::Neutral, message.to_owned(), "Go to the newest", Command::SetLive(true))
         }
+        (None, []) if browser.is_top_cut => (
+            Tone::Neutral,
+            "The first rows have left the list to make room.".to_owned(),
+            "Back to the start",
+            reload,
+        ),
         (None, []) => return,
         (None, missing) => {
             let numbers: Vec<String> = missing.iter().map(i32::to_string).collect();
@@ -179,7 +204,7 @@ fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
     band(ui, 8, |ui| {
         alert_with(ui, tone, &message, |ui| {
             if Button::new(action).small().clicked(ui) {
-                scene.run(Command::Browse(browser.query));
+                scene.run(command);
             }
         });
     });
@@ -209,6 +234,6 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
         .show(ui, [Button::new("Send the first one…")])
         .is_some()
     {
-        scene.open(SendMessage::new(topic));
+        scene.open(SendMessage::new(ui, topic));
     }
 }

@@ -76,6 +76,9 @@ impl Toolbar {
 
     fn follow_query(&mut self, browser: &Browser) {
         let start = browser.query.start;
+        if self.seen.as_ref().is_some_and(|(topic, _)| *topic != browser.topic) {
+            *self = Self::default();
+        }
         if self.seen.as_ref().is_none_or(|(topic, seen)| *topic != browser.topic || *seen != start) {
             (self.seen, self.problem) = (Some((browser.topic.clone(), start)), None);
             self.mode = match start {
@@ -105,7 +108,12 @@ impl Toolbar {
         if response.changed() {
             self.problem = None;
         }
-        if !Button::new("Go").clicked(ui) && !Input::was_submitted(ui, &response) {
+        // Text from before counts at once, or it would stand above rows that it does not describe.
+        let has_text = !(if self.mode == Mode::Time { &self.time } else { &self.offset }).is_empty();
+        if !(Button::new("Go").clicked(ui)
+            || Input::was_submitted(ui, &response)
+            || is_just_picked && has_text)
+        {
             return None;
         }
         let parsed = match self.mode {
