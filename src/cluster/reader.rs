@@ -151,7 +151,10 @@ fn record_from(message: &BorrowedMessage<'_>) -> Record {
                 Some(header) => {
                     Header { name: header.key.to_owned(), value: header.value.map(<[u8]>::to_vec) }
                 }
-                None => Header { name: "(unreadable: its name is not UTF-8)".to_owned(), value: None },
+                None => Header {
+                    name: "(unreadable)".to_owned(),
+                    value: Some(b"(its name is not UTF-8)".to_vec()),
+                },
             }
         })
     });

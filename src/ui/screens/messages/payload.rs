@@ -80,13 +80,17 @@ impl PayloadView<'_> {
                 coloured(&lines.text[lines.ranges[line].clone()], format, p)
             }),
             None => {
-                let per_line = if ui.available_width() > 530.0 { 16 } else { 8 };
+                let per_line = match ui.available_width() {
+                    560.0.. => 16,
+                    316.0.. => 8,
+                    _ => 4,
+                };
                 self.lines_ui(ui, bytes.len().div_ceil(per_line), |line| {
                     let mut job = LayoutJob::default();
                     for (part, color) in
                         hex_line(bytes, line, per_line).into_iter().zip([p.subdued, p.strong, p.json_string])
                     {
-                        job.append(&(part + "  "), 0.0, style(color));
+                        job.append(&part, if job.is_empty() { 0.0 } else { 12.0 }, style(color));
                     }
                     job
                 });
