@@ -49,6 +49,21 @@ const _: () = assert!(
 );
 const _: () = assert!(FRAME_BYTES_MAX < DECOMPRESSED_BYTES_MAX);
 
+/// How often compacted partitions are looked at. Kafka's cleaner pauses for 15 s.
+pub const COMPACTION_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Keys that one round of compaction remembers, in about 13 MiB. More keys take more rounds.
+pub const COMPACTION_KEYS_MAX: usize = 400_000;
+
+/// A journal is written anew once it has doubled and grown by this much, which bounds a start.
+pub const JOURNAL_SLACK_BYTES: u64 = MIB as u64;
+
+/// A group with no members and no offsets is listed this long. Kafka sweeps as often.
+pub const EMPTY_GROUP_KEPT_MS: i64 = 600_000;
+
+/// A client's regular expression, compiled. Topic names are short, so real ones stay far below.
+pub const PATTERN_BYTES_MAX: usize = MIB;
+
 /// A control call crosses loopback only; the slowest rewrites every topic's settings.
 pub const CONTROL_TIMEOUT: Duration = Duration::from_secs(30);
 

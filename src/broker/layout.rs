@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::coordinator::Ledger;
 use super::partition::Partition;
 use super::space::{Space, SpaceRecord};
 use super::topic::{Topic, TopicRecord, TopicRules};
@@ -20,6 +21,7 @@ use crate::storage::{Files, Log};
 
 pub const SPACE_FILE: &str = "space.json";
 pub const TOPIC_FILE: &str = "topic.json";
+const JOURNAL_FILE: &str = "coordinator.journal";
 /// Renaming a topic's folder to this extension is the moment of its deletion.
 pub const DELETED_EXTENSION: &str = "deleted";
 
@@ -84,7 +86,8 @@ impl Layout {
         {
             let dir = self.generation_dir.join(name);
             if let Some(record) = files.read_json(&dir.join(SPACE_FILE))? {
-                let space = Space::new(dir, record, layers);
+                let ledger = Ledger::open(files, dir.join(JOURNAL_FILE), now_ms)?;
+                let space = Space::new(dir, record, layers, ledger);
                 open_topics(files, &space, now_ms)?;
                 spaces.push(Arc::new(space));
             }
@@ -94,7 +97,8 @@ impl Layout {
             let record = SpaceRecord { name: DEFAULT_SPACE.to_owned(), plan: first_plan.into() };
             files.create_dir(&dir)?;
             files.write_json(&dir.join(SPACE_FILE), &record)?;
-            spaces.push(Arc::new(Space::new(dir, record, layers)));
+            let ledger = Ledger::open(files, dir.join(JOURNAL_FILE), now_ms)?;
+            spaces.push(Arc::new(Space::new(dir, record, layers, ledger)));
         }
         spaces.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(spaces)

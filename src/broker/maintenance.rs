@@ -1,24 +1,34 @@
-//! The one background thread, which syncs logs and applies retention for every partition.
+//! The two background threads, which serve every partition and group: one syncs, keeps deadlines
+//! and applies retention; the other compacts, which can take long.
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use super::Broker;
 use super::partition::Partition;
 use super::topic::Topic;
-use crate::limits::{RETENTION_INTERVAL_MS, SYNC_INTERVAL};
+use crate::limits::{COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL};
 
 /// Runs until it is dropped, which syncs and checkpoints everything.
 pub struct Maintenance {
-    running: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    broker: Arc<Broker>,
+    /// In the order in which they are stopped.
+    threads: Vec<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Maintenance {
     pub fn start(broker: Arc<Broker>) -> io::Result<Self> {
-        let (stop, stopped) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("hubdeck-disk".into()).spawn(move || {
+        let mut maintenance = Self { broker, threads: Vec::new() };
+        maintenance.spawn("hubdeck-compact", |broker, rest| {
+            while rest(COMPACTION_INTERVAL) {
+                broker.compact();
+            }
+        })?;
+        maintenance.spawn("hubdeck-disk", |broker, rest| {
             let mut swept_ms: i64 = 0;
             loop {
                 let now_ms = broker.clock.now_ms();
@@ -26,20 +36,30 @@ impl Maintenance {
                     broker.apply_retention();
                     swept_ms = now_ms;
                 }
-                let closing = stopped.recv_timeout(SYNC_INTERVAL) != Err(RecvTimeoutError::Timeout);
-                broker.sync(closing);
-                if closing {
-                    return;
+                if !rest(SYNC_INTERVAL) {
+                    return broker.sync(true);
                 }
+                broker.keep_deadlines();
+                broker.sync(false);
             }
         })?;
-        Ok(Self { running: Some((stop, thread)) })
+        Ok(maintenance)
+    }
+
+    /// `work` is given a way to rest, which returns false when it is time to stop.
+    fn spawn(&mut self, name: &str, work: fn(&Broker, &dyn Fn(Duration) -> bool)) -> io::Result<()> {
+        let (broker, (stop, stopped)) = (self.broker.clone(), mpsc::channel());
+        let rest = move |pause| stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);
+        self.threads
+            .push((stop, std::thread::Builder::new().name(name.into()).spawn(move || work(&broker, &rest))?));
+        Ok(())
     }
 }
 
 impl Drop for Maintenance {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
+        self.broker.is_stopping.store(true, Ordering::Relaxed);
+        for (stop, thread) in self.threads.drain(..) {
             drop(stop);
             let _ = thread.join();
         }
@@ -47,24 +67,58 @@ impl Drop for Maintenance {
 }
 
 impl Broker {
-    fn sync(&self, closing: bool) {
+    pub(super) fn sync(&self, closing: bool) {
         for space in self.spaces() {
             each_partition(&space.topics(), "sync", |_, partition| {
                 partition.sync(self.clock.now_ms(), closing)
             });
+            if let Err(error) = self.coordinator(&space).sync() {
+                tracing::error!(
+                    "groups and transactions could not be synced, which will be tried again: {error}"
+                );
+            }
+        }
+    }
+
+    /// Ends the sessions, rebalances and transactions whose time is up.
+    pub(super) fn keep_deadlines(&self) {
+        for space in self.spaces() {
+            let coordinator = self.coordinator(&space);
+            coordinator.keep_group_deadlines();
+            coordinator.keep_transaction_deadlines();
         }
     }
 
     pub(super) fn apply_retention(&self) {
         let now_ms = self.clock.now_ms();
         for space in self.spaces() {
+            self.coordinator(&space).forget_expired();
             let silence_ms: i64 = space.layers().get("producer.id.expiration.ms");
             each_partition(&space.topics(), "retention", |topic, partition| {
                 let Ok(mut log) = partition.log() else { return Ok(()) };
                 log.producers.forget_silent_since(now_ms - silence_ms);
                 // A sweep can be slow, and must not delete by rules that were changed meanwhile.
                 let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
-                if log.apply_retention(&current.rules.retention, now_ms)? {
+                let mut retention = current.rules.retention;
+                if current.rules.compaction.is_some() && current.rules.cap_bytes().is_some() {
+                    // Compaction has its turn before the cap, and so applies it.
+                    retention.size = None;
+                }
+                if log.apply_retention(&retention, now_ms)? {
+                    self.activity.note_change();
+                }
+                Ok(())
+            });
+        }
+    }
+
+    pub(super) fn compact(&self) {
+        for space in self.spaces() {
+            let mut topics = space.topics();
+            topics.retain(|topic| topic.rules.compaction.is_some());
+            each_partition(&topics, "compaction", |topic, partition| {
+                let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
+                if partition.clean(&current.rules, self.clock.now_ms(), &self.is_stopping)? {
                     self.activity.note_change();
                 }
                 Ok(())

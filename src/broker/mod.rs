@@ -1,24 +1,29 @@
-//! The Kafka-compatible broker: one node, holding spaces, which hold topics.
+//! The Kafka-compatible broker: one node, holding spaces, which hold topics, groups and
+//! transactions.
 
 pub mod admin;
 mod api;
 mod clients;
+mod coordinator;
+mod groups;
 mod layout;
 mod maintenance;
 pub mod net;
 mod partition;
+mod pattern;
 mod producer_ids;
 mod refusal;
 mod space;
 #[cfg(test)]
 mod tests;
 mod topic;
+mod transactions;
 mod validation;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
@@ -55,6 +60,7 @@ pub struct Broker {
     producer_ids: ProducerIds,
     pub clients: Clients,
     pub activity: Activity,
+    is_stopping: AtomicBool,
 }
 
 /// Counters that let a watcher tell, without asking more, whether anything has happened.
@@ -100,12 +106,14 @@ impl Broker {
             spaces: RwLock::new(spaces),
             clients: Clients::default(),
             activity: Activity::default(),
+            is_stopping: AtomicBool::new(false),
         });
         for space in broker.spaces() {
             // Setting the stored plan again finishes a move that a kill cut short.
             let asked = options.plan.filter(|_| space.name == crate::control::DEFAULT_SPACE);
             let plan = asked.unwrap_or(space.rules().plan());
             broker.admin(&space).set_plan(plan).map_err(|refusal| io::Error::other(refusal.message))?;
+            broker.coordinator(&space).recover();
         }
         Ok(broker)
     }

@@ -67,6 +67,7 @@ impl From<SequenceError> for Refusal {
         let code = match error {
             SequenceError::OldEpoch { .. } => ErrorCode::InvalidProducerEpoch,
             SequenceError::OutOfOrder { .. } => ErrorCode::OutOfOrderSequenceNumber,
+            SequenceError::OutsideTransaction => ErrorCode::InvalidTxnState,
         };
         Self::new(code, error.to_string())
     }

@@ -1,15 +1,16 @@
-//! A space: its own topics under its own plan. Every request is served within one.
+//! A space: its own topics, groups and transactions under its own plan. Every request is served within one.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Refusal;
-use super::topic::{Topic, TopicRules};
+use super::coordinator::Ledger;
+use super::topic::{PartitionId, Topic, TopicRules};
 use crate::configs::{Layers, PlanRules};
 use crate::wire::ErrorCode;
 
@@ -24,6 +25,7 @@ pub struct Space {
     pub name: String,
     pub(super) dir: PathBuf,
     catalog: RwLock<Catalog>,
+    pub(super) ledger: Mutex<Ledger>,
 }
 
 struct Catalog {
@@ -43,10 +45,10 @@ impl Catalog {
 }
 
 impl Space {
-    pub(super) fn new(dir: PathBuf, record: SpaceRecord, broker_layers: &Layers) -> Self {
+    pub(super) fn new(dir: PathBuf, record: SpaceRecord, broker_layers: &Layers, ledger: Ledger) -> Self {
         let layers = Arc::new(broker_layers.under(&record.plan));
         let catalog = Catalog { rules: record.plan, layers, by_name: BTreeMap::new(), by_id: HashMap::new() };
-        Self { name: record.name, dir, catalog: RwLock::new(catalog) }
+        Self { name: record.name, dir, catalog: RwLock::new(catalog), ledger: Mutex::new(ledger) }
     }
 
     pub fn rules(&self) -> PlanRules {
@@ -69,6 +71,12 @@ impl Space {
     pub(super) fn topic_with_id(&self, id: Uuid) -> Result<Arc<Topic>, Refusal> {
         let topic = self.catalog.read().by_id.get(&id).cloned();
         topic.ok_or_else(|| Refusal::new(ErrorCode::UnknownTopicId, "No topic has this id."))
+    }
+
+    pub(super) fn partition_id(&self, name: &str, index: i32) -> Result<PartitionId, Refusal> {
+        let topic = self.named_topic(name)?;
+        topic.partition(index)?;
+        Ok(PartitionId { topic: topic.id, index })
     }
 
     /// Sorted by name.

@@ -11,8 +11,8 @@ use crate::configs::{
     CLEANUP_POLICY, CleanupPolicy, ConfigMap, Layers, PlanRules, RETENTION_BYTES, RETENTION_MS,
     SEGMENT_BYTES, TopicOverrides, topic_key,
 };
-use crate::limits::SYNC_INTERVAL;
-use crate::storage::{Age, Retention, SegmentRules, SizeLimit};
+use crate::limits::{COMPACTION_KEYS_MAX, SYNC_INTERVAL};
+use crate::storage::{Age, CompactionRules, Retention, SegmentRules, SizeLimit};
 use crate::wire::ErrorCode;
 use crate::wire::compression::Codec;
 
@@ -22,6 +22,13 @@ pub struct Topic {
     pub record: TopicRecord,
     pub rules: TopicRules,
     pub partitions: Vec<Arc<Partition>>,
+}
+
+/// A partition by its topic's id, so that it is never taken for one of a later topic of that name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PartitionId {
+    pub topic: Uuid,
+    pub index: i32,
 }
 
 /// The content of `topic.json`.
@@ -63,6 +70,7 @@ pub struct TopicRules {
     pub cleanup: CleanupPolicy,
     pub retention: Retention,
     pub segments: SegmentRules,
+    pub compaction: Option<CompactionRules>,
     pub batch_bytes_max: usize,
     pub forced_codec: Option<Codec>,
     pub uses_log_append_time: bool,
@@ -96,22 +104,41 @@ impl TopicRules {
             segment_bytes = segment_bytes.min((cap / 16).max(limits.segment_bytes as u64));
         }
         let syncs_at_once = number("flush.ms") < SYNC_INTERVAL.as_millis() as i64;
+        let lag_max_ms = if cleanup.compact { number("max.compaction.lag.ms") } else { i64::MAX };
+        let segments = SegmentRules {
+            size_bytes: segment_bytes,
+            span_ms: number("segment.ms").min(lag_max_ms),
+            jitter_ms: number("segment.jitter.ms"),
+            index_bytes: number("segment.index.bytes") as u64,
+            index_interval_bytes: number("index.interval.bytes") as u64,
+        };
+        let compaction = cleanup.compact.then(|| CompactionRules {
+            dirty_ratio_min: text("min.cleanable.dirty.ratio").parse().unwrap_or(1.0),
+            lag_min_ms: number("min.compaction.lag.ms"),
+            lag_max_ms,
+            delete_retention_ms: number("delete.retention.ms"),
+            keys_max: COMPACTION_KEYS_MAX,
+            segments,
+        });
         Self {
             cleanup,
             retention,
-            segments: SegmentRules {
-                size_bytes: segment_bytes,
-                span_ms: number("segment.ms"),
-                jitter_ms: number("segment.jitter.ms"),
-                index_bytes: number("segment.index.bytes") as u64,
-                index_interval_bytes: number("index.interval.bytes") as u64,
-            },
+            segments,
+            compaction,
             batch_bytes_max: number("max.message.bytes") as usize,
             forced_codec: Codec::from_config(&text("compression.type")),
             uses_log_append_time: text("message.timestamp.type") == "LogAppendTime",
             timestamp_before_max_ms: number("message.timestamp.before.max.ms"),
             timestamp_after_max_ms: number("message.timestamp.after.max.ms"),
             unsynced_records_max: if syncs_at_once { 1 } else { number("flush.messages") },
+        }
+    }
+
+    /// The plan's size cap, which holds at every moment and not only after a sweep.
+    pub fn cap_bytes(&self) -> Option<u64> {
+        match self.retention.size {
+            Some(SizeLimit::StayWithin(bytes)) => Some(bytes),
+            _ => None,
         }
     }
 }

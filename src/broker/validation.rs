@@ -6,18 +6,15 @@ use crate::wire::ErrorCode;
 use crate::wire::batch::{Batch, BatchError, BatchHeader, NO_PRODUCER, NO_TIMESTAMP};
 use crate::wire::records::Records;
 
-/// The batch in `bytes`, ready to be given its offsets.
-pub fn admit_batch<'a>(bytes: &'a [u8], rules: &TopicRules, now_ms: i64) -> Result<Batch<'a>, Refusal> {
-    let mut batch = Batch::parse(bytes)?;
-    if batch.header.size_bytes != bytes.len() {
-        return Err(invalid("A partition takes exactly one record batch per request."));
-    }
+/// The batch, ready to be given its offsets.
+pub fn admit_batch<'a>(mut batch: Batch<'a>, rules: &TopicRules, now_ms: i64) -> Result<Batch<'a>, Refusal> {
     check_size(&batch.header, rules)?;
     check_header(&batch.header)?;
 
     let mut header = batch.header;
     header.base_offset = 0;
     header.set_log_append_time(false);
+    header.set_delete_horizon(None);
     let records = batch.unpack()?;
     // Some clients leave the greatest timestamp unset, which would break retention and look-ups.
     header.max_timestamp = check_records(&header, &records, rules, now_ms)?;
@@ -66,8 +63,8 @@ fn check_header(header: &BatchHeader) -> Result<(), Refusal> {
     if header.is_control() {
         return Err(invalid("Clients may not write control batches."));
     }
-    if header.is_transactional() {
-        return Err(Refusal::new(ErrorCode::InvalidTxnState, "The sandbox does not serve transactions."));
+    if header.is_transactional() && header.producer_id <= NO_PRODUCER {
+        return Err(invalid("A transactional batch needs a producer id."));
     }
     if header.record_count <= 0 || header.last_offset_delta != header.record_count - 1 {
         return Err(invalid("The batch's record count does not match its offsets."));

@@ -24,6 +24,54 @@ const OWN_KEYS: &[Key] = &[
     ),
     at_start("delete.topic.enable", Kind::Boolean, "true", "Whether topics can be deleted."),
     at_start(
+        "group.consumer.heartbeat.interval.ms",
+        Kind::int_from(1),
+        "5000",
+        "How often members of a group on the consumer protocol are told to send a heartbeat.",
+    ),
+    at_start(
+        "group.consumer.session.timeout.ms",
+        Kind::int_from(1),
+        "45000",
+        "How long a silent member stays in a group on the consumer protocol.",
+    ),
+    at_start(
+        "group.max.session.timeout.ms",
+        Kind::int_from(1),
+        "1800000",
+        "The longest session.timeout.ms that a member of a classic group may ask for.",
+    ),
+    at_start(
+        "group.min.session.timeout.ms",
+        Kind::int_from(1),
+        "6000",
+        "The shortest session.timeout.ms that a member of a classic group may ask for.",
+    ),
+    at_start(
+        "offset.metadata.max.bytes",
+        Kind::Int { min: 0, max: i16::MAX as i32 },
+        "4096",
+        "The longest note that a consumer may store with an offset.",
+    ),
+    at_start(
+        "offsets.retention.minutes",
+        Kind::int_from(1),
+        "10080",
+        "How long a group's offsets are kept once it is empty, or no longer reads their topic.",
+    ),
+    at_start(
+        "transaction.max.timeout.ms",
+        Kind::int_from(1),
+        "900000",
+        "The longest transaction.timeout.ms that a producer may ask for.",
+    ),
+    at_start(
+        "transactional.id.expiration.ms",
+        Kind::int_from(1),
+        "604800000",
+        "How long an unused transactional id is remembered.",
+    ),
+    at_start(
         "num.partitions",
         Kind::Int { min: 1, max: crate::limits::PARTITIONS_PER_REQUEST_MAX as i32 },
         "1",
@@ -35,6 +83,24 @@ const OWN_KEYS: &[Key] = &[
         "86400000",
         &[],
         "How long a partition remembers a silent idempotent producer.",
+    ),
+];
+
+/// What one group can override.
+pub static GROUP_KEYS: &[Key] = &[
+    Key::new(
+        "consumer.heartbeat.interval.ms",
+        Kind::int_from(1),
+        "5000",
+        &["group.consumer.heartbeat.interval.ms"],
+        "How often members on the consumer protocol are told to send a heartbeat.",
+    ),
+    Key::new(
+        "consumer.session.timeout.ms",
+        Kind::int_from(1),
+        "45000",
+        &["group.consumer.session.timeout.ms"],
+        "How long a silent member on the consumer protocol stays in the group.",
     ),
 ];
 

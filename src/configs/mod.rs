@@ -9,7 +9,7 @@ pub mod units;
 
 use std::collections::BTreeMap;
 
-pub use broker_keys::{broker_key, broker_keys};
+pub use broker_keys::{GROUP_KEYS, broker_key, broker_keys};
 pub use key::{Key, Kind, Unit, ValueType};
 pub use layers::{Entry, Layers, Source, Synonym};
 pub use plan::{Plan, PlanLimits, PlanRules, PlanViolation, TopicOverrides};

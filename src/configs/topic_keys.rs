@@ -15,8 +15,7 @@ pub static TOPIC_KEYS: &[Key] = &[
         "delete",
         &["log.cleanup.policy"],
         "What happens to old messages: delete drops them by age and size, compact keeps the \
-         latest value of each key. The sandbox requires keys under compact, but keeps the older \
-         values too.",
+         latest value of each key.",
     ),
     Key::new(
         "compression.gzip.level",
@@ -55,8 +54,7 @@ pub static TOPIC_KEYS: &[Key] = &[
         Kind::Long { min: 0 },
         "86400000",
         &["log.cleaner.delete.retention.ms"],
-        "How long a tombstone stays readable after compaction has reached it. Has no effect in \
-         the sandbox, which does not compact.",
+        "How long a tombstone stays readable after compaction has reached it.",
     ),
     Key::new(
         "file.delete.delay.ms",
@@ -126,8 +124,7 @@ pub static TOPIC_KEYS: &[Key] = &[
         Kind::Long { min: 1 },
         LONG_MAX,
         &["log.cleaner.max.compaction.lag.ms"],
-        "The longest that a message waits before it can be compacted. Has no effect in the \
-         sandbox, which does not compact.",
+        "The longest that a message waits before it is compacted, even in the newest segment.",
     ),
     Key::new(
         "max.message.bytes",
@@ -163,16 +160,14 @@ pub static TOPIC_KEYS: &[Key] = &[
         Kind::Ratio,
         "0.5",
         &["log.cleaner.min.cleanable.ratio"],
-        "The share of the log that must be new before it is compacted again. Has no effect in \
-         the sandbox, which does not compact.",
+        "The share of the log that must be new before it is compacted again.",
     ),
     Key::new(
         "min.compaction.lag.ms",
         Kind::Long { min: 0 },
         "0",
         &["log.cleaner.min.compaction.lag.ms"],
-        "How long a message is safe from compaction. Has no effect in the sandbox, which does \
-         not compact.",
+        "How long a message is safe from compaction.",
     ),
     Key::new(
         "min.insync.replicas",

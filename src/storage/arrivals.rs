@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::files::Files;
-use super::index::{Entry, Index, Layout};
+use super::index::{Entry, Format, Index, Layout};
 use crate::limits::ARRIVAL_WINDOW_MS;
 
 /// The file is rewritten once this many entries at its front describe deleted records.

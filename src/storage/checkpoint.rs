@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::compaction::Compacted;
 use super::files::{Files, LazyFile};
 use super::log::Log;
 use super::producers::Producers;
@@ -20,6 +21,7 @@ pub struct Checkpoint {
     pub end_offset: i64,
     pub segments: Vec<Summary>,
     pub producers: Producers,
+    pub compacted: Compacted,
 }
 
 /// How far a log has been synced and checkpointed.
@@ -30,6 +32,8 @@ pub struct Progress {
     pub checkpoint_ms: i64,
     pub bytes_since_checkpoint: u64,
     pub has_new_files: bool,
+    /// Compaction has changed what the checkpoint describes.
+    pub needs_checkpoint: bool,
 }
 
 /// Disk waits, taken out of the log so that they happen without its lock.
@@ -65,10 +69,11 @@ impl Log {
     /// What there is to sync, with a checkpoint if one is due or the log is `closing`.
     pub fn begin_sync(&mut self, now_ms: i64, closing: bool) -> io::Result<Option<SyncJob>> {
         let progress = &self.progress;
-        let wants_checkpoint = progress.checkpoint_offset < self.end_offset
-            && (closing
-                || progress.bytes_since_checkpoint >= CHECKPOINT_BYTES
-                || now_ms.abs_diff(progress.checkpoint_ms) >= CHECKPOINT_INTERVAL_MS as u64);
+        let wants_checkpoint = progress.needs_checkpoint
+            || progress.checkpoint_offset < self.end_offset
+                && (closing
+                    || progress.bytes_since_checkpoint >= CHECKPOINT_BYTES
+                    || now_ms.abs_diff(progress.checkpoint_ms) >= CHECKPOINT_INTERVAL_MS as u64);
         if !wants_checkpoint && self.unsynced_records() == 0 {
             return Ok(None);
         }
@@ -87,6 +92,7 @@ impl Log {
                 end_offset: self.end_offset,
                 segments: self.segments.iter().map(|segment| segment.summary).collect(),
                 producers: self.producers.clone(),
+                compacted: self.compacted,
             });
             self.progress.checkpoint_ms = now_ms;
             self.progress.bytes_since_checkpoint = 0;
@@ -116,6 +122,7 @@ impl Log {
         self.progress.has_new_files &= job.newest_segment != self.newest_segment();
         if job.checkpoint.is_some() {
             self.progress.checkpoint_offset = job.end_offset;
+            self.progress.needs_checkpoint = false;
         }
     }
 

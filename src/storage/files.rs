@@ -81,6 +81,12 @@ impl Files {
         self.sync_parent(dir)
     }
 
+    /// An unused name beside `path`, for bytes that are cut from it.
+    pub(super) fn name_for_damage(&self, path: &Path) -> PathBuf {
+        let mut names = (1..).map(|number| path.with_added_extension(format!("damaged-{number}")));
+        names.find(|name| self.disk.stat(name).is_err()).unwrap_or_default()
+    }
+
     pub fn sync_parent(&self, path: &Path) -> io::Result<()> {
         path.parent().map_or(Ok(()), |parent| self.disk.sync_dir(parent))
     }

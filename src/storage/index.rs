@@ -1,4 +1,4 @@
-//! A file of sorted, fixed-size pairs. It is searched on disk, so memory stays flat as data grows.
+//! A file of sorted, fixed-size entries. It is searched on disk, so memory stays flat as data grows.
 
 use std::io::{self, IoSlice};
 use std::sync::Arc;
@@ -9,6 +9,16 @@ use super::files::LazyFile;
 
 /// New entries wait in memory, since recovery can make them again from the log.
 const PENDING_MAX: usize = 256;
+
+/// How an index's entries lie in its file.
+pub trait Format: Copy {
+    type Entry: Copy;
+    fn entry_bytes(self) -> u64;
+    fn put(self, entry: &Self::Entry, out: &mut Vec<u8>);
+    fn get(self, bytes: &[u8]) -> Self::Entry;
+}
+
+const ENTRY_BYTES_MAX: usize = 40;
 
 /// The widths of an entry's two big-endian numbers.
 #[derive(Debug, Clone, Copy)]
@@ -24,9 +34,22 @@ impl Layout {
     pub const TIMES: Self = Self { key_bytes: 8, value_bytes: 4 };
     /// An offset, and when it arrived.
     pub const ARRIVALS: Self = Self { key_bytes: 8, value_bytes: 8 };
+}
 
-    pub const fn entry_bytes(self) -> u64 {
+impl Format for Layout {
+    type Entry = Entry;
+
+    fn entry_bytes(self) -> u64 {
         (self.key_bytes + self.value_bytes) as u64
+    }
+
+    fn put(self, entry: &Entry, out: &mut Vec<u8>) {
+        out.put_int(entry.key, self.key_bytes);
+        out.put_int(entry.value, self.value_bytes);
+    }
+
+    fn get(self, mut bytes: &[u8]) -> Entry {
+        Entry { key: bytes.get_int(self.key_bytes), value: bytes.get_int(self.value_bytes) }
     }
 }
 
@@ -36,18 +59,18 @@ pub struct Entry {
     pub value: i64,
 }
 
-pub struct Index {
+pub struct Index<F: Format = Layout> {
     pub file: Arc<LazyFile>,
-    layout: Layout,
+    layout: F,
     written: u64,
-    pending: Vec<Entry>,
+    pending: Vec<F::Entry>,
     /// The file may hold bytes past the `written` entries.
     has_excess: bool,
 }
 
-impl Index {
+impl<F: Format> Index<F> {
     /// Trusts the first `written` entries of the file, and drops the rest on the next write.
-    pub fn new(file: Arc<LazyFile>, layout: Layout, written: u64) -> Self {
+    pub fn new(file: Arc<LazyFile>, layout: F, written: u64) -> Self {
         Self { file, layout, written, pending: Vec::new(), has_excess: true }
     }
 
@@ -63,7 +86,7 @@ impl Index {
         Ok(self.written == 0 || self.file.size_bytes()? >= self.written * self.layout.entry_bytes())
     }
 
-    pub fn push(&mut self, entry: Entry) {
+    pub fn push(&mut self, entry: F::Entry) {
         self.pending.push(entry);
         if self.pending.len().is_multiple_of(PENDING_MAX) {
             // On failure the entries stay pending, and the next checkpoint reports it.
@@ -88,8 +111,7 @@ impl Index {
         }
         let mut bytes = Vec::new();
         for entry in &self.pending {
-            bytes.put_int(entry.key, self.layout.key_bytes);
-            bytes.put_int(entry.value, self.layout.value_bytes);
+            self.layout.put(entry, &mut bytes);
         }
         self.file.append(&mut [IoSlice::new(&bytes)])?;
         self.written += std::mem::take(&mut self.pending).len() as u64;
@@ -97,22 +119,18 @@ impl Index {
         Ok(())
     }
 
-    pub fn get(&self, slot: u64) -> io::Result<Option<Entry>> {
+    pub fn get(&self, slot: u64) -> io::Result<Option<F::Entry>> {
         if slot >= self.written {
             return Ok(self.pending.get((slot - self.written) as usize).copied());
         }
-        let mut buffer = [0; 16];
+        let mut buffer = [0; ENTRY_BYTES_MAX];
         let buffer = &mut buffer[..self.layout.entry_bytes() as usize];
         self.file.read_exact_at(buffer, slot * self.layout.entry_bytes())?;
-        let mut bytes = &buffer[..];
-        Ok(Some(Entry {
-            key: bytes.get_int(self.layout.key_bytes),
-            value: bytes.get_int(self.layout.value_bytes),
-        }))
+        Ok(Some(self.layout.get(buffer)))
     }
 
     /// How many entries from the front satisfy `holds`, which must be true of a prefix.
-    pub fn count_while(&self, holds: impl Fn(Entry) -> bool) -> io::Result<u64> {
+    pub fn count_while(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<u64> {
         // Readers at the end of the log are answered from memory.
         let starts_in_memory = self.pending.first().is_some_and(|entry| holds(*entry));
         let (mut low, mut high) =
@@ -128,7 +146,7 @@ impl Index {
         Ok(low)
     }
 
-    pub fn last_while(&self, holds: impl Fn(Entry) -> bool) -> io::Result<Option<Entry>> {
+    pub fn last_while(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<Option<F::Entry>> {
         self.count_while(holds)?.checked_sub(1).map_or(Ok(None), |slot| self.get(slot))
     }
 }

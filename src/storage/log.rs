@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use super::arrivals::Arrivals;
 use super::checkpoint::Progress;
+use super::compaction::Compacted;
 use super::files::{FileRange, Files};
 use super::producers::Producers;
 use super::segment::{Segment, Summary, TimedOffset};
 use crate::wire::batch::{Batch, BatchHeader};
+use crate::wire::marker::Outcome;
 
 /// When a new segment is started, and how densely one is indexed.
 #[derive(Debug, Clone, Copy)]
@@ -32,13 +34,24 @@ pub struct Log {
     pub producers: Producers,
     pub(super) arrivals: Arrivals,
     pub(super) progress: Progress,
+    pub(super) compacted: Compacted,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Isolation {
+    Uncommitted,
+    /// Reads stop at the first open transaction, and list the aborted ones.
+    Committed,
+}
+
+#[derive(Default)]
 pub struct Read {
     /// Starts on a batch. It may end inside one, which clients expect and skip.
     pub records: Option<FileRange>,
     /// Nothing lies beyond these records yet, so waiting for more makes sense.
     pub reaches_end: bool,
+    /// The producer id and first offset of the aborted transactions among the records.
+    pub aborted: Vec<(i64, i64)>,
 }
 
 impl Log {
@@ -52,6 +65,7 @@ impl Log {
             end_offset: 0,
             producers: Producers::default(),
             progress: Progress::default(),
+            compacted: Compacted::default(),
         }
     }
 
@@ -61,6 +75,12 @@ impl Log {
 
     pub fn end_offset(&self) -> i64 {
         self.end_offset
+    }
+
+    /// Where a reader's view of the log ends: for committed reads, the last stable offset.
+    pub fn visible_end(&self, isolation: Isolation) -> i64 {
+        let first_open = self.producers.first_open_offset().filter(|_| isolation == Isolation::Committed);
+        first_open.map_or(self.end_offset, |offset| offset.max(self.start_offset))
     }
 
     pub fn size_bytes(&self) -> u64 {
@@ -77,7 +97,9 @@ impl Log {
         let segment = self.segments.last_mut().expect("a segment was just ensured");
         segment.append(batch, rules.index_interval_bytes)?;
         self.end_offset = segment.summary.next_offset;
-        self.producers.record(&batch.header, now_ms);
+        if let Some(aborted) = self.producers.record(&batch.header, Outcome::of(batch), now_ms) {
+            segment.index_aborted(aborted);
+        }
         if self.progress.checkpoint_offset == batch.header.base_offset {
             self.progress.checkpoint_ms = now_ms;
         }
@@ -108,7 +130,7 @@ impl Log {
         }
     }
 
-    fn start_segment(&mut self) -> io::Result<()> {
+    pub(super) fn start_segment(&mut self) -> io::Result<()> {
         match self.segments.last_mut() {
             Some(sealed) => {
                 sealed.cut_torn_tail()?;
@@ -120,6 +142,7 @@ impl Log {
         let mut segment = Segment::new(&self.files, &self.dir, Summary::empty(self.end_offset));
         // Kafka's tools expect both indexes beside a log, even empty.
         segment.write_indexes()?;
+        segment.log.append(&mut [])?;
         self.segments.push(segment);
         self.progress.has_new_files = true;
         Ok(())
@@ -127,16 +150,36 @@ impl Log {
 
     /// Up to `max_bytes` from the batch that holds `offset`. If that batch alone is larger,
     /// it is returned only when `at_least_one` is set.
-    pub fn read(&self, offset: i64, max_bytes: usize, at_least_one: bool) -> io::Result<Read> {
+    pub fn read(
+        &self,
+        offset: i64,
+        max_bytes: usize,
+        at_least_one: bool,
+        isolation: Isolation,
+    ) -> io::Result<Read> {
+        let end_offset = self.visible_end(isolation);
         let first = self.segments.partition_point(|segment| segment.summary.next_offset <= offset);
-        for segment in &self.segments[first..] {
+        for segment in self.segments[first..].iter().take_while(|_| offset < end_offset) {
             let Some((mut range, first_batch_bytes)) = segment.range_from(offset)? else { continue };
+            if end_offset < segment.summary.next_offset {
+                let hidden_bytes = segment.range_from(end_offset)?.map_or(0, |(hidden, _)| hidden.size_bytes);
+                range.size_bytes = range.size_bytes.saturating_sub(hidden_bytes);
+            }
             let allowed = if at_least_one { max_bytes.max(first_batch_bytes) } else { max_bytes };
-            let reaches_end = range.size_bytes <= allowed && segment.summary.next_offset == self.end_offset;
+            let reaches_end = range.size_bytes <= allowed && segment.summary.next_offset >= end_offset;
             range.size_bytes = range.size_bytes.min(allowed);
-            return Ok(Read { records: (first_batch_bytes <= allowed).then_some(range), reaches_end });
+            if range.size_bytes < first_batch_bytes {
+                return Ok(Read { reaches_end, ..Default::default() });
+            }
+            let mut aborted = Vec::new();
+            if isolation == Isolation::Committed {
+                let beyond = segment.offset_beyond(range.position + range.size_bytes as u64).min(end_offset);
+                let overlapping = self.aborted_within(offset..beyond)?;
+                aborted.extend(overlapping.iter().map(|found| (found.producer_id, found.first_offset)));
+            }
+            return Ok(Read { records: Some(range), reaches_end, aborted });
         }
-        Ok(Read { records: None, reaches_end: true })
+        Ok(Read { reaches_end: true, ..Default::default() })
     }
 
     /// The first record whose time is at or after `timestamp`.

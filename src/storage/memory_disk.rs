@@ -1,4 +1,4 @@
-//! A disk in memory, which can fill up and lose power.
+//! A disk in memory, which can fill up, lose power, and stop at any step as a killed process does.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IoSlice};
@@ -14,6 +14,7 @@ pub struct MemoryDisk {
     files: Mutex<BTreeMap<PathBuf, Arc<Mutex<Content>>>>,
     dirs: Mutex<BTreeSet<PathBuf>>,
     room: Arc<AtomicUsize>,
+    steps_left: AtomicUsize,
     open_handles: Arc<()>,
 }
 
@@ -32,12 +33,28 @@ struct Handle {
 impl MemoryDisk {
     pub fn new() -> Arc<Self> {
         let room = Arc::new(AtomicUsize::new(usize::MAX));
-        Arc::new(Self { files: Mutex::default(), dirs: Mutex::default(), room, open_handles: Arc::default() })
+        Arc::new(Self {
+            files: Mutex::default(),
+            dirs: Mutex::default(),
+            room,
+            steps_left: usize::MAX.into(),
+            open_handles: Arc::default(),
+        })
     }
 
     /// Writes fail, part-way, once this many more bytes have been written.
     pub fn set_room(&self, bytes: usize) {
         self.room.store(bytes, Relaxed);
+    }
+
+    /// After this many more files have been created, renamed or removed, that fails.
+    pub fn set_steps_left(&self, steps: usize) {
+        self.steps_left.store(steps, Relaxed);
+    }
+
+    fn step(&self) -> io::Result<()> {
+        let stepped = self.steps_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
+        stepped.map(drop).map_err(|_| io::Error::other("the process is dead"))
     }
 
     /// Each file keeps what was synced, and `keep` decides how much of the rest.
@@ -70,6 +87,7 @@ fn not_found() -> io::Error {
 impl Disk for MemoryDisk {
     fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>> {
         if create && self.dirs.lock().contains(path.parent().unwrap()) {
+            self.step()?;
             self.files.lock().entry(path.into()).or_default();
         }
         let content = self.content(path)?;
@@ -101,6 +119,7 @@ impl Disk for MemoryDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.step()?;
         let moved = |path: PathBuf| match path.strip_prefix(from) {
             Ok(rest) => to.join(rest).components().collect(),
             Err(_) => path,
@@ -114,6 +133,7 @@ impl Disk for MemoryDisk {
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
+        self.step()?;
         let content = self.files.lock().remove(path).ok_or_else(not_found)?;
         let freed = content.lock().bytes.len();
         self.set_room(self.room.load(Relaxed).saturating_add(freed));

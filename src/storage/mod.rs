@@ -1,14 +1,17 @@
-//! Partition logs on disk: segments, indexes, recovery and retention.
+//! Partition logs on disk: segments, indexes, recovery, retention and compaction.
 //!
 //! The `.log` files are the truth. Indexes and the checkpoint only save work, and are rebuilt
 //! when they are missing.
 
+mod aborted;
 mod arrivals;
 mod checkpoint;
+mod compaction;
 mod cursor;
 mod disk;
 mod files;
 mod index;
+mod journal;
 mod log;
 #[cfg(test)]
 pub mod memory_disk;
@@ -19,9 +22,11 @@ mod segment;
 #[cfg(test)]
 mod tests;
 
+pub use compaction::{CompactionRules, SharedLog, compact};
 pub use disk::{Disk, OsDisk};
 pub use files::{FileRange, Files};
-pub use log::{Log, SegmentRules};
+pub use journal::Journal;
+pub use log::{Isolation, Log, SegmentRules};
 pub use producers::{Admission, SequenceError};
 pub use retention::{Age, Retention, SizeLimit};
 pub use segment::TimedOffset;

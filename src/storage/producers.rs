@@ -1,14 +1,32 @@
-//! What a partition remembers of idempotent producers, so that a retried batch is stored once.
+//! What a partition remembers of producers: their last batches, so that a retried one is stored
+//! once, and their open transactions, which committed reads stop at.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::aborted::Aborted;
 use crate::limits::PRODUCER_BATCHES_KEPT;
 use crate::wire::batch::{BatchHeader, NO_PRODUCER};
+use crate::wire::marker::Outcome;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Producers(BTreeMap<i64, Producer>);
+pub struct Producers {
+    by_id: BTreeMap<i64, Producer>,
+    /// The first offset of each producer's open transaction.
+    open: BTreeMap<i64, i64>,
+}
+
+pub struct ProducerSummary {
+    pub id: i64,
+    pub epoch: i16,
+    pub last_sequence: Option<i32>,
+    pub last_seen_ms: i64,
+    /// Where its newest batch starts.
+    pub last_batch_offset: Option<i64>,
+    /// Where its open transaction starts.
+    pub open_offset: Option<i64>,
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Producer {
@@ -38,14 +56,19 @@ pub enum SequenceError {
     OldEpoch { sent: i16, current: i16 },
     #[error("Out of order sequence number {sent}, where {expected} was expected")]
     OutOfOrder { sent: i32, expected: i32 },
+    #[error("The producer has an open transaction, so it cannot write outside of one")]
+    OutsideTransaction,
 }
 
 impl Producers {
     pub fn admit(&self, header: &BatchHeader) -> Result<Admission, SequenceError> {
         // As in Kafka, an unknown producer may start anywhere: its state may have expired.
-        let Some(producer) = self.0.get(&header.producer_id) else { return Ok(Admission::New) };
+        let Some(producer) = self.by_id.get(&header.producer_id) else { return Ok(Admission::New) };
         if header.producer_epoch < producer.epoch {
             return Err(SequenceError::OldEpoch { sent: header.producer_epoch, current: producer.epoch });
+        }
+        if !header.is_transactional() && self.open.contains_key(&header.producer_id) {
+            return Err(SequenceError::OutsideTransaction);
         }
         let mut expected = 0;
         if header.producer_epoch == producer.epoch {
@@ -60,7 +83,9 @@ impl Producers {
                     max_timestamp: stored.max_timestamp,
                 });
             }
-            expected = producer.recent.back().map_or(0, |last| last.last_sequence.wrapping_add(1) & i32::MAX);
+            // A producer known from a marker alone may have had its batches forgotten.
+            let next = |last: &StoredBatch| last.last_sequence.wrapping_add(1) & i32::MAX;
+            expected = producer.recent.back().map_or(header.base_sequence, next);
         }
         if header.base_sequence != expected {
             return Err(SequenceError::OutOfOrder { sent: header.base_sequence, expected });
@@ -68,29 +93,63 @@ impl Producers {
         Ok(Admission::New)
     }
 
-    pub(super) fn record(&mut self, header: &BatchHeader, now_ms: i64) {
+    /// Takes note of a stored batch, and returns the transaction that it aborts, if any.
+    pub(super) fn record(
+        &mut self,
+        header: &BatchHeader,
+        outcome: Option<Outcome>,
+        now_ms: i64,
+    ) -> Option<Aborted> {
         if header.producer_id <= NO_PRODUCER {
-            return;
+            return None;
         }
-        let producer = self.0.entry(header.producer_id).or_default();
-        if producer.epoch != header.producer_epoch {
+        let producer = self.by_id.entry(header.producer_id).or_default();
+        if producer.epoch < header.producer_epoch {
             producer.epoch = header.producer_epoch;
             producer.recent.clear();
+        }
+        producer.last_seen_ms = now_ms;
+        if header.is_control() {
+            let first_offset = self.open.remove(&header.producer_id)?;
+            return (outcome == Some(Outcome::Abort)).then(|| Aborted {
+                producer_id: header.producer_id,
+                first_offset,
+                last_offset: header.base_offset,
+                stable_offset: self.first_open_offset().unwrap_or(header.base_offset + 1),
+            });
+        }
+        if header.is_transactional() {
+            self.open.entry(header.producer_id).or_insert(header.base_offset);
         }
         if producer.recent.len() == PRODUCER_BATCHES_KEPT {
             producer.recent.pop_front();
         }
-        producer.last_seen_ms = now_ms;
         producer.recent.push_back(StoredBatch {
             first_sequence: header.base_sequence,
             last_sequence: header.last_sequence(),
             base_offset: header.base_offset,
             max_timestamp: header.max_timestamp,
         });
+        None
+    }
+
+    pub(super) fn first_open_offset(&self) -> Option<i64> {
+        self.open.values().copied().min()
+    }
+
+    pub fn summaries(&self) -> impl Iterator<Item = ProducerSummary> {
+        self.by_id.iter().map(|(&id, producer)| ProducerSummary {
+            id,
+            epoch: producer.epoch,
+            last_sequence: producer.recent.back().map(|batch| batch.last_sequence),
+            last_seen_ms: producer.last_seen_ms,
+            last_batch_offset: producer.recent.back().map(|batch| batch.base_offset),
+            open_offset: self.open.get(&id).copied(),
+        })
     }
 
     pub fn forget_silent_since(&mut self, cutoff_ms: i64) {
-        self.0.retain(|_, producer| producer.last_seen_ms > cutoff_ms);
+        self.by_id.retain(|id, producer| producer.last_seen_ms > cutoff_ms || self.open.contains_key(id));
     }
 }
 
@@ -107,7 +166,9 @@ mod tests {
 
     fn after(epoch: i16, sequences: impl IntoIterator<Item = i32>) -> Producers {
         let mut producers = Producers::default();
-        sequences.into_iter().for_each(|sequence| producers.record(&header(epoch, sequence), 0));
+        sequences
+            .into_iter()
+            .for_each(|sequence| assert_eq!(producers.record(&header(epoch, sequence), None, 0), None));
         producers
     }
 

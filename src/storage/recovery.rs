@@ -12,11 +12,15 @@ use super::log::{Log, SegmentRules};
 use super::retention::START_OFFSET_FILE;
 use super::segment::{Segment, Summary, base_offset_of};
 use crate::wire::batch::BatchHeader;
+use crate::wire::marker::Outcome;
 
 impl Log {
     pub fn open(files: &Arc<Files>, dir: PathBuf, rules: &SegmentRules, now_ms: i64) -> io::Result<Self> {
         let mut log = Self::empty(files, dir);
-        let Some(names) = found(files.disk.list(&log.dir))? else { return Ok(log) };
+        let Some(mut names) = found(files.disk.list(&log.dir))? else { return Ok(log) };
+        if log.finish_swap(&names)? {
+            names = files.disk.list(&log.dir)?;
+        }
         let mut base_offsets: Vec<i64> = names.iter().filter_map(|name| base_offset_of(name)).collect();
         base_offsets.sort_unstable();
 
@@ -24,6 +28,7 @@ impl Log {
         log.start_offset = stored_start.max(base_offsets.first().copied().unwrap_or(0));
         let checkpoint = log.usable_checkpoint(&base_offsets)?;
         log.producers = checkpoint.producers;
+        log.compacted = checkpoint.compacted;
         log.progress = Progress {
             synced_offset: checkpoint.end_offset,
             checkpoint_offset: checkpoint.end_offset,
@@ -90,10 +95,12 @@ impl Log {
         let mut cursor = Cursor::new(segment.log.clone(), summary.size_bytes, file_bytes, SCAN_READ_AHEAD);
         let fault = loop {
             match next_sound_batch(&mut cursor, segment.summary.next_offset) {
-                Ok(Some(header)) => {
+                Ok(Some((header, outcome))) => {
                     segment.account(&header, rules.index_interval_bytes);
-                    if header.base_offset >= self.progress.checkpoint_offset {
-                        self.producers.record(&header, now_ms);
+                    if header.base_offset >= self.progress.checkpoint_offset
+                        && let Some(aborted) = self.producers.record(&header, outcome, now_ms)
+                    {
+                        segment.index_aborted(aborted);
                     }
                 }
                 Ok(None) => break None,
@@ -102,6 +109,7 @@ impl Log {
             }
         };
         // Power loss can end a segment early on a batch's edge, yet spare the ones after it.
+        // Compaction leaves no such gap: it keeps the last batch of a segment, if only as a header.
         let is_unchecked = segment.summary.next_offset >= self.progress.checkpoint_offset;
         let ends_early =
             later.first().is_some_and(|&next| next > segment.summary.next_offset.max(self.start_offset));
@@ -127,19 +135,15 @@ impl Log {
     /// Ends the log at the last sound batch. What follows is kept beside it, never deleted:
     /// it may be more than the half-written batch that a kill leaves.
     fn cut(&self, segment: &Segment, file_bytes: u64, later: &[i64], fault: &io::Error) -> io::Result<()> {
-        let unused_name = |path: &std::path::Path| {
-            let mut names = (1..).map(|number| path.with_added_extension(format!("damaged-{number}")));
-            names.find(|name| self.files.disk.stat(name).is_err()).unwrap_or_default()
-        };
         for &base_offset in later.iter().rev() {
             let orphan = Segment::new(&self.files, &self.dir, Summary::empty(base_offset));
-            self.files.disk.rename(&orphan.log.path, &unused_name(&orphan.log.path))?;
+            self.files.disk.rename(&orphan.log.path, &self.files.name_for_damage(&orphan.log.path))?;
             orphan.remove()?;
         }
         let sound_bytes = segment.summary.size_bytes;
         let mut tail = vec![0; (file_bytes - sound_bytes) as usize];
         segment.log.read_exact_at(&mut tail, sound_bytes)?;
-        let kept_in = unused_name(&segment.log.path);
+        let kept_in = self.files.name_for_damage(&segment.log.path);
         self.files.replace(&kept_in, &tail)?;
         segment.log.truncate(sound_bytes)?;
         tracing::warn!(
@@ -153,13 +157,16 @@ impl Log {
     }
 }
 
-fn next_sound_batch(cursor: &mut Cursor, next_offset: i64) -> io::Result<Option<BatchHeader>> {
+fn next_sound_batch(
+    cursor: &mut Cursor,
+    next_offset: i64,
+) -> io::Result<Option<(BatchHeader, Option<Outcome>)>> {
     let Some(header) = cursor.header()? else { return Ok(None) };
-    cursor.batch(&header)?;
+    let outcome = Outcome::of(&cursor.batch(&header)?);
     // The checksum does not cover the offset.
     if !(next_offset..=next_offset.saturating_add(i32::MAX.into())).contains(&header.base_offset) {
         return Err(damage("a record batch is out of order"));
     }
     cursor.skip(&header);
-    Ok(Some(header))
+    Ok(Some((header, outcome)))
 }

@@ -110,6 +110,7 @@ impl Log {
             segment.log.retire();
         }
         self.start_offset = self.end_offset;
+        self.progress.needs_checkpoint = false;
         self.progress.synced_offset = self.end_offset;
         self.progress.checkpoint_offset = self.end_offset;
     }

@@ -1,4 +1,4 @@
-//! One `.log` file with its offset and time indexes, all in Kafka's formats.
+//! One `.log` file with its indexes of offsets, times and aborted transactions, all in Kafka's formats.
 
 use std::io::{self, IoSlice};
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::aborted::{Aborted, TransactionIndex};
 use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage};
 use super::files::{FileRange, Files, LazyFile};
 use super::index::{Entry, Index, Layout};
@@ -27,6 +28,7 @@ pub struct Summary {
     indexed_timestamp: i64,
     offset_entries: u64,
     time_entries: u64,
+    aborted_entries: u64,
 }
 
 impl Summary {
@@ -42,6 +44,7 @@ impl Summary {
             indexed_timestamp: NO_TIMESTAMP,
             offset_entries: 0,
             time_entries: 0,
+            aborted_entries: 0,
         }
     }
 }
@@ -58,6 +61,7 @@ pub struct Segment {
     pub log: Arc<LazyFile>,
     offsets: Index,
     times: Index,
+    pub aborted: Index<TransactionIndex>,
     /// A failed write left part of a batch behind.
     has_torn_tail: bool,
 }
@@ -70,22 +74,30 @@ pub fn base_offset_of(file_name: &str) -> Option<i64> {
 
 impl Segment {
     pub fn new(files: &Arc<Files>, dir: &Path, summary: Summary) -> Self {
-        let file = |extension: &str| files.lazy(dir.join(format!("{:020}.{extension}", summary.base_offset)));
+        Self::with_suffix(files, dir, summary, "")
+    }
+
+    /// A segment whose file names end in `suffix`, so that nothing takes it for part of the log.
+    pub fn with_suffix(files: &Arc<Files>, dir: &Path, summary: Summary, suffix: &str) -> Self {
+        let file = |extension: &str| {
+            files.lazy(dir.join(format!("{:020}.{extension}{suffix}", summary.base_offset)))
+        };
         Self {
             summary,
             log: file("log"),
             offsets: Index::new(file("index"), Layout::OFFSETS, summary.offset_entries),
             times: Index::new(file("timeindex"), Layout::TIMES, summary.time_entries),
+            aborted: Index::new(file("txnindex"), TransactionIndex, summary.aborted_entries),
             has_torn_tail: false,
         }
     }
 
-    pub fn files(&self) -> [&Arc<LazyFile>; 3] {
-        [&self.offsets.file, &self.times.file, &self.log]
+    pub fn files(&self) -> [&Arc<LazyFile>; 4] {
+        [&self.offsets.file, &self.times.file, &self.aborted.file, &self.log]
     }
 
     pub fn has_whole_indexes(&self) -> io::Result<bool> {
-        Ok(self.offsets.is_whole()? && self.times.is_whole()?)
+        Ok(self.offsets.is_whole()? && self.times.is_whole()? && self.aborted.is_whole()?)
     }
 
     pub fn index_bytes(&self) -> u64 {
@@ -136,6 +148,12 @@ impl Segment {
         self.summary.next_offset = header.last_offset() + 1;
     }
 
+    /// Takes note of a transaction whose abort marker is in this segment.
+    pub fn index_aborted(&mut self, aborted: Aborted) {
+        self.summary.aborted_entries += 1;
+        self.aborted.push(aborted);
+    }
+
     /// Also called when the segment is sealed: Kafka takes the last entry for its greatest time.
     pub fn index_max_timestamp(&mut self) {
         let summary = &mut self.summary;
@@ -150,6 +168,9 @@ impl Segment {
     }
 
     pub fn write_indexes(&mut self) -> io::Result<()> {
+        if self.aborted.len() > 0 {
+            self.aborted.write_pending()?;
+        }
         self.offsets.write_pending()?;
         self.times.write_pending()
     }
@@ -159,7 +180,7 @@ impl Segment {
     }
 
     /// A cursor at or before the batch that holds `offset`.
-    fn cursor_near(&self, offset: i64) -> Cursor {
+    pub fn cursor_near(&self, offset: i64) -> Cursor {
         let relative = offset - self.summary.base_offset;
         let indexed = self.offsets.last_while(|entry| entry.key <= relative).and_then(|entry| {
             let Some(entry) = entry else { return Ok(self.cursor(0, LOOKUP_READ_AHEAD)) };
@@ -188,6 +209,13 @@ impl Segment {
             cursor.skip(&header);
         }
         Ok(None)
+    }
+
+    /// No batch that starts before `position` holds this offset or a later one.
+    pub fn offset_beyond(&self, position: u64) -> i64 {
+        let before = self.offsets.count_while(|entry| (entry.value as u64) < position);
+        let next = before.and_then(|slot| self.offsets.get(slot)).ok().flatten();
+        next.map_or(self.summary.next_offset, |entry| self.summary.base_offset + entry.key)
     }
 
     /// The first record from `start_offset` on whose time is at or after `timestamp`.

@@ -47,7 +47,7 @@ fn values(mut range: FileRange) -> Vec<(i64, String)> {
 fn assert_holds(log: &Log, offsets: std::ops::Range<i64>) {
     assert_eq!(log.start_offset()..log.end_offset(), offsets);
     for offset in offsets {
-        let read = values(log.read(offset, 1, true).unwrap().records.unwrap());
+        let read = values(log.read(offset, 1, true, Isolation::Uncommitted).unwrap().records.unwrap());
         assert_eq!(read, [(offset, offset.to_string())]);
         assert_eq!(log.find_time(offset * 10 - 5).unwrap().unwrap().offset, offset);
     }
@@ -57,9 +57,9 @@ fn assert_holds(log: &Log, offsets: std::ops::Range<i64>) {
 fn a_read_starts_at_the_batch_that_holds_the_offset() {
     let mut log = open(&MemoryDisk::new());
     log.append(&mut samples::batch(100, &["a", "b", "c"]), &RULES, NOW).unwrap();
-    assert_eq!(values(log.read(2, 1000, false).unwrap().records.unwrap()).len(), 3);
-    assert!(log.read(2, 10, false).unwrap().records.is_none());
-    assert!(log.read(3, 1000, true).unwrap().records.is_none());
+    assert_eq!(values(log.read(2, 1000, false, Isolation::Uncommitted).unwrap().records.unwrap()).len(), 3);
+    assert!(log.read(2, 10, false, Isolation::Uncommitted).unwrap().records.is_none());
+    assert!(log.read(3, 1000, true, Isolation::Uncommitted).unwrap().records.is_none());
     assert_eq!(log.find_time(101).unwrap().unwrap().offset, 1);
     assert_eq!(log.find_time(103).unwrap(), None);
     assert_eq!(log.find_greatest_time().unwrap().unwrap().offset, 2);
@@ -177,7 +177,7 @@ fn a_reply_under_way_outlives_its_segment() {
     let disk = MemoryDisk::new();
     fill(&mut open(&disk), 1, NOW);
     let mut log = open(&disk);
-    let range = log.read(0, 1000, true).unwrap().records.unwrap();
+    let range = log.read(0, 1000, true, Isolation::Uncommitted).unwrap().records.unwrap();
     log.delete_before(1).unwrap();
     assert_eq!(values(range), [(0, "0".to_owned())]);
 }

@@ -13,7 +13,7 @@ pub const NO_PRODUCER: i64 = -1;
 
 /// The base offset and the length field, which the length does not count.
 const PREFIX_BYTES: usize = 12;
-const MAGIC_AT: usize = 16;
+pub(super) const MAGIC_AT: usize = 16;
 const MAGIC: i8 = 2;
 /// The checksum covers everything from here on, so offset and epoch can be set without it.
 const CHECKED_FROM: usize = 21;
@@ -22,6 +22,7 @@ const CODEC_MASK: i16 = 0x07;
 const LOG_APPEND_TIME: i16 = 0x08;
 const TRANSACTIONAL: i16 = 0x10;
 const CONTROL: i16 = 0x20;
+const DELETE_HORIZON: i16 = 0x40;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BatchError {
@@ -155,6 +156,24 @@ impl BatchHeader {
     pub fn is_control(&self) -> bool {
         self.attributes & CONTROL != 0
     }
+
+    pub(super) fn set_control(&mut self) {
+        self.attributes |= CONTROL | TRANSACTIONAL;
+    }
+
+    /// When compaction may drop this batch's tombstones or marker, once it has set that.
+    pub fn delete_horizon_ms(&self) -> Option<i64> {
+        (self.attributes & DELETE_HORIZON != 0).then_some(self.base_timestamp)
+    }
+
+    /// The horizon takes the base timestamp's place, so the records must be encoded after this.
+    pub fn set_delete_horizon(&mut self, horizon_ms: Option<i64>) {
+        self.attributes &= !DELETE_HORIZON;
+        if let Some(horizon_ms) = horizon_ms {
+            self.attributes |= DELETE_HORIZON;
+            self.base_timestamp = horizon_ms;
+        }
+    }
 }
 
 /// A header and the records behind it, which stay compressed and, if possible, borrowed.
@@ -225,6 +244,22 @@ pub mod samples {
         batch.header.base_sequence = sequence;
         batch.seal();
         batch
+    }
+
+    pub fn in_transaction(mut batch: Batch<'static>, id: i64, epoch: i16, sequence: i32) -> Batch<'static> {
+        batch.header.attributes |= TRANSACTIONAL;
+        from_producer(batch, id, epoch, sequence)
+    }
+
+    /// Keys with their values, where `None` is a tombstone.
+    pub fn keyed(timestamp: i64, codec: Codec, pairs: &[(&str, Option<&str>)]) -> Batch<'static> {
+        let mut records = Vec::new();
+        for (delta, (key, value)) in (0..).zip(pairs) {
+            put_record(&mut records, delta, 0, Some(key.as_bytes()), value.map(str::as_bytes));
+        }
+        let header =
+            BatchHeader { max_timestamp: timestamp, ..batch(timestamp, &vec![""; pairs.len()]).header };
+        Batch::pack(header, codec, &records).unwrap()
     }
 
     pub fn bytes(batch: &Batch) -> Vec<u8> {

@@ -5,12 +5,29 @@ use kacrab_protocol::primitives::write_unsigned_varint;
 
 use super::{ErrorCode, KafkaString, KafkaUuid};
 
+/// Earlier versions carry message sets, and know nothing of transactions.
+pub const BATCHES_FROM: i16 = 4;
 const FLEXIBLE_FROM: i16 = 12;
 pub const TOPIC_IDS_FROM: i16 = 13;
 
 /// Records that stay where they are until the reply is written.
 pub trait RecordSource {
     fn size_bytes(&self) -> usize;
+}
+
+pub enum Payload<R> {
+    Stored(R),
+    /// For a client that reads an older message format.
+    Converted(Vec<u8>),
+}
+
+impl<R: RecordSource> Payload<R> {
+    pub fn size_bytes(&self) -> usize {
+        match self {
+            Self::Stored(records) => records.size_bytes(),
+            Self::Converted(bytes) => bytes.len(),
+        }
+    }
 }
 
 pub struct FetchedTopic<R> {
@@ -25,12 +42,22 @@ pub struct FetchedPartition<R> {
     pub high_watermark: i64,
     pub last_stable_offset: i64,
     pub log_start_offset: i64,
-    pub records: Option<R>,
+    /// The producer id and first offset of each aborted transaction that the records overlap.
+    pub aborted: Vec<(i64, i64)>,
+    pub records: Option<Payload<R>>,
 }
 
 impl<R> FetchedPartition<R> {
     pub fn refused(index: i32, error: ErrorCode) -> Self {
-        Self { index, error, high_watermark: -1, last_stable_offset: -1, log_start_offset: -1, records: None }
+        Self {
+            index,
+            error,
+            high_watermark: -1,
+            last_stable_offset: -1,
+            log_start_offset: -1,
+            aborted: Vec::new(),
+            records: None,
+        }
     }
 }
 
@@ -55,8 +82,12 @@ pub fn encode<R: RecordSource>(
         for partition in topic.partitions {
             writer.partition(&partition);
             // Never null: librdkafka cannot parse a length of -1 here.
-            writer.length(partition.records.as_ref().map_or(0, R::size_bytes));
-            splices.extend(partition.records.map(|records| (writer.out.len(), records)));
+            writer.length(partition.records.as_ref().map_or(0, Payload::size_bytes));
+            match partition.records {
+                Some(Payload::Stored(records)) => splices.push((writer.out.len(), records)),
+                Some(Payload::Converted(bytes)) => writer.out.put_slice(&bytes),
+                None => {}
+            }
             writer.end_struct();
         }
         writer.end_struct();
@@ -101,11 +132,19 @@ impl Writer<'_> {
         self.out.put_i32(partition.index);
         self.out.put_i16(partition.error.code());
         self.out.put_i64(partition.high_watermark);
+        if self.version < BATCHES_FROM {
+            return;
+        }
         self.out.put_i64(partition.last_stable_offset);
         if self.version >= 5 {
             self.out.put_i64(partition.log_start_offset);
         }
-        self.length(0); // Aborted transactions.
+        self.length(partition.aborted.len());
+        for &(producer_id, first_offset) in &partition.aborted {
+            self.out.put_i64(producer_id);
+            self.out.put_i64(first_offset);
+            self.end_struct();
+        }
         if self.version >= 11 {
             self.out.put_i32(-1); // No preferred read replica.
         }

@@ -1,10 +1,13 @@
-//! Kafka's bytes: frames, record batches and compression.
+//! Kafka's bytes: frames, record batches, compression, and what older clients send in their place.
 
 pub mod batch;
 pub mod compression;
 pub mod fetch_reply;
 pub mod frame;
+pub mod marker;
 mod message;
+pub mod message_set;
+pub mod old_versions;
 pub mod records;
 
 pub use kacrab_protocol::generated::{self as messages, ApiKey, ErrorCode};
@@ -18,6 +21,25 @@ pub enum WireError {
     Codec(#[from] kacrab_protocol::ProtocolError),
     #[error("{0}")]
     Malformed(&'static str),
+}
+
+impl From<kacrab_protocol::string::StringError> for WireError {
+    fn from(error: kacrab_protocol::string::StringError) -> Self {
+        Self::Codec(error.into())
+    }
+}
+
+impl From<kacrab_protocol::primitives::PrimitiveError> for WireError {
+    fn from(error: kacrab_protocol::primitives::PrimitiveError) -> Self {
+        Self::Codec(error.into())
+    }
+}
+
+/// The topics in a classic consumer's subscription, which every version of it starts with.
+pub fn subscribed_topics(mut metadata: bytes::Bytes) -> Result<Vec<String>, WireError> {
+    let _version = kacrab_protocol::read_i16(&mut metadata)?;
+    let count = kacrab_protocol::read_i32(&mut metadata)?;
+    (0..count).map(|_| Ok(kacrab_protocol::read_string(&mut metadata)?.to_string())).collect()
 }
 
 /// A protocol string, cut to the length that every request version can carry.

@@ -7,8 +7,9 @@ pub struct Record<'a> {
     pub offset: i64,
     pub timestamp: i64,
     pub key: Option<&'a [u8]>,
-    #[cfg(test)]
     pub value: Option<&'a [u8]>,
+    /// Key, value and headers, still encoded.
+    content: &'a [u8],
 }
 
 /// Yields the records that the header counts, then an error if bytes are left over.
@@ -28,8 +29,9 @@ impl<'a> Records<'a> {
         let _attributes = fields.split_off_first()?;
         let timestamp = self.header.base_timestamp.checked_add(take_varint(&mut fields)?)?;
         let offset = self.header.base_offset.checked_add(take_varint(&mut fields)?)?;
+        let content = fields;
         let key = take_field(&mut fields)?;
-        let _value = take_field(&mut fields)?;
+        let value = take_field(&mut fields)?;
         for _ in 0..u32::try_from(take_varint(&mut fields)?).ok()? {
             take_field(&mut fields)??;
             take_field(&mut fields)?;
@@ -38,8 +40,8 @@ impl<'a> Records<'a> {
             offset,
             timestamp: if self.header.has_log_append_time() { self.header.max_timestamp } else { timestamp },
             key,
-            #[cfg(test)]
-            value: _value,
+            value,
+            content,
         })
     }
 }
@@ -82,8 +84,30 @@ fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     }
 }
 
+fn put_varint(out: &mut Vec<u8>, value: i64) {
+    let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
+    while zigzag >= 0x80 {
+        out.push(zigzag as u8 | 0x80);
+        zigzag >>= 7;
+    }
+    out.push(zigzag as u8);
+}
+
+fn put_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
+    put_varint(out, field.map_or(-1, |bytes| bytes.len() as i64));
+    out.extend_from_slice(field.unwrap_or_default());
+}
+
+fn put_content(out: &mut Vec<u8>, offset_delta: i64, timestamp_delta: i64, content: &[u8]) {
+    let mut front = vec![0];
+    put_varint(&mut front, timestamp_delta);
+    put_varint(&mut front, offset_delta);
+    put_varint(out, (front.len() + content.len()) as i64);
+    out.extend_from_slice(&front);
+    out.extend_from_slice(content);
+}
+
 /// Encodes a record that has no headers.
-#[cfg(test)]
 pub fn put_record(
     out: &mut Vec<u8>,
     offset_delta: i32,
@@ -91,25 +115,19 @@ pub fn put_record(
     key: Option<&[u8]>,
     value: Option<&[u8]>,
 ) {
-    fn put_varint(out: &mut Vec<u8>, value: i64) {
-        let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
-        while zigzag >= 0x80 {
-            out.push(zigzag as u8 | 0x80);
-            zigzag >>= 7;
-        }
-        out.push(zigzag as u8);
+    let mut content = Vec::new();
+    put_field(&mut content, key);
+    put_field(&mut content, value);
+    put_varint(&mut content, 0);
+    put_content(out, offset_delta.into(), timestamp_delta, &content);
+}
+
+impl Record<'_> {
+    /// Encodes this record, headers and all, for the batch that `header` describes.
+    pub fn put(&self, out: &mut Vec<u8>, header: &BatchHeader) {
+        let timestamp_delta = self.timestamp.saturating_sub(header.base_timestamp);
+        put_content(out, self.offset - header.base_offset, timestamp_delta, self.content);
     }
-    fn put_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
-        put_varint(out, field.map_or(-1, |bytes| bytes.len() as i64));
-        out.extend(field.unwrap_or_default());
-    }
-    let mut fields = vec![0];
-    put_varint(&mut fields, timestamp_delta);
-    put_varint(&mut fields, offset_delta.into());
-    put_field(&mut fields, key);
-    put_field(&mut fields, value);
-    put_varint(&mut fields, 0);
-    put_field(out, Some(&fields));
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
-//! incrementalAlterConfigs. One resource's changes succeed or fail together.
+//! incrementalAlterConfigs and alterConfigs. One resource's changes succeed or fail together.
 
 use std::collections::HashSet;
 
 use super::{AdminManager, Resource};
 use crate::broker::Refusal;
+use crate::broker::groups::consumer::GroupTiming;
 use crate::broker::topic::TopicRecord;
-use crate::configs::{ConfigMap, Key, Layers, ValueType, broker_key, list_items, topic_key};
+use crate::configs::{ConfigMap, GROUP_KEYS, Key, Layers, ValueType, broker_key, list_items, topic_key};
 use crate::wire::ErrorCode;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,16 +32,35 @@ pub struct Change {
     pub value: Option<String>,
 }
 
+/// What changes are applied to, given the present configs.
+type Basis = fn(&ConfigMap) -> ConfigMap;
+
 impl AdminManager<'_> {
     pub fn alter_configs(&self, resource: Resource<'_>, changes: &[Change]) -> Result<(), Refusal> {
+        self.change_configs(resource, ConfigMap::clone, changes)
+    }
+
+    /// Whatever `changes` does not set goes back to its default.
+    pub fn replace_configs(&self, resource: Resource<'_>, changes: &[Change]) -> Result<(), Refusal> {
+        self.change_configs(resource, |_| ConfigMap::new(), changes)
+    }
+
+    fn change_configs(
+        &self,
+        resource: Resource<'_>,
+        basis: Basis,
+        changes: &[Change],
+    ) -> Result<(), Refusal> {
         check_shape(changes)?;
         let mut broker_layers = self.broker.admin.lock();
         let mut next = broker_layers.clone();
         let layer = match resource {
-            Resource::Topic(name) => return self.alter_topic(name, changes),
+            Resource::Topic(name) => return self.alter_topic(name, basis, changes),
+            Resource::Group(id) => return self.alter_group(id, basis, changes),
             Resource::Broker => &mut next.broker,
             Resource::ClusterDefault => &mut next.cluster_default,
         };
+        *layer = basis(layer);
         for change in changes {
             let key = broker_key(&change.name).filter(|key| key.dynamic).ok_or_else(|| {
                 Refusal::invalid_request(format!("Cannot update this config dynamically: {}", change.name))
@@ -61,14 +81,38 @@ impl AdminManager<'_> {
         Ok(())
     }
 
-    fn alter_topic(&self, name: &str, changes: &[Change]) -> Result<(), Refusal> {
+    fn alter_group(&self, id: &str, basis: Basis, changes: &[Change]) -> Result<(), Refusal> {
+        let invalid = |message: String| Refusal::new(ErrorCode::InvalidConfig, message);
+        let coordinator = self.broker.coordinator(self.space);
+        let mut configs = basis(&coordinator.group_configs(id));
+        for change in changes {
+            let key = GROUP_KEYS.iter().find(|key| key.name == change.name);
+            let key = key.ok_or_else(|| invalid(format!("Unknown group config name: {}", change.name)))?;
+            apply(&mut configs, key, change).map_err(invalid)?;
+        }
+        let timing = GroupTiming::new(&configs, &self.space.layers());
+        if timing.session_timeout_ms <= timing.heartbeat_interval_ms {
+            return Err(invalid(
+                "consumer.session.timeout.ms must be greater than consumer.heartbeat.interval.ms.".to_owned(),
+            ));
+        }
+        if !self.validate_only {
+            coordinator
+                .set_group_configs(id, configs)
+                .map_err(|code| Refusal::new(code, "The group's configs could not be stored."))?;
+            coordinator.sync()?;
+        }
+        Ok(())
+    }
+
+    fn alter_topic(&self, name: &str, basis: Basis, changes: &[Change]) -> Result<(), Refusal> {
         if name.is_empty() {
             return Err(Refusal::invalid_request("Default topic resources are not allowed."));
         }
         let (layers, topic) = (self.space.layers(), self.space.named_topic(name));
         // As in Kafka, a bad value is reported before a missing topic.
         let current = topic.as_ref().map(|topic| topic.record.overrides.clone()).unwrap_or_default();
-        let wanted = apply_topic_changes(current.configs.clone(), changes, &layers)?;
+        let wanted = apply_topic_changes(basis(&current.configs), changes, &layers)?;
         let topic = topic?;
         let overrides = self.space.rules().admit(name, &current, wanted, &layers)?;
         self.commit_topic(topic.id, TopicRecord { overrides, ..topic.record.clone() }, &topic.partitions)

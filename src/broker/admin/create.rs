@@ -171,7 +171,7 @@ fn check_assignments(new: &NewTopic) -> Result<(), Refusal> {
     new.assignments.iter().try_for_each(|(_, brokers)| check_brokers(brokers))
 }
 
-fn check_brokers(brokers: &[i32]) -> Result<(), Refusal> {
+pub fn check_brokers(brokers: &[i32]) -> Result<(), Refusal> {
     if brokers != [NODE_ID] {
         let message =
             format!("The sandbox is the one broker {NODE_ID}, and a partition was assigned to {brokers:?}.");

@@ -11,8 +11,8 @@ mod plan;
 use std::sync::Arc;
 
 pub use alter::{Change, Operation};
-pub use create::{NewTopic, check_topic_name};
-pub use describe::Resource;
+pub use create::{NewTopic, check_brokers, check_topic_name};
+pub use describe::{GROUP_RESOURCE, Resource};
 
 use super::layout::{TOPIC_FILE, folder_name};
 use super::partition::Partition;

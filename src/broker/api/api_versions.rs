@@ -16,9 +16,12 @@ pub fn handle(_: &Call<'_>, _: ApiVersionsRequestData) -> ApiVersionsResponseDat
 }
 
 fn advertise((key, versions): &(ApiKey, RangeInclusive<i16>)) -> ApiVersion {
-    // As Kafka 4 does: librdkafka before 2.11.1 stops compressing unless Produce starts at 0.
-    let min_version = if *key == ApiKey::Produce { 0 } else { *versions.start() };
-    ApiVersion { api_key: *key as i16, min_version, max_version: *versions.end(), ..Default::default() }
+    ApiVersion {
+        api_key: *key as i16,
+        min_version: *versions.start(),
+        max_version: *versions.end(),
+        ..Default::default()
+    }
 }
 
 /// A client that is newer than the broker gets a version 0 answer, and tries again.

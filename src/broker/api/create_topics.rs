@@ -11,7 +11,7 @@ use crate::wire::messages::create_topics_request::{CreatableTopic, CreateTopicsR
 use crate::wire::messages::create_topics_response::*;
 use crate::wire::text;
 
-pub const VERSIONS: RangeInclusive<i16> = 2..=7;
+pub const VERSIONS: RangeInclusive<i16> = 0..=7;
 
 pub fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> CreateTopicsResponseData {
     let admin = call.admin().validate_only(request.validate_only);

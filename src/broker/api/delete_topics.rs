@@ -11,7 +11,7 @@ use crate::wire::messages::DeleteTopicsRequestData;
 use crate::wire::messages::delete_topics_response::*;
 use crate::wire::{ErrorCode, KafkaString, KafkaUuid, text};
 
-pub const VERSIONS: RangeInclusive<i16> = 1..=6;
+pub const VERSIONS: RangeInclusive<i16> = 0..=6;
 
 type Target = (Option<KafkaString>, KafkaUuid);
 

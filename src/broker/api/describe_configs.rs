@@ -4,13 +4,14 @@ use std::ops::RangeInclusive;
 
 use super::Call;
 use crate::broker::Refusal;
-use crate::broker::admin::Resource;
-use crate::configs::{Entry, Synonym};
+use crate::broker::admin::{GROUP_RESOURCE, Resource};
+use crate::configs::{Entry, Source, Synonym};
 use crate::wire::messages::DescribeConfigsRequestData;
 use crate::wire::messages::describe_configs_response::*;
 use crate::wire::text;
 
-pub const VERSIONS: RangeInclusive<i16> = 1..=4;
+pub const VERSIONS: RangeInclusive<i16> = 0..=4;
+const GROUP_SOURCE: i8 = 8;
 
 pub fn handle(call: &Call<'_>, request: DescribeConfigsRequestData) -> DescribeConfigsResponseData {
     let results = request.resources.iter().map(|asked| {
@@ -25,25 +26,34 @@ pub fn handle(call: &Call<'_>, request: DescribeConfigsRequestData) -> DescribeC
             error_message,
             resource_type: asked.resource_type,
             resource_name: asked.resource_name.clone(),
-            configs: entries.map(|entry| encode(entry, &request)).collect(),
+            configs: entries.map(|entry| encode(entry, asked.resource_type, &request)).collect(),
             ..Default::default()
         }
     });
     DescribeConfigsResponseData { results: results.collect(), ..Default::default() }
 }
 
-fn encode(entry: Entry, request: &DescribeConfigsRequestData) -> DescribeConfigsResourceResult {
+fn encode(
+    entry: Entry,
+    resource_type: i8,
+    request: &DescribeConfigsRequestData,
+) -> DescribeConfigsResourceResult {
+    // A group's overrides are layered as a topic's are, but have a source number of their own.
+    let number = |source: Source| match (source, resource_type) {
+        (Source::Topic, GROUP_RESOURCE) => GROUP_SOURCE,
+        _ => source as i8,
+    };
     let synonym = |synonym: Synonym| DescribeConfigsSynonym {
         name: text(synonym.name),
         value: synonym.value.map(text),
-        source: synonym.source as i8,
+        source: number(synonym.source),
         ..Default::default()
     };
     DescribeConfigsResourceResult {
         name: text(entry.name),
         value: entry.value.map(text),
         read_only: entry.read_only,
-        config_source: entry.source as i8,
+        config_source: number(entry.source),
         is_sensitive: entry.sensitive,
         synonyms: entry.synonyms.into_iter().filter(|_| request.include_synonyms).map(synonym).collect(),
         config_type: entry.value_type as i8,

@@ -8,7 +8,7 @@ use crate::wire::messages::DescribeLogDirsRequestData;
 use crate::wire::messages::describe_log_dirs_response::*;
 use crate::wire::text;
 
-pub const VERSIONS: RangeInclusive<i16> = 1..=4;
+pub const VERSIONS: RangeInclusive<i16> = 0..=4;
 
 pub fn handle(call: &Call<'_>, request: DescribeLogDirsRequestData) -> DescribeLogDirsResponseData {
     let space = &call.session.space;

@@ -7,19 +7,20 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Answer, Call};
+use super::{Answer, Call, converted_fetch, isolation};
 use crate::broker::Refusal;
 use crate::broker::net::{Hangup, Reply};
 use crate::broker::topic::Topic;
 use crate::limits::FETCH_BYTES_MAX;
-use crate::storage::FileRange;
+use crate::storage::{FileRange, Isolation};
 use crate::wire::ErrorCode;
 use crate::wire::compression::Codec;
-use crate::wire::fetch_reply::{self, FetchedPartition, FetchedTopic, TOPIC_IDS_FROM};
+use crate::wire::fetch_reply::{self, BATCHES_FROM, FetchedPartition, FetchedTopic, Payload, TOPIC_IDS_FROM};
 use crate::wire::frame::RequestHeader;
 use crate::wire::messages::fetch_request::{FetchPartition, FetchRequestData, FetchTopic};
 
-pub const VERSIONS: RangeInclusive<i16> = 4..=18;
+/// Version 0 is Kafka 0.8's.
+pub const VERSIONS: RangeInclusive<i16> = 1..=18;
 const ZSTD_FROM: i16 = 10;
 
 pub struct Fetched {
@@ -38,6 +39,7 @@ pub async fn handle(call: &Call<'_>, request: FetchRequestData) -> Fetched {
         let mut pass = Pass {
             call,
             waiter: &waiter,
+            isolation: isolation(request.isolation_level),
             room_bytes,
             found_bytes: 0,
             must_answer: request.topics.is_empty(),
@@ -55,10 +57,19 @@ pub async fn handle(call: &Call<'_>, request: FetchRequestData) -> Fetched {
     }
 }
 
+/// How much one partition may add to a reply.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub max_bytes: usize,
+    /// The first batch of a reply is sent whatever its size, or the reader would be stuck on it.
+    pub at_least_one: bool,
+}
+
 /// One look at every partition asked for.
 struct Pass<'a> {
     call: &'a Call<'a>,
     waiter: &'a Arc<Notify>,
+    isolation: Isolation,
     room_bytes: usize,
     found_bytes: usize,
     /// There is an error, or more to read than fits, so waiting would gain nothing.
@@ -90,9 +101,8 @@ impl Pass<'_> {
         topic: &Topic,
         asked: &FetchPartition,
     ) -> Result<FetchedPartition<FileRange>, Refusal> {
-        let log = topic
-            .partition_in_epoch(asked.partition, asked.current_leader_epoch)?
-            .log_watched_by(self.waiter)?;
+        let partition = topic.partition_in_epoch(asked.partition, asked.current_leader_epoch)?;
+        let log = partition.log_watched_by(self.waiter)?;
         if !(log.start_offset()..=log.end_offset()).contains(&asked.fetch_offset) {
             return Err(Refusal::new(ErrorCode::OffsetOutOfRange, "The offset is outside the log."));
         }
@@ -103,19 +113,29 @@ impl Pass<'_> {
             ));
         }
         let max_bytes = (asked.partition_max_bytes.max(0) as usize).min(self.room_bytes);
-        // The first batch of a reply is sent whatever its size, or the reader would be stuck on it.
-        let read = log.read(asked.fetch_offset, max_bytes, self.found_bytes == 0)?;
-        let size_bytes = read.records.as_ref().map_or(0, |range| range.size_bytes);
+        let limit = Limit { max_bytes, at_least_one: self.found_bytes == 0 };
+        let (records, aborted, reaches_end, log) = if self.call.version < BATCHES_FROM {
+            // Converting takes time, which producers should not have to wait for.
+            drop(log);
+            let (set, reaches_end) =
+                converted_fetch::read(partition, asked.fetch_offset, limit, self.call.version)?;
+            (Some(Payload::Converted(set)), Vec::new(), reaches_end, partition.log()?)
+        } else {
+            let read = log.read(asked.fetch_offset, limit.max_bytes, limit.at_least_one, self.isolation)?;
+            (read.records.map(Payload::Stored), read.aborted, read.reaches_end, log)
+        };
+        let size_bytes = records.as_ref().map_or(0, Payload::size_bytes);
         self.found_bytes += size_bytes;
         self.room_bytes = self.room_bytes.saturating_sub(size_bytes);
-        self.must_answer |= !read.reaches_end;
+        self.must_answer |= !reaches_end;
         Ok(FetchedPartition {
             index: asked.partition,
             error: ErrorCode::None,
             high_watermark: log.end_offset(),
-            last_stable_offset: log.end_offset(),
+            last_stable_offset: log.visible_end(Isolation::Committed),
             log_start_offset: log.start_offset(),
-            records: read.records,
+            aborted,
+            records,
         })
     }
 }

@@ -4,27 +4,44 @@ use std::ops::RangeInclusive;
 
 use super::Call;
 use crate::broker::NODE_ID;
-use crate::wire::KafkaString;
 use crate::wire::messages::FindCoordinatorRequestData;
 use crate::wire::messages::find_coordinator_response::{Coordinator, FindCoordinatorResponseData};
+use crate::wire::{ErrorCode, KafkaString, text};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=6;
 const BATCHED_FROM: i16 = 4;
+/// For groups and for transactions. The third kind belongs to share groups.
+const KEY_TYPES: RangeInclusive<i8> = 0..=1;
 
 pub fn handle(call: &Call<'_>, request: FindCoordinatorRequestData) -> FindCoordinatorResponseData {
-    let (host, port) = (call.session.advertised.host.clone(), call.session.advertised.port.into());
-    if call.version < BATCHED_FROM {
-        return FindCoordinatorResponseData { node_id: NODE_ID, host, port, ..Default::default() };
-    }
-    let coordinator = |key: KafkaString| Coordinator {
-        key,
-        node_id: NODE_ID,
-        host: host.clone(),
-        port,
-        ..Default::default()
+    let advertised = &call.session.advertised;
+    let found = match KEY_TYPES.contains(&request.key_type) {
+        true => Coordinator {
+            node_id: NODE_ID,
+            host: advertised.host.clone(),
+            port: advertised.port.into(),
+            ..Default::default()
+        },
+        false => Coordinator {
+            node_id: -1,
+            port: -1,
+            error_code: ErrorCode::InvalidRequest.code(),
+            error_message: Some(text("The sandbox coordinates consumer groups and transactions only.")),
+            ..Default::default()
+        },
     };
-    FindCoordinatorResponseData {
-        coordinators: request.coordinator_keys.into_iter().map(coordinator).collect(),
-        ..Default::default()
+    if call.version < BATCHED_FROM {
+        let Coordinator { node_id, host, port, error_code, error_message, .. } = found;
+        return FindCoordinatorResponseData {
+            node_id,
+            host,
+            port,
+            error_code,
+            error_message,
+            ..Default::default()
+        };
     }
+    let coordinators =
+        request.coordinator_keys.into_iter().map(|key: KafkaString| Coordinator { key, ..found.clone() });
+    FindCoordinatorResponseData { coordinators: coordinators.collect(), ..Default::default() }
 }

@@ -1,25 +1,31 @@
-//! InitProducerId, for idempotent producers. A transactional id is refused.
+//! InitProducerId, for idempotent and transactional producers.
 
 use std::ops::RangeInclusive;
 
-use super::Call;
-use crate::broker::Refusal;
+use super::{Call, borrowed, code_of, fenced_as_of};
+use crate::broker::transactions::Producer;
 use crate::wire::ErrorCode;
 use crate::wire::batch::NO_PRODUCER;
 use crate::wire::messages::{InitProducerIdRequestData, InitProducerIdResponseData};
 
+/// Version 6 belongs to two-phase commits.
 pub const VERSIONS: RangeInclusive<i16> = 0..=5;
+const FENCED_FROM: i16 = 4;
 
 pub fn handle(call: &Call<'_>, request: InitProducerIdRequestData) -> InitProducerIdResponseData {
-    let broker = &call.session.broker;
-    let result = match request.transactional_id {
-        Some(id) => {
-            tracing::warn!("the transactional id {id} was refused: the sandbox does not serve transactions");
-            Err(Refusal::new(ErrorCode::UnsupportedVersion, "The sandbox does not serve transactions."))
-        }
-        None => broker.producer_ids.next(&broker.files).map_err(Refusal::from),
+    let known = Some(Producer { id: request.producer_id, epoch: request.producer_epoch })
+        .filter(|known| known.id != NO_PRODUCER);
+    let result = match borrowed(&request.transactional_id) {
+        _ if known.is_some() != (request.producer_epoch != -1) => Err(ErrorCode::InvalidRequest),
+        Some(id) => call.coordinator().start_producer(id, request.transaction_timeout_ms, known),
+        None => call.coordinator().new_producer(),
     };
-    let (error_code, _) = Refusal::fields(&result);
-    let (producer_id, producer_epoch) = result.map_or((NO_PRODUCER, -1), |id| (id, 0));
-    InitProducerIdResponseData { error_code, producer_id, producer_epoch, ..Default::default() }
+    let result = result.map_err(fenced_as_of(call.version >= FENCED_FROM));
+    let producer = result.unwrap_or(Producer { id: NO_PRODUCER, epoch: -1 });
+    InitProducerIdResponseData {
+        error_code: code_of(&result),
+        producer_id: producer.id,
+        producer_epoch: producer.epoch,
+        ..Default::default()
+    }
 }

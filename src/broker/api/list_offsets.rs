@@ -2,15 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Call, repeated};
+use super::{Call, isolation, repeated};
 use crate::broker::Refusal;
-use crate::storage::TimedOffset;
+use crate::storage::{Isolation, TimedOffset};
 use crate::wire::ErrorCode;
 use crate::wire::batch::NO_TIMESTAMP;
 use crate::wire::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsRequestData};
 use crate::wire::messages::list_offsets_response::*;
 
-pub const VERSIONS: RangeInclusive<i16> = 1..=10;
+pub const VERSIONS: RangeInclusive<i16> = 0..=10;
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
@@ -27,7 +27,7 @@ pub fn handle(call: &Call<'_>, request: ListOffsetsRequestData) -> ListOffsetsRe
         let answer = |asked: &ListOffsetsPartition| {
             let result = match twice.contains(&(topic.name.as_str(), asked.partition_index)) {
                 true => Err(Refusal::invalid_request("The partition is listed twice.")),
-                false => look_up(call, topic.name.as_str(), asked),
+                false => look_up(call, topic.name.as_str(), asked, isolation(request.isolation_level)),
             };
             let (error_code, _) = Refusal::fields(&result);
             let found = result.ok().flatten();
@@ -53,18 +53,23 @@ fn look_up(
     call: &Call<'_>,
     name: &str,
     asked: &ListOffsetsPartition,
+    isolation: Isolation,
 ) -> Result<Option<TimedOffset>, Refusal> {
     let topic = call.session.space.named_topic(name)?;
     let log = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?.log()?;
     let edge = |offset: i64| {
         Some(TimedOffset { offset, timestamp: NO_TIMESTAMP, leader_epoch: topic.record.leader_epoch })
     };
+    let end_offset = log.visible_end(isolation);
+    let is_visible = |found: &TimedOffset| found.offset < end_offset;
     Ok(match (asked.timestamp, call.version) {
-        (LATEST, _) => edge(log.end_offset()),
+        (LATEST, _) => edge(end_offset),
         (EARLIEST, _) | (EARLIEST_LOCAL, 8..) => edge(log.start_offset()),
-        (GREATEST_TIMESTAMP, 7..) => log.find_greatest_time()?,
+        (GREATEST_TIMESTAMP, 7..) => log.find_greatest_time()?.filter(is_visible),
         (LATEST_TIERED, 9..) => None,
-        (timestamp @ 0.., _) => log.find_time(timestamp)?,
+        // Version 0 asks where to start so as to miss nothing, and so always gets an offset.
+        (timestamp @ 0.., 0) => log.find_time(timestamp)?.or(edge(end_offset)),
+        (timestamp @ 0.., _) => log.find_time(timestamp)?.filter(is_visible),
         _ => {
             return Err(Refusal::new(
                 ErrorCode::UnsupportedVersion,

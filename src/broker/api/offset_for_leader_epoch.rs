@@ -7,7 +7,7 @@ use crate::broker::Refusal;
 use crate::wire::messages::offset_for_leader_epoch_request::*;
 use crate::wire::messages::offset_for_leader_epoch_response::*;
 
-pub const VERSIONS: RangeInclusive<i16> = 2..=4;
+pub const VERSIONS: RangeInclusive<i16> = 0..=4;
 
 pub fn handle(call: &Call<'_>, request: OffsetForLeaderEpochRequestData) -> OffsetForLeaderEpochResponseData {
     let topics = request.topics.into_iter().map(|topic| {

@@ -2,22 +2,24 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Answer, Call, off_runtime};
+use super::{Answer, Call, borrowed, off_runtime};
 use crate::broker::Refusal;
 use crate::broker::net::{Hangup, Reply};
 use crate::broker::topic::Topic;
+use crate::broker::transactions::Producer;
 use crate::broker::validation::admit_batch;
-use crate::wire::ErrorCode;
-use crate::wire::batch::{BatchHeader, NO_TIMESTAMP};
+use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
 use crate::wire::compression::Codec;
 use crate::wire::frame::RequestHeader;
 use crate::wire::messages::produce_request::{PartitionProduceData, ProduceRequestData};
 use crate::wire::messages::produce_response::{
     PartitionProduceResponse, ProduceResponseData, TopicProduceResponse,
 };
+use crate::wire::{ErrorCode, message_set};
 
 /// Version 12 belongs to the newer transaction protocol.
-pub const VERSIONS: RangeInclusive<i16> = 3..=11;
+pub const VERSIONS: RangeInclusive<i16> = 0..=11;
+const BATCHES_ONLY_FROM: i16 = 3;
 const ZSTD_FROM: i16 = 7;
 
 pub struct Produced {
@@ -26,6 +28,7 @@ pub struct Produced {
 }
 
 pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
+    let transactional_id = borrowed(&request.transactional_id);
     let responses = request.topic_data.into_iter().map(|data| {
         let topic = match request.acks {
             -1..=1 => call.session.space.named_topic(data.name.as_str()),
@@ -35,7 +38,7 @@ pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
             )),
         };
         let answer = |partition: &PartitionProduceData| {
-            let result = topic.clone().and_then(|topic| append(call, &topic, partition));
+            let result = topic.clone().and_then(|topic| append(call, &topic, partition, transactional_id));
             let (error_code, error_message) = Refusal::fields(&result);
             let refused = || PartitionProduceResponse { base_offset: -1, ..Default::default() };
             PartitionProduceResponse {
@@ -56,21 +59,34 @@ fn append(
     call: &Call<'_>,
     topic: &Topic,
     data: &PartitionProduceData,
+    transactional_id: Option<&str>,
 ) -> Result<PartitionProduceResponse, Refusal> {
     let (partition, now_ms) = (topic.partition(data.index)?, call.now_ms());
     let bytes = data.records.as_deref().unwrap_or_default();
-    if call.version < ZSTD_FROM && BatchHeader::parse(bytes)?.codec()? == Codec::Zstd {
+    let batch = match call.version < BATCHES_ONLY_FROM && message_set::is_message_set(bytes) {
+        true => message_set::to_batch(bytes)?,
+        false => sole_batch(bytes)?,
+    };
+    if call.version < ZSTD_FROM && batch.header.codec()? == Codec::Zstd {
         return Err(Refusal::new(
             ErrorCode::UnsupportedCompressionType,
             "zstd needs Produce version 7 or later.",
         ));
     }
-    let mut batch = admit_batch(bytes, &topic.rules, now_ms)?;
+    let mut batch = admit_batch(batch, &topic.rules, now_ms)?;
     batch.header.leader_epoch = topic.record.leader_epoch;
-    let appended = partition.append(&mut batch, &topic.rules, now_ms)?;
+    let appended = partition.append(&mut batch, &topic.rules, now_ms);
+    let appended = appended.map_err(|refusal| explain(call, refusal, &batch.header, transactional_id))?;
     call.session.broker.activity.note_append(batch.header.size_bytes);
     if appended.needs_sync {
         off_runtime(|| partition.sync(now_ms, false))?;
+    }
+    // The producer waits, which keeps it from outrunning compaction.
+    if appended.needs_cleaning
+        && let Err(error) =
+            off_runtime(|| partition.clean(&topic.rules, now_ms, &call.session.broker.is_stopping))
+    {
+        tracing::error!("a partition of {} could not be held to its size: {error}", topic.record.name);
     }
     Ok(PartitionProduceResponse {
         base_offset: appended.base_offset,
@@ -82,6 +98,40 @@ fn append(
         log_start_offset: appended.log_start_offset,
         ..Default::default()
     })
+}
+
+fn sole_batch(bytes: &[u8]) -> Result<Batch<'_>, Refusal> {
+    let batch = Batch::parse(bytes)?;
+    if batch.header.size_bytes != bytes.len() {
+        return Err(Refusal::new(
+            ErrorCode::InvalidRecord,
+            "A partition takes exactly one record batch per request.",
+        ));
+    }
+    Ok(batch)
+}
+
+/// A partition knows only that the producer has no transaction on it. The coordinator knows why.
+fn explain(
+    call: &Call<'_>,
+    refusal: Refusal,
+    header: &BatchHeader,
+    transactional_id: Option<&str>,
+) -> Refusal {
+    let Some(id) = transactional_id.filter(|_| refusal.code == ErrorCode::InvalidTxnState) else {
+        return refusal;
+    };
+    let producer = Producer { id: header.producer_id, epoch: header.producer_epoch };
+    match call.coordinator().inspect(|state| state.transactions.held_by(id, producer).err()) {
+        Some(ErrorCode::ProducerFenced) => Refusal::new(
+            ErrorCode::InvalidProducerEpoch,
+            "A newer producer has this transactional id, or the transaction has timed out.",
+        ),
+        Some(code @ ErrorCode::InvalidProducerIdMapping) => {
+            Refusal::new(code, "The transactional id does not have this producer id.")
+        }
+        _ => refusal,
+    }
 }
 
 impl Answer for Produced {

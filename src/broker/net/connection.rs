@@ -1,6 +1,7 @@
 //! One connection: requests are served one at a time, and answered in order.
 
 use std::future::poll_fn;
+use std::net::IpAddr;
 use std::pin::pin;
 use std::task::Poll;
 
@@ -20,12 +21,17 @@ const READ_BYTES_MAX: usize = MIB;
 
 struct Connection<S> {
     stream: S,
+    peer: IpAddr,
     inbox: BytesMut,
     outbox: Outbox,
 }
 
-pub async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, session: &Session) -> Result<(), Hangup> {
-    let mut connection = Connection { stream, inbox: BytesMut::new(), outbox: Outbox::default() };
+pub async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: IpAddr,
+    session: &Session,
+) -> Result<(), Hangup> {
+    let mut connection = Connection { stream, peer, inbox: BytesMut::new(), outbox: Outbox::default() };
     let outcome = connection.serve(session).await;
     // Requests ahead of a bad one were carried out, so their answers are still owed.
     if !matches!(outcome, Err(Hangup::Transport(_))) {
@@ -40,7 +46,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
         while let Some(mut frame) = self.next_frame().await? {
             let header = RequestHeader::decode(&mut frame)?;
             presence.get_or_insert_with(|| session.broker.clients.arrive(header.client_id.as_str()));
-            if let Some(reply) = self.answer(dispatch(session, &header, frame)).await? {
+            if let Some(reply) = self.answer(dispatch(session, self.peer, &header, frame)).await? {
                 self.outbox.push(reply, &mut self.stream).await?;
             }
         }

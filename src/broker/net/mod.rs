@@ -51,6 +51,8 @@ pub enum Hangup {
     Malformed(WireError),
     #[error("it asked for {0:?} version {1}, which the sandbox does not serve")]
     Unsupported(ApiKey, i16),
+    #[error("it fetches as Kafka 0.8 does; the sandbox serves clients from 0.9 on")]
+    TooOld,
     #[error("a write with acks=0 failed: {0}")]
     Unacknowledged(String),
     #[error("its answer could not be encoded: {0}")]
@@ -74,7 +76,7 @@ pub async fn serve_plain(listener: TcpListener, session: Session) {
         let session = session.clone();
         tokio::spawn(async move {
             let _ = stream.set_nodelay(true);
-            match connection::serve(stream, &session).await {
+            match connection::serve(stream, peer.ip(), &session).await {
                 Ok(()) => {}
                 Err(Hangup::Transport(error)) => tracing::debug!("the connection from {peer} ended: {error}"),
                 Err(reason) => tracing::warn!("closed the connection from {peer}: {reason}"),

@@ -13,7 +13,7 @@ const DELETE: i8 = 1;
 const APPEND: i8 = 2;
 
 impl TestClient {
-    fn alter(&mut self, resource_type: i8, name: &str, changes: &[(i8, &str, &str)]) -> ErrorCode {
+    pub(super) fn alter(&mut self, resource_type: i8, name: &str, changes: &[(i8, &str, &str)]) -> ErrorCode {
         let config = |(operation, name, value): &(i8, &str, &str)| {
             AlterableConfig::default()
                 .with_config_operation(*operation)
@@ -200,4 +200,23 @@ fn emptying_a_topic_frees_its_bytes_and_keeps_its_offsets() {
     assert_eq!((outcomes, size(&mut client)), ([(1, -1), (0, 1), (0, 2)], 0));
     let broker = broker.kill_and_restart();
     assert_eq!(broker.connect().produce("orders", &batch).base_offset, 2);
+}
+
+#[test]
+fn alter_configs_resets_what_it_leaves_out() {
+    use crate::wire::messages::alter_configs_request as legacy;
+    let broker = TestBroker::start(Plan::Open);
+    let mut client = broker.connect();
+    client.create("orders", 1, &[("retention.ms", "5")]);
+    let config = legacy::AlterableConfig::default().with_name(text("segment.ms")).with_value(Some(text("7")));
+    let resource = legacy::AlterConfigsResource {
+        resource_type: TOPIC,
+        resource_name: text("orders"),
+        configs: vec![config],
+        ..Default::default()
+    };
+    let request = legacy::AlterConfigsRequestData::default().with_resources(vec![resource]);
+    assert_eq!(client.call(2, &request).responses[0].error_code, 0);
+    assert_eq!(client.config("orders", "segment.ms"), ("7".to_owned(), 1));
+    assert_eq!(client.config("orders", "retention.ms"), ("604800000".to_owned(), 5));
 }

@@ -2,15 +2,15 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::broker::api::SERVED;
-use crate::wire::ApiKey;
 use crate::wire::messages::describe_configs_request::DescribeConfigsResource;
 use crate::wire::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use crate::wire::messages::metadata_request::MetadataRequestTopic;
 use crate::wire::messages::*;
+use crate::wire::{ApiKey, old_versions};
 
 fn at_every_version<R: Request>(client: &mut TestClient, request: impl Fn(i16) -> R) {
     let (_, versions) = SERVED.iter().find(|(key, _)| *key == R::KEY).unwrap();
-    for version in versions.clone() {
+    for version in versions.clone().filter(|version| old_versions::stand_in(R::KEY, *version).is_none()) {
         client.call(version, &request(version));
     }
 }
@@ -48,6 +48,16 @@ fn every_advertised_version_can_be_answered() {
     at_every_version(client, |_| InitProducerIdRequestData::default());
     at_every_version(client, |_| DescribeLogDirsRequestData::default());
     at_every_version(client, |_| DescribeClusterRequestData::default());
+    at_every_version(client, |_| DescribeGroupsRequestData::default().with_groups(names().into()));
+    at_every_version(client, |_| ConsumerGroupDescribeRequestData::default().with_group_ids(names().into()));
+    at_every_version(client, |_| DeleteGroupsRequestData::default().with_groups_names(names().into()));
+    at_every_version(client, |_| ListGroupsRequestData::default());
+    at_every_version(client, |_| ListTransactionsRequestData::default());
+    at_every_version(client, |_| ListConfigResourcesRequestData::default());
+    at_every_version(client, |_| ElectLeadersRequestData::default());
+    at_every_version(client, |_| AlterPartitionReassignmentsRequestData::default());
+    at_every_version(client, |_| DescribeAclsRequestData::default());
+    at_every_version(client, |_| DescribeClientQuotasRequestData::default());
 }
 
 #[test]
@@ -100,7 +110,7 @@ fn random_bodies_never_panic_a_handler() {
     proptest!(config, |(api in 0..SERVED.len(), version in 0i16..20, body in prop::collection::vec(byte, 0..80))| {
         let (key, versions) = &SERVED[api];
         let header = RequestHeader { key: *key, version: version % (versions.end() + 1), correlation_id: 1, client_id: text("") };
-        let handling = async { tokio::time::timeout(Duration::ZERO, crate::broker::api::dispatch(&session, &header, body.into())).await };
+        let handling = async { tokio::time::timeout(Duration::ZERO, crate::broker::api::dispatch(&session, [127, 0, 0, 1].into(), &header, body.into())).await };
         if let Ok(Err(hangup)) = broker._runtime.block_on(handling) {
             prop_assert!(!matches!(hangup, crate::broker::net::Hangup::Unanswerable(_)), "{header:?}: {hangup}");
         }

@@ -1,8 +1,14 @@
 //! The broker through real sockets, on a disk in memory and a clock that the test moves.
 
 mod admin;
+mod classic_groups;
+mod compaction;
 mod connections;
+mod consumer_groups;
+mod offsets;
+mod old_clients;
 mod records;
+mod transactions;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -70,6 +76,14 @@ impl TestBroker {
         Self::open(None, disk, clock)
     }
 
+    /// Moves the clock, and does what the background threads would.
+    fn wait(&self, ms: i64) {
+        self.clock.advance(ms);
+        self.broker.keep_deadlines();
+        self.broker.compact();
+        self.broker.apply_retention();
+    }
+
     fn connect(&self) -> TestClient {
         let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
@@ -83,10 +97,13 @@ struct TestClient {
 }
 
 impl TestClient {
-    fn send<R: Request>(&mut self, version: i16, request: &R) -> RequestHeader {
+    fn header<R: Request>(&mut self, version: i16) -> RequestHeader {
         self.sent += 1;
-        let header =
-            RequestHeader { key: R::KEY, version, correlation_id: self.sent, client_id: text("test") };
+        RequestHeader { key: R::KEY, version, correlation_id: self.sent, client_id: text("test") }
+    }
+
+    fn send<R: Request>(&mut self, version: i16, request: &R) -> RequestHeader {
+        let header = self.header::<R>(version);
         self.stream.write_all(&header.encode_request(request).unwrap()).unwrap();
         header
     }

@@ -1,0 +1,32 @@
+//! ListConfigResources: the topics, the broker, and the groups that have configs of their own.
+
+use std::ops::RangeInclusive;
+
+use super::Call;
+use crate::broker::NODE_ID;
+use crate::broker::admin::GROUP_RESOURCE;
+use crate::configs::{BROKER_RESOURCE, TOPIC_RESOURCE};
+use crate::wire::messages::ListConfigResourcesRequestData;
+use crate::wire::messages::list_config_resources_response::*;
+use crate::wire::text;
+
+/// Version 0 lists client-metrics subscriptions only, and there are none.
+pub const VERSIONS: RangeInclusive<i16> = 0..=1;
+
+pub fn handle(call: &Call<'_>, request: ListConfigResourcesRequestData) -> ListConfigResourcesResponseData {
+    let topics =
+        call.session.space.topics().into_iter().map(|topic| (TOPIC_RESOURCE, topic.record.name.clone()));
+    let groups: Vec<String> =
+        call.coordinator().inspect(|state| state.groups.configs.keys().cloned().collect());
+    let all = topics
+        .chain([(BROKER_RESOURCE, NODE_ID.to_string())])
+        .chain(groups.into_iter().map(|id| (GROUP_RESOURCE, id)));
+    let types = &request.resource_types;
+    let wanted = all.filter(|(kind, _)| call.version > 0 && (types.is_empty() || types.contains(kind)));
+    let resources = wanted.map(|(resource_type, name)| ConfigResource {
+        resource_name: text(name),
+        resource_type,
+        ..Default::default()
+    });
+    ListConfigResourcesResponseData { config_resources: resources.collect(), ..Default::default() }
+}

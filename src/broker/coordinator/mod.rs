@@ -1,0 +1,152 @@
+//! Runs a space's group and transaction state machines: gives them the time, stores their records
+//! in one journal, writes markers, and delivers replies.
+//!
+//! One lock covers it all, so a transaction and the offsets inside it end in one journal entry.
+//! It is taken before a partition's lock, never after, and is not held while a request waits.
+
+mod groups;
+mod transactions;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+
+use super::groups::{GroupRecord, Groups, Reply, Ticket};
+use super::transactions::{Transaction, Transactions};
+use super::{Broker, Space};
+use crate::configs::units::MINUTE_MS;
+use crate::storage::{Files, Journal};
+use crate::wire::ErrorCode;
+
+/// A journal entry is a JSON list of these.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Record {
+    Group(GroupRecord),
+    Transaction { id: String, state: Option<Transaction> },
+}
+
+#[derive(Default)]
+pub struct State {
+    pub groups: Groups,
+    pub transactions: Transactions,
+}
+
+impl State {
+    fn apply(&mut self, record: Record) {
+        match record {
+            Record::Group(record) => self.groups.apply(record),
+            Record::Transaction { id, state } => self.transactions.apply(id, state),
+        }
+    }
+
+    fn snapshot(&self) -> Vec<Record> {
+        let transactions = self.transactions.by_id.clone().into_iter();
+        let transactions = transactions.map(|(id, state)| Record::Transaction { id, state: Some(state) });
+        self.groups.snapshot().map(Record::Group).chain(transactions).collect()
+    }
+}
+
+pub struct Ledger {
+    state: State,
+    journal: Journal,
+    waiting: HashMap<Ticket, oneshot::Sender<Reply>>,
+    last_ticket: Ticket,
+}
+
+impl Ledger {
+    pub fn open(files: &Arc<Files>, path: PathBuf, now_ms: i64) -> io::Result<Self> {
+        let mut state = State::default();
+        let journal = Journal::open(files, path, |entry| {
+            serde_json::from_slice::<Vec<Record>>(entry)?.into_iter().for_each(|record| state.apply(record));
+            Ok(())
+        })?;
+        state.groups.by_id.values_mut().for_each(|group| group.membership.resume(now_ms));
+        Ok(Self { state, journal, waiting: HashMap::new(), last_ticket: 0 })
+    }
+
+    /// Clients retry on the error, which is the one Kafka gives when it cannot store.
+    fn write(&mut self, records: &[Record]) -> Result<(), ErrorCode> {
+        let written = serde_json::to_vec(records)
+            .map_err(io::Error::from)
+            .and_then(|entry| self.journal.append(&entry));
+        written.map_err(unavailable)
+    }
+}
+
+fn unavailable(error: io::Error) -> ErrorCode {
+    tracing::error!(
+        "a group or transaction could not be stored; check the data folder's free space: {error}"
+    );
+    ErrorCode::CoordinatorNotAvailable
+}
+
+pub struct Coordinator<'a> {
+    broker: &'a Broker,
+    space: &'a Space,
+    now_ms: i64,
+}
+
+impl Broker {
+    pub(super) fn coordinator<'a>(&'a self, space: &'a Space) -> Coordinator<'a> {
+        Coordinator { broker: self, space, now_ms: self.clock.now_ms() }
+    }
+}
+
+impl Coordinator<'_> {
+    pub fn inspect<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.space.ledger.lock().state)
+    }
+
+    /// Stores and applies all of the records, or none.
+    fn commit(
+        &self,
+        ledger: &mut Ledger,
+        records: impl IntoIterator<Item = Record>,
+    ) -> Result<(), ErrorCode> {
+        let records: Vec<Record> = records.into_iter().collect();
+        if !records.is_empty() {
+            ledger.write(&records)?;
+            records.into_iter().for_each(|record| ledger.state.apply(record));
+            self.broker.activity.note_change();
+        }
+        Ok(())
+    }
+
+    /// Blocks until the disk has everything stored so far.
+    pub fn sync(&self) -> io::Result<()> {
+        let job = {
+            let ledger = &mut *self.space.ledger.lock();
+            if ledger.journal.is_overgrown() {
+                ledger.journal.rewrite(&serde_json::to_vec(&ledger.state.snapshot())?)?;
+            }
+            ledger.journal.begin_sync()
+        };
+        if let Some(job) = job {
+            job.run()?;
+            self.space.ledger.lock().journal.finish_sync(&job);
+        }
+        Ok(())
+    }
+
+    /// Drops old offsets, abandoned groups and unused transactional ids.
+    pub fn forget_expired(&self) {
+        let layers = self.space.layers();
+        let retention_ms = layers.get::<i64>("offsets.retention.minutes") * MINUTE_MS;
+        let cutoff_ms = self.now_ms - layers.get::<i64>("transactional.id.expiration.ms");
+        let topic_name = |id| self.space.topic_with_id(id).ok().map(|topic| topic.record.name.clone());
+
+        let ledger = &mut *self.space.ledger.lock();
+        let groups =
+            ledger.state.groups.expired(retention_ms, topic_name, self.now_ms).into_iter().map(Record::Group);
+        let unused = ledger.state.transactions.unused_since(cutoff_ms);
+        let records: Vec<Record> =
+            groups.chain(unused.map(|id| Record::Transaction { id: id.clone(), state: None })).collect();
+        // A failure is logged, and the next sweep tries again.
+        let _ = self.commit(ledger, records);
+    }
+}

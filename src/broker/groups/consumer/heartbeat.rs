@@ -1,0 +1,176 @@
+//! The one request of the consumer protocol: joining, leaving, and each step towards the target.
+
+use std::collections::BTreeSet;
+
+use super::{
+    AWAY_EPOCH, Assignor, ConsumerGroup, JOINING_EPOCH, LEAVING_EPOCH, Member, Partitions, Pattern, Topics,
+};
+use crate::broker::Refusal;
+use crate::broker::groups::{Client, Effects};
+use crate::wire::ErrorCode;
+
+/// A field that is `None` is unchanged since the member's last heartbeat.
+#[derive(Debug, Clone, Default)]
+pub struct Beat {
+    pub member_id: String,
+    pub epoch: i32,
+    pub instance_id: Option<String>,
+    pub rack_id: Option<String>,
+    pub client: Client,
+    pub session_timeout_ms: i32,
+    pub rebalance_timeout_ms: Option<i32>,
+    pub topic_names: Option<BTreeSet<String>>,
+    pub pattern: Option<Option<Pattern>>,
+    pub assignor: Option<Assignor>,
+    pub owned: Option<Partitions>,
+}
+
+#[derive(Debug)]
+pub struct Heard {
+    pub epoch: i32,
+    /// Only if the member may not know it.
+    pub assignment: Option<Partitions>,
+}
+
+impl ConsumerGroup {
+    /// `topics` is every topic of the space.
+    pub fn heartbeat(
+        &mut self,
+        mut beat: Beat,
+        topics: Topics,
+        now_ms: i64,
+        effects: &mut Effects,
+    ) -> Result<Heard, Refusal> {
+        self.identify(&beat, effects)?;
+        let id = beat.member_id.clone();
+        if beat.epoch == LEAVING_EPOCH {
+            self.remove_members(|other, _| other == id, now_ms, effects);
+            return Ok(Heard { epoch: LEAVING_EPOCH, assignment: None });
+        }
+        // A client sends every field after an error, when it may have missed an answer.
+        let is_full = beat.rebalance_timeout_ms.is_some() && beat.owned.is_some();
+        let (owned, is_new) = (beat.owned.take(), !self.members.contains_key(&id));
+        let member = self.members.entry(id.clone()).or_default();
+        member.heard_ms = now_ms;
+        if beat.epoch == AWAY_EPOCH {
+            (member.epoch, member.revoking) = (AWAY_EPOCH, Partitions::new());
+            effects.changed = true;
+            return Ok(Heard { epoch: AWAY_EPOCH, assignment: None });
+        }
+        let has_new_wishes = member.update(beat) || is_new;
+        let before = (member.epoch, member.assigned.clone(), member.revoking.len());
+
+        let mut topics = topics;
+        topics.retain(|name, _| self.members.values().any(|member| member.subscribes_to(name)));
+        if has_new_wishes || topics != self.topics {
+            (self.epoch, self.topics) = (self.epoch + 1, topics);
+        }
+        if self.target_epoch < self.epoch {
+            self.assignor().assign(&mut self.members, &self.topics);
+            self.target_epoch = self.epoch;
+            effects.changed = true;
+        }
+        self.reconcile(&id, owned.as_ref(), now_ms);
+
+        let member = &self.members[&id];
+        let has_new_assignment = member.assigned != before.1;
+        effects.changed |=
+            is_full || has_new_assignment || (member.epoch, member.revoking.len()) != (before.0, before.2);
+        Ok(Heard {
+            epoch: member.epoch,
+            assignment: (is_full || has_new_assignment).then(|| member.assigned.clone()),
+        })
+    }
+
+    /// Checks who the member is, and gives a returning static member its old place.
+    fn identify(&mut self, beat: &Beat, effects: &mut Effects) -> Result<(), Refusal> {
+        let id = &beat.member_id;
+        let holder = beat.instance_id.as_ref().and_then(|instance| self.id_of_instance(instance));
+        if let Some(holder) = holder.filter(|holder| *holder != id).cloned() {
+            if beat.epoch != JOINING_EPOCH {
+                let message = format!("Static member {id} was fenced by member {holder}.");
+                return Err(Refusal::new(ErrorCode::FencedInstanceId, message));
+            }
+            if self.members[&holder].epoch != AWAY_EPOCH || self.members.contains_key(id) {
+                let message = format!("The instance id is still in use by member {holder}.");
+                return Err(Refusal::new(ErrorCode::UnreleasedInstanceId, message));
+            }
+            if let Some(member) = self.members.remove(&holder) {
+                self.members.insert(id.clone(), member);
+            }
+            effects.changed = true;
+        }
+        let member = match self.members.get_mut(id) {
+            Some(member) => member,
+            None if beat.epoch == JOINING_EPOCH => return Ok(()),
+            None => {
+                return Err(Refusal::new(
+                    ErrorCode::UnknownMemberId,
+                    format!("Member {id} is not in the group."),
+                ));
+            }
+        };
+        if beat.epoch == JOINING_EPOCH && member.epoch == AWAY_EPOCH {
+            member.epoch = JOINING_EPOCH;
+        }
+        let missed_an_answer = beat.epoch == member.previous_epoch
+            && member.epoch != AWAY_EPOCH
+            && beat.owned.as_ref().is_some_and(|owned| owned.is_subset(&member.assigned));
+        if beat.epoch > JOINING_EPOCH && beat.epoch != member.epoch && !missed_an_answer {
+            let message = format!(
+                "The member has epoch {}, where {} is expected. It must abandon its partitions and rejoin.",
+                beat.epoch, member.epoch
+            );
+            return Err(Refusal::new(ErrorCode::FencedMemberEpoch, message));
+        }
+        Ok(())
+    }
+
+    /// A member first gives up what its target lacks. Only then does it reach the target's epoch,
+    /// and get what no other member holds any more.
+    fn reconcile(&mut self, id: &str, owned: Option<&Partitions>, now_ms: i64) {
+        let member = &self.members[id];
+        let still_owns = |partitions: &Partitions| {
+            owned.map_or(!partitions.is_empty(), |owned| !owned.is_disjoint(partitions))
+        };
+        if still_owns(&member.revoking) {
+            return;
+        }
+        let surplus = &member.assigned - &member.target;
+        let mut missing = &member.target - &member.assigned;
+        let others = || self.members.iter().filter(|(other, _)| *other != id);
+        missing.retain(|wanted| {
+            others().all(|(_, other)| !other.assigned.contains(wanted) && !other.revoking.contains(wanted))
+        });
+
+        let Some(member) = self.members.get_mut(id) else { return };
+        member.assigned.retain(|partition| !surplus.contains(partition));
+        if still_owns(&surplus) {
+            (member.revoking, member.revoked_ms) = (surplus, now_ms);
+            return;
+        }
+        member.revoking.clear();
+        member.assigned.extend(missing);
+        if member.epoch != self.target_epoch {
+            member.previous_epoch = std::mem::replace(&mut member.epoch, self.target_epoch);
+        }
+    }
+}
+
+impl Member {
+    /// Whether anything changed that bears on the assignment.
+    fn update(&mut self, beat: Beat) -> bool {
+        let text = |pattern: &Option<Pattern>| pattern.as_ref().map(|pattern| pattern.text.clone());
+        let has_new_wishes = beat.topic_names.as_ref().is_some_and(|names| *names != self.topic_names)
+            || beat.pattern.as_ref().is_some_and(|pattern| text(pattern) != text(&self.pattern))
+            || beat.assignor.is_some() && beat.assignor != self.assignor;
+        (self.client, self.session_timeout_ms) = (beat.client, beat.session_timeout_ms);
+        self.instance_id = self.instance_id.take().or(beat.instance_id);
+        self.rack_id = beat.rack_id.or(self.rack_id.take());
+        self.rebalance_timeout_ms = beat.rebalance_timeout_ms.unwrap_or(self.rebalance_timeout_ms);
+        self.topic_names = beat.topic_names.unwrap_or_else(|| std::mem::take(&mut self.topic_names));
+        self.pattern = beat.pattern.unwrap_or_else(|| self.pattern.take());
+        self.assignor = beat.assignor.or(self.assignor);
+        has_new_wishes
+    }
+}

@@ -1,0 +1,174 @@
+use super::classic_groups::{self, GROUP};
+use super::offsets::outsider;
+use super::*;
+use crate::broker::admin::GROUP_RESOURCE;
+use crate::wire::ErrorCode::*;
+use crate::wire::messages::consumer_group_heartbeat_request::*;
+use crate::wire::messages::{ConsumerGroupDescribeRequestData, ConsumerGroupHeartbeatResponseData};
+
+type Beat = ConsumerGroupHeartbeatRequestData;
+const SESSION_MS: i64 = 45_000;
+const REBALANCE_MS: i64 = 20_000;
+
+struct Member {
+    client: TestClient,
+    /// What it will send next. It confirms an assignment with the heartbeat after it.
+    beat: Beat,
+}
+
+impl Member {
+    fn new(broker: &TestBroker, id: &str) -> Self {
+        let beat = Beat {
+            group_id: text(GROUP),
+            member_id: text(id),
+            rebalance_timeout_ms: REBALANCE_MS as i32,
+            subscribed_topic_names: Some(vec![text("orders")]),
+            topic_partitions: Some(Vec::new()),
+            ..Default::default()
+        };
+        Self { client: broker.connect(), beat }
+    }
+
+    fn send(&mut self) -> Result<ConsumerGroupHeartbeatResponseData, ErrorCode> {
+        let response = self.client.call(1, &self.beat);
+        if response.error_code == 0 { Ok(response) } else { Err(response.error_code.into()) }
+    }
+
+    /// How many partitions it has afterwards.
+    fn step(&mut self) -> Result<usize, ErrorCode> {
+        let response = self.send()?;
+        (self.beat.member_epoch, self.beat.rebalance_timeout_ms) = (response.member_epoch, -1);
+        if let Some(assignment) = response.assignment {
+            let owned = assignment.topic_partitions.into_iter();
+            let owned = owned.map(|topic| {
+                TopicPartitions::default().with_topic_id(topic.topic_id).with_partitions(topic.partitions)
+            });
+            self.beat.topic_partitions = Some(owned.collect());
+        }
+        Ok(self.beat.topic_partitions.iter().flatten().map(|topic| topic.partitions.len()).sum())
+    }
+}
+
+fn started() -> TestBroker {
+    let broker = TestBroker::start(Plan::Open);
+    broker.connect().create("orders", 4, &[]);
+    broker
+}
+
+fn state(broker: &TestBroker) -> String {
+    let request = ConsumerGroupDescribeRequestData::default().with_group_ids(vec![text(GROUP)]);
+    broker.connect().call(1, &request).groups[0].group_state.to_string()
+}
+
+#[test]
+fn a_partition_moves_only_after_its_owner_has_given_it_up_even_across_a_kill() {
+    let broker = started();
+    let (mut first, mut second) = (Member::new(&broker, "first"), Member::new(&broker, "second"));
+    assert_eq!([first.step(), second.step(), first.step(), second.step()], [Ok(4), Ok(0), Ok(2), Ok(0)]);
+    let broker = broker.kill_and_restart();
+    (first.client, second.client) = (broker.connect(), broker.connect());
+    assert_eq!((second.step(), first.beat.member_epoch, state(&broker).as_str()), (Ok(0), 1, "Reconciling"));
+    assert_eq!([first.step(), second.step()], [Ok(2), Ok(2)]);
+    assert_eq!((first.beat.member_epoch, state(&broker).as_str()), (2, "Stable"));
+
+    let claims = [outsider(), (text("first"), 1), (text("first"), 2)];
+    assert_eq!(
+        claims.map(|claim| broker.connect().commit(claim, "orders", 1)),
+        [UnknownMemberId, StaleMemberEpoch, None]
+    );
+    first.beat.member_epoch = 1;
+    assert_eq!((first.step(), first.beat.member_epoch), (Ok(2), 2), "it may have missed one answer");
+    first.beat.member_epoch = 3;
+    assert_eq!(first.step(), Err(FencedMemberEpoch));
+    first.beat.member_epoch = -1;
+    assert_eq!((first.send().unwrap().member_epoch, second.step()), (-1, Ok(4)));
+}
+
+#[test]
+fn a_member_that_is_silent_or_clings_to_a_partition_is_dropped() {
+    let broker = started();
+    let (mut clinging, mut second) = (Member::new(&broker, "clinging"), Member::new(&broker, "second"));
+    assert_eq!([clinging.step(), second.step()], [Ok(4), Ok(0)]);
+    clinging.send().unwrap();
+    broker.wait(REBALANCE_MS - 1);
+    assert_eq!((clinging.send().map(drop), second.step()), (Ok(()), Ok(0)));
+    broker.wait(1);
+    assert_eq!([clinging.step(), second.step()], [Err(UnknownMemberId), Ok(4)]);
+    broker.wait(SESSION_MS);
+    assert_eq!(state(&broker), "Empty");
+}
+
+#[test]
+fn a_pattern_matches_whole_names_and_finds_new_topics() {
+    let broker = started();
+    let mut member = Member::new(&broker, "only");
+    (member.beat.subscribed_topic_names, member.beat.subscribed_topic_regex) =
+        (Option::None, Some(text("order.|x")));
+    assert_eq!(member.step(), Ok(4));
+    [("order2", 3), ("orders-old", 5), ("xx", 5)]
+        .into_iter()
+        .for_each(|(name, width)| member.client.create(name, width, &[]));
+    assert_eq!(member.step(), Ok(7));
+    member.beat.subscribed_topic_regex = Some(text(""));
+    assert_eq!(member.step(), Ok(0));
+}
+
+#[test]
+fn a_static_member_gets_its_partitions_back_and_nobody_else_does() {
+    let broker = started();
+    let [mut old, mut new] = ["old", "new"].map(|id| Member::new(&broker, id));
+    [&mut old, &mut new].into_iter().for_each(|member| member.beat.instance_id = Some(text("pod-0")));
+    assert_eq!([old.step(), new.step()], [Ok(4), Err(UnreleasedInstanceId)]);
+    old.beat.member_epoch = -2;
+    old.send().unwrap();
+    assert_eq!((new.step(), new.beat.member_epoch), (Ok(4), 1));
+    old.beat.member_epoch = 1;
+    assert_eq!(old.step(), Err(FencedInstanceId));
+}
+
+#[test]
+fn bad_heartbeats_are_refused() {
+    type Spoil = fn(&mut Beat);
+    let cases: [(Spoil, ErrorCode); 6] = [
+        (|beat| beat.group_id = text(""), InvalidRequest),
+        (|beat| beat.rebalance_timeout_ms = -1, InvalidRequest),
+        (|beat| beat.member_epoch = -2, InvalidRequest),
+        (|beat| beat.member_epoch = 1, GroupIdNotFound),
+        (|beat| beat.server_assignor = Some(text("fair")), UnsupportedAssignor),
+        (|beat| beat.subscribed_topic_regex = Some(text("a)(b")), InvalidRegularExpression),
+    ];
+    let broker = started();
+    for (spoil, code) in cases {
+        let mut member = Member::new(&broker, "only");
+        spoil(&mut member.beat);
+        assert_eq!(member.step(), Err(code));
+    }
+}
+
+#[test]
+fn an_empty_group_changes_protocols_and_keeps_its_offsets() {
+    let broker = started();
+    let (mut classic, mut modern) = (classic_groups::Member::alone(&broker), Member::new(&broker, "modern"));
+    assert_eq!(modern.client.commit((classic.id(), 1), "orders", 9), None);
+    assert_eq!(modern.step(), Err(GroupIdNotFound));
+    classic.leave();
+    assert_eq!((modern.step(), modern.client.committed(GROUP, "orders")), (Ok(4), Ok(9)));
+    let mut late = classic_groups::Member::new(&broker, &["range"]);
+    assert_eq!(late.join_now().error_code, InconsistentGroupProtocol.code());
+}
+
+#[test]
+fn a_groups_configs_set_its_pace() {
+    let broker = started();
+    let mut member = Member::new(&broker, "only");
+    let mut set = |name, value| member.client.alter(GROUP_RESOURCE, GROUP, &[(0, name, value)]);
+    assert_eq!([set("consumer.session.timeout.ms", "900"), set("retention.ms", "1")], [InvalidConfig; 2]);
+    assert_eq!(
+        [set("consumer.heartbeat.interval.ms", "300"), set("consumer.session.timeout.ms", "900")],
+        [None; 2]
+    );
+    let broker = broker.kill_and_restart();
+    assert_eq!(Member::new(&broker, "only").send().unwrap().heartbeat_interval_ms, 300);
+    broker.wait(900);
+    assert_eq!(state(&broker), "Empty");
+}

@@ -1,0 +1,176 @@
+use super::classic_groups::{GROUP, Member};
+use super::*;
+use crate::configs::units::DAY_MS;
+use crate::limits::JOURNAL_SLACK_BYTES;
+use crate::storage::Disk;
+use crate::wire::ErrorCode::*;
+use crate::wire::KafkaString;
+use crate::wire::messages::offset_commit_request::*;
+use crate::wire::messages::offset_delete_request::*;
+use crate::wire::messages::offset_fetch_request::*;
+use crate::wire::messages::{DeleteGroupsRequestData, DeleteTopicsRequestData, ListGroupsRequestData};
+
+fn commit_request(group: &str, topic: &str, committed_offset: i64) -> OffsetCommitRequestData {
+    let partition = OffsetCommitRequestPartition { committed_offset, ..Default::default() };
+    let topic = OffsetCommitRequestTopic::default().with_name(text(topic)).with_partitions(vec![partition]);
+    OffsetCommitRequestData::default().with_group_id(text(group)).with_topics(vec![topic])
+}
+
+impl TestClient {
+    pub(super) fn commit(
+        &mut self,
+        (member_id, epoch): (KafkaString, i32),
+        topic: &str,
+        offset: i64,
+    ) -> ErrorCode {
+        let request = commit_request(GROUP, topic, offset)
+            .with_member_id(member_id)
+            .with_generation_id_or_member_epoch(epoch);
+        self.call(9, &request).topics[0].partitions[0].error_code.into()
+    }
+
+    pub(super) fn committed(&mut self, group: &str, topic: &str) -> Result<i64, ErrorCode> {
+        let topic = OffsetFetchRequestTopic::default().with_name(text(topic)).with_partition_indexes(vec![0]);
+        let request =
+            OffsetFetchRequestData::default().with_group_id(text(group)).with_topics(Some(vec![topic]));
+        let found = self.call(7, &request.with_require_stable(true)).topics.remove(0).partitions.remove(0);
+        if found.error_code == 0 { Ok(found.committed_offset) } else { Err(found.error_code.into()) }
+    }
+
+    fn groups(&mut self) -> Vec<String> {
+        self.call(5, &ListGroupsRequestData::default())
+            .groups
+            .iter()
+            .map(|group| group.group_id.to_string())
+            .collect()
+    }
+}
+
+pub fn outsider() -> (KafkaString, i32) {
+    (text(""), -1)
+}
+
+fn started() -> (TestBroker, TestClient) {
+    let broker = TestBroker::start(Plan::Open);
+    let mut client = broker.connect();
+    ["orders", "unread"].into_iter().for_each(|topic| client.create(topic, 1, &[]));
+    (broker, client)
+}
+
+#[test]
+fn every_version_commits_even_for_the_empty_group_id_and_a_kill_loses_nothing() {
+    let (broker, mut client) = started();
+    assert_eq!(client.committed("", "orders"), Ok(-1));
+    for version in 2..=9 {
+        assert_eq!(
+            client.call(version, &commit_request("", "orders", version.into())).topics[0].partitions[0]
+                .error_code,
+            0
+        );
+        assert_eq!(client.committed("", "orders"), Ok(version.into()));
+    }
+    let broker = broker.kill_and_restart();
+    let everything = OffsetFetchRequestData::default().with_groups(vec![OffsetFetchRequestGroup::default()]);
+    let topics = broker.connect().call(9, &everything).groups.remove(0).topics;
+    let found = &topics[0].partitions[0];
+    assert_eq!((topics.len(), found.committed_offset, &found.metadata), (1, 9, &Some(text(""))));
+}
+
+#[test]
+fn a_bad_offset_is_refused_alone_and_only_members_commit_for_a_live_group() {
+    let (broker, mut client) = started();
+    let mut request = commit_request(GROUP, "orders", 5);
+    let good = request.topics[0].partitions[0].clone();
+    let wordy = good.clone().with_committed_offset(6).with_committed_metadata(Some(text("x".repeat(4097))));
+    request.topics[0].partitions.extend([good.with_partition_index(1), wordy]);
+    let codes: Vec<ErrorCode> =
+        client.call(9, &request).topics[0].partitions.iter().map(|one| one.error_code.into()).collect();
+    assert_eq!(
+        (codes, client.committed(GROUP, "orders")),
+        (vec![None, UnknownTopicOrPartition, OffsetMetadataTooLarge], Ok(5))
+    );
+
+    let mut member = Member::alone(&broker);
+    let claims = [outsider(), (member.id(), 0), (member.id(), 1)];
+    assert_eq!(
+        claims.map(|claim| client.commit(claim, "orders", 7)),
+        [UnknownMemberId, IllegalGeneration, None]
+    );
+    member.join_now();
+    assert_eq!(client.commit((member.id(), 2), "orders", 8), RebalanceInProgress);
+}
+
+#[test]
+fn a_commit_that_cannot_be_stored_is_not_acknowledged_or_served() {
+    let (broker, mut client) = started();
+    broker.disk.set_room(10);
+    assert_eq!(client.commit(outsider(), "orders", 1), CoordinatorNotAvailable);
+    assert_eq!(client.committed(GROUP, "orders"), Ok(-1));
+    broker.disk.set_room(usize::MAX);
+    assert_eq!(client.commit(outsider(), "orders", 2), None);
+    assert_eq!(broker.kill_and_restart().connect().committed(GROUP, "orders"), Ok(2));
+}
+
+#[test]
+fn offsets_expire_a_week_after_nobody_reads_their_topic() {
+    let (broker, mut client) = started();
+    let mut member = Member::new(&broker, &["range"]);
+    ["orders", "unread"].into_iter().for_each(|topic| assert_eq!(client.commit(outsider(), topic, 3), None));
+    broker.wait(7 * DAY_MS - 1);
+    member.join_now();
+    broker.wait(1);
+    assert_eq!(["orders", "unread"].map(|topic| client.committed(GROUP, topic)), [Ok(3), Ok(-1)]);
+    member.leave();
+    broker.wait(7 * DAY_MS - 1);
+    assert_eq!(client.committed(GROUP, "orders"), Ok(3));
+    broker.wait(1);
+    assert_eq!((client.committed(GROUP, "orders"), client.groups()), (Ok(-1), vec![]));
+
+    client.call(2, &commit_request("old", "orders", 4).with_retention_time_ms(50));
+    broker.wait(50);
+    assert_eq!(client.committed("old", "orders"), Ok(-1));
+}
+
+#[test]
+fn what_is_in_use_cannot_be_deleted_and_a_new_topic_inherits_no_offset() {
+    let (broker, mut client) = started();
+    ["orders", "unread"].into_iter().for_each(|topic| assert_eq!(client.commit(outsider(), topic, 3), None));
+    let mut member = Member::alone(&broker);
+    let topics = ["orders", "unread", "missing"].map(|name| {
+        OffsetDeleteRequestTopic::default().with_name(text(name)).with_partitions(vec![Default::default()])
+    });
+    let response = client
+        .call(0, &OffsetDeleteRequestData::default().with_group_id(text(GROUP)).with_topics(topics.into()));
+    let codes: Vec<ErrorCode> =
+        response.topics.iter().map(|topic| topic.partitions[0].error_code.into()).collect();
+    assert_eq!(codes, [GroupSubscribedToTopic, None, UnknownTopicOrPartition]);
+    assert_eq!(["orders", "unread"].map(|topic| client.committed(GROUP, topic)), [Ok(3), Ok(-1)]);
+
+    client.call(5, &DeleteTopicsRequestData::default().with_topic_names(vec![text("orders")]));
+    client.create("orders", 1, &[]);
+    assert_eq!(client.committed(GROUP, "orders"), Ok(-1));
+
+    let request = DeleteGroupsRequestData::default().with_groups_names(vec![text(GROUP)]);
+    let mut delete = || ErrorCode::from(client.call(2, &request).results[0].error_code);
+    assert_eq!([delete(), member.leave(), delete(), delete()], [NonEmptyGroup, None, None, GroupIdNotFound]);
+    assert_eq!(broker.kill_and_restart().connect().groups(), [""; 0]);
+}
+
+#[test]
+fn the_journal_stays_small_and_keeps_the_state() {
+    let (broker, mut client) = started();
+    let mut member = Member::alone(&broker);
+    let mut request = commit_request("busy", "orders", 0);
+    request.topics[0].partitions[0].committed_metadata = Some(text("x".repeat(4000)));
+    for offset in 0..300 {
+        request.topics[0].partitions[0].committed_offset = offset;
+        client.call(9, &request);
+    }
+    broker.broker.sync(false);
+    let journal = broker.broker.space("default").unwrap().dir.join("coordinator.journal");
+    assert!(broker.disk.stat(&journal).unwrap().size_bytes < JOURNAL_SLACK_BYTES / 100);
+    broker.disk.lose_power(|_| 0);
+    let broker = broker.kill_and_restart();
+    member.client = broker.connect();
+    assert_eq!((member.heartbeat(), member.client.committed("busy", "orders")), (None, Ok(299)));
+}

@@ -1,0 +1,228 @@
+//! Compaction: sealed segments are written anew with only the latest record of each key.
+//!
+//! A round learns the keys of the records that are new since the last one, sifts every segment up
+//! to there into a draft, and swaps each draft in. The log is locked only to plan and to swap.
+
+mod sieve;
+mod swap;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::cursor::{Cursor, SCAN_READ_AHEAD};
+use super::files::LazyFile;
+use super::log::{Isolation, Log, SegmentRules};
+use super::segment::{Segment, Summary};
+use crate::wire::batch::Batch;
+use sieve::{AbortedSpans, Sieve, Sifted};
+
+#[derive(Debug, Clone, Copy)]
+pub struct CompactionRules {
+    pub dirty_ratio_min: f64,
+    pub lag_min_ms: i64,
+    pub lag_max_ms: i64,
+    pub delete_retention_ms: i64,
+    pub keys_max: usize,
+    pub segments: SegmentRules,
+}
+
+/// How far compaction has come. Losing this costs only work.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Compacted {
+    /// Before this offset, no key occurs twice.
+    end_offset: i64,
+    /// When the first tombstone or marker may go.
+    next_horizon_ms: Option<i64>,
+}
+
+/// A log that others use while it is compacted. Any error ends the compaction.
+pub trait SharedLog {
+    fn inspect<T>(&self, look: impl FnOnce(&Log) -> io::Result<T>) -> io::Result<T>;
+    /// Runs `change` between two syncs, and while no other is under way.
+    fn change<T>(&self, change: impl FnOnce(&mut Log) -> io::Result<T>) -> io::Result<T>;
+    /// Asked before each batch.
+    fn check_wanted(&self) -> io::Result<()>;
+}
+
+/// Compacts `shared` if that is due, and says whether it was. Only one call may run per log.
+pub fn compact(shared: &impl SharedLog, rules: &CompactionRules, now_ms: i64) -> io::Result<bool> {
+    if shared
+        .inspect(|log| Ok(log.segments.last().is_some_and(|newest| is_overdue(newest, rules, now_ms))))?
+    {
+        shared.change(Log::start_segment)?;
+    }
+    let Some(mut sources) = shared.inspect(|log| Ok(log.due_sources(rules, now_ms)))? else {
+        return Ok(false);
+    };
+    let goal = sources.last().map_or(0, |source| source.summary.next_offset);
+    while run_round(shared, sources, rules, now_ms)? < goal {
+        sources = shared.inspect(|log| Ok(log.sources_before(goal)))?;
+        if sources.last().is_none_or(|source| source.summary.next_offset < goal) {
+            break;
+        }
+    }
+    Ok(true)
+}
+
+fn is_overdue(segment: &Segment, rules: &CompactionRules, now_ms: i64) -> bool {
+    (0..now_ms.saturating_sub(rules.lag_max_ms)).contains(&segment.summary.first_timestamp)
+}
+
+/// A sealed segment, readable without the log's lock.
+struct Source {
+    summary: Summary,
+    file: Arc<LazyFile>,
+}
+
+impl Source {
+    /// Calls `visit` with each batch from `offset` on, until it returns false.
+    fn walk(
+        &self,
+        shared: &impl SharedLog,
+        offset: i64,
+        mut visit: impl FnMut(&Batch<'_>, &AbortedSpans) -> io::Result<bool>,
+    ) -> io::Result<bool> {
+        let offsets = self.summary.base_offset..self.summary.next_offset;
+        let aborted = AbortedSpans::new(shared.inspect(|log| log.aborted_within(offsets))?);
+        let mut cursor = Cursor::new(self.file.clone(), 0, self.summary.size_bytes, SCAN_READ_AHEAD);
+        while let Some(header) = cursor.header()? {
+            shared.check_wanted()?;
+            if header.last_offset() >= offset && !visit(&cursor.batch(&header)?, &aborted)? {
+                return Ok(false);
+            }
+            cursor.skip(&header);
+        }
+        Ok(true)
+    }
+}
+
+impl Log {
+    fn sources_before(&self, offset: i64) -> Vec<Source> {
+        let sealed = self.segments.split_last().map_or(&[][..], |(_, sealed)| sealed);
+        let before = sealed.iter().take_while(|segment| segment.summary.next_offset <= offset);
+        before.map(|segment| Source { summary: segment.summary, file: segment.log.clone() }).collect()
+    }
+
+    /// The segments that may be compacted, if that is worth it or overdue.
+    fn due_sources(&self, rules: &CompactionRules, now_ms: i64) -> Option<Vec<Source>> {
+        let is_dirty = |summary: &Summary| summary.next_offset > self.compacted.end_offset;
+        let dirty = || self.segments.iter().filter(|segment| is_dirty(&segment.summary));
+        let too_young = dirty()
+            .find(|segment| rules.lag_min_ms > 0 && segment.summary.max_timestamp > now_ms - rules.lag_min_ms)
+            .map_or(i64::MAX, |segment| segment.summary.base_offset);
+        let sources = self.sources_before(self.visible_end(Isolation::Committed).min(too_young));
+
+        let sizes = || sources.iter().map(|source| (source.summary.size_bytes, is_dirty(&source.summary)));
+        let all_bytes: u64 = sizes().map(|(bytes, _)| bytes).sum();
+        let dirty_bytes: u64 = sizes().filter(|(_, is_dirty)| *is_dirty).map(|(bytes, _)| bytes).sum();
+        let has_enough_news = dirty_bytes > 0
+            && (dirty_bytes as f64 >= rules.dirty_ratio_min * all_bytes as f64
+                || dirty().any(|segment| is_overdue(segment, rules, now_ms)));
+        let has_expired = self.compacted.next_horizon_ms.is_some_and(|horizon| horizon <= now_ms);
+        (all_bytes > 0 && (has_enough_news || has_expired)).then_some(sources)
+    }
+}
+
+/// Returns the offset up to which the log is now compact.
+fn run_round(
+    shared: &impl SharedLog,
+    mut sources: Vec<Source>,
+    rules: &CompactionRules,
+    now_ms: i64,
+) -> io::Result<i64> {
+    let (dirty_offset, last_batches) = shared.inspect(|log| {
+        let last_batches = log.producers.summaries().filter_map(|producer| producer.last_batch_offset);
+        Ok((log.compacted.end_offset.max(log.start_offset), last_batches.collect()))
+    })?;
+    let mut keys = sieve::Keys::new(dirty_offset);
+    for source in sources.iter().filter(|source| source.summary.next_offset > dirty_offset) {
+        let learn =
+            |batch: &Batch<'_>, aborted: &AbortedSpans| Ok(keys.learn(batch, aborted)? < rules.keys_max);
+        if !source.walk(shared, dirty_offset, learn)? {
+            break;
+        }
+    }
+    sources.retain(|source| source.summary.base_offset < keys.end_offset);
+    let mut sieve = Sieve::new(&keys, &last_batches, now_ms, rules.delete_retention_ms);
+    for run in runs(sources, &rules.segments) {
+        if !rewrite(shared, &run, &mut sieve, &rules.segments)? {
+            // Retention took a segment meanwhile, so older values may remain. Next time, then.
+            return Ok(i64::MAX);
+        }
+    }
+    shared.change(|log| {
+        log.compacted = Compacted { end_offset: keys.end_offset, next_horizon_ms: sieve.next_horizon_ms };
+        log.progress.needs_checkpoint = true;
+        Ok(keys.end_offset)
+    })
+}
+
+/// Neighbours that fit into one segment, even if nothing is removed from them.
+fn runs(sources: Vec<Source>, rules: &SegmentRules) -> Vec<Vec<Source>> {
+    let mut runs: Vec<Vec<Source>> = Vec::new();
+    let mut run_bytes = 0;
+    for source in sources {
+        run_bytes += source.summary.size_bytes;
+        let is_within_reach =
+            |first: &Source| source.summary.next_offset - first.summary.base_offset <= i32::MAX.into();
+        match runs.last_mut() {
+            Some(run) if run_bytes <= rules.size_bytes && is_within_reach(&run[0]) => run.push(source),
+            _ => {
+                run_bytes = source.summary.size_bytes;
+                runs.push(vec![source]);
+            }
+        }
+    }
+    runs
+}
+
+/// Replaces `run` with one sifted segment. False if the log no longer holds all of it.
+fn rewrite(
+    shared: &impl SharedLog,
+    run: &[Source],
+    sieve: &mut Sieve<'_>,
+    rules: &SegmentRules,
+) -> io::Result<bool> {
+    let offsets = run[0].summary.base_offset..run[run.len() - 1].summary.next_offset;
+    if let [source] = run {
+        // Reading is cheaper than writing, and the first change ends it.
+        let mut trial = sieve.clone();
+        let is_whole = |batch: &Batch<'_>, aborted: &AbortedSpans| {
+            Ok(matches!(trial.sift(batch, aborted, offsets.end)?, Sifted::Whole))
+        };
+        if source.walk(shared, 0, is_whole)? {
+            *sieve = trial;
+            return Ok(true);
+        }
+    }
+    let mut draft = shared.inspect(|log| log.new_draft(offsets.start))?;
+    let mut fill = || {
+        for source in run {
+            source.walk(shared, 0, |batch, aborted| {
+                let sifted = sieve.sift(batch, aborted, offsets.end)?;
+                let kept = match &sifted {
+                    Sifted::Whole => batch,
+                    Sifted::Changed(changed) => changed,
+                    Sifted::Gone => return Ok(true),
+                };
+                draft.append(kept, rules.index_interval_bytes)?;
+                if let Some(aborted) = aborted.ended_by(&kept.header) {
+                    draft.index_aborted(aborted);
+                }
+                Ok(true)
+            })?;
+        }
+        draft.index_max_timestamp();
+        draft.write_indexes()?;
+        draft.files().into_iter().try_for_each(LazyFile::sync)?;
+        shared.change(|log| log.swap_in(&draft))
+    };
+    let outcome = fill();
+    // Whatever is left of it is also removed by the next start.
+    let _ = draft.remove();
+    outcome
+}

@@ -1,0 +1,299 @@
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::storage::memory_disk::MemoryDisk;
+use crate::storage::{Admission, Disk, Files};
+use crate::wire::batch::samples;
+use crate::wire::compression::Codec;
+use crate::wire::marker::Outcome;
+use crate::wire::records::Records;
+
+const NOW: i64 = 1_000_000;
+const RULES: CompactionRules = CompactionRules {
+    dirty_ratio_min: 0.0,
+    lag_min_ms: 0,
+    lag_max_ms: i64::MAX,
+    delete_retention_ms: 1000,
+    keys_max: 1000,
+    segments: SegmentRules {
+        size_bytes: 400,
+        span_ms: i64::MAX,
+        jitter_ms: 0,
+        index_bytes: 1000,
+        index_interval_bytes: 100,
+    },
+};
+
+struct TestLog(RefCell<Log>);
+
+impl SharedLog for TestLog {
+    fn inspect<T>(&self, look: impl FnOnce(&Log) -> io::Result<T>) -> io::Result<T> {
+        look(&self.0.borrow())
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Log) -> io::Result<T>) -> io::Result<T> {
+        self.sync()?;
+        let changed = change(&mut self.0.borrow_mut())?;
+        self.sync().map(|()| changed)
+    }
+
+    fn check_wanted(&self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl TestLog {
+    fn open(disk: &Arc<MemoryDisk>) -> Self {
+        Self(Log::open(&Files::new(disk.clone()), "/log".into(), &RULES.segments, NOW).unwrap().into())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        let mut log = self.0.borrow_mut();
+        if let Some(job) = log.begin_sync(NOW, false)? {
+            job.run()?;
+            log.finish_sync(&job);
+        }
+        Ok(())
+    }
+
+    fn append(&self, mut batch: Batch<'_>) {
+        self.0.borrow_mut().append(&mut batch, &RULES.segments, NOW).unwrap();
+    }
+
+    /// `a=1` sets a key, and `a` alone is its tombstone.
+    fn put(&self, records: &str) {
+        self.append(batch_of(Codec::None, records));
+    }
+
+    fn seal_and_compact(&self, rules: &CompactionRules, now_ms: i64) -> io::Result<bool> {
+        if self.0.borrow().segments.last().is_some_and(|newest| newest.summary.size_bytes > 0) {
+            self.change(Log::start_segment)?;
+        }
+        compact(self, rules, now_ms)
+    }
+
+    /// Reads as a committed consumer does, a batch at a time. Markers show as `|`.
+    fn read(&self) -> Vec<(i64, String)> {
+        let (log, mut found) = (self.0.borrow(), Vec::new());
+        let mut offset = log.start_offset();
+        while offset < log.visible_end(Isolation::Committed) {
+            let read = log.read(offset, 1, true, Isolation::Committed).unwrap();
+            let mut range = read.records.expect("a reader would stall here");
+            let mut bytes = vec![0; range.size_bytes];
+            range.take_into(&mut bytes).unwrap();
+            let batch = Batch::parse(&bytes).unwrap();
+            let header = &batch.header;
+            let is_aborted = read
+                .aborted
+                .iter()
+                .any(|&(id, first)| id == header.producer_id && first <= header.base_offset);
+            for record in Records::new(header, &batch.unpack().unwrap()).map(Result::unwrap) {
+                assert_eq!(record.timestamp, NOW);
+                let shown = Vec::from_iter(
+                    [record.key, record.value].into_iter().flatten().map(String::from_utf8_lossy),
+                );
+                match header.is_control() {
+                    true => found.push((record.offset, "|".to_owned())),
+                    false if is_aborted => {}
+                    false => found.push((record.offset, shown.join("="))),
+                }
+            }
+            offset = header.last_offset() + 1;
+        }
+        found
+    }
+
+    fn shown(&self) -> String {
+        Vec::from_iter(self.read().into_iter().map(|(offset, record)| format!("{offset}:{record}"))).join(" ")
+    }
+
+    /// What a consumer that builds a table ends up with.
+    fn table(&self) -> BTreeMap<String, (i64, String)> {
+        let mut table = BTreeMap::new();
+        for (offset, record) in self.read() {
+            match record.split_once('=') {
+                Some((key, value)) => table.insert(key.to_owned(), (offset, value.to_owned())),
+                None => table.remove(&record),
+            };
+        }
+        table
+    }
+}
+
+fn batch_of(codec: Codec, records: &str) -> Batch<'static> {
+    let pairs = records
+        .split(' ')
+        .map(|record| record.split_once('=').map_or((record, None), |(key, value)| (key, Some(value))));
+    samples::keyed(NOW, codec, &Vec::from_iter(pairs))
+}
+
+#[test]
+fn the_latest_value_keeps_its_offset_in_every_codec() {
+    for codec in Codec::ALL {
+        let log = TestLog::open(&MemoryDisk::new());
+        ["a=1 b=1 c=1", "a=2", "b=2 a=3"]
+            .into_iter()
+            .for_each(|records| log.append(batch_of(codec, records)));
+        assert!(log.seal_and_compact(&RULES, NOW).unwrap());
+        assert_eq!(log.shown(), "2:c=1 4:b=2 5:a=3");
+        assert!(!compact(&log, &RULES, NOW).unwrap(), "nothing is new");
+    }
+}
+
+#[test]
+fn a_tombstone_stays_for_its_retention_counted_from_its_first_compaction() {
+    let disk = MemoryDisk::new();
+    let log = TestLog::open(&disk);
+    log.put("a=1 b=1");
+    log.put("a");
+    log.seal_and_compact(&RULES, NOW + 5000).unwrap();
+    for (later_ms, shown) in [(5999, "1:b=1 2:a"), (6000, "1:b=1")] {
+        let log = TestLog::open(&disk);
+        compact(&log, &RULES, NOW + later_ms).unwrap();
+        assert_eq!(log.shown(), shown);
+    }
+    disk.remove_file("/log/checkpoint.json".as_ref()).unwrap();
+    assert_eq!(TestLog::open(&disk).0.borrow().end_offset(), 3, "the emptied end is no damage");
+}
+
+#[test]
+fn the_lags_and_the_ratio_decide_when() {
+    let log = TestLog::open(&MemoryDisk::new());
+    log.put("a=1 a=2 b=1 c=1 d=1");
+    assert!(!compact(&log, &RULES, NOW + 100).unwrap(), "the newest segment is left alone");
+    let patient = CompactionRules { lag_min_ms: 50, lag_max_ms: 100, dirty_ratio_min: 0.9, ..RULES };
+    assert!(!log.seal_and_compact(&patient, NOW + 49).unwrap());
+    assert!(compact(&log, &patient, NOW + 50).unwrap());
+    log.put("a=3");
+    assert!(!compact(&log, &patient, NOW + 100).unwrap());
+    assert!(compact(&log, &patient, NOW + 101).unwrap());
+    assert_eq!(log.shown(), "2:b=1 3:c=1 4:d=1 5:a=3");
+    log.put("a=4");
+    assert!(!log.seal_and_compact(&patient, NOW + 60).unwrap(), "too little is new");
+}
+
+#[test]
+fn aborted_and_open_transactions_replace_nothing_and_spent_markers_go() {
+    let log = TestLog::open(&MemoryDisk::new());
+    let write = |id, sequence, records| {
+        log.append(samples::in_transaction(batch_of(Codec::None, records), id, 0, sequence))
+    };
+    write(1, 0, "a=1");
+    log.append(Outcome::Commit.marker(1, 0, NOW));
+    write(1, 1, "a=aborted");
+    log.append(Outcome::Abort.marker(1, 0, NOW));
+    write(1, 2, "b=1");
+    log.append(Outcome::Commit.marker(1, 0, NOW));
+    log.seal_and_compact(&RULES, NOW).unwrap();
+    write(2, 0, "b=open");
+    log.seal_and_compact(&RULES, NOW).unwrap();
+    assert_eq!(log.shown(), "0:a=1 1:| 3:| 4:b=1 5:|");
+    log.append(Outcome::Commit.marker(2, 0, NOW));
+    log.seal_and_compact(&RULES, NOW + 1000).unwrap();
+    assert_eq!(log.shown(), "0:a=1 1:| 5:| 6:b=open 7:|");
+}
+
+#[test]
+fn a_producers_sequence_survives_the_loss_of_its_records_and_the_checkpoint() {
+    let disk = MemoryDisk::new();
+    let log = TestLog::open(&disk);
+    let batch = samples::from_producer(batch_of(Codec::None, "a=1"), 7, 0, 41);
+    log.append(batch.clone());
+    log.put("a=2");
+    log.seal_and_compact(&RULES, NOW).unwrap();
+    disk.remove_file("/log/checkpoint.json".as_ref()).unwrap();
+    let log = TestLog::open(&disk);
+    assert_eq!(log.shown(), "1:a=2");
+    assert!(matches!(
+        log.0.borrow().producers.admit(&batch.header),
+        Ok(Admission::Repeat { base_offset: 0, .. })
+    ));
+}
+
+#[test]
+fn a_kill_or_power_loss_at_any_step_loses_no_key() {
+    for steps in 0.. {
+        let disk = MemoryDisk::new();
+        let log = TestLog::open(&disk);
+        (0..20).for_each(|round| log.put(&format!("k{}={round}", round % 7)));
+        log.seal_and_compact(&RULES, NOW).unwrap();
+        (20..32).for_each(|round| log.put(&format!("k{}={round}", round % 5)));
+        log.sync().unwrap();
+        let table = log.table();
+
+        disk.set_steps_left(steps);
+        let has_finished = log.seal_and_compact(&RULES, NOW).is_ok();
+        disk.set_steps_left(usize::MAX);
+        disk.lose_power(|unsynced| unsynced * (steps % 2));
+        let log = TestLog::open(&disk);
+        assert_eq!((log.table(), log.0.borrow().end_offset()), (table.clone(), 32), "after {steps} steps");
+        log.seal_and_compact(&RULES, NOW).unwrap();
+        assert_eq!((log.read().len(), log.table()), (7, table));
+        let names = disk.list("/log".as_ref()).unwrap();
+        assert!(
+            !names.iter().any(|name| ["cleaned", "swap", "damaged"].iter().any(|left| name.contains(left))),
+            "{names:?}"
+        );
+        if has_finished {
+            return assert!(steps > 20);
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Step {
+    Put { producer: i64, keys: Vec<(u8, bool)> },
+    End { producer: i64, commits: bool },
+    Compact { keys_max: usize },
+    Kill { loses_checkpoint: bool },
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let keys = prop::collection::vec((0u8..6, prop::bool::weighted(0.8)), 1..4);
+    prop_oneof![
+        6 => (0i64..3, keys).prop_map(|(producer, keys)| Step::Put { producer, keys }),
+        3 => (1i64..3, any::<bool>()).prop_map(|(producer, commits)| Step::End { producer, commits }),
+        2 => (1usize..8).prop_map(|keys_max| Step::Compact { keys_max }),
+        1 => any::<bool>().prop_map(|loses_checkpoint| Step::Kill { loses_checkpoint }),
+    ]
+}
+
+proptest! {
+    /// Producer 0 writes outside of transactions.
+    #[test]
+    fn a_committed_reader_builds_the_same_table_as_without_compaction(steps in prop::collection::vec(step(), 1..60)) {
+        let disk = MemoryDisk::new();
+        let (mut log, whole) = (TestLog::open(&disk), TestLog::open(&MemoryDisk::new()));
+        for (at, step) in (0..).zip(steps) {
+            let mut batch = None;
+            match step {
+                Step::Put { producer, keys } => {
+                    let records = keys.iter().map(|(key, is_set)| if *is_set { format!("k{key}={at}") } else { format!("k{key}") });
+                    let plain = batch_of(Codec::None, &Vec::from_iter(records).join(" "));
+                    batch = Some(if producer == 0 { plain } else { samples::in_transaction(plain, producer, 0, at) });
+                }
+                Step::End { producer, commits } => {
+                    batch = Some(if commits { Outcome::Commit } else { Outcome::Abort }.marker(producer, 0, NOW));
+                }
+                Step::Compact { keys_max } => {
+                    log.seal_and_compact(&CompactionRules { keys_max, ..RULES }, NOW + i64::from(at) * 300).unwrap();
+                    let records: Vec<String> = log.read().into_iter().map(|(_, record)| record).collect();
+                    let is_settled = log.0.borrow().producers.first_open_offset().is_none();
+                    let copies = |key| records.iter().filter(|record| record.starts_with(&format!("k{key}"))).count();
+                    prop_assert!(!is_settled || (0..6).all(|key| copies(key) <= 1), "{records:?}");
+                }
+                Step::Kill { loses_checkpoint } => {
+                    if loses_checkpoint {
+                        let _ = disk.remove_file("/log/checkpoint.json".as_ref());
+                    }
+                    log = TestLog::open(&disk);
+                }
+            }
+            batch.into_iter().for_each(|batch| [&log, &whole].into_iter().for_each(|log| log.append(batch.clone())));
+            prop_assert_eq!(log.table(), whole.table());
+        }
+    }
+}
