@@ -26,6 +26,9 @@ pub const OPEN_FILES_MAX: usize = 96;
 /// As in Kafka, which refuses to create more than this in one request.
 pub const PARTITIONS_PER_REQUEST_MAX: i64 = 10_000;
 
+/// A refused batch names at most this many of its records, which is librdkafka's largest batch.
+pub const RECORD_ERRORS_MAX: usize = 10_000;
+
 /// Production settings ask for three copies; one is stored.
 pub const REPLICATION_FACTOR_MAX: i16 = 3;
 

@@ -145,6 +145,8 @@ impl Partition {
         state.enrolled.remove(&producer.id);
         let mut marker = outcome.marker(producer.id, producer.epoch, now_ms);
         marker.header.leader_epoch = topic.record.leader_epoch;
+        marker.header.set_log_append_time(topic.rules.uses_log_append_time);
+        marker.seal();
         state.log.append(&mut marker, &topic.rules.segments, now_ms)?;
         state.wake_waiters();
         Ok(())

@@ -2,12 +2,30 @@
 
 use super::Refusal;
 use super::topic::TopicRules;
+use crate::limits::RECORD_ERRORS_MAX;
 use crate::wire::ErrorCode;
 use crate::wire::batch::{Batch, BatchError, BatchHeader, NO_PRODUCER, NO_TIMESTAMP};
 use crate::wire::records::Records;
 
+/// Why a batch is not stored.
+pub struct Rejection {
+    pub refusal: Refusal,
+    /// The records at fault, by position, so that the producer can tell the others apart (KIP-467).
+    pub culprits: Vec<(i32, Refusal)>,
+}
+
+impl<E: Into<Refusal>> From<E> for Rejection {
+    fn from(error: E) -> Self {
+        Self { refusal: error.into(), culprits: Vec::new() }
+    }
+}
+
 /// The batch, ready to be given its offsets.
-pub fn admit_batch<'a>(mut batch: Batch<'a>, rules: &TopicRules, now_ms: i64) -> Result<Batch<'a>, Refusal> {
+pub fn admit_batch<'a>(
+    mut batch: Batch<'a>,
+    rules: &TopicRules,
+    now_ms: i64,
+) -> Result<Batch<'a>, Rejection> {
     check_size(&batch.header, rules)?;
     check_header(&batch.header)?;
 
@@ -81,22 +99,18 @@ fn check_records(
     records: &[u8],
     rules: &TopicRules,
     now_ms: i64,
-) -> Result<i64, Refusal> {
+) -> Result<i64, Rejection> {
     let allowed = now_ms.saturating_sub(rules.timestamp_before_max_ms)
         ..=now_ms.saturating_add(rules.timestamp_after_max_ms);
-    let mut max_timestamp = NO_TIMESTAMP;
-    for (position, record) in Records::new(header, records).enumerate() {
+    let (mut max_timestamp, mut culprits) = (NO_TIMESTAMP, Vec::new());
+    for (position, record) in (0..).zip(Records::new(header, records)) {
         let record = record?;
-        if record.offset != position as i64 {
-            return Err(invalid(format!(
-                "Record {position} of the batch has the offset delta {}.",
-                record.offset
-            )));
-        }
-        if rules.cleanup.compact && record.key.is_none() {
-            return Err(invalid("A compacted topic cannot take a message without a key."));
-        }
-        if !rules.uses_log_append_time
+        max_timestamp = max_timestamp.max(record.timestamp);
+        let fault = if record.offset != i64::from(position) {
+            invalid(format!("Record {position} of the batch has the offset delta {}.", record.offset))
+        } else if rules.cleanup.compact && record.key.is_none() {
+            invalid("A compacted topic cannot take a message without a key.")
+        } else if !rules.uses_log_append_time
             && record.timestamp != NO_TIMESTAMP
             && !allowed.contains(&record.timestamp)
         {
@@ -106,9 +120,18 @@ fn check_records(
                 allowed.start(),
                 allowed.end()
             );
-            return Err(Refusal::new(ErrorCode::InvalidTimestamp, message));
+            Refusal::new(ErrorCode::InvalidTimestamp, message)
+        } else {
+            continue;
+        };
+        culprits.push((position, fault));
+        if culprits.len() == RECORD_ERRORS_MAX {
+            break;
         }
-        max_timestamp = max_timestamp.max(record.timestamp);
     }
-    Ok(max_timestamp)
+    // As in Kafka, a bad timestamp decides the code, whatever else is wrong.
+    match culprits.iter().min_by_key(|(_, fault)| fault.code != ErrorCode::InvalidTimestamp) {
+        Some((_, fault)) => Err(Rejection { refusal: fault.clone(), culprits }),
+        None => Ok(max_timestamp),
+    }
 }

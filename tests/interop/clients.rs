@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::tempdir;
 
-use crate::support::process::{Serve, hubdeck, run};
+use crate::support::process::{Finished, Serve, hubdeck, run};
 use crate::support::wait_for;
 use crate::tools::{CONFIGS, TOPICS, java, kafka_tool, kcat, provided};
 
@@ -17,12 +17,16 @@ fn files_ending(dir: &Path, extension: &str) -> Vec<PathBuf> {
 }
 
 /// Stops the sandbox, and has Kafka's dump-log tool read its files.
-fn dump(home: &Path, mut serve: Serve, extensions: &[&str]) -> String {
+pub fn dump_log(home: &Path, mut serve: Serve, extensions: &[&str]) -> Finished {
     run(hubdeck(home).arg("stop"), "").succeeded();
     wait_for("serve to end", || serve.process.0.try_wait().unwrap());
     let files = extensions.iter().flat_map(|extension| files_ending(&serve.data_dir, extension));
     let files: Vec<String> = files.map(|path| path.display().to_string()).collect();
-    let finished = java("kafka.tools.DumpLogSegments", &["--print-data-log", "--files", &files.join(",")]);
+    java("kafka.tools.DumpLogSegments", &["--print-data-log", "--files", &files.join(",")])
+}
+
+fn dump(home: &Path, serve: Serve, extensions: &[&str]) -> String {
+    let finished = dump_log(home, serve, extensions);
     assert_eq!(finished.stderr, "", "the tool reports mismatches here");
     finished.succeeded()
 }

@@ -26,3 +26,17 @@ install_jars() {
   fi
   echo "$dir"
 }
+
+# Collects earlier releases, each given as ARTIFACT:VERSION, in a folder each. Prints their parent.
+install_old_clients() {
+  local pom=$1 parent release dir
+  parent=$2/old-clients-$(sha256sum <"$pom" | cut -c1-12)
+  for release in "${@:3}"; do
+    dir=$parent/${release/:/-}
+    [[ -d $dir ]] && continue
+    mvn -q -B -f "$pom" dependency:copy-dependencies -Dartifact="${release%:*}" -Drelease="${release#*:}" \
+      -DoutputDirectory="$dir.part" >&2 || return
+    mv "$dir.part" "$dir"
+  done
+  echo "$parent"
+}

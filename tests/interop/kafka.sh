@@ -21,6 +21,7 @@ make_certificates() {
 }
 
 # Sets KAFKA_PID and exports the HUBDECK_TEST_KAFKA* variables that the tests read.
+# Arguments after the folder are further broker properties.
 start_kafka() {
   local dir=$1 plain controller secure tls
   local password="s3cret-$RANDOM-$RANDOM"
@@ -52,6 +53,7 @@ ssl.keystore.type=PKCS12
 ssl.keystore.location=$dir/broker.p12
 ssl.keystore.password=changeit
 PROPERTIES
+  printf '%s\n' "${@:2}" >>"$dir/server.properties"
   local java=(java -Xmx512m -XX:TieredStopAtLevel=1 -cp "$KAFKA_LIBS/*" "-Dlog4j2.configurationFile=$INTEROP/log4j2.properties")
   "${java[@]}" kafka.tools.StorageTool format -t aHViZGVjay1pbnRlcm9wAA -c "$dir/server.properties" \
     -S "SCRAM-SHA-256=[name=alice,password=$password]" -S "SCRAM-SHA-512=[name=alice,password=$password]" >"$dir/kafka.log" 2>&1

@@ -2,6 +2,14 @@
 //! when something that it provides is missing.
 
 mod clients;
+mod compaction;
+mod differential;
+mod frameworks;
+mod generations;
+mod history;
+mod kafka_tools;
+mod restarts;
+mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;

@@ -7,15 +7,15 @@ use crate::broker::Refusal;
 use crate::broker::net::{Hangup, Reply};
 use crate::broker::topic::Topic;
 use crate::broker::transactions::Producer;
-use crate::broker::validation::admit_batch;
+use crate::broker::validation::{Rejection, admit_batch};
 use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
 use crate::wire::compression::Codec;
 use crate::wire::frame::RequestHeader;
 use crate::wire::messages::produce_request::{PartitionProduceData, ProduceRequestData};
 use crate::wire::messages::produce_response::{
-    PartitionProduceResponse, ProduceResponseData, TopicProduceResponse,
+    BatchIndexAndErrorMessage, PartitionProduceResponse, ProduceResponseData, TopicProduceResponse,
 };
-use crate::wire::{ErrorCode, message_set};
+use crate::wire::{ErrorCode, message_set, text};
 
 /// Version 12 belongs to the newer transaction protocol.
 pub const VERSIONS: RangeInclusive<i16> = 0..=11;
@@ -38,15 +38,9 @@ pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
             )),
         };
         let answer = |partition: &PartitionProduceData| {
-            let result = topic.clone().and_then(|topic| append(call, &topic, partition, transactional_id));
-            let (error_code, error_message) = Refusal::fields(&result);
-            let refused = || PartitionProduceResponse { base_offset: -1, ..Default::default() };
-            PartitionProduceResponse {
-                index: partition.index,
-                error_code,
-                error_message,
-                ..result.unwrap_or_else(|_| refused())
-            }
+            let found = topic.clone().map_err(Rejection::from);
+            let result = found.and_then(|topic| append(call, &topic, partition, transactional_id));
+            PartitionProduceResponse { index: partition.index, ..result.unwrap_or_else(rejected) }
         };
         let partition_responses = data.partition_data.iter().map(answer).collect();
         TopicProduceResponse { name: data.name, partition_responses, ..Default::default() }
@@ -55,12 +49,29 @@ pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
     Produced { response, wants_reply: request.acks != 0 }
 }
 
+fn rejected(rejection: Rejection) -> PartitionProduceResponse {
+    let record_errors =
+        rejection.culprits.into_iter().map(|(batch_index, fault)| BatchIndexAndErrorMessage {
+            batch_index,
+            batch_index_error_message: Some(text(fault.message)),
+            ..Default::default()
+        });
+    let (error_code, error_message) = Refusal::fields::<()>(&Err(rejection.refusal));
+    PartitionProduceResponse {
+        error_code,
+        error_message,
+        base_offset: -1,
+        record_errors: record_errors.collect(),
+        ..Default::default()
+    }
+}
+
 fn append(
     call: &Call<'_>,
     topic: &Topic,
     data: &PartitionProduceData,
     transactional_id: Option<&str>,
-) -> Result<PartitionProduceResponse, Refusal> {
+) -> Result<PartitionProduceResponse, Rejection> {
     let (partition, now_ms) = (topic.partition(data.index)?, call.now_ms());
     let bytes = data.records.as_deref().unwrap_or_default();
     let batch = match call.version < BATCHES_ONLY_FROM && message_set::is_message_set(bytes) {
@@ -71,7 +82,8 @@ fn append(
         return Err(Refusal::new(
             ErrorCode::UnsupportedCompressionType,
             "zstd needs Produce version 7 or later.",
-        ));
+        )
+        .into());
     }
     let mut batch = admit_batch(batch, &topic.rules, now_ms)?;
     batch.header.leader_epoch = topic.record.leader_epoch;

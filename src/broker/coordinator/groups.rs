@@ -80,6 +80,9 @@ impl Coordinator<'_> {
         if !allowed.contains(&join.session_timeout_ms) {
             return Reply::Refused(ErrorCode::InvalidSessionTimeout);
         }
+        if join.protocol_type.is_empty() || join.protocols.is_empty() {
+            return Reply::Refused(ErrorCode::InconsistentGroupProtocol);
+        }
         self.wait_for(id, |groups, ticket, effects| {
             groups.classic_to_join(id, &join.member_id, self.now_ms)?.join(join, ticket, self.now_ms, effects)
         })

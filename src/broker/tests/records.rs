@@ -188,3 +188,18 @@ fn the_open_plan_expires_by_timestamp() {
     broker.broker.apply_retention();
     assert_eq!([-2, -1].map(|edge| offset_at(&mut client, edge)), [1, 1]);
 }
+
+#[test]
+fn a_refused_batch_names_the_records_at_fault() {
+    let (_broker, mut client) = started(Plan::Open, &[("cleanup.policy", "compact")]);
+    let mut records = Vec::new();
+    for (delta, (timestamp_delta, key)) in
+        (0..).zip([(0, None), (0, Some(&b"k"[..])), (2 * HOUR_MS, Some(b"k"))])
+    {
+        put_record(&mut records, delta, timestamp_delta, key, None);
+    }
+    let batch = Batch::pack(samples::batch(NOW, &["", "", ""]).header, Codec::None, &records).unwrap();
+    let refused = client.produce("orders", &batch);
+    let culprits: Vec<i32> = refused.record_errors.iter().map(|error| error.batch_index).collect();
+    assert_eq!((refused.error_code.into(), culprits), (ErrorCode::InvalidTimestamp, vec![0, 2]));
+}

@@ -47,7 +47,7 @@ impl ClassicGroup {
     ) -> Result<(), ErrorCode> {
         let is_shared = |(name, _): &(String, Opaque)| self.all_support(name);
         let fits_type = self.members.is_empty() || join.protocol_type == self.protocol_type;
-        if join.protocol_type.is_empty() || !fits_type || !join.protocols.iter().any(is_shared) {
+        if !fits_type || !join.protocols.iter().any(is_shared) {
             return Err(ErrorCode::InconsistentGroupProtocol);
         }
         let mut member_id = join.member_id.clone();

@@ -1,0 +1,178 @@
+//! The same random requests to the sandbox and to Apache Kafka must get the same answers.
+
+mod peer;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use fastrand::Rng;
+use tempfile::tempdir;
+
+use crate::support::process::Serve;
+use crate::support::wait_for;
+use crate::tools::provided;
+use peer::Peer;
+
+type Config = (&'static str, &'static str);
+
+#[derive(Debug, Clone)]
+struct NewRecord {
+    key: Option<String>,
+    value: Option<String>,
+    timestamp: i64,
+}
+
+#[derive(Debug, Clone)]
+enum Step {
+    Create {
+        partitions: i32,
+        replication_factor: i16,
+        configs: Vec<Config>,
+    },
+    Delete,
+    Grow {
+        total: i32,
+    },
+    Alter {
+        operation: i8,
+        config: Config,
+    },
+    DescribeConfigs,
+    Produce(Vec<NewRecord>),
+    /// Sends the sequence number this far from the right one.
+    ProduceIdempotently {
+        records: Vec<NewRecord>,
+        skew: i32,
+    },
+    /// Begins a transaction, or adds to the open one.
+    ProduceInTransaction(Vec<NewRecord>),
+    EndTransaction {
+        commits: bool,
+    },
+    Fetch {
+        offset: i64,
+        isolation_level: i8,
+    },
+    ListOffset {
+        timestamp: i64,
+        isolation_level: i8,
+    },
+    DeleteRecords {
+        offset: i64,
+    },
+    CommitOffset {
+        offset: i64,
+        metadata_bytes: usize,
+    },
+    FetchOffset,
+}
+
+/// None of them makes Kafka delete or compact while the test runs.
+const CONFIGS: &[Config] = &[
+    ("cleanup.policy", "compact"),
+    ("cleanup.policy", "delete"),
+    ("cleanup.policy", "shred"),
+    ("max.message.bytes", "300"),
+    ("max.message.bytes", "-1"),
+    ("message.timestamp.type", "LogAppendTime"),
+    ("message.timestamp.before.max.ms", "7200000"),
+    ("retention.ms", "864000000"),
+    ("retention.ms", "soon"),
+    ("segment.bytes", "1000"),
+    ("min.cleanable.dirty.ratio", "0.25"),
+    ("no.such.key", "1"),
+];
+
+const MINUTE_MS: i64 = 60_000;
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// Far from every limit, so that it does not matter when each broker is asked.
+fn random_time(rng: &mut Rng, start_ms: i64) -> i64 {
+    start_ms
+        + pick(rng, &[-10, -10, -10, -10, -20, -20, -20, -30, -30, -30, -200, 200]) * MINUTE_MS
+        + rng.i64(0..5)
+}
+
+fn random_step(rng: &mut Rng, start_ms: i64) -> Step {
+    let records = |rng: &mut Rng| {
+        let record = |rng: &mut Rng| NewRecord {
+            key: (rng.u8(..10) > 0).then(|| format!("key-{}", rng.u8(..5))),
+            value: (rng.u8(..10) > 0).then(|| "v".repeat(rng.usize(..120))),
+            timestamp: random_time(rng, start_ms),
+        };
+        (0..rng.u8(1..4)).map(|_| record(rng)).collect()
+    };
+    match rng.u8(..100) {
+        0..8 => Step::Create {
+            partitions: pick(rng, &[0, 1, 2, 2, 2]),
+            replication_factor: pick(rng, &[-1, 0, 1, 1, 1]),
+            configs: Vec::from_iter(rng.bool().then(|| pick(rng, CONFIGS))),
+        },
+        8 => Step::Delete,
+        9..11 => Step::Grow { total: rng.i32(1..4) },
+        11..17 => Step::Alter { operation: pick(rng, &[0, 0, 1, 1, 2]), config: pick(rng, CONFIGS) },
+        17..19 => Step::DescribeConfigs,
+        19..35 => Step::Produce(records(rng)),
+        35..45 => Step::ProduceIdempotently { records: records(rng), skew: pick(rng, &[0, 0, 0, -1, 2]) },
+        45..55 => Step::ProduceInTransaction(records(rng)),
+        55..60 => Step::EndTransaction { commits: rng.bool() },
+        60..78 => Step::Fetch { offset: rng.i64(-1..15), isolation_level: rng.i8(0..2) },
+        78..90 => {
+            let time = random_time(rng, start_ms);
+            Step::ListOffset { timestamp: pick(rng, &[-1, -2, time]), isolation_level: rng.i8(0..2) }
+        }
+        90..92 => Step::DeleteRecords { offset: rng.i64(-2..8) },
+        92..96 => Step::CommitOffset { offset: rng.i64(0..50), metadata_bytes: pick(rng, &[0, 5, 5000]) },
+        _ => Step::FetchOffset,
+    }
+}
+
+fn compare(seed: u64, steps: usize) {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &["--plan", "open"]);
+    let start_ms = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64;
+    let prefix = format!("same-{seed}-{start_ms}");
+    let [mut ours, mut kafka] = [&serve.bootstrap, &provided("HUBDECK_TEST_KAFKA")]
+        .map(|bootstrap| Peer::connect(bootstrap, &prefix));
+    let (mut rng, mut history) = (Rng::with_seed(seed), Vec::new());
+    for _ in 0..steps {
+        let topic = format!("{prefix}{}", pick(&mut rng, &["a", "a", "a", "a", "b.b", "b.b", "b.b", "b_b"]));
+        let (partition, step) = (pick(&mut rng, &[0, 0, 0, 0, 1, 1, 2]), random_step(&mut rng, start_ms));
+        let [answer, expected] = [&mut ours, &mut kafka].map(|peer| peer.take(&topic, partition, &step));
+        history.push(format!("{topic}/{partition} {step:?} => {expected}"));
+        assert_eq!(answer, expected, "seed {seed}, after:\n{}", history.join("\n"));
+        // Kafka answers these before their effect shows.
+        if let Step::Create { .. }
+        | Step::Delete
+        | Step::Grow { .. }
+        | Step::Alter { .. }
+        | Step::EndTransaction { .. } = step
+        {
+            kafka.settle();
+        }
+        if let Step::Delete = step {
+            let offsets = |peer: &mut Peer| {
+                (0..3).map(|partition| peer.take(&topic, partition, &Step::FetchOffset)).collect::<Vec<_>>()
+            };
+            wait_for("Kafka to drop the topic's offsets", || {
+                (offsets(&mut ours) == offsets(&mut kafka)).then_some(())
+            });
+        }
+    }
+    let successes = history.iter().filter(|line| line.contains("=> 0")).count();
+    assert!(successes > steps / 4 && successes < steps, "{successes} of {steps} steps succeeded");
+}
+
+#[test]
+fn random_requests_get_apache_kafkas_answers() {
+    (1..=3).for_each(|seed| compare(seed, 400));
+}
+
+mod full {
+    #[test]
+    fn many_more_random_requests_get_apache_kafkas_answers() {
+        (4..=30).for_each(|seed| super::compare(seed, 600));
+    }
+}

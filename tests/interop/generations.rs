@@ -1,0 +1,36 @@
+//! Every generation of Kafka's Java client, each reading what the others wrote.
+
+use tempfile::tempdir;
+
+use crate::support::process::{Serve, run};
+use crate::tools::{java_command, kcat, old_java_command};
+
+#[test]
+fn java_clients_from_0_9_on_produce_consume_in_a_group_commit_and_resume() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    let old = ["0.9.0.1", "0.10.2.1", "0.11.0.3", "2.8.2", "3.9.1"].map(|release| (Some(release), "classic"));
+    let clients = [&old[..], &[(None, "classic"), (None, "consumer")]].concat();
+    let mut written: Vec<String> = Vec::new();
+    let mut read_up_to = vec![0; clients.len()];
+
+    // In its first turn a client reads from the start, and in its second from its own commit.
+    for (at, (release, protocol)) in clients.iter().enumerate().cycle().take(2 * clients.len()) {
+        let mut command = match release {
+            Some(release) => old_java_command(&format!("kafka-clients-{release}"), "Resume"),
+            None => java_command("Resume"),
+        };
+        let label = format!("{}-{protocol}", release.unwrap_or("current"));
+        for codec in ["none", "gzip", "snappy", "lz4"] {
+            (0..10).for_each(|number| written.push(format!("{} {codec} {label}-{number}\n", written.len())));
+        }
+        let printed =
+            run(command.args([&serve.bootstrap, "mixed", &label, &label, protocol]), "").succeeded();
+        assert_eq!(printed, written[read_up_to[at]..].concat(), "{label}");
+        read_up_to[at] = written.len();
+    }
+    assert_eq!(
+        kcat(&serve.bootstrap, &["-C", "-t", "mixed", "-e", "-q", "-f", "%o %k %s\n"], ""),
+        written.concat()
+    );
+}
