@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod compression;
+pub mod consumer_protocol;
 pub mod fetch_reply;
 pub mod frame;
 pub mod marker;
@@ -33,13 +34,6 @@ impl From<kacrab_protocol::primitives::PrimitiveError> for WireError {
     fn from(error: kacrab_protocol::primitives::PrimitiveError) -> Self {
         Self::Codec(error.into())
     }
-}
-
-/// The topics in a classic consumer's subscription, which every version of it starts with.
-pub fn subscribed_topics(mut metadata: bytes::Bytes) -> Result<Vec<String>, WireError> {
-    let _version = kacrab_protocol::read_i16(&mut metadata)?;
-    let count = kacrab_protocol::read_i32(&mut metadata)?;
-    (0..count).map(|_| Ok(kacrab_protocol::read_string(&mut metadata)?.to_string())).collect()
 }
 
 /// A protocol string, cut to the length that every request version can carry.

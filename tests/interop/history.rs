@@ -16,11 +16,12 @@ fn read(bootstrap: &str, topic: &str) -> BTreeMap<String, Vec<String>> {
     partitions
 }
 
-fn check_history(protocol: &str, kills: usize) {
+/// Each time that a consumer joins, it picks one of `protocols`.
+fn check_history(protocols: &str, kills: usize) {
     let mut sandbox = Mortal::start(
         "--set group.consumer.heartbeat.interval.ms=200 --set group.consumer.session.timeout.ms=6000",
     );
-    let mut program = Program::start(java_command("History").args([&sandbox.bootstrap, protocol]));
+    let mut program = Program::start(java_command("History").args([&sandbox.bootstrap, protocols]));
     for round in 0..=kills {
         if round > 0 {
             sandbox.kill_and_restart();
@@ -60,7 +61,7 @@ fn check_history(protocol: &str, kills: usize) {
         copy == source
     });
     println!(
-        "{protocol}: {kills} kills, {} transactions committed, {} aborted",
+        "{protocols}: {kills} kills, {} transactions committed, {} aborted",
         committed.len(),
         aborted.len()
     );
@@ -68,12 +69,14 @@ fn check_history(protocol: &str, kills: usize) {
 
 #[test]
 fn nothing_is_lost_doubled_or_reordered_by_three_kills() {
-    ["classic", "consumer"].into_iter().for_each(|protocol| check_history(protocol, 3));
+    ["eager", "cooperative,consumer"].into_iter().for_each(|protocols| check_history(protocols, 3));
 }
 
 mod full {
     #[test]
     fn nothing_is_lost_doubled_or_reordered_by_twenty_kills() {
-        ["classic", "consumer"].into_iter().for_each(|protocol| super::check_history(protocol, 20));
+        for protocols in ["eager", "cooperative", "consumer", "eager,cooperative,consumer"] {
+            super::check_history(protocols, 20);
+        }
     }
 }

@@ -118,8 +118,11 @@ fn a_selection_of_franz_gos_tests_passes() {
 mod full {
     use super::*;
 
-    /// Every test that passes on Apache Kafka must pass here, but for those of `absent` features.
-    fn compare(title: &str, suite: Suite<'_>, tests: &[String], absent: &[&str]) {
+    /// Every test that passes on Apache Kafka must pass here.
+    fn compare(title: &str, suite: Suite<'_>, tests: &[String]) {
+        // They share one Apache Kafka, and some tests change its configs.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         let home = tempdir().unwrap();
         let serve = start_sandbox(home.path());
         let brokers = [serve.bootstrap.clone(), provided("HUBDECK_TEST_KAFKA_FOR_SUITES")];
@@ -138,9 +141,7 @@ mod full {
                 results.len()
             );
         }
-        let is_missed = |test: &&String| {
-            kafkas[*test] && ours.get(*test) != Some(&true) && !absent.contains(&test.as_str())
-        };
+        let is_missed = |test: &&String| kafkas[*test] && ours.get(*test) != Some(&true);
         assert_eq!(kafkas.keys().filter(is_missed).collect::<Vec<_>>(), Vec::<&String>::new());
         assert!(
             kafkas.values().filter(|passed| **passed).count() > tests.len() / 3,
@@ -167,13 +168,13 @@ mod full {
     #[test]
     fn librdkafka_on_the_classic_protocol() {
         let suite = |bootstrap: &str, number: &str| librdkafka("classic", bootstrap, number);
-        compare("librdkafka, classic protocol", &suite, &librdkafka_tests(), &[]);
+        compare("librdkafka, classic protocol", &suite, &librdkafka_tests());
     }
 
     #[test]
     fn librdkafka_on_the_consumer_protocol() {
         let suite = |bootstrap: &str, number: &str| librdkafka("consumer", bootstrap, number);
-        compare("librdkafka, consumer protocol", &suite, &librdkafka_tests(), &[]);
+        compare("librdkafka, consumer protocol", &suite, &librdkafka_tests());
     }
 
     #[test]
@@ -182,6 +183,6 @@ mod full {
             .succeeded();
         let tests: Vec<String> =
             listed.lines().filter(|name| !name.starts_with("TestShareGroup")).map(str::to_owned).collect();
-        compare("franz-go", &franz_go, &tests, &[]);
+        compare("franz-go", &franz_go, &tests);
     }
 }

@@ -11,6 +11,7 @@ use crate::wire::messages::consumer_group_describe_response::*;
 use crate::wire::{ErrorCode, KafkaString, text};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=1;
+const CLASSIC_MEMBER: i8 = 0;
 const CONSUMER_MEMBER: i8 = 1;
 
 pub fn handle(
@@ -68,7 +69,7 @@ fn describe(space: &Space, group: &ConsumerGroup) -> DescribedGroup {
         subscribed_topic_regex: member.pattern.as_ref().map(|pattern| text(&pattern.text)),
         assignment: encode(&member.assigned),
         target_assignment: encode(&member.target),
-        member_type: CONSUMER_MEMBER,
+        member_type: if member.classic.is_some() { CLASSIC_MEMBER } else { CONSUMER_MEMBER },
         ..Default::default()
     });
     DescribedGroup {

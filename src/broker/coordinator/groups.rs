@@ -5,10 +5,10 @@ use tokio::sync::oneshot;
 use super::{Coordinator, Ledger, Record};
 use crate::broker::Refusal;
 use crate::broker::groups::classic::{Join, Sync};
-use crate::broker::groups::consumer::{Beat, Heard, JOINING_EPOCH, TopicShape};
+use crate::broker::groups::consumer::{Beat, Heard, TopicShape, Topics};
 use crate::broker::groups::offsets::{Committed, Committer};
-use crate::broker::groups::{Claim, Effects, GroupRecord, Groups, Membership, Reply, Ticket};
-use crate::broker::topic::PartitionId;
+use crate::broker::groups::{Claim, Effects, GroupRecord, Groups, Reply, Ticket};
+use crate::broker::topic::{PartitionId, Topic};
 use crate::configs::ConfigMap;
 use crate::wire::ErrorCode;
 
@@ -84,46 +84,36 @@ impl Coordinator<'_> {
             return Reply::Refused(ErrorCode::InconsistentGroupProtocol);
         }
         self.wait_for(id, |groups, ticket, effects| {
-            groups.classic_to_join(id, &join.member_id, self.now_ms)?.join(join, ticket, self.now_ms, effects)
+            groups.join((id, ticket), join, || self.topics(), self.now_ms, effects)
         })
         .await
     }
 
     pub async fn sync_group(&self, id: &str, sync: Sync<'_>) -> Reply {
-        self.wait_for(id, |groups, ticket, effects| {
-            groups.classic(id)?.sync(&sync, ticket, self.now_ms, effects)
-        })
-        .await
+        self.wait_for(id, |groups, ticket, effects| groups.sync((id, ticket), &sync, self.now_ms, effects))
+            .await
     }
 
     pub fn heartbeat(&self, id: &str, claim: Claim<'_>) -> Result<(), ErrorCode> {
-        self.step(&mut self.space.ledger.lock(), id, |groups, _| {
-            groups.classic(id)?.heartbeat(claim, self.now_ms)
-        })
+        self.step(&mut self.space.ledger.lock(), id, |groups, _| groups.heartbeat(id, claim, self.now_ms))
     }
 
     pub fn leave(&self, id: &str, member_id: &str, instance_id: Option<&str>) -> Result<(), ErrorCode> {
         self.step(&mut self.space.ledger.lock(), id, |groups, effects| {
-            match groups.by_id.get_mut(id).map(|group| &mut group.membership) {
-                Some(Membership::Classic(group)) => group.leave(member_id, instance_id, self.now_ms, effects),
-                Some(Membership::Consumer(group)) => {
-                    group.evict(member_id, instance_id, self.now_ms, effects)
-                }
-                None => Err(ErrorCode::UnknownMemberId),
-            }
+            groups.leave(id, (member_id, instance_id), self.now_ms, effects)
         })
     }
 
     pub fn consumer_heartbeat(&self, id: &str, beat: Beat) -> Result<Heard, Refusal> {
-        let ledger = &mut *self.space.ledger.lock();
-        // Under the lock, or a slow request could bring back an older view of the topics.
-        let shapes = self.space.topics().into_iter().map(|topic| {
-            (topic.record.name.clone(), TopicShape { id: topic.id, partitions: topic.record.partitions })
-        });
-        self.step(ledger, id, |groups, effects| {
-            let group = groups.consumer(id, beat.epoch == JOINING_EPOCH, self.now_ms)?;
-            group.heartbeat(beat, shapes.collect(), self.now_ms, effects)
+        self.step(&mut self.space.ledger.lock(), id, |groups, effects| {
+            groups.consumer_heartbeat(id, beat, self.topics(), self.now_ms, effects)
         })
+    }
+
+    /// Call under the lock, or a slow request could bring back an older view of them.
+    fn topics(&self) -> Topics {
+        let shape = |topic: &Topic| TopicShape { id: topic.id, partitions: topic.record.partitions };
+        self.space.topics().iter().map(|topic| (topic.record.name.clone(), shape(topic))).collect()
     }
 
     pub fn commit_offsets(

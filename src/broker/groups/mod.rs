@@ -16,8 +16,8 @@ use super::topic::PartitionId;
 use crate::configs::ConfigMap;
 use crate::wire::ErrorCode;
 use crate::wire::marker::Outcome;
-use classic::{ClassicGroup, Joined, Synced};
-use consumer::ConsumerGroup;
+use classic::{ClassicGroup, Join, Joined, Sync, Synced};
+use consumer::{Beat, ConsumerGroup, Heard, JOINING_EPOCH, Topics};
 use offsets::{Committed, Offsets};
 
 /// The protocol type of consumers, as opposed to Connect workers and the like.
@@ -157,11 +157,16 @@ impl Membership {
         }
     }
 
-    /// Removes the members whose time is up.
+    /// Removes the members whose time is up. A group left with classic members only turns classic.
     pub fn keep_deadlines(&mut self, now_ms: i64, effects: &mut Effects) {
         match self {
             Self::Classic(group) => group.keep_deadlines(now_ms, effects),
-            Self::Consumer(group) => group.keep_deadlines(now_ms, effects),
+            Self::Consumer(group) => {
+                group.keep_deadlines(now_ms, effects);
+                if let Some(classic) = group.to_classic(now_ms) {
+                    (*self, effects.changed) = (Self::Classic(classic), true);
+                }
+            }
         }
     }
 
@@ -220,56 +225,102 @@ impl Groups {
         }
     }
 
-    /// The classic group that a joining member asks for. An empty group can change protocols.
-    pub fn classic_to_join(
+    /// The group of a member that has joined before.
+    fn joined(&mut self, id: &str) -> Result<&mut Membership, ErrorCode> {
+        let missing = if id.is_empty() { ErrorCode::InvalidGroupId } else { ErrorCode::UnknownMemberId };
+        self.by_id.get_mut(id).filter(|_| !id.is_empty()).map(|group| &mut group.membership).ok_or(missing)
+    }
+
+    /// Unless this fails, `ticket` gets a reply, now or from a later step. So for `sync`.
+    pub fn join(
         &mut self,
-        id: &str,
-        member_id: &str,
+        (id, ticket): (&str, Ticket),
+        join: Join,
+        topics: impl FnOnce() -> Topics,
         now_ms: i64,
-    ) -> Result<&mut ClassicGroup, ErrorCode> {
-        if !member_id.is_empty() && !self.by_id.contains_key(id) {
-            return Err(ErrorCode::UnknownMemberId);
-        }
+        effects: &mut Effects,
+    ) -> Result<(), ErrorCode> {
         let fresh = || Membership::Classic(ClassicGroup::empty_since(now_ms));
-        let new_group = || Group { membership: fresh(), ..Default::default() };
-        let membership = &mut self.by_id.entry(id.to_owned()).or_insert_with(new_group).membership;
-        if matches!(membership, Membership::Consumer(group) if group.members.is_empty()) {
-            *membership = fresh();
+        if join.member_id.is_empty() {
+            let new_group = || Group { membership: fresh(), ..Default::default() };
+            let membership = &mut self.by_id.entry(id.to_owned()).or_insert_with(new_group).membership;
+            if matches!(membership, Membership::Consumer(group) if group.members.is_empty()) {
+                *membership = fresh();
+            }
         }
-        match membership {
-            Membership::Classic(group) => Ok(group),
-            Membership::Consumer(_) => Err(ErrorCode::InconsistentGroupProtocol),
-        }
-    }
-
-    /// The classic group of a member that has joined before.
-    pub fn classic(&mut self, id: &str) -> Result<&mut ClassicGroup, ErrorCode> {
-        match self.by_id.get_mut(id).map(|group| &mut group.membership) {
-            Some(Membership::Classic(group)) => Ok(group),
-            _ if id.is_empty() => Err(ErrorCode::InvalidGroupId),
-            _ => Err(ErrorCode::UnknownMemberId),
+        match self.joined(id)? {
+            Membership::Classic(group) => group.join(join, ticket, now_ms, effects),
+            Membership::Consumer(group) => {
+                let joined = group.join_classic(join, topics(), now_ms, effects)?;
+                effects.replies.push((ticket, Reply::Joined(joined)));
+                Ok(())
+            }
         }
     }
 
-    pub fn consumer(
+    pub fn sync(
+        &mut self,
+        (id, ticket): (&str, Ticket),
+        sync: &Sync<'_>,
+        now_ms: i64,
+        effects: &mut Effects,
+    ) -> Result<(), ErrorCode> {
+        match self.joined(id)? {
+            Membership::Classic(group) => group.sync(sync, ticket, now_ms, effects),
+            Membership::Consumer(group) => {
+                effects.replies.push((ticket, Reply::Synced(group.sync_classic(sync, now_ms)?)));
+                Ok(())
+            }
+        }
+    }
+
+    pub fn heartbeat(&mut self, id: &str, claim: Claim<'_>, now_ms: i64) -> Result<(), ErrorCode> {
+        match self.joined(id)? {
+            Membership::Classic(group) => group.heartbeat(claim, now_ms),
+            Membership::Consumer(group) => group.heartbeat_classic(claim, now_ms),
+        }
+    }
+
+    pub fn leave(
         &mut self,
         id: &str,
-        may_create: bool,
+        (member_id, instance_id): (&str, Option<&str>),
         now_ms: i64,
-    ) -> Result<&mut ConsumerGroup, Refusal> {
-        if may_create {
+        effects: &mut Effects,
+    ) -> Result<(), ErrorCode> {
+        match self.joined(id)? {
+            Membership::Classic(group) => group.leave(member_id, instance_id, now_ms, effects),
+            Membership::Consumer(group) => group.leave(member_id, instance_id, now_ms, effects),
+        }
+    }
+
+    pub fn consumer_heartbeat(
+        &mut self,
+        id: &str,
+        beat: Beat,
+        topics: Topics,
+        now_ms: i64,
+        effects: &mut Effects,
+    ) -> Result<Heard, Refusal> {
+        if beat.epoch == JOINING_EPOCH {
             let membership = &mut self.by_id.entry(id.to_owned()).or_default().membership;
-            if matches!(membership, Membership::Classic(group) if group.members.is_empty()) {
-                *membership = Membership::Consumer(ConsumerGroup::empty_since(now_ms));
+            if let Membership::Classic(old) = membership {
+                let converted =
+                    ConsumerGroup::from_classic(old, &topics, now_ms, effects).map_err(|reason| {
+                        let message = format!(
+                            "Group {id} cannot move to the consumer protocol while it has members: {reason}."
+                        );
+                        Refusal::new(ErrorCode::GroupIdNotFound, message)
+                    })?;
+                *membership = Membership::Consumer(converted);
             }
         }
         match self.by_id.get_mut(id).map(|group| &mut group.membership) {
-            Some(Membership::Consumer(group)) => Ok(group),
+            Some(Membership::Consumer(group)) => group.heartbeat(beat, topics, now_ms, effects),
+            // It was dropped, and the group has turned classic since. It may join again.
             Some(Membership::Classic(_)) => Err(Refusal::new(
-                ErrorCode::GroupIdNotFound,
-                format!(
-                    "Group {id} is on the classic protocol. The sandbox changes a group's protocol only while it has no members."
-                ),
+                ErrorCode::UnknownMemberId,
+                format!("Member {} is not in the group.", beat.member_id),
             )),
             None => Err(not_found(id)),
         }

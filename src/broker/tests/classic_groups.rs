@@ -90,8 +90,8 @@ impl Member {
         }
     }
 
-    fn assign(&mut self, shares: &[(KafkaString, &'static str)]) -> SyncGroupResponseData {
-        let share = |(id, share): &(KafkaString, &'static str)| {
+    pub fn assign(&mut self, shares: &[(KafkaString, &'static [u8])]) -> SyncGroupResponseData {
+        let share = |(id, share): &(KafkaString, &'static [u8])| {
             SyncGroupRequestAssignment::default().with_member_id(id.clone()).with_assignment((*share).into())
         };
         self.client.call(5, &self.sync_request().with_assignments(shares.iter().map(share).collect()))
@@ -129,7 +129,7 @@ fn admit(leader: &mut Member, newcomer: &mut Member) {
     assert_eq!(leader.join_now().members.len(), 2);
     assert_eq!(newcomer.end_join(&waiting).members, []);
     let syncing = newcomer.park(5, &newcomer.sync_request());
-    assert_eq!(leader.assign(&[(leader.id(), "first"), (newcomer.id(), "second")]).assignment, "first");
+    assert_eq!(leader.assign(&[(leader.id(), b"first"), (newcomer.id(), b"second")]).assignment, "first");
     assert_eq!(newcomer.client.receive::<SyncGroupRequestData>(&syncing).assignment, "second");
 }
 

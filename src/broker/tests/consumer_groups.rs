@@ -3,6 +3,7 @@ use super::offsets::outsider;
 use super::*;
 use crate::broker::admin::GROUP_RESOURCE;
 use crate::wire::ErrorCode::*;
+use crate::wire::consumer_protocol::decode_assignment;
 use crate::wire::messages::consumer_group_heartbeat_request::*;
 use crate::wire::messages::{ConsumerGroupDescribeRequestData, ConsumerGroupHeartbeatResponseData};
 
@@ -145,16 +146,46 @@ fn bad_heartbeats_are_refused() {
     }
 }
 
+/// Partitions 0 to 3 of `orders`, without the length of its user data.
+const ALL_FOUR: &str = "\0\0\0\0\0\x01\0\x06orders\0\0\0\x04\0\0\0\0\0\0\0\x01\0\0\0\x02\0\0\0\x03";
+
+fn classic_owner(broker: &TestBroker, user_data: &str) -> classic_groups::Member {
+    let mut member = classic_groups::Member::new(broker, &["range"]);
+    member.join_now();
+    member.assign(&[(member.id(), [ALL_FOUR, user_data].concat().leak().as_bytes())]);
+    member
+}
+
 #[test]
-fn an_empty_group_changes_protocols_and_keeps_its_offsets() {
+fn a_live_group_moves_to_the_consumer_protocol_and_back() {
     let broker = started();
-    let (mut classic, mut modern) = (classic_groups::Member::alone(&broker), Member::new(&broker, "modern"));
+    let (mut classic, mut modern) = (classic_owner(&broker, "\0\0\0\0"), Member::new(&broker, "modern"));
+    assert_eq!((modern.step(), classic.heartbeat()), (Ok(0), RebalanceInProgress));
     assert_eq!(modern.client.commit((classic.id(), 1), "orders", 9), None);
-    assert_eq!(modern.step(), Err(GroupIdNotFound));
+    assert_eq!(classic.join_now().leader, text(""));
+    assert_eq!(
+        decode_assignment(classic.assign(&[]).assignment).unwrap(),
+        [("orders".to_owned(), vec![0, 1])]
+    );
+    assert_eq!((modern.step(), classic.heartbeat(), state(&broker).as_str()), (Ok(2), None, "Stable"));
+    assert_eq!(modern.client.commit((classic.id(), 1), "orders", 10), IllegalGeneration);
+
+    let broker = broker.kill_and_restart();
+    (classic.client, modern.client, modern.beat.member_epoch) = (broker.connect(), broker.connect(), -1);
+    assert_eq!(
+        (classic.heartbeat(), modern.send().map(drop), classic.heartbeat()),
+        (None, Ok(()), RebalanceInProgress)
+    );
+    assert_eq!((classic.join_now().leader, modern.client.committed(GROUP, "orders")), (classic.id(), Ok(9)));
+}
+
+#[test]
+fn a_group_with_a_custom_assignor_moves_only_once_it_is_empty() {
+    let broker = started();
+    let (mut classic, mut modern) = (classic_owner(&broker, "\0\0\0\x01x"), Member::new(&broker, "modern"));
+    assert_eq!((modern.step(), classic.heartbeat()), (Err(GroupIdNotFound), None));
     classic.leave();
-    assert_eq!((modern.step(), modern.client.committed(GROUP, "orders")), (Ok(4), Ok(9)));
-    let mut late = classic_groups::Member::new(&broker, &["range"]);
-    assert_eq!(late.join_now().error_code, InconsistentGroupProtocol.code());
+    assert_eq!(modern.step(), Ok(4));
 }
 
 #[test]

@@ -210,7 +210,7 @@ fn a_producer_may_raise_its_own_epoch_and_ask_twice_and_the_last_epoch_gives_a_n
 
     let space = broker.broker.space("default").unwrap();
     let start = || broker.broker.coordinator(&space).start_producer(ID, TIMEOUT_MS, Option::None).unwrap();
-    assert_eq!((3..i16::MAX).map(|_| start().epoch).last(), Some(i16::MAX - 1));
+    (3..i16::MAX).for_each(|epoch| assert_eq!(start().epoch, epoch));
     let fresh = start();
     assert!(fresh.id > producer.id && fresh.epoch == 0);
 }

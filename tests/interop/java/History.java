@@ -9,6 +9,7 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -31,6 +32,7 @@ public class History {
         try (Admin admin = Admin.create(Map.of("bootstrap.servers", bootstrap))) {
             admin.createTopics(List.of(new NewTopic("source", PARTITIONS, (short) 3), new NewTopic("copy", PARTITIONS, (short) 3))).all().get();
         }
+        String[] protocols = args[1].split(",");
         List<Thread> writers = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
             int number = i;
@@ -43,7 +45,7 @@ public class History {
             }));
             new Thread(() -> {
                 while (true) {
-                    succeeds(() -> copy(number, args[1], random));
+                    succeeds(() -> copy(number, protocols[random.nextInt(protocols.length)], random));
                 }
             }).start();
         }
@@ -94,13 +96,16 @@ public class History {
         }
     }
 
-    /** Stays in the group for a few transactions. */
+    /** Stays in the group for a few transactions. The protocol is eager, cooperative or consumer. */
     static void copy(int copier, String protocol, Random random) {
         Map<String, Object> config = new HashMap<>(Map.of(
-            "bootstrap.servers", bootstrap, "group.id", "copiers", "group.protocol", protocol,
+            "bootstrap.servers", bootstrap, "group.id", "copiers", "group.protocol", protocol.equals("consumer") ? protocol : "classic",
             "isolation.level", "read_committed", "enable.auto.commit", false, "auto.offset.reset", "earliest",
             "reconnect.backoff.max.ms", 100));
-        if (protocol.equals("classic")) {
+        if (protocol.equals("cooperative")) {
+            config.put("partition.assignment.strategy", CooperativeStickyAssignor.class.getName());
+        }
+        if (!protocol.equals("consumer")) {
             config.putAll(Map.of("session.timeout.ms", 6000, "heartbeat.interval.ms", 200));
         }
         try (var producer = producer("copier-" + copier);

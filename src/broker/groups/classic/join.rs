@@ -218,7 +218,7 @@ impl ClassicGroup {
 }
 
 /// The prefix is cut, so that the id fits a protocol string whatever the client calls itself.
-fn new_member_id(prefix: &str) -> String {
+pub fn new_member_id(prefix: &str) -> String {
     const PREFIX_BYTES_MAX: usize = 1000;
     format!("{}-{}", &prefix[..prefix.floor_char_boundary(PREFIX_BYTES_MAX)], Uuid::new_v4())
 }

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::offsets::Committer;
 use super::{CONSUMER_TYPE, Claim, Client, Effects, Reply, Ticket};
-use crate::wire::{ErrorCode, subscribed_topics};
-pub use join::{Join, Joined};
+use crate::wire::ErrorCode;
+use crate::wire::consumer_protocol::subscribed_topics;
+pub use join::{Join, Joined, new_member_id};
 pub use sync::{Sync, Synced};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +45,7 @@ impl Phase {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ClassicGroup {
     pub phase: Phase,
-    generation: i32,
+    pub(super) generation: i32,
     pub protocol_type: String,
     pub protocol: Option<String>,
     leader: String,
@@ -109,7 +110,7 @@ impl Member {
         self.protocols.iter().find(|(name, _)| name == protocol).map(|(_, metadata)| &metadata.0)
     }
 
-    fn refuse_waiting(&mut self, code: ErrorCode, effects: &mut Effects) {
+    pub(super) fn refuse_waiting(&mut self, code: ErrorCode, effects: &mut Effects) {
         let tickets = [self.joining.take(), self.syncing.take()].into_iter().flatten();
         effects.replies.extend(tickets.map(|ticket| (ticket, Reply::Refused(code))));
     }
@@ -118,6 +119,15 @@ impl Member {
 impl ClassicGroup {
     pub fn empty_since(emptied_ms: i64) -> Self {
         Self { emptied_ms, ..Default::default() }
+    }
+
+    /// A group of consumers that must all join again.
+    pub(super) fn rebalancing(members: BTreeMap<String, Member>, generation: i32, now_ms: i64) -> Self {
+        let protocol_type = CONSUMER_TYPE.to_owned();
+        let mut group =
+            Self { phase: Phase::Joining, generation, protocol_type, members, ..Default::default() };
+        group.resume(now_ms);
+        group
     }
 
     pub(super) fn idle_since(&self) -> Option<i64> {

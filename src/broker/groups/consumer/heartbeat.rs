@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    AWAY_EPOCH, Assignor, ConsumerGroup, JOINING_EPOCH, LEAVING_EPOCH, Member, Partitions, Pattern, Topics,
+    AWAY_EPOCH, Assignor, ClassicSide, ConsumerGroup, JOINING_EPOCH, LEAVING_EPOCH, Member, Partitions,
+    Pattern, Topics,
 };
 use crate::broker::Refusal;
 use crate::broker::groups::{Client, Effects};
@@ -23,6 +24,8 @@ pub struct Beat {
     pub pattern: Option<Option<Pattern>>,
     pub assignor: Option<Assignor>,
     pub owned: Option<Partitions>,
+    /// Set when this stands for the join of a classic member.
+    pub classic: Option<ClassicSide>,
 }
 
 #[derive(Debug)]
@@ -91,7 +94,10 @@ impl ConsumerGroup {
                 let message = format!("Static member {id} was fenced by member {holder}.");
                 return Err(Refusal::new(ErrorCode::FencedInstanceId, message));
             }
-            if self.members[&holder].epoch != AWAY_EPOCH || self.members.contains_key(id) {
+            // The classic protocol has no way to say that a static member is away.
+            let old = &self.members[&holder];
+            let is_released = old.epoch == AWAY_EPOCH || old.classic.is_some() || beat.classic.is_some();
+            if !is_released || self.members.contains_key(id) {
                 let message = format!("The instance id is still in use by member {holder}.");
                 return Err(Refusal::new(ErrorCode::UnreleasedInstanceId, message));
             }
@@ -126,8 +132,18 @@ impl ConsumerGroup {
         Ok(())
     }
 
+    /// What the member's target has in store for it, and no other member holds any more.
+    pub(super) fn claimable(&self, id: &str) -> Partitions {
+        let mut missing = &self.members[id].target - &self.members[id].assigned;
+        let others = || self.members.iter().filter(|(other, _)| *other != id);
+        missing.retain(|wanted| {
+            others().all(|(_, other)| !other.assigned.contains(wanted) && !other.revoking.contains(wanted))
+        });
+        missing
+    }
+
     /// A member first gives up what its target lacks. Only then does it reach the target's epoch,
-    /// and get what no other member holds any more.
+    /// and get new partitions.
     fn reconcile(&mut self, id: &str, owned: Option<&Partitions>, now_ms: i64) {
         let member = &self.members[id];
         let still_owns = |partitions: &Partitions| {
@@ -136,12 +152,7 @@ impl ConsumerGroup {
         if still_owns(&member.revoking) {
             return;
         }
-        let surplus = &member.assigned - &member.target;
-        let mut missing = &member.target - &member.assigned;
-        let others = || self.members.iter().filter(|(other, _)| *other != id);
-        missing.retain(|wanted| {
-            others().all(|(_, other)| !other.assigned.contains(wanted) && !other.revoking.contains(wanted))
-        });
+        let (surplus, missing) = (&member.assigned - &member.target, self.claimable(id));
 
         let Some(member) = self.members.get_mut(id) else { return };
         member.assigned.retain(|partition| !surplus.contains(partition));
@@ -170,6 +181,7 @@ impl Member {
         self.rebalance_timeout_ms = beat.rebalance_timeout_ms.unwrap_or(self.rebalance_timeout_ms);
         self.topic_names = beat.topic_names.unwrap_or_else(|| std::mem::take(&mut self.topic_names));
         self.pattern = beat.pattern.unwrap_or_else(|| self.pattern.take());
+        self.classic = beat.classic;
         self.assignor = beat.assignor.or(self.assignor);
         has_new_wishes
     }

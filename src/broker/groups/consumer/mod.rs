@@ -3,6 +3,7 @@
 
 mod assignors;
 mod heartbeat;
+mod mixed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,7 @@ use crate::configs::{ConfigMap, Layers};
 use crate::wire::ErrorCode;
 pub use assignors::Assignor;
 pub use heartbeat::{Beat, Heard};
+use mixed::ClassicSide;
 
 pub const JOINING_EPOCH: i32 = 0;
 pub const LEAVING_EPOCH: i32 = -1;
@@ -83,6 +85,8 @@ pub struct Member {
     pub assigned: Partitions,
     /// Taken from it, and not yet confirmed as given up.
     revoking: Partitions,
+    /// For a member that speaks the classic protocol.
+    pub classic: Option<ClassicSide>,
     #[serde(skip)]
     heard_ms: i64,
     #[serde(skip)]
@@ -118,10 +122,6 @@ impl Member {
 }
 
 impl ConsumerGroup {
-    pub fn empty_since(emptied_ms: i64) -> Self {
-        Self { emptied_ms, ..Default::default() }
-    }
-
     pub fn state_name(&self) -> &'static str {
         let has_arrived =
             |member: &Member| member.epoch == self.target_epoch && member.assigned == member.target;
@@ -149,7 +149,9 @@ impl ConsumerGroup {
     }
 
     pub(super) fn admit_commit(&self, claim: Claim<'_>, committer: Committer) -> Result<(), ErrorCode> {
+        let is_classic = self.members.get(claim.member_id).is_some_and(|member| member.classic.is_some());
         match (self.check_epoch(claim.member_id, claim.epoch), committer) {
+            (checked, _) if is_classic => checked.map_err(|_| ErrorCode::IllegalGeneration),
             (Ok(()) | Err(ErrorCode::StaleMemberEpoch), Committer::Classic) => {
                 Err(ErrorCode::UnsupportedVersion)
             }
@@ -167,22 +169,26 @@ impl ConsumerGroup {
             .map(|(id, _)| id)
     }
 
-    /// For an admin client, which may name a static member by its instance id alone.
-    pub fn evict(
+    /// A member's id. An admin client may name a static member by its instance id alone.
+    fn find(&self, member_id: &str, instance_id: Option<&str>) -> Result<String, ErrorCode> {
+        let found = match instance_id {
+            Some(instance_id) => self.id_of_instance(instance_id),
+            None => self.members.get_key_value(member_id).map(|(id, _)| id),
+        };
+        match found.ok_or(ErrorCode::UnknownMemberId)? {
+            found if member_id.is_empty() || found == member_id => Ok(found.clone()),
+            _ => Err(ErrorCode::FencedInstanceId),
+        }
+    }
+
+    pub fn leave(
         &mut self,
         member_id: &str,
         instance_id: Option<&str>,
         now_ms: i64,
         effects: &mut Effects,
     ) -> Result<(), ErrorCode> {
-        let found = match instance_id {
-            Some(instance_id) => self.id_of_instance(instance_id),
-            None => self.members.get_key_value(member_id).map(|(id, _)| id),
-        };
-        let found = found.ok_or(ErrorCode::UnknownMemberId)?.clone();
-        if !member_id.is_empty() && found != member_id {
-            return Err(ErrorCode::FencedInstanceId);
-        }
+        let found = self.find(member_id, instance_id)?;
         self.remove_members(|id, _| id == found, now_ms, effects);
         Ok(())
     }
@@ -200,9 +206,12 @@ impl ConsumerGroup {
 
     pub(super) fn keep_deadlines(&mut self, now_ms: i64, effects: &mut Effects) {
         let has_failed = |_: &str, member: &Member| {
+            let revoking_since_ms = (!member.revoking.is_empty()).then_some(member.revoked_ms);
+            let owing_since_ms = member.classic.as_ref().and_then(|side| side.owing_since_ms);
+            let is_late = |since_ms: i64| now_ms - since_ms >= member.rebalance_timeout_ms.into();
             now_ms - member.heard_ms >= member.session_timeout_ms.into()
-                || !member.revoking.is_empty()
-                    && now_ms - member.revoked_ms >= member.rebalance_timeout_ms.into()
+                || revoking_since_ms.is_some_and(is_late)
+                || owing_since_ms.is_some_and(is_late)
         };
         self.remove_members(has_failed, now_ms, effects);
     }
