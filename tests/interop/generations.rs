@@ -1,8 +1,12 @@
 //! Every generation of Kafka's Java client, each reading what the others wrote.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::Stdio;
+
 use tempfile::tempdir;
 
-use crate::support::process::{Serve, run};
+use crate::support::process::{Running, Serve, hubdeck, run};
 use crate::tools::{java_command, kcat, old_java_command};
 
 #[test]
@@ -33,4 +37,20 @@ fn java_clients_from_0_9_on_produce_consume_in_a_group_commit_and_resume() {
         kcat(&serve.bootstrap, &["-C", "-t", "mixed", "-e", "-q", "-f", "%o %k %s\n"], ""),
         written.concat()
     );
+}
+
+#[test]
+fn a_fetch_from_kafka_0_8_is_refused_with_a_logged_reason() {
+    let home = tempdir().unwrap();
+    let mut command = hubdeck(home.path());
+    command.args(["serve", "--json", "--port", "0"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut serve = Running(command.spawn().unwrap());
+    let started = BufReader::new(serve.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let addresses: serde_json::Value = serde_json::from_str(&started).unwrap();
+
+    let mut stream = TcpStream::connect(addresses["bootstrap"].as_str().unwrap()).unwrap();
+    stream.write_all(&[&[0, 0, 0, 26, 0, 1, 0, 0][..], &[0; 22]].concat()).unwrap();
+    let mut logged = BufReader::new(serve.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    let reason = logged.find(|line| line.contains("closed the connection")).unwrap();
+    assert!(reason.contains("serves clients from 0.9 on"), "{reason}");
 }

@@ -20,10 +20,9 @@ pub async fn handle(call: &Call<'_>, request: JoinGroupRequestData) -> JoinGroup
         client: call.client(),
         session_timeout_ms: request.session_timeout_ms,
         // Version 0 has one time-out for both.
-        rebalance_timeout_ms: if call.version == 0 {
-            request.session_timeout_ms
-        } else {
-            request.rebalance_timeout_ms
+        rebalance_timeout_ms: match request.rebalance_timeout_ms {
+            ..=0 => request.session_timeout_ms,
+            given => given,
         },
         protocol_type: request.protocol_type.to_string(),
         protocols: protocols

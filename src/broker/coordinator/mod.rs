@@ -5,6 +5,8 @@
 //! It is taken before a partition's lock, never after, and is not held while a request waits.
 
 mod groups;
+#[cfg(test)]
+mod tests;
 mod transactions;
 
 use std::collections::HashMap;

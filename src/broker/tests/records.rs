@@ -203,3 +203,30 @@ fn a_refused_batch_names_the_records_at_fault() {
     let culprits: Vec<i32> = refused.record_errors.iter().map(|error| error.batch_index).collect();
     assert_eq!((refused.error_code.into(), culprits), (ErrorCode::InvalidTimestamp, vec![0, 2]));
 }
+
+#[test]
+fn each_segment_config_starts_new_segments_and_flush_ms_reaches_the_disk() {
+    use crate::storage::Disk;
+    let cases = [
+        ("segment.bytes", "1048576", 2),
+        ("segment.ms", "1500", 2),
+        ("segment.index.bytes", "8", 2),
+        ("flush.ms", "0", 1),
+    ];
+    for (name, value, segments) in cases {
+        let (broker, mut client) = started(Plan::Open, &[(name, value)]);
+        for second in 0..3 {
+            client.produce("orders", &samples::batch(NOW + second * 1000, &[&"x".repeat(400_000)]));
+        }
+        let space = broker.broker.space("default").unwrap();
+        let dir = space.dir.join(space.topic("orders").unwrap().id.simple().to_string()).join("0");
+        assert_eq!(
+            broker.disk.list(&dir).unwrap().iter().filter(|name| name.ends_with(".log")).count(),
+            segments,
+            "{name}"
+        );
+        broker.disk.lose_power(|_| 0);
+        let end = broker.kill_and_restart().connect().fetch("orders", 0).high_watermark;
+        assert_eq!(end, if name == "flush.ms" { 3 } else { 0 });
+    }
+}

@@ -284,3 +284,53 @@ fn a_commit_on_a_topic_with_flush_messages_1_survives_power_loss() {
     broker.disk.lose_power(|_| 0);
     assert_eq!(committed_view(&broker.kill_and_restart()), (2, 2, vec![]));
 }
+
+#[test]
+fn an_operator_can_abort_a_hanging_transaction_but_not_tear_a_live_one() {
+    let (broker, mut producer) = started();
+    producer.begin_with("hanging");
+    let topic = write_txn_markers_request::WritableTxnMarkerTopic::default()
+        .with_name(text("orders"))
+        .with_partition_indexes(vec![0]);
+    let marker = write_txn_markers_request::WritableTxnMarker::default()
+        .with_producer_id(producer.id)
+        .with_topics(vec![topic]);
+    let request = WriteTxnMarkersRequestData::default().with_markers(vec![marker]);
+    let abort = |broker: &TestBroker| {
+        ErrorCode::from(broker.connect().call(1, &request).markers[0].topics[0].partitions[0].error_code)
+    };
+    assert_eq!(abort(&broker), ConcurrentTransactions);
+
+    // The journal is lost, and the start has no room for its own marker.
+    broker.broker.space("default").unwrap().topic("orders").unwrap().partitions[0].sync(NOW, true).unwrap();
+    broker.disk.lose_power(|_| 0);
+    broker.disk.set_room(0);
+    let broker = broker.kill_and_restart();
+    broker.disk.set_room(usize::MAX);
+    assert_eq!(committed_view(&broker), (0, 0, vec![]));
+    assert_eq!([abort(&broker), abort(&broker)], [None, InvalidTxnState]);
+    assert_eq!(committed_view(&broker), (2, 2, vec![0]));
+}
+
+#[test]
+fn transactions_are_listed_by_state_producer_age_and_pattern() {
+    let (broker, mut producer) = started();
+    producer.begin_with("a");
+    broker.wait(1000);
+    let all = ListTransactionsRequestData::default;
+    let cases = [
+        (all().with_state_filters(vec![text("Ongoing")]), all().with_state_filters(vec![text("Empty")])),
+        (all().with_producer_id_filters(vec![producer.id]), all().with_producer_id_filters(vec![77])),
+        (all().with_duration_filter(999), all().with_duration_filter(1000)),
+        (
+            all().with_transactional_id_pattern(Some(text("pay.*"))),
+            all().with_transactional_id_pattern(Some(text("pay"))),
+        ),
+    ];
+    for (matching, other) in cases {
+        assert_eq!(
+            [&matching, &other].map(|request| producer.client.call(2, request).transaction_states.len()),
+            [1, 0]
+        );
+    }
+}

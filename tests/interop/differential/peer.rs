@@ -129,15 +129,18 @@ impl Peer {
     }
 
     pub fn take(&mut self, topic: &str, index: i32, step: &Step) -> String {
+        // Deleting under an open transaction is where the two differ on purpose: Kafka writes its
+        // marker into a later topic of that name, or reports a stable offset below the log's start.
+        if let Step::Delete | Step::DeleteRecords { .. } = step {
+            self.take(topic, index, &Step::EndTransaction { commits: false });
+            self.settle();
+        }
         let name = text(topic);
         match *step {
             Step::Create { partitions, replication_factor, ref configs } => {
                 self.create(name, partitions, replication_factor, configs)
             }
             Step::Delete => {
-                // Kafka would write an open transaction's marker into a later topic of this name.
-                self.take(topic, index, &Step::EndTransaction { commits: false });
-                self.settle();
                 self.sequences.retain(|(_, other, _), _| other != topic);
                 let request = with!(DeleteTopicsRequestData { topic_names: vec![name], timeout_ms: 60_000 });
                 call!(self, DeleteTopics 5 -> DeleteTopicsResponseData, request).responses[0]
