@@ -54,3 +54,19 @@ fn a_fetch_from_kafka_0_8_is_refused_with_a_logged_reason() {
     let reason = logged.find(|line| line.contains("closed the connection")).unwrap();
     assert!(reason.contains("serves clients from 0.9 on"), "{reason}");
 }
+
+#[test]
+fn librdkafka_speaking_as_0_9_and_0_10_writes_and_reads_message_sets() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    let lines = "the same line again, so that compressing it pays\n".repeat(50);
+    for release in ["0.9.0", "0.10.0"] {
+        let (topic, fallback) = (format!("as-{release}"), format!("broker.version.fallback={release}"));
+        let speaking = ["-t", &topic, "-X", "api.version.request=false", "-X", &fallback];
+        for codec in ["none", "gzip", "snappy", "lz4"] {
+            kcat(&serve.bootstrap, &[&speaking[..], &["-P", "-z", codec]].concat(), &lines);
+        }
+        let read = kcat(&serve.bootstrap, &[&speaking[..], &["-C", "-o", "25", "-e", "-q"]].concat(), "");
+        assert_eq!(read, lines.repeat(4)[lines.len() / 2..], "{release}");
+    }
+}

@@ -105,7 +105,7 @@ fn assert_all_pass(suite: Suite<'_>, tests: &str) {
 
 #[test]
 fn a_selection_of_librdkafkas_tests_passes() {
-    let classic = "0011 0012 0017 0019 0029 0030 0031 0054 0073 0090 0092 0099 0129 0130 0140";
+    let classic = "0011 0012 0017 0019 0029 0030 0031 0054 0073 0090 0099 0129 0130 0140";
     assert_all_pass(&|bootstrap, number| librdkafka("classic", bootstrap, number), classic);
     assert_all_pass(&|bootstrap, number| librdkafka("consumer", bootstrap, number), "0029 0099 0130 0140");
 }
