@@ -1,10 +1,14 @@
-//! Kafka's bytes: frames, record batches and compression.
+//! Kafka's bytes: frames, record batches, compression, and what older clients send in their place.
 
 pub mod batch;
 pub mod compression;
+pub mod consumer_protocol;
 pub mod fetch_reply;
 pub mod frame;
+pub mod marker;
 mod message;
+pub mod message_set;
+pub mod old_versions;
 pub mod records;
 
 pub use kacrab_protocol::generated::{self as messages, ApiKey, ErrorCode};
@@ -18,6 +22,18 @@ pub enum WireError {
     Codec(#[from] kacrab_protocol::ProtocolError),
     #[error("{0}")]
     Malformed(&'static str),
+}
+
+impl From<kacrab_protocol::string::StringError> for WireError {
+    fn from(error: kacrab_protocol::string::StringError) -> Self {
+        Self::Codec(error.into())
+    }
+}
+
+impl From<kacrab_protocol::primitives::PrimitiveError> for WireError {
+    fn from(error: kacrab_protocol::primitives::PrimitiveError) -> Self {
+        Self::Codec(error.into())
+    }
 }
 
 /// A protocol string, cut to the length that every request version can carry.

@@ -2,9 +2,17 @@
 //! when something that it provides is missing.
 
 mod clients;
+mod compaction;
 #[cfg(feature = "console")]
 mod console;
+mod differential;
+mod frameworks;
+mod generations;
+mod history;
+mod kafka_tools;
+mod restarts;
 mod size_cap;
+mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 mod tools;
