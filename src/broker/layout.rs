@@ -105,18 +105,23 @@ impl Layout {
     }
 }
 
+/// A topic that cannot be opened fails the start. Going on without it would pass for its deletion:
+/// its name could be taken, its offsets would expire, and transactions would end without it.
 fn open_topics(files: &Arc<Files>, space: &Space, now_ms: i64) -> io::Result<()> {
     for name in files.disk.list(&space.dir)? {
         let dir = space.dir.join(&name);
-        let outcome = match Uuid::try_parse(&name) {
-            Ok(id) => open_topic(files, space, id, &dir, now_ms),
-            Err(_) if dir.extension().is_some_and(|extension| extension == DELETED_EXTENSION) => {
-                files.disk.remove_dir_all(&dir)
-            }
-            Err(_) => Ok(()),
-        };
-        if let Err(error) = outcome {
-            tracing::error!("{} is left as it is, and not served: {error}", dir.display());
+        if let Ok(id) = Uuid::try_parse(&name) {
+            open_topic(files, space, id, &dir, now_ms).map_err(|error| {
+                let message = format!(
+                    "the topic in {} cannot be opened ({error}); moving that folder away gives the topic up",
+                    dir.display()
+                );
+                io::Error::new(error.kind(), message)
+            })?;
+        } else if dir.extension().is_some_and(|extension| extension == DELETED_EXTENSION)
+            && let Err(error) = files.disk.remove_dir_all(&dir)
+        {
+            tracing::warn!("{} could not be removed: {error}", dir.display());
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ use super::Broker;
 use super::partition::Partition;
 use super::topic::Topic;
 use crate::limits::{COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL};
+use crate::storage::Age;
 
 /// Runs until it is dropped, which syncs and checkpoints everything.
 pub struct Maintenance {
@@ -100,6 +101,10 @@ impl Broker {
                 // A sweep can be slow, and must not delete by rules that were changed meanwhile.
                 let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
                 let mut retention = current.rules.retention;
+                let moved_ms = current.record.ages_from_ms.unwrap_or(i64::MIN);
+                retention.age.take_if(
+                    |age| matches!(age, Age::ByTimestamp(ms) if now_ms.saturating_sub(*ms) <= moved_ms),
+                );
                 if current.rules.compaction.is_some() && current.rules.cap_bytes().is_some() {
                     // Compaction has its turn before the cap, and so applies it.
                     retention.size = None;

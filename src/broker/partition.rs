@@ -165,6 +165,10 @@ impl Partition {
                 return compact(&shared, &compaction, now_ms);
             }
             compact(&shared, &CompactionRules { dirty_ratio_min: 0.0, ..compaction }, now_ms)?;
+            // What an open transaction keeps from compaction may yet make room, so the cap waits for it.
+            if shared.inspect(|log| Ok(log.has_open_transaction_in_sealed_segment()))? {
+                return Ok(false);
+            }
             shared.change(|log| log.apply_retention(&Retention { age: None, ..rules.retention }, now_ms))?;
             Ok(true)
         };

@@ -40,6 +40,10 @@ pub struct TopicRecord {
     pub replication_factor: i16,
     /// Of every partition. It must never fall, or Java clients ignore the topic's metadata.
     pub leader_epoch: i32,
+    /// When it left a plan that counts age from arrival. No message counts as older than this,
+    /// or the move would delete replayed ones at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ages_from_ms: Option<i64>,
     #[serde(flatten)]
     pub overrides: TopicOverrides,
 }
@@ -101,7 +105,8 @@ impl TopicRules {
         let mut segment_bytes = number(SEGMENT_BYTES) as u64;
         if let (Some(limits), Some(cap)) = (plan.limits(), size_bytes) {
             // The cap frees a segment at a time, so one must never be most of the partition.
-            segment_bytes = segment_bytes.min((cap / 16).max(limits.segment_bytes as u64));
+            segment_bytes =
+                segment_bytes.min((cap / SizeLimit::SEGMENTS_MIN).max(limits.segment_bytes as u64));
         }
         let syncs_at_once = number("flush.ms") < SYNC_INTERVAL.as_millis() as i64;
         let lag_max_ms = if cleanup.compact { number("max.compaction.lag.ms") } else { i64::MAX };

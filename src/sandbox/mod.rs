@@ -130,11 +130,15 @@ fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), SandboxErr
     let maintenance = Maintenance::start(broker.clone()).map_err(SandboxError::System)?;
 
     let space = broker.space(DEFAULT_SPACE).expect("opening the broker creates the default space");
+    let answers_as_dialled = options.settings.advertise.is_none();
     let serve = |listener: TcpListener, host: String, port: u16| {
         let bootstrap =
             if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-        let (broker, space, advertised) =
-            (broker.clone(), space.clone(), Endpoint { host: host.into(), port });
+        let (broker, space, advertised) = (
+            broker.clone(),
+            space.clone(),
+            Endpoint { host: if answers_as_dialled { String::new() } else { host }.into(), port },
+        );
         runtime.spawn(serve_plain(
             listener,
             Session { broker, space, principal: Principal::Anonymous, advertised },

@@ -85,7 +85,7 @@ impl SandboxOptions {
         Ok(self)
     }
 
-    /// The host that clients are told to connect to.
+    /// The host of the bootstrap address.
     pub(super) fn advertised_host(&self) -> String {
         match (&self.settings.advertise, self.settings.bind) {
             (Some(host), _) => host.clone(),

@@ -90,12 +90,13 @@ impl Log {
     /// Gives the batch its offsets and hands it to the OS. After an error nothing of it is stored.
     pub fn append(&mut self, batch: &mut Batch<'_>, rules: &SegmentRules, now_ms: i64) -> io::Result<()> {
         batch.header.base_offset = self.end_offset;
-        if self.needs_new_segment(&batch.header, rules) {
+        if self.needs_new_segment(&batch.header, rules, now_ms) {
             self.start_segment()?;
         }
         self.arrivals.note(self.end_offset, now_ms)?;
         let segment = self.segments.last_mut().expect("a segment was just ensured");
         segment.append(batch, rules.index_interval_bytes)?;
+        segment.summary.note_written(now_ms);
         self.end_offset = segment.summary.next_offset;
         if let Some(aborted) = self.producers.record(&batch.header, Outcome::of(batch), now_ms) {
             segment.index_aborted(aborted);
@@ -107,13 +108,14 @@ impl Log {
         Ok(())
     }
 
-    fn needs_new_segment(&self, header: &BatchHeader, rules: &SegmentRules) -> bool {
+    fn needs_new_segment(&self, header: &BatchHeader, rules: &SegmentRules, now_ms: i64) -> bool {
         let Some(segment) = self.segments.last() else { return true };
         let summary = &segment.summary;
-        let span_ms = header.max_timestamp.saturating_sub(summary.first_timestamp);
+        let latest_ms = if summary.first_timestamp < 0 { now_ms } else { header.max_timestamp };
+        let span_ms = latest_ms.saturating_sub(summary.oldest_ms().unwrap_or(latest_ms));
         summary.size_bytes > 0
             && (summary.size_bytes + header.size_bytes as u64 > rules.size_bytes
-                || summary.first_timestamp >= 0 && span_ms > rules.span_ms - self.jitter_ms(summary, rules)
+                || span_ms > rules.span_ms - self.jitter_ms(summary, rules)
                 || segment.index_bytes() >= rules.index_bytes
                 || header.last_offset() - summary.base_offset > i32::MAX.into())
     }

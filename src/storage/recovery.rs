@@ -122,6 +122,7 @@ impl Log {
             self.cut(&segment, file_bytes, later, fault)?;
         }
         if segment.summary != summary {
+            segment.summary.note_written(segment.log.modified_ms()?.min(now_ms));
             if !later.is_empty() {
                 segment.index_max_timestamp();
             }

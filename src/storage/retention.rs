@@ -25,8 +25,14 @@ pub enum Age {
 pub enum SizeLimit {
     /// Kafka's rule: a segment goes if at least this many bytes remain.
     KeepAtLeast(u64),
-    /// Segments go until the log is within this many bytes.
+    /// Segments go until the log is within this many bytes. One that is a large part of that,
+    /// as from a looser plan, goes by Kafka's rule: it may hold nearly every record.
     StayWithin(u64),
+}
+
+impl SizeLimit {
+    /// A cap holds strictly for segments of which at least this many fit into it.
+    pub const SEGMENTS_MIN: u64 = 16;
 }
 
 impl Log {
@@ -34,7 +40,7 @@ impl Log {
     pub fn apply_retention(&mut self, retention: &Retention, now_ms: i64) -> io::Result<bool> {
         let by_age = match retention.age {
             _ if self.segments.is_empty() => return Ok(false),
-            Some(Age::ByTimestamp(ms)) => self.end_of_segments_older_than(now_ms.saturating_sub(ms))?,
+            Some(Age::ByTimestamp(ms)) => self.end_of_segments_older_than(now_ms.saturating_sub(ms)),
             Some(Age::ByArrival(ms)) => {
                 self.arrivals.first_after(now_ms.saturating_sub(ms), self.end_offset)?
             }
@@ -44,19 +50,10 @@ impl Log {
         by_age.max(by_size).map_or(Ok(false), |offset| self.delete_before(offset))
     }
 
-    fn end_of_segments_older_than(&self, cutoff_ms: i64) -> io::Result<Option<i64>> {
-        let mut end = None;
-        for segment in self.segments.iter().filter(|segment| segment.summary.size_bytes > 0) {
-            let newest_ms = match segment.summary.max_timestamp {
-                ..0 => segment.log.modified_ms()?,
-                timestamp => timestamp,
-            };
-            if newest_ms >= cutoff_ms {
-                break;
-            }
-            end = Some(segment.summary.next_offset);
-        }
-        Ok(end)
+    fn end_of_segments_older_than(&self, cutoff_ms: i64) -> Option<i64> {
+        let summaries = self.segments.iter().map(|segment| &segment.summary);
+        let expired = summaries.take_while(|summary| summary.newest_ms().is_some_and(|ms| ms < cutoff_ms));
+        expired.last().map(|summary| summary.next_offset)
     }
 
     fn end_of_excess(&self, limit: SizeLimit) -> Option<i64> {
@@ -66,6 +63,11 @@ impl Log {
             remaining -= segment.summary.size_bytes;
             match limit {
                 SizeLimit::KeepAtLeast(bytes) => remaining >= bytes,
+                SizeLimit::StayWithin(bytes)
+                    if segment.summary.size_bytes > bytes / SizeLimit::SEGMENTS_MIN =>
+                {
+                    remaining >= bytes
+                }
                 SizeLimit::StayWithin(bytes) => before > bytes,
             }
         };

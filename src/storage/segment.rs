@@ -22,6 +22,8 @@ pub struct Summary {
     /// Of the first batch; `segment.ms` counts from here.
     pub first_timestamp: i64,
     pub max_timestamp: i64,
+    /// By the broker's clock. They stand in for the timestamps that Kafka 0.9's records lack.
+    pub written_ms: Option<(i64, i64)>,
     /// The last offset of the first batch that reached `max_timestamp`.
     max_timestamp_offset: i64,
     indexed_position: u64,
@@ -32,6 +34,18 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub fn note_written(&mut self, now_ms: i64) {
+        self.written_ms = Some((self.written_ms.map_or(now_ms, |(first, _)| first), now_ms));
+    }
+
+    /// `None` while it is empty, here and below.
+    pub fn oldest_ms(&self) -> Option<i64> {
+        Some(self.first_timestamp).filter(|ms| *ms >= 0).or(self.written_ms.map(|(first, _)| first))
+    }
+
+    pub fn newest_ms(&self) -> Option<i64> {
+        Some(self.max_timestamp).filter(|ms| *ms >= 0).or(self.written_ms.map(|(_, last)| last))
+    }
     pub fn empty(base_offset: i64) -> Self {
         Self {
             base_offset,
@@ -39,6 +53,7 @@ impl Summary {
             size_bytes: 0,
             first_timestamp: NO_TIMESTAMP,
             max_timestamp: NO_TIMESTAMP,
+            written_ms: None,
             max_timestamp_offset: base_offset,
             indexed_position: 0,
             indexed_timestamp: NO_TIMESTAMP,

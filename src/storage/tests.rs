@@ -162,11 +162,15 @@ fn age_by_timestamp_takes_whole_segments() {
 
 #[test]
 fn the_two_size_rules_stop_on_either_side_of_the_limit() {
-    for (limit, sizes) in
-        [(SizeLimit::KeepAtLeast(2500), 2500..3500), (SizeLimit::StayWithin(2500), 1501..2501)]
-    {
+    let cases = [
+        (SizeLimit::KeepAtLeast(20_000), 20_000..21_000),
+        (SizeLimit::StayWithin(20_000), 19_001..20_001),
+        // A cap smaller than a segment must not take every record.
+        (SizeLimit::StayWithin(100), 100..1100),
+    ];
+    for (limit, sizes) in cases {
         let mut log = open(&MemoryDisk::new());
-        fill(&mut log, 100, NOW);
+        fill(&mut log, 400, NOW);
         log.apply_retention(&Retention { age: None, size: Some(limit) }, NOW).unwrap();
         assert!(sizes.contains(&log.size_bytes()), "{limit:?}: {}", log.size_bytes());
     }

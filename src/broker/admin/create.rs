@@ -61,8 +61,14 @@ impl AdminManager<'_> {
         rules.check_quota(self.space.partitions_used(), partitions.into())?;
         check_added_at_once(partitions.into())?;
         let overrides = rules.admit(&new.name, &TopicOverrides::default(), wanted, &layers)?;
-        let record =
-            TopicRecord { name: new.name, partitions, replication_factor, leader_epoch: 0, overrides };
+        let record = TopicRecord {
+            name: new.name,
+            partitions,
+            replication_factor,
+            leader_epoch: 0,
+            ages_from_ms: None,
+            overrides,
+        };
         self.commit_topic(new_topic_id(), record, &[])
     }
 

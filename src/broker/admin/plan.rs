@@ -8,14 +8,24 @@ use crate::broker::topic::TopicRecord;
 use crate::configs::{Layers, Plan, PlanRules};
 
 impl AdminManager<'_> {
-    /// The steps are ordered so that the limits bind a topic only once it has been given the
-    /// overrides that protect its data, whenever a kill comes.
+    /// The steps are ordered so that, whenever a kill comes, the new rules bind a topic only once
+    /// what protects its messages from them is stored.
     pub fn set_plan(&self, plan: Plan) -> Result<(), Refusal> {
         let broker_layers = self.broker.admin.lock();
         let is_move = self.space.rules().plan() != plan;
         let (rules, previous) = (PlanRules::from(plan), self.space.layers());
         if is_move && plan != Plan::Open {
             self.adopt_topics(&rules, &previous)?;
+        }
+        if is_move && plan == Plan::Open {
+            let ages_from_ms = Some(self.broker.clock.now_ms());
+            for topic in self.space.topics() {
+                self.commit_topic(
+                    topic.id,
+                    TopicRecord { ages_from_ms, ..topic.record.clone() },
+                    &topic.partitions,
+                )?;
+            }
         }
         if is_move {
             let record = SpaceRecord { name: self.space.name.clone(), plan: rules };

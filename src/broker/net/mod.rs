@@ -38,6 +38,7 @@ impl std::fmt::Display for Principal {
 
 #[derive(Debug, Clone)]
 pub struct Endpoint {
+    /// Blank stands for the address that each client connected to.
     pub host: KafkaString,
     pub port: u16,
 }
@@ -73,7 +74,10 @@ pub async fn serve_plain(listener: TcpListener, session: Session) {
                 continue;
             }
         };
-        let session = session.clone();
+        let mut session = session.clone();
+        if let (true, Ok(dialled)) = (session.advertised.host.is_empty(), stream.local_addr()) {
+            session.advertised.host = dialled.ip().to_canonical().to_string().into();
+        }
         tokio::spawn(async move {
             let _ = stream.set_nodelay(true);
             match connection::serve(stream, peer.ip(), &session).await {

@@ -53,6 +53,41 @@ fn compaction_runs_before_the_cap_deletes_anything() {
 }
 
 #[test]
+fn the_cap_waits_for_a_transaction_that_holds_compaction_up() {
+    let broker = small_plan();
+    let mut client = broker.connect();
+    client.create("orders", 1, &[("cleanup.policy", "compact")]);
+    let mut write = |key: &str| {
+        client.produce("orders", &samples::keyed(NOW, Codec::None, &[(key, Some(&format!("{key:1000}")))]))
+    };
+    write("once");
+    let mut producer = super::transactions::Producer::start(&broker);
+    producer.begin_with("stuck");
+    (0..400).for_each(|_| drop(write("again")));
+    producer.end(false);
+    write("again");
+    let topic = broker.broker.space("default").unwrap().topic("orders").unwrap();
+    assert!(topic.partitions[0].log().unwrap().size_bytes() <= CAP_BYTES as u64);
+    assert_eq!(client.values("orders", 0)[0].trim(), "once");
+}
+
+#[test]
+fn records_without_timestamps_age_by_the_brokers_clock() {
+    let broker = TestBroker::start(Plan::Open);
+    let mut client = broker.connect();
+    let lags = [("min.compaction.lag.ms", "60000"), ("max.compaction.lag.ms", "60000")];
+    client.create("prices", 1, &[("cleanup.policy", "compact"), lags[0], lags[1]]);
+    for value in ["old", "new"] {
+        client.produce("prices", &samples::keyed(-1, Codec::None, &[("k", Some(value))]));
+    }
+    for (advance, values) in [(59_000, &["old", "new"][..]), (2000, &["new"])] {
+        broker.clock.advance(advance);
+        broker.broker.compact();
+        assert_eq!(client.values("prices", 0), values);
+    }
+}
+
+#[test]
 fn the_cap_still_holds_when_every_key_is_new() {
     let broker = small_plan();
     let mut client = broker.connect();

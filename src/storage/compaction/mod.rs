@@ -69,7 +69,7 @@ pub fn compact(shared: &impl SharedLog, rules: &CompactionRules, now_ms: i64) ->
 }
 
 fn is_overdue(segment: &Segment, rules: &CompactionRules, now_ms: i64) -> bool {
-    (0..now_ms.saturating_sub(rules.lag_max_ms)).contains(&segment.summary.first_timestamp)
+    segment.summary.oldest_ms().is_some_and(|ms| ms < now_ms.saturating_sub(rules.lag_max_ms))
 }
 
 /// A sealed segment, readable without the log's lock.
@@ -101,6 +101,12 @@ impl Source {
 }
 
 impl Log {
+    pub fn has_open_transaction_in_sealed_segment(&self) -> bool {
+        self.segments
+            .last()
+            .is_some_and(|newest| self.visible_end(Isolation::Committed) < newest.summary.base_offset)
+    }
+
     fn sources_before(&self, offset: i64) -> Vec<Source> {
         let sealed = self.segments.split_last().map_or(&[][..], |(_, sealed)| sealed);
         let before = sealed.iter().take_while(|segment| segment.summary.next_offset <= offset);
@@ -112,7 +118,9 @@ impl Log {
         let is_dirty = |summary: &Summary| summary.next_offset > self.compacted.end_offset;
         let dirty = || self.segments.iter().filter(|segment| is_dirty(&segment.summary));
         let too_young = dirty()
-            .find(|segment| rules.lag_min_ms > 0 && segment.summary.max_timestamp > now_ms - rules.lag_min_ms)
+            .find(|segment| {
+                rules.lag_min_ms > 0 && segment.summary.newest_ms() > Some(now_ms - rules.lag_min_ms)
+            })
             .map_or(i64::MAX, |segment| segment.summary.base_offset);
         let sources = self.sources_before(self.visible_end(Isolation::Committed).min(too_young));
 
@@ -216,13 +224,17 @@ fn rewrite(
                 Ok(true)
             })?;
         }
+        let written = run.iter().filter_map(|source| source.summary.written_ms);
+        written.flat_map(|(first, last)| [first, last]).for_each(|ms| draft.summary.note_written(ms));
         draft.index_max_timestamp();
         draft.write_indexes()?;
         draft.files().into_iter().try_for_each(LazyFile::sync)?;
         shared.change(|log| log.swap_in(&draft))
     };
     let outcome = fill();
-    // Whatever is left of it is also removed by the next start.
-    let _ = draft.remove();
+    // A swap that failed half-way reads the draft's indexes. The next start removes what is left.
+    if shared.inspect(|log| Ok(log.has_unfinished_swap())).is_ok_and(|is_unfinished| !is_unfinished) {
+        let _ = draft.remove();
+    }
     outcome
 }

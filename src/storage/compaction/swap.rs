@@ -23,8 +23,12 @@ fn swapped_offsets(name: &str) -> Option<Range<i64>> {
 }
 
 impl Log {
+    pub(super) fn has_unfinished_swap(&self) -> bool {
+        self.segments.iter().any(|segment| segment.log.path.extension().is_some_and(|end| end == "swap"))
+    }
+
     pub(super) fn new_draft(&self, base_offset: i64) -> io::Result<Segment> {
-        if self.segments.iter().any(|segment| segment.log.path.extension().is_some_and(|end| end == "swap")) {
+        if self.has_unfinished_swap() {
             return Err(io::Error::other(
                 "an earlier compaction failed half-way, and the next start will finish it",
             ));
@@ -60,6 +64,8 @@ impl Log {
         for (from, to) in draft.files().into_iter().zip(segment.files()) {
             found(disk.rename(&from.path, &to.path))?;
         }
+        self.segments[first] = Segment::new(&self.files, &self.dir, draft.summary);
+        self.segments[first].log = self.files.lazy(swap.clone());
         disk.sync_dir(&self.dir)?;
         disk.rename(&swap, &segment.log.path)?;
         self.segments[first] = segment;
