@@ -32,6 +32,9 @@ pub const RECORD_ERRORS_MAX: usize = 10_000;
 /// Production settings ask for three copies; one is stored.
 pub const REPLICATION_FACTOR_MAX: i16 = 3;
 
+/// Clients offer a handful. Electing one compares them all, while every group waits.
+pub const PROTOCOLS_PER_MEMBER_MAX: usize = 100;
+
 /// An idempotent producer keeps at most five requests in flight, so no older batch is retried.
 pub const PRODUCER_BATCHES_KEPT: usize = 5;
 

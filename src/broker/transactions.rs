@@ -188,7 +188,7 @@ impl Transaction {
     }
 
     /// Aborted under a higher epoch, which shuts the producer out of every partition.
-    fn fenced(&self, now_ms: i64) -> Self {
+    pub fn fenced(&self, now_ms: i64) -> Self {
         let producer = Producer { epoch: self.producer.epoch.saturating_add(1), ..self.producer };
         Self {
             producer,

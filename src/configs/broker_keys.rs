@@ -9,7 +9,20 @@ const fn at_start(name: &'static str, kind: Kind, default: &'static str, help: &
     Key { dynamic: false, ..Key::new(name, kind, default, &[], help) }
 }
 
+/// Single-node set-ups for Apache Kafka all carry these, so they are taken and change nothing.
+const NO_INTERNAL_TOPICS: &str =
+    "Has no effect in the sandbox, which keeps groups and transactions in a journal.";
+
 const OWN_KEYS: &[Key] = &[
+    at_start("offsets.topic.replication.factor", Kind::int_from(1), "1", NO_INTERNAL_TOPICS),
+    at_start("transaction.state.log.replication.factor", Kind::int_from(1), "1", NO_INTERNAL_TOPICS),
+    at_start("transaction.state.log.min.isr", Kind::int_from(1), "1", NO_INTERNAL_TOPICS),
+    at_start(
+        "group.initial.rebalance.delay.ms",
+        Kind::int_from(0),
+        "0",
+        "Has no effect in the sandbox, where a new group never waits.",
+    ),
     at_start(
         "auto.create.topics.enable",
         Kind::Boolean,

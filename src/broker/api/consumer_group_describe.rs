@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{ALL_GROUP_OPERATIONS, Call, by_topic, operations_if};
+use super::{ALL_GROUP_OPERATIONS, Call, by_topic, distinct, operations_if};
 use crate::broker::groups::consumer::{ConsumerGroup, Partitions};
 use crate::broker::groups::{Membership, not_found};
 use crate::broker::{Refusal, Space};
@@ -43,7 +43,7 @@ pub fn handle(
         }
     };
     ConsumerGroupDescribeResponseData {
-        groups: request.group_ids.into_iter().map(answer).collect(),
+        groups: distinct(request.group_ids, Clone::clone).into_iter().map(answer).collect(),
         ..Default::default()
     }
 }

@@ -51,7 +51,7 @@ pub fn read(
                 }
                 if set.len() > limit.max_bytes {
                     set.truncate(match fitting_bytes {
-                        0 if version < OVERSIZED_FROM => limit.max_bytes,
+                        0 if version < OVERSIZED_FROM && !limit.is_reduced => limit.max_bytes,
                         0 if limit.at_least_one => set.len(),
                         _ => fitting_bytes,
                     });

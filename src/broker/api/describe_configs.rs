@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Call;
+use super::{Call, distinct};
 use crate::broker::Refusal;
 use crate::broker::admin::{GROUP_RESOURCE, Resource};
 use crate::configs::{Entry, Source, Synonym};
@@ -14,7 +14,10 @@ pub const VERSIONS: RangeInclusive<i16> = 0..=4;
 const GROUP_SOURCE: i8 = 8;
 
 pub fn handle(call: &Call<'_>, request: DescribeConfigsRequestData) -> DescribeConfigsResponseData {
-    let results = request.resources.iter().map(|asked| {
+    let resources = distinct(request.resources.iter().collect(), |asked| {
+        (asked.resource_type, asked.resource_name.clone())
+    });
+    let results = resources.into_iter().map(|asked| {
         let result = Resource::parse(asked.resource_type, asked.resource_name.as_str())
             .and_then(|resource| call.admin().describe_configs(resource));
         let (error_code, error_message) = Refusal::fields(&result);

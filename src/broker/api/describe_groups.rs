@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{ALL_GROUP_OPERATIONS, Call, operations_if};
+use super::{ALL_GROUP_OPERATIONS, Call, distinct, operations_if};
 use crate::broker::groups::classic::{ClassicGroup, Phase};
 use crate::broker::groups::{Membership, not_found};
 use crate::wire::messages::DescribeGroupsRequestData;
@@ -35,7 +35,7 @@ pub fn handle(call: &Call<'_>, request: DescribeGroupsRequestData) -> DescribeGr
         DescribedGroup { group_id, authorized_operations, ..described }
     };
     DescribeGroupsResponseData {
-        groups: request.groups.into_iter().map(answer).collect(),
+        groups: distinct(request.groups, Clone::clone).into_iter().map(answer).collect(),
         ..Default::default()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Call;
+use super::{Call, distinct};
 use crate::broker::Refusal;
 use crate::wire::marker::COORDINATOR_EPOCH;
 use crate::wire::messages::DescribeProducersRequestData;
@@ -11,18 +11,19 @@ use crate::wire::messages::describe_producers_response::*;
 pub const VERSIONS: RangeInclusive<i16> = 0..=0;
 
 pub fn handle(call: &Call<'_>, request: DescribeProducersRequestData) -> DescribeProducersResponseData {
-    let topics = request.topics.into_iter().map(|topic| {
-        let partitions = topic.partition_indexes.iter().map(|&partition_index| {
-            let result = producers(call, topic.name.as_str(), partition_index);
-            let (error_code, error_message) = Refusal::fields(&result);
-            PartitionResponse {
-                partition_index,
-                error_code,
-                error_message,
-                active_producers: result.unwrap_or_default(),
-                ..Default::default()
-            }
-        });
+    let topics = distinct(request.topics, |topic| topic.name.clone()).into_iter().map(|topic| {
+        let partitions =
+            distinct(topic.partition_indexes, |index| *index).into_iter().map(|partition_index| {
+                let result = producers(call, topic.name.as_str(), partition_index);
+                let (error_code, error_message) = Refusal::fields(&result);
+                PartitionResponse {
+                    partition_index,
+                    error_code,
+                    error_message,
+                    active_producers: result.unwrap_or_default(),
+                    ..Default::default()
+                }
+            });
         TopicResponse { partitions: partitions.collect(), name: topic.name, ..Default::default() }
     });
     DescribeProducersResponseData { topics: topics.collect(), ..Default::default() }

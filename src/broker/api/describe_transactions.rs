@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Call, by_topic};
+use super::{Call, by_topic, distinct};
 use crate::broker::transactions::Transaction;
 use crate::wire::messages::DescribeTransactionsRequestData;
 use crate::wire::messages::describe_transactions_response::*;
@@ -21,7 +21,8 @@ pub fn handle(call: &Call<'_>, request: DescribeTransactionsRequestData) -> Desc
         };
         TransactionState { transactional_id, ..described }
     };
-    let transaction_states = request.transactional_ids.into_iter().map(answer).collect();
+    let transaction_states =
+        distinct(request.transactional_ids, Clone::clone).into_iter().map(answer).collect();
     DescribeTransactionsResponseData { transaction_states, ..Default::default() }
 }
 

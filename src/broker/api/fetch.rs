@@ -63,6 +63,8 @@ pub struct Limit {
     pub max_bytes: usize,
     /// The first batch of a reply is sent whatever its size, or the reader would be stuck on it.
     pub at_least_one: bool,
+    /// The reply is filling up, so `max_bytes` is less than the client allows this partition.
+    pub is_reduced: bool,
 }
 
 /// One look at every partition asked for.
@@ -113,7 +115,11 @@ impl Pass<'_> {
             ));
         }
         let max_bytes = (asked.partition_max_bytes.max(0) as usize).min(self.room_bytes);
-        let limit = Limit { max_bytes, at_least_one: self.found_bytes == 0 };
+        let limit = Limit {
+            max_bytes,
+            at_least_one: self.found_bytes == 0,
+            is_reduced: self.room_bytes < asked.partition_max_bytes.max(0) as usize,
+        };
         let (records, aborted, reaches_end, log) = if self.call.version < BATCHES_FROM {
             // Converting takes time, which producers should not have to wait for.
             drop(log);

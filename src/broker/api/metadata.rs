@@ -1,10 +1,9 @@
 //! Metadata, which also creates a missing topic if both sides allow it.
 
-use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{ALL_CLUSTER_OPERATIONS, ALL_TOPIC_OPERATIONS, Call, off_runtime, operations_if};
+use super::{ALL_CLUSTER_OPERATIONS, ALL_TOPIC_OPERATIONS, Call, distinct, off_runtime, operations_if};
 use crate::broker::admin::{NewTopic, check_topic_name};
 use crate::broker::topic::Topic;
 use crate::broker::{NODE_ID, Refusal};
@@ -20,9 +19,8 @@ pub fn handle(call: &Call<'_>, request: MetadataRequestData) -> MetadataResponse
     // In version 0 an empty list means every topic; later it means none.
     let topics = match request.topics.filter(|topics| call.version > 0 || !topics.is_empty()) {
         None => session.space.topics().iter().map(|topic| describe(topic, operations)).collect(),
-        Some(mut asked) => {
-            let mut seen = HashSet::new();
-            asked.retain(|topic| seen.insert((topic.name.clone(), topic.topic_id)));
+        Some(asked) => {
+            let asked = distinct(asked, |topic| (topic.name.clone(), topic.topic_id));
             let answer =
                 |asked: MetadataRequestTopic| match find(call, &asked, request.allow_auto_topic_creation) {
                     Ok(topic) => describe(&topic, operations),

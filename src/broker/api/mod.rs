@@ -8,7 +8,7 @@ mod alter_partition_reassignments;
 mod api_versions;
 mod consumer_group_describe;
 mod consumer_group_heartbeat;
-mod converted_fetch;
+pub(super) mod converted_fetch;
 mod create_partitions;
 mod create_topics;
 mod delete_groups;
@@ -24,7 +24,7 @@ mod describe_transactions;
 mod describe_user_scram_credentials;
 mod elect_leaders;
 mod end_txn;
-mod fetch;
+pub(super) mod fetch;
 mod find_coordinator;
 mod heartbeat;
 mod incremental_alter_configs;
@@ -218,6 +218,13 @@ pub async fn dispatch(
 /// Lets other connections be served while `work` waits for the disk.
 fn off_runtime<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::block_in_place(work)
+}
+
+/// Drops repeats, with which a small request could ask for a huge answer.
+fn distinct<T, K: Hash + Eq>(mut items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(key(item)));
+    items
 }
 
 /// The items that occur more than once, which Kafka refuses in admin requests.

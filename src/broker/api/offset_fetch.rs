@@ -1,8 +1,9 @@
 //! OffsetFetch, for one group or, from version 8, for several.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::{Call, borrowed, by_topic, code_of};
+use super::{Call, borrowed, by_topic, code_of, distinct};
 use crate::broker::groups::{Group, Membership};
 use crate::wire::messages::offset_fetch_request::*;
 use crate::wire::messages::offset_fetch_response::*;
@@ -47,7 +48,8 @@ pub fn handle(call: &Call<'_>, request: OffsetFetchRequestData) -> OffsetFetchRe
             ..Default::default()
         }
     };
-    OffsetFetchResponseData { groups: request.groups.into_iter().map(answer).collect(), ..Default::default() }
+    let groups = distinct(request.groups, |group| group.group_id.clone());
+    OffsetFetchResponseData { groups: groups.into_iter().map(answer).collect(), ..Default::default() }
 }
 
 /// Without `asked`, every offset of the group. Where there is none, the answer is -1 and no error.
@@ -62,7 +64,11 @@ fn read_offsets(
         let topics = by_topic(space, offsets.into_iter().flat_map(|offsets| offsets.stable.keys()));
         topics.into_iter().map(|(topic, indexes)| (text(&topic.record.name), indexes)).collect()
     };
-    let topics = asked.unwrap_or_else(everything).into_iter().map(|(name, indexes)| {
+    let mut merged: BTreeMap<String, BTreeSet<i32>> = BTreeMap::new();
+    for (name, indexes) in asked.unwrap_or_else(everything) {
+        merged.entry(name.to_string()).or_default().extend(indexes);
+    }
+    let topics = merged.into_iter().map(|(name, indexes)| {
         let answer = |partition_index: i32| {
             let place = offsets.zip(space.partition_id(name.as_str(), partition_index).ok());
             let is_unstable = requires_stable && place.is_some_and(|(offsets, id)| offsets.is_pending(&id));
@@ -78,7 +84,7 @@ fn read_offsets(
             }
         };
         let partitions = indexes.into_iter().map(answer).collect();
-        OffsetFetchResponseTopics { name, partitions, ..Default::default() }
+        OffsetFetchResponseTopics { name: text(name), partitions, ..Default::default() }
     });
     topics.collect()
 }

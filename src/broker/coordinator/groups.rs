@@ -17,7 +17,13 @@ impl Coordinator<'_> {
     fn step<T>(&self, ledger: &mut Ledger, id: &str, step: impl FnOnce(&mut Groups, &mut Effects) -> T) -> T {
         let mut effects = Effects::default();
         if let Some(group) = ledger.state.groups.by_id.get_mut(id) {
+            let before = group.membership.member_count();
             group.membership.keep_deadlines(self.now_ms, &mut effects);
+            if let lost @ 1.. = before.saturating_sub(group.membership.member_count()) {
+                tracing::info!(
+                    "the group {id} lost {lost} of {before} members to a session or rebalance time-out"
+                );
+            }
         }
         let result = step(&mut ledger.state.groups, &mut effects);
         self.carry_out(ledger, id, effects);

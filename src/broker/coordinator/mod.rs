@@ -71,6 +71,15 @@ impl Ledger {
         Ok(Self { state, journal, waiting: HashMap::new(), last_ticket: 0 })
     }
 
+    /// Waits for the disk with the lock held, for steps that must reach it in order.
+    fn sync_now(&mut self) -> Result<(), ErrorCode> {
+        if let Some(job) = self.journal.begin_sync() {
+            job.run().map_err(unavailable)?;
+            self.journal.finish_sync(&job);
+        }
+        Ok(())
+    }
+
     /// Clients retry on the error, which is the one Kafka gives when it cannot store.
     fn write(&mut self, records: &[Record]) -> Result<(), ErrorCode> {
         let written = serde_json::to_vec(records)

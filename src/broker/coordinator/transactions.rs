@@ -58,6 +58,9 @@ impl Coordinator<'_> {
         let ledger = &mut *self.space.ledger.lock();
         let next = ledger.state.transactions.held_by(id, producer)?.including(partitions, group, self.now_ms);
         self.commit(ledger, [record(id, &next)])?;
+        if !self.strict(partitions).is_empty() {
+            ledger.sync_now()?;
+        }
         self.enroll(producer, partitions);
         Ok(())
     }
@@ -93,24 +96,20 @@ impl Coordinator<'_> {
     }
 
     pub fn end_transaction(&self, id: &str, producer: Producer, outcome: Outcome) -> Result<(), ErrorCode> {
-        let decided = {
-            let ledger = &mut *self.space.ledger.lock();
-            let current = ledger.state.transactions.held_by(id, producer)?;
-            let Some(decided) = current.decided(outcome, self.now_ms)? else { return Ok(()) };
-            self.finish(ledger, id, decided.clone())?;
-            decided
-        };
-        // A topic that waits for the disk with each record does so for the commit too.
+        let ledger = &mut *self.space.ledger.lock();
+        match ledger.state.transactions.held_by(id, producer)?.decided(outcome, self.now_ms)? {
+            Some(decided) => self.finish(ledger, id, decided),
+            None => Ok(()),
+        }
+    }
+
+    /// Those whose topic waits for the disk with each record. It does so for each step of a
+    /// transaction too, and the journal must be there before the partition is.
+    fn strict<'a>(&self, partitions: impl IntoIterator<Item = &'a PartitionId>) -> Vec<&'a PartitionId> {
         let is_strict = |id: &&PartitionId| {
             self.with_partition(id, |topic, _| topic.rules.unsynced_records_max == 1) == Some(true)
         };
-        let strict: Vec<&PartitionId> = decided.partitions.iter().filter(is_strict).collect();
-        if !strict.is_empty() {
-            self.sync().map_err(unavailable)?;
-        }
-        let sync =
-            |id: &PartitionId| self.with_partition(id, |_, partition| partition.sync(self.now_ms, false));
-        strict.into_iter().filter_map(sync).collect::<Result<(), _>>().map_err(unavailable)
+        partitions.into_iter().filter(is_strict).collect()
     }
 
     /// Carries out a decided transaction.
@@ -121,6 +120,10 @@ impl Coordinator<'_> {
         if !is_retry {
             self.commit(ledger, [record(id, &decided)])?;
         }
+        let strict = self.strict(&decided.partitions);
+        if !strict.is_empty() {
+            ledger.sync_now()?;
+        }
         for id in &decided.partitions {
             let marked = self.with_partition(id, |topic, partition| {
                 match is_retry && partition.withdraw_if_idle(producer.id) {
@@ -129,6 +132,11 @@ impl Coordinator<'_> {
                 }
             });
             marked.transpose().map_err(unavailable)?;
+        }
+        for id in strict {
+            self.with_partition(id, |_, partition| partition.sync(self.now_ms, false))
+                .transpose()
+                .map_err(unavailable)?;
         }
         let end = |group: &String| GroupRecord::EndTransaction {
             group: group.clone(),
@@ -143,6 +151,12 @@ impl Coordinator<'_> {
     pub fn keep_transaction_deadlines(&self) {
         let ledger = &mut *self.space.ledger.lock();
         for (id, decided) in ledger.state.transactions.overdue(self.now_ms) {
+            if ledger.state.transactions.by_id.get(&id).is_some_and(|stored| stored.stage == Stage::Ongoing) {
+                tracing::warn!(
+                    "the transaction of {id} outlasted its transaction.timeout.ms of {}; it is aborted, and its producer fenced",
+                    decided.timeout_ms
+                );
+            }
             // A failure is logged, and the next call tries again.
             let _ = self.finish(ledger, &id, decided);
         }
@@ -168,7 +182,7 @@ impl Coordinator<'_> {
 
     /// At a start: lets open transactions go on, and ends those that were decided.
     pub fn recover(&self) {
-        let mut known = BTreeSet::new();
+        let (mut known, mut torn) = (BTreeSet::new(), BTreeSet::new());
         for transaction in self.space.ledger.lock().state.transactions.by_id.values() {
             known.extend(transaction.partitions.iter().map(|id| (*id, transaction.producer.id)));
             if transaction.stage == Stage::Ongoing {
@@ -188,9 +202,25 @@ impl Coordinator<'_> {
                     );
                     let _ =
                         partition.mark(Outcome::Abort, producer, &topic, self.now_ms).map_err(unavailable);
+                    torn.insert(producer.id);
                 }
             }
         }
         self.keep_transaction_deadlines();
+        self.fence_all(&torn);
+    }
+
+    /// Or a producer that outlived the power loss could commit, and be told that it had.
+    fn fence_all(&self, producer_ids: &BTreeSet<i64>) {
+        let ledger = &mut *self.space.ledger.lock();
+        let held = ledger.state.transactions.by_id.iter().filter(|(_, held)| {
+            producer_ids.contains(&held.producer.id) && !matches!(held.stage, Stage::Decided(_))
+        });
+        let fenced: Vec<(String, Transaction)> =
+            held.map(|(id, held)| (id.clone(), held.fenced(self.now_ms))).collect();
+        for (id, aborted) in fenced {
+            // A failure is logged.
+            let _ = self.finish(ledger, &id, aborted);
+        }
     }
 }

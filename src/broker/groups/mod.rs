@@ -121,9 +121,13 @@ pub fn not_found(id: &str) -> Refusal {
 
 impl Membership {
     pub fn is_empty(&self) -> bool {
+        self.member_count() == 0
+    }
+
+    pub fn member_count(&self) -> usize {
         match self {
-            Self::Classic(group) => group.members.is_empty(),
-            Self::Consumer(group) => group.members.is_empty(),
+            Self::Classic(group) => group.members.len(),
+            Self::Consumer(group) => group.members.len(),
         }
     }
 

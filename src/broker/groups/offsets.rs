@@ -160,10 +160,13 @@ impl Group {
         now_ms: i64,
     ) -> Vec<PartitionId> {
         let (subscribed, idle_since) = (self.membership.subscribed_topics(), self.idle_since());
+        // A first member has been offered its id, and has yet to say what it reads.
+        let is_being_joined = self.membership.is_empty() && idle_since.is_none();
         let has_expired = |partition: &PartitionId, committed: &Committed| {
             let Some(topic) = topic_name(partition.topic) else { return true };
             let since = idle_since.unwrap_or(0).max(committed.commit_ms);
             subscribed.as_ref().is_some_and(|topics| !topics.contains(&topic))
+                && !is_being_joined
                 && !self.offsets.is_pending(partition)
                 && now_ms >= committed.expire_ms.unwrap_or(since.saturating_add(retention_ms))
         };

@@ -9,6 +9,9 @@ use crate::wire::messages::offset_commit_request::*;
 use crate::wire::messages::offset_delete_request::*;
 use crate::wire::messages::offset_fetch_request::*;
 use crate::wire::messages::{DeleteGroupsRequestData, DeleteTopicsRequestData, ListGroupsRequestData};
+use crate::wire::messages::{
+    DescribeConfigsRequestData, DescribeGroupsRequestData, describe_configs_request, offset_fetch_request,
+};
 
 fn commit_request(group: &str, topic: &str, committed_offset: i64) -> OffsetCommitRequestData {
     let partition = OffsetCommitRequestPartition { committed_offset, ..Default::default() };
@@ -129,6 +132,47 @@ fn offsets_expire_a_week_after_nobody_reads_their_topic() {
     client.call(2, &commit_request("old", "orders", 4).with_retention_time_ms(50));
     broker.wait(50);
     assert_eq!(client.committed("old", "orders"), Ok(-1));
+}
+
+#[test]
+fn a_member_that_is_still_joining_does_not_make_old_offsets_expire() {
+    let (broker, mut client) = started();
+    client.commit(outsider(), "orders", 3);
+    broker.wait(7 * DAY_MS - 1);
+    let mut member = Member::new(&broker, &["range"]);
+    let first_join = member.join.clone().with_member_id(text(""));
+    assert_eq!(member.client.call(5, &first_join).error_code, MemberIdRequired.code());
+    broker.wait(1);
+    assert_eq!(client.committed(GROUP, "orders"), Ok(3));
+}
+
+#[test]
+fn what_is_asked_for_many_times_is_answered_once() {
+    let (broker, mut client) = started();
+    let topic = offset_fetch_request::OffsetFetchRequestTopics::default()
+        .with_name(text("orders"))
+        .with_partition_indexes(vec![0; 50]);
+    let group = OffsetFetchRequestGroup::default().with_topics(Some(vec![topic; 50]));
+    let groups = client.call(9, &OffsetFetchRequestData::default().with_groups(vec![group; 50])).groups;
+    assert_eq!((groups.len(), groups[0].topics.len(), groups[0].topics[0].partitions.len()), (1, 1, 1));
+    assert_eq!(
+        client.call(5, &DescribeGroupsRequestData::default().with_groups(vec![text(GROUP); 50])).groups.len(),
+        1
+    );
+    let resource = describe_configs_request::DescribeConfigsResource::default()
+        .with_resource_type(2)
+        .with_resource_name(text("orders"));
+    assert_eq!(
+        client
+            .call(4, &DescribeConfigsRequestData::default().with_resources(vec![resource; 50]))
+            .results
+            .len(),
+        1
+    );
+
+    let mut member = Member::new(&broker, &["range"]);
+    member.join.protocols = vec![member.join.protocols[0].clone(); 101];
+    assert_eq!(member.client.call(5, &member.join).error_code, InconsistentGroupProtocol.code());
 }
 
 #[test]

@@ -110,3 +110,16 @@ fn an_old_reader_starts_at_its_offset_steps_over_markers_and_learns_of_what_it_c
         assert_eq!(client.fetch_old(version, 5, 1000).0, ErrorCode::UnsupportedCompressionType);
     }
 }
+
+#[test]
+fn a_full_reply_is_not_mistaken_for_an_oversized_message() {
+    let broker = TestBroker::start(Plan::Open);
+    broker.connect().create("orders", 1, &[]);
+    broker.connect().produce("orders", &samples::batch(NOW, &["a"]));
+    let topic = broker.broker.space("default").unwrap().topic("orders").unwrap();
+    let limit = crate::broker::api::fetch::Limit { max_bytes: 20, at_least_one: false, is_reduced: true };
+    assert_eq!(
+        crate::broker::api::converted_fetch::read(&topic.partitions[0], 0, limit, 1).unwrap().0,
+        [0u8; 0]
+    );
+}

@@ -286,6 +286,52 @@ fn a_commit_on_a_topic_with_flush_messages_1_survives_power_loss() {
 }
 
 #[test]
+fn a_producer_that_outlives_a_power_loss_commits_truly_or_is_fenced() {
+    for (flush_messages, outcome, aborted) in [("1", None, vec![]), ("1000", ProducerFenced, vec![2])] {
+        let broker = TestBroker::start(Plan::Open);
+        broker.connect().create("orders", 1, &[("flush.messages", flush_messages)]);
+        let mut producer = Producer::start(&broker);
+        producer.begin_with("first");
+        producer.end(true);
+        broker.broker.sync(false);
+        producer.begin_with("second");
+        broker.broker.space("default").unwrap().topic("orders").unwrap().partitions[0]
+            .sync(NOW, false)
+            .unwrap();
+        broker.disk.lose_power(|_| 0);
+        let broker = broker.kill_and_restart();
+        producer.client = broker.connect();
+        assert_eq!((producer.end(true), committed_view(&broker)), (outcome, (4, 4, aborted)));
+    }
+}
+
+#[test]
+fn with_flush_messages_1_output_and_offsets_commit_together_whenever_power_goes() {
+    for (room, keeps_unsynced) in (0..1200).step_by(53).flat_map(|room| [(room, false), (room, true)]) {
+        let broker = TestBroker::start(Plan::Open);
+        broker.connect().create("orders", 1, &[("flush.messages", "1")]);
+        let mut producer = Producer::start(&broker);
+        producer.begin_with("output");
+        producer.add_group();
+        producer.commit_offset(outsider(), 9);
+        broker.disk.set_room(room);
+        let is_acknowledged = producer.end(true) == None;
+        broker.disk.set_room(usize::MAX);
+        // The journal's last entries are longer than a marker, so this can keep them and lose it.
+        broker.disk.lose_power(|unsynced| if keeps_unsynced && unsynced > 100 { unsynced } else { 0 });
+        let broker = broker.kill_and_restart();
+        Producer::start(&broker);
+        let has_output = committed_view(&broker).2.is_empty();
+        assert_eq!(
+            broker.connect().committed(GROUP, "orders"),
+            Ok(if has_output { 9 } else { -1 }),
+            "{room}"
+        );
+        assert!(has_output || !is_acknowledged, "{room}");
+    }
+}
+
+#[test]
 fn an_operator_can_abort_a_hanging_transaction_but_not_tear_a_live_one() {
     let (broker, mut producer) = started();
     producer.begin_with("hanging");

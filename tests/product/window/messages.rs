@@ -1,7 +1,10 @@
 use egui::Key;
+use rdkafka::ClientConfig;
+use rdkafka::producer::Producer;
 use tempfile::tempdir;
 
 use super::{Program, SOME_TIME};
+use crate::support::PATIENCE;
 use crate::support::app::Window;
 
 fn numbered(window: &Window) -> Vec<i64> {
@@ -131,4 +134,27 @@ fn a_flood_does_not_take_away_the_row_being_read() {
     assert!(numbered(&window).contains(&39));
     window.click("Go to the newest");
     window.see("value-11999");
+}
+
+#[test]
+fn paging_crosses_aborted_transactions_and_shows_only_what_was_committed() {
+    let home = tempdir().unwrap();
+    let mut window = Window::open(home.path());
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", window.address()).set("transactional.id", "payments");
+    window.create_topic("orders", "3");
+    let program = Program(config.create().unwrap());
+    program.0.init_transactions(PATIENCE).unwrap();
+    for (numbers, commits) in [(0..70, true), (70..1500, false), (1500..1560, true), (1560..2000, false)] {
+        program.0.begin_transaction().unwrap();
+        program.send("orders", records(numbers));
+        if commits { program.0.commit_transaction(PATIENCE) } else { program.0.abort_transaction(PATIENCE) }
+            .unwrap();
+    }
+    let committed: Vec<i64> = (0..70).chain(1500..1560).collect();
+    window.click("orders");
+    assert!(scroll_through(&mut window, 130).iter().eq(committed.iter().rev()));
+    window.click("Oldest");
+    window.wait_until("the oldest", |window| (numbered(window).first() == Some(&0)).then_some(()));
+    assert_eq!(scroll_through(&mut window, 130), committed);
 }

@@ -5,6 +5,7 @@ use uuid::Uuid;
 
 use super::{ClassicGroup, Member, Opaque, Phase};
 use crate::broker::groups::{Client, Effects, Reply, Ticket};
+use crate::limits::PROTOCOLS_PER_MEMBER_MAX;
 use crate::wire::ErrorCode;
 
 #[derive(Debug, Clone, Default)]
@@ -47,7 +48,10 @@ impl ClassicGroup {
     ) -> Result<(), ErrorCode> {
         let is_shared = |(name, _): &(String, Opaque)| self.all_support(name);
         let fits_type = self.members.is_empty() || join.protocol_type == self.protocol_type;
-        if !fits_type || !join.protocols.iter().any(is_shared) {
+        if !fits_type
+            || join.protocols.len() > PROTOCOLS_PER_MEMBER_MAX
+            || !join.protocols.iter().any(is_shared)
+        {
             return Err(ErrorCode::InconsistentGroupProtocol);
         }
         let mut member_id = join.member_id.clone();
