@@ -1,0 +1,1 @@
+//! The client of a Confluent-style schema registry.
