@@ -21,8 +21,10 @@ mod control;
 mod gateway;
 mod home;
 mod limits;
+mod logging;
 #[cfg(feature = "console")]
 mod payload;
+mod registry;
 mod sandbox;
 mod storage;
 #[cfg(feature = "console")]

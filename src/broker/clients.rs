@@ -1,41 +1,64 @@
 //! Which programs are connected.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::control::{CONSOLE_CLIENT_ID, Client};
+use super::traffic::shorten;
+use crate::control::{Client, Connection};
 
-/// Open connections, counted by client id.
 #[derive(Default)]
-pub struct Clients(Mutex<BTreeMap<String, usize>>);
+pub struct Clients {
+    by_id: Mutex<BTreeMap<u64, Arc<Mutex<Connection>>>>,
+    last_id: AtomicU64,
+}
 
 /// Counts as one connection until it is dropped.
 pub struct Presence<'a> {
     clients: &'a Clients,
-    client_id: String,
+    /// Its own lock, so that connections never wait for each other to count.
+    connection: Arc<Mutex<Connection>>,
 }
 
 impl Clients {
-    pub(super) fn arrive(&self, client_id: &str) -> Presence<'_> {
-        *self.0.lock().entry(client_id.to_owned()).or_default() += 1;
-        Presence { clients: self, client_id: client_id.to_owned() }
+    pub(super) fn arrive(&self, mut connection: Connection) -> Presence<'_> {
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed);
+        [Some(&mut connection.client_id), connection.library.as_mut()]
+            .into_iter()
+            .flatten()
+            .for_each(shorten);
+        let connection = Arc::new(Mutex::new(Connection { id, ..connection }));
+        self.by_id.lock().insert(id, connection.clone());
+        Presence { clients: self, connection }
     }
 
-    /// Without the console's own connections.
+    pub fn connections(&self) -> Vec<Connection> {
+        self.by_id.lock().values().map(|connection| connection.lock().clone()).collect()
+    }
+
     pub fn list(&self) -> Vec<Client> {
-        let counts = self.0.lock();
-        let others = counts.iter().filter(|(id, _)| *id != CONSOLE_CLIENT_ID);
-        others.map(|(id, connections)| Client { id: id.clone(), connections: *connections }).collect()
+        let mut counts = BTreeMap::<String, usize>::new();
+        for connection in self.by_id.lock().values() {
+            *counts.entry(connection.lock().client_id.clone()).or_default() += 1;
+        }
+        counts.into_iter().map(|(id, connections)| Client { id, connections }).collect()
+    }
+}
+
+impl Presence<'_> {
+    pub fn count(&self, bytes_in: usize, bytes_out: usize) {
+        let mut connection = self.connection.lock();
+        connection.requests += 1;
+        connection.bytes_in += bytes_in as u64;
+        connection.bytes_out += bytes_out as u64;
     }
 }
 
 impl Drop for Presence<'_> {
     fn drop(&mut self) {
-        let mut counts = self.clients.0.lock();
-        match counts.get_mut(&self.client_id) {
-            Some(count @ 2..) => *count -= 1,
-            _ => drop(counts.remove(&self.client_id)),
-        }
+        let id = self.connection.lock().id;
+        self.clients.by_id.lock().remove(&id);
     }
 }

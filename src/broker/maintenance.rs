@@ -12,7 +12,6 @@ use super::Broker;
 use super::partition::Partition;
 use super::topic::Topic;
 use crate::limits::{COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL};
-use crate::storage::Age;
 
 /// Runs until it is dropped, which syncs and checkpoints everything.
 pub struct Maintenance {
@@ -100,16 +99,7 @@ impl Broker {
                 log.producers.forget_silent_since(now_ms - silence_ms);
                 // A sweep can be slow, and must not delete by rules that were changed meanwhile.
                 let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
-                let mut retention = current.rules.retention;
-                let moved_ms = current.record.ages_from_ms.unwrap_or(i64::MIN);
-                retention.age.take_if(
-                    |age| matches!(age, Age::ByTimestamp(ms) if now_ms.saturating_sub(*ms) <= moved_ms),
-                );
-                if current.rules.compaction.is_some() && current.rules.cap_bytes().is_some() {
-                    // Compaction has its turn before the cap, and so applies it.
-                    retention.size = None;
-                }
-                if log.apply_retention(&retention, now_ms)? {
+                if log.apply_retention(&current.retention_at(now_ms), now_ms)? {
                     self.activity.note_change();
                 }
                 Ok(())

@@ -5,18 +5,25 @@ pub mod admin;
 mod api;
 mod clients;
 mod coordinator;
+mod fast_forward;
+mod faults;
 mod groups;
+mod keys;
 mod layout;
+pub mod local;
 mod maintenance;
 pub mod net;
 mod partition;
-mod pattern;
+pub mod pattern;
 mod producer_ids;
 mod refusal;
+mod snapshots;
 mod space;
+mod spaces;
 #[cfg(test)]
 mod tests;
 mod topic;
+mod traffic;
 mod transactions;
 mod validation;
 
@@ -26,16 +33,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
+use tokio::sync::Semaphore;
 
 use crate::clock::Clock;
 use crate::configs::{ConfigMap, Layers, Plan};
 use crate::storage::{Disk, Files};
 use clients::Clients;
-use layout::Layout;
+use faults::Faults;
+use keys::Keys;
+pub use keys::{Login, Principal};
+use layout::{Generation, Layout};
 pub use maintenance::Maintenance;
 use producer_ids::ProducerIds;
 pub use refusal::Refusal;
+use snapshots::Snapshot;
 pub use space::Space;
+use traffic::Traffic;
 
 pub const NODE_ID: i32 = 1;
 
@@ -54,11 +67,18 @@ pub struct Broker {
     clock: Arc<dyn Clock>,
     files: Arc<Files>,
     layout: Layout,
+    generation: Mutex<Generation>,
+    /// Newest first.
+    snapshots: Mutex<Vec<Snapshot>>,
     /// The lock also makes admin changes take turns, which is what holds a quota in a race.
     admin: Mutex<Layers>,
     spaces: RwLock<Vec<Arc<Space>>>,
     producer_ids: ProducerIds,
+    pub keys: Keys,
     pub clients: Clients,
+    connection_places: Arc<Semaphore>,
+    pub faults: Faults,
+    traffic: Traffic,
     pub activity: Activity,
     is_stopping: AtomicBool,
 }
@@ -92,14 +112,25 @@ impl Activity {
 impl Broker {
     pub fn open(options: BrokerOptions) -> io::Result<Arc<Self>> {
         let files = Files::new(options.disk);
-        let layout = Layout::open(&files, options.data_dir)?;
-        let layers = layout.read_layers(&files, options.static_configs)?;
-        let spaces =
-            layout.open_spaces(&files, &layers, options.plan.unwrap_or_default(), options.clock.now_ms())?;
+        let layout = Layout::new(options.data_dir);
+        let generation = layout.open_current(&files)?;
+        let layers = generation.read_layers(&files, options.static_configs)?;
+        let spaces = generation.open_spaces(
+            &files,
+            &layers,
+            options.plan.unwrap_or_default(),
+            options.clock.now_ms(),
+        )?;
         let broker = Arc::new(Self {
             cluster_id: options.cluster_id,
             clock: options.clock,
             producer_ids: ProducerIds::open(&files, layout.producer_ids_file())?,
+            keys: Keys::open(&files, layout.keys_file())?,
+            snapshots: Mutex::new(snapshots::open(&files, &layout.snapshots_dir(), generation.number)?),
+            generation: Mutex::new(generation),
+            connection_places: Arc::new(Semaphore::new(crate::limits::CONNECTIONS_MAX)),
+            faults: Faults::default(),
+            traffic: Traffic::default(),
             files,
             layout,
             admin: Mutex::new(layers),
@@ -111,18 +142,26 @@ impl Broker {
         for space in broker.spaces() {
             // Setting the stored plan again finishes a move that a kill cut short.
             let asked = options.plan.filter(|_| space.name == crate::control::DEFAULT_SPACE);
-            let plan = asked.unwrap_or(space.rules().plan());
+            let plan = asked.filter(|plan| *plan != space.rules().plan()).map_or(space.rules(), Into::into);
             broker.admin(&space).set_plan(plan).map_err(|refusal| io::Error::other(refusal.message))?;
             broker.coordinator(&space).recover();
         }
         Ok(broker)
     }
 
-    pub fn spaces(&self) -> Vec<Arc<Space>> {
-        self.spaces.read().clone()
+    pub fn files(&self) -> &Arc<Files> {
+        &self.files
     }
 
-    pub fn space(&self, name: &str) -> Option<Arc<Space>> {
-        self.spaces.read().iter().find(|space| space.name == name).cloned()
+    pub fn now_ms(&self) -> i64 {
+        self.clock.now_ms()
+    }
+
+    fn generation(&self) -> Generation {
+        self.generation.lock().clone()
+    }
+
+    pub fn generation_number(&self) -> u64 {
+        self.generation.lock().number
     }
 }

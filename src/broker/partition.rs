@@ -195,18 +195,30 @@ impl Partition {
         Ok(())
     }
 
-    /// Runs `remove` while no request can touch the files of `partitions`, and ends them if it
-    /// succeeds.
-    pub fn delete_all(partitions: &[Arc<Self>], remove: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        let mut states: Vec<MutexGuard<'_, State>> =
-            partitions.iter().map(|partition| partition.state.lock()).collect();
-        remove()?;
-        for state in &mut states {
-            state.is_deleted = true;
-            state.log.retire();
-            state.wake_waiters();
-        }
-        Ok(())
+    /// Compacts if `rules` make that due.
+    pub fn compact(&self, rules: &CompactionRules, now_ms: i64, stop: &AtomicBool) -> io::Result<()> {
+        let _turn = self.compacting.lock();
+        compact(&Cleaning { partition: self, now_ms, stop }, rules, now_ms).map(drop)
+    }
+
+    pub fn hold(&self) -> Held<'_> {
+        Held(self.state.lock())
+    }
+}
+
+/// A partition whose files no request can touch.
+pub struct Held<'a>(MutexGuard<'a, State>);
+
+impl Held<'_> {
+    pub fn log(&mut self) -> &mut Log {
+        &mut self.0.log
+    }
+
+    /// For a partition whose folder has gone, or is about to.
+    pub fn close(mut self) {
+        self.0.is_deleted = true;
+        self.0.log.retire();
+        self.0.wake_waiters();
     }
 }
 
@@ -218,7 +230,7 @@ struct Cleaning<'a> {
 
 impl Cleaning<'_> {
     fn log(&self) -> io::Result<MappedMutexGuard<'_, Log>> {
-        self.partition.log().map_err(|refusal| io::Error::other(refusal.message))
+        Ok(self.partition.log()?)
     }
 }
 

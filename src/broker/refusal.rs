@@ -72,3 +72,9 @@ impl From<SequenceError> for Refusal {
         Self::new(code, error.to_string())
     }
 }
+
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::other(refusal.message)
+    }
+}

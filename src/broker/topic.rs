@@ -32,7 +32,7 @@ pub struct PartitionId {
 }
 
 /// The content of `topic.json`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TopicRecord {
     pub name: String,
     pub partitions: i32,
@@ -40,8 +40,11 @@ pub struct TopicRecord {
     pub replication_factor: i16,
     /// Of every partition. It must never fall, or Java clients ignore the topic's metadata.
     pub leader_epoch: i32,
-    /// When it left a plan that counts age from arrival. No message counts as older than this,
-    /// or the move would delete replayed ones at once.
+    /// Where each partition ended when a restore began this epoch, and so where the earlier ones end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub epoch_starts: Vec<i64>,
+    /// When it was restored, or left a plan that counts age from arrival. No message counts as older
+    /// than this, or old ones would be deleted at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ages_from_ms: Option<i64>,
     #[serde(flatten)]
@@ -49,6 +52,20 @@ pub struct TopicRecord {
 }
 
 impl Topic {
+    /// What a sweep at that time is to apply.
+    pub fn retention_at(&self, now_ms: i64) -> Retention {
+        let mut retention = self.rules.retention;
+        let from_ms = self.record.ages_from_ms.unwrap_or(i64::MIN);
+        retention
+            .age
+            .take_if(|age| matches!(age, Age::ByTimestamp(ms) if now_ms.saturating_sub(*ms) < from_ms));
+        if self.rules.compaction.is_some() && self.rules.cap_bytes().is_some() {
+            // Compaction has its turn before the cap, and so applies it.
+            retention.size = None;
+        }
+        retention
+    }
+
     pub fn partition(&self, index: i32) -> Result<&Arc<Partition>, Refusal> {
         usize::try_from(index).ok().and_then(|index| self.partitions.get(index)).ok_or_else(|| {
             let message = format!("Topic '{}' has no partition {index}.", self.record.name);
@@ -122,6 +139,7 @@ impl TopicRules {
             lag_min_ms: number("min.compaction.lag.ms"),
             lag_max_ms,
             delete_retention_ms: number("delete.retention.ms"),
+            ahead_ms: 0,
             keys_max: COMPACTION_KEYS_MAX,
             segments,
         });

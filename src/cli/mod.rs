@@ -1,20 +1,21 @@
 //! The command line: one file per command.
 
+#[cfg(feature = "console")]
+mod cluster;
+mod output;
+#[cfg(feature = "console")]
+pub mod records;
 mod serve;
 mod signals;
 mod start;
 mod status;
 mod stop;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing::Level;
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 pub use serve::serve_until_stopped;
 pub use signals::{ignore_hangup, on_signal};
@@ -22,6 +23,7 @@ pub use start::StartArgs;
 
 use crate::control::{ControlClient, RunDir, Status};
 use crate::home::Home;
+use output::{Consent, confirm, print, print_json, print_table, printable, remark};
 
 /// Its `Display` is one line that names the cause and the fix.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -50,6 +52,12 @@ enum Command {
     Status(status::Args),
     /// Stop the running sandbox cleanly
     Stop,
+    #[cfg(feature = "console")]
+    #[command(flatten)]
+    Cluster(cluster::Command),
+    #[cfg(feature = "console")]
+    #[command(flatten)]
+    Records(records::Command),
 }
 
 /// Where a command looks for its files.
@@ -90,12 +98,16 @@ pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -
     if start.ephemeral && cli.data_dir.is_some() {
         usage_error("--ephemeral keeps no data, so it cannot be used with --data-dir");
     }
-    start_logging();
+    crate::logging::start();
     let outcome = Places::locate(cli.data_dir).and_then(|places| match cli.command {
         None => open_window(places, cli.start),
         Some(Command::Serve(args)) => serve::run(&places, args),
         Some(Command::Status(args)) => status::run(&places, args),
         Some(Command::Stop) => stop::run(&places),
+        #[cfg(feature = "console")]
+        Some(Command::Cluster(command)) => cluster::run(&places, command),
+        #[cfg(feature = "console")]
+        Some(Command::Records(command)) => records::run(&places, command),
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -108,23 +120,4 @@ pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -
 
 fn usage_error(message: &str) -> ! {
     <Cli as clap::CommandFactory>::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
-}
-
-fn start_logging() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("off,hubdeck=info"));
-    // Below this, libraries log keystrokes and HTTP headers, and so passwords and tokens.
-    let ceiling = Targets::new().with_default(Level::INFO).with_target("hubdeck", Level::TRACE);
-    let output =
-        tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
-    tracing_subscriber::registry().with(filter).with(ceiling).with(output.log_internal_errors(false)).init();
-}
-
-/// A closed pipe is no error: its reader has what it wanted.
-fn print(line: impl std::fmt::Display) -> Result<(), Failure> {
-    match writeln!(io::stdout(), "{line}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the result: {error}").into())
-        }
-        _ => Ok(()),
-    }
 }

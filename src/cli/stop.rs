@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use super::{Failure, Places, print};
-use crate::control::{Control, ControlError};
+use crate::control::{Control, ControlError, Order};
 use crate::limits::CONTROL_TIMEOUT;
 
 /// Returns once everything is on the disk and the data folder is free.
 pub fn run(places: &Places) -> Result<(), Failure> {
     let (sandbox, status) = places.find_sandbox()?;
     // A sandbox may stop faster than it answers.
-    if let Err(refused @ ControlError::Refused(_)) = sandbox.stop() {
+    if let Err(refused @ ControlError::Refused(_)) = sandbox.carry_out(Order::Stop) {
         return Err(refused.into());
     }
     let started = Instant::now();

@@ -10,11 +10,13 @@ pub enum Source {
     ClusterDefault = 3,
     Static = 4,
     Default = 5,
+    Logger = 6,
 }
 
 impl Source {
     pub fn from_id(id: i8) -> Self {
-        let known = [Self::Topic, Self::Broker, Self::ClusterDefault, Self::Static, Self::Default];
+        let known =
+            [Self::Topic, Self::Broker, Self::ClusterDefault, Self::Static, Self::Default, Self::Logger];
         known.into_iter().find(|known| *known as i8 == id).unwrap_or(Self::Unknown)
     }
 }
@@ -65,7 +67,7 @@ impl Layers {
             Source::ClusterDefault => self.cluster_default.get(name).map(String::as_str),
             Source::Static => self.at_start.get(name).map(String::as_str),
             Source::Default => broker_key(name)?.default,
-            Source::Topic | Source::Unknown => None,
+            Source::Topic | Source::Logger | Source::Unknown => None,
         }
     }
 

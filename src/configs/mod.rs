@@ -23,6 +23,7 @@ pub const SEGMENT_BYTES: &str = "segment.bytes";
 /// The protocol's numbers for what a config belongs to.
 pub const TOPIC_RESOURCE: i8 = 2;
 pub const BROKER_RESOURCE: i8 = 4;
+pub const LOGGER_RESOURCE: i8 = 8;
 
 pub type ConfigMap = BTreeMap<String, String>;
 

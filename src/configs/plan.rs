@@ -31,6 +31,7 @@ impl std::fmt::Display for Plan {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct PlanLimits {
     pub name_length_max: usize,
     pub partitions_max: i64,
@@ -39,6 +40,15 @@ pub struct PlanLimits {
     pub retention_max_ms: i64,
     pub partition_bytes_max: i64,
     pub segment_bytes: i64,
+    /// For each key.
+    pub rest_requests_per_second: u32,
+    pub rest_burst: u32,
+}
+
+impl Default for PlanLimits {
+    fn default() -> Self {
+        Self::MESSAGE_HUB
+    }
 }
 
 impl PlanLimits {
@@ -50,7 +60,36 @@ impl PlanLimits {
         retention_max_ms: 30 * DAY_MS,
         partition_bytes_max: 1 << 30,
         segment_bytes: 32 << 20,
+        rest_requests_per_second: 100,
+        rest_burst: 200,
     };
+
+    /// With segments that suit the size, since the cap frees one at a time.
+    pub fn with_partition_bytes(self, partition_bytes_max: i64) -> Self {
+        let segment_bytes = (partition_bytes_max / 32).clamp(1 << 20, Self::MESSAGE_HUB.segment_bytes);
+        Self { partition_bytes_max, segment_bytes, ..self }
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        const YEARS_100_MS: i64 = 36_500 * DAY_MS;
+        let retentions = [self.retention_min_ms, self.retention_default_ms, self.retention_max_ms];
+        let rules = [
+            ((1..=249).contains(&self.name_length_max), "The longest topic name is 1 to 249 characters"),
+            ((1..=1_000_000).contains(&self.partitions_max), "The partition quota is 1 to 1,000,000"),
+            (
+                retentions.iter().all(|ms| (HOUR_MS..=YEARS_100_MS).contains(ms) && ms % HOUR_MS == 0),
+                "Each retention is a whole number of hours, from 1 hour to 100 years",
+            ),
+            (retentions.is_sorted(), "The default retention must lie between the shortest and the longest"),
+            (self.partition_bytes_max >= 16 << 20, "A partition holds at least 16 MiB"),
+            ((1 << 20..=1 << 30).contains(&self.segment_bytes), "A segment is 1 MiB to 1 GiB"),
+            (
+                self.rest_requests_per_second > 0 && self.rest_burst > 0,
+                "The REST rate and burst are at least 1",
+            ),
+        ];
+        rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err((*rule).to_owned()))
+    }
 
     pub fn allows_retention(&self, ms: i64) -> bool {
         (self.retention_min_ms..=self.retention_max_ms).contains(&ms) && ms % HOUR_MS == 0
@@ -87,7 +126,7 @@ impl From<Plan> for PlanRules {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0}. To lift this limit, move the space to the open plan (--plan open, or Plan in the window's sandbox settings)."
+    "{0}. To lift this limit, move the space to the open plan (hubdeck space set NAME --plan open, or Change plan in the window)."
 )]
 pub struct PlanViolation(String);
 
@@ -107,6 +146,18 @@ impl TopicOverrides {
         if before != Some(value) {
             self.before_plan.entry(name.to_owned()).or_insert(before);
         }
+    }
+
+    /// For when a plan's numbers change: a topic keeps what it had wherever it would now get less.
+    pub fn spared_from(&self, previous: &Layers, next: &Layers) -> Self {
+        let mut spared = self.clone();
+        for key in [RETENTION_MS, RETENTION_BYTES].into_iter().filter_map(topic_key) {
+            let [had, gets] = [previous, next].map(|layers| layers.inherited(key).parse::<i64>().ok());
+            if !spared.configs.contains_key(key.name) && gets < had {
+                spared.rewrite(key.name, previous.inherited(key));
+            }
+        }
+        spared
     }
 
     fn policy(&self) -> CleanupPolicy {
@@ -133,6 +184,10 @@ impl PlanRules {
             Self::MessageHub(limits) => Some(limits),
             Self::Open => None,
         }
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        self.limits().map_or(Ok(()), PlanLimits::check)
     }
 
     pub(super) fn broker_values(&self) -> ConfigMap {
@@ -181,7 +236,7 @@ impl PlanRules {
         match self.limits() {
             Some(limits) if used + added > limits.partitions_max => Err(PlanViolation(format!(
                 "The message-hub plan allows {} partitions per space; {used} are in use and {added} more were \
-                 asked for. Deleting a topic frees its partitions",
+                 asked for. Deleting a topic frees its partitions, and another space (hubdeck space create) has its own",
                 limits.partitions_max
             ))),
             _ => Ok(()),

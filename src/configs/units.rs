@@ -43,10 +43,8 @@ pub fn format_duration(ms: i64) -> String {
     }
 }
 
-#[cfg(feature = "console")]
 pub use sizes::*;
 
-#[cfg(feature = "console")]
 mod sizes {
     const SIZE_UNITS: &[(&[&str], i64)] = &[
         (&["", "b", "bytes"], 1),

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::jobs::{Job, Reporter};
 use super::{ClusterKey, Console, Page, Remote, TopicTab};
-use crate::cluster::{Access, Cluster, ClusterError, Listing, Resource, Topic};
+use crate::cluster::{Cluster, ClusterError, Listing, Resource, Topic};
 use crate::configs::Entry;
-use crate::connections::Connection;
+
 use crate::limits::LISTING_INTERVAL;
 
 #[derive(Default)]
@@ -63,7 +63,8 @@ impl Console {
 
     pub(super) fn go(&mut self, key: ClusterKey, page: Page) {
         if key != self.cluster_key {
-            (self.browser, self.configs) = (None, None);
+            self.leave_browsers(self.cluster_key);
+            self.configs = None;
             if let Some(left) = self.clusters.get_mut(&self.cluster_key) {
                 left.watch = None;
             }
@@ -74,8 +75,9 @@ impl Console {
     /// For when the way to reach it has changed.
     pub(super) fn forget_cluster(&mut self, key: ClusterKey) {
         self.clusters.remove(&key);
+        self.forget_browsers(key);
         if key == self.cluster_key {
-            (self.browser, self.configs) = (None, None);
+            self.configs = None;
         }
     }
 
@@ -83,6 +85,7 @@ impl Console {
         self.ensure_cluster();
         self.ensure_browser();
         self.ensure_configs();
+        self.ensure_tools();
     }
 
     /// In the background, with no sign of it unless something has changed.
@@ -103,9 +106,7 @@ impl Console {
         if let Some(view) = &mut self.configs {
             (view.is_outdated, view.entries.is_loading) = (true, true);
         }
-        if let Some(query) = self.browser.as_ref().map(|browser| browser.query) {
-            self.browse(query);
-        }
+        self.reread();
     }
 
     fn ensure_cluster(&mut self) {
@@ -119,7 +120,7 @@ impl Console {
         let focus = match &self.page {
             Page::Topics => Focus::AllTopics,
             Page::Topic(name, _) => Focus::Topic(name.clone()),
-            Page::Broker(_) => Focus::NoTopic,
+            _ => Focus::NoTopic,
         };
         state.watch.take_if(|watch| watch.focus != focus);
         if let (Some(client), None) = (state.client.clone(), &state.watch) {
@@ -134,11 +135,7 @@ impl Console {
 
     fn open_cluster(&self, key: ClusterKey) -> Option<ClusterState> {
         let Some(connection) = self.connection(key) else {
-            let status = &self.running_sandbox().filter(|_| key == ClusterKey::Sandbox)?.status;
-            let connection =
-                Connection { bootstrap: vec![status.local_bootstrap.clone()], ..Default::default() };
-            let access =
-                Access { connection, cluster_id: Some(status.cluster_id.clone()), ..Default::default() };
+            let access = self.space_access(key)?;
             return Some(ClusterState { client: Some(Arc::new(Cluster::new(access))), ..Default::default() });
         };
         let unlock = self.unlocker(connection.clone(), None);
@@ -234,7 +231,7 @@ fn watch_listing(
         // The sandbox says when it has changed. A rejected login is not tried again unasked,
         // since that can lock the account.
         let waits_for_poke = match &outcome {
-            Ok(listing) => key == ClusterKey::Sandbox && listing.gaps.is_empty(),
+            Ok(listing) => key.is_sandbox() && listing.gaps.is_empty(),
             Err(error) => error.trouble == super::Trouble::Login,
         };
         if reported.as_ref() != Some(&outcome) {

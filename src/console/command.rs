@@ -5,20 +5,18 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
+use super::browser::BrowserCommand;
 use super::forms::ConnectionRequest;
-use super::{ClusterKey, Page, Query, Row, SandboxSettings, ThemeChoice};
+use super::sandbox::SandboxCommand;
+use super::{ClusterKey, Page, ThemeChoice};
 use crate::cluster::{ConfigChange, NewRecord, NewTopic, Resource};
-use crate::configs::Plan;
 
 pub enum Command {
     Go(ClusterKey, Page),
     Refresh,
 
-    Browse(Query),
-    LoadMore,
-    SetLive(bool),
-    HoldRows(bool),
-    Inspect(Option<Arc<Row>>),
+    Browser(BrowserCommand),
+    Sandbox(SandboxCommand),
 
     /// To the cluster in view.
     Write(Write, Task),
@@ -28,11 +26,6 @@ pub enum Command {
     RemoveConnection(Uuid, Task),
     /// Takes in what another window has saved.
     ReloadConnections,
-
-    StartSandbox,
-    StartSandboxOnFreePort,
-    SetPlan(Plan, Task),
-    ConfigureSandbox(SandboxSettings, Option<Plan>, Task),
 
     SetTheme(ThemeChoice),
 

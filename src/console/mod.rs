@@ -1,7 +1,7 @@
 //! What a person can do: state to draw, commands to run, and jobs that keep all waiting off the
 //! window's thread.
 
-mod browser;
+pub mod browser;
 mod clusters;
 mod command;
 pub mod forms;
@@ -9,10 +9,9 @@ mod jobs;
 mod notices;
 mod remote;
 mod samples;
-mod sandbox;
+pub mod sandbox;
 mod saved;
 mod settings;
-mod supervisor;
 mod writes;
 
 use std::collections::HashMap;
@@ -26,21 +25,20 @@ pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
 pub use notices::{Level, Notice};
 pub use remote::Remote;
+pub use sandbox::{RunningSandbox, SandboxState, sandbox_access};
 pub use settings::{Settings, ThemeChoice};
-pub use supervisor::{RunningSandbox, SandboxState};
 
 // The plain data that screens show.
 pub use crate::cluster::{
     Cleanup, ClusterError, Header, Listing, Partition, Resource, Start, Topic, Trouble,
 };
 pub use crate::connections::{Connection, KeyringError, Mechanism, OsKeyring, Protocol, SecretStore};
-pub use crate::control::SandboxSettings;
+pub use crate::control::{SandboxSettings, SpaceId};
 pub use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
 use crate::connections::SavedConnections;
 use crate::home::Home;
 use jobs::Jobs;
-use supervisor::Supervisor;
 
 pub struct Launch {
     pub home: Home,
@@ -51,8 +49,17 @@ pub struct Launch {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ClusterKey {
-    Sandbox,
+    Sandbox(SpaceId),
     Saved(Uuid),
+}
+
+impl ClusterKey {
+    /// The sandbox's default space.
+    pub const SANDBOX: Self = Self::Sandbox(SpaceId::DEFAULT);
+
+    pub fn is_sandbox(self) -> bool {
+        matches!(self, Self::Sandbox(_))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,6 +68,8 @@ pub enum Page {
     Topic(String, TopicTab),
     /// `None` is the first broker.
     Broker(Option<i32>),
+    Schemas,
+    Sandbox(sandbox::SandboxPage),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,8 +86,8 @@ pub struct Console {
     pub connections: Vec<Connection>,
     pub sandbox: SandboxState,
     pub clusters: HashMap<ClusterKey, ClusterState>,
-    /// The open topic's messages.
-    pub browser: Option<Browser>,
+    pub reading: browser::Reading,
+    pub tools: sandbox::Tools,
     /// The configs in view.
     pub configs: Option<ConfigView>,
     pub notices: Vec<Notice>,
@@ -89,8 +98,7 @@ pub struct Console {
     secrets: Arc<dyn SecretStore>,
     /// Passwords that no keyring would take, each with the reason. They end with the process.
     unstored_passwords: HashMap<Uuid, (SecretString, KeyringError)>,
-    sandbox_options: SandboxOptions,
-    supervisor: Supervisor,
+
     jobs: Jobs,
 }
 
@@ -106,21 +114,20 @@ impl Console {
 
         let options = (launch.adjust)(SandboxOptions::default().with(settings.sandbox.clone()));
         Self {
-            cluster_key: ClusterKey::Sandbox,
+            cluster_key: ClusterKey::SANDBOX,
             page: Page::Topics,
             settings,
             connections: saved.unwrap_or_default().connections,
             sandbox: SandboxState::Starting,
             clusters: HashMap::new(),
-            browser: None,
+            reading: Default::default(),
             configs: None,
             notices,
             created_topic: None,
             home: launch.home,
             secrets: launch.secrets,
             unstored_passwords: HashMap::new(),
-            supervisor: Supervisor::start(&jobs, options.clone()),
-            sandbox_options: options,
+            tools: sandbox::Tools::start(&jobs, options),
             jobs,
         }
     }
@@ -137,22 +144,13 @@ impl Console {
         match command {
             Command::Go(cluster_key, page) => self.go(cluster_key, page),
             Command::Refresh => self.refresh_on_request(),
-            Command::Browse(query) => self.browse(query),
-            Command::LoadMore => self.load_more(),
-            Command::SetLive(live) => self.set_live(live),
-            Command::HoldRows(is_held) => {
-                self.browser.iter_mut().for_each(|browser| browser.is_held = is_held)
-            }
-            Command::Inspect(row) => self.inspect(row),
+            Command::Browser(command) => self.run_browser_command(command),
+            Command::Sandbox(command) => self.run_sandbox_command(command),
             Command::Write(write, task) => self.write(write, task),
             Command::TestConnection(request, task) => self.test_connection(request, task),
             Command::SaveConnection(request, task) => self.save_connection(request, task),
             Command::RemoveConnection(id, task) => self.remove_connection(id, task),
             Command::ReloadConnections => self.reload_connections(),
-            Command::StartSandbox => self.restart_sandbox(),
-            Command::StartSandboxOnFreePort => self.move_to_free_port(),
-            Command::SetPlan(plan, task) => self.set_plan(plan, task),
-            Command::ConfigureSandbox(settings, plan, task) => self.configure_sandbox(settings, plan, task),
             Command::SetTheme(theme) => self.change_settings(move |settings| settings.theme = theme),
 
             Command::DismissNotice(id) => self.notices.retain(|notice| notice.id != id),
@@ -165,6 +163,6 @@ impl Console {
     }
 
     pub fn cluster_name(&self) -> &str {
-        self.connection(self.cluster_key).map_or("Sandbox", |connection| &connection.name)
+        self.connection(self.cluster_key).map_or_else(|| self.space_title(), |connection| &connection.name)
     }
 }

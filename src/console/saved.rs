@@ -138,8 +138,8 @@ impl Console {
                 self.forget_cluster(ClusterKey::Saved(old.id));
             }
         }
-        if self.cluster_key != ClusterKey::Sandbox && self.connection(self.cluster_key).is_none() {
-            self.go(ClusterKey::Sandbox, Page::Topics);
+        if !self.cluster_key.is_sandbox() && self.connection(self.cluster_key).is_none() {
+            self.go(ClusterKey::SANDBOX, Page::Topics);
         }
     }
 

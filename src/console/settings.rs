@@ -12,6 +12,7 @@ use crate::home::{Document, Home};
 pub struct Settings {
     pub theme: ThemeChoice,
 
+    pub browser: super::browser::BrowserSettings,
     pub sandbox: SandboxSettings,
 }
 

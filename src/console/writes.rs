@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{ClusterKey, Console, Page, Start, Task, TaskState, Write, samples};
+use super::{Console, Page, Task, TaskState, Write, samples};
 use crate::cluster::{Cluster, ClusterError};
 use crate::configs::units::{count_of, format_count};
 
@@ -25,7 +25,7 @@ impl Console {
                 console.conclude(task, outcome);
                 console.refresh(key);
             });
-            if key != ClusterKey::Sandbox {
+            if !key.is_sandbox() {
                 std::thread::sleep(PROPAGATION);
                 reporter.report(move |console| console.refresh(key));
             }
@@ -33,16 +33,12 @@ impl Console {
     }
 
     fn show_effect_of(&mut self, write: &Write) {
-        match (write, &self.browser) {
+        match (write, &self.reading.browser) {
             (Write::CreateTopic(topic), _) => self.created_topic = Some(topic.name.clone()),
             (Write::DeleteTopic(deleted), _) if matches!(&self.page, Page::Topic(name, _) if name == deleted) => {
                 self.page = Page::Topics
             }
-            (Write::Send { .. }, Some(browser))
-                if browser.query.start == Start::Newest && !browser.is_live =>
-            {
-                self.browse(browser.query)
-            }
+            (Write::Send { .. }, Some(_)) => self.reread(),
             _ => {}
         }
     }

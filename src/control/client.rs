@@ -2,9 +2,8 @@
 
 use ureq::http::Response;
 
-use super::{Control, ControlError, RunDir, RunFile, SetPlan, Status, routes};
-use crate::configs::Plan;
-use crate::limits::CONTROL_TIMEOUT;
+use super::{Control, ControlError, Order, RunDir, RunFile, Status, routes};
+use crate::limits::{CONTROL_TIMEOUT, FRAME_BYTES_MAX, ORDER_TIMEOUT};
 
 pub struct ControlClient {
     agent: ureq::Agent,
@@ -41,11 +40,6 @@ impl ControlClient {
     fn authorization(&self) -> String {
         format!("Bearer {}", self.run.token)
     }
-
-    fn post(&self, route: &str, body: impl serde::Serialize) -> Result<(), ControlError> {
-        let request = self.agent.post(self.url(route)?).header("Authorization", self.authorization());
-        accepted(request.send_json(body)).map(drop)
-    }
 }
 
 fn unreachable(error: ureq::Error) -> ControlError {
@@ -70,11 +64,14 @@ impl Control for ControlClient {
         Ok(status)
     }
 
-    fn set_plan(&self, space: &str, plan: Plan) -> Result<(), ControlError> {
-        self.post(routes::PLAN, SetPlan { space: space.to_owned(), plan })
-    }
-
-    fn stop(&self) -> Result<(), ControlError> {
-        self.post(routes::STOP, ())
+    fn carry_out(&self, order: Order) -> Result<serde_json::Value, ControlError> {
+        let patience = if matches!(order, Order::Stop | Order::Traffic { .. }) {
+            CONTROL_TIMEOUT
+        } else {
+            ORDER_TIMEOUT
+        };
+        let request = self.agent.post(self.url(routes::ORDER)?).header("Authorization", self.authorization());
+        let answer = request.config().timeout_global(Some(patience)).build().send_json(order);
+        accepted(answer)?.with_config().limit(FRAME_BYTES_MAX as u64).read_json().map_err(unreachable)
     }
 }

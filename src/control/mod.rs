@@ -1,18 +1,24 @@
-//! What Kafka has no request for: the sandbox's status, its plans, and stopping it.
+//! What Kafka has no request for: the sandbox's status, spaces, keys, snapshots, faults and traffic.
 
 mod client;
+mod fault;
+mod order;
 mod run_file;
 mod settings;
+mod status;
+mod traffic;
 
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
 
 pub use client::ControlClient;
+pub use fault::{ActiveFault, Effect, Fault};
+pub use order::{Loss, NewKey, Order};
 pub use run_file::{RunDir, RunFile};
-pub use settings::SandboxSettings;
-
-use crate::configs::{Plan, PlanRules};
+pub use settings::{CONTAINER_HOST, SandboxSettings};
+pub use status::{
+    Addresses, Client, ConsoleLogin, KeyStatus, Secret, SnapshotStatus, SpaceId, SpaceStatus, Status,
+};
+pub use traffic::{Connection, Exchange, Problem, TrafficPage};
 
 /// The space that the plain Kafka port serves.
 pub const DEFAULT_SPACE: &str = "default";
@@ -20,12 +26,28 @@ pub const DEFAULT_SPACE: &str = "default";
 /// The client id of the console's own connections, which do not count as clients.
 pub const CONSOLE_CLIENT_ID: &str = "hubdeck-console";
 
+/// The snapshot that every restore saves first.
+pub const BEFORE_RESTORE: &str = "before-restore";
+
 /// Implemented by a sandbox in this process, and by the client of one in another. Calls block.
 pub trait Control: Send + Sync {
     fn status(&self) -> Result<Status, ControlError>;
-    fn set_plan(&self, space: &str, plan: Plan) -> Result<(), ControlError>;
-    /// Asks the sandbox's owner to stop it.
-    fn stop(&self) -> Result<(), ControlError>;
+    fn carry_out(&self, order: Order) -> Result<serde_json::Value, ControlError>;
+}
+
+impl dyn Control {
+    /// `T` is what the order's description says that it answers.
+    pub fn ask<T: DeserializeOwned>(&self, order: Order) -> Result<T, ControlError> {
+        serde_json::from_value(self.carry_out(order)?).map_err(|_| {
+            ControlError::Refused(
+                "another release of Hubdeck runs the sandbox; start it again with this one".into(),
+            )
+        })
+    }
+
+    pub fn tell(&self, order: Order) -> Result<(), ControlError> {
+        self.carry_out(order).map(drop)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -36,57 +58,21 @@ pub enum ControlError {
     Refused(String),
 }
 
-/// The line that `serve --json` and `status --json` print.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Addresses {
-    pub bootstrap: String,
-    pub data_dir: PathBuf,
-}
-
-impl Addresses {
-    pub fn port(&self) -> Option<u16> {
-        self.bootstrap.rsplit(':').next()?.parse().ok()
+/// The rule for the names of spaces and snapshots, which commands take and folders carry.
+pub fn check_name(kind: &str, name: &str) -> Result<(), String> {
+    const LENGTH_MAX: usize = 64;
+    let is_letter = |letter: char| letter.is_ascii_alphanumeric();
+    match name {
+        "" => Err(format!("A {kind} needs a name")),
+        _ if !name.starts_with(is_letter) || !name.chars().all(|c| is_letter(c) || ".-_".contains(c)) => {
+            Err(format!("A {kind}'s name starts with a letter or digit, and may also have '.', '_' and '-'"))
+        }
+        _ if name.len() > LENGTH_MAX => Err(format!("A {kind}'s name has at most {LENGTH_MAX} characters")),
+        _ => Ok(()),
     }
-}
-
-/// Another release may be reading or writing it, so a new field needs `#[serde(default)]`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Status {
-    pub addresses: Addresses,
-    /// Where this machine reaches the default space, whatever host is advertised to others.
-    pub local_bootstrap: String,
-    /// As they were asked for, so the port may be 0.
-    pub settings: SandboxSettings,
-    pub cluster_id: String,
-    pub process_id: u32,
-    pub spaces: Vec<SpaceStatus>,
-    pub clients: Vec<Client>,
-    /// Rises with every write, deletion and change of settings.
-    pub changes: u64,
-    /// Stored since the start.
-    pub bytes_in: u64,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SpaceStatus {
-    pub name: String,
-    pub plan: PlanRules,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Client {
-    pub id: String,
-    pub connections: usize,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct SetPlan {
-    pub space: String,
-    pub plan: Plan,
 }
 
 pub mod routes {
     pub const STATUS: &str = "/control/status";
-    pub const PLAN: &str = "/control/plan";
-    pub const STOP: &str = "/control/stop";
+    pub const ORDER: &str = "/control/order";
 }

@@ -1,28 +1,82 @@
 //! The settings that a sandbox is started with, however it is started.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Addresses;
 use crate::configs::ConfigMap;
 
+/// The name by which a container reaches its host.
+pub const CONTAINER_HOST: &str = "host.docker.internal";
+
+/// A port that is `None` takes its default, or a free one if `port` is 0.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SandboxSettings {
     pub port: u16,
+    pub tls_port: Option<u16>,
+    pub http_port: Option<u16>,
+    pub https_port: Option<u16>,
+    pub registry_port: Option<u16>,
+    pub containers_port: Option<u16>,
     pub bind: IpAddr,
+    /// For the listeners that need both TLS and a key, in place of `bind`.
+    pub tls_bind: Option<IpAddr>,
+    /// Where the listener for containers binds, if there is to be one.
+    pub containers: Option<IpAddr>,
     pub advertise: Option<String>,
     pub allow_open_access: bool,
+    /// PEM files to use in place of the sandbox's own certificate. The CA is what clients are to trust.
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    pub tls_ca: Option<PathBuf>,
+    pub topics_file: Option<PathBuf>,
     pub configs: ConfigMap,
+}
+
+impl SandboxSettings {
+    pub const TLS_PORT: u16 = 9093;
+    pub const HTTP_PORT: u16 = 8082;
+    pub const HTTPS_PORT: u16 = 8443;
+    pub const REGISTRY_PORT: u16 = 8081;
+    pub const CONTAINERS_PORT: u16 = 29092;
+
+    /// With the ports that a running sandbox has, so that starting again moves no listener.
+    pub fn pinned_to(self, addresses: &Addresses) -> Self {
+        let port =
+            |address: &Option<String>, asked| address.as_deref().and_then(Addresses::port_of).or(asked);
+        Self {
+            port: addresses.port().unwrap_or(self.port),
+            tls_port: port(&addresses.sasl_bootstrap, self.tls_port),
+            http_port: port(&addresses.http_url, self.http_port),
+            https_port: port(&addresses.https_url, self.https_port),
+            registry_port: port(&addresses.schema_registry_url, self.registry_port),
+            containers_port: port(&addresses.containers_bootstrap, self.containers_port),
+            ..self
+        }
+    }
 }
 
 impl Default for SandboxSettings {
     fn default() -> Self {
         Self {
             port: 9092,
+            tls_port: None,
+            http_port: None,
+            https_port: None,
+            registry_port: None,
+            containers_port: None,
             bind: Ipv4Addr::LOCALHOST.into(),
+            tls_bind: None,
+            containers: None,
             advertise: None,
             allow_open_access: false,
+            tls_cert: None,
+            tls_key: None,
+            tls_ca: None,
+            topics_file: None,
             configs: ConfigMap::new(),
         }
     }

@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use subtle::ConstantTimeEq;
 
-use crate::control::{Control, ControlError, SetPlan, Status, routes};
+use crate::control::{Control, ControlError, Order, Status, routes};
 
 type Sandbox = State<Arc<dyn Control>>;
 
@@ -23,8 +23,7 @@ pub fn control_router(control: Arc<dyn Control>, port: u16, token: &str) -> Rout
     let guard = Guard { host: format!("127.0.0.1:{port}"), authorization: format!("Bearer {token}") };
     Router::new()
         .route(routes::STATUS, get(status))
-        .route(routes::PLAN, post(set_plan))
-        .route(routes::STOP, post(stop))
+        .route(routes::ORDER, post(carry_out))
         .layer(middleware::from_fn_with_state(Arc::new(guard), admit))
         .with_state(control)
 }
@@ -46,12 +45,11 @@ async fn status(State(sandbox): Sandbox) -> Result<Json<Status>, ControlError> {
     sandbox.status().map(Json)
 }
 
-async fn set_plan(State(sandbox): Sandbox, Json(asked): Json<SetPlan>) -> Result<(), ControlError> {
-    tokio::task::block_in_place(|| sandbox.set_plan(&asked.space, asked.plan))
-}
-
-async fn stop(State(sandbox): Sandbox) -> Result<(), ControlError> {
-    sandbox.stop()
+async fn carry_out(
+    State(sandbox): Sandbox,
+    Json(order): Json<Order>,
+) -> Result<Json<serde_json::Value>, ControlError> {
+    tokio::task::block_in_place(|| sandbox.carry_out(order)).map(Json)
 }
 
 impl IntoResponse for ControlError {

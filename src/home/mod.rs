@@ -1,10 +1,12 @@
 //! Where settings and sandbox data live.
 
 mod document;
+mod text;
 
 use std::path::PathBuf;
 
 pub use document::Document;
+pub use text::read_text;
 
 #[derive(Debug, Clone)]
 pub struct Home {

@@ -8,12 +8,16 @@ use std::path::PathBuf;
 pub enum SandboxError {
     /// Another program listens on the address.
     #[error(
-        "port {} is already in use on {}; stop the program that holds it, or choose another port with --port",
+        "port {} is already in use on {}; stop the program that holds it, or choose another port with {flag}",
         address.port(),
         address.ip()
     )]
     #[non_exhaustive]
-    PortBusy { address: SocketAddr },
+    PortBusy {
+        address: SocketAddr,
+        #[doc(hidden)]
+        flag: &'static str,
+    },
 
     /// The system refused to listen on the address.
     #[error("cannot listen on {address}: {source}; choose another --bind address or --port")]

@@ -1,6 +1,6 @@
 //! How a sandbox is to be started.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use super::SandboxError;
@@ -57,11 +57,11 @@ impl SandboxOptions {
 
     /// Refuses what cannot work before anything is touched, and tidies the config values.
     pub(crate) fn checked(mut self) -> Result<Self, SandboxError> {
-        if !self.settings.bind.is_loopback() && !self.settings.allow_open_access {
+        let mut open = [Some(self.settings.bind), self.settings.containers].into_iter().flatten();
+        if let Some(address) = open.find(|ip| !ip.is_loopback() && !self.settings.allow_open_access) {
             return Err(SandboxError::InvalidOptions(format!(
-                "on {} anyone who reaches this machine could read and delete every topic without a login; \
-                 add --allow-open-access if that is intended",
-                self.settings.bind
+                "on {address} anyone who reaches this machine could read and delete every topic without a login; \
+                 add --allow-open-access if that is intended, or use --tls-bind to open only the listeners that need a key"
             )));
         }
         if let Some(host) = self
@@ -74,6 +74,7 @@ impl SandboxOptions {
                 "\"{host}\" cannot be advertised; give a host name or an IP address, without a port"
             )));
         }
+        super::certificates::Tls::check(&self.settings)?;
         for (name, value) in &mut self.settings.configs {
             let key = broker_key(name).ok_or_else(|| {
                 SandboxError::InvalidOptions(format!(
@@ -83,15 +84,5 @@ impl SandboxOptions {
             *value = key.normalize(value).map_err(SandboxError::InvalidOptions)?;
         }
         Ok(self)
-    }
-
-    /// The host of the bootstrap address.
-    pub(super) fn advertised_host(&self) -> String {
-        match (&self.settings.advertise, self.settings.bind) {
-            (Some(host), _) => host.clone(),
-            (None, IpAddr::V4(Ipv4Addr::UNSPECIFIED)) => Ipv4Addr::LOCALHOST.to_string(),
-            (None, bind) if bind.is_unspecified() => std::net::Ipv6Addr::LOCALHOST.to_string(),
-            (None, bind) => bind.to_string(),
-        }
     }
 }

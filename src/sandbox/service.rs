@@ -2,47 +2,83 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::broker::Broker;
-use crate::configs::Plan;
-use crate::control::{Addresses, Control, ControlError, SandboxSettings, SpaceStatus, Status};
+use crate::broker::{Broker, Refusal};
+use crate::control::{Addresses, ConsoleLogin, Control, ControlError, Loss, Order, SandboxSettings, Status};
 
 pub struct Service {
     pub broker: Arc<Broker>,
     pub addresses: Addresses,
-    pub local_bootstrap: String,
+    pub console: ConsoleLogin,
     pub settings: SandboxSettings,
+    pub notices: Vec<String>,
     pub stop_requested: watch::Sender<bool>,
 }
 
 impl Control for Service {
     fn status(&self) -> Result<Status, ControlError> {
-        let spaces = self.broker.spaces();
+        let broker = &self.broker;
         Ok(Status {
             addresses: self.addresses.clone(),
-            local_bootstrap: self.local_bootstrap.clone(),
+            console: self.console.clone(),
             settings: self.settings.clone(),
-            cluster_id: self.broker.cluster_id.clone(),
+            notices: self.notices.clone(),
+            cluster_id: broker.cluster_id.clone(),
             process_id: std::process::id(),
-            spaces: spaces
-                .iter()
-                .map(|space| SpaceStatus { name: space.name.clone(), plan: space.rules() })
-                .collect(),
-            clients: self.broker.clients.list(),
-            changes: self.broker.activity.changes(),
-            bytes_in: self.broker.activity.bytes_in(),
+            spaces: broker.space_statuses(),
+            clients: broker.clients.list(),
+            faults: broker.faults.list(broker.now_ms()),
+            snapshots: broker.snapshots(),
+            generation: broker.generation_number(),
+            changes: broker.activity.changes(),
+            bytes_in: broker.activity.bytes_in(),
         })
     }
 
-    fn set_plan(&self, space: &str, plan: Plan) -> Result<(), ControlError> {
-        let missing = || ControlError::Refused(format!("there is no space named {space}"));
-        let space = self.broker.space(space).ok_or_else(missing)?;
-        self.broker.admin(&space).set_plan(plan).map_err(|refusal| ControlError::Refused(refusal.message))
+    fn carry_out(&self, order: Order) -> Result<Value, ControlError> {
+        self.obey(order).map_err(|refusal| ControlError::Refused(refusal.message))
+    }
+}
+
+impl Service {
+    fn obey(&self, order: Order) -> Result<Value, Refusal> {
+        let broker = &self.broker;
+        match order {
+            Order::Stop => drop(self.stop_requested.send_replace(true)),
+            Order::CreateSpace { name, plan } => broker.create_space(&name, plan)?,
+            Order::SetPlan { space, plan } => broker.admin(&*broker.named_space(&space)?).set_plan(plan)?,
+            Order::DeleteSpace { name } => broker.delete_space(&*broker.named_space(&name)?)?,
+            Order::CreateKey { space, name } => {
+                return Ok(json!(broker.create_key(&*broker.named_space(&space)?, &name)?));
+            }
+            Order::RevokeKey { user } => broker.revoke_key(&user)?,
+            Order::RestartRest { space } => {
+                space.as_deref().map(|name| broker.named_space(name)).transpose()?;
+            }
+            Order::SaveSnapshot { name, replace } => broker.save_snapshot(&name, replace)?,
+            Order::RestoreSnapshot { name } => broker.restore_snapshot(&name)?,
+            Order::DeleteSnapshot { name } => broker.delete_snapshot(&name)?,
+            Order::FastForward { space, ms, is_preview } => {
+                return Ok(json!(self.fast_forward(space.as_deref(), ms, is_preview)?));
+            }
+            Order::AddFault { fault } => {
+                fault.space.as_deref().map(|name| broker.named_space(name)).transpose()?;
+                return Ok(json!(broker.faults.add(fault, broker.now_ms())?));
+            }
+            Order::ClearFaults { id } => broker.faults.clear(id, broker.now_ms())?,
+            Order::Traffic { after } => return Ok(json!(broker.read_traffic(after))),
+        }
+        Ok(Value::Null)
     }
 
-    fn stop(&self) -> Result<(), ControlError> {
-        self.stop_requested.send_replace(true);
-        Ok(())
+    fn fast_forward(&self, space: Option<&str>, ms: i64, is_preview: bool) -> Result<Vec<Loss>, Refusal> {
+        let spaces = match space {
+            Some(name) => vec![self.broker.named_space(name)?],
+            None => self.broker.spaces(),
+        };
+        let losses = spaces.iter().map(|space| self.broker.fast_forward(space, ms, is_preview));
+        Ok(losses.collect::<Result<Vec<_>, _>>()?.concat())
     }
 }

@@ -11,6 +11,8 @@ use super::files::Files;
 use super::index::{Entry, Format, Index, Layout};
 use crate::limits::ARRIVAL_WINDOW_MS;
 
+pub const ARRIVALS_FILE: &str = "arrivals";
+
 /// The file is rewritten once this many entries at its front describe deleted records.
 const SPENT_ENTRIES_MAX: u64 = 4096;
 
@@ -23,7 +25,7 @@ pub struct Arrivals {
 
 impl Arrivals {
     pub fn empty(files: &Arc<Files>, dir: &Path) -> Self {
-        let index = Index::new(files.lazy(dir.join("arrivals")), Layout::ARRIVALS, 0);
+        let index = Index::new(files.lazy(dir.join(ARRIVALS_FILE)), Layout::ARRIVALS, 0);
         Self { index, newest_ms: None, oldest_live_ms: None }
     }
 
@@ -84,4 +86,15 @@ impl Arrivals {
         self.index = Index::new(files.lazy(path), Layout::ARRIVALS, kept);
         Ok(())
     }
+}
+
+/// The content of an arrivals file, with every time made later.
+pub fn shift(bytes: &[u8], later_ms: i64) -> Vec<u8> {
+    let mut shifted = Vec::new();
+    for entry in
+        bytes.chunks_exact(Layout::ARRIVALS.entry_bytes() as usize).map(|bytes| Layout::ARRIVALS.get(bytes))
+    {
+        Layout::ARRIVALS.put(&Entry { value: entry.value.saturating_add(later_ms), ..entry }, &mut shifted);
+    }
+    shifted
 }

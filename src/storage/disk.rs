@@ -14,6 +14,8 @@ pub trait Disk: Send + Sync {
     fn list(&self, dir: &Path) -> io::Result<Vec<String>>;
     fn create_dir_all(&self, dir: &Path) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Gives the file a second name.
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove_file(&self, path: &Path) -> io::Result<()>;
     fn remove_dir_all(&self, dir: &Path) -> io::Result<()>;
     /// Makes the folder's new, renamed and removed names durable.
@@ -25,6 +27,7 @@ pub trait DiskFile: Send + Sync {
     /// A failure may leave some of the bytes written.
     fn append(&self, parts: &mut [IoSlice<'_>]) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
+    fn size_bytes(&self) -> io::Result<u64>;
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -59,6 +62,10 @@ impl Disk for OsDisk {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         fs::rename(from, to)
+    }
+
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::hard_link(from, to)
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
@@ -110,5 +117,9 @@ impl DiskFile for File {
 
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    fn size_bytes(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
     }
 }

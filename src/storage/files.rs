@@ -42,10 +42,26 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
-        let Some(stat) = found(self.disk.stat(path))? else { return Ok(None) };
-        let mut bytes = vec![0; stat.size_bytes as usize];
-        self.disk.open(path, false)?.read_exact_at(&mut bytes, 0)?;
-        Ok(Some(bytes))
+        found(self.read_whole(path))
+    }
+
+    pub fn read_whole(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = self.disk.open(path, false)?;
+        let mut bytes = vec![0; file.size_bytes()? as usize];
+        file.read_exact_at(&mut bytes, 0)?;
+        Ok(bytes)
+    }
+
+    /// A folder that does not exist holds nothing.
+    pub fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
+        Ok(found(self.disk.list(dir))?.unwrap_or_default())
+    }
+
+    /// Removes a folder that nothing points at any more. What stays is removed at the next start.
+    pub fn discard(&self, dir: &Path) {
+        if let Err(error) = found(self.disk.remove_dir_all(dir)) {
+            tracing::warn!("{} could not be removed: {error}", dir.display());
+        }
     }
 
     /// Durable on return. A kill leaves the old content or the new, whole.
@@ -153,6 +169,11 @@ impl LazyFile {
 
     pub fn truncate(&self, size_bytes: u64) -> io::Result<()> {
         found(self.files.disk.truncate(&self.path, size_bytes)).map(drop)
+    }
+
+    /// For when another file is about to take the name.
+    pub fn close(&self) {
+        *self.handle.lock() = Handle::Closed;
     }
 
     /// Lets replies that still point into this file finish after its name is gone.

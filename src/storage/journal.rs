@@ -92,9 +92,20 @@ impl Journal {
         self.size_bytes > 2 * self.rewritten_bytes + JOURNAL_SLACK_BYTES
     }
 
+    /// The content of a journal that holds one entry.
+    pub fn file_of(entry: &[u8]) -> Vec<u8> {
+        [&prefix(entry), entry].concat()
+    }
+
+    pub fn sole_entry(file: &[u8]) -> io::Result<&[u8]> {
+        split_entry(file)
+            .map(|(entry, _)| entry)
+            .ok_or_else(|| super::cursor::damage("its journal is damaged"))
+    }
+
     /// Replaces everything with one entry, durably.
     pub fn rewrite(&mut self, entry: &[u8]) -> io::Result<()> {
-        let (path, bytes) = (self.file.path.clone(), [&prefix(entry), entry].concat());
+        let (path, bytes) = (self.file.path.clone(), Self::file_of(entry));
         let outcome = self.files.replace(&path, &bytes);
         // A failure may come before the new file has taken the name, or after.
         self.file = self.files.lazy(path);

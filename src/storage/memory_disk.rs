@@ -132,6 +132,13 @@ impl Disk for MemoryDisk {
         Ok(())
     }
 
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.step()?;
+        let content = self.content(from)?;
+        self.files.lock().insert(to.into(), content);
+        Ok(())
+    }
+
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.step()?;
         let content = self.files.lock().remove(path).ok_or_else(not_found)?;
@@ -141,6 +148,7 @@ impl Disk for MemoryDisk {
     }
 
     fn remove_dir_all(&self, dir: &Path) -> io::Result<()> {
+        self.step()?;
         self.files.lock().retain(|path, _| !path.starts_with(dir));
         self.dirs.lock().retain(|path| !path.starts_with(dir));
         Ok(())
@@ -169,6 +177,10 @@ impl DiskFile for Handle {
             }
         }
         Ok(())
+    }
+
+    fn size_bytes(&self) -> io::Result<u64> {
+        Ok(self.content.lock().bytes.len() as u64)
     }
 
     fn sync(&self) -> io::Result<()> {

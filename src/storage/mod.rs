@@ -5,10 +5,13 @@
 
 mod aborted;
 mod arrivals;
+mod census;
 mod checkpoint;
 mod compaction;
+mod copy;
 mod cursor;
 mod disk;
+mod draft;
 mod files;
 mod index;
 mod journal;
@@ -23,7 +26,9 @@ mod segment;
 mod tests;
 
 pub use compaction::{CompactionRules, SharedLog, compact};
+pub use copy::copy_log;
 pub use disk::{Disk, OsDisk};
+pub use draft::Draft;
 pub use files::{FileRange, Files};
 pub use journal::Journal;
 pub use log::{Isolation, Log, SegmentRules};

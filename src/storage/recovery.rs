@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::arrivals::Arrivals;
 use super::checkpoint::{CHECKPOINT_FILE, Checkpoint, Progress};
 use super::cursor::{Cursor, SCAN_READ_AHEAD, damage};
+use super::draft::Draft;
 use super::files::{Files, found};
 use super::log::{Log, SegmentRules};
 use super::retention::START_OFFSET_FILE;
@@ -136,21 +137,32 @@ impl Log {
     /// Ends the log at the last sound batch. What follows is kept beside it, never deleted:
     /// it may be more than the half-written batch that a kill leaves.
     fn cut(&self, segment: &Segment, file_bytes: u64, later: &[i64], fault: &io::Error) -> io::Result<()> {
+        let sound_bytes = segment.summary.size_bytes;
+        let (path, kept_in) = (&segment.log.path, self.files.name_for_damage(&segment.log.path));
+        if later.is_empty() {
+            let mut tail = vec![0; (file_bytes - sound_bytes) as usize];
+            segment.log.read_exact_at(&mut tail, sound_bytes)?;
+            self.files.replace(&kept_in, &tail)?;
+            segment.log.truncate(sound_bytes)?;
+        } else {
+            // A snapshot may share a sealed file, so it is set aside whole and its sound part copied.
+            let (mut draft, copy) = (Draft::new(&self.files), path.with_added_extension("tmp"));
+            found(self.files.disk.remove_file(&copy))?;
+            draft.copy_front(path, &copy, sound_bytes)?;
+            draft.share(path, &kept_in)?;
+            draft.sync()?;
+            segment.log.close();
+            self.files.disk.rename(&copy, path)?;
+        }
         for &base_offset in later.iter().rev() {
             let orphan = Segment::new(&self.files, &self.dir, Summary::empty(base_offset));
             self.files.disk.rename(&orphan.log.path, &self.files.name_for_damage(&orphan.log.path))?;
             orphan.remove()?;
         }
-        let sound_bytes = segment.summary.size_bytes;
-        let mut tail = vec![0; (file_bytes - sound_bytes) as usize];
-        segment.log.read_exact_at(&mut tail, sound_bytes)?;
-        let kept_in = self.files.name_for_damage(&segment.log.path);
-        self.files.replace(&kept_in, &tail)?;
-        segment.log.truncate(sound_bytes)?;
         tracing::warn!(
-            "the log now ends at offset {}, because {fault}; {} bytes were moved to {}, and {} later segments set aside",
+            "the log now ends at offset {}, because {fault}; {} bytes are kept in {}, and {} later segments set aside",
             segment.summary.next_offset,
-            tail.len(),
+            file_bytes - sound_bytes,
             kept_in.display(),
             later.len()
         );

@@ -35,7 +35,7 @@ impl App {
             console: Console::new(launch, move || waker.request_repaint()),
             screens: Screens::default(),
             dialogs: Vec::new(),
-            dialogs_cluster: ClusterKey::Sandbox,
+            dialogs_cluster: ClusterKey::SANDBOX,
             must_quit: Arc::default(),
             farewell: Rc::default(),
             kept_sandbox: Rc::default(),

@@ -13,8 +13,8 @@ impl<'a> Scene<'a> {
         Self { console, commands: Vec::new(), opened_dialog: None }
     }
 
-    pub fn run(&mut self, command: Command) {
-        self.commands.push(command);
+    pub fn run(&mut self, command: impl Into<Command>) {
+        self.commands.push(command.into());
     }
 
     /// To another page of the cluster in view.

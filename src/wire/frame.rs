@@ -41,7 +41,7 @@ impl RequestHeader {
 }
 
 /// The client's side of an exchange.
-#[cfg(any(test, feature = "console"))]
+
 impl RequestHeader {
     /// The whole frame, length prefix included.
     pub fn encode_request(&self, body: &impl super::Message) -> Result<BytesMut, WireError> {

@@ -8,7 +8,9 @@ pub mod frame;
 pub mod marker;
 mod message;
 pub mod message_set;
+pub mod names;
 pub mod old_versions;
+pub mod partitioner;
 pub mod records;
 
 pub use kacrab_protocol::generated::{self as messages, ApiKey, ErrorCode};

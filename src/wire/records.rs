@@ -8,8 +8,21 @@ pub struct Record<'a> {
     pub timestamp: i64,
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
+    pub headers: Headers<'a>,
     /// Key, value and headers, still encoded.
     content: &'a [u8],
+}
+
+/// Yields each name with its value.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Headers<'a>(&'a [u8]);
+
+impl<'a> Iterator for Headers<'a> {
+    type Item = (&'a [u8], Option<&'a [u8]>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((take_field(&mut self.0)??, take_field(&mut self.0)?))
+    }
 }
 
 /// Yields the records that the header counts, then an error if bytes are left over.
@@ -32,7 +45,9 @@ impl<'a> Records<'a> {
         let content = fields;
         let key = take_field(&mut fields)?;
         let value = take_field(&mut fields)?;
-        for _ in 0..u32::try_from(take_varint(&mut fields)?).ok()? {
+        let header_count = u32::try_from(take_varint(&mut fields)?).ok()?;
+        let headers = Headers(fields);
+        for _ in 0..header_count {
             take_field(&mut fields)??;
             take_field(&mut fields)?;
         }
@@ -41,6 +56,7 @@ impl<'a> Records<'a> {
             timestamp: if self.header.has_log_append_time() { self.header.max_timestamp } else { timestamp },
             key,
             value,
+            headers,
             content,
         })
     }
@@ -115,10 +131,25 @@ pub fn put_record(
     key: Option<&[u8]>,
     value: Option<&[u8]>,
 ) {
+    put_record_with_headers(out, offset_delta, timestamp_delta, key, value, std::iter::empty());
+}
+
+pub fn put_record_with_headers<'a>(
+    out: &mut Vec<u8>,
+    offset_delta: i32,
+    timestamp_delta: i64,
+    key: Option<&[u8]>,
+    value: Option<&[u8]>,
+    headers: impl ExactSizeIterator<Item = (&'a [u8], Option<&'a [u8]>)>,
+) {
     let mut content = Vec::new();
     put_field(&mut content, key);
     put_field(&mut content, value);
-    put_varint(&mut content, 0);
+    put_varint(&mut content, headers.len() as i64);
+    for (name, value) in headers {
+        put_field(&mut content, Some(name));
+        put_field(&mut content, value);
+    }
     put_content(out, offset_delta.into(), timestamp_delta, &content);
 }
 

@@ -1,6 +1,10 @@
 //! Hubdeck against programs that we did not write. Started by `tests/interop/run`, and failing
 //! when something that it provides is missing.
 
+#[cfg(feature = "console")]
+mod admin;
+#[cfg(feature = "console")]
+mod browser;
 mod clients;
 mod compaction;
 #[cfg(feature = "console")]
@@ -9,6 +13,7 @@ mod differential;
 mod frameworks;
 mod generations;
 mod history;
+mod http;
 mod kafka_tools;
 mod restarts;
 mod size_cap;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-const USED_BY_ALL: &[&str] = &["clock", "configs", "home", "limits"];
+const USED_BY_ALL: &[&str] = &["clock", "configs", "home", "limits", "logging"];
 
 const MAY_USE: &[(&str, &[&str])] = &[
     ("broker", &["storage", "wire", "control"]),
@@ -13,13 +13,15 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("connections", &[]),
     ("console", &["cluster", "connections", "payload", "control", "sandbox"]),
     ("control", &[]),
-    ("gateway", &["broker", "control", "wire"]),
+    ("gateway", &["broker", "control", "registry", "storage", "wire"]),
+    ("logging", &[]),
+    ("registry", &["storage"]),
     ("home", &[]),
     ("limits", &[]),
     ("payload", &[]),
     ("sandbox", &["gateway", "broker", "control", "storage", "wire"]),
     ("storage", &["wire"]),
-    ("ui", &["console", "payload"]),
+    ("ui", &["console", "control", "payload"]),
     ("wire", &[]),
 ];
 

@@ -1,9 +1,14 @@
 //! The product from outside. Needs no display, Java or keyring.
 
+#[cfg(feature = "console")]
+mod cluster_commands;
 mod commands;
 #[cfg(feature = "console")]
 mod durability;
+mod http;
 mod layers;
+#[cfg(feature = "console")]
+mod record_commands;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(feature = "console")]

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{AdminManager, Resource};
+use super::{AdminManager, Resource, step};
 use crate::broker::Refusal;
 use crate::broker::groups::consumer::GroupTiming;
 use crate::broker::topic::TopicRecord;
@@ -37,12 +37,23 @@ type Basis = fn(&ConfigMap) -> ConfigMap;
 
 impl AdminManager<'_> {
     pub fn alter_configs(&self, resource: Resource<'_>, changes: &[Change]) -> Result<(), Refusal> {
-        self.change_configs(resource, ConfigMap::clone, changes)
+        self.report(
+            format_args!("changes to {resource:?}"),
+            self.change_configs(resource, ConfigMap::clone, changes),
+        )
     }
 
     /// Whatever `changes` does not set goes back to its default.
     pub fn replace_configs(&self, resource: Resource<'_>, changes: &[Change]) -> Result<(), Refusal> {
-        self.change_configs(resource, |_| ConfigMap::new(), changes)
+        if matches!(resource, Resource::Loggers) {
+            return Err(Refusal::invalid_request(
+                "AlterConfigs does not serve loggers; use IncrementalAlterConfigs.",
+            ));
+        }
+        self.report(
+            format_args!("new configs for {resource:?}"),
+            self.change_configs(resource, |_| ConfigMap::new(), changes),
+        )
     }
 
     fn change_configs(
@@ -52,11 +63,22 @@ impl AdminManager<'_> {
         changes: &[Change],
     ) -> Result<(), Refusal> {
         check_shape(changes)?;
-        let mut broker_layers = self.broker.admin.lock();
+        // Without values, since a client may send a password to a key that the sandbox lacks.
+        step!(
+            "Checking {:?} of {resource:?}",
+            Vec::from_iter(changes.iter().map(|change| (change.operation, &change.name)))
+        );
+        let mut broker_layers = self.take_turn()?;
         let mut next = broker_layers.clone();
         let layer = match resource {
             Resource::Topic(name) => return self.alter_topic(name, basis, changes),
             Resource::Group(id) => return self.alter_group(id, basis, changes),
+            _ if self.is_confined => {
+                let message = "Every space shares the broker's configs and loggers, so a key may not change them. \
+                               Use the plain port, the window or hubdeck config set.";
+                return Err(Refusal::new(ErrorCode::ClusterAuthorizationFailed, message));
+            }
+            Resource::Loggers => return self.alter_loggers(changes),
             Resource::Broker => &mut next.broker,
             Resource::ClusterDefault => &mut next.cluster_default,
         };
@@ -71,7 +93,8 @@ impl AdminManager<'_> {
             }
         }
         if !self.validate_only {
-            self.broker.layout.write_layers(&self.broker.files, &next)?;
+            step!("Storing {resource:?} and applying it to every topic");
+            self.broker.generation().write_layers(&self.broker.files, &next)?;
             for space in self.broker.spaces() {
                 space.reconfigure(space.rules(), &next);
             }
@@ -115,8 +138,7 @@ impl AdminManager<'_> {
         let wanted = apply_topic_changes(basis(&current.configs), changes, &layers)?;
         let topic = topic?;
         let overrides = self.space.rules().admit(name, &current, wanted, &layers)?;
-        self.commit_topic(topic.id, TopicRecord { overrides, ..topic.record.clone() }, &topic.partitions)
-            .map(drop)
+        self.change_topic(&topic, TopicRecord { overrides, ..topic.record.clone() })
     }
 }
 

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::AdminManager;
 use super::alter::{Change, Operation, apply_topic_changes};
-use crate::broker::topic::{Topic, TopicRecord};
+use super::{AdminManager, Unfinished, Work, step};
+use crate::broker::layout::{NEW_EXTENSION, TOPIC_FILE};
+use crate::broker::topic::TopicRecord;
 use crate::broker::{NODE_ID, Refusal};
 use crate::configs::{ConfigMap, TopicOverrides, check_topic_name_rules};
 use crate::limits::{PARTITIONS_PER_REQUEST_MAX, REPLICATION_FACTOR_MAX};
+use crate::storage::Draft;
 use crate::wire::ErrorCode;
 
 #[derive(Debug, Default)]
@@ -28,8 +30,15 @@ pub fn check_topic_name(name: &str) -> Result<(), Refusal> {
 }
 
 impl AdminManager<'_> {
-    pub fn create_topic(&self, new: NewTopic) -> Result<Arc<Topic>, Refusal> {
-        let _turn = self.broker.admin.lock();
+    /// Reserves the name and the partitions. Unless this only validates, the caller has the work finished.
+    pub fn create_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
+        let name = new.name.clone();
+        self.report(format_args!("the creation of topic {name}"), self.accept_topic(new))
+    }
+
+    fn accept_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
+        let _turn = self.take_turn()?;
+        step!("Checking the name, configs and counts of topic {}", new.name);
         let (layers, rules) = (self.space.layers(), self.space.rules());
         self.check_name_is_free(&new.name)?;
 
@@ -57,8 +66,11 @@ impl AdminManager<'_> {
         };
         check_counts(partitions, replication_factor)?;
 
+        step!("Asking the {} plan about topic {}", rules.plan(), new.name);
         rules.check_name(&new.name)?;
-        rules.check_quota(self.space.partitions_used(), partitions.into())?;
+        if rules.limits().is_some() {
+            rules.check_quota(self.space.partitions_used(), partitions.into())?;
+        }
         check_added_at_once(partitions.into())?;
         let overrides = rules.admit(&new.name, &TopicOverrides::default(), wanted, &layers)?;
         let record = TopicRecord {
@@ -66,10 +78,51 @@ impl AdminManager<'_> {
             partitions,
             replication_factor,
             leader_epoch: 0,
+            epoch_starts: Vec::new(),
             ages_from_ms: None,
             overrides,
         };
-        self.commit_topic(new_topic_id(), record, &[])
+        let creation =
+            Unfinished::new(Work::Creation, Arc::new(self.build_topic(new_topic_id(), record, &[])));
+        if !self.validate_only {
+            self.space.reserve(creation.clone());
+        }
+        Ok(creation)
+    }
+
+    /// All of them share one wait for the disk.
+    pub(super) fn finish_creations(&self, creations: &[&Unfinished]) {
+        if creations.is_empty() {
+            return;
+        }
+        let turn = self.take_turn();
+        let outcome = turn.as_ref().map_err(Refusal::clone).and_then(|_| Ok(self.store_topics(creations)?));
+        for creation in creations {
+            if outcome.is_err() {
+                // Or a topic that was refused could appear at the next start.
+                let dir = self.topic_dir(creation.topic.id);
+                [dir.with_extension(NEW_EXTENSION), dir]
+                    .iter()
+                    .for_each(|dir| self.broker.files.discard(dir));
+            }
+            creation.finish(self.space, outcome.clone());
+        }
+    }
+
+    fn store_topics(&self, creations: &[&Unfinished]) -> std::io::Result<()> {
+        let (disk, mut draft) = (&self.broker.files.disk, Draft::new(&self.broker.files));
+        for Unfinished { topic, .. } in creations {
+            step!("Storing topic {} with {} partitions", topic.record.name, topic.record.partitions);
+            let dir = self.topic_dir(topic.id).with_extension(NEW_EXTENSION);
+            disk.create_dir_all(&dir)?;
+            draft.include_dir(&dir);
+            draft.write_json(&dir.join(TOPIC_FILE), &topic.record)?;
+        }
+        draft.sync()?;
+        for dir in creations.iter().map(|creation| self.topic_dir(creation.topic.id)) {
+            disk.rename(&dir.with_extension(NEW_EXTENSION), &dir)?;
+        }
+        disk.sync_dir(&self.space.dir)
     }
 
     fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
@@ -79,17 +132,20 @@ impl AdminManager<'_> {
                 "Creation of internal topic __cluster_metadata is prohibited.",
             ));
         }
-        if self.space.topic(name).is_some() {
-            return Err(Refusal::new(
-                ErrorCode::TopicAlreadyExists,
-                format!("Topic '{name}' already exists."),
-            ));
+        // In this order, since background work may end between the two.
+        let taken = match self.space.work_on(name) {
+            Some(Work::Deletion) => Some("is marked for deletion"),
+            Some(Work::Creation) => Some("already exists"),
+            None => self.space.topic(name).map(|_| "already exists"),
+        };
+        if let Some(state) = taken {
+            return Err(Refusal::new(ErrorCode::TopicAlreadyExists, format!("Topic '{name}' {state}.")));
         }
         // Kafka's metric names cannot tell '.' from '_', so neither may topic names.
         let unify = |byte: u8| if byte == b'.' { b'_' } else { byte };
         let collides =
             |other: &str| other.len() == name.len() && other.bytes().map(unify).eq(name.bytes().map(unify));
-        match self.space.find_topic(collides) {
+        match name.contains(['.', '_']).then(|| self.space.find_name(collides)).flatten() {
             Some(other) => {
                 let message = format!("Topic '{name}' collides with existing topic: {other}");
                 Err(Refusal::new(ErrorCode::InvalidTopicException, message))
@@ -105,7 +161,17 @@ impl AdminManager<'_> {
         total: i32,
         assignments: Option<&[Vec<i32>]>,
     ) -> Result<(), Refusal> {
-        let _turn = self.broker.admin.lock();
+        self.report(
+            format_args!("growing topic {name} to {total} partitions"),
+            self.grow(name, total, assignments),
+        )
+    }
+
+    fn grow(&self, name: &str, total: i32, assignments: Option<&[Vec<i32>]>) -> Result<(), Refusal> {
+        let _turn = self.take_turn()?;
+        if self.space.work_on(name) == Some(Work::Deletion) {
+            return Err(Refusal::new(ErrorCode::InvalidTopicException, "The topic is queued for deletion."));
+        }
         let topic = self.space.named_topic(name)?;
         let current = topic.record.partitions;
         if total <= current {
@@ -127,7 +193,7 @@ impl AdminManager<'_> {
         self.space.rules().check_quota(self.space.partitions_used(), added)?;
         check_added_at_once(added)?;
         let record = TopicRecord { partitions: total, ..topic.record.clone() };
-        self.commit_topic(topic.id, record, &topic.partitions).map(drop)
+        self.change_topic(&topic, record)
     }
 }
 

@@ -1,36 +1,78 @@
 //! deleteTopics and deleteRecords.
 
-use super::AdminManager;
-use crate::broker::Refusal;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::{AdminManager, Unfinished, Work, step};
 use crate::broker::layout::DELETED_EXTENSION;
-use crate::broker::partition::Partition;
+use crate::broker::partition::Held;
+use crate::broker::topic::Topic;
+use crate::broker::{Refusal, Space};
 use crate::wire::ErrorCode;
 
 /// In deleteRecords: everything written so far.
 const HIGH_WATERMARK: i64 = -1;
 
+#[derive(Debug, Clone, Copy)]
+pub enum Target<'a> {
+    Name(&'a str),
+    Id(Uuid),
+}
+
+impl Target<'_> {
+    pub fn find(self, space: &Space) -> Result<Arc<Topic>, Refusal> {
+        match self {
+            Self::Name(name) => space.named_topic(name),
+            Self::Id(id) => space.topic_with_id(id),
+        }
+    }
+
+    fn is(self, topic: &Topic) -> bool {
+        match self {
+            Self::Name(name) => topic.record.name == name,
+            Self::Id(id) => topic.id == id,
+        }
+    }
+}
+
 impl AdminManager<'_> {
-    /// By id, so that a topic created under the same name meanwhile is safe.
-    pub fn delete_topic(&self, id: uuid::Uuid) -> Result<(), Refusal> {
+    /// Marks the topic for deletion, durably: from here on no kill brings it back. Says whether the
+    /// deletion is new; a repeated one joins the wait.
+    pub fn delete_topic(&self, target: Target<'_>) -> Result<(Arc<Unfinished>, bool), Refusal> {
+        self.report(format_args!("the deletion of topic {target:?}"), self.mark_for_deletion(target))
+    }
+
+    fn mark_for_deletion(&self, target: Target<'_>) -> Result<(Arc<Unfinished>, bool), Refusal> {
         if !self.space.layers().get::<bool>("delete.topic.enable") {
             let message =
                 "Topic deletion is disabled: the sandbox was started with delete.topic.enable=false.";
             return Err(Refusal::new(ErrorCode::TopicDeletionDisabled, message));
         }
-        let (files, dir) = (&self.broker.files, self.topic_dir(id));
-        let doomed = dir.with_extension(DELETED_EXTENSION);
-        {
-            let _turn = self.broker.admin.lock();
-            let topic = self.space.topic_with_id(id)?;
-            Partition::delete_all(&topic.partitions, || files.disk.rename(&dir, &doomed))?;
-            self.space.remove_topic(&topic);
-            self.broker.activity.note_change();
-            files.sync_parent(&doomed)?;
-        }
-        if let Err(error) = files.disk.remove_dir_all(&doomed) {
-            tracing::warn!("{} will be removed at the next start: {error}", doomed.display());
-        }
-        Ok(())
+        let _turn = self.take_turn()?;
+        let topic = match target.find(self.space) {
+            Ok(topic) => topic,
+            Err(missing) => {
+                let mut marked = self.space.unfinished().into_iter().filter(|one| one.work == Work::Deletion);
+                return marked.find(|one| target.is(&one.topic)).map(|one| (one, false)).ok_or(missing);
+            }
+        };
+        step!("Marking topic {} for deletion", topic.record.name);
+        let (files, dir) = (&self.broker.files, self.topic_dir(topic.id));
+        let held: Vec<Held<'_>> = topic.partitions.iter().map(|partition| partition.hold()).collect();
+        files.disk.rename(&dir, &dir.with_extension(DELETED_EXTENSION))?;
+        held.into_iter().for_each(Held::close);
+        let deletion = Unfinished::new(Work::Deletion, topic.clone());
+        self.space.reserve(deletion.clone());
+        self.broker.activity.note_change();
+        files.sync_parent(&dir).map_err(Refusal::from).inspect_err(|_| self.finish_deletion(&deletion))?;
+        Ok((deletion, true))
+    }
+
+    pub(super) fn finish_deletion(&self, deletion: &Unfinished) {
+        step!("Removing the files of topic {}", deletion.topic.record.name);
+        self.broker.files.discard(&self.topic_dir(deletion.topic.id).with_extension(DELETED_EXTENSION));
+        deletion.finish(self.space, Ok(()));
     }
 
     /// Returns the partition's new first offset.

@@ -1,9 +1,12 @@
 //! describeConfigs.
 
-use super::{AdminManager, check_topic_name};
+use super::{AdminManager, check_topic_name, loggers, step};
 use crate::broker::topic::Topic;
 use crate::broker::{NODE_ID, Refusal};
-use crate::configs::{BROKER_RESOURCE, Entry, GROUP_KEYS, TOPIC_KEYS, TOPIC_RESOURCE, broker_keys};
+use crate::configs::{
+    BROKER_RESOURCE, Entry, GROUP_KEYS, LOGGER_RESOURCE, Source, TOPIC_KEYS, TOPIC_RESOURCE, ValueType,
+    broker_keys,
+};
 
 pub const GROUP_RESOURCE: i8 = 32;
 
@@ -14,6 +17,7 @@ pub enum Resource<'a> {
     Group(&'a str),
     Broker,
     ClusterDefault,
+    Loggers,
 }
 
 impl<'a> Resource<'a> {
@@ -27,11 +31,15 @@ impl<'a> Resource<'a> {
             GROUP_RESOURCE => Ok(Self::Group(name)),
             BROKER_RESOURCE if name.is_empty() => Ok(Self::ClusterDefault),
             BROKER_RESOURCE if name.parse() == Ok(NODE_ID) => Ok(Self::Broker),
+            LOGGER_RESOURCE if name.parse() == Ok(NODE_ID) => Ok(Self::Loggers),
+            LOGGER_RESOURCE => Err(Refusal::invalid_request(format!(
+                "Unexpected broker id: expected {NODE_ID}, but received '{name}'"
+            ))),
             BROKER_RESOURCE => Err(Refusal::invalid_request(format!(
                 "Unexpected broker id: expected {NODE_ID} or an empty string, but received {name}"
             ))),
             _ => Err(Refusal::invalid_request(format!(
-                "The sandbox has configs for topics, groups and the broker, not for resource type {kind}."
+                "The sandbox has configs for topics, groups, the broker and its loggers, not for resource type {kind}."
             ))),
         }
     }
@@ -39,8 +47,10 @@ impl<'a> Resource<'a> {
 
 impl AdminManager<'_> {
     pub fn describe_configs(&self, resource: Resource<'_>) -> Result<Vec<Entry>, Refusal> {
+        step!("Describing {resource:?}");
         let layers = self.space.layers();
         Ok(match resource {
+            Resource::Loggers => loggers::describe(),
             Resource::Topic(name) => {
                 check_topic_name(name)?;
                 self.topic_configs(&*self.space.named_topic(name)?)
@@ -49,7 +59,15 @@ impl AdminManager<'_> {
                 let overrides = self.broker.coordinator(self.space).group_configs(id);
                 GROUP_KEYS.iter().map(|key| layers.topic_entry(key, &overrides)).collect()
             }
-            Resource::Broker => broker_keys().iter().map(|key| layers.broker_entry(key)).collect(),
+            Resource::Broker => {
+                let mut entries: Vec<Entry> = broker_keys()
+                    .iter()
+                    .map(|key| layers.broker_entry(key))
+                    .chain(SECRETS.map(secret_entry))
+                    .collect();
+                entries.sort_by(|a, b| a.name.cmp(&b.name));
+                entries
+            }
             Resource::ClusterDefault => {
                 broker_keys().iter().filter_map(|key| layers.cluster_default_entry(key)).collect()
             }
@@ -59,5 +77,31 @@ impl AdminManager<'_> {
     pub fn topic_configs(&self, topic: &Topic) -> Vec<Entry> {
         let layers = self.space.layers();
         TOPIC_KEYS.iter().map(|key| layers.topic_entry(key, &topic.record.overrides.configs)).collect()
+    }
+}
+
+/// Kafka's keys for the secrets that the sandbox has too, each with where it really lives.
+const SECRETS: [(&str, &str); 2] = [
+    ("sasl.jaas.config", "Who may log in. In the sandbox these are the API keys, which hubdeck key manages."),
+    (
+        "ssl.keystore.key",
+        "The private key of the TLS listeners. --tls-key gives the sandbox one of your own.",
+    ),
+];
+
+fn secret_entry((name, help): (&str, &str)) -> Entry {
+    Entry {
+        name: name.to_owned(),
+        value: None,
+        source: Source::Static,
+        read_only: true,
+        sensitive: true,
+        synonyms: vec![crate::configs::Synonym {
+            name: name.to_owned(),
+            value: None,
+            source: Source::Static,
+        }],
+        value_type: ValueType::Password,
+        help: Some(help.to_owned()),
     }
 }

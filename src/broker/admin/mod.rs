@@ -1,70 +1,126 @@
 //! Kafka's AdminManager: every change to topics and configs, whichever API asks for it.
 //!
-//! Each call checks everything first, and has reached the disk when it returns.
+//! Each call checks everything first. Creation and deletion then go through the purgatory; every
+//! other change has reached the disk when its call returns.
 
 mod alter;
 mod create;
 mod delete;
 mod describe;
+mod loggers;
 mod plan;
+mod purgatory;
 
 use std::sync::Arc;
 
+use parking_lot::MutexGuard;
+
 pub use alter::{Change, Operation};
 pub use create::{NewTopic, check_brokers, check_topic_name};
+pub use delete::Target;
 pub use describe::{GROUP_RESOURCE, Resource};
+pub use purgatory::{Patience, Unfinished, Work};
 
 use super::layout::{TOPIC_FILE, folder_name};
 use super::partition::Partition;
 use super::topic::{Topic, TopicRecord, TopicRules};
-use super::{Broker, Refusal, Space};
+use super::{Broker, Principal, Refusal, Space};
+use crate::configs::Layers;
 use crate::storage::Log;
+use crate::wire::ErrorCode;
+
+macro_rules! log {
+    ($level:ident, $($text:tt)*) => {
+        tracing::$level!(
+            target: crate::logging::ADMIN_MANAGER,
+            "[Admin Manager on Broker {}]: {}",
+            crate::broker::NODE_ID,
+            format_args!($($text)*)
+        )
+    };
+}
+
+/// One step of the work, for whoever follows it at level TRACE or ALL.
+macro_rules! step {
+    ($($text:tt)*) => { crate::broker::admin::log!(trace, $($text)*) };
+}
+
+use {log, step};
 
 pub struct AdminManager<'a> {
     broker: &'a Broker,
     space: &'a Space,
     validate_only: bool,
+    /// The caller holds a key, and so may change nothing that other spaces share.
+    is_confined: bool,
 }
 
 impl Broker {
     pub fn admin<'a>(&'a self, space: &'a Space) -> AdminManager<'a> {
-        AdminManager { broker: self, space, validate_only: false }
+        AdminManager { broker: self, space, validate_only: false, is_confined: false }
     }
 }
 
-impl AdminManager<'_> {
+impl<'a> AdminManager<'a> {
     /// Runs every check and stores nothing.
     pub fn validate_only(self, validate_only: bool) -> Self {
         Self { validate_only, ..self }
+    }
+
+    pub fn on_behalf_of(self, principal: &Principal) -> Self {
+        Self { is_confined: principal.key_id().is_some(), ..self }
+    }
+
+    /// Changes take turns, which is what holds a quota in a race.
+    pub(super) fn take_turn(&self) -> Result<MutexGuard<'a, Layers>, Refusal> {
+        let turn = self.broker.admin.lock();
+        if self.space.is_closed() {
+            let message = "The space has been deleted or restored meanwhile. Connect again.";
+            return Err(Refusal::new(ErrorCode::NotController, message));
+        }
+        Ok(turn)
+    }
+
+    /// Logs how a request ended.
+    fn report<T>(&self, what: std::fmt::Arguments<'_>, outcome: Result<T, Refusal>) -> Result<T, Refusal> {
+        let space = &self.space.name;
+        match &outcome {
+            Ok(_) if self.validate_only => log!(debug, "Validated {what} in space {space}"),
+            Ok(_) => log!(debug, "Accepted {what} in space {space}"),
+            Err(refusal) => log!(debug, "Refused {what} in space {space}: {}", refusal.message),
+        }
+        outcome
+    }
+
+    /// Does the background part of accepted work.
+    pub fn finish(&self, batch: &[Arc<Unfinished>]) {
+        let (creations, deletions): (Vec<_>, Vec<_>) =
+            batch.iter().map(Arc::as_ref).partition(|unfinished| unfinished.work == Work::Creation);
+        self.finish_creations(&creations);
+        deletions.into_iter().for_each(|deletion| self.finish_deletion(deletion));
+        self.broker.activity.note_change();
     }
 
     fn topic_dir(&self, id: uuid::Uuid) -> std::path::PathBuf {
         self.space.dir.join(folder_name(id))
     }
 
-    /// Stores a new or changed topic, adding the partitions that `record` has beyond `existing`.
-    fn commit_topic(
-        &self,
-        id: uuid::Uuid,
-        record: TopicRecord,
-        existing: &[Arc<Partition>],
-    ) -> Result<Arc<Topic>, Refusal> {
+    /// With the partitions that `record` has beyond `existing`. Nothing is stored.
+    fn build_topic(&self, id: uuid::Uuid, record: TopicRecord, existing: &[Arc<Partition>]) -> Topic {
         let rules = TopicRules::new(&record.overrides.configs, &self.space.layers(), &self.space.rules());
-        let mut topic = Topic { id, record, rules, partitions: existing.to_vec() };
-        if self.validate_only {
-            return Ok(Arc::new(topic));
+        let dir = self.topic_dir(id);
+        let added = (existing.len() as i32..record.partitions)
+            .map(|index| Partition::new(Log::empty(&self.broker.files, dir.join(index.to_string()))));
+        Topic { id, partitions: existing.iter().cloned().chain(added).collect(), record, rules }
+    }
+
+    fn change_topic(&self, topic: &Topic, record: TopicRecord) -> Result<(), Refusal> {
+        if !self.validate_only {
+            step!("Storing topic {} with overrides {:?}", record.name, record.overrides.configs);
+            self.broker.files.write_json(&self.topic_dir(topic.id).join(TOPIC_FILE), &record)?;
+            self.space.put_topic(self.build_topic(topic.id, record, &topic.partitions));
+            self.broker.activity.note_change();
         }
-        let (files, dir) = (&self.broker.files, self.topic_dir(id));
-        if existing.is_empty() {
-            files.create_dir(&dir)?;
-        }
-        files.write_json(&dir.join(TOPIC_FILE), &topic.record)?;
-        let added = existing.len() as i32..topic.record.partitions;
-        topic
-            .partitions
-            .extend(added.map(|index| Partition::new(Log::empty(files, dir.join(index.to_string())))));
-        let topic = self.space.put_topic(topic);
-        self.broker.activity.note_change();
-        Ok(topic)
+        Ok(())
     }
 }

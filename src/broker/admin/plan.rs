@@ -1,40 +1,41 @@
-//! Moving a space from one plan to another.
+//! Moving a space from one plan to another, or changing its plan's numbers.
 
-use super::AdminManager;
+use super::{AdminManager, step};
 use crate::broker::Refusal;
 use crate::broker::layout::SPACE_FILE;
 use crate::broker::space::SpaceRecord;
 use crate::broker::topic::TopicRecord;
-use crate::configs::{Layers, Plan, PlanRules};
+use crate::configs::{Plan, PlanRules};
 
 impl AdminManager<'_> {
     /// The steps are ordered so that, whenever a kill comes, the new rules bind a topic only once
     /// what protects its messages from them is stored.
-    pub fn set_plan(&self, plan: Plan) -> Result<(), Refusal> {
-        let broker_layers = self.broker.admin.lock();
-        let is_move = self.space.rules().plan() != plan;
-        let (rules, previous) = (PlanRules::from(plan), self.space.layers());
-        if is_move && plan != Plan::Open {
-            self.adopt_topics(&rules, &previous)?;
-        }
-        if is_move && plan == Plan::Open {
-            let ages_from_ms = Some(self.broker.clock.now_ms());
-            for topic in self.space.topics() {
-                self.commit_topic(
-                    topic.id,
-                    TopicRecord { ages_from_ms, ..topic.record.clone() },
-                    &topic.partitions,
-                )?;
+    pub fn set_plan(&self, rules: PlanRules) -> Result<(), Refusal> {
+        rules.check().map_err(Refusal::invalid_request)?;
+        let broker_layers = self.take_turn()?;
+        let (plan, before) = (rules.plan(), self.space.rules());
+        let (previous, next) = (self.space.layers(), broker_layers.under(&rules));
+        let adopt = |record: &TopicRecord| TopicRecord {
+            overrides: match (before.plan(), plan) {
+                (Plan::MessageHub, Plan::MessageHub) => record.overrides.spared_from(&previous, &next),
+                _ => rules.adopt(&record.overrides, &previous),
+            },
+            ..record.clone()
+        };
+        if before != rules {
+            step!("Moving space {} from {before:?} to {rules:?}", self.space.name);
+            let ages_from_ms = Some(self.broker.now_ms());
+            match plan {
+                Plan::Open => self.change_topics(|record| TopicRecord { ages_from_ms, ..record.clone() })?,
+                Plan::MessageHub => self.change_topics(adopt)?,
             }
-        }
-        if is_move {
             let record = SpaceRecord { name: self.space.name.clone(), plan: rules };
             self.broker.files.write_json(&self.space.dir.join(SPACE_FILE), &record)?;
             self.space.reconfigure(rules, &broker_layers);
             self.broker.activity.note_change();
         }
         if plan == Plan::Open {
-            self.adopt_topics(&rules, &previous)?;
+            self.change_topics(adopt)?;
         }
         for name in broker_layers.at_start.keys().filter(|name| rules.fixes_broker_key(name)) {
             tracing::warn!(
@@ -45,15 +46,11 @@ impl AdminManager<'_> {
         Ok(())
     }
 
-    fn adopt_topics(&self, rules: &PlanRules, previous: &Layers) -> Result<(), Refusal> {
+    fn change_topics(&self, change: impl Fn(&TopicRecord) -> TopicRecord) -> Result<(), Refusal> {
         for topic in self.space.topics() {
-            let overrides = rules.adopt(&topic.record.overrides, previous);
-            if overrides != topic.record.overrides {
-                self.commit_topic(
-                    topic.id,
-                    TopicRecord { overrides, ..topic.record.clone() },
-                    &topic.partitions,
-                )?;
+            let record = change(&topic.record);
+            if record != topic.record {
+                self.change_topic(&topic, record)?;
             }
         }
         Ok(())

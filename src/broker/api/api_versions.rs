@@ -12,7 +12,15 @@ use crate::wire::{ApiKey, ErrorCode};
 pub const VERSIONS: RangeInclusive<i16> = 0..=4;
 
 pub fn handle(_: &Call<'_>, _: ApiVersionsRequestData) -> ApiVersionsResponseData {
+    served()
+}
+
+fn served() -> ApiVersionsResponseData {
     ApiVersionsResponseData { api_keys: SERVED.iter().map(advertise).collect(), ..Default::default() }
+}
+
+pub fn before_login(header: &RequestHeader) -> Result<Option<Reply>, Hangup> {
+    if VERSIONS.contains(&header.version) { served().into_reply(header) } else { too_new(header) }
 }
 
 fn advertise((key, versions): &(ApiKey, RangeInclusive<i16>)) -> ApiVersion {

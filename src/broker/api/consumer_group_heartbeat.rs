@@ -24,6 +24,10 @@ pub fn handle(call: &Call<'_>, request: Request) -> ConsumerGroupHeartbeatRespon
 
 fn answer(call: &Call<'_>, request: &Request) -> Result<ConsumerGroupHeartbeatResponseData, Refusal> {
     check(request, call.version).map_err(Refusal::invalid_request)?;
+    if call.is_forced_out_of_group() && request.member_epoch > JOINING_EPOCH {
+        let message = "A fault in the sandbox makes this member give up its partitions and join again.";
+        return Err(Refusal::new(crate::wire::ErrorCode::FencedMemberEpoch, message));
+    }
     let (coordinator, group) = (call.coordinator(), request.group_id.as_str());
     let timing = GroupTiming::new(&coordinator.group_configs(group), &call.session.space.layers());
     let beat =

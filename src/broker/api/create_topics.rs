@@ -1,40 +1,48 @@
 //! CreateTopics.
 
-use std::collections::HashSet;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use super::{Call, repeated};
+use super::{Call, distinct, off_runtime, repeated};
 use crate::broker::Refusal;
-use crate::broker::admin::{AdminManager, NewTopic};
+use crate::broker::admin::{AdminManager, NewTopic, Unfinished};
+use crate::broker::topic::Topic;
 use crate::configs::Entry;
 use crate::wire::messages::create_topics_request::{CreatableTopic, CreateTopicsRequestData};
 use crate::wire::messages::create_topics_response::*;
 use crate::wire::text;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=7;
+const CONFIGS_FROM: i16 = 5;
 
-pub fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> CreateTopicsResponseData {
-    let admin = call.admin().validate_only(request.validate_only);
+pub async fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> CreateTopicsResponseData {
+    let (admin, patience) =
+        (call.admin().validate_only(request.validate_only), call.patience(request.timeout_ms));
     let twice = repeated(request.topics.iter().map(|topic| &topic.name));
-    let mut answered = HashSet::new();
-    let topics = request.topics.iter().filter(|topic| answered.insert(&topic.name)).map(|topic| {
-        let result = match twice.contains(&topic.name) {
-            true => Err(Refusal::invalid_request("Duplicate topic name.")),
-            false => create(&admin, topic),
-        };
-        let (error_code, error_message) = Refusal::fields(&result);
-        CreatableTopicResult {
-            name: topic.name.clone(),
-            error_code,
-            error_message,
-            ..result.unwrap_or_default()
+    let asked = distinct(request.topics.iter().collect(), |topic| topic.name.clone());
+    let accept = |topic: &&CreatableTopic| match twice.contains(&topic.name) {
+        true => Err(Refusal::invalid_request("Duplicate topic name.")),
+        false => call.fault_on(topic.name.as_str()).and_then(|()| admin.create_topic(new_topic(topic))),
+    };
+    let accepted: Vec<Result<Arc<Unfinished>, Refusal>> = off_runtime(|| asked.iter().map(accept).collect());
+    if !request.validate_only {
+        call.start(patience, accepted.iter().flatten());
+    }
+    let mut topics = Vec::new();
+    for (asked, mut result) in asked.into_iter().zip(accepted) {
+        if let (Ok(creation), false) = (result.clone(), request.validate_only) {
+            result = patience.wait_for(&creation).await.map(|()| creation);
         }
-    });
-    CreateTopicsResponseData { topics: topics.collect(), ..Default::default() }
+        let (error_code, error_message) = Refusal::fields(&result);
+        let details = result.ok().filter(|_| call.version >= CONFIGS_FROM);
+        let details = details.map(|creation| describe(&admin, &creation.topic)).unwrap_or_default();
+        topics.push(CreatableTopicResult { name: asked.name.clone(), error_code, error_message, ..details });
+    }
+    CreateTopicsResponseData { topics, ..Default::default() }
 }
 
-fn create(admin: &AdminManager<'_>, asked: &CreatableTopic) -> Result<CreatableTopicResult, Refusal> {
-    let topic = admin.create_topic(NewTopic {
+fn new_topic(asked: &CreatableTopic) -> NewTopic {
+    NewTopic {
         name: asked.name.to_string(),
         partitions: Some(asked.num_partitions).filter(|count| *count != -1),
         replication_factor: Some(asked.replication_factor).filter(|factor| *factor != -1),
@@ -48,7 +56,10 @@ fn create(admin: &AdminManager<'_>, asked: &CreatableTopic) -> Result<CreatableT
             .iter()
             .map(|config| (config.name.to_string(), config.value.as_ref().map(ToString::to_string)))
             .collect(),
-    })?;
+    }
+}
+
+fn describe(admin: &AdminManager<'_>, topic: &Topic) -> CreatableTopicResult {
     let config = |entry: Entry| CreatableTopicConfigs {
         name: text(entry.name),
         value: entry.value.map(text),
@@ -57,11 +68,11 @@ fn create(admin: &AdminManager<'_>, asked: &CreatableTopic) -> Result<CreatableT
         is_sensitive: entry.sensitive,
         ..Default::default()
     };
-    Ok(CreatableTopicResult {
+    CreatableTopicResult {
         topic_id: topic.id.into(),
         num_partitions: topic.record.partitions,
         replication_factor: topic.record.replication_factor,
-        configs: Some(admin.topic_configs(&topic).into_iter().map(config).collect()),
+        configs: Some(admin.topic_configs(topic).into_iter().map(config).collect()),
         ..Default::default()
-    })
+    }
 }

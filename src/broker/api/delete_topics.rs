@@ -1,49 +1,66 @@
 //! DeleteTopics, by name or, from version 6, by id.
 
-use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::{Call, repeated};
+use super::{Call, distinct, off_runtime, repeated};
 use crate::broker::Refusal;
-use crate::broker::topic::Topic;
+use crate::broker::admin::{Target, Unfinished};
 use crate::wire::messages::DeleteTopicsRequestData;
 use crate::wire::messages::delete_topics_response::*;
 use crate::wire::{ErrorCode, KafkaString, KafkaUuid, text};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=6;
 
-type Target = (Option<KafkaString>, KafkaUuid);
+type Asked = (Option<KafkaString>, KafkaUuid);
 
-pub fn handle(call: &Call<'_>, request: DeleteTopicsRequestData) -> DeleteTopicsResponseData {
+pub async fn handle(call: &Call<'_>, request: DeleteTopicsRequestData) -> DeleteTopicsResponseData {
+    let patience = call.patience(request.timeout_ms);
     let by_name = request.topic_names.into_iter().map(|name| (Some(name), KafkaUuid::ZERO));
-    let targets: Vec<Target> =
+    let asked: Vec<Asked> =
         by_name.chain(request.topics.into_iter().map(|topic| (topic.name, topic.topic_id))).collect();
-    let twice = repeated(&targets);
-    let mut answered = HashSet::new();
-    let responses = targets.iter().filter(|target| answered.insert(*target)).map(|target| {
-        let result = match twice.contains(target) {
-            true => Err(Refusal::invalid_request("Duplicate topic.")),
-            false => delete(call, target),
+    let twice = repeated(asked.iter().cloned());
+    let asked = distinct(asked, Asked::clone);
+    let accept = |asked: &Asked| match twice.contains(asked) {
+        true => Err(Refusal::invalid_request("Duplicate topic.")),
+        false => delete(call, asked),
+    };
+    let accepted: Vec<Result<(Arc<Unfinished>, bool), Refusal>> =
+        off_runtime(|| asked.iter().map(accept).collect());
+    call.start(
+        patience,
+        accepted.iter().flatten().filter(|(_, is_new)| *is_new).map(|(deletion, _)| deletion),
+    );
+    let mut responses = Vec::new();
+    for ((mut name, mut topic_id), result) in asked.into_iter().zip(accepted) {
+        let result = match result {
+            Ok((deletion, _)) => {
+                (name, topic_id) = (Some(text(&deletion.topic.record.name)), deletion.topic.id.into());
+                patience.wait_for(&deletion).await
+            }
+            Err(refusal) => Err(refusal),
         };
         let (error_code, error_message) = Refusal::fields(&result);
-        let (name, topic_id) =
-            result.map_or_else(|_| target.clone(), |topic| (Some(text(&topic.record.name)), topic.id.into()));
-        DeletableTopicResult { name, topic_id, error_code, error_message, ..Default::default() }
-    });
-    DeleteTopicsResponseData { responses: responses.collect(), ..Default::default() }
+        responses.push(DeletableTopicResult {
+            name,
+            topic_id,
+            error_code,
+            error_message,
+            ..Default::default()
+        });
+    }
+    DeleteTopicsResponseData { responses, ..Default::default() }
 }
 
-fn delete(call: &Call<'_>, (name, id): &Target) -> Result<Arc<Topic>, Refusal> {
-    let topic = match (name, id.is_nil()) {
-        (Some(name), true) => call.session.space.named_topic(name.as_str())?,
-        (None, false) => call.session.space.topic_with_id((*id).into())?,
+fn delete(call: &Call<'_>, (name, id): &Asked) -> Result<(Arc<Unfinished>, bool), Refusal> {
+    let target = match (name, id.is_nil()) {
+        (Some(name), true) => Target::Name(name.as_str()),
+        (None, false) => Target::Id((*id).into()),
         _ => return Err(Refusal::invalid_request("Give either a topic's name or its id.")),
     };
-    call.admin().delete_topic(topic.id).map_err(|refusal| match refusal.code {
+    target.find(&call.session.space).map_or(Ok(()), |topic| call.fault_on(&topic.record.name))?;
+    call.admin().delete_topic(target).map_err(|refusal| match refusal.code {
         ErrorCode::TopicDeletionDisabled if call.version < 3 => Refusal::invalid_request(refusal.message),
-        ErrorCode::UnknownTopicId if name.is_some() => Refusal::unknown_topic(&topic.record.name),
         _ => refusal,
-    })?;
-    Ok(topic)
+    })
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
+use super::subjects::{Outcome, Trouble, trouble};
 use super::{Answer, Call, converted_fetch, isolation};
 use crate::broker::Refusal;
 use crate::broker::net::{Hangup, Reply};
@@ -85,6 +86,7 @@ impl Pass<'_> {
             TOPIC_IDS_FROM.. => space.topic_with_id(asked.topic_id.into()),
             _ => space.named_topic(asked.topic.as_str()),
         };
+        let topic = topic.and_then(|topic| self.call.fault_on(&topic.record.name).map(|()| topic));
         let read = |partition: &FetchPartition| {
             topic.clone().and_then(|topic| self.read_partition(&topic, partition)).unwrap_or_else(|refusal| {
                 self.must_answer = true;
@@ -143,6 +145,17 @@ impl Pass<'_> {
             aborted,
             records,
         })
+    }
+}
+
+impl Outcome for Fetched {
+    fn trouble(&self) -> Option<Trouble<'_>> {
+        let of_topics = || {
+            self.topics.iter().find_map(|topic| {
+                topic.partitions.iter().find_map(|one| trouble(one.error.code(), &None, Some(&topic.name)))
+            })
+        };
+        trouble(self.error.code(), &None, None).or_else(of_topics)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::Call;
 use crate::broker::NODE_ID;
 use crate::broker::admin::GROUP_RESOURCE;
-use crate::configs::{BROKER_RESOURCE, TOPIC_RESOURCE};
+use crate::configs::{BROKER_RESOURCE, LOGGER_RESOURCE, TOPIC_RESOURCE};
 use crate::wire::messages::ListConfigResourcesRequestData;
 use crate::wire::messages::list_config_resources_response::*;
 use crate::wire::text;
@@ -19,7 +19,7 @@ pub fn handle(call: &Call<'_>, request: ListConfigResourcesRequestData) -> ListC
     let groups: Vec<String> =
         call.coordinator().inspect(|state| state.groups.configs.keys().cloned().collect());
     let all = topics
-        .chain([(BROKER_RESOURCE, NODE_ID.to_string())])
+        .chain([BROKER_RESOURCE, LOGGER_RESOURCE].map(|kind| (kind, NODE_ID.to_string())))
         .chain(groups.into_iter().map(|id| (GROUP_RESOURCE, id)));
     let types = &request.resource_types;
     let wanted = all.filter(|(kind, _)| call.version > 0 && (types.is_empty() || types.contains(kind)));

@@ -55,6 +55,7 @@ fn look_up(
     asked: &ListOffsetsPartition,
     isolation: Isolation,
 ) -> Result<Option<TimedOffset>, Refusal> {
+    call.fault_on(name)?;
     let topic = call.session.space.named_topic(name)?;
     let log = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?.log()?;
     let edge = |offset: i64| {

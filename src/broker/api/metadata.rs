@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{ALL_CLUSTER_OPERATIONS, ALL_TOPIC_OPERATIONS, Call, distinct, off_runtime, operations_if};
-use crate::broker::admin::{NewTopic, check_topic_name};
+use crate::broker::admin::{NewTopic, Work, check_topic_name};
 use crate::broker::topic::Topic;
 use crate::broker::{NODE_ID, Refusal};
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
@@ -58,21 +58,37 @@ fn find(call: &Call<'_>, asked: &MetadataRequestTopic, may_create: bool) -> Resu
         Some(name) if asked.topic_id.is_nil() => name.as_str(),
         _ => return space.topic_with_id(asked.topic_id.into()),
     };
+    call.fault_on(name)?;
     if let Some(topic) = space.topic(name) {
         return Ok(topic);
     }
     check_topic_name(name)?;
-    if !may_create || !space.layers().get::<bool>("auto.create.topics.enable") {
-        return Err(Refusal::unknown_topic(name));
+    if may_create && space.layers().get::<bool>("auto.create.topics.enable") {
+        off_runtime(|| create(call, name))?;
+    } else if space.work_on(name) != Some(Work::Creation) {
+        return space.named_topic(name);
     }
-    match off_runtime(|| call.admin().create_topic(NewTopic { name: name.to_owned(), ..Default::default() }))
-    {
-        Err(refusal) if refusal.code == ErrorCode::TopicAlreadyExists => space.named_topic(name),
-        // Metadata has no field for the reason, so the log is the only place to read it.
-        created => created.inspect_err(|refusal| {
-            tracing::warn!("topic {name} was not created on first use: {}", refusal.message)
-        }),
+    space
+        .topic(name)
+        .ok_or_else(|| Refusal::new(ErrorCode::LeaderNotAvailable, "The topic is not ready yet."))
+}
+
+fn create(call: &Call<'_>, name: &str) -> Result<(), Refusal> {
+    match call.admin().create_topic(NewTopic { name: name.to_owned(), ..Default::default() }) {
+        Ok(creation) if call.has_slow_topics() => call.start(call.patience(0), [&creation]),
+        Ok(creation) => {
+            call.admin().finish(std::slice::from_ref(&creation));
+            creation.outcome()?;
+        }
+        Err(refusal) if refusal.code == ErrorCode::TopicAlreadyExists => {}
+        Err(refusal) => {
+            // Metadata has no field for the reason.
+            tracing::warn!("topic {name} was not created on first use: {}", refusal.message);
+            call.unsaid_reason.get_or_init(|| refusal.message.clone());
+            return Err(refusal);
+        }
     }
+    Ok(())
 }
 
 fn describe(topic: &Topic, topic_authorized_operations: i32) -> MetadataResponseTopic {

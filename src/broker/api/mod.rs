@@ -5,7 +5,8 @@ mod add_offsets_to_txn;
 mod add_partitions_to_txn;
 mod alter_configs;
 mod alter_partition_reassignments;
-mod api_versions;
+pub(super) mod api_versions;
+mod call;
 mod consumer_group_describe;
 mod consumer_group_heartbeat;
 pub(super) mod converted_fetch;
@@ -42,6 +43,8 @@ mod offset_delete;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod produce;
+mod sasl;
+mod subjects;
 mod sync_group;
 mod txn_offset_commit;
 mod write_txn_markers;
@@ -55,45 +58,19 @@ use std::sync::Arc;
 use bytes::{Bytes, BytesMut};
 
 use super::Space;
-use super::admin::AdminManager;
-use super::coordinator::Coordinator;
-use super::groups::{Claim, Client};
+use super::groups::Claim;
 use super::net::{Hangup, Reply, Session};
 use super::topic::{PartitionId, Topic};
 use crate::storage::Isolation;
 use crate::wire::frame::RequestHeader;
 use crate::wire::{ApiKey, ErrorCode, KafkaString, Message, WireError, old_versions};
 use acls::{create as create_acls, delete as delete_acls, describe as describe_acls};
-
-/// One request, and whom it is for.
-pub struct Call<'a> {
-    session: &'a Session,
-    peer: IpAddr,
-    header: &'a RequestHeader,
-    version: i16,
-}
-
-impl Call<'_> {
-    fn admin(&self) -> AdminManager<'_> {
-        self.session.broker.admin(&self.session.space)
-    }
-
-    fn coordinator(&self) -> Coordinator<'_> {
-        self.session.broker.coordinator(&self.session.space)
-    }
-
-    fn client(&self) -> Client {
-        // With the slash that Java's addresses have, as Kafka's tools show them.
-        Client { id: self.header.client_id.to_string(), host: format!("/{}", self.peer) }
-    }
-
-    fn now_ms(&self) -> i64 {
-        self.session.broker.clock.now_ms()
-    }
-}
+use call::Call;
+use sasl::{authenticate as sasl_authenticate, handshake as sasl_handshake};
+pub(super) use subjects::REFUSABLE;
 
 /// What a handler returns.
-trait Answer {
+pub(super) trait Answer {
     /// `None` where the protocol sends no reply.
     fn into_reply(self, header: &RequestHeader) -> Result<Option<Reply>, Hangup>;
 }
@@ -131,11 +108,17 @@ macro_rules! apis {
     ($($key:ident => $mode:ident $module:ident,)*) => {
         pub(super) const SERVED: &[(ApiKey, RangeInclusive<i16>)] = &[$((ApiKey::$key, $module::VERSIONS)),*];
 
-        async fn route(call: &Call<'_>, body: Bytes) -> Result<Option<Reply>, Hangup> {
+        async fn route(call: &mut Call<'_>, body: Bytes) -> Result<Option<Reply>, Hangup> {
             match call.header.key {
                 $(ApiKey::$key if $module::VERSIONS.contains(&call.version) => {
                     let request = decode(call.header, body)?;
-                    apis!(@$mode $module::handle(call, request)).into_reply(call.header)
+                    if call.look_at(&request) {
+                        Box::pin(call.suffer()).await?;
+                        if let Some(refusal) = call.refusal_of(&request) {
+                            return call.conclude(refusal);
+                        }
+                    }
+                    call.conclude(apis!(@$mode $module::handle(call, request)))
                 })*
                 ApiKey::ApiVersions => api_versions::too_new(call.header),
                 ApiKey::Fetch if call.version == 0 => Err(Hangup::TooOld),
@@ -162,9 +145,10 @@ apis! {
     SyncGroup => waits sync_group,
     DescribeGroups => answers describe_groups,
     ListGroups => answers list_groups,
+    SaslHandshake => answers sasl_handshake,
     ApiVersions => answers api_versions,
-    CreateTopics => blocks create_topics,
-    DeleteTopics => blocks delete_topics,
+    CreateTopics => waits create_topics,
+    DeleteTopics => waits delete_topics,
     DeleteRecords => blocks delete_records,
     InitProducerId => blocks init_producer_id,
     OffsetForLeaderEpoch => answers offset_for_leader_epoch,
@@ -179,7 +163,8 @@ apis! {
     DescribeConfigs => answers describe_configs,
     AlterConfigs => blocks alter_configs,
     DescribeLogDirs => answers describe_log_dirs,
-    CreatePartitions => blocks create_partitions,
+    SaslAuthenticate => answers sasl_authenticate,
+    CreatePartitions => waits create_partitions,
     DeleteGroups => answers delete_groups,
     ElectLeaders => answers elect_leaders,
     IncrementalAlterConfigs => blocks incremental_alter_configs,
@@ -205,14 +190,15 @@ pub async fn dispatch(
     body: Bytes,
 ) -> Result<Option<Reply>, Hangup> {
     tracing::trace!(
-        space = session.space.name,
-        principal = %session.principal,
-        client = header.client_id.as_str(),
-        "{:?} v{}",
-        header.key,
-        header.version
-    );
-    route(&Call { session, peer, header, version: header.version }, body).await
+    target: crate::logging::REQUESTS,
+    space = session.space.name,
+            principal = %session.principal,
+            client = header.client_id.as_str(),
+            "{:?} v{}",
+            header.key,
+            header.version
+        );
+    route(&mut Call::new(session, peer, header), body).await
 }
 
 /// Lets other connections be served while `work` waits for the disk.

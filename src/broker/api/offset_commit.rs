@@ -64,7 +64,10 @@ pub fn admit(
     metadata: &Option<KafkaString>,
 ) -> Result<(PartitionId, Committed), ErrorCode> {
     let (space, metadata) = (&call.session.space, borrowed(metadata).unwrap_or_default());
-    let partition = space.partition_id(topic.as_str(), index).map_err(|refusal| refusal.code)?;
+    let partition = call
+        .fault_on(topic.as_str())
+        .and_then(|()| space.partition_id(topic.as_str(), index))
+        .map_err(|refusal| refusal.code)?;
     if !metadata.is_empty() && metadata.len() > space.layers().get("offset.metadata.max.bytes") {
         return Err(ErrorCode::OffsetMetadataTooLarge);
     }

@@ -1,4 +1,4 @@
-//! OffsetForLeaderEpoch. One node never loses an election, so its epoch ends where the log does.
+//! OffsetForLeaderEpoch. One node never loses an election, so only a restore ends an epoch.
 
 use std::ops::RangeInclusive;
 
@@ -36,5 +36,10 @@ fn end_of_epoch(
 ) -> Result<Option<(i32, i64)>, Refusal> {
     let topic = call.session.space.named_topic(name)?;
     let log = topic.partition_in_epoch(asked.partition, asked.current_leader_epoch)?.log()?;
-    Ok((asked.leader_epoch == topic.record.leader_epoch).then(|| (asked.leader_epoch, log.end_offset())))
+    let restored_end = topic.record.epoch_starts.get(asked.partition as usize).copied().unwrap_or(0);
+    let end_offset =
+        if asked.leader_epoch == topic.record.leader_epoch { log.end_offset() } else { restored_end };
+    Ok((0..=topic.record.leader_epoch)
+        .contains(&asked.leader_epoch)
+        .then_some((asked.leader_epoch, end_offset)))
 }

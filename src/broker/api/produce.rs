@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::subjects::{Outcome, Trouble};
 use super::{Answer, Call, borrowed, off_runtime};
 use crate::broker::Refusal;
 use crate::broker::net::{Hangup, Reply};
@@ -31,7 +32,9 @@ pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
     let transactional_id = borrowed(&request.transactional_id);
     let responses = request.topic_data.into_iter().map(|data| {
         let topic = match request.acks {
-            -1..=1 => call.session.space.named_topic(data.name.as_str()),
+            -1..=1 => call
+                .fault_on(data.name.as_str())
+                .and_then(|()| call.session.space.named_topic(data.name.as_str())),
             acks => Err(Refusal::new(
                 ErrorCode::InvalidRequiredAcks,
                 format!("acks must be 0, 1 or all, not {acks}."),
@@ -143,6 +146,12 @@ fn explain(
             Refusal::new(code, "The transactional id does not have this producer id.")
         }
         _ => refusal,
+    }
+}
+
+impl Outcome for Produced {
+    fn trouble(&self) -> Option<Trouble<'_>> {
+        self.response.trouble()
     }
 }
 

@@ -100,6 +100,25 @@ impl Coordinator<'_> {
             .await
     }
 
+    pub fn topics_read_by(&self, id: &str) -> Vec<String> {
+        self.inspect(|state| state.groups.by_id.get(id)?.membership.subscribed_topics())
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// For a classic group. The consumer protocol has no round that all members go through.
+    pub fn force_rebalance(&self, id: &str) {
+        self.step(&mut self.space.ledger.lock(), id, |groups, effects| {
+            if let Some(crate::broker::groups::Membership::Classic(group)) =
+                groups.by_id.get_mut(id).map(|group| &mut group.membership)
+                && !group.members.is_empty()
+            {
+                group.rebalance(self.now_ms, effects);
+            }
+        });
+    }
+
     pub fn heartbeat(&self, id: &str, claim: Claim<'_>) -> Result<(), ErrorCode> {
         self.step(&mut self.space.ledger.lock(), id, |groups, _| groups.heartbeat(id, claim, self.now_ms))
     }

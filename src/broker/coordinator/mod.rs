@@ -58,6 +58,7 @@ pub struct Ledger {
     journal: Journal,
     waiting: HashMap<Ticket, oneshot::Sender<Reply>>,
     last_ticket: Ticket,
+    is_closed: bool,
 }
 
 impl Ledger {
@@ -68,7 +69,34 @@ impl Ledger {
             Ok(())
         })?;
         state.groups.by_id.values_mut().for_each(|group| group.membership.resume(now_ms));
-        Ok(Self { state, journal, waiting: HashMap::new(), last_ticket: 0 })
+        Ok(Self { state, journal, waiting: HashMap::new(), last_ticket: 0, is_closed: false })
+    }
+
+    /// Refuses every later write.
+    pub fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    /// A journal with the committed offsets and the groups' configs. Members and transactions are
+    /// left out: their clients will have moved on by the time that it is opened, and must start anew.
+    pub fn settled(&self) -> io::Result<Vec<u8>> {
+        let lasting = self
+            .state
+            .groups
+            .snapshot()
+            .filter(|record| !matches!(record, GroupRecord::Commit { producer_id: Some(_), .. }));
+        let records: Vec<Record> = lasting.map(|record| Record::Group(record.without_members(0))).collect();
+        Ok(Journal::file_of(&serde_json::to_vec(&records)?))
+    }
+
+    /// A [settled](Self::settled) journal whose groups were last active now.
+    pub fn resumed(journal: &[u8], now_ms: i64) -> io::Result<Vec<u8>> {
+        let records: Vec<Record> = serde_json::from_slice(Journal::sole_entry(journal)?)?;
+        let resume = |record: Record| match record {
+            Record::Group(record) => Record::Group(record.without_members(now_ms)),
+            other => other,
+        };
+        Ok(Journal::file_of(&serde_json::to_vec(&records.into_iter().map(resume).collect::<Vec<_>>())?))
     }
 
     /// Waits for the disk with the lock held, for steps that must reach it in order.
@@ -82,6 +110,9 @@ impl Ledger {
 
     /// Clients retry on the error, which is the one Kafka gives when it cannot store.
     fn write(&mut self, records: &[Record]) -> Result<(), ErrorCode> {
+        if self.is_closed {
+            return Err(ErrorCode::CoordinatorNotAvailable);
+        }
         let written = serde_json::to_vec(records)
             .map_err(io::Error::from)
             .and_then(|entry| self.journal.append(&entry));
@@ -132,6 +163,9 @@ impl Coordinator<'_> {
     pub fn sync(&self) -> io::Result<()> {
         let job = {
             let ledger = &mut *self.space.ledger.lock();
+            if ledger.is_closed {
+                return Ok(());
+            }
             if ledger.journal.is_overgrown() {
                 ledger.journal.rewrite(&serde_json::to_vec(&ledger.state.snapshot())?)?;
             }

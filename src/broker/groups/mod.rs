@@ -82,6 +82,15 @@ pub enum GroupRecord {
     },
 }
 
+impl GroupRecord {
+    pub fn without_members(self, emptied_ms: i64) -> Self {
+        let Self::Membership { group, membership } = self else { return self };
+        let mut empty = ClassicGroup::empty_since(emptied_ms);
+        empty.protocol_type = membership.protocol_type().to_owned();
+        Self::Membership { group, membership: Membership::Classic(empty) }
+    }
+}
+
 /// Stands for a request that waits for its answer.
 pub type Ticket = u64;
 
@@ -154,7 +163,7 @@ impl Membership {
     }
 
     /// The topics that members read, or `None` if that cannot be told.
-    fn subscribed_topics(&self) -> Option<BTreeSet<String>> {
+    pub fn subscribed_topics(&self) -> Option<BTreeSet<String>> {
         match self {
             Self::Classic(group) => group.subscribed_topics(),
             Self::Consumer(group) => Some(group.topics.keys().cloned().collect()),

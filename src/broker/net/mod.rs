@@ -1,15 +1,16 @@
 //! Listeners and connections.
 
 mod connection;
+mod listener;
+mod login;
 mod reply;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::net::TcpListener;
-
-use super::{Broker, Space};
+pub use super::Principal;
+use super::{Broker, Login, Space};
 use crate::wire::{ApiKey, KafkaString, WireError};
+pub use listener::{Door, Listener, accept, shake_hands};
 pub use reply::Reply;
 
 /// What holds for every request of one connection.
@@ -22,23 +23,26 @@ pub struct Session {
     pub advertised: Endpoint,
 }
 
-#[derive(Debug, Clone)]
-pub enum Principal {
-    /// A client of a listener that needs no login.
-    Anonymous,
-}
+impl Session {
+    pub fn new(broker: Arc<Broker>, login: Login, advertised: Endpoint) -> Self {
+        Self { broker, space: login.space, principal: login.principal, advertised }
+    }
 
-impl std::fmt::Display for Principal {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Anonymous => formatter.write_str("User:ANONYMOUS"),
+    pub fn has_ended(&self) -> bool {
+        self.principal.is_revoked() || self.space.is_closed()
+    }
+
+    /// Completes when the key is revoked, or the space is deleted or replaced by a restore.
+    pub async fn ended(&self) {
+        tokio::select! {
+            () = self.principal.revoked() => {}
+            () = self.space.closed() => {}
         }
     }
 }
 
 #[derive(Debug, Clone)]
 pub struct Endpoint {
-    /// Blank stands for the address that each client connected to.
     pub host: KafkaString,
     pub port: u16,
 }
@@ -46,7 +50,7 @@ pub struct Endpoint {
 /// Why the broker ends a connection. No other connection is affected.
 #[derive(Debug, thiserror::Error)]
 pub enum Hangup {
-    #[error("it sent a frame of {0} bytes, so it may be speaking TLS or HTTP to the plain Kafka port")]
+    #[error("it sent a frame of {0} bytes, so it may be speaking TLS or HTTP to a plain Kafka port")]
     FrameSize(i64),
     #[error("it sent a malformed request: {0}")]
     Malformed(WireError),
@@ -59,32 +63,11 @@ pub enum Hangup {
     #[error("its answer could not be encoded: {0}")]
     Unanswerable(WireError),
     #[error("{0}")]
+    Login(String),
+    #[error("its key was revoked, or its space was deleted or restored")]
+    Ended,
+    #[error("a fault ended it")]
+    Fault,
+    #[error("{0}")]
     Transport(#[from] std::io::Error),
-}
-
-/// Serves clients that need no login, each as a copy of `session`, until the runtime stops.
-pub async fn serve_plain(listener: TcpListener, session: Session) {
-    loop {
-        let (stream, peer) = match listener.accept().await {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                // Usually out of descriptors, which passes only once a connection ends.
-                tracing::warn!("a connection could not be accepted: {error}");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                continue;
-            }
-        };
-        let mut session = session.clone();
-        if let (true, Ok(dialled)) = (session.advertised.host.is_empty(), stream.local_addr()) {
-            session.advertised.host = dialled.ip().to_canonical().to_string().into();
-        }
-        tokio::spawn(async move {
-            let _ = stream.set_nodelay(true);
-            match connection::serve(stream, peer.ip(), &session).await {
-                Ok(()) => {}
-                Err(Hangup::Transport(error)) => tracing::debug!("the connection from {peer} ended: {error}"),
-                Err(reason) => tracing::warn!("closed the connection from {peer}: {reason}"),
-            }
-        });
-    }
 }

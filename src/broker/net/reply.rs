@@ -23,6 +23,10 @@ impl Reply {
         header.encode_response_header(&mut bytes);
         Self { bytes, splices: Vec::new() }
     }
+
+    pub fn size_bytes(&self) -> usize {
+        self.bytes.len() + self.splices.iter().map(|(_, range)| range.size_bytes).sum::<usize>()
+    }
 }
 
 #[derive(Default)]
@@ -31,8 +35,7 @@ pub struct Outbox(Vec<u8>);
 impl Outbox {
     /// Queues the reply, writing to `stream` whenever the buffer fills.
     pub async fn push(&mut self, reply: Reply, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
-        let spliced_bytes: usize = reply.splices.iter().map(|(_, range)| range.size_bytes).sum();
-        self.0.put_i32((reply.bytes.len() + spliced_bytes) as i32);
+        self.0.put_i32(reply.size_bytes() as i32);
         let mut copied = 0;
         for (position, mut range) in reply.splices {
             self.0.extend_from_slice(&reply.bytes[copied..position]);

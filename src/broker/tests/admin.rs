@@ -55,7 +55,11 @@ impl TestClient {
     }
 
     fn delete(&mut self, topic: &str) -> ErrorCode {
-        self.call(5, &DeleteTopicsRequestData::default().with_topic_names(vec![text(topic)])).responses[0]
+        self.call(
+            5,
+            &DeleteTopicsRequestData::default().with_timeout_ms(60_000).with_topic_names(vec![text(topic)]),
+        )
+        .responses[0]
             .error_code
             .into()
     }
@@ -157,7 +161,7 @@ fn the_plan_binds_alter_as_it_binds_create_and_moving_is_remembered() {
     assert_eq!(client.alter(TOPIC, "users", &[(SET, "retention.bytes", "-1")]), ErrorCode::PolicyViolation);
     assert_eq!(client.alter(BROKER, "1", &[(SET, "log.retention.bytes", "-1")]), ErrorCode::PolicyViolation);
 
-    broker.broker.admin(&broker.broker.space("default").unwrap()).set_plan(Plan::Open).unwrap();
+    broker.broker.admin(&broker.broker.space("default").unwrap()).set_plan(Plan::Open.into()).unwrap();
     let broker = broker.kill_and_restart();
     let mut client = broker.connect();
     assert_eq!(client.config("users", "cleanup.policy").0, "compact");

@@ -43,7 +43,9 @@ fn every_advertised_version_can_be_answered() {
         DescribeConfigsRequestData::default().with_resources(resources.to_vec()).with_include_synonyms(true)
     });
     at_every_version(client, |version| {
-        DeleteTopicsRequestData::default().with_topic_names(vec![text(format!("v{version}"))])
+        DeleteTopicsRequestData::default()
+            .with_timeout_ms(60_000)
+            .with_topic_names(vec![text(format!("v{version}"))])
     });
     at_every_version(client, |_| InitProducerIdRequestData::default());
     at_every_version(client, |_| DescribeLogDirsRequestData::default());
@@ -99,12 +101,11 @@ fn a_malformed_frame_closes_only_its_own_connection() {
 #[test]
 fn random_bodies_never_panic_a_handler() {
     let broker = TestBroker::start(Plan::MessageHub);
-    let session = Session {
-        broker: broker.broker.clone(),
-        space: broker.broker.space("default").unwrap(),
-        principal: Principal::Anonymous,
-        advertised: super::Endpoint { host: text("127.0.0.1"), port: 1 },
-    };
+    let session = Session::new(
+        broker.broker.clone(),
+        broker.broker.anonymous(),
+        Endpoint { host: text("127.0.0.1"), port: 1 },
+    );
     let byte = prop_oneof![4 => 0u8..3, 1 => Just(255), 1 => any::<u8>()];
     let config = ProptestConfig { cases: 5000, failure_persistence: None, ..Default::default() };
     proptest!(config, |(api in 0..SERVED.len(), version in 0i16..20, body in prop::collection::vec(byte, 0..80))| {

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::net::{Endpoint, Principal, Session, serve_plain};
+use super::net::{Door, Endpoint, Listener, Session};
 use super::{Broker, BrokerOptions};
 use crate::clock::ManualClock;
 use crate::configs::Plan;
@@ -59,13 +59,9 @@ impl TestBroker {
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = listener.local_addr().unwrap().port();
-        let session = Session {
-            broker: broker.clone(),
-            space: broker.space("default").unwrap(),
-            principal: Principal::Anonymous,
-            advertised: Endpoint { host: text("127.0.0.1"), port },
-        };
-        runtime.spawn(serve_plain(listener, session));
+        runtime.spawn(
+            Listener { broker: broker.clone(), door: Door::Open, advertised_host: None }.serve(listener),
+        );
         Self { broker, disk, clock, port, _runtime: runtime }
     }
 

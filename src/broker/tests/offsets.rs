@@ -190,7 +190,10 @@ fn what_is_in_use_cannot_be_deleted_and_a_new_topic_inherits_no_offset() {
     assert_eq!(codes, [GroupSubscribedToTopic, None, UnknownTopicOrPartition]);
     assert_eq!(["orders", "unread"].map(|topic| client.committed(GROUP, topic)), [Ok(3), Ok(-1)]);
 
-    client.call(5, &DeleteTopicsRequestData::default().with_topic_names(vec![text("orders")]));
+    client.call(
+        5,
+        &DeleteTopicsRequestData::default().with_timeout_ms(60_000).with_topic_names(vec![text("orders")]),
+    );
     client.create("orders", 1, &[]);
     assert_eq!(client.committed(GROUP, "orders"), Ok(-1));
 

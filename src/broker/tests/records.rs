@@ -235,7 +235,7 @@ fn each_segment_config_starts_new_segments_and_flush_ms_reaches_the_disk() {
 fn moving_to_the_open_plan_does_not_expire_replayed_data_at_once() {
     let (broker, mut client) = started(Plan::MessageHub, &[]);
     client.produce("orders", &samples::batch(NOW - 60 * DAY_MS, &["old"]));
-    broker.broker.admin(&broker.broker.space("default").unwrap()).set_plan(Plan::Open).unwrap();
+    broker.broker.admin(&broker.broker.space("default").unwrap()).set_plan(Plan::Open.into()).unwrap();
     let broker = broker.kill_and_restart();
     for (advance, first_offset) in [(7 * DAY_MS, 0), (1, 1)] {
         broker.wait(advance);

@@ -18,6 +18,29 @@ pub struct Query {
     pub partition: Option<i32>,
 }
 
+#[derive(Default)]
+pub struct Reading {
+    pub browser: Option<Browser>,
+}
+
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct BrowserSettings {}
+
+pub enum BrowserCommand {
+    Browse(Query),
+    LoadMore,
+    SetLive(bool),
+    HoldRows(bool),
+    Inspect(Option<Arc<Row>>),
+}
+
+impl From<BrowserCommand> for super::Command {
+    fn from(command: BrowserCommand) -> Self {
+        Self::Browser(command)
+    }
+}
+
 pub struct Row {
     pub record: Record,
     pub key: Preview,
@@ -120,15 +143,44 @@ impl Browser {
 }
 
 impl Console {
+    pub(super) fn run_browser_command(&mut self, command: BrowserCommand) {
+        match command {
+            BrowserCommand::Browse(query) => self.browse(query),
+            BrowserCommand::LoadMore => self.load_more(),
+            BrowserCommand::SetLive(live) => self.set_live(live),
+            BrowserCommand::HoldRows(is_held) => {
+                self.reading.browser.iter_mut().for_each(|browser| browser.is_held = is_held)
+            }
+            BrowserCommand::Inspect(row) => self.inspect(row),
+        }
+    }
+
+    /// The cluster is no longer in view.
+    pub(super) fn leave_browsers(&mut self, _: ClusterKey) {
+        self.reading.browser = None;
+    }
+
+    /// The way to reach the cluster has changed, or it is gone.
+    pub(super) fn forget_browsers(&mut self, key: ClusterKey) {
+        self.reading.browser.take_if(|_| key == self.cluster_key);
+    }
+
+    /// The person has asked for a refresh.
+    pub(super) fn reread(&mut self) {
+        if let Some(query) = self.reading.browser.as_ref().map(|browser| browser.query) {
+            self.browse(query);
+        }
+    }
+
     pub(super) fn ensure_browser(&mut self) {
         let Some((name, shape)) =
             self.open_topic().map(|topic| (topic.name.clone(), (topic.id, topic.partitions.len())))
         else {
-            self.browser = None;
+            self.reading.browser = None;
             return;
         };
-        self.browser.take_if(|browser| browser.topic != name || browser.shape.0 != shape.0);
-        match &mut self.browser {
+        self.reading.browser.take_if(|browser| browser.topic != name || browser.shape.0 != shape.0);
+        match &mut self.reading.browser {
             Some(browser) if browser.shape != shape => {
                 let query = browser.query;
                 browser.shape = shape;
@@ -142,14 +194,14 @@ impl Console {
 
     fn open_browser(&mut self, topic: String, shape: (uuid::Uuid, usize)) {
         let query = Query { start: Start::Newest, partition: None };
-        self.browser = Some(Browser {
+        self.reading.browser = Some(Browser {
             topic,
             query,
             rows: VecDeque::new(),
             top_shift: 0,
             is_top_cut: false,
             is_held: false, // A production topic can be a fire hose, so there the person opts in.
-            is_live: self.cluster_key == ClusterKey::Sandbox,
+            is_live: self.cluster_key.is_sandbox(),
             failure: None,
             inspection: None,
             reading: uuid::Uuid::nil(),
@@ -166,7 +218,7 @@ impl Console {
 
     /// Reading the same query again keeps the old rows on screen until the new ones come.
     pub(super) fn browse(&mut self, query: Query) {
-        let Some(browser) = &mut self.browser else { return };
+        let Some(browser) = &mut self.reading.browser else { return };
         if query != browser.query {
             browser.rows.clear();
             browser.size_bytes = 0;
@@ -178,7 +230,7 @@ impl Console {
 
     pub(super) fn load_more(&mut self) {
         let Some(browser) =
-            self.browser.as_mut().filter(|browser| browser.has_more() && !browser.is_loading())
+            self.reading.browser.as_mut().filter(|browser| browser.has_more() && !browser.is_loading())
         else {
             return;
         };
@@ -192,7 +244,7 @@ impl Console {
     }
 
     fn read_page(&mut self, cursor: impl FnOnce(&Cluster) -> Result<Cursor, ClusterError> + Send + 'static) {
-        let (Some(client), Some(browser)) = (self.client(), &mut self.browser) else { return };
+        let (Some(client), Some(browser)) = (self.client(), &mut self.reading.browser) else { return };
         browser.failure = None;
         browser.page_job = Some(self.jobs.start(move |reporter| {
             let page =
@@ -200,7 +252,12 @@ impl Console {
             let page = page
                 .map(|cluster::Page { records, next }| (records.into_iter().map(Row::new).collect(), next));
             reporter.report(move |console| {
-                console.browser.iter_mut().zip([page]).for_each(|(browser, page)| browser.page_arrived(page))
+                console
+                    .reading
+                    .browser
+                    .iter_mut()
+                    .zip([page])
+                    .for_each(|(browser, page)| browser.page_arrived(page))
             });
         }));
     }
@@ -213,7 +270,7 @@ impl Console {
             .iter()
             .filter_map(|partition| Some((partition.number, partition.offsets.as_ref()?.start)))
             .collect();
-        let Some(browser) = &mut self.browser else { return };
+        let Some(browser) = &mut self.reading.browser else { return };
         browser
             .rows
             .retain(|row| starts.get(&row.record.partition).is_none_or(|start| row.record.offset >= *start));
@@ -224,7 +281,7 @@ impl Console {
     }
 
     pub(super) fn inspect(&mut self, row: Option<Arc<Row>>) {
-        let Some(browser) = &mut self.browser else { return };
+        let Some(browser) = &mut self.reading.browser else { return };
         let decode = |row: &Row| {
             [&row.record.key, &row.record.value]
                 .map(|bytes| Decoded::new(bytes.as_deref().unwrap_or_default()))
@@ -238,7 +295,7 @@ impl Console {
                 let decoded = decode(&large);
                 reporter.report(move |console| {
                     if let Some(inspection) =
-                        console.browser.as_mut().and_then(|browser| browser.inspection.as_mut())
+                        console.reading.browser.as_mut().and_then(|browser| browser.inspection.as_mut())
                     {
                         inspection.decoded = Some(decoded);
                     }

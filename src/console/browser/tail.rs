@@ -91,7 +91,7 @@ impl Browser {
 
 impl Console {
     pub(in crate::console) fn set_live(&mut self, is_live: bool) {
-        let Some(browser) = &mut self.browser else { return };
+        let Some(browser) = &mut self.reading.browser else { return };
         (browser.is_live, browser.tail_job) = (is_live, None);
         if is_live
             && (browser.query.start != Start::Newest || browser.is_top_cut || browser.failure.is_some())
@@ -102,7 +102,7 @@ impl Console {
     }
 
     pub(super) fn ensure_tail(&mut self) {
-        let (Some(client), Some(browser)) = (self.client(), &mut self.browser) else { return };
+        let (Some(client), Some(browser)) = (self.client(), &mut self.reading.browser) else { return };
         if !browser.is_tailing() || browser.cursor.is_none() || browser.tail_job.is_some() {
             return;
         }
@@ -110,7 +110,7 @@ impl Console {
         browser.tail_job = Some(self.jobs.start(move |reporter| {
             if let Err(error) = follow(&client, &topic, &offsets, reporter) {
                 reporter.report(move |console| {
-                    if let Some(browser) = &mut console.browser {
+                    if let Some(browser) = &mut console.reading.browser {
                         (browser.failure, browser.is_live, browser.tail_job) = (Some(error), false, None);
                     }
                 });
@@ -137,7 +137,7 @@ fn follow(
             let shared = shared.clone();
             reporter.report(move |console| {
                 let arrivals = std::mem::take(&mut *shared.lock());
-                if let Some(browser) = &mut console.browser {
+                if let Some(browser) = &mut console.reading.browser {
                     browser.take_in(arrivals);
                 }
             });

@@ -3,10 +3,9 @@
 
 mod config;
 mod connection;
-mod message;
+pub mod message;
 mod plan;
-mod position;
-mod sandbox;
+pub mod position;
 mod topic;
 pub mod values;
 
@@ -15,5 +14,4 @@ pub use connection::{ConnectionForm, ConnectionRequest};
 pub use message::MessageForm;
 pub use plan::{Tightening, tightenings};
 pub use position::{parse_offset, parse_time};
-pub use sandbox::SandboxForm;
 pub use topic::{TopicForm, parse_partitions, partitions_used};

@@ -26,6 +26,8 @@ pub struct CompactionRules {
     pub lag_min_ms: i64,
     pub lag_max_ms: i64,
     pub delete_retention_ms: i64,
+    /// Tombstones and markers go this much before their time.
+    pub ahead_ms: i64,
     pub keys_max: usize,
     pub segments: SegmentRules,
 }
@@ -130,7 +132,10 @@ impl Log {
         let has_enough_news = dirty_bytes > 0
             && (dirty_bytes as f64 >= rules.dirty_ratio_min * all_bytes as f64
                 || dirty().any(|segment| is_overdue(segment, rules, now_ms)));
-        let has_expired = self.compacted.next_horizon_ms.is_some_and(|horizon| horizon <= now_ms);
+        let has_expired = self
+            .compacted
+            .next_horizon_ms
+            .is_some_and(|horizon| horizon <= now_ms.saturating_add(rules.ahead_ms));
         (all_bytes > 0 && (has_enough_news || has_expired)).then_some(sources)
     }
 }
@@ -155,7 +160,7 @@ fn run_round(
         }
     }
     sources.retain(|source| source.summary.base_offset < keys.end_offset);
-    let mut sieve = Sieve::new(&keys, &last_batches, now_ms, rules.delete_retention_ms);
+    let mut sieve = Sieve::new(&keys, &last_batches, now_ms, rules);
     for run in runs(sources, &rules.segments) {
         if !rewrite(shared, &run, &mut sieve, &rules.segments)? {
             // Retention took a segment meanwhile, so older values may remain. Next time, then.

@@ -95,9 +95,10 @@ impl<'a> Sieve<'a> {
         keys: &'a Keys,
         last_batches: &'a HashSet<i64>,
         now_ms: i64,
-        delete_retention_ms: i64,
+        rules: &super::CompactionRules,
     ) -> Self {
-        let new_horizon_ms = now_ms.saturating_add(delete_retention_ms);
+        let new_horizon_ms = now_ms.saturating_add(rules.delete_retention_ms);
+        let now_ms = now_ms.saturating_add(rules.ahead_ms);
         Self { keys, last_batches, unmarked: HashSet::new(), now_ms, new_horizon_ms, next_horizon_ms: None }
     }
 

@@ -17,6 +17,7 @@ const RULES: CompactionRules = CompactionRules {
     lag_min_ms: 0,
     lag_max_ms: i64::MAX,
     delete_retention_ms: 1000,
+    ahead_ms: 0,
     keys_max: 1000,
     segments: SegmentRules {
         size_bytes: 400,

@@ -4,7 +4,7 @@ use super::{Dialog, Flow, run_form};
 use crate::configs::units::format_duration;
 use crate::configs::{CleanupPolicy, PlanLimits};
 use crate::console::forms::{TopicForm, parse_partitions};
-use crate::console::{ClusterKey, Command, Listing, Task, Write};
+use crate::console::{Command, Listing, Task, Write};
 use crate::ui::scene::Scene;
 use crate::ui::screens::quota;
 use crate::ui::screens::retention::{RetentionControl, policy_ui};
@@ -23,7 +23,7 @@ impl Dialog for CreateTopic {
             (console.listing().cloned().unwrap_or_default(), plan.as_ref().and_then(|plan| plan.limits()));
         let title = format!("Create a topic in {}", console.cluster_name());
         let verdict = run_form(ctx, Modal::new(&title, Button::new("Create").primary()), &self.task, |ui| {
-            fields_ui(ui, &mut self.form, &listing, limits, console.cluster_key == ClusterKey::Sandbox);
+            fields_ui(ui, &mut self.form, &listing, limits, console.cluster_key.is_sandbox());
         });
         if verdict == Verdict::Submit
             && let Ok(topic) = self.form.request(&listing, limits)

@@ -6,10 +6,10 @@ mod connection;
 mod create_topic;
 mod destroy_topic;
 mod grow_topic;
+pub mod messages;
 mod remove_connection;
-mod sandbox;
+pub mod sandbox;
 mod save_configs;
-mod send_message;
 
 use egui::{Context, Event, Ui};
 
@@ -19,10 +19,10 @@ pub use connection::ConnectionDialog;
 pub use create_topic::CreateTopic;
 pub use destroy_topic::DestroyTopic;
 pub use grow_topic::GrowTopic;
+pub use messages::SendMessage;
 pub use remove_connection::RemoveConnection;
 pub use sandbox::SandboxDialog;
 pub use save_configs::SaveConfigs;
-pub use send_message::SendMessage;
 
 use super::scene::Scene;
 use super::widgets::{Modal, Tone, Verdict, alert};

@@ -5,7 +5,7 @@ use egui::Ui;
 use super::header;
 use super::topic::figure_ui;
 use crate::configs::units::format_count;
-use crate::console::{ClusterKey, Listing, Page, Resource};
+use crate::console::{Listing, Page, Resource};
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{band, rule, select};
 
@@ -34,8 +34,7 @@ pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing) {
             ui.spacing_mut().item_spacing.x = 36.0;
             figure_ui(ui, "Id", node.map(|node| node.id.to_string()));
             figure_ui(ui, "Partitions led", node.map(|node| format_count(led_by(node.id))));
-            let sandbox =
-                scene.console.running_sandbox().filter(|_| scene.console.cluster_key == ClusterKey::Sandbox);
+            let sandbox = scene.console.running_sandbox().filter(|_| scene.console.cluster_key.is_sandbox());
             let advertised = sandbox.map(|running| running.status.addresses.bootstrap.clone());
             figure_ui(ui, "Address", advertised.or(node.map(|node| node.address.to_string())));
             figure_ui(ui, "Cluster id", listing.cluster_id.clone());

@@ -2,7 +2,7 @@
 
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 
-use crate::console::{ClusterKey, Command, Page};
+use crate::console::{Command, Page};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::ui::widgets::{
@@ -21,6 +21,8 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, actions: impl FnOnce(&mut Ui, &mut
         });
     });
     rule(ui);
+    super::messages::tabs_ui(ui, scene);
+    super::sandbox::banners_ui(ui, scene);
     warnings_ui(ui, scene);
 }
 
@@ -46,7 +48,9 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     icon(ui, Icon::ChevronRight, p.subdued);
     let here = match &console.page {
         Page::Topics => "Topics",
-        Page::Broker(_) if console.cluster_key == ClusterKey::Sandbox => "Broker",
+        Page::Schemas => "Schemas",
+        Page::Sandbox(page) => page.title(),
+        Page::Broker(_) if console.cluster_key.is_sandbox() => "Broker",
         Page::Broker(_) => "Brokers",
         Page::Topic(name, _) => {
             let back = text::styled(ui, "Topics", font, p.subdued).interact(Sense::click());

@@ -3,17 +3,18 @@
 mod broker;
 mod configs;
 mod header;
-mod messages;
+pub mod messages;
 mod partitions;
 pub mod quota;
 pub mod retention;
+pub mod sandbox;
+mod schemas;
 mod sidebar;
 pub mod status_bar;
 mod toasts;
 mod topic;
 mod topics;
 mod trouble;
-mod welcome;
 
 use egui::{CentralPanel, Frame, Margin, Panel, Ui};
 
@@ -28,6 +29,8 @@ pub struct Screens {
     topics: topics::TopicList,
     messages: messages::MessageList,
     configs: configs::ConfigEditor,
+    schemas: schemas::SchemaList,
+    sandbox: sandbox::SandboxScreens,
     toasts: toasts::Toasts,
 }
 
@@ -60,6 +63,8 @@ impl Screens {
             return trouble::without_listing_ui(ui, scene);
         };
         match (&console.page, console.open_topic()) {
+            (Page::Schemas, _) => self.schemas.ui(ui, scene),
+            (Page::Sandbox(page), _) => self.sandbox.ui(ui, scene, *page),
             (Page::Topics, _) => self.topics.ui(ui, scene, listing),
             (Page::Broker(_), _) => {
                 broker::header_ui(ui, scene, listing);

@@ -4,7 +4,8 @@ use egui::Ui;
 
 use super::quota;
 use crate::configs::units::format_count;
-use crate::console::{ClusterKey, Command, Page, Partition, Query, Start, Topic, TopicTab};
+use crate::console::browser::BrowserCommand;
+use crate::console::{Page, Partition, Query, Start, Topic, TopicTab};
 use crate::ui::dialogs::GrowTopic;
 use crate::ui::scene::Scene;
 use crate::ui::theme::CONTROL_HEIGHT;
@@ -13,7 +14,7 @@ use crate::ui::widgets::{
 };
 
 pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
-    let (is_sandbox, plan) = (scene.console.cluster_key == ClusterKey::Sandbox, scene.console.plan());
+    let (is_sandbox, plan) = (scene.console.cluster_key.is_sandbox(), scene.console.plan());
     let (cap, limits) = (quota::size_cap(topic), plan.as_ref().and_then(|plan| plan.limits()));
     band(ui, 10, |ui| {
         row(ui, CONTROL_HEIGHT, |ui| {
@@ -76,7 +77,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
     });
     if let Some(index) = output.clicked_row {
         scene.go(Page::Topic(topic.name.clone(), TopicTab::Messages));
-        scene.run(Command::Browse(Query {
+        scene.run(BrowserCommand::Browse(Query {
             start: Start::Newest,
             partition: Some(topic.partitions[index].number),
         }));

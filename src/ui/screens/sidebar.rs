@@ -4,7 +4,7 @@ use egui::{Rect, ScrollArea, Sense, Ui, Vec2, vec2};
 
 use crate::configs::units::format_count;
 use crate::console::{ClusterKey, Command, Connection, Page};
-use crate::ui::dialogs::{ConnectionDialog, RemoveConnection, SandboxDialog};
+use crate::ui::dialogs::{ConnectionDialog, RemoveConnection};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{HEADER_HEIGHT, palette};
 use crate::ui::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
@@ -17,10 +17,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         text::title(ui, "Hubdeck");
     });
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        if section_ui(ui, "Sandbox", Button::icon_only(Icon::Settings2, "Sandbox settings")) {
-            scene.open(SandboxDialog::new(scene.console));
-        }
-        pages_ui(ui, scene, ClusterKey::Sandbox);
+        super::sandbox::sidebar_ui(ui, scene);
         ui.add_space(14.0);
 
         let mut wants_to_add = section_ui(ui, "Clusters", Button::icon_only(Icon::Plus, "Add cluster"));
@@ -51,7 +48,7 @@ fn logo_ui(ui: &mut Ui) {
 }
 
 /// Returns whether its button was clicked.
-fn section_ui(ui: &mut Ui, title: &str, button: Button<'_>) -> bool {
+pub fn section_ui(ui: &mut Ui, title: &str, button: Button<'_>) -> bool {
     row(ui, 26.0, |ui| {
         ui.add_space(8.0);
         text::caption(ui, title);
@@ -90,10 +87,10 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
     }
 }
 
-fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, key: ClusterKey) {
+pub fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, key: ClusterKey) {
     let console = scene.console;
     let listing = console.clusters.get(&key).and_then(|state| state.listing.last.as_ref());
-    let is_sandbox = key == ClusterKey::Sandbox;
+    let is_sandbox = key.is_sandbox();
     let topics = ListRow::new("Topics")
         .icon(Icon::Layers)
         .detail(listing.map(|listing| format_count(listing.topics.len())));
@@ -101,11 +98,12 @@ fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, key: ClusterKey) {
     let brokers =
         ListRow::new(if is_sandbox { "Broker" } else { "Brokers" }).icon(Icon::Cpu).detail(broker_count);
     let is_on_broker = matches!(console.page, Page::Broker(_));
-    for (row, page, is_current) in
-        [(topics, Page::Topics, !is_on_broker), (brokers, Page::Broker(None), is_on_broker)]
-    {
+    for (row, page, is_current) in [
+        (topics, Page::Topics, matches!(console.page, Page::Topics | Page::Topic(..))),
+        (brokers, Page::Broker(None), is_on_broker),
+    ] {
         let row = row.selected(is_current && console.cluster_key == key);
-        if (if is_sandbox { row } else { row.indented() }).show(ui).clicked() {
+        if row.indented().show(ui).clicked() {
             scene.run(Command::Go(key, page));
         }
     }

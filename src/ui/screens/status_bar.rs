@@ -19,10 +19,10 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         text::note(ui, state);
         match scene.console.running_sandbox() {
             Some(running) => running_ui(ui, running),
-            None if scene.console.cluster_key == ClusterKey::Sandbox => {}
+            None if scene.console.cluster_key.is_sandbox() => {}
             None => {
                 if Button::new("Show why").link().clicked(ui) {
-                    scene.run(Command::Go(ClusterKey::Sandbox, Page::Topics));
+                    scene.run(Command::Go(ClusterKey::SANDBOX, Page::Topics));
                 }
             }
         }

@@ -89,6 +89,8 @@ pub fn actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
     if ListRow::new("Copy name").icon(Icon::Copy).show(ui).clicked() {
         ui.copy_text(topic.name.clone());
     }
+    super::messages::topic_actions_ui(ui, scene, topic);
+    super::sandbox::topic_actions_ui(ui, scene, topic);
     ui.add_space(4.0);
     rule(ui);
     ui.add_space(4.0);

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use egui::{Key, Ui};
 
-use super::{header, quota, retention, topic, welcome};
+use super::{header, quota, retention, topic};
+use crate::configs::PlanLimits;
 use crate::configs::units::{count_of, format_count, format_size};
-use crate::configs::{Plan, PlanLimits};
 use crate::console::forms::{partitions_used, tightenings};
-use crate::console::{ClusterKey, Command, Listing, Page, Task, Topic, TopicTab};
-use crate::ui::dialogs::{ApplyPlan, CreateTopic, SandboxDialog};
+use crate::console::{ClusterKey, Listing, Page, Topic, TopicTab};
+use crate::ui::dialogs::{ApplyPlan, CreateTopic};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{
-    Button, Cells, Column, Icon, Input, Modal, Placeholder, Sort, Table, Tone, alert_with, arrow_step, badge,
-    band, from_left, from_right, menu, row, rule, text,
+    Button, Cells, Column, Icon, Input, Modal, Placeholder, Sort, Table, Tone, alert_with, arrow_step, band,
+    from_left, from_right, menu, row, rule, text,
 };
 
 #[derive(Default)]
@@ -192,8 +192,8 @@ fn sort_key(topic: &Topic, column: usize) -> Option<u64> {
 
 fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
-    if let Some(sandbox) = console.running_sandbox().filter(|_| console.cluster_key == ClusterKey::Sandbox) {
-        return welcome::ui(ui, scene, sandbox);
+    if let Some(sandbox) = console.running_sandbox().filter(|_| console.cluster_key.is_sandbox()) {
+        return super::sandbox::welcome::ui(ui, scene, sandbox);
     }
     let empty = Placeholder::new(
         Icon::Layers,
@@ -212,7 +212,7 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing, shown: usiz
     row(ui, 22.0, |ui| {
         from_right(ui, |ui| {
             if let Some(plan) = plan {
-                plan_ui(ui, scene, plan.plan());
+                super::sandbox::plan_ui(ui, scene, plan.plan());
             }
             from_left(ui, |ui| {
                 let mut figure = |value: String, label: &str| {
@@ -259,20 +259,6 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing, shown: usiz
                 scene.open(ApplyPlan::default());
             }
         });
-    }
-}
-
-fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
-    if plan == Plan::MessageHub {
-        if Button::new("Switch to plain Kafka").link().clicked(ui) {
-            scene.run(Command::SetPlan(Plan::Open, Task::default()));
-        }
-        badge(ui, Tone::Neutral, "Message Hub plan");
-    } else {
-        if Button::new("Change plan…").link().clicked(ui) {
-            scene.open(SandboxDialog::new(scene.console));
-        }
-        badge(ui, Tone::Neutral, "Plain Kafka");
     }
 }
 

@@ -2,7 +2,8 @@
 
 use egui::Ui;
 
-use crate::console::{ClusterError, ClusterKey, Command, SandboxError, SandboxState, Trouble};
+use crate::console::sandbox::SandboxCommand;
+use crate::console::{ClusterError, Command, SandboxError, SandboxState, Trouble};
 use crate::ui::dialogs::{ConnectionDialog, SandboxDialog};
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{Button, Icon, Placeholder, Tone, loading};
@@ -15,7 +16,7 @@ pub fn without_listing_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         &console.sandbox,
     ) {
         (Some(failure), _) => failure_ui(ui, scene, failure),
-        _ if console.cluster_key != ClusterKey::Sandbox => {
+        _ if !console.cluster_key.is_sandbox() => {
             loading(ui, &format!("Connecting to {}", console.cluster_name()))
         }
         (_, SandboxState::Failed(error)) => not_started_ui(ui, scene, error),
@@ -26,7 +27,7 @@ pub fn without_listing_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
                 "It was ended by the command hubdeck stop.",
             );
             if stopped.show(ui, [Button::new("Start the sandbox").primary()]).is_some() {
-                scene.run(Command::StartSandbox);
+                scene.run(SandboxCommand::StartSandbox);
             }
         }
         _ => loading(ui, "Starting the sandbox"),
@@ -66,7 +67,7 @@ pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
 
 fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
     let (title, explanation) = match error {
-        SandboxError::PortBusy { address } => (
+        SandboxError::PortBusy { address, .. } => (
             format!("Port {} is in use", address.port()),
             format!(
                 "Another program, perhaps another Kafka, listens on {address}. Stop it and try again, or give the sandbox another port."
@@ -90,9 +91,9 @@ fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
         matches!(error, SandboxError::PortBusy { .. }).then(|| Button::new("Use a free port").primary()),
     );
     match Placeholder::new(Icon::TriangleAlert, &title, &explanation).tone(Tone::Warning).show(ui, actions) {
-        Some(0) => scene.run(Command::StartSandbox),
+        Some(0) => scene.run(SandboxCommand::StartSandbox),
         Some(1) => scene.open(SandboxDialog::new(scene.console)),
-        Some(_) => scene.run(Command::StartSandboxOnFreePort),
+        Some(_) => scene.run(SandboxCommand::StartSandboxOnFreePort),
         None => {}
     }
 }

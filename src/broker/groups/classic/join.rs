@@ -129,7 +129,7 @@ impl ClassicGroup {
     }
 
     /// Starts a rebalance, unless one is collecting members already.
-    pub(super) fn rebalance(&mut self, now_ms: i64, effects: &mut Effects) {
+    pub fn rebalance(&mut self, now_ms: i64, effects: &mut Effects) {
         if self.phase != Phase::Joining {
             for member in self.members.values_mut() {
                 member.owes_sync = false;

@@ -261,6 +261,7 @@ fn source_name(source: Source) -> &'static str {
         Source::ClusterDefault => "Cluster default",
         Source::Static => "Broker start-up",
         Source::Default => "Default",
+        Source::Logger => "Logger",
         Source::Unknown => "Other",
     }
 }

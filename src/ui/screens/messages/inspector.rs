@@ -6,7 +6,8 @@ use jiff::tz::TimeZone;
 use super::format_time;
 use super::payload::{PayloadView, preview_ui};
 use crate::configs::units::{format_count, format_size};
-use crate::console::{Command, Header, Inspection};
+use crate::console::browser::BrowserCommand;
+use crate::console::{Header, Inspection};
 use crate::payload::{Format, Preview, hex, preview};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -29,7 +30,7 @@ impl Inspector {
             row(ui, 32.0, |ui| {
                 from_right(ui, |ui| {
                     if Button::icon_only(Icon::X, "Close the inspector").small().clicked(ui) {
-                        scene.run(Command::Inspect(None));
+                        scene.run(BrowserCommand::Inspect(None));
                     }
                     from_left(ui, |ui| {
                         text::strong(

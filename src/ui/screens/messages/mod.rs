@@ -10,7 +10,8 @@ use jiff::{Timestamp, Zoned};
 
 use super::trouble;
 use crate::configs::units::format_count;
-use crate::console::{Browser, Command, Query, Row, Start, Topic};
+use crate::console::browser::BrowserCommand;
+use crate::console::{Browser, Query, Row, Start, Topic};
 use crate::ui::dialogs::SendMessage;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -33,7 +34,7 @@ pub struct MessageList {
 
 impl MessageList {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
-        let Some(browser) = &scene.console.browser else { return };
+        let Some(browser) = &scene.console.reading.browser else { return };
         band(ui, 10, |ui| self.toolbar.ui(ui, scene, browser, topic));
         rule(ui);
         if let Some(inspection) = &browser.inspection {
@@ -47,7 +48,7 @@ impl MessageList {
                 && !egui::Popup::is_any_open(ui)
                 && ui.input(|input| input.key_pressed(Key::Escape))
             {
-                scene.run(Command::Inspect(None));
+                scene.run(BrowserCommand::Inspect(None));
             }
         }
         match &browser.failure {
@@ -108,19 +109,21 @@ impl MessageList {
                 None => cells.cell(|ui| {
                     if browser.failure.is_none() {
                         loading_dots(ui);
-                        scene.commands.extend((!browser.is_loading()).then_some(Command::LoadMore));
+                        scene
+                            .commands
+                            .extend((!browser.is_loading()).then_some(BrowserCommand::LoadMore.into()));
                     }
                 }),
             }
         });
         let is_held = selected.is_some() || output.scroll_offset > 0.0;
         if is_held != browser.is_held {
-            scene.run(Command::HoldRows(is_held));
+            scene.run(BrowserCommand::HoldRows(is_held));
         }
         self.drawn = (browser.reading, browser.top_shift, output.scroll_offset);
         self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
         if let Some(row) = output.clicked_row.or(stepped).and_then(|index| browser.rows.get(index)) {
-            scene.run(Command::Inspect(Some(row.clone())));
+            scene.run(BrowserCommand::Inspect(Some(row.clone())));
         }
     }
 
@@ -179,13 +182,13 @@ fn format_time(timestamp: Option<i64>, zone: &TimeZone, pattern: &str) -> String
 
 /// Says so whenever the list is not all that was asked for.
 fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
-    let reload = Command::Browse(browser.query);
+    let reload = BrowserCommand::Browse(browser.query);
     let (tone, message, action, command) = match (&browser.failure, browser.missing_partitions()) {
         (Some(failure), _) => (Tone::Error, failure.message.clone(), "Try again", reload),
         (None, []) if browser.is_top_cut && browser.query.start == Start::Newest => {
             let message =
                 "The list is full, so Live has paused to keep your place. There are newer messages.";
-            (Tone::Neutral, message.to_owned(), "Go to the newest", Command::SetLive(true))
+            (Tone::Neutral, message.to_owned(), "Go to the newest", BrowserCommand::SetLive(true))
         }
         (None, []) if browser.is_top_cut => (
             Tone::Neutral,
@@ -222,7 +225,7 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
             .show(ui, [Button::new("Show the newest")])
             .is_some()
         {
-            scene.run(Command::Browse(everything));
+            scene.run(BrowserCommand::Browse(everything));
         }
         return;
     }
@@ -236,4 +239,15 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
     {
         scene.open(SendMessage::new(ui, topic));
     }
+}
+
+/// Under the header of every page: the topics that are open.
+pub fn tabs_ui(_: &mut Ui, _: &mut Scene<'_>) {}
+
+/// Rows of a topic's menu.
+pub fn topic_actions_ui(_: &mut Ui, _: &mut Scene<'_>, _: &Topic) {}
+
+/// For the command palette.
+pub fn actions(_: &crate::console::Console) -> Vec<super::sandbox::Action> {
+    Vec::new()
 }

@@ -4,8 +4,9 @@ use egui::Ui;
 use jiff::Zoned;
 
 use crate::configs::units::count_of;
+use crate::console::browser::BrowserCommand;
 use crate::console::forms::{parse_offset, parse_time};
-use crate::console::{Browser, Command, Start, Topic};
+use crate::console::{Browser, Start, Topic};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
 use crate::ui::widgets::{Button, Icon, Input, from_right, loading_dots, row, segmented, select, text};
@@ -70,7 +71,7 @@ impl Toolbar {
             text::styled(ui, problem, fonts::small(), palette(ui).error);
         }
         if is_asked_again || query != browser.query {
-            scene.run(Command::Browse(query));
+            scene.run(BrowserCommand::Browse(query));
         }
     }
 
@@ -139,7 +140,7 @@ impl Toolbar {
             .clicked()
         {
             self.seen = None;
-            scene.run(Command::SetLive(!is_live));
+            scene.run(BrowserCommand::SetLive(!is_live));
         }
         if ui.available_width() > 150.0 && !browser.rows.is_empty() {
             let more = if browser.has_more() { " so far" } else { "" };

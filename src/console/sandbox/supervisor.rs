@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
-use super::jobs::{Jobs, Reporter};
 use crate::configs::PlanRules;
-use crate::control::{Control, ControlClient, DEFAULT_SPACE, RunDir, SandboxSettings, Status};
+use crate::console::jobs::{Jobs, Reporter};
+use crate::control::{self, Control, ControlClient, DEFAULT_SPACE, RunDir, Status};
 use crate::limits::SANDBOX_STATUS_INTERVAL;
 use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
@@ -151,7 +151,9 @@ impl Watch<'_> {
     fn apply_plan(&mut self) {
         if let Some(control) = &self.control
             && let Some(plan) = self.options.plan.take()
-            && let Err(error) = control.set_plan(DEFAULT_SPACE, plan)
+            && control.status().is_ok_and(|status| status.spaces[0].plan.plan() != plan)
+            && let Err(error) =
+                control.tell(control::Order::SetPlan { space: DEFAULT_SPACE.to_owned(), plan: plan.into() })
         {
             tracing::warn!("the plan was not changed: {error}");
         }
@@ -162,9 +164,7 @@ impl Watch<'_> {
         self.has_joined.store(found.is_some(), Ordering::Relaxed);
         let Some((client, status)) = found else { return false };
         // Taking over must change nothing for its clients or its data.
-        let port = status.addresses.port();
-        self.options.settings =
-            SandboxSettings { port: port.unwrap_or(status.settings.port), ..status.settings };
+        self.options.settings = status.settings.pinned_to(&status.addresses);
         self.control = Some(Arc::new(client));
         true
     }

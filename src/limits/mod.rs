@@ -1,6 +1,16 @@
 //! Every bound, with its reason.
 
+#[cfg(feature = "console")]
+mod browser;
+#[cfg(feature = "console")]
+mod console;
+mod http;
+
 use std::time::Duration;
+
+pub use http::*;
+#[cfg(feature = "console")]
+pub use {browser::*, console::*};
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
@@ -70,69 +80,43 @@ pub const EMPTY_GROUP_KEPT_MS: i64 = 600_000;
 /// A client's regular expression, compiled. Topic names are short, so real ones stay far below.
 pub const PATTERN_BYTES_MAX: usize = MIB;
 
-/// A control call crosses loopback only; the slowest rewrites every topic's settings.
+/// A control call crosses loopback only; a status or a stop is over in moments.
 pub const CONTROL_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[cfg(feature = "console")]
-pub use console::*;
+/// A fast-forward compacts, and a restore on a disk without hard links copies, many gigabytes.
+pub const ORDER_TIMEOUT: Duration = Duration::from_secs(3600);
 
-#[cfg(feature = "console")]
-mod console {
-    use super::{Duration, KIB, MIB};
+/// Four times the thousand clients that a busy laptop might have.
+pub const CONNECTIONS_MAX: usize = 4096;
 
-    /// For reaching a cluster and logging in, so that a failure shows its cause within 10 s.
-    pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
+/// From connecting, through TLS, to an accepted key. A cold JVM on a busy machine takes seconds.
+pub const LOGIN_TIMEOUT: Duration = Duration::from_secs(15);
 
-    /// For one answer from a cluster that has been reached.
-    pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
+/// A stranger's frame. Real ones before a login are under 200 bytes.
+pub const LOGIN_FRAME_BYTES_MAX: usize = 16 * KIB;
 
-    /// Messages read by one look at a topic, and by each "load more".
-    pub const PAGE_RECORDS: usize = 100;
+/// Each space, key and snapshot is part of the status that the window reads twice a second.
+pub const SPACES_MAX: usize = 200;
+pub const KEYS_MAX: usize = 2000;
+pub const SNAPSHOTS_MAX: usize = 500;
+pub const KEY_NAME_CHARS_MAX: usize = 80;
 
-    /// A page ends early at this size, so that a topic of huge values still opens.
-    pub const PAGE_BYTES_MAX: usize = 64 * MIB;
+/// Many times a system's whole bundle, so that picking a wrong, huge file does no harm.
+pub const PEM_FILE_BYTES_MAX: u64 = 8 * MIB as u64;
 
-    /// What the message list holds. Past either bound, rows leave at the far end.
-    pub const ROWS_MAX: usize = 10_000;
-    pub const ROWS_BYTES_MAX: usize = 128 * MIB;
+/// Every request is compared with every fault.
+pub const FAULTS_MAX: usize = 100;
 
-    /// A table cell shows one line, so more of a payload is never looked at.
-    pub const PREVIEW_BYTES: usize = 400;
+/// Twice the longest wait that clients have by default.
+pub const FAULT_DELAY_MS_MAX: i64 = 600_000;
 
-    /// Deeper JSON is shown as plain text: its indentation would outgrow the payload.
-    pub const JSON_DEPTH_MAX: usize = 128;
+/// The requests that the sandbox remembers for the traffic view, and how much of each.
+pub const TRAFFIC_EXCHANGES_MAX: usize = 5000;
+pub const TRAFFIC_TOPICS_MAX: usize = 5;
+pub const TRAFFIC_TEXT_BYTES_MAX: usize = 500;
 
-    /// Longer lines are broken in the inspector, which lays out only the lines in view.
-    pub const INSPECTOR_LINE_BYTES_MAX: usize = 2 * KIB;
+/// Recording stops this long after the traffic was last read.
+pub const TRAFFIC_LEASE: Duration = Duration::from_secs(5);
 
-    /// JSON that indentation would make this many times larger is shown as plain text.
-    pub const INDENTED_GROWTH_MAX: usize = 8;
-
-    /// A payload up to this size is decoded and laid out whole within a frame.
-    pub const SMALL_PAYLOAD_BYTES: usize = 16 * KIB;
-
-    /// How long a broker may work on an admin request; short of the wait for its answer.
-    pub const ADMIN_WORK_TIMEOUT: Duration = Duration::from_secs(6);
-
-    /// Load balancers drop quiet connections without a word, some after a minute.
-    pub const IDLE_LINK_MAX: Duration = Duration::from_secs(45);
-
-    /// Keeps one answer about retention well inside the wait for it.
-    pub const TOPICS_PER_DESCRIBE_MAX: usize = 500;
-
-    /// Many times a system's whole bundle, so that picking a wrong, huge file does no harm.
-    pub const CA_FILE_BYTES_MAX: u64 = 8 * MIB as u64;
-
-    /// How often the cluster in view is listed again. The sandbox is listed when it changes.
-    pub const LISTING_INTERVAL: Duration = Duration::from_secs(10);
-    pub const SANDBOX_STATUS_INTERVAL: Duration = Duration::from_millis(500);
-
-    /// More toasts than this would cover the screen.
-    pub const NOTICES_MAX: usize = 4;
-
-    /// A live tail hands its messages over at most this often, however fast they come.
-    pub const TAIL_INTERVAL: Duration = Duration::from_millis(100);
-
-    /// SCRAM's work factor comes from the server; Kafka allows up to 16,384.
-    pub const SCRAM_ITERATIONS_MAX: usize = 100_000;
-}
+/// Threads that wait for the disk together when many files are new.
+pub const SYNCS_AT_ONCE: usize = 16;

@@ -2,11 +2,12 @@
 
 use egui::{Context, Ui};
 
-use super::{Dialog, Flow, run_form};
 use crate::configs::units::format_size;
 use crate::configs::{Plan, PlanLimits};
-use crate::console::forms::SandboxForm;
-use crate::console::{Command, Console, Task};
+use crate::console::sandbox::SandboxCommand;
+use crate::console::sandbox::SandboxForm;
+use crate::console::{Console, Task};
+use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
 use crate::ui::theme::CONTROL_HEIGHT;
 use crate::ui::widgets::{
@@ -59,7 +60,7 @@ impl Dialog for SandboxDialog {
             && let Ok(settings) = self.form.request()
         {
             let plan = self.form.plan.filter(|plan| Some(*plan) != current_plan(console));
-            scene.run(Command::ConfigureSandbox(settings, plan, self.task.clone()));
+            scene.run(SandboxCommand::ConfigureSandbox(settings, plan, self.task.clone()));
         }
         verdict.into()
     }

@@ -1,8 +1,8 @@
 use egui::{Context, Ui};
 
-use super::{Dialog, Flow, show_form};
 use crate::console::forms::MessageForm;
 use crate::console::{Command, Task, Topic, Write};
+use crate::ui::dialogs::{Dialog, Flow, show_form};
 use crate::ui::scene::Scene;
 use crate::ui::theme::CONTROL_HEIGHT;
 use crate::ui::widgets::{Button, Field, Icon, Input, Modal, Verdict, checkbox, row, select};

@@ -70,6 +70,7 @@ impl SandboxForm {
             advertise: self.checked_advertise()?,
             allow_open_access: self.allow_open_access && self.is_open_to_others(),
             configs: self.checked_configs()?,
+            ..Default::default()
         })
     }
 }

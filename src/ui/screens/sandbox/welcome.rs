@@ -3,6 +3,7 @@
 use egui::{Align, FontId, Frame, Layout, Margin, Rect, ScrollArea, Ui, UiBuilder, pos2, vec2};
 
 use crate::configs::Plan;
+use crate::console::sandbox::SandboxCommand;
 use crate::console::{Command, RunningSandbox, Task, Write};
 use crate::ui::dialogs::ConnectionDialog;
 use crate::ui::scene::Scene;
@@ -60,7 +61,7 @@ fn offers_ui([samples, cluster, plan]: &mut [Ui; 3], scene: &mut Scene<'_>, sand
         }
     };
     if offer_ui(plan, Icon::Gauge, title, &about, Button::new(label)) {
-        scene.run(Command::SetPlan(other, Task::default()));
+        scene.run(SandboxCommand::SetPlan(other, Task::default()));
     }
 }
 

@@ -1,0 +1,256 @@
+//! What each request is about and how it ended, for faults and the traffic view.
+
+use super::{Call, borrowed};
+use crate::broker::Space;
+use crate::configs::TOPIC_RESOURCE;
+use crate::wire::messages::*;
+use crate::wire::{KafkaString, KafkaUuid, Request};
+
+/// The request types to which a fault can give an error.
+pub const REFUSABLE: &[crate::wire::ApiKey] = {
+    use crate::wire::ApiKey::*;
+    &[
+        Produce,
+        Fetch,
+        ListOffsets,
+        Metadata,
+        OffsetCommit,
+        OffsetFetch,
+        FindCoordinator,
+        JoinGroup,
+        Heartbeat,
+        LeaveGroup,
+        SyncGroup,
+        CreateTopics,
+        DeleteTopics,
+        CreatePartitions,
+        InitProducerId,
+        AddOffsetsToTxn,
+        EndTxn,
+        TxnOffsetCommit,
+        ConsumerGroupHeartbeat,
+    ]
+};
+
+#[derive(Default)]
+pub struct Subject {
+    pub topics: Vec<String>,
+    pub group: Option<String>,
+}
+
+pub trait Asked: Request {
+    fn subject(&self, _: &Space) -> Subject {
+        Subject::default()
+    }
+
+    /// The answer that is one error as a whole. Requests about topics ask [`Call::fault_on`] instead.
+    fn refusal(&self, _error_code: i16, _: &Call<'_>) -> Option<Self::Response> {
+        None
+    }
+}
+
+/// An answer's first error.
+pub struct Trouble<'a> {
+    pub code: i16,
+    pub message: Option<&'a str>,
+    pub topic: Option<&'a str>,
+}
+
+pub trait Outcome {
+    fn trouble(&self) -> Option<Trouble<'_>> {
+        None
+    }
+}
+
+pub fn trouble<'a>(
+    code: i16,
+    message: &'a Option<KafkaString>,
+    topic: Option<&'a KafkaString>,
+) -> Option<Trouble<'a>> {
+    (code != 0).then(|| Trouble { code, message: borrowed(message), topic: topic.map(KafkaString::as_str) })
+}
+
+fn of_topics<'a>(names: impl IntoIterator<Item = &'a KafkaString>) -> Subject {
+    Subject { topics: names.into_iter().map(ToString::to_string).collect(), group: None }
+}
+
+fn of_group(id: &KafkaString) -> Subject {
+    Subject { topics: Vec::new(), group: Some(id.to_string()) }
+}
+
+fn name_or_id(space: &Space, name: Option<&KafkaString>, id: KafkaUuid) -> Option<String> {
+    let by_id = || space.topic_with_id(id.into()).ok().map(|topic| topic.record.name.clone());
+    name.filter(|name| !name.is_empty()).map(ToString::to_string).or_else(by_id)
+}
+
+macro_rules! asked {
+    ($($type:ident $(|$request:ident, $space:pat_param| $subject:expr)? $(=> $($response:ident { $($field:tt)* })?)?;)*) => {$(
+        impl Asked for $type {
+            $(fn subject(&self, $space: &Space) -> Subject {
+                let $request = self;
+                $subject
+            })?
+            $($(#[expect(clippy::allow_attributes)] #[allow(clippy::needless_update)]
+            fn refusal(&self, error_code: i16, _: &Call<'_>) -> Option<$response> {
+                Some($response { error_code, $($field)* ..Default::default() })
+            })?)?
+        }
+    )*};
+}
+
+asked! {
+    ProduceRequestData |asked, _| of_topics(asked.topic_data.iter().map(|topic| &topic.name));
+    FetchRequestData |asked, space| {
+        let topics = asked.topics.iter().filter_map(|topic| name_or_id(space, Some(&topic.topic), topic.topic_id));
+        Subject { topics: topics.collect(), group: None }
+    };
+    ListOffsetsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
+    MetadataRequestData |asked, _| of_topics(asked.topics.iter().flatten().flat_map(|topic| &topic.name));
+    OffsetCommitRequestData |asked, _| Subject {
+        group: Some(asked.group_id.to_string()),
+        ..of_topics(asked.topics.iter().map(|topic| &topic.name))
+    };
+    TxnOffsetCommitRequestData |asked, _| Subject {
+        group: Some(asked.group_id.to_string()),
+        ..of_topics(asked.topics.iter().map(|topic| &topic.name))
+    };
+    JoinGroupRequestData |asked, _| of_group(&asked.group_id) => JoinGroupResponseData { protocol_name: Some(KafkaString::default()), };
+    HeartbeatRequestData |asked, _| of_group(&asked.group_id) => HeartbeatResponseData {};
+    LeaveGroupRequestData |asked, _| of_group(&asked.group_id) => LeaveGroupResponseData {};
+    SyncGroupRequestData |asked, _| of_group(&asked.group_id) => SyncGroupResponseData {};
+    ConsumerGroupHeartbeatRequestData |asked, _| of_group(&asked.group_id) => ConsumerGroupHeartbeatResponseData {};
+    AddOffsetsToTxnRequestData |asked, _| of_group(&asked.group_id) => AddOffsetsToTxnResponseData {};
+    OffsetDeleteRequestData |asked, _| of_group(&asked.group_id);
+    InitProducerIdRequestData => InitProducerIdResponseData {};
+    EndTxnRequestData => EndTxnResponseData {};
+    CreateTopicsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
+    CreatePartitionsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
+    DeleteTopicsRequestData |asked, space| {
+        let mut subject = of_topics(&asked.topic_names);
+        subject.topics.extend(asked.topics.iter().filter_map(|topic| name_or_id(space, topic.name.as_ref(), topic.topic_id)));
+        subject
+    };
+    DeleteRecordsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
+    OffsetForLeaderEpochRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.topic));
+    AddPartitionsToTxnRequestData |asked, _| of_topics(asked.v3_and_below_topics.iter().map(|topic| &topic.name));
+    DescribeConfigsRequestData |asked, _| {
+        of_topics(asked.resources.iter().filter(|one| one.resource_type == TOPIC_RESOURCE).map(|one| &one.resource_name))
+    };
+    AlterConfigsRequestData |asked, _| {
+        of_topics(asked.resources.iter().filter(|one| one.resource_type == TOPIC_RESOURCE).map(|one| &one.resource_name))
+    };
+    IncrementalAlterConfigsRequestData |asked, _| {
+        of_topics(asked.resources.iter().filter(|one| one.resource_type == TOPIC_RESOURCE).map(|one| &one.resource_name))
+    };
+    AlterPartitionReassignmentsRequestData; ApiVersionsRequestData; ConsumerGroupDescribeRequestData;
+    CreateAclsRequestData; DeleteAclsRequestData; DeleteGroupsRequestData; DescribeAclsRequestData;
+    DescribeClientQuotasRequestData; DescribeClusterRequestData; DescribeGroupsRequestData;
+    DescribeLogDirsRequestData; DescribeProducersRequestData; DescribeTransactionsRequestData;
+    DescribeUserScramCredentialsRequestData; ElectLeadersRequestData; ListConfigResourcesRequestData;
+    ListGroupsRequestData; ListPartitionReassignmentsRequestData; ListTransactionsRequestData;
+    SaslAuthenticateRequestData; SaslHandshakeRequestData; WriteTxnMarkersRequestData;
+}
+
+impl Asked for FindCoordinatorRequestData {
+    fn subject(&self, _: &Space) -> Subject {
+        of_group(self.coordinator_keys.first().unwrap_or(&self.key))
+    }
+
+    fn refusal(&self, error_code: i16, _: &Call<'_>) -> Option<FindCoordinatorResponseData> {
+        let coordinator = |key: &KafkaString| find_coordinator_response::Coordinator {
+            key: key.clone(),
+            node_id: -1,
+            port: -1,
+            error_code,
+            ..Default::default()
+        };
+        Some(match self.coordinator_keys.is_empty() {
+            true => FindCoordinatorResponseData { error_code, node_id: -1, port: -1, ..Default::default() },
+            false => FindCoordinatorResponseData::default()
+                .with_coordinators(self.coordinator_keys.iter().map(coordinator).collect()),
+        })
+    }
+}
+
+impl Asked for OffsetFetchRequestData {
+    fn subject(&self, _: &Space) -> Subject {
+        of_group(self.groups.first().map_or(&self.group_id, |group| &group.group_id))
+    }
+
+    fn refusal(&self, error_code: i16, call: &Call<'_>) -> Option<OffsetFetchResponseData> {
+        let group = |asked: &offset_fetch_request::OffsetFetchRequestGroup| {
+            offset_fetch_response::OffsetFetchResponseGroup::default()
+                .with_group_id(asked.group_id.clone())
+                .with_error_code(error_code)
+        };
+        // Before version 2 there is no place for an error of the whole.
+        (call.version >= 2).then(|| match self.groups.is_empty() {
+            true => OffsetFetchResponseData { error_code, ..Default::default() },
+            false => OffsetFetchResponseData::default().with_groups(self.groups.iter().map(group).collect()),
+        })
+    }
+}
+
+macro_rules! outcomes {
+    ($($($type:ident),+ $(|$answer:ident| $trouble:expr)?;)*) => {
+        $(outcomes!(@each [$($type),+] [$(|$answer| $trouble)?]);)*
+    };
+    (@each [$($type:ident),+] []) => { $(impl Outcome for $type {})+ };
+    (@each [$($type:ident),+] [|$answer:ident| $trouble:expr]) => {$(
+        impl Outcome for $type {
+            fn trouble(&self) -> Option<Trouble<'_>> {
+                let $answer = self;
+                $trouble
+            }
+        }
+    )+};
+}
+
+outcomes! {
+    JoinGroupResponseData, HeartbeatResponseData, LeaveGroupResponseData, SyncGroupResponseData,
+    InitProducerIdResponseData, AddOffsetsToTxnResponseData, EndTxnResponseData, OffsetDeleteResponseData,
+    ListGroupsResponseData, SaslHandshakeResponseData |answer| trouble(answer.error_code, &None, None);
+    ConsumerGroupHeartbeatResponseData, DescribeAclsResponseData, SaslAuthenticateResponseData
+        |answer| trouble(answer.error_code, &answer.error_message, None);
+    ProduceResponseData |answer| answer.responses.iter().find_map(|topic| {
+        topic.partition_responses.iter().find_map(|one| trouble(one.error_code, &one.error_message, Some(&topic.name)))
+    });
+    ListOffsetsResponseData, OffsetCommitResponseData, TxnOffsetCommitResponseData, DeleteRecordsResponseData
+        |answer| answer.topics.iter().find_map(|topic| {
+            topic.partitions.iter().find_map(|one| trouble(one.error_code, &None, Some(&topic.name)))
+        });
+    OffsetForLeaderEpochResponseData |answer| answer.topics.iter().find_map(|topic| {
+        topic.partitions.iter().find_map(|one| trouble(one.error_code, &None, Some(&topic.topic)))
+    });
+    MetadataResponseData
+        |answer| answer.topics.iter().find_map(|topic| trouble(topic.error_code, &None, topic.name.as_ref()));
+    CreateTopicsResponseData
+        |answer| answer.topics.iter().find_map(|one| trouble(one.error_code, &one.error_message, Some(&one.name)));
+    CreatePartitionsResponseData
+        |answer| answer.results.iter().find_map(|one| trouble(one.error_code, &one.error_message, Some(&one.name)));
+    DeleteTopicsResponseData
+        |answer| answer.responses.iter().find_map(|one| trouble(one.error_code, &one.error_message, one.name.as_ref()));
+    AlterConfigsResponseData, IncrementalAlterConfigsResponseData
+        |answer| answer.responses.iter().find_map(|one| trouble(one.error_code, &one.error_message, None));
+    DescribeConfigsResponseData, CreateAclsResponseData
+        |answer| answer.results.iter().find_map(|one| trouble(one.error_code, &one.error_message, None));
+    DeleteGroupsResponseData |answer| answer.results.iter().find_map(|one| trouble(one.error_code, &None, None));
+    DescribeGroupsResponseData, ConsumerGroupDescribeResponseData
+        |answer| answer.groups.iter().find_map(|one| trouble(one.error_code, &one.error_message, None));
+    OffsetFetchResponseData |answer| {
+        let of_groups = || answer.groups.iter().find_map(|one| trouble(one.error_code, &None, None));
+        trouble(answer.error_code, &None, None).or_else(of_groups)
+    };
+    FindCoordinatorResponseData |answer| {
+        let of_keys = || answer.coordinators.iter().find_map(|one| trouble(one.error_code, &one.error_message, None));
+        trouble(answer.error_code, &answer.error_message, None).or_else(of_keys)
+    };
+    AddPartitionsToTxnResponseData |answer| answer.results_by_topic_v3_and_below.iter().find_map(|topic| {
+        topic.results_by_partition.iter().find_map(|one| trouble(one.partition_error_code, &None, Some(&topic.name)))
+    });
+    AlterPartitionReassignmentsResponseData, ApiVersionsResponseData, DeleteAclsResponseData,
+    DescribeClientQuotasResponseData, DescribeClusterResponseData, DescribeLogDirsResponseData,
+    DescribeProducersResponseData, DescribeTransactionsResponseData, DescribeUserScramCredentialsResponseData,
+    ElectLeadersResponseData, ListConfigResourcesResponseData, ListPartitionReassignmentsResponseData,
+    FetchResponseData, ListTransactionsResponseData, WriteTxnMarkersResponseData;
+}

@@ -1,0 +1,1 @@
+//! A Kafka client inside the process, for the HTTP APIs.

@@ -1,0 +1,146 @@
+//! Accepting connections, and taking each as far as its login.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use openssl::ssl::{NameType, Ssl, SslAcceptor};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{Instant, timeout_at};
+use tokio_openssl::SslStream;
+
+use super::connection::Connection;
+use super::{Endpoint, Hangup, Session};
+use crate::broker::Broker;
+use crate::limits::{CONNECTIONS_MAX, LOGIN_TIMEOUT};
+use crate::wire::text;
+
+#[derive(Clone)]
+pub enum Door {
+    /// No login; the default space.
+    Open,
+    /// SASL PLAIN without TLS, for the console on loopback.
+    Console,
+    /// SASL PLAIN over TLS. A client that dials one of `names` is told to keep to that name.
+    Secure { tls: SslAcceptor, names: Arc<[String]> },
+}
+
+#[derive(Clone)]
+pub struct Listener {
+    pub broker: Arc<Broker>,
+    pub door: Door,
+    /// `None` stands for the address that each client connected to.
+    pub advertised_host: Option<String>,
+}
+
+/// The next connection, however many attempts that takes.
+pub async fn accept(socket: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
+        match socket.accept().await {
+            Ok((stream, peer)) => {
+                let _ = stream.set_nodelay(true);
+                return (stream, peer);
+            }
+            Err(error) => {
+                // Usually out of descriptors, which passes only once a connection ends.
+                tracing::warn!("a connection could not be accepted: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+pub async fn shake_hands(tls: &SslAcceptor, stream: TcpStream) -> io::Result<SslStream<TcpStream>> {
+    let mut stream = SslStream::new(Ssl::new(tls.context())?, stream)?;
+    Pin::new(&mut stream).accept().await.map_err(|error| {
+        error.into_io_error().unwrap_or_else(|error| {
+            let reason = error.ssl_error().and_then(|stack| stack.errors().first()?.reason());
+            let kind = reason.map_or(io::ErrorKind::UnexpectedEof, |_| io::ErrorKind::InvalidData);
+            io::Error::new(kind, reason.unwrap_or("the client left"))
+        })
+    })?;
+    Ok(stream)
+}
+
+impl Listener {
+    /// Until the runtime stops.
+    pub async fn serve(self, socket: TcpListener) {
+        loop {
+            let (stream, peer) = accept(&socket).await;
+            // The console is let in regardless, since it is how one sees what is going on.
+            let place = self.broker.connection_places.clone().try_acquire_owned();
+            if place.is_err() && !matches!(self.door, Door::Console) {
+                tracing::warn!("refused {peer}: {CONNECTIONS_MAX} connections are open; close some clients");
+                continue;
+            }
+            let listener = self.clone();
+            tokio::spawn(async move {
+                match listener.admit(stream, peer).await {
+                    Ok(()) => {}
+                    Err(reason @ (Hangup::Transport(_) | Hangup::Ended | Hangup::Fault)) => {
+                        tracing::debug!("the connection from {peer} ended: {reason}");
+                    }
+                    Err(reason) => {
+                        tracing::warn!("closed the connection from {peer}: {reason}");
+                        listener.broker.note_hangup(peer, &reason);
+                    }
+                }
+                drop(place);
+            });
+        }
+    }
+
+    async fn admit(&self, stream: TcpStream, peer: SocketAddr) -> Result<(), Hangup> {
+        let dialled = stream.local_addr()?;
+        let host = self.advertised_host.clone().unwrap_or_else(|| dialled.ip().to_canonical().to_string());
+        let mut advertised = Endpoint { host: text(host), port: dialled.port() };
+        let deadline = Instant::now() + LOGIN_TIMEOUT;
+        match &self.door {
+            Door::Open => {
+                let session = Session::new(self.broker.clone(), self.broker.anonymous(), advertised);
+                Connection::new(stream, peer).run(&session).await
+            }
+            Door::Console => self.log_in_and_run(Connection::new(stream, peer), advertised, deadline).await,
+            Door::Secure { tls, names } => {
+                let shaken = timeout_at(deadline, shake_hands(tls, stream)).await.map_err(|_| too_slow())?;
+                let stream = shaken.map_err(explain_tls)?;
+                let asked = stream.ssl().servername(NameType::HOST_NAME);
+                if let Some(name) =
+                    names.iter().find(|name| asked.is_some_and(|a| a.eq_ignore_ascii_case(name)))
+                {
+                    advertised.host = text(name);
+                }
+                self.log_in_and_run(Connection::new(stream, peer), advertised, deadline).await
+            }
+        }
+    }
+
+    async fn log_in_and_run(
+        &self,
+        mut connection: Connection<impl AsyncRead + AsyncWrite + Unpin>,
+        advertised: Endpoint,
+        deadline: Instant,
+    ) -> Result<(), Hangup> {
+        match timeout_at(deadline, connection.log_in(&self.broker)).await.map_err(|_| too_slow())?? {
+            Some(login) => connection.run(&Session::new(self.broker.clone(), login, advertised)).await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn too_slow() -> Hangup {
+    Hangup::Login(format!("it did not log in within {} s", LOGIN_TIMEOUT.as_secs()))
+}
+
+fn explain_tls(error: io::Error) -> Hangup {
+    if error.kind() != io::ErrorKind::InvalidData {
+        return error.into();
+    }
+    Hangup::Login(format!(
+        "TLS failed ({error}); this port needs security.protocol=SASL_SSL, TLS 1.2 or 1.3, and a client that \
+         trusts the sandbox's CA"
+    ))
+}

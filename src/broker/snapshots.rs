@@ -1,0 +1,262 @@
+//! Saving and restoring all spaces while the broker runs.
+//!
+//! A snapshot is a generation's folder with `snapshot.json`, whose writing completes it. A restore
+//! copies one to a new generation, and takes effect when the `current` pointer moves.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::coordinator::Ledger;
+use super::layout::{Generation, JOURNAL_FILE, SPACE_FILE, TOPIC_FILE, folder_name};
+use super::space::Frozen;
+use super::topic::{Topic, TopicRecord};
+use super::{Broker, Refusal, Space};
+use crate::configs::Layers;
+use crate::control::{BEFORE_RESTORE, SnapshotStatus, check_name};
+use crate::limits::SNAPSHOTS_MAX;
+use crate::storage::{Draft, Files, copy_log};
+
+const SNAPSHOT_FILE: &str = "snapshot.json";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Snapshot {
+    #[serde(flatten)]
+    status: SnapshotStatus,
+    /// Orders snapshots whatever the clock does.
+    number: u64,
+    /// Before this generation is current, the snapshot is a leftover of a restore that did not happen.
+    from_generation: u64,
+    #[serde(skip)]
+    dir: PathBuf,
+}
+
+/// Newest first. Removes what a kill left unfinished, or had not yet removed.
+pub(super) fn open(files: &Files, parent: &Path, generation: u64) -> io::Result<Vec<Snapshot>> {
+    let mut snapshots = Vec::new();
+    for dir in files
+        .list(parent)?
+        .into_iter()
+        .filter(|name| Uuid::try_parse(name).is_ok())
+        .map(|name| parent.join(name))
+    {
+        match files.read_json::<Snapshot>(&dir.join(SNAPSHOT_FILE)) {
+            Ok(Some(snapshot)) if snapshot.from_generation <= generation => {
+                snapshots.push(Snapshot { dir, ..snapshot })
+            }
+            Ok(_) => files.discard(&dir),
+            Err(error) => tracing::warn!("a snapshot is left out, and left as it is: {error}"),
+        }
+    }
+    snapshots.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.number));
+    let mut names = std::collections::HashSet::new();
+    for replaced in snapshots.extract_if(.., |snapshot| !names.insert(snapshot.status.name.clone())) {
+        remove(files, &replaced)?;
+    }
+    Ok(snapshots)
+}
+
+fn remove(files: &Files, snapshot: &Snapshot) -> io::Result<()> {
+    files.disk.remove_file(&snapshot.dir.join(SNAPSHOT_FILE))?;
+    files.disk.sync_dir(&snapshot.dir)?;
+    files.discard(&snapshot.dir);
+    Ok(())
+}
+
+type Contents = [(Arc<Space>, Vec<Arc<Topic>>)];
+
+impl Broker {
+    pub fn snapshots(&self) -> Vec<SnapshotStatus> {
+        self.snapshots.lock().iter().map(|snapshot| snapshot.status.clone()).collect()
+    }
+
+    fn snapshot(&self, name: &str) -> Result<Snapshot, Refusal> {
+        let found = self.snapshots.lock().iter().find(|snapshot| snapshot.status.name == name).cloned();
+        found.ok_or_else(|| Refusal::invalid_request(format!("There is no snapshot named {name}.")))
+    }
+
+    fn contents(&self) -> Vec<(Arc<Space>, Vec<Arc<Topic>>)> {
+        self.spaces().into_iter().map(|space| (space.clone(), space.topics())).collect()
+    }
+
+    pub fn save_snapshot(&self, name: &str, replace: bool) -> Result<(), Refusal> {
+        check_name("snapshot", name).map_err(Refusal::invalid_request)?;
+        let layers = self.admin.lock();
+        match self.snapshot(name) {
+            Ok(_) if !replace => {
+                return Err(Refusal::invalid_request(format!("There is already a snapshot named {name}.")));
+            }
+            Err(_) if self.snapshots.lock().len() >= SNAPSHOTS_MAX => {
+                return Err(Refusal::invalid_request(format!(
+                    "There are {SNAPSHOTS_MAX} snapshots. Delete one first."
+                )));
+            }
+            _ => {}
+        }
+        let contents = self.contents();
+        let mut frozen = freeze(&contents);
+        let (snapshot, draft) = self.draft_snapshot(name, &layers, &mut frozen)?;
+        // Clients go on while the disk catches up.
+        drop(frozen);
+        self.store_snapshot(&snapshot, draft)?;
+        Ok(self.list_snapshot(snapshot)?)
+    }
+
+    fn draft_snapshot(
+        &self,
+        name: &str,
+        layers: &Layers,
+        spaces: &mut [Frozen<'_>],
+    ) -> io::Result<(Snapshot, Draft<'_>)> {
+        let dir = self.layout.snapshots_dir().join(folder_name(Uuid::new_v4()));
+        let mut draft = Draft::new(&self.files);
+        let mut status = SnapshotStatus {
+            name: name.to_owned(),
+            saved_ms: self.now_ms(),
+            spaces: spaces.len(),
+            topics: spaces.iter().map(|frozen| frozen.topics.len()).sum(),
+            size_bytes: 0,
+        };
+        let mut fill = || {
+            draft.create_dir(&self.layout.snapshots_dir())?;
+            draft.create_dir(&dir)?;
+            Generation::draft_layers(&dir, layers, &mut draft)?;
+            for frozen in spaces.iter_mut() {
+                status.size_bytes += save_space(&self.files, frozen, &dir, &mut draft)?;
+            }
+            Ok(())
+        };
+        fill().inspect_err(|_: &io::Error| self.files.discard(&dir))?;
+        let number = self.snapshots.lock().first().map_or(1, |newest| newest.number + 1);
+        Ok((Snapshot { status, number, from_generation: 0, dir }, draft))
+    }
+
+    fn store_snapshot(&self, snapshot: &Snapshot, draft: Draft<'_>) -> io::Result<()> {
+        let completed =
+            draft.sync().and_then(|()| self.files.write_json(&snapshot.dir.join(SNAPSHOT_FILE), snapshot));
+        completed.inspect_err(|_| self.files.discard(&snapshot.dir))
+    }
+
+    /// In place of any other of its name.
+    fn list_snapshot(&self, snapshot: Snapshot) -> io::Result<()> {
+        let replaced: Vec<Snapshot> = {
+            let mut all = self.snapshots.lock();
+            all.insert(0, snapshot.clone());
+            all.extract_if(1.., |other| other.status.name == snapshot.status.name).collect()
+        };
+        replaced.iter().try_for_each(|replaced| remove(&self.files, replaced))
+    }
+
+    pub fn delete_snapshot(&self, name: &str) -> Result<(), Refusal> {
+        let _turn = self.admin.lock();
+        remove(&self.files, &self.snapshot(name)?)?;
+        self.snapshots.lock().retain(|snapshot| snapshot.status.name != name);
+        Ok(())
+    }
+
+    /// Keys and producer ids lie outside the generations, and so never go back.
+    pub fn restore_snapshot(&self, name: &str) -> Result<(), Refusal> {
+        let mut layers = self.admin.lock();
+        let (snapshot, old) = (self.snapshot(name)?, self.generation());
+        let new = self.layout.generation(old.number + 1);
+        // From a restore that failed.
+        self.files.discard(&new.dir);
+        let prepare = || {
+            copy_generation(&self.files, &snapshot, &new, self.now_ms())?;
+            let layers = new.read_layers(&self.files, layers.at_start.clone())?;
+            let spaces = new.open_spaces(&self.files, &layers, Default::default(), self.now_ms())?;
+            spaces.iter().for_each(|space| self.coordinator(space).recover());
+            Ok((layers, spaces))
+        };
+        let (new_layers, spaces) = prepare().inspect_err(|_: &io::Error| self.files.discard(&new.dir))?;
+
+        // Nothing is acknowledged from here on, so `before-restore` lacks nothing.
+        let contents = self.contents();
+        let mut frozen = freeze(&contents);
+        let (undo, draft) = self.draft_snapshot(BEFORE_RESTORE, &layers, &mut frozen)?;
+        // It counts only once the switch is made: the snapshot that it replaces may be the one being restored.
+        let undo = Snapshot { from_generation: new.number, ..undo };
+        self.store_snapshot(&undo, draft)?;
+        self.layout.point_at(&self.files, &new).inspect_err(|_| self.files.discard(&undo.dir))?;
+        (*layers, *self.spaces.write(), *self.generation.lock()) = (new_layers, spaces, new);
+        frozen.into_iter().for_each(Frozen::close);
+        self.activity.note_change();
+        self.files.discard(&old.dir);
+        Ok(self.list_snapshot(undo)?)
+    }
+}
+
+fn freeze(contents: &Contents) -> Vec<Frozen<'_>> {
+    contents.iter().map(|(space, topics)| space.freeze(topics)).collect()
+}
+
+/// Returns the size of its records.
+fn save_space(
+    files: &Files,
+    frozen: &mut Frozen<'_>,
+    parent: &Path,
+    draft: &mut Draft<'_>,
+) -> io::Result<u64> {
+    let dir = parent.join(frozen.space.dir.file_name().unwrap_or_default());
+    draft.create_dir(&dir)?;
+    // The space's own record, and its schemas.
+    for name in files.list(&frozen.space.dir)?.iter().filter(|name| name.ends_with(".json")) {
+        // Read whole and at once, since the file may be replaced at any moment.
+        draft.write(&dir.join(name), &files.read_whole(&frozen.space.dir.join(name))?)?;
+    }
+    draft.write(&dir.join(JOURNAL_FILE), &frozen.ledger.settled()?)?;
+    let mut size_bytes = 0;
+    for (topic, partitions) in &mut frozen.topics {
+        let topic_dir = dir.join(folder_name(topic.id));
+        draft.create_dir(&topic_dir)?;
+        let mut epoch_starts = Vec::new();
+        for (index, partition) in partitions.iter_mut().enumerate() {
+            partition.log().copy_to(&topic_dir.join(index.to_string()), draft)?;
+            epoch_starts.push(partition.log().end_offset());
+            size_bytes += partition.log().size_bytes();
+        }
+        draft
+            .write_json(&topic_dir.join(TOPIC_FILE), &TopicRecord { epoch_starts, ..topic.record.clone() })?;
+    }
+    Ok(size_bytes)
+}
+
+/// Time spent inside the snapshot does not count towards any age.
+fn copy_generation(files: &Arc<Files>, snapshot: &Snapshot, to: &Generation, now_ms: i64) -> io::Result<()> {
+    let (mut draft, later_ms) = (Draft::new(files), (now_ms - snapshot.status.saved_ms).max(0));
+    let folders = |dir: &Path| {
+        files.disk.list(dir).map(|names| names.into_iter().partition(|name| Uuid::try_parse(name).is_ok()))
+    };
+    // Above every epoch that any earlier generation had.
+    let leader_epoch = to.number as i32;
+    draft.create_dir(&to.dir)?;
+    let (spaces, others): (Vec<String>, Vec<String>) = folders(&snapshot.dir)?;
+    for name in others.iter().filter(|name| name.ends_with(".json") && *name != SNAPSHOT_FILE) {
+        draft.copy(&snapshot.dir.join(name), &to.dir.join(name))?;
+    }
+    for (from, to) in spaces.iter().map(|name| (snapshot.dir.join(name), to.dir.join(name))) {
+        draft.create_dir(&to)?;
+        files.disk.stat(&from.join(SPACE_FILE))?;
+        let (topics, others) = folders(&from)?;
+        for name in others.iter().filter(|name| name.ends_with(".json")) {
+            draft.copy(&from.join(name), &to.join(name))?;
+        }
+        draft.write(
+            &to.join(JOURNAL_FILE),
+            &Ledger::resumed(&files.read_whole(&from.join(JOURNAL_FILE))?, now_ms)?,
+        )?;
+        for (from, to) in topics.iter().map(|name| (from.join(name), to.join(name))) {
+            draft.create_dir(&to)?;
+            for name in files.disk.list(&from)?.iter().filter(|name| name.parse::<u32>().is_ok()) {
+                copy_log(files, &from.join(name), &to.join(name), later_ms, &mut draft)?;
+            }
+            let record: TopicRecord = serde_json::from_slice(&files.read_whole(&from.join(TOPIC_FILE))?)?;
+            let record = TopicRecord { leader_epoch, ages_from_ms: Some(now_ms), ..record };
+            draft.write_json(&to.join(TOPIC_FILE), &record)?;
+        }
+    }
+    draft.sync()
+}

@@ -1,0 +1,10 @@
+//! The commands for topics, configs and connections.
+
+use super::{Failure, Places};
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub fn run(_: &Places, command: Command) -> Result<(), Failure> {
+    match command {}
+}

@@ -1,0 +1,85 @@
+//! What a sandbox can be told to do, and what it answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fault, Secret};
+use crate::configs::PlanRules;
+
+/// Spaces go by name. An order answers nothing unless its description says so.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "order", rename_all = "kebab-case")]
+pub enum Order {
+    /// Asks the sandbox's owner to stop it.
+    Stop,
+    CreateSpace {
+        name: String,
+        plan: PlanRules,
+    },
+    SetPlan {
+        space: String,
+        plan: PlanRules,
+    },
+    DeleteSpace {
+        name: String,
+    },
+    /// Answers a [`NewKey`].
+    CreateKey {
+        space: String,
+        name: String,
+    },
+    RevokeKey {
+        user: String,
+    },
+    /// `None` is every space.
+    RestartRest {
+        space: Option<String>,
+    },
+    SaveSnapshot {
+        name: String,
+        replace: bool,
+    },
+    RestoreSnapshot {
+        name: String,
+    },
+    DeleteSnapshot {
+        name: String,
+    },
+    /// Answers a [`Loss`] for each topic that loses anything. `None` is every space.
+    FastForward {
+        space: Option<String>,
+        ms: i64,
+        is_preview: bool,
+    },
+    /// Answers the fault's id.
+    AddFault {
+        fault: Fault,
+    },
+    /// `None` is all of them.
+    ClearFaults {
+        id: Option<u32>,
+    },
+    /// Answers a [`TrafficPage`](super::TrafficPage), and keeps requests recorded for a few seconds more.
+    Traffic {
+        after: u64,
+    },
+}
+
+/// The only time that the sandbox gives a key out.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NewKey {
+    pub user: String,
+    pub api_key: Secret,
+}
+
+/// What a fast-forward takes from one topic.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loss {
+    pub space: String,
+    pub topic: String,
+    /// By retention.
+    pub expired: u64,
+    /// By compaction: older values of a key.
+    pub superseded: u64,
+    pub tombstones: u64,
+    pub kept: u64,
+}

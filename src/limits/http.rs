@@ -1,0 +1,1 @@
+//! Bounds of the HTTP APIs and the schema registry.

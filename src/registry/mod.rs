@@ -1,0 +1,1 @@
+//! Confluent-style subjects and schemas, for each space.

@@ -1,0 +1,136 @@
+//! Putting the service together: folder, sockets, broker, TLS, and the run file last.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use tokio::runtime::Runtime;
+use tokio::sync::watch;
+
+use super::certificates::Tls;
+use super::folder::{DataFolder, unusable};
+use super::service::Service;
+use super::sockets::{Bound, Sockets};
+use super::{SandboxError, SandboxOptions};
+use crate::broker::net::{Door, Listener};
+use crate::broker::{Broker, BrokerOptions, Maintenance};
+use crate::clock::SystemClock;
+use crate::control::{Addresses, CONTAINER_HOST, ConsoleLogin, RunFile, SandboxSettings};
+use crate::gateway::control_router;
+use crate::storage::OsDisk;
+
+/// Dropped in this order: no request runs during the last sync, and the lock goes last.
+pub struct Parts {
+    _runtime: Runtime,
+    _maintenance: Maintenance,
+    _folder: DataFolder,
+}
+
+pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), SandboxError> {
+    let folder = DataFolder::open(&options)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8)))
+        .thread_name("hubdeck-net")
+        .enable_all()
+        .build()
+        .map_err(SandboxError::System)?;
+    let inside = runtime.enter();
+    let (settings, names) = (&options.settings, host_names(&options.settings));
+    let sockets = Sockets::bind(settings)?;
+    // Each waits for the disk, and OpenSSL takes some milliseconds to wake.
+    let (broker, tls) = std::thread::scope(|scope| {
+        let tls = scope.spawn(|| Tls::open(&folder.path, settings, &names));
+        (open_broker(&options, &folder), tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let (broker, tls) = (broker?, tls?);
+    let maintenance = Maintenance::start(broker.clone()).map_err(SandboxError::System)?;
+    let service = Arc::new(Service {
+        addresses: addresses(&sockets, settings, &tls, &folder),
+        console: ConsoleLogin {
+            bootstrap: sockets.console.address(None),
+            registry_url: url("http", &sockets.registry, None),
+            password: broker.keys.console_password.clone(),
+        },
+        notices: sockets.notices.clone(),
+        broker,
+        settings: settings.clone(),
+        stop_requested: watch::Sender::new(false),
+    });
+    service.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
+
+    let token = [uuid::Uuid::new_v4(), uuid::Uuid::new_v4()].map(|half| half.simple().to_string()).concat();
+    let run = RunFile { control_port: sockets.control.port(), token, cluster_id: folder.cluster_id.clone() };
+    serve(&service, sockets, tls, names, &run);
+    drop(inside);
+    let parts = Parts { _runtime: runtime, _maintenance: maintenance, _folder: folder };
+    parts._folder.run_dir.publish(&run).map_err(unusable(&parts._folder.run_dir.0))?;
+    Ok((service, parts))
+}
+
+fn open_broker(options: &SandboxOptions, folder: &DataFolder) -> Result<Arc<Broker>, SandboxError> {
+    let opened = Broker::open(BrokerOptions {
+        data_dir: folder.path.clone(),
+        cluster_id: folder.cluster_id.clone(),
+        plan: options.plan,
+        static_configs: options.settings.configs.clone(),
+        disk: Arc::new(OsDisk),
+        clock: Arc::new(SystemClock),
+    });
+    opened.map_err(unusable(&folder.path))
+}
+
+/// Those by which clients may come.
+fn host_names(settings: &SandboxSettings) -> Vec<String> {
+    let ips = [Some(settings.bind), settings.tls_bind, settings.containers].into_iter().flatten();
+    let mut names: Vec<String> = ["localhost", "127.0.0.1", "::1"].map(str::to_owned).into();
+    names.extend(ips.filter(|ip| !ip.is_unspecified()).map(|ip| ip.to_string()));
+    names.extend(settings.containers.map(|_| CONTAINER_HOST.to_owned()));
+    names.extend(settings.advertise.clone());
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn url(scheme: &str, bound: &Option<Bound>, host: Option<&str>) -> Option<String> {
+    bound.as_ref().map(|bound| format!("{scheme}://{}", bound.address(host)))
+}
+
+/// `--advertise` is for the listeners that other machines are meant to reach.
+fn open_host(settings: &SandboxSettings) -> Option<&str> {
+    settings.advertise.as_deref().filter(|_| settings.tls_bind.is_none() || !settings.bind.is_loopback())
+}
+
+fn addresses(sockets: &Sockets, settings: &SandboxSettings, tls: &Tls, folder: &DataFolder) -> Addresses {
+    let (open, secure) = (open_host(settings), settings.advertise.as_deref());
+    Addresses {
+        bootstrap: sockets.plain.address(open),
+        sasl_bootstrap: sockets.secure.as_ref().map(|bound| bound.address(secure)),
+        containers_bootstrap: sockets.containers.as_ref().map(|bound| bound.address(Some(CONTAINER_HOST))),
+        http_url: url("http", &sockets.http, None),
+        https_url: url("https", &sockets.https, secure),
+        schema_registry_url: url("http", &sockets.registry, open),
+        ca_file: tls.ca_file.clone(),
+        data_dir: folder.path.clone(),
+    }
+}
+
+fn serve(service: &Arc<Service>, sockets: Sockets, tls: Tls, names: Vec<String>, run: &RunFile) {
+    let settings = &service.settings;
+    let each = |bound: Option<Bound>| bound.into_iter().flat_map(|bound| bound.sockets);
+    let names = names.into_iter().filter(|name| name.parse::<IpAddr>().is_err()).collect();
+    let kafka = [
+        (Some(sockets.plain), Door::Open, open_host(settings)),
+        (sockets.containers, Door::Open, Some(CONTAINER_HOST)),
+        (Some(sockets.console), Door::Console, None),
+        (sockets.secure, Door::Secure { tls: tls.acceptor.clone(), names }, settings.advertise.as_deref()),
+    ];
+    for (bound, door, host) in kafka {
+        let listener =
+            Listener { broker: service.broker.clone(), door, advertised_host: host.map(str::to_owned) };
+        each(bound).for_each(|socket| drop(tokio::spawn(listener.clone().serve(socket))));
+    }
+    for socket in sockets.control.sockets {
+        tokio::spawn(
+            axum::serve(socket, control_router(service.clone(), run.control_port, &run.token)).into_future(),
+        );
+    }
+}

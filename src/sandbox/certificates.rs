@@ -1,0 +1,220 @@
+//! The sandbox's TLS identity: a CA of its own that is kept, and a certificate made at each start.
+
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use openssl::asn1::Asn1Time;
+use openssl::bn::{BigNum, MsbOption};
+use openssl::ec::{EcGroup, EcKey};
+use openssl::error::ErrorStack;
+use openssl::hash::MessageDigest;
+use openssl::nid::Nid;
+use openssl::pkey::{PKey, Private};
+use openssl::ssl::{SslAcceptor, SslMethod, SslSessionCacheMode};
+use openssl::x509::extension::{
+    AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectAlternativeName,
+    SubjectKeyIdentifier,
+};
+use openssl::x509::{X509, X509Builder, X509NameBuilder, X509Ref};
+
+use super::SandboxError;
+use super::folder::unusable;
+use crate::control::SandboxSettings;
+use crate::limits::PEM_FILE_BYTES_MAX;
+
+const CA_FILE: &str = "ca.pem";
+/// The CA's key, then its certificate. In one file, so that no kill can part them.
+const CA_KEY_FILE: &str = "ca-key.pem";
+const CA_DAYS: i64 = 3650;
+/// Apple's systems refuse a server certificate that lasts longer.
+const SERVER_DAYS: i64 = 825;
+
+pub struct Tls {
+    pub acceptor: SslAcceptor,
+    /// What clients are to trust.
+    pub ca_file: PathBuf,
+}
+
+struct Identity {
+    key: PKey<Private>,
+    /// Its own certificate first.
+    chain: Vec<X509>,
+}
+
+impl Tls {
+    /// `names` are the host names and addresses by which clients may come.
+    pub fn open(data_dir: &Path, settings: &SandboxSettings, names: &[String]) -> Result<Self, SandboxError> {
+        let (server, ca_file) = match Identity::supplied(settings)? {
+            Some(supplied) => supplied,
+            None => {
+                let ca = Identity::own_ca(data_dir).map_err(unusable(data_dir))?;
+                (ca.issue(names).map_err(failed)?, data_dir.join(CA_FILE))
+            }
+        };
+        Ok(Self { acceptor: server.acceptor().map_err(failed)?, ca_file })
+    }
+
+    pub fn check(settings: &SandboxSettings) -> Result<(), SandboxError> {
+        Identity::supplied(settings).map(drop)
+    }
+}
+
+fn failed(error: ErrorStack) -> SandboxError {
+    SandboxError::InvalidOptions(format!("TLS cannot be set up: {error}; check --tls-cert and --advertise"))
+}
+
+impl Identity {
+    /// With the file that clients are to trust.
+    fn supplied(settings: &SandboxSettings) -> Result<Option<(Self, PathBuf)>, SandboxError> {
+        let refuse = SandboxError::InvalidOptions;
+        let (cert_file, key_file) = match (&settings.tls_cert, &settings.tls_key, &settings.tls_ca) {
+            (None, None, None) => return Ok(None),
+            (Some(cert_file), Some(key_file), _) => (cert_file, key_file),
+            _ => {
+                return Err(refuse(
+                    "a certificate of your own needs both --tls-cert and --tls-key".to_owned(),
+                ));
+            }
+        };
+        let certificates = |path: &Path| {
+            let found = X509::stack_from_pem(&read_pem(path)?).ok().filter(|chain| !chain.is_empty());
+            found.ok_or_else(|| refuse(format!("{} holds no certificate; give a PEM file", path.display())))
+        };
+        let chain = certificates(cert_file)?;
+        // With no passphrase given, OpenSSL would ask for one on the terminal.
+        let key = PKey::private_key_from_pem_passphrase(&read_pem(key_file)?, b"").map_err(|_| {
+            refuse(format!(
+                "{} holds no private key; give a PEM file that has no passphrase",
+                key_file.display()
+            ))
+        })?;
+        if !chain[0].public_key().is_ok_and(|public| public.public_eq(&key)) {
+            let [key_file, cert_file] = [key_file, cert_file].map(|path| path.display());
+            return Err(refuse(format!(
+                "{key_file} is not the key of the first certificate in {cert_file}; give the pair"
+            )));
+        }
+        let ca_file = settings.tls_ca.as_ref().unwrap_or(cert_file);
+        certificates(ca_file)?;
+        Ok(Some((Self { key, chain }, ca_file.clone())))
+    }
+
+    fn own_ca(data_dir: &Path) -> io::Result<Self> {
+        let (key_file, ca_file) = (data_dir.join(CA_KEY_FILE), data_dir.join(CA_FILE));
+        let ca = match std::fs::read(&key_file) {
+            Ok(pem) => {
+                let key = PKey::private_key_from_pem_passphrase(&pem, b"");
+                key.and_then(|key| Ok(Self { key, chain: vec![X509::from_pem(&pem)?] })).map_err(|_| {
+                    io::Error::other(format!(
+                        "{CA_KEY_FILE} is damaged; moving it away makes a new CA for clients to trust"
+                    ))
+                })?
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let ca = Self::new_ca()?;
+                write_privately(
+                    &key_file,
+                    &[ca.key.private_key_to_pem_pkcs8()?, ca.chain[0].to_pem()?].concat(),
+                )?;
+                ca
+            }
+            Err(error) => return Err(error),
+        };
+        let pem = ca.chain[0].to_pem()?;
+        if std::fs::read(&ca_file).ok().as_ref() != Some(&pem) {
+            std::fs::write(ca_file, pem)?;
+        }
+        Ok(ca)
+    }
+
+    fn new_ca() -> Result<Self, ErrorStack> {
+        // Told apart by name, since a client may trust the CAs of several sandboxes.
+        let name = format!("Hubdeck sandbox CA {}", &uuid::Uuid::new_v4().simple().to_string()[..8]);
+        let (key, mut builder) = begin(&name, None, CA_DAYS)?;
+        builder.append_extension(BasicConstraints::new().critical().ca().pathlen(0).build()?)?;
+        builder.append_extension(KeyUsage::new().critical().key_cert_sign().crl_sign().build()?)?;
+        builder.sign(&key, MessageDigest::sha256())?;
+        Ok(Self { key, chain: vec![builder.build()] })
+    }
+
+    fn issue(&self, names: &[String]) -> Result<Self, ErrorStack> {
+        let ca = &self.chain[0];
+        let (key, mut builder) = begin("Hubdeck sandbox", Some(ca), SERVER_DAYS)?;
+        let mut alternatives = SubjectAlternativeName::new();
+        for name in names {
+            if name.parse::<IpAddr>().is_ok() {
+                alternatives.ip(name)
+            } else {
+                alternatives.dns(name)
+            };
+        }
+        let context = builder.x509v3_context(Some(ca), None);
+        let extensions = [
+            BasicConstraints::new().critical().build()?,
+            KeyUsage::new().critical().digital_signature().build()?,
+            ExtendedKeyUsage::new().server_auth().build()?,
+            AuthorityKeyIdentifier::new().keyid(true).build(&context)?,
+            alternatives.build(&context)?,
+        ];
+        extensions.into_iter().try_for_each(|extension| builder.append_extension(extension))?;
+        builder.sign(&self.key, MessageDigest::sha256())?;
+        Ok(Self { key, chain: vec![builder.build()] })
+    }
+
+    /// TLS 1.2 and 1.3.
+    fn acceptor(self) -> Result<SslAcceptor, ErrorStack> {
+        let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
+        builder.set_certificate(&self.chain[0])?;
+        builder.set_private_key(&self.key)?;
+        self.chain.into_iter().skip(1).try_for_each(|issuer| builder.add_extra_chain_cert(issuer))?;
+        // Kafka clients connect seldom, so remembered sessions would only take memory.
+        builder.set_session_cache_mode(SslSessionCacheMode::OFF);
+        builder.set_num_tickets(0)?;
+        builder.set_read_ahead(true);
+        Ok(builder.build())
+    }
+}
+
+/// A new key, and its certificate as far as every kind has it.
+fn begin(
+    name: &str,
+    issuer: Option<&X509Ref>,
+    days: i64,
+) -> Result<(PKey<Private>, X509Builder), ErrorStack> {
+    const DAY_SECONDS: i64 = 86_400;
+    let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
+    let key = PKey::from_ec_key(EcKey::generate(&curve)?)?;
+    let mut subject = X509NameBuilder::new()?;
+    subject.append_entry_by_nid(Nid::COMMONNAME, name)?;
+    let (subject, mut serial) = (subject.build(), BigNum::new()?);
+    serial.rand(127, MsbOption::ONE, false)?;
+    // From yesterday, since a container's clock may lag.
+    let from = jiff::Timestamp::now().as_second() - DAY_SECONDS;
+
+    let mut builder = X509Builder::new()?;
+    builder.set_version(2)?;
+    builder.set_serial_number(&*serial.to_asn1_integer()?)?;
+    builder.set_subject_name(&subject)?;
+    builder.set_issuer_name(issuer.map_or(&subject, X509Ref::subject_name))?;
+    builder.set_not_before(&*Asn1Time::from_unix(from as _)?)?;
+    builder.set_not_after(&*Asn1Time::from_unix((from + days * DAY_SECONDS) as _)?)?;
+    builder.set_pubkey(&key)?;
+    builder.append_extension(SubjectKeyIdentifier::new().build(&builder.x509v3_context(issuer, None))?)?;
+    Ok((key, builder))
+}
+
+fn read_pem(path: &Path) -> Result<Vec<u8>, SandboxError> {
+    crate::home::read_text(path, PEM_FILE_BYTES_MAX)
+        .map(String::into_bytes)
+        .map_err(SandboxError::InvalidOptions)
+}
+
+/// A temporary file is its owner's alone from its first moment.
+fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Copying a log while it is in use. Sealed segments never change, so a copy shares their files.
+
+use std::io;
+use std::path::Path;
+
+use super::arrivals::{ARRIVALS_FILE, shift};
+use super::checkpoint::{CHECKPOINT_FILE, Checkpoint};
+use super::draft::Draft;
+use super::files::Files;
+use super::log::Log;
+use super::retention::START_OFFSET_FILE;
+use super::segment::base_offset_of;
+
+impl Log {
+    /// Seals the newest segment, so that everything written so far can be shared or compacted.
+    pub fn seal(&mut self) -> io::Result<()> {
+        match self.segments.last() {
+            Some(newest) if newest.summary.size_bytes > 0 => self.start_segment(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes `dir` a log with the same records. It remembers only producers with an open
+    /// transaction, since the others will have moved on by the time that it is opened.
+    pub fn copy_to(&mut self, dir: &Path, draft: &mut Draft<'_>) -> io::Result<()> {
+        if self.end_offset == 0 {
+            return Ok(());
+        }
+        self.seal()?;
+        draft.create_dir(dir)?;
+        // Or, after power loss, this log could take a shared segment for its newest, and write to it.
+        draft.include_dir(&self.dir);
+        for segment in &mut self.segments {
+            segment.write_indexes()?;
+            for file in segment.files() {
+                copy_file(&file.path, dir, draft)?;
+            }
+        }
+        self.arrivals.index.write_pending()?;
+        copy_file(&self.arrivals.index.file.path, dir, draft)?;
+        let mut producers = self.producers.clone();
+        producers.forget_silent_since(i64::MAX);
+        let checkpoint = Checkpoint {
+            end_offset: self.end_offset,
+            segments: self.segments.iter().map(|segment| segment.summary).collect(),
+            producers,
+            compacted: self.compacted,
+        };
+        draft.write_json(&dir.join(CHECKPOINT_FILE), &checkpoint)?;
+        draft.write_json(&dir.join(START_OFFSET_FILE), &self.start_offset)
+    }
+}
+
+/// Copies a folder that [`Log::copy_to`] made. Its records count as having arrived `later_ms` later.
+pub fn copy_log(
+    files: &Files,
+    from: &Path,
+    to: &Path,
+    later_ms: i64,
+    draft: &mut Draft<'_>,
+) -> io::Result<()> {
+    draft.create_dir(to)?;
+    for name in files.disk.list(from)? {
+        match name.as_str() {
+            ARRIVALS_FILE => draft.write(
+                &to.join(&name),
+                &shift(&files.read(&from.join(&name))?.unwrap_or_default(), later_ms),
+            )?,
+            _ => copy_file(&from.join(name), to, draft)?,
+        }
+    }
+    Ok(())
+}
+
+/// An empty segment is the one that gets written to, and indexes are rebuilt in place.
+fn copy_file(path: &Path, dir: &Path, draft: &mut Draft<'_>) -> io::Result<()> {
+    let name = path.file_name().unwrap_or_default();
+    match super::files::found(draft.files.disk.stat(path))? {
+        None => Ok(()),
+        Some(stat) if stat.size_bytes > 0 && base_offset_of(&name.to_string_lossy()).is_some() => {
+            draft.share(path, &dir.join(name))
+        }
+        Some(_) => draft.copy(path, &dir.join(name)),
+    }
+}

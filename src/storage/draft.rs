@@ -1,0 +1,91 @@
+//! Many new files that reach the disk together, which is far quicker than one after another.
+
+use std::io::{self, IoSlice};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::files::Files;
+use crate::limits::{MIB, SYNCS_AT_ONCE};
+
+/// Nothing is durable before [`Self::sync`], so nothing may point at these files until then.
+pub struct Draft<'a> {
+    pub(super) files: &'a Files,
+    written: Vec<PathBuf>,
+    dirs: Vec<PathBuf>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(files: &'a Files) -> Self {
+        Self { files, written: Vec::new(), dirs: Vec::new() }
+    }
+
+    pub fn create_dir(&mut self, dir: &Path) -> io::Result<()> {
+        self.dirs.extend(dir.ancestors().take(2).map(Path::to_owned));
+        self.files.disk.create_dir_all(dir)
+    }
+
+    /// Has the names in an existing folder made durable too.
+    pub fn include_dir(&mut self, dir: &Path) {
+        self.dirs.push(dir.to_owned());
+    }
+
+    pub fn write(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        if !bytes.is_empty() {
+            self.written.push(path.to_owned());
+        }
+        self.files.disk.open(path, true)?.append(&mut [IoSlice::new(bytes)])
+    }
+
+    pub fn write_json(&mut self, path: &Path, value: &impl Serialize) -> io::Result<()> {
+        self.write(path, &serde_json::to_vec_pretty(value)?)
+    }
+
+    pub fn copy(&mut self, from: &Path, to: &Path) -> io::Result<()> {
+        self.copy_front(from, to, self.files.disk.stat(from)?.size_bytes)
+    }
+
+    pub(super) fn copy_front(&mut self, from: &Path, to: &Path, size_bytes: u64) -> io::Result<()> {
+        let (source, target) = (self.files.disk.open(from, false)?, self.files.disk.open(to, true)?);
+        let mut buffer = Vec::new();
+        for position in (0..size_bytes).step_by(MIB) {
+            buffer.resize((size_bytes - position).min(MIB as u64) as usize, 0);
+            source.read_exact_at(&mut buffer, position)?;
+            target.append(&mut [IoSlice::new(&buffer)])?;
+        }
+        self.written.extend((size_bytes > 0).then(|| to.to_owned()));
+        Ok(())
+    }
+
+    /// A second name for a file that never changes, or a copy where the disk has no such thing.
+    pub fn share(&mut self, from: &Path, to: &Path) -> io::Result<()> {
+        match self.files.disk.link(from, to) {
+            Ok(()) => self.written.push(to.to_owned()),
+            Err(_) => self.copy(from, to)?,
+        }
+        Ok(())
+    }
+
+    pub fn sync(mut self) -> io::Result<()> {
+        let disk = &self.files.disk;
+        side_by_side(&self.written, |path| disk.open(path, false)?.sync())?;
+        self.dirs.sort();
+        self.dirs.dedup();
+        side_by_side(&self.dirs, |dir| disk.sync_dir(dir))
+    }
+}
+
+/// A file system serves syncs that wait at the same time with one write to its journal.
+fn side_by_side(paths: &[PathBuf], sync: impl Fn(&Path) -> io::Result<()> + Sync) -> io::Result<()> {
+    let each = |paths: &[PathBuf]| paths.iter().try_for_each(|path| sync(path));
+    if paths.len() <= 2 {
+        return each(paths);
+    }
+    std::thread::scope(|scope| {
+        let shares = paths.chunks(paths.len().div_ceil(SYNCS_AT_ONCE));
+        let spawned = shares.map(|share| std::thread::Builder::new().spawn_scoped(scope, || each(share)));
+        spawned.collect::<Vec<_>>().into_iter().try_for_each(|thread| {
+            thread?.join().unwrap_or_else(|_| Err(io::Error::other("a sync failed inside Hubdeck")))
+        })
+    })
+}

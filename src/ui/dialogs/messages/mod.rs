@@ -1,0 +1,5 @@
+//! Forms that read and write messages.
+
+mod send;
+
+pub use send::SendMessage;

@@ -1,0 +1,1 @@
+//! Java's choice of a partition for a key.
