@@ -104,7 +104,7 @@ fn random_bodies_never_panic_a_handler() {
     let session = Session::new(
         broker.broker.clone(),
         broker.broker.anonymous(),
-        Endpoint { host: text("127.0.0.1"), port: 1 },
+        super::Endpoint { host: text("127.0.0.1"), port: 1 },
     );
     let byte = prop_oneof![4 => 0u8..3, 1 => Just(255), 1 => any::<u8>()];
     let config = ProptestConfig { cases: 5000, failure_persistence: None, ..Default::default() };
