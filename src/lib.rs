@@ -33,4 +33,4 @@ pub mod ui;
 mod wire;
 
 pub use configs::Plan;
-pub use sandbox::{Sandbox, SandboxError, SandboxOptions};
+pub use sandbox::{Fault, Sandbox, SandboxError, SandboxOptions};

@@ -37,7 +37,7 @@ impl Broker {
                     outcome?;
                 }
             }
-            losses.extend((loss.expired + loss.superseded + loss.tombstones > 0).then_some(loss));
+            losses.extend((loss.total() > 0).then_some(loss));
         }
         self.activity.note_change();
         Ok(losses)

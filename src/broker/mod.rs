@@ -17,6 +17,7 @@ mod partition;
 pub mod pattern;
 mod producer_ids;
 mod refusal;
+mod seed;
 mod snapshots;
 mod space;
 mod spaces;

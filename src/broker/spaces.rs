@@ -70,10 +70,7 @@ impl Broker {
 
     /// With its topics, groups, schemas and keys.
     pub fn delete_space(&self, space: &Space) -> Result<(), Refusal> {
-        if space.id == SpaceId::DEFAULT {
-            let message = "The default space cannot be deleted, since the plain port serves it.";
-            return Err(Refusal::invalid_request(message));
-        }
+        space.id.check_deletable().map_err(Refusal::invalid_request)?;
         let doomed = space.dir.with_extension(DELETED_EXTENSION);
         {
             let _turn = self.admin(space).take_turn()?;

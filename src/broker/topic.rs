@@ -58,7 +58,7 @@ impl Topic {
         let from_ms = self.record.ages_from_ms.unwrap_or(i64::MIN);
         retention
             .age
-            .take_if(|age| matches!(age, Age::ByTimestamp(ms) if now_ms.saturating_sub(*ms) < from_ms));
+            .take_if(|age| matches!(age, Age::ByTimestamp(ms) if now_ms.saturating_sub(*ms) <= from_ms));
         if self.rules.compaction.is_some() && self.rules.cap_bytes().is_some() {
             // Compaction has its turn before the cap, and so applies it.
             retention.size = None;

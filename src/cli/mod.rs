@@ -5,6 +5,7 @@ mod cluster;
 mod output;
 #[cfg(feature = "console")]
 pub mod records;
+mod sandbox;
 mod serve;
 mod signals;
 mod start;
@@ -47,11 +48,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the sandbox without a window, until it is interrupted or stopped
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Show the running sandbox's addresses
     Status(status::Args),
     /// Stop the running sandbox cleanly
     Stop,
+    #[command(flatten)]
+    Sandbox(sandbox::Command),
     #[cfg(feature = "console")]
     #[command(flatten)]
     Cluster(cluster::Command),
@@ -101,9 +104,10 @@ pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -
     crate::logging::start();
     let outcome = Places::locate(cli.data_dir).and_then(|places| match cli.command {
         None => open_window(places, cli.start),
-        Some(Command::Serve(args)) => serve::run(&places, args),
+        Some(Command::Serve(args)) => serve::run(&places, *args),
         Some(Command::Status(args)) => status::run(&places, args),
         Some(Command::Stop) => stop::run(&places),
+        Some(Command::Sandbox(command)) => sandbox::run(&places, command),
         #[cfg(feature = "console")]
         Some(Command::Cluster(command)) => cluster::run(&places, command),
         #[cfg(feature = "console")]

@@ -1,6 +1,7 @@
 //! The options that `hubdeck` and `hubdeck serve` share.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 
 use crate::configs::Plan;
 use crate::control::SandboxSettings;
@@ -9,9 +10,24 @@ use crate::sandbox::SandboxOptions;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct StartArgs {
-    /// The plain Kafka port; 0 picks a free one [default: 9092]
+    /// The plain Kafka port; 0 picks a free one for every listener that is not given one [default: 9092]
     #[arg(long)]
     port: Option<u16>,
+    /// The Kafka port for SASL_SSL [default: 9093]
+    #[arg(long, value_name = "PORT")]
+    tls_port: Option<u16>,
+    /// The HTTP APIs without TLS, on loopback [default: 8082]
+    #[arg(long, value_name = "PORT")]
+    http_port: Option<u16>,
+    /// The HTTP APIs with TLS [default: 8443]
+    #[arg(long, value_name = "PORT")]
+    https_port: Option<u16>,
+    /// The schema registry [default: 8081]
+    #[arg(long, value_name = "PORT")]
+    registry_port: Option<u16>,
+    /// Create the topics, configs and first records of this TOML file, leaving existing topics alone
+    #[arg(long, value_name = "FILE")]
+    topics: Option<PathBuf>,
     /// The default space's plan, which is remembered: message-hub (at first) or open
     #[arg(long, value_parser = parse_plan)]
     plan: Option<Plan>,
@@ -30,6 +46,24 @@ pub struct StartArgs {
     /// Allow a listener without login on an address other than loopback
     #[arg(long)]
     allow_open_access: bool,
+    /// The address for SASL_SSL and HTTPS alone, which need a key
+    #[arg(long, value_name = "ADDRESS")]
+    tls_bind: Option<IpAddr>,
+    /// Also listen for containers, as host.docker.internal: on loopback, or on this address (the bridge, on Linux)
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "127.0.0.1")]
+    containers: Option<IpAddr>,
+    /// The plain Kafka port for containers [default: 29092]
+    #[arg(long, value_name = "PORT")]
+    containers_port: Option<u16>,
+    /// Your own certificate and its chain, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM without a passphrase
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The CA that clients are to trust [default: the certificate's file]
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_ca: Option<PathBuf>,
 }
 
 impl StartArgs {
@@ -44,6 +78,23 @@ impl StartArgs {
         base.plan = self.plan;
         let settings = &mut base.settings;
         settings.port = self.port.unwrap_or(settings.port);
+        let ports = [
+            (&mut settings.tls_port, self.tls_port),
+            (&mut settings.http_port, self.http_port),
+            (&mut settings.https_port, self.https_port),
+            (&mut settings.registry_port, self.registry_port),
+            (&mut settings.containers_port, self.containers_port),
+        ];
+        for (remembered, given) in ports {
+            *remembered = given.or(remembered.filter(|_| self.port != Some(0)));
+        }
+        settings.tls_bind = self.tls_bind.or(settings.tls_bind);
+        settings.containers = self.containers.or(settings.containers);
+        settings.topics_file = self.topics.clone().or(settings.topics_file.take());
+        if self.tls_cert.is_some() {
+            (settings.tls_cert, settings.tls_key, settings.tls_ca) =
+                (self.tls_cert.clone(), self.tls_key.clone(), self.tls_ca.clone());
+        }
         settings.bind = self.bind.unwrap_or(settings.bind);
         settings.advertise = self.advertise.clone().or(settings.advertise.take());
         settings.allow_open_access |= self.allow_open_access;
@@ -52,7 +103,7 @@ impl StartArgs {
     }
 }
 
-fn parse_plan(text: &str) -> Result<Plan, String> {
+pub(super) fn parse_plan(text: &str) -> Result<Plan, String> {
     let mut plans = [Plan::MessageHub, Plan::Open].into_iter();
     plans.find(|plan| plan.to_string() == text).ok_or_else(|| "the plans are message-hub and open".to_owned())
 }

@@ -33,12 +33,23 @@ pub fn print_status(status: &Status, json: bool) -> Result<(), Failure> {
     }
     let spaces: Vec<String> =
         status.spaces.iter().map(|space| format!("{} ({} plan)", space.name, space.plan.plan())).collect();
+    let addresses = status.addresses.clone();
     let rows = [
-        ("Kafka", status.addresses.bootstrap.clone()),
-        ("Spaces", spaces.join(", ")),
-        ("Data", status.addresses.data_dir.display().to_string()),
-        ("Clients", status.clients.len().to_string()),
-        ("Process", status.process_id.to_string()),
+        ("Kafka", Some(addresses.bootstrap)),
+        ("SASL_SSL", addresses.sasl_bootstrap),
+        ("Containers", addresses.containers_bootstrap),
+        ("HTTP", addresses.http_url),
+        ("HTTPS", addresses.https_url),
+        ("Schemas", addresses.schema_registry_url),
+        ("CA", Some(addresses.ca_file.display().to_string())),
+        ("Spaces", Some(spaces.join(", "))),
+        ("Data", Some(addresses.data_dir.display().to_string())),
+        ("Clients", Some(status.clients.len().to_string())),
+        ("Faults", (!status.faults.is_empty()).then(|| format!("{} active", status.faults.len()))),
+        ("Process", Some(status.process_id.to_string())),
     ];
-    print(rows.map(|(label, value)| format!("{label:<9}{value}")).join("\n"))
+    let notices = status.notices.iter().map(|notice| ("Notice", Some(notice.clone())));
+    let lines =
+        rows.into_iter().chain(notices).filter_map(|(label, value)| Some(format!("{label:<12}{}", value?)));
+    print(lines.collect::<Vec<String>>().join("\n"))
 }

@@ -186,6 +186,21 @@ impl PlanRules {
         }
     }
 
+    /// Its name and numbers, in a line.
+    pub fn summary(&self) -> String {
+        let Some(limits) = self.limits() else { return "open: plain Kafka, with no quota".to_owned() };
+        format!(
+            "message-hub: {} partitions of {}; retention {} ({}); names of {} characters; REST {} a second, {} at once",
+            limits.partitions_max,
+            super::units::format_size(limits.partition_bytes_max as u64),
+            format_duration(limits.retention_default_ms),
+            limits.retention_range(),
+            limits.name_length_max,
+            limits.rest_requests_per_second,
+            limits.rest_burst
+        )
+    }
+
     pub fn check(&self) -> Result<(), String> {
         self.limits().map_or(Ok(()), PlanLimits::check)
     }

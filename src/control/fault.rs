@@ -103,3 +103,15 @@ impl Fault {
         if parts.is_empty() { "until cleared".to_owned() } else { parts.join(", ") }
     }
 }
+
+/// From `10%` or `0.1`.
+pub fn parse_share(text: &str) -> Result<f64, String> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().map(|percent| percent / 100.0),
+        None => text.trim().parse(),
+    };
+    share
+        .ok()
+        .filter(|share| *share > 0.0 && *share <= 1.0)
+        .ok_or_else(|| "Write a share like 10%, up to 100%".to_owned())
+}

@@ -2,16 +2,19 @@
 
 mod client;
 mod fault;
+mod kit;
 mod order;
 mod run_file;
 mod settings;
 mod status;
+pub mod topics_file;
 mod traffic;
 
 use serde::de::DeserializeOwned;
 
 pub use client::ControlClient;
-pub use fault::{ActiveFault, Effect, Fault};
+pub use fault::{ActiveFault, Effect, Fault, parse_share};
+pub use kit::{Kit, Snippet, TRUST_STORE_FILE, read_certificates, trust_store};
 pub use order::{Loss, NewKey, Order};
 pub use run_file::{RunDir, RunFile};
 pub use settings::{CONTAINER_HOST, SandboxSettings};
@@ -28,6 +31,9 @@ pub const CONSOLE_CLIENT_ID: &str = "hubdeck-console";
 
 /// The snapshot that every restore saves first.
 pub const BEFORE_RESTORE: &str = "before-restore";
+
+pub const RESTORE_EFFECTS: &str = "The present state is saved first, as before-restore. Clients are \
+                                   disconnected, and come back by themselves. Keys stay as they are.";
 
 /// Implemented by a sandbox in this process, and by the client of one in another. Calls block.
 pub trait Control: Send + Sync {

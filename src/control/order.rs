@@ -83,3 +83,9 @@ pub struct Loss {
     pub tombstones: u64,
     pub kept: u64,
 }
+
+impl Loss {
+    pub fn total(&self) -> u64 {
+        self.expired + self.superseded + self.tombstones
+    }
+}

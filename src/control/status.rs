@@ -101,6 +101,12 @@ pub struct SpaceId(pub Uuid);
 
 impl SpaceId {
     pub const DEFAULT: Self = Self(Uuid::nil());
+
+    pub fn check_deletable(self) -> Result<(), &'static str> {
+        (self != Self::DEFAULT)
+            .then_some(())
+            .ok_or("The default space cannot be deleted, since the plain port serves it")
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -51,3 +51,32 @@ pub struct Problem {
     pub error: String,
     pub explanation: String,
 }
+
+impl Exchange {
+    /// Its group and topics.
+    pub fn about(&self) -> String {
+        let group = self.group.as_ref().map(|group| format!("group {group}"));
+        self.topics.iter().cloned().chain(group).collect::<Vec<String>>().join(", ")
+    }
+
+    pub fn latency(&self) -> String {
+        match self.latency_us as f64 / 1000.0 {
+            ms @ ..10.0 => format!("{ms:.2} ms"),
+            ms @ ..10_000.0 => format!("{ms:.0} ms"),
+            ms => format!("{:.0} s", ms / 1000.0),
+        }
+    }
+
+    /// Whether each word is somewhere in it, in any letter case. One that starts with `-` must not be.
+    pub fn matches(&self, words: &str) -> bool {
+        if words.trim().is_empty() {
+            return true;
+        }
+        let error = self.problem.as_ref().map_or("", |problem| &problem.error);
+        let text = [&self.client_id, &self.request, &self.about(), error].join(" ").to_lowercase();
+        words.to_lowercase().split_whitespace().all(|word| match word.strip_prefix('-') {
+            Some(unwanted) => unwanted.is_empty() || !text.contains(unwanted),
+            None => text.contains(word),
+        })
+    }
+}

@@ -6,7 +6,7 @@ mod text;
 use std::path::PathBuf;
 
 pub use document::Document;
-pub use text::read_text;
+pub use text::{read_text, write_privately};
 
 #[derive(Debug, Clone)]
 pub struct Home {

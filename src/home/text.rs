@@ -1,6 +1,6 @@
-//! Reading a text file as people's editors save it.
+//! People's files: reading text as editors save it, and writing what others must not read.
 
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
@@ -22,4 +22,13 @@ pub fn read_text(path: &Path, bytes_max: u64) -> Result<String, String> {
             Ok(encoding.decode_with_bom_removal(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
         }
     }
+}
+
+/// Whole or not at all. A temporary file is its owner's alone from its first moment.
+pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    Ok(())
 }

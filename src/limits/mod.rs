@@ -120,3 +120,9 @@ pub const TRAFFIC_LEASE: Duration = Duration::from_secs(5);
 
 /// Threads that wait for the disk together when many files are new.
 pub const SYNCS_AT_ONCE: usize = 16;
+
+/// How often the traffic is read. Up to 20,000 requests a second are then all seen.
+pub const TRAFFIC_INTERVAL: Duration = Duration::from_millis(250);
+
+/// A topics file is held in memory whole. Bulk data goes through `hubdeck produce`.
+pub const TOPICS_FILE_BYTES_MAX: u64 = 64 * MIB as u64;

@@ -1,6 +1,6 @@
 //! The sandbox's TLS identity: a CA of its own that is kept, and a certificate made at each start.
 
-use std::io::{self, Write};
+use std::io;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,8 @@ use openssl::x509::{X509, X509Builder, X509NameBuilder, X509Ref};
 
 use super::SandboxError;
 use super::folder::unusable;
-use crate::control::SandboxSettings;
+use crate::control::{SandboxSettings, TRUST_STORE_FILE, read_certificates, trust_store};
+use crate::home::write_privately;
 use crate::limits::PEM_FILE_BYTES_MAX;
 
 const CA_FILE: &str = "ca.pem";
@@ -52,6 +53,10 @@ impl Tls {
                 (ca.issue(names).map_err(failed)?, data_dir.join(CA_FILE))
             }
         };
+        let store = read_certificates(&ca_file).and_then(|trusted| trust_store(&trusted));
+        store
+            .and_then(|store| keep_current(&data_dir.join(TRUST_STORE_FILE), &store))
+            .map_err(unusable(data_dir))?;
         Ok(Self { acceptor: server.acceptor().map_err(failed)?, ca_file })
     }
 
@@ -121,10 +126,7 @@ impl Identity {
             }
             Err(error) => return Err(error),
         };
-        let pem = ca.chain[0].to_pem()?;
-        if std::fs::read(&ca_file).ok().as_ref() != Some(&pem) {
-            std::fs::write(ca_file, pem)?;
-        }
+        keep_current(&ca_file, &ca.chain[0].to_pem()?)?;
         Ok(ca)
     }
 
@@ -210,11 +212,7 @@ fn read_pem(path: &Path) -> Result<Vec<u8>, SandboxError> {
         .map_err(SandboxError::InvalidOptions)
 }
 
-/// A temporary file is its owner's alone from its first moment.
-fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_data()?;
-    draft.persist(path)?;
-    Ok(())
+/// For a file that each start can make again, and so need not wait for the disk.
+fn keep_current(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if std::fs::read(path).is_ok_and(|stored| stored == bytes) { Ok(()) } else { std::fs::write(path, bytes) }
 }

@@ -2,7 +2,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-/// Why a sandbox did not start. Each message names the way out.
+/// Why a sandbox did not start, or did not do something. Each message names the way out.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SandboxError {
@@ -52,6 +52,10 @@ pub enum SandboxError {
     /// An option has a value that cannot work.
     #[error("{0}")]
     InvalidOptions(String),
+
+    /// A running sandbox did not do what it was asked.
+    #[error("{0}")]
+    Refused(String),
 
     /// The system has no thread or socket to spare.
     #[error("the sandbox could not start: {0}; close some programs and try again")]

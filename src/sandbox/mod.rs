@@ -3,6 +3,7 @@
 mod assembly;
 mod certificates;
 mod error;
+mod fault;
 mod folder;
 mod options;
 mod service;
@@ -16,9 +17,10 @@ use std::thread::JoinHandle;
 use tokio::sync::watch;
 
 pub use error::SandboxError;
+pub use fault::Fault;
 pub use options::SandboxOptions;
 
-use crate::control::Control;
+use crate::control::{Control, Order};
 use assembly::assemble;
 use service::Service;
 
@@ -62,6 +64,51 @@ impl Sandbox {
     /// `host:port` of the plain Kafka listener.
     pub fn bootstrap(&self) -> &str {
         &self.service.addresses.bootstrap
+    }
+
+    /// The schema registry's URL, unless its default port was busy.
+    pub fn schema_registry_url(&self) -> Option<&str> {
+        self.service.addresses.schema_registry_url.as_deref()
+    }
+
+    /// Saves topics, records, configs, group offsets and schemas, in place of any snapshot of that name.
+    pub fn save_snapshot(&self, name: &str) -> Result<(), SandboxError> {
+        self.tell(Order::SaveSnapshot { name: name.to_owned(), replace: true })
+    }
+
+    /// Goes back to a snapshot, at the same addresses. The present state is saved first, as
+    /// `before-restore`, and every connection is dropped.
+    pub fn restore_snapshot(&self, name: &str) -> Result<(), SandboxError> {
+        self.tell(Order::RestoreSnapshot { name: name.to_owned() })
+    }
+
+    /// Deletes a snapshot.
+    pub fn delete_snapshot(&self, name: &str) -> Result<(), SandboxError> {
+        self.tell(Order::DeleteSnapshot { name: name.to_owned() })
+    }
+
+    /// The snapshots' names, newest first.
+    pub fn snapshots(&self) -> Vec<String> {
+        self.service.broker.snapshots().into_iter().map(|snapshot| snapshot.name).collect()
+    }
+
+    /// Runs retention, compaction and tombstone removal once, as if this much time had passed.
+    pub fn fast_forward(&self, by: std::time::Duration) -> Result<(), SandboxError> {
+        self.tell(Order::FastForward { space: None, ms: fault::millis(by), is_preview: false })
+    }
+
+    /// Makes the sandbox misbehave on purpose.
+    pub fn add_fault(&self, fault: Fault) -> Result<(), SandboxError> {
+        self.tell(Order::AddFault { fault: fault.0 })
+    }
+
+    /// Ends every fault.
+    pub fn clear_faults(&self) -> Result<(), SandboxError> {
+        self.tell(Order::ClearFaults { id: None })
+    }
+
+    fn tell(&self, order: Order) -> Result<(), SandboxError> {
+        self.control().tell(order).map_err(|error| SandboxError::Refused(error.to_string()))
     }
 
     /// Where the data lies.

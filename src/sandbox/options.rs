@@ -51,6 +51,12 @@ impl SandboxOptions {
         self
     }
 
+    /// Creates the topics, configs and first records of this TOML file. Existing topics are left alone.
+    pub fn topics_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.settings.topics_file = Some(path.into());
+        self
+    }
+
     pub(crate) fn with(self, settings: SandboxSettings) -> Self {
         Self { settings, ..self }
     }
@@ -74,7 +80,16 @@ impl SandboxOptions {
                 "\"{host}\" cannot be advertised; give a host name or an IP address, without a port"
             )));
         }
-        super::certificates::Tls::check(&self.settings)?;
+        let settings = &mut self.settings;
+        // Another process may take the sandbox over, from another folder.
+        for path in
+            [&mut settings.tls_cert, &mut settings.tls_key, &mut settings.tls_ca, &mut settings.topics_file]
+                .into_iter()
+                .flatten()
+        {
+            *path = std::path::absolute(&*path).unwrap_or_default();
+        }
+        super::certificates::Tls::check(settings)?;
         for (name, value) in &mut self.settings.configs {
             let key = broker_key(name).ok_or_else(|| {
                 SandboxError::InvalidOptions(format!(

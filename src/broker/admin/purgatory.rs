@@ -30,7 +30,7 @@ impl Unfinished {
         Arc::new(Self { work, topic, outcome: watch::Sender::new(None) })
     }
 
-    pub(super) fn finish(&self, space: &Space, outcome: Result<(), Refusal>) {
+    pub(in crate::broker) fn finish(&self, space: &Space, outcome: Result<(), Refusal>) {
         space.release(self, outcome.is_ok());
         step!("{:?} of {} is finished: {outcome:?}", self.work, self.topic.record.name);
         self.outcome.send_replace(Some(outcome));

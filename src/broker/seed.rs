@@ -1,0 +1,93 @@
+//! Creating the topics of a topics file with their first records: all of them, or none.
+
+use std::sync::Arc;
+
+use super::admin::{NewTopic, Target, Unfinished};
+use super::topic::Topic;
+use super::validation::admit_batch;
+use super::{Broker, Refusal, Space};
+use crate::control::topics_file::{Flaw, SeedRecord, SeedTopic};
+use crate::wire::batch::{Batch, BatchHeader};
+use crate::wire::compression::Codec;
+use crate::wire::partitioner::partition_of_key;
+use crate::wire::records::put_record_with_headers;
+
+struct Planned {
+    line: usize,
+    creation: Arc<Unfinished>,
+    batches: Vec<(i32, Batch<'static>)>,
+}
+
+impl Broker {
+    /// A topic that exists is left alone.
+    pub fn seed(&self, space: &Space, topics: &[SeedTopic]) -> Result<(), Flaw> {
+        let (admin, mut planned) = (self.admin(space), Vec::new());
+        let mut missing = topics.iter().filter(|topic| space.topic(&topic.name).is_none());
+        if let Err(flaw) = missing.try_for_each(|topic| self.plan(space, topic, &mut planned)) {
+            planned.iter().for_each(|one| one.creation.finish(space, Err(Refusal::invalid_request(&flaw.1))));
+            return Err(flaw);
+        }
+        let creations: Vec<Arc<Unfinished>> = planned.iter().map(|one| one.creation.clone()).collect();
+        admin.finish(&creations);
+        let filled = planned.into_iter().try_for_each(|one| {
+            let line = one.line;
+            self.fill(one).map_err(|refusal| (line, refusal.message))
+        });
+        if filled.is_err() {
+            // A topic without its records would be left alone at the next start.
+            let deletions =
+                creations.iter().filter_map(|one| admin.delete_topic(Target::Id(one.topic.id)).ok());
+            admin.finish(&deletions.map(|(deletion, _)| deletion).collect::<Vec<_>>());
+        }
+        filled
+    }
+
+    fn plan(&self, space: &Space, seed: &SeedTopic, planned: &mut Vec<Planned>) -> Result<(), Flaw> {
+        let new = NewTopic {
+            name: seed.name.clone(),
+            partitions: seed.partitions,
+            configs: seed.configs.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
+            ..Default::default()
+        };
+        let creation = self.admin(space).create_topic(new).map_err(|refusal| (seed.line, refusal.message))?;
+        let batches = seed.records.iter().enumerate().map(|(turn, record)| {
+            batch_of(record, turn, &creation.topic, self.now_ms())
+                .map_err(|refusal| (record.line, refusal.message))
+        });
+        let batches: Result<Vec<_>, Flaw> = batches.collect();
+        let flaw = batches.as_ref().err().cloned();
+        planned.push(Planned { line: seed.line, creation, batches: batches.unwrap_or_default() });
+        flaw.map_or(Ok(()), Err)
+    }
+
+    fn fill(&self, Planned { creation, batches, .. }: Planned) -> Result<(), Refusal> {
+        creation.outcome()?;
+        for (index, mut batch) in batches {
+            creation.topic.partition(index)?.append(&mut batch, &creation.topic.rules, self.now_ms())?;
+        }
+        Ok(())
+    }
+}
+
+fn batch_of(
+    record: &SeedRecord,
+    turn: usize,
+    topic: &Topic,
+    now_ms: i64,
+) -> Result<(i32, Batch<'static>), Refusal> {
+    let count = topic.partitions.len();
+    let by_key = record.key.as_deref().map(|key| partition_of_key(key, count));
+    let index = record.partition.or(by_key).unwrap_or((turn % count) as i32);
+    topic.partition(index)?;
+    let (mut bytes, timestamp) = (Vec::new(), record.timestamp.unwrap_or(now_ms));
+    let headers = record.headers.iter().map(|(name, value)| (name.as_slice(), value.as_deref()));
+    put_record_with_headers(&mut bytes, 0, 0, record.key.as_deref(), record.value.as_deref(), headers);
+    let mut header = BatchHeader::default();
+    (header.base_timestamp, header.max_timestamp, header.record_count) = (timestamp, timestamp, 1);
+    (header.last_offset_delta, header.leader_epoch) = (0, topic.record.leader_epoch);
+    let admitted = admit_batch(Batch::pack(header, Codec::None, &bytes)?, &topic.rules, now_ms);
+    let batch = admitted.map_err(|rejection| {
+        rejection.culprits.into_iter().next().map_or(rejection.refusal, |(_, fault)| fault)
+    })?;
+    Ok((index, batch))
+}
