@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::direct::Target;
 use super::{Cleanup, Cluster, ClusterError, Trouble};
 use crate::configs::{
-    BROKER_RESOURCE, CLEANUP_POLICY, CleanupPolicy, Entry, RETENTION_BYTES, RETENTION_MS, Source, Synonym,
-    TOPIC_RESOURCE, ValueType,
+    BROKER_RESOURCE, CLEANUP_POLICY, CleanupPolicy, ConfigMap, Entry, LOGGER_RESOURCE, RETENTION_BYTES,
+    RETENTION_MS, Source, Synonym, TOPIC_RESOURCE, ValueType,
 };
 use crate::limits::TOPICS_PER_DESCRIBE_MAX;
+use crate::wire::messages::alter_configs_request as replacing;
 use crate::wire::messages::describe_configs_request::*;
 use crate::wire::messages::describe_configs_response::{
     DescribeConfigsResourceResult, DescribeConfigsResult,
@@ -16,17 +19,44 @@ use crate::wire::messages::describe_configs_response::{
 use crate::wire::messages::incremental_alter_configs_request::*;
 use crate::wire::{KafkaString, Request, text};
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Resource {
     Topic(String),
     Broker(i32),
+    /// What holds for every broker that has no value of its own.
+    ClusterDefault,
+    Loggers(i32),
+}
+
+impl std::fmt::Display for Resource {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Topic(name) => formatter.write_str(name),
+            Self::Broker(id) => write!(formatter, "broker {id}"),
+            Self::ClusterDefault => formatter.write_str("the cluster default"),
+            Self::Loggers(id) => write!(formatter, "the loggers of broker {id}"),
+        }
+    }
 }
 
 impl Resource {
+    /// Whether the value is set on this very resource, so that it can be reset.
+    pub fn overrides(&self, entry: &Entry) -> bool {
+        match self {
+            Self::Topic(_) => entry.source == Source::Topic,
+            Self::Broker(_) => entry.source == Source::Broker,
+            Self::ClusterDefault => entry.source == Source::ClusterDefault,
+            Self::Loggers(_) => false,
+        }
+    }
+
     fn on_the_wire(&self) -> (i8, KafkaString) {
         match self {
             Self::Topic(name) => (TOPIC_RESOURCE, text(name)),
             Self::Broker(id) => (BROKER_RESOURCE, text(id.to_string())),
+            Self::ClusterDefault => (BROKER_RESOURCE, text("")),
+            Self::Loggers(id) => (LOGGER_RESOURCE, text(id.to_string())),
         }
     }
 
@@ -46,6 +76,22 @@ pub struct ConfigChange {
 impl Cluster {
     /// Sorted by name.
     pub fn describe_configs(&self, resource: &Resource) -> Result<Vec<Entry>, ClusterError> {
+        let mut entries = self.describe(resource)?;
+        // The cluster names only the defaults that are set. A broker knows which others could be.
+        if *resource == Resource::ClusterDefault
+            && let Some(node) = self.list_brokers()?.nodes.first()
+        {
+            let settable =
+                self.describe(&Resource::Broker(node.id))?.into_iter().filter(|entry| !entry.read_only);
+            let settable: Vec<Entry> = settable.map(without_broker_layer).collect();
+            entries.retain(|set| settable.iter().all(|entry| entry.name != set.name));
+            entries.extend(settable);
+        }
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    fn describe(&self, resource: &Resource) -> Result<Vec<Entry>, ClusterError> {
         let (resource_type, resource_name) = resource.on_the_wire();
         let response = self.ask_owner(resource, 1..=4, |version| DescribeConfigsRequestData {
             resources: vec![DescribeConfigsResource { resource_type, resource_name, ..Default::default() }],
@@ -59,12 +105,28 @@ impl Cluster {
             result.error_message.as_ref(),
             &resource.right("DescribeConfigs"),
         )?;
-        let mut entries: Vec<Entry> = result.configs.into_iter().map(entry_from).collect();
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(entries)
+        Ok(result.configs.into_iter().map(entry_from).collect())
     }
 
     pub fn alter_configs(&self, resource: &Resource, changes: &[ConfigChange]) -> Result<(), ClusterError> {
+        self.alter(resource, changes, false)
+    }
+
+    /// Has the broker say whether it would take the changes.
+    pub fn validate_configs(
+        &self,
+        resource: &Resource,
+        changes: &[ConfigChange],
+    ) -> Result<(), ClusterError> {
+        self.alter(resource, changes, true)
+    }
+
+    fn alter(
+        &self,
+        resource: &Resource,
+        changes: &[ConfigChange],
+        validate_only: bool,
+    ) -> Result<(), ClusterError> {
         const SET: i8 = 0;
         const DELETE: i8 = 1;
         let config = |change: &ConfigChange| AlterableConfig {
@@ -81,9 +143,44 @@ impl Cluster {
             configs: changes.iter().map(config).collect(),
             ..Default::default()
         };
-        let response = self.ask_owner(resource, 0..=1, |_| {
-            IncrementalAlterConfigsRequestData::default().with_resources(vec![asked])
-        })?;
+        let request = IncrementalAlterConfigsRequestData {
+            resources: vec![asked],
+            validate_only,
+            ..Default::default()
+        };
+        let response = match self.ask_owner(resource, 0..=1, |_| request) {
+            Err(error)
+                if error.trouble == Trouble::NotOffered && !matches!(resource, Resource::Loggers(_)) =>
+            {
+                return self.replace_overrides(resource, changes, validate_only);
+            }
+            answer => answer?,
+        };
+        let result = response.responses.first().ok_or_else(ClusterError::unanswered)?;
+        ClusterError::check(result.error_code, result.error_message.as_ref(), &resource.right("AlterConfigs"))
+    }
+
+    /// Brokers before Kafka 2.3 can only replace all of a resource's overrides at once.
+    fn replace_overrides(
+        &self,
+        resource: &Resource,
+        changes: &[ConfigChange],
+        validate_only: bool,
+    ) -> Result<(), ClusterError> {
+        let config = |(name, value): (String, String)| {
+            replacing::AlterableConfig::default().with_name(text(name)).with_value(Some(value.into()))
+        };
+        let configs =
+            overrides_after(resource, &self.describe(resource)?, changes)?.into_iter().map(config).collect();
+        let (resource_type, resource_name) = resource.on_the_wire();
+        let resources = vec![replacing::AlterConfigsResource {
+            resource_type,
+            resource_name,
+            configs,
+            ..Default::default()
+        }];
+        let request = replacing::AlterConfigsRequestData { resources, validate_only, ..Default::default() };
+        let response = self.ask_owner(resource, 0..=2, |_| request)?;
         let result = response.responses.first().ok_or_else(ClusterError::unanswered)?;
         ClusterError::check(result.error_code, result.error_message.as_ref(), &resource.right("AlterConfigs"))
     }
@@ -95,7 +192,7 @@ impl Cluster {
         versions: std::ops::RangeInclusive<i16>,
         build: impl FnOnce(i16) -> R,
     ) -> Result<R::Response, ClusterError> {
-        let Resource::Broker(id) = resource else {
+        let (Resource::Broker(id) | Resource::Loggers(id)) = resource else {
             return self.direct.call(Target::AnyBroker, versions, build);
         };
         let listing = self.list_brokers()?;
@@ -133,6 +230,39 @@ impl Cluster {
         }
         (cleanups, failure)
     }
+}
+
+fn overrides_after(
+    resource: &Resource,
+    entries: &[Entry],
+    changes: &[ConfigChange],
+) -> Result<ConfigMap, ClusterError> {
+    let is_kept =
+        |entry: &&Entry| resource.overrides(entry) && changes.iter().all(|change| change.name != entry.name);
+    let mut overrides = ConfigMap::new();
+    for entry in entries.iter().filter(is_kept) {
+        let value = entry.value.clone().filter(|_| !entry.sensitive).ok_or_else(|| {
+            let message = format!(
+                "This broker can only replace all overrides at once, which would erase the secret {}. Enter that secret again with this change.",
+                entry.name
+            );
+            ClusterError::new(Trouble::Refused, message)
+        })?;
+        overrides.insert(entry.name.clone(), value);
+    }
+    overrides.extend(changes.iter().filter_map(|change| Some((change.name.clone(), change.value.clone()?))));
+    Ok(overrides)
+}
+
+/// A broker's entry as it would be if that broker had no overrides.
+fn without_broker_layer(mut entry: Entry) -> Entry {
+    entry.synonyms.retain(|synonym| synonym.source != Source::Broker);
+    if entry.source == Source::Broker {
+        let next = entry.synonyms.iter().find(|synonym| synonym.name == entry.name);
+        entry.value = next.and_then(|next| next.value.clone());
+        entry.source = next.map_or(Source::Default, |next| next.source);
+    }
+    entry
 }
 
 fn cleanup_from(result: &DescribeConfigsResult) -> Option<Cleanup> {
@@ -196,4 +326,32 @@ fn markup_goes_and_comparisons_stay() {
     let help =
         "See <a href=\"#x\"><code>acks</code></a> if n < 2.<ul><li>one &lt;host&gt;</li><li><name></li></ul>";
     assert_eq!(without_markup(help), "See acks if n < 2.\n• one <host>\n• <name>");
+}
+
+#[test]
+fn replacing_all_overrides_keeps_the_others_and_refuses_to_erase_a_secret() {
+    let entry = |name: &str, value: Option<&str>, source| Entry {
+        name: name.to_owned(),
+        value: value.map(str::to_owned),
+        source,
+        read_only: false,
+        sensitive: value.is_none(),
+        synonyms: Vec::new(),
+        value_type: ValueType::Unknown,
+        help: None,
+    };
+    let entries = [
+        entry("kept", Some("1"), Source::Broker),
+        entry("reset", Some("2"), Source::Broker),
+        entry("inherited", Some("3"), Source::Static),
+        entry("password", None, Source::Broker),
+    ];
+    let change = |name: &str, value: Option<&str>| ConfigChange {
+        name: name.to_owned(),
+        value: value.map(str::to_owned),
+    };
+    let changes = [change("reset", None), change("password", Some("new"))];
+    let after = |changes: &[ConfigChange]| overrides_after(&Resource::Broker(1), &entries, changes);
+    assert_eq!(Vec::from_iter(after(&changes).unwrap().keys()), ["kept", "password"]);
+    assert!(after(&changes[..1]).unwrap_err().message.contains("erase the secret password"));
 }

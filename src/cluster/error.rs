@@ -10,6 +10,8 @@ pub enum Trouble {
     /// The keyring has none, or there is no keyring.
     NoPassword,
     NotPermitted,
+    /// The connection is marked so.
+    ReadOnly,
     NotOffered,
     Missing,
     Refused,
@@ -36,19 +38,38 @@ impl ClusterError {
         Self::new(Trouble::Refused, "The cluster's answer was incomplete. Try again.")
     }
 
+    pub(super) fn lacking(right: &str) -> Self {
+        Self::new(
+            Trouble::NotPermitted,
+            format!("This needs the right {right}. Ask the cluster's admin for it."),
+        )
+    }
+
+    pub(super) fn leaderless() -> Self {
+        Self::new(Trouble::Refused, "The partition has no leader now. Start the brokers that hold it.")
+    }
+
     /// A result's code and message as an error. `right` is what the request needs in an ACL.
     pub(super) fn check(code: i16, message: Option<&KafkaString>, right: &str) -> Result<(), Self> {
         let code = ErrorCode::from(code);
         let trouble = match code {
             ErrorCode::None => return Ok(()),
-            ErrorCode::TopicAuthorizationFailed | ErrorCode::ClusterAuthorizationFailed => {
-                return Err(Self::new(
-                    Trouble::NotPermitted,
-                    format!("This needs the right {right}. Ask the cluster's admin for it."),
-                ));
+            ErrorCode::TopicAuthorizationFailed
+            | ErrorCode::GroupAuthorizationFailed
+            | ErrorCode::ClusterAuthorizationFailed => {
+                return Err(Self::lacking(right));
             }
             ErrorCode::UnknownTopicOrPartition | ErrorCode::UnknownTopicId => {
                 return Err(Self::new(Trouble::Missing, "The topic or partition does not exist any more."));
+            }
+            ErrorCode::GroupIdNotFound => {
+                return Err(Self::new(Trouble::Missing, "The group does not exist."));
+            }
+            ErrorCode::SecurityDisabled => {
+                return Err(Self::new(
+                    Trouble::NotOffered,
+                    "It runs without an authorizer, so it has no ACLs.",
+                ));
             }
             ErrorCode::UnsupportedVersion => Trouble::NotOffered,
             _ => Trouble::Refused,

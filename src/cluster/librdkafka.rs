@@ -1,15 +1,52 @@
 //! What every rdkafka client shares: its settings, its log, and its errors in our words.
 
+use std::error::Error;
+use std::sync::Arc;
+
+use rdkafka::client::OAuthToken;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 use secrecy::ExposeSecret;
 
-use super::direct::read_ca_file;
-use super::{Cluster, ClusterError, Trouble};
+use super::session::Session;
+use super::{Cluster, ClusterError, Trouble, stores};
+use crate::connections::Secret;
 use crate::control::CONSOLE_CLIENT_ID;
 use crate::limits::{CONNECT_TIMEOUT, FRAME_BYTES_MAX};
+
+/// Serves a client its tokens whenever it is polled.
+#[derive(Clone)]
+pub struct Context(Arc<Session>);
+
+impl ClientContext for Context {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        Quiet.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        Quiet.error(error, reason);
+    }
+
+    fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn Error>> {
+        let token = self.0.token()?;
+        Ok(OAuthToken {
+            token: token.value.expose_secret().to_owned(),
+            principal_name: CONSOLE_CLIENT_ID.to_owned(),
+            lifetime_ms: token.expires_ms,
+        })
+    }
+}
+
+impl ProducerContext for Context {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {}
+}
 
 /// Failures reach the person as results, so librdkafka's running commentary is only for debugging.
 pub struct Quiet;
@@ -27,47 +64,81 @@ impl ClientContext for Quiet {
 impl ConsumerContext for Quiet {}
 
 impl Cluster {
+    pub(super) fn context(&self) -> Context {
+        Context(self.session.clone())
+    }
+
+    /// rdkafka cannot send SASL extensions, or go to another address than the advertised one.
+    pub(super) fn suits_librdkafka(&self) -> bool {
+        let connection = &self.access.connection;
+        connection.address_map.is_empty()
+            && (!connection.uses_oauth() || connection.oauth.extensions.is_empty())
+    }
+
+    fn set_security(&self, config: &mut ClientConfig) -> Result<(), ClusterError> {
+        let connection = &self.access.connection;
+        config.set("bootstrap.servers", connection.bootstrap.join(","));
+        config.set("security.protocol", connection.protocol.name());
+        if connection.protocol.uses_sasl() {
+            config.set("sasl.mechanism", connection.mechanism.name());
+        }
+        if connection.protocol.uses_sasl() && !connection.uses_oauth() {
+            config.set("sasl.username", &connection.username);
+            config.set("sasl.password", self.access.password.expose_secret());
+        }
+        if !connection.protocol.uses_tls() {
+            return Ok(());
+        }
+        match stores::roots(&self.access)? {
+            roots if roots.is_empty() => config.set("ssl.ca.location", "probe"),
+            roots => config.set("ssl.ca.pem", stores::pem_of(&roots)),
+        };
+        if let Some(identity) = stores::identity(&self.access)? {
+            config
+                .set("ssl.certificate.pem", identity.chain_pem())
+                .set("ssl.key.pem", identity.key_pem().as_str());
+        }
+        if connection.tls.skips_host_check {
+            config.set("ssl.endpoint.identification.algorithm", "none");
+        }
+        Ok(())
+    }
+
+    /// `settings` win over the connection's own, except for the group id.
     pub(super) fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
         &self,
         context: C,
         settings: &[(&str, &str)],
     ) -> Result<T, ClusterError> {
-        let connection = &self.access.connection;
+        let properties = &self.access.connection.properties;
         let mut config = ClientConfig::new();
         config
-            .set("bootstrap.servers", connection.bootstrap.join(","))
             .set("client.id", CONSOLE_CLIENT_ID)
-            .set("security.protocol", connection.protocol.name())
-            .set("allow.auto.create.topics", "false")
             .set("enable.metrics.push", "false")
             .set("socket.nagle.disable", "true")
             .set("message.max.bytes", FRAME_BYTES_MAX.to_string())
             .set("socket.connection.setup.timeout.ms", CONNECT_TIMEOUT.as_millis().to_string());
-        if connection.protocol.uses_sasl() {
-            config
-                .set("sasl.mechanism", connection.mechanism.name())
-                .set("sasl.username", &connection.username)
-                .set("sasl.password", self.access.password.expose_secret());
+        self.set_security(&mut config)?;
+        for (name, value) in properties {
+            config.set(name, value);
         }
-        match &connection.ca_file {
-            _ if !connection.protocol.uses_tls() => &mut config,
-            Some(path) => {
-                let pem: Vec<u8> = read_ca_file(path)?
-                    .iter()
-                    .flat_map(|certificate| certificate.to_pem())
-                    .flatten()
-                    .collect();
-                config.set("ssl.ca.pem", String::from_utf8_lossy(&pem))
+        for (secret, value) in &self.access.secrets {
+            if let Secret::Property(name) = secret {
+                config.set(name, value.expose_secret());
             }
-            None => config.set("ssl.ca.location", "probe"),
-        };
-        for (name, value) in settings {
+        }
+        for (name, value) in
+            settings.iter().filter(|(name, _)| *name != "group.id" || !properties.contains_key(*name))
+        {
             config.set(*name, *value);
         }
+        config.set("allow.auto.create.topics", "false");
         config.create_with_context(context).map_err(|error| {
             // This variant also holds the refused value, which may be the password.
             let reason = match error {
-                KafkaError::ClientConfig(_, _, name, _) => format!("{name} has a value that it cannot take"),
+                KafkaError::ClientConfig(_, _, name, _) => {
+                    format!("it does not know {name}, or cannot take its value")
+                }
                 other => other.to_string(),
             };
             ClusterError::new(

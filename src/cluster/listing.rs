@@ -1,12 +1,12 @@
 //! A cluster's brokers and topics.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::direct::Target;
 use super::{Cluster, ClusterError, Trouble};
 use crate::configs::CleanupPolicy;
 use crate::connections::Address;
-use crate::wire::messages::ApiVersionsRequestData;
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
 use crate::wire::messages::metadata_response::{MetadataResponseData, MetadataResponseTopic};
 use crate::wire::text;
@@ -26,6 +26,7 @@ pub struct Listing {
 pub struct Node {
     pub id: i32,
     pub address: Address,
+    pub rack: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -60,6 +61,14 @@ pub struct Cleanup {
 }
 
 impl Partition {
+    pub fn is_offline(&self) -> bool {
+        self.leader < 0
+    }
+
+    pub fn is_under_replicated(&self) -> bool {
+        self.in_sync.len() < self.replicas.len()
+    }
+
     /// An upper bound: compaction and transaction markers leave gaps between offsets.
     pub fn message_count(&self) -> Option<u64> {
         self.offsets.as_ref().map(|offsets| offsets.end.saturating_sub(offsets.start).max(0) as u64)
@@ -112,22 +121,21 @@ impl Cluster {
         Ok(listing_from(self.metadata(None)?))
     }
 
-    /// Lists the cluster, and proves that each broker answers at the address it advertises.
-    pub fn check(&self) -> Result<Listing, ClusterError> {
-        let listing = self.list()?;
-        let greet = |node: &Node| {
-            self.direct.call(Target::Broker(&node.address), 0..=0, |_| ApiVersionsRequestData::default())
-        };
-        on_each(&listing.nodes, greet).into_iter().try_for_each(|outcome| outcome.map(drop))?;
+    /// A listing of those of these topics that exist and may be seen.
+    pub(super) fn list_only(&self, topics: &BTreeSet<&str>) -> Result<Listing, ClusterError> {
+        let asked = topics.iter().map(|name| MetadataRequestTopic::default().with_name(Some(text(*name))));
+        let mut listing = listing_from(self.metadata(Some(asked.collect()))?);
+        listing.topics.retain(|topic| topics.contains(topic.name.as_str()) && !topic.partitions.is_empty());
         Ok(listing)
     }
 
-    pub(super) fn list_brokers(&self) -> Result<Listing, ClusterError> {
+    /// Without topics.
+    pub fn list_brokers(&self) -> Result<Listing, ClusterError> {
         Ok(listing_from(self.metadata(Some(Vec::new()))?))
     }
 
     /// A listing that holds just this topic. Looking never creates it.
-    pub(super) fn locate(&self, topic: &str) -> Result<Listing, ClusterError> {
+    pub fn locate(&self, topic: &str) -> Result<Listing, ClusterError> {
         let response =
             self.metadata(Some(vec![MetadataRequestTopic::default().with_name(Some(text(topic)))]))?;
         for asked in response
@@ -158,7 +166,7 @@ impl Cluster {
 }
 
 /// Side by side, so that one broker that is down costs one time-out and not one each.
-pub(super) fn on_each<T: Send>(nodes: &[Node], ask: impl Fn(&Node) -> T + Sync) -> Vec<T> {
+pub(super) fn on_each<N: Sync, T: Send>(nodes: &[N], ask: impl Fn(&N) -> T + Sync) -> Vec<T> {
     std::thread::scope(|scope| {
         let asking: Vec<_> = nodes.iter().map(|node| scope.spawn(|| ask(node))).collect();
         asking.into_iter().filter_map(|thread| thread.join().ok()).collect()
@@ -172,6 +180,7 @@ fn listing_from(response: MetadataResponseData) -> Listing {
         .map(|broker| Node {
             id: broker.node_id,
             address: Address { host: broker.host.to_string(), port: broker.port as u16 },
+            rack: broker.rack.as_ref().map(ToString::to_string),
         })
         .collect();
     nodes.sort_by_key(|node| node.id);

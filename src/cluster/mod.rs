@@ -1,44 +1,46 @@
 //! Talks to any Kafka cluster, the sandbox included. Every call blocks.
 //!
-//! rdkafka reads, writes and deletes. What it cannot ask, or whose answer it cuts down to an error
-//! code, goes over a direct connection.
+//! rdkafka sends and deletes. What it cannot ask, or whose answer it cuts down to an error code,
+//! goes over a direct connection.
 
+mod access;
+mod acls;
+mod check;
 mod configs;
 mod direct;
 mod error;
 mod figures;
+mod groups;
+mod http;
 mod librdkafka;
 mod listing;
-mod pager;
-mod reader;
-mod sender;
+mod load;
+pub mod records;
+pub mod registry;
+mod session;
+mod stores;
 mod topics;
 
 use std::sync::Arc;
 
-use secrecy::SecretString;
-
+pub use access::Access;
+pub use acls::Acl;
+pub use check::{Outcome, Step};
 pub use configs::{ConfigChange, Resource};
 pub use error::{ClusterError, Trouble};
-pub use listing::{Cleanup, Listing, Partition, Topic};
-pub use pager::{Cursor, Page, Start};
-pub use reader::{Header, Record};
-pub use sender::NewRecord;
+pub use groups::{
+    Depth, Group, GroupList, Lag, ListedGroup, Member, Position, Reset, ResetPlan, ResetTo, Unread,
+};
+pub use listing::{Cleanup, Listing, Node, Partition, Topic};
+pub use load::{Disk, Disks, Ends};
+pub use records::*;
 pub use topics::NewTopic;
 
-use crate::connections::Connection;
-
-/// All that it takes to reach a cluster. `Debug` leaves the password out.
-#[derive(Debug, Clone, Default)]
-pub struct Access {
-    pub connection: Connection,
-    pub password: SecretString,
-    /// If set, any other cluster that answers at the address is refused.
-    pub cluster_id: Option<String>,
-}
+use session::Session;
 
 pub struct Cluster {
     access: Arc<Access>,
+    session: Arc<Session>,
     direct: direct::Pool,
 }
 
@@ -46,6 +48,16 @@ impl Cluster {
     /// Connects on first use.
     pub fn new(access: Access) -> Self {
         let access = Arc::new(access);
-        Self { direct: direct::Pool::new(access.clone()), access }
+        let session = Arc::new(Session::new(access.clone()));
+        Self { direct: direct::Pool::new(session.clone()), session, access }
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    /// The direct connection checks by itself. Whatever writes by another way calls this first.
+    pub fn check_writable(&self) -> Result<(), ClusterError> {
+        self.access.check_writable()
     }
 }

@@ -3,16 +3,20 @@
 use std::ops::RangeInclusive;
 
 use rdkafka::admin::{AdminClient, AdminOptions};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::direct::Target;
-use super::librdkafka::{Quiet, explain, explain_code};
-use super::{Cluster, ClusterError, Listing, Trouble};
+use super::librdkafka::{Context, explain, explain_code};
+use super::listing::{Node, on_each};
+use super::{Cluster, ClusterError, Listing, Topic, Trouble};
 use crate::configs::ConfigMap;
 use crate::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT};
+use crate::wire::messages::DeleteTopicsRequestData;
 use crate::wire::messages::create_partitions_request::*;
 use crate::wire::messages::create_topics_request::*;
-use crate::wire::{Request, text};
+use crate::wire::messages::delete_records_request::*;
+use crate::wire::{ErrorCode, Request, text};
 
 const WORK_TIMEOUT_MS: i32 = ADMIN_WORK_TIMEOUT.as_millis() as i32;
 const DELETE_RIGHT: &str = "Delete on the topic";
@@ -73,38 +77,102 @@ impl Cluster {
 
     /// Deletes every message, and keeps the topic, its configs and its offsets.
     pub fn empty_topic(&self, name: &str) -> Result<(), ClusterError> {
-        let mut ends = TopicPartitionList::new();
-        for partition in self.locate(name)?.topics.iter().flat_map(|topic| &topic.partitions) {
-            ends.add_partition_offset(name, partition.number, Offset::End)
-                .map_err(|error| explain(&error, DELETE_RIGHT))?;
+        self.check_writable()?;
+        let listing = self.locate(name)?;
+        let partitions = &listing.topics[0].partitions;
+        let outcomes = match self.admin_client()? {
+            Some(admin) => empty_with(&admin, &listing.topics[0])?,
+            None => self.empty_directly(&listing),
+        };
+        let left = partitions.len().saturating_sub(outcomes.iter().flatten().count());
+        if left == 0 {
+            return Ok(());
         }
-        let admin: AdminClient<Quiet> = self.client(Quiet, &[])?;
-        let results = wait_for(admin.delete_records(&ends, &options()))?
-            .map_err(|error| explain(&error, DELETE_RIGHT))?;
-        let failures: Vec<_> =
-            results.elements().iter().filter_map(|partition| partition.error().err()).collect();
-        let Some(first) = failures.first() else { return Ok(()) };
-        let mut error = explain(first, DELETE_RIGHT);
-        if failures.len() < results.count() {
-            error.message = format!(
-                "{} of {} partitions were not emptied. {}",
-                failures.len(),
-                results.count(),
-                error.message
-            );
+        let mut error = outcomes.into_iter().find_map(Result::err).unwrap_or_else(ClusterError::leaderless);
+        if left < partitions.len() {
+            error.message =
+                format!("{left} of {} partitions were not emptied. {}", partitions.len(), error.message);
         }
         Err(error)
     }
 
+    /// `None` where rdkafka cannot serve. Its admin client is never asked for a token.
+    fn admin_client(&self) -> Result<Option<AdminClient<Context>>, ClusterError> {
+        let can_serve = self.suits_librdkafka() && !self.access.connection.uses_oauth();
+        can_serve.then(|| self.client(self.context(), &[])).transpose()
+    }
+
+    fn empty_directly(&self, listing: &Listing) -> Vec<Result<(), ClusterError>> {
+        const TO_THE_END: i64 = -1;
+        let Topic { name, partitions, .. } = &listing.topics[0];
+        let empty = |node: &Node| {
+            let led = partitions.iter().filter(|partition| partition.leader == node.id);
+            let led: Vec<_> = led
+                .map(|partition| DeleteRecordsPartition {
+                    partition_index: partition.number,
+                    offset: TO_THE_END,
+                    ..Default::default()
+                })
+                .collect();
+            if led.is_empty() {
+                return Vec::new();
+            }
+            let topic = DeleteRecordsTopic::default().with_name(text(name)).with_partitions(led);
+            let request =
+                DeleteRecordsRequestData::default().with_topics(vec![topic]).with_timeout_ms(WORK_TIMEOUT_MS);
+            match self.direct.call(Target::Broker(&node.address), 0..=2, |_| request) {
+                Ok(response) => (response.topics.iter().flat_map(|topic| &topic.partitions))
+                    .map(|partition| check_emptied(partition.error_code))
+                    .collect(),
+                Err(error) => vec![Err(error)],
+            }
+        };
+        on_each(&listing.nodes, empty).into_iter().flatten().collect()
+    }
+
     pub fn delete_topic(&self, name: &str) -> Result<(), ClusterError> {
+        self.check_writable()?;
         // Also proves that it is still the same cluster that answers at this address.
         self.locate(name)?;
-        let admin: AdminClient<Quiet> = self.client(Quiet, &[])?;
-        let results = wait_for(admin.delete_topics(&[name], &options()))?
-            .map_err(|error| explain(&error, DELETE_RIGHT))?;
-        let result = results.into_iter().next().ok_or_else(ClusterError::unanswered)?;
-        result.map(drop).map_err(|(_, code)| explain_code(code, DELETE_RIGHT))
+        if let Some(admin) = self.admin_client()? {
+            let results = wait_for(admin.delete_topics(&[name], &options()))?
+                .map_err(|error| explain(&error, DELETE_RIGHT))?;
+            let result = results.into_iter().next().ok_or_else(ClusterError::unanswered)?;
+            return result.map(drop).map_err(|(_, code)| explain_code(code, DELETE_RIGHT));
+        }
+        let request = DeleteTopicsRequestData::default()
+            .with_topic_names(vec![text(name)])
+            .with_timeout_ms(WORK_TIMEOUT_MS);
+        let response = self.ask_controller(&self.list_brokers()?, 1..=5, |_| request)?;
+        let result = response.responses.first().ok_or_else(ClusterError::unanswered)?;
+        ClusterError::check(result.error_code, result.error_message.as_ref(), DELETE_RIGHT)
     }
+}
+
+fn check_emptied(code: i16) -> Result<(), ClusterError> {
+    // Kafka gives the code alone.
+    let reason = "The topic's cleanup.policy does not include delete, so its messages cannot be removed. \
+                  Add delete to the policy, or delete the topic and create it again.";
+    let reason = (ErrorCode::from(code) == ErrorCode::PolicyViolation).then(|| text(reason));
+    ClusterError::check(code, reason.as_ref(), DELETE_RIGHT)
+}
+
+fn empty_with(
+    admin: &AdminClient<Context>,
+    topic: &Topic,
+) -> Result<Vec<Result<(), ClusterError>>, ClusterError> {
+    let failed = |error: KafkaError| match error.rdkafka_error_code() {
+        Some(RDKafkaErrorCode::PolicyViolation) => check_emptied(RDKafkaErrorCode::PolicyViolation as i16),
+        _ => Err(explain(&error, DELETE_RIGHT)),
+    };
+    let mut ends = TopicPartitionList::new();
+    for partition in topic.partitions.iter().filter(|partition| !partition.is_offline()) {
+        ends.add_partition_offset(&topic.name, partition.number, Offset::End).or_else(failed)?;
+    }
+    Ok(match wait_for(admin.delete_records(&ends, &options()))? {
+        Ok(results) => results.elements().iter().map(|partition| partition.error().or_else(failed)).collect(),
+        Err(error) => vec![failed(error)],
+    })
 }
 
 fn options() -> AdminOptions {

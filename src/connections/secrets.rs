@@ -1,6 +1,9 @@
-//! Passwords in the OS keyring.
+//! Secrets in the OS keyring.
+
+use std::collections::BTreeMap;
 
 use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 const SERVICE: &str = "hubdeck";
@@ -10,33 +13,71 @@ const SERVICE: &str = "hubdeck";
 #[error("{0}")]
 pub struct KeyringError(pub String);
 
-/// Every call blocks, perhaps on a prompt to unlock the keyring.
+/// One of a connection's secrets.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Secret {
+    Password,
+    RegistryPassword,
+    TrustStorePassword,
+    KeyStorePassword,
+    KeyPassword,
+    /// A private key that came inside an imported file, as PEM.
+    Key,
+    /// The value of a further librdkafka setting.
+    Property(String),
+}
+
+impl Secret {
+    /// Its name in the keyring.
+    pub fn entry(&self, connection: Uuid) -> String {
+        match self {
+            Self::Property(name) => format!("{connection}/property/{name}"),
+            _ => format!("{connection}/{}", self.label().replace(' ', "-")),
+        }
+    }
+
+    /// Keyring entries are named after these words, so they must not change.
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Password => "password",
+            Self::RegistryPassword => "registry password",
+            Self::TrustStorePassword => "trust store password",
+            Self::KeyStorePassword => "key store password",
+            Self::KeyPassword => "key password",
+            Self::Key => "private key",
+            Self::Property(name) => name,
+        }
+    }
+}
+
+/// `Debug` leaves the values out.
+pub type Secrets = BTreeMap<Secret, SecretString>;
+
+/// Secrets by name. Every call blocks, perhaps on a prompt to unlock the keyring.
 pub trait SecretStore: Send + Sync {
-    fn password(&self, connection: Uuid) -> Result<Option<SecretString>, KeyringError>;
-    fn set_password(&self, connection: Uuid, password: &SecretString) -> Result<(), KeyringError>;
-    fn remove_password(&self, connection: Uuid) -> Result<(), KeyringError>;
+    fn get(&self, name: &str) -> Result<Option<SecretString>, KeyringError>;
+    fn set(&self, name: &str, secret: &SecretString) -> Result<(), KeyringError>;
+    /// Succeeds if there is no such secret.
+    fn remove(&self, name: &str) -> Result<(), KeyringError>;
 }
 
 pub struct OsKeyring;
 
-fn entry(connection: Uuid) -> keyring::Result<keyring::Entry> {
-    keyring::Entry::new(SERVICE, &format!("{connection}/password"))
-}
-
 impl SecretStore for OsKeyring {
-    fn password(&self, connection: Uuid) -> Result<Option<SecretString>, KeyringError> {
-        match entry(connection).and_then(|entry| entry.get_password()) {
+    fn get(&self, name: &str) -> Result<Option<SecretString>, KeyringError> {
+        match keyring::Entry::new(SERVICE, name).and_then(|entry| entry.get_password()) {
             Err(keyring::Error::NoEntry) => Ok(None),
             found => Ok(Some(found?.into())),
         }
     }
 
-    fn set_password(&self, connection: Uuid, password: &SecretString) -> Result<(), KeyringError> {
-        Ok(entry(connection)?.set_password(password.expose_secret())?)
+    fn set(&self, name: &str, secret: &SecretString) -> Result<(), KeyringError> {
+        Ok(keyring::Entry::new(SERVICE, name)?.set_password(secret.expose_secret())?)
     }
 
-    fn remove_password(&self, connection: Uuid) -> Result<(), KeyringError> {
-        match entry(connection).and_then(|entry| entry.delete_credential()) {
+    fn remove(&self, name: &str) -> Result<(), KeyringError> {
+        match keyring::Entry::new(SERVICE, name).and_then(|entry| entry.delete_credential()) {
             Err(keyring::Error::NoEntry | keyring::Error::NoDefaultStore) => Ok(()),
             removed => Ok(removed?),
         }

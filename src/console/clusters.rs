@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use super::jobs::{Job, Reporter};
-use super::{ClusterKey, Console, Page, Remote, TopicTab};
-use crate::cluster::{Cluster, ClusterError, Listing, Resource, Topic};
+use super::{ClusterKey, Console, Page, Remote, Secrets, TopicTab};
+use crate::cluster::{Cluster, ClusterError, Listing, Resource, Topic, Trouble};
 use crate::configs::Entry;
 
 use crate::limits::LISTING_INTERVAL;
@@ -59,6 +59,19 @@ impl Console {
 
     pub(super) fn client(&self) -> Option<Arc<Cluster>> {
         self.cluster()?.client.clone()
+    }
+
+    /// Gives any cluster's client when it is called, which blocks if the keyring has to be asked.
+    pub(super) fn opener(
+        &self,
+        key: ClusterKey,
+    ) -> impl FnOnce() -> Result<Arc<Cluster>, ClusterError> + Send + 'static {
+        let open = self.clusters.get(&key).and_then(|state| state.client.clone());
+        let unlock = self.connection(key).map(|connection| self.unlocker(connection.clone(), Secrets::new()));
+        let space = self
+            .space_access(key)
+            .ok_or_else(|| ClusterError::new(Trouble::Unreachable, "The sandbox is not running."));
+        move || open.map_or_else(|| Ok(Arc::new(Cluster::new(unlock.map_or(space, |unlock| unlock())?))), Ok)
     }
 
     pub(super) fn go(&mut self, key: ClusterKey, page: Page) {
@@ -138,7 +151,7 @@ impl Console {
             let access = self.space_access(key)?;
             return Some(ClusterState { client: Some(Arc::new(Cluster::new(access))), ..Default::default() });
         };
-        let unlock = self.unlocker(connection.clone(), None);
+        let unlock = self.unlocker(connection.clone(), Secrets::new());
         let job = self.jobs.start(move |reporter| {
             let access = unlock();
             reporter.report(move |console| match (console.clusters.get_mut(&key), access) {

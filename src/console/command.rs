@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::browser::BrowserCommand;
 use super::forms::ConnectionRequest;
 use super::sandbox::SandboxCommand;
-use super::{ClusterKey, Page, ThemeChoice};
+use super::{ClusterKey, Page, Question, Steps, ThemeChoice};
 use crate::cluster::{ConfigChange, NewRecord, NewTopic, Resource};
 
 pub enum Command {
@@ -21,7 +21,9 @@ pub enum Command {
     /// To the cluster in view.
     Write(Write, Task),
 
-    TestConnection(ConnectionRequest, Task),
+    Ask(Question),
+
+    TestConnection(ConnectionRequest, Steps, Task),
     SaveConnection(ConnectionRequest, Task),
     RemoveConnection(Uuid, Task),
     /// Takes in what another window has saved.

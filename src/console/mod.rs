@@ -5,9 +5,12 @@ pub mod browser;
 mod clusters;
 mod command;
 pub mod forms;
+mod history;
 mod jobs;
 mod notices;
+mod questions;
 mod remote;
+mod review;
 mod samples;
 pub mod sandbox;
 mod saved;
@@ -17,26 +20,32 @@ mod writes;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use secrecy::SecretString;
 use uuid::Uuid;
 
 pub use browser::{Browser, Inspection, Query, Row};
 pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
+pub use history::{Change, ConfigRecord, History};
 pub use notices::{Level, Notice};
+pub use questions::{Answer, ImportSource, Question};
 pub use remote::Remote;
+pub use review::{Line, Proposal, Review, review_all};
 pub use sandbox::{RunningSandbox, SandboxState, sandbox_access};
+pub use saved::{Steps, change_connections, check_connection, remove_secrets, store_secrets};
 pub use settings::{Settings, ThemeChoice};
 
 // The plain data that screens show.
 pub use crate::cluster::{
-    Cleanup, ClusterError, Header, Listing, Partition, Resource, Start, Topic, Trouble,
+    Access, Cleanup, Cluster, ClusterError, Header, Listing, Outcome, Partition, Resource, Start, Step,
+    Topic, Trouble,
 };
-pub use crate::connections::{Connection, KeyringError, Mechanism, OsKeyring, Protocol, SecretStore};
+pub use crate::connections::{
+    Colour, Connection, Imported, KeyringError, Mechanism, OsKeyring, Protocol, SavedConnections, Secret,
+    SecretStore, Secrets, import_file, parse_addresses, typed_path,
+};
 pub use crate::control::{SandboxSettings, SpaceId};
 pub use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
-use crate::connections::SavedConnections;
 use crate::home::Home;
 use jobs::Jobs;
 
@@ -91,13 +100,15 @@ pub struct Console {
     /// The configs in view.
     pub configs: Option<ConfigView>,
     pub notices: Vec<Notice>,
+    /// Read when its page is opened.
+    pub history: Option<History>,
     /// The topic that was last created from this window, for the list to point at.
     pub created_topic: Option<String>,
 
     home: Home,
     secrets: Arc<dyn SecretStore>,
-    /// Passwords that no keyring would take, each with the reason. They end with the process.
-    unstored_passwords: HashMap<Uuid, (SecretString, KeyringError)>,
+    /// Secrets that no keyring would take, each with the reason. They end with the process.
+    unstored_secrets: HashMap<Uuid, (Secrets, KeyringError)>,
 
     jobs: Jobs,
 }
@@ -123,10 +134,11 @@ impl Console {
             reading: Default::default(),
             configs: None,
             notices,
+            history: None,
             created_topic: None,
             home: launch.home,
             secrets: launch.secrets,
-            unstored_passwords: HashMap::new(),
+            unstored_secrets: HashMap::new(),
             tools: sandbox::Tools::start(&jobs, options),
             jobs,
         }
@@ -147,7 +159,8 @@ impl Console {
             Command::Browser(command) => self.run_browser_command(command),
             Command::Sandbox(command) => self.run_sandbox_command(command),
             Command::Write(write, task) => self.write(write, task),
-            Command::TestConnection(request, task) => self.test_connection(request, task),
+            Command::Ask(question) => self.ask(question),
+            Command::TestConnection(request, steps, task) => self.test_connection(request, steps, task),
             Command::SaveConnection(request, task) => self.save_connection(request, task),
             Command::RemoveConnection(id, task) => self.remove_connection(id, task),
             Command::ReloadConnections => self.reload_connections(),
@@ -160,6 +173,15 @@ impl Console {
 
     pub fn connection(&self, key: ClusterKey) -> Option<&Connection> {
         self.connections.iter().find(|connection| key == ClusterKey::Saved(connection.id))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.connection(self.cluster_key).is_some_and(|connection| connection.is_read_only)
+    }
+
+    /// For a control that would change the cluster in view: why it is disabled, if it is.
+    pub fn write_obstacle(&self) -> Option<&'static str> {
+        self.is_read_only().then_some("This connection is read-only")
     }
 
     pub fn cluster_name(&self) -> &str {

@@ -1,92 +1,118 @@
-//! Testing, saving and removing connections.
+//! Checking, saving and removing connections.
 
-use secrecy::SecretString;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use uuid::Uuid;
 
 use super::forms::ConnectionRequest;
 use super::{ClusterKey, Console, Level, Page, Task, TaskState};
-use crate::cluster::{Access, Cluster, ClusterError, Trouble};
+use crate::cluster::{Access, Cluster, ClusterError, Outcome, Step};
 use crate::configs::units::count_of;
-use crate::connections::{Connection, KeyringError, SavedConnections};
+use crate::connections::{Connection, KeyringError, SavedConnections, Secret, SecretStore, Secrets};
+use crate::home::Home;
+
+/// The steps of a check, as they end.
+pub type Steps = Arc<Mutex<Vec<Step>>>;
+
+/// Blocks, as do the next two.
+pub fn store_secrets(store: &dyn SecretStore, id: Uuid, secrets: &Secrets) -> Result<(), KeyringError> {
+    secrets.iter().try_for_each(|(secret, value)| store.set(&secret.entry(id), value))
+}
+
+/// Tries every one, and returns a warning if some may be left.
+pub fn remove_secrets(store: &dyn SecretStore, id: Uuid, secrets: &BTreeSet<Secret>) -> Option<String> {
+    let failure = secrets.iter().filter_map(|secret| store.remove(&secret.entry(id)).err()).last()?;
+    Some(format!("{failure}, so the password may still be in it, under the name hubdeck."))
+}
+
+/// Ends with a sentence for the whole check.
+pub fn check_connection(
+    access: Result<Access, ClusterError>,
+    mut report: impl FnMut(Step),
+) -> Result<String, ClusterError> {
+    let access = access.inspect_err(|error| report(Step::new("Keyring", Outcome::Failed, error)))?;
+    let listing = Cluster::new(access).check(report)?;
+    Ok(format!(
+        "Connected to {} with {}",
+        count_of(listing.nodes.len(), "broker"),
+        count_of(listing.topics.len(), "topic")
+    ))
+}
+
+pub fn change_connections(
+    home: &Home,
+    change: impl FnOnce(&mut SavedConnections),
+) -> Result<SavedConnections, String> {
+    SavedConnections::document(home).update(change).map_err(|error| error.to_string())
+}
 
 impl Console {
-    /// Why the password of the cluster in view is in memory only, if it is.
+    /// Why the secrets of the cluster in view are in memory only, if they are.
     pub fn keyring_trouble(&self) -> Option<&KeyringError> {
-        self.unstored_passwords.get(&self.connection(self.cluster_key)?.id).map(|(_, reason)| reason)
+        self.unstored_secrets.get(&self.connection(self.cluster_key)?.id).map(|(_, reason)| reason)
     }
 
-    /// Finds the password when it is called, which blocks if the keyring has to be asked.
+    /// Those that were typed, over those that no keyring would take.
+    fn secrets_in_memory(&self, id: Uuid, typed: Secrets) -> Secrets {
+        let unstored = self.unstored_secrets.get(&id).into_iter().flat_map(|(secrets, _)| secrets.clone());
+        unstored.chain(typed).collect()
+    }
+
+    /// Finds the secrets when it is called, which blocks if the keyring has to be asked.
     pub(super) fn unlocker(
         &self,
         connection: Connection,
-        typed: Option<SecretString>,
+        typed: Secrets,
     ) -> impl FnOnce() -> Result<Access, ClusterError> + Send + 'static {
-        let known = typed
-            .or_else(|| self.unstored_passwords.get(&connection.id).map(|(password, _)| password.clone()));
-        let secrets = self.secrets.clone();
-        move || {
-            let missing = |reason: &str| {
-                ClusterError::new(Trouble::NoPassword, format!("{reason}. Enter the password again."))
-            };
-            let password = match known {
-                Some(password) => password,
-                None if !connection.protocol.uses_sasl() => SecretString::default(),
-                None => (secrets
-                    .password(connection.id)
-                    .map_err(|error| missing(&format!("{error}, so no password is stored")))?)
-                .ok_or_else(|| missing("The keyring has no password for this cluster"))?,
-            };
-            Ok(Access { connection, password, cluster_id: None })
-        }
+        let (known, store) = (self.secrets_in_memory(connection.id, typed), self.secrets.clone());
+        move || Access::unlock(connection, known, &*store)
     }
 
-    pub(super) fn test_connection(&mut self, request: ConnectionRequest, task: Task) {
+    pub(super) fn test_connection(&mut self, request: ConnectionRequest, steps: Steps, task: Task) {
         task.set(TaskState::Working);
-        let unlock = self.unlocker(request.connection, request.password);
+        let unlock = self.unlocker(request.connection, request.secrets);
         self.jobs.start_to_the_end(move |reporter| {
-            let state = match unlock().and_then(|access| Cluster::new(access).check()) {
-                Ok(listing) => TaskState::Done(format!(
-                    "Connected to {} with {}",
-                    count_of(listing.nodes.len(), "broker"),
-                    count_of(listing.topics.len(), "topic")
-                )),
-                Err(error) => TaskState::Failed(error.message),
-            };
-            reporter.report(move |_| task.set(state));
+            let outcome = check_connection(unlock(), |step| {
+                steps.lock().push(step);
+                reporter.report(|_| {});
+            });
+            reporter.report(move |_| {
+                task.set(outcome.map_or_else(|error| TaskState::Failed(error.message), TaskState::Done))
+            });
         });
     }
 
     pub(super) fn save_connection(
         &mut self,
-        ConnectionRequest { connection, password }: ConnectionRequest,
+        ConnectionRequest { connection, secrets }: ConnectionRequest,
         task: Task,
     ) {
         task.set(TaskState::Working);
-        let (document, secrets) = (SavedConnections::document(&self.home), self.secrets.clone());
-        let (id, key) = (connection.id, ClusterKey::Saved(connection.id));
-        let drops_login = !connection.protocol.uses_sasl()
-            && self.connection(key).is_some_and(|old| old.protocol.uses_sasl());
+        let (home, store) = (self.home.clone(), self.secrets.clone());
+        let (id, key, needed) =
+            (connection.id, ClusterKey::Saved(connection.id), connection.secrets_needed());
+        let obsolete = &self.connection(key).map(Connection::secrets_needed).unwrap_or_default() - &needed;
+        let mut secrets = self.secrets_in_memory(id, secrets);
+        secrets.retain(|secret, _| needed.contains(secret));
         self.jobs.start_to_the_end(move |reporter| {
             let summary = format!("Saved {}", connection.name);
-            let saved = match document.update(|saved| saved.put(connection)) {
+            let saved = match change_connections(&home, |saved| saved.put(connection)) {
                 Ok(saved) => saved,
-                Err(error) => {
-                    return reporter.report(move |console| console.conclude(task, Err(error.to_string())));
-                }
+                Err(problem) => return reporter.report(move |console| console.conclude(task, Err(problem))),
             };
-            let stored = password
-                .map(|password| secrets.set_password(id, &password).map_err(|reason| (password, reason)));
-            let removed = drops_login.then(|| secrets.remove_password(id));
+            let (stored, leftover) =
+                (store_secrets(&*store, id, &secrets), remove_secrets(&*store, id, &obsolete));
             reporter.report(move |console| {
                 match stored {
-                    Some(Err(unstored)) => drop(console.unstored_passwords.insert(id, unstored)),
-                    None if !drops_login => {}
-                    _ => drop(console.unstored_passwords.remove(&id)),
+                    Ok(()) => drop(console.unstored_secrets.remove(&id)),
+                    Err(reason) => drop(console.unstored_secrets.insert(id, (secrets, reason))),
                 }
-                console.warn_of_leftover_password(removed);
+                leftover.into_iter().for_each(|warning| console.notify(Level::Warning, warning));
                 console.set_connections(saved);
                 console.forget_cluster(key);
-                if task.is_followed() {
+                if task.is_followed() && console.cluster_key != key {
                     console.go(key, Page::Topics);
                 }
                 console.conclude(task, Ok(summary));
@@ -95,21 +121,19 @@ impl Console {
     }
 
     pub(super) fn remove_connection(&mut self, id: Uuid, task: Task) {
-        let key = ClusterKey::Saved(id);
-        let Some(connection) = self.connection(key).cloned() else { return };
+        let Some(connection) = self.connection(ClusterKey::Saved(id)).cloned() else { return };
         task.set(TaskState::Working);
-        let (document, secrets) = (SavedConnections::document(&self.home), self.secrets.clone());
+        let (home, store) = (self.home.clone(), self.secrets.clone());
         self.jobs.start_to_the_end(move |reporter| {
-            let outcome = document.update(|saved| saved.remove(id));
-            let removed =
-                (outcome.is_ok() && connection.protocol.uses_sasl()).then(|| secrets.remove_password(id));
+            let outcome = change_connections(&home, |saved| saved.remove(id));
+            let leftover =
+                outcome.is_ok().then(|| remove_secrets(&*store, id, &connection.secrets_needed())).flatten();
             reporter.report(move |console| {
-                let outcome = outcome.map_err(|error| error.to_string()).map(|saved| {
+                let outcome = outcome.map(|saved| {
                     console.set_connections(saved);
-                    if console.unstored_passwords.remove(&id).is_none() {
-                        console.warn_of_leftover_password(removed);
+                    if console.unstored_secrets.remove(&id).is_none() {
+                        leftover.into_iter().for_each(|warning| console.notify(Level::Warning, warning));
                     }
-
                     format!("Removed {}", connection.name)
                 });
                 console.conclude(task, outcome);
@@ -140,15 +164,6 @@ impl Console {
         }
         if !self.cluster_key.is_sandbox() && self.connection(self.cluster_key).is_none() {
             self.go(ClusterKey::SANDBOX, Page::Topics);
-        }
-    }
-
-    fn warn_of_leftover_password(&mut self, removal: Option<Result<(), KeyringError>>) {
-        if let Some(Err(error)) = removal {
-            self.notify(
-                Level::Warning,
-                format!("{error}, so the password may still be in it, under the name hubdeck."),
-            );
         }
     }
 }

@@ -29,3 +29,61 @@ pub const NOTICES_MAX: usize = 4;
 
 /// SCRAM's work factor comes from the server; Kafka allows up to 16,384.
 pub const SCRAM_ITERATIONS_MAX: usize = 100_000;
+
+/// Many times any client's settings, certificates included.
+pub const IMPORT_BYTES_MAX: u64 = MIB as u64;
+
+/// Tokens run to a few KiB.
+pub const TOKEN_BYTES_MAX: u64 = MIB as u64;
+
+/// Long enough for a token command that has a person approve a sign-in.
+pub const TOKEN_COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// For a token that does not say how long it lasts. MSK's last three times as long.
+pub const TOKEN_LIFETIME_DEFAULT_MS: i64 = 300_000;
+
+/// A new cluster needs a second or two to make its offsets topic.
+pub const COORDINATOR_ATTEMPTS_MAX: usize = 15;
+
+/// Keeps one answer about groups small, so that a long list fills in as it goes.
+pub const GROUPS_PER_DESCRIBE_MAX: usize = 200;
+
+/// Each open transaction ends in one marker, and few producers share a partition.
+pub const MARKER_LAG_MAX: u64 = 16;
+
+/// A look at a group's next message takes a default producer's batch, or else the first one whole.
+pub const LAG_PROBE_BYTES: i32 = 32 * 1024;
+
+/// A broker gives only one oversized batch per answer; past this many the age stays unknown.
+pub const LAG_PROBE_ROUNDS_MAX: usize = 8;
+
+/// A list up to this long is loaded whole, so that it has totals and sorts at once.
+pub const SMALL_LIST_ROWS: usize = 300;
+
+/// A longer one loads its details in blocks of this many rows.
+pub const ROWS_AROUND_VIEW: usize = 50;
+
+/// Rows that scroll past in less time than this are not loaded.
+pub const SCROLL_SETTLE: Duration = Duration::from_millis(60);
+
+/// A plot's pace, and its length: a quarter of an hour.
+pub const SAMPLE_INTERVAL: Duration = Duration::from_secs(2);
+pub const PLOT_POINTS_MAX: usize = 450;
+
+/// Repeated requests rest this many times as long as they took, to spare a busy cluster.
+pub const WATCH_REST_FACTOR: u32 = 4;
+
+/// A broker hears of a change from its controller a moment after the change is acknowledged.
+pub const PROPAGATION: Duration = Duration::from_secs(1);
+
+/// Topics whose configs are changed side by side, each on a connection of its own.
+pub const CONFIG_WORKERS_MAX: usize = 8;
+
+/// The file is written whole on each change. Older entries are dropped.
+pub const HISTORY_ENTRIES_MAX: usize = 5000;
+
+/// Pages that Back remembers.
+pub const PAGES_BACK_MAX: usize = 50;
+
+/// Nobody scrolls further in a palette; they type another letter.
+pub const PALETTE_ROWS_MAX: usize = 60;

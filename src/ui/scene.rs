@@ -1,5 +1,5 @@
 use super::dialogs::Dialog;
-use crate::console::{Command, Console, Page};
+use crate::console::{Answer, Command, Console, Page, Question};
 
 /// What a screen sees, and where it puts what the person asks for.
 pub struct Scene<'a> {
@@ -15,6 +15,13 @@ impl<'a> Scene<'a> {
 
     pub fn run(&mut self, command: impl Into<Command>) {
         self.commands.push(command.into());
+    }
+
+    /// Returns where the answer will appear.
+    pub fn ask<T>(&mut self, question: impl FnOnce(Answer<T>) -> Question) -> Answer<T> {
+        let answer = Answer::default();
+        self.run(Command::Ask(question(answer.clone())));
+        answer
     }
 
     /// To another page of the cluster in view.

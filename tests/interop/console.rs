@@ -20,6 +20,7 @@ fn start_adding_secure(window: &mut Window, mechanism: &str, password: &str) {
         "SASL_SSL",
         Some((mechanism, password)),
     );
+    window.click("Certificates");
     window.fill("CA file", &provided("HUBDECK_TEST_KAFKA_CA"));
 }
 
@@ -40,13 +41,13 @@ fn the_main_job_works_over_sasl_ssl_with_the_password_from_the_keyring() {
 
     let saved: serde_json::Value =
         serde_json::from_slice(&std::fs::read(home.path().join("connections.json")).unwrap()).unwrap();
-    let id = saved["connections"][0]["id"].as_str().unwrap().parse().unwrap();
-    assert!(OsKeyring.password(id).unwrap().is_some());
+    let entry = format!("{}/password", saved["connections"][0]["id"].as_str().unwrap());
+    assert!(OsKeyring.get(&entry).unwrap().is_some());
     window.click("Actions for company");
     window.click("Remove…");
     window.click("Remove");
     window.see("Removed company");
-    assert!(OsKeyring.password(id).unwrap().is_none());
+    assert!(OsKeyring.get(&entry).unwrap().is_none());
 }
 
 #[test]
@@ -59,6 +60,7 @@ fn messages_can_be_read_over_scram_and_over_plain_tls() {
             start_adding_secure(&mut window, mechanism, &provided("HUBDECK_TEST_KAFKA_PASSWORD"));
         } else {
             window.start_adding_cluster("company", &provided("HUBDECK_TEST_KAFKA_SSL"), "SSL", None);
+            window.click("Certificates");
             window.fill("CA file", &provided("HUBDECK_TEST_KAFKA_CA"));
         }
         window.click("Save");

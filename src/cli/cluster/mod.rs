@@ -1,5 +1,9 @@
 //! The commands for topics, configs and connections.
 
+mod target;
+
+pub use target::{Target, open_named};
+
 use super::{Failure, Places};
 
 #[derive(clap::Subcommand)]

@@ -6,62 +6,95 @@ use std::time::{Duration, Instant};
 
 use super::sasl;
 use super::transport::{self, Stream};
+use crate::cluster::session::Session;
 use crate::cluster::{Access, ClusterError, Trouble};
 use crate::connections::Address;
 use crate::control::CONSOLE_CLIENT_ID;
-use crate::limits::{FRAME_BYTES_MAX, REQUEST_TIMEOUT};
+use crate::limits::{FRAME_BYTES_MAX, MIB, REQUEST_TIMEOUT};
 use crate::wire::frame::RequestHeader;
 use crate::wire::messages::api_versions_response::ApiVersion;
 use crate::wire::messages::{ApiVersionsRequestData, MetadataRequestData};
-use crate::wire::{Request, text};
+use crate::wire::{KafkaString, Request, text};
 
 pub struct Link {
     pub address: Address,
     stream: Box<dyn Stream>,
     served: Vec<ApiVersion>,
+    client_id: KafkaString,
     requests_sent: i32,
     /// Set while connecting, when all steps share one time limit.
     connect_deadline: Option<Instant>,
     login_expires: Option<Instant>,
 }
 
+/// The steps of connecting, in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Name,
+    Tcp,
+    Tls,
+    Login,
+}
+
 impl Link {
-    pub fn open(address: Address, access: &Access, deadline: Instant) -> Result<Self, ClusterError> {
+    /// `passed` hears of each stage as it is done.
+    pub fn open(
+        address: Address,
+        session: &Session,
+        deadline: Instant,
+        mut passed: impl FnMut(Stage),
+    ) -> Result<Self, ClusterError> {
+        let access = &session.access;
         let protocol = access.connection.protocol;
-        let stream = transport::open(&address, &access.connection, deadline)?;
+        let route = access.route_to(&address);
+        let candidates = transport::resolve(&route)?;
+        passed(Stage::Name);
+        let socket = transport::connect(&route, &candidates, deadline)?;
+        passed(Stage::Tcp);
+        let stream: Box<dyn Stream> = match protocol.uses_tls() {
+            true => Box::new(transport::encrypt(&transport::connector(access)?, socket, &address, access)?),
+            false => Box::new(socket),
+        };
         let mut link = Self {
             address,
             stream,
             served: Vec::new(),
+            client_id: text(
+                access.connection.properties.get("client.id").map_or(CONSOLE_CLIENT_ID, String::as_str),
+            ),
             requests_sent: 0,
             connect_deadline: Some(deadline),
             login_expires: None,
         };
-
-        link.served = link
-            .exchange(0, &ApiVersionsRequestData::default())
-            .map(|response| response.api_keys)
-            .map_err(|error| {
-                let hint = match protocol.uses_tls() {
-                    true => {
-                        "Check that it is a Kafka port, and that it does not ask for a client certificate."
-                    }
-                    false => "If that port is encrypted, choose SSL or SASL_SSL.",
-                };
-                ClusterError::unreachable(format!(
-                    "{} did not answer as a Kafka broker ({}). {hint}",
-                    link.address,
-                    cause(&error)
-                ))
-            })?;
+        link.greet(access)?;
+        passed(Stage::Tls);
         if protocol.uses_sasl() {
-            let lifetime = sasl::log_in(&mut link, access)?;
+            let lifetime = sasl::log_in(&mut link, session)?;
             link.login_expires =
                 lifetime.and_then(|lifetime: Duration| Instant::now().checked_add(lifetime / 2));
         }
         link.check_identity(access)?;
+        passed(Stage::Login);
         link.connect_deadline = None;
         Ok(link)
+    }
+
+    fn greet(&mut self, access: &Access) -> Result<(), ClusterError> {
+        let error = match self.exchange(0, &ApiVersionsRequestData::default()) {
+            Ok(response) => {
+                self.served = response.api_keys;
+                return Ok(());
+            }
+            Err(error) => error,
+        };
+        let hint = match access.connection.protocol.uses_tls() {
+            true => "Check that it is a Kafka port, and whether it asks for a client certificate.",
+            false => "If that port is encrypted, choose SSL or SASL_SSL.",
+        };
+        Err(transport::refused_certificate(&error.to_string(), &self.address, access).unwrap_or_else(|| {
+            let (address, cause) = (&self.address, cause(&error));
+            ClusterError::unreachable(format!("{address} did not answer as a Kafka broker ({cause}). {hint}"))
+        }))
     }
 
     fn check_identity(&mut self, access: &Access) -> Result<(), ClusterError> {
@@ -131,7 +164,7 @@ impl Link {
             key: R::KEY,
             version,
             correlation_id: self.requests_sent,
-            client_id: text(CONSOLE_CLIENT_ID),
+            client_id: self.client_id.clone(),
         };
         let deadline = self.connect_deadline.unwrap_or_else(|| Instant::now() + REQUEST_TIMEOUT);
         transport::set_deadline(self.stream.socket(), deadline)?;
@@ -143,7 +176,7 @@ impl Link {
         if size > FRAME_BYTES_MAX as u64 {
             return Err(io::ErrorKind::InvalidData.into());
         }
-        let mut frame = Vec::new();
+        let mut frame = Vec::with_capacity((size as usize).min(16 * MIB));
         if (&mut self.stream).take(size).read_to_end(&mut frame)? as u64 != size {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }

@@ -10,12 +10,12 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::{Access, ClusterError, Trouble};
+use super::session::Session;
+use super::{ClusterError, Trouble};
 use crate::connections::{Address, parse_addresses};
 use crate::limits::{CONNECT_TIMEOUT, IDLE_LINK_MAX};
-use crate::wire::Request;
-use link::Link;
-pub use transport::read_ca_file;
+use crate::wire::{ApiKey, Request};
+pub use link::{Link, Stage};
 
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
@@ -24,13 +24,13 @@ pub enum Target<'a> {
 }
 
 pub struct Pool {
-    access: Arc<Access>,
+    session: Arc<Session>,
     idle: Mutex<Vec<(Link, Instant)>>,
 }
 
 impl Pool {
-    pub fn new(access: Arc<Access>) -> Self {
-        Self { access, idle: Mutex::default() }
+    pub fn new(session: Arc<Session>) -> Self {
+        Self { session, idle: Mutex::default() }
     }
 
     /// Sends the request at the highest of `versions` that the broker serves. It is sent once:
@@ -41,6 +41,9 @@ impl Pool {
         versions: RangeInclusive<i16>,
         build: impl FnOnce(i16) -> R,
     ) -> Result<R::Response, ClusterError> {
+        if changes_a_cluster(R::KEY) {
+            self.session.access.check_writable()?;
+        }
         let mut link = match self.take_idle(target) {
             Some(link) => link,
             None => self.connect(target)?,
@@ -65,15 +68,19 @@ impl Pool {
     /// Tries every address at once, on threads, since a name look-up has no time limit of its own.
     fn connect(&self, target: Target<'_>) -> Result<Link, ClusterError> {
         let addresses = match target {
-            Target::AnyBroker => parse_addresses(&self.access.connection.bootstrap.join(","))
+            Target::AnyBroker => parse_addresses(&self.session.access.connection.bootstrap.join(","))
                 .map_err(ClusterError::unreachable)?,
             Target::Broker(address) => vec![address.clone()],
         };
+        // Before the clock starts: a token command may wait for a person.
+        if self.session.access.connection.uses_oauth() {
+            self.session.token()?;
+        }
         let deadline = Instant::now() + CONNECT_TIMEOUT;
         let (report, outcomes) = mpsc::channel();
         for address in addresses.clone() {
-            let (access, report) = (self.access.clone(), report.clone());
-            std::thread::spawn(move || report.send(Link::open(address, &access, deadline)).ok());
+            let (session, report) = (self.session.clone(), report.clone());
+            std::thread::spawn(move || report.send(Link::open(address, &session, deadline, |_| {})).ok());
         }
         drop(report);
 
@@ -93,10 +100,36 @@ impl Pool {
             ))
         });
         if let Target::Broker(address) = target
-            && !self.access.connection.bootstrap.contains(&address.to_string())
+            && !self.session.access.connection.bootstrap.contains(&address.to_string())
         {
-            failure.message += " The cluster itself gave this address, from a broker's advertised.listeners.";
+            failure.message += " The cluster itself gave this address, from a broker's advertised.listeners. \
+                Correct that, or map it to one that you can reach in the connection's settings.";
         }
         Err(failure)
     }
+}
+
+/// Lists what only reads, so that a request added later counts as a change until it is listed.
+fn changes_a_cluster(key: ApiKey) -> bool {
+    use ApiKey::*;
+    !matches!(
+        key,
+        ApiVersions
+            | ConsumerGroupDescribe
+            | DescribeAcls
+            | DescribeCluster
+            | DescribeConfigs
+            | DescribeGroups
+            | DescribeLogDirs
+            | DescribeProducers
+            | DescribeTransactions
+            | Fetch
+            | FindCoordinator
+            | ListGroups
+            | ListOffsets
+            | ListTransactions
+            | Metadata
+            | OffsetFetch
+            | OffsetForLeaderEpoch
+    )
 }

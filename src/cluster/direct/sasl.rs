@@ -1,4 +1,4 @@
-//! Logging in with PLAIN or SCRAM.
+//! Logging in with PLAIN, SCRAM or OAUTHBEARER.
 //!
 //! SCRAM is spelled out here because the libraries apply SASLprep to the password, and Kafka does not.
 
@@ -12,7 +12,8 @@ use openssl::sign::Signer;
 use secrecy::ExposeSecret;
 
 use super::link::Link;
-use crate::cluster::{Access, ClusterError, Trouble};
+use crate::cluster::session::Session;
+use crate::cluster::{ClusterError, Trouble};
 use crate::connections::Mechanism;
 use crate::limits::SCRAM_ITERATIONS_MAX;
 use crate::wire::messages::{
@@ -21,7 +22,8 @@ use crate::wire::messages::{
 use crate::wire::{ErrorCode, KafkaString, text};
 
 /// Returns how long the login lasts, if the broker limits that.
-pub fn log_in(link: &mut Link, access: &Access) -> Result<Option<Duration>, ClusterError> {
+pub fn log_in(link: &mut Link, session: &Session) -> Result<Option<Duration>, ClusterError> {
+    let access = &session.access;
     let (mechanism, user) = (access.connection.mechanism, &access.connection.username);
     let password = access.password.expose_secret();
     agree_on(link, mechanism)?;
@@ -39,6 +41,7 @@ pub fn log_in(link: &mut Link, access: &Access) -> Result<Option<Duration>, Clus
     };
     let digest = match mechanism {
         Mechanism::Plain => return Ok(lifetime(&send(format!("\0{user}\0{password}"))?)),
+        Mechanism::OAuthBearer => return present_token(link, session),
         Mechanism::ScramSha256 => MessageDigest::sha256(),
         Mechanism::ScramSha512 => MessageDigest::sha512(),
     };
@@ -52,6 +55,24 @@ pub fn log_in(link: &mut Link, access: &Access) -> Result<Option<Duration>, Clus
         return Err(refusal("The broker could not prove that it knows this password. Check its address."));
     }
     Ok(lifetime(&verdict))
+}
+
+/// The client's half of RFC 7628.
+fn present_token(link: &mut Link, session: &Session) -> Result<Option<Duration>, ClusterError> {
+    let extensions = session.access.connection.oauth.extensions.iter();
+    let extensions: String = extensions.map(|(name, value)| format!("{name}={value}\x01")).collect();
+    let greeting =
+        format!("n,,\x01auth=Bearer {}\x01{extensions}\x01", session.token()?.value.expose_secret());
+    let response =
+        link.call(0..=2, |_| SaslAuthenticateRequestData::default().with_auth_bytes(greeting.into()))?;
+    // Success is an empty answer; anything in it is the reason for a refusal.
+    if response.error_code == 0 && response.auth_bytes.is_empty() {
+        return Ok(lifetime(&response));
+    }
+    session.forget_token();
+    Err(refusal(
+        "The cluster rejected the token (OAUTHBEARER). Check its scope, audience and issuer, and the SASL extensions.",
+    ))
 }
 
 fn agree_on(link: &mut Link, mechanism: Mechanism) -> Result<(), ClusterError> {

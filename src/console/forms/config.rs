@@ -29,20 +29,29 @@ impl<'a> ConfigScope<'a> {
     fn known_key(&self, entry: &Entry) -> Option<&'static Key> {
         match self.resource {
             Resource::Topic(_) => topic_key(&entry.name),
-            Resource::Broker(_) => broker_key(&entry.name),
+            Resource::Broker(_) | Resource::ClusterDefault => broker_key(&entry.name),
+            Resource::Loggers(_) => None,
         }
     }
 
     /// Whether the value is set on this very topic or broker, so that it can be reset.
     pub fn is_override(&self, entry: &Entry) -> bool {
-        entry.source
-            == if matches!(self.resource, Resource::Topic(_)) { Source::Topic } else { Source::Broker }
+        self.resource.overrides(entry)
+    }
+
+    /// What it would take to put the entry back as it is: its override, or a logger's level.
+    pub fn own_value(&self, entry: &Entry) -> Option<String> {
+        entry
+            .value
+            .clone()
+            .filter(|_| self.is_override(entry) || matches!(self.resource, Resource::Loggers(_)))
     }
 
     pub fn lock_reason(&self, entry: &Entry) -> Option<&'static str> {
         let is_fixed = self.plan.is_some_and(|plan| match self.resource {
             Resource::Topic(topic) => !plan.lets_set(topic, &entry.name),
-            Resource::Broker(_) => plan.fixes_broker_key(&entry.name),
+            Resource::Broker(_) | Resource::ClusterDefault => plan.fixes_broker_key(&entry.name),
+            Resource::Loggers(_) => false,
         });
         match () {
             () if entry.read_only => Some("Read-only: it can only be set when the broker starts"),
@@ -56,6 +65,9 @@ impl<'a> ConfigScope<'a> {
     pub fn choices(&self, entry: &Entry) -> Option<&'static [&'static str]> {
         match self.known_key(entry).map(|key| key.kind) {
             Some(Kind::OneOf(choices)) => Some(choices),
+            _ if matches!(self.resource, Resource::Loggers(_)) => {
+                Some(&["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"])
+            }
             _ => (entry.value_type == ValueType::Boolean).then_some(&["true", "false"]),
         }
     }
@@ -85,8 +97,10 @@ impl<'a> ConfigScope<'a> {
 
     /// The value to send for what was typed. Beyond its type and the plan, the cluster decides.
     pub fn parse(&self, entry: &Entry, text: &str) -> Result<String, String> {
-        if entry.sensitive {
-            return Ok(text.to_owned());
+        match self.resource {
+            _ if entry.sensitive => return Ok(text.to_owned()),
+            Resource::Loggers(_) => return Ok(text.trim().to_uppercase()),
+            _ => {}
         }
         let value = values::parse(&entry.name, text)?;
         // The plan rounds a Streams topic's retention where it would refuse another's.
@@ -107,6 +121,11 @@ impl<'a> ConfigScope<'a> {
         }
     }
 
+    /// A broker's keys are the topics' defaults, under the same names with a prefix.
+    fn topic_key_name(&self, name: &str) -> String {
+        if matches!(self.resource, Resource::Topic(_)) { name.to_owned() } else { format!("log.{name}") }
+    }
+
     fn number(&self, name: &str) -> Option<i64> {
         self.entry(name)?.value.as_ref()?.parse().ok()
     }
@@ -121,11 +140,17 @@ impl<'a> ConfigScope<'a> {
 #[derive(Clone, PartialEq, Eq)]
 pub enum Edit {
     Set(String),
+    /// Makes it an override even if the same value is inherited now.
+    Pin(String),
     Reset,
 }
 
-#[derive(Default)]
-pub struct ConfigDraft(BTreeMap<String, Edit>);
+#[derive(Clone, Default)]
+pub struct ConfigDraft {
+    edits: BTreeMap<String, Edit>,
+    /// The override that each edited key had when the edit was begun.
+    expected: BTreeMap<String, Option<String>>,
+}
 
 /// An edit that would change something.
 pub struct Pending<'a> {
@@ -141,6 +166,9 @@ impl Pending<'_> {
             Err(_) => "not valid".to_owned(),
             Ok(Some(_)) if self.entry.sensitive => "a new secret".to_owned(),
             Ok(Some(value)) => readable(&self.entry.name, value),
+            Ok(None) if matches!(scope.resource, Resource::Loggers(_)) => {
+                "the root logger's level".to_owned()
+            }
             Ok(None) => scope.inherited(self.entry).map_or_else(
                 || "the broker's default".to_owned(),
                 |value| readable(&self.entry.name, &value),
@@ -151,31 +179,52 @@ impl Pending<'_> {
 
 impl ConfigDraft {
     pub fn edit(&self, name: &str) -> Option<&Edit> {
-        self.0.get(name)
+        self.edits.get(name)
     }
 
     pub fn put(&mut self, name: &str, edit: Edit) {
-        self.0.insert(name.to_owned(), edit);
+        self.edits.insert(name.to_owned(), edit);
     }
 
     pub fn undo(&mut self, name: &str) {
-        self.0.remove(name);
+        self.edits.remove(name);
+        self.expected.remove(name);
     }
 
     /// Drops edits that change nothing, or they would undo a colleague's later change unseen.
     pub fn prune(&mut self, scope: &ConfigScope<'_>) {
         let live: Vec<&str> = self.pending(scope).iter().map(|pending| pending.entry.name.as_str()).collect();
-        self.0.retain(|name, _| live.contains(&name.as_str()));
+        self.edits.retain(|name, _| live.contains(&name.as_str()));
+        self.expected.retain(|name, _| live.contains(&name.as_str()));
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.edits.keys().map(String::as_str)
+    }
+
+    /// Only the first word on a key counts.
+    pub fn expect(&mut self, name: &str, own_value: Option<String>) {
+        self.expected.entry(name.to_owned()).or_insert(own_value);
+    }
+
+    /// Notes what is on screen for the keys that have just been edited.
+    pub fn expect_what_is_shown(&mut self, scope: &ConfigScope<'_>) {
+        let edited: Vec<&Entry> = self.names().filter_map(|name| scope.entry(name)).collect();
+        edited.into_iter().for_each(|entry| self.expect(&entry.name, scope.own_value(entry)));
+    }
+
+    pub fn expected(&self, name: &str) -> Option<&Option<String>> {
+        self.expected.get(name)
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        *self = Self::default();
     }
 
     /// What a field for this entry shows. A secret's is blank until a new one is typed.
     pub fn text(&self, entry: &Entry, scope: &ConfigScope<'_>) -> String {
         let value = match self.edit(&entry.name) {
-            Some(Edit::Set(text)) => return text.clone(),
+            Some(Edit::Set(text) | Edit::Pin(text)) => return text.clone(),
             Some(Edit::Reset) => scope.inherited(entry),
             None => entry.value.clone(),
         };
@@ -184,7 +233,12 @@ impl ConfigDraft {
 
     pub fn pending_for<'a>(&self, entry: &'a Entry, scope: &ConfigScope<'_>) -> Option<Pending<'a>> {
         let outcome = match self.edit(&entry.name)? {
-            Edit::Reset => scope.is_override(entry).then_some(Ok(None))?,
+            Edit::Reset => (scope.is_override(entry) || matches!(scope.resource, Resource::Loggers(_)))
+                .then_some(Ok(None))?,
+            Edit::Pin(text) => {
+                let outcome = scope.parse(entry, text).map(Some);
+                return (outcome != Ok(scope.own_value(entry))).then_some(Pending { entry, outcome });
+            }
             // A blank duration or size means "inherit", as it does when a topic is created.
             Edit::Set(text) if text.trim().is_empty() && Unit::of(&entry.name) != Unit::None => {
                 scope.is_override(entry).then_some(Ok(None))?
@@ -197,7 +251,7 @@ impl ConfigDraft {
     }
 
     pub fn pending<'a>(&self, scope: &ConfigScope<'a>) -> Vec<Pending<'a>> {
-        self.0.keys().filter_map(|name| self.pending_for(scope.entry(name)?, scope)).collect()
+        self.edits.keys().filter_map(|name| self.pending_for(scope.entry(name)?, scope)).collect()
     }
 
     /// `None` while a value is not valid.
@@ -276,43 +330,52 @@ impl ConfigDraft {
         Some(format!("The plan then sets {RETENTION_MS} to {}.", readable(RETENTION_MS, &planned)))
     }
 
+    /// The cleanup policy as stored, now and once the draft is saved.
+    fn policies(&self, scope: &ConfigScope<'_>) -> Option<[CleanupPolicy; 2]> {
+        let name = scope.topic_key_name(CLEANUP_POLICY);
+        Some(
+            [scope.entry(&name)?.value.clone()?, self.value_after(&name, scope)?]
+                .map(|policy| CleanupPolicy::parse(&policy)),
+        )
+    }
+
+    /// The limits on age and on size that saving would lower, or bring into force.
+    pub fn tighter_limits(&self, scope: &ConfigScope<'_>) -> (Option<i64>, Option<i64>) {
+        let Some([before, _]) = self.policies(scope).filter(|[_, after]| after.delete) else {
+            return (None, None);
+        };
+        let tighter = |name: &str, planned: Option<String>| {
+            let name = scope.topic_key_name(name);
+            let old = scope.number(&name).filter(|old| *old >= 0 && before.delete);
+            let new: i64 = planned.or_else(|| self.value_after(&name, scope))?.parse().ok()?;
+            (new >= 0 && old.is_none_or(|old| new < old)).then_some(new)
+        };
+        (tighter(RETENTION_MS, self.planned_retention(scope)), tighter(RETENTION_BYTES, None))
+    }
+
     /// What saving would delete.
     pub fn warnings(&self, scope: &ConfigScope<'_>) -> Vec<String> {
-        // A broker's keys are the topics' defaults, under the same names with a prefix.
-        let (prefix, place) = match scope.resource {
-            Resource::Topic(_) => ("", ""),
-            Resource::Broker(_) => ("log.", " in every topic that has no setting of its own"),
+        let Some([before, after]) = self.policies(scope) else { return Vec::new() };
+        let place = if matches!(scope.resource, Resource::Topic(_)) {
+            ""
+        } else {
+            " in every topic that has no setting of its own"
         };
-        let [policy, by_time, by_size] =
-            [CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES].map(|name| format!("{prefix}{name}"));
-        let policies =
-            scope.entry(&policy).and_then(|entry| entry.value.clone()).zip(self.value_after(&policy, scope));
-        let Some((before, after)) =
-            policies.map(|(before, after)| (CleanupPolicy::parse(&before), CleanupPolicy::parse(&after)))
-        else {
-            return Vec::new();
-        };
-        let time_after = self.planned_retention(scope).or_else(|| self.value_after(&by_time, scope));
+        let (age, size) = self.tighter_limits(scope);
         let limits = [
-            (&by_time, time_after, "Messages older than"),
-            (&by_size, self.value_after(&by_size, scope), "In each partition, the oldest messages beyond"),
+            (RETENTION_MS, age, "Messages older than"),
+            (RETENTION_BYTES, size, "In each partition, the oldest messages beyond"),
         ];
         let mut warnings = Vec::new();
-        for (name, value, excess) in limits.into_iter().filter(|_| after.delete) {
-            let limit = |value: Option<i64>| value.filter(|limit| *limit >= 0);
-            let old = limit(scope.number(name)).filter(|_| before.delete);
-            match value.map(|value| limit(value.parse().ok())) {
-                Some(Some(new)) if old.is_none_or(|old| new < old) => {
-                    let amount = readable(name, &new.to_string());
-                    warnings
-                        .push(format!("{excess} {amount} will be deleted{place}. This cannot be undone."));
-                }
-                None if self.edit(name).is_some() => {
-                    warnings.push(format!(
-                        "If the inherited {name} is lower, messages beyond it will be deleted{place}."
-                    ));
-                }
-                _ => {}
+        for (name, limit, excess) in limits.into_iter().filter(|_| after.delete) {
+            let name = scope.topic_key_name(name);
+            if let Some(limit) = limit {
+                let amount = readable(&name, &limit.to_string());
+                warnings.push(format!("{excess} {amount} will be deleted{place}. This cannot be undone."));
+            } else if self.edit(&name).is_some() && self.value_after(&name, scope).is_none() {
+                warnings.push(format!(
+                    "If the inherited {name} is lower, messages beyond it will be deleted{place}."
+                ));
             }
         }
         if after.compact && !before.compact {

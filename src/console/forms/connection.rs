@@ -1,63 +1,181 @@
-//! The form that adds or edits a cluster. Nothing here is `Debug`: it holds a password.
+//! The form that adds or edits a cluster. Nothing here is `Debug`: it holds secrets.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use secrecy::SecretString;
+use secrecy::ExposeSecret;
 use secrecy::zeroize::Zeroizing;
 use uuid::Uuid;
 
-use crate::connections::{Connection, Mechanism, Protocol, parse_addresses};
+use crate::configs::PlanLimits;
+use crate::configs::units::parse_size;
+use crate::connections::{
+    Connection, Imported, Mechanism, OAuth, Registry, Secret, Secrets, Tls, check_url, is_secret_property,
+    parse_addresses, parse_extensions, typed_path,
+};
 
-#[derive(Default)]
+use super::values::editable;
+
+/// Stands for a property's value that is in the keyring.
+const STORED: &str = "(in the keyring)";
+
+/// As properties these would send librdkafka elsewhere, or as someone else, than the rest.
+const OWN_FIELDS: [&str; 6] = [
+    "bootstrap.servers",
+    "metadata.broker.list",
+    "security.protocol",
+    "sasl.mechanism",
+    "sasl.mechanisms",
+    "sasl.username",
+];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum QuotaChoice {
+    #[default]
+    None,
+    MessageHub,
+    Own,
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub struct ConnectionForm {
-    id: Uuid,
     pub is_new: bool,
-    /// A blank password field then means "keep it".
-    pub has_stored_password: bool,
-    pub name: String,
+    /// The fields that are edited as they are saved. The others are text, below.
+    pub connection: Connection,
     pub bootstrap: String,
-    pub protocol: Protocol,
-    pub mechanism: Mechanism,
-    pub username: String,
-    pub password: Zeroizing<String>,
+    pub uses_token_command: bool,
+    pub extensions: String,
     pub ca_file: String,
+    pub key_store: String,
+    pub key_file: String,
+    pub registry: Registry,
+    pub quota: QuotaChoice,
+    pub partitions_max: String,
+    pub partition_size_max: String,
+    pub address_map: String,
+    pub properties: Zeroizing<String>,
+    typed: BTreeMap<Secret, Zeroizing<String>>,
+    /// For these, a blank field means "keep it".
+    pub stored: BTreeSet<Secret>,
 }
 
 pub struct ConnectionRequest {
     pub connection: Connection,
-    /// `None` keeps the stored one.
-    pub password: Option<SecretString>,
+    /// Those that were typed or imported. The others stay as they are stored.
+    pub secrets: Secrets,
+}
+
+fn joined(pairs: &BTreeMap<String, String>, between: &str, separator: &str) -> String {
+    pairs
+        .iter()
+        .map(|(name, value)| format!("{name}{between}{value}"))
+        .collect::<Vec<String>>()
+        .join(separator)
+}
+
+/// The numbered lines of a box of `left=right`.
+fn assignments(text: &str) -> impl Iterator<Item = (usize, Option<(&str, &str)>)> {
+    let lines =
+        (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    lines
+        .map(|(number, line)| (number, line.split_once('=').map(|(left, right)| (left.trim(), right.trim()))))
 }
 
 impl ConnectionForm {
     pub fn blank() -> Self {
-        Self { id: Uuid::new_v4(), is_new: true, ..Default::default() }
+        Self { is_new: true, ..Self::editing(&Connection { id: Uuid::new_v4(), ..Default::default() }) }
     }
 
     pub fn editing(connection: &Connection) -> Self {
+        let path =
+            |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
+        let mut properties = connection.properties.clone();
+        properties.extend(connection.secrets.iter().filter_map(|secret| match secret {
+            Secret::Property(name) => Some((name.clone(), STORED.to_owned())),
+            _ => None,
+        }));
+        let limits = connection.quota.unwrap_or(PlanLimits::MESSAGE_HUB);
         Self {
-            id: connection.id,
             is_new: false,
-            has_stored_password: connection.protocol.uses_sasl(),
-            name: connection.name.clone(),
+            connection: connection.clone(),
             bootstrap: connection.bootstrap.join(", "),
-            protocol: connection.protocol,
-            mechanism: connection.mechanism,
-            username: connection.username.clone(),
-            password: Zeroizing::default(),
-            ca_file: connection.ca_file.as_ref().map(|path| path.display().to_string()).unwrap_or_default(),
+            uses_token_command: !connection.oauth.token_command.is_empty(),
+            extensions: joined(&connection.oauth.extensions, "=", ", "),
+            ca_file: path(&connection.ca_file),
+            key_store: path(&connection.tls.key_store),
+            key_file: path(&connection.tls.key_file),
+            registry: connection.registry.clone().unwrap_or_default(),
+            quota: match connection.quota {
+                None => QuotaChoice::None,
+                Some(PlanLimits::MESSAGE_HUB) => QuotaChoice::MessageHub,
+                Some(_) => QuotaChoice::Own,
+            },
+            partitions_max: limits.partitions_max.to_string(),
+            partition_size_max: editable(".bytes", &limits.partition_bytes_max.to_string()),
+            address_map: joined(&connection.address_map, " = ", "\n"),
+            properties: joined(&properties, "=", "\n").into(),
+            typed: BTreeMap::new(),
+            stored: connection.secrets_needed(),
         }
+    }
+
+    /// Replaces how the cluster is reached, so that no stored secret goes to a host from the file.
+    pub fn take_in(&mut self, imported: &Imported) {
+        let Connection { id, ref name, colour, is_read_only, quota, .. } = self.connection;
+        let quota = imported.connection.quota.or(quota);
+        let connection =
+            Connection { id, name: name.clone(), colour, is_read_only, quota, ..imported.connection.clone() };
+        let typed = imported
+            .secrets
+            .iter()
+            .map(|(secret, value)| (secret.clone(), value.expose_secret().to_owned().into()));
+        let bootstrap = if connection.bootstrap.is_empty() {
+            self.bootstrap.clone()
+        } else {
+            connection.bootstrap.join(", ")
+        };
+        *self = Self {
+            is_new: self.is_new,
+            bootstrap,
+            typed: typed.collect(),
+            stored: BTreeSet::new(),
+            ..Self::editing(&connection)
+        };
+    }
+
+    /// A secret's field that has only been shown is no difference.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let [mut this, mut other] = [self.clone(), other.clone()];
+        [&mut this, &mut other].into_iter().for_each(|form| form.typed.retain(|_, value| !value.is_empty()));
+        this == other
+    }
+
+    pub fn secret_mut(&mut self, secret: Secret) -> &mut String {
+        self.typed.entry(secret).or_default()
+    }
+
+    fn typed(&self, secret: &Secret) -> Option<&str> {
+        self.typed.get(secret).map(|value| value.as_str()).filter(|value| !value.is_empty())
+    }
+
+    fn has(&self, secret: &Secret) -> bool {
+        self.typed(secret).is_some() || self.stored.contains(secret)
+    }
+
+    fn uses_password(&self) -> bool {
+        self.connection.protocol.uses_sasl() && !(self.connection.uses_oauth() && self.uses_token_command)
     }
 
     /// Blank takes the first broker's host.
     pub fn checked_name(&self, saved: &[Connection]) -> Result<String, String> {
-        let name = match self.name.trim() {
+        let name = match self.connection.name.trim() {
             "" => parse_addresses(&self.bootstrap)
                 .map(|addresses| addresses[0].host.clone())
                 .unwrap_or_default(),
             name => name.to_owned(),
         };
-        let others = saved.iter().filter(|other| other.id != self.id).map(|other| other.name.as_str());
+        let others =
+            saved.iter().filter(|other| other.id != self.connection.id).map(|other| other.name.as_str());
         match others.chain(["Sandbox"]).find(|taken| taken.to_lowercase() == name.to_lowercase()) {
             Some(taken) => Err(format!("There is already a cluster named {taken}")),
             None => Ok(name),
@@ -69,55 +187,178 @@ impl ConnectionForm {
     }
 
     pub fn checked_username(&self) -> Result<String, String> {
-        match self.username.trim() {
-            _ if !self.protocol.uses_sasl() => Ok(String::new()),
+        match self.connection.username.trim() {
+            _ if !self.uses_password() => Ok(String::new()),
+            "" if self.connection.mechanism == Mechanism::OAuthBearer => {
+                Err("A login needs a client id".to_owned())
+            }
             "" => Err("A login needs a user name".to_owned()),
             name => Ok(name.to_owned()),
         }
     }
 
-    pub fn checked_password(&self) -> Result<Option<SecretString>, String> {
-        match self.password.as_str() {
-            _ if !self.protocol.uses_sasl() => Ok(None),
-            "" if self.has_stored_password => Ok(None),
-            "" => Err("A login needs a password".to_owned()),
-            password => Ok(Some(password.into())),
+    pub fn checked_password(&self) -> Result<(), String> {
+        match self.connection.mechanism {
+            _ if !self.uses_password() || self.has(&Secret::Password) => Ok(()),
+            Mechanism::OAuthBearer => Err("A login needs a client secret".to_owned()),
+            _ => Err("A login needs a password".to_owned()),
         }
     }
 
-    /// Absolute, with the quotes and `~` that file managers and shells put in a path dealt with.
-    fn ca_path(&self) -> Option<PathBuf> {
-        let typed = self.ca_file.trim().trim_matches(['"', '\'']);
-        let path = match typed.strip_prefix("~/").zip(std::env::home_dir()) {
-            _ if typed.is_empty() || !self.protocol.uses_tls() => return None,
-            Some((rest, home)) => home.join(rest),
-            None => PathBuf::from(typed),
+    /// The endpoint or the command, without the extensions.
+    pub fn checked_token_source(&self) -> Result<OAuth, String> {
+        let oauth = &self.connection.oauth;
+        match oauth.token_command.trim() {
+            _ if !self.connection.uses_oauth() => Ok(OAuth::default()),
+            "" if self.uses_token_command => Err("Give a command that prints a token".to_owned()),
+            command if self.uses_token_command => {
+                Ok(OAuth { token_command: command.to_owned(), ..Default::default() })
+            }
+            _ => Ok(OAuth {
+                token_url: check_url(&oauth.token_url)?,
+                scope: oauth.scope.trim().to_owned(),
+                ..Default::default()
+            }),
+        }
+    }
+
+    pub fn checked_extensions(&self) -> Result<BTreeMap<String, String>, String> {
+        parse_extensions(if self.connection.uses_oauth() { &self.extensions } else { "" })
+    }
+
+    pub fn checked_registry(&self) -> Result<Option<Registry>, String> {
+        let Registry { url, username } = &self.registry;
+        (!url.trim().is_empty())
+            .then(|| Ok(Registry { url: check_url(url)?, username: username.trim().to_owned() }))
+            .transpose()
+    }
+
+    pub fn checked_partitions_max(&self) -> Result<i64, String> {
+        let count =
+            self.partitions_max.trim().replace(',', "").parse::<i32>().ok().filter(|count| *count > 0);
+        count.map(i64::from).ok_or_else(|| "Give a whole number of at least 1".to_owned())
+    }
+
+    pub fn checked_partition_size_max(&self) -> Result<i64, String> {
+        Some(parse_size(&self.partition_size_max)?)
+            .filter(|bytes| *bytes > 0)
+            .ok_or_else(|| "Give a size above zero".to_owned())
+    }
+
+    fn checked_quota(&self) -> Result<Option<PlanLimits>, String> {
+        Ok(match self.quota {
+            QuotaChoice::None => None,
+            QuotaChoice::MessageHub => Some(PlanLimits::MESSAGE_HUB),
+            QuotaChoice::Own => Some(PlanLimits {
+                partitions_max: self.checked_partitions_max()?,
+                partition_bytes_max: self.checked_partition_size_max()?,
+                segment_bytes: 0,
+                ..PlanLimits::MESSAGE_HUB
+            }),
+        })
+    }
+
+    pub fn checked_address_map(&self) -> Result<BTreeMap<String, String>, String> {
+        let mapping = |(number, sides): (usize, Option<(&str, &str)>)| {
+            let (advertised, reachable) =
+                sides.ok_or_else(|| format!("Line {number}: write it like kafka:9092 = localhost:19092"))?;
+            let address = |text: &str| {
+                parse_addresses(text)
+                    .map(|found| found[0].to_string())
+                    .map_err(|problem| format!("Line {number}: {problem}"))
+            };
+            Ok((address(advertised)?, address(reachable)?))
         };
-        Some(std::path::absolute(&path).unwrap_or(path))
+        assignments(&self.address_map).map(mapping).collect()
+    }
+
+    /// Secret ones too.
+    pub fn checked_properties(&self) -> Result<BTreeMap<String, String>, String> {
+        let property = |(number, sides): (usize, Option<(&str, &str)>)| match sides
+            .map(|(name, value)| (name.to_lowercase(), value))
+        {
+            Some((name, _)) if OWN_FIELDS.contains(&name.as_str()) => {
+                Err(format!("Line {number}: {name} has a field of its own"))
+            }
+            Some((name, STORED)) if !self.stored.contains(&Secret::Property(name.clone())) => {
+                Err(format!("Line {number}: give {name} its value"))
+            }
+            Some((name, value)) if !name.is_empty() && !name.contains(' ') => Ok((name, value.to_owned())),
+            _ => Err(format!("Line {number}: write it as name=value")),
+        };
+        assignments(&self.properties).map(property).collect()
+    }
+
+    /// The stores also serve a registry or token endpoint beside a cluster without TLS.
+    pub fn uses_stores(&self) -> bool {
+        let is_https = |url: &str| url.trim().starts_with("https:");
+        let connection = &self.connection;
+        connection.protocol.uses_tls()
+            || is_https(&self.registry.url)
+            || connection.uses_oauth() && is_https(&connection.oauth.token_url)
     }
 
     pub fn request(&self, saved: &[Connection]) -> Result<ConnectionRequest, String> {
-        let connection = Connection {
-            id: self.id,
+        self.checked_password()?;
+        let path = |text: &str| typed_path(text, None).filter(|_| self.uses_stores());
+        let tls = Tls {
+            key_store: path(&self.key_store),
+            key_file: path(&self.key_file),
+            ..self.connection.tls.clone()
+        };
+        let (hidden, properties): (BTreeMap<_, _>, _) =
+            self.checked_properties()?.into_iter().partition(|(name, _)| is_secret_property(name));
+        let mut connection = Connection {
             name: self.checked_name(saved)?,
             bootstrap: self.checked_bootstrap()?,
-            protocol: self.protocol,
-            mechanism: self.mechanism,
             username: self.checked_username()?,
-            ca_file: self.ca_path(),
+            oauth: OAuth { extensions: self.checked_extensions()?, ..self.checked_token_source()? },
+            ca_file: path(&self.ca_file),
+            tls: if self.uses_stores() { tls } else { Tls::default() },
+            registry: self.checked_registry()?,
+            quota: self.checked_quota()?,
+            address_map: self.checked_address_map()?,
+            properties,
+            ..self.connection.clone()
         };
-        Ok(ConnectionRequest { connection, password: self.checked_password()? })
+        let has_identity = connection.tls.key_store.is_some() || !connection.tls.certificate_pem.is_empty();
+        let uses = [
+            (
+                Secret::RegistryPassword,
+                connection.registry.as_ref().is_some_and(|registry| !registry.username.is_empty()),
+            ),
+            (Secret::TrustStorePassword, connection.ca_file.is_some()),
+            (Secret::KeyStorePassword, has_identity),
+            (Secret::KeyPassword, has_identity),
+            (Secret::Key, has_identity && connection.tls.key_file.is_none()),
+        ];
+        connection.secrets = uses
+            .into_iter()
+            .filter(|(secret, is_used)| *is_used && self.has(secret))
+            .map(|(secret, _)| secret)
+            .collect();
+        let needed = connection.secrets_needed().into_iter();
+        let mut secrets: Secrets =
+            needed.filter_map(|secret| self.typed(&secret).map(|value| (secret, value.into()))).collect();
+        for (name, value) in hidden {
+            connection.secrets.insert(Secret::Property(name.clone()));
+            secrets.extend((value != STORED).then(|| (Secret::Property(name), value.into())));
+        }
+        Ok(ConnectionRequest { connection, secrets })
     }
 }
 
 #[test]
-fn debug_output_never_shows_the_password() {
+fn secrets_stay_out_of_what_is_saved_or_logged_and_are_kept_when_left_alone() {
     let mut form = ConnectionForm::blank();
-    (form.bootstrap, form.protocol, form.username) =
-        ("a.test:9093".into(), Protocol::SaslSsl, "alice".into());
-    form.password.push_str("hunter2");
-    let ConnectionRequest { connection, password } = form.request(&[]).unwrap();
-    let shown =
-        format!("{:?}", crate::cluster::Access { connection, password: password.unwrap(), cluster_id: None });
+    (form.bootstrap, form.connection.username) = ("a.test:9093".into(), "alice".into());
+    form.connection.protocol = crate::connections::Protocol::SaslSsl;
+    form.secret_mut(Secret::Password).push_str("hunter2");
+    form.properties.push_str("linger.ms = 5\nssl.key.password=hunter2");
+    let ConnectionRequest { connection, secrets } = form.request(&[]).unwrap();
+    assert_eq!((secrets.len(), connection.properties.len()), (2, 1));
+    let again = ConnectionForm::editing(&connection).request(&[]).unwrap();
+    assert!(again.connection == connection && again.secrets.is_empty());
+    let shown = format!("{:?}", crate::cluster::Access::new(connection, secrets));
     assert!(shown.contains("alice") && !shown.contains("hunter2"), "{shown}");
 }

@@ -1,6 +1,7 @@
 //! What a person types, and how it becomes a request. Each field is checked by a method of its
 //! own, so that a screen can show the problem beside it.
 
+mod acl;
 mod config;
 mod connection;
 pub mod message;
@@ -9,8 +10,9 @@ pub mod position;
 mod topic;
 pub mod values;
 
+pub use acl::AclForm;
 pub use config::{ConfigDraft, ConfigScope, Edit, Pending};
-pub use connection::{ConnectionForm, ConnectionRequest};
+pub use connection::{ConnectionForm, ConnectionRequest, QuotaChoice};
 pub use message::MessageForm;
 pub use plan::{Tightening, tightenings};
 pub use position::{parse_offset, parse_time};

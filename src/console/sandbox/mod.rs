@@ -12,7 +12,7 @@ use super::jobs::Jobs;
 use super::{ClusterKey, Command, Console, Level, SandboxSettings, Task, TaskState};
 use crate::cluster::Access;
 use crate::configs::{Plan, PlanRules};
-use crate::connections::{Connection, Protocol};
+use crate::connections::{Connection, Protocol, Registry, Secret};
 use crate::control::{DEFAULT_SPACE, Order, SpaceStatus, Status};
 use crate::sandbox::{Sandbox, SandboxOptions};
 use supervisor::Supervisor;
@@ -62,17 +62,18 @@ impl Tools {
 
 /// How the console reaches a space, which it then treats as any cluster.
 pub fn sandbox_access(status: &Status, space: &str) -> Result<Access, String> {
+    let space = &status.named_space(space)?.name;
     let connection = Connection {
+        name: if space == DEFAULT_SPACE { "Sandbox" } else { space }.to_owned(),
         bootstrap: vec![status.console.bootstrap.clone()],
         protocol: Protocol::SaslPlaintext,
-        username: status.named_space(space)?.name.clone(),
+        username: space.clone(),
+        registry: status.console.registry_url.clone().map(|url| Registry { url, username: space.clone() }),
         ..Default::default()
     };
-    Ok(Access {
-        connection,
-        password: status.console.password.0.clone().into(),
-        cluster_id: Some(status.cluster_id.clone()),
-    })
+    let secrets = [Secret::Password, Secret::RegistryPassword];
+    let secrets = secrets.map(|secret| (secret, status.console.password.0.clone().into()));
+    Ok(Access { cluster_id: Some(status.cluster_id.clone()), ..Access::new(connection, secrets.into()) })
 }
 
 impl Console {

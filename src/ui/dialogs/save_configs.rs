@@ -39,7 +39,7 @@ impl Dialog for SaveConfigs {
             (draft.pending(&scope), draft.warnings(&scope), draft.changes(&scope).unwrap_or_default());
         let title = match &view.resource {
             Resource::Topic(name) => format!("Change {name} in {}", console.cluster_name()),
-            Resource::Broker(id) => format!("Change broker {id} of {}", console.cluster_name()),
+            other => format!("Change {other} of {}", console.cluster_name()),
         };
         let label = format!("Save {}", count_of(changes.len(), "change"));
         let submit =

@@ -40,6 +40,7 @@ pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
         Trouble::Login => (Icon::KeyRound, "Cannot log in"),
         Trouble::NoPassword => (Icon::KeyRound, "The password is needed"),
         Trouble::NotPermitted => (Icon::ShieldOff, "Not permitted"),
+        Trouble::ReadOnly => (Icon::Lock, "The connection is read-only"),
         Trouble::NotOffered => (Icon::Ban, "Not offered by this cluster"),
         Trouble::Missing => (Icon::SearchX, "Not found"),
         Trouble::Refused => (Icon::CircleAlert, "The cluster refused"),

@@ -2,6 +2,8 @@
 
 use egui::Color32;
 
+use crate::console::Colour;
+
 pub struct Palette {
     pub sidebar: Color32,
     pub panel: Color32,
@@ -36,6 +38,11 @@ pub struct Palette {
     pub json_key: Color32,
     pub json_string: Color32,
     pub json_scalar: Color32,
+
+    /// For the lines of a plot.
+    pub series: [Color32; 6],
+    /// For connections, in the order of [`Colour::ALL`].
+    marks: [Color32; 6],
 }
 
 const fn rgb(hex: u32) -> Color32 {
@@ -69,6 +76,8 @@ pub const DARK: Palette = Palette {
     json_key: rgb(0x8ec5ff),
     json_string: rgb(0x8fdcb0),
     json_scalar: rgb(0xf2b880),
+    series: [rgb(0x3ccfb4), rgb(0x8ec5ff), rgb(0xf5b04a), rgb(0xc9a2ff), rgb(0xff8591), rgb(0xb5d95a)],
+    marks: [rgb(0xff7580), rgb(0xff9f52), rgb(0xecd050), rgb(0x52d98a), rgb(0x6fb1ff), rgb(0xc39bff)],
 };
 
 pub const LIGHT: Palette = Palette {
@@ -98,9 +107,15 @@ pub const LIGHT: Palette = Palette {
     json_key: rgb(0x1558b0),
     json_string: rgb(0x14713c),
     json_scalar: rgb(0x9a4a00),
+    series: [rgb(0x0a8f7d), rgb(0x1f6fd6), rgb(0xd98200), rgb(0x8a4fd8), rgb(0xd6394f), rgb(0x6a8f00)],
+    marks: [rgb(0xc42b3e), rgb(0xb85300), rgb(0x876c00), rgb(0x14713c), rgb(0x1558b0), rgb(0x7a3fc9)],
 };
 
 impl Palette {
+    pub fn mark(&self, colour: Colour) -> Color32 {
+        self.marks[colour as usize]
+    }
+
     /// The background of an alert or badge whose text is `tone`.
     pub fn tint(&self, tone: Color32) -> Color32 {
         self.panel.lerp_to_gamma(tone, 0.11)

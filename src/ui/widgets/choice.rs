@@ -137,3 +137,15 @@ pub fn checkbox(ui: &mut Ui, is_checked: &mut bool, label: &str) {
     text::paint(ui, pos2(mark.right() + 8.0, rect.center().y), galley, p.text);
     paint_focus(ui, &response, mark);
 }
+
+/// One colour of several. Returns whether it was clicked.
+pub fn swatch(ui: &mut Ui, name: &str, color: egui::Color32, is_chosen: bool) -> bool {
+    let (rect, response) = ui.allocate_exact_size(Vec2::splat(22.0), Sense::click());
+    response.widget_info(|| WidgetInfo::selected(Role::RadioButton, ui.is_enabled(), is_chosen, name));
+    ui.painter().circle_filled(rect.center(), if response.hovered() { 7.5 } else { 6.5 }, color);
+    if is_chosen {
+        ui.painter().circle_stroke(rect.center(), 9.5, Stroke::new(1.5, palette(ui).strong));
+    }
+    paint_focus(ui, &response, rect);
+    response.on_hover_text(name).clicked()
+}

@@ -7,18 +7,20 @@ mod input;
 mod menu;
 mod meter;
 mod modal;
+mod path;
 mod placeholder;
 mod table;
 pub mod text;
 
 pub use alert::{Tone, alert, alert_with, badge, dot, message_row};
 pub use button::{Button, copy_button};
-pub use choice::{checkbox, segmented, select, tabs};
+pub use choice::{checkbox, segmented, select, swatch, tabs};
 pub use input::{Field, Input};
 pub use lucide_icons::Icon;
 pub use menu::{ListRow, menu};
 pub use meter::{QuotaMeter, Share, fill_meter};
 pub use modal::{Modal, Verdict};
+pub use path::{PathField, Pick};
 pub use placeholder::{Placeholder, loading, loading_dots};
 pub use table::{Cells, Column, Sort, Table, arrow_step};
 

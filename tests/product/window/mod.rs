@@ -12,7 +12,6 @@ use hubdeck::ui::{KeyringError, SecretStore};
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use secrecy::SecretString;
-use uuid::Uuid;
 
 use crate::support::PATIENCE;
 use crate::support::app::Window;
@@ -20,15 +19,15 @@ use crate::support::app::Window;
 struct NoKeyring;
 
 impl SecretStore for NoKeyring {
-    fn password(&self, _: Uuid) -> Result<Option<SecretString>, KeyringError> {
+    fn get(&self, _: &str) -> Result<Option<SecretString>, KeyringError> {
         Err(KeyringError("This system has no keyring".into()))
     }
 
-    fn set_password(&self, id: Uuid, _: &SecretString) -> Result<(), KeyringError> {
-        self.password(id).map(drop)
+    fn set(&self, name: &str, _: &SecretString) -> Result<(), KeyringError> {
+        self.get(name).map(drop)
     }
 
-    fn remove_password(&self, _: Uuid) -> Result<(), KeyringError> {
+    fn remove(&self, _: &str) -> Result<(), KeyringError> {
         Ok(())
     }
 }

@@ -1,0 +1,86 @@
+//! Which cluster a command talks to.
+
+use std::path::PathBuf;
+
+use crate::cli::{Failure, Places, printable, remark};
+use crate::configs::PlanRules;
+use crate::console::{
+    Access, Cluster, Connection, OsKeyring, SavedConnections, import_file, parse_addresses, sandbox_access,
+};
+use crate::control::DEFAULT_SPACE;
+
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Cluster (default: the running sandbox)")]
+pub struct Target {
+    /// Brokers that need no login, or those of --config
+    #[arg(short, long, value_name = "HOST:PORT", global = true)]
+    bootstrap: Option<String>,
+    /// A saved connection
+    #[arg(short, long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "config"])]
+    connection: Option<String>,
+    /// A client.properties or other file that `connection import` reads, used once and not stored
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    /// A space of the sandbox
+    #[arg(long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "connection", "config"])]
+    space: Option<String>,
+}
+
+impl Target {
+    pub fn is_sandbox(&self) -> bool {
+        self.bootstrap.is_none() && self.connection.is_none() && self.config.is_none()
+    }
+
+    pub fn open(&self, places: &Places) -> Result<Cluster, Failure> {
+        self.open_with_plan(places).map(|(cluster, _)| cluster)
+    }
+
+    /// The plan is known only for the sandbox.
+    pub(super) fn open_with_plan(&self, places: &Places) -> Result<(Cluster, Option<PlanRules>), Failure> {
+        if self.is_sandbox() {
+            let ((_, status), space) =
+                (places.find_sandbox()?, self.space.as_deref().unwrap_or(DEFAULT_SPACE));
+            return Ok((
+                Cluster::new(sandbox_access(&status, space)?),
+                Some(status.named_space(space)?.plan),
+            ));
+        }
+        if let Some(name) = &self.connection {
+            return Ok((Cluster::new(unlock(find_connection(places, name)?)?), None));
+        }
+        let imported = self.config.as_deref().map(import_file).transpose()?.unwrap_or_default();
+        imported.notes.iter().for_each(|note| remark(format_args!("hubdeck: note: {}", printable(note))));
+        let mut connection = imported.connection;
+        if let Some(bootstrap) = &self.bootstrap {
+            connection.bootstrap = parse_addresses(bootstrap)?.iter().map(ToString::to_string).collect();
+        }
+        connection.name =
+            connection.bootstrap.first().ok_or("that file names no brokers; add -b HOST:PORT")?.clone();
+        Ok((Cluster::new(Access::new(connection, imported.secrets)), None))
+    }
+}
+
+/// A saved connection, or else `HOST:PORT`, or `sandbox` for its default space.
+pub fn open_named(name: &str, places: &Places) -> Result<Cluster, Failure> {
+    let target = match find_connection(places, name) {
+        Ok(connection) => return Ok(Cluster::new(unlock(connection)?)),
+        Err(_) if name.eq_ignore_ascii_case("sandbox") => Target::default(),
+        Err(_) if name.contains(':') => Target { bootstrap: Some(name.to_owned()), ..Default::default() },
+        Err(unknown) => return Err(unknown),
+    };
+    target.open(places)
+}
+
+fn unlock(connection: Connection) -> Result<Access, Failure> {
+    Ok(Access::unlock(connection, Default::default(), &OsKeyring)?)
+}
+
+pub(super) fn saved_connections(places: &Places) -> Result<Vec<Connection>, Failure> {
+    Ok(SavedConnections::document(&places.home).read()?.connections)
+}
+
+pub(super) fn find_connection(places: &Places, name: &str) -> Result<Connection, Failure> {
+    let found =
+        saved_connections(places)?.into_iter().find(|saved| saved.name.to_lowercase() == name.to_lowercase());
+    found.ok_or_else(|| format!("there is no connection named {name}; see `hubdeck connection list`").into())
+}

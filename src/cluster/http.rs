@@ -1,0 +1,49 @@
+//! HTTP to what stands beside a cluster: its token endpoint and its schema registry.
+
+use openssl::x509::X509;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
+
+use super::{Access, ClusterError, stores};
+use crate::limits::REQUEST_TIMEOUT;
+
+impl Access {
+    /// For calls to `url`. It trusts the connection's CAs and the system's, shows the client
+    /// certificate, takes any status as an answer, and follows no redirect, which could carry a
+    /// secret elsewhere.
+    pub(super) fn http_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
+        let mut roots = stores::roots(self)?;
+        let roots = if roots.is_empty() {
+            RootCerts::PlatformVerifier
+        } else {
+            let system = openssl_probe::probe().cert_file.and_then(|file| std::fs::read(file).ok());
+            roots.extend(system.and_then(|pem| X509::stack_from_pem(&pem).ok()).unwrap_or_default());
+            RootCerts::new_with_certs(&for_ureq(&roots))
+        };
+        let identity = stores::identity(self)?.and_then(|identity| {
+            let key = PrivateKey::from_pem(identity.key_pem().as_bytes()).ok()?;
+            Some(ClientCert::new_with_certs(
+                &for_ureq([&identity.certificate].into_iter().chain(&identity.issuers)),
+                key,
+            ))
+        });
+        let tls =
+            TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(identity);
+        let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
+            .timeout_global(Some(REQUEST_TIMEOUT))
+            .http_status_as_error(false)
+            .max_redirects(0);
+        Ok(if is_loopback(url) { config.proxy(None) } else { config }.build().into())
+    }
+}
+
+fn for_ureq<'a>(certificates: impl IntoIterator<Item = &'a X509>) -> Vec<Certificate<'static>> {
+    let encoded = certificates.into_iter().filter_map(|certificate| certificate.to_der().ok());
+    encoded.map(|der| Certificate::from_der(&der).to_owned()).collect()
+}
+
+fn is_loopback(url: &str) -> bool {
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}

@@ -1,0 +1,169 @@
+//! OAuth tokens, fetched once for all of a cluster's clients and renewed before they run out.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, mpsc};
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use super::{Access, ClusterError, Trouble};
+use crate::limits::{TOKEN_BYTES_MAX, TOKEN_COMMAND_TIMEOUT, TOKEN_LIFETIME_DEFAULT_MS};
+
+pub struct Session {
+    pub access: Arc<Access>,
+    token: Mutex<Option<Token>>,
+}
+
+#[derive(Clone)]
+pub struct Token {
+    pub value: SecretString,
+    pub expires_ms: i64,
+    renew_at_ms: i64,
+}
+
+impl Session {
+    pub fn new(access: Arc<Access>) -> Self {
+        Self { access, token: Mutex::default() }
+    }
+
+    pub fn token(&self) -> Result<Token, ClusterError> {
+        let mut held = self.token.lock();
+        let now_ms = jiff::Timestamp::now().as_millisecond();
+        if let Some(token) = held.as_ref().filter(|token| now_ms < token.renew_at_ms) {
+            return Ok(token.clone());
+        }
+        let answer = match self.access.connection.oauth.token_command.as_str() {
+            "" => ask_endpoint(&self.access)?,
+            command => run_command(command)?,
+        };
+        Ok(held.insert(read_token(&answer, now_ms)?).clone())
+    }
+
+    pub fn forget_token(&self) {
+        *self.token.lock() = None;
+    }
+}
+
+fn failure(message: impl Into<String>) -> ClusterError {
+    ClusterError::new(Trouble::Login, message)
+}
+
+/// The client credentials grant of RFC 6749.
+fn ask_endpoint(access: &Access) -> Result<String, ClusterError> {
+    let (oauth, client_id) = (&access.connection.oauth, &access.connection.username);
+    let url = &oauth.token_url;
+    let login = STANDARD.encode(format!("{client_id}:{}", access.password.expose_secret()));
+    let scope = (!oauth.scope.is_empty()).then_some(("scope", oauth.scope.as_str()));
+    let unreachable = |error: ureq::Error| {
+        ClusterError::unreachable(format!(
+            "The token endpoint {url} did not answer ({error}). Check its address."
+        ))
+    };
+    let mut response = (access.http_agent(url)?.post(url))
+        .header("Authorization", format!("Basic {login}"))
+        .header("Accept", "application/json")
+        .send_form([("grant_type", "client_credentials")].into_iter().chain(scope))
+        .map_err(unreachable)?;
+    let body =
+        response.body_mut().with_config().limit(TOKEN_BYTES_MAX).read_to_string().map_err(unreachable)?;
+    // Only the standard code is repeated: nothing says that the rest holds no secret.
+    let code = ["invalid_client", "invalid_scope", "unauthorized_client", "invalid_grant", "invalid_request"];
+    let code =
+        code.iter().find(|code| body.contains(*code)).map(|code| format!(", {code}")).unwrap_or_default();
+    match response.status().as_u16() {
+        200..300 => Ok(body),
+        status @ (429 | 500..) => Err(ClusterError::unreachable(format!(
+            "The token endpoint {url} is not working (HTTP {status}). Try again later."
+        ))),
+        status => Err(failure(format!(
+            "The token endpoint refused the client {client_id} (HTTP {status}{code}). Check its address, the client id, the secret and the scope."
+        ))),
+    }
+}
+
+fn run_command(line: &str) -> Result<String, ClusterError> {
+    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+    let mut child = (Command::new(shell).args([flag, line]))
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|error| failure(format!("The token command did not start: {error}.")))?;
+    let (report, printed) = mpsc::channel();
+    let output = child.stdout.take();
+    std::thread::spawn(move || {
+        let mut text = String::new();
+        let read = output.map(|output| output.take(TOKEN_BYTES_MAX).read_to_string(&mut text));
+        report.send(matches!(read, Some(Ok(_))).then_some(text)).ok()
+    });
+    let printed = printed.recv_timeout(TOKEN_COMMAND_TIMEOUT);
+    if printed.is_err() {
+        let _ = child.kill();
+    }
+    let problem = match (printed, child.wait()) {
+        (Ok(Some(text)), Ok(status)) if status.success() => return Ok(text),
+        (Err(_), _) => format!("printed no token within {} s", TOKEN_COMMAND_TIMEOUT.as_secs()),
+        (_, Ok(status)) if !status.success() => format!("failed ({status})"),
+        _ => "printed something that is not text".to_owned(),
+    };
+    Err(failure(format!("The token command {problem}. Run it in a terminal to see why.")))
+}
+
+/// From a bare token, or from JSON such as a token endpoint gives.
+fn read_token(answer: &str, now_ms: i64) -> Result<Token, ClusterError> {
+    let json: Value = serde_json::from_str(answer).unwrap_or_default();
+    let named = ["access_token", "accessToken", "token"].iter().find_map(|name| json[name].as_str());
+    let value = named.or(json.as_str()).unwrap_or(answer).trim();
+    if value.is_empty() || value.starts_with('{') || !value.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(failure(
+            "The answer holds no token. It must be the token alone, or JSON with access_token.",
+        ));
+    }
+    let seconds = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
+    let claims = value.split('.').nth(1).and_then(|claims| URL_SAFE_NO_PAD.decode(claims).ok());
+    let claims: Value = claims.and_then(|claims| serde_json::from_slice(&claims).ok()).unwrap_or_default();
+    let lifetime_ms = (seconds(&json["expires_in"]).map(|lifetime| lifetime.saturating_mul(1000)))
+        .or_else(|| Some(seconds(&claims["exp"])?.saturating_mul(1000).saturating_sub(now_ms)))
+        // If it looks expired already, the clock here may be wrong: the broker decides.
+        .filter(|lifetime_ms| *lifetime_ms > 0)
+        .unwrap_or(TOKEN_LIFETIME_DEFAULT_MS);
+    Ok(Token {
+        value: value.into(),
+        expires_ms: now_ms.saturating_add(lifetime_ms),
+        // librdkafka asks again after four fifths, and must then get a new one.
+        renew_at_ms: now_ms.saturating_add(lifetime_ms / 2),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tokens_life_comes_from_the_answer_or_from_its_claims() {
+        let jwt = format!("e30.{}.", URL_SAFE_NO_PAD.encode(r#"{"exp":100}"#));
+        let cases = [
+            (r#"{"access_token":"abc","expires_in":"60"}"#.to_owned(), "abc", 61_000),
+            (format!("{jwt}\r\n"), jwt.as_str(), 100_000),
+            ("opaque\n".to_owned(), "opaque", 1000 + TOKEN_LIFETIME_DEFAULT_MS),
+        ];
+        for (answer, value, expires_ms) in cases {
+            let token = read_token(&answer, 1000).unwrap();
+            assert_eq!((token.value.expose_secret(), token.expires_ms), (value, expires_ms));
+        }
+        for answer in ["", "{}", "Please log in first", "a\x01b=c"] {
+            assert!(read_token(answer, 0).is_err(), "{answer}");
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_failing_command_is_named_without_what_it_printed() {
+        let error = run_command("echo hunter2; exit 3").unwrap_err().message;
+        assert!(error.contains("exit status: 3") && !error.contains("hunter2"), "{error}");
+    }
+}

@@ -1,0 +1,61 @@
+//! The smaller parts of a connection, as they are typed or imported.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// Absolute, with the quotes and `~` that file managers and shells put in a path dealt with.
+pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
+    let typed = text.trim().trim_matches(['"', '\'']);
+    let path = match typed.strip_prefix("~/").zip(std::env::home_dir()) {
+        _ if typed.is_empty() => return None,
+        Some((rest, home)) => home.join(rest),
+        None => PathBuf::from(typed),
+    };
+    // Java starts from the working folder, but a store nearly always lies beside its settings.
+    let beside = folder.map(|folder| folder.join(&path)).filter(|beside| beside.exists() || !path.exists());
+    Some(beside.unwrap_or_else(|| std::path::absolute(&path).unwrap_or(path)))
+}
+
+pub fn check_url(text: &str) -> Result<String, String> {
+    let url = text.trim().trim_end_matches('/');
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    match (uri.scheme_str(), uri.authority()) {
+        // It is saved and shown.
+        (_, Some(authority)) if authority.as_str().contains('@') => {
+            Err("Leave the login out of the address; it has its own fields".to_owned())
+        }
+        (Some("http" | "https"), Some(_)) => Ok(url.to_owned()),
+        _ => Err("Give an address that starts with https:// or http://".to_owned()),
+    }
+}
+
+/// `name=value` pairs between commas, within what RFC 7628 allows.
+pub fn parse_extensions(text: &str) -> Result<BTreeMap<String, String>, String> {
+    let parse = |item: &str| {
+        let (name, value) = item.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
+        let is_name =
+            !name.is_empty() && name != "auth" && name.bytes().all(|byte| byte.is_ascii_alphabetic());
+        (is_name && value.bytes().all(|byte| (b' '..=b'~').contains(&byte)))
+            .then(|| (name.to_owned(), value.to_owned()))
+    };
+    let extensions: Option<_> = text.split(',').filter(|item| !item.trim().is_empty()).map(parse).collect();
+    extensions
+        .ok_or_else(|| "Write extensions as name=value, name=value; a name takes only letters".to_owned())
+}
+
+/// Whether a librdkafka setting's value belongs in the keyring. When in doubt, it does.
+pub fn is_secret_property(name: &str) -> bool {
+    [
+        "password",
+        "passphrase",
+        "secret",
+        "key.pem",
+        "private.key",
+        "jaas",
+        "oauthbearer.config",
+        "user.info",
+        "assertion",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
+}

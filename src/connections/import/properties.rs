@@ -1,0 +1,135 @@
+//! Lines of `name=value`, as Java, librdkafka and kcat read them.
+
+/// No `Debug`: the value may be a secret.
+pub struct Setting {
+    /// Zero where the source has no lines.
+    pub line: usize,
+    /// In lower case, with dots.
+    pub name: String,
+    pub value: String,
+}
+
+impl Setting {
+    pub fn new(line: usize, name: &str, value: &str) -> Self {
+        let name = unquote(name.trim()).to_lowercase().replace(['_', '-'], ".");
+        let prefixes = ["spring.", "kafka.", "properties."];
+        let name =
+            prefixes.iter().fold(name.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
+        Self { line, name: name.to_owned(), value: value.to_owned() }
+    }
+}
+
+/// librdkafka knows no escapes, so under its own names a backslash is just that.
+fn is_literal(name: &str) -> bool {
+    ["sasl.username", "sasl.password", "sasl.oauthbearer.client.secret"].contains(&name)
+}
+
+pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
+    let is_librdkafka = ["ssl.ca.location", "ssl.key.location", "sasl.mechanisms", "sasl.username"]
+        .iter()
+        .any(|name| text.contains(name));
+    let mut lines = text.lines().map(str::trim).zip(1..).peekable();
+    let mut settings = Vec::new();
+    while let Some((line, number)) = lines.next() {
+        if line.is_empty() || line.starts_with(['#', '!', ';', '[', '`']) || line.starts_with("//") {
+            continue;
+        }
+        let line = line.trim_start_matches("export ").trim_start();
+        let (name, rest) = line.split_at(line.find(['=', ':', ' ', '\t']).unwrap_or(line.len()));
+        let rest = rest.trim_start();
+        let mut setting =
+            Setting::new(number, name, rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start());
+        let is_literal = is_literal(&setting.name) || is_librdkafka && setting.name.ends_with("password");
+        loop {
+            let value = &mut setting.value;
+            let is_continued = !is_literal && (value.len() - value.trim_end_matches('\\').len()) % 2 == 1;
+            // People leave out the backslashes in a login entry, a list and a certificate.
+            let is_unfinished = |next: &str| match setting.name.as_str() {
+                "sasl.jaas.config" => {
+                    !value.ends_with(';')
+                        && !next
+                            .split('=')
+                            .next()
+                            .is_some_and(|name| name.contains('.') && next.contains('='))
+                }
+                "bootstrap.servers" => value.ends_with(',') && !next.contains('='),
+                _ => {
+                    value.matches("-----BEGIN").count() > value.matches("-----END").count()
+                        || next.starts_with("-----BEGIN")
+                }
+            };
+            let next =
+                lines.next_if(|(next, _)| is_continued || !next.starts_with('#') && is_unfinished(next));
+            if is_continued {
+                value.pop();
+            } else if next.is_some() {
+                value.push(' ');
+            }
+            let Some((next, _)) = next else { break };
+            value.push_str(next);
+        }
+        let value = unquote(setting.value.trim());
+        setting.value = match is_literal {
+            true => value.to_owned(),
+            false => unescape(value, setting.name.ends_with("location")).ok_or_else(|| {
+                format!("Line {number}: \\u must be followed by four hex digits; write a backslash as \\\\")
+            })?,
+        };
+        settings.push(setting);
+    }
+    Ok(settings)
+}
+
+fn unquote(text: &str) -> &str {
+    let pairs = [('"', '"'), ('\'', '\''), ('“', '”')];
+    pairs.iter().find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close)).unwrap_or(text)
+}
+
+/// In a path, a lone backslash is Windows' separator.
+fn unescape(text: &str, is_path: bool) -> Option<String> {
+    let (mut units, mut letters) = (Vec::new(), text.chars());
+    while let Some(letter) = letters.next() {
+        let rest = letters.as_str();
+        let unit = rest.strip_prefix('u').and_then(|rest| u16::from_str_radix(rest.get(..4)?, 16).ok());
+        let letter = match (letter, unit) {
+            ('\\', Some(unit)) => {
+                units.push(unit);
+                letters = rest[5..].chars();
+                continue;
+            }
+            ('\\', None) if is_path && !rest.starts_with(['\\', ':', ' ', '=']) => '\\',
+            ('\\', None) => match letters.next().unwrap_or('\\') {
+                'u' => return None,
+                'n' => '\n',
+                'r' => '\r',
+                't' => '\t',
+                'f' => '\x0c',
+                other => other,
+            },
+            _ => letter,
+        };
+        units.extend_from_slice(letter.encode_utf16(&mut [0; 2]));
+    }
+    String::from_utf16(&units).ok()
+}
+
+pub fn is_kcat_line(text: &str) -> bool {
+    let first = text.trim_start().trim_start_matches("$ ").split_whitespace().next().unwrap_or_default();
+    ["kcat", "kafkacat", "-b", "-X"].contains(&first.rsplit('/').next().unwrap_or_default())
+}
+
+pub fn of_kcat_line(text: &str) -> Result<Vec<Setting>, String> {
+    let words = shlex::split(text).ok_or("A quote in the command line is never closed")?;
+    let (mut words, mut settings) = (words.iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let Some((flag @ ("-b" | "-X" | "-r"), joined)) = word.split_at_checked(2) else { continue };
+        let value = if joined.is_empty() { words.next().map_or("", String::as_str) } else { joined };
+        let (name, value) = match flag {
+            "-b" => ("bootstrap.servers", value),
+            "-r" => ("schema.registry.url", value),
+            _ => value.split_once('=').ok_or("Each -X must be followed by name=value")?,
+        };
+        settings.push(Setting::new(0, name, value));
+    }
+    Ok(settings)
+}

@@ -1,0 +1,266 @@
+//! What each known client setting means for a connection, under Java's names and librdkafka's.
+
+use std::path::{Path, PathBuf};
+
+use super::properties::Setting;
+use super::{Imported, jaas};
+use crate::connections::{
+    Mechanism, Protocol, Registry, Secret, check_url, parse_addresses, parse_extensions, typed_path,
+};
+
+const KERBEROS: &str =
+    "Kerberos (GSSAPI) is not supported. Ask the cluster's admin for a SCRAM, OAuth or certificate login";
+
+/// These say nothing that is not found out anyway.
+const IMPLIED: [&str; 7] = [
+    "ssl.protocol",
+    "ssl.enabled.protocols",
+    "ssl.keystore.type",
+    "ssl.truststore.type",
+    "basic.auth.credentials.source",
+    "schema.registry.basic.auth.credentials.source",
+    "sasl.oauthbearer.method",
+];
+
+#[derive(Default)]
+struct Reading<'a> {
+    imported: Imported,
+    folder: Option<&'a Path>,
+    protocol: Option<Protocol>,
+    mechanism: Option<Mechanism>,
+    /// What the login module suggests.
+    module: Option<Mechanism>,
+    registry: Registry,
+}
+
+pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, String> {
+    let mut reading = Reading { folder, ..Default::default() };
+    for setting in settings {
+        reading.take(setting).map_err(|problem| match setting.line {
+            0 => problem,
+            line => format!("Line {line} ({}): {problem}", setting.name),
+        })?;
+    }
+    Ok(reading.finish())
+}
+
+fn check_filled_in(value: &str) -> Result<&str, String> {
+    let is_placeholder = [("${", "}"), ("{{", "}}"), ("<", ">")]
+        .iter()
+        .any(|(open, close)| value.starts_with(open) && value.ends_with(close));
+    if is_placeholder {
+        Err("A placeholder stands where the value should be. Fill it in".to_owned())
+    } else {
+        Ok(value)
+    }
+}
+
+impl Reading<'_> {
+    fn take(&mut self, setting: &Setting) -> Result<(), String> {
+        let (name, value) = (setting.name.as_str(), setting.value.as_str());
+        let is_known = IMPLIED.contains(&name)
+            || self.take_login(setting)?
+            || self.take_tls(name, value)?
+            || self.take_address(name, value)?;
+        // A stray line may be a password.
+        let looks_like_a_name = name.contains('.') && !value.is_empty() && name.len() < 80
+            || ["acks", "retries", "debug"].contains(&name);
+        let dropped = if looks_like_a_name || setting.line == 0 {
+            name.to_owned()
+        } else {
+            format!("line {}", setting.line)
+        };
+        if !is_known && !self.imported.dropped.contains(&dropped) {
+            self.imported.dropped.push(dropped);
+        }
+        Ok(())
+    }
+
+    fn take_address(&mut self, name: &str, value: &str) -> Result<bool, String> {
+        match name {
+            "bootstrap.servers" | "metadata.broker.list" => {
+                let addresses = parse_addresses(check_filled_in(value)?)?;
+                self.imported.connection.bootstrap = addresses.iter().map(ToString::to_string).collect();
+                let scheme = value.split_once("://").map(|(scheme, _)| scheme.trim_matches(['"', '\'', ' ']));
+                self.protocol = self.protocol.or(scheme.and_then(Protocol::named));
+            }
+            "schema.registry.url" if !value.is_empty() => {
+                let url = value.split(',').next().unwrap_or_default().trim();
+                let with_login =
+                    url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
+                self.registry.url = match with_login {
+                    Some((scheme, (login, host))) => {
+                        self.take_address("basic.auth.user.info", login)?;
+                        check_url(&format!("{scheme}://{host}"))?
+                    }
+                    None => check_url(url)?,
+                };
+            }
+            "basic.auth.user.info" | "schema.registry.basic.auth.user.info" if !value.is_empty() => {
+                let (user, password) = value.split_once(':').ok_or("Write it as user:password")?;
+                check_filled_in(user)?.clone_into(&mut self.registry.username);
+                self.imported.keep(Secret::RegistryPassword, password);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn take_login(&mut self, setting: &Setting) -> Result<bool, String> {
+        let (connection, value) = (&mut self.imported.connection, setting.value.as_str());
+        match setting.name.as_str() {
+            "security.protocol" => {
+                self.protocol = Some(
+                    Protocol::named(value).ok_or("It must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")?,
+                )
+            }
+            "sasl.mechanism" | "sasl.mechanisms" => {
+                let name = value.to_uppercase().replace('_', "-").replace("AWS-MSK-IAM", "OAUTHBEARER");
+                let known = Mechanism::ALL.into_iter().find(|mechanism| mechanism.name() == name);
+                let problem = if name == "GSSAPI" {
+                    KERBEROS
+                } else {
+                    "It must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+                };
+                self.mechanism = Some(known.ok_or(problem)?);
+            }
+            "sasl.jaas.config" => self.take_jaas(setting)?,
+            "sasl.username"
+            | "sasl.oauthbearer.client.id"
+            | "sasl.oauthbearer.client.credentials.client.id" => {
+                check_filled_in(value)?.clone_into(&mut connection.username)
+            }
+            "sasl.password"
+            | "sasl.oauthbearer.client.secret"
+            | "sasl.oauthbearer.client.credentials.client.secret" => {
+                self.imported.keep(Secret::Password, check_filled_in(value)?)
+            }
+            "sasl.oauthbearer.token.endpoint.url" => connection.oauth.token_url = check_url(value)?,
+            "sasl.oauthbearer.scope" => value.clone_into(&mut connection.oauth.scope),
+            "sasl.oauthbearer.extensions" => connection.oauth.extensions = parse_extensions(value)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn take_jaas(&mut self, setting: &Setting) -> Result<(), String> {
+        let login = jaas::parse(&setting.value).map_err(|(line, problem)| match setting.line {
+            0 => format!("Line {line}: {problem}"),
+            _ => problem.to_owned(),
+        })?;
+        let modules = [
+            ("scram", Mechanism::ScramSha512),
+            ("oauth", Mechanism::OAuthBearer),
+            ("iamlogin", Mechanism::OAuthBearer),
+            ("plain", Mechanism::Plain),
+            ("messagehub", Mechanism::Plain),
+        ];
+        let problem = if login.module.contains("krb5") {
+            KERBEROS
+        } else {
+            "The login module is not one for PLAIN, SCRAM or OAUTHBEARER"
+        };
+        self.module = Some(modules.iter().find(|(word, _)| login.module.contains(word)).ok_or(problem)?.1);
+        for (option, value) in &login.options {
+            let name = match (option.to_lowercase().as_str(), option.strip_prefix("extension_")) {
+                (_, Some(extension)) => {
+                    self.imported
+                        .connection
+                        .oauth
+                        .extensions
+                        .extend(parse_extensions(&format!("{extension}={value}"))?);
+                    continue;
+                }
+                ("servicename", _) => continue,
+                ("username" | "clientid" | "oauth.client.id", _) => "sasl.username",
+                ("password" | "clientsecret" | "oauth.client.secret", _) => "sasl.password",
+                ("scope" | "oauth.scope", _) => "sasl.oauthbearer.scope",
+                ("oauth.token.endpoint.uri", _) => "sasl.oauthbearer.token.endpoint.url",
+                _ => {
+                    self.imported.dropped.push(format!("the login option {option}"));
+                    continue;
+                }
+            };
+            self.take_login(&Setting::new(setting.line, name, value))?;
+        }
+        Ok(())
+    }
+
+    fn take_tls(&mut self, name: &str, value: &str) -> Result<bool, String> {
+        let path = || -> Option<PathBuf> {
+            typed_path(value.trim_start_matches("file://").trim_start_matches("file:"), self.folder)
+        };
+        let connection = &mut self.imported.connection;
+        // The file's text is saved with the connection, so a key in it must go elsewhere.
+        let certificates = || match value.contains("PRIVATE KEY") {
+            true => {
+                Err("It holds a private key, which belongs in ssl.keystore.key or ssl.key.pem".to_owned())
+            }
+            false => Ok(value.to_owned()),
+        };
+        match name {
+            "ssl.ca.location" if value == "probe" || path().is_some_and(|path| path.is_dir()) => {}
+            "ssl.truststore.location" | "ssl.ca.location" => connection.ca_file = path(),
+            "ssl.keystore.location" | "ssl.certificate.location" => connection.tls.key_store = path(),
+            "ssl.key.location" => connection.tls.key_file = path(),
+            "ssl.truststore.certificates" | "ssl.ca.pem" => connection.tls.ca_pem = certificates()?,
+            "ssl.keystore.certificate.chain" | "ssl.certificate.pem" => {
+                connection.tls.certificate_pem = certificates()?
+            }
+            "ssl.keystore.key" | "ssl.key.pem" => self.imported.keep(Secret::Key, value),
+            "ssl.truststore.password" => {
+                self.imported.keep(Secret::TrustStorePassword, check_filled_in(value)?)
+            }
+            "ssl.keystore.password" => self.imported.keep(Secret::KeyStorePassword, check_filled_in(value)?),
+            "ssl.key.password" => self.imported.keep(Secret::KeyPassword, check_filled_in(value)?),
+            "ssl.endpoint.identification.algorithm" => {
+                connection.tls.skips_host_check = value.is_empty() || value.eq_ignore_ascii_case("none")
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn finish(mut self) -> Imported {
+        let Imported { connection, secrets, notes, .. } = &mut self.imported;
+        let has_login = self.module.or(self.mechanism).is_some() || !connection.username.is_empty();
+        let has_stores = connection.ca_file.is_some()
+            || connection.tls.key_store.is_some()
+            || !connection.tls.ca_pem.is_empty();
+        let assumed = if has_login {
+            Protocol::SaslSsl
+        } else if has_stores {
+            Protocol::Ssl
+        } else {
+            Protocol::Plaintext
+        };
+        connection.protocol = self.protocol.unwrap_or(assumed);
+        connection.mechanism = self.mechanism.or(self.module).unwrap_or_default();
+        connection.registry = Some(self.registry).filter(|registry| !registry.url.is_empty());
+        if !connection.protocol.uses_sasl() {
+            connection.username.clear();
+            secrets.remove(&Secret::Password);
+        }
+        let remarks = [
+            (
+                self.protocol.is_none() && assumed.uses_tls(),
+                format!("It does not say which security to use; {} was assumed", assumed.name()),
+            ),
+            (
+                self.mechanism.is_none() && self.module == Some(Mechanism::ScramSha512),
+                "It does not say which SCRAM to use; SCRAM-SHA-512 was assumed".to_owned(),
+            ),
+            (
+                has_login && !connection.protocol.uses_sasl(),
+                format!("Its login is not used, since the protocol is {}", connection.protocol.name()),
+            ),
+            (
+                connection.uses_oauth() && connection.oauth.token_url.is_empty(),
+                "It names no token endpoint. Give one, or type a command that prints a token".to_owned(),
+            ),
+            (connection.tls.skips_host_check, "It turns off the check of the brokers' host names".to_owned()),
+        ];
+        notes.extend(remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark));
+        self.imported
+    }
+}

@@ -1,0 +1,316 @@
+//! The way from config edits to a saved change: a fresh read, the difference, the broker's own
+//! verdict, and a last look for a colleague's change. The window and the command line share it.
+
+use std::time::{Duration, Instant};
+
+use super::forms::values::readable;
+use super::forms::{ConfigDraft, ConfigScope, Edit};
+use super::history::ConfigRecord;
+use crate::cluster::{Cluster, ClusterError, ConfigChange, Resource, Trouble};
+use crate::configs::units::{count_of, format_count};
+use crate::configs::{Entry, PlanRules, Source, ValueType};
+use crate::connections::{Connection, is_secret_property};
+use crate::limits::{CONFIG_WORKERS_MAX, PROPAGATION};
+
+/// No `Debug`, here and below: a value may be a secret.
+#[derive(Clone)]
+pub struct Proposal {
+    pub resource: Resource,
+    pub draft: ConfigDraft,
+}
+
+#[derive(Clone)]
+pub struct Review {
+    pub resource: Resource,
+    pub lines: Vec<Line>,
+    /// What would be lost, and what someone else has changed.
+    pub warnings: Vec<String>,
+    pub side_effect: Option<String>,
+    /// Why it cannot be saved.
+    pub refusal: Option<String>,
+}
+
+/// One key's change, with both values ready to show.
+#[derive(Clone)]
+pub struct Line {
+    pub before: String,
+    pub after: String,
+    change: ConfigChange,
+    /// The override that the person was shown.
+    seen: Option<String>,
+    is_secret: bool,
+}
+
+impl Line {
+    pub fn name(&self) -> &str {
+        &self.change.name
+    }
+
+    pub fn is_reset(&self) -> bool {
+        self.change.value.is_none()
+    }
+}
+
+/// Several at a time, in order.
+fn each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(CONFIG_WORKERS_MAX).max(1));
+        let workers: Vec<_> =
+            shares.map(|share| scope.spawn(|| share.iter().map(&work).collect::<Vec<R>>())).collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+/// Changes nothing.
+pub fn review_all(cluster: &Cluster, proposals: &[Proposal], plan: Option<&PlanRules>) -> Vec<Review> {
+    each(proposals, |proposal| {
+        let resource = proposal.resource.clone();
+        let mut review =
+            Review { resource, lines: Vec::new(), warnings: Vec::new(), side_effect: None, refusal: None };
+        review.refusal = review.fill(cluster, &proposal.draft, plan).err();
+        review
+    })
+}
+
+/// Saves those that can be saved. Returns what was changed, and what failed.
+pub(super) fn save_all(
+    cluster: &Cluster,
+    reviews: &[Review],
+) -> (Vec<ConfigRecord>, Vec<(Resource, ClusterError)>) {
+    let ready: Vec<&Review> = reviews.iter().filter(|review| review.is_ready()).collect();
+    let (mut records, mut failures) = (Vec::new(), Vec::new());
+    for (review, outcome) in ready.iter().zip(each(&ready, |review| review.save(cluster))) {
+        match outcome {
+            Ok(saved) => records.extend(saved),
+            Err(error) => failures.push((review.resource.clone(), error)),
+        }
+    }
+    (records, failures)
+}
+
+fn shown(name: &str, value: Option<&str>) -> String {
+    value.map_or_else(|| "inherited".to_owned(), |value| readable(name, value))
+}
+
+impl Review {
+    pub fn is_ready(&self) -> bool {
+        self.refusal.is_none() && !self.lines.is_empty()
+    }
+
+    fn changes(&self) -> Vec<ConfigChange> {
+        self.lines.iter().map(|line| line.change.clone()).collect()
+    }
+
+    fn fill(
+        &mut self,
+        cluster: &Cluster,
+        draft: &ConfigDraft,
+        plan: Option<&PlanRules>,
+    ) -> Result<(), String> {
+        let mut entries = cluster.describe_configs(&self.resource).map_err(|error| error.message)?;
+        for name in draft.names() {
+            if entries.iter().any(|entry| entry.name == name) {
+                continue;
+            }
+            if draft.edit(name) == Some(&Edit::Reset) {
+                return Err(format!("There is no config named {name} on {}.", self.resource));
+            }
+            // Brokers take keys that they do not list, such as one listener's.
+            if !matches!(self.resource, Resource::Topic(_)) {
+                self.warnings.push(format!("The broker does not list {name}. Check its spelling."));
+            }
+            entries.push(unlisted(name));
+        }
+        let scope = ConfigScope { resource: &self.resource, entries: &entries, plan };
+        for pending in draft.pending(&scope) {
+            let (entry, after) = (pending.entry, pending.after(&scope));
+            let (name, seen) = (&entry.name, scope.own_value(entry));
+            if let Some(expected) =
+                draft.expected(name).filter(|expected| **expected != seen && !entry.sensitive)
+            {
+                let [expected, seen] = [expected, &seen].map(|value| shown(name, value.as_deref()));
+                self.warnings.push(format!("Someone else has changed {name} meanwhile, from {expected} to {seen}. Saving replaces that."));
+            }
+            let before = match entry.value.as_deref() {
+                _ if entry.sensitive => "hidden".to_owned(),
+                None | Some("") => "not set".to_owned(),
+                Some(value) => readable(name, value),
+            };
+            let value = pending.outcome.map_err(|problem| format!("{name}: {problem}."))?;
+            self.lines.push(Line {
+                before,
+                after,
+                change: ConfigChange { name: name.clone(), value },
+                seen,
+                is_secret: entry.sensitive,
+            });
+        }
+        if self.lines.is_empty() {
+            return Ok(());
+        }
+        cluster
+            .validate_configs(&self.resource, &self.changes())
+            .map_err(|error| self.without_secrets(error).message)?;
+        self.side_effect = draft.side_effect(&scope);
+        self.warnings.extend(draft.warnings(&scope));
+        if let (Resource::Topic(topic), (age_ms, bytes)) = (&self.resource, draft.tighter_limits(&scope))
+            && age_ms.or(bytes).is_some()
+        {
+            let before_ms =
+                age_ms.map(|age_ms| jiff::Timestamp::now().as_millisecond().saturating_sub(age_ms));
+            self.warnings.extend(
+                match cluster.excess_messages(topic, before_ms, bytes.map(|bytes| bytes as u64)) {
+                    Ok((0, _)) => None,
+                    Ok((excess, total)) => Some(format!(
+                        "That expires about {} of its {}.",
+                        format_count(excess),
+                        count_of(total, "message")
+                    )),
+                    Err(_) => Some("How many messages that expires could not be found out.".to_owned()),
+                },
+            );
+        }
+        Ok(())
+    }
+
+    /// A broker's refusal may quote the value.
+    fn without_secrets(&self, mut error: ClusterError) -> ClusterError {
+        let secrets =
+            self.lines.iter().filter(|line| line.is_secret).filter_map(|line| line.change.value.as_ref());
+        secrets
+            .filter(|secret| !secret.is_empty())
+            .for_each(|secret| error.message = error.message.replace(secret, "[hidden]"));
+        error
+    }
+
+    /// The overrides that its keys have now.
+    fn read_own_values(&self, cluster: &Cluster) -> Result<Vec<Option<String>>, ClusterError> {
+        let entries = cluster.describe_configs(&self.resource)?;
+        let scope = ConfigScope { resource: &self.resource, entries: &entries, plan: None };
+        Ok(self.lines.iter().map(|line| scope.own_value(scope.entry(line.name())?)).collect())
+    }
+
+    fn save(&self, cluster: &Cluster) -> Result<Vec<ConfigRecord>, ClusterError> {
+        cluster.check_writable()?;
+        let before = self.read_own_values(cluster)?;
+        if let Some((line, now)) = self.lines.iter().zip(&before).find(|(line, now)| line.seen != **now) {
+            let (name, now) = (line.name(), shown(line.name(), now.as_deref()));
+            let message = format!(
+                "Someone else has just changed {name}, to {now}, so nothing was saved. Review it again."
+            );
+            return Err(ClusterError::new(Trouble::Refused, message));
+        }
+        cluster
+            .alter_configs(&self.resource, &self.changes())
+            .map_err(|error| self.without_secrets(error))?;
+
+        // Read back, since a cluster may store a value in other words than it was sent.
+        let mut after: Vec<_> =
+            self.lines.iter().map(|line| line.change.value.clone().filter(|_| !line.is_secret)).collect();
+        let deadline = Instant::now() + PROPAGATION;
+        while after != before && Instant::now() < deadline {
+            match self.read_own_values(cluster) {
+                Ok(stored) if stored == before => std::thread::sleep(Duration::from_millis(25)),
+                stored => {
+                    after = stored.unwrap_or(after);
+                    break;
+                }
+            }
+        }
+        let record = |((line, before), after): ((&Line, Option<String>), Option<String>)| ConfigRecord {
+            resource: self.resource.clone(),
+            name: line.name().to_owned(),
+            before: before.filter(|_| !line.is_secret),
+            after: after.filter(|_| !line.is_secret),
+            is_secret: line.is_secret,
+        };
+        Ok(self.lines.iter().zip(before).zip(after).map(record).collect())
+    }
+
+    /// The same change for Kafka's own tool, quoted for a POSIX shell, with no secret in it.
+    pub fn kafka_command(&self, connection: &Connection) -> String {
+        let mut words = vec![
+            "kafka-configs.sh".to_owned(),
+            "--bootstrap-server".to_owned(),
+            connection.bootstrap.join(","),
+        ];
+        if connection.protocol.uses_tls() || connection.protocol.uses_sasl() {
+            words.extend(["--command-config", "client.properties"].map(str::to_owned));
+        }
+        words.push("--alter".to_owned());
+        words.extend(match &self.resource {
+            Resource::Topic(name) if name.starts_with('-') => vec![format!("--topic={name}")],
+            Resource::Topic(name) => vec!["--topic".to_owned(), name.clone()],
+            Resource::Broker(id) => vec!["--broker".to_owned(), id.to_string()],
+            Resource::ClusterDefault => vec!["--broker-defaults".to_owned()],
+            Resource::Loggers(id) => vec!["--broker-logger".to_owned(), id.to_string()],
+        });
+        let assignment = |line: &Line| match (line.name(), line.change.value.as_deref()?) {
+            (name, _) if line.is_secret => Some(format!("{name}=<secret>")),
+            (name, value) if value.contains([',', '=']) => Some(format!("{name}=[{value}]")),
+            (name, value) => Some(format!("{name}={value}")),
+        };
+        let set: Vec<String> = self.lines.iter().filter_map(assignment).collect();
+        let reset: Vec<String> =
+            self.lines.iter().filter(|line| line.is_reset()).map(|line| line.name().to_owned()).collect();
+        for (flag, items) in [("--add-config", set), ("--delete-config", reset)]
+            .into_iter()
+            .filter(|(_, items)| !items.is_empty())
+        {
+            words.extend([flag.to_owned(), items.join(",")]);
+        }
+        // Quoting does not tame control characters that are pasted into a terminal.
+        let words: Vec<String> = words.iter().map(|word| word.replace(char::is_control, " ")).collect();
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+}
+
+fn unlisted(name: &str) -> Entry {
+    Entry {
+        name: name.to_owned(),
+        value: None,
+        source: Source::Default,
+        read_only: false,
+        sensitive: is_secret_property(name) || name.ends_with(".key"),
+        synonyms: Vec::new(),
+        value_type: ValueType::Unknown,
+        help: None,
+    }
+}
+
+#[test]
+fn the_command_line_survives_a_shell_and_holds_no_secret() {
+    let line = |name: &str, value: Option<&str>| Line {
+        before: String::new(),
+        after: String::new(),
+        change: ConfigChange { name: name.to_owned(), value: value.map(str::to_owned) },
+        seen: None,
+        is_secret: name == "password",
+    };
+    let lines = vec![
+        line("list", Some("a,b")),
+        line("odd", Some("it's $(id)\n")),
+        line("password", Some("hunter2")),
+        line("gone", None),
+    ];
+    let review = Review {
+        resource: Resource::Broker(2),
+        lines,
+        warnings: Vec::new(),
+        side_effect: None,
+        refusal: None,
+    };
+    let command = review.kafka_command(&Connection { bootstrap: vec!["a:1".into()], ..Default::default() });
+    let expected = [
+        "--broker",
+        "2",
+        "--add-config",
+        "list=[a,b],odd=it's $(id) ,password=<secret>",
+        "--delete-config",
+        "gone",
+    ];
+    assert_eq!(shlex::split(&command).unwrap()[4..], expected, "{command}");
+}

@@ -1,0 +1,214 @@
+//! The tabs of the connection form.
+
+use egui::Ui;
+
+use crate::console::forms::{ConnectionForm, QuotaChoice};
+use crate::console::{Colour, Connection, Mechanism, Protocol, Secret};
+use crate::ui::theme::{CONTROL_HEIGHT, palette};
+use crate::ui::widgets::{
+    Button, Field, Input, Modal, PathField, Pick, checkbox, row, segmented, swatch, text,
+};
+
+fn choice_ui<T: Copy + PartialEq>(
+    ui: &mut Ui,
+    field: Field,
+    label: &str,
+    value: &mut T,
+    options: &[(T, &str)],
+) {
+    *value = field.show(ui, label, |ui| segmented(ui, CONTROL_HEIGHT, *value, options)).unwrap_or(*value);
+}
+
+fn secret_ui(ui: &mut Ui, field: Field, label: &str, form: &mut ConnectionForm, secret: Secret) {
+    let is_stored = form.stored.contains(&secret);
+    let is_asked_for = secret == Secret::Password && !form.is_new && !is_stored && Modal::has_just_opened(ui);
+    let input =
+        Input::new(label, form.secret_mut(secret)).placeholder(if is_stored { "Unchanged" } else { "" });
+    field.input(ui, input.secret(true).focus_if(is_asked_for));
+}
+
+pub fn cluster_ui(ui: &mut Ui, form: &mut ConnectionForm, saved: &[Connection]) {
+    ui.columns_const(|[left, right]| {
+        let name = Field::checked(form.checked_name(saved));
+        let input = Input::new("Name", &mut form.connection.name).placeholder("Such as staging").first(left);
+        name.input(left, input);
+        Field::default().show(right, "Colour and safety", |ui| {
+            row(ui, CONTROL_HEIGHT, |ui| marks_ui(ui, &mut form.connection))
+        });
+    });
+    let brokers = Field::checked(form.checked_bootstrap()).patient();
+    brokers.input(
+        ui,
+        Input::new("Bootstrap servers", &mut form.bootstrap).placeholder("host:9092, other-host:9092").mono(),
+    );
+
+    let about = match form.connection.protocol {
+        Protocol::Plaintext => "No encryption and no login",
+        Protocol::Ssl => "Encrypted. For mutual TLS, give your certificate under Certificates",
+        Protocol::SaslPlaintext => "A login, with no encryption: use it only on a network that you trust",
+        Protocol::SaslSsl => "Encrypted, with a login",
+    };
+    let protocols = Protocol::ALL.map(|protocol| (protocol, protocol.name()));
+    choice_ui(ui, Field::default().hint(about), "Security", &mut form.connection.protocol, &protocols);
+    if form.connection.protocol.uses_sasl() {
+        let mechanisms = Mechanism::ALL.map(|mechanism| (mechanism, mechanism.name()));
+        choice_ui(ui, Field::default(), "Mechanism", &mut form.connection.mechanism, &mechanisms);
+        if form.connection.uses_oauth() {
+            oauth_ui(ui, form)
+        } else {
+            login_ui(ui, form, ["User name", "Password"])
+        }
+    }
+}
+
+fn marks_ui(ui: &mut Ui, connection: &mut Connection) {
+    ui.spacing_mut().item_spacing.x = 2.0;
+    for colour in Colour::ALL {
+        let is_chosen = connection.colour == Some(colour);
+        if swatch(ui, colour.name(), palette(ui).mark(colour), is_chosen) {
+            connection.colour = (!is_chosen).then_some(colour);
+        }
+    }
+    ui.add_space(14.0);
+    checkbox(ui, &mut connection.is_read_only, "Read-only");
+}
+
+fn login_ui(ui: &mut Ui, form: &mut ConnectionForm, [user, password]: [&str; 2]) {
+    ui.columns_const(|[left, right]| {
+        Field::checked(form.checked_username()).input(left, Input::new(user, &mut form.connection.username));
+        let field = Field::checked(form.checked_password()).hint("For the system's keyring, never a file");
+        secret_ui(right, field, password, form, Secret::Password);
+    });
+}
+
+fn oauth_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let sources = [(false, "Client credentials"), (true, "A command")];
+    choice_ui(ui, Field::default(), "Token from", &mut form.uses_token_command, &sources);
+    let field = Field::checked(form.checked_token_source()).patient();
+    if form.uses_token_command {
+        let field = field.hint("Prints a token, or JSON with access_token; this also serves MSK IAM. It is saved as typed, so keep secrets out of it");
+        field.input(ui, Input::new("Token command", &mut form.connection.oauth.token_command).mono());
+    } else {
+        ui.columns_const(|[left, right]| {
+            field.input(
+                left,
+                Input::new("Token endpoint", &mut form.connection.oauth.token_url).placeholder("https://"),
+            );
+            Field::default()
+                .input(right, Input::new("Scope", &mut form.connection.oauth.scope).placeholder("None"));
+        });
+        login_ui(ui, form, ["Client id", "Client secret"]);
+    }
+    let input = Field::checked(form.checked_extensions()).patient();
+    input.input(
+        ui,
+        Input::new("SASL extensions", &mut form.extensions)
+            .placeholder("Such as logicalCluster=lkc-1, identityPoolId=pool-2")
+            .mono(),
+    );
+}
+
+pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let path_ui =
+        |ui: &mut Ui, name: &str, placeholder: &str, text: &mut String, imported: Option<&mut String>| {
+            let imported = imported.filter(|pem| !pem.is_empty() && text.trim().is_empty());
+            let placeholder = if imported.is_some() { "Imported with the settings" } else { placeholder };
+            PathField { placeholder, ..PathField::new(name, Pick::Open) }.show(ui, text);
+            imported
+                .filter(|_| Button::new("Drop the imported one").link().clicked(ui))
+                .into_iter()
+                .for_each(String::clear);
+        };
+    text::note(
+        ui,
+        "Each file may be PEM, DER, PKCS12 or JKS. It stays where it is, and is converted in memory.",
+    );
+    path_ui(
+        ui,
+        "CA file",
+        "Trust the system's certificates",
+        &mut form.ca_file,
+        Some(&mut form.connection.tls.ca_pem),
+    );
+    if !form.ca_file.trim().is_empty() {
+        secret_ui(ui, Field::default(), "Trust store password", form, Secret::TrustStorePassword);
+    }
+    let mut checks_host = !form.connection.tls.skips_host_check;
+    checkbox(ui, &mut checks_host, "Check that each broker's certificate names its host");
+    form.connection.tls.skips_host_check = !checks_host;
+    path_ui(
+        ui,
+        "Client certificate or key store",
+        "Only for mutual TLS",
+        &mut form.key_store,
+        Some(&mut form.connection.tls.certificate_pem),
+    );
+    if !form.key_store.trim().is_empty() || !form.connection.tls.certificate_pem.is_empty() {
+        path_ui(ui, "Key file", "It is with the certificate", &mut form.key_file, None);
+        ui.columns_const(|[left, right]| {
+            secret_ui(left, Field::default(), "Key store password", form, Secret::KeyStorePassword);
+            secret_ui(
+                right,
+                Field::default().hint("If it differs from the store's"),
+                "Key password",
+                form,
+                Secret::KeyPassword,
+            );
+        });
+    }
+}
+
+pub fn registry_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let field = Field::checked(form.checked_registry())
+        .patient()
+        .hint("With one, Avro, Protobuf and JSON Schema messages are decoded");
+    field.input(ui, Input::new("Schema registry", &mut form.registry.url).placeholder("https://").mono());
+    ui.columns_const(|[left, right]| {
+        Field::default()
+            .input(left, Input::new("Registry user", &mut form.registry.username).placeholder("No login"));
+        secret_ui(right, Field::default(), "Registry password", form, Secret::RegistryPassword);
+    });
+}
+
+pub fn advanced_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let plans = [
+        (QuotaChoice::None, "None"),
+        (QuotaChoice::MessageHub, "Message Hub"),
+        (QuotaChoice::Own, "Own quota"),
+    ];
+    choice_ui(
+        ui,
+        Field::default().hint("Drives meters and hints only: the cluster decides what is valid"),
+        "Plan",
+        &mut form.quota,
+        &plans,
+    );
+    if form.quota == QuotaChoice::Own {
+        ui.columns_const(|[left, right]| {
+            Field::checked(form.checked_partitions_max())
+                .input(left, Input::new("Partitions in all", &mut form.partitions_max));
+            Field::checked(form.checked_partition_size_max())
+                .patient()
+                .input(right, Input::new("Size of a partition", &mut form.partition_size_max));
+        });
+    }
+    let field = Field::checked(form.checked_address_map()).patient();
+    let field = field
+        .hint("For brokers behind Docker or an SSH tunnel: what they advertise, and where to reach them");
+    field.input(
+        ui,
+        Input::new("Address map", &mut form.address_map)
+            .placeholder("kafka:9092 = localhost:19092")
+            .rows(2)
+            .mono(),
+    );
+    let field = Field::checked(form.checked_properties()).patient();
+    let field = field.hint("One a line, for sending and deleting. Secret ones go to the keyring");
+    field.input(
+        ui,
+        Input::new("librdkafka properties", &mut form.properties)
+            .placeholder("compression.type=zstd")
+            .rows(3)
+            .mono(),
+    );
+}

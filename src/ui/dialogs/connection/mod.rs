@@ -1,0 +1,267 @@
+//! Adding a cluster, or editing how one is reached.
+
+mod fields;
+
+use std::path::PathBuf;
+
+use egui::{Context, Event, Ui};
+use secrecy::zeroize::Zeroizing;
+
+use super::{Dialog, Flow};
+use crate::console::forms::ConnectionForm;
+use crate::console::{
+    Answer, Command, Connection, ImportSource, Imported, Outcome, Question, Step, Steps, Task, TaskState,
+    typed_path,
+};
+use crate::ui::scene::Scene;
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{
+    Button, Field, Icon, Input, Modal, PathField, Pick, Tone, Verdict, alert, from_right, icon, row, rule,
+    tabs, text,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Cluster,
+    Certificates,
+    Registry,
+    Advanced,
+    Import,
+    Check,
+}
+
+pub struct ConnectionDialog {
+    form: ConnectionForm,
+    tab: Tab,
+    saving: Task,
+    /// With the settings that its verdict is about.
+    check: Option<(ConnectionForm, Steps, Task)>,
+    wants_check: bool,
+    path: String,
+    pasted: Zeroizing<String>,
+    source: Option<ImportSource>,
+    importing: Option<Answer<Imported>>,
+    /// What the last import has to say.
+    report: Option<(Tone, String)>,
+}
+
+impl ConnectionDialog {
+    pub fn blank() -> Self {
+        Self {
+            form: ConnectionForm::blank(),
+            tab: Tab::Cluster,
+            saving: Task::default(),
+            check: None,
+            wants_check: false,
+            path: String::new(),
+            pasted: Zeroizing::default(),
+            source: None,
+            importing: None,
+            report: None,
+        }
+    }
+
+    pub fn editing(connection: &Connection) -> Self {
+        Self { form: ConnectionForm::editing(connection), ..Self::blank() }
+    }
+
+    pub fn checking(connection: &Connection) -> Self {
+        Self { wants_check: true, ..Self::editing(connection) }
+    }
+
+    pub fn asking_password(connection: &Connection) -> Self {
+        let mut dialog = Self::editing(connection);
+        dialog.form.stored.clear();
+        dialog.tab = if connection.needs_password() { Tab::Cluster } else { Tab::Certificates };
+        dialog
+    }
+
+    /// With a file that was dropped on the window, or else asking for one.
+    pub fn importing(file: Option<PathBuf>) -> Self {
+        Self { tab: Tab::Import, source: file.map(ImportSource::File), ..Self::blank() }
+    }
+
+    /// Takes a file dropped on the dialog, and settings pasted where no text box would hold them.
+    fn catch_import(&mut self, ctx: &Context) {
+        let takes_paste = self.tab == Tab::Cluster;
+        ctx.input_mut(|input| {
+            let is_settings = |text: &str| {
+                text.contains("kafka_brokers_sasl")
+                    || text.contains("bootstrap.servers")
+                    || text.contains("LoginModule")
+            };
+            let mut pastes = input.events.extract_if(
+                ..,
+                |event| matches!(event, Event::Paste(text) if takes_paste && is_settings(text)),
+            );
+            if let Some(Event::Paste(text)) = pastes.next() {
+                self.source = Some(ImportSource::Text(text.into()));
+            }
+            if let Some(file) = input.raw.dropped_files.pop() {
+                self.source = Some(ImportSource::File(file.path().to_owned()));
+            }
+        });
+    }
+
+    fn follow_import(&mut self, scene: &mut Scene<'_>) {
+        if let Some(source) = self.source.take() {
+            self.importing = Some(scene.ask(|answer| Question::Import(source, answer)));
+        }
+        let Some(answer) = self.importing.take_if(|answer| answer.get().is_some()) else { return };
+        self.report = answer.failure().map(|failure| (Tone::Error, failure.message.clone()));
+        let Some(imported) = answer.value() else { return };
+        self.form.take_in(imported);
+        let mut sentences = vec!["Imported".to_owned()];
+        sentences
+            .extend(self.form.bootstrap.is_empty().then(|| "It names no brokers: enter them".to_owned()));
+        sentences.extend(imported.notes.iter().cloned());
+        sentences.extend(
+            (!imported.dropped.is_empty()).then(|| format!("Not taken: {}", imported.dropped.join(", "))),
+        );
+        self.report = Some((
+            if sentences.len() > 1 { Tone::Neutral } else { Tone::Success },
+            sentences.join(". ") + ".",
+        ));
+        (self.tab, self.pasted) = (Tab::Cluster, Zeroizing::default());
+    }
+
+    fn import_ui(&mut self, ui: &mut Ui) {
+        text::subdued(
+            ui,
+            "Message Hub or Event Streams credentials, client.properties, jaas.conf, or librdkafka or kcat settings. A file can also be dropped on the window.",
+        );
+        if PathField::new("File", Pick::Open).show(ui, &mut self.path) {
+            self.pasted.clear();
+        }
+        egui::ScrollArea::vertical().max_height(170.0).show(ui, |ui| {
+            Field::default().input(ui, Input::new("Or paste them", &mut self.pasted).rows(7).mono());
+        });
+    }
+
+    fn body_ui(&mut self, ui: &mut Ui, saved: &[Connection]) {
+        let mut options = vec![(Tab::Cluster, "Cluster")];
+        options.extend(self.form.uses_stores().then_some((Tab::Certificates, "Certificates")));
+        options.extend([(Tab::Registry, "Registry"), (Tab::Advanced, "Advanced")]);
+        options.extend((self.check.is_some() || self.tab == Tab::Check).then_some((Tab::Check, "Check")));
+        ui.add_space(-12.0);
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            row(ui, 34.0, |ui| {
+                self.tab = tabs(ui, self.tab, &options).unwrap_or(self.tab);
+                if from_right(ui, |ui| {
+                    Button::new("Import…")
+                        .icon(Icon::FileUp)
+                        .small()
+                        .pressed(self.tab == Tab::Import)
+                        .clicked(ui)
+                }) {
+                    self.tab = Tab::Import;
+                }
+            });
+            rule(ui);
+        });
+        ui.spacing_mut().item_spacing.y = 12.0;
+        match self.tab {
+            Tab::Cluster => fields::cluster_ui(ui, &mut self.form, saved),
+            Tab::Certificates => fields::certificates_ui(ui, &mut self.form),
+            Tab::Registry => fields::registry_ui(ui, &mut self.form),
+            Tab::Advanced => fields::advanced_ui(ui, &mut self.form),
+            Tab::Import => self.import_ui(ui),
+            Tab::Check => self
+                .check
+                .iter()
+                .flat_map(|(_, steps, _)| steps.lock().clone())
+                .for_each(|step| step_ui(ui, &step)),
+        }
+    }
+
+    fn outcome(&self) -> Option<(Tone, String)> {
+        let failed_step = self.check.as_ref().and_then(|(_, steps, _)| {
+            steps.lock().iter().find(|step| step.outcome == Outcome::Failed).cloned()
+        });
+        match (self.saving.state(), self.check.as_ref().map(|(.., task)| task.state()), failed_step) {
+            (TaskState::Failed(reason), ..) => Some((Tone::Error, reason)),
+            (_, _, Some(step)) if self.tab == Tab::Check => {
+                Some((Tone::Error, format!("The check failed at the step {}.", step.title)))
+            }
+            (_, _, Some(step)) => Some((Tone::Error, format!("{}: {}", step.title, step.detail))),
+            (_, Some(TaskState::Done(summary)), _) => Some((Tone::Success, summary)),
+            _ => self.report.clone(),
+        }
+    }
+
+    /// The first tab with something wrong on it.
+    fn tab_in_error(&self, saved: &[Connection]) -> Tab {
+        let form = &self.form;
+        let login = form
+            .checked_username()
+            .and(form.checked_password())
+            .and(form.checked_token_source())
+            .and(form.checked_extensions());
+        match () {
+            () if form.checked_name(saved).and(form.checked_bootstrap()).and(login).is_err() => Tab::Cluster,
+            () if form.checked_registry().is_err() => Tab::Registry,
+            () => Tab::Advanced,
+        }
+    }
+}
+
+fn step_ui(ui: &mut Ui, step: &Step) {
+    let tone = match step.outcome {
+        Outcome::Passed => Tone::Success,
+        Outcome::Warning => Tone::Warning,
+        Outcome::Failed => Tone::Error,
+    };
+    ui.horizontal_top(|ui| {
+        icon(ui, tone.icon(), tone.color(ui));
+        ui.vertical(|ui| {
+            ui.set_width(96.0);
+            text::styled(ui, &step.title, fonts::semibold(13.0), palette(ui).strong);
+        });
+        ui.vertical(|ui| ui.add(egui::Label::new(&step.detail).selectable(true)));
+    });
+}
+
+impl Dialog for ConnectionDialog {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        if self.saving.is_done() {
+            return Flow::Close;
+        }
+        self.catch_import(ctx);
+        self.follow_import(scene);
+        let (saved, is_on_import) = (&scene.console.connections, self.tab == Tab::Import);
+        let modal = Modal {
+            width: 560.0,
+            alternative: (!is_on_import).then(|| Button::new("Test connection")),
+            can_submit: !is_on_import || !self.path.trim().is_empty() || !self.pasted.trim().is_empty(),
+            is_working: self.saving.is_working()
+                || self.check.as_ref().is_some_and(|(.., task)| task.is_working()),
+            ..Modal::new(
+                if self.form.is_new { "Add a cluster" } else { "Edit connection" },
+                Button::new(if is_on_import { "Import" } else { "Save" }).primary(),
+            )
+        };
+        let outcome = self.outcome().map(|(tone, message)| move |ui: &mut Ui| alert(ui, tone, &message));
+        let shown = modal.show(ctx, |ui| self.body_ui(ui, saved), outcome);
+        let verdict = if std::mem::take(&mut self.wants_check) { Verdict::Alternative } else { shown };
+        self.check.take_if(|(tested, ..)| !tested.is_same_as(&self.form));
+        match (verdict, self.form.request(saved)) {
+            (Verdict::Undecided | Verdict::Cancel, _) => {}
+            (_, _) if is_on_import && self.pasted.trim().is_empty() => {
+                self.source = typed_path(&self.path, None).map(ImportSource::File)
+            }
+            (_, _) if is_on_import => self.source = Some(ImportSource::Text(self.pasted.clone())),
+            (_, Err(_)) => self.tab = self.tab_in_error(saved),
+            (Verdict::Submit, Ok(request)) => {
+                scene.run(Command::SaveConnection(request, self.saving.clone()))
+            }
+            (Verdict::Alternative, Ok(request)) => {
+                let (_, steps, task) =
+                    self.check.insert((self.form.clone(), Steps::default(), Task::default()));
+                scene.run(Command::TestConnection(request, steps.clone(), task.clone()));
+                (self.tab, self.report, self.saving) = (Tab::Check, None, Task::default());
+            }
+        }
+        verdict.into()
+    }
+}
