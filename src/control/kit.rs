@@ -70,7 +70,7 @@ impl Kit {
         Self { addresses: addresses.clone(), space: space.id, key, trust_store }
     }
 
-    fn password(&self) -> &str {
+    pub fn password(&self) -> &str {
         self.key.api_key.0.get(self.key.user.len()..).unwrap_or_default()
     }
 

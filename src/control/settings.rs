@@ -43,6 +43,18 @@ impl SandboxSettings {
     pub const REGISTRY_PORT: u16 = 8081;
     pub const CONTAINERS_PORT: u16 = 29092;
 
+    /// Those that were asked for.
+    pub fn ports_mut(&mut self) -> impl Iterator<Item = &mut u16> {
+        let others = [
+            &mut self.tls_port,
+            &mut self.http_port,
+            &mut self.https_port,
+            &mut self.registry_port,
+            &mut self.containers_port,
+        ];
+        [&mut self.port].into_iter().chain(others.into_iter().flatten())
+    }
+
     /// With the ports that a running sandbox has, so that starting again moves no listener.
     pub fn pinned_to(self, addresses: &Addresses) -> Self {
         let port =

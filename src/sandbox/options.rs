@@ -61,6 +61,30 @@ impl SandboxOptions {
         Self { settings, ..self }
     }
 
+    /// Tries what a start with these options needs, beside a sandbox that runs with the ports of `in_use`.
+    pub(crate) fn rehearse(self, mut in_use: Option<SandboxSettings>) -> Result<SandboxSettings, String> {
+        let mut settings = self.checked().map_err(|error| error.to_string())?.settings;
+        settings.topics_file.as_deref().map(crate::control::topics_file::read).transpose()?;
+        let ours: Vec<u16> =
+            in_use.iter_mut().flat_map(SandboxSettings::ports_mut).map(|port| *port).collect();
+        let (bind, asked) =
+            (settings.bind, Vec::from_iter(settings.ports_mut().map(|port| *port).filter(|port| *port != 0)));
+        if let Some((_, port)) = asked.iter().enumerate().find(|(at, port)| asked[..*at].contains(port)) {
+            return Err(format!("Port {port} is given to two listeners. Give each its own."));
+        }
+        let addresses =
+            [Some(bind), settings.tls_bind, settings.containers].into_iter().flatten().map(|ip| (ip, 0));
+        for (ip, port) in
+            addresses.chain(asked.into_iter().filter(|port| !ours.contains(port)).map(|port| (bind, port)))
+        {
+            std::net::TcpListener::bind((ip, port)).map_err(|error| {
+                let place = if port == 0 { ip.to_string() } else { format!("port {port} of {ip}") };
+                format!("Cannot listen on {place} ({}). Choose another.", error.kind())
+            })?;
+        }
+        Ok(settings)
+    }
+
     /// Refuses what cannot work before anything is touched, and tidies the config values.
     pub(crate) fn checked(mut self) -> Result<Self, SandboxError> {
         let mut open = [Some(self.settings.bind), self.settings.containers].into_iter().flatten();

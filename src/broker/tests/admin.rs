@@ -42,7 +42,8 @@ impl TestClient {
 
     fn grow(&mut self, topic: &str, count: i32) -> ErrorCode {
         let topic = CreatePartitionsTopic { name: text(topic), count, ..Default::default() };
-        self.call(3, &CreatePartitionsRequestData::default().with_timeout_ms(60_000).with_topics(vec![topic])).results[0]
+        self.call(3, &CreatePartitionsRequestData::default().with_timeout_ms(60_000).with_topics(vec![topic]))
+            .results[0]
             .error_code
             .into()
     }

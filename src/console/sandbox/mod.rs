@@ -1,20 +1,33 @@
-//! The console's commands for the sandbox.
+//! What a person can do with the sandbox beyond what any cluster offers.
 
+mod fault_form;
+mod keys;
+mod lifecycle;
+mod plan_form;
 mod settings_form;
 mod supervisor;
+mod traffic;
 
-use std::net::TcpListener;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+pub use fault_form::{FaultForm, FaultKind};
+pub use keys::KeyInHand;
+pub use plan_form::PlanForm;
 pub use settings_form::SandboxForm;
 pub use supervisor::{RunningSandbox, SandboxState};
+pub use traffic::{ClientRow, TrafficView};
 
 use super::jobs::Jobs;
-use super::{ClusterKey, Command, Console, Level, SandboxSettings, Task, TaskState};
+use super::{ClusterKey, Command, Console, SandboxSettings, Task, TaskState};
 use crate::cluster::Access;
-use crate::configs::{Plan, PlanRules};
+use crate::configs::PlanRules;
 use crate::connections::{Connection, Protocol, Registry, Secret};
-use crate::control::{DEFAULT_SPACE, Order, SpaceStatus, Status};
-use crate::sandbox::{Sandbox, SandboxOptions};
+use crate::control::{self, Control, DEFAULT_SPACE, Kit, Loss, Order, SpaceStatus, Status};
+use crate::sandbox::SandboxOptions;
 use supervisor::Supervisor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,10 +50,40 @@ impl SandboxPage {
 }
 
 pub enum SandboxCommand {
-    StartSandbox,
-    StartSandboxOnFreePort,
-    SetPlan(Plan, Task),
-    ConfigureSandbox(SandboxSettings, Option<Plan>, Task),
+    Start,
+    StartOnFreePort,
+    Configure(SandboxSettings, Task),
+    /// With the sentence that says it was done.
+    Tell(Order, String, Task),
+    CreateSpace {
+        name: String,
+        plan: PlanRules,
+        task: Task,
+    },
+    DeleteSpace(SpaceStatus, Task),
+    CreateKey {
+        space: SpaceStatus,
+        name: String,
+        answer: Answer<KeyInHand>,
+    },
+    /// Reads it from the keyring.
+    UnlockKey {
+        space: SpaceStatus,
+        user: String,
+        answer: Answer<KeyInHand>,
+    },
+    RevokeKey {
+        user: String,
+        task: Task,
+    },
+    SaveKit(Box<Kit>, PathBuf, Task),
+    PreviewFastForward {
+        space: Option<String>,
+        ms: i64,
+        answer: Answer<Vec<Loss>>,
+    },
+    PauseTraffic(bool),
+    ClearTraffic,
 }
 
 impl From<SandboxCommand> for Command {
@@ -49,14 +92,51 @@ impl From<SandboxCommand> for Command {
     }
 }
 
+/// Where a dialog finds what it asked for, once that has come.
+pub struct Answer<T>(Arc<Mutex<Option<Result<T, String>>>>);
+
+impl<T> Default for Answer<T> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<T> Clone for Answer<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Answer<T> {
+    pub fn take(&self) -> Option<Result<T, String>> {
+        self.0.lock().take()
+    }
+
+    fn give(&self, outcome: Result<T, String>) {
+        *self.0.lock() = Some(outcome);
+    }
+}
+
 pub struct Tools {
+    pub traffic: TrafficView,
     options: SandboxOptions,
     supervisor: Supervisor,
+    /// The keys of an ephemeral sandbox, by user. In the keyring they would outlive it.
+    fleeting_keys: HashMap<String, control::Secret>,
+    /// To be opened as soon as the sandbox lists it.
+    new_space: Option<String>,
 }
 
 impl Tools {
     pub(super) fn start(jobs: &Jobs, options: SandboxOptions) -> Self {
-        Self { supervisor: Supervisor::start(jobs, options.clone()), options }
+        let (traffic, fleeting_keys) = Default::default();
+        Self {
+            traffic,
+            supervisor: Supervisor::start(jobs, options.clone()),
+            options,
+            fleeting_keys,
+            new_space: None,
+        }
     }
 }
 
@@ -79,30 +159,86 @@ pub fn sandbox_access(status: &Status, space: &str) -> Result<Access, String> {
 impl Console {
     pub(super) fn run_sandbox_command(&mut self, command: SandboxCommand) {
         match command {
-            SandboxCommand::StartSandbox => self.restart_sandbox(),
-            SandboxCommand::StartSandboxOnFreePort => self.move_to_free_port(),
-            SandboxCommand::SetPlan(plan, task) => self.set_plan(plan, task),
-            SandboxCommand::ConfigureSandbox(settings, plan, task) => {
-                self.configure_sandbox(settings, plan, task)
+            SandboxCommand::Start => self.restart_sandbox(),
+            SandboxCommand::StartOnFreePort => self.move_to_free_port(),
+            SandboxCommand::Configure(settings, task) => self.configure_sandbox(settings, task),
+            SandboxCommand::Tell(order, summary, task) => {
+                self.order(task, move |control| tell(control, order).map(|()| summary))
             }
+            SandboxCommand::CreateSpace { name, plan, task } => {
+                let is_new =
+                    self.running_sandbox().is_some_and(|running| running.status.named_space(&name).is_err());
+                self.tools.new_space = is_new.then(|| name.clone());
+                let summary = format!("Created the space {name}");
+                self.order(task, move |control| {
+                    tell(control, Order::CreateSpace { name, plan }).map(|()| summary)
+                });
+            }
+            SandboxCommand::DeleteSpace(space, task) => {
+                let (users, summary) =
+                    (space.keys.into_iter().map(|key| key.user), format!("Deleted the space {}", space.name));
+                self.end_keys(Order::DeleteSpace { name: space.name }, users.collect(), summary, task);
+            }
+            SandboxCommand::CreateKey { space, name, answer } => self.create_key(space, name, answer),
+            SandboxCommand::UnlockKey { space, user, answer } => self.unlock_key(space, user, answer),
+            SandboxCommand::RevokeKey { user, task } => {
+                self.end_keys(
+                    Order::RevokeKey { user: user.clone() },
+                    vec![user],
+                    "Revoked the key".to_owned(),
+                    task,
+                );
+            }
+            SandboxCommand::SaveKit(kit, dir, task) => {
+                self.order(task, move |_| {
+                    kit.save(&dir).map(|()| format!("Saved the settings in {}", dir.display()))
+                });
+            }
+            SandboxCommand::PreviewFastForward { space, ms, answer } => {
+                let order = Order::FastForward { space, ms, is_preview: true };
+                self.inquire(answer, |control| control.ask(order).map_err(|error| error.to_string()));
+            }
+            SandboxCommand::PauseTraffic(is_paused) => self.tools.traffic.pause(is_paused),
+            SandboxCommand::ClearTraffic => self.tools.traffic.clear(),
         }
     }
 
-    pub(super) fn ensure_tools(&mut self) {}
-
-    pub fn space(&self, key: ClusterKey) -> Option<&SpaceStatus> {
-        let ClusterKey::Sandbox(id) = key else { return None };
-        self.running_sandbox()?.status.space(id)
+    pub(super) fn ensure_tools(&mut self) {
+        self.ensure_traffic();
     }
 
-    pub(super) fn space_title(&self) -> &str {
-        self.space(self.cluster_key)
-            .filter(|space| space.name != DEFAULT_SPACE)
-            .map_or("Sandbox", |space| &space.name)
+    fn control(&self) -> Result<Arc<dyn Control>, String> {
+        let running = self.running_sandbox().ok_or("The sandbox is not running. Start it first.")?;
+        Ok(running.control.clone())
     }
 
-    pub(super) fn space_access(&self, key: ClusterKey) -> Option<Access> {
-        sandbox_access(&self.running_sandbox()?.status, &self.space(key)?.name).ok()
+    /// `work` returns the sentence that says it was done.
+    fn order(
+        &mut self,
+        task: Task,
+        work: impl FnOnce(&Sandboxed) -> Result<String, String> + Send + 'static,
+    ) {
+        let control = self.control();
+        task.set(TaskState::Working);
+        self.jobs.start_to_the_end(move |reporter| {
+            let outcome = control.and_then(|control| work(&*control));
+            reporter.report(move |console| {
+                console.tools.supervisor.report_now();
+                console.conclude(task, outcome);
+            });
+        });
+    }
+
+    fn inquire<T: Send + 'static>(
+        &self,
+        answer: Answer<T>,
+        work: impl FnOnce(&Sandboxed) -> Result<T, String> + Send + 'static,
+    ) {
+        let control = self.control();
+        self.jobs.start_to_the_end(move |reporter| {
+            let outcome = control.and_then(|control| work(&*control));
+            reporter.report(move |_| answer.give(outcome));
+        });
     }
 
     pub fn running_sandbox(&self) -> Option<&RunningSandbox> {
@@ -112,122 +248,28 @@ impl Console {
         }
     }
 
-    /// The plan of the cluster in view, if it is known to have one.
+    pub fn space(&self, key: ClusterKey) -> Option<&SpaceStatus> {
+        let ClusterKey::Sandbox(id) = key else { return None };
+        self.running_sandbox()?.status.space(id)
+    }
+
+    /// The plan of the space in view.
     pub fn plan(&self) -> Option<PlanRules> {
         self.space(self.cluster_key).map(|space| space.plan)
     }
 
-    /// As in force: the remembered settings, with this launch's flags over them.
-    pub fn sandbox_settings(&self) -> SandboxSettings {
-        self.tools.options.settings.clone()
+    pub(super) fn space_title(&self) -> &str {
+        let space = self.space(self.cluster_key).filter(|space| space.name != DEFAULT_SPACE);
+        space.map_or("Sandbox", |space| &space.name)
     }
 
-    /// Why the sandbox cannot be restarted with other settings, if that is so.
-    pub fn restart_obstacle(&self) -> Option<String> {
-        let running = self.running_sandbox()?;
-        if !running.is_ours {
-            return Some(format!(
-                "The sandbox runs in process {}, which chose its own addresses.",
-                running.status.process_id
-            ));
-        }
-        self.tools
-            .options
-            .data_dir
-            .is_none()
-            .then(|| "This sandbox is ephemeral, so a restart would lose its data.".to_owned())
+    pub(super) fn space_access(&self, key: ClusterKey) -> Option<Access> {
+        sandbox_access(&self.running_sandbox()?.status, &self.space(key)?.name).ok()
     }
+}
 
-    /// Lets the sandbox outlive the window.
-    pub fn release_sandbox(&self) -> Option<Sandbox> {
-        self.tools.supervisor.release()
-    }
+type Sandboxed = dyn Control;
 
-    pub(super) fn sandbox_changed(&mut self, state: SandboxState) {
-        let before = self.running_sandbox().map(|running| running.status.clone());
-        self.sandbox = state;
-        let now = self.running_sandbox().map(|running| &running.status);
-        match before.as_ref().zip(now) {
-            Some((before, now)) if before.console == now.console && before.generation == now.generation => {
-                if before.changes != now.changes {
-                    self.refresh(ClusterKey::SANDBOX);
-                }
-            }
-            _ => self.forget_cluster(ClusterKey::SANDBOX),
-        }
-        let Some(running) = self.running_sandbox() else { return };
-        let (in_force, is_ours) = (running.status.settings.clone(), running.is_ours);
-        if !is_ours && in_force != self.tools.options.settings {
-            self.notify(
-                Level::Info,
-                "This window has joined a running sandbox, which keeps its own port and settings",
-            );
-        }
-        (self.tools.options.settings, self.tools.options.plan) = (in_force, None);
-    }
-
-    pub(super) fn restart_sandbox(&mut self) {
-        self.sandbox_changed(SandboxState::Starting);
-        self.tools.supervisor.restart(self.tools.options.clone());
-    }
-
-    /// Remembered, so that programs find the sandbox at the same address next time.
-    pub(super) fn move_to_free_port(&mut self) {
-        const CANDIDATES: std::ops::Range<u16> = 19092..19192;
-        let bind = self.tools.options.settings.bind;
-        let port = CANDIDATES.into_iter().find(|port| TcpListener::bind((bind, *port)).is_ok()).unwrap_or(0);
-        self.tools.options.settings.port = port;
-        if self.tools.options.data_dir.is_some() {
-            self.change_settings(move |stored| stored.sandbox.port = port);
-        }
-        self.restart_sandbox();
-    }
-
-    pub(super) fn set_plan(&mut self, plan: Plan, task: Task) {
-        let Some(control) = self.running_sandbox().map(|running| running.control.clone()) else {
-            return self.conclude(task, Err("The sandbox is not running. Start it first.".to_owned()));
-        };
-        task.set(TaskState::Working);
-        self.jobs.start_to_the_end(move |reporter| {
-            let outcome = control
-                .tell(Order::SetPlan { space: DEFAULT_SPACE.to_owned(), plan: plan.into() })
-                .map_err(|error| error.to_string())
-                .map(|()| match plan {
-                    Plan::Open => "The sandbox now behaves as plain Kafka".to_owned(),
-                    Plan::MessageHub => "The sandbox now has Message Hub's limits".to_owned(),
-                });
-            reporter.report(move |console| {
-                console.tools.supervisor.report_now();
-                console.conclude(task, outcome);
-            });
-        });
-    }
-
-    /// `plan` is given only if it is to change.
-    pub(super) fn configure_sandbox(&mut self, settings: SandboxSettings, plan: Option<Plan>, task: Task) {
-        if settings == self.sandbox_settings() && self.running_sandbox().is_some() {
-            return match plan {
-                Some(plan) => self.set_plan(plan, task),
-                None => task.set(TaskState::Done(String::new())),
-            };
-        }
-        // Tried first, so that a slip does not take down a sandbox that works.
-        let is_ours_now = self
-            .running_sandbox()
-            .is_some_and(|running| running.status.addresses.port() == Some(settings.port));
-        if let Err(error) = TcpListener::bind((settings.bind, if is_ours_now { 0 } else { settings.port })) {
-            let reason = format!(
-                "Cannot listen on port {} of {} ({}). Choose another.",
-                settings.port,
-                settings.bind,
-                error.kind()
-            );
-            return self.conclude(task, Err(reason));
-        }
-        self.tools.options.settings = settings.clone();
-        self.tools.options.plan = plan.or(self.tools.options.plan);
-        self.change_settings(move |stored| stored.sandbox = settings.clone());
-        self.restart_sandbox();
-        task.set(TaskState::Done(String::new()));
-    }
+fn tell(control: &Sandboxed, order: Order) -> Result<(), String> {
+    control.tell(order).map_err(|error| error.to_string())
 }

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Instant;
 
-use crate::configs::PlanRules;
 use crate::console::jobs::{Jobs, Reporter};
 use crate::control::{self, Control, ControlClient, DEFAULT_SPACE, RunDir, Status};
 use crate::limits::SANDBOX_STATUS_INTERVAL;
@@ -26,12 +25,6 @@ pub struct RunningSandbox {
     pub is_ours: bool,
     pub bytes_in_per_second: u64,
     pub(super) control: Arc<dyn Control>,
-}
-
-impl RunningSandbox {
-    pub fn plan(&self) -> Option<PlanRules> {
-        self.status.spaces.iter().find(|space| space.name == DEFAULT_SPACE).map(|space| space.plan)
-    }
 }
 
 enum Order {

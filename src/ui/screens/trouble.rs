@@ -27,7 +27,7 @@ pub fn without_listing_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
                 "It was ended by the command hubdeck stop.",
             );
             if stopped.show(ui, [Button::new("Start the sandbox").primary()]).is_some() {
-                scene.run(SandboxCommand::StartSandbox);
+                scene.run(SandboxCommand::Start);
             }
         }
         _ => loading(ui, "Starting the sandbox"),
@@ -92,9 +92,9 @@ fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
         matches!(error, SandboxError::PortBusy { .. }).then(|| Button::new("Use a free port").primary()),
     );
     match Placeholder::new(Icon::TriangleAlert, &title, &explanation).tone(Tone::Warning).show(ui, actions) {
-        Some(0) => scene.run(SandboxCommand::StartSandbox),
+        Some(0) => scene.run(SandboxCommand::Start),
         Some(1) => scene.open(SandboxDialog::new(scene.console)),
-        Some(_) => scene.run(SandboxCommand::StartSandboxOnFreePort),
+        Some(_) => scene.run(SandboxCommand::StartOnFreePort),
         None => {}
     }
 }

@@ -55,13 +55,23 @@ pub struct Modal<'a> {
     pub width: f32,
     pub submit: Button<'a>,
     pub can_submit: bool,
+    /// The label of the button that closes it.
+    pub dismiss: &'a str,
     pub alternative: Option<Button<'a>>,
     pub is_working: bool,
 }
 
 impl<'a> Modal<'a> {
     pub fn new(title: &'a str, submit: Button<'a>) -> Self {
-        Self { title, width: 460.0, submit, can_submit: true, alternative: None, is_working: false }
+        Self {
+            title,
+            width: 460.0,
+            submit,
+            can_submit: true,
+            dismiss: "Cancel",
+            alternative: None,
+            is_working: false,
+        }
     }
 
     pub fn has_just_opened(ctx: &Context) -> bool {
@@ -146,7 +156,7 @@ impl<'a> Modal<'a> {
             verdict = Verdict::Submit;
         }
         // Once it is sent, closing the dialog no longer calls anything off.
-        if Button::new(if self.is_working { "Close" } else { "Cancel" }).clicked(ui) {
+        if Button::new(if self.is_working { "Close" } else { self.dismiss }).clicked(ui) {
             verdict = Verdict::Cancel;
         }
         if self.is_working {

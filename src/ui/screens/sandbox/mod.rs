@@ -1,40 +1,48 @@
 //! The pages that only the sandbox has, and its parts of the shared ones.
 
+mod banners;
+mod faults;
+mod keys;
+mod menus;
 mod navigation;
-mod plan;
+mod snapshots;
+mod traffic;
 pub mod welcome;
 
 use egui::Ui;
 
+pub use banners::banners_ui;
+pub use menus::{Action, actions, list_actions_ui, plan_ui, topic_actions_ui};
 pub use navigation::sidebar_ui;
-pub use plan::plan_ui;
 
 use super::header;
-use crate::console::Topic;
 use crate::console::sandbox::SandboxPage;
 use crate::ui::scene::Scene;
 
 #[derive(Default)]
-pub struct SandboxScreens {}
+pub struct SandboxScreens {
+    traffic: traffic::TrafficList,
+}
 
 impl SandboxScreens {
-    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, _: SandboxPage) {
-        header::ui(ui, scene, |_, _| {});
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, page: SandboxPage) {
+        let console = scene.console;
+        let Some((running, space)) = console.running_sandbox().zip(console.space(console.cluster_key)) else {
+            return header::ui(ui, scene, |_, _| {});
+        };
+        match page {
+            SandboxPage::Keys => keys::ui(ui, scene, &running.status, space),
+            SandboxPage::Traffic => self.traffic.ui(ui, scene, &running.status),
+            SandboxPage::Faults => faults::ui(ui, scene, &running.status.faults),
+            SandboxPage::Snapshots => snapshots::ui(ui, scene, &running.status.snapshots),
+        }
     }
 }
 
-/// Under the header of every page.
-pub fn banners_ui(_: &mut Ui, _: &mut Scene<'_>) {}
-
-/// Rows of a topic's menu, on any cluster.
-pub fn topic_actions_ui(_: &mut Ui, _: &mut Scene<'_>, _: &Topic) {}
-
-/// Within the header of the topic list, on any cluster.
-pub fn list_actions_ui(_: &mut Ui, _: &mut Scene<'_>) {}
-
-/// For the command palette: a label, and what choosing it does.
-pub type Action = (String, Box<dyn Fn(&mut Scene<'_>)>);
-
-pub fn actions(_: &crate::console::Console) -> Vec<Action> {
-    Vec::new()
+/// In the person's time zone.
+fn time_text(_: &crate::console::Console, ms: i64, format: &str) -> String {
+    let time = jiff::Timestamp::from_millisecond(ms).unwrap_or_default();
+    time.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
+
+const DATE_AND_TIME: &str = "%Y-%m-%d %H:%M:%S %Z";

@@ -3,14 +3,16 @@
 use egui::{Align, FontId, Frame, Layout, Margin, Rect, ScrollArea, Ui, UiBuilder, pos2, vec2};
 
 use crate::configs::Plan;
-use crate::console::sandbox::SandboxCommand;
 use crate::console::{Command, RunningSandbox, Task, Write};
+use crate::control::{SpaceId, SpaceStatus};
 use crate::ui::dialogs::ConnectionDialog;
+use crate::ui::dialogs::sandbox::ConnectApp;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Icon, copy_button, from_left, from_right, icon, row, text};
 
 pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, sandbox: &RunningSandbox) {
+    let Some(space) = scene.console.space(scene.console.cluster_key) else { return };
     let page = ui.available_rect_before_wrap();
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         let width = (page.width() - 48.0).clamp(0.0, 740.0);
@@ -18,20 +20,22 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, sandbox: &RunningSandbox) {
         let column = Rect::from_min_size(pos2(page.center().x - width / 2.0, top), vec2(width, 380.0));
         ui.scope_builder(UiBuilder::new().max_rect(column).layout(Layout::top_down(Align::Center)), |ui| {
             ui.spacing_mut().item_spacing = vec2(12.0, 8.0);
-            text::styled(ui, "Your Kafka sandbox is running", fonts::semibold(24.0), palette(ui).strong);
-            text::subdued(
-                ui,
-                "Point any Kafka client at this address. Topics are created on first use, and appear here.",
-            );
-            ui.add_space(10.0);
-            address_ui(ui, &sandbox.status.addresses.bootstrap);
+let addresses = &sandbox.status.addresses;
+let (title, about, address) = match space.id {
+    SpaceId::DEFAULT => ("Your Kafka sandbox is running".to_owned(), "Point any Kafka client at this address. Topics are created on first use, and appear here.", Some(&addresses.bootstrap)),
+    _ => (format!("The space {} is empty", space.name), "Applications reach it at this address, over SASL_SSL and with one of its keys.", addresses.sasl_bootstrap.as_ref()),
+};
+text::styled(ui, title, fonts::semibold(24.0), palette(ui).strong);
+text::subdued(ui, about);
+ui.add_space(10.0);
+address.into_iter().for_each(|address| address_ui(ui, address));
             ui.add_space(24.0);
-            ui.columns_const(|columns| offers_ui(columns, scene, sandbox));
+            ui.columns_const(|columns| offers_ui(columns, scene, space));
         });
     });
 }
 
-fn offers_ui([samples, cluster, plan]: &mut [Ui; 3], scene: &mut Scene<'_>, sandbox: &RunningSandbox) {
+fn offers_ui([samples, cluster, plan]: &mut [Ui; 3], scene: &mut Scene<'_>, space: &SpaceStatus) {
     let add = Button::new("Add sample data");
     if offer_ui(
         samples,
@@ -43,10 +47,15 @@ fn offers_ui([samples, cluster, plan]: &mut [Ui; 3], scene: &mut Scene<'_>, sand
         scene.run(Command::Write(Write::AddSamples, Task::default()));
     }
     let about = "Browse and configure your own Kafka. Passwords go to the keyring.";
-    if offer_ui(cluster, Icon::Server, "Bring a cluster", about, Button::new("Add a cluster…")) {
+    if space.id != SpaceId::DEFAULT {
+        let about = "Get a key, with ready settings for Java, Spring, librdkafka and more.";
+        if offer_ui(cluster, Icon::Plug, "Bring an application", about, Button::new("Connect an app…")) {
+            scene.open(ConnectApp::new(space, None));
+        }
+    } else if offer_ui(cluster, Icon::Server, "Bring a cluster", about, Button::new("Add a cluster…")) {
         scene.open(ConnectionDialog::blank());
     }
-    let (title, about, label, other) = match sandbox.plan().and_then(|plan| plan.limits().copied()) {
+    let (title, about, label, other) = match space.plan.limits() {
         Some(limits) => {
             let about = format!(
                 "It has Message Hub's limits: {} partitions, retention of {}.",
@@ -61,7 +70,7 @@ fn offers_ui([samples, cluster, plan]: &mut [Ui; 3], scene: &mut Scene<'_>, sand
         }
     };
     if offer_ui(plan, Icon::Gauge, title, &about, Button::new(label)) {
-        scene.run(SandboxCommand::SetPlan(other, Task::default()));
+        scene.run(super::menus::switch_plan(space, other));
     }
 }
 

@@ -1,0 +1,137 @@
+//! A new space, or an existing one's plan.
+
+use egui::{Context, Ui};
+
+use crate::configs::units::{format_size, parse_duration};
+use crate::configs::{Plan, PlanLimits, PlanRules};
+use crate::console::Task;
+use crate::console::sandbox::{PlanForm, SandboxCommand};
+use crate::control::{Order, SpaceStatus, check_name};
+use crate::ui::dialogs::{Dialog, Flow, run_form};
+use crate::ui::scene::Scene;
+use crate::ui::theme::CONTROL_HEIGHT;
+use crate::ui::widgets::{Button, Field, Input, Modal, Tone, Verdict, alert, row, segmented, text};
+
+pub struct SpaceDialog {
+    name: String,
+    /// `None` for a new space.
+    current: Option<PlanRules>,
+    form: PlanForm,
+    shows_numbers: bool,
+    task: Task,
+}
+
+impl SpaceDialog {
+    pub fn blank() -> Self {
+        let form = PlanForm::new(Plan::MessageHub.into());
+        Self { name: String::new(), current: None, form, shows_numbers: false, task: Task::default() }
+    }
+
+    pub fn editing(space: &SpaceStatus) -> Self {
+        let (name, form) = (space.name.clone(), PlanForm::new(space.plan));
+        Self { name, current: Some(space.plan), form, shows_numbers: true, task: Task::default() }
+    }
+
+    fn body_ui(&mut self, ui: &mut Ui) {
+        if self.current.is_none() {
+            text::body(
+                ui,
+                "A space has its own topics, groups, schemas and quota. Programs reach it with one of its keys.",
+            );
+            let field = Field::checked(check_name("space", self.name.trim()));
+            field.input(
+                ui,
+                Input::new("Name", &mut self.name).placeholder("Such as payments-team").mono().first(ui),
+            );
+        }
+        let (form, plans) =
+            (&mut self.form, [(Plan::MessageHub, "Message Hub"), (Plan::Open, "Plain Kafka")]);
+        let field = Field::default().hint(about(form));
+        form.plan = field
+            .show(ui, "Plan", |ui| segmented(ui, CONTROL_HEIGHT, form.plan, &plans))
+            .unwrap_or(form.plan);
+        if form.plan == Plan::MessageHub && self.shows_numbers {
+            numbers_ui(ui, form);
+        } else if form.plan == Plan::MessageHub {
+            self.shows_numbers = row(ui, 18.0, |ui| Button::new("Change the numbers").link().clicked(ui));
+        }
+        match form.request() {
+            Ok(PlanRules::MessageHub(limits))
+                if self.current.is_some_and(|now| now.limits() != Some(&limits)) =>
+            {
+                alert(
+                    ui,
+                    Tone::Neutral,
+                    "Existing topics keep their retention and size, so nothing is deleted.",
+                );
+            }
+            Err(rule) if form.breaks_a_rule() => alert(ui, Tone::Error, &rule),
+            _ => {}
+        }
+    }
+}
+
+impl Dialog for SpaceDialog {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        let (title, action) = match self.current {
+            Some(_) => (format!("Plan of the space {}", self.name), "Save"),
+            None => ("New space".to_owned(), "Create space"),
+        };
+        let modal = Modal { width: 520.0, ..Modal::new(&title, Button::new(action).primary()) };
+        let verdict = run_form(ctx, modal, &self.task.clone(), |ui| self.body_ui(ui));
+        let (name, task) = (self.name.trim().to_owned(), self.task.clone());
+        if let (Verdict::Submit, Ok(plan), Ok(())) =
+            (verdict, self.form.request(), check_name("space", &name))
+        {
+            scene.run(match self.current {
+                Some(_) => SandboxCommand::Tell(
+                    Order::SetPlan { space: name.clone(), plan },
+                    format!("Saved the plan of {name}"),
+                    task,
+                ),
+                None => SandboxCommand::CreateSpace { name, plan, task },
+            });
+        }
+        verdict.into()
+    }
+}
+
+fn about(form: &PlanForm) -> String {
+    match form.request().unwrap_or(Plan::MessageHub.into()).limits() {
+        Some(limits @ PlanLimits { partitions_max, partition_bytes_max, .. }) => format!(
+            "{partitions_max} partitions of {} each. Retention of {}. Other topic configs are fixed.",
+            format_size(*partition_bytes_max as u64),
+            limits.retention_range()
+        ),
+        None => "No quota, and every config can be set. Messages expire by their own timestamps.".to_owned(),
+    }
+}
+
+fn numbers_ui(ui: &mut Ui, form: &mut PlanForm) {
+    let count = |ui: &mut Ui, name: &str, text: &mut String| {
+        Field::checked(PlanForm::count(text)).input(ui, Input::new(name, text))
+    };
+    let time = |ui: &mut Ui, name: &str, text: &mut String| {
+        Field::checked(parse_duration(text)).patient().input(ui, Input::new(name, text))
+    };
+    ui.columns_const(|[first, second, third]| {
+        count(first, "Partitions", &mut form.partitions);
+        Field::checked(form.checked_size())
+            .patient()
+            .input(second, Input::new("Size of each", &mut form.partition_size));
+        count(third, "Longest topic name", &mut form.name_length);
+    });
+    ui.columns_const(|[first, second, third]| {
+        time(first, "Shortest retention", &mut form.retention_min);
+        time(second, "Default retention", &mut form.retention_default);
+        time(third, "Longest retention", &mut form.retention_max);
+    });
+    ui.columns_const(|[first, second, _]| {
+        count(first, "REST requests a second", &mut form.rest_rate);
+        count(second, "REST burst", &mut form.rest_burst);
+    });
+    let is_changed = form.request() != Ok(Plan::MessageHub.into());
+    if is_changed && row(ui, 18.0, |ui| Button::new("Back to Message Hub's numbers").link().clicked(ui)) {
+        *form = PlanForm::new(Plan::MessageHub.into());
+    }
+}

@@ -1,0 +1,112 @@
+//! The sandbox's entries in menus, headers and the command palette.
+
+use egui::Ui;
+
+use crate::configs::{Plan, PlanRules};
+use crate::console::sandbox::{SandboxCommand, SandboxPage};
+use crate::console::{ClusterKey, Command, Console, Page, Task, Topic};
+use crate::control::{Order, SpaceStatus};
+use crate::ui::dialogs::sandbox::{
+    AddFault, Confirm, ConnectApp, FastForward, SandboxDialog, SaveSnapshot, SpaceDialog,
+};
+use crate::ui::scene::Scene;
+use crate::ui::widgets::{Button, Icon, ListRow, Tone, badge, rule};
+
+pub fn space_menu_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus) {
+    if ListRow::new("Connect an app…").icon(Icon::Plug).show(ui).clicked() {
+        scene.open(ConnectApp::new(space, None));
+    }
+    if ListRow::new("Change plan…").icon(Icon::Gauge).show(ui).clicked() {
+        scene.open(SpaceDialog::editing(space));
+    }
+    if ListRow::new("Fast-forward…").icon(Icon::FastForward).show(ui).clicked() {
+        scene.open(FastForward::new(Some(space.name.clone())));
+    }
+    ui.add_space(4.0);
+    rule(ui);
+    ui.add_space(4.0);
+    let delete = ListRow::new("Delete space…").icon(Icon::Trash2).destructive();
+    if delete.unless(space.id.check_deletable().err()).show(ui).clicked() {
+        scene.open(Confirm::deleting_space(space));
+    }
+}
+
+pub fn switch_plan(space: &SpaceStatus, plan: Plan) -> SandboxCommand {
+    let outcome = if plan == Plan::Open { "behaves as plain Kafka" } else { "has Message Hub's limits" };
+    let order = Order::SetPlan { space: space.name.clone(), plan: plan.into() };
+    SandboxCommand::Tell(order, format!("The space {} now {outcome}", space.name), Task::default())
+}
+
+/// Within a row, from the right: the plan of the space in view, beside its quota.
+pub fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
+    let Some(space) = scene.console.space(scene.console.cluster_key) else { return };
+    if Button::new("Change plan…").link().clicked(ui) {
+        scene.open(SpaceDialog::editing(space));
+    }
+    let name = match plan {
+        Plan::Open => "Plain Kafka",
+        _ if space.plan == PlanRules::from(plan) => "Message Hub plan",
+        _ => "Message Hub plan, edited",
+    };
+    badge(ui, Tone::Neutral, name).on_hover_text(space.plan.summary());
+}
+
+/// Rows of a topic's menu, on any cluster.
+pub fn topic_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
+    if let Some(space) = scene.console.space(scene.console.cluster_key)
+        && ListRow::new("Add a fault…").icon(Icon::Zap).show(ui).clicked()
+    {
+        scene.open(AddFault::new(Some(space.name.clone()), topic.name.clone()));
+    }
+}
+
+/// Within the header of the topic list, on any cluster.
+pub fn list_actions_ui(_: &mut Ui, _: &mut Scene<'_>) {}
+
+/// For the command palette: a label, and what choosing it does.
+pub type Action = (String, Box<dyn Fn(&mut Scene<'_>)>);
+
+fn action(label: impl Into<String>, run: impl Fn(&mut Scene<'_>) + 'static) -> Action {
+    (label.into(), Box::new(run))
+}
+
+pub fn actions(console: &Console) -> Vec<Action> {
+    let mut actions =
+        vec![action("Sandbox settings…", |scene| scene.open(SandboxDialog::new(scene.console)))];
+    let Some(status) = console.running_sandbox().map(|running| &running.status) else { return actions };
+    actions.extend([
+        action("New space…", |scene| scene.open(SpaceDialog::blank())),
+        action("Save a snapshot…", |scene| scene.open(SaveSnapshot::default())),
+        action("Fast-forward the sandbox…", |scene| scene.open(FastForward::new(None))),
+        action("Add a fault…", |scene| scene.open(AddFault::new(None, String::new()))),
+        action("Clear all faults", |scene| scene.run(super::faults::clear(None))),
+        action("Restart the REST API", |scene| scene.run(super::keys::restart_rest(None))),
+    ]);
+    for page in [SandboxPage::Traffic, SandboxPage::Faults, SandboxPage::Snapshots] {
+        actions.push(action(format!("Go to {}", page.title()), move |scene| {
+            scene.run(Command::Go(ClusterKey::SANDBOX, Page::Sandbox(page)))
+        }));
+    }
+    for name in status.snapshots.iter().map(|snapshot| snapshot.name.clone()) {
+        actions.push(action(format!("Restore the snapshot {name}…"), move |scene| {
+            scene.open(Confirm::restoring(&name))
+        }));
+    }
+    for space in &status.spaces {
+        let (key, name, [connected, planned]) =
+            (ClusterKey::Sandbox(space.id), &space.name, [space.clone(), space.clone()]);
+        actions.extend([
+            action(format!("Go to the space {name}"), move |scene| scene.run(Command::Go(key, Page::Topics))),
+            action(format!("Go to the keys of {name}"), move |scene| {
+                scene.run(Command::Go(key, Page::Sandbox(SandboxPage::Keys)))
+            }),
+            action(format!("Connect an app to {name}…"), move |scene| {
+                scene.open(ConnectApp::new(&connected, None))
+            }),
+            action(format!("Change the plan of {name}…"), move |scene| {
+                scene.open(SpaceDialog::editing(&planned))
+            }),
+        ]);
+    }
+    actions
+}

@@ -1,0 +1,248 @@
+//! The connected clients, and their requests as they arrive.
+
+use egui::{Frame, Panel, Ui};
+
+use super::time_text;
+use crate::configs::units::{count_of, format_count, format_size};
+use crate::console::Console;
+use crate::console::sandbox::{ClientRow, SandboxCommand, TrafficView};
+use crate::control::{Exchange, Status};
+use crate::ui::scene::Scene;
+use crate::ui::screens::header;
+use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
+use crate::ui::widgets::{
+    Button, Cells, Column, Icon, Input, Placeholder, Table, Tone, alert, arrow_step, badge, band, from_left,
+    from_right, row, rule, segmented, text,
+};
+
+const ROW_HEIGHT: f32 = 26.0;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Shown {
+    #[default]
+    All,
+    /// Without the fetches and heartbeats that go well, which consumers send all the time.
+    Notable,
+    Errors,
+}
+
+#[derive(Default)]
+pub struct TrafficList {
+    words: String,
+    shown: Shown,
+    /// A copy, so that it outlasts its place in the list.
+    selected: Option<Exchange>,
+}
+
+impl TrafficList {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, status: &Status) {
+        let view = &scene.console.tools.traffic;
+        header::ui(ui, scene, |ui, scene| {
+            let (icon, label) =
+                if view.held.is_some() { (Icon::Play, "Resume") } else { (Icon::Pause, "Pause") };
+            if Button::new(label).icon(icon).pressed(view.held.is_some()).clicked(ui) {
+                scene.run(SandboxCommand::PauseTraffic(view.held.is_none()));
+            }
+            if Button::new("Clear").icon(Icon::Eraser).enabled(!view.exchanges.is_empty()).clicked(ui) {
+                self.selected = None;
+                scene.run(SandboxCommand::ClearTraffic);
+            }
+        });
+        if view.clients.is_empty() && view.exchanges.is_empty() {
+            let about = format!(
+                "Point an application at {}, and each of its requests appears here, with the reason if it is refused.",
+                status.addresses.bootstrap
+            );
+            Placeholder::new(Icon::Activity, "No traffic yet", &about).show(ui, []);
+            return;
+        }
+        self.clients_ui(ui, &view.clients, status);
+        band(ui, 8, |ui| row(ui, CONTROL_HEIGHT, |ui| self.toolbar_ui(ui, view)));
+        rule(ui);
+        if let Some(selected) = &self.selected {
+            let panel =
+                Panel::bottom("exchange").resizable(false).frame(Frame::new().fill(palette(ui).panel));
+            if panel.show(ui, |ui| band(ui, 10, |ui| details_ui(ui, scene.console, selected))).inner {
+                self.selected = None;
+            }
+        }
+        self.requests_ui(ui, scene, view);
+    }
+
+    fn clients_ui(&mut self, ui: &mut Ui, clients: &[ClientRow], status: &Status) {
+        if clients.is_empty() {
+            band(ui, 10, |ui| text::subdued(ui, "No client is connected now."));
+            return rule(ui);
+        }
+        let columns = [
+            Column::wide("Client"),
+            Column::wide("Library"),
+            Column::wide("Space and key"),
+            Column::number("Requests", 90.0),
+            Column::number("In", 100.0),
+            Column::number("Out", 100.0),
+        ];
+        let keys = || status.spaces.iter().flat_map(|space| &space.keys).filter(|key| !key.name.is_empty());
+        let size = egui::vec2(ui.available_width(), clients.len().min(4) as f32 * ROW_HEIGHT + 36.0);
+        let table = |ui: &mut Ui| {
+            Table::new("clients", &columns, ROW_HEIGHT).show(ui, clients.len(), |index, cells| {
+                let ClientRow {
+                    id,
+                    library,
+                    space,
+                    key,
+                    connections,
+                    rates: [requests, bytes_in, bytes_out],
+                } = &clients[index];
+                let key = key
+                    .as_ref()
+                    .map(|user| keys().find(|key| key.user == *user).map_or(user, |key| &key.name));
+                cells.cell(|ui| client_ui(ui, id).on_hover_text(count_of(*connections, "connection")));
+                cells.cell(|ui| text::subdued(ui, library.as_deref().unwrap_or("Not said")));
+                cells.cell(|ui| {
+                    text::subdued(ui, format!("{space}, {}", key.map_or("no login", String::as_str)))
+                });
+                cells.cell(|ui| text::body(ui, format!("{}/s", format_count(*requests))));
+                cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_in))));
+                cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_out))));
+            })
+        };
+        if let Some(index) = ui.allocate_ui(size, table).inner.clicked_row {
+            self.words = clients[index].id.clone();
+        }
+        rule(ui);
+    }
+
+    fn toolbar_ui(&mut self, ui: &mut Ui, view: &TrafficView) {
+        Input::search(ui, "Filter by client, request, topic or error", &mut self.words).width(290.0).show(ui);
+        let options = [(Shown::All, "All"), (Shown::Notable, "Without polling"), (Shown::Errors, "Errors")];
+        self.shown = segmented(ui, CONTROL_HEIGHT, self.shown, &options).unwrap_or(self.shown);
+        from_right(ui, |ui| match &view.held {
+            Some(held) => {
+                drop(text::note(ui, format!("Paused, with {} waiting", count_of(held.len(), "request"))))
+            }
+            None if view.skipped > 0 => {
+                drop(text::note(ui, format!("{} came too fast to show", format_count(view.skipped))))
+            }
+            None => {}
+        });
+    }
+
+    fn is_shown(&self, exchange: &Exchange) -> bool {
+        let is_polling = || exchange.request == "Fetch" || exchange.request.ends_with("Heartbeat");
+        let is_wanted = match self.shown {
+            Shown::All => true,
+            Shown::Notable => exchange.problem.is_some() || !is_polling(),
+            Shown::Errors => exchange.problem.is_some(),
+        };
+        is_wanted && exchange.matches(&self.words)
+    }
+
+    fn requests_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, view: &TrafficView) {
+        let rows: Vec<&Exchange> = view.exchanges.iter().filter(|exchange| self.is_shown(exchange)).collect();
+        if view.exchanges.is_empty() {
+            Placeholder::new(Icon::Activity, "No requests yet", "Each one appears here as it is answered.")
+                .show(ui, []);
+            return;
+        }
+        if rows.is_empty() {
+            let about = format!("None of the last {} does.", count_of(view.exchanges.len(), "request"));
+            if Placeholder::new(Icon::SearchX, "No request matches", &about)
+                .show(ui, [Button::new("Show all")])
+                .is_some()
+            {
+                (self.words, self.shown) = Default::default();
+            }
+            return;
+        }
+        let time = format!("Time ({})", time_text(scene.console, rows[0].time_ms, "%Z"));
+        let columns = [
+            Column::fixed(&time, 120.0),
+            Column::fixed("Client", 140.0),
+            Column::fixed("Request", 170.0),
+            Column::wide("About"),
+            Column::number("Took", 80.0),
+            Column::wide("Outcome").padded(),
+        ];
+        let current =
+            rows.iter().position(|row| self.selected.as_ref().is_some_and(|one| one.number == row.number));
+        let stepped = arrow_step(ui, current, rows.len());
+        let table = Table { reveal_row: stepped, ..Table::new("requests", &columns, ROW_HEIGHT) };
+        let output = table.show(ui, rows.len(), |index, cells| {
+            cells.select(current == Some(index));
+            row_ui(cells, scene.console, rows[index]);
+        });
+        if let Some(index) = output.clicked_row.or(stepped) {
+            self.selected = Some(rows[index].clone());
+            // Or the row would slide away under the reader.
+            if view.held.is_none() {
+                scene.run(SandboxCommand::PauseTraffic(true));
+            }
+        }
+    }
+}
+
+fn client_ui(ui: &mut Ui, id: &str) -> egui::Response {
+    if id.is_empty() {
+        text::subdued(ui, "No client id")
+    } else {
+        text::name(ui, id, fonts::body(), palette(ui).text)
+    }
+}
+
+fn row_ui(cells: &mut Cells<'_, '_, '_>, console: &Console, exchange: &Exchange) {
+    cells.cell(|ui| {
+        text::styled(
+            ui,
+            time_text(console, exchange.time_ms, "%H:%M:%S%.3f"),
+            fonts::mono(),
+            palette(ui).subdued,
+        )
+    });
+    cells.cell(|ui| client_ui(ui, &exchange.client_id));
+    cells.cell(|ui| text::styled(ui, &exchange.request, fonts::body(), palette(ui).strong));
+    cells.cell(|ui| text::body(ui, exchange.about()));
+    cells.cell(|ui| text::subdued(ui, exchange.latency()));
+    cells.cell(|ui| {
+        if !exchange.faults.is_empty() {
+            badge(ui, Tone::Warning, "fault");
+        }
+        match &exchange.problem {
+            Some(problem) => text::styled(ui, &problem.error, fonts::body(), palette(ui).error)
+                .on_hover_text(&problem.explanation),
+            None => text::subdued(ui, "OK"),
+        }
+    });
+}
+
+/// Returns whether it was closed.
+fn details_ui(ui: &mut Ui, console: &Console, exchange: &Exchange) -> bool {
+    let is_closed = row(ui, 22.0, |ui| {
+        from_right(ui, |ui| {
+            let is_closed = Button::icon_only(Icon::X, "Close the details").small().clicked(ui);
+            from_left(ui, |ui| {
+                text::strong(ui, &exchange.request);
+                let mut facts =
+                    vec![time_text(console, exchange.time_ms, "%H:%M:%S%.3f %Z"), exchange.client_id.clone()];
+                if !exchange.space.is_empty() {
+                    facts.extend([
+                        format!("version {}", exchange.version),
+                        format!("space {}", exchange.space),
+                        exchange.about(),
+                    ]);
+                }
+                facts.retain(|fact| !fact.is_empty());
+                text::subdued(ui, facts.join("  ·  "));
+            });
+            is_closed
+        })
+    });
+    for fault in &exchange.faults {
+        alert(ui, Tone::Warning, &format!("Hit by a fault: {fault}"));
+    }
+    match &exchange.problem {
+        Some(problem) => alert(ui, Tone::Error, &format!("{}: {}", problem.error, problem.explanation)),
+        None => drop(text::body(ui, format!("Answered without an error after {}.", exchange.latency()))),
+    }
+    is_closed
+}
