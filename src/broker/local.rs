@@ -1,1 +1,56 @@
-//! A Kafka client inside the process, for the HTTP APIs.
+//! A Kafka client inside the broker's process. Its requests take the path that a socket's do, so
+//! whatever is built on it meets the same rules, faults and traffic view.
+
+use std::net::IpAddr;
+
+use bytes::{Bytes, BytesMut};
+
+use super::Refusal;
+use super::api::dispatch;
+use super::net::{Hangup, Reply, Session};
+use crate::wire::frame::RequestHeader;
+use crate::wire::{ErrorCode, KafkaString, Request};
+
+#[derive(Clone)]
+pub struct LocalClient {
+    pub session: Session,
+    /// The address of the program on whose behalf it asks.
+    pub peer: IpAddr,
+    pub client_id: KafkaString,
+}
+
+impl LocalClient {
+    /// Fails where a socket would have been closed.
+    pub async fn call<R: Request>(&self, version: i16, request: &R) -> Result<R::Response, Refusal> {
+        self.exchange(version, request).await.map_err(|hangup| {
+            Refusal::new(ErrorCode::NetworkException, format!("The broker dropped the request: {hangup}."))
+        })
+    }
+
+    async fn exchange<R: Request>(&self, version: i16, request: &R) -> Result<R::Response, Hangup> {
+        let header =
+            RequestHeader { key: R::KEY, version, correlation_id: 0, client_id: self.client_id.clone() };
+        let mut body = BytesMut::new();
+        request.encode(&mut body, version)?;
+        let reply = dispatch(&self.session, self.peer, &header, body.freeze()).await?;
+        let frame = flatten(reply.ok_or_else(|| std::io::Error::other("it got no answer"))?)?;
+        Ok(header.decode_response(frame)?)
+    }
+}
+
+/// Reads the reply's file ranges into their places.
+fn flatten(reply: Reply) -> std::io::Result<Bytes> {
+    if reply.splices.is_empty() {
+        return Ok(reply.bytes.freeze());
+    }
+    let (mut frame, mut copied) = (Vec::new(), 0);
+    for (position, mut range) in reply.splices {
+        frame.extend_from_slice(&reply.bytes[copied..position]);
+        copied = position;
+        let start = frame.len();
+        frame.resize(start + range.size_bytes, 0);
+        range.take_into(&mut frame[start..])?;
+    }
+    frame.extend_from_slice(&reply.bytes[copied..]);
+    Ok(frame.into())
+}

@@ -15,7 +15,7 @@ use crate::broker::net::{Door, Listener};
 use crate::broker::{Broker, BrokerOptions, Maintenance};
 use crate::clock::SystemClock;
 use crate::control::{Addresses, CONTAINER_HOST, ConsoleLogin, RunFile, SandboxSettings};
-use crate::gateway::control_router;
+use crate::gateway::{Gateway, control_router};
 use crate::storage::OsDisk;
 
 /// Dropped in this order: no request runs during the last sync, and the lock goes last.
@@ -51,6 +51,7 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
             password: broker.keys.console_password.clone(),
         },
         notices: sockets.notices.clone(),
+        gateway: Gateway::start(broker.clone(), names.clone()),
         broker,
         settings: settings.clone(),
         stop_requested: watch::Sender::new(false),
@@ -128,6 +129,12 @@ fn serve(service: &Arc<Service>, sockets: Sockets, tls: Tls, names: Vec<String>,
             Listener { broker: service.broker.clone(), door, advertised_host: host.map(str::to_owned) };
         each(bound).for_each(|socket| drop(tokio::spawn(listener.clone().serve(socket))));
     }
+    for (bound, tls) in [(sockets.http, None), (sockets.https, Some(tls.acceptor))] {
+        each(bound)
+            .for_each(|socket| drop(tokio::spawn(service.gateway.clone().serve_apis(socket, tls.clone()))));
+    }
+    each(sockets.registry)
+        .for_each(|socket| drop(tokio::spawn(service.gateway.clone().serve_registry(socket))));
     for socket in sockets.control.sockets {
         tokio::spawn(
             axum::serve(socket, control_router(service.clone(), run.control_port, &run.token)).into_future(),

@@ -7,9 +7,11 @@ use tokio::sync::watch;
 
 use crate::broker::{Broker, Refusal};
 use crate::control::{Addresses, ConsoleLogin, Control, ControlError, Loss, Order, SandboxSettings, Status};
+use crate::gateway::Gateway;
 
 pub struct Service {
     pub broker: Arc<Broker>,
+    pub gateway: Arc<Gateway>,
     pub addresses: Addresses,
     pub console: ConsoleLogin,
     pub settings: SandboxSettings,
@@ -56,6 +58,7 @@ impl Service {
             Order::RevokeKey { user } => broker.revoke_key(&user)?,
             Order::RestartRest { space } => {
                 space.as_deref().map(|name| broker.named_space(name)).transpose()?;
+                self.gateway.restart_rest(space.as_deref());
             }
             Order::SaveSnapshot { name, replace } => broker.save_snapshot(&name, replace)?,
             Order::RestoreSnapshot { name } => broker.restore_snapshot(&name)?,

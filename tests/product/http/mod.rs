@@ -1,1 +1,10 @@
-//! Tests.
+//! The Administration API, the Kafka REST API and the schema registry of the running binary.
+
+mod admin;
+mod client;
+mod consumers;
+mod hub;
+mod openapi;
+mod produce;
+mod registry;
+mod strangers;

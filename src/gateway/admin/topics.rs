@@ -1,0 +1,202 @@
+//! The Administration API's topics. Each is shown with the fields of 2017 and of today.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use axum::Json;
+use axum::extract::Path;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Page, accepted};
+use crate::broker::{NODE_ID, Refusal};
+use crate::configs::{CLEANUP_POLICY, ConfigMap, RETENTION_BYTES, RETENTION_MS, SEGMENT_BYTES};
+use crate::gateway::call::Call;
+use crate::gateway::error::ApiError;
+use crate::gateway::kafka::{LATEST, NewTopic, TopicPartition};
+use crate::wire::ErrorCode;
+
+/// Shown for every topic, beside what it overrides.
+const SHOWN_KEYS: [&str; 7] = [
+    CLEANUP_POLICY,
+    "min.insync.replicas",
+    RETENTION_BYTES,
+    RETENTION_MS,
+    SEGMENT_BYTES,
+    "segment.index.bytes",
+    "segment.ms",
+];
+
+#[derive(Deserialize)]
+struct Creation {
+    name: String,
+    partitions: Option<i32>,
+    /// Wins over `partitions`.
+    partition_count: Option<i32>,
+    #[serde(rename = "replicationFactor")]
+    replication_factor: Option<i16>,
+    configs: Option<Configs>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Update {
+    new_total_partition_count: Option<i32>,
+    configs: Option<Configs>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "configs must be an object such as {\"retentionMs\": 3600000}, or a list of {\"name\", \"value\"}"
+)]
+enum Configs {
+    Listed(Vec<Config>),
+    /// As in 2017, with keys in camel case.
+    Keyed(BTreeMap<String, Value>),
+}
+
+#[derive(Deserialize)]
+struct Config {
+    name: String,
+    #[serde(default)]
+    value: Value,
+    reset_to_default: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Truncation {
+    records_to_delete: Vec<Cut>,
+}
+
+#[derive(Deserialize)]
+struct Cut {
+    partition: i32,
+    before_offset: i64,
+}
+
+impl Configs {
+    /// Kafka's keys, each with its value, or with none for the default.
+    fn changes(self) -> Result<Vec<(String, Option<String>)>, ApiError> {
+        let text = |value: Value| match value {
+            Value::Null => None,
+            Value::String(text) => Some(text),
+            other => Some(other.to_string()),
+        };
+        let dotted = |name: &str| {
+            let spell = |letter: char| {
+                letter.is_ascii_uppercase().then_some('.').into_iter().chain([letter.to_ascii_lowercase()])
+            };
+            name.chars().flat_map(spell).collect()
+        };
+        let change = |config: Config| match (config.reset_to_default, text(config.value)) {
+            (Some(true), _) => Ok((config.name, None)),
+            (_, None) => Err(ApiError::new(
+                422,
+                format!("The config {} needs a value, or reset_to_default.", config.name),
+            )),
+            (_, value) => Ok((config.name, value)),
+        };
+        match self {
+            Self::Keyed(configs) => {
+                Ok(configs.into_iter().map(|(name, value)| (dotted(&name), text(value))).collect())
+            }
+            Self::Listed(configs) => configs.into_iter().map(change).collect(),
+        }
+    }
+}
+
+pub async fn list(call: Call) -> Result<Response, ApiError> {
+    let marked = BTreeMap::from_iter(call.kafka.session().space.marked_for_deletion());
+    let shapes = call.kafka.shapes(None).await?;
+    let page =
+        Page::of(BTreeSet::from_iter(shapes.keys().chain(marked.keys()).cloned()), &call, "topic_filter")?;
+    let configs =
+        call.kafka.configs(&Vec::from_iter(page.names.iter().map(String::as_str)), &SHOWN_KEYS).await?;
+    let topics = page.names.iter().filter_map(|name| match shapes.get(name).zip(configs.get(name)) {
+        Some((shape, configs)) => Some(show(name, shape.partitions, Some(configs))),
+        None => Some(show(name, *marked.get(name)?, None)),
+    });
+    Ok(page.answer(topics.collect()))
+}
+
+pub async fn one(call: Call, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
+    let shape = call.kafka.shape(&name).await?;
+    let configs = call.kafka.configs(&[&name], &SHOWN_KEYS).await?.remove(&name);
+    Ok(Json(show(&name, shape.partitions, configs.as_ref())))
+}
+
+/// A topic that is being deleted has no configs any more.
+fn show(name: &str, partitions: i32, configs: Option<&ConfigMap>) -> Value {
+    let config = |key: &str| configs.and_then(|configs| configs.get(key));
+    let assignments = (0..partitions).map(|id| json!({"id": id, "brokers": {"replicas": [NODE_ID]}}));
+    json!({
+        "name": name,
+        "partitions": partitions,
+        "retentionMs": config(RETENTION_MS).and_then(|ms| ms.parse::<i64>().ok()).unwrap_or(0),
+        "markedForDeletion": configs.is_none(),
+        "replicationFactor": 1,
+        "cleanupPolicy": config(CLEANUP_POLICY).map_or("delete", String::as_str),
+        "configs": configs.cloned().unwrap_or_default(),
+        "replicaAssignments": Vec::from_iter(assignments),
+    })
+}
+
+pub async fn create(call: Call) -> Result<Response, ApiError> {
+    let asked: Creation = call.json()?;
+    let partitions = asked.partition_count.or(asked.partitions).unwrap_or(1);
+    if partitions < 1 {
+        let message = format!("A topic has at least 1 partition, and {partitions} were asked for.");
+        return Err(Refusal::new(ErrorCode::InvalidPartitions, message).into());
+    }
+    let changes = asked.configs.map(Configs::changes).transpose()?.unwrap_or_default();
+    let location = call.url(&["admin", "topics", &asked.name]);
+    let topic = NewTopic {
+        name: asked.name,
+        partitions,
+        replication_factor: asked.replication_factor.unwrap_or(-1),
+        configs: changes.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+    };
+    call.kafka.create_topic(topic, false).await?;
+    Ok(([(header::LOCATION, location)], accepted()).into_response())
+}
+
+/// Both changes are checked before either is made.
+pub async fn update(call: Call, Path(name): Path<String>) -> Result<Response, ApiError> {
+    let (asked, shape) = (call.json::<Update>()?, call.kafka.shape(&name).await?);
+    let changes = asked.configs.map(Configs::changes).transpose()?.unwrap_or_default();
+    for validate_only in [true, false] {
+        if let Some(count) = asked.new_total_partition_count.filter(|count| *count != shape.partitions) {
+            call.kafka.grow_topic(&name, count, validate_only).await?;
+        }
+        if !changes.is_empty() {
+            call.kafka.alter_topic(&name, &changes, validate_only).await?;
+        }
+    }
+    Ok(accepted())
+}
+
+pub async fn delete(call: Call, Path(name): Path<String>) -> Result<Response, ApiError> {
+    call.kafka.delete_topic(&name).await?;
+    Ok(accepted())
+}
+
+/// Every cut is checked before any is made.
+pub async fn delete_records(call: Call, Path(name): Path<String>) -> Result<Response, ApiError> {
+    let cuts = call.json::<Truncation>()?.records_to_delete;
+    let places = Vec::from_iter(cuts.iter().map(|cut| TopicPartition::new(&name, cut.partition)));
+    let ends = call.kafka.offsets_at(&places, LATEST).await?;
+    for (place, Cut { partition, before_offset }) in places.iter().zip(&cuts) {
+        let end = ends.get(place).copied().unwrap_or(0);
+        if !(LATEST..=end).contains(before_offset) {
+            let message =
+                format!("Partition {partition} ends at offset {end}, and before_offset is {before_offset}.");
+            return Err(Refusal::new(ErrorCode::OffsetOutOfRange, message).into());
+        }
+    }
+    for (place, cut) in places.iter().zip(&cuts) {
+        call.kafka.delete_records(place, cut.before_offset).await?;
+    }
+    Ok(accepted())
+}

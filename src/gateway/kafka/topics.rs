@@ -1,0 +1,194 @@
+//! Listing, creating, changing and deleting topics.
+
+use std::collections::BTreeMap;
+
+use super::{Kafka, outcome, sole};
+use crate::broker::Refusal;
+use crate::configs::{ConfigMap, Source};
+use crate::limits::HTTP_ADMIN_TIMEOUT_MS;
+use crate::wire::messages::create_partitions_request::{CreatePartitionsRequestData, CreatePartitionsTopic};
+use crate::wire::messages::create_topics_request::{
+    CreatableTopic, CreatableTopicConfig, CreateTopicsRequestData,
+};
+use crate::wire::messages::delete_topics_request::DeleteTopicsRequestData;
+use crate::wire::messages::describe_configs_request::{DescribeConfigsRequestData, DescribeConfigsResource};
+use crate::wire::messages::incremental_alter_configs_request::{
+    AlterConfigsResource, AlterableConfig, IncrementalAlterConfigsRequestData,
+};
+use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
+use crate::wire::{ErrorCode, KafkaUuid, text};
+
+const TOPIC_RESOURCE: i8 = 2;
+const SET: i8 = 0;
+const DELETE: i8 = 1;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Shape {
+    pub id: KafkaUuid,
+    pub partitions: i32,
+}
+
+/// By topic name.
+pub type Shapes = BTreeMap<String, Shape>;
+
+pub struct NewTopic {
+    pub name: String,
+    pub partitions: i32,
+    pub replication_factor: i16,
+    pub configs: ConfigMap,
+}
+
+impl Kafka {
+    /// Those of the named topics that exist, or else all.
+    pub async fn shapes(&self, names: Option<&[String]>) -> Result<Shapes, Refusal> {
+        let mut shapes = Shapes::new();
+        for (name, found) in self.metadata(names, false).await? {
+            match found {
+                Ok(shape) => drop(shapes.insert(name, shape)),
+                Err(refusal) if is_missing(refusal.code) => {}
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        Ok(shapes)
+    }
+
+    pub async fn shape(&self, name: &str) -> Result<Shape, Refusal> {
+        let found = self.shapes(Some(&[name.to_owned()])).await?.into_values().next();
+        found.ok_or_else(|| Refusal::new(ErrorCode::UnknownTopicOrPartition, "Topic not found."))
+    }
+
+    /// Creates a missing topic if the broker does that for producers.
+    pub async fn shape_for_writing(&self, name: &str) -> Result<Shape, Refusal> {
+        sole(self.metadata(Some(&[name.to_owned()]), true).await?)?.1
+    }
+
+    async fn metadata(
+        &self,
+        names: Option<&[String]>,
+        may_create: bool,
+    ) -> Result<Vec<(String, Result<Shape, Refusal>)>, Refusal> {
+        let topic = |name: &String| MetadataRequestTopic { name: Some(text(name)), ..Default::default() };
+        let request = MetadataRequestData {
+            topics: names.map(|names| names.iter().map(topic).collect()),
+            allow_auto_topic_creation: may_create,
+            ..Default::default()
+        };
+        let topics = self.0.call(12, &request).await?.topics.into_iter().map(|topic| {
+            let shape = Shape { id: topic.topic_id, partitions: topic.partitions.len() as i32 };
+            (topic.name.unwrap_or_default().to_string(), outcome(topic.error_code, None).map(|()| shape))
+        });
+        Ok(topics.collect())
+    }
+
+    /// By topic, the configs that it overrides and the `keys`. A topic that has just gone is left out.
+    pub async fn configs(
+        &self,
+        topics: &[&str],
+        keys: &[&str],
+    ) -> Result<BTreeMap<String, ConfigMap>, Refusal> {
+        let resource = |name: &&str| DescribeConfigsResource {
+            resource_type: TOPIC_RESOURCE,
+            resource_name: text(*name),
+            configuration_keys: None,
+            ..Default::default()
+        };
+        let request = DescribeConfigsRequestData {
+            resources: topics.iter().map(resource).collect(),
+            ..Default::default()
+        };
+        let results = self.0.call(4, &request).await?.results.into_iter();
+        let described = results.filter(|result| !is_missing(result.error_code.into())).map(|result| {
+            outcome(result.error_code, result.error_message.as_ref())?;
+            let wanted = result.configs.iter().filter(|config| {
+                config.config_source == Source::Topic as i8 || keys.contains(&config.name.as_str())
+            });
+            let pairs = wanted
+                .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())));
+            Ok((result.resource_name.to_string(), pairs.collect()))
+        });
+        described.collect()
+    }
+
+    pub async fn create_topic(&self, asked: NewTopic, validate_only: bool) -> Result<(), Refusal> {
+        let config = |(name, value)| CreatableTopicConfig {
+            name: text(name),
+            value: Some(text(value)),
+            ..Default::default()
+        };
+        let topic = CreatableTopic {
+            name: text(asked.name),
+            num_partitions: asked.partitions,
+            replication_factor: asked.replication_factor,
+            configs: asked.configs.into_iter().map(config).collect(),
+            ..Default::default()
+        };
+        let request = CreateTopicsRequestData {
+            topics: vec![topic],
+            timeout_ms: HTTP_ADMIN_TIMEOUT_MS,
+            validate_only,
+            ..Default::default()
+        };
+        let result = sole(self.0.call(7, &request).await?.topics)?;
+        outcome(result.error_code, result.error_message.as_ref())
+    }
+
+    pub async fn grow_topic(&self, name: &str, count: i32, validate_only: bool) -> Result<(), Refusal> {
+        let topics =
+            vec![CreatePartitionsTopic { name: text(name), count, assignments: None, ..Default::default() }];
+        let request = CreatePartitionsRequestData {
+            topics,
+            timeout_ms: HTTP_ADMIN_TIMEOUT_MS,
+            validate_only,
+            ..Default::default()
+        };
+        let result = sole(self.0.call(3, &request).await?.results)?;
+        outcome(result.error_code, result.error_message.as_ref())
+    }
+
+    /// No value resets the key.
+    pub async fn alter_topic(
+        &self,
+        name: &str,
+        changes: &[(String, Option<String>)],
+        validate_only: bool,
+    ) -> Result<(), Refusal> {
+        let config = |(name, value): &(String, Option<String>)| AlterableConfig {
+            name: text(name),
+            config_operation: if value.is_some() { SET } else { DELETE },
+            value: value.as_ref().map(text),
+            ..Default::default()
+        };
+        let resource = AlterConfigsResource {
+            resource_type: TOPIC_RESOURCE,
+            resource_name: text(name),
+            configs: changes.iter().map(config).collect(),
+            ..Default::default()
+        };
+        let request = IncrementalAlterConfigsRequestData {
+            resources: vec![resource],
+            validate_only,
+            ..Default::default()
+        };
+        let result = sole(self.0.call(1, &request).await?.responses)?;
+        outcome(result.error_code, result.error_message.as_ref())
+    }
+
+    /// A topic that is not there counts as deleted.
+    pub async fn delete_topic(&self, name: &str) -> Result<(), Refusal> {
+        let request = DeleteTopicsRequestData {
+            topic_names: vec![text(name)],
+            timeout_ms: HTTP_ADMIN_TIMEOUT_MS,
+            ..Default::default()
+        };
+        let result = sole(self.0.call(5, &request).await?.responses)?;
+        if is_missing(result.error_code.into()) {
+            Ok(())
+        } else {
+            outcome(result.error_code, result.error_message.as_ref())
+        }
+    }
+}
+
+fn is_missing(code: ErrorCode) -> bool {
+    matches!(code, ErrorCode::UnknownTopicOrPartition | ErrorCode::InvalidTopicException)
+}

@@ -1,0 +1,155 @@
+//! A listener's connections, and each request's way from the socket to its route and back.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::{HeaderValue, Uri, header};
+use axum::response::Response;
+use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use openssl::ssl::SslAcceptor;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::admission::{check_sender, read_body};
+use super::call::Call;
+use super::error::{ApiError, Dialect, JSON};
+use super::{Gateway, admin, rest, schemas};
+use crate::broker::net::{accept, shake_hands};
+use crate::limits::{HTTP_BODY_BYTES_MAX, HTTP_CONNECTIONS_MAX, HTTP_HEAD_BYTES_MAX};
+
+const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\n\
+    Content-Type: application/json\r\n\r\n{\"error_code\":503,\"message\":\"Too many open connections.\"}";
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Service {
+    Apis,
+    Registry,
+}
+
+pub struct Server {
+    gateway: Arc<Gateway>,
+    service: Service,
+    tls: Option<SslAcceptor>,
+    /// Built by the first request, which keeps it out of the sandbox's start.
+    routes: OnceLock<Router>,
+}
+
+impl Server {
+    pub fn new(gateway: Arc<Gateway>, service: Service, tls: Option<SslAcceptor>) -> Arc<Self> {
+        Arc::new(Self { gateway, service, tls, routes: OnceLock::new() })
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: TcpListener) {
+        let places = Arc::new(Semaphore::new(HTTP_CONNECTIONS_MAX));
+        loop {
+            let (stream, peer) = accept(&listener).await;
+            let Ok(place) = places.clone().try_acquire_owned() else {
+                tracing::warn!("refused {peer}: {HTTP_CONNECTIONS_MAX} HTTP connections are open already");
+                if self.tls.is_none() {
+                    let _ = socket2::SockRef::from(&stream).send(FULL);
+                }
+                continue;
+            };
+            let server = self.clone();
+            tokio::spawn(async move {
+                if let Err(error) = server.connect(stream, peer.ip()).await {
+                    tracing::debug!("the HTTP connection from {peer} ended: {error}");
+                }
+                drop(place);
+            });
+        }
+    }
+
+    async fn connect(self: Arc<Self>, stream: TcpStream, peer: IpAddr) -> Result<(), Failure> {
+        let Some(tls) = &self.tls else { return self.converse(stream, peer).await };
+        let stream = timeout(self.gateway.patience, shake_hands(tls, stream)).await??;
+        self.converse(stream, peer).await
+    }
+
+    async fn converse(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: IpAddr,
+    ) -> Result<(), Failure> {
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(self.gateway.patience);
+        http.max_buf_size(HTTP_HEAD_BYTES_MAX).title_case_headers(true);
+        let answer = service_fn(move |request: hyper::Request<hyper::body::Incoming>| {
+            let server = self.clone();
+            async move { Ok::<_, Infallible>(server.answer(request.map(Body::new), peer).await) }
+        });
+        Ok(http.serve_connection(TokioIo::new(stream), answer).await?)
+    }
+
+    async fn answer(&self, mut request: Request, peer: IpAddr) -> Response {
+        drop_trailing_slash(request.uri_mut());
+        let dialect = match (self.service, request.uri().path()) {
+            (Service::Registry, _) => Dialect::Registry,
+            (Service::Apis, path) if path.starts_with("/admin/") || path == "/alive" => Dialect::Admin,
+            (Service::Apis, _) => Dialect::Rest(rest::Version::asked_in(request.headers())),
+        };
+        let asked = format!("{} {}", request.method(), request.uri().path());
+        let json_type = match dialect {
+            Dialect::Admin => JSON,
+            Dialect::Rest(_) => rest::answer_type(request.headers()),
+            Dialect::Registry => "application/vnd.schemaregistry.v1+json",
+        };
+        let mut response = dialect.finish(self.route(request, peer, dialect).await, &asked).await;
+        if let Some(content_type) =
+            response.headers_mut().get_mut(header::CONTENT_TYPE).filter(|sent| **sent == JSON)
+        {
+            *content_type = HeaderValue::from_static(json_type);
+        }
+        tracing::debug!("{asked} from {peer}: {}", response.status());
+        response
+    }
+
+    async fn route(&self, request: Request, peer: IpAddr, dialect: Dialect) -> Result<Response, ApiError> {
+        let (gateway, (head, body)) = (&self.gateway, request.into_parts());
+        let admitted = check_sender(&head.headers, &gateway.host_names)
+            .and_then(|host| Ok((host, gateway.admit(&head.headers, dialect)?)));
+        // A refused request's body is read and dropped: a client that is cut off while it sends
+        // would see a broken connection in place of the reason.
+        let body =
+            read_body(body, if admitted.is_ok() { HTTP_BODY_BYTES_MAX } else { 0 }, gateway.patience).await;
+        let ((host, login), body) = (admitted?, body?);
+        if matches!(dialect, Dialect::Rest(_)) {
+            rest::check_media_types(&head.headers, !body.is_empty())?;
+        }
+        let base_url = format!("{}://{host}", if self.tls.is_some() { "https" } else { "http" });
+        let call = Call::new(gateway, (login, peer), (dialect, base_url), (&head, body));
+        let session = call.kafka.session().clone();
+        let mut request = Request::from_parts(head, Body::empty());
+        request.extensions_mut().insert(call);
+        let routes = self.routes.get_or_init(|| match self.service {
+            Service::Apis => admin::routes().merge(rest::routes()),
+            Service::Registry => schemas::routes(),
+        });
+        let routed = TowerToHyperService::new(routes.clone()).call(request);
+        tokio::select! {
+            biased;
+            () = session.ended() => Err(ApiError::new(403, "The key was revoked, or its space was deleted or restored.")),
+            Ok(response) = routed => Ok(response),
+        }
+    }
+}
+
+/// IBM's own samples ask for `/admin/topics/`.
+fn drop_trailing_slash(uri: &mut Uri) {
+    if let Some(path) = uri.path().strip_suffix('/').filter(|path| !path.is_empty())
+        && let Ok(trimmed) = format!("{path}?{}", uri.query().unwrap_or_default()).parse()
+    {
+        *uri = trimmed;
+    }
+}

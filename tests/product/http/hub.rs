@@ -1,0 +1,92 @@
+//! A running sandbox with a key.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::client::Client;
+use crate::support::process::{Serve, hubdeck, run};
+
+pub struct Hub {
+    pub serve: Serve,
+    pub home: TempDir,
+    status: Value,
+    /// With a key of the space `default`.
+    pub api: Client,
+    pub credentials: Value,
+}
+
+impl Hub {
+    pub fn start(args: &[&str]) -> Self {
+        Self::start_in(tempfile::tempdir().unwrap(), args)
+    }
+
+    fn start_in(home: TempDir, args: &[&str]) -> Self {
+        let serve = Serve::start(home.path(), args);
+        let mut hub =
+            Self { serve, home, status: Value::Null, api: Client::of(""), credentials: Value::Null };
+        hub.status = hub.json("status --json");
+        hub.credentials = hub.json("key create");
+        hub.api = hub.stranger().with("X-Auth-Token", hub.credential("api_key"));
+        hub
+    }
+
+    pub fn kill_and_restart(self) -> Self {
+        drop(self.serve);
+        Self::start_in(self.home, &[])
+    }
+
+    /// `hubdeck` with arguments that hold no spaces.
+    #[track_caller]
+    pub fn run(&self, args: &str) -> String {
+        run(hubdeck(self.home.path()).args(args.split(' ')), "").succeeded()
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &str) -> Value {
+        serde_json::from_str(&self.run(args)).unwrap()
+    }
+
+    /// A field of `status --json`.
+    pub fn address(&self, name: &str) -> &str {
+        self.status[name].as_str().unwrap()
+    }
+
+    pub fn credential(&self, name: &str) -> &str {
+        self.credentials[name].as_str().unwrap()
+    }
+
+    pub fn stranger(&self) -> Client {
+        Client::of(self.address("http_url"))
+    }
+
+    pub fn registry(&self) -> Client {
+        Client::of(self.address("schema_registry_url"))
+    }
+
+    /// Makes the space, and returns a key for it.
+    pub fn new_space(&self, name: &str) -> String {
+        self.run(&format!("space create {name}"));
+        self.json(&format!("key create --space {name}"))["api_key"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    pub fn create(&self, topic: &str, partitions: u32) {
+        self.api.send("POST /admin/topics", json!({"name": topic, "partitions": partitions})).json(202);
+    }
+
+    #[track_caller]
+    pub fn produce(&self, topic: &str, partition: u32, values: &[&str]) {
+        let records =
+            Vec::from_iter(values.iter().map(|value| json!({"value": BASE64_STANDARD.encode(value)})));
+        self.api
+            .send(&format!("POST /topics/{topic}/partitions/{partition}"), json!({"records": records}))
+            .json(200);
+    }
+}
+
+/// The values of a read's records.
+pub fn values(records: &Value) -> Vec<String> {
+    let decode = |record: &Value| BASE64_STANDARD.decode(record["value"].as_str().unwrap()).unwrap();
+    records.as_array().unwrap().iter().map(|record| String::from_utf8(decode(record)).unwrap()).collect()
+}

@@ -1,0 +1,115 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use openssl::ssl::{SslConnector, SslMethod, SslVersion};
+use serde_json::json;
+
+use super::client::{Client, Reply};
+use super::hub::Hub;
+use crate::support::wait_for;
+
+#[test]
+fn a_key_is_taken_in_each_of_its_forms_and_nothing_is_served_without_one() {
+    let hub = Hub::start(&[]);
+    let (key, stranger) = (hub.credential("api_key"), hub.stranger());
+    let basic = |user: &str, password: &str| {
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
+    };
+    let wrong = format!("{}{}", hub.credential("user"), "x".repeat(32));
+    for path in ["/admin/topics", "/topics"] {
+        for authorization in [
+            format!("Bearer {key}"),
+            basic("token", key),
+            basic(hub.credential("user"), hub.credential("password")),
+        ] {
+            assert_eq!(stranger.with("Authorization", &authorization).get(path), json!([]));
+        }
+        for authorization in [format!("Bearer {wrong}"), basic("token", &wrong), "Basic !".into(), "é".into()]
+        {
+            stranger
+                .with("Authorization", &authorization)
+                .send(&format!("GET {path}"), "")
+                .refused(403, "unknown or revoked");
+        }
+    }
+    for line in ["GET /admin/topics", "POST /topics/t", "GET /", "GET /no-such-route"] {
+        stranger.send(line, " ".repeat(2 << 20)).refused(401, "X-Auth-Token");
+    }
+    hub.registry().with("X-Auth-Token", &wrong).send("GET /subjects", "").refused(401, "unknown or revoked");
+}
+
+#[test]
+fn https_serves_tls_1_2_and_1_3_under_the_sandboxs_ca() {
+    let hub = Hub::start(&[]);
+    let client = Client::of(hub.address("https_url")).with("X-Auth-Token", hub.credential("api_key"));
+    for version in [SslVersion::TLS1_2, SslVersion::TLS1_3] {
+        let mut tls = SslConnector::builder(SslMethod::tls_client()).unwrap();
+        tls.set_ca_file(hub.address("ca_file")).unwrap();
+        tls.set_min_proto_version(Some(version)).and(tls.set_max_proto_version(Some(version))).unwrap();
+        let stream = tls.build().connect("127.0.0.1", client.connect()).unwrap();
+        let created = Reply::to(stream, &client.request("POST /consumers/g", "")).json(200);
+        assert!(created["base_uri"].as_str().unwrap().starts_with(hub.address("https_url")), "{created}");
+    }
+}
+
+#[test]
+fn a_web_page_can_drive_no_route_even_with_a_key() {
+    let hub = Hub::start(&[]);
+    for (client, line, body) in [
+        (&hub.api, "POST /admin/topics", json!({"name": "t"})),
+        (&hub.api, "POST /topics/t", json!({"records": [{"value": ""}]})),
+        (&hub.registry(), "POST /subjects/s/versions", json!({"schema": "\"int\""})),
+    ] {
+        for (name, value, cause) in [
+            ("Origin", "https://page.example", "Web pages"),
+            ("Origin", "null", "Web pages"),
+            ("Sec-Fetch-Site", "cross-site", "Web pages"),
+            ("Host", "rebound.example:8082", "rebound.example"),
+            ("Host", "127.0.0.1.rebound.example", "rebound.example"),
+        ] {
+            let reply = client.with(name, value).send(line, &body);
+            reply.refused(403, cause);
+            assert_eq!(reply.header("Access-Control-Allow-Origin"), None);
+        }
+    }
+    for host in ["LocalHost:1", "[::1]:8082"] {
+        assert_eq!(hub.api.with("Host", host).get("/topics"), json!([]));
+        assert_eq!(
+            hub.registry().with("Host", host).with("Sec-Fetch-Site", "none").get("/subjects"),
+            json!([])
+        );
+    }
+}
+
+#[test]
+fn a_key_shows_and_touches_only_its_own_space() {
+    let hub = Hub::start(&[]);
+    let other = hub.stranger().with("X-Auth-Token", &hub.new_space("other"));
+    hub.create("t", 1);
+    hub.api.send("POST /consumers/g", json!({"name": "c"})).json(200);
+    hub.api.get("/consumers/g/instances/c/topics/t");
+
+    for path in ["/topics", "/admin/topics", "/admin/consumergroups"] {
+        assert_eq!(other.get(path), json!([]));
+    }
+    other.send("DELETE /consumers/g/instances/c", "").refused(40403, "not found");
+    other.send("DELETE /admin/topics/t", "").json(202);
+    other.send("POST /consumers/g", json!({"name": "c"})).json(200);
+    assert_eq!(hub.api.get("/topics"), json!(["t"]));
+}
+
+#[test]
+fn revoking_a_key_ends_its_requests_and_its_instances() {
+    let hub = Hub::start(&[]);
+    let colleague = hub.stranger().with("X-Auth-Token", hub.json("key create")["api_key"].as_str().unwrap());
+    hub.create("t", 1);
+    hub.api.send("POST /consumers/g", json!({"name": "c"})).json(200);
+    hub.api.send("POST /consumers/g/instances/c/subscription", json!({"topics": ["t"]})).json(204);
+    std::thread::scope(|scope| {
+        let read = scope.spawn(|| hub.api.send("GET /consumers/g/instances/c/records?timeout=30000", ""));
+        hub.run(&format!("key revoke {} --yes", hub.credential("user")));
+        read.join().unwrap().refused(403, "revoked");
+    });
+    wait_for("the member to leave", || {
+        (colleague.get("/admin/consumergroups/g")["members"] == json!([])).then_some(())
+    });
+    colleague.send("GET /consumers/g/instances/c/records", "").refused(40403, "not found");
+}
