@@ -30,7 +30,7 @@ impl TestClient {
     }
 
     /// A topic config's value and source.
-    fn config(&mut self, topic: &str, key: &str) -> (String, i8) {
+    pub(super) fn config(&mut self, topic: &str, key: &str) -> (String, i8) {
         let resource = DescribeConfigsResource::default()
             .with_resource_type(TOPIC)
             .with_resource_name(text(topic))
@@ -40,7 +40,7 @@ impl TestClient {
         (entry.value.as_ref().unwrap().to_string(), entry.config_source)
     }
 
-    fn grow(&mut self, topic: &str, count: i32) -> ErrorCode {
+    pub(super) fn grow(&mut self, topic: &str, count: i32) -> ErrorCode {
         let topic = CreatePartitionsTopic { name: text(topic), count, ..Default::default() };
         self.call(3, &CreatePartitionsRequestData::default().with_timeout_ms(60_000).with_topics(vec![topic]))
             .results[0]
@@ -48,14 +48,14 @@ impl TestClient {
             .into()
     }
 
-    fn look_up(&mut self, topic: &str, may_create: bool) -> ErrorCode {
+    pub(super) fn look_up(&mut self, topic: &str, may_create: bool) -> ErrorCode {
         let request = MetadataRequestData::default()
             .with_topics(Some(vec![MetadataRequestTopic::default().with_name(Some(text(topic)))]))
             .with_allow_auto_topic_creation(may_create);
         self.call(12, &request).topics[0].error_code.into()
     }
 
-    fn delete(&mut self, topic: &str) -> ErrorCode {
+    pub(super) fn delete(&mut self, topic: &str) -> ErrorCode {
         self.call(
             5,
             &DeleteTopicsRequestData::default().with_timeout_ms(60_000).with_topic_names(vec![text(topic)]),

@@ -40,7 +40,7 @@ impl TestClient {
         if found.error_code == 0 { Ok(found.committed_offset) } else { Err(found.error_code.into()) }
     }
 
-    fn groups(&mut self) -> Vec<String> {
+    pub(super) fn groups(&mut self) -> Vec<String> {
         self.call(5, &ListGroupsRequestData::default())
             .groups
             .iter()

@@ -1,0 +1,210 @@
+use super::classic_groups::{GROUP, Member};
+use super::offsets::outsider;
+use super::*;
+use crate::configs::units::{DAY_MS, HOUR_MS};
+use crate::wire::messages::InitProducerIdRequestData;
+use crate::wire::messages::offset_for_leader_epoch_request::*;
+
+fn put(client: &mut TestClient, value: &str) {
+    assert_eq!(client.produce("orders", &samples::batch(NOW, &[value])).error_code, 0);
+}
+
+impl TestClient {
+    /// A fetch ends with its segment.
+    pub(super) fn all_values(&mut self, topic: &str, mut offset: i64) -> Vec<String> {
+        let mut values = Vec::new();
+        loop {
+            let fetched = self.fetch(topic, offset);
+            let batch = samples::values(&fetched.records.unwrap());
+            offset = batch.last().map_or(offset, |(last, _)| *last) + 1;
+            values.extend(batch.into_iter().map(|(_, value)| value));
+            if offset >= fetched.high_watermark {
+                return values;
+            }
+        }
+    }
+}
+
+/// `orders` has a record and a committed offset in the snapshot `one`, and a second of each since.
+fn saved(plan: Plan) -> (TestBroker, TestClient) {
+    let broker = TestBroker::start(plan);
+    let mut client = broker.connect();
+    client.create("orders", 2, &[]);
+    put(&mut client, "first");
+    client.commit(outsider(), "orders", 1);
+    broker.broker.save_snapshot("one", false).unwrap();
+    put(&mut client, "second");
+    client.commit(outsider(), "orders", 2);
+    (broker, client)
+}
+
+fn state(broker: &TestBroker) -> (Vec<String>, i64) {
+    let mut client = broker.connect();
+    (client.all_values("orders", 0), client.committed(GROUP, "orders").unwrap())
+}
+
+fn then() -> (Vec<String>, i64) {
+    (vec!["first".to_owned()], 1)
+}
+
+fn now() -> (Vec<String>, i64) {
+    (vec!["first".to_owned(), "second".to_owned()], 2)
+}
+
+#[test]
+fn a_restore_brings_everything_back_and_before_restore_undoes_it() {
+    let (broker, mut client) = saved(Plan::Open);
+    client.create("later", 1, &[]);
+    client.alter(2, "orders", &[(0, "retention.ms", "99999999")]);
+    client.alter(4, "", &[(0, "message.max.bytes", "5000")]);
+    broker.broker.restore_snapshot("one").unwrap();
+    assert!(client.read_frame().is_none(), "connections are dropped");
+    let mut client = broker.connect();
+    assert_eq!((state(&broker), client.topics()), (then(), vec!["orders".to_owned()]));
+    assert_eq!(["retention.ms", "max.message.bytes"].map(|key| client.config("orders", key).1), [5, 5]);
+
+    put(&mut client, "another second");
+    broker.broker.restore_snapshot("before-restore").unwrap();
+    assert_eq!((state(&broker), broker.connect().topics().len()), (now(), 2));
+    let broker = broker.kill_and_restart();
+    broker.broker.restore_snapshot("one").unwrap();
+    assert_eq!(state(&broker), then(), "what was written after a restore never reaches the snapshot");
+    assert_eq!(Vec::from_iter(broker.broker.snapshots().into_iter().map(|one| one.name)), ["before-restore", "one"]);
+}
+
+#[test]
+fn a_kill_or_power_loss_at_any_step_of_a_restore_leaves_the_old_state_or_the_new_one() {
+    let mut outcomes = Vec::new();
+    for steps in 0.. {
+        let (broker, _client) = saved(Plan::Open);
+        broker.broker.sync(false);
+        broker.disk.set_steps_left(steps);
+        let is_done = broker.broker.restore_snapshot("one").is_ok();
+        broker.disk.lose_power(|_| 0);
+        broker.disk.set_steps_left(usize::MAX);
+        let broker = broker.kill_and_restart();
+        let is_restored = state(&broker) == then();
+        assert!(is_restored || !is_done && state(&broker) == now(), "after {steps} steps");
+        broker.broker.restore_snapshot(if is_restored { "before-restore" } else { "one" }).unwrap();
+        assert_eq!(state(&broker), if is_restored { now() } else { then() }, "after {steps} steps");
+        outcomes.push(is_restored);
+        if is_done {
+            break;
+        }
+    }
+    assert!(outcomes.len() > 20 && outcomes.is_sorted(), "{outcomes:?}");
+}
+
+#[test]
+fn a_save_that_fails_keeps_the_snapshot_that_it_was_to_replace() {
+    for steps in 0..12 {
+        let (broker, _client) = saved(Plan::Open);
+        broker.disk.set_steps_left(steps);
+        assert!(broker.broker.save_snapshot("one", true).is_err());
+        broker.disk.set_steps_left(usize::MAX);
+        assert_eq!(state(&broker), now());
+        let broker = broker.kill_and_restart();
+        broker.broker.restore_snapshot("one").unwrap();
+        assert_eq!(state(&broker), then());
+    }
+}
+
+#[test]
+fn records_are_shared_with_a_snapshot_and_outlive_their_topic_there() {
+    let broker = TestBroker::start(Plan::Open);
+    let (mut client, value) = (broker.connect(), "x".repeat(500_000));
+    client.create("orders", 1, &[]);
+    put(&mut client, &value);
+    broker.disk.set_room(20_000);
+    broker.broker.save_snapshot("one", false).unwrap();
+    assert!(broker.broker.save_snapshot("one", false).is_err());
+    client.delete("orders");
+    broker.broker.restore_snapshot("one").unwrap();
+    broker.broker.delete_snapshot("one").unwrap();
+    assert_eq!(broker.connect().values("orders", 0), [value]);
+}
+
+#[test]
+fn a_restore_raises_leader_epochs_and_says_where_the_old_ones_end() {
+    let (broker, _client) = saved(Plan::Open);
+    let mut epochs = vec![0];
+    for _ in 0..2 {
+        broker.broker.restore_snapshot("one").unwrap();
+        epochs.push(broker.broker.anonymous().space.topic("orders").unwrap().record.leader_epoch);
+    }
+    assert!(epochs.is_sorted_by(|a, b| a < b), "{epochs:?}");
+    let mut client = broker.connect();
+    ["a", "b", "c"].into_iter().for_each(|value| put(&mut client, value));
+    let ends = epochs.into_iter().map(|leader_epoch| {
+        let asked = OffsetForLeaderPartition { leader_epoch, ..Default::default() };
+        let topic = OffsetForLeaderTopic::default().with_topic(text("orders")).with_partitions(vec![asked]);
+        client.call(4, &OffsetForLeaderEpochRequestData::default().with_topics(vec![topic])).topics[0].partitions[0].end_offset
+    });
+    assert_eq!(Vec::from_iter(ends), [1, 1, 4]);
+}
+
+#[test]
+fn a_restore_brings_back_no_revoked_key_no_producer_id_and_no_member() {
+    let broker = TestBroker::start(Plan::Open);
+    let (revoked, kept) = (broker.key("default"), broker.key("team"));
+    let (mut client, member) = (broker.connect(), Member::alone(&broker));
+    client.create("orders", 1, &[]);
+    let next_id = |client: &mut TestClient| client.call(4, &InitProducerIdRequestData::default().with_transactional_id(None)).producer_id;
+    let numbered = |id, sequence| samples::from_producer(samples::batch(NOW, &["a"]), id, 0, sequence);
+    let id = next_id(&mut client);
+    client.produce("orders", &numbered(id, 0));
+    broker.broker.save_snapshot("one", false).unwrap();
+    client.produce("orders", &numbered(id, 1));
+    let later_id = next_id(&mut client);
+    broker.broker.revoke_key(&revoked[..16]).unwrap();
+    let of_later_space = broker.key("later");
+
+    broker.broker.restore_snapshot("one").unwrap();
+    let mut client = broker.connect();
+    assert_eq!([&revoked, &kept, &of_later_space].map(|key| broker.accepts(key)), [false, true, false]);
+    assert!(next_id(&mut client) > later_id);
+    assert_eq!(client.produce("orders", &numbered(id, 2)).error_code, 0, "an idempotent producer carries on");
+    assert_eq!(client.commit((member.id(), 1), "orders", 2), ErrorCode::UnknownMemberId);
+    broker.broker.restore_snapshot("before-restore").unwrap();
+    assert_eq!([&revoked, &of_later_space].map(|key| broker.accepts(key)), [false, true]);
+}
+
+#[test]
+fn time_inside_a_snapshot_does_not_count() {
+    for (plan, still_ms, gone_ms) in [(Plan::MessageHub, 22 * HOUR_MS, 2 * HOUR_MS), (Plan::Open, 6 * DAY_MS, 2 * DAY_MS)] {
+        let (broker, _client) = saved(plan);
+        broker.clock.advance(HOUR_MS);
+        broker.broker.save_snapshot("one", true).unwrap();
+        broker.wait(90 * DAY_MS);
+        broker.broker.restore_snapshot("one").unwrap();
+        broker.wait(still_ms);
+        assert_eq!(state(&broker), now());
+        broker.wait(gone_ms);
+        assert_eq!(broker.connect().fetch("orders", 2).log_start_offset, 2);
+    }
+}
+
+#[test]
+fn every_write_that_is_acknowledged_around_a_restore_is_in_before_restore() {
+    let (broker, mut client) = saved(Plan::Open);
+    let (started, has_started) = std::sync::mpsc::channel();
+    let acknowledged = std::thread::scope(|scope| {
+        let writer = scope.spawn(move || {
+            let request = produce_request("orders", [samples::bytes(&samples::batch(NOW, &["busy"]))]);
+            let mut write = || {
+                let header = client.header::<ProduceRequestData>(11);
+                client.stream.write_all(&header.encode_request(&request).unwrap()).ok()?;
+                let answer: produce_response::ProduceResponseData = header.decode_response(client.read_frame()?).unwrap();
+                let _ = started.send(());
+                (answer.responses[0].partition_responses[0].error_code == 0).then_some(())
+            };
+            std::iter::from_fn(&mut write).count()
+        });
+        has_started.recv().unwrap();
+        broker.broker.restore_snapshot("one").unwrap();
+        writer.join().unwrap()
+    });
+    assert_eq!(state(&broker), then());
+    broker.broker.restore_snapshot("before-restore").unwrap();
+    assert!((acknowledged..=acknowledged + 1).contains(&(state(&broker).0.len() - 2)));
+}
