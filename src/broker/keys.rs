@@ -107,7 +107,9 @@ impl Keys {
             self.store(files, &kept)?;
             *all = kept;
         }
-        revoked.iter().for_each(|key| drop(key.is_revoked.send_replace(true)));
+        for key in &revoked {
+            key.is_revoked.send_replace(true);
+        }
         Ok(revoked.len())
     }
 

@@ -14,7 +14,7 @@ use super::{SandboxError, SandboxOptions};
 use crate::broker::net::{Door, Listener};
 use crate::broker::{Broker, BrokerOptions, Maintenance};
 use crate::clock::SystemClock;
-use crate::control::{Addresses, CONTAINER_HOST, ConsoleLogin, RunFile, SandboxSettings};
+use crate::control::{Addresses, CONTAINER_HOST, ConsoleLogin, RunFile, SandboxSettings, topics_file};
 use crate::gateway::{Gateway, control_router};
 use crate::storage::OsDisk;
 
@@ -26,6 +26,8 @@ pub struct Parts {
 }
 
 pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), SandboxError> {
+    let seeds = options.settings.topics_file.as_deref().map(topics_file::read).transpose();
+    let seeds = seeds.map_err(SandboxError::InvalidOptions)?.unwrap_or_default();
     let folder = DataFolder::open(&options)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8)))
@@ -42,6 +44,11 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
         (open_broker(&options, &folder), tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let (broker, tls) = (broker?, tls?);
+    if let Some(path) = &settings.topics_file {
+        broker
+            .seed(&broker.anonymous().space, &seeds)
+            .map_err(|flaw| SandboxError::InvalidOptions(topics_file::describe(path, flaw)))?;
+    }
     let maintenance = Maintenance::start(broker.clone()).map_err(SandboxError::System)?;
     let service = Arc::new(Service {
         addresses: addresses(&sockets, settings, &tls, &folder),

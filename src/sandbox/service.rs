@@ -48,7 +48,7 @@ impl Service {
     fn obey(&self, order: Order) -> Result<Value, Refusal> {
         let broker = &self.broker;
         match order {
-            Order::Stop => drop(self.stop_requested.send_replace(true)),
+            Order::Stop => self.stop_requested.send_modify(|is_requested| *is_requested = true),
             Order::CreateSpace { name, plan } => broker.create_space(&name, plan)?,
             Order::SetPlan { space, plan } => broker.admin(&*broker.named_space(&space)?).set_plan(plan)?,
             Order::DeleteSpace { name } => broker.delete_space(&*broker.named_space(&name)?)?,

@@ -41,7 +41,6 @@ impl RequestHeader {
 }
 
 /// The client's side of an exchange.
-
 impl RequestHeader {
     /// The whole frame, length prefix included.
     pub fn encode_request(&self, body: &impl super::Message) -> Result<BytesMut, WireError> {

@@ -5,7 +5,10 @@ use crate::wire::compression::Codec;
 /// For each topic: what expires, is superseded, is a tombstone, and is kept.
 fn pass(broker: &TestBroker, ms: i64, is_preview: bool) -> Vec<(String, [u64; 4])> {
     let losses = broker.broker.fast_forward(&broker.broker.anonymous().space, ms, is_preview).unwrap();
-    losses.into_iter().map(|loss| (loss.topic, [loss.expired, loss.superseded, loss.tombstones, loss.kept])).collect()
+    losses
+        .into_iter()
+        .map(|loss| (loss.topic, [loss.expired, loss.superseded, loss.tombstones, loss.kept]))
+        .collect()
 }
 
 #[test]
@@ -27,7 +30,11 @@ fn retention_runs_as_if_that_much_later_and_a_preview_changes_nothing() {
 
         client.produce("hour", &samples::batch(NOW, &["c"]));
         broker.wait(MINUTE_MS);
-        assert_eq!((client.values("hour", 2), client.values("week", 0).len()), (vec!["c".to_owned()], 2), "the clock stays real");
+        assert_eq!(
+            (client.values("hour", 2), client.values("week", 0).len()),
+            (vec!["c".to_owned()], 2),
+            "the clock stays real"
+        );
     }
 }
 

@@ -36,7 +36,12 @@ fn write(client: &mut TestClient, topic: &str) -> i16 {
 #[test]
 fn an_error_hits_only_what_it_names_for_as_long_as_it_says_and_stores_nothing() {
     let (broker, mut client) = started();
-    broker.fault(Fault { topic: named("orders"), request: named("produce"), count: Some(2), ..error("not leader or follower") });
+    broker.fault(Fault {
+        topic: named("orders"),
+        request: named("produce"),
+        count: Some(2),
+        ..error("not leader or follower")
+    });
     broker.fault(Fault { client: named("someone else"), ..error("19") });
     assert_eq!(["other", "orders", "orders", "orders"].map(|topic| write(&mut client, topic)), [0, 6, 6, 0]);
     assert_eq!(client.values("orders", 0).len(), 1);
@@ -57,7 +62,9 @@ fn a_share_hits_some_and_spares_some() {
 
 #[test]
 fn every_request_that_may_be_given_an_error_gets_it() {
-    use crate::wire::messages::{list_offsets_request::*, offset_commit_request::*, txn_offset_commit_request::*};
+    use crate::wire::messages::{
+        list_offsets_request::*, offset_commit_request::*, txn_offset_commit_request::*,
+    };
     let (broker, mut client) = started();
     let (orders, group) = (text("orders"), text(GROUP));
     let mut tried = Vec::new();
@@ -125,7 +132,10 @@ fn latency_holds_a_request_back_for_at_least_its_time() {
 fn a_forced_rebalance_happens_once() {
     let (broker, mut client) = started();
     let member_id: KafkaString = Member::alone(&broker).id();
-    let beat = HeartbeatRequestData::default().with_group_id(text(GROUP)).with_member_id(member_id).with_generation_id(1);
+    let beat = HeartbeatRequestData::default()
+        .with_group_id(text(GROUP))
+        .with_member_id(member_id)
+        .with_generation_id(1);
     assert_eq!(client.call(4, &beat).error_code, 0);
     broker.fault(Effect::Rebalance.into());
     assert_eq!(client.call(4, &beat).error_code, ErrorCode::RebalanceInProgress.code());
@@ -153,7 +163,10 @@ fn traffic_keeps_refusals_always_the_rest_while_watched_and_never_a_password() {
     write(&mut client, "orders");
     let page = broker.broker.read_traffic(0);
     let [refused] = &page.exchanges[..] else { panic!("{page:?}") };
-    assert!(refused.matches("createtopics huge policy") && refused.problem.as_ref().unwrap().explanation.contains("100 partitions"));
+    assert!(
+        refused.matches("createtopics huge policy")
+            && refused.problem.as_ref().unwrap().explanation.contains("100 partitions")
+    );
 
     let key = broker.key("team");
     let mut holder = broker.log_in(&key);

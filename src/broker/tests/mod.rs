@@ -5,9 +5,14 @@ mod classic_groups;
 mod compaction;
 mod connections;
 mod consumer_groups;
+mod fast_forward;
+mod faults;
 mod offsets;
 mod old_clients;
+mod purgatory;
 mod records;
+mod snapshots;
+mod spaces;
 mod transactions;
 
 use std::io::{Read, Write};

@@ -19,10 +19,15 @@ impl TestClient {
 
     /// Each entry's name, value and source.
     fn describe(&mut self, kind: i8, name: &str) -> Vec<(String, Option<String>, i8)> {
-        let resource = DescribeConfigsResource::default().with_resource_type(kind).with_resource_name(text(name));
+        let resource =
+            DescribeConfigsResource::default().with_resource_type(kind).with_resource_name(text(name));
         let response = self.call(4, &DescribeConfigsRequestData::default().with_resources(vec![resource]));
         let entries = response.results[0].configs.iter();
-        entries.map(|entry| (entry.name.to_string(), entry.value.as_ref().map(ToString::to_string), entry.config_source)).collect()
+        entries
+            .map(|entry| {
+                (entry.name.to_string(), entry.value.as_ref().map(ToString::to_string), entry.config_source)
+            })
+            .collect()
     }
 }
 
@@ -51,7 +56,11 @@ fn a_slow_creation_times_out_holds_its_name_and_quota_and_still_happens() {
     assert_eq!(client.create_within(0, "late", 1), RequestTimedOut);
     while client.look_up("late", false) == LeaderNotAvailable {}
     assert_eq!(client.topics(), ["late"]);
-    assert_eq!(client.delete_within(60_000, "late"), None, "a patient request is answered when the work is done");
+    assert_eq!(
+        client.delete_within(60_000, "late"),
+        None,
+        "a patient request is answered when the work is done"
+    );
 }
 
 #[test]
@@ -61,9 +70,16 @@ fn a_topic_marked_for_deletion_keeps_its_name_and_no_kill_brings_it_back() {
     client.create("orders", 2, &[]);
     client.produce("orders", &samples::batch(NOW, &["old"]));
     broker.fault(Effect::SlowTopics { ms: FOR_EVER_MS }.into());
-    assert_eq!([20, 20].map(|ms| client.delete_within(ms, "orders")), [RequestTimedOut; 2], "a repeat joins the wait");
+    assert_eq!(
+        [20, 20].map(|ms| client.delete_within(ms, "orders")),
+        [RequestTimedOut; 2],
+        "a repeat joins the wait"
+    );
     assert_eq!(broker.broker.space_statuses()[0].marked_for_deletion, ["orders"]);
-    assert_eq!((client.create_within(20, "orders", 1), client.grow("orders", 3)), (TopicAlreadyExists, InvalidTopicException));
+    assert_eq!(
+        (client.create_within(20, "orders", 1), client.grow("orders", 3)),
+        (TopicAlreadyExists, InvalidTopicException)
+    );
 
     let broker = broker.kill_and_restart();
     let mut client = broker.connect();
@@ -95,7 +111,9 @@ fn loggers_take_set_and_delete_with_kafkas_codes() {
     const LOGGER: &str = "kafka.network";
     let broker = TestBroker::start(Plan::MessageHub);
     let mut client = broker.connect();
-    let level = |client: &mut TestClient| client.describe(8, "1").into_iter().find(|entry| entry.0 == LOGGER).unwrap();
+    let level = |client: &mut TestClient| {
+        client.describe(8, "1").into_iter().find(|entry| entry.0 == LOGGER).unwrap()
+    };
     let before = level(&mut client);
     assert_eq!(client.alter(8, "1", &[(0, LOGGER, "ALL")]), None);
     assert_eq!(level(&mut client), (LOGGER.to_owned(), Some("ALL".to_owned()), 6));

@@ -69,7 +69,10 @@ fn a_restore_brings_everything_back_and_before_restore_undoes_it() {
     let broker = broker.kill_and_restart();
     broker.broker.restore_snapshot("one").unwrap();
     assert_eq!(state(&broker), then(), "what was written after a restore never reaches the snapshot");
-    assert_eq!(Vec::from_iter(broker.broker.snapshots().into_iter().map(|one| one.name)), ["before-restore", "one"]);
+    assert_eq!(
+        Vec::from_iter(broker.broker.snapshots().into_iter().map(|one| one.name)),
+        ["before-restore", "one"]
+    );
 }
 
 #[test]
@@ -138,7 +141,9 @@ fn a_restore_raises_leader_epochs_and_says_where_the_old_ones_end() {
     let ends = epochs.into_iter().map(|leader_epoch| {
         let asked = OffsetForLeaderPartition { leader_epoch, ..Default::default() };
         let topic = OffsetForLeaderTopic::default().with_topic(text("orders")).with_partitions(vec![asked]);
-        client.call(4, &OffsetForLeaderEpochRequestData::default().with_topics(vec![topic])).topics[0].partitions[0].end_offset
+        client.call(4, &OffsetForLeaderEpochRequestData::default().with_topics(vec![topic])).topics[0]
+            .partitions[0]
+            .end_offset
     });
     assert_eq!(Vec::from_iter(ends), [1, 1, 4]);
 }
@@ -149,7 +154,9 @@ fn a_restore_brings_back_no_revoked_key_no_producer_id_and_no_member() {
     let (revoked, kept) = (broker.key("default"), broker.key("team"));
     let (mut client, member) = (broker.connect(), Member::alone(&broker));
     client.create("orders", 1, &[]);
-    let next_id = |client: &mut TestClient| client.call(4, &InitProducerIdRequestData::default().with_transactional_id(None)).producer_id;
+    let next_id = |client: &mut TestClient| {
+        client.call(4, &InitProducerIdRequestData::default().with_transactional_id(None)).producer_id
+    };
     let numbered = |id, sequence| samples::from_producer(samples::batch(NOW, &["a"]), id, 0, sequence);
     let id = next_id(&mut client);
     client.produce("orders", &numbered(id, 0));
@@ -171,7 +178,9 @@ fn a_restore_brings_back_no_revoked_key_no_producer_id_and_no_member() {
 
 #[test]
 fn time_inside_a_snapshot_does_not_count() {
-    for (plan, still_ms, gone_ms) in [(Plan::MessageHub, 22 * HOUR_MS, 2 * HOUR_MS), (Plan::Open, 6 * DAY_MS, 2 * DAY_MS)] {
+    for (plan, still_ms, gone_ms) in
+        [(Plan::MessageHub, 22 * HOUR_MS, 2 * HOUR_MS), (Plan::Open, 6 * DAY_MS, 2 * DAY_MS)]
+    {
         let (broker, _client) = saved(plan);
         broker.clock.advance(HOUR_MS);
         broker.broker.save_snapshot("one", true).unwrap();
@@ -194,7 +203,8 @@ fn every_write_that_is_acknowledged_around_a_restore_is_in_before_restore() {
             let mut write = || {
                 let header = client.header::<ProduceRequestData>(11);
                 client.stream.write_all(&header.encode_request(&request).unwrap()).ok()?;
-                let answer: produce_response::ProduceResponseData = header.decode_response(client.read_frame()?).unwrap();
+                let answer: produce_response::ProduceResponseData =
+                    header.decode_response(client.read_frame()?).unwrap();
                 let _ = started.send(());
                 (answer.responses[0].partition_responses[0].error_code == 0).then_some(())
             };

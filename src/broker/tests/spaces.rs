@@ -7,8 +7,9 @@ use crate::limits::LOGIN_FRAME_BYTES_MAX;
 use crate::storage::Disk;
 use crate::wire::messages::metadata_request::*;
 use crate::wire::messages::{
-    ApiVersionsRequestData, DescribeLogDirsRequestData, InitProducerIdRequestData, ListConfigResourcesRequestData,
-    ListTransactionsRequestData, SaslAuthenticateRequestData, SaslHandshakeRequestData,
+    ApiVersionsRequestData, DescribeLogDirsRequestData, InitProducerIdRequestData,
+    ListConfigResourcesRequestData, ListTransactionsRequestData, SaslAuthenticateRequestData,
+    SaslHandshakeRequestData,
 };
 
 impl TestBroker {
@@ -25,14 +26,18 @@ impl TestBroker {
         let socket = self._runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let stream = TcpStream::connect(socket.local_addr().unwrap()).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        self._runtime.spawn(Listener { broker: self.broker.clone(), door: Door::Console, advertised_host: None }.serve(socket));
+        self._runtime.spawn(
+            Listener { broker: self.broker.clone(), door: Door::Console, advertised_host: None }
+                .serve(socket),
+        );
         TestClient { stream, sent: 0 }
     }
 
     fn try_log_in(&self, user: &str, password: &str) -> Result<TestClient, ErrorCode> {
         let mut client = self.knock();
         assert_eq!(client.call(1, &handshake("PLAIN")).error_code, 0);
-        let token = SaslAuthenticateRequestData::default().with_auth_bytes(format!("\0{user}\0{password}").into());
+        let token =
+            SaslAuthenticateRequestData::default().with_auth_bytes(format!("\0{user}\0{password}").into());
         match client.call(2, &token).error_code {
             0 => Ok(client),
             code => {
@@ -70,10 +75,14 @@ fn a_key_has_message_hubs_shape_works_both_ways_and_is_stored_as_a_hash() {
     let broker = broker.kill_and_restart();
     assert!(broker.accepts(&key) && broker.try_log_in(&key[..16], &key[16..]).is_ok());
     let wrong = format!("{}{}", &key[16..47], if key.ends_with('a') { 'b' } else { 'a' });
-    for (user, password) in [(&key[..16], &*wrong), (&key[..17], &key[17..]), ("token", &key[16..]), ("team", ""), ("", "é")] {
+    for (user, password) in
+        [(&key[..16], &*wrong), (&key[..17], &key[17..]), ("token", &key[16..]), ("team", ""), ("", "é")]
+    {
         assert_eq!(broker.try_log_in(user, password).err(), Some(ErrorCode::SaslAuthenticationFailed));
     }
-    broker.disk.edit("/data/keys.json", |bytes| assert!(!String::from_utf8_lossy(bytes).contains(&key[16..])));
+    broker
+        .disk
+        .edit("/data/keys.json", |bytes| assert!(!String::from_utf8_lossy(bytes).contains(&key[16..])));
 }
 
 #[test]
@@ -106,7 +115,10 @@ fn nothing_but_the_handshake_is_served_before_login() {
 
     let mut client = broker.knock();
     let refused = client.call(1, &handshake("SCRAM-SHA-256"));
-    assert_eq!((refused.error_code.into(), refused.mechanisms), (ErrorCode::UnsupportedSaslMechanism, vec![text("PLAIN")]));
+    assert_eq!(
+        (refused.error_code.into(), refused.mechanisms),
+        (ErrorCode::UnsupportedSaslMechanism, vec![text("PLAIN")])
+    );
     let mut client = broker.knock();
     client.stream.write_all(&(LOGIN_FRAME_BYTES_MAX as i32 + 1).to_be_bytes()).unwrap();
     assert!(client.read_frame().is_none());
@@ -119,25 +131,42 @@ fn no_request_shows_or_touches_another_space() {
     ours.create("orders", 100, &[]);
     ours.produce("orders", &samples::batch(NOW, &["secret"]));
     ours.commit(outsider(), "orders", 1);
-    let start = InitProducerIdRequestData::default().with_transactional_id(Some(text("t"))).with_transaction_timeout_ms(1000);
+    let start = InitProducerIdRequestData::default()
+        .with_transactional_id(Some(text("t")))
+        .with_transaction_timeout_ms(1000);
     assert_eq!(ours.call(4, &start).error_code, 0);
     let id = ours.call(12, &MetadataRequestData::default().with_topics(None)).topics[0].topic_id;
 
     for other in [&mut theirs, &mut broker.connect()] {
         assert!(other.topics().is_empty() && other.groups().is_empty());
         assert!(other.call(0, &ListTransactionsRequestData::default()).transaction_states.is_empty());
-        assert!(other.call(4, &DescribeLogDirsRequestData::default().with_topics(None)).results[0].topics.is_empty());
-        assert!(other.call(1, &ListConfigResourcesRequestData::default().with_resource_types(vec![2])).config_resources.is_empty());
+        assert!(
+            other.call(4, &DescribeLogDirsRequestData::default().with_topics(None)).results[0]
+                .topics
+                .is_empty()
+        );
+        assert!(
+            other
+                .call(1, &ListConfigResourcesRequestData::default().with_resource_types(vec![2]))
+                .config_resources
+                .is_empty()
+        );
         let mut by_id = fetch_request("", 0);
         by_id.topics[0].topic_id = id;
-        assert_eq!(other.call(13, &by_id).responses[0].partitions[0].error_code, ErrorCode::UnknownTopicId.code());
+        assert_eq!(
+            other.call(13, &by_id).responses[0].partitions[0].error_code,
+            ErrorCode::UnknownTopicId.code()
+        );
         assert_eq!(other.delete("orders"), ErrorCode::UnknownTopicOrPartition);
         other.create("orders", 100, &[]);
         assert!(other.values("orders", 0).is_empty());
         assert_eq!(other.committed(GROUP, "orders"), Ok(-1));
         assert_eq!(other.call(4, &start).producer_epoch, 0, "the same transactional id fences nobody");
     }
-    assert_eq!((ours.values("orders", 0), ours.committed(GROUP, "orders")), (vec!["secret".to_owned()], Ok(1)));
+    assert_eq!(
+        (ours.values("orders", 0), ours.committed(GROUP, "orders")),
+        (vec!["secret".to_owned()], Ok(1))
+    );
 }
 
 #[test]
@@ -157,7 +186,8 @@ fn a_key_holder_cannot_change_what_other_spaces_get() {
 fn revoking_a_key_ends_its_connections_even_in_a_long_poll_and_spares_the_others() {
     let broker = TestBroker::start(Plan::Open);
     let (key, other_key) = (broker.key("team"), broker.key("team"));
-    let (mut idle, mut polling, mut other) = (broker.log_in(&key), broker.log_in(&key), broker.log_in(&other_key));
+    let (mut idle, mut polling, mut other) =
+        (broker.log_in(&key), broker.log_in(&key), broker.log_in(&other_key));
     polling.create("orders", 1, &[]);
     polling.send(12, &fetch_request("orders", 0).with_max_wait_ms(600_000));
     broker.broker.revoke_key(&key[..16]).unwrap();
@@ -197,7 +227,10 @@ fn edited_numbers_bind_new_topics_outlast_a_restart_and_delete_nothing() {
     let broker = TestBroker::open(Some(Plan::MessageHub), disk, clock);
     let mut client = broker.connect();
     assert_eq!([2, 1].map(|count| client.try_create("newer", count, &[]).code()), [44, 0]);
-    assert_eq!(["older", "newer"].map(|topic| client.config(topic, "retention.ms").0), [DAY_MS, HOUR_MS].map(|ms| ms.to_string()));
+    assert_eq!(
+        ["older", "newer"].map(|topic| client.config(topic, "retention.ms").0),
+        [DAY_MS, HOUR_MS].map(|ms| ms.to_string())
+    );
     broker.wait(2 * HOUR_MS);
     assert_eq!(client.values("older", 0), ["kept"]);
 }

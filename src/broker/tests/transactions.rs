@@ -380,3 +380,14 @@ fn transactions_are_listed_by_state_producer_age_and_pattern() {
         );
     }
 }
+
+#[test]
+fn a_transaction_that_was_open_in_a_snapshot_is_aborted_by_the_restore_and_cannot_commit() {
+    let (broker, mut producer) = started();
+    producer.begin_with("half");
+    broker.broker.save_snapshot("one", false).unwrap();
+    broker.broker.restore_snapshot("one").unwrap();
+    assert_eq!(committed_view(&broker), (2, 1, vec![0]));
+    producer.client = broker.connect();
+    assert_eq!(producer.end(true), ErrorCode::InvalidProducerIdMapping);
+}

@@ -43,8 +43,10 @@ pub fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
     if Button::new("Change plan…").link().clicked(ui) {
         scene.open(SpaceDialog::editing(space));
     }
-    if plan == Plan::MessageHub && Button::new("Switch to plain Kafka").link().clicked(ui) { scene.run(switch_plan(space, Plan::Open)); }
-let name = match plan {
+    if plan == Plan::MessageHub && Button::new("Switch to plain Kafka").link().clicked(ui) {
+        scene.run(switch_plan(space, Plan::Open));
+    }
+    let name = match plan {
         Plan::Open => "Plain Kafka",
         _ if space.plan == PlanRules::from(plan) => "Message Hub plan",
         _ => "Message Hub plan, edited",
