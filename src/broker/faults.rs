@@ -38,6 +38,8 @@ pub struct Target<'a> {
     pub request: Option<ApiKey>,
     pub client: &'a str,
     pub topics: &'a [String],
+    /// For a heartbeat, what its group reads. Only a rebalance goes by these.
+    pub group_topics: &'a [String],
 }
 
 /// What the faults that hit one request add up to.
@@ -61,10 +63,11 @@ impl Armed {
 
     fn hits(&self, target: &Target<'_>) -> bool {
         let fault = &self.active.fault;
+        let topics = if fault.effect == Effect::Rebalance { target.group_topics } else { target.topics };
         target.request.map_or(self.requests.is_empty(), |key| self.requests.contains(&key))
             && fault.space.as_ref().is_none_or(|space| space == target.space)
             && fault.client.as_ref().is_none_or(|client| client == target.client)
-            && fault.topic.as_ref().is_none_or(|topic| target.topics.contains(topic))
+            && fault.topic.as_ref().is_none_or(|topic| topics.contains(topic))
             && fault.share.is_none_or(|share| fastrand::f64() < share)
     }
 }
@@ -145,7 +148,8 @@ impl Broker {
     /// Whether a fault has the REST API answer 429. A fault's client is then a key's user.
     pub fn rest_fault(&self, login: &Login) -> bool {
         let client = login.principal.key_id().unwrap_or_default();
-        let target = Target { space: &login.space.name, request: None, client, topics: &[] };
+        let target =
+            Target { space: &login.space.name, request: None, client, topics: &[], group_topics: &[] };
         !matches!(login.principal, Principal::Console)
             && !self.faults.strike(&target, self.now_ms()).descriptions.is_empty()
     }

@@ -77,7 +77,7 @@ impl Broker {
             time_ms: self.now_ms(),
             client_id: peer.ip().to_string(),
             request: if matches!(reason, Hangup::Login(_)) { "Login" } else { "Connection" }.to_owned(),
-            problem: Some(Problem { error: "Closed".to_owned(), explanation }),
+            problem: Some(Problem { error: "Disconnected".to_owned(), explanation }),
             ..Default::default()
         });
     }

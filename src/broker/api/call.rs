@@ -102,14 +102,14 @@ impl<'a> Call<'a> {
 
     pub(super) async fn suffer(&mut self) -> Result<(), Hangup> {
         let is_heartbeat = matches!(self.header.key, ApiKey::Heartbeat | ApiKey::ConsumerGroupHeartbeat);
-        if let Some(group) = self.subject.group.as_ref().filter(|_| is_heartbeat) {
-            self.subject.topics = self.coordinator().topics_read_by(group);
-        }
+        let group = self.subject.group.as_ref().filter(|_| is_heartbeat);
+        let group_topics = group.map(|group| self.coordinator().topics_read_by(group)).unwrap_or_default();
         let target = Target {
             space: &self.session.space.name,
             request: Some(self.header.key),
             client: self.header.client_id.as_str(),
             topics: &self.subject.topics,
+            group_topics: &group_topics,
         };
         self.strike = self.session.broker.faults.strike(&target, self.now_ms());
         if !self.strike.latency.is_zero() {

@@ -53,7 +53,7 @@ impl SpaceDialog {
         if form.plan == Plan::MessageHub && self.shows_numbers {
             numbers_ui(ui, form);
         } else if form.plan == Plan::MessageHub {
-            self.shows_numbers = row(ui, 18.0, |ui| Button::new("Change the numbers").link().clicked(ui));
+            self.shows_numbers = link_ui(ui, "Change the numbers");
         }
         match form.request() {
             Ok(PlanRules::MessageHub(limits))
@@ -131,7 +131,15 @@ fn numbers_ui(ui: &mut Ui, form: &mut PlanForm) {
         count(second, "REST burst", &mut form.rest_burst);
     });
     let is_changed = form.request() != Ok(Plan::MessageHub.into());
-    if is_changed && row(ui, 18.0, |ui| Button::new("Back to Message Hub's numbers").link().clicked(ui)) {
+    if is_changed && link_ui(ui, "Back to Message Hub's numbers") {
         *form = PlanForm::new(Plan::MessageHub.into());
     }
+}
+
+/// With its text, not its padding, in line with the fields.
+fn link_ui(ui: &mut Ui, label: &str) -> bool {
+    row(ui, 18.0, |ui| {
+        ui.add_space(-6.0);
+        Button::new(label).link().clicked(ui)
+    })
 }

@@ -9,9 +9,8 @@ use crate::control::{Order, SpaceId, SpaceStatus, Status};
 use crate::ui::dialogs::sandbox::{Confirm, ConnectApp};
 use crate::ui::scene::Scene;
 use crate::ui::screens::header;
-use crate::ui::widgets::{
-    Button, Column, Icon, Placeholder, Table, band, copy_button, from_left, from_right, row, rule, text,
-};
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{Button, Column, Icon, Placeholder, Table, band, copy_button, row, rule, text};
 
 pub fn restart_rest(space: Option<String>) -> SandboxCommand {
     let summary = "The REST API is restarting. Consumer instances are gone, and committed offsets remain";
@@ -98,12 +97,10 @@ fn address_ui(ui: &mut Ui, label: &str, value: Option<&str>) {
     text::note(ui, label);
     row(ui, 24.0, |ui| {
         let Some(value) = value else { return drop(text::subdued(ui, "Off: its port is in use")) };
-        let font = crate::ui::theme::fonts::mono();
-        let width = ui.painter().layout_no_wrap(value.to_owned(), font.clone(), Default::default()).size().x;
-        ui.set_max_width(ui.available_width().min(width + 30.0));
-        from_right(ui, |ui| {
-            copy_button(ui, &format!("Copy: {label}"), || value.to_owned());
-            from_left(ui, |ui| text::name(ui, value, font, crate::ui::theme::palette(ui).strong));
+        ui.scope(|ui| {
+            ui.set_max_width(ui.available_width() - 28.0);
+            text::name(ui, value, fonts::mono(), palette(ui).strong);
         });
+        copy_button(ui, &format!("Copy: {label}"), || value.to_owned());
     });
 }

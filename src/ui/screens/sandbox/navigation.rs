@@ -43,7 +43,7 @@ pub fn sidebar_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
 
 fn space_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus) {
     let (console, key, actions) =
-        (scene.console, ClusterKey::Sandbox(space.id), format!("Actions for the space {}", space.name));
+        (scene.console, ClusterKey::Sandbox(space.id), format!("Menu of the space {}", space.name));
     row(ui, ListRow::HEIGHT, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         from_right(ui, |ui| {
