@@ -18,7 +18,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("registry", &["storage"]),
     ("home", &[]),
     ("limits", &[]),
-    ("payload", &[]),
+    ("payload", &["registry"]),
     ("sandbox", &["gateway", "broker", "control", "storage", "wire"]),
     ("storage", &["wire"]),
     ("ui", &["console", "control", "payload"]),
