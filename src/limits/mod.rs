@@ -4,10 +4,12 @@
 mod browser;
 #[cfg(feature = "console")]
 mod console;
+mod engine;
 mod http;
 
 use std::time::Duration;
 
+pub use engine::*;
 pub use http::*;
 #[cfg(feature = "console")]
 pub use {browser::*, console::*};
@@ -26,9 +28,6 @@ pub const DECOMPRESSED_BYTES_MAX: usize = 256 * MIB;
 
 /// Kafka's own `fetch.max.bytes`.
 pub const FETCH_BYTES_MAX: usize = 55 * MIB;
-
-/// Replies are copied from segment to socket in pieces, so a slow reader holds only this much.
-pub const REPLY_BUFFER_BYTES: usize = 256 * KIB;
 
 /// macOS gives a desktop program 256 descriptors, and sockets need their share.
 pub const OPEN_FILES_MAX: usize = 96;

@@ -1,0 +1,1 @@
+//! Damaged files, failing disks and jumping clocks.
