@@ -20,6 +20,7 @@ use crate::limits::{MIB, REGISTRY_BYTES_MAX};
 use crate::storage::Files;
 pub use catalog::{Catalog, Entry, Scope, Selector};
 pub use error::RegistryError;
+pub use protobuf::known::source as known_proto;
 pub use register::Submission;
 pub use schema::{Format, Schema};
 pub use settings::{Level, Mode};

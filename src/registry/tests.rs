@@ -110,7 +110,10 @@ fn each_level_compares_in_its_direction_and_as_far_back_as_it_says() {
     ] {
         let mut catalog = Catalog::default();
         catalog.levels.set(Some("s"), level.parse().unwrap()).unwrap();
-        [&first, &second].map(|schema| register(&mut catalog, "s", &avro(schema)).unwrap());
+        assert_eq!(
+            [&first, &second].map(|schema| register(&mut catalog, "s", &avro(schema))),
+            [Ok(1), Ok(2)]
+        );
         let outcomes =
             [&needs_b, &widened, &lacks_a].map(|new| register(&mut catalog.clone(), "s", &avro(new)));
         assert_eq!(
@@ -214,7 +217,7 @@ fn bad_schemas_are_refused_with_the_cause() {
         (avro(&with_field(json!("Missing"))), "shop.Missing"),
         (protobuf("syntax = 'proto3';\nmessage A { Missing m = 1; }"), "at line 2:"),
         (protobuf("import 'absent.proto';"), "absent.proto"),
-        (protobuf("//79"), "decode"),
+        (protobuf("//79"), "neither .proto text nor a descriptor"),
         (protobuf(&deep), "nests"),
         (json_schema("[]"), "an object"),
     ] {

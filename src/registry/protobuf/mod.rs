@@ -1,7 +1,7 @@
 //! Protobuf schemas in both of their forms. Confluent's Python and Go clients exchange a base64
 //! descriptor, Java's and most others `.proto` text, and each must get its own form of the other's.
 
-mod known;
+pub mod known;
 mod print;
 mod print_options;
 
@@ -34,6 +34,10 @@ pub fn compile(schema: &str, imports: &Imports<'_>) -> Result<Compiled, String> 
     // Every statement has a character that base64 lacks.
     let own = decode(schema).map_or_else(|| Source::Text(schema.to_owned()), Source::Descriptor);
     let was_descriptor = matches!(own, Source::Descriptor(_));
+    if let Source::Descriptor(bytes) = &own {
+        File::decode_file_descriptor_proto(&bytes[..])
+            .map_err(|error| format!("it is neither .proto text nor a descriptor in base64: {error}."))?;
+    }
     if nesting(schema) > SCHEMA_DEPTH_MAX {
         return Err(format!("it nests more than {SCHEMA_DEPTH_MAX} deep."));
     }
