@@ -60,7 +60,10 @@ impl ClusterError {
                 return Err(Self::lacking(right));
             }
             ErrorCode::UnknownTopicOrPartition | ErrorCode::UnknownTopicId => {
-                return Err(Self::new(Trouble::Missing, "The topic or partition does not exist any more."));
+                return Err(Self::new(
+                    Trouble::Missing,
+                    "There is no such topic or partition. It may have been deleted.",
+                ));
             }
             ErrorCode::GroupIdNotFound => {
                 return Err(Self::new(Trouble::Missing, "The group does not exist."));

@@ -7,6 +7,7 @@ use super::direct::Target;
 use super::{Cluster, ClusterError, Trouble};
 use crate::configs::CleanupPolicy;
 use crate::connections::Address;
+use crate::wire::messages::describe_quorum_request as quorum;
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
 use crate::wire::messages::metadata_response::{MetadataResponseData, MetadataResponseTopic};
 use crate::wire::text;
@@ -14,6 +15,8 @@ use crate::wire::text;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Listing {
     pub cluster_id: Option<String>,
+    /// The broker that takes admin requests. Under KRaft it is picked at random, so only
+    /// [`Cluster::list_brokers`] says.
     pub controller: i32,
     pub nodes: Vec<Node>,
     /// Sorted by name.
@@ -118,7 +121,7 @@ impl Listing {
 impl Cluster {
     /// Without figures.
     pub fn list(&self) -> Result<Listing, ClusterError> {
-        Ok(listing_from(self.metadata(None)?))
+        Ok(Listing { controller: -1, ..listing_from(self.metadata(None)?) })
     }
 
     /// A listing of those of these topics that exist and may be seen.
@@ -127,6 +130,25 @@ impl Cluster {
         let mut listing = listing_from(self.metadata(Some(asked.collect()))?);
         listing.topics.retain(|topic| topics.contains(topic.name.as_str()) && !topic.partitions.is_empty());
         Ok(listing)
+    }
+
+    /// The node that leads the cluster, which under KRaft need not be a broker.
+    pub fn controller(&self) -> Result<i32, ClusterError> {
+        let log = quorum::TopicData::default()
+            .with_topic_name(text("__cluster_metadata"))
+            .with_partitions(vec![Default::default()]);
+        let response = match self.direct.call(Target::AnyBroker, 0..=1, |_| {
+            quorum::DescribeQuorumRequestData::default().with_topics(vec![log])
+        }) {
+            Err(error) if error.trouble == Trouble::NotOffered => return Ok(self.list_brokers()?.controller),
+            answer => answer?,
+        };
+        ClusterError::check(response.error_code, None, "Describe on the cluster")?;
+        let mut partitions = response.topics.iter().flat_map(|topic| &topic.partitions);
+        Ok(partitions
+            .find(|partition| partition.error_code == 0)
+            .ok_or_else(ClusterError::unanswered)?
+            .leader_id)
     }
 
     /// Without topics.
@@ -148,7 +170,10 @@ impl Cluster {
         let mut listing = listing_from(response);
         listing.topics.retain(|listed| listed.name == topic);
         if listing.topics.is_empty() {
-            return Err(ClusterError::new(Trouble::Missing, "The topic does not exist any more."));
+            return Err(ClusterError::new(
+                Trouble::Missing,
+                "There is no such topic. It may have been deleted.",
+            ));
         }
         Ok(listing)
     }

@@ -72,6 +72,17 @@ mod sizes {
         format!("{amount:.decimals$} {}", units.peek().map_or("", |unit| unit))
     }
 
+    /// Rounded down for reading: `45 s`, `12 min`, `3 h 5 min`, `4 days`.
+    pub fn format_age(ms: i64) -> String {
+        use super::{DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS};
+        match ms.max(0) {
+            ms if ms < 2 * MINUTE_MS => format!("{} s", ms / SECOND_MS),
+            ms if ms < HOUR_MS => format!("{} min", ms / MINUTE_MS),
+            ms if ms < 2 * DAY_MS => format!("{} h {} min", ms / HOUR_MS, ms % HOUR_MS / MINUTE_MS),
+            ms => count_of(ms / DAY_MS, "day"),
+        }
+    }
+
     /// With its digits grouped: `48,102`.
     pub fn format_count(count: impl TryInto<u64>) -> String {
         let digits = count.try_into().unwrap_or(0).to_string();

@@ -1,38 +1,23 @@
 //! Keeping what is in view loaded and fresh, and nothing else.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
-use super::jobs::{Job, Reporter};
-use super::{ClusterKey, Console, Page, Remote, Secrets, TopicTab};
+use super::jobs::Job;
+use super::listing_watch::ListingWatch;
+use super::{BrokersTab, ClusterKey, Console, Page, Panels, Remote, Rows, Secrets, TopicTab};
 use crate::cluster::{Cluster, ClusterError, Listing, Resource, Topic, Trouble};
 use crate::configs::Entry;
-
-use crate::limits::LISTING_INTERVAL;
+use crate::limits::PAGES_BACK_MAX;
 
 #[derive(Default)]
 pub struct ClusterState {
     pub listing: Remote<Arc<Listing>>,
+    pub(super) panels: Panels,
     /// `None` until the keyring has answered.
     pub(super) client: Option<Arc<Cluster>>,
-    watch: Option<Watch>,
+    topic_rows: Rows,
+    watch: Option<ListingWatch>,
     _unlocking: Option<Job>,
-}
-
-struct Watch {
-    /// Carries whether to report even if nothing has changed.
-    pokes: mpsc::Sender<bool>,
-    focus: Focus,
-    _job: Job,
-}
-
-/// Whose figures are in view. Those of ten thousand topics are too dear to fetch for nothing.
-#[derive(Clone, PartialEq)]
-enum Focus {
-    AllTopics,
-    Topic(String),
-    NoTopic,
 }
 
 pub struct ConfigView {
@@ -80,9 +65,27 @@ impl Console {
             self.configs = None;
             if let Some(left) = self.clusters.get_mut(&self.cluster_key) {
                 left.watch = None;
+                left.panels.stop_watching();
             }
         }
-        (self.cluster_key, self.page) = (key, page);
+        if page == Page::History {
+            self.load_history();
+        }
+        let left = (std::mem::replace(&mut self.cluster_key, key), std::mem::replace(&mut self.page, page));
+        if left.0 != key || !left.1.is_same_place(&self.page) {
+            self.trail.push(left);
+            self.trail.drain(..self.trail.len().saturating_sub(PAGES_BACK_MAX));
+        }
+    }
+
+    pub(super) fn go_back(&mut self) {
+        let known = self.cluster_choices();
+        self.trail.retain(|(key, _)| known.iter().any(|(known, _)| known == key));
+        if let Some((key, page)) = self.trail.pop() {
+            let length = self.trail.len();
+            self.go(key, page);
+            self.trail.truncate(length);
+        }
     }
 
     /// For when the way to reach it has changed.
@@ -98,24 +101,37 @@ impl Console {
         self.ensure_cluster();
         self.ensure_browser();
         self.ensure_configs();
+        self.ensure_panels();
         self.ensure_tools();
     }
 
     /// In the background, with no sign of it unless something has changed.
     pub(super) fn refresh(&mut self, key: ClusterKey) {
         if let Some(watch) = self.clusters.get(&key).and_then(|state| state.watch.as_ref()) {
-            let _ = watch.pokes.send(false);
+            watch.refresh(false);
         }
         if let Some(view) = self.configs.as_mut().filter(|_| key == self.cluster_key) {
             view.is_outdated = true;
         }
     }
 
+    pub(super) fn refresh_after_write(&mut self, key: ClusterKey) {
+        self.refresh(key);
+        self.clusters.get(&key).into_iter().for_each(|state| state.panels.poke());
+        if self.page == Page::History {
+            self.load_history();
+        }
+    }
+
     pub(super) fn refresh_on_request(&mut self) {
+        if self.page == Page::History {
+            self.load_history();
+        }
         let Some(state) = self.clusters.get_mut(&self.cluster_key) else { return };
         let Some(watch) = &state.watch else { return self.forget_cluster(self.cluster_key) };
         state.listing.is_loading = true;
-        let _ = watch.pokes.send(true);
+        watch.refresh(true);
+        state.panels.poke();
         if let Some(view) = &mut self.configs {
             (view.is_outdated, view.entries.is_loading) = (true, true);
         }
@@ -130,19 +146,32 @@ impl Console {
             self.clusters.insert(key, state);
         }
         let Some(state) = self.clusters.get_mut(&key) else { return };
-        let focus = match &self.page {
-            Page::Topics => Focus::AllTopics,
-            Page::Topic(name, _) => Focus::Topic(name.clone()),
-            _ => Focus::NoTopic,
+        let rows = match &self.page {
+            Page::Topics => state.topic_rows.clone(),
+            Page::Topic(name, _) => Rows::Named([name.clone()].into()),
+            _ => Rows::Named(Default::default()),
         };
-        state.watch.take_if(|watch| watch.focus != focus);
-        if let (Some(client), None) = (state.client.clone(), &state.watch) {
-            let (pokes, inbox) = mpsc::channel();
-            let (shown, wanted) = (state.listing.last.clone(), focus.clone());
-            let job = self
-                .jobs
-                .start(move |reporter| watch_listing(&client, key, &wanted, shown, &inbox, reporter));
-            state.watch = Some(Watch { pokes, focus, _job: job });
+        match (&mut state.watch, state.client.clone()) {
+            (Some(watch), _) => watch.show(rows),
+            (None, Some(client)) => {
+                state.watch =
+                    Some(ListingWatch::start(&self.jobs, client, key, rows, state.listing.last.clone()))
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// The rows that the list in view wants the details of.
+    pub fn rows_in_view(&self) -> Option<&Rows> {
+        self.cluster()
+            .map(|state| if self.page == Page::Groups { &state.panels.group_rows } else { &state.topic_rows })
+    }
+
+    pub(super) fn show_rows(&mut self, rows: Rows) {
+        match (self.clusters.get_mut(&self.cluster_key), &self.page) {
+            (Some(state), Page::Groups) => state.panels.group_rows = rows,
+            (Some(state), Page::Topics) => state.topic_rows = rows,
+            _ => {}
         }
     }
 
@@ -163,13 +192,16 @@ impl Console {
         Some(ClusterState { _unlocking: Some(job), ..Default::default() })
     }
 
-    fn listing_arrived(
+    pub(super) fn listing_arrived(
         &mut self,
         key: ClusterKey,
         outcome: Result<Arc<Listing>, ClusterError>,
         is_complete: bool,
     ) {
         if let Some(state) = self.clusters.get_mut(&key) {
+            if state.listing.failure.is_some() && outcome.is_ok() {
+                state.panels.poke();
+            }
             state.listing.settle(outcome);
             state.listing.is_loading = !is_complete;
         }
@@ -180,11 +212,12 @@ impl Console {
     }
 
     fn resource_in_view(&self) -> Option<Resource> {
+        let or_first = |id: Option<i32>| id.or(self.listing()?.nodes.first().map(|node| node.id));
         match &self.page {
             Page::Topic(_, TopicTab::Config) => Some(Resource::Topic(self.open_topic()?.name.clone())),
-            Page::Broker(id) => {
-                Some(Resource::Broker(id.or(self.listing()?.nodes.first().map(|node| node.id))?))
-            }
+            Page::Brokers(BrokersTab::Configs(id)) => or_first(*id).map(Resource::Broker),
+            Page::Brokers(BrokersTab::Loggers(id)) => or_first(*id).map(Resource::Loggers),
+            Page::Brokers(BrokersTab::ClusterDefault) => self.listing().map(|_| Resource::ClusterDefault),
             _ => None,
         }
     }
@@ -212,49 +245,6 @@ impl Console {
                     }
                 });
             }));
-        }
-    }
-}
-
-fn watch_listing(
-    client: &Cluster,
-    key: ClusterKey,
-    focus: &Focus,
-    mut shown: Option<Arc<Listing>>,
-    pokes: &mpsc::Receiver<bool>,
-    reporter: &Reporter,
-) {
-    let mut reported = None;
-    loop {
-        let outcome = client.list().map(|mut listing| {
-            shown.iter().for_each(|shown| listing.keep_figures_of(shown));
-            // Names come at once; on a large cluster, or with a broker down, the figures take a while.
-            if shown.as_deref() != Some(&listing) {
-                let names = Arc::new(listing.clone());
-                reported = None;
-                reporter.report(move |console| console.listing_arrived(key, Ok(names), false));
-            }
-            client.add_figures(&mut listing, |name| match focus {
-                Focus::AllTopics => true,
-                Focus::Topic(open) => open == name,
-                Focus::NoTopic => false,
-            });
-            shown.insert(Arc::new(listing)).clone()
-        });
-        // The sandbox says when it has changed. A rejected login is not tried again unasked,
-        // since that can lock the account.
-        let waits_for_poke = match &outcome {
-            Ok(listing) => key.is_sandbox() && listing.gaps.is_empty(),
-            Err(error) => error.trouble == super::Trouble::Login,
-        };
-        if reported.as_ref() != Some(&outcome) {
-            reported = Some(outcome.clone());
-            reporter.report(move |console| console.listing_arrived(key, outcome, true));
-        }
-        match pokes.recv_timeout(if waits_for_poke { Duration::MAX } else { LISTING_INTERVAL }) {
-            Ok(must_report) if pokes.try_iter().fold(must_report, |any, next| any | next) => reported = None,
-            Ok(_) | Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return,
         }
     }
 }

@@ -8,12 +8,16 @@ use uuid::Uuid;
 use super::browser::BrowserCommand;
 use super::forms::ConnectionRequest;
 use super::sandbox::SandboxCommand;
-use super::{ClusterKey, Page, Question, Steps, ThemeChoice};
-use crate::cluster::{ConfigChange, NewRecord, NewTopic, Resource};
+use super::{ClusterKey, Favourite, Page, Question, Review, Rows, Steps, ThemeChoice};
+use crate::cluster::{Acl, ConfigChange, NewRecord, NewTopic, ResetPlan, Resource};
 
 pub enum Command {
     Go(ClusterKey, Page),
+    Back,
     Refresh,
+    /// From the list in view.
+    ShowRows(Rows),
+    SetSearching(bool),
 
     Browser(BrowserCommand),
     Sandbox(SandboxCommand),
@@ -30,6 +34,11 @@ pub enum Command {
     ReloadConnections,
 
     SetTheme(ThemeChoice),
+    ToggleFavourite(Favourite),
+    ToggleSidebar,
+    /// Of the panel with this name.
+    RememberWidth(&'static str, f32),
+    Warn(String),
 
     DismissNotice(Uuid),
 }
@@ -37,11 +46,27 @@ pub enum Command {
 /// Everything that changes a cluster.
 pub enum Write {
     CreateTopic(NewTopic),
-    GrowTopic { name: String, total: i32 },
+    GrowTopic {
+        name: String,
+        total: i32,
+    },
     EmptyTopic(String),
     DeleteTopic(String),
-    Send { topic: String, record: NewRecord },
+    Send {
+        topic: String,
+        record: NewRecord,
+    },
+    SaveConfigs(Vec<Review>),
+    /// Unreviewed, for changes that have had a preview of their own.
     AlterConfigs(Vec<(Resource, Vec<ConfigChange>)>),
+    ResetOffsets(ResetPlan),
+    DeleteGroup(String),
+    DeleteOffsets {
+        group: String,
+        topic: String,
+    },
+    AddAcls(Vec<Acl>),
+    RemoveAcl(Acl),
     AddSamples,
 }
 

@@ -7,7 +7,10 @@ mod command;
 pub mod forms;
 mod history;
 mod jobs;
+mod listing_watch;
 mod notices;
+mod page;
+mod panels;
 mod questions;
 mod remote;
 mod review;
@@ -15,6 +18,7 @@ mod samples;
 pub mod sandbox;
 mod saved;
 mod settings;
+mod watch;
 mod writes;
 
 use std::collections::HashMap;
@@ -26,18 +30,23 @@ pub use browser::{Browser, Inspection, Query, Row};
 pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
 pub use history::{Change, ConfigRecord, History};
+pub use listing_watch::Rows;
 pub use notices::{Level, Notice};
-pub use questions::{Answer, ImportSource, Question};
+pub use page::{BrokersTab, Page, TopicTab};
+pub use panels::Panels;
+pub use questions::{Answer, ImportSource, Question, readers_of};
 pub use remote::Remote;
 pub use review::{Line, Proposal, Review, review_all};
 pub use sandbox::{RunningSandbox, SandboxState, sandbox_access};
 pub use saved::{Steps, change_connections, check_connection, remove_secrets, store_secrets};
-pub use settings::{Settings, ThemeChoice};
+pub use settings::{Favourite, Layout, Settings, ThemeChoice, WindowShape};
+pub use writes::perform;
 
 // The plain data that screens show.
 pub use crate::cluster::{
-    Access, Cleanup, Cluster, ClusterError, Header, Listing, Outcome, Partition, Resource, Start, Step,
-    Topic, Trouble,
+    Access, Acl, Cleanup, Cluster, ClusterError, Disk, Group, GroupList, Header, Lag, Listing, Member,
+    NewTopic, Node, Outcome, Partition, Position, Reset, ResetPlan, ResetTo, Resource, Start, Step, Topic,
+    Trouble, Unread,
 };
 pub use crate::connections::{
     Colour, Connection, Imported, KeyringError, Mechanism, OsKeyring, Protocol, SavedConnections, Secret,
@@ -46,6 +55,7 @@ pub use crate::connections::{
 pub use crate::control::{SandboxSettings, SpaceId};
 pub use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
+use crate::configs::PlanLimits;
 use crate::home::Home;
 use jobs::Jobs;
 
@@ -71,23 +81,6 @@ impl ClusterKey {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Page {
-    Topics,
-    Topic(String, TopicTab),
-    /// `None` is the first broker.
-    Broker(Option<i32>),
-    Schemas,
-    Sandbox(sandbox::SandboxPage),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TopicTab {
-    Messages,
-    Partitions,
-    Config,
-}
-
 pub struct Console {
     pub cluster_key: ClusterKey,
     pub page: Page,
@@ -104,7 +97,11 @@ pub struct Console {
     pub history: Option<History>,
     /// The topic that was last created from this window, for the list to point at.
     pub created_topic: Option<String>,
+    /// While the palette is open, which needs the names of groups too.
+    pub is_searching: bool,
 
+    /// The pages that Back leads to, the latest last.
+    trail: Vec<(ClusterKey, Page)>,
     home: Home,
     secrets: Arc<dyn SecretStore>,
     /// Secrets that no keyring would take, each with the reason. They end with the process.
@@ -136,6 +133,8 @@ impl Console {
             notices,
             history: None,
             created_topic: None,
+            is_searching: false,
+            trail: Vec::new(),
             home: launch.home,
             secrets: launch.secrets,
             unstored_secrets: HashMap::new(),
@@ -155,6 +154,9 @@ impl Console {
     pub fn run(&mut self, command: Command) {
         match command {
             Command::Go(cluster_key, page) => self.go(cluster_key, page),
+            Command::Back => self.go_back(),
+            Command::ShowRows(rows) => self.show_rows(rows),
+            Command::SetSearching(is_searching) => self.is_searching = is_searching,
             Command::Refresh => self.refresh_on_request(),
             Command::Browser(command) => self.run_browser_command(command),
             Command::Sandbox(command) => self.run_sandbox_command(command),
@@ -166,6 +168,14 @@ impl Console {
             Command::ReloadConnections => self.reload_connections(),
             Command::SetTheme(theme) => self.change_settings(move |settings| settings.theme = theme),
 
+            Command::ToggleFavourite(favourite) => self.toggle_favourite(favourite),
+            Command::ToggleSidebar => {
+                let is_hidden = !self.settings.layout.hides_sidebar;
+                self.change_settings(move |settings| settings.layout.hides_sidebar = is_hidden)
+            }
+            Command::RememberWidth(panel, width) => self
+                .change_settings(move |settings| _ = settings.layout.widths.insert(panel.to_owned(), width)),
+            Command::Warn(text) => self.notify(Level::Warning, text),
             Command::DismissNotice(id) => self.notices.retain(|notice| notice.id != id),
         }
         self.load_what_is_in_view();
@@ -173,6 +183,49 @@ impl Console {
 
     pub fn connection(&self, key: ClusterKey) -> Option<&Connection> {
         self.connections.iter().find(|connection| key == ClusterKey::Saved(connection.id))
+    }
+
+    /// Every cluster that can be opened, with its name.
+    pub fn cluster_choices(&self) -> Vec<(ClusterKey, String)> {
+        let spaces = self.running_sandbox().into_iter().flat_map(|running| &running.status.spaces);
+        let spaces = spaces
+            .filter(|space| space.id != SpaceId::DEFAULT)
+            .map(|space| (ClusterKey::Sandbox(space.id), format!("Sandbox: {}", space.name)));
+        let saved = self
+            .connections
+            .iter()
+            .map(|connection| (ClusterKey::Saved(connection.id), connection.name.clone()));
+        [(ClusterKey::SANDBOX, "Sandbox".to_owned())].into_iter().chain(spaces).chain(saved).collect()
+    }
+
+    /// How other programs reach the cluster in view. The console has a port of its own on the sandbox.
+    pub fn public_connection(&self) -> Connection {
+        let addresses =
+            self.running_sandbox().map(|running| running.status.addresses.clone()).unwrap_or_default();
+        let (address, protocol) = match addresses.sasl_bootstrap {
+            Some(secure) if self.cluster_key != ClusterKey::SANDBOX => (secure, Protocol::SaslSsl),
+            _ => (addresses.bootstrap, Protocol::Plaintext),
+        };
+        self.connection(self.cluster_key).cloned().unwrap_or(Connection {
+            bootstrap: vec![address],
+            protocol,
+            ..Default::default()
+        })
+    }
+
+    pub fn advertised_address(&self, node: &Node) -> String {
+        if self.cluster_key.is_sandbox() {
+            self.public_connection().bootstrap.concat()
+        } else {
+            node.address.to_string()
+        }
+    }
+
+    /// What the meters measure against. Unlike a plan, a connection's quota refuses nothing.
+    pub fn quota(&self) -> Option<PlanLimits> {
+        self.plan()
+            .and_then(|plan| plan.limits().copied())
+            .or(self.connection(self.cluster_key).and_then(|connection| connection.quota))
     }
 
     pub fn is_read_only(&self) -> bool {

@@ -124,7 +124,7 @@ impl Review {
             }
             entries.push(unlisted(name));
         }
-        let scope = ConfigScope { resource: &self.resource, entries: &entries, plan };
+        let scope = ConfigScope { resource: &self.resource, entries: &entries, plan, is_read_only: false };
         for pending in draft.pending(&scope) {
             let (entry, after) = (pending.entry, pending.after(&scope));
             let (name, seen) = (&entry.name, scope.own_value(entry));
@@ -189,7 +189,8 @@ impl Review {
     /// The overrides that its keys have now.
     fn read_own_values(&self, cluster: &Cluster) -> Result<Vec<Option<String>>, ClusterError> {
         let entries = cluster.describe_configs(&self.resource)?;
-        let scope = ConfigScope { resource: &self.resource, entries: &entries, plan: None };
+        let scope =
+            ConfigScope { resource: &self.resource, entries: &entries, plan: None, is_read_only: false };
         Ok(self.lines.iter().map(|line| scope.own_value(scope.entry(line.name())?)).collect())
     }
 

@@ -1,8 +1,12 @@
 //! What the window remembers.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use super::{Console, Level};
+use uuid::Uuid;
+
+use super::{ClusterKey, Console, Level, Page, TopicTab};
 use crate::control::SandboxSettings;
 use crate::home::{Document, Home};
 
@@ -11,6 +15,9 @@ use crate::home::{Document, Home};
 #[serde(default)]
 pub struct Settings {
     pub theme: ThemeChoice,
+    pub layout: Layout,
+    /// By the id of a connection or of a space.
+    pub favourites: BTreeMap<Uuid, BTreeSet<Favourite>>,
 
     pub browser: super::browser::BrowserSettings,
     pub sandbox: SandboxSettings,
@@ -25,6 +32,50 @@ pub enum ThemeChoice {
     Dark,
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Layout {
+    pub window: Option<WindowShape>,
+    pub hides_sidebar: bool,
+    /// Of the panels that have been dragged, by name.
+    pub widths: BTreeMap<String, f32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct WindowShape {
+    /// As it is when not maximized.
+    pub size: [f32; 2],
+    pub is_maximized: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Favourite {
+    Topic(String),
+    Group(String),
+}
+
+impl Favourite {
+    pub fn name(&self) -> &str {
+        let (Self::Topic(name) | Self::Group(name)) = self;
+        name
+    }
+
+    pub fn page(&self) -> Page {
+        match self {
+            Self::Topic(name) => Page::Topic(name.clone(), TopicTab::Messages),
+            Self::Group(id) => Page::Group(id.clone()),
+        }
+    }
+}
+
+impl Layout {
+    /// For before the window opens. A file that cannot be read is reported once it has.
+    pub fn read(home: &Home) -> Self {
+        Settings::document(home).read().unwrap_or_default().layout
+    }
+}
+
 impl Settings {
     pub(super) fn document(home: &Home) -> Document<Self> {
         Document::at(home.settings_file())
@@ -32,6 +83,38 @@ impl Settings {
 }
 
 impl Console {
+    fn cluster_uuid(&self) -> Uuid {
+        match self.cluster_key {
+            ClusterKey::Sandbox(space) => space.0,
+            ClusterKey::Saved(id) => id,
+        }
+    }
+
+    /// In the cluster in view.
+    pub fn favourites(&self) -> &BTreeSet<Favourite> {
+        static NONE: BTreeSet<Favourite> = BTreeSet::new();
+        self.settings.favourites.get(&self.cluster_uuid()).unwrap_or(&NONE)
+    }
+
+    pub fn is_favourite(&self, favourite: &Favourite) -> bool {
+        self.favourites().contains(favourite)
+    }
+
+    pub(super) fn toggle_favourite(&mut self, favourite: Favourite) {
+        let (cluster, is_added) = (self.cluster_uuid(), !self.is_favourite(&favourite));
+        self.change_settings(move |settings| {
+            let favourites = settings.favourites.entry(cluster).or_default();
+            _ = if is_added { favourites.insert(favourite.clone()) } else { favourites.remove(&favourite) };
+        });
+    }
+
+    /// Blocks, since the process is about to end.
+    pub fn remember_window(&self, shape: WindowShape) {
+        if self.settings.layout.window != Some(shape) {
+            let _ = Settings::document(&self.home).update(|settings| settings.layout.window = Some(shape));
+        }
+    }
+
     /// Takes effect at once, and reaches the file in the background.
     pub(super) fn change_settings(&mut self, change: impl Fn(&mut Settings) + Send + 'static) {
         change(&mut self.settings);

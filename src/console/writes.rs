@@ -1,13 +1,11 @@
-//! Carrying out changes to a cluster.
+//! Carrying out changes to a cluster, for the window and the command line alike.
 
-use std::time::Duration;
-
-use super::{Console, Page, Task, TaskState, Write, samples};
-use crate::cluster::{Cluster, ClusterError};
+use super::review::save_all;
+use super::{ConfigRecord, Console, History, Level, Page, Review, Task, TaskState, Write, samples};
+use crate::cluster::{Cluster, ClusterError, Trouble};
 use crate::configs::units::{count_of, format_count};
-
-/// A broker hears of a change from its controller a moment after the change is acknowledged.
-const PROPAGATION: Duration = Duration::from_secs(1);
+use crate::home::Home;
+use crate::limits::PROPAGATION;
 
 impl Console {
     pub(super) fn write(&mut self, write: Write, task: Task) {
@@ -15,37 +13,63 @@ impl Console {
             return self.conclude(task, Err(format!("{} is not connected.", self.cluster_name())));
         };
         task.set(TaskState::Working);
-        let key = self.cluster_key;
+        let (key, home) = (self.cluster_key, self.home.clone());
         self.jobs.start_to_the_end(move |reporter| {
-            let outcome = carry_out(&client, &write).map_err(|error| error.message);
+            let warn =
+                |warning: String| reporter.report(move |console| console.notify(Level::Warning, warning));
+            let outcome = perform(&home, &client, &write, warn).map_err(|error| error.message);
             reporter.report(move |console| {
                 if outcome.is_ok() && console.cluster_key == key {
                     console.show_effect_of(&write);
                 }
                 console.conclude(task, outcome);
-                console.refresh(key);
+                console.refresh_after_write(key);
             });
             if !key.is_sandbox() {
                 std::thread::sleep(PROPAGATION);
-                reporter.report(move |console| console.refresh(key));
+                reporter.report(move |console| console.refresh_after_write(key));
             }
         });
     }
 
     fn show_effect_of(&mut self, write: &Write) {
-        match (write, &self.reading.browser) {
+        match (write, &self.page) {
             (Write::CreateTopic(topic), _) => self.created_topic = Some(topic.name.clone()),
-            (Write::DeleteTopic(deleted), _) if matches!(&self.page, Page::Topic(name, _) if name == deleted) => {
+            (Write::DeleteTopic(deleted), Page::Topic(name, _)) if name == deleted => {
                 self.page = Page::Topics
             }
-            (Write::Send { .. }, Some(_)) => self.reread(),
+            (Write::DeleteGroup(deleted), Page::Group(id)) if id == deleted => self.page = Page::Groups,
+            (Write::Send { .. }, _) => self.reread(),
             _ => {}
         }
     }
 }
 
-/// Returns a sentence that says what was done.
-fn carry_out(cluster: &Cluster, write: &Write) -> Result<String, ClusterError> {
+/// Carries it out and notes it in the history, or else tells `warn`. Returns a sentence that says
+/// what was done.
+pub fn perform(
+    home: &Home,
+    cluster: &Cluster,
+    write: &Write,
+    warn: impl FnOnce(String),
+) -> Result<String, ClusterError> {
+    cluster.check_writable()?;
+    let mut records = Vec::new();
+    let outcome = carry_out(cluster, write, &mut records);
+    let summary = match &outcome {
+        Ok(summary) => summary.clone(),
+        Err(_) if records.is_empty() => return outcome,
+        Err(_) => summarize(&records),
+    };
+    History::record(home, cluster, &summary, records).unwrap_or_else(warn);
+    outcome
+}
+
+fn carry_out(
+    cluster: &Cluster,
+    write: &Write,
+    records: &mut Vec<ConfigRecord>,
+) -> Result<String, ClusterError> {
     match write {
         Write::CreateTopic(topic) => cluster.create_topic(topic).map(|()| format!("Created {}", topic.name)),
         Write::GrowTopic { name, total } => cluster
@@ -60,6 +84,7 @@ fn carry_out(cluster: &Cluster, write: &Write) -> Result<String, ClusterError> {
             });
             Ok(places.collect())
         }
+        Write::SaveConfigs(reviews) => save_configs(cluster, reviews, records),
         Write::AlterConfigs(requests) => {
             requests.iter().try_for_each(|(resource, changes)| cluster.alter_configs(resource, changes))?;
             Ok(format!(
@@ -67,6 +92,49 @@ fn carry_out(cluster: &Cluster, write: &Write) -> Result<String, ClusterError> {
                 count_of(requests.iter().map(|(_, changes)| changes.len()).sum::<usize>(), "change")
             ))
         }
+        Write::ResetOffsets(plan) => (cluster.carry_out_reset(plan)).map(|count| {
+            format!("Reset and read back {} of {}", count_of(count, "offset"), plan.reset.group)
+        }),
+        Write::DeleteGroup(id) => cluster.delete_group(id).map(|()| format!("Deleted the group {id}")),
+        Write::DeleteOffsets { group, topic } => cluster
+            .delete_offsets(group, topic)
+            .map(|()| format!("Deleted the offsets of {group} in {topic}")),
+        Write::AddAcls(acls) => {
+            let added: Vec<String> = acls.iter().map(ToString::to_string).collect();
+            cluster
+                .add_acls(acls)
+                .map(|()| format!("Added {}: {}", count_of(acls.len(), "ACL"), added.join("; ")))
+        }
+        Write::RemoveAcl(acl) => cluster.remove_acl(acl).map(|()| format!("Removed the ACL: {acl}")),
         Write::AddSamples => samples::add_to(cluster),
+    }
+}
+
+fn save_configs(
+    cluster: &Cluster,
+    reviews: &[Review],
+    records: &mut Vec<ConfigRecord>,
+) -> Result<String, ClusterError> {
+    let failures;
+    (*records, failures) = save_all(cluster, reviews);
+    match failures.first() {
+        None => Ok(summarize(records)),
+        Some((_, error)) if reviews.len() == 1 => Err(error.clone()),
+        Some((resource, error)) => {
+            let saved = if records.is_empty() { "Nothing was saved".to_owned() } else { summarize(records) };
+            let failed = count_of(failures.len(), "topic");
+            Err(ClusterError::new(
+                Trouble::Refused,
+                format!("{saved}; {failed} failed, such as {resource}: {error}"),
+            ))
+        }
+    }
+}
+
+fn summarize(records: &[ConfigRecord]) -> String {
+    let changes = count_of(records.len(), "change");
+    match records.chunk_by(|a, b| a.resource == b.resource).count() {
+        1 => format!("Saved {changes} to {}", records[0].resource),
+        count => format!("Saved {changes} to {}", count_of(count, "topic")),
     }
 }

@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use egui::{Context, Key, Modifiers, ThemePreference, Ui, ViewportCommand};
 
-use super::dialogs::{Closing, Dialog, Farewell, Flow};
+use super::actions;
+use super::dialogs::{Closing, ConnectionDialog, Dialog, Farewell, Flow};
 use super::scene::Scene;
 use super::screens::Screens;
 use super::theme;
-use crate::console::{ClusterKey, Command, Console, Launch, Sandbox, ThemeChoice};
+use crate::console::{ClusterKey, Command, Console, Launch, Sandbox, ThemeChoice, WindowShape};
 
 pub struct App {
     console: Console,
@@ -20,6 +21,8 @@ pub struct App {
     dialogs: Vec<Box<dyn Dialog>>,
     /// The cluster that they were opened on.
     dialogs_cluster: ClusterKey,
+    /// Stored when the window closes.
+    shape: Option<WindowShape>,
     /// Set by a signal, to close without asking.
     pub(super) must_quit: Arc<AtomicBool>,
     farewell: Rc<Cell<Farewell>>,
@@ -36,9 +39,21 @@ impl App {
             screens: Screens::default(),
             dialogs: Vec::new(),
             dialogs_cluster: ClusterKey::SANDBOX,
+            shape: None,
             must_quit: Arc::default(),
             farewell: Rc::default(),
             kept_sandbox: Rc::default(),
+        }
+    }
+
+    fn note_shape(&mut self, ctx: &Context) {
+        let viewport = ctx.input(|input| input.viewport().clone());
+        let is_maximized = viewport.maximized == Some(true);
+        let size: [f32; 2] = (ctx.viewport_rect().size() * ctx.zoom_factor()).round().into();
+        let before = self.shape.or(self.console.settings.layout.window).map(|shape| shape.size);
+        if viewport.minimized != Some(true) && viewport.fullscreen != Some(true) {
+            self.shape =
+                Some(WindowShape { size: before.filter(|_| is_maximized).unwrap_or(size), is_maximized });
         }
     }
 
@@ -65,6 +80,7 @@ impl eframe::App for App {
         if std::mem::replace(&mut self.dialogs_cluster, self.console.cluster_key) != self.console.cluster_key
         {
             self.dialogs.clear();
+            self.console.is_searching = false;
             self.farewell.set(Farewell::NotAsked);
         }
         if self.must_quit.load(Ordering::Relaxed) {
@@ -82,6 +98,7 @@ impl eframe::App for App {
     }
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.note_shape(ui);
         let mut scene = Scene::new(&self.console);
         let pressed =
             |modifiers: Modifiers, key: Key| ui.input_mut(|input| input.consume_key(modifiers, key));
@@ -93,6 +110,14 @@ impl eframe::App for App {
         }
         if pressed(Modifiers::COMMAND, Key::Q) {
             ui.send_viewport_cmd(ViewportCommand::Close);
+        }
+        if self.dialogs.is_empty() {
+            actions::follow_shortcuts(ui, &mut scene);
+            if let Some(file) =
+                ui.input(|input| input.raw.dropped_files.last().map(|file| file.path().to_owned()))
+            {
+                scene.open(ConnectionDialog::importing(Some(file)));
+            }
         }
         self.screens.ui(ui, &mut scene);
         let has_closed = self.dialogs.pop_if(|dialog| dialog.ui(ui, &mut scene) == Flow::Close).is_some();
@@ -106,6 +131,7 @@ impl eframe::App for App {
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        self.shape.into_iter().for_each(|shape| self.console.remember_window(shape));
         if self.farewell.get() == Farewell::Keep {
             self.kept_sandbox.set(self.console.release_sandbox());
         }

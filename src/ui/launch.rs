@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::App;
-use crate::console::{Launch, Sandbox};
+use crate::console::{Launch, Layout, Sandbox, WindowShape};
 
 const WITHOUT_WINDOW: &str = "to run the sandbox without a window, use `hubdeck serve`";
 
@@ -48,6 +48,7 @@ pub fn open_window(
         false => tracing::debug!("{info}"),
     }));
 
+    let options = options(Layout::read(&launch.home).window);
     let kept_sandbox = Rc::new(Cell::new(None));
     let create_app: eframe::AppCreator<'_> = Box::new(|creation| {
         HAS_OPENED.store(true, Ordering::Relaxed);
@@ -60,19 +61,18 @@ pub fn open_window(
         }));
         Ok(Box::new(app))
     });
-    let cause = match panic::catch_unwind(AssertUnwindSafe(|| {
-        eframe::run_native("Hubdeck", options(), create_app)
-    })) {
-        Ok(Ok(())) => return Ok(kept_sandbox.take()),
-        Ok(Err(error)) => error.to_string(),
-        Err(payload) => {
-            let message = payload
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(payload.downcast_ref::<&str>().copied());
-            message.unwrap_or("a library failed").to_owned()
-        }
-    };
+    let cause =
+        match panic::catch_unwind(AssertUnwindSafe(|| eframe::run_native("Hubdeck", options, create_app))) {
+            Ok(Ok(())) => return Ok(kept_sandbox.take()),
+            Ok(Err(error)) => error.to_string(),
+            Err(payload) => {
+                let message = payload
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(payload.downcast_ref::<&str>().copied());
+                message.unwrap_or("a library failed").to_owned()
+            }
+        };
     Err(if HAS_OPENED.load(Ordering::Relaxed) {
         format!("the window failed: {cause}")
     } else {
@@ -80,14 +80,17 @@ pub fn open_window(
     })
 }
 
-fn options() -> eframe::NativeOptions {
+fn options(shape: Option<WindowShape>) -> eframe::NativeOptions {
+    const SIZE_MIN: egui::Vec2 = egui::vec2(900.0, 560.0);
+    let size = egui::Vec2::from(shape.map_or([1280.0, 800.0], |shape| shape.size));
     let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
     let viewport = egui::ViewportBuilder::default()
         .with_title("Hubdeck")
         .with_app_id("hubdeck")
         .with_icon(icon)
-        .with_inner_size([1280.0, 800.0])
-        .with_min_inner_size([900.0, 560.0]);
+        .with_inner_size(size.clamp(SIZE_MIN, SIZE_MIN * 8.0))
+        .with_maximized(shape.is_some_and(|shape| shape.is_maximized))
+        .with_min_inner_size(SIZE_MIN);
     eframe::NativeOptions { viewport, ..Default::default() }
 }
 

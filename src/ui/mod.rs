@@ -1,5 +1,6 @@
 //! The window. It draws the console's state and queues commands, and never waits.
 
+mod actions;
 mod app;
 mod dialogs;
 mod launch;

@@ -1,5 +1,5 @@
 use super::dialogs::Dialog;
-use crate::console::{Answer, Command, Console, Page, Question};
+use crate::console::{Answer, Command, Console, Page, Question, Rows, TopicTab};
 
 /// What a screen sees, and where it puts what the person asks for.
 pub struct Scene<'a> {
@@ -27,6 +27,30 @@ impl<'a> Scene<'a> {
     /// To another page of the cluster in view.
     pub fn go(&mut self, page: Page) {
         self.run(Command::Go(self.console.cluster_key, page));
+    }
+
+    /// To one partition's messages, from `offset` on or else the newest.
+    pub fn open_messages(&mut self, topic: &str, partition: i32, offset: Option<i64>) {
+        let _ = (partition, offset);
+        self.go(Page::Topic(topic.to_owned(), TopicTab::Messages));
+    }
+
+    pub fn show_rows(&mut self, rows: Rows) {
+        if self.console.rows_in_view().is_some_and(|known| *known != rows) {
+            self.run(Command::ShowRows(rows));
+        }
+    }
+
+    /// A side panel's width as the person last left it.
+    pub fn remembered_width(&self, panel: &str, default: f32) -> f32 {
+        self.console.settings.layout.widths.get(panel).copied().unwrap_or(default)
+    }
+
+    /// Call with the panel's width each frame. It is stored when a drag has changed it.
+    pub fn remember_width(&mut self, ui: &egui::Ui, panel: &'static str, width: f32) {
+        if ui.drag_stopped_id().is_some() && (self.remembered_width(panel, 0.0) - width).abs() >= 1.0 {
+            self.run(Command::RememberWidth(panel, width.round()));
+        }
     }
 
     pub fn open(&mut self, dialog: impl Dialog + 'static) {

@@ -62,6 +62,7 @@ requests! {
     DescribeGroups: DescribeGroupsRequestData => DescribeGroupsResponseData,
     DescribeLogDirs: DescribeLogDirsRequestData => DescribeLogDirsResponseData,
     DescribeProducers: DescribeProducersRequestData => DescribeProducersResponseData,
+    DescribeQuorum: DescribeQuorumRequestData => DescribeQuorumResponseData,
     DescribeTransactions: DescribeTransactionsRequestData => DescribeTransactionsResponseData,
     DescribeUserScramCredentials: DescribeUserScramCredentialsRequestData => DescribeUserScramCredentialsResponseData,
     ElectLeaders: ElectLeadersRequestData => ElectLeadersResponseData,

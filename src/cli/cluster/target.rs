@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::{Failure, Places, printable, remark};
+use crate::cli::{Failure, Places};
 use crate::configs::PlanRules;
 use crate::console::{
     Access, Cluster, Connection, OsKeyring, SavedConnections, import_file, parse_addresses, sandbox_access,
@@ -49,7 +49,7 @@ impl Target {
             return Ok((Cluster::new(unlock(find_connection(places, name)?)?), None));
         }
         let imported = self.config.as_deref().map(import_file).transpose()?.unwrap_or_default();
-        imported.notes.iter().for_each(|note| remark(format_args!("hubdeck: note: {}", printable(note))));
+        imported.notes.iter().for_each(super::warn);
         let mut connection = imported.connection;
         if let Some(bootstrap) = &self.bootstrap {
             connection.bootstrap = parse_addresses(bootstrap)?.iter().map(ToString::to_string).collect();

@@ -122,6 +122,7 @@ fn changes_a_cluster(key: ApiKey) -> bool {
             | DescribeGroups
             | DescribeLogDirs
             | DescribeProducers
+            | DescribeQuorum
             | DescribeTransactions
             | Fetch
             | FindCoordinator

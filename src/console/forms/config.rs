@@ -15,6 +15,7 @@ pub struct ConfigScope<'a> {
     pub resource: &'a Resource,
     pub entries: &'a [Entry],
     pub plan: Option<&'a PlanRules>,
+    pub is_read_only: bool,
 }
 
 impl<'a> ConfigScope<'a> {
@@ -57,6 +58,9 @@ impl<'a> ConfigScope<'a> {
             () if entry.read_only => Some("Read-only: it can only be set when the broker starts"),
             () if is_fixed => {
                 Some("Fixed by the Message Hub plan. Switch the sandbox to plain Kafka to change it")
+            }
+            () if self.is_read_only => {
+                Some("This connection is read-only. Turn that off in its settings to change it")
             }
             () => None,
         }

@@ -6,8 +6,12 @@ fn with_scope(plan: Plan, overrides: &[(&str, &str)], test: impl FnOnce(&ConfigS
     let overrides = overrides.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let layers = Layers::default().under(&plan);
     let entries: Vec<Entry> = TOPIC_KEYS.iter().map(|key| layers.topic_entry(key, &overrides)).collect();
-    let scope =
-        ConfigScope { resource: &Resource::Topic("orders".into()), entries: &entries, plan: Some(&plan) };
+    let scope = ConfigScope {
+        resource: &Resource::Topic("orders".into()),
+        entries: &entries,
+        plan: Some(&plan),
+        is_read_only: false,
+    };
     test(&scope, &mut ConfigDraft::default());
 }
 
@@ -78,7 +82,8 @@ fn every_way_out_of_compaction_warns() {
 #[test]
 fn a_brokers_retention_warns_too() {
     let entries: Vec<Entry> = broker_keys().iter().map(|key| Layers::default().broker_entry(key)).collect();
-    let scope = ConfigScope { resource: &Resource::Broker(1), entries: &entries, plan: None };
+    let scope =
+        ConfigScope { resource: &Resource::Broker(1), entries: &entries, plan: None, is_read_only: false };
     let mut draft = ConfigDraft::default();
     assert!(draft.warnings(&scope).is_empty());
     draft.put("log.retention.ms", Edit::Set("1h".into()));

@@ -11,7 +11,7 @@ mod topic;
 pub mod values;
 
 pub use acl::AclForm;
-pub use config::{ConfigDraft, ConfigScope, Edit, Pending};
+pub use config::{ConfigDraft, ConfigScope, Edit};
 pub use connection::{ConnectionForm, ConnectionRequest, QuotaChoice};
 pub use message::MessageForm;
 pub use plan::{Tightening, tightenings};

@@ -4,10 +4,10 @@ use super::{Dialog, Flow, run_form};
 use crate::configs::units::format_duration;
 use crate::configs::{CleanupPolicy, PlanLimits};
 use crate::console::forms::{TopicForm, parse_partitions};
-use crate::console::{Command, Listing, Task, Write};
+use crate::console::{Command, Console, Listing, Task, Write};
 use crate::ui::scene::Scene;
 use crate::ui::screens::quota;
-use crate::ui::screens::retention::{RetentionControl, policy_ui};
+use crate::ui::screens::retention::{self, RetentionControl, policy_ui};
 use crate::ui::widgets::{Button, Field, Input, Modal, Verdict};
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Dialog for CreateTopic {
             (console.listing().cloned().unwrap_or_default(), plan.as_ref().and_then(|plan| plan.limits()));
         let title = format!("Create a topic in {}", console.cluster_name());
         let verdict = run_form(ctx, Modal::new(&title, Button::new("Create").primary()), &self.task, |ui| {
-            fields_ui(ui, &mut self.form, &listing, limits, console.cluster_key.is_sandbox());
+            fields_ui(ui, &mut self.form, &listing, limits, console);
         });
         if verdict == Verdict::Submit
             && let Ok(topic) = self.form.request(&listing, limits)
@@ -39,14 +39,14 @@ fn fields_ui(
     form: &mut TopicForm,
     listing: &Listing,
     limits: Option<&PlanLimits>,
-    is_sandbox: bool,
+    console: &Console,
 ) {
     let name = Field::checked(form.checked_name(listing, limits).map(drop));
     let input = Input::new("Name", &mut form.name).first(ui);
     name.input(ui, input);
 
     let partitions = Field::checked(parse_partitions(&form.partitions, 0, listing, limits));
-    if is_sandbox {
+    if console.cluster_key.is_sandbox() {
         partitions.input(ui, Input::new("Partitions", &mut form.partitions).width(128.0));
     } else {
         ui.columns_const(|[left, right]| {
@@ -58,7 +58,7 @@ fn fields_ui(
             );
         });
     }
-    if let Some(limits) = limits {
+    if let Some(limits) = &console.quota() {
         ui.add_space(-6.0);
         quota::preview_ui(ui, listing, limits, form.partitions.trim().parse::<u32>().unwrap_or(0).into());
     }
@@ -79,4 +79,5 @@ fn fields_ui(
         applies: form.uses_retention(),
     };
     control.show(ui, &mut form.retention);
+    retention::plan_hint_ui(ui, console);
 }

@@ -4,7 +4,7 @@ use egui::Context;
 
 use super::{Dialog, Flow, run_form};
 use crate::configs::units::{count_of, format_size};
-use crate::console::{Command, Task, Topic, Write};
+use crate::console::{Answer, Command, Question, Task, Topic, Write};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Field, Input, Modal, Verdict, text};
@@ -13,12 +13,19 @@ pub struct DestroyTopic {
     topic: Topic,
     keeps_topic: bool,
     typed: String,
+    readers: Option<Answer<Vec<String>>>,
     task: Task,
 }
 
 impl DestroyTopic {
     pub fn deleting(topic: &Topic) -> Self {
-        Self { topic: topic.clone(), keeps_topic: false, typed: String::new(), task: Task::default() }
+        Self {
+            topic: topic.clone(),
+            keeps_topic: false,
+            typed: String::new(),
+            readers: None,
+            task: Task::default(),
+        }
     }
 
     pub fn emptying(topic: &Topic) -> Self {
@@ -35,6 +42,9 @@ impl Dialog for DestroyTopic {
             ),
             false => ("Delete", "The topic, its configs and every message will be deleted."),
         };
+        let readers = self
+            .readers
+            .get_or_insert_with(|| scene.ask(|answer| Question::ReadersOf(self.topic.name.clone(), answer)));
         let (console, name) = (scene.console, &self.topic.name);
         let topic = console.listing().and_then(|listing| listing.topic(name)).unwrap_or(&self.topic);
         let (title, submit) =
@@ -55,6 +65,23 @@ impl Dialog for DestroyTopic {
                     topic.size_bytes().map(format_size),
                 ];
                 text::note(ui, figures.into_iter().flatten().collect::<Vec<String>>().join("  ·  "));
+                match readers.get() {
+                    None => text::note(ui, "Looking for its consumers"),
+                    Some(Err(error)) => text::note(ui, format!("Its consumers are not known. {error}")),
+                    Some(Ok(groups)) if groups.is_empty() => text::note(ui, "No group reads it"),
+                    Some(Ok(groups)) => {
+                        let (named, more) = (
+                            groups[..groups.len().min(5)].join(", "),
+                            if groups.len() > 5 { "…" } else { "" },
+                        );
+                        text::styled(
+                            ui,
+                            format!("Read by {}: {named}{more}", count_of(groups.len(), "group")),
+                            fonts::small(),
+                            palette(ui).warning,
+                        )
+                    }
+                };
             });
             text::body(ui, format!("{consequence} This cannot be undone."));
             let input = Input::new("Type its name to confirm", &mut self.typed).mono().first(ui);

@@ -35,7 +35,7 @@ impl Dialog for GrowTopic {
                 let field = Field::checked(parse_partitions(&self.total, self.current, &listing, limits));
                 let input = Input::new("New total", &mut self.total).width(128.0).first(ui);
                 field.hint(format!("It has {} now", count_of(self.current, "partition"))).input(ui, input);
-                if let Some(limits) = limits {
+                if let Some(limits) = &scene.console.quota() {
                     let total = i64::from(self.total.trim().parse::<u32>().unwrap_or(0));
                     quota::preview_ui(ui, &listing, limits, (total - i64::from(self.current)).max(0));
                 }

@@ -1,28 +1,40 @@
 //! Forms in front of the page. Each keeps what was typed until its command has succeeded.
 
+mod acls;
 mod apply_plan;
+mod bulk_config;
 mod closing;
+mod command_palette;
+mod compare;
 mod connection;
 mod create_topic;
 mod destroy_topic;
+mod groups;
 mod grow_topic;
 pub mod messages;
 mod remove_connection;
 pub mod sandbox;
 mod save_configs;
+mod shortcuts;
 
 use egui::{Context, Event, Ui};
 
+pub use acls::{AddAcls, RemoveAcl};
 pub use apply_plan::ApplyPlan;
+pub use bulk_config::BulkConfig;
 pub use closing::{Closing, Farewell};
+pub use command_palette::CommandPalette;
+pub use compare::Compare;
 pub use connection::ConnectionDialog;
 pub use create_topic::CreateTopic;
 pub use destroy_topic::DestroyTopic;
+pub use groups::{DeleteGroup, ResetOffsets};
 pub use grow_topic::GrowTopic;
 pub use messages::SendMessage;
 pub use remove_connection::RemoveConnection;
 pub use sandbox::SandboxDialog;
 pub use save_configs::SaveConfigs;
+pub use shortcuts::Shortcuts;
 
 use super::scene::Scene;
 use super::widgets::{Modal, Tone, Verdict, alert};

@@ -4,90 +4,183 @@ use egui::{Context, Ui};
 
 use super::{Dialog, Flow, run_form};
 use crate::configs::units::count_of;
-use crate::console::forms::values::readable;
-use crate::console::forms::{ConfigScope, Pending};
-use crate::console::{Command, Resource, Task, Write};
+use crate::console::forms::ConfigDraft;
+use crate::console::{Answer, Command, Line, Proposal, Question, Resource, Review, Task, TaskState, Write};
 use crate::ui::scene::Scene;
 use crate::ui::screens::SharedDraft;
 use crate::ui::theme::{RADIUS, fonts, palette};
-use crate::ui::widgets::{Button, Icon, Modal, Tone, Verdict, alert, icon, row, text};
+use crate::ui::widgets::{
+    Button, Column, Icon, Modal, Table, Tone, Verdict, alert, icon, loading_dots, row, text,
+};
 
 pub struct SaveConfigs {
-    draft: SharedDraft,
+    title: String,
+    proposals: Vec<Proposal>,
+    /// The editor's, to be cleared once it is saved.
+    draft: Option<SharedDraft>,
+    reviews: Option<Answer<Vec<Review>>>,
+    is_sending: bool,
+    is_copied: bool,
     task: Task,
 }
 
 impl SaveConfigs {
-    pub fn new(draft: SharedDraft) -> Self {
-        Self { draft, task: Task::default() }
+    pub fn new(resource: &Resource, draft: ConfigDraft, shared: SharedDraft) -> Self {
+        let proposal = Proposal { resource: resource.clone(), draft };
+        Self { draft: Some(shared), ..Self::proposing(&format!("Change {resource}"), vec![proposal]) }
+    }
+
+    pub fn proposing(title: &str, proposals: Vec<Proposal>) -> Self {
+        Self {
+            title: title.to_owned(),
+            proposals,
+            draft: None,
+            reviews: None,
+            is_sending: false,
+            is_copied: false,
+            task: Task::default(),
+        }
+    }
+
+    pub fn was_sent(&self) -> bool {
+        self.task.is_working() || self.task.is_done()
     }
 }
 
 impl Dialog for SaveConfigs {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
-        let (console, plan, mut draft) = (scene.console, scene.console.plan(), self.draft.borrow_mut());
-        if self.task.is_done() {
-            draft.clear();
+        match self.task.state() {
+            TaskState::Done(_) => self.draft.iter().for_each(|draft| draft.borrow_mut().clear()),
+            // What is shown must be what a second try would do.
+            TaskState::Failed(_) if std::mem::take(&mut self.is_sending) => self.reviews = None,
+            _ => {}
         }
-        let Some((view, entries)) =
-            console.configs.as_ref().and_then(|view| Some((view, view.entries.last.as_ref()?)))
-        else {
-            return Flow::Close;
+        let answer = self
+            .reviews
+            .get_or_insert_with(|| scene.ask(|answer| Question::Review(self.proposals.clone(), answer)))
+            .clone();
+        let ready: Vec<&Review> =
+            answer.value().into_iter().flatten().filter(|review| review.is_ready()).collect();
+        let count: usize = ready.iter().map(|review| review.lines.len()).sum();
+        let label =
+            if count == 0 { "Save".to_owned() } else { format!("Save {}", count_of(count, "change")) };
+        let is_harmless = ready.iter().all(|review| review.warnings.is_empty());
+        let submit = if is_harmless { Button::new(&label).primary() } else { Button::new(&label).danger() };
+        let title = format!("{} in {}", self.title, scene.console.cluster_name());
+        let copy = Button::new("Copy as command")
+            .icon(if self.is_copied { Icon::Check } else { Icon::Terminal })
+            .ghost();
+        let modal = Modal {
+            width: if self.proposals.len() > 1 { 760.0 } else { 500.0 },
+            can_submit: count > 0,
+            alternative: Some(
+                copy.enabled(answer.value().into_iter().flatten().any(|review| !review.lines.is_empty())),
+            ),
+            ..Modal::new(&title, submit)
         };
-        let scope = ConfigScope { resource: &view.resource, entries, plan: plan.as_ref() };
-        let (pending, warnings, changes) =
-            (draft.pending(&scope), draft.warnings(&scope), draft.changes(&scope).unwrap_or_default());
-        let title = match &view.resource {
-            Resource::Topic(name) => format!("Change {name} in {}", console.cluster_name()),
-            other => format!("Change {other} of {}", console.cluster_name()),
-        };
-        let label = format!("Save {}", count_of(changes.len(), "change"));
-        let submit =
-            if warnings.is_empty() { Button::new(&label).primary() } else { Button::new(&label).danger() };
-        let verdict = run_form(
-            ctx,
-            Modal { can_submit: !changes.is_empty(), ..Modal::new(&title, submit) },
-            &self.task,
-            |ui| {
-                ui.spacing_mut().item_spacing.y = 8.0;
-                pending.iter().for_each(|pending| change_ui(ui, pending, &scope));
-                warnings.iter().for_each(|warning| alert(ui, Tone::Warning, warning));
-                let rest = draft
-                    .side_effect(&scope)
-                    .unwrap_or_else(|| "Every other setting stays as it is.".to_owned());
-                text::note(ui, format!("Only these keys are sent. {rest}"));
-            },
-        );
-        if verdict == Verdict::Submit {
-            scene.run(Command::Write(
-                Write::AlterConfigs(vec![(view.resource.clone(), changes)]),
-                self.task.clone(),
-            ));
+        let verdict = run_form(ctx, modal, &self.task, |ui| {
+            ui.spacing_mut().item_spacing.y = 8.0;
+            match answer.get().map(|outcome| outcome.as_deref()) {
+                None => row(ui, 40.0, |ui| {
+                    loading_dots(ui);
+                    text::subdued(ui, "Having the broker check the change");
+                }),
+                Some(Err(error)) => alert(ui, Tone::Error, &error.message),
+                Some(Ok([review])) => review_ui(ui, review),
+                Some(Ok(reviews)) => reviews_ui(ui, reviews),
+            }
+        });
+        let reviews = answer.value().into_iter().flatten().filter(|review| !review.lines.is_empty());
+        if verdict == Verdict::Alternative {
+            let connection = scene.console.public_connection();
+            ctx.copy_text(
+                reviews.map(|review| review.kafka_command(&connection)).collect::<Vec<String>>().join("\n"),
+            );
+            self.is_copied = true;
+        } else if verdict == Verdict::Submit {
+            scene.run(Command::Write(Write::SaveConfigs(reviews.cloned().collect()), self.task.clone()));
+            self.is_sending = true;
         }
         verdict.into()
     }
 }
 
-fn change_ui(ui: &mut Ui, pending: &Pending<'_>, scope: &ConfigScope<'_>) {
-    let (p, entry) = (palette(ui), pending.entry);
-    let before = match entry.value.as_deref() {
-        _ if entry.sensitive => "hidden".to_owned(),
-        None | Some("") => "not set".to_owned(),
-        Some(value) => readable(&entry.name, value),
-    };
-    p.card().corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
-        ui.spacing_mut().item_spacing.y = 4.0;
-        text::styled(ui, &entry.name, fonts::mono(), p.strong);
-        row(ui, 20.0, |ui| {
-            ui.scope(|ui| {
-                ui.set_max_width(ui.available_width() / 2.0);
-                text::subdued(ui, before);
-            });
-            icon(ui, Icon::ArrowRight, p.subdued);
-            text::strong(ui, pending.after(scope));
-            if pending.outcome == Ok(None) {
-                text::subdued(ui, "(inherited)");
-            }
+fn review_ui(ui: &mut Ui, review: &Review) {
+    for line in &review.lines {
+        palette(ui).card().corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 4.0;
+            text::styled(ui, line.name(), fonts::mono(), palette(ui).strong);
+            row(ui, 20.0, |ui| difference_ui(ui, line));
         });
+    }
+    review.warnings.iter().for_each(|warning| alert(ui, Tone::Warning, warning));
+    match &review.refusal {
+        Some(refusal) => alert(ui, Tone::Error, refusal),
+        None if review.lines.is_empty() => alert(ui, Tone::Neutral, "It has these values already."),
+        None => {
+            let rest = review.side_effect.as_deref().unwrap_or("Every other setting stays as it is.");
+            text::note(ui, format!("The broker accepts this. Only these keys are sent. {rest}"));
+        }
+    }
+}
+
+fn difference_ui(ui: &mut Ui, line: &Line) {
+    ui.scope(|ui| {
+        ui.set_max_width(ui.available_width() / 2.0);
+        text::subdued(ui, &line.before);
     });
+    icon(ui, Icon::ArrowRight, palette(ui).subdued);
+    text::strong(ui, &line.after);
+    if line.is_reset() {
+        text::subdued(ui, "(inherited)");
+    }
+}
+
+fn reviews_ui(ui: &mut Ui, reviews: &[Review]) {
+    let count = |is_counted: fn(&Review) -> bool| reviews.iter().filter(|review| is_counted(review)).count();
+    let (ready, refused) = (count(Review::is_ready), count(|review| review.refusal.is_some()));
+    text::body(
+        ui,
+        format!(
+            "{} to change, {refused} refused, {} with that value already.",
+            count_of(ready, "topic"),
+            reviews.len() - ready - refused
+        ),
+    );
+    let mut shown: Vec<&Review> = reviews.iter().collect();
+    shown.sort_by_key(|review| {
+        (review.refusal.is_none(), std::cmp::Reverse(review.warnings.len()), review.lines.is_empty())
+    });
+    let columns = [Column::fixed("Topic", 190.0), Column::fixed("Change", 230.0), Column::wide("")];
+    ui.allocate_ui(egui::vec2(ui.available_width(), 34.0 + 28.0 * shown.len().min(9) as f32), |ui| {
+        Table { is_clickable: false, ..Table::new("reviews", &columns, 28.0) }.show(
+            ui,
+            shown.len(),
+            |row, cells| {
+                let review = shown[row];
+                cells.cell(|ui| {
+                    text::name(ui, &review.resource.to_string(), fonts::body(), palette(ui).strong)
+                });
+                cells.cell(|ui| review.lines.iter().for_each(|line| difference_ui(ui, line)));
+                cells.cell(|ui| match &review.refusal {
+                    Some(refusal) => text::styled(ui, refusal, fonts::small(), palette(ui).error),
+                    None if review.lines.is_empty() => text::note(ui, "No change"),
+                    // The last is the most particular to this topic.
+                    None => text::styled(
+                        ui,
+                        review.warnings.last().map_or("", String::as_str),
+                        fonts::small(),
+                        palette(ui).warning,
+                    ),
+                });
+            },
+        );
+    });
+    if let Some(review) = shown.iter().find(|review| review.is_ready()) {
+        review
+            .warnings
+            .iter()
+            .for_each(|warning| alert(ui, Tone::Warning, &format!("{}: {warning}", review.resource)));
+        text::note(ui, format!("Only {} is sent, to the topics that accept it.", review.lines[0].name()));
+    }
 }

@@ -2,11 +2,12 @@
 
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 
-use crate::console::{Command, Page};
+use crate::console::{ClusterError, Command, Page, Trouble};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::ui::widgets::{
-    Button, Icon, Tone, alert, alert_with, band, from_left, from_right, icon, loading_dots, row, rule, text,
+    Button, Icon, Tone, alert, alert_with, badge, band, from_left, from_right, icon, loading_dots, row, rule,
+    text,
 };
 
 /// `actions` adds from the right.
@@ -38,29 +39,50 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let (p, console) = (palette(ui), scene.console);
     let font = egui::FontId::proportional(15.0);
     ui.spacing_mut().item_spacing.x = 4.0;
+    let colour = console
+        .connection(console.cluster_key)
+        .and_then(|connection| connection.colour)
+        .map(|colour| p.mark(colour));
+    if let Some(colour) = colour {
+        let page = ui.clip_rect();
+        ui.painter().rect_filled(page.with_max_y(page.top() + 3.0), 0, colour);
+    }
     let cluster = ui.scope(|ui| {
         ui.set_max_width(ui.available_width() / 3.0);
-        text::name(ui, console.cluster_name(), font.clone(), p.subdued)
+        let font = if colour.is_some() { fonts::semibold(15.0) } else { font.clone() };
+        text::name(ui, console.cluster_name(), font, colour.unwrap_or(p.subdued))
     });
+    if console.is_read_only() {
+        ui.add_space(2.0);
+        badge(ui, Tone::Neutral, "Read-only").on_hover_text("Nothing can be changed through this connection");
+    }
     if let Some(id) = console.listing().and_then(|listing| listing.cluster_id.as_ref()) {
         cluster.inner.on_hover_text(format!("Cluster id {id}"));
     }
     icon(ui, Icon::ChevronRight, p.subdued);
-    let here = match &console.page {
-        Page::Topics => "Topics",
+    let section = match &console.page {
+        Page::Topics | Page::Topic(..) => "Topics",
+        Page::Groups | Page::Group(_) => "Groups",
+        Page::Brokers(_) if console.cluster_key.is_sandbox() => "Broker",
+        Page::Brokers(_) => "Brokers",
         Page::Schemas => "Schemas",
+        Page::Acls => "ACLs",
+        Page::History => "History",
         Page::Sandbox(page) => page.title(),
-        Page::Broker(_) if console.cluster_key.is_sandbox() => "Broker",
-        Page::Broker(_) => "Brokers",
-        Page::Topic(name, _) => {
-            let back = text::styled(ui, "Topics", font, p.subdued).interact(Sense::click());
-            back.widget_info(|| WidgetInfo::labeled(Role::Link, true, "Back to topics"));
+    };
+    let here = match &console.page {
+        Page::Topic(name, _) | Page::Group(name) => {
+            let back = text::styled(ui, section, font, p.subdued).interact(Sense::click());
+            back.widget_info(|| {
+                WidgetInfo::labeled(Role::Link, true, format!("Back to {}", section.to_lowercase()))
+            });
             if back.on_hover_cursor(CursorIcon::PointingHand).clicked() {
-                scene.go(Page::Topics);
+                scene.go(console.page.section());
             }
             icon(ui, Icon::ChevronRight, p.subdued);
             name
         }
+        _ => section,
     };
     text::name(ui, here, fonts::semibold(15.0), p.strong);
 }
@@ -87,7 +109,12 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
             });
         });
     }
-    for (what, reason) in listing.gaps.iter().take(3) {
+    // Where one right is missing the figures are dashes, which the list explains once.
+    let is_told =
+        |reason: &ClusterError| console.page == Page::Topics || reason.trouble != Trouble::NotPermitted;
+    let gaps =
+        listing.gaps.iter().filter(|(_, reason)| console.page.section() == Page::Topics && is_told(reason));
+    for (what, reason) in gaps.take(3) {
         warn(&mut |ui| alert(ui, Tone::Warning, &format!("{what} are missing. {reason}")));
     }
 }

@@ -1,18 +1,22 @@
 //! The window's layout, and what each screen remembers between frames.
 
-mod broker;
+mod acls;
+mod brokers;
 mod configs;
+mod groups;
 mod header;
+mod history;
+mod list;
 pub mod messages;
 mod partitions;
 pub mod quota;
 pub mod retention;
 pub mod sandbox;
 mod schemas;
-mod sidebar;
+pub mod sidebar;
 pub mod status_bar;
 mod toasts;
-mod topic;
+pub mod topic;
 mod topics;
 mod trouble;
 
@@ -22,11 +26,19 @@ pub use configs::SharedDraft;
 
 use super::scene::Scene;
 use super::theme::palette;
-use crate::console::{Page, TopicTab};
+use crate::console::{BrokersTab, ClusterKey, Page, TopicTab};
 
 #[derive(Default)]
 pub struct Screens {
+    /// Where the window was in the last frame.
+    place: Option<(ClusterKey, Page)>,
     topics: topics::TopicList,
+    groups: groups::GroupTable,
+    group: groups::group::GroupPage,
+    health: brokers::Health,
+    history: history::HistoryTable,
+    /// For the lists that forget their filter and cursor when they are left.
+    finder: list::Finder,
     messages: messages::MessageList,
     configs: configs::ConfigEditor,
     schemas: schemas::SchemaList,
@@ -44,11 +56,14 @@ impl Screens {
             .resizable(false)
             .frame(frame(16))
             .show(ui, |ui| status_bar::ui(ui, scene));
-        Panel::left("sidebar")
-            .default_size(216.0)
-            .size_range(160.0..=340.0)
-            .frame(frame(8))
-            .show(ui, |ui| sidebar::ui(ui, scene));
+        if !scene.console.settings.layout.hides_sidebar {
+            let sidebar = Panel::left("sidebar")
+                .default_size(scene.remembered_width("sidebar", 216.0))
+                .size_range(160.0..=340.0);
+            let width = sidebar.frame(frame(8)).show(ui, |ui| sidebar::ui(ui, scene)).response.rect.width();
+            scene.remember_width(ui, "sidebar", width);
+        }
+        self.follow(scene.console.cluster_key, &scene.console.page);
         CentralPanel::no_frame().frame(Frame::new().fill(p.panel)).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.page_ui(ui, scene);
@@ -56,9 +71,20 @@ impl Screens {
         self.toasts.ui(ui, scene);
     }
 
+    /// A filter or a cursor means nothing in another list.
+    fn follow(&mut self, key: ClusterKey, page: &Page) {
+        let Some((left_key, left_page)) = self.place.replace((key, page.clone())) else { return };
+        if left_key != key {
+            self.groups = Default::default();
+        }
+        if left_key != key || left_page != *page {
+            (self.group, self.finder) = Default::default();
+        }
+    }
+
     fn page_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let console = scene.console;
-        let Some(listing) = console.listing() else {
+        let Some((listing, panels)) = console.listing().zip(console.panels()) else {
             header::ui(ui, scene, |_, _| {});
             return trouble::without_listing_ui(ui, scene);
         };
@@ -66,16 +92,27 @@ impl Screens {
             (Page::Schemas, _) => self.schemas.ui(ui, scene),
             (Page::Sandbox(page), _) => self.sandbox.ui(ui, scene, *page),
             (Page::Topics, _) => self.topics.ui(ui, scene, listing),
-            (Page::Broker(_), _) => {
-                broker::header_ui(ui, scene, listing);
-                self.configs.ui(ui, scene);
+            (Page::Groups, _) => self.groups.ui(ui, scene, panels),
+            (Page::Group(id), _) => self.group.ui(ui, scene, panels, id),
+            (Page::Acls, _) => acls::ui(ui, scene, panels, &mut self.finder),
+            (Page::History, _) => self.history.ui(ui, scene),
+            (Page::Brokers(tab), _) => {
+                self.health.update(listing);
+                brokers::header_ui(ui, scene, &self.health, panels.controller, *tab);
+                match tab {
+                    BrokersTab::Overview => {
+                        brokers::overview::ui(ui, scene, &self.health, panels, &mut self.finder)
+                    }
+                    _ => self.configs.ui(ui, scene),
+                }
             }
             (Page::Topic(name, _), None) => topic::missing_ui(ui, scene, name),
             (Page::Topic(_, tab), Some(open)) => {
                 topic::header_ui(ui, scene, open, *tab);
                 match tab {
                     TopicTab::Messages => self.messages.ui(ui, scene, open),
-                    TopicTab::Partitions => partitions::ui(ui, scene, open),
+                    TopicTab::Partitions => partitions::ui(ui, scene, panels, open, &mut self.finder),
+                    TopicTab::Consumers => groups::consumers_ui(ui, scene, panels, open, &mut self.finder),
                     TopicTab::Config => self.configs.ui(ui, scene),
                 }
             }

@@ -2,10 +2,11 @@
 
 use egui::Ui;
 
-use super::quota;
+use super::brokers::overview::rates_ui;
+use super::list::Finder;
+use super::{quota, topic};
 use crate::configs::units::format_count;
-use crate::console::browser::BrowserCommand;
-use crate::console::{Page, Partition, Query, Start, Topic, TopicTab};
+use crate::console::{Panels, Partition, Topic};
 use crate::ui::dialogs::GrowTopic;
 use crate::ui::scene::Scene;
 use crate::ui::theme::CONTROL_HEIGHT;
@@ -13,15 +14,16 @@ use crate::ui::widgets::{
     Button, Column, Icon, Table, Tone, badge, band, from_left, from_right, row, rule, text,
 };
 
-pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
+pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, finder: &mut Finder) {
     let (is_sandbox, plan) = (scene.console.cluster_key.is_sandbox(), scene.console.plan());
-    let (cap, limits) = (quota::size_cap(topic), plan.as_ref().and_then(|plan| plan.limits()));
+    let (cap, limits) = (quota::size_cap(topic, scene.console), plan.as_ref().and_then(|plan| plan.limits()));
     band(ui, 10, |ui| {
+        rates_ui(ui, panels, (ui.available_height() * 0.2).clamp(64.0, 130.0));
         row(ui, CONTROL_HEIGHT, |ui| {
             from_right(ui, |ui| {
                 if Button::new("Add partitions…")
                     .icon(Icon::SquarePlus)
-                    .enabled(!topic.is_internal)
+                    .unless(topic::change_obstacle(scene.console, topic))
                     .clicked(ui)
                 {
                     scene.open(GrowTopic::new(topic));
@@ -46,8 +48,13 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
     if !is_sandbox {
         columns.extend([Column::fixed("Leader", 80.0), Column::fixed("Replicas", 170.0)]);
     }
-    let output = Table::new("partitions", &columns, 32.0).show(ui, topic.partitions.len(), |index, cells| {
+    let table = Table {
+        reveal_row: finder.step(ui, topic.partitions.len()),
+        ..Table::new("partitions", &columns, 32.0)
+    };
+    let output = table.show(ui, topic.partitions.len(), |index, cells| {
         let partition = &topic.partitions[index];
+        cells.select(finder.cursor == Some(index));
         cells.cell(|ui| text::body(ui, partition.number.to_string()));
         cells.cell(|ui| {
             text::figure(ui, partition.offsets.as_ref().map(|offsets| format_count(offsets.start)))
@@ -65,28 +72,26 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
             )
         });
         if !is_sandbox {
-            cells.cell(|ui| {
-                if partition.leader < 0 {
-                    badge(ui, Tone::Error, "none")
-                } else {
-                    text::body(ui, partition.leader.to_string())
-                }
-            });
+            cells.cell(|ui| leader_ui(ui, partition));
             cells.cell(|ui| replicas_ui(ui, partition));
         }
     });
-    if let Some(index) = output.clicked_row {
-        scene.go(Page::Topic(topic.name.clone(), TopicTab::Messages));
-        scene.run(BrowserCommand::Browse(Query {
-            start: Start::Newest,
-            partition: Some(topic.partitions[index].number),
-        }));
+    if let Some(index) = output.clicked_row.or(finder.entered(ui, scene)) {
+        scene.open_messages(&topic.name, topic.partitions[index].number, None);
     }
 }
 
-fn replicas_ui(ui: &mut Ui, partition: &Partition) {
+pub fn leader_ui(ui: &mut Ui, partition: &Partition) {
+    if partition.is_offline() {
+        badge(ui, Tone::Error, "offline")
+    } else {
+        text::body(ui, partition.leader.to_string())
+    };
+}
+
+pub fn replicas_ui(ui: &mut Ui, partition: &Partition) {
     text::body(ui, partition.replicas.iter().map(i32::to_string).collect::<Vec<String>>().join(", "));
-    if partition.in_sync.len() < partition.replicas.len() {
+    if partition.is_under_replicated() {
         badge(ui, Tone::Warning, &format!("{} in sync", partition.in_sync.len()));
     }
 }

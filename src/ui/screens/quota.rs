@@ -5,7 +5,7 @@ use egui::Ui;
 use crate::configs::PlanLimits;
 use crate::configs::units::{count_of, format_size};
 use crate::console::forms::partitions_used;
-use crate::console::{Listing, Topic};
+use crate::console::{Console, Listing, Topic};
 use crate::ui::widgets::{QuotaMeter, Share, fill_meter, text};
 
 /// Returns the topic whose share was clicked.
@@ -38,9 +38,13 @@ pub fn preview_ui(ui: &mut Ui, listing: &Listing, limits: &PlanLimits, added: i6
 }
 
 /// The size at which a topic's partitions start to lose their oldest messages, if it has one.
-pub fn size_cap(topic: &Topic) -> Option<u64> {
-    let cleanup = topic.cleanup.filter(|cleanup| cleanup.policy.delete)?;
-    u64::try_from(cleanup.retention_bytes).ok()
+pub fn size_cap(topic: &Topic, console: &Console) -> Option<u64> {
+    let own = topic
+        .cleanup
+        .filter(|cleanup| cleanup.policy.delete)
+        .and_then(|cleanup| u64::try_from(cleanup.retention_bytes).ok());
+    let hosted = console.connection(console.cluster_key).and_then(|connection| connection.quota);
+    own.or(hosted.filter(|_| !topic.is_internal).map(|quota| quota.partition_bytes_max as u64))
 }
 
 /// Within a row: a partition's bytes against its cap.

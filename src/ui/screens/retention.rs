@@ -3,10 +3,10 @@
 use egui::Ui;
 
 use crate::configs::{CleanupPolicy, PlanLimits, RETENTION_MS};
-use crate::console::Cleanup;
 use crate::console::forms::values::{FOREVER, effective_policy, parse_retention, readable};
+use crate::console::{Cleanup, Console};
 use crate::ui::theme::CONTROL_HEIGHT;
-use crate::ui::widgets::{Button, Field, Input, row, segmented};
+use crate::ui::widgets::{Button, Field, Input, row, segmented, text};
 
 const POLICIES: [CleanupPolicy; 3] = [CleanupPolicy::DELETE, CleanupPolicy::COMPACT, CleanupPolicy::BOTH];
 
@@ -100,5 +100,20 @@ impl RetentionControl<'_> {
             .inner
         };
         Field::checked(problem.map_or(Ok(()), Err)).hint(hint).show(ui, "Retention", control)
+    }
+}
+
+/// What a hosted cluster's plan is known to allow. It is only said: the cluster decides.
+pub fn plan_hint_ui(ui: &mut Ui, console: &Console) {
+    if let Some(limits) =
+        console.quota().filter(|limits| *limits == PlanLimits::MESSAGE_HUB && console.plan().is_none())
+    {
+        text::note(
+            ui,
+            format!(
+                "Message Hub's plan allows a retention of {}. The cluster decides.",
+                limits.retention_range()
+            ),
+        );
     }
 }

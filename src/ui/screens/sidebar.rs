@@ -3,8 +3,9 @@
 use egui::{Rect, ScrollArea, Sense, Ui, Vec2, vec2};
 
 use crate::configs::units::format_count;
-use crate::console::{ClusterKey, Command, Connection, Page};
-use crate::ui::dialogs::{ConnectionDialog, RemoveConnection};
+use crate::console::{BrokersTab, ClusterKey, Command, Connection, Favourite, Page};
+use crate::ui::actions::{PALETTE, key_names};
+use crate::ui::dialogs::{CommandPalette, ConnectionDialog, RemoveConnection};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{HEADER_HEIGHT, palette};
 use crate::ui::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
@@ -16,6 +17,15 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         logo_ui(ui);
         text::title(ui, "Hubdeck");
     });
+    if ListRow::new("Find anything")
+        .icon(Icon::Search)
+        .detail(Some(key_names(ui, &PALETTE)))
+        .show(ui)
+        .clicked()
+    {
+        scene.open(CommandPalette::default());
+    }
+    ui.add_space(6.0);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         super::sandbox::sidebar_ui(ui, scene);
         ui.add_space(14.0);
@@ -30,6 +40,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         if wants_to_add {
             scene.open(ConnectionDialog::blank());
         }
+        favourites_ui(ui, scene);
     });
 }
 
@@ -58,11 +69,12 @@ pub fn section_ui(ui: &mut Ui, title: &str, button: Button<'_>) -> bool {
 
 fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
     let (p, key) = (palette(ui), ClusterKey::Saved(connection.id));
-    let tint = match scene.console.clusters.get(&key).map(|state| &state.listing) {
-        Some(listing) if listing.failure.is_some() => p.error,
-        Some(listing) if listing.last.is_some() => p.success,
-        _ => p.subdued,
+    let (icon, tint) = match scene.console.clusters.get(&key).map(|state| &state.listing) {
+        Some(listing) if listing.failure.is_some() => (Icon::Unplug, p.error),
+        Some(listing) if listing.last.is_some() => (Icon::Server, p.text),
+        _ => (Icon::Server, p.subdued),
     };
+    let tint = connection.colour.map_or(tint, |colour| p.mark(colour));
     let actions = format!("Actions for {}", connection.name);
     row(ui, ListRow::HEIGHT, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
@@ -71,12 +83,19 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
                 if ListRow::new("Edit connection…").icon(Icon::Pencil).show(ui).clicked() {
                     scene.open(ConnectionDialog::editing(connection));
                 }
+                if ListRow::new("Check connection…").icon(Icon::Activity).show(ui).clicked() {
+                    scene.open(ConnectionDialog::checking(connection));
+                }
                 if ListRow::new("Remove…").icon(Icon::Trash2).destructive().show(ui).clicked() {
                     scene.open(RemoveConnection::new(connection));
                 }
             });
             if from_left(ui, |ui| {
-                ListRow::new(&connection.name).tinted_icon(Icon::Server, tint).show(ui).clicked()
+                ListRow::new(&connection.name)
+                    .tinted_icon(icon, tint)
+                    .detail(connection.is_read_only.then(|| "read-only".to_owned()))
+                    .show(ui)
+                    .clicked()
             }) {
                 scene.run(Command::Go(key, Page::Topics));
             }
@@ -87,24 +106,65 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
     }
 }
 
+pub const PAGES: [(&str, Icon, Page); 6] = [
+    ("Topics", Icon::Layers, Page::Topics),
+    ("Groups", Icon::Users, Page::Groups),
+    ("Brokers", Icon::Cpu, Page::Brokers(BrokersTab::Overview)),
+    ("Schemas", Icon::FileJson, Page::Schemas),
+    ("ACLs", Icon::Shield, Page::Acls),
+    ("History", Icon::History, Page::History),
+];
+
 pub fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, key: ClusterKey) {
     let console = scene.console;
-    let listing = console.clusters.get(&key).and_then(|state| state.listing.last.as_ref());
-    let is_sandbox = key.is_sandbox();
-    let topics = ListRow::new("Topics")
-        .icon(Icon::Layers)
-        .detail(listing.map(|listing| format_count(listing.topics.len())));
-    let broker_count = listing.filter(|_| !is_sandbox).map(|listing| format_count(listing.nodes.len()));
-    let brokers =
-        ListRow::new(if is_sandbox { "Broker" } else { "Brokers" }).icon(Icon::Cpu).detail(broker_count);
-    let is_on_broker = matches!(console.page, Page::Broker(_));
-    for (row, page, is_current) in [
-        (topics, Page::Topics, matches!(console.page, Page::Topics | Page::Topic(..))),
-        (brokers, Page::Broker(None), is_on_broker),
-    ] {
-        let row = row.selected(is_current && console.cluster_key == key);
+    let (is_open, listing) = (
+        console.cluster_key == key,
+        console.clusters.get(&key).and_then(|state| state.listing.last.as_ref()),
+    );
+    let groups = console.panels().filter(|_| is_open).and_then(|panels| panels.groups.last.as_ref());
+    for (name, icon, page) in PAGES {
+        let (name, count) = match page {
+            Page::Topics => (name, listing.map(|listing| listing.topics.len())),
+            // Of another cluster, one way in is enough.
+            _ if !is_open => continue,
+            Page::Groups => (name, groups.map(|list| list.groups.len())),
+            Page::Brokers(_) if key.is_sandbox() => ("Broker", None),
+            Page::Brokers(_) => (name, listing.map(|listing| listing.nodes.len())),
+            Page::Acls if key.is_sandbox() && console.page != Page::Acls => continue,
+            _ => (name, None),
+        };
+        let row = ListRow::new(name)
+            .icon(icon)
+            .detail(count.map(format_count))
+            .selected(is_open && console.page.section() == page);
         if row.indented().show(ui).clicked() {
             scene.run(Command::Go(key, page));
+        }
+    }
+}
+
+fn favourites_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let console = scene.console;
+    if console.favourites().is_empty() {
+        return;
+    }
+    ui.add_space(14.0);
+    row(ui, 26.0, |ui| {
+        ui.add_space(8.0);
+        text::caption(ui, format!("Favourites in {}", console.cluster_name()));
+    });
+    for favourite in console.favourites() {
+        let icon = if matches!(favourite, Favourite::Topic(_)) { Icon::Layers } else { Icon::Users };
+        let label = format!("Open {}", favourite.name());
+        let response = ListRow::new(favourite.name()).icon(icon).show(ui).accessible_name(label);
+        response.context_menu(|ui| {
+            ui.set_width(190.0);
+            if ListRow::new("Remove from favourites").icon(Icon::StarOff).show(ui).clicked() {
+                scene.run(Command::ToggleFavourite(favourite.clone()));
+            }
+        });
+        if response.clicked() {
+            scene.go(favourite.page());
         }
     }
 }

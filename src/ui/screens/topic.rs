@@ -1,22 +1,39 @@
 //! What all tabs of one topic share: its figures and its actions.
 
-use egui::{Response, Ui};
+use egui::{Context, Response, Ui};
 
-use super::{header, retention};
+use super::{header, list, retention};
 use crate::configs::CleanupPolicy;
 use crate::configs::units::{format_count, format_size};
-use crate::console::{Page, Topic, TopicTab};
-use crate::ui::dialogs::{DestroyTopic, GrowTopic, SendMessage};
+use crate::console::{Console, Favourite, Page, Topic, TopicTab};
+use crate::ui::dialogs::{Compare, DestroyTopic, GrowTopic, SendMessage};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
-use crate::ui::widgets::{Button, Icon, ListRow, Placeholder, band, menu, row, rule, tabs};
+use crate::ui::widgets::{Button, Icon, ListRow, Placeholder, Tone, band, menu, row, rule, tabs};
+
+pub const TABS: [(TopicTab, &str); 4] = [
+    (TopicTab::Messages, "Messages"),
+    (TopicTab::Partitions, "Partitions"),
+    (TopicTab::Config, "Config"),
+    (TopicTab::Consumers, "Consumers"),
+];
+
+pub fn open_send_form(ctx: &Context, scene: &mut Scene<'_>, topic: &Topic) {
+    scene.open(SendMessage::new(ctx, topic));
+}
 
 pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, tab: TopicTab) {
     header::ui(ui, scene, |ui, scene| {
-        if Button::new("Send message…").icon(Icon::Send).primary().clicked(ui) {
-            scene.open(SendMessage::new(ui, topic));
+        if Button::new("Send message…")
+            .icon(Icon::Send)
+            .primary()
+            .unless(scene.console.write_obstacle())
+            .clicked(ui)
+        {
+            open_send_form(ui, scene, topic);
         }
         menu(ui, Button::icon_only(Icon::Ellipsis, "Topic actions"), |ui| actions_ui(ui, scene, topic));
+        list::star_ui(ui, scene, Favourite::Topic(topic.name.clone()));
     });
     let plan = scene.console.plan();
     let limits = plan.as_ref().and_then(|plan| plan.limits());
@@ -34,13 +51,8 @@ pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, tab: TopicTa
                 topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits).to_owned()),
             );
         });
-        let options = [
-            (TopicTab::Messages, "Messages"),
-            (TopicTab::Partitions, "Partitions"),
-            (TopicTab::Config, "Config"),
-        ];
         ui.add_space(-4.0);
-        if let Some(tab) = row(ui, 36.0, |ui| tabs(ui, tab, &options)) {
+        if let Some(tab) = row(ui, 36.0, |ui| tabs(ui, tab, &TABS)) {
             scene.go(Page::Topic(topic.name.clone(), tab));
         }
     });
@@ -49,12 +61,16 @@ pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, tab: TopicTa
 
 /// A large value under its small label.
 pub fn figure_ui(ui: &mut Ui, label: &str, value: Option<String>) -> Response {
+    toned_figure_ui(ui, label, value.unwrap_or_else(|| "–".to_owned()), None)
+}
+
+pub fn toned_figure_ui(ui: &mut Ui, label: &str, value: String, tone: Option<Tone>) -> Response {
     let column = |ui: &mut Ui| {
         let p = palette(ui);
         ui.spacing_mut().item_spacing.y = 2.0;
         for (text, font, color) in [
             (label, fonts::small(), p.subdued),
-            (value.as_deref().unwrap_or("–"), fonts::semibold(16.0), p.strong),
+            (&value, fonts::semibold(16.0), tone.map_or(p.strong, |tone| tone.color(ui))),
         ] {
             ui.add(egui::Label::new(egui::RichText::new(text).font(font).color(color)).extend());
         }
@@ -75,15 +91,25 @@ pub fn message_count_ui(ui: &mut Ui, topic: &Topic, show: impl FnOnce(&mut Ui, O
     );
 }
 
-pub fn actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
-    let internal = topic.is_internal.then_some("The cluster needs this topic as it is");
+pub fn change_obstacle(console: &Console, topic: &Topic) -> Option<&'static str> {
+    console.write_obstacle().or(topic.is_internal.then_some("The cluster needs this topic as it is"))
+}
+
+pub fn emptying_obstacle(console: &Console, topic: &Topic) -> Option<&'static str> {
     let is_compact_alone = topic.cleanup.is_some_and(|cleanup| cleanup.policy == CleanupPolicy::COMPACT);
-    let compacted = is_compact_alone
-        .then_some("Kafka cannot empty a topic whose policy is compact alone. Delete it and create it again");
+    let compacted = "Kafka cannot empty a topic whose policy is compact alone. Delete it and create it again";
+    change_obstacle(console, topic).or(is_compact_alone.then_some(compacted))
+}
+
+pub fn actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
+    let obstacle = change_obstacle(scene.console, topic);
     if ListRow::new("Edit config").icon(Icon::Settings2).show(ui).clicked() {
         scene.go(Page::Topic(topic.name.clone(), TopicTab::Config));
     }
-    if ListRow::new("Add partitions…").icon(Icon::SquarePlus).unless(internal).show(ui).clicked() {
+    if ListRow::new("Compare configs…").icon(Icon::GitCompare).show(ui).clicked() {
+        scene.open(Compare::new(scene.console.cluster_key, &topic.name));
+    }
+    if ListRow::new("Add partitions…").icon(Icon::SquarePlus).unless(obstacle).show(ui).clicked() {
         scene.open(GrowTopic::new(topic));
     }
     if ListRow::new("Copy name").icon(Icon::Copy).show(ui).clicked() {
@@ -97,13 +123,13 @@ pub fn actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
     if ListRow::new("Empty topic…")
         .icon(Icon::Eraser)
         .destructive()
-        .unless(internal.or(compacted))
+        .unless(emptying_obstacle(scene.console, topic))
         .show(ui)
         .clicked()
     {
         scene.open(DestroyTopic::emptying(topic));
     }
-    if ListRow::new("Delete topic…").icon(Icon::Trash2).destructive().unless(internal).show(ui).clicked() {
+    if ListRow::new("Delete topic…").icon(Icon::Trash2).destructive().unless(obstacle).show(ui).clicked() {
         scene.open(DestroyTopic::deleting(topic));
     }
 }

@@ -1,29 +1,28 @@
 //! A cluster's topics.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use egui::{Key, Ui};
+use egui::Ui;
 
+use super::list::{self, Finder};
 use super::{header, quota, retention, topic};
 use crate::configs::PlanLimits;
 use crate::configs::units::{count_of, format_count, format_size};
 use crate::console::forms::{partitions_used, tightenings};
-use crate::console::{ClusterKey, Listing, Page, Topic, TopicTab};
-use crate::ui::dialogs::{ApplyPlan, CreateTopic};
+use crate::console::{ClusterKey, Favourite, Listing, Page, Topic, TopicTab};
+use crate::ui::dialogs::{ApplyPlan, BulkConfig, CreateTopic};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{
-    Button, Cells, Column, Icon, Input, Modal, Placeholder, Sort, Table, Tone, alert_with, arrow_step, band,
-    from_left, from_right, menu, row, rule, text,
+    Button, Cells, Column, Icon, Placeholder, Sort, Table, Tone, alert_with, badge, band, from_left,
+    from_right, menu, row, rule, text,
 };
 
 #[derive(Default)]
 pub struct TopicList {
     cluster: Option<ClusterKey>,
-    filter: String,
-    sort: Sort,
-    /// The row that the arrow keys are on.
-    cursor: Option<usize>,
+    finder: Finder,
     order: Order,
     /// The new topic that has already been pointed at.
     revealed: Option<uuid::Uuid>,
@@ -33,33 +32,26 @@ pub struct TopicList {
 #[derive(Default)]
 struct Order {
     listing: Arc<Listing>,
-    filter: String,
     sort: Sort,
+    favourites: BTreeSet<Favourite>,
+    /// Every topic in order, with its name in lower case, so that typing only has to filter.
+    sorted: Vec<(String, usize)>,
+    partitions: usize,
+    size_bytes: Option<u64>,
+    filter: Option<String>,
     indexes: Vec<usize>,
 }
+
+/// Sorting by a later column needs the figures of every topic.
+const PARTITIONS_COLUMN: usize = 1;
 
 impl TopicList {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, listing: &Arc<Listing>) {
         let console = scene.console;
         if self.cluster != Some(console.cluster_key) {
-            *self = Self {
-                cluster: Some(console.cluster_key),
-                sort: self.sort,
-                revealed: self.revealed,
-                ..Self::default()
-            };
+            *self = Self { cluster: Some(console.cluster_key), revealed: self.revealed, ..Self::default() };
         }
-        let mut is_confirmed = false;
-        header::ui(ui, scene, |ui, scene| {
-            if Button::new("Create topic…").icon(Icon::Plus).primary().clicked(ui) {
-                scene.open(CreateTopic::default());
-            }
-            if !listing.topics.is_empty() {
-                let filter = Input::search(ui, "Filter topics", &mut self.filter).width(200.0).show(ui);
-                is_confirmed = Input::was_submitted(ui, &filter);
-                self.cursor = self.cursor.filter(|_| !filter.changed());
-            }
-        });
+        header::ui(ui, scene, |ui, scene| self.actions_ui(ui, scene, listing));
         if listing.topics.is_empty() {
             return empty_ui(ui, scene);
         }
@@ -68,36 +60,40 @@ impl TopicList {
             .as_ref()
             .and_then(|name| listing.topic(name))
             .filter(|topic| self.revealed != Some(topic.id));
-        self.order.update(listing, &self.filter, self.sort);
+        self.order.update(listing, &self.finder, console.favourites());
         let mut new_row = None;
         if let Some(created) = created {
             let row_in = |order: &Order| {
                 order.indexes.iter().position(|index| listing.topics[*index].name == created.name)
             };
             if row_in(&self.order).is_none() {
-                self.filter.clear();
-                self.order.update(listing, &self.filter, self.sort);
+                self.finder.filter.clear();
+                self.order.update(listing, &self.finder, console.favourites());
             }
             (self.revealed, new_row) = (Some(created.id), row_in(&self.order));
+            self.finder.cursor = new_row;
         }
-        band(ui, 12, |ui| summary_ui(ui, scene, listing, self.order.indexes.len()));
+        band(ui, 12, |ui| summary_ui(ui, scene, &self.order));
         rule(ui);
         if self.order.indexes.is_empty() {
-            let explanation = format!(
-                "None of the {} has \"{}\" in its name.",
-                count_of(listing.topics.len(), "topic"),
-                self.filter.trim()
-            );
-            if Placeholder::new(Icon::SearchX, "Nothing matches", &explanation)
-                .show(ui, [Button::new("Clear the filter")])
-                .is_some()
-            {
-                self.filter.clear();
-            }
-            return;
+            return self.finder.no_match_ui(ui, listing.topics.len(), "topic");
         }
-        if let Some(row) = self.table_ui(ui, scene, listing, is_confirmed, new_row) {
+        if let Some(row) = self.table_ui(ui, scene, listing, new_row) {
             scene.go(Page::Topic(listing.topics[self.order.indexes[row]].name.clone(), TopicTab::Messages));
+        }
+    }
+
+    fn actions_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing) {
+        let obstacle = scene.console.write_obstacle();
+        if Button::new("Create topic…").icon(Icon::Plus).primary().unless(obstacle).clicked(ui) {
+            scene.open(CreateTopic::default());
+        }
+        super::sandbox::list_actions_ui(ui, scene);
+        if !listing.topics.is_empty() {
+            if Button::icon_only(Icon::ListChecks, "Change many topics…").unless(obstacle).clicked(ui) {
+                scene.open(BulkConfig::new(&self.finder.filter));
+            }
+            self.finder.input_ui(ui, "Filter topics");
         }
     }
 
@@ -107,7 +103,6 @@ impl TopicList {
         ui: &mut Ui,
         scene: &mut Scene<'_>,
         listing: &Listing,
-        is_confirmed: bool,
         new_row: Option<usize>,
     ) -> Option<usize> {
         let (plan, count) = (scene.console.plan(), self.order.indexes.len());
@@ -127,49 +122,71 @@ impl TopicList {
             Column::fixed("Policy", if is_roomy { 146.0 } else { 84.0 }),
             Column::fixed("", 46.0),
         ];
-        let stepped = arrow_step(ui, self.cursor, count).or(new_row);
-        self.cursor = stepped.or(self.cursor).filter(|row| *row < count);
+        let (reveal_row, cursor) = (self.finder.step(ui, count).or(new_row), self.finder.cursor);
         let table =
-            Table { sort: Some(&mut self.sort), reveal_row: stepped, ..Table::new("topics", &columns, 36.0) };
+            Table { sort: Some(&mut self.finder.sort), reveal_row, ..Table::new("topics", &columns, 36.0) };
+        let topic_at = |row: usize| &listing.topics[self.order.indexes[row]];
         let output = table.show(ui, count, |row, cells| {
-            cells.select(self.cursor == Some(row));
-            row_ui(
-                cells,
-                scene,
-                &listing.topics[self.order.indexes[row]],
-                limits,
-                if is_roomy { 72.0 } else { 24.0 },
-            );
+            cells.select(cursor == Some(row));
+            row_ui(cells, scene, topic_at(row), limits, if is_roomy { 72.0 } else { 24.0 });
         });
-        let has_entered = !Modal::is_any_open(ui)
-            && ui.memory(|memory| memory.focused().is_none())
-            && ui.input(|input| input.key_pressed(Key::Enter));
-        output
-            .clicked_row
-            .or(is_confirmed.then(|| self.cursor.unwrap_or(0)))
-            .or(self.cursor.filter(|_| has_entered && scene.opened_dialog.is_none()))
+        let needs_all = self.finder.sort.column > PARTITIONS_COLUMN;
+        scene.show_rows(list::rows_to_load(
+            listing.topics.len(),
+            needs_all,
+            output.visible_rows,
+            count,
+            |row| topic_at(row).name.clone(),
+        ));
+        output.clicked_row.or(self.finder.entered(ui, scene))
     }
 }
 
 impl Order {
-    fn update(&mut self, listing: &Arc<Listing>, filter: &str, sort: Sort) {
-        if Arc::ptr_eq(&self.listing, listing) && self.filter == filter && self.sort == sort {
-            return;
+    fn update(&mut self, listing: &Arc<Listing>, finder: &Finder, favourites: &BTreeSet<Favourite>) {
+        if !Arc::ptr_eq(&self.listing, listing) || self.sort != finder.sort || self.favourites != *favourites
+        {
+            *self = Self::sorted(listing, finder.sort, favourites);
         }
-        let words: Vec<String> = filter.split_whitespace().map(str::to_lowercase).collect();
-        let topics = listing
+        if self.filter.as_ref() != Some(&finder.filter) {
+            let words = finder.words();
+            let matching =
+                self.sorted.iter().filter(|(name, _)| words.iter().all(|word| name.contains(word)));
+            (self.indexes, self.filter) =
+                (matching.map(|(_, index)| *index).collect(), Some(finder.filter.clone()));
+        }
+    }
+
+    fn sorted(listing: &Arc<Listing>, sort: Sort, favourites: &BTreeSet<Favourite>) -> Self {
+        let is_starred = |topic: &Topic| {
+            favourites.iter().any(|starred| matches!(starred, Favourite::Topic(name) if *name == topic.name))
+        };
+        let key = |topic: &Topic| {
+            if sort == Sort::default() && is_starred(topic) { None } else { sort_key(topic, sort.column) }
+        };
+        let mut keyed: Vec<_> = listing
             .topics
             .iter()
             .enumerate()
-            .map(|(index, topic)| (sort_key(topic, sort.column), topic.name.to_lowercase(), index));
-        let mut keyed: Vec<_> =
-            topics.filter(|(_, name, _)| words.iter().all(|word| name.contains(word))).collect();
-        keyed.sort_unstable();
+            .map(|(index, topic)| (key(topic), topic.name.to_lowercase(), index))
+            .collect();
+        // The stable sort, since it is quick on what is nearly in order.
+        keyed.sort();
         if sort.is_descending {
             keyed.reverse();
         }
-        let indexes = keyed.into_iter().map(|(.., index)| index).collect();
-        *self = Self { listing: listing.clone(), filter: filter.to_owned(), sort, indexes };
+        Self {
+            listing: listing.clone(),
+            sort,
+            favourites: favourites.clone(),
+            sorted: keyed.into_iter().map(|(_, name, index)| (name, index)).collect(),
+            partitions: listing.topics.iter().map(|topic| topic.partitions.len()).sum(),
+            size_bytes: listing
+                .topics
+                .iter()
+                .try_fold(0u64, |sum, topic| Some(sum.saturating_add(topic.size_bytes()?))),
+            ..Self::default()
+        }
     }
 }
 
@@ -200,52 +217,41 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         "No topics yet",
         "This cluster has no topics, or none that this login may see.",
     );
-    if empty.show(ui, [Button::new("Create the first topic…")]).is_some() {
+    if empty.show(ui, [Button::new("Create the first topic…").unless(console.write_obstacle())]).is_some() {
         scene.open(CreateTopic::default());
     }
 }
 
-fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, listing: &Listing, shown: usize) {
-    let (plan, used) = (scene.console.plan(), partitions_used(listing));
+fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, order: &Order) {
+    let (listing, plan, quota) = (&*order.listing, scene.console.plan(), scene.console.quota());
     let limits = plan.as_ref().and_then(|plan| plan.limits());
     ui.spacing_mut().item_spacing.y = 4.0;
     row(ui, 22.0, |ui| {
         from_right(ui, |ui| {
-            if let Some(plan) = plan {
-                super::sandbox::plan_ui(ui, scene, plan.plan());
+            match (plan, quota) {
+                (Some(plan), _) => super::sandbox::plan_ui(ui, scene, plan.plan()),
+                (None, Some(PlanLimits::MESSAGE_HUB)) => drop(badge(ui, Tone::Neutral, "Message Hub plan")),
+                (None, Some(_)) => drop(badge(ui, Tone::Neutral, "Own quota")),
+                (None, None) => {}
             }
             from_left(ui, |ui| {
-                let mut figure = |value: String, label: &str| {
-                    ui.spacing_mut().item_spacing.x = 5.0;
-                    text::strong(ui, value);
-                    text::subdued(ui, label);
-                    ui.add_space(14.0);
-                };
-                let total = listing.topics.len();
-                let topics = if shown < total {
-                    format!("{} of {}", format_count(shown), format_count(total))
-                } else {
-                    format_count(total)
-                };
-                figure(topics, if total == 1 { "topic" } else { "topics" });
-                match limits {
-                    Some(limits) => figure(format!("{used} of {}", limits.partitions_max), "partitions"),
-                    None => {
-                        let all: usize = listing.topics.iter().map(|topic| topic.partitions.len()).sum();
-                        figure(format_count(all), if all == 1 { "partition" } else { "partitions" });
-                    }
+                list::count_ui(ui, order.indexes.len(), listing.topics.len(), "topic");
+                match quota {
+                    Some(quota) => list::total_ui(
+                        ui,
+                        format!("{} of {}", partitions_used(listing), quota.partitions_max),
+                        "partitions",
+                    ),
+                    None => list::count_ui(ui, order.partitions, order.partitions, "partition"),
                 }
-                if let Some(bytes) = listing
-                    .topics
-                    .iter()
-                    .try_fold(0u64, |sum, topic| Some(sum.saturating_add(topic.size_bytes()?)))
-                {
-                    figure(format_size(bytes), "stored");
-                }
+                order
+                    .size_bytes
+                    .into_iter()
+                    .for_each(|bytes| list::total_ui(ui, format_size(bytes), "stored"));
             });
         });
     });
-    if let Some(name) = limits.and_then(|limits| quota::partitions_ui(ui, listing, limits, 0)) {
+    if let Some(name) = quota.and_then(|quota| quota::partitions_ui(ui, listing, &quota, 0)) {
         scene.go(Page::Topic(name.to_owned(), TopicTab::Partitions));
     }
     if let Some(count @ 1..) = limits.map(|limits| tightenings(listing, limits).count()) {
@@ -271,13 +277,22 @@ fn row_ui(
 ) {
     cells.cell(|ui| {
         let p = palette(ui);
+        ui.add_space(-4.0);
+        ui.spacing_mut().item_spacing.x = 4.0;
+        list::star_ui(ui, scene, Favourite::Topic(topic.name.clone()));
         text::name(ui, &topic.name, fonts::body(), if topic.is_internal { p.subdued } else { p.strong })
     });
     cells.cell(|ui| text::body(ui, format_count(topic.partitions.len())));
     cells.cell(|ui| topic::message_count_ui(ui, topic, text::figure));
     cells.cell(|ui| text::figure(ui, topic.size_bytes().map(format_size)));
     cells.cell(|ui| {
-        quota::bytes_ui(ui, meter_width, topic.fullest_partition_bytes(), quota::size_cap(topic), limits)
+        quota::bytes_ui(
+            ui,
+            meter_width,
+            topic.fullest_partition_bytes(),
+            quota::size_cap(topic, scene.console),
+            limits,
+        )
     });
     cells.cell(|ui| text::figure(ui, topic.cleanup.as_ref().map(retention::retention_name)));
     cells.cell(|ui| {

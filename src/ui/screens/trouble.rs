@@ -3,10 +3,10 @@
 use egui::Ui;
 
 use crate::console::sandbox::SandboxCommand;
-use crate::console::{ClusterError, Command, SandboxError, SandboxState, Trouble};
+use crate::console::{ClusterError, Command, Remote, SandboxError, SandboxState, Trouble};
 use crate::ui::dialogs::{ConnectionDialog, SandboxDialog};
 use crate::ui::scene::Scene;
-use crate::ui::widgets::{Button, Icon, Placeholder, Tone, loading};
+use crate::ui::widgets::{Button, Icon, Placeholder, Tone, alert, band, loading};
 
 pub fn without_listing_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
@@ -34,6 +34,27 @@ pub fn without_listing_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     }
 }
 
+/// The data to draw, under a notice if it is stale. With none, this says why.
+pub fn remote_ui<'a, T>(
+    ui: &mut Ui,
+    scene: &mut Scene<'_>,
+    remote: &'a Remote<T>,
+    awaited: &str,
+) -> Option<&'a T> {
+    // The header already says so if the whole cluster is lost.
+    let is_said = scene.console.cluster().is_some_and(|state| state.listing.failure.is_some());
+    match (&remote.last, &remote.failure) {
+        (None, Some(failure)) => failure_ui(ui, scene, failure),
+        (None, None) => loading(ui, awaited),
+        (Some(_), Some(failure)) if !is_said => {
+            ui.add_space(10.0);
+            band(ui, 0, |ui| alert(ui, Tone::Error, &format!("Showing what was last seen. {failure}")));
+        }
+        (Some(_), _) => {}
+    }
+    remote.last.as_ref()
+}
+
 pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
     let (icon, title) = match failure.trouble {
         Trouble::Unreachable => (Icon::Unplug, "Cannot reach the cluster"),
@@ -55,7 +76,8 @@ pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
         _ => None,
     };
     let actions = std::iter::once(Button::new("Try again").icon(Icon::RefreshCw)).chain(mend);
-    match (Placeholder::new(icon, title, &failure.message).tone(Tone::Error).show(ui, actions), connection) {
+    let tone = if failure.trouble == Trouble::NotOffered { Tone::Neutral } else { Tone::Error };
+    match (Placeholder::new(icon, title, &failure.message).tone(tone).show(ui, actions), connection) {
         (Some(0), _) => scene.run(Command::Refresh),
         (Some(_), Some(connection)) if failure.trouble == Trouble::NoPassword => {
             scene.open(ConnectionDialog::asking_password(connection))

@@ -22,6 +22,7 @@ pub struct Button<'a> {
     height: f32,
     is_enabled: bool,
     obstacle: Option<&'a str>,
+    ink: Option<Color32>,
 }
 
 impl<'a> Button<'a> {
@@ -34,6 +35,7 @@ impl<'a> Button<'a> {
             height: CONTROL_HEIGHT,
             is_enabled: true,
             obstacle: None,
+            ink: None,
         }
     }
 
@@ -69,6 +71,11 @@ impl<'a> Button<'a> {
     /// For a button that stays down.
     pub fn pressed(self, is_pressed: bool) -> Self {
         Self { look: if is_pressed { Look::Pressed } else { self.look }, ..self }
+    }
+
+    /// In place of its look's own colour for the label and the icon.
+    pub fn ink(self, ink: Color32) -> Self {
+        Self { ink: Some(ink), ..self }
     }
 
     pub fn small(self) -> Self {
@@ -115,6 +122,7 @@ impl<'a> Button<'a> {
         response.widget_info(|| WidgetInfo::labeled(Role::Button, ui.is_enabled(), self.label));
 
         let (fill, outline, ink) = self.colours(palette(ui), response.hovered());
+        let ink = self.ink.unwrap_or(ink);
         ui.painter().rect(rect, RADIUS, fill, Stroke::new(1.0, outline), StrokeKind::Inside);
         if let Some(icon) = self.icon {
             let x = if self.shows_label {

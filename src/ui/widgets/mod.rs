@@ -9,6 +9,7 @@ mod meter;
 mod modal;
 mod path;
 mod placeholder;
+mod plot;
 mod table;
 pub mod text;
 
@@ -22,6 +23,7 @@ pub use meter::{QuotaMeter, Share, fill_meter};
 pub use modal::{Modal, Verdict};
 pub use path::{PathField, Pick};
 pub use placeholder::{Placeholder, loading, loading_dots};
+pub use plot::TimePlot;
 pub use table::{Cells, Column, Sort, Table, arrow_step};
 
 use egui::{Align, Align2, Color32, Layout, Pos2, Rect, Response, Sense, Stroke, StrokeKind, Ui, Vec2, vec2};

@@ -59,6 +59,8 @@ pub struct Modal<'a> {
     pub dismiss: &'a str,
     pub alternative: Option<Button<'a>>,
     pub is_working: bool,
+    /// False for a dialog that only tells.
+    pub has_cancel: bool,
 }
 
 impl<'a> Modal<'a> {
@@ -71,11 +73,17 @@ impl<'a> Modal<'a> {
             dismiss: "Cancel",
             alternative: None,
             is_working: false,
+            has_cancel: true,
         }
     }
 
     pub fn has_just_opened(ctx: &Context) -> bool {
         has_just_opened(ctx)
+    }
+
+    /// For what covers the page without being one: keeps the page from taking keys in this pass.
+    pub fn hold_keys(ctx: &Context) {
+        update(ctx, |state| state.last_pass = ctx.cumulative_pass_nr());
     }
 
     pub fn is_any_open(ctx: &Context) -> bool {
@@ -156,7 +164,7 @@ impl<'a> Modal<'a> {
             verdict = Verdict::Submit;
         }
         // Once it is sent, closing the dialog no longer calls anything off.
-        if Button::new(if self.is_working { "Close" } else { self.dismiss }).clicked(ui) {
+        if self.has_cancel && Button::new(if self.is_working { "Close" } else { self.dismiss }).clicked(ui) {
             verdict = Verdict::Cancel;
         }
         if self.is_working {

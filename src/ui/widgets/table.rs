@@ -55,6 +55,7 @@ pub struct Table<'a> {
 
 pub struct TableOutput {
     pub clicked_row: Option<usize>,
+    pub visible_rows: std::ops::Range<usize>,
     pub scroll_offset: f32,
 }
 
@@ -72,6 +73,7 @@ impl Cells<'_, '_, '_> {
     pub fn cell<R>(&mut self, content: impl FnOnce(&mut Ui) -> R) {
         let index = self.row.col_index();
         let Column { is_numeric, is_padded, .. } = self.columns[index];
+        let is_last = index + 1 == self.columns.len();
         self.row.col(|ui| {
             ui.spacing_mut().item_spacing.x = 8.0;
             // Cells have half the page's padding each, and the first has no neighbour.
@@ -79,7 +81,10 @@ impl Cells<'_, '_, '_> {
                 ui.add_space(f32::from(PAGE_PADDING / 2));
             }
             if is_numeric {
-                from_right(ui, content)
+                from_right(ui, |ui| {
+                    ui.add_space(if is_last { f32::from(PAGE_PADDING / 2) } else { 0.0 });
+                    content(ui)
+                })
             } else {
                 content(ui)
             };
@@ -137,17 +142,18 @@ impl<'a> Table<'a> {
                 cells.cell(|ui| heading_ui(ui, index, column, self.sort.as_deref_mut()));
             }
         });
-        let mut clicked_row = None;
+        let (mut clicked_row, mut visible_rows) = (None, 0..0);
         let output = table.body(|body| {
             body.rows(self.row_height, row_count, |mut row| {
                 let index = row.index();
+                visible_rows = if visible_rows.is_empty() { index } else { visible_rows.start }..index + 1;
                 row_ui(index, &mut Cells { row: &mut row, columns });
                 if row.response().clicked() {
                     clicked_row = Some(index);
                 }
             });
         });
-        TableOutput { clicked_row, scroll_offset: output.state.clamped_offset().y }
+        TableOutput { clicked_row, visible_rows, scroll_offset: output.state.clamped_offset().y }
     }
 }
 

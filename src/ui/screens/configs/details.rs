@@ -99,6 +99,7 @@ fn value_editor_ui(ui: &mut Ui, entry: &Entry, draft: &mut ConfigDraft, scope: &
         }
     } else if scope.is_override(entry)
         && !entry.read_only
+        && !scope.is_read_only
         && Button::new("Reset to inherited").icon(Icon::RotateCcw).clicked(ui)
     {
         draft.put(&entry.name, Edit::Reset);

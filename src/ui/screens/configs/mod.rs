@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use egui::{Frame, Panel, Ui};
 
-use super::retention::{RetentionControl, policy_ui};
+use super::retention::{RetentionControl, plan_hint_ui, policy_ui};
 use super::trouble;
 use crate::configs::units::count_of;
 use crate::configs::{CleanupPolicy, Entry, RETENTION_MS, Source};
@@ -19,8 +19,8 @@ use crate::ui::dialogs::SaveConfigs;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
 use crate::ui::widgets::{
-    Button, Cells, Column, Icon, Input, Placeholder, Table, Tone, alert, arrow_step, badge, band, checkbox,
-    dot, from_right, icon, loading, row, rule, text,
+    Button, Cells, Column, Icon, Input, Modal, Placeholder, Table, Tone, alert, arrow_step, badge, band,
+    checkbox, dot, from_right, icon, loading, row, rule, text,
 };
 
 /// Shared with the dialog that saves it.
@@ -63,10 +63,16 @@ impl ConfigEditor {
         }
         let shared = self.drafts.entry(key).or_default().clone();
         let (scope, draft) = (
-            ConfigScope { resource: &view.resource, entries, plan: plan.as_ref() },
+            ConfigScope {
+                resource: &view.resource,
+                entries,
+                plan: plan.as_ref(),
+                is_read_only: scene.console.is_read_only(),
+            },
             &mut *shared.borrow_mut(),
         );
 
+        draft.expect_what_is_shown(&scope);
         if !ui.text_edit_focused() {
             draft.prune(&scope);
         }
@@ -74,27 +80,27 @@ impl ConfigEditor {
         if !draft.pending(&scope).is_empty() {
             let bar = Panel::bottom("unsaved").resizable(false).frame(Frame::new().fill(p.raised));
             if bar.show(ui, |ui| band(ui, 10, |ui| unsaved_ui(ui, draft, &scope))).inner {
-                scene.open(SaveConfigs::new(shared.clone()));
+                scene.open(SaveConfigs::new(&view.resource, draft.clone(), shared.clone()));
             }
         }
         if let Some(failure) = &view.entries.failure {
             band(ui, 8, |ui| alert(ui, Tone::Error, &format!("These values may be out of date. {failure}")));
         }
         if let Some(policy) = draft.policy(&scope) {
-            band(ui, 14, |ui| cleanup_ui(ui, draft, &scope, policy));
+            band(ui, 14, |ui| {
+                ui.add_enabled_ui(!scope.is_read_only, |ui| cleanup_ui(ui, draft, &scope, policy));
+                plan_hint_ui(ui, scene.console);
+            });
             rule(ui);
         }
         if let Some(entry) = self.selected.as_ref().and_then(|name| scope.entry(name)) {
             let panel = Panel::right("config details")
-                .default_size(340.0)
+                .default_size(scene.remembered_width("config details", 340.0))
                 .size_range(280.0..=(ui.available_width() - 340.0).max(280.0));
-            if panel
-                .frame(Frame::new().fill(p.panel))
-                .show(ui, |ui| details::ui(ui, entry, draft, &scope))
-                .inner
-            {
-                self.selected = None;
-            }
+            let shown =
+                panel.frame(Frame::new().fill(p.panel)).show(ui, |ui| details::ui(ui, entry, draft, &scope));
+            scene.remember_width(ui, "config details", shown.response.rect.width());
+            self.selected.take_if(|_| shown.inner);
         }
         self.list_ui(ui, draft, &scope);
     }
@@ -102,7 +108,7 @@ impl ConfigEditor {
     fn list_ui(&mut self, ui: &mut Ui, draft: &ConfigDraft, scope: &ConfigScope<'_>) {
         let words: Vec<String> = self.filter.split_whitespace().map(str::to_lowercase).collect();
         let matches = |entry: &&Entry| {
-            words.iter().all(|word| entry.name.contains(word))
+            words.iter().all(|word| entry.name.to_lowercase().contains(word))
                 && (!self.overrides_only || scope.is_override(entry))
         };
         let mut shown: Vec<&Entry> = scope.entries.iter().filter(matches).collect();
@@ -202,7 +208,9 @@ fn unsaved_ui(ui: &mut Ui, draft: &mut ConfigDraft, scope: &ConfigScope<'_>) -> 
             if Button::new("Discard").clicked(ui) {
                 draft.clear();
             }
+            let is_free = obstacle.is_none() && !Modal::is_any_open(ui);
             is_to_save
+                || is_free && ui.input_mut(|input| input.consume_key(egui::Modifiers::COMMAND, egui::Key::S))
         })
     })
 }
@@ -210,7 +218,8 @@ fn unsaved_ui(ui: &mut Ui, draft: &mut ConfigDraft, scope: &ConfigScope<'_>) -> 
 fn row_ui(cells: &mut Cells<'_, '_, '_>, entry: &Entry, draft: &ConfigDraft, scope: &ConfigScope<'_>) {
     let pending = draft.pending_for(entry, scope);
     cells.cell(|ui| {
-        let (p, lock) = (palette(ui), scope.lock_reason(entry));
+        // The header has said that the whole connection is read-only.
+        let (p, lock) = (palette(ui), ConfigScope { is_read_only: false, ..*scope }.lock_reason(entry));
         let marks =
             [lock.map(|reason| (Icon::Lock, reason)), entry.sensitive.then_some((Icon::EyeOff, SENSITIVE))];
         ui.scope(|ui| {

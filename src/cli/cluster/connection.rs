@@ -1,0 +1,202 @@
+//! `hubdeck connection`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::target::{find_connection, saved_connections};
+use super::{or_dash, warn};
+use crate::cli::{Consent, Failure, Places, confirm, print, print_json, print_table, printable, remark};
+use crate::console::forms::{ConnectionForm, ConnectionRequest};
+use crate::console::{
+    Access, Colour, Connection, Imported, OsKeyring, Outcome, Secret, change_connections, check_connection,
+    import_file, parse_addresses, remove_secrets, store_secrets,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Save a connection from service credentials, client.properties, jaas.conf, or librdkafka or kcat settings
+    Import(Import),
+    /// List the saved connections
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Connect step by step, and name the step that fails
+    Check {
+        name: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Forget a connection and its secrets. The cluster is not touched
+    Remove {
+        name: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    file: PathBuf,
+    /// What to call it [default: the first broker's host]
+    #[arg(long)]
+    name: Option<String>,
+    /// The brokers, for a file that names none
+    #[arg(short, long, value_name = "HOST:PORT")]
+    bootstrap: Option<String>,
+    /// Refuse every change through this connection
+    #[arg(long)]
+    read_only: bool,
+    /// Mark it in the window
+    #[arg(long, alias = "color")]
+    colour: Option<Colour>,
+    /// Show what the file holds, and store nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(places: &Places, command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Import(args) => import(places, args),
+        Command::List { json } => list(&saved_connections(places)?, json),
+        Command::Check { name, json } => check(find_connection(places, &name)?, json),
+        Command::Remove { name, consent } => {
+            let connection = find_connection(places, &name)?;
+            print(format_args!(
+                "This removes the connection {} to {}, and its secrets.",
+                connection.name,
+                connection.bootstrap.join(",")
+            ))?;
+            if !confirm(consent, "Remove it?")? {
+                return Ok(());
+            }
+            change_connections(&places.home, |saved| saved.remove(connection.id))?;
+            remove_secrets(&OsKeyring, connection.id, &connection.secrets_needed())
+                .into_iter()
+                .for_each(warn);
+            print(format_args!("Removed {}", connection.name))
+        }
+    }
+}
+
+fn mechanism(connection: &Connection) -> Option<&'static str> {
+    connection.protocol.uses_sasl().then(|| connection.mechanism.name())
+}
+
+fn summary(connection: &Connection, has_password: bool) -> Value {
+    json!({
+        "name": Some(&connection.name).filter(|name| !name.is_empty()),
+        "bootstrap": connection.bootstrap,
+        "protocol": connection.protocol.name(),
+        "mechanism": mechanism(connection),
+        "username": Some(&connection.username).filter(|name| !name.is_empty()),
+        "has_password": has_password,
+        "read_only": connection.is_read_only,
+    })
+}
+
+fn list(connections: &[Connection], as_json: bool) -> Result<(), Failure> {
+    if as_json {
+        return print_json(&Vec::from_iter(
+            connections.iter().map(|connection| summary(connection, connection.needs_password())),
+        ));
+    }
+    let given = |text: &str| or_dash(Some(text.to_owned()).filter(|text| !text.is_empty()));
+    let rows = connections.iter().map(|connection| {
+        [
+            given(&connection.name),
+            given(&connection.bootstrap.join(",")),
+            given(connection.protocol.name()),
+            given(mechanism(connection).unwrap_or_default()),
+            given(&connection.username),
+            given(if connection.is_read_only { "read-only" } else { "read and write" }),
+        ]
+    });
+    print_table(["name", "bootstrap", "protocol", "mechanism", "user", "access"], rows)
+}
+
+fn import(places: &Places, args: Import) -> Result<(), Failure> {
+    let mut imported = import_file(&args.file)?;
+    let connection = &mut imported.connection;
+    let brokers = match args.bootstrap {
+        None if connection.bootstrap.is_empty() && !args.dry_run => Some(ask_for_brokers()?),
+        given => given,
+    };
+    if let Some(brokers) = brokers {
+        connection.bootstrap = parse_addresses(&brokers)?.iter().map(ToString::to_string).collect();
+    }
+    let first_host =
+        parse_addresses(&connection.bootstrap.join(",")).map(|addresses| addresses[0].host.clone());
+    connection.name = args.name.or(first_host.ok()).unwrap_or_default();
+    (connection.is_read_only, connection.colour) = (args.read_only, args.colour);
+    imported.notes.iter().for_each(warn);
+    if !imported.dropped.is_empty() {
+        remark(format_args!("hubdeck: not taken: {}", printable(&imported.dropped.join(", "))));
+    }
+    if !args.dry_run {
+        store(places, &imported)?;
+    }
+    if !args.json {
+        return list(&[imported.connection], false);
+    }
+    let mut summary = summary(&imported.connection, imported.secrets.contains_key(&Secret::Password));
+    summary["dropped"] = imported.dropped.into();
+    print_json(&summary)
+}
+
+fn ask_for_brokers() -> Result<String, Failure> {
+    if !io::stdin().is_terminal() {
+        return Err("that file names no brokers; add -b HOST:PORT".into());
+    }
+    remark("That file names no brokers. Enter them, as host:port,host:port");
+    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default())
+}
+
+/// The secrets first, so that no connection is saved without them.
+fn store(places: &Places, imported: &Imported) -> Result<(), Failure> {
+    let (mut form, saved) = (ConnectionForm::editing(&imported.connection), saved_connections(places)?);
+    form.take_in(imported);
+    form.checked_name(&saved)
+        .map_err(|problem| format!("{problem}; choose another with --name, or remove that one"))?;
+    let ConnectionRequest { connection, secrets } = form
+        .request(&saved)
+        .map_err(|problem| format!("{problem}; add it to the file, or import the file in the window"))?;
+    let id = connection.id;
+    let stored = store_secrets(&OsKeyring, id, &secrets).map_err(|error| {
+        format!("{error}, so the secret cannot be stored and nothing was saved; set up or unlock a keyring, or pass the file with --config")
+    });
+    let outcome = stored.and_then(|()| change_connections(&places.home, |saved| saved.put(connection)));
+    outcome
+        .map(drop)
+        .inspect_err(|_| drop(remove_secrets(&OsKeyring, id, &secrets.into_keys().collect())))
+        .map_err(Failure::from)
+}
+
+fn check(connection: Connection, as_json: bool) -> Result<(), Failure> {
+    let mut steps = Vec::new();
+    let outcome = check_connection(Access::unlock(connection, Default::default(), &OsKeyring), |step| {
+        let mark = match step.outcome {
+            Outcome::Passed => "ok",
+            Outcome::Warning => "warning",
+            Outcome::Failed => "FAILED",
+        };
+        if !as_json {
+            let _ = print(printable(&format!("{mark:8}{:14}{}", step.title, step.detail)));
+        }
+        steps.push(step);
+    });
+    if as_json {
+        print_json(&steps)?;
+    }
+    let failed = steps.iter().find(|step| step.outcome == Outcome::Failed).map_or("", |step| &step.title);
+    let summary =
+        outcome.map_err(|error| printable(&format!("the check failed at the step {failed}: {error}")))?;
+    if as_json { Ok(()) } else { print(summary) }
+}

@@ -1,0 +1,180 @@
+//! Reaches any topic, group or action by part of its name.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use egui::{Align2, Context, Id, Key, Modifiers, ScrollArea, Ui, vec2};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+
+use super::{Dialog, Flow};
+use crate::console::{Command, Console, Favourite, GroupList, Listing};
+use crate::limits::PALETTE_ROWS_MAX;
+use crate::ui::actions::{self, Action};
+use crate::ui::scene::Scene;
+use crate::ui::theme::palette;
+use crate::ui::widgets::{Icon, Input, ListRow, Modal, band, rule, text};
+
+#[derive(Default)]
+pub struct CommandPalette {
+    query: String,
+    cursor: usize,
+    /// What `hits` were found in.
+    inputs: Option<Inputs>,
+    hits: Vec<Hit>,
+    matcher: Option<Matcher>,
+}
+
+type Inputs = (String, Option<Arc<Listing>>, Option<Arc<GroupList>>);
+
+#[derive(Clone, PartialEq)]
+enum Hit {
+    Place(Favourite),
+    /// By its label.
+    Action(String),
+}
+
+fn is_same<T>(a: &Option<Arc<T>>, b: &Option<Arc<T>>) -> bool {
+    a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
+}
+
+impl CommandPalette {
+    fn search(&mut self, console: &Console, actions: &[Action]) {
+        let (listing, groups) =
+            (console.listing().cloned(), console.panels().and_then(|panels| panels.groups.last.clone()));
+        let is_same_query = self.inputs.as_ref().is_some_and(|(query, ..)| *query == self.query);
+        if is_same_query
+            && self
+                .inputs
+                .as_ref()
+                .is_some_and(|known| is_same(&known.1, &listing) && is_same(&known.2, &groups))
+        {
+            return;
+        }
+        let pattern = Pattern::new(&self.query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+        let (matcher, mut buffer) =
+            (self.matcher.get_or_insert_with(|| Matcher::new(Config::DEFAULT)), Vec::new());
+        type Make = fn(String) -> Hit;
+        let topics = listing
+            .iter()
+            .flat_map(|listing| &listing.topics)
+            .map(|topic| (topic.name.as_str(), (|name| Hit::Place(Favourite::Topic(name))) as Make));
+        let ids = groups
+            .iter()
+            .flat_map(|list| &list.groups)
+            .map(|group| (group.id.as_str(), (|id| Hit::Place(Favourite::Group(id))) as Make));
+        let labels = actions.iter().map(|action| (action.label.as_str(), Hit::Action as Make));
+        let (starred, is_blank): (Vec<&str>, _) =
+            (console.favourites().iter().map(Favourite::name).collect(), self.query.trim().is_empty());
+        let mut scored: Vec<_> = (labels.chain(topics).chain(ids).enumerate())
+            .filter_map(|(order, (name, make))| {
+                let score = pattern.score(Utf32Str::new(name, &mut buffer), matcher)?;
+                Some((
+                    (Reverse(score), !starred.contains(&name), if is_blank { 0 } else { name.len() }, order),
+                    name,
+                    make,
+                ))
+            })
+            .collect();
+        scored.sort_unstable_by_key(|(rank, ..)| *rank);
+        let pointed = self.hits.get(self.cursor).filter(|_| is_same_query && self.cursor > 0).cloned();
+        self.hits =
+            scored.into_iter().take(PALETTE_ROWS_MAX).map(|(_, name, make)| make(name.to_owned())).collect();
+        self.cursor = self.hits.iter().position(|hit| Some(hit) == pointed.as_ref()).unwrap_or(0);
+        self.inputs = Some((self.query.clone(), listing, groups));
+    }
+
+    /// Returns the hit that was clicked.
+    fn hits_ui(&self, ui: &mut Ui, console: &Console, actions: &[Action], has_moved: bool) -> Option<usize> {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let mut clicked = None;
+        for (index, hit) in self.hits.iter().enumerate() {
+            let row = match hit {
+                Hit::Place(place) => {
+                    let (icon, kind) = if matches!(place, Favourite::Topic(_)) {
+                        (Icon::Layers, "Topic")
+                    } else {
+                        (Icon::Users, "Group")
+                    };
+                    let row = ListRow::new(place.name()).detail(Some(kind.to_owned()));
+                    if console.is_favourite(place) {
+                        row.tinted_icon(Icon::Star, palette(ui).warning_fill)
+                    } else {
+                        row.icon(icon)
+                    }
+                }
+                Hit::Action(label) => {
+                    let Some(action) = actions.iter().find(|action| action.label == *label) else { continue };
+                    let keys = action.shortcut.map(|shortcut| actions::key_names(ui, &shortcut));
+                    ListRow::new(label).icon(action.icon).detail(keys).unless(action.obstacle)
+                }
+            };
+            let response = row.selected(index == self.cursor).show(ui);
+            if has_moved && index == self.cursor {
+                response.scroll_to_me_animation(None, egui::style::ScrollAnimation::none());
+            }
+            clicked = clicked.or(response.clicked().then_some(index));
+        }
+        clicked
+    }
+}
+
+impl Dialog for CommandPalette {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        let (console, p, id) = (scene.console, palette(ctx), Id::unique("command palette"));
+        if !console.is_searching {
+            scene.run(Command::SetSearching(true));
+        }
+        Modal::hold_keys(ctx);
+        let pressed = |key: Key| ctx.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
+        let (up, down, has_entered, is_dismissed) = (
+            pressed(Key::ArrowUp),
+            pressed(Key::ArrowDown),
+            pressed(Key::Enter) > 0,
+            pressed(Key::Escape) > 0,
+        );
+        let mut actions = actions::all(console);
+        let area = egui::Modal::default_area(id)
+            .anchor(Align2::CENTER_TOP, vec2(0.0, 72.0))
+            .accessible_name("Command palette");
+        let modal =
+            egui::Modal::new(id).area(area).frame(p.floating().inner_margin(0)).backdrop_color(p.backdrop);
+        let shown = modal.show(ctx, |ui| {
+            ui.set_width(620f32.min(ctx.content_rect().width() * 0.9));
+            ui.spacing_mut().item_spacing.y = 0.0;
+            let input = Input::new("Topic, group or action", &mut self.query)
+                .placeholder("Type part of a topic, a group or an action");
+            let has_typed = band(ui, 12, |ui| input.focus_if(!ui.text_edit_focused()).show(ui)).changed();
+            self.search(console, &actions);
+            self.cursor = (self.cursor + down).saturating_sub(up).min(self.hits.len().saturating_sub(1));
+            rule(ui);
+            let list = egui::Frame::new().inner_margin(8).show(ui, |ui| {
+                if self.hits.is_empty() {
+                    band(ui, 6, |ui| {
+                        text::subdued(ui, format!("Nothing in {} matches", console.cluster_name()))
+                    });
+                }
+                let height = 11.5 * ListRow::HEIGHT;
+                ScrollArea::vertical()
+                    .max_height(height)
+                    .min_scrolled_height(height)
+                    .show(ui, |ui| self.hits_ui(ui, console, &actions, has_typed || up + down > 0))
+                    .inner
+            });
+            list.inner
+        });
+        let chosen =
+            shown.inner.or(has_entered.then_some(self.cursor)).and_then(|index| self.hits.get(index));
+        match chosen {
+            Some(Hit::Place(place)) => scene.go(place.page()),
+            Some(Hit::Action(label)) => actions
+                .extract_if(.., |action| action.label == *label)
+                .take(1)
+                .for_each(|action| action.run(ctx, scene)),
+            None if is_dismissed || shown.backdrop_response.clicked() => {}
+            None => return Flow::Stay,
+        }
+        scene.run(Command::SetSearching(false));
+        Flow::Close
+    }
+}

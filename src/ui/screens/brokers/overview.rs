@@ -1,0 +1,129 @@
+//! Each broker's share and disk, the partitions in trouble, and the busiest topics.
+
+use egui::Ui;
+
+use super::Health;
+use crate::configs::units::{format_count, format_size};
+use crate::console::{BrokersTab, Disk, Page, Panels, TopicTab};
+use crate::ui::scene::Scene;
+use crate::ui::screens::list::Finder;
+use crate::ui::screens::partitions::{leader_ui, replicas_ui};
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{Column, Table, TimePlot, Tone, alert, badge, band, fill_meter, rule, text};
+
+const ROW_HEIGHT: f32 = 32.0;
+
+pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, finder: &mut Finder) {
+    band(ui, 12, |ui| {
+        rates_ui(ui, panels, (ui.available_height() * 0.22).clamp(70.0, 170.0));
+        let of_one = panels.disks.last.iter().flatten().find_map(|(_, disk)| disk.as_ref().err());
+        if let Some(failure) = panels.disks.failure.as_ref().or(of_one) {
+            alert(ui, Tone::Warning, &format!("Disk use is missing. {failure}"));
+        }
+    });
+    rule(ui);
+    if health.ailing.is_empty() {
+        return brokers_ui(ui, scene, health, panels, finder);
+    }
+    let height = (ROW_HEIGHT * (health.loads.len() + 1) as f32 + 4.0).min(ui.available_height() * 0.55);
+    ui.allocate_ui(egui::vec2(ui.available_width(), height), |ui| {
+        brokers_ui(ui, scene, health, panels, finder)
+    });
+    rule(ui);
+    ailing_ui(ui, scene, health);
+}
+
+pub fn rates_ui(ui: &mut Ui, panels: &Panels, height: f32) {
+    let mut lines: Vec<_> =
+        panels.rates.last.iter().flatten().map(|(topic, series)| (topic.as_str(), series)).collect();
+    lines.sort_by_cached_key(|(_, series)| {
+        std::cmp::Reverse(series.iter().map(|[_, rate]| rate).sum::<f64>() as u64)
+    });
+    lines.truncate(TimePlot::LINES_MAX);
+    // By name, so that a topic keeps its colour.
+    lines.sort_by_key(|(topic, _)| *topic);
+    let when_empty = panels
+        .rates
+        .failure
+        .as_ref()
+        .map_or("None has arrived since this page was opened", |failure| &failure.message);
+    TimePlot { title: "Incoming messages", unit: "/s", height, when_empty, lines }.show(ui);
+}
+
+fn brokers_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, finder: &mut Finder) {
+    let columns = [
+        Column::fixed("Broker", 150.0),
+        Column::wide("Address"),
+        Column::number("Leads", 76.0),
+        Column::number("Replicas", 84.0),
+        Column::number("Logs", 90.0),
+        Column::fixed("Disk", (ui.available_width() * 0.26).min(280.0)).padded(),
+    ];
+    let (loads, controller) = (Vec::from_iter(&health.loads), panels.controller);
+    let table =
+        Table { reveal_row: finder.step(ui, loads.len()), ..Table::new("brokers", &columns, ROW_HEIGHT) };
+    let output = table.show(ui, loads.len(), |row, cells| {
+        let (id, (led, held)) = loads[row];
+        let node = health.listing.nodes.iter().find(|node| node.id == *id);
+        let disk = panels.disks.last.as_ref().and_then(|disks| disks.get(id)?.as_ref().ok());
+        cells.select(finder.cursor == Some(row));
+        cells.cell(|ui| {
+            text::strong(ui, id.to_string());
+            if node.is_none() {
+                badge(ui, Tone::Error, "down");
+            } else if controller == Some(*id) {
+                badge(ui, Tone::Accent, "controller");
+            }
+        });
+        cells.cell(|ui| {
+            text::figure(ui, node.map(|node| scene.console.advertised_address(node)));
+            node.and_then(|node| node.rack.as_ref()).map(|rack| text::note(ui, format!("rack {rack}")))
+        });
+        cells.cell(|ui| text::body(ui, format_count(*led)));
+        cells.cell(|ui| text::body(ui, format_count(*held)));
+        cells.cell(|ui| text::figure(ui, disk.map(|disk| format_size(disk.log_bytes))));
+        cells.cell(|ui| disk_ui(ui, disk));
+    });
+    if let Some(row) = output.clicked_row.or(finder.entered(ui, scene)) {
+        scene.go(Page::Brokers(BrokersTab::Configs(Some(*loads[row].0))));
+    }
+}
+
+fn disk_ui(ui: &mut Ui, disk: Option<&Disk>) {
+    match disk {
+        Some(Disk { offline_dirs: count @ 1.., .. }) => badge(ui, Tone::Error, &format!("{count} offline")),
+        Some(&Disk { total_bytes: Some(total), free_bytes: Some(free), .. }) => {
+            fill_meter(
+                ui,
+                (ui.available_width() - 110.0).max(16.0),
+                total.saturating_sub(free),
+                total,
+                total / 20 * 19,
+            )
+            .on_hover_text(format!("The volume holds {}", format_size(total)));
+            text::body(ui, format!("{} free", format_size(free)))
+        }
+        _ => text::figure(ui, None),
+    };
+}
+
+fn ailing_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health) {
+    let columns = [
+        Column::wide("Partitions in trouble"),
+        Column::fixed("Partition", 90.0),
+        Column::fixed("Leader", 90.0),
+        Column::fixed("Replicas", 220.0),
+    ];
+    let topic_at = |row: usize| &health.listing.topics[health.ailing[row].0];
+    let output =
+        Table::new("ailing partitions", &columns, ROW_HEIGHT).show(ui, health.ailing.len(), |row, cells| {
+            let partition = &topic_at(row).partitions[health.ailing[row].1];
+            cells.cell(|ui| text::name(ui, &topic_at(row).name, fonts::body(), palette(ui).strong));
+            cells.cell(|ui| text::body(ui, partition.number.to_string()));
+            cells.cell(|ui| leader_ui(ui, partition));
+            cells.cell(|ui| replicas_ui(ui, partition));
+        });
+    if let Some(row) = output.clicked_row {
+        scene.go(Page::Topic(topic_at(row).name.clone(), TopicTab::Partitions));
+    }
+}

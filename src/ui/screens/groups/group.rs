@@ -1,0 +1,243 @@
+//! One group: where it stands in each partition, and who its members are.
+
+use egui::Ui;
+
+use super::{PARTIAL, age, lag_text, lag_ui};
+use crate::configs::units::format_count;
+use crate::console::{Favourite, Group, Lag, Member, Panels, Position, Remote, Unread};
+use crate::ui::dialogs::{DeleteGroup, ResetOffsets};
+use crate::ui::scene::Scene;
+use crate::ui::screens::list::{Finder, star_ui};
+use crate::ui::screens::topic::figure_ui;
+use crate::ui::screens::{header, trouble};
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{
+    Button, Cells, Column, Icon, ListRow, Placeholder, Table, TimePlot, Tone, badge, band, menu, row, rule,
+    tabs, text,
+};
+
+#[derive(Default)]
+pub struct GroupPage {
+    shows_members: bool,
+    finder: Finder,
+}
+
+impl GroupPage {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, id: &str) {
+        let awaited = Remote::default();
+        let known = panels.group_details.get(id).unwrap_or(&awaited);
+        header::ui(ui, scene, |ui, scene| {
+            let Some(group) = &known.last else { return };
+            if Button::new("Reset offsets…")
+                .icon(Icon::Rewind)
+                .primary()
+                .unless(scene.console.write_obstacle())
+                .clicked(ui)
+            {
+                scene.open(ResetOffsets::new(group));
+            }
+            menu(ui, Button::icon_only(Icon::Ellipsis, "Group actions"), |ui| {
+                actions_ui(ui, scene, group, false)
+            });
+            star_ui(ui, scene, Favourite::Group(id.to_owned()));
+        });
+        let Some(group) = trouble::remote_ui(ui, scene, known, "Reading the group") else { return };
+        ui.add_space(12.0);
+        band(ui, 0, |ui| {
+            figures_ui(ui, group);
+            ui.add_space(4.0);
+            let lines = panels.lag_history.get(id).map(|history| ("Now", history)).into_iter().collect();
+            let height = (ui.available_height() * 0.22).clamp(70.0, 150.0);
+            TimePlot {
+                title: "Lag",
+                unit: "behind",
+                height,
+                when_empty: "It has committed no offset yet",
+                lines,
+            }
+            .show(ui);
+            ui.add_space(-8.0);
+            let picked =
+                row(ui, 36.0, |ui| tabs(ui, self.shows_members, &[(false, "Offsets"), (true, "Members")]));
+            self.shows_members = picked.unwrap_or(self.shows_members);
+        });
+        rule(ui);
+        if self.shows_members { members_ui(ui, group) } else { self.positions_ui(ui, scene, group) }
+    }
+
+    fn positions_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, group: &Group) {
+        if group.positions.is_empty() {
+            Placeholder::new(
+                Icon::Inbox,
+                "No offsets",
+                "It has committed none, or none in a topic that this login may see.",
+            )
+            .show(ui, []);
+            return;
+        }
+        let has_members = !group.members.is_empty() && ui.available_width() > 900.0;
+        let mut columns = vec![
+            Column::wide("Topic"),
+            Column::number("Partition", 84.0),
+            Column::number("Committed", 112.0),
+            Column::number("End", 112.0),
+            Column::number("Lag", 104.0),
+            Column::number("Oldest unread", 120.0),
+        ];
+        columns.extend(has_members.then(|| Column::fixed("Member", 170.0).padded()));
+        columns.push(Column::fixed("", 116.0).padded());
+        let sort = self.finder.sort;
+        let mut shown: Vec<&Position> = group.positions.iter().collect();
+        shown.sort_by_key(|position| match sort.column {
+            1 => Some(position.partition.into()),
+            2 => position.committed,
+            3 => position.log.as_ref().ok().map(|log| log.end),
+            4 => position.lag().map(|lag| lag as i64),
+            5 => unread_since(position).map(i64::saturating_neg),
+            6 => position.owner.map(|owner| owner as i64),
+            _ => None,
+        });
+        if sort.is_descending {
+            shown.reverse();
+        }
+        let (reveal_row, selected) = (self.finder.step(ui, shown.len()), self.finder.cursor);
+        let table = Table {
+            sort: Some(&mut self.finder.sort),
+            reveal_row,
+            ..Table::new("positions", &columns, 32.0)
+        };
+        let mut opened = None;
+        let output = table.show(ui, shown.len(), |row, cells| {
+            let position = shown[row];
+            cells.select(selected == Some(row));
+            position_ui(cells, position);
+            if has_members {
+                cells.cell(|ui| {
+                    text::figure(ui, position.owner.map(|owner| group.members[owner].client_id.clone()))
+                });
+            }
+            cells.cell(|ui| {
+                if position.lag() > Some(0) && Button::new("Next unread").link().clicked(ui) {
+                    opened = Some(row);
+                }
+            });
+        });
+        if let Some(position) =
+            opened.or(output.clicked_row).or(self.finder.entered(ui, scene)).map(|row| shown[row])
+        {
+            scene.open_messages(
+                &position.topic,
+                position.partition,
+                position.next_offset().filter(|_| position.lag() > Some(0)),
+            );
+        }
+    }
+}
+
+fn unread_since(position: &Position) -> Option<i64> {
+    match position.unread {
+        Unread::Since { timestamp } => Some(timestamp),
+        Unread::Unknown | Unread::Nothing => None,
+    }
+}
+
+fn figures_ui(ui: &mut Ui, group: &Group) {
+    let lag = group.lag(None);
+    ui.horizontal_top(|ui| {
+        ui.spacing_mut().item_spacing.x = 36.0;
+        figure_ui(ui, "State", Some(group.state.clone()));
+        figure_ui(ui, "Members", Some(format_count(group.members.len())));
+        let total = figure_ui(ui, "Lag", lag.map(lag_text));
+        if lag.is_some_and(|lag| lag.is_partial) {
+            total.on_hover_text(PARTIAL);
+        }
+        figure_ui(ui, "Oldest unread", lag.and_then(|lag| lag.oldest_unread).map(age))
+            .on_hover_text("The age of the oldest message that is next to be read, by its timestamp");
+        for (label, value) in [("Assignor", &group.assignor), ("Type", &group.kind)] {
+            if !value.is_empty() {
+                figure_ui(ui, label, Some(value.clone()));
+            }
+        }
+    });
+}
+
+fn position_ui(cells: &mut Cells<'_, '_, '_>, position: &Position) {
+    cells.cell(|ui| text::name(ui, &position.topic, fonts::body(), palette(ui).strong));
+    cells.cell(|ui| text::body(ui, position.partition.to_string()));
+    cells.cell(|ui| match position.committed.map(format_count) {
+        Some(committed) if position.next_offset() > position.committed => {
+            text::styled(ui, committed, fonts::body(), palette(ui).warning)
+                .on_hover_text("The messages at this offset have been deleted unread")
+        }
+        committed => text::figure(ui, committed),
+    });
+    cells.cell(|ui| text::figure(ui, position.log.as_ref().ok().map(|log| format_count(log.end))));
+    cells.cell(|ui| match &position.log {
+        Err(error) => drop(badge(ui, Tone::Warning, "Not known").on_hover_text(&error.message)),
+        Ok(_) => lag_ui(ui, position.lag().map(|messages| Lag { messages, ..Default::default() })),
+    });
+    cells.cell(|ui| text::figure(ui, unread_since(position).map(age)));
+}
+
+fn members_ui(ui: &mut Ui, group: &Group) {
+    if group.members.is_empty() {
+        Placeholder::new(Icon::Users, "No members", "No consumer is running, so the offsets can be reset.")
+            .show(ui, []);
+        return;
+    }
+    let assignment = |member: &Member| {
+        let of_topic = |(topic, numbers): (&String, &Vec<i32>)| {
+            let mut numbers = numbers.clone();
+            numbers.sort_unstable();
+            format!("{topic} {}", numbers.iter().map(i32::to_string).collect::<Vec<String>>().join(", "))
+        };
+        Some(member.assignment.iter().map(of_topic).collect::<Vec<String>>().join("; "))
+            .filter(|text| !text.is_empty())
+    };
+    let columns = [
+        Column::fixed("Client", 180.0),
+        Column::fixed("Host", 130.0),
+        Column::wide("Partitions"),
+        Column::wide("Member id"),
+    ];
+    Table { is_clickable: false, ..Table::new("members", &columns, 32.0) }.show(
+        ui,
+        group.members.len(),
+        |row, cells| {
+            let member = &group.members[row];
+            cells.cell(|ui| text::name(ui, &member.client_id, fonts::body(), palette(ui).strong));
+            cells.cell(|ui| text::body(ui, &member.host));
+            cells.cell(|ui| text::figure(ui, assignment(member)));
+            cells.cell(|ui| {
+                if let Some(instance) = &member.instance_id {
+                    badge(ui, Tone::Neutral, "static").on_hover_text(format!("Instance id {instance}"));
+                }
+                text::name(ui, &member.id, fonts::mono(), palette(ui).subdued)
+            });
+        },
+    );
+}
+
+pub fn actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, group: &Group, offers_reset: bool) {
+    let obstacle = scene.console.write_obstacle();
+    if offers_reset && ListRow::new("Reset offsets…").icon(Icon::Rewind).unless(obstacle).show(ui).clicked()
+    {
+        scene.open(ResetOffsets::new(group));
+    }
+    if ListRow::new("Copy name").icon(Icon::Copy).show(ui).clicked() {
+        ui.copy_text(group.id.clone());
+    }
+    let no_offsets = group.positions.is_empty().then_some("It has no offsets");
+    if ListRow::new("Delete offsets…")
+        .icon(Icon::Eraser)
+        .destructive()
+        .unless(obstacle.or(no_offsets))
+        .show(ui)
+        .clicked()
+    {
+        scene.open(DeleteGroup::offsets(group));
+    }
+    if ListRow::new("Delete group…").icon(Icon::Trash2).destructive().unless(obstacle).show(ui).clicked() {
+        scene.open(DeleteGroup::whole(group));
+    }
+}

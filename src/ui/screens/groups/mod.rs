@@ -1,0 +1,266 @@
+//! A cluster's consumer groups, and those of one topic.
+
+pub mod group;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use egui::Ui;
+
+use super::list::{self, Finder};
+use super::{header, trouble};
+use crate::configs::units::{count_of, format_age, format_count};
+use crate::console::{Command, Console, Favourite, Group, GroupList, Lag, Page, Panels, Topic};
+use crate::ui::scene::Scene;
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{
+    Button, Cells, Column, Icon, Placeholder, Sort, Table, Tone, alert, badge, band, from_right, loading,
+    menu, row, rule, text,
+};
+
+const MEMBERS: usize = 2;
+const TOPICS: usize = 3;
+const LAG: usize = 4;
+
+#[derive(Default)]
+pub struct GroupTable {
+    finder: Finder,
+    /// What `order` was worked out from.
+    inputs: Option<(Arc<GroupList>, String, Sort, BTreeSet<Favourite>)>,
+    order: Vec<usize>,
+}
+
+impl GroupTable {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels) {
+        header::ui(ui, scene, |ui, _| {
+            if panels.groups.last.as_ref().is_some_and(|list| !list.groups.is_empty()) {
+                self.finder.input_ui(ui, "Filter groups");
+            }
+        });
+        let Some(list) = trouble::remote_ui(ui, scene, &panels.groups, "Listing groups") else { return };
+        if list.groups.is_empty() {
+            let explanation = "A group appears here when a consumer joins one, or commits an offset.";
+            Placeholder::new(Icon::Users, "No consumer groups", explanation).show(ui, []);
+            return;
+        }
+        self.arrange(scene.console, list, panels);
+        band(ui, 12, |ui| {
+            row(ui, 22.0, |ui| {
+                list::count_ui(ui, self.order.len(), list.groups.len(), "group");
+                if let Some(done) = panels.groups_scanned.filter(|_| self.finder.sort.column >= MEMBERS) {
+                    from_right(ui, |ui| text::note(ui, format!("Measured {} so far", format_count(done))));
+                }
+            });
+            gap_ui(ui, list);
+        });
+        rule(ui);
+        if self.order.is_empty() {
+            return self.finder.no_match_ui(ui, list.groups.len(), "group");
+        }
+        let columns = [
+            Column::wide("Group"),
+            Column::fixed("State", 130.0),
+            Column::number("Members", 94.0),
+            Column::fixed("Topics", ui.available_width() * 0.24).padded(),
+            Column::number("Lag", 140.0),
+            Column::fixed("", 46.0),
+        ];
+        let (count, cursor) = (self.order.len(), self.finder.step(ui, self.order.len()));
+        let selected = self.finder.cursor;
+        let table = Table {
+            sort: Some(&mut self.finder.sort),
+            reveal_row: cursor,
+            ..Table::new("groups", &columns, 36.0)
+        };
+        let output = table.show(ui, count, |row, cells| {
+            let listed = &list.groups[self.order[row]];
+            cells.select(selected == Some(row));
+            row_ui(cells, scene, panels, &listed.id, &listed.state);
+        });
+        let id_at = |row: usize| list.groups[self.order[row]].id.clone();
+        scene.show_rows(list::rows_to_load(
+            list.groups.len(),
+            self.finder.sort.column >= MEMBERS,
+            output.visible_rows,
+            count,
+            id_at,
+        ));
+        if let Some(row) = output.clicked_row.or(self.finder.entered(ui, scene)) {
+            scene.go(Page::Group(id_at(row)));
+        }
+    }
+
+    fn arrange(&mut self, console: &Console, list: &Arc<GroupList>, panels: &Panels) {
+        let (sort, starred) = (self.finder.sort, console.favourites());
+        let is_current = self.inputs.as_ref().is_some_and(|(known, filter, order, favourites)| {
+            Arc::ptr_eq(known, list)
+                && *filter == self.finder.filter
+                && *order == sort
+                && favourites == starred
+        });
+        // Details arrive without the list changing.
+        if is_current && sort.column < MEMBERS {
+            return;
+        }
+        let words = self.finder.words();
+        let matching = list.groups.iter().enumerate().filter_map(|(index, group)| {
+            let (name, details) = (group.id.to_lowercase(), || details_of(panels, &group.id));
+            let figure = match sort.column {
+                0 => Some(u64::from(
+                    !starred.iter().any(|star| matches!(star, Favourite::Group(id) if *id == group.id)),
+                )),
+                MEMBERS => details().map(|group| group.members.len() as u64),
+                TOPICS => details().map(|group| group.topics().len() as u64),
+                LAG => details().and_then(|group| Some(group.lag(None)?.messages)),
+                _ => None,
+            };
+            let state = if sort.column == 1 { group.state.as_str() } else { "" };
+            words.iter().all(|word| name.contains(word)).then_some((figure, state, name, index))
+        });
+        let mut keyed: Vec<_> = matching.collect();
+        keyed.sort_unstable();
+        if sort.is_descending {
+            keyed.reverse();
+        }
+        self.order = keyed.into_iter().map(|(.., index)| index).collect();
+        self.inputs = Some((list.clone(), self.finder.filter.clone(), sort, starred.clone()));
+    }
+}
+
+fn details_of<'a>(panels: &'a Panels, id: &str) -> Option<&'a Group> {
+    panels.group_details.get(id)?.last.as_deref()
+}
+
+fn gap_ui(ui: &mut Ui, list: &GroupList) {
+    if let Some(gap) = &list.gap {
+        alert(ui, Tone::Warning, &format!("Some groups are missing. {gap}"));
+    }
+}
+
+fn row_ui(
+    cells: &mut Cells<'_, '_, '_>,
+    scene: &mut Scene<'_>,
+    panels: &Panels,
+    id: &str,
+    listed_state: &str,
+) {
+    let (group, failure) =
+        (details_of(panels, id), panels.group_details.get(id).and_then(|known| known.failure.as_ref()));
+    cells.cell(|ui| {
+        ui.add_space(-4.0);
+        ui.spacing_mut().item_spacing.x = 4.0;
+        list::star_ui(ui, scene, Favourite::Group(id.to_owned()));
+        text::name(ui, id, fonts::body(), palette(ui).strong)
+    });
+    cells.cell(|ui| state_ui(ui, group.map_or(listed_state, |group| &group.state)));
+    cells.cell(|ui| text::figure(ui, group.map(|group| format_count(group.members.len()))));
+    cells.cell(|ui| {
+        text::figure(ui, group.map(|group| group.topics().join(", ")).filter(|topics| !topics.is_empty()))
+    });
+    cells.cell(|ui| match failure {
+        Some(failure) => drop(badge(ui, Tone::Warning, "Not known").on_hover_text(&failure.message)),
+        None => lag_ui(ui, group.and_then(|group| group.lag(None))),
+    });
+    cells.cell(|ui| {
+        ui.scope_builder(egui::UiBuilder::new().scope_id(egui::Id::unique(("group menu", id))), |ui| {
+            menu(ui, Button::icon_only(Icon::Ellipsis, &format!("Actions for {id}")).small(), |ui| {
+                group.into_iter().for_each(|group| group::actions_ui(ui, scene, group, true));
+            });
+        });
+    });
+}
+
+fn state_ui(ui: &mut Ui, state: &str) {
+    match state {
+        "" => text::figure(ui, None),
+        "Stable" => badge(ui, Tone::Success, state),
+        "Empty" | "Dead" => badge(ui, Tone::Neutral, state).on_hover_text("It has no members now"),
+        _ => badge(ui, Tone::Warning, "Rebalancing").on_hover_text(state),
+    };
+}
+
+const PARTIAL: &str = "Some partitions could not be measured, so the lag may be higher";
+
+fn lag_text(lag: Lag) -> String {
+    match lag {
+        Lag { is_partial: true, messages, .. } => format!("at least {}", format_count(messages)),
+        Lag { messages: 0, .. } => "caught up".to_owned(),
+        Lag { messages, .. } => format_count(messages),
+    }
+}
+
+fn lag_ui(ui: &mut Ui, lag: Option<Lag>) {
+    match lag {
+        Some(lag) if lag.is_partial => {
+            text::styled(ui, lag_text(lag), fonts::body(), palette(ui).warning).on_hover_text(PARTIAL)
+        }
+        Some(lag) if lag.messages == 0 => text::subdued(ui, lag_text(lag)),
+        lag => text::figure(ui, lag.map(lag_text)),
+    };
+}
+
+/// How long ago that was.
+fn age(timestamp: i64) -> String {
+    format_age(jiff::Timestamp::now().as_millisecond().saturating_sub(timestamp))
+}
+
+/// A topic's Consumers tab.
+pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, finder: &mut Finder) {
+    let Some(list) = trouble::remote_ui(ui, scene, &panels.groups, "Listing groups") else { return };
+    let groups = list.groups.iter().filter_map(|listed| details_of(panels, &listed.id));
+    let readers: Vec<&Group> =
+        groups.filter(|group| group.positions.iter().any(|position| position.topic == topic.name)).collect();
+    let progress = panels
+        .groups_scanned
+        .map(|done| format!("Looked at {} of {}", format_count(done), count_of(list.groups.len(), "group")));
+    let unread =
+        list.groups.iter().filter_map(|listed| panels.group_details.get(&listed.id)?.failure.as_ref());
+    if let Some(gap) = list.gap.iter().chain(unread).next() {
+        band(ui, 8, |ui| alert(ui, Tone::Warning, &format!("Some groups may be missing. {gap}")));
+    }
+    match (readers.is_empty(), progress) {
+        (true, Some(progress)) => return loading(ui, &progress),
+        (true, None) => {
+            let none = Placeholder::new(
+                Icon::Users,
+                "No consumers",
+                "No group that this login may see has members or offsets in this topic.",
+            );
+            if none.show(ui, [Button::new("Show all groups")]).is_some() {
+                scene.run(Command::Go(scene.console.cluster_key, Page::Groups));
+            }
+            return;
+        }
+        (false, progress) => {
+            progress.into_iter().for_each(|progress| drop(band(ui, 8, |ui| text::note(ui, progress))))
+        }
+    }
+    let columns = [
+        Column::wide("Group"),
+        Column::fixed("State", 130.0),
+        Column::number("Members", 94.0),
+        Column::number("Lag", 140.0),
+        Column::number("Oldest unread", 140.0),
+    ];
+    let table =
+        Table { reveal_row: finder.step(ui, readers.len()), ..Table::new("consumers", &columns, 36.0) };
+    let output = table.show(ui, readers.len(), |row, cells| {
+        let (group, lag) = (readers[row], readers[row].lag(Some(&topic.name)));
+        cells.select(finder.cursor == Some(row));
+        cells.cell(|ui| text::name(ui, &group.id, fonts::body(), palette(ui).strong));
+        cells.cell(|ui| state_ui(ui, &group.state));
+        cells.cell(|ui| {
+            text::body(
+                ui,
+                format_count(
+                    group.members.iter().filter(|member| member.assignment.contains_key(&topic.name)).count(),
+                ),
+            )
+        });
+        cells.cell(|ui| lag_ui(ui, lag));
+        cells.cell(|ui| text::figure(ui, lag.and_then(|lag| lag.oldest_unread).map(age)));
+    });
+    if let Some(row) = output.clicked_row.or(finder.entered(ui, scene)) {
+        scene.go(Page::Group(readers[row].id.clone()));
+    }
+}
