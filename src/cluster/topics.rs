@@ -32,6 +32,15 @@ pub struct NewTopic {
 
 impl Cluster {
     pub fn create_topic(&self, new: &NewTopic) -> Result<(), ClusterError> {
+        self.create(new, false).map(drop)
+    }
+
+    /// Creates nothing. Returns the configs that the topic would have, if the broker says.
+    pub fn validate_topic(&self, new: &NewTopic) -> Result<ConfigMap, ClusterError> {
+        self.create(new, true)
+    }
+
+    fn create(&self, new: &NewTopic, validate_only: bool) -> Result<ConfigMap, ClusterError> {
         let listing = self.list_brokers()?;
         let config = |(name, value): (&String, &String)| {
             CreatableTopicConfig::default().with_name(text(name)).with_value(Some(text(value)))
@@ -46,14 +55,23 @@ impl Cluster {
                 configs: new.configs.iter().map(config).collect(),
                 ..Default::default()
             };
-            CreateTopicsRequestData::default().with_topics(vec![topic]).with_timeout_ms(WORK_TIMEOUT_MS)
+            CreateTopicsRequestData {
+                topics: vec![topic],
+                timeout_ms: WORK_TIMEOUT_MS,
+                validate_only,
+                ..Default::default()
+            }
         })?;
         let result = response.topics.first().ok_or_else(ClusterError::unanswered)?;
         ClusterError::check(
             result.error_code,
             result.error_message.as_ref(),
             "Create on the topic or the cluster",
-        )
+        )?;
+        let configs = result.configs.iter().flatten();
+        Ok(configs
+            .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())))
+            .collect())
     }
 
     pub fn grow_topic(&self, name: &str, total: i32) -> Result<(), ClusterError> {
