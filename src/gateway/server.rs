@@ -138,10 +138,15 @@ impl Server {
         });
         let routed = TowerToHyperService::new(routes.clone()).call(request);
         tokio::select! {
-            biased;
-            () = session.ended() => Err(ApiError::new(403, "The key was revoked, or its space was deleted or restored.")),
-            Ok(response) = routed => Ok(response),
+            // The end of a session also makes a route fail, with a reason that is beside the point.
+            Ok(response) = routed => {
+                if response.extensions().get::<ApiError>().is_none() || !session.has_ended() {
+                    return Ok(response);
+                }
+            }
+            () = session.ended() => {}
         }
+        Err(ApiError::new(403, "The key was revoked, or its space was deleted or restored."))
     }
 }
 

@@ -16,8 +16,8 @@ pub const HTTP_BODY_BYTES_MAX: usize = 16 * MIB;
 /// For a TLS handshake, for a request's head and for its body, each. An idle connection ends as soon.
 pub const HTTP_PATIENCE: Duration = Duration::from_secs(60);
 
-/// How long the broker may work on a topic before the Administration API reports a time-out.
-pub const HTTP_ADMIN_TIMEOUT_MS: i32 = 30_000;
+/// How long the Administration API waits for a topic. IBM's samples use theirs right after the 202.
+pub const HTTP_ADMIN_TIMEOUT_MS: i32 = 5000;
 
 /// Each instance is a task that heartbeats, and clients often forget to delete theirs.
 pub const REST_INSTANCES_PER_SPACE_MAX: usize = 1000;
@@ -66,6 +66,7 @@ pub const REGISTRY_BYTES_MAX: usize = 64 * MIB;
 /// Subjects are named after a topic, a record type or an import path.
 pub const SUBJECT_BYTES_MAX: usize = KIB;
 
-/// Schemas are parsed and compared by recursion, on the stack that the broker shares.
+/// Schemas are parsed and compared by recursion, on a stack with ample room for these.
 pub const SCHEMA_DEPTH_MAX: usize = 100;
 pub const SCHEMA_IMPORTS_MAX: usize = 200;
+pub const SCHEMA_STACK_BYTES: usize = 64 * MIB;

@@ -7,7 +7,7 @@ use super::avro::Avro;
 use super::catalog::Version;
 use super::schema::Reference;
 use super::{Catalog, Entry, Format, Level, Mode, RegistryError, Schema, Scope, Selector};
-use crate::limits::{SCHEMA_IMPORTS_MAX, SUBJECT_BYTES_MAX};
+use crate::limits::{SCHEMA_IMPORTS_MAX, SCHEMA_STACK_BYTES, SUBJECT_BYTES_MAX};
 
 /// The body of a request to register, look up or check a schema.
 #[derive(Default, Deserialize)]
@@ -39,6 +39,18 @@ impl Submission {
 pub(super) fn checked_subject(subject: &str) -> Result<String, RegistryError> {
     let is_valid = (1..=SUBJECT_BYTES_MAX).contains(&subject.len()) && !subject.contains(char::is_control);
     is_valid.then(|| subject.to_owned()).ok_or(RegistryError::InvalidSubject)
+}
+
+/// The parsers take kilobytes of stack for each level of a schema, and some panic on odd input.
+fn on_a_deep_stack<T: Send>(
+    work: impl FnOnce() -> Result<T, RegistryError> + Send,
+) -> Result<T, RegistryError> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().name("hubdeck-schema".to_owned()).stack_size(SCHEMA_STACK_BYTES);
+        let outcome = thread.spawn_scoped(scope, work)?.join();
+        outcome.unwrap_or_else(|_| Err(RegistryError::InvalidSchema("it is malformed.".to_owned())))
+    })
 }
 
 impl Catalog {
@@ -125,9 +137,18 @@ impl Catalog {
         if let Some(other) = rivals.iter().find(|rival| rival.schema.format != schema.format) {
             return Ok(vec![format!("version {} has another schemaType", other.version)]);
         }
-        if schema.format != Format::Avro {
-            return Ok(Vec::new());
+        match schema.format {
+            Format::Avro => on_a_deep_stack(|| self.avro_problems(schema, rivals, level)),
+            Format::Json | Format::Protobuf => Ok(Vec::new()),
         }
+    }
+
+    fn avro_problems(
+        &self,
+        schema: &Schema,
+        rivals: &[Entry<'_>],
+        level: Level,
+    ) -> Result<Vec<String>, RegistryError> {
         let avro = |schema: &Schema| {
             Avro::parse(&schema.text, &self.imports(&schema.references)?)
                 .map_err(RegistryError::InvalidSchema)
@@ -153,7 +174,7 @@ impl Catalog {
         };
         let references: Vec<Reference> =
             asked.references.iter().flatten().map(pin).collect::<Result<_, RegistryError>>()?;
-        Schema::parse(asked, references.clone(), &self.imports(&references)?)
+        on_a_deep_stack(|| Schema::parse(asked, references.clone(), &self.imports(&references)?))
     }
 
     fn follow(&self, reference: &Reference, which: Selector) -> Result<Entry<'_>, RegistryError> {

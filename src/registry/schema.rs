@@ -1,11 +1,11 @@
 //! One schema of any format, and what makes two of them the same.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::{RegistryError, Submission, avro, protobuf};
-use crate::limits::{KIB, SCHEMA_BYTES_MAX};
+use crate::limits::{KIB, SCHEMA_BYTES_MAX, SCHEMA_DEPTH_MAX};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -77,6 +77,10 @@ impl Schema {
             }),
         };
         let (metadata, rule_set) = (asked.metadata.clone(), asked.rule_set.clone());
+        if metadata.iter().chain(&rule_set).any(|extra| depth(extra) > SCHEMA_DEPTH_MAX) {
+            // The file nests it deeper still, and could not be read again.
+            return Err(invalid(format!("its metadata or ruleSet nests more than {SCHEMA_DEPTH_MAX} deep.")));
+        }
         let guid = digest(json!([format, meaning.map_err(invalid)?, references, metadata, rule_set]));
         Ok(Self { guid, format, text, descriptor, references, metadata, rule_set })
     }
@@ -88,6 +92,12 @@ fn json_schema(text: &str) -> Result<Value, String> {
         Ok(_) => Err("a JSON Schema is an object, true or false.".to_owned()),
         Err(error) => Err(format!("it is not JSON: {error}.")),
     }
+}
+
+fn depth(value: &Value) -> usize {
+    let inner =
+        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values));
+    inner.map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }
 
 fn digest(mut content: Value) -> Uuid {

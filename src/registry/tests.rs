@@ -219,11 +219,36 @@ fn bad_schemas_are_refused_with_the_cause() {
         (protobuf("import 'absent.proto';"), "absent.proto"),
         (protobuf("//79"), "neither .proto text nor a descriptor"),
         (protobuf(&deep), "nests"),
+        (protobuf(&format!("option (a){} = 1;", ". a".repeat(50_000))), "nests"),
+        // A file whose options hold one that is still text.
+        (protobuf("QgO6PgA="), "not compiled"),
+        (protobuf("YghlZGl0aW9ucw=="), "uses editions"),
+        (
+            submission(
+                json!({"schema": "\"int\"", "metadata": (0..126).fold(json!(1), |inner, _| json!([inner]))}),
+            ),
+            "metadata",
+        ),
         (json_schema("[]"), "an object"),
     ] {
         let error = Catalog::default().register("s", &asked).unwrap_err();
         assert!(error.code() == 42201 && error.to_string().contains(cause), "{cause}: {error}");
     }
+}
+
+#[test]
+fn the_deepest_schemas_that_are_allowed_fit_the_stack() {
+    let option = format!("option (o){} = {}{{}}{};", ".a".repeat(99), "{ a ".repeat(99), "}".repeat(99));
+    let declarations = "import 'google/protobuf/descriptor.proto'; message M { optional M a = 1; } \
+                        extend google.protobuf.FileOptions { optional M o = 5000; }";
+    let outcome = register(&mut Catalog::default(), "s", &protobuf(&format!("{declarations} {option}")));
+    assert_eq!(outcome, Err(42201), "no client could decode it");
+
+    let nested = |levels, kind: &str| {
+        (0..levels).fold(json!(kind), |items, _| json!({"type": "array", "items": items}))
+    };
+    assert!(problems(&nested(99, "int"), &nested(99, "long")).is_empty());
+    assert!(problems(&nested(126, "int"), &nested(126, "long"))[0].contains("too deep"));
 }
 
 #[test]

@@ -28,7 +28,6 @@ pub fn routes() -> Router {
         .route("/admin/bridges", get(async || Json(json!([]))))
 }
 
-/// The work is done by then, though the status promises less.
 fn accepted() -> Response {
     (StatusCode::ACCEPTED, Json(json!({}))).into_response()
 }

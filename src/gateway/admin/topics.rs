@@ -1,6 +1,7 @@
 //! The Administration API's topics. Each is shown with the fields of 2017 and of today.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::time::Instant;
 
 use axum::Json;
 use axum::extract::Path;
@@ -15,6 +16,7 @@ use crate::configs::{CLEANUP_POLICY, ConfigMap, RETENTION_BYTES, RETENTION_MS, S
 use crate::gateway::call::Call;
 use crate::gateway::error::ApiError;
 use crate::gateway::kafka::{LATEST, NewTopic, TopicPartition};
+use crate::limits::HTTP_ADMIN_TIMEOUT_MS;
 use crate::wire::ErrorCode;
 
 /// Shown for every topic, beside what it overrides.
@@ -108,16 +110,13 @@ impl Configs {
 }
 
 pub async fn list(call: Call) -> Result<Response, ApiError> {
-    let marked = BTreeMap::from_iter(call.kafka.session().space.marked_for_deletion());
-    let shapes = call.kafka.shapes(None).await?;
-    let page =
-        Page::of(BTreeSet::from_iter(shapes.keys().chain(marked.keys()).cloned()), &call, "topic_filter")?;
+    let shapes = call.kafka.shapes(None).await?.into_iter().map(|(name, shape)| (name, shape.partitions));
+    // In this order, so that a topic which is marked meanwhile is in one of the two.
+    let counts = BTreeMap::from_iter(shapes.chain(call.kafka.session().space.marked_for_deletion()));
+    let page = Page::of(counts.keys().cloned(), &call, "topic_filter")?;
     let configs =
         call.kafka.configs(&Vec::from_iter(page.names.iter().map(String::as_str)), &SHOWN_KEYS).await?;
-    let topics = page.names.iter().filter_map(|name| match shapes.get(name).zip(configs.get(name)) {
-        Some((shape, configs)) => Some(show(name, shape.partitions, Some(configs))),
-        None => Some(show(name, *marked.get(name)?, None)),
-    });
+    let topics = page.names.iter().map(|name| show(name, counts[name], configs.get(name)));
     Ok(page.answer(topics.collect()))
 }
 
@@ -143,6 +142,15 @@ fn show(name: &str, partitions: i32, configs: Option<&ConfigMap>) -> Value {
     })
 }
 
+/// Work that outlasts the wait goes on, which is all that a 202 promises.
+async fn under_way(work: impl Future<Output = Result<(), Refusal>>) -> Result<(), Refusal> {
+    let started = Instant::now();
+    let has_waited = || started.elapsed().as_millis() >= HTTP_ADMIN_TIMEOUT_MS as u128;
+    work.await.or_else(|refusal| {
+        (refusal.code == ErrorCode::RequestTimedOut && has_waited()).then_some(()).ok_or(refusal)
+    })
+}
+
 pub async fn create(call: Call) -> Result<Response, ApiError> {
     let asked: Creation = call.json()?;
     let partitions = asked.partition_count.or(asked.partitions).unwrap_or(1);
@@ -158,7 +166,7 @@ pub async fn create(call: Call) -> Result<Response, ApiError> {
         replication_factor: asked.replication_factor.unwrap_or(-1),
         configs: changes.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
     };
-    call.kafka.create_topic(topic, false).await?;
+    under_way(call.kafka.create_topic(topic, false)).await?;
     Ok(([(header::LOCATION, location)], accepted()).into_response())
 }
 
@@ -168,7 +176,7 @@ pub async fn update(call: Call, Path(name): Path<String>) -> Result<Response, Ap
     let changes = asked.configs.map(Configs::changes).transpose()?.unwrap_or_default();
     for validate_only in [true, false] {
         if let Some(count) = asked.new_total_partition_count.filter(|count| *count != shape.partitions) {
-            call.kafka.grow_topic(&name, count, validate_only).await?;
+            under_way(call.kafka.grow_topic(&name, count, validate_only)).await?;
         }
         if !changes.is_empty() {
             call.kafka.alter_topic(&name, &changes, validate_only).await?;
@@ -178,7 +186,7 @@ pub async fn update(call: Call, Path(name): Path<String>) -> Result<Response, Ap
 }
 
 pub async fn delete(call: Call, Path(name): Path<String>) -> Result<Response, ApiError> {
-    call.kafka.delete_topic(&name).await?;
+    under_way(call.kafka.delete_topic(&name)).await?;
     Ok(accepted())
 }
 

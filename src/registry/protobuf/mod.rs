@@ -4,6 +4,7 @@
 pub mod known;
 mod print;
 mod print_options;
+mod screening;
 
 use std::collections::HashMap;
 
@@ -12,7 +13,6 @@ use protox::Compiler;
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
 use super::schema::Imports;
-use crate::limits::SCHEMA_DEPTH_MAX;
 
 /// A schema has no file name but the one that a reference gives it.
 const OWN_NAME: &str = "default";
@@ -34,18 +34,12 @@ pub fn compile(schema: &str, imports: &Imports<'_>) -> Result<Compiled, String> 
     // Every statement has a character that base64 lacks.
     let own = decode(schema).map_or_else(|| Source::Text(schema.to_owned()), Source::Descriptor);
     let was_descriptor = matches!(own, Source::Descriptor(_));
-    if let Source::Descriptor(bytes) = &own {
-        File::decode_file_descriptor_proto(&bytes[..])
-            .map_err(|error| format!("it is neither .proto text nor a descriptor in base64: {error}."))?;
-    }
-    if nesting(schema) > SCHEMA_DEPTH_MAX {
-        return Err(format!("it nests more than {SCHEMA_DEPTH_MAX} deep."));
+    match &own {
+        Source::Text(text) => screening::check_text(text)?,
+        Source::Descriptor(bytes) => screening::check_descriptor(bytes)?,
     }
     sources.0.insert(OWN_NAME.to_owned(), own);
-    // The descriptor crates trust their input to come from a compiler.
-    let linked =
-        std::panic::catch_unwind(|| link(sources)).unwrap_or_else(|_| Err("it is malformed".to_owned()));
-    linked.map(|(descriptor, printed)| Compiled { was_descriptor, descriptor, printed })
+    link(sources).map(|(descriptor, printed)| Compiled { was_descriptor, descriptor, printed })
 }
 
 fn link(sources: Sources) -> Result<(String, String), String> {
@@ -93,32 +87,4 @@ impl FileResolver for Sources {
             ),
         }
     }
-}
-
-/// How deep the brackets go, outside strings and comments. An option's value is parsed by recursion.
-fn nesting(text: &str) -> usize {
-    let (mut depth, mut deepest, mut rest) = (0_usize, 0, text.as_bytes());
-    while let Some((&byte, after)) = rest.split_first() {
-        let skipped = match (byte, after.first()) {
-            (b'/', Some(b'/')) | (b'#', _) => after.iter().position(|byte| *byte == b'\n'),
-            (b'/', Some(b'*')) => after[1..].windows(2).position(|pair| pair == b"*/").map(|at| at + 3),
-            (b'"' | b'\'', _) => {
-                let mut is_escaped = false;
-                let end = after.iter().position(|inner| {
-                    let was_escaped = std::mem::take(&mut is_escaped);
-                    is_escaped = !was_escaped && *inner == b'\\';
-                    !was_escaped && *inner == byte
-                });
-                end.map(|at| at + 1)
-            }
-            _ => Some(0),
-        };
-        match byte {
-            b'{' | b'[' | b'<' => depth += 1,
-            b'}' | b']' | b'>' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        (deepest, rest) = (deepest.max(depth), &after[skipped.unwrap_or(after.len())..]);
-    }
-    deepest
 }

@@ -156,3 +156,16 @@ fn groups_are_shown_reset_and_deleted_but_not_under_their_members() {
     hub.api.send("DELETE /admin/consumergroups/g", "").json(202);
     hub.api.send("GET /admin/consumergroups/g", "").refused(40469, "g");
 }
+
+#[test]
+fn a_topic_is_listed_as_marked_while_its_deletion_is_slow() {
+    let hub = Hub::start(&[]);
+    hub.create("t", 2);
+    hub.run("fault add --slow-topics 2m");
+    hub.api.send("DELETE /admin/topics/t", "").json(202);
+    let topic = &hub.api.get("/admin/topics")[0];
+    assert_eq!(
+        json!(["name", "partitions", "markedForDeletion"].map(|field| &topic[field])),
+        json!(["t", 2, true])
+    );
+}

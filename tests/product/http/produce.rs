@@ -141,3 +141,15 @@ fn a_record_that_the_topic_refuses_fails_alone() {
     assert_eq!(offsets[1]["error_code"], 50002);
     assert!(offsets[1]["error"].as_str().unwrap().contains("key"), "{offsets}");
 }
+
+#[test]
+fn faults_reach_the_rest_api() {
+    let hub = Hub::start(&[]);
+    hub.create("t", 1);
+    let produce = || hub.api.send("POST /topics/t", json!({"records": [{"value": "b2s="}]}));
+    hub.run("fault add --rest-429 --count 1");
+    produce().refused(429, "Too Many Requests");
+    hub.run("fault add --error NOT_ENOUGH_REPLICAS --request Produce --count 1");
+    assert_eq!(produce().json(200)["offsets"][0]["error_code"], 50003);
+    assert_eq!(produce().json(200)["offsets"][0]["offset"], 0);
+}
