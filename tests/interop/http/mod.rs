@@ -8,6 +8,7 @@ mod exported;
 #[allow(dead_code)]
 #[path = "../../product/http/hub.rs"]
 mod hub;
+mod mishaps;
 mod rest_and_kafka;
 
 use std::path::{Path, PathBuf};
