@@ -54,3 +54,12 @@ fn flatten(reply: Reply) -> std::io::Result<Bytes> {
     frame.extend_from_slice(&reply.bytes[copied..]);
     Ok(frame.into())
 }
+
+impl Session {
+    /// For a change to the space's folder that is no Kafka request. It takes its turn with snapshots,
+    /// restores and the space's deletion, and is `None` once the space is gone.
+    pub fn change_folder<T>(&self, change: impl FnOnce() -> T) -> Option<T> {
+        let _turn = self.broker.admin.lock();
+        (!self.space.is_closed()).then(change)
+    }
+}

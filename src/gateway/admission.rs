@@ -104,7 +104,7 @@ pub async fn read_body(mut body: Body, limit_bytes: usize, patience: Duration) -
     match tokio::time::timeout(patience, reading).await {
         _ if size_bytes > limit_bytes => {
             let message =
-                format!("The body is larger than {} MiB. Send it in several requests.", limit_bytes / MIB);
+                format!("The body is larger than the {} MiB that this route takes.", limit_bytes / MIB);
             Err(ApiError::new(413, message))
         }
         Ok(Ok(())) => Ok(kept.into()),

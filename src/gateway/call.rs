@@ -7,13 +7,14 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 
 use super::Gateway;
 use super::error::{ApiError, Dialect};
 use super::kafka::Kafka;
 use super::spaces::SpaceState;
 use crate::broker::Login;
+use crate::limits::HTTP_PATTERN_BYTES_MAX;
 
 #[derive(Clone)]
 pub struct Call {
@@ -52,7 +53,7 @@ impl Call {
     }
 
     /// An empty body counts as `{}`.
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ApiError> {
         // Windows PowerShell puts a byte-order mark in front of a file's content.
         let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body).trim_ascii();
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map_err(|error| {
@@ -96,4 +97,12 @@ impl<S: Sync> FromRequestParts<S> for Call {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         parts.extensions.remove().ok_or_else(|| ApiError::new(500, "The request was not admitted."))
     }
+}
+
+/// A client's regular expression. `code` is the route's for bad input.
+pub fn pattern(text: &str, code: u32) -> Result<regex::Regex, ApiError> {
+    if text.len() > HTTP_PATTERN_BYTES_MAX {
+        return Err(ApiError::new(code, format!("A pattern has at most {HTTP_PATTERN_BYTES_MAX} bytes.")));
+    }
+    crate::broker::pattern::compile(text).map_err(|refusal| ApiError::new(code, refusal.message))
 }

@@ -8,6 +8,7 @@ mod consumer;
 mod control;
 mod error;
 mod kafka;
+mod patient;
 mod rest;
 mod schemas;
 mod server;

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -22,9 +23,10 @@ use tokio::time::timeout;
 use super::admission::{check_sender, read_body};
 use super::call::Call;
 use super::error::{ApiError, Dialect, JSON};
+use super::patient::Patient;
 use super::{Gateway, admin, rest, schemas};
 use crate::broker::net::{accept, shake_hands};
-use crate::limits::{HTTP_BODY_BYTES_MAX, HTTP_CONNECTIONS_MAX, HTTP_HEAD_BYTES_MAX};
+use crate::limits::{HTTP_BODY_BYTES_MAX, HTTP_CONNECTIONS_MAX, HTTP_HEAD_BYTES_MAX, REST_PRODUCE_BYTES_MAX};
 
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\n\
     Content-Type: application/json\r\n\r\n{\"error_code\":503,\"message\":\"Too many open connections.\"}";
@@ -85,6 +87,7 @@ impl Server {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(self.gateway.patience);
         http.max_buf_size(HTTP_HEAD_BYTES_MAX).title_case_headers(true);
+        let stream = Patient::new(stream, self.gateway.patience);
         let answer = service_fn(move |request: hyper::Request<hyper::body::Incoming>| {
             let server = self.clone();
             async move { Ok::<_, Infallible>(server.answer(request.map(Body::new), peer).await) }
@@ -121,8 +124,12 @@ impl Server {
             .and_then(|host| Ok((host, gateway.admit(&head.headers, dialect)?)));
         // A refused request's body is read and dropped: a client that is cut off while it sends
         // would see a broken connection in place of the reason.
-        let body =
-            read_body(body, if admitted.is_ok() { HTTP_BODY_BYTES_MAX } else { 0 }, gateway.patience).await;
+        let limit_bytes = match head.uri.path().starts_with("/topics/") {
+            _ if admitted.is_err() => 0,
+            true => REST_PRODUCE_BYTES_MAX,
+            false => HTTP_BODY_BYTES_MAX,
+        };
+        let body = read_body(body, limit_bytes, gateway.patience).await;
         let ((host, login), body) = (admitted?, body?);
         if matches!(dialect, Dialect::Rest(_)) {
             rest::check_media_types(&head.headers, !body.is_empty())?;
@@ -136,17 +143,24 @@ impl Server {
             Service::Apis => admin::routes().merge(rest::routes()),
             Service::Registry => schemas::routes(),
         });
-        let routed = TowerToHyperService::new(routes.clone()).call(request);
-        tokio::select! {
-            // The end of a session also makes a route fail, with a reason that is beside the point.
-            Ok(response) = routed => {
-                if response.extensions().get::<ApiError>().is_none() || !session.has_ended() {
-                    return Ok(response);
+        // The key may have been revoked while the body arrived.
+        if !session.has_ended() {
+            tokio::select! {
+                // The end of a session also makes a route fail, with a reason that is beside the point.
+                Ok(response) = TowerToHyperService::new(routes.clone()).call(request) => {
+                    if response.extensions().get::<ApiError>().is_none() || !session.has_ended() {
+                        return Ok(response);
+                    }
                 }
+                () = session.ended() => {}
             }
-            () = session.ended() => {}
         }
-        Err(ApiError::new(403, "The key was revoked, or its space was deleted or restored."))
+        Err(match session.space.is_closed() {
+            true => {
+                ApiError::new(503, "The space was restored or deleted meanwhile.").retry_after(Duration::ZERO)
+            }
+            false => ApiError::new(403, "The key was revoked meanwhile."),
+        })
     }
 }
 

@@ -4,16 +4,19 @@ use std::time::Duration;
 
 use super::{KIB, MIB};
 
-/// For each listener. With [`HTTP_BODY_BYTES_MAX`], bounds what requests hold in memory.
+/// For each listener. With the sizes below, bounds what requests hold in memory.
 pub const HTTP_CONNECTIONS_MAX: usize = 256;
 
 /// For a request's line and headers. Real ones take a few hundred bytes.
 pub const HTTP_HEAD_BYTES_MAX: usize = 64 * KIB;
 
-/// Room for a 10 MB record in base64.
-pub const HTTP_BODY_BYTES_MAX: usize = 16 * MIB;
+/// Room for the largest schema, escaped. Parsed JSON takes many times its size.
+pub const HTTP_BODY_BYTES_MAX: usize = 2 * MIB;
 
-/// For a TLS handshake, for a request's head and for its body, each. An idle connection ends as soon.
+/// Room for a 10 MB record in base64.
+pub const REST_PRODUCE_BYTES_MAX: usize = 16 * MIB;
+
+/// For a TLS handshake, a request's head and its body, each. An idle or stalled connection ends as soon.
 pub const HTTP_PATIENCE: Duration = Duration::from_secs(60);
 
 /// How long the Administration API waits for a topic. IBM's samples use theirs right after the 202.
@@ -28,6 +31,9 @@ pub const REST_INSTANCE_IDLE_MS: i64 = 300_000;
 /// Group, instance and topic names that the gateway keeps. Kafka's topic names end at 249.
 pub const REST_NAME_BYTES_MAX: usize = 255;
 
+/// A filter or a `topic_pattern`, whose translation takes time in the square of its length.
+pub const HTTP_PATTERN_BYTES_MAX: usize = 8 * KIB;
+
 /// Topics in a subscription, or partitions in an assignment, all of which each heartbeat looks at.
 pub const REST_SOURCES_MAX: usize = 10_000;
 
@@ -41,7 +47,7 @@ pub const REST_RECORDS_MAX: usize = 100_000;
 pub const REST_READ_WAIT: Duration = Duration::from_secs(1);
 pub const REST_READ_WAIT_MAX: Duration = Duration::from_secs(30);
 
-/// Java's `batch.size`: far below any topic's `max.message.bytes`, so only a large record can exceed that.
+/// Java's `batch.size`.
 pub const REST_BATCH_BYTES: usize = 16 * KIB;
 
 /// A rebalance waits this long for an instance to notice it.
@@ -70,3 +76,6 @@ pub const SUBJECT_BYTES_MAX: usize = KIB;
 pub const SCHEMA_DEPTH_MAX: usize = 100;
 pub const SCHEMA_IMPORTS_MAX: usize = 200;
 pub const SCHEMA_STACK_BYTES: usize = 64 * MIB;
+
+/// An Avro type's namespace is copied into every name inside it.
+pub const AVRO_NAME_BYTES_MAX: usize = 512;

@@ -15,7 +15,7 @@ const FORMAT: u32 = 1;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     format: u32,
-    /// The last id that the registry chose. Clients cache schemas by id, so none is chosen twice.
+    /// The last id that the registry chose.
     pub(super) last_id: i32,
     pub(super) schemas: BTreeMap<i32, Schema>,
     pub(super) subjects: BTreeMap<String, BTreeMap<i32, Version>>,
@@ -82,10 +82,6 @@ impl Default for Catalog {
 impl Catalog {
     pub(super) fn is_from_a_newer_release(&self) -> bool {
         self.format > FORMAT
-    }
-
-    pub(super) fn schema_count(&self) -> usize {
-        self.schemas.len()
     }
 
     pub fn schema(&self, id: &str) -> Result<(i32, &Schema), RegistryError> {

@@ -13,6 +13,7 @@ mod tests;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
@@ -33,16 +34,20 @@ pub struct Registry {
     /// Always what the file holds. Readers take it whole, so they never wait for the disk.
     current: RwLock<Arc<Catalog>>,
     writer: Mutex<()>,
+    last_id: Arc<AtomicI32>,
 }
 
 impl Registry {
-    pub fn open(files: Arc<Files>, space_dir: &Path) -> Result<Self, RegistryError> {
+    /// `last_id` is shared with the registries that a restore puts in this one's place. Clients cache
+    /// schemas by id, so none may be chosen twice.
+    pub fn open(files: Arc<Files>, space_dir: &Path, last_id: Arc<AtomicI32>) -> Result<Self, RegistryError> {
         let path = space_dir.join(FILE_NAME);
-        let catalog: Catalog = files.read_json(&path)?.unwrap_or_default();
+        let mut catalog: Catalog = files.read_json(&path)?.unwrap_or_default();
         if catalog.is_from_a_newer_release() {
             return Err(io::Error::other(format!("{} is from a newer Hubdeck", path.display())).into());
         }
-        Ok(Self { files, path, current: RwLock::new(Arc::new(catalog)), writer: Mutex::new(()) })
+        catalog.last_id = catalog.last_id.max(last_id.fetch_max(catalog.last_id, Ordering::Relaxed));
+        Ok(Self { files, path, current: RwLock::new(Arc::new(catalog)), writer: Mutex::new(()), last_id })
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -59,14 +64,16 @@ impl Registry {
         let mut after = Catalog::clone(&before);
         let outcome = apply(&mut after)?;
         if after != *before {
-            let bytes = serde_json::to_vec_pretty(&after).map_err(io::Error::from)?;
-            if bytes.len() > REGISTRY_BYTES_MAX && after.schema_count() > before.schema_count() {
+            let encode = |catalog: &Catalog| serde_json::to_vec(catalog).map_err(io::Error::from);
+            let bytes = encode(&after)?;
+            if bytes.len() > REGISTRY_BYTES_MAX && bytes.len() > encode(&before)?.len() {
                 return Err(RegistryError::NotPermitted(format!(
                     "A space holds at most {} MiB of schemas. Delete some permanently, or use another space",
                     REGISTRY_BYTES_MAX / MIB
                 )));
             }
             self.files.replace(&self.path, &bytes)?;
+            self.last_id.fetch_max(after.last_id, Ordering::Relaxed);
             *self.current.write() = Arc::new(after);
         }
         Ok(outcome)

@@ -54,8 +54,10 @@ impl Schema {
     ) -> Result<Self, RegistryError> {
         let (format, mut text, mut descriptor) = (asked.format()?, asked.schema.clone(), None);
         let invalid = RegistryError::InvalidSchema;
-        if text.trim().is_empty() || text.len() > SCHEMA_BYTES_MAX {
-            let (size, limit) = (text.trim().len(), SCHEMA_BYTES_MAX / KIB);
+        let extras = asked.metadata.iter().chain(&asked.rule_set).map(|extra| extra.to_string().len());
+        let size = if text.trim().is_empty() { 0 } else { text.len() + extras.sum::<usize>() };
+        if !(1..=SCHEMA_BYTES_MAX).contains(&size) {
+            let limit = SCHEMA_BYTES_MAX / KIB;
             return Err(invalid(format!("it has {size} bytes, where 1 byte to {limit} KiB are allowed.")));
         }
         if let Some((name, _)) = imports.iter().find(|(_, import)| import.format != format) {

@@ -63,6 +63,11 @@ fn avro_types_resolve_as_the_specification_says() {
         ),
         (fixed(4), fixed(8), false),
         (named("A"), named("B"), false),
+        (
+            named("A"),
+            json!({"type": "error", "name": "A", "fields": [{"name": "b", "type": "int", "doc": null, "default": 1}]}),
+            true,
+        ),
         (named("A"), named("elsewhere.A"), true),
         (named("A"), json!({"type": "record", "name": "B", "aliases": ["A"], "fields": []}), true),
     ];
@@ -230,6 +235,12 @@ fn bad_schemas_are_refused_with_the_cause() {
             "metadata",
         ),
         (json_schema("[]"), "an object"),
+        (
+            avro(&json!({"type": "record", "name": "A", "namespace": "n".repeat(600), "fields": []})),
+            "full name",
+        ),
+        (avro(&with_field(record(json!([])))), "defines shop.Order twice"),
+        (submission(json!({"schema": "\"int\"", "ruleSet": "x".repeat(1 << 20)})), "1024 KiB"),
     ] {
         let error = Catalog::default().register("s", &asked).unwrap_err();
         assert!(error.code() == 42201 && error.to_string().contains(cause), "{cause}: {error}");
@@ -255,15 +266,15 @@ fn the_deepest_schemas_that_are_allowed_fit_the_stack() {
 fn changes_reach_the_disk_and_a_refused_one_leaves_no_trace() {
     let (files, dir) = (Files::new(MemoryDisk::new()), Path::new("/space"));
     files.create_dir(dir).unwrap();
-    let registry = Registry::open(files.clone(), dir).unwrap();
+    let registry = Registry::open(files.clone(), dir, Arc::default()).unwrap();
     registry.change(|catalog| catalog.register("s", &avro(&json!("long")))).unwrap();
     registry.change(|catalog| catalog.register("s", &avro(&json!("int")))).unwrap_err();
     registry.change(|catalog| catalog.levels.set(None, Level::Full)).unwrap();
 
-    let reopened = Registry::open(files.clone(), dir).unwrap().catalog();
+    let reopened = Registry::open(files.clone(), dir, Arc::default()).unwrap().catalog();
     assert!(reopened == registry.catalog());
-    assert_eq!((reopened.schema_count(), reopened.levels.in_force("s")), (1, Level::Full));
+    assert_eq!((reopened.schemas.len(), reopened.levels.in_force("s")), (1, Level::Full));
 
     files.replace(&dir.join(FILE_NAME), b"{\"format\": 1, \"last").unwrap();
-    assert!(Registry::open(files, dir).err().unwrap().to_string().contains("damaged"));
+    assert!(Registry::open(files, dir, Arc::default()).err().unwrap().to_string().contains("damaged"));
 }

@@ -9,9 +9,8 @@ use axum::routing::{delete, get};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::call::Call;
+use super::call::{Call, pattern};
 use super::error::ApiError;
-use crate::broker::pattern;
 
 const TOTAL_COUNT: &str = "x-total-count";
 
@@ -46,7 +45,7 @@ impl Page {
             Some(expression) => expression.to_owned(),
             None => format!("(?s){}", Vec::from_iter(filter.split('*').map(regex::escape)).join(".*")),
         };
-        let filter = pattern::compile(&expression).map_err(|refusal| ApiError::new(400, refusal.message))?;
+        let filter = pattern(&expression, 400)?;
         let names = Vec::from_iter(names.into_iter().filter(|name| filter.is_match(name)));
         let number = |name| Ok::<_, ApiError>(call.number(name)?.map(std::num::NonZeroUsize::get));
         let (size, total) = (number("per_page")?.unwrap_or(usize::MAX), names.len());

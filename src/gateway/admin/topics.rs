@@ -166,7 +166,7 @@ pub async fn create(call: Call) -> Result<Response, ApiError> {
         replication_factor: asked.replication_factor.unwrap_or(-1),
         configs: changes.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
     };
-    under_way(call.kafka.create_topic(topic, false)).await?;
+    under_way(call.kafka.create_topic(topic)).await?;
     Ok(([(header::LOCATION, location)], accepted()).into_response())
 }
 

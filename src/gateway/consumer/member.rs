@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::instances::Instance;
 use super::{Consumer, Position, Source};
 use crate::broker::Refusal;
-use crate::gateway::kafka::{Cursor, Joined, Member, Shapes, TopicPartition};
+use crate::gateway::kafka::{Cursor, EARLIEST, Joined, Member, Shapes, TopicPartition};
 use crate::limits::REST_HEARTBEAT_INTERVAL;
 use crate::wire::ErrorCode;
 
@@ -19,6 +19,9 @@ struct Basis {
     /// Those of the other members, for whom a leader has to notice such changes too.
     other_topics: BTreeSet<String>,
     shapes: Shapes,
+    /// Partitions that the group has given it, while it has yet to find its place in them. Joining
+    /// again to retry that would rebalance the whole group.
+    unplaced: Option<(u64, Vec<TopicPartition>)>,
 }
 
 pub(super) async fn run(instance: Arc<Instance>) {
@@ -64,33 +67,43 @@ impl Consumer {
             let state = self.state.borrow();
             (state.source.clone(), state.revision, state.member.clone(), state.is_settled)
         };
-        if is_settled {
+        let unplaced = basis.unplaced.take().filter(|(as_of, _)| *as_of == revision);
+        if is_settled || unplaced.is_some() {
             self.commit_by_itself().await;
             if !member.id.is_empty() {
                 self.kafka.heartbeat(&self.group, &member).await?;
             }
             if self.shapes(&source, &basis.other_topics).await? == basis.shapes {
-                return Ok(());
+                let Some((_, places)) = unplaced else { return Ok(()) };
+                return self.settle(places, basis, revision).await;
             }
             self.state.send_modify(|state| state.is_settled = false);
         }
         self.commit_by_itself().await;
         *basis = Basis { shapes: self.shapes(&source, &BTreeSet::new()).await?, ..Default::default() };
-        let (topics, places) = match &source {
-            Source::Nothing => (Vec::new(), Vec::new()),
-            Source::Partitions(places) => (Vec::new(), places.iter().cloned().collect()),
-            Source::Topics(names) => (names.iter().cloned().collect(), Vec::new()),
-            Source::Pattern(_) => (basis.shapes.keys().cloned().collect(), Vec::new()),
+        let topics = match &source {
+            Source::Nothing | Source::Partitions(_) => Vec::new(),
+            Source::Topics(names) => names.iter().cloned().collect(),
+            Source::Pattern(_) => basis.shapes.keys().cloned().collect(),
         };
-        self.quietly(|state| state.topics.clone_from(&topics));
+        self.quietly(|state| {
+            state.topics.clone_from(&topics);
+            if state.revision == revision && state.first_shapes.is_none() {
+                state.first_shapes = Some(basis.shapes.clone());
+            }
+        });
         let places = match source {
             Source::Topics(_) | Source::Pattern(_) => self.rebalance(&source, &topics, basis).await?,
-            Source::Nothing | Source::Partitions(_) => {
+            Source::Partitions(places) => {
                 self.leave().await;
-                places
+                places.into_iter().collect()
+            }
+            Source::Nothing => {
+                self.leave().await;
+                Vec::new()
             }
         };
-        self.settle(places, &basis.shapes, revision).await
+        self.settle(places, basis, revision).await
     }
 
     /// Whether joining again is the cure.
@@ -151,16 +164,24 @@ impl Consumer {
     /// Keeps its place in the partitions that it had, and finds one in the others.
     async fn settle(
         &self,
-        places: Vec<TopicPartition>,
-        shapes: &Shapes,
+        mut places: Vec<TopicPartition>,
+        basis: &mut Basis,
         revision: u64,
     ) -> Result<(), Refusal> {
-        let exists = |place: &TopicPartition| {
-            shapes.get(&place.topic).is_some_and(|shape| place.partition < shape.partitions)
+        let id_in = |shapes: &Shapes, place: &TopicPartition| {
+            shapes.get(&place.topic).filter(|shape| place.partition < shape.partitions).map(|shape| shape.id)
         };
-        let places = Vec::from_iter(places.into_iter().filter(exists));
-        let (committed, fallback) =
-            (self.committed().await?, self.kafka.offsets_at(&places, self.options.reset_to).await?);
+        let shapes = &basis.shapes;
+        places.retain(|place| id_in(shapes, place).is_some());
+        basis.unplaced = Some((revision, places.clone()));
+        // All that a partition holds is news to an instance that was waiting for it.
+        let first = self.state.borrow().first_shapes.clone().unwrap_or_default();
+        let (old, new): (Vec<_>, Vec<_>) =
+            places.iter().cloned().partition(|place| id_in(&first, place) == id_in(shapes, place));
+        let (committed, mut fallback) =
+            (self.committed().await?, self.kafka.offsets_at(&old, self.options.reset_to).await?);
+        fallback.extend(self.kafka.offsets_at(&new, EARLIEST).await?);
+        basis.unplaced = None;
         self.state.send_modify(|state| {
             let mut held = std::mem::take(&mut state.positions);
             for place in places {

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::error::ApiError;
-use super::kafka::{Commit, Cursor, Kafka, Member, TopicPartition};
+use super::kafka::{Commit, Cursor, Kafka, Member, Shapes, TopicPartition};
 use crate::broker::Refusal;
 use crate::limits::REST_REBALANCE_WAIT;
 pub use instances::{Instances, Turn};
@@ -47,6 +47,8 @@ struct State {
     revision: u64,
     /// The source's topics, which for a pattern are those that match now.
     topics: Vec<String>,
+    /// Those that existed when the source was set.
+    first_shapes: Option<Shapes>,
     member: Member,
     /// Whether `positions` are this instance's to read. Not so during a rebalance.
     is_settled: bool,
@@ -99,7 +101,7 @@ impl Consumer {
         }
         self.state.send_modify(|state| {
             (state.source, state.revision) = (source, state.revision + 1);
-            (state.is_settled, state.failure) = (false, None);
+            (state.is_settled, state.failure, state.first_shapes) = (false, None, None);
         });
         self.wait_until_settled().await
     }

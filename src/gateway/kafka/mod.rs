@@ -19,7 +19,7 @@ use crate::wire::{ErrorCode, KafkaString, text};
 pub use membership::{Joined, Member};
 pub use offsets::{Commit, EARLIEST, LATEST};
 pub use records::{Budget, Cursor, NewRecord, Record};
-pub use topics::{NewTopic, Shape, Shapes};
+pub use topics::{Capacity, NewTopic, Shape, Shapes};
 
 #[derive(Clone)]
 pub struct Kafka(LocalClient);

@@ -35,6 +35,9 @@ impl Kafka {
         places: &[TopicPartition],
         timestamp: i64,
     ) -> Result<BTreeMap<TopicPartition, i64>, Refusal> {
+        if places.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let asked = BTreeSet::from_iter(places).into_iter().map(|place| {
             (
                 place,

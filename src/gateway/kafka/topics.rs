@@ -10,15 +10,17 @@ use crate::wire::messages::create_partitions_request::{CreatePartitionsRequestDa
 use crate::wire::messages::create_topics_request::{
     CreatableTopic, CreatableTopicConfig, CreateTopicsRequestData,
 };
+use crate::wire::messages::create_topics_response::CreatableTopicResult;
 use crate::wire::messages::delete_topics_request::DeleteTopicsRequestData;
 use crate::wire::messages::describe_configs_request::{DescribeConfigsRequestData, DescribeConfigsResource};
 use crate::wire::messages::incremental_alter_configs_request::{
     AlterConfigsResource, AlterableConfig, IncrementalAlterConfigsRequestData,
 };
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
-use crate::wire::{ErrorCode, KafkaUuid, text};
+use crate::wire::{ErrorCode, KafkaString, KafkaUuid, text};
 
 const TOPIC_RESOURCE: i8 = 2;
+const MESSAGE_BYTES_KEY: &str = "max.message.bytes";
 const SET: i8 = 0;
 const DELETE: i8 = 1;
 
@@ -31,11 +33,26 @@ pub struct Shape {
 /// By topic name.
 pub type Shapes = BTreeMap<String, Shape>;
 
+/// What a topic takes.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub partitions: i32,
+    pub batch_bytes_max: usize,
+}
+
 pub struct NewTopic {
     pub name: String,
     pub partitions: i32,
     pub replication_factor: i16,
     pub configs: ConfigMap,
+}
+
+impl Capacity {
+    fn new(partitions: i32, message_bytes: Option<KafkaString>) -> Self {
+        let batch_bytes_max =
+            message_bytes.and_then(|value| value.as_str().parse().ok()).unwrap_or(usize::MAX);
+        Self { partitions, batch_bytes_max }
+    }
 }
 
 impl Kafka {
@@ -109,7 +126,38 @@ impl Kafka {
         described.collect()
     }
 
-    pub async fn create_topic(&self, asked: NewTopic, validate_only: bool) -> Result<(), Refusal> {
+    pub async fn capacity(&self, name: &str, shape: Shape) -> Result<Capacity, Refusal> {
+        let resource = DescribeConfigsResource {
+            resource_type: TOPIC_RESOURCE,
+            resource_name: text(name),
+            configuration_keys: Some(vec![text(MESSAGE_BYTES_KEY)]),
+            ..Default::default()
+        };
+        let request = DescribeConfigsRequestData { resources: vec![resource], ..Default::default() };
+        let result = sole(self.0.call(4, &request).await?.results)?;
+        outcome(result.error_code, result.error_message.as_ref())?;
+        Ok(Capacity::new(shape.partitions, sole(result.configs)?.value))
+    }
+
+    /// That of a topic which was created on first use, or else the reason why none would be.
+    pub async fn default_capacity(&self, name: &str) -> Result<Capacity, Refusal> {
+        let asked = NewTopic {
+            name: name.to_owned(),
+            partitions: -1,
+            replication_factor: -1,
+            configs: ConfigMap::new(),
+        };
+        let result = self.create(asked, true).await?;
+        let config =
+            result.configs.into_iter().flatten().find(|config| config.name.as_str() == MESSAGE_BYTES_KEY);
+        Ok(Capacity::new(result.num_partitions, config.and_then(|config| config.value)))
+    }
+
+    pub async fn create_topic(&self, asked: NewTopic) -> Result<(), Refusal> {
+        self.create(asked, false).await.map(drop)
+    }
+
+    async fn create(&self, asked: NewTopic, validate_only: bool) -> Result<CreatableTopicResult, Refusal> {
         let config = |(name, value)| CreatableTopicConfig {
             name: text(name),
             value: Some(text(value)),
@@ -129,7 +177,7 @@ impl Kafka {
             ..Default::default()
         };
         let result = sole(self.0.call(7, &request).await?.topics)?;
-        outcome(result.error_code, result.error_message.as_ref())
+        outcome(result.error_code, result.error_message.as_ref()).map(|()| result)
     }
 
     pub async fn grow_topic(&self, name: &str, count: i32, validate_only: bool) -> Result<(), Refusal> {

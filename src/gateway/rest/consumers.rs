@@ -1,6 +1,6 @@
 //! Creating and deleting consumer instances, reading through them, and their offsets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use axum::Json;
@@ -38,7 +38,9 @@ pub struct Partitions {
     pub partitions: Vec<TopicPartition>,
 }
 
+/// Strict, since a commit without `offsets` commits everything that was read.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Offsets {
     pub offsets: Option<Vec<Offset>>,
 }
@@ -151,6 +153,10 @@ pub async fn commit(call: Call, path: InstancePath) -> Result<Json<Value>, ApiEr
                 (place, Commit { offset: offset + 1, metadata: asked.metadata.clone().unwrap_or_default() })
             }));
             call.check_exist(commits.keys()).await?;
+            // An instance rejoins by itself, so the broker cannot tell a commit from before a rebalance.
+            if matches!(turn.source(), Source::Topics(_) | Source::Pattern(_)) {
+                turn.check_assigned(commits.keys())?;
+            }
             turn.commit(&commits).await?;
             offsets.iter().map(Offset::parts).collect()
         }
@@ -163,7 +169,7 @@ pub async fn commit(call: Call, path: InstancePath) -> Result<Json<Value>, ApiEr
 pub async fn committed(call: Call, path: InstancePath) -> Result<Json<Value>, ApiError> {
     #[derive(Deserialize)]
     struct Asked {
-        partitions: Option<Vec<TopicPartition>>,
+        partitions: Option<BTreeSet<TopicPartition>>,
     }
     let (turn, asked) = (call.turn(&path)?, call.json::<Asked>()?);
     let committed = turn.committed().await?;

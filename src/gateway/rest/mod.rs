@@ -4,6 +4,7 @@
 mod consumers;
 mod media;
 mod produce;
+mod produce_body;
 mod subscriptions;
 mod topics;
 
@@ -14,7 +15,7 @@ use serde::Serialize;
 
 use super::call::Call;
 use super::error::ApiError;
-use super::kafka::{Record, Shape, TopicPartition};
+use super::kafka::{Record, TopicPartition};
 use crate::broker::NODE_ID;
 pub use media::{Version, answer_type, check_media_types};
 
@@ -68,12 +69,8 @@ impl ShownRecord {
     }
 }
 
-fn check_partition(shape: Shape, partition: i32) -> Result<(), ApiError> {
-    if (0..shape.partitions).contains(&partition) {
-        Ok(())
-    } else {
-        Err(ApiError::new(40402, "Partition not found."))
-    }
+fn check_partition(count: i32, partition: i32) -> Result<(), ApiError> {
+    if (0..count).contains(&partition) { Ok(()) } else { Err(ApiError::new(40402, "Partition not found.")) }
 }
 
 impl Call {
@@ -92,7 +89,7 @@ impl Call {
         let shapes = self.kafka.shapes(Some(&names)).await?;
         places.into_iter().try_for_each(|place| {
             let shape = shapes.get(&place.topic).ok_or_else(|| ApiError::new(40401, "Topic not found."))?;
-            check_partition(*shape, place.partition)
+            check_partition(shape.partitions, place.partition)
         })
     }
 }

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::consumers::{InstancePath, Offset, Offsets, Partitions};
-use crate::broker::pattern;
-use crate::gateway::call::Call;
+use crate::gateway::call::{Call, pattern};
 use crate::gateway::consumer::Source;
 use crate::gateway::error::ApiError;
 use crate::gateway::kafka::{EARLIEST, LATEST};
@@ -41,9 +40,7 @@ pub async fn subscribe(call: Call, path: InstancePath) -> Done {
             );
             return Err(ApiError::new(422, message));
         }
-        (None, Some(text)) => {
-            Source::Pattern(pattern::compile(&text).map_err(|refusal| ApiError::new(422, refusal.message))?)
-        }
+        (None, Some(text)) => Source::Pattern(pattern(&text, 422)?),
         (Some(_), Some(_)) => {
             return Err(ApiError::new(40903, "Illegal state: give topics or topic_pattern, not both."));
         }

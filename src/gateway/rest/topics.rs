@@ -30,7 +30,7 @@ pub async fn partition(
     call: Call,
     Path((name, partition)): Path<(String, i32)>,
 ) -> Result<Json<Value>, ApiError> {
-    check_partition(call.kafka.shape(&name).await?, partition)?;
+    check_partition(call.kafka.shape(&name).await?.partitions, partition)?;
     Ok(Json(show_partition(partition)))
 }
 
@@ -39,7 +39,7 @@ pub async fn messages(
     Path((name, partition)): Path<(String, i32)>,
 ) -> Result<Json<Vec<ShownRecord>>, ApiError> {
     let (shape, place) = (call.kafka.shape(&name).await?, TopicPartition::new(name, partition));
-    check_partition(shape, partition)?;
+    check_partition(shape.partitions, partition)?;
     let offset = match call.number("offset")? {
         Some(offset) => offset,
         None => {

@@ -51,11 +51,12 @@ impl Call {
         Ok(self.space.registry(self.kafka.session())?.catalog())
     }
 
-    fn change<T>(
-        &self,
-        apply: impl FnOnce(&mut Catalog) -> Result<T, RegistryError>,
-    ) -> Result<T, RegistryError> {
-        tokio::task::block_in_place(|| self.space.registry(self.kafka.session())?.change(apply))
+    fn change<T>(&self, apply: impl FnOnce(&mut Catalog) -> Result<T, RegistryError>) -> Result<T, ApiError> {
+        let session = self.kafka.session();
+        let changed = tokio::task::block_in_place(|| {
+            session.change_folder(|| self.space.registry(session)?.change(apply))
+        });
+        Ok(changed.ok_or_else(|| ApiError::new(503, "The space is gone."))??)
     }
 
     fn scope(&self) -> Scope {

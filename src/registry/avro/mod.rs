@@ -2,12 +2,13 @@
 
 mod resolution;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use apache_avro::Schema;
 use serde_json::{Map, Value, json};
 
 use super::schema::Imports;
+use crate::limits::AVRO_NAME_BYTES_MAX;
 
 const PRIMITIVES: [&str; 8] = ["null", "boolean", "int", "long", "float", "double", "bytes", "string"];
 /// Stands for a field's default, whose value plays no part in compatibility.
@@ -65,7 +66,7 @@ pub fn normal_form(text: &str) -> Result<Value, String> {
     let mut schema = serde_json::from_str(text).map_err(|error| {
         format!("it is not JSON: {error}. Without a schemaType, a schema is read as Avro.")
     })?;
-    normalize(&mut schema, "");
+    normalize(&mut schema, "", &mut HashSet::new())?;
     Ok(schema)
 }
 
@@ -73,17 +74,21 @@ fn full_name(name: &str, namespace: &str) -> String {
     if namespace.is_empty() || name.contains('.') { name.to_owned() } else { format!("{namespace}.{name}") }
 }
 
-fn normalize(schema: &mut Value, namespace: &str) {
+fn normalize(schema: &mut Value, namespace: &str, defined: &mut HashSet<String>) -> Result<(), String> {
     match schema {
         Value::String(name) if !PRIMITIVES.contains(&name.as_str()) => *name = full_name(name, namespace),
-        Value::Array(branches) => branches.iter_mut().for_each(|branch| normalize(branch, namespace)),
+        Value::Array(branches) => {
+            branches.iter_mut().try_for_each(|branch| normalize(branch, namespace, defined))?
+        }
         Value::Object(object) => match object.get("type").and_then(Value::as_str) {
-            Some("record" | "enum" | "fixed") => normalize_named(object, namespace),
-            Some("array" | "map") => inner_types(object).for_each(|inner| normalize(inner, namespace)),
+            Some("record" | "error" | "enum" | "fixed") => normalize_named(object, namespace, defined)?,
+            Some("array" | "map") => {
+                inner_types(object).try_for_each(|inner| normalize(inner, namespace, defined))?
+            }
             _ => {
                 let is_bare = object.len() == 1;
-                let Some(inner) = object.get_mut("type") else { return };
-                normalize(inner, namespace);
+                let Some(inner) = object.get_mut("type") else { return Ok(()) };
+                normalize(inner, namespace, defined)?;
                 if is_bare {
                     *schema = inner.take();
                 }
@@ -91,20 +96,29 @@ fn normalize(schema: &mut Value, namespace: &str) {
         },
         _ => {}
     }
+    Ok(())
 }
 
-fn normalize_named(object: &mut Map<String, Value>, enclosing: &str) {
+fn normalize_named(
+    object: &mut Map<String, Value>,
+    enclosing: &str,
+    defined: &mut HashSet<String>,
+) -> Result<(), String> {
     let own = object.remove("namespace");
-    let Some(Value::String(name)) = object.get_mut("name") else { return };
+    let Some(Value::String(name)) = object.get_mut("name") else { return Ok(()) };
     *name = full_name(name, own.as_ref().and_then(Value::as_str).unwrap_or(enclosing));
+    if name.len() > AVRO_NAME_BYTES_MAX {
+        return Err(format!("a type's full name has more than {AVRO_NAME_BYTES_MAX} bytes."));
+    }
+    if !defined.insert(name.clone()) {
+        return Err(format!("it defines {name} twice. The second time, give only its name."));
+    }
     let namespace = name.rsplit_once('.').map(|(namespace, _)| namespace.to_owned()).unwrap_or_default();
     if namespace.is_empty() {
         object.insert("namespace".to_owned(), "".into());
     }
-    for alias in object.get_mut("aliases").and_then(Value::as_array_mut).into_iter().flatten() {
-        normalize(alias, &namespace);
-    }
-    inner_types(object).for_each(|inner| normalize(inner, &namespace));
+    object.get_mut("aliases").map_or(Ok(()), |aliases| normalize(aliases, &namespace, defined))?;
+    inner_types(object).try_for_each(|inner| normalize(inner, &namespace, defined))
 }
 
 fn inner_types(object: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value> {
@@ -123,9 +137,13 @@ fn keep_only_shape(schema: &mut Value) {
     match schema {
         Value::Array(branches) => branches.iter_mut().for_each(keep_only_shape),
         Value::Object(object) => {
-            object.remove("logicalType");
+            object.retain(|key, _| key != "logicalType" && key != "doc");
+            if object.get("type").is_some_and(|kind| kind == "error") {
+                object.insert("type".to_owned(), "record".into());
+            }
             let fields = object.get_mut("fields").and_then(Value::as_array_mut).into_iter().flatten();
             for field in fields.filter_map(Value::as_object_mut) {
+                field.remove("doc");
                 let has_default = field.remove("default").is_some();
                 field.insert(HAS_DEFAULT.to_owned(), has_default.into());
             }

@@ -183,6 +183,10 @@ fn instances_share_the_partitions_and_hand_them_over_without_loss_or_repeat() {
     read.sort();
     assert_eq!(read, ["b0", "b1", "b2"]);
 
+    let mut stale = second.get("/assignments")["partitions"][0].take();
+    stale["offset"] = 0.into();
+    first.send("POST", "/offsets", json!({"offsets": [&stale]})).refused(40903, "not assigned");
+    first.send("POST", "/offsets", json!({"partitions": [&stale]})).refused(422, "`partitions`");
     first.send("DELETE", "", "").json(204);
     produce_round("c");
     assert_eq!(second.read("/records", 3), ["c0", "c1", "c2"]);
@@ -191,7 +195,10 @@ fn instances_share_the_partitions_and_hand_them_over_without_loss_or_repeat() {
 #[test]
 fn a_pattern_follows_topics_that_appear_grow_and_are_made_again() {
     let hub = Hub::start(&[]);
-    let instance = Instance::v2(&hub, json!({"auto.offset.reset": "earliest"}));
+    let instance = Instance::v2(&hub, json!({"auto.offset.reset": "latest"}));
+    instance
+        .send("POST", "/subscription", json!({"topic_pattern": "a".repeat(9000)}))
+        .refused(422, "at most");
     instance.send("POST", "/subscription", json!({"topic_pattern": "("})).refused(422, "regular expression");
     instance.post("/subscription", json!({"topic_pattern": "log-.*"}));
     ["log-a", "not-log-a"].into_iter().for_each(|name| hub.create(name, 1));
@@ -264,4 +271,16 @@ fn a_restart_answers_503_then_forgets_the_instances_and_keeps_the_offsets() {
         (404, r#"{"error_code":40403,"message":"Consumer instance not found."}"#)
     );
     assert_eq!(Instance::v1(&hub, from_the_start()).read("/topics/t", 1), ["b"]);
+}
+
+#[test]
+fn an_instance_that_cannot_find_its_place_retries_without_rebalancing_its_group() {
+    let hub = Hub::start(&[]);
+    hub.create("t", 1);
+    let instance = Instance::v2(&hub, json!({}));
+    hub.run("fault add --latency 1 --request SyncGroup");
+    hub.run("fault add --error NOT_LEADER_OR_FOLLOWER --request ListOffsets --count 2");
+    instance.send("POST", "/subscription", json!({"topics": ["t"]})).refused(50003, "");
+    instance.wait_for_partitions(1);
+    assert_eq!(hub.json("fault list --json")[0]["hits"], 1);
 }

@@ -1,7 +1,7 @@
 //! The Administration API, the Kafka REST API and the schema registry of the running binary.
 
 mod admin;
-mod client;
+pub mod client;
 mod consumers;
 mod hub;
 mod openapi;

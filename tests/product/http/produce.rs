@@ -72,9 +72,10 @@ fn a_bad_request_names_its_cause_and_stores_nothing() {
         |size_bytes: usize| after_a_good_one(json!({"value": BASE64_STANDARD.encode(vec![0; size_bytes])}));
     for (body, code, cause) in [
         ("{\"records\": [".to_owned(), 400, "not JSON"),
-        ("[".repeat(100_000), 400, "recursion limit"),
+        ("[".repeat(100_000), 400, "not JSON"),
         (String::new(), 422, "`records`"),
-        (json!({"records": []}).to_string(), 422, "0 entries"),
+        (json!({"records": []}).to_string(), 422, "1 to 100000 records"),
+        (json!({"records": vec![json!({}); 100_001]}).to_string(), 422, "1 to 100000 records"),
         (after_a_good_one(json!({"value": "not base64!"})), 422, "records[1].value is not base64"),
         (after_a_good_one(json!({"value": {"total": 9}})), 422, "Only the binary"),
         (after_a_good_one(json!({"valeu": "b2s="})), 422, "valeu"),
@@ -119,6 +120,7 @@ fn producing_creates_the_topic_as_far_as_the_broker_and_the_plan_allow() {
     let body = json!({"records": [{"value": "b2s="}]});
     let hub = Hub::start(&[]);
     hub.create("most", 99);
+    hub.api.send("POST /topics/ghost", json!({"records": [{"partition": 1}]})).refused(40402, "Partition");
     hub.api.send("POST /topics/new", &body).json(200);
     hub.api.send("POST /topics/one-too-many", &body).refused(422, "100 partitions per space");
     let strict = Hub::start(&["--set", "auto.create.topics.enable=false"]);
@@ -152,4 +154,15 @@ fn faults_reach_the_rest_api() {
     hub.run("fault add --error NOT_ENOUGH_REPLICAS --request Produce --count 1");
     assert_eq!(produce().json(200)["offsets"][0]["error_code"], 50003);
     assert_eq!(produce().json(200)["offsets"][0]["offset"], 0);
+}
+
+#[test]
+fn batches_are_cut_to_a_small_max_message_bytes() {
+    let hub = Hub::start(&["--plan", "open"]);
+    hub.api.send("POST /admin/topics", json!({"name": "t", "configs": {"maxMessageBytes": 1000}})).json(202);
+    let sent = [300, 300, 300, 300, 930].map(|size| "x".repeat(size));
+    hub.produce("t", 0, &sent.each_ref().map(String::as_str));
+    assert_eq!(values(&hub.api.get("/topics/t/partitions/0/messages?count=9")), sent);
+    let too_large = json!({"records": [{"value": BASE64_STANDARD.encode("x".repeat(931))}]});
+    hub.api.send("POST /topics/t", too_large).refused(413, "takes 1001 bytes");
 }

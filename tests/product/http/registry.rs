@@ -93,7 +93,13 @@ fn a_restored_snapshot_brings_its_schemas_back() {
     };
     register("before");
     hub.run("snapshot save one");
-    register("after");
+    let new_id = |kind: &str| {
+        hub.registry()
+            .send("POST /subjects/after/versions", json!({"schema": json!(kind).to_string()}))
+            .json(200)
+    };
+    assert_eq!(new_id("int"), json!({"id": 2}));
     hub.run("snapshot restore one --yes");
     assert_eq!(hub.registry().get("/subjects"), json!(["before"]));
+    assert_eq!(new_id("string"), json!({"id": 3}), "a client may still have the other schema under 2");
 }

@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use openssl::ssl::{SslConnector, SslMethod, SslVersion};
 use serde_json::json;
@@ -112,4 +114,17 @@ fn revoking_a_key_ends_its_requests_and_its_instances() {
         (colleague.get("/admin/consumergroups/g")["members"] == json!([])).then_some(())
     });
     colleague.send("GET /consumers/g/instances/c/records", "").refused(40403, "not found");
+}
+
+#[test]
+fn a_key_that_is_revoked_while_its_body_arrives_stores_nothing() {
+    let hub = Hub::start(&[]);
+    let colleague = hub.stranger().with("X-Auth-Token", hub.json("key create")["api_key"].as_str().unwrap());
+    let request = hub.api.request("POST /topics/t", r#"{"records": [{"value": ""}]}"#);
+    let (front, end) = request.split_at(request.len() - 1);
+    let streams = [(); 8].map(|()| hub.api.connect());
+    streams.iter().for_each(|mut stream| stream.write_all(front.as_bytes()).unwrap());
+    hub.run(&format!("key revoke {} --yes", hub.credential("user")));
+    streams.into_iter().for_each(|stream| Reply::to(stream, end).refused(403, "revoked"));
+    assert_eq!(colleague.get("/topics"), json!([]));
 }
