@@ -9,7 +9,7 @@ use super::browser::BrowserCommand;
 use super::forms::ConnectionRequest;
 use super::sandbox::SandboxCommand;
 use super::{ClusterKey, Favourite, Page, Question, Review, Rows, Steps, ThemeChoice};
-use crate::cluster::{Acl, ConfigChange, NewRecord, NewTopic, ResetPlan, Resource};
+use crate::cluster::{Acl, ConfigChange, NewTopic, ResetPlan, Resource};
 
 pub enum Command {
     Go(ClusterKey, Page),
@@ -52,10 +52,6 @@ pub enum Write {
     },
     EmptyTopic(String),
     DeleteTopic(String),
-    Send {
-        topic: String,
-        record: NewRecord,
-    },
     SaveConfigs(Vec<Review>),
     /// Unreviewed, for changes that have had a preview of their own.
     AlterConfigs(Vec<(Resource, Vec<ConfigChange>)>),

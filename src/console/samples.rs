@@ -73,7 +73,7 @@ fn pick(number: u64, choices: &[&'static str]) -> &'static str {
 
 fn keyed(key: String, value: String, headers: &[(&str, &str)]) -> NewRecord {
     let header = |(name, value): &(&str, &str)| Header {
-        name: (*name).to_owned(),
+        name: (*name).into(),
         value: Some(value.as_bytes().to_vec()),
     };
     NewRecord {

@@ -3,7 +3,7 @@
 use super::review::save_all;
 use super::{ConfigRecord, Console, History, Level, Page, Review, Task, TaskState, Write, samples};
 use crate::cluster::{Cluster, ClusterError, Trouble};
-use crate::configs::units::{count_of, format_count};
+use crate::configs::units::count_of;
 use crate::home::Home;
 use crate::limits::PROPAGATION;
 
@@ -39,7 +39,6 @@ impl Console {
                 self.page = Page::Topics
             }
             (Write::DeleteGroup(deleted), Page::Group(id)) if id == deleted => self.page = Page::Groups,
-            (Write::Send { .. }, _) => self.reread(),
             _ => {}
         }
     }
@@ -77,13 +76,6 @@ fn carry_out(
             .map(|()| format!("{name} now has {}", count_of(*total, "partition"))),
         Write::EmptyTopic(name) => cluster.empty_topic(name).map(|()| format!("Emptied {name}")),
         Write::DeleteTopic(name) => cluster.delete_topic(name).map(|()| format!("Deleted {name}")),
-        Write::Send { topic, record } => {
-            let deliveries = cluster.send(topic, std::slice::from_ref(record))?;
-            let places = deliveries.iter().map(|sent| {
-                format!("Sent to partition {} at offset {}", sent.partition, format_count(sent.offset))
-            });
-            Ok(places.collect())
-        }
         Write::SaveConfigs(reviews) => save_configs(cluster, reviews, records),
         Write::AlterConfigs(requests) => {
             requests.iter().try_for_each(|(resource, changes)| cluster.alter_configs(resource, changes))?;

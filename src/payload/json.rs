@@ -1,5 +1,10 @@
 //! JSON indented token by token, so that numbers, escapes and repeated keys stay as written.
 
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use crate::limits::{INDENTED_GROWTH_MAX, JSON_DEPTH_MAX, MIB};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +58,92 @@ fn string_length(bytes: &[u8]) -> usize {
         }
     }
     bytes.len()
+}
+
+/// Fails with the reason if it is no JSON, or nests deeper than what reads it can follow.
+pub fn check(text: &str) -> Result<(), String> {
+    serde_json::from_str::<serde::de::IgnoredAny>(text)
+        .map_err(|error| format!("it is not valid JSON: {error}"))?;
+    if nests_too_deeply(text) { Err(too_deep()) } else { Ok(()) }
+}
+
+pub fn too_deep() -> String {
+    format!("it nests more than {JSON_DEPTH_MAX} levels deep")
+}
+
+pub fn nests_too_deeply(text: &str) -> bool {
+    if memchr::memchr2_iter(b'{', b'[', text.as_bytes()).nth(JSON_DEPTH_MAX).is_none() {
+        return false;
+    }
+    let mut depth = 0usize;
+    tokens(text).any(|(_, piece)| {
+        match piece {
+            "{" | "[" => depth += 1,
+            "}" | "]" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > JSON_DEPTH_MAX
+    })
+}
+
+/// Adds text as a JSON string.
+pub fn push_string(out: &mut Vec<u8>, text: &str) {
+    let _ = serde_json::to_writer(out, text);
+}
+
+/// Adds JSON so that it stays on one line.
+pub fn push_compact(out: &mut Vec<u8>, json: &str) {
+    if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_none() {
+        return out.extend_from_slice(json.as_bytes());
+    }
+    for (_, piece) in tokens(json).filter(|(token, _)| *token != Token::Space) {
+        out.extend_from_slice(piece.as_bytes());
+    }
+}
+
+/// An object's members in order, repeats included, with their values as written.
+pub struct Members<'a>(pub Vec<(Cow<'a, str>, &'a RawValue)>);
+
+/// A key that is copied only if it has escapes.
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Members<'a> {
+    pub fn parse(json: &'a str) -> serde_json::Result<Self> {
+        serde_json::from_str(json)
+    }
+
+    /// The last of that name, as in jq.
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().rev().find(|(known, _)| known == name).map(|(_, value)| value.get())
+    }
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl<'de> serde::de::Visitor<'de> for Visitor {
+            type Value = Members<'de>;
+
+            fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.write_str("a JSON object")
+            }
+
+            fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut members = Vec::with_capacity(32);
+                while let Some((Name(name), value)) = map.next_entry()? {
+                    members.push((name, value));
+                }
+                Ok(Members(members))
+            }
+        }
+        deserializer.deserialize_map(Visitor)
+    }
+}
+
+/// An array's items as written.
+pub fn items(json: &str) -> Option<Vec<&str>> {
+    Some(serde_json::from_str::<Vec<&RawValue>>(json).ok()?.into_iter().map(RawValue::get).collect())
 }
 
 /// `None` if the text is not JSON, or nests so deeply that it would be mostly indentation.

@@ -1,5 +1,6 @@
 use super::dialogs::Dialog;
-use crate::console::{Answer, Command, Console, Page, Question, Rows, TopicTab};
+use crate::console::browser::BrowserCommand;
+use crate::console::{Answer, Command, Console, Page, Question, Rows};
 
 /// What a screen sees, and where it puts what the person asks for.
 pub struct Scene<'a> {
@@ -31,8 +32,7 @@ impl<'a> Scene<'a> {
 
     /// To one partition's messages, from `offset` on or else the newest.
     pub fn open_messages(&mut self, topic: &str, partition: i32, offset: Option<i64>) {
-        let _ = (partition, offset);
-        self.go(Page::Topic(topic.to_owned(), TopicTab::Messages));
+        self.run(BrowserCommand::OpenAt { topic: topic.to_owned(), partition, offset });
     }
 
     pub fn show_rows(&mut self, rows: Rows) {

@@ -1,10 +1,62 @@
 //! The commands for reading and writing records.
 
+mod browse;
+mod produce;
+mod range;
+
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub(super) use range::RangeArgs;
+
 use super::{Failure, Places};
+use crate::console::browser::{Progress, serve_jq, set_jq_program};
+use crate::console::{ClusterError, Trouble};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub(super) enum Command {
+    /// Print a topic's records as JSON Lines
+    Browse(Box<browse::Args>),
+    /// Send the records of a JSON Lines or CSV file
+    Produce(Box<produce::Args>),
+    /// The process in which jq expressions run
+    #[command(hide = true)]
+    JqWorker,
+}
 
-pub fn run(_: &Places, command: Command) -> Result<(), Failure> {
-    match command {}
+pub(super) fn run(places: &Places, command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Browse(args) => browse::run(places, &args),
+        Command::Produce(args) => produce::run(places, &args),
+        Command::JqWorker => Ok(serve_jq()?),
+    }
+}
+
+/// For tests, whose own program cannot run jq expressions: names the `hubdeck` binary.
+pub fn run_jq_with(program: PathBuf) {
+    set_jq_program(program);
+}
+
+/// On standard error, and only if that is a terminal.
+pub(super) fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(0).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+pub(super) fn show_progress(bar: &ProgressBar, progress: Progress) {
+    bar.set_length(progress.total);
+    bar.set_position(progress.done);
+}
+
+/// The window only ever names topics that were there a moment ago. A command line may name any.
+pub(super) fn name_missing(error: ClusterError, topic: &str) -> Failure {
+    match error.trouble == Trouble::Missing && !error.message.contains(topic) {
+        true => format!(
+            "there is no topic {topic}; see `hubdeck topic list`, or make it with `hubdeck topic create`"
+        )
+        .into(),
+        false => error.into(),
+    }
 }

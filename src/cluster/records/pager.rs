@@ -1,152 +1,43 @@
-//! Pages of a topic: partitions merged by time, each in its own order, with no gap or repeat.
+//! A topic one record at a time: partitions merged by time, each in its own order, with no gap or
+//! repeat.
 //!
 //! A read ends on a position and never on an expected count, since compaction and transactions
 //! leave holes between offsets.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use super::figures::{EARLIEST, LATEST};
-use super::reader::{Polled, Reader};
-use super::{Cluster, ClusterError, Record};
-use crate::limits::{PAGE_BYTES_MAX, PAGE_RECORDS, REQUEST_TIMEOUT};
+use super::fetcher::{Fetcher, Wants};
+use super::{Cursor, IsCancelled, Record, RecordRef};
+use crate::cluster::{Cluster, ClusterError};
+use crate::limits::{FETCH_REPLY_BYTES, PAGE_BYTES_MAX, PAGE_FETCH_BYTES_MIN, WINDOW_OFFSETS_MAX};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
-    /// Runs backwards; the others run forwards.
-    Newest,
-    Oldest,
-    Offset(i64),
-    Time(i64),
+/// Picks the wanted ones among records.
+pub trait Sieve {
+    /// Their places in `records`, in order.
+    fn pick(&mut self, records: &[RecordRef<'_>]) -> Result<Vec<usize>, ClusterError>;
 }
 
-/// What is left to read. The ends are pinned when it is made, so busy producers cannot prolong it.
-#[derive(Debug, Clone)]
-pub struct Cursor {
-    topic: String,
-    backwards: bool,
-    unread: BTreeMap<i32, Range<i64>>,
-    /// Where each partition ended, and so where a live tail begins.
-    pub ends: BTreeMap<i32, i64>,
-    /// Partitions that could not be asked, as when they have no leader.
-    pub missing: Vec<i32>,
-}
-
-impl Cursor {
-    pub fn has_more(&self) -> bool {
-        self.unread.values().any(|range| !range.is_empty())
-    }
-
-    /// Makes a backward cursor yield `offset`, and all before it, again.
-    pub fn unread_through(&mut self, partition: i32, offset: i64) {
-        if let Some(range) = self.unread.get_mut(&partition) {
-            range.end = range.end.max(offset + 1);
-        }
-    }
-
-    pub fn skip_deleted(&mut self, partition: i32, first_offset: i64) {
-        if let Some(range) = self.unread.get_mut(&partition) {
-            range.start = range.start.max(first_offset);
-        }
-    }
-}
-
-pub struct Page {
-    pub records: Vec<Record>,
-    pub next: Cursor,
-}
-
-impl Cluster {
-    /// `only` limits the cursor to one partition.
-    pub fn cursor(&self, topic: &str, only: Option<i32>, start: Start) -> Result<Cursor, ClusterError> {
-        let mut listing = self.locate(topic)?;
-        listing.topics[0].partitions.retain(|partition| only.is_none_or(|only| only == partition.number));
-        let ask = |timestamp: i64| {
-            let mut offsets = self.offsets(&listing, timestamp, true);
-            match (offsets.found.remove(topic).unwrap_or_default(), offsets.failure) {
-                (found, Some(failure)) if found.is_empty() => Err(failure),
-                (found, _) => Ok(found),
-            }
-        };
-        let firsts = ask(if let Start::Time(timestamp) = start { timestamp.max(0) } else { EARLIEST })?;
-        let mut ends = ask(LATEST)?;
-        ends.retain(|partition, _| firsts.contains_key(partition));
-        let range = |(&partition, &end): (&i32, &i64)| match (start, firsts[&partition]) {
-            // No message is that late.
-            (_, ..0) => (partition, end..end),
-            (Start::Offset(offset), first) => (partition, offset.max(first)..end),
-            (_, first) => (partition, first..end),
-        };
-        let numbers = listing.topics[0].partitions.iter().map(|partition| partition.number);
-        Ok(Cursor {
-            topic: topic.to_owned(),
-            backwards: start == Start::Newest,
-            unread: ends.iter().map(range).collect(),
-            missing: numbers.filter(|number| !ends.contains_key(number)).collect(),
-            ends,
-        })
-    }
-
-    pub fn read_page(
-        &self,
-        mut cursor: Cursor,
-        is_cancelled: &dyn Fn() -> bool,
-    ) -> Result<Page, ClusterError> {
-        let mut records = Vec::new();
-        if !cursor.has_more() {
-            return Ok(Page { records, next: cursor });
-        }
-        let reader = self.reader(&cursor.topic, Duration::from_millis(10))?;
-        let first_width = (2 * PAGE_RECORDS / cursor.unread.len()).clamp(4, PAGE_RECORDS) as i64;
-        let lane = |unread: Range<i64>| Lane { unread, ready: VecDeque::new(), width: first_width };
-        let mut lanes: BTreeMap<i32, Lane> = std::mem::take(&mut cursor.unread)
-            .into_iter()
-            .map(|(number, unread)| (number, lane(unread)))
-            .collect();
-        let mut size_bytes = 0;
-        while records.len() < PAGE_RECORDS && size_bytes < PAGE_BYTES_MAX && !is_cancelled() {
-            if lanes.values().any(Lane::needs_reading) {
-                refill(&reader, &mut lanes, cursor.backwards, is_cancelled)?;
-                continue;
-            }
-            let heads = lanes.values_mut().filter_map(|lane| Some((lane.ready.front()?.timestamp, lane)));
-            let next = if cursor.backwards {
-                heads.max_by_key(|(time, _)| *time)
-            } else {
-                heads.min_by_key(|(time, _)| *time)
-            };
-            let Some(record) = next.and_then(|(_, lane)| lane.ready.pop_front()) else { break };
-            size_bytes += record.memory_bytes();
-            records.push(record);
-        }
-        cursor.unread =
-            lanes.into_iter().map(|(number, lane)| (number, lane.left_over(cursor.backwards))).collect();
-        Ok(Page { records, next: cursor })
-    }
+pub struct Pager<'a> {
+    cursor: Cursor,
+    fetcher: Fetcher<'a>,
+    is_cancelled: IsCancelled<'a>,
+    sieve: Option<&'a mut dyn Sieve>,
+    lanes: BTreeMap<i32, Lane>,
+    /// How many records the caller means to take.
+    expected: usize,
 }
 
 /// One partition during a merge.
 struct Lane {
     unread: Range<i64>,
-    /// Read but not yet on the page, next first.
+    /// Read but not yet handed out, next first.
     ready: VecDeque<Record>,
-    /// How many offsets the next backward read spans. It grows, to get across holes.
+    /// How many offsets the next read spans. It grows, to get across holes.
     width: i64,
-}
-
-impl Lane {
-    fn needs_reading(&self) -> bool {
-        self.ready.is_empty() && !self.unread.is_empty()
-    }
-
-    fn left_over(self, backwards: bool) -> Range<i64> {
-        match self.ready.front() {
-            Some(next) if backwards => self.unread.start..next.offset + 1,
-            Some(next) => next.offset..self.unread.end,
-            None => self.unread,
-        }
-    }
+    /// The time up to which a sieve has found nothing more, so that other lanes need not wait for
+    /// this one to be read to its end.
+    sifted_to: Option<i64>,
 }
 
 /// A stretch of one partition being read.
@@ -154,83 +45,180 @@ struct Window {
     offsets: Range<i64>,
     records: VecDeque<Record>,
     size_bytes: usize,
-    records_max: usize,
+    is_full: bool,
+    /// The timestamp at its far end.
+    far_time: Option<i64>,
+}
+
+impl Cluster {
+    /// `expected` only sizes the reads: fewer or more records may be taken.
+    pub fn pager<'a>(
+        &'a self,
+        cursor: Cursor,
+        expected: usize,
+        sieve: Option<&'a mut dyn Sieve>,
+        is_cancelled: IsCancelled<'a>,
+    ) -> Pager<'a> {
+        let expected = expected.clamp(4, 10_000);
+        let width = (2 * expected / cursor.unread.len().max(1)).clamp(4, expected) as i64;
+        let lane = |unread: &Range<i64>| Lane {
+            unread: unread.clone(),
+            ready: VecDeque::new(),
+            width,
+            sifted_to: None,
+        };
+        Pager {
+            lanes: cursor.unread.iter().map(|(number, unread)| (*number, lane(unread))).collect(),
+            fetcher: Fetcher::new(self, &cursor, is_cancelled),
+            cursor,
+            is_cancelled,
+            sieve,
+            expected,
+        }
+    }
+}
+
+impl Pager<'_> {
+    /// `None` at the end, or once it is cancelled.
+    pub fn next_record(&mut self) -> Result<Option<Record>, ClusterError> {
+        let is_backwards = self.cursor.is_backwards;
+        // The lowest comes first.
+        let rank = |time: i64, number: i32| match is_backwards {
+            true => (!time, !number),
+            false => (time, number),
+        };
+        while !(self.is_cancelled)() {
+            let head = |(number, lane): (&i32, &Lane)| {
+                Some((rank(lane.ready.front()?.timestamp.unwrap_or(-1), *number), *number))
+            };
+            let best = self.lanes.iter().filter_map(head).min();
+            let may_come_first = |number: i32, lane: &Lane| {
+                lane.ready.is_empty()
+                    && !lane.unread.is_empty()
+                    && lane.sifted_to.zip(best).is_none_or(|(time, (best, _))| rank(time, number) < best)
+            };
+            let behind: Vec<i32> = self
+                .lanes
+                .iter()
+                .filter(|(number, lane)| may_come_first(**number, lane))
+                .map(|(number, _)| *number)
+                .collect();
+            if behind.is_empty() {
+                return Ok(best.and_then(|(_, number)| self.lanes.get_mut(&number)?.ready.pop_front()));
+            }
+            self.refill(&behind)?;
+        }
+        Ok(None)
+    }
+
+    /// Yields what this pager has not handed out.
+    pub fn into_cursor(mut self) -> Cursor {
+        for (number, lane) in self.lanes {
+            let left = match lane.ready.front() {
+                Some(next) if self.cursor.is_backwards => lane.unread.start..next.offset + 1,
+                Some(next) => next.offset..lane.unread.end,
+                None => lane.unread,
+            };
+            self.cursor.unread.insert(number, left);
+        }
+        self.cursor
+    }
+
+    fn refill(&mut self, numbers: &[i32]) -> Result<(), ClusterError> {
+        let is_backwards = self.cursor.is_backwards;
+        let window = |lane: &Lane| {
+            let Range { start, end } = lane.unread;
+            let offsets = match is_backwards {
+                true => start.max(end.saturating_sub(lane.width))..end,
+                false => start..end.min(start.saturating_add(lane.width)),
+            };
+            Window { offsets, records: VecDeque::new(), size_bytes: 0, is_full: false, far_time: None }
+        };
+        let mut windows: BTreeMap<i32, Window> =
+            numbers.iter().map(|number| (*number, window(&self.lanes[number]))).collect();
+        let mut wants: Wants =
+            windows.iter().map(|(number, window)| (*number, window.offsets.clone())).collect();
+        let room = (self.expected, PAGE_BYTES_MAX / self.lanes.len());
+        let mut bytes_each = (FETCH_REPLY_BYTES / 4 / numbers.len()).max(PAGE_FETCH_BYTES_MIN);
+        while !wants.is_empty() {
+            if (self.is_cancelled)() {
+                return Ok(());
+            }
+            for chunk in self.fetcher.advance(&mut wants, bytes_each)? {
+                let Some(window) = windows.get_mut(&chunk.partition) else { continue };
+                chunk.visit(|records| {
+                    let picked = match &mut self.sieve {
+                        Some(sieve) => sieve.pick(records)?,
+                        None => (0..records.len()).collect(),
+                    };
+                    window.add(records, &picked, is_backwards, room);
+                    Ok(())
+                })?;
+                if chunk.offsets.end >= window.offsets.end {
+                    wants.remove(&chunk.partition);
+                }
+            }
+            bytes_each = (bytes_each * 2).min(FETCH_REPLY_BYTES);
+        }
+        for (number, window) in windows {
+            if let Some(lane) = self.lanes.get_mut(&number) {
+                lane.take(window, is_backwards, self.sieve.is_some());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Lane {
+    fn take(&mut self, window: Window, is_backwards: bool, is_sifted: bool) {
+        let length = window.offsets.end - window.offsets.start;
+        self.width = match () {
+            () if window.is_full => length.max(1),
+            // Reading across a hole costs nothing, however wide it is.
+            () if window.far_time.is_none() => self.width.saturating_mul(4),
+            () => self.width.saturating_mul(4).min(WINDOW_OFFSETS_MAX),
+        };
+        self.sifted_to = window.far_time.filter(|_| is_sifted).or(self.sifted_to);
+        self.ready = window.records;
+        if is_backwards {
+            self.ready.make_contiguous().reverse();
+            self.unread.end = window.offsets.start;
+        } else {
+            self.unread.start = window.offsets.end;
+        }
+    }
 }
 
 impl Window {
-    /// Returns whether the window is complete. One that holds too much shrinks at its far end.
-    fn add(&mut self, record: Record, backwards: bool, bytes_max: usize) -> bool {
-        let next_offset = record.offset + 1;
-        if self.offsets.contains(&record.offset) {
+    /// One that would hold more than `room`, in records and bytes, shrinks at its far end.
+    fn add(&mut self, records: &[RecordRef<'_>], picked: &[usize], is_backwards: bool, room: (usize, usize)) {
+        let time = |record: Option<&RecordRef<'_>>| record.map(|record| record.timestamp.unwrap_or(-1));
+        self.far_time =
+            if is_backwards { self.far_time.or(time(records.first())) } else { time(records.last()) };
+        for record in picked.iter().map(|at| &records[*at]) {
+            if record.offset >= self.offsets.end {
+                break;
+            }
+            let record = record.owned();
             self.size_bytes += record.memory_bytes();
             self.records.push_back(record);
-        }
-        while self.records.len() > 1 && (self.records.len() > self.records_max || self.size_bytes > bytes_max)
-        {
-            let Some(dropped) = (if backwards { self.records.pop_front() } else { self.records.pop_back() })
-            else {
-                break;
-            };
-            self.size_bytes -= dropped.memory_bytes();
-            match backwards {
-                true => self.offsets.start = dropped.offset + 1,
-                false => self.offsets.end = dropped.offset,
+            while self.records.len() > 1 && (self.records.len() > room.0 || self.size_bytes > room.1) {
+                let Some(dropped) =
+                    (if is_backwards { self.records.pop_front() } else { self.records.pop_back() })
+                else {
+                    break;
+                };
+                self.size_bytes -= dropped.memory_bytes();
+                self.is_full = true;
+                match is_backwards {
+                    true => self.offsets.start = dropped.offset + 1,
+                    false => self.offsets.end = dropped.offset,
+                }
             }
         }
-        next_offset >= self.offsets.end
-    }
-}
-
-fn refill(
-    reader: &Reader,
-    lanes: &mut BTreeMap<i32, Lane>,
-    backwards: bool,
-    is_cancelled: &dyn Fn() -> bool,
-) -> Result<(), ClusterError> {
-    let mut windows = BTreeMap::new();
-    for (&number, lane) in lanes.iter_mut().filter(|(_, lane)| lane.needs_reading()) {
-        let Range { start, end } = lane.unread;
-        let offsets = if backwards { start.max(end.saturating_sub(lane.width))..end } else { start..end };
-        let records_max = lane.width.min(PAGE_RECORDS as i64) as usize;
-        lane.width = lane.width.saturating_mul(4);
-        windows.insert(number, Window { offsets, records: VecDeque::new(), size_bytes: 0, records_max });
-    }
-    let bytes_max = PAGE_BYTES_MAX / windows.len();
-    reader.assign(windows.iter().map(|(number, window)| (*number, window.offsets.start)))?;
-
-    let mut last_progress = Instant::now();
-    while !windows.is_empty() && !is_cancelled() {
-        let completed = match reader.poll(Duration::from_millis(50))? {
-            Polled::Record(record) => {
-                let number = record.partition;
-                windows
-                    .get_mut(&number)
-                    .is_some_and(|window| window.add(record, backwards, bytes_max))
-                    .then_some(number)
-            }
-            Polled::EndOf(number) => Some(number),
-            Polled::Nothing if last_progress.elapsed() < REQUEST_TIMEOUT => continue,
-            Polled::Nothing => {
-                let silent: Vec<String> = windows.keys().take(10).map(i32::to_string).collect();
-                return Err(ClusterError::unreachable(format!(
-                    "Partition {} did not answer in time. Try again.",
-                    silent.join(", ")
-                )));
-            }
-        };
-        last_progress = Instant::now();
-        if let Some((number, window)) = completed.and_then(|number| windows.remove_entry(&number))
-            && let Some(lane) = lanes.get_mut(&number)
-        {
-            reader.release(number);
-            lane.ready = window.records;
-            if backwards {
-                lane.ready.make_contiguous().reverse();
-                lane.unread.end = window.offsets.start;
-            } else {
-                lane.unread.start = window.offsets.end;
-            }
+        if self.is_full {
+            let far = if is_backwards { self.records.front() } else { self.records.back() };
+            self.far_time = far.map(|record| record.timestamp.unwrap_or(-1));
         }
     }
-    Ok(())
 }

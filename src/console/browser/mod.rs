@@ -1,307 +1,200 @@
-//! The open topic's messages: pages, a live tail, and the one being inspected.
+//! Reading and writing messages. `select` and `files` also serve the command line.
 
+mod encoders;
+mod files;
+mod generate;
+mod hits;
+mod inspection;
+mod list;
+mod pages;
+mod preferences;
+mod row;
+mod schemas;
+mod select;
+mod tabs;
 mod tail;
+mod transfers;
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::jobs::Job;
-use super::{ClusterKey, Console, Page, TopicTab};
-use crate::cluster::{self, Cluster, ClusterError, Cursor, Record, Start};
-use crate::limits::{ROWS_BYTES_MAX, ROWS_MAX, SMALL_PAYLOAD_BYTES};
-use crate::payload::{Decoded, Preview, preview};
+use parking_lot::Mutex;
+use uuid::Uuid;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Query {
-    pub start: Start,
-    /// `None` is all of them.
-    pub partition: Option<i32>,
-}
+pub use encoders::{TopicEncoders, encoder_for};
+pub use files::{Export, FileFormat, Import, ImportOptions, ImportSummary};
+pub use generate::Generator;
+pub use inspection::{Content, Inspection, Part};
+pub use list::{Browser, End, Scan};
+pub use preferences::{BrowserSettings, Preference, SavedSearch};
+pub use row::Row;
+pub use schemas::{SchemaView, SubjectDetail};
+pub use select::{
+    Formats, Lens, LineWriter, Query, Search, SearchKind, Selection, Tally, View, refusal, schemas_of,
+};
+pub use transfers::{CheckedImport, ExportSource, Transfer, Work, note_sent};
+
+pub use crate::cluster::registry::SchemaType;
+pub use crate::cluster::{NewRecord, Progress, Record, Span, Standing, partition_of_key};
+pub use crate::payload::jq::{serve as serve_jq, set_program as set_jq_program};
+pub use crate::payload::{Format, Template};
+
+use super::jobs::Reporter;
+use super::{ClusterKey, Command, Console, Task};
 
 #[derive(Default)]
 pub struct Reading {
+    /// The open topic's.
     pub browser: Option<Browser>,
+    /// Those of the other tabs, the one unused longest first.
+    parked: Vec<Browser>,
+    /// In the order opened.
+    pub tabs: Vec<(ClusterKey, String)>,
+    /// Where a topic is to open, once it is listed.
+    wanted: Option<(String, Query)>,
+    pub transfers: Vec<Transfer>,
+    pub schemas: Option<SchemaView>,
 }
 
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
-#[serde(default)]
-pub struct BrowserSettings {}
-
 pub enum BrowserCommand {
+    /// Goes to a topic of the cluster in view, and shows a partition's newest messages, or the
+    /// first from `offset` on.
+    OpenAt {
+        topic: String,
+        partition: i32,
+        offset: Option<i64>,
+    },
+    CloseTab(ClusterKey, String),
+
     Browse(Query),
-    LoadMore,
+    LoadMore(End),
+    StopScan,
     SetLive(bool),
     HoldRows(bool),
     Inspect(Option<Arc<Row>>),
+    Prefer(Preference),
+
+    FindEncoders(String, Answer<TopicEncoders>),
+    FindMessageNames(std::path::PathBuf, Answer<Result<Vec<String>, String>>),
+    Send {
+        topic: String,
+        record: NewRecord,
+        task: Task,
+    },
+    CheckImport {
+        topic: String,
+        path: std::path::PathBuf,
+        options: ImportOptions,
+        answer: Answer<Result<CheckedImport, String>>,
+    },
+    Start(Work, Task),
+    CancelTransfer(Uuid),
+
+    /// The latest version, unless one is named.
+    ShowSubject(String, Option<i32>),
 }
 
-impl From<BrowserCommand> for super::Command {
+impl From<BrowserCommand> for Command {
     fn from(command: BrowserCommand) -> Self {
         Self::Browser(command)
     }
 }
 
-pub struct Row {
-    pub record: Record,
-    pub key: Preview,
-    pub value: Preview,
-}
+/// Where a job leaves something for a form. Once the form drops it, the job may stop.
+pub struct Answer<T>(Arc<Mutex<Option<T>>>);
 
-impl Row {
-    fn new(record: Record) -> Arc<Self> {
-        Arc::new(Self {
-            key: preview(record.key.as_deref()),
-            value: preview(record.value.as_deref()),
-            record,
-        })
-    }
-
-    pub fn position(&self) -> (i32, i64) {
-        (self.record.partition, self.record.offset)
+impl<T> Default for Answer<T> {
+    fn default() -> Self {
+        Self(Arc::default())
     }
 }
 
-pub struct Inspection {
-    pub row: Arc<Row>,
-    /// Key and value. `None` while a large one is being decoded.
-    pub decoded: Option<[Decoded; 2]>,
-    _job: Option<Job>,
+impl<T> Clone for Answer<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
 }
 
-pub struct Browser {
-    pub topic: String,
-    pub query: Query,
-    /// In the query's order, which is newest first for [`Start::Newest`].
-    pub rows: VecDeque<Arc<Row>>,
-    /// Rows added at the top, less those taken from it, so that a list can hold its place.
-    pub top_shift: i64,
-    /// For lack of room, the list no longer begins where the query does.
-    pub is_top_cut: bool,
-    pub is_live: bool,
-    /// The person is reading rows that new ones must not push out.
-    pub is_held: bool,
-    pub failure: Option<ClusterError>,
-    pub inspection: Option<Inspection>,
-    /// New whenever the rows are replaced.
-    pub reading: uuid::Uuid,
+impl<T> Answer<T> {
+    pub fn take(&self) -> Option<T> {
+        self.0.lock().take()
+    }
 
-    /// The topic's id and partition count. If either changes, reading starts over.
-    shape: (uuid::Uuid, usize),
-    size_bytes: usize,
-    /// The tail has begun to push rows out at the bottom.
-    is_at_capacity: bool,
-    /// `None` until the first page has come.
-    cursor: Option<Cursor>,
-    tail_from: BTreeMap<i32, i64>,
-    page_job: Option<Job>,
-    tail_job: Option<Job>,
+    fn is_unwanted(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
+    fn give(&self, value: T, reporter: &Reporter) {
+        *self.0.lock() = Some(value);
+        reporter.report(|_| {});
+    }
 }
 
-impl Browser {
-    pub fn is_loading(&self) -> bool {
-        self.page_job.is_some()
-    }
-
-    pub fn has_more(&self) -> bool {
-        self.cursor.as_ref().is_some_and(Cursor::has_more)
-    }
-
-    /// Partitions whose messages are not in the list because they could not be asked.
-    pub fn missing_partitions(&self) -> &[i32] {
-        self.cursor.as_ref().map_or(&[], |cursor| &cursor.missing)
-    }
-
-    fn stop_at_top(&mut self) {
-        (self.is_top_cut, self.is_live, self.tail_job) = (true, false, None);
-    }
-
-    fn is_overfull(&self) -> bool {
-        self.rows.len() > ROWS_MAX || self.rows.len() > 1 && self.size_bytes > ROWS_BYTES_MAX
-    }
-
-    fn page_arrived(&mut self, outcome: Result<(Vec<Arc<Row>>, Cursor), ClusterError>) {
-        self.page_job = None;
-        let (rows, cursor) = match outcome {
-            Ok(page) => page,
-            Err(error) => return self.failure = Some(error),
-        };
-        if self.cursor.is_none() {
-            (self.size_bytes, self.is_top_cut, self.tail_from) = (0, false, cursor.ends.clone());
-            self.rows.clear();
-            self.is_at_capacity = false;
-            self.reading = uuid::Uuid::new_v4();
-        }
-        self.cursor = Some(cursor);
-        self.size_bytes += rows.iter().map(|row| row.record.memory_bytes()).sum::<usize>();
-        self.rows.extend(rows);
-        while self.is_overfull() {
-            self.size_bytes -= self.rows.pop_front().map_or(0, |row| row.record.memory_bytes());
-            self.top_shift -= 1;
-            self.stop_at_top();
+impl<T: Send + 'static> Answer<T> {
+    /// Replaces what the window has not taken yet, so that reports never pile up while it is hidden.
+    fn post(&self, value: T, reporter: &Reporter, apply: impl FnOnce(&mut Console, T) + Send + 'static) {
+        if self.0.lock().replace(value).is_none() {
+            let slot = self.clone();
+            reporter.report(move |console| {
+                slot.take().into_iter().zip([apply]).for_each(|(value, apply)| apply(console, value))
+            });
         }
     }
+}
+
+impl Reading {
+    pub fn is_open(&self, id: Uuid) -> bool {
+        self.browser.iter().chain(&self.parked).any(|browser| browser.id == id)
+    }
+
+    fn find(&mut self, id: Uuid) -> Option<&mut Browser> {
+        self.browser.iter_mut().chain(&mut self.parked).find(|browser| browser.id == id)
+    }
+}
+
+/// Changes a browser, whether or not its tab is still in view.
+fn report_to(reporter: &Reporter, id: Uuid, change: impl FnOnce(&mut Browser) + Send + 'static) {
+    reporter.report(move |console| {
+        if let Some(browser) = console.reading.find(id) {
+            change(browser);
+        }
+    });
 }
 
 impl Console {
     pub(super) fn run_browser_command(&mut self, command: BrowserCommand) {
         match command {
+            BrowserCommand::OpenAt { topic, partition, offset } => self.open_at(topic, partition, offset),
+            BrowserCommand::CloseTab(key, topic) => self.close_tab(key, &topic),
             BrowserCommand::Browse(query) => self.browse(query),
-            BrowserCommand::LoadMore => self.load_more(),
-            BrowserCommand::SetLive(live) => self.set_live(live),
+            BrowserCommand::LoadMore(end) => self.load_more(end),
+            BrowserCommand::StopScan => self.reading.browser.iter_mut().for_each(Browser::stop_scan),
+            BrowserCommand::SetLive(is_live) => self.set_live(is_live),
             BrowserCommand::HoldRows(is_held) => {
                 self.reading.browser.iter_mut().for_each(|browser| browser.is_held = is_held)
             }
             BrowserCommand::Inspect(row) => self.inspect(row),
+            BrowserCommand::Prefer(preference) => self.prefer(preference),
+            BrowserCommand::FindEncoders(topic, answer) => self.find_encoders(topic, answer),
+            BrowserCommand::FindMessageNames(path, answer) => self.jobs.start_to_the_end(move |reporter| {
+                answer.give(crate::payload::message_names(&path), reporter)
+            }),
+            BrowserCommand::Send { topic, record, task } => self.send(topic, record, task),
+            BrowserCommand::CheckImport { topic, path, options, answer } => {
+                self.check_import(topic, path, options, answer)
+            }
+            BrowserCommand::Start(work, task) => self.start_transfer(work, task),
+            BrowserCommand::CancelTransfer(id) => {
+                self.reading.transfers.iter().filter(|known| known.id == id).for_each(Transfer::cancel)
+            }
+            BrowserCommand::ShowSubject(subject, version) => self.show_subject(subject, version),
         }
-    }
-
-    /// The cluster is no longer in view.
-    pub(super) fn leave_browsers(&mut self, _: ClusterKey) {
-        self.reading.browser = None;
-    }
-
-    /// The way to reach the cluster has changed, or it is gone.
-    pub(super) fn forget_browsers(&mut self, key: ClusterKey) {
-        self.reading.browser.take_if(|_| key == self.cluster_key);
     }
 
     /// The person has asked for a refresh.
     pub(super) fn reread(&mut self) {
-        if let Some(query) = self.reading.browser.as_ref().map(|browser| browser.query) {
+        self.refresh_schemas();
+        if let Some(query) = self.reading.browser.as_ref().map(|browser| browser.query.clone()) {
             self.browse(query);
         }
-    }
-
-    pub(super) fn ensure_browser(&mut self) {
-        let Some((name, shape)) =
-            self.open_topic().map(|topic| (topic.name.clone(), (topic.id, topic.partitions.len())))
-        else {
-            self.reading.browser = None;
-            return;
-        };
-        self.reading.browser.take_if(|browser| browser.topic != name || browser.shape.0 != shape.0);
-        match &mut self.reading.browser {
-            Some(browser) if browser.shape != shape => {
-                let query = browser.query;
-                browser.shape = shape;
-                self.browse(query);
-            }
-            Some(_) => self.ensure_tail(),
-            None if matches!(self.page, Page::Topic(_, TopicTab::Messages)) => self.open_browser(name, shape),
-            None => {}
-        }
-    }
-
-    fn open_browser(&mut self, topic: String, shape: (uuid::Uuid, usize)) {
-        let query = Query { start: Start::Newest, partition: None };
-        self.reading.browser = Some(Browser {
-            topic,
-            query,
-            rows: VecDeque::new(),
-            top_shift: 0,
-            is_top_cut: false,
-            is_held: false, // A production topic can be a fire hose, so there the person opts in.
-            is_live: self.cluster_key.is_sandbox(),
-            failure: None,
-            inspection: None,
-            reading: uuid::Uuid::nil(),
-            shape,
-            size_bytes: 0,
-            is_at_capacity: false,
-            cursor: None,
-            tail_from: BTreeMap::new(),
-            page_job: None,
-            tail_job: None,
-        });
-        self.browse(query);
-    }
-
-    /// Reading the same query again keeps the old rows on screen until the new ones come.
-    pub(super) fn browse(&mut self, query: Query) {
-        let Some(browser) = &mut self.reading.browser else { return };
-        if query != browser.query {
-            browser.rows.clear();
-            browser.size_bytes = 0;
-        }
-        (browser.query, browser.cursor, browser.tail_job) = (query, None, None);
-        let topic = browser.topic.clone();
-        self.read_page(move |cluster| cluster.cursor(&topic, query.partition, query.start));
-    }
-
-    pub(super) fn load_more(&mut self) {
-        let Some(browser) =
-            self.reading.browser.as_mut().filter(|browser| browser.has_more() && !browser.is_loading())
-        else {
-            return;
-        };
-        // A full list cannot grow at both ends, and each new message would call the page off.
-        if browser.is_at_capacity {
-            browser.stop_at_top();
-        }
-        if let Some(cursor) = browser.cursor.clone() {
-            self.read_page(move |_| Ok(cursor));
-        }
-    }
-
-    fn read_page(&mut self, cursor: impl FnOnce(&Cluster) -> Result<Cursor, ClusterError> + Send + 'static) {
-        let (Some(client), Some(browser)) = (self.client(), &mut self.reading.browser) else { return };
-        browser.failure = None;
-        browser.page_job = Some(self.jobs.start(move |reporter| {
-            let page =
-                cursor(&client).and_then(|cursor| client.read_page(cursor, &|| reporter.is_cancelled()));
-            let page = page
-                .map(|cluster::Page { records, next }| (records.into_iter().map(Row::new).collect(), next));
-            reporter.report(move |console| {
-                console
-                    .reading
-                    .browser
-                    .iter_mut()
-                    .zip([page])
-                    .for_each(|(browser, page)| browser.page_arrived(page))
-            });
-        }));
-    }
-
-    /// Rows that retention or an emptying has deleted leave the list too.
-    pub(super) fn drop_deleted_rows(&mut self) {
-        let Some(topic) = self.open_topic() else { return };
-        let starts: BTreeMap<i32, i64> = topic
-            .partitions
-            .iter()
-            .filter_map(|partition| Some((partition.number, partition.offsets.as_ref()?.start)))
-            .collect();
-        let Some(browser) = &mut self.reading.browser else { return };
-        browser
-            .rows
-            .retain(|row| starts.get(&row.record.partition).is_none_or(|start| row.record.offset >= *start));
-        browser.size_bytes = browser.rows.iter().map(|row| row.record.memory_bytes()).sum();
-        if let Some(cursor) = &mut browser.cursor {
-            starts.into_iter().for_each(|(partition, start)| cursor.skip_deleted(partition, start));
-        }
-    }
-
-    pub(super) fn inspect(&mut self, row: Option<Arc<Row>>) {
-        let Some(browser) = &mut self.reading.browser else { return };
-        let decode = |row: &Row| {
-            [&row.record.key, &row.record.value]
-                .map(|bytes| Decoded::new(bytes.as_deref().unwrap_or_default()))
-        };
-        browser.inspection = row.map(|row| {
-            if row.record.memory_bytes() <= SMALL_PAYLOAD_BYTES {
-                return Inspection { decoded: Some(decode(&row)), row, _job: None };
-            }
-            let large = row.clone();
-            let job = self.jobs.start(move |reporter| {
-                let decoded = decode(&large);
-                reporter.report(move |console| {
-                    if let Some(inspection) =
-                        console.reading.browser.as_mut().and_then(|browser| browser.inspection.as_mut())
-                    {
-                        inspection.decoded = Some(decoded);
-                    }
-                });
-            });
-            Inspection { row, decoded: None, _job: Some(job) }
-        });
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use uuid::Uuid;
 
-use super::{Browser, Query, Row};
-use crate::cluster::{Cluster, ClusterError, Start};
+use super::{Browser, End, Query, Row, Selection, View, report_to};
+use crate::cluster::{ClusterError, Cursor, Record, Span, Start};
 use crate::console::Console;
 use crate::console::jobs::Reporter;
-use crate::limits::{ROWS_BYTES_MAX, ROWS_MAX, TAIL_INTERVAL};
+use crate::limits::{REPORT_INTERVAL, ROWS_BYTES_MAX, ROWS_MAX};
 
 /// What has come since the window last looked. Bounded, since a hidden window may not look for hours.
 #[derive(Default)]
@@ -19,32 +20,43 @@ struct Arrivals {
     size_bytes: usize,
     /// By partition, the last offset that was dropped for lack of room.
     dropped: BTreeMap<i32, i64>,
+    dropped_count: u64,
     is_announced: bool,
 }
 
 impl Arrivals {
     fn push(&mut self, row: Arc<Row>) {
-        self.size_bytes += row.record.memory_bytes();
+        self.size_bytes += row.memory_bytes();
         self.rows.push_back(row);
         while self.rows.len() > ROWS_MAX || self.rows.len() > 1 && self.size_bytes > ROWS_BYTES_MAX {
             let Some(oldest) = self.rows.pop_front() else { break };
-            self.size_bytes -= oldest.record.memory_bytes();
+            self.size_bytes -= oldest.memory_bytes();
             self.dropped.insert(oldest.record.partition, oldest.record.offset);
+            self.dropped_count += 1;
         }
+    }
+}
+
+impl Query {
+    fn can_be_followed(&self) -> bool {
+        self.span.start == Start::Newest && self.span.until.is_none() && self.view != View::LatestPerKey
     }
 }
 
 impl Browser {
     pub fn is_tailing(&self) -> bool {
-        self.is_live && self.query.start == Start::Newest
+        self.is_live && self.query.can_be_followed() && !self.is_scan_cut_short()
+    }
+
+    fn is_scan_cut_short(&self) -> bool {
+        !self.is_loading() && self.scan.as_ref().is_some_and(|scan| !scan.is_finished)
     }
 
     fn take_in(&mut self, arrivals: Arrivals) {
-        let fits = arrivals.dropped.is_empty()
-            && self.rows.len() + arrivals.rows.len() <= ROWS_MAX
-            && self.size_bytes + arrivals.size_bytes <= ROWS_BYTES_MAX;
-        if self.is_held && !fits {
-            return self.stop_at_top();
+        if self.is_held
+            && !(arrivals.dropped.is_empty() && self.has_room_for(arrivals.rows.len(), arrivals.size_bytes))
+        {
+            return self.pause_for_room();
         }
         // By time, except that a partition's own order always holds.
         let mut latest: HashMap<i32, Option<i64>> = HashMap::new();
@@ -57,91 +69,86 @@ impl Browser {
             .collect();
         rows.sort_by_key(|(time, _)| *time);
 
-        if !arrivals.dropped.is_empty() {
-            while self.give_back_last_row() {}
+        while !arrivals.dropped.is_empty() && !self.rows.is_empty() {
+            self.give_back(End::Bottom);
         }
-        for (partition, offset) in arrivals.dropped {
-            self.tail_from.insert(partition, offset + 1);
-            self.give_back(partition, offset);
+        let Some(source) = &mut self.source else { return };
+        arrivals.dropped.iter().for_each(|(partition, offset)| source.below.give_back(*partition, *offset));
+        for (partition, offset) in
+            arrivals.dropped.into_iter().chain(rows.iter().map(|(_, row)| row.position()))
+        {
+            source.above.pass(partition, offset);
+            // So that a search for the next hits covers it too.
+            source.selection.cursor.give_back(partition, offset);
         }
-        self.top_shift += rows.len() as i64;
-        self.size_bytes += arrivals.size_bytes;
-        for (_, row) in rows {
-            self.tail_from.insert(row.record.partition, row.record.offset + 1);
-            self.rows.push_front(row);
+        self.skipped += arrivals.dropped_count;
+        if let Some(scan) = &mut self.scan {
+            scan.tally.hits += rows.len() as u64 + arrivals.dropped_count;
         }
-        while self.is_overfull() && self.give_back_last_row() {}
-    }
-
-    fn give_back_last_row(&mut self) -> bool {
-        let Some(row) = self.rows.pop_back() else { return false };
-        self.size_bytes -= row.record.memory_bytes();
-        self.give_back(row.record.partition, row.record.offset);
-        true
-    }
-
-    fn give_back(&mut self, partition: i32, offset: i64) {
-        // A page on its way would no longer join the last row.
-        (self.page_job, self.is_at_capacity) = (None, true);
-        if let Some(cursor) = &mut self.cursor {
-            cursor.unread_through(partition, offset);
-        }
+        self.extend(End::Top, rows.into_iter().map(|(_, row)| row));
     }
 }
 
 impl Console {
-    pub(in crate::console) fn set_live(&mut self, is_live: bool) {
+    pub(super) fn set_live(&mut self, is_live: bool) {
         let Some(browser) = &mut self.reading.browser else { return };
         (browser.is_live, browser.tail_job) = (is_live, None);
-        if is_live
-            && (browser.query.start != Start::Newest || browser.is_top_cut || browser.failure.is_some())
-        {
-            let query = Query { start: Start::Newest, ..browser.query };
-            self.browse(query);
+        let must_start_over =
+            browser.is_paused_for_room || browser.has_more(End::Top) || browser.failure.is_some();
+        if is_live && (must_start_over || !browser.is_tailing()) {
+            let Query { span, search, view } = browser.query.clone();
+            let view = if view == View::LatestPerKey { View::All } else { view };
+            self.browse(Query {
+                span: Span { start: Start::Newest, from: None, until: None, ..span },
+                search,
+                view,
+            });
         }
     }
 
     pub(super) fn ensure_tail(&mut self) {
-        let (Some(client), Some(browser)) = (self.client(), &mut self.reading.browser) else { return };
-        if !browser.is_tailing() || browser.cursor.is_none() || browser.tail_job.is_some() {
+        let Some(browser) = self
+            .reading
+            .browser
+            .as_mut()
+            .filter(|browser| browser.is_tailing() && browser.tail_job.is_none())
+        else {
             return;
-        }
-        let (topic, offsets) = (browser.topic.clone(), browser.tail_from.clone());
+        };
+        let is_ready = browser.scan.as_ref().is_none_or(|scan| scan.is_finished);
+        let Some(source) = browser.source.as_ref().filter(|_| is_ready) else { return };
+        let (id, selection, from) = (browser.id, source.selection.clone(), source.above.clone());
         browser.tail_job = Some(self.jobs.start(move |reporter| {
-            if let Err(error) = follow(&client, &topic, &offsets, reporter) {
-                reporter.report(move |console| {
-                    if let Some(browser) = &mut console.reading.browser {
-                        (browser.failure, browser.is_live, browser.tail_job) = (Some(error), false, None);
-                    }
+            if let Err(error) = follow(id, &selection, &from, reporter) {
+                report_to(reporter, id, |browser| {
+                    (browser.failure, browser.is_live, browser.tail_job) = (Some(error), false, None)
                 });
             }
         }));
     }
 }
 
-fn follow(
-    client: &Cluster,
-    topic: &str,
-    offsets: &BTreeMap<i32, i64>,
-    reporter: &Reporter,
-) -> Result<(), ClusterError> {
-    let reader = client.follow(topic, offsets)?;
+fn follow(id: Uuid, selection: &Selection, from: &Cursor, reporter: &Reporter) -> Result<(), ClusterError> {
     let shared: Arc<Mutex<Arrivals>> = Arc::default();
-    let mut announced_at = Instant::now();
-    while !reporter.is_cancelled() {
-        let row = reader.next(TAIL_INTERVAL)?.map(Row::new);
+    let mut announced_at: Option<Instant> = None;
+    let take = |records: Vec<Record>| {
+        for record in records {
+            let row = Row::new(record, &selection.lens);
+            shared.lock().push(row);
+        }
         let mut arrivals = shared.lock();
-        row.into_iter().for_each(|row| arrivals.push(row));
-        if !arrivals.rows.is_empty() && !arrivals.is_announced && announced_at.elapsed() >= TAIL_INTERVAL {
-            (arrivals.is_announced, announced_at) = (true, Instant::now());
+        if !arrivals.rows.is_empty()
+            && !arrivals.is_announced
+            && announced_at.is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
+        {
+            (arrivals.is_announced, announced_at) = (true, Some(Instant::now()));
             let shared = shared.clone();
-            reporter.report(move |console| {
+            report_to(reporter, id, move |browser| {
                 let arrivals = std::mem::take(&mut *shared.lock());
-                if let Some(browser) = &mut console.reading.browser {
-                    browser.take_in(arrivals);
-                }
+                browser.take_in(arrivals);
             });
         }
-    }
-    Ok(())
+        Ok(())
+    };
+    selection.follow(from, take, &|| reporter.is_cancelled())
 }

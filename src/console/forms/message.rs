@@ -1,50 +1,161 @@
 //! The form that sends a message.
 
-use crate::cluster::{Header, NewRecord};
+use crate::cluster::{Header, NewRecord, Record};
+use crate::console::browser::{Content, Part};
+use crate::limits::EDITABLE_BYTES_MAX;
+use crate::payload::{Encoder, Format, as_text, hex, parse_hex};
 
 /// A key or value. Null and empty are different messages, so null is a choice of its own.
 #[derive(Clone, Default)]
 pub struct Field {
     pub text: String,
     pub is_null: bool,
+    pub encoder: Encoder,
+    /// Encoders beyond the usual ones: the topic's, and that of the message being sent again.
+    pub offered: Vec<Encoder>,
+    /// Too large to edit, so it can only go as it is.
+    pub is_locked: bool,
+    /// The text and encoder that stand for these bytes. As long as both are unchanged, so are the bytes.
+    original: Option<(String, String, Vec<u8>)>,
+}
+
+impl Field {
+    fn from_stored(bytes: Option<&[u8]>, part: &Part) -> Self {
+        let Some(bytes) = bytes else { return Self { is_null: true, ..Self::default() } };
+        let encoder = part.encoder.clone().unwrap_or_default();
+        let text = match (&part.encoder, &part.decoded) {
+            _ if bytes.len() > EDITABLE_BYTES_MAX => None,
+            (Some(encoder), _) if encoder.label() == Format::Hex.label() => Some(hex(bytes)),
+            (Some(_), Some(decoded)) => Some(decoded.text.clone()),
+            _ => Some(String::from_utf8_lossy(bytes).into_owned()),
+        };
+        let text = text.filter(|text| text.len() <= 3 * EDITABLE_BYTES_MAX);
+        let (is_locked, text) = (text.is_none(), text.unwrap_or_default());
+        let original = Some((text.clone(), encoder.label(), bytes.to_vec()));
+        Self { text, is_null: false, offered: vec![encoder.clone()], encoder, is_locked, original }
+    }
+
+    /// The usual ones first.
+    pub fn encoders(&self) -> Vec<Encoder> {
+        let usual = [Format::Text, Format::Hex, Format::Int32, Format::Int64, Format::Uuid];
+        let mut encoders: Vec<Encoder> =
+            usual.iter().filter_map(|format| Encoder::new(format).ok()).collect();
+        for offered in &self.offered {
+            if !encoders.iter().any(|known| known.label() == offered.label()) {
+                encoders.push(offered.clone());
+            }
+        }
+        encoders
+    }
+
+    /// Takes the topic's own encoder, unless the person has already chosen or is sending bytes again.
+    pub fn offer(&mut self, encoder: Encoder) {
+        if self.offered.is_empty() && self.encoder.label() == Format::Text.label() {
+            self.encoder = encoder.clone();
+        }
+        self.offered.push(encoder);
+    }
+
+    fn unchanged(&self) -> Option<&Vec<u8>> {
+        let (text, label, bytes) = self.original.as_ref()?;
+        (*text == self.text && *label == self.encoder.label()).then_some(bytes)
+    }
+
+    pub fn checked(&self) -> Result<Option<Vec<u8>>, String> {
+        match self.unchanged() {
+            _ if self.is_null => Ok(None),
+            Some(bytes) => Ok(Some(bytes.clone())),
+            None => self.encoder.encode(&self.text).map(Some).map_err(|problem| capitalized(&problem)),
+        }
+    }
+}
+
+fn capitalized(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text
+}
+
+#[derive(Clone, Default)]
+pub struct HeaderField {
+    pub name: String,
+    pub value: String,
+    pub is_hex: bool,
+    /// A name that is not UTF-8, and a null value, last as long as their text is unchanged.
+    stored: Option<Header>,
+}
+
+impl HeaderField {
+    fn from_stored(header: &Header) -> Self {
+        let bytes = header.value.as_deref().unwrap_or_default();
+        let text = as_text(bytes).filter(|text| !text.contains(['\n', '\r']));
+        Self {
+            name: String::from_utf8_lossy(&header.name).into_owned(),
+            value: text.map_or_else(|| hex(bytes), str::to_owned),
+            is_hex: text.is_none(),
+            stored: Some(header.clone()),
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.value.is_empty() && self.stored.as_ref().is_some_and(|stored| stored.value.is_none())
+    }
+
+    fn checked(&self) -> Result<Header, String> {
+        let name =
+            match self.stored.as_ref().filter(|stored| String::from_utf8_lossy(&stored.name) == self.name) {
+                Some(stored) => stored.name.clone(),
+                None if self.name.is_empty() => return Err("Each header needs a name".to_owned()),
+                None => self.name.clone().into(),
+            };
+        let bytes = if self.is_hex { parse_hex(&self.value) } else { Ok(self.value.clone().into()) };
+        let bytes = bytes.map_err(|problem| format!("In the header {}, {problem}", self.name))?;
+        Ok(Header { name, value: (!self.is_null()).then_some(bytes) })
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct MessageForm {
     /// Blank sends no key.
-    pub key: String,
+    pub key: Field,
     pub value: Field,
-    /// Names and values, in order. A name may repeat.
-    pub headers: Vec<(String, String)>,
+    /// In order. A name may repeat.
+    pub headers: Vec<HeaderField>,
     /// `None` lets the key choose.
     pub partition: Option<i32>,
 }
 
 impl MessageForm {
+    pub fn from_stored(record: &Record, content: &Content) -> Self {
+        Self {
+            key: Field { is_null: false, ..Field::from_stored(record.key.as_deref(), &content.key) },
+            value: Field::from_stored(record.value.as_deref(), &content.value),
+            headers: record.headers.iter().map(HeaderField::from_stored).collect(),
+            partition: None,
+        }
+    }
+
     pub fn checked_key(&self, is_compacted: bool) -> Result<Option<Vec<u8>>, String> {
-        match self.key.as_str() {
-            "" if is_compacted => Err("This topic is compacted, so each message needs a key".to_owned()),
-            "" => Ok(None),
-            key => Ok(Some(key.into())),
+        match self.key.text.is_empty() && self.key.unchanged().is_none() {
+            true if is_compacted => Err("This topic is compacted, so each message needs a key".to_owned()),
+            true => Ok(None),
+            false => self.key.checked(),
         }
     }
 
     /// Rows left wholly blank are no headers.
     pub fn checked_headers(&self) -> Result<Vec<Header>, String> {
-        let filled = self.headers.iter().filter(|(name, value)| !name.is_empty() || !value.is_empty());
-        let header = |(name, value): &(String, String)| match name.as_str() {
-            "" => Err("Each header needs a name".to_owned()),
-            _ => Ok(Header { name: name.clone(), value: Some(value.clone().into()) }),
+        let is_filled = |header: &&HeaderField| {
+            header.stored.is_some() || !header.name.is_empty() || !header.value.is_empty()
         };
-        filled.map(header).collect()
+        self.headers.iter().filter(is_filled).map(HeaderField::checked).collect()
     }
 
-    /// A hint, not a refusal: any bytes may be sent.
+    /// A hint, not a refusal: any text may be sent.
     pub fn json_problem(&self) -> Option<String> {
-        let text = self.value.text.trim_start();
-        let looks_like_json = !self.value.is_null && text.starts_with(['{', '[']);
-        let error = looks_like_json
-            .then(|| serde_json::from_str::<serde::de::IgnoredAny>(&self.value.text).err())??;
+        let Field { text, is_null, encoder, .. } = &self.value;
+        let looks_like_json = !is_null && !encoder.has_schema() && text.trim_start().starts_with(['{', '[']);
+        let error = looks_like_json.then(|| serde_json::from_str::<serde::de::IgnoredAny>(text).err())??;
         Some(format!("Not valid JSON ({error}). It will be sent as typed"))
     }
 
@@ -53,7 +164,7 @@ impl MessageForm {
             partition: self.partition,
             timestamp: None,
             key: self.checked_key(is_compacted)?,
-            value: (!self.value.is_null).then(|| self.value.text.clone().into()),
+            value: self.value.checked()?,
             headers: self.checked_headers()?,
         })
     }

@@ -1,6 +1,7 @@
 //! Where in a topic to start reading.
 
 use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 
 use crate::configs::units::parse_duration;
@@ -15,7 +16,8 @@ pub fn parse_offset(text: &str) -> Result<i64, String> {
 pub fn parse_time(text: &str, now: &Zoned) -> Result<i64, String> {
     /// A shorter number is more likely a slip than a moment in the 1970s.
     const EPOCH_MS_DIGITS: usize = 12;
-    let text = text.trim();
+    // Times are shown with their zone's name behind them, and get pasted that way.
+    let text = text.trim().strip_suffix(&now.strftime(" %Z").to_string()).unwrap_or(text.trim());
     let in_zone =
         |local: DateTime| Some(local.to_zoned(now.time_zone().clone()).ok()?.timestamp().as_millisecond());
     let parsed = if text.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -31,6 +33,15 @@ pub fn parse_time(text: &str, now: &Zoned) -> Result<i64, String> {
         padded.parse::<Time>().ok().and_then(|time| in_zone(now.date().to_datetime(time)))
     };
     parsed.ok_or_else(|| format!("Write a time like {}, 09:00 or 15m ago", now.strftime("%Y-%m-%d %H:%M")))
+}
+
+/// `pattern` is for `strftime`.
+pub fn format_time(timestamp: Option<i64>, zone: &TimeZone, pattern: &str) -> String {
+    match timestamp.map(|ms| (ms, Timestamp::from_millisecond(ms))) {
+        Some((_, Ok(moment))) => moment.to_zoned(zone.clone()).strftime(pattern).to_string(),
+        Some((ms, Err(_))) => format!("{ms} ms"),
+        None => "no time".to_owned(),
+    }
 }
 
 #[test]

@@ -1,3 +1,6 @@
+mod features;
+mod tasks;
+
 use egui::Key;
 use rdkafka::ClientConfig;
 use rdkafka::producer::Producer;
@@ -6,10 +9,7 @@ use tempfile::tempdir;
 use super::{Program, SOME_TIME};
 use crate::support::PATIENCE;
 use crate::support::app::Window;
-
-fn numbered(window: &Window) -> Vec<i64> {
-    window.texts().iter().filter_map(|text| text.strip_prefix("value-")?.parse().ok()).collect()
-}
+use tasks::{choose, numbered, scroll_through};
 
 /// Most go to partition 0, so that the partitions run out at different rates.
 fn records(numbers: std::ops::Range<i64>) -> impl Iterator<Item = (i32, i64, Option<String>)> {
@@ -29,27 +29,6 @@ fn open_topic_with(home: &std::path::Path, count: i64) -> (Window, Program) {
     program.send("orders", records(0..count));
     window.click("orders");
     (window, program)
-}
-
-/// Scrolls to the end, and returns every value that went by.
-fn scroll_through(window: &mut Window, count: usize) -> Vec<i64> {
-    let mut seen: Vec<i64> = Vec::new();
-    window.0.hover_at(egui::pos2(700.0, 500.0));
-    window.wait_until("every page", |window| {
-        let shown = numbered(window);
-        let known = seen.last().and_then(|last| shown.iter().position(|number| number == last));
-        seen.extend(&shown[known.map_or(0, |at| at + 1)..]);
-        let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
-        window.0.event(egui::Event::MouseWheel {
-            unit,
-            phase,
-            delta: egui::vec2(0.0, -300.0),
-            modifiers: Default::default(),
-            source: egui::MouseWheelSource::Trackpad,
-        });
-        (seen.len() >= count).then_some(())
-    });
-    seen
 }
 
 #[test]
@@ -81,9 +60,12 @@ fn reading_can_start_at_the_oldest_an_offset_or_a_time() {
     window.fill("First offset", "5");
     window.click("Go");
     first_is(&mut window, 7);
-    window.click("Partition to read");
-    window.click("Partition 1");
+    choose(&mut window, "All partitions", "Partition 1");
     first_is(&mut window, 37);
+    window.press(Key::Escape);
+    window.click("Load earlier messages");
+    window.see_no("Load earlier messages");
+    assert_eq!(numbered(&window)[..7], [2, 9, 16, 23, 30, 37, 44]);
     window.fill("First offset", "5000");
     window.click("Go");
     window.see("No message has this offset");
@@ -157,4 +139,10 @@ fn paging_crosses_aborted_transactions_and_shows_only_what_was_committed() {
     window.click("Oldest");
     window.wait_until("the oldest", |window| (numbered(window).first() == Some(&0)).then_some(()));
     assert_eq!(scroll_through(&mut window, 130), committed);
+
+    choose(&mut window, "Transactions to show", "Also uncommitted");
+    window.click("Newest");
+    window.see_row(&["aborted", "value-1999"]);
+    choose(&mut window, "Message options", "Count exactly");
+    window.see("orders has exactly 130 committed messages");
 }

@@ -1,15 +1,27 @@
-use egui::{Context, Ui};
+use egui::{Context, ScrollArea, Ui};
 
+use super::{EncoderLookup, encoder_ui};
+use crate::configs::units::format_count;
+use crate::console::browser::{BrowserCommand, partition_of_key};
 use crate::console::forms::MessageForm;
-use crate::console::{Command, Task, Topic, Write};
+use crate::console::{Task, Topic};
 use crate::ui::dialogs::{Dialog, Flow, show_form};
 use crate::ui::scene::Scene;
 use crate::ui::theme::CONTROL_HEIGHT;
-use crate::ui::widgets::{Button, Field, Icon, Input, Modal, Verdict, checkbox, row, select};
+use crate::ui::widgets::{
+    Button, Field, Icon, Input, Modal, Tone, Verdict, alert, checkbox, from_right, row, select, text,
+};
+
+const SELECT_WIDTH: f32 = 176.0;
 
 pub struct SendMessage {
     topic: Topic,
+    /// The topic's name as typed, when a message is sent again.
+    target: Option<String>,
     form: MessageForm,
+    lookup: EncoderLookup,
+    /// The person has asked to send, which waits until the topic's schema is known.
+    is_waiting: bool,
     stays_open: bool,
     task: Task,
 }
@@ -17,38 +29,92 @@ pub struct SendMessage {
 impl SendMessage {
     /// With what was typed for this topic and not sent, so that a slip on Esc loses nothing.
     pub fn new(ctx: &Context, topic: &Topic) -> Self {
-        let form = ctx.data_mut(|data| data.remove_temp(draft_id(topic))).unwrap_or_default();
-        Self { topic: topic.clone(), form, stays_open: false, task: Task::default() }
+        Self {
+            target: None,
+            ..Self::again(topic, ctx.data_mut(|data| data.remove_temp(draft_id(topic))).unwrap_or_default())
+        }
+    }
+
+    pub fn again(topic: &Topic, form: MessageForm) -> Self {
+        Self {
+            topic: topic.clone(),
+            target: Some(topic.name.clone()),
+            form,
+            lookup: EncoderLookup::default(),
+            is_waiting: false,
+            stays_open: false,
+            task: Task::default(),
+        }
+    }
+
+    /// Returns whether the typed name is a topic's.
+    fn follow_target(&mut self, scene: &mut Scene<'_>) -> bool {
+        let listed = self
+            .target
+            .as_ref()
+            .map(|name| scene.console.listing().and_then(|listing| listing.topic(name.trim())));
+        if let Some(topic) = listed.flatten().filter(|topic| topic.name != self.topic.name) {
+            (self.topic, self.form.partition) = (topic.clone(), None);
+        }
+        if let Some(found) = self.lookup.poll(scene, &self.topic.name) {
+            found.key.into_iter().for_each(|encoder| self.form.key.offer(encoder));
+            found.value.into_iter().for_each(|encoder| self.form.value.offer(encoder));
+            if self.target.is_none() && self.form.value.text.is_empty() {
+                self.form.value.text = self.form.value.encoder.example().unwrap_or_default();
+            }
+        }
+        listed != Some(None)
     }
 }
 
 impl Dialog for SendMessage {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
-        if self.task.is_done() && !self.stays_open {
+        if self.task.is_done() && !self.stays_open && !self.is_waiting {
             return Flow::Close;
         }
+        let (console, has_target) = (scene.console, self.follow_target(scene));
         let is_compacted = self.topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact);
-        let title = format!("Send a message to {} in {}", self.topic.name, scene.console.cluster_name());
+        let title = match self.target {
+            Some(_) => format!("Send again in {}", console.cluster_name()),
+            None => format!("Send a message to {} in {}", self.topic.name, console.cluster_name()),
+        };
         let modal = Modal {
-            width: 560.0,
+            width: 620.0,
             alternative: Some(Button::new("Send and keep editing")),
             ..Modal::new(&title, Button::new("Send").icon(Icon::Send).primary())
         };
         let verdict = show_form(ctx, modal, &self.task, |ui| {
-            address_ui(ui, &mut self.form, &self.topic, is_compacted);
+            self.lookup.warning().iter().for_each(|warning| alert(ui, Tone::Warning, warning));
+            if let Some(target) = &mut self.target {
+                let names = console
+                    .listing()
+                    .into_iter()
+                    .flat_map(|listing| &listing.topics)
+                    .map(|topic| topic.name.as_str());
+                target_ui(ui, target, has_target, names);
+            }
+            address_ui(ui, &mut self.form, &self.topic, is_compacted, self.target.is_none());
             value_ui(ui, &mut self.form);
             headers_ui(ui, &mut self.form);
         });
-        if matches!(verdict, Verdict::Submit | Verdict::Alternative)
+        if matches!(verdict, Verdict::Submit | Verdict::Alternative) {
+            (self.is_waiting, self.stays_open) = (has_target, verdict == Verdict::Alternative);
+        }
+        if self.lookup.pending.is_none()
+            && std::mem::take(&mut self.is_waiting)
             && let Ok(record) = self.form.request(is_compacted)
         {
-            self.stays_open = verdict == Verdict::Alternative;
-            scene.run(Command::Write(
-                Write::Send { topic: self.topic.name.clone(), record },
-                self.task.clone(),
-            ));
+            scene.run(BrowserCommand::Send {
+                topic: self.topic.name.clone(),
+                record,
+                task: self.task.clone(),
+            });
         }
-        if verdict == Verdict::Cancel && !self.task.is_working() && !self.task.is_done() {
+        if verdict == Verdict::Cancel
+            && self.target.is_none()
+            && !self.task.is_working()
+            && !self.task.is_done()
+        {
             ctx.data_mut(|data| data.insert_temp(draft_id(&self.topic), self.form.clone()));
         }
         verdict.into()
@@ -59,23 +125,44 @@ fn draft_id(topic: &Topic) -> egui::Id {
     egui::Id::unique(("unsent", &topic.name, topic.id))
 }
 
-fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: bool) {
-    const SELECT_WIDTH: f32 = 170.0;
-    let key_width = ui.available_width() - SELECT_WIDTH - 8.0;
+fn target_ui<'a>(ui: &mut Ui, target: &mut String, is_known: bool, names: impl Iterator<Item = &'a str>) {
+    let checked = if is_known { Ok(()) } else { Err("This cluster has no such topic".to_owned()) };
+    Field::checked(checked).patient().input(ui, Input::new("Topic", target).mono().first(ui));
+    let typed = target.trim().to_lowercase();
+    let similar: Vec<&str> =
+        names.filter(|name| !is_known && name.to_lowercase().contains(&typed)).take(5).collect();
+    if !similar.is_empty() {
+        ui.add_space(-8.0);
+        ui.horizontal_wrapped(|ui| {
+            for name in similar.into_iter().filter(|name| Button::new(name).link().clicked(ui)) {
+                name.clone_into(target);
+            }
+        });
+    }
+}
+
+fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: bool, takes_focus: bool) {
+    const KEY_FORMAT_WIDTH: f32 = 130.0;
+    let (key, key_width) =
+        (form.checked_key(is_compacted), ui.available_width() - SELECT_WIDTH - KEY_FORMAT_WIDTH - 16.0);
+    let automatic = match &key {
+        Ok(Some(key)) => {
+            format!("By key: partition {}", partition_of_key(key, topic.partitions.len().max(1)))
+        }
+        _ => "Any".to_owned(),
+    };
     ui.horizontal_top(|ui| {
         ui.scope(|ui| {
             ui.set_width(key_width);
-            let key = Field::checked(form.checked_key(is_compacted));
-            let input = Input::new("Key", &mut form.key)
-                .placeholder(if is_compacted { "" } else { "No key" })
-                .mono()
-                .first(ui);
-            key.input(ui, input);
+            let placeholder = if is_compacted || matches!(key, Ok(Some(_))) { "" } else { "No key" };
+            let input = Input::new("Key", &mut form.key.text).placeholder(placeholder).mono();
+            Field::checked(key).input(ui, if takes_focus { input.first(ui) } else { input });
         });
+        Field::default()
+            .show(ui, "Written as", |ui| encoder_ui(ui, "Key format", KEY_FORMAT_WIDTH, &mut form.key));
         Field::default().show(ui, "Partition", |ui| {
-            let automatic = if form.key.is_empty() { "Any" } else { "By key, as Java does" };
             let label = |index: usize| {
-                index.checked_sub(1).map_or(automatic.to_owned(), |number| format!("Partition {number}"))
+                index.checked_sub(1).map_or(automatic.clone(), |number| format!("Partition {number}"))
             };
             let current = form.partition.map_or(0, |number| number as usize + 1);
             if let Some(index) =
@@ -88,38 +175,69 @@ fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: 
 }
 
 fn value_ui(ui: &mut Ui, form: &mut MessageForm) {
-    let field = form.json_problem().map_or_else(Field::default, |problem| Field::default().hint(problem));
-    ui.add_enabled_ui(!form.value.is_null, |ui| {
-        field.input(
-            ui,
-            Input::new("Value", &mut form.value.text)
-                .placeholder("Text or JSON, sent exactly as typed")
-                .mono()
-                .rows(8),
-        );
-    });
+    let field = Field::checked(form.value.checked());
+    let field = form.json_problem().into_iter().fold(field, Field::hint);
+    if form.value.is_locked {
+        field
+            .show(ui, "Value", |ui| text::subdued(ui, "It is too large to edit here, and is sent unchanged"));
+    } else {
+        let placeholder = if form.value.encoder.has_schema() {
+            "JSON that fits the schema"
+        } else {
+            "Text or JSON, sent exactly as typed"
+        };
+        let input = Input::new("Value", &mut form.value.text).placeholder(placeholder).mono().rows(8);
+        ui.add_enabled_ui(!form.value.is_null, |ui| field.input(ui, input));
+    }
     ui.add_space(-6.0);
-    checkbox(ui, &mut form.value.is_null, "Send a null value (a tombstone)");
+    row(ui, CONTROL_HEIGHT, |ui| {
+        checkbox(ui, &mut form.value.is_null, "Send a null value (a tombstone)");
+        if !form.value.is_null && !form.value.is_locked {
+            from_right(ui, |ui| {
+                encoder_ui(ui, "Value format", SELECT_WIDTH, &mut form.value);
+                text::note(ui, "Written as");
+            });
+        }
+    });
 }
 
 fn headers_ui(ui: &mut Ui, form: &mut MessageForm) {
     Field::checked(form.checked_headers()).show(ui, "Headers", |ui| {
-        let mut removed = None;
-        for (index, (name, value)) in form.headers.iter_mut().enumerate() {
-            let [name_label, value_label, remove_label] =
-                ["Name of", "Value of", "Remove"].map(|verb| format!("{verb} header {}", index + 1));
-            row(ui, CONTROL_HEIGHT, |ui| {
-                Input::new(&name_label, name).placeholder("Name").mono().width(170.0).show(ui);
-                Input::new(&value_label, value)
-                    .placeholder("Value")
-                    .mono()
-                    .width(ui.available_width() - CONTROL_HEIGHT - 8.0)
-                    .show(ui);
-                if Button::icon_only(Icon::X, &remove_label).clicked(ui) {
-                    removed = Some(index);
-                }
-            });
-        }
+        let (mut removed, count) = (None, form.headers.len());
+        let height = (CONTROL_HEIGHT + ui.spacing().item_spacing.y) * (count as f32).min(8.5);
+        let list = ScrollArea::vertical().id_salt("headers").max_height(height).min_scrolled_height(height);
+        list.show_rows(ui, CONTROL_HEIGHT, count, |ui, visible| {
+            for index in visible {
+                let header = &mut form.headers[index];
+                let [name_label, value_label, hex_label, remove_label] =
+                    ["Name of", "Value of", "Hex for", "Remove"]
+                        .map(|verb| format!("{verb} header {}", format_count(index + 1)));
+                row(ui, CONTROL_HEIGHT, |ui| {
+                    Input::new(&name_label, &mut header.name)
+                        .placeholder("Name")
+                        .mono()
+                        .width(170.0)
+                        .show(ui);
+                    let placeholder = if header.is_null() {
+                        "Null"
+                    } else if header.is_hex {
+                        "ff 00 2a"
+                    } else {
+                        "Value"
+                    };
+                    let width = ui.available_width() - 2.0 * (CONTROL_HEIGHT + 8.0);
+                    Input::new(&value_label, &mut header.value)
+                        .placeholder(placeholder)
+                        .mono()
+                        .width(width)
+                        .show(ui);
+                    header.is_hex ^=
+                        Button::icon_only(Icon::Binary, &hex_label).pressed(header.is_hex).clicked(ui);
+                    removed =
+                        removed.or(Button::icon_only(Icon::X, &remove_label).clicked(ui).then_some(index));
+                });
+            }
+        });
         removed.into_iter().for_each(|index| drop(form.headers.remove(index)));
         if Button::new("Add header").icon(Icon::Plus).link().clicked(ui) {
             form.headers.push(Default::default());

@@ -1,103 +1,147 @@
 //! One message in full.
 
 use egui::{ScrollArea, Ui};
-use jiff::tz::TimeZone;
 
-use super::format_time;
-use super::payload::{PayloadView, preview_ui};
+use super::document::FieldAction;
+use super::headers::Headers;
+use super::list::as_json_lines;
+use super::payload::{PayloadView, changes_ui, standing_ui};
 use crate::configs::units::{format_count, format_size};
-use crate::console::browser::BrowserCommand;
-use crate::console::{Header, Inspection};
-use crate::payload::{Format, Preview, hex, preview};
+use crate::console::browser::{BrowserCommand, Preference, Query, Search, SearchKind, Span, View};
+use crate::console::forms::MessageForm;
+use crate::console::forms::position::format_time;
+use crate::console::{Browser, Inspection, Topic};
+use crate::payload::FieldPath;
+use crate::ui::dialogs::SendMessage;
+use crate::ui::dialogs::messages::{ChooseFormats, ExportMessages};
 use crate::ui::scene::Scene;
-use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{Button, Icon, band, copy_button, from_left, from_right, loading, row, rule, text};
 
-const HEADER_ROW_HEIGHT: f32 = 24.0;
-
-/// The formats chosen by hand. They hold from message to message, as long as they fit.
+/// The views chosen by hand hold from message to message, as long as they fit.
 #[derive(Default)]
 pub struct Inspector {
-    key_format: Option<Format>,
-    value_format: Option<Format>,
+    key: PayloadView,
+    value: PayloadView,
+    headers: Headers,
 }
 
 impl Inspector {
-    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, inspection: &Inspection) {
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        scene: &mut Scene<'_>,
+        browser: &Browser,
+        inspection: &Inspection,
+        topic: &Topic,
+    ) {
         let record = &inspection.row.record;
         ui.spacing_mut().item_spacing.y = 0.0;
         band(ui, 0, |ui| {
-            row(ui, 32.0, |ui| {
-                from_right(ui, |ui| {
-                    if Button::icon_only(Icon::X, "Close the inspector").small().clicked(ui) {
-                        scene.run(BrowserCommand::Inspect(None));
-                    }
-                    from_left(ui, |ui| {
-                        text::strong(
-                            ui,
-                            format!("Partition {}, offset {}", record.partition, format_count(record.offset)),
-                        )
-                    });
-                });
-            });
+            row(ui, 32.0, |ui| from_right(ui, |ui| title_ui(ui, scene, browser, inspection, topic)))
         });
         rule(ui);
-        let Some([key, value]) = &inspection.decoded else { return loading(ui, "Decoding") };
-        let height = ui.available_height();
+        let Some(content) = &inspection.content else { return loading(ui, "Decoding") };
+        let (height, pinned) = (ui.available_height(), &scene.console.topic_preferences(&topic.name).columns);
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             band(ui, 12, |ui| {
-                let time = format_time(record.timestamp, &TimeZone::system(), "%Y-%m-%d %H:%M:%S%.3f %Z");
-                text::note(ui, format!("{time}  ·  {}", format_size(record.size_bytes() as u64)));
-                let (id, tall) = (inspection.row.position(), (height - 190.0).max(200.0));
-                let key = PayloadView {
-                    title: "Key",
-                    id,
-                    bytes: record.key.as_deref(),
-                    decoded: key,
-                    max_height: 160.0,
-                };
-                key.show(ui, &mut self.key_format);
-                let value = PayloadView {
-                    title: "Value",
-                    id,
-                    bytes: record.value.as_deref(),
-                    decoded: value,
-                    max_height: tall,
-                };
-                value.show(ui, &mut self.value_format);
-                headers_ui(ui, &record.headers);
+                row(ui, 18.0, |ui| {
+                    standing_ui(ui, record.standing);
+                    let time = format_time(
+                        record.timestamp,
+                        scene.console.now().time_zone(),
+                        "%Y-%m-%d %H:%M:%S%.3f %Z",
+                    );
+                    text::note(ui, format!("{time}  ·  {}", format_size(record.size_bytes() as u64)));
+                });
+                match (&content.changes, &inspection.previous) {
+                    (Some(changes), Some(previous)) => changes_ui(ui, changes, &previous.record, record),
+                    _ if browser.inspects_first_version() => {
+                        drop(text::note(ui, "This is the key's first version in the topic"))
+                    }
+                    _ => {}
+                }
+                let parts = [
+                    (&mut self.key, "Key", &record.key, &content.key, 160.0),
+                    (&mut self.value, "Value", &record.value, &content.value, (height - 190.0).max(200.0)),
+                ];
+                for (view, title, bytes, part, max_height) in parts {
+                    let shown = super::payload::Shown {
+                        title,
+                        id: inspection.id,
+                        bytes: bytes.as_deref(),
+                        part,
+                        pinned,
+                        max_height,
+                    };
+                    if let Some(action) = view.ui(ui, &shown) {
+                        act(scene, browser, action);
+                    }
+                }
+                self.headers.ui(ui, &record.headers);
             });
         });
     }
 }
 
-fn headers_ui(ui: &mut Ui, headers: &[Header]) {
-    row(ui, 22.0, |ui| {
-        text::caption(ui, "Headers");
-        text::note(ui, if headers.is_empty() { "none".to_owned() } else { format_count(headers.len()) });
+/// Adds from the right.
+fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspection: &Inspection, topic: &Topic) {
+    let (row, record) = (&inspection.row, &inspection.row.record);
+    ui.spacing_mut().item_spacing.x = 2.0;
+    if Button::icon_only(Icon::X, "Close the inspector").small().clicked(ui) {
+        scene.run(BrowserCommand::Inspect(None));
+    }
+    copy_button(ui, "Copy the message as a JSON line", || {
+        as_json_lines(&topic.name, std::slice::from_ref(row))
     });
-    ui.spacing_mut().item_spacing.y = 0.0;
-    let height = HEADER_ROW_HEIGHT * (headers.len() as f32).min(12.5);
-    let list = ScrollArea::vertical().id_salt("headers").max_height(height).min_scrolled_height(height);
-    list.show_rows(ui, HEADER_ROW_HEIGHT, headers.len(), |ui, visible| {
-        for header in &headers[visible] {
-            row(ui, HEADER_ROW_HEIGHT, |ui| header_ui(ui, header));
-        }
+    if Button::icon_only(Icon::Download, "Save to a file…").small().clicked(ui) {
+        scene.open(ExportMessages::new(scene.console, &topic.name, vec![row.clone()]).of_selection());
+    }
+    if let Some(content) = &inspection.content
+        && Button::icon_only(Icon::Forward, "Send again…")
+            .small()
+            .unless(scene.console.write_obstacle())
+            .clicked(ui)
+    {
+        scene.open(SendMessage::again(topic, MessageForm::from_stored(record, content)));
+    }
+    if let Some(key) = &record.key
+        && Button::icon_only(Icon::GitCommitVertical, "Show this key's history").small().clicked(ui)
+    {
+        let span = Span { shows_uncommitted: browser.query.span.shows_uncommitted, ..Span::default() };
+        scene.run(BrowserCommand::Browse(Query { span, search: None, view: View::History(key.clone()) }));
+    }
+    from_left(ui, |ui| {
+        text::strong(ui, format!("Partition {}, offset {}", record.partition, format_count(record.offset)))
     });
 }
 
-fn header_ui(ui: &mut Ui, header: &Header) {
-    let (p, shown) = (palette(ui), preview(header.value.as_deref()));
-    let name_width = ui.available_width() * 0.34;
-    ui.scope(|ui| {
-        ui.set_width(name_width);
-        text::styled(ui, header.name.chars().take(200).collect::<String>(), fonts::mono(), p.json_key);
-    });
-    from_right(ui, |ui| {
-        if let Some(bytes) = &header.value {
-            let as_text = str::from_utf8(bytes).ok().filter(|_| !matches!(shown, Preview::Hex(_)));
-            copy_button(ui, "Copy the header's value", || as_text.map_or_else(|| hex(bytes), str::to_owned));
+fn act(scene: &mut Scene<'_>, browser: &Browser, action: FieldAction) {
+    match action {
+        FieldAction::Pin(path) => scene.run(BrowserCommand::Prefer(Preference::Pin(path))),
+        FieldAction::Unpin(path) => scene.run(BrowserCommand::Prefer(Preference::Unpin(path))),
+        FieldAction::ChooseFormat => scene.open(ChooseFormats::new(scene.console, &browser.topic)),
+        FieldAction::Filter(path, json) => {
+            let earlier = browser.query.search.as_ref().filter(|search| search.kind == SearchKind::Jq);
+            let text = filter(&path, &json, earlier.map(|search| search.text.as_str()));
+            let search = Some(Search { kind: SearchKind::Jq, text, ignores_case: true });
+            scene.run(BrowserCommand::Browse(Query { search, ..browser.query.clone() }));
         }
-        from_left(ui, |ui| preview_ui(ui, &shown, p.text));
-    });
+    }
+}
+
+/// An expression for the messages that have this value in this field, among the `earlier` hits.
+fn filter(path: &FieldPath, json: &str, earlier: Option<&str>) -> String {
+    const LITERAL_BYTES_MAX: usize = 500;
+    let test = match serde_json::from_str::<String>(json) {
+        _ if json.len() > LITERAL_BYTES_MAX || json.contains('\n') => format!("{path} != null"),
+        Ok(text) => format!("{path} == {}", serde_json::Value::from(text)),
+        Err(_) => format!("{path} == {json}"),
+    };
+    match earlier {
+        Some(earlier) if earlier.contains(['|', ',', '/']) || earlier.contains(" or ") => {
+            format!("({earlier}) and {test}")
+        }
+        Some(earlier) => format!("{earlier} and {test}"),
+        None => test,
+    }
 }

@@ -1,136 +1,212 @@
-//! Drawing keys and values: on one line, and in full as JSON, text or hex.
+//! Drawing keys and values: on one line, and in full as data, text or hex.
 
 use egui::text::LayoutJob;
-use egui::{Color32, Frame, Label, RichText, ScrollArea, TextFormat, Ui};
+use egui::{Color32, Frame, Label, RichText, Ui};
 
-use crate::configs::units::format_size;
-use crate::limits::SMALL_PAYLOAD_BYTES;
-use crate::payload::{Decoded, Format, Preview, Token, hex, hex_line, tokens};
-use crate::ui::theme::{Palette, RADIUS, fonts, palette};
-use crate::ui::widgets::{copy_button, from_right, row, segmented, text};
-
-const LINE_HEIGHT: f32 = 17.0;
+use super::document::{DocumentView, FieldAction, lines_ui, style};
+use crate::configs::units::{format_count, format_size};
+use crate::console::browser::{Part, Record, Standing};
+use crate::payload::{Change, DiffLine, FieldPath, Preview, hex, hex_line};
+use crate::ui::theme::{RADIUS, fonts, palette};
+use crate::ui::widgets::{Button, Tone, badge, copy_button, from_left, from_right, row, segmented, text};
 
 /// Null and empty are set in another face, so that no payload can look like them.
 pub fn preview_ui(ui: &mut Ui, preview: &Preview, color: Color32) {
     let p = palette(ui);
     let absent = |word: &str| RichText::new(word).font(fonts::small()).italics().color(p.subdued);
     let shown = match preview {
-        Preview::Null => absent("null"),
-        Preview::Empty => absent("empty"),
+        Preview::Null => absent("(null)"),
+        Preview::Empty => absent("(empty)"),
         Preview::Text(text) => RichText::new(text).font(fonts::mono()).color(color),
         Preview::Hex(text) => RichText::new(text).font(fonts::mono()).color(p.json_scalar),
     };
     ui.add(Label::new(shown).truncate().show_tooltip_when_elided(false));
 }
 
-pub struct PayloadView<'a> {
+pub fn standing_ui(ui: &mut Ui, standing: Standing) {
+    let (tone, label, meaning) = match standing {
+        Standing::Committed => return,
+        Standing::Aborted => (
+            Tone::Error,
+            "aborted",
+            "Its transaction was aborted, so consumers of committed messages never see it",
+        ),
+        Standing::Undecided => {
+            (Tone::Warning, "undecided", "Its transaction was not known to have ended when it was read")
+        }
+        Standing::Unreadable(reason) => (Tone::Error, "unreadable", reason),
+    };
+    badge(ui, tone, label).on_hover_text(meaning);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Decoded,
+    Text,
+    Hex,
+}
+
+#[derive(Default)]
+pub struct PayloadView {
+    chosen: Option<Form>,
+    decoded: DocumentView,
+    text: DocumentView,
+}
+
+pub struct Shown<'a> {
     pub title: &'a str,
-    /// The message, so that each has its own scroll position.
-    pub id: (i32, i64),
+    /// New for each message, so that each starts at its top, unfolded.
+    pub id: uuid::Uuid,
     pub bytes: Option<&'a [u8]>,
-    pub decoded: &'a Decoded,
+    pub part: &'a Part,
+    pub pinned: &'a [FieldPath],
     /// For a payload too large to lay out whole.
     pub max_height: f32,
 }
 
-impl PayloadView<'_> {
-    pub fn show(self, ui: &mut Ui, chosen: &mut Option<Format>) {
-        let format = chosen.filter(|format| self.decoded.fits(*format)).unwrap_or(self.decoded.best_format());
-        let bytes = self.bytes.filter(|bytes| !bytes.is_empty());
+fn well_ui<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.add_space(-3.0);
+    let well = Frame::new().fill(palette(ui).field).corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
+        ui.set_width(ui.available_width());
+        content(ui)
+    });
+    ui.add_space(4.0);
+    well.inner
+}
+
+impl PayloadView {
+    pub fn ui(&mut self, ui: &mut Ui, shown: &Shown<'_>) -> Option<FieldAction> {
+        let Shown { title, part, .. } = *shown;
+        let decoded_label = part.decoded.as_ref().map(|decoded| match decoded.is_json {
+            true if decoded.line_count() > 1 => "JSON",
+            false if part.encoder.is_none() => "Text",
+            _ => "Decoded",
+        });
+        let forms = [
+            (Form::Decoded, decoded_label),
+            (Form::Text, part.text.as_ref().map(|_| "Raw")),
+            (Form::Hex, Some("Hex")),
+        ];
+        let forms: Vec<(Form, &str)> =
+            forms.into_iter().filter_map(|(form, label)| Some((form, label?))).collect();
+        let usual = if part.decoded.is_some() { Form::Decoded } else { Form::Hex };
+        let form = self.chosen.filter(|chosen| forms.iter().any(|(form, _)| form == chosen)).unwrap_or(usual);
+        let document = [(Form::Decoded, &part.decoded), (Form::Text, &part.text)]
+            .into_iter()
+            .find(|(known, _)| *known == form);
+        let document = document.and_then(|(_, document)| document.as_ref());
+        // A Protobuf message with nothing set is no bytes at all, and still has fields to show.
+        let bytes = shown
+            .bytes
+            .filter(|bytes| !bytes.is_empty() || document.is_some_and(|document| document.is_json));
+
         row(ui, 22.0, |ui| {
-            text::caption(ui, self.title);
+            text::caption(ui, title);
             let Some(bytes) = bytes else { return };
-            text::note(ui, format_size(bytes.len() as u64));
             from_right(ui, |ui| {
-                let label = format!("Copy the {}", self.title.to_lowercase());
-                copy_button(ui, &label, || {
-                    self.decoded.lines(format).map_or_else(|| hex(bytes), |lines| lines.text.clone())
-                });
-                let formats = [(Format::Json, "JSON"), (Format::Text, "Text"), (Format::Hex, "Hex")];
-                let fitting: Vec<_> =
-                    formats.into_iter().filter(|(format, _)| self.decoded.fits(*format)).collect();
-                *chosen = segmented(ui, 22.0, format, &fitting).or(*chosen);
+                let copied = || document.map_or_else(|| hex(bytes), |document| document.text.clone());
+                copy_button(ui, &format!("Copy the {}", title.to_lowercase()), copied);
+                self.chosen = segmented(ui, 22.0, form, &forms).or(self.chosen);
+                from_left(ui, |ui| text::note(ui, format_size(bytes.len() as u64)));
             });
         });
-        ui.add_space(-3.0);
-        Frame::new().fill(palette(ui).field).corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
-            ui.set_width(ui.available_width());
-            match bytes {
-                Some(bytes) => self.content_ui(ui, bytes, format),
-                None => preview_ui(
+        let asked = remark_ui(ui, part).then_some(FieldAction::ChooseFormat);
+        let view = if form == Form::Decoded { &mut self.decoded } else { &mut self.text };
+        let action = well_ui(ui, |ui| {
+            match (bytes, document) {
+                (Some(_), Some(document)) => {
+                    let root = title.to_lowercase();
+                    return view.ui(
+                        ui,
+                        (shown.id, title),
+                        document,
+                        shown.max_height,
+                        Some((&root, shown.pinned)),
+                    );
+                }
+                (Some(bytes), None) => hex_ui(ui, shown, bytes),
+                (None, _) => preview_ui(
                     ui,
-                    if self.bytes.is_some() { &Preview::Empty } else { &Preview::Null },
+                    if shown.bytes.is_some() { &Preview::Empty } else { &Preview::Null },
                     Color32::PLACEHOLDER,
                 ),
             }
+            None
         });
-        ui.add_space(4.0);
-    }
-
-    fn content_ui(&self, ui: &mut Ui, bytes: &[u8], format: Format) {
-        let p = palette(ui);
-        match self.decoded.lines(format) {
-            Some(lines) if lines.text.len() <= SMALL_PAYLOAD_BYTES => {
-                let mut job = coloured(&lines.text, format, p);
-                job.wrap.break_anywhere = format == Format::Json;
-                ui.add(Label::new(job).wrap().selectable(true));
-            }
-            Some(lines) => self.lines_ui(ui, lines.ranges.len(), |line| {
-                coloured(&lines.text[lines.ranges[line].clone()], format, p)
-            }),
-            None => {
-                let per_line = match ui.available_width() {
-                    560.0.. => 16,
-                    316.0.. => 8,
-                    _ => 4,
-                };
-                self.lines_ui(ui, bytes.len().div_ceil(per_line), |line| {
-                    let mut job = LayoutJob::default();
-                    for (part, color) in
-                        hex_line(bytes, line, per_line).into_iter().zip([p.subdued, p.strong, p.json_string])
-                    {
-                        job.append(&part, if job.is_empty() { 0.0 } else { 12.0 }, style(color));
-                    }
-                    job
-                });
-            }
-        }
-    }
-
-    fn lines_ui(&self, ui: &mut Ui, count: usize, line: impl Fn(usize) -> LayoutJob) {
-        ui.spacing_mut().item_spacing.y = 0.0;
-        let height = self.max_height.min(count as f32 * LINE_HEIGHT);
-        let area = ScrollArea::both()
-            .id_salt((self.title, self.id))
-            .max_height(height)
-            .min_scrolled_height(height)
-            .auto_shrink(false);
-        area.show_rows(ui, LINE_HEIGHT, count, |ui, visible| {
-            for index in visible {
-                row(ui, LINE_HEIGHT, |ui| ui.add(Label::new(line(index)).extend().selectable(true)));
-            }
-        });
+        asked.or(action)
     }
 }
 
-fn style(color: Color32) -> TextFormat {
-    TextFormat { line_height: Some(LINE_HEIGHT), ..TextFormat::simple(fonts::mono(), color) }
+/// What it was read as, unless that is plain to see. Returns whether another format was asked for.
+fn remark_ui(ui: &mut Ui, part: &Part) -> bool {
+    if let Some(problem) = &part.problem {
+        ui.add_space(-4.0);
+        text::styled(ui, problem, fonts::small(), palette(ui).warning);
+    }
+    if ["", "JSON", "Text"].contains(&part.label.as_str()) {
+        return false;
+    }
+    ui.add_space(-6.0);
+    row(ui, 22.0, |ui| {
+        from_right(ui, |ui| {
+            let is_asked = Button::new("Change format…").link().clicked(ui);
+            from_left(ui, |ui| text::note(ui, &part.label));
+            is_asked
+        })
+    })
 }
 
-fn coloured(text: &str, format: Format, p: &Palette) -> LayoutJob {
-    if format != Format::Json {
-        return LayoutJob::single_section(text.to_owned(), style(p.strong));
-    }
-    let mut job = LayoutJob::default();
-    for (token, piece) in tokens(text) {
-        let color = match token {
-            Token::Key => p.json_key,
-            Token::String => p.json_string,
-            Token::Scalar => p.json_scalar,
-            Token::Punctuation | Token::Space => p.subdued,
-        };
-        job.append(piece, 0.0, style(color));
-    }
-    job
+fn hex_ui(ui: &mut Ui, shown: &Shown<'_>, bytes: &[u8]) {
+    let p = palette(ui);
+    let per_line = match ui.available_width() {
+        560.0.. => 16,
+        316.0.. => 8,
+        _ => 4,
+    };
+    lines_ui(
+        ui,
+        (shown.id, shown.title, "hex"),
+        bytes.len().div_ceil(per_line),
+        shown.max_height,
+        |ui, line| {
+            let mut job = LayoutJob::default();
+            for (part, color) in
+                hex_line(bytes, line, per_line).into_iter().zip([p.subdued, p.strong, p.json_string])
+            {
+                job.append(&part, if job.is_empty() { 0.0 } else { 12.0 }, style(color));
+            }
+            ui.add(Label::new(job).extend().selectable(true));
+        },
+    );
+}
+
+/// What a version of a key's value has changed.
+pub fn changes_ui(ui: &mut Ui, changes: &[DiffLine], previous: &Record, record: &Record) {
+    let p = palette(ui);
+    row(ui, 22.0, |ui| {
+        text::caption(ui, "Changes");
+        text::note(
+            ui,
+            format!("since partition {}, offset {}", previous.partition, format_count(previous.offset)),
+        );
+    });
+    well_ui(ui, |ui| match (changes, &previous.value, &record.value) {
+        (_, Some(_), None) => drop(text::subdued(ui, "A null value deleted the key")),
+        ([], before, now) if before == now => drop(text::subdued(ui, "The value is the same")),
+        ([], ..) => drop(text::subdued(ui, "The bytes differ, but read the same")),
+        _ => lines_ui(ui, ("changes", record.partition, record.offset), changes.len(), 240.0, |ui, line| {
+            let (change, content) = &changes[line];
+            let (sign, color) = match change {
+                Change::Kept => (' ', p.subdued),
+                Change::Removed => ('-', p.error),
+                Change::Added => ('+', p.success),
+                Change::Gap => ('…', p.subdued),
+            };
+            ui.add(
+                Label::new(LayoutJob::single_section(format!("{sign} {content}"), style(color)))
+                    .extend()
+                    .selectable(true),
+            );
+        }),
+    });
 }

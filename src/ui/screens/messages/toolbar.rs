@@ -1,15 +1,20 @@
 //! Where to read from, and whether to follow.
 
-use egui::Ui;
+use egui::{Popup, PopupCloseBehavior, ScrollArea, Ui};
 use jiff::Zoned;
 
-use crate::configs::units::count_of;
-use crate::console::browser::BrowserCommand;
-use crate::console::forms::{parse_offset, parse_time};
-use crate::console::{Browser, Start, Topic};
+use super::actions::{divider_ui, options_ui};
+use super::list::List;
+use crate::configs::units::{count_of, format_count};
+use crate::console::browser::{BrowserCommand, End, Span};
+use crate::console::forms::position::{format_time, parse_offset, parse_time};
+use crate::console::{Browser, Query, Start, Topic};
+use crate::ui::dialogs::messages::ChooseTimeZone;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
-use crate::ui::widgets::{Button, Icon, Input, from_right, loading_dots, row, segmented, select, text};
+use crate::ui::widgets::{
+    Button, Icon, Input, ListRow, checkbox, from_right, menu, row, segmented, select, text,
+};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
@@ -24,17 +29,22 @@ enum Mode {
 pub struct Toolbar {
     /// Runs ahead of the query while an offset or a time is being typed.
     mode: Mode,
-    seen: Option<(String, Start)>,
+    /// The bounds that the fields were last brought in line with, and the zone that they are in.
+    seen: Option<(Bounds, String)>,
     offset: String,
-    time: String,
+    from: String,
+    until: String,
     problem: Option<String>,
 }
 
+/// Start, from and until.
+type Bounds = (Start, Option<i64>, Option<i64>);
+
 impl Toolbar {
-    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic) {
-        self.follow_query(browser);
-        let mut query = browser.query;
-        let mut is_asked_again = false;
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic, list: &List) {
+        let (mut span, now) = (browser.query.span.clone(), scene.console.now());
+        self.follow(&span, &now, &scene.console.settings.browser.time_zone);
+        let mut picked = None;
         row(ui, CONTROL_HEIGHT, |ui| {
             let modes = [
                 (Mode::Newest, "Newest"),
@@ -42,87 +52,138 @@ impl Toolbar {
                 (Mode::Offset, "From offset"),
                 (Mode::Time, "From time"),
             ];
-            let picked = segmented(ui, CONTROL_HEIGHT, self.mode, &modes);
-            if let Some(mode) = picked {
-                (self.mode, self.problem) = (mode, None);
-            }
-            if let Some(start) = self.start_ui(ui, picked.is_some()) {
-                (query.start, is_asked_again) = (start, true);
-            }
+            picked = segmented(ui, CONTROL_HEIGHT, self.mode, &modes);
             if topic.partitions.len() > 1 {
-                let numbers = &topic.partitions;
-                let current = numbers
-                    .iter()
-                    .position(|partition| Some(partition.number) == query.partition)
-                    .map_or(0, |at| at + 1);
-                let label = |index: usize| {
-                    index
-                        .checked_sub(1)
-                        .map_or("All partitions".to_owned(), |at| format!("Partition {}", numbers[at].number))
-                };
-                if let Some(index) = select(ui, "Partition to read", 126.0, current, numbers.len() + 1, label)
-                {
-                    query.partition = index.checked_sub(1).map(|at| numbers[at].number);
-                }
+                partitions_ui(ui, &mut span.partitions, topic.partitions.len());
             }
-            from_right(ui, |ui| self.live_ui(ui, scene, browser));
+            let label = |index: usize| ["Committed only", "Also uncommitted"][index].to_owned();
+            if let Some(index) =
+                select(ui, "Transactions to show", 148.0, span.shows_uncommitted.into(), 2, label)
+            {
+                span.shows_uncommitted = index == 1;
+            }
+            from_right(ui, |ui| {
+                menu(ui, Button::icon_only(Icon::Settings2, "Message options"), |ui| {
+                    options_ui(ui, scene, browser, topic, list)
+                });
+                self.live_ui(ui, scene, browser);
+            });
         });
+        if let Some(mode) = picked {
+            (self.mode, self.problem) = (mode, None);
+        }
+        let bounds = match self.mode {
+            Mode::Newest => picked.map(|_| (Start::Newest, None, None)),
+            Mode::Oldest => picked.map(|_| (Start::Oldest, None, None)),
+            Mode::Offset | Mode::Time => {
+                row(ui, CONTROL_HEIGHT, |ui| self.bounds_ui(ui, scene, &now, picked.is_some()))
+            }
+        };
+        if let Some(bounds) = bounds {
+            (span.start, span.from, span.until) = bounds;
+            self.seen = Some((bounds, scene.console.settings.browser.time_zone.clone()));
+        }
+        if bounds.is_some() || span != browser.query.span {
+            scene.run(BrowserCommand::Browse(Query { span, ..browser.query.clone() }));
+        }
+    }
+
+    /// For a query or a zone that was set elsewhere.
+    fn follow(&mut self, span: &Span, now: &Zoned, zone_name: &str) {
+        let seen = ((span.start, span.from, span.until), zone_name.to_owned());
+        if self.seen.replace(seen.clone()) == Some(seen) {
+            return;
+        }
+        let typed = |ms: Option<i64>| {
+            ms.map(|ms| format_time(Some(ms), now.time_zone(), "%Y-%m-%d %H:%M:%S%.f")).unwrap_or_default()
+        };
+        self.problem = None;
+        self.mode = match span.start {
+            Start::Time(ms) => {
+                (self.from, self.until) = (typed(Some(ms)), String::new());
+                Mode::Time
+            }
+            _ if span.until.is_some() => {
+                (self.from, self.until) = (typed(span.from), typed(span.until));
+                Mode::Time
+            }
+            Start::Offset(offset) => {
+                self.offset = offset.to_string();
+                Mode::Offset
+            }
+            Start::Newest => Mode::Newest,
+            Start::Oldest => Mode::Oldest,
+        };
+    }
+
+    /// Returns the bounds, once they have been typed.
+    fn bounds_ui(
+        &mut self,
+        ui: &mut Ui,
+        scene: &mut Scene<'_>,
+        now: &Zoned,
+        is_just_picked: bool,
+    ) -> Option<Bounds> {
+        let is_time = self.mode == Mode::Time;
+        let inputs = match is_time {
+            true => vec![
+                (
+                    "From",
+                    Input::new("First time", &mut self.from)
+                        .placeholder("09:00 or 15m ago")
+                        .focus_if(is_just_picked),
+                ),
+                ("until", Input::new("Time to end before", &mut self.until).placeholder("The end")),
+            ],
+            false => vec![(
+                "From",
+                Input::new("First offset", &mut self.offset).placeholder("Offset").focus_if(is_just_picked),
+            )],
+        };
+        let mut is_submitted = false;
+        for (word, input) in inputs {
+            text::subdued(ui, word);
+            let response = input.width(156.0).invalid(self.problem.is_some()).show(ui);
+            self.problem.take_if(|_| response.changed());
+            is_submitted |= Input::was_submitted(ui, &response);
+        }
+        if is_time
+            && Button::new(&now.strftime("%Z").to_string())
+                .link()
+                .show(ui)
+                .on_hover_text("Change the time zone")
+                .clicked()
+        {
+            scene.open(ChooseTimeZone::new(scene.console));
+        }
+        is_submitted |= Button::new("Go").clicked(ui);
         if let Some(problem) = &self.problem {
             text::styled(ui, problem, fonts::small(), palette(ui).error);
         }
-        if is_asked_again || query != browser.query {
-            scene.run(BrowserCommand::Browse(query));
-        }
-    }
-
-    fn follow_query(&mut self, browser: &Browser) {
-        let start = browser.query.start;
-        if self.seen.as_ref().is_some_and(|(topic, _)| *topic != browser.topic) {
-            *self = Self::default();
-        }
-        if self.seen.as_ref().is_none_or(|(topic, seen)| *topic != browser.topic || *seen != start) {
-            (self.seen, self.problem) = (Some((browser.topic.clone(), start)), None);
-            self.mode = match start {
-                Start::Newest => Mode::Newest,
-                Start::Oldest => Mode::Oldest,
-                Start::Offset(_) => Mode::Offset,
-                Start::Time(_) => Mode::Time,
-            };
-        }
-    }
-
-    /// Returns where to start, once that has been chosen or typed.
-    fn start_ui(&mut self, ui: &mut Ui, is_just_picked: bool) -> Option<Start> {
-        let input = match self.mode {
-            Mode::Newest => return is_just_picked.then_some(Start::Newest),
-            Mode::Oldest => return is_just_picked.then_some(Start::Oldest),
-            Mode::Offset => Input::new("First offset", &mut self.offset).placeholder("Offset").width(100.0),
-            Mode::Time => {
-                Input::new("First time", &mut self.time).placeholder("09:00 or 15m ago").width(140.0)
-            }
-        };
-        let response = input.invalid(self.problem.is_some()).focus_if(is_just_picked).show(ui);
-        let now = Zoned::now();
-        if self.mode == Mode::Time {
-            text::note(ui, now.strftime("%Z").to_string());
-        }
-        if response.changed() {
-            self.problem = None;
-        }
         // Text from before counts at once, or it would stand above rows that it does not describe.
-        let has_text = !(if self.mode == Mode::Time { &self.time } else { &self.offset }).is_empty();
-        if !(Button::new("Go").clicked(ui)
-            || Input::was_submitted(ui, &response)
-            || is_just_picked && has_text)
-        {
+        let has_text =
+            if is_time { !self.from.is_empty() || !self.until.is_empty() } else { !self.offset.is_empty() };
+        if !(is_submitted || is_just_picked && has_text) {
             return None;
         }
-        let parsed = match self.mode {
-            Mode::Time => parse_time(&self.time, &now).map(Start::Time),
-            _ => parse_offset(&self.offset).map(Start::Offset),
+        let parsed = if is_time {
+            self.times(now)
+        } else {
+            parse_offset(&self.offset).map(|offset| (Start::Offset(offset), None, None))
         };
         self.problem = parsed.as_ref().err().cloned();
         parsed.ok()
+    }
+
+    fn times(&self, now: &Zoned) -> Result<Bounds, String> {
+        if self.until.trim().is_empty() {
+            return Ok((Start::Time(parse_time(&self.from, now)?), None, None));
+        }
+        let from = (!self.from.trim().is_empty()).then(|| parse_time(&self.from, now)).transpose()?;
+        match parse_time(&self.until, now)? {
+            until if from >= Some(until) => Err("The end has to be after the start".to_owned()),
+            until => Ok((if from.is_some() { Start::Oldest } else { Start::Newest }, from, Some(until))),
+        }
     }
 
     fn live_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
@@ -132,22 +193,60 @@ impl Toolbar {
         } else {
             "Show new messages as they arrive"
         };
-        if Button::new("Live")
-            .icon(if is_live { Icon::Radio } else { Icon::Play })
-            .pressed(is_live)
-            .show(ui)
-            .on_hover_text(hint)
-            .clicked()
-        {
+        let button =
+            Button::new("Live").icon(if is_live { Icon::Radio } else { Icon::Play }).pressed(is_live);
+        if button.show(ui).on_hover_text(hint).clicked() {
             self.seen = None;
             scene.run(BrowserCommand::SetLive(!is_live));
         }
-        if ui.available_width() > 150.0 && !browser.rows.is_empty() {
-            let more = if browser.has_more() { " so far" } else { "" };
+        if browser.skipped > 0 {
+            text::styled(
+                ui,
+                format!("{} skipped", format_count(browser.skipped)),
+                fonts::small(),
+                palette(ui).warning,
+            )
+            .on_hover_text("They came faster than the list could take them. Scrolling down still finds them");
+        }
+        if ui.available_width() > 130.0 && !browser.rows.is_empty() && browser.scan.is_none() {
+            let more = if browser.has_more(End::Bottom) { " so far" } else { "" };
             text::note(ui, format!("{}{more}", count_of(browser.rows.len(), "message")));
-            if browser.is_loading() {
-                loading_dots(ui);
-            }
         }
     }
+}
+
+fn partitions_ui(ui: &mut Ui, chosen: &mut Vec<i32>, count: usize) {
+    let label = match chosen[..] {
+        [] => "All partitions".to_owned(),
+        [only] => format!("Partition {only}"),
+        _ => format!("{} of {count} partitions", chosen.len()),
+    };
+    let button = Button::new(&label).icon(Icon::Columns3).pressed(!chosen.is_empty()).show(ui);
+    let popup = Popup::menu(&button).accessible_name("Partitions to read").gap(4.0);
+    popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
+        ui.set_width(170.0);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        if ListRow::new("Every partition").selected(chosen.is_empty()).show(ui).clicked() {
+            chosen.clear();
+            ui.close();
+        }
+        divider_ui(ui);
+        ScrollArea::vertical().max_height(10.5 * ListRow::HEIGHT).show_rows(
+            ui,
+            ListRow::HEIGHT,
+            count,
+            |ui, visible| {
+                for number in visible.map(|number| number as i32) {
+                    let mut is_chosen = chosen.contains(&number);
+                    row(ui, ListRow::HEIGHT, |ui| {
+                        ui.add_space(8.0);
+                        checkbox(ui, &mut is_chosen, &format!("Partition {number}"));
+                    });
+                    chosen.retain(|known| *known != number);
+                    chosen.extend(is_chosen.then_some(number));
+                    chosen.sort_unstable();
+                }
+            },
+        );
+    });
 }

@@ -1,0 +1,55 @@
+//! `hubdeck produce`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{name_missing, progress_bar, show_progress};
+use crate::cli::cluster::Target;
+use crate::cli::{Failure, Places, print, printable, remark};
+use crate::configs::units::{count_of, format_size};
+use crate::console::browser::{Format, Import, ImportOptions, encoder_for, note_sent};
+
+#[derive(clap::Args)]
+pub struct Args {
+    topic: String,
+    /// JSON Lines as `browse` prints them, or CSV with a column called value; - is standard input
+    #[arg(long, value_name = "F")]
+    file: PathBuf,
+    /// Keep each record's partition and timestamp
+    #[arg(long)]
+    exact: bool,
+    /// Encode keys: registry (the topic's schema), avro:FILE, protobuf:FILE#MESSAGE, int64, uuid, hex and more
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    key_format: Format,
+    /// As --key-format, for values
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    value_format: Format,
+    /// Check the file, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
+    let (cluster, topic) = (Arc::new(args.target.open(places)?), &args.topic);
+    let mut sender = cluster.sender(topic).map_err(|error| name_missing(error, topic))?;
+    let options = ImportOptions {
+        is_exact: args.exact,
+        key: encoder_for(&cluster, topic, "key", &args.key_format)?,
+        value: encoder_for(&cluster, topic, "value", &args.value_format)?,
+    };
+    let import = Import::open(&args.file, options)?;
+    let summary = import.check(&sender.rules, &|| false).map_err(|error| printable(&error.message))?;
+    summary.remarks.iter().for_each(|line| remark(printable(line)));
+    let amount = format!("{} ({})", count_of(summary.count, "record"), format_size(summary.size_bytes));
+    if args.dry_run {
+        return print(format!("Would send {amount} to {topic}"));
+    }
+    let bar = progress_bar();
+    let outcome = import.send(&mut sender, |progress| show_progress(&bar, progress), &|| false);
+    bar.finish_and_clear();
+    note_sent(&places.home, &cluster, topic, sender.sent);
+    outcome?;
+    print(format!("Sent {amount} to {topic}"))
+}

@@ -1,0 +1,117 @@
+//! Reading all of a span at full speed: one thread fetches, several open the chunks, and their
+//! results come back in the order fetched. Memory does not grow with the topic.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{SyncSender, sync_channel};
+
+use super::fetcher::{Fetcher, Wants};
+use super::{Chunk, Cursor, IsCancelled};
+use crate::cluster::{Cluster, ClusterError};
+use crate::limits::{FETCH_REPLY_BYTES, SCAN_THREADS_MAX};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// Offsets, which is all that is known beforehand. There may be fewer records.
+    pub done: u64,
+    pub total: u64,
+    /// As fetched, so before decompression.
+    pub bytes: u64,
+}
+
+impl Progress {
+    pub fn is_complete(&self) -> bool {
+        self.done >= self.total
+    }
+
+    pub fn share(&self) -> f32 {
+        if self.total == 0 { 0.0 } else { (self.done as f64 / self.total as f64) as f32 }
+    }
+}
+
+impl Cluster {
+    /// Each thread gets an `opener` of its own. A forward cursor yields each partition in offset
+    /// order; a backward one yields later stretches first. Returns how far it got, which is short
+    /// of the total only if it was cancelled.
+    pub fn scan<T: Send, O: FnMut(&Chunk) -> Result<T, ClusterError>>(
+        &self,
+        cursor: &Cursor,
+        opener: impl Fn() -> O + Sync,
+        mut take: impl FnMut(T, Progress) -> Result<(), ClusterError>,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<Progress, ClusterError> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(SCAN_THREADS_MAX);
+        let has_ended = AtomicBool::new(false);
+        let must_stop = || has_ended.load(Ordering::Relaxed) || is_cancelled();
+        std::thread::scope(|scope| {
+            let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+            for _ in 0..threads {
+                let ((input, chunks), (report, output)) = (sync_channel::<Vec<Chunk>>(1), sync_channel(1));
+                let opener = &opener;
+                scope.spawn(move || {
+                    let mut open = opener();
+                    for chunks in chunks {
+                        let count = chunks.len();
+                        for (at, chunk) in chunks.into_iter().enumerate() {
+                            let size =
+                                ((chunk.offsets.end - chunk.offsets.start) as u64, chunk.size_bytes() as u64);
+                            if report.send((open(&chunk), size, at + 1 == count)).is_err() {
+                                return;
+                            }
+                        }
+                    }
+                });
+                inputs.push(input);
+                outputs.push(output);
+            }
+            let must_stop = &must_stop;
+            let fetching = scope.spawn(move || self.fetch_all(cursor, &inputs, must_stop));
+
+            let (mut progress, mut turn) =
+                (Progress { total: cursor.offset_count(), ..Progress::default() }, 0);
+            let mut outcome = Ok(());
+            while outcome.is_ok()
+                && let Ok((opened, (offsets, bytes), is_last_of_fetch)) = outputs[turn % threads].recv()
+                && !is_cancelled()
+            {
+                turn += usize::from(is_last_of_fetch);
+                (progress.done, progress.bytes) = (progress.done + offsets, progress.bytes + bytes);
+                outcome = opened.and_then(|opened| take(opened, progress));
+            }
+            has_ended.store(true, Ordering::Relaxed);
+            drop(outputs);
+            let fetched = fetching.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            outcome.and(fetched).map(|()| progress)
+        })
+    }
+
+    fn fetch_all(
+        &self,
+        cursor: &Cursor,
+        openers: &[SyncSender<Vec<Chunk>>],
+        must_stop: IsCancelled<'_>,
+    ) -> Result<(), ClusterError> {
+        /// Small at first, so that the newest hits come at once.
+        const FIRST_STRETCH_OFFSETS: i64 = 5_000;
+        let mut fetcher = Fetcher::new(self, cursor, must_stop);
+        let (mut unread, mut openers) = (cursor.unread.clone(), openers.iter().cycle());
+        let mut width = if cursor.is_backwards { FIRST_STRETCH_OFFSETS } else { i64::MAX };
+        while unread.values().any(|offsets| !offsets.is_empty()) {
+            let mut wants = Wants::new();
+            for (number, offsets) in &mut unread {
+                let start = offsets.start.max(offsets.end.saturating_sub(width));
+                wants.insert(*number, start..std::mem::replace(&mut offsets.end, start));
+            }
+            width = width.saturating_mul(2);
+            while !wants.is_empty() {
+                let bytes_each = (FETCH_REPLY_BYTES / wants.len()).max(FETCH_REPLY_BYTES / 4);
+                let chunks = fetcher.advance(&mut wants, bytes_each)?;
+                if must_stop()
+                    || !chunks.is_empty() && openers.next().is_none_or(|opener| opener.send(chunks).is_err())
+                {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}

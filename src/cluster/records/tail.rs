@@ -1,0 +1,33 @@
+//! Following a topic as records arrive.
+
+use super::fetcher::{Fetcher, Wants};
+use super::{Chunk, Cursor, IsCancelled};
+use crate::cluster::{Cluster, ClusterError, Trouble};
+use crate::limits::{FETCH_REPLY_BYTES, TAIL_WAIT};
+
+impl Cluster {
+    /// Reads on from where a forward cursor stands, until it is cancelled. `take` is also called
+    /// when nothing has come for a while. A lost connection is made again, however long that takes.
+    pub fn follow(
+        &self,
+        cursor: &Cursor,
+        mut take: impl FnMut(&[Chunk]) -> Result<(), ClusterError>,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<(), ClusterError> {
+        let mut wants: Wants =
+            cursor.unread.iter().map(|(number, unread)| (*number, unread.start..i64::MAX)).collect();
+        let mut fetcher = Fetcher::new(self, cursor, is_cancelled);
+        fetcher.wait = TAIL_WAIT;
+        while !is_cancelled() && !wants.is_empty() {
+            match fetcher.advance(&mut wants, FETCH_REPLY_BYTES / 4) {
+                Ok(chunks) => take(&chunks)?,
+                Err(error) if error.trouble == Trouble::Unreachable => {
+                    tracing::warn!("{error} Hubdeck keeps trying.");
+                    take(&[])?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}

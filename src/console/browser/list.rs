@@ -1,0 +1,215 @@
+//! One topic's list of messages. It is a stretch of the query's result, with a cursor at each end,
+//! and rows that leave at an end go back to that cursor.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::hits::Rank;
+use super::{Inspection, Query, Row, Selection, Tally};
+use crate::cluster::{ClusterError, Cursor};
+use crate::console::ClusterKey;
+use crate::console::jobs::Job;
+use crate::limits::{HITS_MAX, ROWS_BYTES_MAX, ROWS_MAX};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Top,
+    Bottom,
+}
+
+/// How a search has gone.
+#[derive(Debug, Clone, Default)]
+pub struct Scan {
+    pub tally: Tally,
+    pub elapsed: Duration,
+    /// The first of the two passes that the latest per key takes.
+    pub is_finding_keys: bool,
+    pub is_finished: bool,
+    /// For each earlier list of hits: its last, and how many it held.
+    pub(super) earlier: Vec<(Rank, usize)>,
+}
+
+impl Scan {
+    pub fn hits_above(&self) -> usize {
+        self.earlier.iter().map(|(_, count)| count).sum()
+    }
+}
+
+pub struct Browser {
+    pub id: Uuid,
+    pub topic: String,
+    pub query: Query,
+    /// In the query's order.
+    pub rows: VecDeque<Arc<Row>>,
+    /// Rows added at the top, less those taken from it, so that a list can hold its place.
+    pub top_shift: i64,
+    /// Live has paused, since the list is full and the person is reading it.
+    pub is_paused_for_room: bool,
+    pub is_live: bool,
+    /// The person is reading rows that new ones must not push out.
+    pub is_held: bool,
+    /// Arrivals that came too fast ever to be in the list.
+    pub skipped: u64,
+    pub failure: Option<ClusterError>,
+    pub inspection: Option<Inspection>,
+    /// New whenever the rows are replaced.
+    pub reading: Uuid,
+    pub scan: Option<Scan>,
+
+    pub(super) cluster_key: ClusterKey,
+    /// The topic's id and partition count. If either changes, reading starts over.
+    pub(super) shape: (Uuid, usize),
+    pub(super) size_bytes: usize,
+    /// The tail has begun to push rows out at the bottom.
+    pub(super) is_at_capacity: bool,
+    /// `None` until the first rows have come.
+    pub(super) source: Option<Source>,
+    /// Once it has come.
+    pub(super) inspects_first_row: bool,
+    pub(super) read_job: Option<Job>,
+    pub(super) tail_job: Option<Job>,
+}
+
+pub(super) struct Source {
+    pub selection: Selection,
+    pub above: Cursor,
+    pub below: Cursor,
+}
+
+impl Source {
+    pub fn new(selection: Selection) -> Self {
+        Self { above: selection.cursor.turned(), below: selection.cursor.clone(), selection }
+    }
+
+    pub fn cursor(&mut self, end: End) -> &mut Cursor {
+        if end == End::Top { &mut self.above } else { &mut self.below }
+    }
+}
+
+impl Browser {
+    pub(super) fn new(cluster_key: ClusterKey, topic: String, shape: (Uuid, usize)) -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            topic,
+            query: Query::default(),
+            rows: VecDeque::new(),
+            top_shift: 0,
+            is_paused_for_room: false,
+            // A production topic can be a fire hose, so there the person opts in.
+            is_live: cluster_key.is_sandbox(),
+            is_held: false,
+            skipped: 0,
+            failure: None,
+            inspection: None,
+            reading: Uuid::nil(),
+            scan: None,
+            cluster_key,
+            shape,
+            size_bytes: 0,
+            is_at_capacity: false,
+            source: None,
+            inspects_first_row: false,
+            read_job: None,
+            tail_job: None,
+        }
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.read_job.is_some()
+    }
+
+    pub fn has_more(&self, end: End) -> bool {
+        match (&self.scan, &self.source, end) {
+            (Some(scan), _, End::Top) => !scan.earlier.is_empty(),
+            (Some(scan), _, End::Bottom) => {
+                scan.is_finished && scan.tally.hits > (scan.hits_above() + self.rows.len()) as u64
+            }
+            (None, Some(source), End::Top) => source.above.has_more(),
+            (None, Some(source), End::Bottom) => source.below.has_more(),
+            (None, None, _) => false,
+        }
+    }
+
+    /// What the list lacks or cannot decode, though it has not failed.
+    pub fn caveat(&self) -> Option<String> {
+        let selection = &self.source.as_ref()?.selection;
+        selection
+            .gap()
+            .or_else(|| Some(format!("The chosen format cannot be used: {}.", selection.lens.obstacle()?)))
+    }
+
+    pub fn lacks_partitions(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| !source.selection.cursor.missing.is_empty())
+    }
+
+    pub fn index_of(&self, position: (i32, i64)) -> Option<usize> {
+        self.rows.iter().position(|row| row.position() == position)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.rows.clear();
+        (self.size_bytes, self.skipped, self.is_at_capacity, self.is_paused_for_room) = (0, 0, false, false);
+        self.reading = Uuid::new_v4();
+    }
+
+    pub(super) fn pause_for_room(&mut self) {
+        self.is_paused_for_room |= self.is_tailing();
+        (self.is_live, self.tail_job) = (false, None);
+    }
+
+    pub(super) fn has_room_for(&self, rows: usize, size_bytes: usize) -> bool {
+        let count = self.rows.len() + rows;
+        count <= 1
+            || count <= if self.scan.is_some() { HITS_MAX } else { ROWS_MAX }
+                && self.size_bytes + size_bytes <= ROWS_BYTES_MAX
+    }
+
+    /// Adds rows, the nearest first, and makes room at the other end.
+    pub(super) fn extend(&mut self, end: End, rows: impl IntoIterator<Item = Arc<Row>>) {
+        for row in rows {
+            self.size_bytes += row.memory_bytes();
+            self.top_shift += i64::from(end == End::Top);
+            if end == End::Top { self.rows.push_front(row) } else { self.rows.push_back(row) }
+        }
+        while !self.has_room_for(0, 0) {
+            self.give_back(if end == End::Top { End::Bottom } else { End::Top });
+        }
+    }
+
+    /// Takes the row at this end out of the list.
+    pub(super) fn give_back(&mut self, end: End) {
+        let Some(row) = (if end == End::Top { self.rows.pop_front() } else { self.rows.pop_back() }) else {
+            return;
+        };
+        self.size_bytes -= row.memory_bytes();
+        if let Some(source) = &mut self.source {
+            source.cursor(end).give_back(row.record.partition, row.record.offset);
+        }
+        match end {
+            End::Top => {
+                self.top_shift -= 1;
+                self.pause_for_room();
+            }
+            // A page on its way would no longer join the last row.
+            End::Bottom => (self.read_job, self.is_at_capacity) = (None, true),
+        }
+    }
+
+    /// Rows that retention or an emptying has deleted leave the list too.
+    pub(super) fn drop_before(&mut self, firsts: &std::collections::BTreeMap<i32, i64>) {
+        let count = self.rows.len();
+        self.rows
+            .retain(|row| firsts.get(&row.record.partition).is_none_or(|first| row.record.offset >= *first));
+        if self.rows.len() < count {
+            self.size_bytes = self.rows.iter().map(|row| row.memory_bytes()).sum();
+            let gone = (count - self.rows.len()) as u64;
+            self.scan.iter_mut().for_each(|scan| scan.tally.hits = scan.tally.hits.saturating_sub(gone));
+        }
+        for cursor in self.source.iter_mut().flat_map(|source| [&mut source.above, &mut source.below]) {
+            firsts.iter().for_each(|(partition, first)| cursor.skip_deleted(*partition, *first));
+        }
+    }
+}

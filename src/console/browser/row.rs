@@ -1,0 +1,87 @@
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Lens;
+use crate::cluster::Record;
+use crate::limits::PINNED_PAYLOAD_BYTES_MAX;
+use crate::payload::{Data, FieldPath, Preview, preview};
+
+/// A message with what the list shows of it, made off the window's thread.
+pub struct Row {
+    pub record: Record,
+    pub key: Preview,
+    pub value: Preview,
+    /// Of key and value.
+    json: [Json; 2],
+    /// The pinned fields that have been looked up.
+    fields: Mutex<Vec<(FieldPath, Option<Preview>)>>,
+}
+
+enum Json {
+    None,
+    Stored,
+    Decoded(Box<str>),
+    TooLarge,
+}
+
+impl Row {
+    /// May wait for the registry.
+    pub(super) fn new(record: Record, lens: &Lens) -> Arc<Self> {
+        let borrowed = record.borrowed();
+        let parts =
+            [(lens.key.decode(borrowed.key), borrowed.key), (lens.value_of(&borrowed), borrowed.value)];
+        let [(key, key_json), (value, value_json)] = parts.map(|(decoded, bytes)| {
+            let json = match &decoded.data {
+                Data::Json(json) if json.len() > PINNED_PAYLOAD_BYTES_MAX => Json::TooLarge,
+                Data::Json(json) if Some(json.as_bytes()) == bytes => Json::Stored,
+                Data::Json(json) => Json::Decoded(json.as_ref().into()),
+                _ => Json::None,
+            };
+            (preview(&decoded.data), json)
+        });
+        Arc::new(Self { record, key, value, json: [key_json, value_json], fields: Mutex::default() })
+    }
+
+    pub fn position(&self) -> (i32, i64) {
+        (self.record.partition, self.record.offset)
+    }
+
+    pub(super) fn memory_bytes(&self) -> usize {
+        let decoded = |json: &Json| if let Json::Decoded(text) = json { text.len() } else { 0 };
+        let shown = |preview: &Preview| {
+            if let Preview::Text(text) | Preview::Hex(text) = preview { text.len() } else { 0 }
+        };
+        size_of::<Self>()
+            + self.record.memory_bytes()
+            + self.json.iter().map(decoded).sum::<usize>()
+            + shown(&self.key)
+            + shown(&self.value)
+    }
+
+    /// `None` if the message has no such field.
+    pub fn field(&self, path: &FieldPath) -> Option<Preview> {
+        let mut fields = self.fields.lock();
+        if let Some((_, known)) = fields.iter().find(|(known, _)| known == path) {
+            return known.clone();
+        }
+        let (json, bytes) = if path.is_in_key() {
+            (&self.json[0], &self.record.key)
+        } else {
+            (&self.json[1], &self.record.value)
+        };
+        let json = match json {
+            Json::None => return None,
+            Json::TooLarge => return Some(Preview::Text("…".to_owned())),
+            Json::Stored => str::from_utf8(bytes.as_deref()?).ok()?,
+            Json::Decoded(text) => text,
+        };
+        let found = path.find(json).map(|field| match serde_json::from_str::<Option<String>>(field) {
+            Ok(None) => Preview::Null,
+            Ok(Some(text)) => preview(&Data::Text(text.into())),
+            Err(_) => preview(&Data::Json(field.into())),
+        });
+        fields.push((path.clone(), found.clone()));
+        found
+    }
+}

@@ -1,0 +1,124 @@
+use egui::{Context, Ui};
+
+use super::{EncoderLookup, encoder_ui};
+use crate::console::browser::{BrowserCommand, Generator, Template, Work};
+use crate::console::forms::message;
+use crate::console::{Task, Topic};
+use crate::payload::Encoder;
+use crate::ui::dialogs::{Dialog, Flow, run_form};
+use crate::ui::scene::Scene;
+use crate::ui::widgets::{Button, Field, Icon, Input, Modal, Tone, Verdict, alert};
+
+const KEY: &str = "A-{{int 1000 1099}}";
+const VALUE: &str = r#"{"id":{{n}},"customer":"{{name}}","city":"{{city}}","status":"{{pick placed paid shipped}}","total":{{decimal 5 200}},"at":"{{time}}"}"#;
+
+pub struct Generate {
+    topic: String,
+    key: message::Field,
+    value: message::Field,
+    count: String,
+    rate: String,
+    lookup: EncoderLookup,
+    task: Task,
+}
+
+fn checked_template(field: &message::Field) -> Result<(Template, Encoder), String> {
+    let template = Template::parse(&field.text)?;
+    let sample = field.encoder.encode(&template.fill(1, jiff::Timestamp::now()));
+    sample.map(|_| (template, field.encoder.clone())).map_err(|problem| format!("Once filled in, {problem}"))
+}
+
+/// Blank is none.
+fn checked_number<T: std::str::FromStr + Default + PartialOrd>(
+    text: &str,
+    problem: &str,
+) -> Result<Option<T>, String> {
+    let parse = || text.trim().parse().ok().filter(|number| *number > T::default()).ok_or(problem.to_owned());
+    (!text.trim().is_empty()).then(parse).transpose()
+}
+
+impl Generate {
+    pub fn new(topic: &Topic) -> Self {
+        let [key, value] = [KEY, VALUE].map(|text| {
+            let mut field = message::Field::default();
+            text.clone_into(&mut field.text);
+            field
+        });
+        let (count, rate) = ("1000".to_owned(), "10".to_owned());
+        Self {
+            topic: topic.name.clone(),
+            key,
+            value,
+            count,
+            rate,
+            lookup: EncoderLookup::default(),
+            task: Task::default(),
+        }
+    }
+
+    fn checked_key(&self) -> Result<Option<(Template, Encoder)>, String> {
+        (!self.key.text.is_empty()).then(|| checked_template(&self.key)).transpose()
+    }
+
+    fn checked_count(&self) -> Result<Option<u64>, String> {
+        checked_number(&self.count.replace(',', ""), "Write a whole number from 1")
+    }
+
+    fn checked_rate(&self) -> Result<Option<f64>, String> {
+        checked_number(&self.rate, "Write a number like 100 or 0.5")
+    }
+
+    fn generator(&self) -> Result<Generator, String> {
+        let (key, value) = (self.checked_key()?, checked_template(&self.value)?);
+        Ok(Generator { key, value, count: self.checked_count()?, per_second: self.checked_rate()? })
+    }
+
+    fn fields_ui(&mut self, ui: &mut Ui) {
+        self.lookup.warning().iter().for_each(|warning| alert(ui, Tone::Warning, warning));
+        Field::checked(self.checked_key())
+            .input(ui, Input::new("Key", &mut self.key.text).placeholder("No key").mono());
+        let field = Field::checked(checked_template(&self.value)).hint(Template::HELP);
+        field.input(ui, Input::new("Value", &mut self.value.text).mono().rows(5));
+        ui.columns_const(|[key, value, count, rate]| {
+            let width = key.available_width();
+            Field::default()
+                .show(key, "Key written as", |ui| encoder_ui(ui, "Key format", width, &mut self.key));
+            Field::default()
+                .show(value, "Value written as", |ui| encoder_ui(ui, "Value format", width, &mut self.value));
+            Field::checked(self.checked_count())
+                .input(count, Input::new("How many", &mut self.count).placeholder("Until stopped"));
+            Field::checked(self.checked_rate())
+                .input(rate, Input::new("Per second", &mut self.rate).placeholder("No limit"));
+        });
+    }
+}
+
+impl Dialog for Generate {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        if let Some(found) = self.lookup.poll(scene, &self.topic) {
+            for (field, encoder, usual) in
+                [(&mut self.key, found.key, KEY), (&mut self.value, found.value, VALUE)]
+            {
+                let Some(encoder) = encoder else { continue };
+                if field.text == usual {
+                    field.text = encoder.template();
+                }
+                field.offer(encoder);
+            }
+        }
+        let (title, task) = (
+            format!("Generate messages for {} in {}", self.topic, scene.console.cluster_name()),
+            self.task.clone(),
+        );
+        let submit = Button::new("Start").icon(Icon::Play).primary();
+        let modal =
+            Modal { width: 640.0, can_submit: self.lookup.pending.is_none(), ..Modal::new(&title, submit) };
+        let verdict = run_form(ctx, modal, &task, |ui| self.fields_ui(ui));
+        if verdict == Verdict::Submit
+            && let Ok(generator) = self.generator()
+        {
+            scene.run(BrowserCommand::Start(Work::Generate { topic: self.topic.clone(), generator }, task));
+        }
+        verdict.into()
+    }
+}

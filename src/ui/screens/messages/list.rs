@@ -1,0 +1,267 @@
+//! The table of messages, which holds its place while rows come and go.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use egui::{Area, Id, Ui, vec2};
+use jiff::{Timestamp, Zoned};
+
+use super::payload::{preview_ui, standing_ui};
+use crate::configs::units::{format_count, format_size};
+use crate::console::browser::{BrowserCommand, End, LineWriter};
+use crate::console::forms::position::format_time;
+use crate::console::{Browser, Row, Start};
+use crate::payload::FieldPath;
+use crate::ui::dialogs::messages::ExportMessages;
+use crate::ui::scene::Scene;
+use crate::ui::theme::{fonts, palette};
+use crate::ui::widgets::{
+    Button, Cells, Column, Icon, Table, arrow_step, band, from_right, loading_dots, row, rule, text,
+};
+
+const ROW_HEIGHT: f32 = 26.0;
+
+#[derive(Default)]
+pub struct List {
+    /// The browser's `reading` and `top_shift` when it was last drawn, and how far it was scrolled.
+    drawn: (uuid::Uuid, i64, f32),
+    /// Rows that have come in above those in view.
+    unseen: i64,
+    /// Rows picked with Ctrl or Shift. Empty while only the inspected one is selected.
+    picked: HashSet<(i32, i64)>,
+}
+
+/// Which columns there is room for.
+struct Layout<'a> {
+    now: Zoned,
+    is_roomy: bool,
+    shows_size: bool,
+    pinned: &'a [FieldPath],
+}
+
+impl List {
+    pub fn selected_rows(&self, browser: &Browser) -> Vec<Arc<Row>> {
+        match self.picked.is_empty() {
+            true => browser.inspection.iter().map(|inspection| inspection.row.clone()).collect(),
+            false => {
+                browser.rows.iter().filter(|row| self.picked.contains(&row.position())).cloned().collect()
+            }
+        }
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+        if self.drawn.0 != browser.reading {
+            self.picked.clear();
+        }
+        if !self.picked.is_empty() {
+            self.picked_ui(ui, scene, browser);
+        } else if browser.scan.is_none() && browser.has_more(End::Top) && !browser.is_paused_for_room {
+            above_ui(ui, scene, browser);
+        }
+        let area = ui.available_rect_before_wrap();
+        let pinned = &scene.console.topic_preferences(&browser.topic).columns[..];
+        let room = area.width() - 110.0 * pinned.len() as f32;
+        let layout =
+            Layout { now: scene.console.now(), is_roomy: room > 760.0, shows_size: room > 900.0, pinned };
+        let titles: Vec<String> = [format!("Time ({})", layout.now.strftime("%Z"))]
+            .into_iter()
+            .chain(pinned.iter().map(FieldPath::title))
+            .collect();
+        let columns = layout.columns(browser, &titles, area.width());
+
+        let inspected =
+            browser.inspection.as_ref().and_then(|inspection| browser.index_of(inspection.row.position()));
+        let stepped = arrow_step(ui, inspected, browser.rows.len());
+        let mut scroll_offset = self.place_to_hold(browser, inspected.is_some());
+        if self.unseen > 0 && browser.is_tailing() && unseen_ui(ui, area, self.unseen) {
+            scroll_offset = Some(0.0);
+        }
+        let name = browser.id.to_string();
+        let table = Table { reveal_row: stepped, scroll_offset, ..Table::new(&name, &columns, ROW_HEIGHT) };
+        let has_footer = browser.scan.is_none() && browser.has_more(End::Bottom);
+        let output = table.show(ui, browser.rows.len() + usize::from(has_footer), |index, cells| {
+            match browser.rows.get(index) {
+                Some(row) => {
+                    cells.select(if self.picked.is_empty() {
+                        inspected == Some(index)
+                    } else {
+                        self.picked.contains(&row.position())
+                    });
+                    layout.row_ui(cells, row);
+                }
+                // Scrolling to the end is what loads the next page.
+                None => cells.cell(|ui| {
+                    if browser.failure.is_none() {
+                        loading_dots(ui);
+                        scene.commands.extend(
+                            (!browser.is_loading()).then(|| BrowserCommand::LoadMore(End::Bottom).into()),
+                        );
+                    }
+                }),
+            }
+        });
+        let is_held = inspected.is_some() || output.scroll_offset > 0.0 || !self.picked.is_empty();
+        if is_held != browser.is_held {
+            scene.run(BrowserCommand::HoldRows(is_held));
+        }
+        self.drawn = (browser.reading, browser.top_shift, output.scroll_offset);
+        self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
+        if let Some(index) = output.clicked_row.or(stepped).filter(|index| *index < browser.rows.len()) {
+            self.pick(ui.input(|input| input.modifiers), scene, browser, index, inspected);
+        }
+    }
+
+    fn pick(
+        &mut self,
+        held: egui::Modifiers,
+        scene: &mut Scene<'_>,
+        browser: &Browser,
+        index: usize,
+        inspected: Option<usize>,
+    ) {
+        let position = |index: usize| browser.rows[index].position();
+        match inspected {
+            Some(anchor) if held.shift => {
+                self.picked = (anchor.min(index)..=anchor.max(index)).map(position).collect()
+            }
+            _ if held.command => {
+                let first = inspected.filter(|_| self.picked.is_empty());
+                self.picked.extend(first.map(position));
+                if !self.picked.remove(&position(index)) {
+                    self.picked.insert(position(index));
+                }
+            }
+            _ => {
+                self.picked.clear();
+                scene.run(BrowserCommand::Inspect(Some(browser.rows[index].clone())));
+            }
+        }
+    }
+
+    fn picked_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+        let line = |ui: &mut Ui| {
+            text::body(ui, format!("{} selected", format_count(self.picked.len())));
+            from_right(ui, |ui| {
+                if Button::icon_only(Icon::X, "Clear the selection").small().clicked(ui) {
+                    self.picked.clear();
+                }
+                if Button::new("Export…").icon(Icon::Download).small().clicked(ui) {
+                    scene.open(ExportMessages::new(
+                        scene.console,
+                        &browser.topic,
+                        self.selected_rows(browser),
+                    ));
+                }
+                if Button::new("Copy").icon(Icon::Copy).small().clicked(ui) {
+                    ui.copy_text(as_json_lines(&browser.topic, &self.selected_rows(browser)));
+                }
+            });
+        };
+        // At the bottom, so that the rows stay under the pointer.
+        egui::Panel::bottom("picked")
+            .resizable(false)
+            .frame(egui::Frame::new())
+            .show(ui, |ui| band(ui, 0, |ui| row(ui, 34.0, line)));
+    }
+
+    /// The scroll offset that keeps what is being read in place while rows come and go above it.
+    fn place_to_hold(&mut self, browser: &Browser, has_selection: bool) -> Option<f32> {
+        let (reading, top_shift, offset) = self.drawn;
+        let added = browser.top_shift - top_shift;
+        if reading != browser.reading {
+            return Some(0.0);
+        }
+        // Of a page that was asked for, the nearest rows come into view.
+        let peek = if browser.is_tailing() || browser.scan.is_some() || added < 0 { 0 } else { added.min(5) };
+        (added != 0 && (offset > 0.0 || has_selection || peek > 0)).then(|| {
+            self.unseen += added.max(0);
+            (offset + (added - peek) as f32 * ROW_HEIGHT).max(0.0)
+        })
+    }
+}
+
+pub fn as_json_lines(topic: &str, rows: &[Arc<Row>]) -> String {
+    let mut lines = Vec::new();
+    rows.iter().for_each(|row| LineWriter::new(topic, None).push(&mut lines, &row.record.borrowed()));
+    String::from_utf8_lossy(&lines).into_owned()
+}
+
+fn above_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+    let label = if browser.query.span.start == Start::Newest {
+        "Load newer messages"
+    } else {
+        "Load earlier messages"
+    };
+    let button = Button::new(label).icon(Icon::ArrowUp).link().enabled(!browser.is_loading());
+    if band(ui, 0, |ui| row(ui, 30.0, |ui| button.clicked(ui))) {
+        scene.run(BrowserCommand::LoadMore(End::Top));
+    }
+    rule(ui);
+}
+
+/// Returns whether it was clicked.
+fn unseen_ui(ui: &Ui, list: egui::Rect, count: i64) -> bool {
+    let label = format!("{} newer", format_count(count));
+    let area =
+        Area::new(Id::unique("unseen")).accessible_name("Newer messages").pivot(egui::Align2::RIGHT_TOP);
+    area.fixed_pos(list.right_top() + vec2(-10.0, 5.0))
+        .show(ui, |ui| Button::new(&label).icon(Icon::ArrowUp).small().pressed(true).clicked(ui))
+        .inner
+}
+
+impl Layout<'_> {
+    /// `titles` are the time's and those of the pinned fields.
+    fn columns<'t>(&self, browser: &Browser, titles: &'t [String], width: f32) -> Vec<Column<'t>> {
+        let sample = || browser.rows.iter().take(200).chain(browser.rows.iter().rev().take(200));
+        let digits =
+            sample().map(|row| row.record.offset).max().map_or(1, |offset| format_count(offset).len());
+        let key_width = if sample().all(|row| row.record.key.is_none()) {
+            60.0
+        } else {
+            (width * 0.14).clamp(80.0, 260.0)
+        };
+        let mut columns = vec![
+            Column::fixed(&titles[0], if self.is_roomy { 204.0 } else { 118.0 }),
+            if self.is_roomy { Column::number("Partition", 74.0) } else { Column::number("Part.", 46.0) },
+            Column::number("Offset", 18.0 + 7.6 * digits.max(5) as f32),
+            Column::fixed("Key", key_width).padded(),
+        ];
+        let pinned_width = ((width - 420.0) / (self.pinned.len() + 1) as f32).clamp(70.0, 140.0);
+        columns.extend(titles[1..].iter().map(|title| Column::fixed(title, pinned_width)));
+        columns.push(Column::wide("Value"));
+        columns.extend(self.shows_size.then(|| Column::number("Size", 80.0)));
+        columns
+    }
+
+    fn row_ui(&self, cells: &mut Cells<'_, '_, '_>, row: &Row) {
+        let quiet = |ui: &mut Ui, text: String| text::styled(ui, text, fonts::mono(), palette(ui).subdued);
+        let (record, zone) = (&row.record, self.now.time_zone());
+        let moment = record.timestamp.and_then(|ms| Timestamp::from_millisecond(ms).ok());
+        let pattern = match moment.map(|moment| zone.to_datetime(moment).date()) {
+            _ if self.is_roomy => "%Y-%m-%d %H:%M:%S%.3f",
+            Some(day) if day == self.now.date() => "%H:%M:%S%.3f",
+            Some(day) if day.year() == self.now.year() => "%b %d %H:%M",
+            _ => "%Y-%m-%d",
+        };
+        cells.cell(|ui| {
+            quiet(ui, format_time(record.timestamp, zone, pattern)).on_hover_ui(|ui| {
+                drop(text::mono(ui, format_time(record.timestamp, zone, "%Y-%m-%d %H:%M:%S%.3f %Z")))
+            })
+        });
+        cells.cell(|ui| quiet(ui, record.partition.to_string()));
+        cells.cell(|ui| quiet(ui, format_count(record.offset)));
+        cells.cell(|ui| preview_ui(ui, &row.key, palette(ui).strong));
+        for path in self.pinned {
+            cells.cell(|ui| {
+                row.field(path).iter().for_each(|field| preview_ui(ui, field, palette(ui).json_string))
+            });
+        }
+        cells.cell(|ui| {
+            standing_ui(ui, record.standing);
+            preview_ui(ui, &row.value, palette(ui).text);
+        });
+        if self.shows_size {
+            cells.cell(|ui| text::note(ui, format_size(record.size_bytes() as u64)));
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! How a search is going, and whatever the list lacks.
+
+use egui::{Role, Sense, Ui, WidgetInfo, vec2};
+
+use crate::configs::units::{count_of, format_count};
+use crate::console::browser::{BrowserCommand, End, Query, Scan, View};
+use crate::console::{Browser, ClusterError, Start, Trouble};
+use crate::payload::{Decoder, Preview, preview};
+use crate::ui::scene::Scene;
+use crate::ui::screens::trouble;
+use crate::ui::theme::palette;
+use crate::ui::widgets::{
+    Button, Icon, Placeholder, Tone, alert, alert_with, band, from_left, from_right, icon, row, rule, text,
+};
+
+pub fn progress_bar(ui: &mut Ui, share: f32) {
+    let (rect, response) = ui.allocate_exact_size(vec2(120.0, 6.0), Sense::hover());
+    response.widget_info(|| {
+        WidgetInfo::labeled(Role::ProgressIndicator, true, format!("{:.0}% done", share * 100.0))
+    });
+    ui.painter().rect_filled(rect, 3, palette(ui).track);
+    ui.painter().rect_filled(
+        rect.with_max_x(rect.left() + (rect.width() * share).clamp(3.0, rect.width())),
+        3,
+        palette(ui).accent,
+    );
+}
+
+pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+    let Some(scan) = &browser.scan else { return };
+    let line = |ui: &mut Ui| {
+        if let View::History(_) = &browser.query.view
+            && Button::new("Back to all keys").small().clicked(ui)
+        {
+            scene.run(BrowserCommand::Browse(Query { view: View::All, ..browser.query.clone() }));
+        }
+        if browser.is_loading() && Button::new("Stop searching").icon(Icon::Square).small().clicked(ui) {
+            scene.run(BrowserCommand::StopScan);
+        }
+        if !browser.is_loading() && !scan.is_finished && Button::new("Search again").small().clicked(ui) {
+            scene.run(BrowserCommand::Browse(browser.query.clone()));
+        }
+        from_left(ui, |ui| {
+            let tone =
+                if scan.is_finished && browser.caveat().is_none() { Tone::Success } else { Tone::Warning };
+            if browser.is_loading() {
+                progress_bar(ui, scan.tally.progress.share());
+            } else {
+                icon(ui, tone.icon(), tone.color(ui));
+            }
+            text::note(ui, describe(browser, scan));
+        });
+    };
+    band(ui, 0, |ui| row(ui, 32.0, |ui| from_right(ui, line)));
+    rule(ui);
+}
+
+fn describe(browser: &Browser, scan: &Scan) -> String {
+    let (tally, seconds, span) = (&scan.tally, scan.elapsed.as_secs_f64(), &browser.query.span);
+    let found = match &browser.query.view {
+        _ if scan.is_finding_keys => "Finding each key's last message".to_owned(),
+        View::History(key) => {
+            let key = match preview(&Decoder::default().decode(Some(key)).data) {
+                Preview::Text(text) | Preview::Hex(text) => text.chars().take(40).collect(),
+                Preview::Null | Preview::Empty => "the empty key".to_owned(),
+            };
+            format!("{} of {key} in {}", count_of(tally.hits, "version"), count_of(tally.scanned, "message"))
+        }
+        View::LatestPerKey => {
+            format!("{} in {}", count_of(tally.hits, "key"), count_of(tally.scanned, "message"))
+        }
+        View::All => tally.summary(),
+    };
+    let is_whole = span.partitions.is_empty()
+        && span.from.or(span.until).is_none()
+        && matches!(span.start, Start::Newest | Start::Oldest);
+    match (browser.is_loading(), scan.is_finished) {
+        (true, _) if tally.scanned == 0 => found,
+        (true, _) => {
+            format!("{found}, {} a second", format_count((tally.scanned as f64 / seconds.max(0.001)) as u64))
+        }
+        (false, false) => format!(
+            "Stopped at {:.0}%: {found}. The rest was not searched",
+            (tally.progress.share() * 100.0).floor()
+        ),
+        (false, true) if browser.lacks_partitions() => format!("{found}. That was not all"),
+        (false, true) => format!(
+            "{found}, in {seconds:.1} s. That was {}",
+            if is_whole { "the whole topic" } else { "all of the chosen range" }
+        ),
+    }
+}
+
+/// Says so whenever the list is not all that was asked for.
+pub fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+    let failures = browser.scan.as_ref().and_then(|scan| scan.tally.failures());
+    for caveat in browser.caveat().into_iter().chain(failures) {
+        band(ui, 8, |ui| alert(ui, Tone::Warning, &caveat));
+    }
+    let (tone, message, action, command) = match (&browser.failure, &browser.scan) {
+        (Some(failure), _) => {
+            (Tone::Error, failure.message.clone(), "Try again", BrowserCommand::Browse(browser.query.clone()))
+        }
+        _ if browser.is_paused_for_room => {
+            let message =
+                "The list is full, so Live has paused to keep your place. There are newer messages.";
+            (Tone::Neutral, message.to_owned(), "Go to the newest", BrowserCommand::SetLive(true))
+        }
+        (_, Some(scan)) if browser.has_more(End::Top) || browser.has_more(End::Bottom) => {
+            return hit_pages_ui(ui, scene, browser, scan);
+        }
+        _ => return,
+    };
+    band(ui, 8, |ui| {
+        alert_with(ui, tone, &message, |ui| {
+            if Button::new(action).small().clicked(ui) {
+                scene.run(command);
+            }
+        });
+    });
+}
+
+fn hit_pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, scan: &Scan) {
+    let [first, last] = [scan.hits_above() + 1, scan.hits_above() + browser.rows.len()].map(format_count);
+    band(ui, 8, |ui| {
+        alert_with(
+            ui,
+            Tone::Neutral,
+            &format!("Listing hits {first} to {last}. An export holds them all."),
+            |ui| {
+                for (label, end) in [("Next hits", End::Bottom), ("Previous hits", End::Top)] {
+                    if Button::new(label)
+                        .small()
+                        .enabled(browser.has_more(end) && !browser.is_loading())
+                        .clicked(ui)
+                    {
+                        scene.run(BrowserCommand::LoadMore(end));
+                    }
+                }
+            },
+        );
+    });
+}
+
+/// A refusal here is the expression's or the query's, and not the cluster's.
+pub fn search_failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, failure: &ClusterError) {
+    if failure.trouble != Trouble::Refused {
+        return trouble::failure_ui(ui, scene, failure);
+    }
+    let placeholder =
+        Placeholder::new(Icon::CircleAlert, "The search did not finish", &failure.message).tone(Tone::Error);
+    if placeholder.show(ui, [Button::new("Show all messages")]).is_some() {
+        scene.run(BrowserCommand::Browse(Query { span: browser.query.span.clone(), ..Query::default() }));
+    }
+}

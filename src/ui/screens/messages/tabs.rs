@@ -1,0 +1,158 @@
+//! Under the header of every page: the topics that are open, and the work that is going on.
+
+use egui::{Align2, Key, Modifiers, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use super::progress_bar;
+use crate::configs::units::count_of;
+use crate::console::browser::BrowserCommand;
+use crate::console::{ClusterKey, Command, Page, TopicTab};
+use crate::ui::scene::Scene;
+use crate::ui::theme::{PAGE_PADDING, fonts, palette};
+use crate::ui::widgets::{
+    Button, Icon, Modal, band, from_left, from_right, loading_dots, paint_icon, row, rule, text,
+};
+
+const HEIGHT: f32 = 30.0;
+
+pub fn tabs_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let console = scene.console;
+    let is_current = |(key, topic): &(ClusterKey, String)| {
+        *key == console.cluster_key && matches!(&console.page, Page::Topic(name, _) if name == topic)
+    };
+    let tabs = &console.reading.tabs;
+    let current = tabs.iter().position(is_current);
+    if matches!(console.page, Page::Topic(..)) && tabs.len() > 1 {
+        let (strip, _) = ui.allocate_exact_size(vec2(ui.available_width(), HEIGHT), Sense::hover());
+        ui.painter().rect_filled(strip, 0, palette(ui).sidebar);
+        let (mut left, width_max) = (strip.left(), (strip.width() / tabs.len() as f32).min(240.0));
+        for (at, tab) in tabs.iter().enumerate() {
+            left += tab_ui(
+                ui,
+                scene,
+                tab,
+                Rect::from_x_y_ranges(left..=left + width_max, strip.y_range()),
+                current == Some(at),
+            );
+        }
+        rule(ui);
+    }
+    if let Some(current) = current.filter(|_| !Modal::is_any_open(ui)) {
+        shortcuts(ui, scene, current);
+    }
+    transfers_ui(ui, scene);
+}
+
+fn open(scene: &mut Scene<'_>, (key, topic): &(ClusterKey, String)) {
+    scene.run(Command::Go(*key, Page::Topic(topic.clone(), TopicTab::Messages)));
+}
+
+fn shortcuts(ui: &Ui, scene: &mut Scene<'_>, current: usize) {
+    let tabs = &scene.console.reading.tabs;
+    let pressed = |modifiers: Modifiers, key: Key| ui.input_mut(|input| input.consume_key(modifiers, key));
+    if pressed(Modifiers::CTRL | Modifiers::SHIFT, Key::Tab) {
+        open(scene, &tabs[(current + tabs.len() - 1) % tabs.len()]);
+    } else if pressed(Modifiers::CTRL, Key::Tab) {
+        open(scene, &tabs[(current + 1) % tabs.len()]);
+    } else if !ui.text_edit_focused() && pressed(Modifiers::COMMAND, Key::W) {
+        scene.run(BrowserCommand::CloseTab(tabs[current].0, tabs[current].1.clone()));
+    }
+}
+
+/// Returns how much of `room` it took.
+fn tab_ui(
+    ui: &mut Ui,
+    scene: &mut Scene<'_>,
+    tab: &(ClusterKey, String),
+    room: Rect,
+    is_current: bool,
+) -> f32 {
+    const CLOSE_WIDTH: f32 = 28.0;
+    let (p, console, (key, topic)) = (palette(ui), scene.console, tab);
+    let title = match console
+        .connection(*key)
+        .map(|saved| &saved.name)
+        .or(console.space(*key).map(|space| &space.name))
+    {
+        Some(cluster) if *key != console.cluster_key => {
+            format!("{topic} in {}", if *key == ClusterKey::SANDBOX { "Sandbox" } else { cluster })
+        }
+        _ => topic.clone(),
+    };
+    let padding = f32::from(PAGE_PADDING);
+    let mut job = egui::text::LayoutJob::simple_singleline(
+        title.clone(),
+        fonts::small(),
+        if is_current { p.strong } else { p.subdued },
+    );
+    job.wrap = egui::text::TextWrapping::truncate_at_width(room.width() - padding - CLOSE_WIDTH);
+    let galley = ui.painter().layout_job(job);
+    let rect = room.with_max_x(room.left() + (padding + galley.size().x + CLOSE_WIDTH).ceil());
+
+    let id = egui::Id::unique(("topic tab", key, topic));
+    let whole = ui.interact(rect, id, Sense::click());
+    whole.widget_info(|| WidgetInfo::selected(Role::Tab, true, is_current, format!("Tab {title}")));
+    let cross =
+        Rect::from_center_size(pos2(rect.right() - CLOSE_WIDTH / 2.0, rect.center().y), vec2(18.0, 18.0));
+    let close = ui.interact(cross, id.with("close"), Sense::click());
+    close.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Close {title}")));
+
+    if is_current || whole.hovered() || whole.has_focus() {
+        ui.painter().rect_filled(rect, 0, if is_current { p.panel } else { p.hover });
+    }
+    if is_current {
+        ui.painter().rect_filled(rect.with_max_y(rect.top() + 2.0), 0, p.accent);
+    }
+    ui.painter().vline(rect.right() - 0.5, rect.y_range(), p.hairline());
+    let is_cut = galley.elided;
+    ui.painter().galley(
+        Align2::LEFT_CENTER.anchor_size(pos2(rect.left() + padding, rect.center().y), galley.size()).min,
+        galley,
+        p.text,
+    );
+    paint_icon(
+        ui,
+        cross.center(),
+        Icon::X,
+        12.0,
+        if close.hovered() || close.has_focus() { p.strong } else { p.subdued },
+    );
+    if close.clicked() || whole.middle_clicked() {
+        scene.run(BrowserCommand::CloseTab(*key, topic.clone()));
+    } else if whole.clicked() {
+        open(scene, tab);
+    }
+    if is_cut {
+        whole.on_hover_text(title);
+    }
+    rect.width()
+}
+
+fn transfers_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    for transfer in &scene.console.reading.transfers {
+        band(ui, 0, |ui| {
+            row(ui, HEIGHT + 2.0, |ui| {
+                from_right(ui, |ui| {
+                    if Button::new("Stop").icon(Icon::Square).small().clicked(ui) {
+                        scene.run(BrowserCommand::CancelTransfer(transfer.id));
+                    }
+                    let progress = transfer.progress;
+                    if progress.total > 0 {
+                        progress_bar(ui, progress.share());
+                    } else {
+                        loading_dots(ui);
+                        text::note(
+                            ui,
+                            if progress.done > 0 {
+                                count_of(progress.done, "message")
+                            } else {
+                                String::new()
+                            },
+                        );
+                    }
+                    from_left(ui, |ui| text::body(ui, &transfer.title));
+                });
+            });
+        });
+        rule(ui);
+    }
+}
