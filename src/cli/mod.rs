@@ -2,6 +2,7 @@
 
 #[cfg(feature = "console")]
 mod cluster;
+mod manual;
 mod output;
 #[cfg(feature = "console")]
 pub mod records;
@@ -61,6 +62,12 @@ enum Command {
     #[cfg(feature = "console")]
     #[command(flatten)]
     Records(records::Command),
+    /// Print a shell's completion script
+    #[command(hide = true)]
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(hide = true)]
+    ManPages { dir: PathBuf },
 }
 
 /// Where a command looks for its files.
@@ -112,6 +119,8 @@ pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -
         Some(Command::Cluster(command)) => cluster::run(&places, command),
         #[cfg(feature = "console")]
         Some(Command::Records(command)) => records::run(&places, command),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::ManPages { dir }) => manual::man_pages(&dir),
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -38,13 +38,13 @@ install_client_packages() {
   export HUBDECK_TEST_PYTHON HUBDECK_TEST_NODE_MODULES
 }
 
-# Every Python and JavaScript file under tests, from the repository's root.
+# Every Python and JavaScript file, from the repository's root.
 lint_client_scripts() {
   local python modules scripts
   install_client_packages "$1" || return
   python=$(install_python_packages "$1" "${PYTHON_LINTERS[@]}") || return
   modules=$(install_node_packages "$1" "${NODE_LINTERS[@]}") || return
-  mapfile -t scripts < <(find tests -name '*.py')
+  mapfile -t scripts < <(find tests packaging -name '*.py')
   "$python" -m ruff check --no-cache --line-length 110 "${scripts[@]}" &&
     "$python" -m ruff format --no-cache --line-length 110 --check "${scripts[@]}" &&
     "$python" -m mypy --cache-dir "$1/mypy" --python-executable "$HUBDECK_TEST_PYTHON" --scripts-are-modules \

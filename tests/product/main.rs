@@ -7,6 +7,7 @@ mod commands;
 mod durability;
 mod http;
 mod layers;
+mod manual;
 #[cfg(feature = "console")]
 mod record_commands;
 #[path = "../support/mod.rs"]
