@@ -125,3 +125,6 @@ pub const TRAFFIC_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A topics file is held in memory whole. Bulk data goes through `hubdeck produce`.
 pub const TOPICS_FILE_BYTES_MAX: u64 = 64 * MIB as u64;
+
+/// In one field of a topic that is copied. With more, the bytes are taken for something else.
+pub const COPY_SCHEMAS_MAX: usize = 1000;

@@ -1,5 +1,7 @@
 //! What a person can do with the sandbox beyond what any cluster offers.
 
+pub mod copy;
+mod copy_form;
 mod fault_form;
 mod keys;
 mod lifecycle;
@@ -7,6 +9,7 @@ mod plan_form;
 mod settings_form;
 mod supervisor;
 mod traffic;
+mod transfers;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -15,6 +18,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use fault_form::{FaultForm, FaultKind};
+pub use copy_form::{CopyForm, Extent};
+pub use transfers::{Followed, TopicsExport};
+use transfers::own_configs;
+use copy::{CopyPlan, CopyRequest};
 pub use keys::KeyInHand;
 pub use plan_form::PlanForm;
 pub use settings_form::SandboxForm;
@@ -82,7 +89,11 @@ pub enum SandboxCommand {
         ms: i64,
         answer: Answer<Vec<Loss>>,
     },
-    PauseTraffic(bool),
+    /// From the cluster in view.
+PreviewCopy(ClusterKey, Box<CopyRequest>, Followed<Arc<CopyPlan>>),
+Copy { plan: Arc<CopyPlan>, raises_retention: bool, job: Followed<()> },
+ExportTopics(TopicsExport, Task),
+PauseTraffic(bool),
     ClearTraffic,
 }
 
@@ -199,7 +210,10 @@ impl Console {
                 self.inquire(answer, |control| control.ask(order).map_err(|error| error.to_string()));
             }
             SandboxCommand::PauseTraffic(is_paused) => self.tools.traffic.pause(is_paused),
-            SandboxCommand::ClearTraffic => self.tools.traffic.clear(),
+            SandboxCommand::PreviewCopy(target, request, job) => self.preview_copy(target, *request, job),
+SandboxCommand::Copy { plan, raises_retention, job } => self.copy_topic(plan, raises_retention, job),
+SandboxCommand::ExportTopics(export, task) => self.export_topics(export, task),
+SandboxCommand::ClearTraffic => self.tools.traffic.clear(),
         }
     }
 

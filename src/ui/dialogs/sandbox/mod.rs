@@ -2,6 +2,8 @@
 
 mod confirm;
 mod connect_app;
+mod copy_topic;
+mod export_topics;
 mod fast_forward;
 mod fault;
 mod settings;
@@ -10,6 +12,8 @@ mod space;
 
 pub use confirm::Confirm;
 pub use connect_app::ConnectApp;
+pub use copy_topic::CopyTopic;
+pub use export_topics::ExportTopics;
 pub use fast_forward::FastForward;
 pub use fault::AddFault;
 pub use settings::SandboxDialog;

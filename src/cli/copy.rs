@@ -1,0 +1,107 @@
+//! `hubdeck copy`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::cluster::open_named;
+use super::records::{RangeArgs, progress_bar, show_progress};
+use super::{Consent, Failure, Places, confirm, on_signal, print, printable};
+use crate::configs::PlanRules;
+use crate::console::sandbox::copy::{CopyPlan, CopyRequest, Remark, with_registry};
+
+use crate::console::{Cluster, sandbox_access};
+use crate::control::DEFAULT_SPACE;
+
+const SANDBOX: &str = "sandbox";
+
+#[derive(clap::Args)]
+pub struct Args {
+    topic: String,
+    /// A connection's name, HOST:PORT, sandbox, or sandbox/SPACE
+    #[arg(long, value_name = "A")]
+    source: String,
+    /// As --source
+    #[arg(long, value_name = "B", default_value = SANDBOX)]
+    target: String,
+    /// The space that a plain `sandbox` stands for
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_SPACE)]
+    space: String,
+    /// The copy's name [default: the same]
+    #[arg(long = "as", value_name = "NAME")]
+    name: Option<String>,
+    /// For a new topic, in place of the source's count
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(1..))]
+    partitions: Option<i32>,
+    /// The source's schema registry, if it needs no login and no connection names it
+    #[arg(long, value_name = "URL")]
+    source_registry: Option<String>,
+    /// As --source-registry
+    #[arg(long, value_name = "URL")]
+    target_registry: Option<String>,
+    /// Leave the target's retention alone, even if old messages then expire at once
+    #[arg(long)]
+    keep_retention: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten, next_help_heading = "Which records (default: all that are committed)")]
+    range: RangeArgs,
+}
+
+pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
+    let (source, _) = open(places, &args.source, &args.space, args.source_registry.as_deref())?;
+    let (target, rules) = open(places, &args.target, &args.space, args.target_registry.as_deref())?;
+    let request = CopyRequest {
+        topic: args.topic.clone(),
+        name: args.name.clone().unwrap_or_else(|| args.topic.clone()),
+        partitions: args.partitions,
+        query: args.range.query()?,
+        formats: args.range.formats(),
+        count: args.range.count(),
+    };
+    let bar = progress_bar();
+    let plan = CopyPlan::prepare([source, target], rules, &request, |progress| show_progress(&bar, progress), &|| false);
+    bar.finish_and_clear();
+    let plan = plan.map_err(|error| printable(&error.message))?;
+    let offer = plan.retention_offer();
+    print_preview(&plan, offer.as_ref().map(|(reason, raise)| match args.keep_retention {
+        true => reason.clone(),
+        false => format!("{reason} {raise}, unless --keep-retention is given."),
+    }))?;
+    plan.obstacle().map_or(Ok(()), |reason| Err(printable(reason)))?;
+
+    let raises_retention = offer.is_some() && !args.keep_retention;
+    let must_ask = rules.is_none() || plan.adds_to_records();
+    if (must_ask || args.consent.dry_run) && !confirm(args.consent, "Copy them?")? {
+        return Ok(());
+    }
+    let is_stopped = Arc::new(AtomicBool::new(false));
+    let stop = is_stopped.clone();
+    on_signal(Box::new(move || stop.store(true, Ordering::Relaxed)))?;
+    let bar = progress_bar();
+    let outcome = plan.run(raises_retention, &places.home, |progress| show_progress(&bar, progress), &|| is_stopped.load(Ordering::Relaxed));
+    bar.finish_and_clear();
+    print(outcome.map_err(|reason| printable(&reason))?)
+}
+
+fn print_preview(plan: &CopyPlan, retention: Option<String>) -> Result<(), Failure> {
+    let remarks = plan.remarks.iter().filter_map(|remark| match remark {
+        Remark::Fact(text) => Some(format!("  {text}")),
+        Remark::Change(text) => Some(format!("! {text}")),
+        Remark::Obstacle(_) => None,
+    });
+    let lines = [format!("To copy: {}", plan.summary())].into_iter().chain(remarks).chain(retention.map(|text| format!("! {text}")));
+    lines.map(|line| printable(&line)).try_for_each(print)
+}
+
+/// The plan is known for a space of the sandbox.
+fn open(places: &Places, name: &str, space: &str, registry: Option<&str>) -> Result<(Arc<Cluster>, Option<PlanRules>), Failure> {
+    let space = if name == SANDBOX { Some(space) } else { name.strip_prefix("sandbox/") };
+    let (cluster, plan) = match space {
+        Some(space) => {
+            let (_, status) = places.find_sandbox()?;
+            (Cluster::new(sandbox_access(&status, space)?), Some(status.named_space(space)?.plan))
+        }
+        None => (open_named(name, places)?, None),
+    };
+    Ok((Arc::new(match registry { Some(url) => with_registry(&cluster, url), None => cluster }), plan))
+}

@@ -1,0 +1,176 @@
+//! The topic that a copy goes to. The target itself is asked what it would take, so the same code
+//! serves the sandbox's plans and any cluster's policy.
+
+use super::survey::Survey;
+use super::{CopyRequest, Remark};
+use crate::clock::{Clock, SystemClock};
+use crate::cluster::{Cluster, ClusterError, ConfigChange, NewTopic, Resource, Topic, Trouble};
+use crate::configs::units::{DAY_MS, count_of, format_duration, format_size};
+use crate::configs::{CLEANUP_POLICY, CleanupPolicy, ConfigMap, PlanRules, RETENTION_BYTES, RETENTION_MS};
+use crate::console::sandbox::own_configs;
+
+/// These would restamp or refuse the copied records, so they are set once those are in.
+const SET_LAST: [&str; 5] = [
+    "message.timestamp.type",
+    "message.timestamp.before.max.ms",
+    "message.timestamp.after.max.ms",
+    "message.timestamp.difference.max.ms",
+    "min.insync.replicas",
+];
+
+pub struct Destination {
+    pub topic: NewTopic,
+    pub is_new: bool,
+    pub existing_records: u64,
+    pub keeps_partitions: bool,
+    pub later_configs: Vec<ConfigChange>,
+    /// The retention that the copy would outlive, and one that it would not.
+    pub short_retention: Option<(i64, i64)>,
+}
+
+impl Destination {
+    pub fn plan(
+        (source, original): (&Cluster, &Topic),
+        (target, plan): (&Cluster, Option<PlanRules>),
+        request: &CopyRequest,
+        survey: &Survey,
+        remarks: &mut Vec<Remark>,
+    ) -> Result<Self, ClusterError> {
+        let partitions = request.partitions.unwrap_or(original.partitions.len() as i32);
+        let mut this = Self {
+            topic: NewTopic { name: request.name.clone(), partitions, ..Default::default() },
+            is_new: true,
+            existing_records: 0,
+            keeps_partitions: true,
+            later_configs: Vec::new(),
+            short_retention: None,
+        };
+        let in_force = match target.locate(&request.name) {
+            Ok(mut listing) => {
+                target.add_figures(&mut listing, |_| true);
+                let existing = &listing.topics[0];
+                let is_same = !existing.id.is_nil() && existing.id == original.id;
+                remarks.extend(is_same.then(|| Remark::Obstacle("That is the topic itself. Give the copy another name.".to_owned())));
+                this.adopt(target, existing, remarks)
+            }
+            Err(ClusterError { trouble: Trouble::Missing, .. }) => {
+                let wanted = own_configs(source, &original.name).unwrap_or_else(|error| {
+                    remarks.push(Remark::Change(format!("The source's configs are not copied. {error}")));
+                    ConfigMap::new()
+                });
+                this.negotiate(target, plan, wanted, remarks)?
+            }
+            Err(error) => return Err(error),
+        };
+        let needed = survey.partition_bytes.keys().next_back().map_or(0, |last| last + 1);
+        if needed > this.topic.partitions {
+            this.keeps_partitions = false;
+            let count = count_of(this.topic.partitions, "partition");
+            remarks.push(Remark::Change(format!("With only {count}, messages are placed by their keys, as Java would.")));
+        }
+        this.check_records(&in_force, plan, survey, remarks);
+        Ok(this)
+    }
+
+    /// Returns its configs, as far as this login may know them.
+    fn adopt(&mut self, target: &Cluster, existing: &Topic, remarks: &mut Vec<Remark>) -> ConfigMap {
+        // A count that is not known is not taken for none.
+        self.existing_records = existing.message_count().unwrap_or(1);
+        (self.is_new, self.topic.partitions) = (false, existing.partitions.len() as i32);
+        let name = &existing.name;
+        remarks.push(match existing.message_count() {
+            Some(0) => Remark::Fact(format!("{name} exists and is empty. It keeps its configs.")),
+            Some(count) => Remark::Change(format!("{name} already has {}. The copy is added after them.", count_of(count, "message"))),
+            None => Remark::Change(format!("{name} exists. The copy is added after whatever it holds.")),
+        });
+        let entries = target.describe_configs(&Resource::Topic(name.clone())).unwrap_or_default();
+        entries.into_iter().filter_map(|entry| Some((entry.name, entry.value?))).collect()
+    }
+
+    /// Keeps each wanted config that the target takes. Returns the configs that the topic will have.
+    fn negotiate(
+        &mut self,
+        target: &Cluster,
+        plan: Option<PlanRules>,
+        wanted: ConfigMap,
+        remarks: &mut Vec<Remark>,
+    ) -> Result<ConfigMap, ClusterError> {
+        let ask = |topic: &NewTopic| match target.validate_topic(topic) {
+            Err(error) if matches!(error.trouble, Trouble::Unreachable | Trouble::Login) => Err(error),
+            answer => Ok(answer),
+        };
+        let mut in_force = match ask(&self.topic)? {
+            Ok(defaults) => defaults,
+            Err(refused) => {
+                remarks.push(Remark::Obstacle(refused.message));
+                return Ok(ConfigMap::new());
+            }
+        };
+        let (start, mut left_out) = (remarks.len(), Vec::new());
+        for (name, value) in &wanted {
+            let nearest = plan.as_ref().and_then(PlanRules::limits).zip(value.parse::<i64>().ok()).filter(|_| name == RETENTION_MS);
+            let nearest = nearest.map(|(limits, ms)| limits.nearest_retention(if ms < 0 { i64::MAX } else { ms }).to_string());
+            let mut candidates = [Some(value.clone()), nearest].into_iter().flatten();
+            let is_taken = loop {
+                let Some(candidate) = candidates.next() else { break false };
+                let mut trial = self.topic.clone();
+                trial.configs.insert(name.clone(), candidate);
+                if let Ok(configs) = ask(&trial)? {
+                    in_force = trial.configs.clone().into_iter().chain(configs).collect();
+                    self.topic = trial;
+                    break true;
+                }
+            };
+            left_out.extend((!is_taken).then(|| format!("{name}={value}")));
+        }
+        for (name, asked) in wanted.iter().filter(|(name, _)| self.topic.configs.contains_key(*name)) {
+            remarks.extend(in_force.get(name).and_then(|given| describe_change(name, asked, given)).map(Remark::Change));
+        }
+        remarks.extend((!left_out.is_empty()).then(|| Remark::Change(format!("Left out, since the target refuses them: {}.", left_out.join(", ")))));
+        let (partitions, configs) = (count_of(self.topic.partitions, "partition"), count_of(self.topic.configs.len(), "config"));
+        remarks.insert(start, Remark::Fact(format!("{} is created with {partitions} and {configs} of its own.", self.topic.name)));
+        for (name, value) in self.topic.configs.extract_if(.., |name, _| SET_LAST.contains(&name.as_str())) {
+            in_force.remove(&name);
+            self.later_configs.push(ConfigChange { name, value: Some(value) });
+        }
+        Ok(in_force)
+    }
+
+    fn check_records(&mut self, in_force: &ConfigMap, plan: Option<PlanRules>, survey: &Survey, remarks: &mut Vec<Remark>) {
+        let number = |name: &str| in_force.get(name)?.parse::<i64>().ok().filter(|number| *number >= 0);
+        let policy = in_force.get(CLEANUP_POLICY).map_or(CleanupPolicy::DELETE, |policy| CleanupPolicy::parse(policy));
+        if policy.compact && survey.keyless > 0 {
+            let keyless = count_of(survey.keyless, "message");
+            remarks.push(Remark::Obstacle(format!("The target is compacted, and would refuse {keyless} without a key. Copy into a topic that is not.")));
+        }
+        if let Some(limit) = number("max.message.bytes").filter(|limit| survey.largest_bytes as i64 > *limit) {
+            let [largest, limit] = [survey.largest_bytes as u64, limit as u64].map(format_size);
+            remarks.push(Remark::Obstacle(format!("A message of {largest} is over the target's max.message.bytes of {limit}. Raise that first.")));
+        }
+        if in_force.get("message.timestamp.type").is_some_and(|kind| kind == "LogAppendTime") {
+            remarks.push(Remark::Change("The target stamps messages as they arrive, so their timestamps are not kept.".to_owned()));
+        }
+        let fullest = survey.partition_bytes.values().max().copied().unwrap_or(0);
+        if let Some(cap) = number(RETENTION_BYTES).filter(|cap| policy.delete && fullest > *cap as u64) {
+            let [fullest, cap] = [fullest, cap as u64].map(format_size);
+            remarks.push(Remark::Change(format!("A partition gets {fullest}, and the target keeps {cap} of each, so the oldest messages go.")));
+        }
+        // Under a plan, age counts from arrival.
+        let ages_by_timestamp = policy.delete && plan.is_none_or(|plan| plan.limits().is_none());
+        let age_ms = survey.oldest_ms.map(|oldest| SystemClock.now_ms().saturating_sub(oldest));
+        if let Some((age_ms, kept_ms)) = age_ms.zip(number(RETENTION_MS)).filter(|(age, kept)| ages_by_timestamp && age >= kept) {
+            self.short_retention = Some((kept_ms, (age_ms.saturating_add(kept_ms) / DAY_MS + 1).saturating_mul(DAY_MS)));
+        }
+    }
+}
+
+fn describe_change(name: &str, asked: &str, given: &str) -> Option<String> {
+    let spoken = |value: &str| match value.parse::<i64>() {
+        Ok(..0) if name == RETENTION_MS => "forever".to_owned(),
+        Ok(ms) if name == RETENTION_MS => format_duration(ms),
+        _ if name == CLEANUP_POLICY => CleanupPolicy::parse(value).as_str().to_owned(),
+        _ => value.to_owned(),
+    };
+    let (asked, given) = (spoken(asked), spoken(given));
+    (asked != given).then(|| format!("The target's plan makes {name} {given}, in place of {asked}."))
+}

@@ -1,0 +1,155 @@
+//! The schemas that travel with a copy, so that it still decodes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::survey::Survey;
+use super::{CopyRequest, Remark};
+use crate::cluster::registry::{RegisteredSchema, RegistryClient, SubjectVersion};
+use crate::cluster::{Cluster, ClusterError, NewRecord, Trouble};
+use crate::configs::units::count_of;
+use crate::limits::COPY_SCHEMAS_MAX;
+use crate::payload::schema_id;
+
+/// As subjects end, for keys and for values.
+const FIELDS: [&str; 2] = ["-key", "-value"];
+
+struct Traveller {
+    /// An index into [`FIELDS`].
+    field: usize,
+    id: u32,
+    subject: String,
+    schema: RegisteredSchema,
+    /// What it refers to, with what those refer to before them.
+    references: Vec<SubjectVersion>,
+    is_id_taken: bool,
+}
+
+#[derive(Default)]
+pub struct Schemas(Vec<Traveller>);
+
+/// For keys and for values: the ids that differ on the target.
+#[derive(Default)]
+pub struct NewIds([HashMap<u32, u32>; 2]);
+
+impl Schemas {
+    pub fn plan(
+        source: &Arc<Cluster>,
+        target: &Arc<Cluster>,
+        request: &CopyRequest,
+        survey: &Survey,
+        remarks: &mut Vec<Remark>,
+    ) -> Result<Self, ClusterError> {
+        // Plain integers begin with a zero byte too. They give the id 0, or ids without end.
+        let fields = survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.contains(&0) && ids.len() <= COPY_SCHEMAS_MAX);
+        let wanted: Vec<(usize, u32)> = fields.flat_map(|(field, ids)| ids.iter().map(move |id| (field, *id))).collect();
+        let (from, to) = match (source.registry(), target.registry()) {
+            _ if wanted.is_empty() => return Ok(Self::default()),
+            (Some(from), Some(to)) => (from, to),
+            (from, _) => {
+                let side = if from.is_none() { "source" } else { "target" };
+                let remark = format!("Messages seem to use schemas, which cannot travel along: the {side} has no schema registry set.");
+                remarks.push(Remark::Change(remark));
+                return Ok(Self::default());
+            }
+        };
+        let (mut travellers, mut unknown) = (Vec::new(), Vec::new());
+        for (field, id) in wanted {
+            match Traveller::find((&from, &to), request, field, id)? {
+                Some(traveller) => travellers.push(traveller),
+                None => unknown.push(id),
+            }
+        }
+        let (taken, free): (Vec<&Traveller>, Vec<&Traveller>) = travellers.iter().partition(|one| one.is_id_taken);
+        let ids = |ids: Vec<u32>| format!("{} ({})", count_of(ids.len(), "schema"), Vec::from_iter(ids.iter().map(|id| format!("id {id}"))).join(", "));
+        let of = |travellers: &[&Traveller]| ids(travellers.iter().map(|one| one.id).collect());
+        remarks.extend([
+            (!free.is_empty()).then(|| Remark::Fact(format!("Travels along, with the same id if the registry lets it: {}.", of(&free)))),
+            (!taken.is_empty()).then(|| {
+                Remark::Change(format!("Travels along under a new id, which is written into the messages, since the target uses the old one: {}.", of(&taken)))
+            }),
+            (!unknown.is_empty()).then(|| Remark::Change(format!("Not in the source's registry, so those messages are copied as they are: {}.", ids(unknown)))),
+        ].into_iter().flatten());
+        Ok(Self(travellers))
+    }
+
+    pub fn register(&self, target: &Arc<Cluster>) -> Result<NewIds, ClusterError> {
+        let (mut ids, mut versions) = (NewIds::default(), Versions::new());
+        let Some(registry) = target.registry() else { return Ok(ids) };
+        for traveller in &self.0 {
+            for referred in &traveller.references {
+                let registered = register(&registry, &referred.subject, &referred.schema, referred.id, &versions)?;
+                versions.insert((referred.subject.clone(), referred.version), (registered.subject, registered.version));
+            }
+            let registered = register(&registry, &traveller.subject, &traveller.schema, traveller.id, &versions)?;
+            ids.0[traveller.field].extend((registered.id != traveller.id).then_some((traveller.id, registered.id)));
+        }
+        Ok(ids)
+    }
+}
+
+/// From a subject and version on the source to those on the target.
+type Versions = HashMap<(String, i32), (String, i32)>;
+
+/// Under its own id if that can be, and in a subject of its own if the usual one finds it incompatible.
+fn register(
+    registry: &RegistryClient,
+    subject: &str,
+    schema: &RegisteredSchema,
+    id: u32,
+    versions: &Versions,
+) -> Result<SubjectVersion, ClusterError> {
+    let mut schema = schema.clone();
+    for reference in &mut schema.references {
+        if let Some(moved) = versions.get(&(reference.subject.clone(), reference.version)) {
+            (reference.subject, reference.version) = moved.clone();
+        }
+    }
+    let own_subject = format!("{subject}-{id}");
+    let mut outcome = registry.register_with_id(subject, &schema, Some(id));
+    for (subject, id) in [(subject, None), (&own_subject, Some(id)), (&own_subject, None)] {
+        if matches!(outcome, Err(ClusterError { trouble: Trouble::Refused, .. })) {
+            outcome = registry.register_with_id(subject, &schema, id);
+        }
+    }
+    outcome
+}
+
+impl Traveller {
+    fn find(
+        (from, to): (&RegistryClient, &RegistryClient),
+        request: &CopyRequest,
+        field: usize,
+        id: u32,
+    ) -> Result<Option<Self>, ClusterError> {
+        let Some(schema) = from.schema(id)? else { return Ok(None) };
+        let (subjects, usual) = (from.subjects_of(id)?, format!("{}{}", request.topic, FIELDS[field]));
+        // One that is named after its record keeps that name. One that is named after a topic follows the topic.
+        let by_record = subjects.iter().find(|subject| !FIELDS.iter().any(|ending| subject.ends_with(ending)));
+        let subject = by_record.filter(|_| !subjects.contains(&usual)).cloned();
+        let is_for_other_field = !subjects.is_empty() && subjects.iter().all(|subject| subject.ends_with(FIELDS[1 - field]));
+        if is_for_other_field {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            field,
+            id,
+            subject: subject.unwrap_or_else(|| format!("{}{}", request.name, FIELDS[field])),
+            references: from.references(&schema)?.into_iter().map(|(_, referred)| referred).collect(),
+            is_id_taken: to.schema(id)?.is_some_and(|other| other != schema),
+            schema,
+        }))
+    }
+}
+
+impl NewIds {
+    pub fn rewrite(&self, record: &mut NewRecord) {
+        for (ids, field) in self.0.iter().zip([&mut record.key, &mut record.value]) {
+            if let Some(bytes) = field
+                && let Some(id) = schema_id(bytes).and_then(|(id, _)| ids.get(&id))
+            {
+                bytes[1..5].copy_from_slice(&id.to_be_bytes());
+            }
+        }
+    }
+}

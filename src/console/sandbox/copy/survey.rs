@@ -1,0 +1,72 @@
+//! A first reading of what is to be copied, for the facts that the target may mind.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::cluster::{ClusterError, IsCancelled, Progress, RecordRef};
+use crate::console::browser::{Selection, Standing};
+use crate::limits::COPY_SCHEMAS_MAX;
+use crate::payload::schema_id;
+
+#[derive(Default)]
+pub struct Survey {
+    pub count: u64,
+    pub unreadable: u64,
+    pub keyless: u64,
+    pub partition_bytes: BTreeMap<i32, u64>,
+    pub largest_bytes: usize,
+    pub oldest_ms: Option<i64>,
+    /// What looks like a schema id, in keys and in values. One more than the bound, at most.
+    pub schema_ids: [BTreeSet<u32>; 2],
+}
+
+impl Survey {
+    pub fn take(
+        selection: &Selection,
+        mut on_progress: impl FnMut(Progress),
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<Self, ClusterError> {
+        let mut whole = Self::default();
+        let take = |part: Self, tally: &crate::console::browser::Tally| {
+            whole.absorb(part);
+            on_progress(tally.progress);
+            Ok(())
+        };
+        selection.scan(Self::note, take, is_cancelled)?;
+        Ok(whole)
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        self.partition_bytes.values().sum()
+    }
+
+    fn note(&mut self, record: &RecordRef<'_>) {
+        if record.standing == Standing::Unreadable {
+            return self.unreadable += 1;
+        }
+        self.count += 1;
+        self.keyless += u64::from(record.key.is_none());
+        *self.partition_bytes.entry(record.partition).or_default() += record.size_bytes() as u64;
+        self.largest_bytes = self.largest_bytes.max(record.size_bytes());
+        self.oldest_ms = self.oldest_ms.into_iter().chain(record.timestamp).min();
+        for (ids, field) in self.schema_ids.iter_mut().zip([record.key, record.value]) {
+            ids.extend(field.and_then(schema_id).map(|(id, _)| id));
+        }
+    }
+
+    fn absorb(&mut self, part: Self) {
+        self.count += part.count;
+        self.unreadable += part.unreadable;
+        self.keyless += part.keyless;
+        for (partition, bytes) in part.partition_bytes {
+            *self.partition_bytes.entry(partition).or_default() += bytes;
+        }
+        self.largest_bytes = self.largest_bytes.max(part.largest_bytes);
+        self.oldest_ms = self.oldest_ms.into_iter().chain(part.oldest_ms).min();
+        for (ids, more) in self.schema_ids.iter_mut().zip(part.schema_ids) {
+            ids.extend(more);
+            while ids.len() > COPY_SCHEMAS_MAX + 1 {
+                ids.pop_last();
+            }
+        }
+    }
+}
