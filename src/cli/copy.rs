@@ -76,7 +76,7 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     }
     let is_stopped = Arc::new(AtomicBool::new(false));
     let stop = is_stopped.clone();
-    on_signal(Box::new(move || stop.store(true, Ordering::Relaxed)))?;
+    on_signal(move || stop.store(true, Ordering::Relaxed));
     let bar = progress_bar();
     let outcome = plan.run(raises_retention, &places.home, |progress| show_progress(&bar, progress), &|| is_stopped.load(Ordering::Relaxed));
     bar.finish_and_clear();

@@ -10,6 +10,8 @@ mod layers;
 mod manual;
 #[cfg(feature = "console")]
 mod record_commands;
+#[cfg(feature = "console")]
+mod sandbox;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(feature = "console")]

@@ -20,7 +20,7 @@ fn retention_runs_as_if_that_much_later_and_a_preview_changes_nothing() {
             client.create(topic, 2, &[("retention.ms", retention)]);
             client.produce(topic, &samples::batch(NOW, &["a", "b"]));
         }
-        broker.clock.advance(1);
+        broker.clock.advance(10);
         assert_eq!(pass(&broker, 59 * MINUTE_MS, false), []);
         let expected = [("hour".to_owned(), [2, 0, 0, 0])];
         assert_eq!(pass(&broker, HOUR_MS, true), expected);

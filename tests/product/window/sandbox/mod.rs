@@ -1,3 +1,5 @@
+mod tools;
+
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 

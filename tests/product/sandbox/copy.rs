@@ -1,0 +1,126 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::Desk;
+
+const LONG_AGO_MS: i64 = 1_700_000_000_000;
+
+/// Stands in for production: plain Kafka, with an old topic that has configs of its own.
+fn production() -> Desk {
+    let desk = Desk::start(&["--plan", "open"]);
+    desk.run("topic create orders --partitions 3");
+    desk.run("config set orders retention.ms=-1 segment.ms=99999999999 --yes");
+    let record = |number: i64| {
+        json!({
+            "partition": number % 3,
+            "timestamp": LONG_AGO_MS + number,
+            "key": (number % 5 > 0).then(|| format!("key-{number}")),
+            "value": (number % 7 > 0).then(|| format!("{{\"number\":{number}}}")),
+            "headers": [{"name": "trace", "value_base64": "/wA="}, {"name": "trace", "value": null}],
+        })
+    };
+    desk.produce("orders", (0..60).map(record));
+    desk
+}
+
+fn timestamps(records: &[Value]) -> Vec<i64> {
+    let mut numbers: Vec<i64> = records.iter().map(|record| record["timestamp"].as_i64().unwrap() - LONG_AGO_MS).collect();
+    numbers.sort();
+    numbers
+}
+
+#[test]
+fn a_copy_is_exact_and_its_preview_says_what_the_plan_changes() {
+    let (source, desk) = (production(), Desk::start(&[]));
+    let copy = format!("copy orders --source {}", source.serve.bootstrap);
+    let preview = desk.run(&format!("{copy} --dry-run"));
+    for part in ["60 messages", "3 partitions", "retention.ms 30 days, in place of forever", "refuses them: segment.ms=99999999999"] {
+        assert!(preview.contains(part), "{preview}");
+    }
+    assert_eq!(desk.json("topic list --json"), json!([]));
+    assert!(desk.run(&copy).contains("Copied 60 messages"));
+    assert_eq!(desk.records("orders"), source.records("orders"));
+
+    desk.fails(&copy, "--yes");
+    desk.fails("copy orders --source sandbox", "another name");
+    desk.fails(&format!("{copy} --as other --uncommitted"), "committed records only");
+    assert_eq!(desk.records("orders").len(), 60);
+}
+
+#[test]
+fn the_newest_a_time_range_or_a_searchs_hits_can_be_chosen() {
+    let (source, desk) = (production(), Desk::start(&[]));
+    for (name, range, expected) in [
+        ("newest", "--newest 4".to_owned(), vec![56, 57, 58, 59]),
+        ("between", format!("--from {} --until {}", LONG_AGO_MS + 10, LONG_AGO_MS + 13), vec![10, 11, 12]),
+        ("hits", "--where .value.number>57".to_owned(), vec![58, 59]),
+    ] {
+        desk.run(&format!("copy orders --source {} --as {name} {range}", source.serve.bootstrap));
+        assert_eq!(timestamps(&desk.records(name)), expected);
+    }
+}
+
+#[test]
+fn what_the_target_would_refuse_is_said_before_anything_is_written() {
+    let (source, desk) = (production(), Desk::start(&[]));
+    desk.run("space create tiny --partitions 2");
+    let copy = format!("copy orders --source {}", source.serve.bootstrap);
+    desk.fails(&format!("{copy} --space tiny"), "allows 2 partitions");
+    assert!(desk.run(&format!("{copy} --target sandbox/tiny --partitions 2")).contains("placed by their keys"));
+    assert_eq!(timestamps(&desk.records("orders --space tiny")), Vec::from_iter(0..60));
+
+    desk.run("topic create orders --partitions 3");
+    desk.run("config set orders cleanup.policy=compact --yes");
+    desk.fails(&copy, "12 messages without a key");
+    assert!(desk.records("orders").is_empty());
+}
+
+#[test]
+fn a_copy_to_a_cluster_asks_first_and_raises_a_retention_that_would_expire_it() {
+    let (cluster, desk) = (Desk::start(&["--plan", "open"]), Desk::start(&[]));
+    desk.run("topic create orders");
+    desk.produce("orders", [json!({"partition": 0, "timestamp": LONG_AGO_MS, "value": "old"})]);
+    let copy = format!("copy orders --source sandbox --target {}", cluster.serve.bootstrap);
+    desk.fails(&copy, "--yes");
+    assert!(desk.run(&format!("{copy} --yes")).contains("would expire at once"));
+    desk.run(&format!("{copy} --yes --as brief --keep-retention"));
+    cluster.run("fast-forward 1h --yes");
+    assert_eq!((cluster.records("orders"), cluster.records("brief")), (desk.records("orders"), vec![]));
+}
+
+#[test]
+fn a_failure_says_how_much_was_copied() {
+    let (source, cluster) = (production(), Desk::start(&[]));
+    cluster.run("fault add --error TOPIC_AUTHORIZATION_FAILED --request Produce");
+    source.fails(&format!("copy orders --source sandbox --target {} --yes", cluster.serve.bootstrap), "0 of 60 messages are in orders");
+}
+
+fn register(desk: &Desk, subject: &str, schema: Value, references: Value) -> u32 {
+    let url = format!("{}/subjects/{subject}/versions", desk.address("schema_registry_url"));
+    let answer = ureq::post(url).send_json(json!({"schema": schema.to_string(), "references": references}));
+    answer.unwrap().body_mut().read_json::<Value>().unwrap()["id"].as_u64().unwrap() as u32
+}
+
+#[test]
+fn schemas_travel_along_keeping_a_free_id_and_getting_another_for_a_taken_one() {
+    let (source, desk) = (Desk::start(&["--plan", "open"]), Desk::start(&[]));
+    let record = |name: &str, kind: &str| json!({"type": "record", "name": name, "fields": [{"name": "n", "type": kind}]});
+    let plain = register(&source, "orders-value", record("Plain", "int"), json!([]));
+    register(&source, "part", record("Part", "int"), json!([]));
+    let nested = register(&source, "Nested", record("Nested", "Part"), json!([{"name": "Part", "subject": "part", "version": 1}]));
+    assert_eq!(register(&desk, "orders-value", record("Unrelated", "string"), json!([])), plain);
+
+    source.run("topic create orders");
+    // The key is a plain 64-bit number that happens to look like the first id.
+    let key = BASE64_STANDARD.encode([0, 0, 0, 0, plain as u8, 0, 0, 0]);
+    let framed = |id: u32| json!({"partition": 0, "key_base64": key, "value_base64": BASE64_STANDARD.encode([0, 0, 0, 0, id as u8, 14])});
+    source.produce("orders", [plain, nested].map(framed));
+    let registry = source.address("schema_registry_url");
+    let said = desk.run(&format!("copy orders --source {} --source-registry {registry}", source.serve.bootstrap));
+    assert!(said.contains("under a new id"), "{said}");
+
+    let decoded = desk.records("orders --decode");
+    assert_eq!([&decoded[0]["value"], &decoded[1]["value"]], [&json!({"n": 7}), &json!({"n": {"n": 7}})]);
+    let (before, after) = (source.records("orders"), desk.records("orders"));
+    assert!(after[0] != before[0] && after[0]["key"] == before[0]["key"] && after[1] == before[1], "{after:?}");
+}
