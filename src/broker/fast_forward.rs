@@ -6,7 +6,7 @@ use super::partition::Partition;
 use super::topic::Topic;
 use super::{Broker, Refusal, Space};
 use crate::control::Loss;
-use crate::limits::ARRIVAL_WINDOW_MS;
+use crate::limits::{ARRIVAL_WINDOW_MS, SNAPSHOT_COPY_BYTES_MAX};
 use crate::storage::{Age, CompactionRules, Draft, Log};
 
 impl Broker {
@@ -49,7 +49,9 @@ impl Broker {
         topic: &Topic,
         dir: &std::path::Path,
     ) -> io::Result<std::sync::Arc<Partition>> {
-        partition.log()?.copy_to(dir, &mut Draft::new(&self.files))?;
+        // Sealing would have the next compaction delete what the preview only shows.
+let copied_bytes_max = if topic.rules.compaction.is_some() { u64::MAX } else { SNAPSHOT_COPY_BYTES_MAX };
+partition.log()?.copy_to(dir, copied_bytes_max, &mut Draft::new(&self.files))?;
         Ok(Partition::new(Log::open(&self.files, dir.to_owned(), &topic.rules.segments, self.now_ms())?))
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::api::{REFUSABLE, SERVED};
+use super::api::{ABOUT_TOPICS, REFUSABLE, SERVED};
 use super::{Broker, Login, Principal, Refusal};
 use crate::configs::units::format_duration;
 use crate::control::{ActiveFault, Effect, Fault};
@@ -68,7 +68,9 @@ impl Armed {
             && fault.space.as_ref().is_none_or(|space| space == target.space)
             && fault.client.as_ref().is_none_or(|client| client == target.client)
             && fault.topic.as_ref().is_none_or(|topic| topics.contains(topic))
-            && fault.share.is_none_or(|share| fastrand::f64() < share)
+            // Metadata gives errors by topic, so with none named there is nothing to refuse.
+&& !(self.error.is_some() && target.request == Some(ApiKey::Metadata) && topics.is_empty())
+&& fault.share.is_none_or(|share| fastrand::f64() < share)
     }
 }
 
@@ -186,7 +188,10 @@ fn arm(mut fault: Fault, now_ms: i64) -> Result<Armed, String> {
         (None, Some(usual)) => usual.to_vec(),
         (None, None) => possible,
     };
-    if fault.request.is_some() || usual.is_some() {
+    if fault.topic.is_some() && fault.effect != Effect::Rebalance && !requests.iter().any(|key| ABOUT_TOPICS.contains(key)) {
+ return Err(format!("{} names no topic. Leave the topic out, or go by the client.", list(&requests, " or ")));
+}
+if fault.request.is_some() || usual.is_some() {
         fault.request = Some(list(&requests, " and "));
     } else if matches!(fault.effect, Effect::SlowTopics { .. }) && fault.count.is_none() {
         // For topics that are created on first use. With a count, ordinary Metadata would use it up.

@@ -90,10 +90,13 @@ impl Keys {
         Ok(Self { path, all, console_password: Secret(random_key()) })
     }
 
-    pub fn of_space(&self, space: SpaceId) -> Vec<KeyStatus> {
-        let all = self.all.read();
-        all.iter().filter(|key| key.record.space == space).map(|key| key.record.status.clone()).collect()
-    }
+pub fn of_space(&self, space: SpaceId) -> Vec<KeyStatus> { self.list(|other| other == space) }
+
+pub fn outside(&self, spaces: &[SpaceId]) -> Vec<KeyStatus> { self.list(|space| !spaces.contains(&space)) }
+
+fn list(&self, is_of: impl Fn(SpaceId) -> bool) -> Vec<KeyStatus> {
+    self.all.read().iter().filter(|key| is_of(key.record.space)).map(|key| key.record.status.clone()).collect()
+}
 
     fn store(&self, files: &Files, keys: &[Arc<ApiKey>]) -> io::Result<()> {
         files.write_json(&self.path, &keys.iter().map(|key| &key.record).collect::<Vec<_>>())
@@ -113,9 +116,7 @@ impl Keys {
         Ok(revoked.len())
     }
 
-    pub(super) fn revoke_all_of(&self, files: &Files, space: SpaceId) -> io::Result<()> {
-        self.revoke(files, |record| record.space == space).map(drop)
-    }
+pub(super) fn revoke_if(&self, files: &Files, is_of: impl Fn(SpaceId) -> bool) -> io::Result<()> { self.revoke(files, |record| is_of(record.space)).map(drop) }
 }
 
 impl ApiKey {

@@ -31,13 +31,16 @@ pub struct Space {
     pub(super) dir: PathBuf,
     catalog: RwLock<Catalog>,
     pub(super) ledger: Mutex<Ledger>,
-    /// It was deleted, or a restore has put another in its place.
+    /// Held while another module writes a file into the folder.
+writing: Mutex<()>,
+/// It was deleted, or a restore has put another in its place.
     is_closed: watch::Sender<bool>,
 }
 
 /// A space in which nothing can be written, or read, until this is dropped.
 pub(super) struct Frozen<'a> {
     pub space: &'a Space,
+_writing: MutexGuard<'a, ()>,
     pub ledger: MutexGuard<'a, Ledger>,
     pub topics: Vec<(&'a Topic, Vec<Held<'a>>)>,
 }
@@ -91,7 +94,7 @@ impl Space {
             dir,
             catalog: RwLock::new(catalog),
             ledger: Mutex::new(ledger),
-            is_closed: watch::Sender::new(false),
+            writing: Mutex::new(()), is_closed: watch::Sender::new(false),
         }
     }
 
@@ -104,7 +107,10 @@ impl Space {
         &self.dir
     }
 
-    pub fn is_closed(&self) -> bool {
+    /// Hold it while writing into the folder, so that a snapshot or a restore misses nothing.
+pub fn begin_write(&self) -> Option<MutexGuard<'_, ()>> { Some(self.writing.lock()).filter(|_| !self.is_closed()) }
+
+pub fn is_closed(&self) -> bool {
         *self.is_closed.borrow()
     }
 
@@ -114,11 +120,11 @@ impl Space {
 
     /// The caller holds the admin lock, so that `topics` are all that it has.
     pub(super) fn freeze<'a>(&'a self, topics: &'a [Arc<Topic>]) -> Frozen<'a> {
-        let ledger = self.ledger.lock();
+        let (_writing, ledger) = (self.writing.lock(), self.ledger.lock());
         let hold = |topic: &'a Arc<Topic>| {
             (&**topic, topic.partitions.iter().map(|partition| partition.hold()).collect())
         };
-        Frozen { space: self, ledger, topics: topics.iter().map(hold).collect() }
+        Frozen { space: self, _writing, ledger, topics: topics.iter().map(hold).collect() }
     }
 
     pub fn rules(&self) -> PlanRules {

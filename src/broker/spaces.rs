@@ -75,7 +75,7 @@ impl Broker {
         {
             let _turn = self.admin(space).take_turn()?;
             // First, so that no kill leaves keys which a snapshot could make work again.
-            self.keys.revoke_all_of(&self.files, space.id)?;
+            self.keys.revoke_if(&self.files, |id| id == space.id)?;
             let topics = space.topics();
             let frozen = space.freeze(&topics);
             self.files.disk.rename(&space.dir, &doomed)?;

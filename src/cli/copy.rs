@@ -70,7 +70,7 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     plan.obstacle().map_or(Ok(()), |reason| Err(printable(reason)))?;
 
     let raises_retention = offer.is_some() && !args.keep_retention;
-    let must_ask = rules.is_none() || plan.adds_to_records();
+    let must_ask = rules.is_none() || plan.adds_to_records() || raises_retention && !plan.creates_topic();
     if (must_ask || args.consent.dry_run) && !confirm(args.consent, "Copy them?")? {
         return Ok(());
     }

@@ -70,7 +70,9 @@ pub struct Status {
     pub process_id: u32,
     /// The default space first, then by name.
     pub spaces: Vec<SpaceStatus>,
-    pub clients: Vec<Client>,
+    /// Their spaces are only in snapshots now. They work again if one is restored.
+pub dormant_keys: Vec<KeyStatus>,
+pub clients: Vec<Client>,
     pub faults: Vec<ActiveFault>,
     /// Newest first.
     pub snapshots: Vec<SnapshotStatus>,

@@ -128,3 +128,8 @@ pub const TOPICS_FILE_BYTES_MAX: u64 = 64 * MIB as u64;
 
 /// In one field of a topic that is copied. With more, the bytes are taken for something else.
 pub const COPY_SCHEMAS_MAX: usize = 1000;
+
+/// A snapshot copies a partition's newest segment up to this size, and seals and shares a larger one.
+/// Sealing makes the segment due for compaction, so there more is copied.
+pub const SNAPSHOT_COPY_BYTES_MAX: u64 = 256 * KIB as u64;
+pub const SNAPSHOT_COMPACTED_COPY_BYTES_MAX: u64 = 8 * MIB as u64;

@@ -21,15 +21,16 @@ pub struct Service {
 
 impl Control for Service {
     fn status(&self) -> Result<Status, ControlError> {
-        let broker = &self.broker;
-        Ok(Status {
+        let (broker, spaces) = (&self.broker, self.broker.space_statuses());
+Ok(Status {
             addresses: self.addresses.clone(),
             console: self.console.clone(),
             settings: self.settings.clone(),
             notices: self.notices.clone(),
             cluster_id: broker.cluster_id.clone(),
             process_id: std::process::id(),
-            spaces: broker.space_statuses(),
+            dormant_keys: broker.keys.outside(&Vec::from_iter(spaces.iter().map(|space| space.id))),
+spaces,
             clients: broker.clients.list(),
             faults: broker.faults.list(broker.now_ms()),
             snapshots: broker.snapshots(),

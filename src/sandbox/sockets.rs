@@ -87,7 +87,7 @@ impl Sockets {
                 settings.tls_port,
                 SandboxSettings::TLS_PORT,
             )?,
-            // Keys cross it unencrypted, so it never leaves this machine.
+            // Keys cross it unencrypted, so it leaves loopback for containers alone.
             http: optional(
                 "Plain HTTP",
                 "--http-port",

@@ -22,22 +22,21 @@ impl Log {
 
     /// Makes `dir` a log with the same records. It remembers only producers with an open
     /// transaction, since the others will have moved on by the time that it is opened.
-    pub fn copy_to(&mut self, dir: &Path, draft: &mut Draft<'_>) -> io::Result<()> {
+    ///
+/// The newest segment is copied if it has at most `copied_bytes_max`. A larger one is sealed and
+/// shared, which also lets compaction at it.
+pub fn copy_to(&mut self, dir: &Path, copied_bytes_max: u64, draft: &mut Draft<'_>) -> io::Result<()> {
         if self.end_offset == 0 {
             return Ok(());
         }
-        self.seal()?;
-        draft.create_dir(dir)?;
+        if self.segments.last().is_some_and(|newest| newest.summary.size_bytes > copied_bytes_max) { self.seal()?; }
+draft.create_dir(dir)?;
         // Or, after power loss, this log could take a shared segment for its newest, and write to it.
         draft.include_dir(&self.dir);
-        for segment in &mut self.segments {
-            segment.write_indexes()?;
-            for file in segment.files() {
-                copy_file(&file.path, dir, draft)?;
-            }
-        }
+        let newest = self.segments.last().map(|newest| newest.summary.base_offset);
+for segment in &mut self.segments { segment.cut_torn_tail()?; segment.write_indexes()?; for file in segment.files() { copy_file(&file.path, dir, newest, draft)?; } }
         self.arrivals.index.write_pending()?;
-        copy_file(&self.arrivals.index.file.path, dir, draft)?;
+        copy_file(&self.arrivals.index.file.path, dir, newest, draft)?;
         let mut producers = self.producers.clone();
         producers.forget_silent_since(i64::MAX);
         let checkpoint = Checkpoint {
@@ -60,24 +59,26 @@ pub fn copy_log(
     draft: &mut Draft<'_>,
 ) -> io::Result<()> {
     draft.create_dir(to)?;
-    for name in files.disk.list(from)? {
+    let names = files.disk.list(from)?;
+let newest = names.iter().filter_map(|name| base_offset_of(name)).max();
+for name in names {
         match name.as_str() {
             ARRIVALS_FILE => draft.write(
                 &to.join(&name),
                 &shift(&files.read(&from.join(&name))?.unwrap_or_default(), later_ms),
             )?,
-            _ => copy_file(&from.join(name), to, draft)?,
+            _ => copy_file(&from.join(name), to, newest, draft)?,
         }
     }
     Ok(())
 }
 
-/// An empty segment is the one that gets written to, and indexes are rebuilt in place.
-fn copy_file(path: &Path, dir: &Path, draft: &mut Draft<'_>) -> io::Result<()> {
+/// The `newest` segment gets written to, and indexes are rebuilt in place, so neither is shared.
+fn copy_file(path: &Path, dir: &Path, newest: Option<i64>, draft: &mut Draft<'_>) -> io::Result<()> {
     let name = path.file_name().unwrap_or_default();
     match super::files::found(draft.files.disk.stat(path))? {
         None => Ok(()),
-        Some(stat) if stat.size_bytes > 0 && base_offset_of(&name.to_string_lossy()).is_some() => {
+        Some(_) if base_offset_of(&name.to_string_lossy()).is_some_and(|base| Some(base) != newest) => {
             draft.share(path, &dir.join(name))
         }
         Some(_) => draft.copy(path, &dir.join(name)),

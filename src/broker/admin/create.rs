@@ -1,6 +1,7 @@
 //! createTopics and createPartitions.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use uuid::Uuid;
 
@@ -71,7 +72,7 @@ impl AdminManager<'_> {
         if rules.limits().is_some() {
             rules.check_quota(self.space.partitions_used(), partitions.into())?;
         }
-        check_added_at_once(partitions.into())?;
+        self.count_added(partitions.into())?;
         let overrides = rules.admit(&new.name, &TopicOverrides::default(), wanted, &layers)?;
         let record = TopicRecord {
             name: new.name,
@@ -125,7 +126,17 @@ impl AdminManager<'_> {
         disk.sync_dir(&self.space.dir)
     }
 
-    fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
+    fn count_added(&self, partitions: i64) -> Result<(), Refusal> {
+    let total = self.partitions_added.load(Ordering::Relaxed) + partitions;
+    if total > PARTITIONS_PER_REQUEST_MAX {
+        let message = format!("At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {total} were asked for.");
+        return Err(Refusal::new(ErrorCode::PolicyViolation, message));
+    }
+    self.partitions_added.store(total, Ordering::Relaxed);
+    Ok(())
+}
+
+fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
         check_topic_name(name)?;
         if name == "__cluster_metadata" {
             return Err(Refusal::invalid_request(
@@ -191,7 +202,7 @@ impl AdminManager<'_> {
             assignments.iter().try_for_each(|brokers| check_brokers(brokers))?;
         }
         self.space.rules().check_quota(self.space.partitions_used(), added)?;
-        check_added_at_once(added)?;
+        self.count_added(added)?;
         let record = TopicRecord { partitions: total, ..topic.record.clone() };
         self.change_topic(&topic, record)
     }
@@ -214,16 +225,6 @@ fn check_counts(partitions: i32, replication_factor: i16) -> Result<(), Refusal>
     if partitions < 1 {
         let message = format!("A topic needs at least 1 partition, and {partitions} were asked for.");
         return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
-    }
-    Ok(())
-}
-
-fn check_added_at_once(partitions: i64) -> Result<(), Refusal> {
-    if partitions > PARTITIONS_PER_REQUEST_MAX {
-        let message = format!(
-            "At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {partitions} were asked for."
-        );
-        return Err(Refusal::new(ErrorCode::PolicyViolation, message));
     }
     Ok(())
 }

@@ -67,7 +67,7 @@ use crate::wire::{ApiKey, ErrorCode, KafkaString, Message, WireError, old_versio
 use acls::{create as create_acls, delete as delete_acls, describe as describe_acls};
 use call::Call;
 use sasl::{authenticate as sasl_authenticate, handshake as sasl_handshake};
-pub(super) use subjects::REFUSABLE;
+pub(super) use subjects::{ABOUT_TOPICS, REFUSABLE};
 
 /// What a handler returns.
 pub(super) trait Answer {

@@ -32,6 +32,10 @@ pub const REFUSABLE: &[crate::wire::ApiKey] = {
     ]
 };
 
+/// Those whose subject has topics.
+pub const ABOUT_TOPICS: &[crate::wire::ApiKey] = { use crate::wire::ApiKey::*;
+&[Produce, Fetch, ListOffsets, Metadata, OffsetCommit, TxnOffsetCommit, CreateTopics, CreatePartitions, DeleteTopics, DeleteRecords, OffsetForLeaderEpoch, AddPartitionsToTxn, DescribeConfigs, AlterConfigs, IncrementalAlterConfigs] };
+
 #[derive(Default)]
 pub struct Subject {
     pub topics: Vec<String>,

@@ -47,7 +47,10 @@ fn everything_written_is_compacted_and_tombstones_go_only_once_their_time_would_
         let pairs = [("a", Some("1")), ("b", Some("2")), ("a", Some("3")), ("b", None), ("c", Some("4"))];
         client.produce("table", &samples::keyed(NOW, Codec::Lz4, &pairs));
         assert_eq!(pass(&broker, DAY_MS, true), [("table".to_owned(), [0, 2, 1, 2])]);
-        assert_eq!(pass(&broker, HOUR_MS, false), [("table".to_owned(), [0, 2, 0, 3])]);
+        broker.broker.save_snapshot("one", false).unwrap();
+broker.wait(MINUTE_MS);
+assert_eq!(client.all_values("table", 0).len(), 5, "neither a preview nor a snapshot sets compaction off");
+assert_eq!(pass(&broker, HOUR_MS, false), [("table".to_owned(), [0, 2, 0, 3])]);
         assert_eq!(pass(&broker, DAY_MS, false), [("table".to_owned(), [0, 0, 1, 2])]);
         assert_eq!(broker.kill_and_restart().connect().all_values("table", 0), ["3", "4"]);
     }

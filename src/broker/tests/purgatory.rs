@@ -136,3 +136,27 @@ fn the_brokers_secrets_are_listed_without_their_values() {
     let described = TestBroker::start(Plan::Open).connect().describe(4, "1");
     assert!(described.contains(&("ssl.keystore.key".to_owned(), Option::None, 4)));
 }
+
+#[test]
+fn the_bound_on_new_partitions_holds_for_a_request_as_a_whole() {
+    let topics = ["a", "b", "c"].map(|name| new_topic(name, 5000, &[]));
+    let request = CreateTopicsRequestData::default().with_topics(topics.into()).with_validate_only(true);
+    let answers = TestBroker::start(Plan::Open).connect().call(7, &request).topics;
+    assert_eq!(Vec::from_iter(answers.iter().map(|answer| answer.error_code)), [0, 0, 44]);
+}
+
+#[test]
+fn a_kill_while_seeding_leaves_no_topic_without_its_records() {
+    let seeds = crate::control::topics_file::parse("[[topic]]\nname = 'orders'\nrecord = [{ value = 'a' }, { value = 'b' }]").unwrap();
+    for steps in 0.. {
+        let broker = TestBroker::start(Plan::Open);
+        broker.disk.set_steps_left(steps);
+        let is_done = broker.broker.seed(&broker.broker.anonymous().space, &seeds).is_ok();
+        broker.disk.lose_power(|_| 0);
+        broker.disk.set_steps_left(usize::MAX);
+        let broker = broker.kill_and_restart();
+        broker.broker.seed(&broker.broker.anonymous().space, &seeds).unwrap();
+        assert_eq!(broker.connect().values("orders", 0), ["a", "b"], "after {steps} steps");
+        if is_done { break; }
+    }
+}

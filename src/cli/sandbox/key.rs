@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{DATE_AND_TIME, Listing, Sandbox, local_time};
 use crate::cli::{Consent, Failure, confirm, print, print_json, print_table, remark};
-use crate::control::{DEFAULT_SPACE, KeyStatus, Kit, NewKey, Order, Snippet, SpaceStatus, Status};
+use crate::control::{DEFAULT_SPACE, KeyStatus, Kit, NewKey, Order, Snippet, Status};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -46,7 +46,7 @@ pub enum Command {
     },
 }
 
-type Keys<'a> = Vec<(&'a SpaceStatus, &'a KeyStatus)>;
+type Keys<'a> = Vec<(&'a str, &'a KeyStatus)>;
 
 pub fn run(sandbox: Sandbox<'_>, status: &Status, command: Command) -> Result<(), Failure> {
     match command {
@@ -86,7 +86,7 @@ pub fn run(sandbox: Sandbox<'_>, status: &Status, command: Command) -> Result<()
             };
             print(format!(
                 "The key {} of the space {} will stop working, and its connections will end.",
-                key.user, space.name
+                key.user, space
             ))?;
             if confirm(consent, "Revoke it?")? {
                 sandbox.tell(Order::RevokeKey { user: key.user.clone() })?;
@@ -100,18 +100,19 @@ pub fn run(sandbox: Sandbox<'_>, status: &Status, command: Command) -> Result<()
 fn keys<'a>(status: &'a Status, only: Option<&str>) -> Result<Keys<'a>, Failure> {
     only.map(|name| status.named_space(name)).transpose()?;
     let spaces = status.spaces.iter().filter(|space| only.is_none_or(|name| name == space.name));
-    Ok(spaces.flat_map(|space| space.keys.iter().map(move |key| (space, key))).collect())
+    let dormant = status.dormant_keys.iter().filter(|_| only.is_none()).map(|key| ("(in a snapshot)", key));
+Ok(spaces.flat_map(|space| space.keys.iter().map(move |key| (space.name.as_str(), key))).chain(dormant).collect())
 }
 
 fn list(keys: &Keys<'_>, json: bool) -> Result<(), Failure> {
     if json {
         let entries = keys.iter().map(|(space, key)| {
-            json!({ "user": key.user, "name": key.name, "space": space.name, "created_ms": key.created_ms })
+            json!({ "user": key.user, "name": key.name, "space": space, "created_ms": key.created_ms })
         });
         return print_json(&entries.collect::<Vec<_>>());
     }
     let rows = keys.iter().map(|(space, key)| {
-        [key.user.clone(), key.name.clone(), space.name.clone(), local_time(key.created_ms, DATE_AND_TIME)]
+        [key.user.clone(), key.name.clone(), space.to_string(), local_time(key.created_ms, DATE_AND_TIME)]
     });
     print_table(["User", "Name", "Space", "Created"], rows)
 }

@@ -124,3 +124,12 @@ fn schemas_travel_along_keeping_a_free_id_and_getting_another_for_a_taken_one() 
     let (before, after) = (source.records("orders"), desk.records("orders"));
     assert!(after[0] != before[0] && after[0]["key"] == before[0]["key"] && after[1] == before[1], "{after:?}");
 }
+
+#[test]
+fn a_timestamp_that_the_target_would_refuse_stops_the_copy_before_it_starts() {
+    let (source, desk) = (Desk::start(&["--set", "log.message.timestamp.after.max.ms=9000000000000"]), Desk::start(&[]));
+    source.run("topic create orders");
+    source.produce("orders", [LONG_AGO_MS, 4 * LONG_AGO_MS].map(|ms| json!({"partition": 0, "timestamp": ms, "value": "v"})));
+    desk.fails(&format!("copy orders --source {}", source.serve.bootstrap), "in the future");
+    assert_eq!(desk.json("topic list --json"), json!([]));
+}

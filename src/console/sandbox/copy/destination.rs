@@ -9,7 +9,7 @@ use crate::configs::units::{DAY_MS, count_of, format_duration, format_size};
 use crate::configs::{CLEANUP_POLICY, CleanupPolicy, ConfigMap, PlanRules, RETENTION_BYTES, RETENTION_MS};
 use crate::console::sandbox::own_configs;
 
-/// These would restamp or refuse the copied records, so they are set once those are in.
+/// These can restamp or refuse the copied records. Where they would, they are set once those are in.
 const SET_LAST: [&str; 5] = [
     "message.timestamp.type",
     "message.timestamp.before.max.ms",
@@ -106,7 +106,8 @@ impl Destination {
                 return Ok(ConfigMap::new());
             }
         };
-        let (start, mut left_out) = (remarks.len(), Vec::new());
+        let defaults = in_force.clone();
+let (start, mut left_out) = (remarks.len(), Vec::new());
         for (name, value) in &wanted {
             let nearest = plan.as_ref().and_then(PlanRules::limits).zip(value.parse::<i64>().ok()).filter(|_| name == RETENTION_MS);
             let nearest = nearest.map(|(limits, ms)| limits.nearest_retention(if ms < 0 { i64::MAX } else { ms }).to_string());
@@ -129,8 +130,7 @@ impl Destination {
         remarks.extend((!left_out.is_empty()).then(|| Remark::Change(format!("Left out, since the target refuses them: {}.", left_out.join(", ")))));
         let (partitions, configs) = (count_of(self.topic.partitions, "partition"), count_of(self.topic.configs.len(), "config"));
         remarks.insert(start, Remark::Fact(format!("{} is created with {partitions} and {configs} of its own.", self.topic.name)));
-        for (name, value) in self.topic.configs.extract_if(.., |name, _| SET_LAST.contains(&name.as_str())) {
-            in_force.remove(&name);
+        for (name, value) in self.topic.configs.extract_if(.., |name, value| is_set_last(name, value, defaults.get(name))) { in_force.remove(&name); in_force.extend(defaults.get(&name).map(|default| (name.clone(), default.clone())));
             self.later_configs.push(ConfigChange { name, value: Some(value) });
         }
         Ok(in_force)
@@ -147,10 +147,8 @@ impl Destination {
             let [largest, limit] = [survey.largest_bytes as u64, limit as u64].map(format_size);
             remarks.push(Remark::Obstacle(format!("A message of {largest} is over the target's max.message.bytes of {limit}. Raise that first.")));
         }
-        if in_force.get("message.timestamp.type").is_some_and(|kind| kind == "LogAppendTime") {
-            remarks.push(Remark::Change("The target stamps messages as they arrive, so their timestamps are not kept.".to_owned()));
-        }
-        let fullest = survey.partition_bytes.values().max().copied().unwrap_or(0);
+remarks.extend(check_timestamps(in_force, survey));
+let fullest = match self.keeps_partitions { true => survey.partition_bytes.values().max().copied().unwrap_or(0), false => survey.size_bytes() / self.topic.partitions.max(1) as u64 };
         if let Some(cap) = number(RETENTION_BYTES).filter(|cap| policy.delete && fullest > *cap as u64) {
             let [fullest, cap] = [fullest, cap as u64].map(format_size);
             remarks.push(Remark::Change(format!("A partition gets {fullest}, and the target keeps {cap} of each, so the oldest messages go.")));
@@ -173,4 +171,22 @@ fn describe_change(name: &str, asked: &str, given: &str) -> Option<String> {
     };
     let (asked, given) = (spoken(asked), spoken(given));
     (asked != given).then(|| format!("The target's plan makes {name} {given}, in place of {asked}."))
+}
+
+fn is_set_last(name: &str, value: &str, default: Option<&String>) -> bool {
+    let is_looser = name.ends_with(".max.ms") && default.is_some_and(|default| value.parse::<i64>().ok() > default.parse().ok());
+    SET_LAST.contains(&name) && value != "CreateTime" && !is_looser
+}
+
+fn check_timestamps(in_force: &ConfigMap, survey: &Survey) -> Option<Remark> {
+    if in_force.get("message.timestamp.type").is_some_and(|kind| kind == "LogAppendTime") {
+        return Some(Remark::Change("The target stamps messages as they arrive, so their timestamps are not kept.".to_owned()));
+    }
+    let now_ms = SystemClock.now_ms();
+    let gaps = [("message.timestamp.before.max.ms", "past", now_ms.saturating_sub(survey.oldest_ms?)), ("message.timestamp.after.max.ms", "future", survey.newest_ms?.saturating_sub(now_ms))];
+    gaps.into_iter().find_map(|(name, side, gap_ms)| {
+        let limit_ms = in_force.get(name)?.parse::<i64>().ok().filter(|limit_ms| gap_ms > *limit_ms)?;
+        let limit = format_duration(limit_ms);
+        Some(Remark::Obstacle(format!("The target's {name} refuses a timestamp more than {limit} in the {side}. Raise it, or choose a time range without those messages.")))
+    })
 }

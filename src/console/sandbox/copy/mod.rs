@@ -93,7 +93,9 @@ impl CopyPlan {
         })
     }
 
-    pub fn adds_to_records(&self) -> bool {
+    pub fn creates_topic(&self) -> bool { self.destination.is_new }
+
+pub fn adds_to_records(&self) -> bool {
         self.destination.existing_records > 0
     }
 

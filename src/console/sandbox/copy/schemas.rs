@@ -40,9 +40,13 @@ impl Schemas {
         survey: &Survey,
         remarks: &mut Vec<Remark>,
     ) -> Result<Self, ClusterError> {
-        // Plain integers begin with a zero byte too. They give the id 0, or ids without end.
-        let fields = survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.contains(&0) && ids.len() <= COPY_SCHEMAS_MAX);
-        let wanted: Vec<(usize, u32)> = fields.flat_map(|(field, ids)| ids.iter().map(move |id| (field, *id))).collect();
+let mut wanted: Vec<(usize, u32)> = Vec::new();
+for (field, ids) in survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.is_empty()) {
+    // Plain integers begin with a zero byte too. Many give the id 0, or they give ids without end.
+    if survey.zero_led[field] * 4 > survey.count || ids.len() > COPY_SCHEMAS_MAX {
+        remarks.push(Remark::Fact(format!("The {}s look like plain numbers, so no schemas are sought for them.", &FIELDS[field][1..])));
+    } else { wanted.extend(ids.iter().map(|id| (field, *id))); }
+}
         let (from, to) = match (source.registry(), target.registry()) {
             _ if wanted.is_empty() => return Ok(Self::default()),
             (Some(from), Some(to)) => (from, to),
@@ -60,7 +64,9 @@ impl Schemas {
                 None => unknown.push(id),
             }
         }
-        let (taken, free): (Vec<&Traveller>, Vec<&Traveller>) = travellers.iter().partition(|one| one.is_id_taken);
+        // Or one that needs a new id could be given another's.
+travellers.sort_by_key(|one: &Traveller| one.is_id_taken);
+let (taken, free): (Vec<&Traveller>, Vec<&Traveller>) = travellers.iter().partition(|one| one.is_id_taken);
         let ids = |ids: Vec<u32>| format!("{} ({})", count_of(ids.len(), "schema"), Vec::from_iter(ids.iter().map(|id| format!("id {id}"))).join(", "));
         let of = |travellers: &[&Traveller]| ids(travellers.iter().map(|one| one.id).collect());
         remarks.extend([
