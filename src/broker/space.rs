@@ -31,8 +31,7 @@ pub struct Space {
     pub(super) dir: PathBuf,
     catalog: RwLock<Catalog>,
     pub(super) ledger: Mutex<Ledger>,
-    /// Held while another module writes a file into the folder.
-writing: Mutex<()>,
+    
 /// It was deleted, or a restore has put another in its place.
     is_closed: watch::Sender<bool>,
 }
@@ -40,7 +39,7 @@ writing: Mutex<()>,
 /// A space in which nothing can be written, or read, until this is dropped.
 pub(super) struct Frozen<'a> {
     pub space: &'a Space,
-_writing: MutexGuard<'a, ()>,
+
     pub ledger: MutexGuard<'a, Ledger>,
     pub topics: Vec<(&'a Topic, Vec<Held<'a>>)>,
 }
@@ -94,7 +93,7 @@ impl Space {
             dir,
             catalog: RwLock::new(catalog),
             ledger: Mutex::new(ledger),
-            writing: Mutex::new(()), is_closed: watch::Sender::new(false),
+             is_closed: watch::Sender::new(false),
         }
     }
 
@@ -107,10 +106,7 @@ impl Space {
         &self.dir
     }
 
-    /// Hold it while writing into the folder, so that a snapshot or a restore misses nothing.
-pub fn begin_write(&self) -> Option<MutexGuard<'_, ()>> { Some(self.writing.lock()).filter(|_| !self.is_closed()) }
-
-pub fn is_closed(&self) -> bool {
+    pub fn is_closed(&self) -> bool {
         *self.is_closed.borrow()
     }
 
@@ -120,11 +116,11 @@ pub fn is_closed(&self) -> bool {
 
     /// The caller holds the admin lock, so that `topics` are all that it has.
     pub(super) fn freeze<'a>(&'a self, topics: &'a [Arc<Topic>]) -> Frozen<'a> {
-        let (_writing, ledger) = (self.writing.lock(), self.ledger.lock());
+        let ledger = self.ledger.lock();
         let hold = |topic: &'a Arc<Topic>| {
             (&**topic, topic.partitions.iter().map(|partition| partition.hold()).collect())
         };
-        Frozen { space: self, _writing, ledger, topics: topics.iter().map(hold).collect() }
+        Frozen { space: self, ledger, topics: topics.iter().map(hold).collect() }
     }
 
     pub fn rules(&self) -> PlanRules {

@@ -78,6 +78,7 @@ pub const EMPTY_GROUP_KEPT_MS: i64 = 600_000;
 
 /// A client's regular expression, compiled. Topic names are short, so real ones stay far below.
 pub const PATTERN_BYTES_MAX: usize = MIB;
+pub const PATTERN_TEXT_BYTES_MAX: usize = 32 * KIB;
 
 /// A control call crosses loopback only; a status or a stop is over in moments.
 pub const CONTROL_TIMEOUT: Duration = Duration::from_secs(30);
