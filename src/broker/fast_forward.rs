@@ -50,8 +50,9 @@ impl Broker {
         dir: &std::path::Path,
     ) -> io::Result<std::sync::Arc<Partition>> {
         // Sealing would have the next compaction delete what the preview only shows.
-let copied_bytes_max = if topic.rules.compaction.is_some() { u64::MAX } else { SNAPSHOT_COPY_BYTES_MAX };
-partition.log()?.copy_to(dir, copied_bytes_max, &mut Draft::new(&self.files))?;
+        let copied_bytes_max =
+            if topic.rules.compaction.is_some() { u64::MAX } else { SNAPSHOT_COPY_BYTES_MAX };
+        partition.log()?.copy_to(dir, copied_bytes_max, &mut Draft::new(&self.files))?;
         Ok(Partition::new(Log::open(&self.files, dir.to_owned(), &topic.rules.segments, self.now_ms())?))
     }
 

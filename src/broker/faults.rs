@@ -188,10 +188,16 @@ fn arm(mut fault: Fault, now_ms: i64) -> Result<Armed, String> {
         (None, Some(usual)) => usual.to_vec(),
         (None, None) => possible,
     };
-    if fault.topic.is_some() && fault.effect != Effect::Rebalance && !requests.iter().any(|key| ABOUT_TOPICS.contains(key)) {
- return Err(format!("{} names no topic. Leave the topic out, or go by the client.", list(&requests, " or ")));
-}
-if fault.request.is_some() || usual.is_some() {
+    if fault.topic.is_some()
+        && fault.effect != Effect::Rebalance
+        && !requests.iter().any(|key| ABOUT_TOPICS.contains(key))
+    {
+        return Err(format!(
+            "{} names no topic. Leave the topic out, or go by the client.",
+            list(&requests, " or ")
+        ));
+    }
+    if fault.request.is_some() || usual.is_some() {
         fault.request = Some(list(&requests, " and "));
     } else if matches!(fault.effect, Effect::SlowTopics { .. }) && fault.count.is_none() {
         // For topics that are created on first use. With a count, ordinary Metadata would use it up.

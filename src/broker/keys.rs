@@ -90,13 +90,22 @@ impl Keys {
         Ok(Self { path, all, console_password: Secret(random_key()) })
     }
 
-pub fn of_space(&self, space: SpaceId) -> Vec<KeyStatus> { self.list(|other| other == space) }
+    pub fn of_space(&self, space: SpaceId) -> Vec<KeyStatus> {
+        self.list(|other| other == space)
+    }
 
-pub fn outside(&self, spaces: &[SpaceId]) -> Vec<KeyStatus> { self.list(|space| !spaces.contains(&space)) }
+    pub fn outside(&self, spaces: &[SpaceId]) -> Vec<KeyStatus> {
+        self.list(|space| !spaces.contains(&space))
+    }
 
-fn list(&self, is_of: impl Fn(SpaceId) -> bool) -> Vec<KeyStatus> {
-    self.all.read().iter().filter(|key| is_of(key.record.space)).map(|key| key.record.status.clone()).collect()
-}
+    fn list(&self, is_of: impl Fn(SpaceId) -> bool) -> Vec<KeyStatus> {
+        self.all
+            .read()
+            .iter()
+            .filter(|key| is_of(key.record.space))
+            .map(|key| key.record.status.clone())
+            .collect()
+    }
 
     fn store(&self, files: &Files, keys: &[Arc<ApiKey>]) -> io::Result<()> {
         files.write_json(&self.path, &keys.iter().map(|key| &key.record).collect::<Vec<_>>())
@@ -116,7 +125,9 @@ fn list(&self, is_of: impl Fn(SpaceId) -> bool) -> Vec<KeyStatus> {
         Ok(revoked.len())
     }
 
-pub(super) fn revoke_if(&self, files: &Files, is_of: impl Fn(SpaceId) -> bool) -> io::Result<()> { self.revoke(files, |record| is_of(record.space)).map(drop) }
+    pub(super) fn revoke_if(&self, files: &Files, is_of: impl Fn(SpaceId) -> bool) -> io::Result<()> {
+        self.revoke(files, |record| is_of(record.space)).map(drop)
+    }
 }
 
 impl ApiKey {

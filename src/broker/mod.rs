@@ -146,7 +146,7 @@ impl Broker {
             let plan = asked.filter(|plan| *plan != space.rules().plan()).map_or(space.rules(), Into::into);
             broker.admin(&space).set_plan(plan).map_err(|refusal| io::Error::other(refusal.message))?;
             broker.coordinator(&space).recover();
-broker.undo_seeding(&space)?;
+            broker.undo_seeding(&space)?;
         }
         Ok(broker)
     }

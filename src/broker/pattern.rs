@@ -8,10 +8,12 @@ use crate::wire::ErrorCode;
 
 pub fn compile(pattern: &str) -> Result<Regex, Refusal> {
     if pattern.len() > PATTERN_TEXT_BYTES_MAX {
- let message = format!("A regular expression has at most {PATTERN_TEXT_BYTES_MAX} bytes. Subscribe to the topics by name instead.");
- return Err(Refusal::new(ErrorCode::InvalidRegularExpression, message));
-}
-let build = |text: &str| RegexBuilder::new(text).size_limit(PATTERN_BYTES_MAX).build();
+        let message = format!(
+            "A regular expression has at most {PATTERN_TEXT_BYTES_MAX} bytes. Subscribe to the topics by name instead."
+        );
+        return Err(Refusal::new(ErrorCode::InvalidRegularExpression, message));
+    }
+    let build = |text: &str| RegexBuilder::new(text).size_limit(PATTERN_BYTES_MAX).build();
     let translated = from_re2(pattern);
     // On its own first: `a)(b` would be well formed once it is wrapped.
     build(&translated).and_then(|_| build(&format!("^(?:{translated})$"))).map_err(|error| {
@@ -48,7 +50,8 @@ fn from_re2(pattern: &str) -> String {
             }
             ('\\', Some(escaped)) => {
                 let is_braced = "pPx".contains(escaped) && rest[2..].starts_with('{');
-                taken = is_braced.then(|| rest.find('}')).flatten().map_or(1 + escaped.len_utf8(), |end| end + 1);
+                taken =
+                    is_braced.then(|| rest.find('}')).flatten().map_or(1 + escaped.len_utf8(), |end| end + 1);
                 out += &rest[..taken];
             }
             ('[', Some(':')) if in_class && rest.contains(":]") => {

@@ -32,24 +32,28 @@ impl Broker {
             return Err(flaw);
         }
         let creations: Vec<Arc<Unfinished>> = planned.iter().map(|one| one.creation.clone()).collect();
-let Some(first_line) = planned.first().map(|one| one.line) else { return Ok(()) };
-let failed = |error: io::Error| (first_line, Refusal::from(error).message);
-let (marker, ids) = (space.dir.join(MARKER_FILE), Vec::from_iter(creations.iter().map(|one| one.topic.id)));
-self.files.write_json(&marker, &ids).map_err(failed)?;
-admin.finish(&creations);
-let filled = planned.into_iter().try_for_each(|one| { let line = one.line; self.fill(one).map_err(|refusal| (line, refusal.message)) });
-filled.inspect_err(|_| drop(self.undo_seeding(space)))?;
-self.files.disk.remove_file(&marker).and_then(|()| self.files.sync_parent(&marker)).map_err(failed)
-}
+        let Some(first_line) = planned.first().map(|one| one.line) else { return Ok(()) };
+        let failed = |error: io::Error| (first_line, Refusal::from(error).message);
+        let (marker, ids) =
+            (space.dir.join(MARKER_FILE), Vec::from_iter(creations.iter().map(|one| one.topic.id)));
+        self.files.write_json(&marker, &ids).map_err(failed)?;
+        admin.finish(&creations);
+        let filled = planned.into_iter().try_for_each(|one| {
+            let line = one.line;
+            self.fill(one).map_err(|refusal| (line, refusal.message))
+        });
+        filled.inspect_err(|_| drop(self.undo_seeding(space)))?;
+        self.files.disk.remove_file(&marker).and_then(|()| self.files.sync_parent(&marker)).map_err(failed)
+    }
 
-/// Deletes the topics of a seeding that did not finish. They would be left alone as they are.
-pub(super) fn undo_seeding(&self, space: &Space) -> io::Result<()> {
-    let (admin, marker) = (self.admin(space), space.dir.join(MARKER_FILE));
-    let Some(ids) = self.files.read_json::<Vec<uuid::Uuid>>(&marker)? else { return Ok(()) };
-    let deletions = ids.into_iter().filter_map(|id| admin.delete_topic(Target::Id(id)).ok());
-    admin.finish(&deletions.map(|(deletion, _)| deletion).collect::<Vec<_>>());
-    self.files.disk.remove_file(&marker)
-}
+    /// Deletes the topics of a seeding that did not finish. They would be left alone as they are.
+    pub(super) fn undo_seeding(&self, space: &Space) -> io::Result<()> {
+        let (admin, marker) = (self.admin(space), space.dir.join(MARKER_FILE));
+        let Some(ids) = self.files.read_json::<Vec<uuid::Uuid>>(&marker)? else { return Ok(()) };
+        let deletions = ids.into_iter().filter_map(|id| admin.delete_topic(Target::Id(id)).ok());
+        admin.finish(&deletions.map(|(deletion, _)| deletion).collect::<Vec<_>>());
+        self.files.disk.remove_file(&marker)
+    }
 
     fn plan(&self, space: &Space, seed: &SeedTopic, planned: &mut Vec<Planned>) -> Result<(), Flaw> {
         let new = NewTopic {
@@ -72,8 +76,10 @@ pub(super) fn undo_seeding(&self, space: &Space) -> io::Result<()> {
     fn fill(&self, Planned { creation, batches, .. }: Planned) -> Result<(), Refusal> {
         creation.outcome()?;
         for (index, mut batch) in batches {
-            creation.topic.partition(index)?.append(&mut batch, &creation.topic.rules, self.now_ms())?; }
-Ok(creation.topic.partitions.iter().try_for_each(|partition| partition.sync(self.now_ms(), false))?) }
+            creation.topic.partition(index)?.append(&mut batch, &creation.topic.rules, self.now_ms())?;
+        }
+        Ok(creation.topic.partitions.iter().try_for_each(|partition| partition.sync(self.now_ms(), false))?)
+    }
 }
 
 fn batch_of(

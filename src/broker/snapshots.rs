@@ -148,25 +148,28 @@ impl Broker {
             all.extract_if(1.., |other| other.status.name == snapshot.status.name).collect()
         };
         replaced.iter().try_for_each(|replaced| remove(&self.files, replaced))?;
-self.drop_lost_keys()
-}
-
-/// Those whose space no restore can bring back.
-fn drop_lost_keys(&self) -> io::Result<()> {
-    let mut reachable: Vec<SpaceId> = self.spaces().iter().map(|space| space.id).collect();
-    if self.keys.outside(&reachable).is_empty() { return Ok(()); }
-    let parent = self.layout.snapshots_dir();
-    for snapshot in self.files.list(&parent)? {
-        let names = self.files.list(&parent.join(snapshot))?;
-        reachable.extend(names.iter().filter_map(|name| Uuid::try_parse(name).ok()).map(SpaceId));
+        self.drop_lost_keys()
     }
-    self.keys.revoke_if(&self.files, |space| !reachable.contains(&space))
+
+    /// Those whose space no restore can bring back.
+    fn drop_lost_keys(&self) -> io::Result<()> {
+        let mut reachable: Vec<SpaceId> = self.spaces().iter().map(|space| space.id).collect();
+        if self.keys.outside(&reachable).is_empty() {
+            return Ok(());
+        }
+        let parent = self.layout.snapshots_dir();
+        for snapshot in self.files.list(&parent)? {
+            let names = self.files.list(&parent.join(snapshot))?;
+            reachable.extend(names.iter().filter_map(|name| Uuid::try_parse(name).ok()).map(SpaceId));
+        }
+        self.keys.revoke_if(&self.files, |space| !reachable.contains(&space))
     }
 
     pub fn delete_snapshot(&self, name: &str) -> Result<(), Refusal> {
         let _turn = self.admin.lock();
         remove(&self.files, &self.snapshot(name)?)?;
-        self.snapshots.lock().retain(|snapshot| snapshot.status.name != name); Ok(self.drop_lost_keys()?)
+        self.snapshots.lock().retain(|snapshot| snapshot.status.name != name);
+        Ok(self.drop_lost_keys()?)
     }
 
     /// Keys and producer ids lie outside the generations, and so never go back.
@@ -193,21 +196,26 @@ fn drop_lost_keys(&self) -> io::Result<()> {
         let undo = Snapshot { from_generation: new.number, ..undo };
         self.store_snapshot(&undo, draft)?;
         let pointed = self.layout.point_at(&self.files, &new);
-// It can fail after the pointer has moved, and the next start would then follow the pointer.
-if pointed.is_err() && self.files.read_json(&old.dir.with_file_name("current")).is_ok_and(|number| number == Some(old.number)) {
-    self.files.discard(&undo.dir);
-    return Ok(pointed?);
-}
+        // It can fail after the pointer has moved, and the next start would then follow the pointer.
+        if pointed.is_err()
+            && self
+                .files
+                .read_json(&old.dir.with_file_name("current"))
+                .is_ok_and(|number| number == Some(old.number))
+        {
+            self.files.discard(&undo.dir);
+            return Ok(pointed?);
+        }
         (*layers, *self.spaces.write(), *self.generation.lock()) = (new_layers, spaces, new);
         frozen.into_iter().for_each(Frozen::close);
         self.activity.note_change();
         if let Err(unsure) = pointed {
-    // Either generation may be the one that a start finds, so nothing is removed.
-    self.snapshots.lock().insert(0, undo);
-    return Err(unsure.into());
-}
-self.files.discard(&old.dir);
-Ok(self.list_snapshot(undo)?)
+            // Either generation may be the one that a start finds, so nothing is removed.
+            self.snapshots.lock().insert(0, undo);
+            return Err(unsure.into());
+        }
+        self.files.discard(&old.dir);
+        Ok(self.list_snapshot(undo)?)
     }
 }
 
@@ -235,7 +243,8 @@ fn save_space(
         let topic_dir = dir.join(folder_name(topic.id));
         draft.create_dir(&topic_dir)?;
         let mut epoch_starts = Vec::new();
-let copied_max = topic.rules.compaction.map_or(SNAPSHOT_COPY_BYTES_MAX, |_| SNAPSHOT_COMPACTED_COPY_BYTES_MAX);
+        let copied_max =
+            topic.rules.compaction.map_or(SNAPSHOT_COPY_BYTES_MAX, |_| SNAPSHOT_COMPACTED_COPY_BYTES_MAX);
         for (index, partition) in partitions.iter_mut().enumerate() {
             partition.log().copy_to(&topic_dir.join(index.to_string()), copied_max, draft)?;
             epoch_starts.push(partition.log().end_offset());

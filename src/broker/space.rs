@@ -31,8 +31,8 @@ pub struct Space {
     pub(super) dir: PathBuf,
     catalog: RwLock<Catalog>,
     pub(super) ledger: Mutex<Ledger>,
-    
-/// It was deleted, or a restore has put another in its place.
+
+    /// It was deleted, or a restore has put another in its place.
     is_closed: watch::Sender<bool>,
 }
 
@@ -93,7 +93,7 @@ impl Space {
             dir,
             catalog: RwLock::new(catalog),
             ledger: Mutex::new(ledger),
-             is_closed: watch::Sender::new(false),
+            is_closed: watch::Sender::new(false),
         }
     }
 

@@ -59,14 +59,23 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
         count: args.range.count(),
     };
     let bar = progress_bar();
-    let plan = CopyPlan::prepare([source, target], rules, &request, |progress| show_progress(&bar, progress), &|| false);
+    let plan = CopyPlan::prepare(
+        [source, target],
+        rules,
+        &request,
+        |progress| show_progress(&bar, progress),
+        &|| false,
+    );
     bar.finish_and_clear();
     let plan = plan.map_err(|error| printable(&error.message))?;
     let offer = plan.retention_offer();
-    print_preview(&plan, offer.as_ref().map(|(reason, raise)| match args.keep_retention {
-        true => reason.clone(),
-        false => format!("{reason} {raise}, unless --keep-retention is given."),
-    }))?;
+    print_preview(
+        &plan,
+        offer.as_ref().map(|(reason, raise)| match args.keep_retention {
+            true => reason.clone(),
+            false => format!("{reason} {raise}, unless --keep-retention is given."),
+        }),
+    )?;
     plan.obstacle().map_or(Ok(()), |reason| Err(printable(reason)))?;
 
     let raises_retention = offer.is_some() && !args.keep_retention;
@@ -78,7 +87,9 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     let stop = is_stopped.clone();
     on_signal(move || stop.store(true, Ordering::Relaxed));
     let bar = progress_bar();
-    let outcome = plan.run(raises_retention, &places.home, |progress| show_progress(&bar, progress), &|| is_stopped.load(Ordering::Relaxed));
+    let outcome = plan.run(raises_retention, &places.home, |progress| show_progress(&bar, progress), &|| {
+        is_stopped.load(Ordering::Relaxed)
+    });
     bar.finish_and_clear();
     print(outcome.map_err(|reason| printable(&reason))?)
 }
@@ -89,12 +100,20 @@ fn print_preview(plan: &CopyPlan, retention: Option<String>) -> Result<(), Failu
         Remark::Change(text) => Some(format!("! {text}")),
         Remark::Obstacle(_) => None,
     });
-    let lines = [format!("To copy: {}", plan.summary())].into_iter().chain(remarks).chain(retention.map(|text| format!("! {text}")));
+    let lines = [format!("To copy: {}", plan.summary())]
+        .into_iter()
+        .chain(remarks)
+        .chain(retention.map(|text| format!("! {text}")));
     lines.map(|line| printable(&line)).try_for_each(print)
 }
 
 /// The plan is known for a space of the sandbox.
-fn open(places: &Places, name: &str, space: &str, registry: Option<&str>) -> Result<(Arc<Cluster>, Option<PlanRules>), Failure> {
+fn open(
+    places: &Places,
+    name: &str,
+    space: &str,
+    registry: Option<&str>,
+) -> Result<(Arc<Cluster>, Option<PlanRules>), Failure> {
     let space = if name == SANDBOX { Some(space) } else { name.strip_prefix("sandbox/") };
     let (cluster, plan) = match space {
         Some(space) => {
@@ -103,5 +122,11 @@ fn open(places: &Places, name: &str, space: &str, registry: Option<&str>) -> Res
         }
         None => (open_named(name, places)?, None),
     };
-    Ok((Arc::new(match registry { Some(url) => with_registry(&cluster, url), None => cluster }), plan))
+    Ok((
+        Arc::new(match registry {
+            Some(url) => with_registry(&cluster, url),
+            None => cluster,
+        }),
+        plan,
+    ))
 }

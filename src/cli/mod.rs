@@ -2,9 +2,9 @@
 
 #[cfg(feature = "console")]
 mod cluster;
-mod manual;
 #[cfg(feature = "console")]
 mod copy;
+mod manual;
 mod output;
 #[cfg(feature = "console")]
 pub mod records;
@@ -70,9 +70,9 @@ enum Command {
     /// Write a man page for each command into a folder
     #[command(hide = true)]
     ManPages { dir: PathBuf },
-/// Copy a topic with its configs, records and schemas, by default into the sandbox
-#[cfg(feature = "console")]
-Copy(Box<copy::Args>),
+    /// Copy a topic with its configs, records and schemas, by default into the sandbox
+    #[cfg(feature = "console")]
+    Copy(Box<copy::Args>),
 }
 
 /// Where a command looks for its files.
@@ -126,8 +126,8 @@ pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -
         Some(Command::Records(command)) => records::run(&places, command),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::ManPages { dir }) => manual::man_pages(&dir),
-#[cfg(feature = "console")]
-Some(Command::Copy(args)) => copy::run(&places, &args),
+        #[cfg(feature = "console")]
+        Some(Command::Copy(args)) => copy::run(&places, &args),
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

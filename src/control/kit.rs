@@ -173,8 +173,8 @@ impl Kit {
                 ("KAFKA_SASL_USERNAME", self.key.user.clone()),
                 ("KAFKA_SASL_PASSWORD", self.password().to_owned()),
                 ("KAFKA_SSL_CA_LOCATION", MOUNTED_CA.to_owned()),
-// Without it, the registry would answer for the default space.
-("SCHEMA_REGISTRY_BASIC_AUTH_USER_INFO", format!("{}:{}", self.key.user, self.password())),
+                // Without it, the registry would answer for the default space.
+                ("SCHEMA_REGISTRY_BASIC_AUTH_USER_INFO", format!("{}:{}", self.key.user, self.password())),
             ]);
             let mount = format!("{}:{MOUNTED_CA}:ro", self.addresses.ca_file.display());
             volumes = format!("    volumes:\n      - {}\n", json!(mount));

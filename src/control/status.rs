@@ -71,8 +71,8 @@ pub struct Status {
     /// The default space first, then by name.
     pub spaces: Vec<SpaceStatus>,
     /// Their spaces are only in snapshots now. They work again if one is restored.
-pub dormant_keys: Vec<KeyStatus>,
-pub clients: Vec<Client>,
+    pub dormant_keys: Vec<KeyStatus>,
+    pub clients: Vec<Client>,
     pub faults: Vec<ActiveFault>,
     /// Newest first.
     pub snapshots: Vec<SnapshotStatus>,

@@ -22,7 +22,7 @@ pub struct Service {
 impl Control for Service {
     fn status(&self) -> Result<Status, ControlError> {
         let (broker, spaces) = (&self.broker, self.broker.space_statuses());
-Ok(Status {
+        Ok(Status {
             addresses: self.addresses.clone(),
             console: self.console.clone(),
             settings: self.settings.clone(),
@@ -30,7 +30,7 @@ Ok(Status {
             cluster_id: broker.cluster_id.clone(),
             process_id: std::process::id(),
             dormant_keys: broker.keys.outside(&Vec::from_iter(spaces.iter().map(|space| space.id))),
-spaces,
+            spaces,
             clients: broker.clients.list(),
             faults: broker.faults.list(broker.now_ms()),
             snapshots: broker.snapshots(),

@@ -23,18 +23,26 @@ impl Log {
     /// Makes `dir` a log with the same records. It remembers only producers with an open
     /// transaction, since the others will have moved on by the time that it is opened.
     ///
-/// The newest segment is copied if it has at most `copied_bytes_max`. A larger one is sealed and
-/// shared, which also lets compaction at it.
-pub fn copy_to(&mut self, dir: &Path, copied_bytes_max: u64, draft: &mut Draft<'_>) -> io::Result<()> {
+    /// The newest segment is copied if it has at most `copied_bytes_max`. A larger one is sealed and
+    /// shared, which also lets compaction at it.
+    pub fn copy_to(&mut self, dir: &Path, copied_bytes_max: u64, draft: &mut Draft<'_>) -> io::Result<()> {
         if self.end_offset == 0 {
             return Ok(());
         }
-        if self.segments.last().is_some_and(|newest| newest.summary.size_bytes > copied_bytes_max) { self.seal()?; }
-draft.create_dir(dir)?;
+        if self.segments.last().is_some_and(|newest| newest.summary.size_bytes > copied_bytes_max) {
+            self.seal()?;
+        }
+        draft.create_dir(dir)?;
         // Or, after power loss, this log could take a shared segment for its newest, and write to it.
         draft.include_dir(&self.dir);
         let newest = self.segments.last().map(|newest| newest.summary.base_offset);
-for segment in &mut self.segments { segment.cut_torn_tail()?; segment.write_indexes()?; for file in segment.files() { copy_file(&file.path, dir, newest, draft)?; } }
+        for segment in &mut self.segments {
+            segment.cut_torn_tail()?;
+            segment.write_indexes()?;
+            for file in segment.files() {
+                copy_file(&file.path, dir, newest, draft)?;
+            }
+        }
         self.arrivals.index.write_pending()?;
         copy_file(&self.arrivals.index.file.path, dir, newest, draft)?;
         let mut producers = self.producers.clone();
@@ -60,8 +68,8 @@ pub fn copy_log(
 ) -> io::Result<()> {
     draft.create_dir(to)?;
     let names = files.disk.list(from)?;
-let newest = names.iter().filter_map(|name| base_offset_of(name)).max();
-for name in names {
+    let newest = names.iter().filter_map(|name| base_offset_of(name)).max();
+    for name in names {
         match name.as_str() {
             ARRIVALS_FILE => draft.write(
                 &to.join(&name),

@@ -127,16 +127,18 @@ impl AdminManager<'_> {
     }
 
     fn count_added(&self, partitions: i64) -> Result<(), Refusal> {
-    let total = self.partitions_added.load(Ordering::Relaxed) + partitions;
-    if total > PARTITIONS_PER_REQUEST_MAX {
-        let message = format!("At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {total} were asked for.");
-        return Err(Refusal::new(ErrorCode::PolicyViolation, message));
+        let total = self.partitions_added.load(Ordering::Relaxed) + partitions;
+        if total > PARTITIONS_PER_REQUEST_MAX {
+            let message = format!(
+                "At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {total} were asked for."
+            );
+            return Err(Refusal::new(ErrorCode::PolicyViolation, message));
+        }
+        self.partitions_added.store(total, Ordering::Relaxed);
+        Ok(())
     }
-    self.partitions_added.store(total, Ordering::Relaxed);
-    Ok(())
-}
 
-fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
+    fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
         check_topic_name(name)?;
         if name == "__cluster_metadata" {
             return Err(Refusal::invalid_request(

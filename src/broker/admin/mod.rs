@@ -54,13 +54,19 @@ pub struct AdminManager<'a> {
     validate_only: bool,
     /// The caller holds a key, and so may change nothing that other spaces share.
     is_confined: bool,
-/// By this request so far, which bounds the memory that it can take.
-partitions_added: AtomicI64,
+    /// By this request so far, which bounds the memory that it can take.
+    partitions_added: AtomicI64,
 }
 
 impl Broker {
     pub fn admin<'a>(&'a self, space: &'a Space) -> AdminManager<'a> {
-        AdminManager { broker: self, space, validate_only: false, is_confined: false, partitions_added: AtomicI64::new(0) }
+        AdminManager {
+            broker: self,
+            space,
+            validate_only: false,
+            is_confined: false,
+            partitions_added: AtomicI64::new(0),
+        }
     }
 }
 

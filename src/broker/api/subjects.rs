@@ -33,8 +33,26 @@ pub const REFUSABLE: &[crate::wire::ApiKey] = {
 };
 
 /// Those whose subject has topics.
-pub const ABOUT_TOPICS: &[crate::wire::ApiKey] = { use crate::wire::ApiKey::*;
-&[Produce, Fetch, ListOffsets, Metadata, OffsetCommit, TxnOffsetCommit, CreateTopics, CreatePartitions, DeleteTopics, DeleteRecords, OffsetForLeaderEpoch, AddPartitionsToTxn, DescribeConfigs, AlterConfigs, IncrementalAlterConfigs] };
+pub const ABOUT_TOPICS: &[crate::wire::ApiKey] = {
+    use crate::wire::ApiKey::*;
+    &[
+        Produce,
+        Fetch,
+        ListOffsets,
+        Metadata,
+        OffsetCommit,
+        TxnOffsetCommit,
+        CreateTopics,
+        CreatePartitions,
+        DeleteTopics,
+        DeleteRecords,
+        OffsetForLeaderEpoch,
+        AddPartitionsToTxn,
+        DescribeConfigs,
+        AlterConfigs,
+        IncrementalAlterConfigs,
+    ]
+};
 
 #[derive(Default)]
 pub struct Subject {

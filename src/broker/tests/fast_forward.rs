@@ -48,9 +48,13 @@ fn everything_written_is_compacted_and_tombstones_go_only_once_their_time_would_
         client.produce("table", &samples::keyed(NOW, Codec::Lz4, &pairs));
         assert_eq!(pass(&broker, DAY_MS, true), [("table".to_owned(), [0, 2, 1, 2])]);
         broker.broker.save_snapshot("one", false).unwrap();
-broker.wait(MINUTE_MS);
-assert_eq!(client.all_values("table", 0).len(), 5, "neither a preview nor a snapshot sets compaction off");
-assert_eq!(pass(&broker, HOUR_MS, false), [("table".to_owned(), [0, 2, 0, 3])]);
+        broker.wait(MINUTE_MS);
+        assert_eq!(
+            client.all_values("table", 0).len(),
+            5,
+            "neither a preview nor a snapshot sets compaction off"
+        );
+        assert_eq!(pass(&broker, HOUR_MS, false), [("table".to_owned(), [0, 2, 0, 3])]);
         assert_eq!(pass(&broker, DAY_MS, false), [("table".to_owned(), [0, 0, 1, 2])]);
         assert_eq!(broker.kill_and_restart().connect().all_values("table", 0), ["3", "4"]);
     }

@@ -151,7 +151,7 @@ fn a_fault_that_cannot_work_is_refused_with_what_can() {
         (Fault { request: named("Prodoos"), ..Effect::Disconnect.into() }, "Produce, Fetch"),
         (Fault { share: Some(f64::NAN), ..error("6") }, "100%"),
         (Fault { request: named("JoinGroup"), topic: named("orders"), ..error("6") }, "names no topic"),
-(Effect::Latency { ms: -1 }.into(), "1 ms"),
+        (Effect::Latency { ms: -1 }.into(), "1 ms"),
     ] {
         assert!(broker.broker.faults.add(fault, NOW).unwrap_err().message.contains(word));
     }

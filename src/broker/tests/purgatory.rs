@@ -147,7 +147,10 @@ fn the_bound_on_new_partitions_holds_for_a_request_as_a_whole() {
 
 #[test]
 fn a_kill_while_seeding_leaves_no_topic_without_its_records() {
-    let seeds = crate::control::topics_file::parse("[[topic]]\nname = 'orders'\nrecord = [{ value = 'a' }, { value = 'b' }]").unwrap();
+    let seeds = crate::control::topics_file::parse(
+        "[[topic]]\nname = 'orders'\nrecord = [{ value = 'a' }, { value = 'b' }]",
+    )
+    .unwrap();
     for steps in 0.. {
         let broker = TestBroker::start(Plan::Open);
         broker.disk.set_steps_left(steps);
@@ -157,6 +160,8 @@ fn a_kill_while_seeding_leaves_no_topic_without_its_records() {
         let broker = broker.kill_and_restart();
         broker.broker.seed(&broker.broker.anonymous().space, &seeds).unwrap();
         assert_eq!(broker.connect().values("orders", 0), ["a", "b"], "after {steps} steps");
-        if is_done { break; }
+        if is_done {
+            break;
+        }
     }
 }

@@ -175,11 +175,13 @@ fn a_restore_brings_back_no_revoked_key_no_producer_id_and_no_member() {
     broker.broker.restore_snapshot("before-restore").unwrap();
     assert_eq!([&revoked, &of_later_space].map(|key| broker.accepts(key)), [false, true]);
 
-let dormant = || broker.broker.keys.outside(&Vec::from_iter(broker.broker.spaces().iter().map(|space| space.id))).len();
-broker.broker.restore_snapshot("one").unwrap();
-assert_eq!(dormant(), 1);
-broker.broker.delete_snapshot("before-restore").unwrap();
-assert_eq!(dormant(), 0, "a key goes with the last snapshot that has its space");
+    let dormant = || {
+        broker.broker.keys.outside(&Vec::from_iter(broker.broker.spaces().iter().map(|space| space.id))).len()
+    };
+    broker.broker.restore_snapshot("one").unwrap();
+    assert_eq!(dormant(), 1);
+    broker.broker.delete_snapshot("before-restore").unwrap();
+    assert_eq!(dormant(), 0, "a key goes with the last snapshot that has its space");
 }
 
 #[test]

@@ -101,7 +101,10 @@ fn keys<'a>(status: &'a Status, only: Option<&str>) -> Result<Keys<'a>, Failure>
     only.map(|name| status.named_space(name)).transpose()?;
     let spaces = status.spaces.iter().filter(|space| only.is_none_or(|name| name == space.name));
     let dormant = status.dormant_keys.iter().filter(|_| only.is_none()).map(|key| ("(in a snapshot)", key));
-Ok(spaces.flat_map(|space| space.keys.iter().map(move |key| (space.name.as_str(), key))).chain(dormant).collect())
+    Ok(spaces
+        .flat_map(|space| space.keys.iter().map(move |key| (space.name.as_str(), key)))
+        .chain(dormant)
+        .collect())
 }
 
 fn list(keys: &Keys<'_>, json: bool) -> Result<(), Failure> {

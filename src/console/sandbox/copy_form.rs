@@ -58,7 +58,9 @@ impl CopyForm {
 
     /// A name that was only there to tell the twin apart goes with the twin.
     pub fn set_target(&mut self, target: ClusterKey) {
-        if std::mem::replace(&mut self.target, target) != target && self.name == format!("{}-copy", self.topic) {
+        if std::mem::replace(&mut self.target, target) != target
+            && self.name == format!("{}-copy", self.topic)
+        {
             self.name = self.topic.clone();
         }
     }
@@ -85,7 +87,9 @@ impl CopyForm {
             Extent::Hits => self.search.clone().unwrap_or_default(),
             Extent::Between => match (self.checked_time(&self.from)?, self.checked_time(&self.until)?) {
                 (None, None) => return Err("Give a time".to_owned()),
-                (from, until) => Query { span: Span { from, until, ..Default::default() }, ..Default::default() },
+                (from, until) => {
+                    Query { span: Span { from, until, ..Default::default() }, ..Default::default() }
+                }
             },
         };
         query.span.shows_uncommitted = false;
@@ -101,5 +105,9 @@ impl CopyForm {
 }
 
 fn positive<T: std::str::FromStr + Default + PartialOrd>(text: &str) -> Result<T, String> {
-    text.trim().parse().ok().filter(|number| *number > T::default()).ok_or_else(|| "Give a whole number from 1".to_owned())
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number| *number > T::default())
+        .ok_or_else(|| "Give a whole number from 1".to_owned())
 }

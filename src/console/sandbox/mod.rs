@@ -17,16 +17,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use fault_form::{FaultForm, FaultKind};
-pub use copy_form::{CopyForm, Extent};
-pub use transfers::{Followed, TopicsExport};
-use transfers::own_configs;
 use copy::{CopyPlan, CopyRequest};
+pub use copy_form::{CopyForm, Extent};
+pub use fault_form::{FaultForm, FaultKind};
 pub use keys::KeyInHand;
 pub use plan_form::PlanForm;
 pub use settings_form::SandboxForm;
 pub use supervisor::{RunningSandbox, SandboxState};
 pub use traffic::{ClientRow, TrafficView};
+use transfers::own_configs;
+pub use transfers::{Followed, TopicsExport};
 
 use super::jobs::Jobs;
 use super::{ClusterKey, Command, Console, SandboxSettings, Task, TaskState};
@@ -90,10 +90,14 @@ pub enum SandboxCommand {
         answer: Answer<Vec<Loss>>,
     },
     /// From the cluster in view.
-PreviewCopy(ClusterKey, Box<CopyRequest>, Followed<Arc<CopyPlan>>),
-Copy { plan: Arc<CopyPlan>, raises_retention: bool, job: Followed<()> },
-ExportTopics(TopicsExport, Task),
-PauseTraffic(bool),
+    PreviewCopy(ClusterKey, Box<CopyRequest>, Followed<Arc<CopyPlan>>),
+    Copy {
+        plan: Arc<CopyPlan>,
+        raises_retention: bool,
+        job: Followed<()>,
+    },
+    ExportTopics(TopicsExport, Task),
+    PauseTraffic(bool),
     ClearTraffic,
 }
 
@@ -211,9 +215,11 @@ impl Console {
             }
             SandboxCommand::PauseTraffic(is_paused) => self.tools.traffic.pause(is_paused),
             SandboxCommand::PreviewCopy(target, request, job) => self.preview_copy(target, *request, job),
-SandboxCommand::Copy { plan, raises_retention, job } => self.copy_topic(plan, raises_retention, job),
-SandboxCommand::ExportTopics(export, task) => self.export_topics(export, task),
-SandboxCommand::ClearTraffic => self.tools.traffic.clear(),
+            SandboxCommand::Copy { plan, raises_retention, job } => {
+                self.copy_topic(plan, raises_retention, job)
+            }
+            SandboxCommand::ExportTopics(export, task) => self.export_topics(export, task),
+            SandboxCommand::ClearTraffic => self.tools.traffic.clear(),
         }
     }
 

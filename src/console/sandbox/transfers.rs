@@ -15,7 +15,7 @@ use crate::console::browser::{Selection, refusal};
 use crate::console::jobs::Reporter;
 use crate::console::{ClusterKey, Console, Level, Task, TaskState};
 use crate::control::topics_file::{self, SeedRecord, SeedTopic};
-use crate::limits::{TAIL_INTERVAL, TOPICS_FILE_BYTES_MAX};
+use crate::limits::{REPORT_INTERVAL, TOPICS_FILE_BYTES_MAX};
 
 /// A job that a dialog follows. Dropping the dialog's copy stops the job.
 pub struct Followed<T> {
@@ -48,7 +48,7 @@ impl<T> Followed<T> {
         let mut woken = Instant::now();
         move |progress| {
             *self.progress.lock() = progress;
-            if woken.elapsed() >= TAIL_INTERVAL {
+            if woken.elapsed() >= REPORT_INTERVAL {
                 woken = Instant::now();
                 reporter.report(|_| {});
             }
@@ -64,7 +64,12 @@ pub struct TopicsExport {
 }
 
 impl Console {
-    pub(super) fn preview_copy(&mut self, target: ClusterKey, request: CopyRequest, followed: Followed<Arc<CopyPlan>>) {
+    pub(super) fn preview_copy(
+        &mut self,
+        target: ClusterKey,
+        request: CopyRequest,
+        followed: Followed<Arc<CopyPlan>>,
+    ) {
         /// Typing asks anew with each letter, and only the last should read a production topic.
         const PAUSE: Duration = Duration::from_millis(300);
         let (source, plan) = (self.opener(self.cluster_key), self.space(target).map(|space| space.plan));
@@ -73,7 +78,15 @@ impl Console {
             std::thread::sleep(PAUSE);
             let is_cancelled = || followed.is_dropped();
             if !is_cancelled() {
-                let prepare = || CopyPlan::prepare([source()?, target()?], plan, &request, followed.reporting_to(reporter), &is_cancelled);
+                let prepare = || {
+                    CopyPlan::prepare(
+                        [source()?, target()?],
+                        plan,
+                        &request,
+                        followed.reporting_to(reporter),
+                        &is_cancelled,
+                    )
+                };
                 let outcome = prepare().map(Arc::new).map_err(|error| error.message);
                 reporter.report(move |_| followed.answer.give(outcome));
             }
@@ -83,7 +96,8 @@ impl Console {
     pub(super) fn copy_topic(&mut self, plan: Arc<CopyPlan>, raises_retention: bool, followed: Followed<()>) {
         let home = self.home.clone();
         self.jobs.start_to_the_end(move |reporter| {
-            let outcome = plan.run(raises_retention, &home, followed.reporting_to(reporter), &|| followed.is_dropped());
+            let outcome =
+                plan.run(raises_retention, &home, followed.reporting_to(reporter), &|| followed.is_dropped());
             reporter.report(move |console| {
                 match &outcome {
                     Ok(summary) => console.notify(Level::Success, summary),
@@ -113,7 +127,13 @@ impl TopicsExport {
             let mut configs = own_configs(cluster, &topic.name)?;
             configs.retain(|name, _| topic_key(name).is_some());
             let records = self.newest_records(cluster, &topic.name, &mut room)?;
-            seeds.push(SeedTopic { name: topic.name.clone(), partitions: Some(topic.partitions.len() as i32), configs, records, line: 0 });
+            seeds.push(SeedTopic {
+                name: topic.name.clone(),
+                partitions: Some(topic.partitions.len() as i32),
+                configs,
+                records,
+                line: 0,
+            });
         }
         let path = self.path.display();
         let written = crate::home::write_privately(&self.path, topics_file::write(&seeds).as_bytes());
@@ -122,17 +142,30 @@ impl TopicsExport {
     }
 
     /// Without their timestamps, by which they would soon expire.
-    fn newest_records(&self, cluster: &Arc<Cluster>, topic: &str, room: &mut u64) -> Result<Vec<SeedRecord>, ClusterError> {
+    fn newest_records(
+        &self,
+        cluster: &Arc<Cluster>,
+        topic: &str,
+        room: &mut u64,
+    ) -> Result<Vec<SeedRecord>, ClusterError> {
         let mut seeds = Vec::new();
         if self.records_each == 0 {
             return Ok(seeds);
         }
-        let mut selection = Selection::open(cluster.clone(), topic, &Default::default(), &Default::default(), |_| {}, &|| false)?;
+        let mut selection = Selection::open(
+            cluster.clone(),
+            topic,
+            &Default::default(),
+            &Default::default(),
+            |_| {},
+            &|| false,
+        )?;
         selection.gap().map_or(Ok(()), |gap| Err(refusal(gap)))?;
         selection.narrow(Some(self.records_each), &|| false)?;
         let take = |records: Vec<Record>, _: &_| {
             for record in records {
-                let too_much = || refusal("The messages are too large for a topics file. Take fewer of each topic.");
+                let too_much =
+                    || refusal("The messages are too large for a topics file. Take fewer of each topic.");
                 *room = room.checked_sub(record.memory_bytes() as u64).ok_or_else(too_much)?;
                 let headers = record.headers.into_iter().map(|header| (header.name, header.value)).collect();
                 let (partition, key, value) = (Some(record.partition), record.key, record.value);
@@ -150,8 +183,11 @@ pub fn own_configs(cluster: &Cluster, topic: &str) -> Result<ConfigMap, ClusterE
     let resource = Resource::Topic(topic.to_owned());
     let mut entries = cluster.describe_configs(&resource)?;
     entries.retain(|entry| {
-        let is_compacted = entry.name == CLEANUP_POLICY && entry.value.as_deref().is_some_and(|policy| CleanupPolicy::parse(policy).compact);
-        let is_local = entry.name.ends_with(".throttled.replicas") || entry.name.starts_with("remote.") || entry.name.starts_with("local.");
+        let is_compacted = entry.name == CLEANUP_POLICY
+            && entry.value.as_deref().is_some_and(|policy| CleanupPolicy::parse(policy).compact);
+        let is_local = entry.name.ends_with(".throttled.replicas")
+            || entry.name.starts_with("remote.")
+            || entry.name.starts_with("local.");
         is_compacted || resource.overrides(entry) && !is_local
     });
     Ok(entries.into_iter().filter_map(|entry| Some((entry.name, entry.value?))).collect())

@@ -48,7 +48,9 @@ impl Stage {
     fn wait_for_both(&mut self, event: &str, count: usize) {
         eventually(event, || {
             self.puppets.catch_up();
-            let times = |name: &str| self.puppets.lines.iter().filter(|line| **line == format!("{name} {event}")).count();
+            let times = |name: &str| {
+                self.puppets.lines.iter().filter(|line| **line == format!("{name} {event}")).count()
+            };
             times("t-classic") >= count && times("t-modern") >= count
         });
     }
@@ -60,13 +62,18 @@ impl Stage {
     }
 
     fn stored(&self, topic: &str) -> Vec<String> {
-        read_committed(self.hub.address("bootstrap"), topic, "%o").into_iter().map(|(_, value)| value).collect()
+        read_committed(self.hub.address("bootstrap"), topic, "%o")
+            .into_iter()
+            .map(|(_, value)| value)
+            .collect()
     }
 }
 
 fn check_faults(library: Library) {
     let mut stage = Stage::start(library);
-    for (topic, is_idempotent, stored) in [("plain", false, &["a", "b", "b"][..]), ("safe", true, &["a", "b"])] {
+    for (topic, is_idempotent, stored) in
+        [("plain", false, &["a", "b", "b"][..]), ("safe", true, &["a", "b"])]
+    {
         stage.order(&format!("producer {topic} enable.idempotence={is_idempotent}; send {topic} a"));
         stage.hub.run("fault add --lose-reply --count 1");
         stage.order(&format!("send {topic} b"));
@@ -137,6 +144,12 @@ fn a_refused_create_topics_appears_in_the_traffic_with_its_reason() {
     let traffic = hub.run("traffic --errors --json --for 0");
     let mut exchanges = traffic.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let creation = exchanges.find(|exchange| exchange["request"] == "CreateTopics").expect(&traffic);
-    assert_eq!((&creation["topics"][0], &creation["problem"]["error"]), (&"wide".into(), &"POLICY_VIOLATION".into()));
-    assert!(creation["problem"]["explanation"].as_str().unwrap().contains("100 partitions per space"), "{creation}");
+    assert_eq!(
+        (&creation["topics"][0], &creation["problem"]["error"]),
+        (&"wide".into(), &"POLICY_VIOLATION".into())
+    );
+    assert!(
+        creation["problem"]["explanation"].as_str().unwrap().contains("100 partitions per space"),
+        "{creation}"
+    );
 }

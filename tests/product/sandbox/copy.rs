@@ -24,7 +24,8 @@ fn production() -> Desk {
 }
 
 fn timestamps(records: &[Value]) -> Vec<i64> {
-    let mut numbers: Vec<i64> = records.iter().map(|record| record["timestamp"].as_i64().unwrap() - LONG_AGO_MS).collect();
+    let mut numbers: Vec<i64> =
+        records.iter().map(|record| record["timestamp"].as_i64().unwrap() - LONG_AGO_MS).collect();
     numbers.sort();
     numbers
 }
@@ -34,7 +35,12 @@ fn a_copy_is_exact_and_its_preview_says_what_the_plan_changes() {
     let (source, desk) = (production(), Desk::start(&[]));
     let copy = format!("copy orders --source {}", source.serve.bootstrap);
     let preview = desk.run(&format!("{copy} --dry-run"));
-    for part in ["60 messages", "3 partitions", "retention.ms 30 days, in place of forever", "refuses them: segment.ms=99999999999"] {
+    for part in [
+        "60 messages",
+        "3 partitions",
+        "retention.ms 30 days, in place of forever",
+        "refuses them: segment.ms=99999999999",
+    ] {
         assert!(preview.contains(part), "{preview}");
     }
     assert_eq!(desk.json("topic list --json"), json!([]));
@@ -66,7 +72,9 @@ fn what_the_target_would_refuse_is_said_before_anything_is_written() {
     desk.run("space create tiny --partitions 2");
     let copy = format!("copy orders --source {}", source.serve.bootstrap);
     desk.fails(&format!("{copy} --space tiny"), "allows 2 partitions");
-    assert!(desk.run(&format!("{copy} --target sandbox/tiny --partitions 2")).contains("placed by their keys"));
+    assert!(
+        desk.run(&format!("{copy} --target sandbox/tiny --partitions 2")).contains("placed by their keys")
+    );
     assert_eq!(timestamps(&desk.records("orders --space tiny")), Vec::from_iter(0..60));
 
     desk.run("topic create orders --partitions 3");
@@ -92,7 +100,10 @@ fn a_copy_to_a_cluster_asks_first_and_raises_a_retention_that_would_expire_it() 
 fn a_failure_says_how_much_was_copied() {
     let (source, cluster) = (production(), Desk::start(&[]));
     cluster.run("fault add --error TOPIC_AUTHORIZATION_FAILED --request Produce");
-    source.fails(&format!("copy orders --source sandbox --target {} --yes", cluster.serve.bootstrap), "0 of 60 messages are in orders");
+    source.fails(
+        &format!("copy orders --source sandbox --target {} --yes", cluster.serve.bootstrap),
+        "0 of 60 messages are in orders",
+    );
 }
 
 fn register(desk: &Desk, subject: &str, schema: Value, references: Value) -> u32 {
@@ -107,7 +118,12 @@ fn schemas_travel_along_keeping_a_free_id_and_getting_another_for_a_taken_one() 
     let record = |name: &str, kind: &str| json!({"type": "record", "name": name, "fields": [{"name": "n", "type": kind}]});
     let plain = register(&source, "orders-value", record("Plain", "int"), json!([]));
     register(&source, "part", record("Part", "int"), json!([]));
-    let nested = register(&source, "Nested", record("Nested", "Part"), json!([{"name": "Part", "subject": "part", "version": 1}]));
+    let nested = register(
+        &source,
+        "Nested",
+        record("Nested", "Part"),
+        json!([{"name": "Part", "subject": "part", "version": 1}]),
+    );
     assert_eq!(register(&desk, "orders-value", record("Unrelated", "string"), json!([])), plain);
 
     source.run("topic create orders");
@@ -116,20 +132,28 @@ fn schemas_travel_along_keeping_a_free_id_and_getting_another_for_a_taken_one() 
     let framed = |id: u32| json!({"partition": 0, "key_base64": key, "value_base64": BASE64_STANDARD.encode([0, 0, 0, 0, id as u8, 14])});
     source.produce("orders", [plain, nested].map(framed));
     let registry = source.address("schema_registry_url");
-    let said = desk.run(&format!("copy orders --source {} --source-registry {registry}", source.serve.bootstrap));
+    let said =
+        desk.run(&format!("copy orders --source {} --source-registry {registry}", source.serve.bootstrap));
     assert!(said.contains("under a new id"), "{said}");
 
     let decoded = desk.records("orders --decode");
     assert_eq!([&decoded[0]["value"], &decoded[1]["value"]], [&json!({"n": 7}), &json!({"n": {"n": 7}})]);
     let (before, after) = (source.records("orders"), desk.records("orders"));
-    assert!(after[0] != before[0] && after[0]["key"] == before[0]["key"] && after[1] == before[1], "{after:?}");
+    assert!(
+        after[0] != before[0] && after[0]["key"] == before[0]["key"] && after[1] == before[1],
+        "{after:?}"
+    );
 }
 
 #[test]
 fn a_timestamp_that_the_target_would_refuse_stops_the_copy_before_it_starts() {
-    let (source, desk) = (Desk::start(&["--set", "log.message.timestamp.after.max.ms=9000000000000"]), Desk::start(&[]));
+    let (source, desk) =
+        (Desk::start(&["--set", "log.message.timestamp.after.max.ms=9000000000000"]), Desk::start(&[]));
     source.run("topic create orders");
-    source.produce("orders", [LONG_AGO_MS, 4 * LONG_AGO_MS].map(|ms| json!({"partition": 0, "timestamp": ms, "value": "v"})));
+    source.produce(
+        "orders",
+        [LONG_AGO_MS, 4 * LONG_AGO_MS].map(|ms| json!({"partition": 0, "timestamp": ms, "value": "v"})),
+    );
     desk.fails(&format!("copy orders --source {}", source.serve.bootstrap), "in the future");
     assert_eq!(desk.json("topic list --json"), json!([]));
 }

@@ -7,8 +7,8 @@ mod tools;
 
 use std::path::{Path, PathBuf};
 
-use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::ClientConfig;
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
@@ -57,7 +57,10 @@ impl Desk {
 
     /// `topic` may be followed by further arguments, here and below.
     fn produce(&self, topic: &str, records: impl IntoIterator<Item = Value>) {
-        self.file("records.jsonl", &records.into_iter().map(|record| format!("{record}\n")).collect::<String>());
+        self.file(
+            "records.jsonl",
+            &records.into_iter().map(|record| format!("{record}\n")).collect::<String>(),
+        );
         self.run(&format!("produce {topic} --file records.jsonl --exact"));
     }
 
@@ -71,7 +74,11 @@ impl Desk {
 }
 
 /// What a librdkafka client with these exported settings sees, or `None` if it cannot get in.
-fn topics_with(settings: &Path, further: &[(&str, &str)], patience: std::time::Duration) -> Option<Vec<String>> {
+fn topics_with(
+    settings: &Path,
+    further: &[(&str, &str)],
+    patience: std::time::Duration,
+) -> Option<Vec<String>> {
     let (mut config, text) = (ClientConfig::new(), std::fs::read_to_string(settings).unwrap());
     for (name, value) in text.lines().filter_map(|line| line.split_once('=')).chain(further.iter().copied()) {
         config.set(name, value);

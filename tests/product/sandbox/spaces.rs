@@ -16,14 +16,21 @@ fn a_key_opens_its_own_space_over_sasl_ssl_until_it_is_revoked() {
     desk.run("topic create theirs --space team");
     desk.run("topic create ours");
     let credentials = desk.json("key create --space team --name billing --save kit");
-    let [key, user, password] = ["api_key", "user", "password"].map(|field| credentials[field].as_str().unwrap());
+    let [key, user, password] =
+        ["api_key", "user", "password"].map(|field| credentials[field].as_str().unwrap());
     assert_eq!((key, user.len(), password.len()), (&*format!("{user}{password}"), 16, 32));
     assert_eq!(credentials["kafka_brokers_sasl"], json!([desk.address("sasl_bootstrap")]));
-    assert_eq!([&credentials["kafka_admin_url"], &credentials["kafka_rest_url"]], [&json!(desk.address("https_url")); 2]);
+    assert_eq!(
+        [&credentials["kafka_admin_url"], &credentials["kafka_rest_url"]],
+        [&json!(desk.address("https_url")); 2]
+    );
 
     let settings = desk.home.path().join("kit/librdkafka.properties");
     assert_eq!(topics_with(&settings, &[], PATIENCE).unwrap(), ["theirs"]);
-    assert_eq!(topics_with(&settings, &[("sasl.username", "token"), ("sasl.password", key)], PATIENCE).unwrap(), ["theirs"]);
+    assert_eq!(
+        topics_with(&settings, &[("sasl.username", "token"), ("sasl.password", key)], PATIENCE).unwrap(),
+        ["theirs"]
+    );
     assert_in_no_file(&desk.serve.data_dir, password);
     let listed = desk.run("key list") + &desk.run("key list --json");
     assert!(listed.contains(user) && listed.contains("billing") && !listed.contains(password));
@@ -41,14 +48,19 @@ fn a_key_opens_its_own_space_over_sasl_ssl_until_it_is_revoked() {
 fn saved_settings_and_the_cas_key_are_their_owners_alone() {
     let desk = Desk::start(&[]);
     desk.run("key create --save kit");
-    let saved: Vec<_> = std::fs::read_dir(desk.home.path().join("kit")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let saved: Vec<_> =
+        std::fs::read_dir(desk.home.path().join("kit")).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(saved.len(), 10);
     for path in saved.into_iter().chain([desk.serve.data_dir.join("ca-key.pem")]) {
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0, "{path:?}");
     }
     desk.file("in-the-way", "");
     desk.fails("key create --save in-the-way/kit", "another folder");
-    assert_eq!(desk.json("key list --json").as_array().unwrap().len(), 1, "a key that nobody got is not kept");
+    assert_eq!(
+        desk.json("key list --json").as_array().unwrap().len(),
+        1,
+        "a key that nobody got is not kept"
+    );
 }
 
 #[test]
@@ -63,7 +75,10 @@ fn spaces_are_created_edited_and_deleted_with_a_question_first() {
     desk.run("space set small --partitions 4 --yes");
     desk.run("topic create big --partitions 4 --space small");
     let small = &desk.json("space list --json")[1];
-    assert_eq!((&small["partitions"], &small["limits"]["retention_default_ms"]), (&json!(4), &json!(7_200_000)));
+    assert_eq!(
+        (&small["partitions"], &small["limits"]["retention_default_ms"]),
+        (&json!(4), &json!(7_200_000))
+    );
 
     desk.fails("space delete default --yes", "cannot be deleted");
     assert!(desk.run("space delete small --dry-run").contains("1 topic"));
@@ -74,8 +89,16 @@ fn spaces_are_created_edited_and_deleted_with_a_question_first() {
 #[test]
 fn the_admin_managers_logger_shows_each_step_from_the_moment_it_is_set_to_all() {
     let home = tempfile::tempdir().unwrap();
-    let mut serve = Running(hubdeck(home.path()).args(["serve", "--port", "0"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
-    let run = |line: &str| crate::support::process::run(hubdeck(home.path()).args(line.split(' ')), "").succeeded();
+    let mut serve = Running(
+        hubdeck(home.path())
+            .args(["serve", "--port", "0"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    let run =
+        |line: &str| crate::support::process::run(hubdeck(home.path()).args(line.split(' ')), "").succeeded();
     run("status --wait 60s");
     run("topic create quiet");
     run("config set --loggers 1 kafka.server.AdminManager=ALL --yes");
@@ -83,6 +106,8 @@ fn the_admin_managers_logger_shows_each_step_from_the_moment_it_is_set_to_all() 
     run("stop");
     let mut log = String::new();
     serve.0.stderr.take().unwrap().read_to_string(&mut log).unwrap();
-    let steps = log.lines().filter(|line| line.contains("kafka.server.AdminManager: [Admin Manager on Broker 1]") && line.contains("loud"));
+    let steps = log.lines().filter(|line| {
+        line.contains("kafka.server.AdminManager: [Admin Manager on Broker 1]") && line.contains("loud")
+    });
     assert!(steps.count() >= 4 && !log.contains("quiet"), "{log}");
 }

@@ -39,10 +39,16 @@ fn values(desk: &Desk, topic: &str) -> Value {
 fn a_topics_file_gives_topics_configs_and_records_once() {
     let mut desk = seeded();
     let [order] = &desk.records("orders")[..] else { panic!() };
-    assert_eq!((&order["partition"], &order["headers"]), (&json!(0), &json!([{"name": "trace", "value_base64": "/wA="}])));
+    assert_eq!(
+        (&order["partition"], &order["headers"]),
+        (&json!(0), &json!([{"name": "trace", "value_base64": "/wA="}]))
+    );
     assert!(desk.run("config show orders --json").contains("7200000"));
     desk.run("stop");
-    let changed = desk.file("topics.toml", &format!("\u{feff}{}[[topic]]\nname = 'new'", TOPICS.replace("2h", "3h")).replace('\n', "\r\n"));
+    let changed = desk.file(
+        "topics.toml",
+        &format!("\u{feff}{}[[topic]]\nname = 'new'", TOPICS.replace("2h", "3h")).replace('\n', "\r\n"),
+    );
     desk.serve = Serve::start(desk.home.path(), &["--topics", changed.to_str().unwrap()]);
     assert!(desk.run("config show orders --json").contains("7200000") && desk.records("new").is_empty());
     assert_eq!(values(&desk, "customers"), json!(["1", "2", null]));
@@ -57,7 +63,10 @@ fn a_bad_topics_file_names_its_line_and_changes_nothing() {
         ("[[topic]]\nname = 'no spaces'", "line 16: A topic name"),
         ("[[topic]]\nname = 'x'\nconfigs.nonsense = 1", "line 16: Unknown topic config name: nonsense"),
         ("[[topic]]\nname = 'x'\n[[topic.record]]\npartition = 1", "line 18: Topic 'x' has no partition 1"),
-        ("[[topic]]\nname = 'x'\nconfigs.cleanup.policy = 'compact'\n[[topic.record]]\nvalue = 'v'", "line 19"),
+        (
+            "[[topic]]\nname = 'x'\nconfigs.cleanup.policy = 'compact'\n[[topic.record]]\nvalue = 'v'",
+            "line 19",
+        ),
         ("[[topic]\nname = 'x'", "line 16"),
     ] {
         desk.file("topics.toml", &format!("{TOPICS}{ending}"));
@@ -83,7 +92,10 @@ fn a_fast_forward_shows_what_goes_and_a_restore_brings_it_back_at_the_same_addre
     desk.fails("snapshot restore seeded", "--yes");
     desk.fails("snapshot restore other --yes", "snapshot list");
     desk.run("snapshot restore seeded --yes");
-    assert_eq!((values(&desk, "customers"), desk.json("status --json")), (json!(["1", "2", null]), addresses));
+    assert_eq!(
+        (values(&desk, "customers"), desk.json("status --json")),
+        (json!(["1", "2", null]), addresses)
+    );
     desk.run("snapshot delete seeded --yes");
     assert_eq!(desk.json("snapshot list --json")[0]["name"], "before-restore");
 }
@@ -105,7 +117,8 @@ fn faults_hit_applications_spare_the_console_and_end_with_the_process() {
 }
 
 async fn send(sandbox: &Sandbox) -> Option<i64> {
-    let producer: FutureProducer = ClientConfig::new().set("bootstrap.servers", sandbox.bootstrap()).create().unwrap();
+    let producer: FutureProducer =
+        ClientConfig::new().set("bootstrap.servers", sandbox.bootstrap()).create().unwrap();
     let sent = producer.send(FutureRecord::<(), _>::to("orders").payload("a"), Duration::ZERO).await;
     sent.ok().map(|delivery| delivery.offset)
 }
@@ -121,16 +134,24 @@ async fn the_library_has_snapshots_fast_forward_and_faults_in_async_code_too() {
     assert_eq!(send(&sandbox).await, Some(1));
     sandbox.fast_forward(Duration::from_secs(86_400)).unwrap();
     sandbox.restore_snapshot("one").unwrap();
-    assert_eq!((send(&sandbox).await, sandbox.snapshots()), (Some(1), vec!["before-restore".into(), "one".into()]));
+    assert_eq!(
+        (send(&sandbox).await, sandbox.snapshots()),
+        (Some(1), vec!["before-restore".into(), "one".into()])
+    );
     assert!(sandbox.restore_snapshot("two").unwrap_err().to_string().contains("no snapshot named two"));
 }
 
 #[test]
 fn many_sandboxes_run_side_by_side_and_leave_nothing_behind() {
-    let starts: Vec<_> = (0..16).map(|_| std::thread::spawn(|| Sandbox::start(SandboxOptions::default()).unwrap())).collect();
+    let starts: Vec<_> =
+        (0..16).map(|_| std::thread::spawn(|| Sandbox::start(SandboxOptions::default()).unwrap())).collect();
     let sandboxes: Vec<Sandbox> = starts.into_iter().map(|start| start.join().unwrap()).collect();
-    let folders: std::collections::HashSet<_> = sandboxes.iter().map(|sandbox| sandbox.data_dir().to_owned()).collect();
-    assert!(folders.len() == 16 && sandboxes.iter().all(|sandbox| std::net::TcpStream::connect(sandbox.bootstrap()).is_ok()));
+    let folders: std::collections::HashSet<_> =
+        sandboxes.iter().map(|sandbox| sandbox.data_dir().to_owned()).collect();
+    assert!(
+        folders.len() == 16
+            && sandboxes.iter().all(|sandbox| std::net::TcpStream::connect(sandbox.bootstrap()).is_ok())
+    );
     drop(sandboxes);
     assert!(folders.iter().all(|folder| !folder.exists()));
 }

@@ -50,7 +50,9 @@ impl Destination {
                 target.add_figures(&mut listing, |_| true);
                 let existing = &listing.topics[0];
                 let is_same = !existing.id.is_nil() && existing.id == original.id;
-                remarks.extend(is_same.then(|| Remark::Obstacle("That is the topic itself. Give the copy another name.".to_owned())));
+                remarks.extend(is_same.then(|| {
+                    Remark::Obstacle("That is the topic itself. Give the copy another name.".to_owned())
+                }));
                 this.adopt(target, existing, remarks)
             }
             Err(ClusterError { trouble: Trouble::Missing, .. }) => {
@@ -66,7 +68,9 @@ impl Destination {
         if needed > this.topic.partitions {
             this.keeps_partitions = false;
             let count = count_of(this.topic.partitions, "partition");
-            remarks.push(Remark::Change(format!("With only {count}, messages are placed by their keys, as Java would.")));
+            remarks.push(Remark::Change(format!(
+                "With only {count}, messages are placed by their keys, as Java would."
+            )));
         }
         this.check_records(&in_force, plan, survey, remarks);
         Ok(this)
@@ -80,7 +84,10 @@ impl Destination {
         let name = &existing.name;
         remarks.push(match existing.message_count() {
             Some(0) => Remark::Fact(format!("{name} exists and is empty. It keeps its configs.")),
-            Some(count) => Remark::Change(format!("{name} already has {}. The copy is added after them.", count_of(count, "message"))),
+            Some(count) => Remark::Change(format!(
+                "{name} already has {}. The copy is added after them.",
+                count_of(count, "message")
+            )),
             None => Remark::Change(format!("{name} exists. The copy is added after whatever it holds.")),
         });
         let entries = target.describe_configs(&Resource::Topic(name.clone())).unwrap_or_default();
@@ -107,10 +114,15 @@ impl Destination {
             }
         };
         let defaults = in_force.clone();
-let (start, mut left_out) = (remarks.len(), Vec::new());
+        let (start, mut left_out) = (remarks.len(), Vec::new());
         for (name, value) in &wanted {
-            let nearest = plan.as_ref().and_then(PlanRules::limits).zip(value.parse::<i64>().ok()).filter(|_| name == RETENTION_MS);
-            let nearest = nearest.map(|(limits, ms)| limits.nearest_retention(if ms < 0 { i64::MAX } else { ms }).to_string());
+            let nearest = plan
+                .as_ref()
+                .and_then(PlanRules::limits)
+                .zip(value.parse::<i64>().ok())
+                .filter(|_| name == RETENTION_MS);
+            let nearest = nearest
+                .map(|(limits, ms)| limits.nearest_retention(if ms < 0 { i64::MAX } else { ms }).to_string());
             let mut candidates = [Some(value.clone()), nearest].into_iter().flatten();
             let is_taken = loop {
                 let Some(candidate) = candidates.next() else { break false };
@@ -125,39 +137,72 @@ let (start, mut left_out) = (remarks.len(), Vec::new());
             left_out.extend((!is_taken).then(|| format!("{name}={value}")));
         }
         for (name, asked) in wanted.iter().filter(|(name, _)| self.topic.configs.contains_key(*name)) {
-            remarks.extend(in_force.get(name).and_then(|given| describe_change(name, asked, given)).map(Remark::Change));
+            remarks.extend(
+                in_force.get(name).and_then(|given| describe_change(name, asked, given)).map(Remark::Change),
+            );
         }
-        remarks.extend((!left_out.is_empty()).then(|| Remark::Change(format!("Left out, since the target refuses them: {}.", left_out.join(", ")))));
-        let (partitions, configs) = (count_of(self.topic.partitions, "partition"), count_of(self.topic.configs.len(), "config"));
-        remarks.insert(start, Remark::Fact(format!("{} is created with {partitions} and {configs} of its own.", self.topic.name)));
-        for (name, value) in self.topic.configs.extract_if(.., |name, value| is_set_last(name, value, defaults.get(name))) { in_force.remove(&name); in_force.extend(defaults.get(&name).map(|default| (name.clone(), default.clone())));
+        remarks.extend((!left_out.is_empty()).then(|| {
+            Remark::Change(format!("Left out, since the target refuses them: {}.", left_out.join(", ")))
+        }));
+        let (partitions, configs) =
+            (count_of(self.topic.partitions, "partition"), count_of(self.topic.configs.len(), "config"));
+        remarks.insert(
+            start,
+            Remark::Fact(format!(
+                "{} is created with {partitions} and {configs} of its own.",
+                self.topic.name
+            )),
+        );
+        for (name, value) in
+            self.topic.configs.extract_if(.., |name, value| is_set_last(name, value, defaults.get(name)))
+        {
+            in_force.remove(&name);
+            in_force.extend(defaults.get(&name).map(|default| (name.clone(), default.clone())));
             self.later_configs.push(ConfigChange { name, value: Some(value) });
         }
         Ok(in_force)
     }
 
-    fn check_records(&mut self, in_force: &ConfigMap, plan: Option<PlanRules>, survey: &Survey, remarks: &mut Vec<Remark>) {
+    fn check_records(
+        &mut self,
+        in_force: &ConfigMap,
+        plan: Option<PlanRules>,
+        survey: &Survey,
+        remarks: &mut Vec<Remark>,
+    ) {
         let number = |name: &str| in_force.get(name)?.parse::<i64>().ok().filter(|number| *number >= 0);
-        let policy = in_force.get(CLEANUP_POLICY).map_or(CleanupPolicy::DELETE, |policy| CleanupPolicy::parse(policy));
+        let policy =
+            in_force.get(CLEANUP_POLICY).map_or(CleanupPolicy::DELETE, |policy| CleanupPolicy::parse(policy));
         if policy.compact && survey.keyless > 0 {
             let keyless = count_of(survey.keyless, "message");
             remarks.push(Remark::Obstacle(format!("The target is compacted, and would refuse {keyless} without a key. Copy into a topic that is not.")));
         }
-        if let Some(limit) = number("max.message.bytes").filter(|limit| survey.largest_bytes as i64 > *limit) {
+        if let Some(limit) = number("max.message.bytes").filter(|limit| survey.largest_bytes as i64 > *limit)
+        {
             let [largest, limit] = [survey.largest_bytes as u64, limit as u64].map(format_size);
-            remarks.push(Remark::Obstacle(format!("A message of {largest} is over the target's max.message.bytes of {limit}. Raise that first.")));
+            remarks.push(Remark::Obstacle(format!(
+                "A message of {largest} is over the target's max.message.bytes of {limit}. Raise that first."
+            )));
         }
-remarks.extend(check_timestamps(in_force, survey));
-let fullest = match self.keeps_partitions { true => survey.partition_bytes.values().max().copied().unwrap_or(0), false => survey.size_bytes() / self.topic.partitions.max(1) as u64 };
+        remarks.extend(check_timestamps(in_force, survey));
+        let fullest = match self.keeps_partitions {
+            true => survey.partition_bytes.values().max().copied().unwrap_or(0),
+            false => survey.size_bytes() / self.topic.partitions.max(1) as u64,
+        };
         if let Some(cap) = number(RETENTION_BYTES).filter(|cap| policy.delete && fullest > *cap as u64) {
             let [fullest, cap] = [fullest, cap as u64].map(format_size);
-            remarks.push(Remark::Change(format!("A partition gets {fullest}, and the target keeps {cap} of each, so the oldest messages go.")));
+            remarks.push(Remark::Change(format!(
+                "A partition gets {fullest}, and the target keeps {cap} of each, so the oldest messages go."
+            )));
         }
         // Under a plan, age counts from arrival.
         let ages_by_timestamp = policy.delete && plan.is_none_or(|plan| plan.limits().is_none());
         let age_ms = survey.oldest_ms.map(|oldest| SystemClock.now_ms().saturating_sub(oldest));
-        if let Some((age_ms, kept_ms)) = age_ms.zip(number(RETENTION_MS)).filter(|(age, kept)| ages_by_timestamp && age >= kept) {
-            self.short_retention = Some((kept_ms, (age_ms.saturating_add(kept_ms) / DAY_MS + 1).saturating_mul(DAY_MS)));
+        if let Some((age_ms, kept_ms)) =
+            age_ms.zip(number(RETENTION_MS)).filter(|(age, kept)| ages_by_timestamp && age >= kept)
+        {
+            self.short_retention =
+                Some((kept_ms, (age_ms.saturating_add(kept_ms) / DAY_MS + 1).saturating_mul(DAY_MS)));
         }
     }
 }
@@ -174,16 +219,22 @@ fn describe_change(name: &str, asked: &str, given: &str) -> Option<String> {
 }
 
 fn is_set_last(name: &str, value: &str, default: Option<&String>) -> bool {
-    let is_looser = name.ends_with(".max.ms") && default.is_some_and(|default| value.parse::<i64>().ok() > default.parse().ok());
+    let is_looser = name.ends_with(".max.ms")
+        && default.is_some_and(|default| value.parse::<i64>().ok() > default.parse().ok());
     SET_LAST.contains(&name) && value != "CreateTime" && !is_looser
 }
 
 fn check_timestamps(in_force: &ConfigMap, survey: &Survey) -> Option<Remark> {
     if in_force.get("message.timestamp.type").is_some_and(|kind| kind == "LogAppendTime") {
-        return Some(Remark::Change("The target stamps messages as they arrive, so their timestamps are not kept.".to_owned()));
+        return Some(Remark::Change(
+            "The target stamps messages as they arrive, so their timestamps are not kept.".to_owned(),
+        ));
     }
     let now_ms = SystemClock.now_ms();
-    let gaps = [("message.timestamp.before.max.ms", "past", now_ms.saturating_sub(survey.oldest_ms?)), ("message.timestamp.after.max.ms", "future", survey.newest_ms?.saturating_sub(now_ms))];
+    let gaps = [
+        ("message.timestamp.before.max.ms", "past", now_ms.saturating_sub(survey.oldest_ms?)),
+        ("message.timestamp.after.max.ms", "future", survey.newest_ms?.saturating_sub(now_ms)),
+    ];
     gaps.into_iter().find_map(|(name, side, gap_ms)| {
         let limit_ms = in_force.get(name)?.parse::<i64>().ok().filter(|limit_ms| gap_ms > *limit_ms)?;
         let limit = format_duration(limit_ms);

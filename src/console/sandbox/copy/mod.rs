@@ -7,7 +7,9 @@ mod survey;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::cluster::{Cluster, ClusterError, ConfigChange, IsCancelled, Progress, Record, Resource, Sender, Trouble};
+use crate::cluster::{
+    Cluster, ClusterError, ConfigChange, IsCancelled, Progress, Record, Resource, Sender, Trouble,
+};
 use crate::configs::units::{count_of, format_count, format_duration, format_size};
 use crate::configs::{PlanRules, RETENTION_MS};
 use crate::console::History;
@@ -60,19 +62,26 @@ impl CopyPlan {
     ) -> Result<Self, ClusterError> {
         target.check_writable()?;
         if request.query.span.shows_uncommitted {
-            return Err(refusal("A copy takes committed records only, since the others would arrive as committed."));
+            return Err(refusal(
+                "A copy takes committed records only, since the others would arrive as committed.",
+            ));
         }
         let topic = source.locate(&request.topic)?.topics.remove(0);
         let CopyRequest { query, formats, count, .. } = request;
-        let mut selection = Selection::open(source.clone(), &topic.name, query, formats, &mut on_progress, is_cancelled)?;
+        let mut selection =
+            Selection::open(source.clone(), &topic.name, query, formats, &mut on_progress, is_cancelled)?;
         selection.narrow(*count, is_cancelled)?;
         let survey = Survey::take(&selection, on_progress, is_cancelled)?;
 
         let mut remarks = Vec::from_iter(selection.gap().map(Remark::Obstacle));
         if survey.unreadable > 0 {
-            remarks.push(Remark::Change(format!("Left out: {} that cannot be read.", count_of(survey.unreadable, "damaged record"))));
+            remarks.push(Remark::Change(format!(
+                "Left out: {} that cannot be read.",
+                count_of(survey.unreadable, "damaged record")
+            )));
         }
-        let destination = Destination::plan((&source, &topic), (&target, plan), request, &survey, &mut remarks)?;
+        let destination =
+            Destination::plan((&source, &topic), (&target, plan), request, &survey, &mut remarks)?;
         let schemas = Schemas::plan(&source, &target, request, &survey, &mut remarks)?;
         Ok(Self { remarks, selection, target, survey, destination, schemas })
     }
@@ -83,7 +92,11 @@ impl CopyPlan {
 
     pub fn summary(&self) -> String {
         let (amount, size) = (count_of(self.survey.count, "message"), format_size(self.survey.size_bytes()));
-        format!("{amount} ({size}) to {} on {}", self.destination.topic.name, self.target.access().connection.name)
+        format!(
+            "{amount} ({size}) to {} on {}",
+            self.destination.topic.name,
+            self.target.access().connection.name
+        )
     }
 
     pub fn obstacle(&self) -> Option<&str> {
@@ -93,16 +106,21 @@ impl CopyPlan {
         })
     }
 
-    pub fn creates_topic(&self) -> bool { self.destination.is_new }
+    pub fn creates_topic(&self) -> bool {
+        self.destination.is_new
+    }
 
-pub fn adds_to_records(&self) -> bool {
+    pub fn adds_to_records(&self) -> bool {
         self.destination.existing_records > 0
     }
 
     /// Why the target would delete some of the copy at once, and the retention that would keep it.
     pub fn retention_offer(&self) -> Option<(String, String)> {
         let (now_ms, raised_ms) = self.destination.short_retention?;
-        let reason = format!("The target keeps messages for {}, so the older ones would expire at once.", format_duration(now_ms));
+        let reason = format!(
+            "The target keeps messages for {}, so the older ones would expire at once.",
+            format_duration(now_ms)
+        );
         Some((reason, format!("Raise its retention to {}", format_duration(raised_ms))))
     }
 
@@ -125,12 +143,20 @@ pub fn adds_to_records(&self) -> bool {
             tracing::warn!("the history was not written: {problem}");
         }
         let settled = self.alter(self.destination.later_configs.clone());
-        let so_far = format!("{} of {} are in {name}", format_count(sender.sent), count_of(self.survey.count, "message"));
+        let so_far = format!(
+            "{} of {} are in {name}",
+            format_count(sender.sent),
+            count_of(self.survey.count, "message")
+        );
         match (outcome, settled) {
-            (_, _) if is_cancelled() && sender.sent < self.survey.count => Err(format!("The copy was stopped. {so_far}.")),
+            (_, _) if is_cancelled() && sender.sent < self.survey.count => {
+                Err(format!("The copy was stopped. {so_far}."))
+            }
             (Err(error), _) => Err(format!("{error} At least {so_far}.")),
             (Ok(()), Err(error)) => Err(format!("{so_far}, but its last configs were not set. {error}")),
-            (Ok(()), Ok(())) if sender.sent < self.survey.count => Ok(format!("{summary}; the source has deleted the rest meanwhile")),
+            (Ok(()), Ok(())) if sender.sent < self.survey.count => {
+                Ok(format!("{summary}; the source has deleted the rest meanwhile"))
+            }
             (Ok(()), Ok(())) => Ok(summary),
         }
     }
@@ -142,7 +168,9 @@ pub fn adds_to_records(&self) -> bool {
 
     fn prepare_target(&self, raises_retention: bool) -> Result<Sender<'_>, ClusterError> {
         let Destination { topic, is_new, short_retention, .. } = &self.destination;
-        let raised = short_retention.filter(|_| raises_retention).map(|(_, ms)| (RETENTION_MS.to_owned(), ms.to_string()));
+        let raised = short_retention
+            .filter(|_| raises_retention)
+            .map(|(_, ms)| (RETENTION_MS.to_owned(), ms.to_string()));
         if *is_new {
             let mut topic = topic.clone();
             topic.configs.extend(raised);
@@ -154,7 +182,9 @@ pub fn adds_to_records(&self) -> bool {
         let started = Instant::now();
         loop {
             let found = self.target.locate(&topic.name);
-            match found.map(|listing| listing.topics[0].partitions.iter().any(|partition| partition.is_offline())) {
+            match found
+                .map(|listing| listing.topics[0].partitions.iter().any(|partition| partition.is_offline()))
+            {
                 Ok(true) | Err(ClusterError { trouble: Trouble::Missing | Trouble::Unreachable, .. })
                     if started.elapsed() < REQUEST_TIMEOUT =>
                 {
@@ -173,7 +203,9 @@ pub fn adds_to_records(&self) -> bool {
     ) -> Result<(), ClusterError> {
         let ids = self.schemas.register(&self.target)?;
         let take = |records: Vec<Record>, tally: &crate::console::browser::Tally| {
-            for record in records.into_iter().filter(|record| record.standing != Standing::Unreadable) {
+            for record in
+                records.into_iter().filter(|record| !matches!(record.standing, Standing::Unreadable(_)))
+            {
                 let mut record = record.into_exact_copy();
                 record.partition = record.partition.filter(|_| self.destination.keeps_partitions);
                 ids.rewrite(&mut record);
@@ -182,7 +214,11 @@ pub fn adds_to_records(&self) -> bool {
             on_progress(tally.progress);
             Ok(())
         };
-        self.selection.scan(|part: &mut Vec<Record>, record| part.push(record.owned()), take, is_cancelled)?;
+        self.selection.scan(
+            |part: &mut Vec<Record>, record| part.push(record.owned()),
+            take,
+            is_cancelled,
+        )?;
         sender.flush()
     }
 }
@@ -190,6 +226,7 @@ pub fn adds_to_records(&self) -> bool {
 /// The same cluster, with a registry that needs no login.
 pub fn with_registry(cluster: &Cluster, url: &str) -> Cluster {
     let mut access = cluster.access().clone();
-    access.connection.registry = Some(crate::connections::Registry { url: url.to_owned(), username: String::new() });
+    access.connection.registry =
+        Some(crate::connections::Registry { url: url.to_owned(), username: String::new() });
     Cluster::new(access)
 }

@@ -40,19 +40,26 @@ impl Schemas {
         survey: &Survey,
         remarks: &mut Vec<Remark>,
     ) -> Result<Self, ClusterError> {
-let mut wanted: Vec<(usize, u32)> = Vec::new();
-for (field, ids) in survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.is_empty()) {
-    // Plain integers begin with a zero byte too. Many give the id 0, or they give ids without end.
-    if survey.zero_led[field] * 4 > survey.count || ids.len() > COPY_SCHEMAS_MAX {
-        remarks.push(Remark::Fact(format!("The {}s look like plain numbers, so no schemas are sought for them.", &FIELDS[field][1..])));
-    } else { wanted.extend(ids.iter().map(|id| (field, *id))); }
-}
+        let mut wanted: Vec<(usize, u32)> = Vec::new();
+        for (field, ids) in survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.is_empty()) {
+            // Plain integers begin with a zero byte too. Many give the id 0, or they give ids without end.
+            if survey.zero_led[field] * 4 > survey.count || ids.len() > COPY_SCHEMAS_MAX {
+                remarks.push(Remark::Fact(format!(
+                    "The {}s look like plain numbers, so no schemas are sought for them.",
+                    &FIELDS[field][1..]
+                )));
+            } else {
+                wanted.extend(ids.iter().map(|id| (field, *id)));
+            }
+        }
         let (from, to) = match (source.registry(), target.registry()) {
             _ if wanted.is_empty() => return Ok(Self::default()),
             (Some(from), Some(to)) => (from, to),
             (from, _) => {
                 let side = if from.is_none() { "source" } else { "target" };
-                let remark = format!("Messages seem to use schemas, which cannot travel along: the {side} has no schema registry set.");
+                let remark = format!(
+                    "Messages seem to use schemas, which cannot travel along: the {side} has no schema registry set."
+                );
                 remarks.push(Remark::Change(remark));
                 return Ok(Self::default());
             }
@@ -65,9 +72,16 @@ for (field, ids) in survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.
             }
         }
         // Or one that needs a new id could be given another's.
-travellers.sort_by_key(|one: &Traveller| one.is_id_taken);
-let (taken, free): (Vec<&Traveller>, Vec<&Traveller>) = travellers.iter().partition(|one| one.is_id_taken);
-        let ids = |ids: Vec<u32>| format!("{} ({})", count_of(ids.len(), "schema"), Vec::from_iter(ids.iter().map(|id| format!("id {id}"))).join(", "));
+        travellers.sort_by_key(|one: &Traveller| one.is_id_taken);
+        let (taken, free): (Vec<&Traveller>, Vec<&Traveller>) =
+            travellers.iter().partition(|one| one.is_id_taken);
+        let ids = |ids: Vec<u32>| {
+            format!(
+                "{} ({})",
+                count_of(ids.len(), "schema"),
+                Vec::from_iter(ids.iter().map(|id| format!("id {id}"))).join(", ")
+            )
+        };
         let of = |travellers: &[&Traveller]| ids(travellers.iter().map(|one| one.id).collect());
         remarks.extend([
             (!free.is_empty()).then(|| Remark::Fact(format!("Travels along, with the same id if the registry lets it: {}.", of(&free)))),
@@ -84,11 +98,17 @@ let (taken, free): (Vec<&Traveller>, Vec<&Traveller>) = travellers.iter().partit
         let Some(registry) = target.registry() else { return Ok(ids) };
         for traveller in &self.0 {
             for referred in &traveller.references {
-                let registered = register(&registry, &referred.subject, &referred.schema, referred.id, &versions)?;
-                versions.insert((referred.subject.clone(), referred.version), (registered.subject, registered.version));
+                let registered =
+                    register(&registry, &referred.subject, &referred.schema, referred.id, &versions)?;
+                versions.insert(
+                    (referred.subject.clone(), referred.version),
+                    (registered.subject, registered.version),
+                );
             }
-            let registered = register(&registry, &traveller.subject, &traveller.schema, traveller.id, &versions)?;
-            ids.0[traveller.field].extend((registered.id != traveller.id).then_some((traveller.id, registered.id)));
+            let registered =
+                register(&registry, &traveller.subject, &traveller.schema, traveller.id, &versions)?;
+            ids.0[traveller.field]
+                .extend((registered.id != traveller.id).then_some((traveller.id, registered.id)));
         }
         Ok(ids)
     }
@@ -131,9 +151,11 @@ impl Traveller {
         let Some(schema) = from.schema(id)? else { return Ok(None) };
         let (subjects, usual) = (from.subjects_of(id)?, format!("{}{}", request.topic, FIELDS[field]));
         // One that is named after its record keeps that name. One that is named after a topic follows the topic.
-        let by_record = subjects.iter().find(|subject| !FIELDS.iter().any(|ending| subject.ends_with(ending)));
+        let by_record =
+            subjects.iter().find(|subject| !FIELDS.iter().any(|ending| subject.ends_with(ending)));
         let subject = by_record.filter(|_| !subjects.contains(&usual)).cloned();
-        let is_for_other_field = !subjects.is_empty() && subjects.iter().all(|subject| subject.ends_with(FIELDS[1 - field]));
+        let is_for_other_field =
+            !subjects.is_empty() && subjects.iter().all(|subject| subject.ends_with(FIELDS[1 - field]));
         if is_for_other_field {
             return Ok(None);
         }

@@ -15,9 +15,9 @@ pub struct Survey {
     pub partition_bytes: BTreeMap<i32, u64>,
     pub largest_bytes: usize,
     pub oldest_ms: Option<i64>,
-pub newest_ms: Option<i64>,
-/// Keys and values that begin with five zeros, as small integers do.
-pub zero_led: [u64; 2],
+    pub newest_ms: Option<i64>,
+    /// Keys and values that begin with five zeros, as small integers do.
+    pub zero_led: [u64; 2],
     /// What looks like a schema id, in keys and in values. One more than the bound, at most.
     pub schema_ids: [BTreeSet<u32>; 2],
 }
@@ -43,26 +43,32 @@ impl Survey {
     }
 
     fn note(&mut self, record: &RecordRef<'_>) {
-        if record.standing == Standing::Unreadable {
+        if matches!(record.standing, Standing::Unreadable(_)) {
             return self.unreadable += 1;
         }
+        let parts =
+            record.headers().flat_map(|(name, value)| [Some(name), value]).chain([record.key, record.value]);
+        let size_bytes: usize = parts.flatten().map(<[u8]>::len).sum();
         self.count += 1;
         self.keyless += u64::from(record.key.is_none());
-        *self.partition_bytes.entry(record.partition).or_default() += record.size_bytes() as u64;
-        self.largest_bytes = self.largest_bytes.max(record.size_bytes());
+        *self.partition_bytes.entry(record.partition).or_default() += size_bytes as u64;
+        self.largest_bytes = self.largest_bytes.max(size_bytes);
         self.oldest_ms = self.oldest_ms.into_iter().chain(record.timestamp).min();
         self.newest_ms = self.newest_ms.max(record.timestamp);
-for (field, bytes) in [record.key, record.value].into_iter().enumerate() {
-    match bytes.and_then(schema_id) { Some((0, _)) => self.zero_led[field] += 1, framed => self.schema_ids[field].extend(framed.map(|(id, _)| id)) }
-}
+        for (field, bytes) in [record.key, record.value].into_iter().enumerate() {
+            match bytes.and_then(schema_id) {
+                Some((0, _)) => self.zero_led[field] += 1,
+                framed => self.schema_ids[field].extend(framed.map(|(id, _)| id)),
+            }
+        }
     }
 
     fn absorb(&mut self, part: Self) {
         self.count += part.count;
         self.unreadable += part.unreadable;
         self.keyless += part.keyless;
-self.newest_ms = self.newest_ms.max(part.newest_ms);
-self.zero_led = [0, 1].map(|field| self.zero_led[field] + part.zero_led[field]);
+        self.newest_ms = self.newest_ms.max(part.newest_ms);
+        self.zero_led = [0, 1].map(|field| self.zero_led[field] + part.zero_led[field]);
         for (partition, bytes) in part.partition_bytes {
             *self.partition_bytes.entry(partition).or_default() += bytes;
         }

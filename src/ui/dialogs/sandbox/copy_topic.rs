@@ -12,7 +12,9 @@ use crate::ui::dialogs::{Dialog, Flow};
 use crate::ui::scene::Scene;
 use crate::ui::screens::messages::progress_bar;
 use crate::ui::theme::CONTROL_HEIGHT;
-use crate::ui::widgets::{Button, Field, Input, Modal, Tone, Verdict, alert, checkbox, message_row, row, segmented, select, text};
+use crate::ui::widgets::{
+    Button, Field, Input, Modal, Tone, Verdict, alert, checkbox, message_row, row, segmented, select, text,
+};
 
 enum Stage {
     /// The form is not complete.
@@ -33,7 +35,12 @@ pub struct CopyTopic {
 
 impl CopyTopic {
     pub fn new(console: &Console, topic: &Topic) -> Self {
-        Self { form: CopyForm::new(console, topic), raises_retention: true, asked: None, stage: Stage::Waiting }
+        Self {
+            form: CopyForm::new(console, topic),
+            raises_retention: true,
+            asked: None,
+            stage: Stage::Waiting,
+        }
     }
 
     /// Returns whether the copy is done.
@@ -88,14 +95,23 @@ impl Dialog for CopyTopic {
         }
         let (console, is_copying) = (scene.console, matches!(self.stage, Stage::Copying(..)));
         let (label, can_submit) = match &self.stage {
-            Stage::Ready(plan) if plan.record_count() == 0 => ("Copy the topic alone".to_owned(), plan.obstacle().is_none()),
-            Stage::Ready(plan) => (format!("Copy {}", count_of(plan.record_count(), "message")), plan.obstacle().is_none()),
+            Stage::Ready(plan) if plan.record_count() == 0 => {
+                ("Copy the topic alone".to_owned(), plan.obstacle().is_none())
+            }
+            Stage::Ready(plan) => {
+                (format!("Copy {}", count_of(plan.record_count(), "message")), plan.obstacle().is_none())
+            }
             Stage::Failed(_) => ("Preview again".to_owned(), true),
             _ => ("Copy".to_owned(), false),
         };
         // A write to someone else's cluster looks like one, and Enter does not set it off.
-        let submit = if self.form.target.is_sandbox() { Button::new(&label).primary() } else { Button::new(&label).danger() };
-        let (title, dismiss) = (format!("Copy {}", self.form.topic), if is_copying { "Stop" } else { "Cancel" });
+        let submit = if self.form.target.is_sandbox() {
+            Button::new(&label).primary()
+        } else {
+            Button::new(&label).danger()
+        };
+        let (title, dismiss) =
+            (format!("Copy {}", self.form.topic), if is_copying { "Stop" } else { "Cancel" });
         let body = |ui: &mut Ui| {
             ui.add_enabled_ui(!is_copying, |ui| form_ui(ui, console, &mut self.form));
             ui.vertical(|ui| {
@@ -103,11 +119,19 @@ impl Dialog for CopyTopic {
                 self.stage_ui(ui);
             });
         };
-        let verdict = Modal { width: 620.0, can_submit, dismiss, ..Modal::new(&title, submit) }.show(ctx, body, None::<fn(&mut Ui)>);
+        let verdict = Modal { width: 620.0, can_submit, dismiss, ..Modal::new(&title, submit) }.show(
+            ctx,
+            body,
+            None::<fn(&mut Ui)>,
+        );
         match (verdict, &self.stage) {
             (Verdict::Submit, Stage::Ready(plan)) => {
                 let job = Followed::default();
-                scene.run(SandboxCommand::Copy { plan: plan.clone(), raises_retention: self.raises_retention, job: job.clone() });
+                scene.run(SandboxCommand::Copy {
+                    plan: plan.clone(),
+                    raises_retention: self.raises_retention,
+                    job: job.clone(),
+                });
                 self.stage = Stage::Copying(plan.clone(), job);
             }
             (Verdict::Submit, _) => self.asked = None,
@@ -127,24 +151,36 @@ fn form_ui(ui: &mut Ui, console: &Console, form: &mut CopyForm) {
         form.set_target(targets[picked.unwrap_or(current)].0);
         Field::checked(form.checked_name()).input(name, Input::new("As", &mut form.name).mono());
         let same = format!("The same, {}", format_count(form.source_partitions));
-        Field::checked(form.checked_partitions()).input(partitions, Input::new("Partitions", &mut form.partitions).placeholder(&same));
+        Field::checked(form.checked_partitions())
+            .input(partitions, Input::new("Partitions", &mut form.partitions).placeholder(&same));
     });
-    let mut extents = vec![(Extent::Newest, "The newest"), (Extent::Between, "A time range"), (Extent::Everything, "Everything")];
+    let mut extents = vec![
+        (Extent::Newest, "The newest"),
+        (Extent::Between, "A time range"),
+        (Extent::Everything, "Everything"),
+    ];
     extents.extend(form.search.is_some().then_some((Extent::Hits, "The search's hits")));
     let count = if form.extent == Extent::Newest { form.checked_count().map(drop) } else { Ok(()) };
-    Field::checked(count).hint("Committed messages only, with their bytes, partitions, timestamps and headers.").show(ui, "Which messages", |ui| {
-        row(ui, CONTROL_HEIGHT, |ui| {
-            form.extent = segmented(ui, CONTROL_HEIGHT, form.extent, &extents).unwrap_or(form.extent);
-            if form.extent == Extent::Newest {
-                Input::new("How many", &mut form.count).width(90.0).show(ui);
-            }
+    Field::checked(count)
+        .hint("Committed messages only, with their bytes, partitions, timestamps and headers.")
+        .show(ui, "Which messages", |ui| {
+            row(ui, CONTROL_HEIGHT, |ui| {
+                form.extent = segmented(ui, CONTROL_HEIGHT, form.extent, &extents).unwrap_or(form.extent);
+                if form.extent == Extent::Newest {
+                    Input::new("How many", &mut form.count).width(90.0).show(ui);
+                }
+            });
         });
-    });
     if form.extent == Extent::Between {
         let zone = form.opened_at.strftime("%Z").to_string();
-        let [from, until] = [&form.from, &form.until].map(|text| Field::checked(form.checked_time(text)).patient());
+        let [from, until] =
+            [&form.from, &form.until].map(|text| Field::checked(form.checked_time(text)).patient());
         ui.columns_const(|[left, right]| {
-            from.input(left, Input::new(&format!("From ({zone})"), &mut form.from).placeholder("Such as 09:00, or 2h for 2 hours ago"));
+            from.input(
+                left,
+                Input::new(&format!("From ({zone})"), &mut form.from)
+                    .placeholder("Such as 09:00, or 2h for 2 hours ago"),
+            );
             until.input(right, Input::new(&format!("Until ({zone})"), &mut form.until).placeholder("Now"));
         });
     }

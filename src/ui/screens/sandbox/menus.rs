@@ -7,7 +7,8 @@ use crate::console::sandbox::{SandboxCommand, SandboxPage};
 use crate::console::{ClusterKey, Command, Console, Page, Task, Topic};
 use crate::control::{Order, SpaceStatus};
 use crate::ui::dialogs::sandbox::{
-    AddFault, Confirm, ConnectApp, CopyTopic, ExportTopics, FastForward, SandboxDialog, SaveSnapshot, SpaceDialog,
+    AddFault, Confirm, ConnectApp, CopyTopic, ExportTopics, FastForward, SandboxDialog, SaveSnapshot,
+    SpaceDialog,
 };
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{Button, Icon, ListRow, Tone, badge, rule};
@@ -56,9 +57,12 @@ pub fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
 
 /// Rows of a topic's menu, on any cluster.
 pub fn topic_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
-let label = if scene.console.cluster_key.is_sandbox() { "Copy topic…" } else { "Copy to the sandbox…" };
-if ListRow::new(label).icon(Icon::CopyPlus).show(ui).clicked() { scene.open(CopyTopic::new(scene.console, topic)); }
-if let Some(space) = scene.console.space(scene.console.cluster_key)
+    let label =
+        if scene.console.cluster_key.is_sandbox() { "Copy topic…" } else { "Copy to the sandbox…" };
+    if ListRow::new(label).icon(Icon::CopyPlus).show(ui).clicked() {
+        scene.open(CopyTopic::new(scene.console, topic));
+    }
+    if let Some(space) = scene.console.space(scene.console.cluster_key)
         && ListRow::new("Add a fault…").icon(Icon::Zap).show(ui).clicked()
     {
         scene.open(AddFault::new(Some(space.name.clone()), topic.name.clone()));
@@ -67,7 +71,11 @@ if let Some(space) = scene.console.space(scene.console.cluster_key)
 
 /// Within the header of the topic list, on any cluster.
 pub fn list_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
- if scene.console.listing().is_some_and(|listing| !listing.topics.is_empty()) && Button::icon_only(Icon::FileDown, "Export a topics file…").clicked(ui) { scene.open(ExportTopics::default()); }
+    if scene.console.listing().is_some_and(|listing| !listing.topics.is_empty())
+        && Button::icon_only(Icon::FileDown, "Export a topics file…").clicked(ui)
+    {
+        scene.open(ExportTopics::default());
+    }
 }
 
 /// For the command palette: a label, and what choosing it does.
@@ -81,10 +89,16 @@ pub fn actions(console: &Console) -> Vec<Action> {
     let mut actions =
         vec![action("Sandbox settings…", |scene| scene.open(SandboxDialog::new(scene.console)))];
     if let Some(topic) = console.open_topic().cloned() {
- actions.push(action(format!("Copy the topic {}…", topic.name), move |scene| scene.open(CopyTopic::new(scene.console, &topic))));
-}
-actions.extend(console.listing().map(|_| action("Export a topics file…", |scene| scene.open(ExportTopics::default()))));
-let Some(status) = console.running_sandbox().map(|running| &running.status) else { return actions };
+        actions.push(action(format!("Copy the topic {}…", topic.name), move |scene| {
+            scene.open(CopyTopic::new(scene.console, &topic))
+        }));
+    }
+    actions.extend(
+        console
+            .listing()
+            .map(|_| action("Export a topics file…", |scene| scene.open(ExportTopics::default()))),
+    );
+    let Some(status) = console.running_sandbox().map(|running| &running.status) else { return actions };
     actions.extend([
         action("New space…", |scene| scene.open(SpaceDialog::blank())),
         action("Save a snapshot…", |scene| scene.open(SaveSnapshot::default())),

@@ -40,9 +40,9 @@ impl SandboxScreens {
 }
 
 /// In the person's time zone.
-fn time_text(_: &crate::console::Console, ms: i64, format: &str) -> String {
+fn time_text(console: &crate::console::Console, ms: i64, format: &str) -> String {
     let time = jiff::Timestamp::from_millisecond(ms).unwrap_or_default();
-    time.to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
+    time.to_zoned(console.now().time_zone().clone()).strftime(format).to_string()
 }
 
 const DATE_AND_TIME: &str = "%Y-%m-%d %H:%M:%S %Z";

@@ -110,7 +110,10 @@ fn traffic_shows_clients_and_a_refused_create_topics_with_its_reason() {
     let program = Program::connect(&address);
     program.send("orders", [(0, SOME_TIME, None)]);
     window.see("librdkafka 2.");
-    let refused = run(hubdeck(home.path()).args(["topic", "create", "huge", "--partitions", "500", "-b", &address]), "");
+    let refused = run(
+        hubdeck(home.path()).args(["topic", "create", "huge", "--partitions", "500", "-b", &address]),
+        "",
+    );
     assert_eq!(refused.code, Some(1));
     window.click("Errors");
     window.see_row(&["CreateTopics", "huge"]);
@@ -177,9 +180,15 @@ fn a_snapshot_undoes_a_fast_forward() {
 #[test]
 fn a_topic_is_copied_from_a_cluster_and_the_cluster_exported_as_a_topics_file() {
     let (home, elsewhere, third) = (tempdir().unwrap(), tempdir().unwrap(), tempdir().unwrap());
-    let cluster = Serve::start(elsewhere.path(), &["--plan", "open", "--set", "num.partitions=2", "--set", "log.retention.ms=-1"]);
-    Program::connect(&cluster.bootstrap).send("orders", (0..30).map(|number| (number % 2, SOME_TIME + i64::from(number), Some("v".into()))));
-    let mut window = Window::open_with(home.path(), Arc::new(Keyring::default()), |options| options.port(0).plan(hubdeck::Plan::Open));
+    let cluster = Serve::start(
+        elsewhere.path(),
+        &["--plan", "open", "--set", "num.partitions=2", "--set", "log.retention.ms=-1"],
+    );
+    Program::connect(&cluster.bootstrap)
+        .send("orders", (0..30).map(|number| (number % 2, SOME_TIME + i64::from(number), Some("v".into()))));
+    let mut window = Window::open_with(home.path(), Arc::new(Keyring::default()), |options| {
+        options.port(0).plan(hubdeck::Plan::Open)
+    });
     window.start_adding_cluster("production", &cluster.bootstrap, "PLAINTEXT", None);
     window.click("Save");
     window.click("Actions for orders");
