@@ -134,3 +134,6 @@ pub const COPY_SCHEMAS_MAX: usize = 1000;
 /// Sealing makes the segment due for compaction, so there more is copied.
 pub const SNAPSHOT_COPY_BYTES_MAX: u64 = 256 * KIB as u64;
 pub const SNAPSHOT_COMPACTED_COPY_BYTES_MAX: u64 = 8 * MIB as u64;
+
+/// The clock may go back this far before sessions and transactions are timed anew.
+pub const CLOCK_SLIP_MS: i64 = 5000;

@@ -66,6 +66,7 @@ impl Coordinator<'_> {
 
     pub fn keep_group_deadlines(&self) {
         let ledger = &mut *self.space.ledger.lock();
+        ledger.follow_clock(self.now_ms);
         let mut due = Vec::new();
         for (id, group) in &mut ledger.state.groups.by_id {
             let mut effects = Effects::default();

@@ -21,6 +21,7 @@ use super::groups::{GroupRecord, Groups, Reply, Ticket};
 use super::transactions::{Transaction, Transactions};
 use super::{Broker, Space};
 use crate::configs::units::MINUTE_MS;
+use crate::limits::CLOCK_SLIP_MS;
 use crate::storage::{Files, Journal};
 use crate::wire::ErrorCode;
 
@@ -59,6 +60,8 @@ pub struct Ledger {
     waiting: HashMap<Ticket, oneshot::Sender<Reply>>,
     last_ticket: Ticket,
     is_closed: bool,
+    /// When deadlines were last kept.
+    swept_ms: i64,
 }
 
 impl Ledger {
@@ -69,7 +72,24 @@ impl Ledger {
             Ok(())
         })?;
         state.groups.by_id.values_mut().for_each(|group| group.membership.resume(now_ms));
-        Ok(Self { state, journal, waiting: HashMap::new(), last_ticket: 0, is_closed: false })
+        Ok(Self {
+            state,
+            journal,
+            waiting: HashMap::new(),
+            last_ticket: 0,
+            is_closed: false,
+            swept_ms: now_ms,
+        })
+    }
+
+    /// After the clock is set back, nobody would time out until it had caught up again.
+    fn follow_clock(&mut self, now_ms: i64) {
+        if std::mem::replace(&mut self.swept_ms, now_ms) - now_ms > CLOCK_SLIP_MS {
+            self.state.groups.by_id.values_mut().for_each(|group| group.membership.resume(now_ms));
+            for transaction in self.state.transactions.by_id.values_mut() {
+                transaction.started_ms = transaction.started_ms.min(Some(now_ms));
+            }
+        }
     }
 
     /// Refuses every later write.

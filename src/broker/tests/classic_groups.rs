@@ -252,3 +252,14 @@ fn a_static_member_returns_without_a_rebalance_and_fences_its_old_self() {
         broker.connect().call(5, &request).members.iter().map(|left| left.error_code.into()).collect();
     assert_eq!((codes, other.heartbeat()), (vec![UnknownMemberId, None], RebalanceInProgress));
 }
+
+#[test]
+fn a_silent_member_times_out_as_usual_after_the_clock_is_set_back() {
+    let broker = TestBroker::start(Plan::Open);
+    let _silent = Member::alone(&broker);
+    broker.wait(-1000 * SESSION_MS);
+    broker.wait(SESSION_MS - 1);
+    assert_eq!(describe(&broker).members.len(), 1);
+    broker.wait(1);
+    assert_eq!(describe(&broker).members.len(), 0);
+}

@@ -73,7 +73,25 @@ impl Destination {
             )));
         }
         this.check_records(&in_force, plan, survey, remarks);
+        if let Some((kept_ms, _)) =
+            this.short_retention.filter(|(_, raised_ms)| !this.may_keep_for(target, *raised_ms))
+        {
+            this.short_retention = None;
+            let kept = format_duration(kept_ms);
+            remarks.push(Remark::Change(format!("The target keeps messages for {kept} and refuses a retention as long as their age, so older ones may expire at once.")));
+        }
         Ok(this)
+    }
+
+    fn may_keep_for(&self, target: &Cluster, ms: i64) -> bool {
+        let (name, value, mut topic) = (RETENTION_MS.to_owned(), ms.to_string(), self.topic.clone());
+        if self.is_new {
+            topic.configs.insert(name, value);
+            return target.validate_topic(&topic).is_ok();
+        }
+        target
+            .validate_configs(&Resource::Topic(topic.name), &[ConfigChange { name, value: Some(value) }])
+            .is_ok()
     }
 
     /// Returns its configs, as far as this login may know them.
