@@ -4,6 +4,7 @@
 //! id, so `Orders` and `orders` coexist on a case-blind disk. What a return to an earlier
 //! generation must not undo, such as producer ids and keys, lies outside it.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,12 +13,15 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::coordinator::Ledger;
-use super::partition::Partition;
+use super::partition::{Partition, notice};
 use super::space::{Space, SpaceRecord};
 use super::topic::{Topic, TopicRecord, TopicRules};
-use crate::configs::{ConfigMap, Layers, Plan, PlanRules};
+use crate::configs::{
+    CLEANUP_POLICY, ConfigMap, Layers, Plan, PlanRules, RETENTION_BYTES, RETENTION_MS, TopicOverrides,
+};
 use crate::control::DEFAULT_SPACE;
-use crate::storage::{Draft, Files, Log};
+use crate::limits::OPENS_AT_ONCE;
+use crate::storage::{Draft, Files, Log, side_by_side};
 
 pub const SPACE_FILE: &str = "space.json";
 pub const TOPIC_FILE: &str = "topic.json";
@@ -138,7 +142,7 @@ impl Generation {
             if let Some(record) = files.read_json(&dir.join(SPACE_FILE))? {
                 let ledger = Ledger::open(files, dir.join(JOURNAL_FILE), now_ms)?;
                 let space = Space::new(id, dir, record, layers, ledger);
-                open_topics(files, &space, now_ms)?;
+                open_topics(files, &space, self.number as i32, now_ms)?;
                 spaces.push(Arc::new(space));
             } else if files.disk.list(&dir)?.iter().any(|name| !name.starts_with(SPACE_FILE)) {
                 let message = format!(
@@ -193,38 +197,98 @@ fn live_folders(files: &Files, parent: &Path) -> io::Result<Vec<(Uuid, PathBuf)>
     Ok(live)
 }
 
-/// A topic that cannot be opened fails the start. Going on without it would pass for its deletion:
-/// its name could be taken, its offsets would expire, and transactions would end without it.
-fn open_topics(files: &Arc<Files>, space: &Space, now_ms: i64) -> io::Result<()> {
-    for (id, dir) in live_folders(files, &space.dir)? {
-        open_topic(files, space, id, &dir, now_ms).map_err(|error| {
-            let message = format!(
-                "the topic in {} cannot be opened ({error}); moving that folder away gives the topic up",
-                dir.display()
-            );
-            io::Error::new(error.kind(), message)
-        })?;
+fn open_topics(files: &Arc<Files>, space: &Space, leader_epoch: i32, now_ms: i64) -> io::Result<()> {
+    let mut folders = live_folders(files, &space.dir)?;
+    // So that, of two folders with one name, the same one keeps it at every start.
+    folders.sort();
+    let records = side_by_side(&folders, OPENS_AT_ONCE, |(_, dir)| read_topic(files, dir));
+    let (mut topics, mut names) = (Vec::new(), HashSet::new());
+    for ((id, dir), record) in folders.into_iter().zip(records) {
+        let record = match record {
+            Ok(None) => continue,
+            Ok(Some(record)) if names.insert(record.name.clone()) => record,
+            Ok(Some(twin)) => {
+                stand_in(files, id, &dir, leader_epoch, &format!("another is also named {}", twin.name))
+            }
+            Err(error) => stand_in(files, id, &dir, leader_epoch, &error.to_string()),
+        };
+        let rules = TopicRules::new(&record.overrides.configs, &space.layers(), &space.rules());
+        topics.push((dir, Topic { id, record, rules, partitions: Vec::new() }));
+    }
+    let places = topics
+        .iter()
+        .flat_map(|(dir, topic)| (0..topic.record.partitions).map(move |index| (dir, topic, index)));
+    let open = |&(dir, topic, index): &(&PathBuf, &Topic, i32)| {
+        open_partition(files, dir, topic, index as usize, now_ms)
+    };
+    let mut partitions = side_by_side(&Vec::from_iter(places), OPENS_AT_ONCE, open).into_iter();
+    for (_, topic) in topics {
+        let partitions = partitions.by_ref().take(topic.record.partitions as usize).collect();
+        space.put_topic(Topic { partitions, ..topic });
     }
     Ok(())
 }
 
-fn open_topic(files: &Arc<Files>, space: &Space, id: Uuid, dir: &Path, now_ms: i64) -> io::Result<()> {
-    let Some(record) = files.read_json::<TopicRecord>(&dir.join(TOPIC_FILE))? else {
-        // A creation that a kill cut short has no partition yet.
-        if files.disk.list(dir)?.iter().all(|name| name.starts_with(TOPIC_FILE)) {
-            return files.disk.remove_dir_all(dir);
+/// `None` for a creation that a kill cut short, which has no partition yet.
+fn read_topic(files: &Files, dir: &Path) -> io::Result<Option<TopicRecord>> {
+    match files.read_json(&dir.join(TOPIC_FILE))? {
+        None if files.disk.list(dir)?.iter().all(|name| name.starts_with(TOPIC_FILE)) => {
+            files.discard(dir);
+            Ok(None)
         }
-        return Err(io::Error::other(format!("its {TOPIC_FILE} is missing")));
-    };
-    if space.topic(&record.name).is_some() {
-        return Err(io::Error::other(format!("another folder also holds the topic {}", record.name)));
+        None => Err(io::Error::other(format!("its {TOPIC_FILE} is missing"))),
+        record => Ok(record),
     }
-    let rules = TopicRules::new(&record.overrides.configs, &space.layers(), &space.rules());
-    let partitions = (0..record.partitions)
-        .map(|index| {
-            Log::open(files, dir.join(index.to_string()), &rules.segments, now_ms).map(Partition::new)
-        })
-        .collect::<io::Result<_>>()?;
-    space.put_topic(Topic { id, record, rules, partitions });
-    Ok(())
+}
+
+/// Going on without a topic would pass for its deletion: its offsets would expire, and transactions
+/// would end without it. So it is served under another name, with configs that delete nothing.
+fn stand_in(files: &Files, id: Uuid, dir: &Path, leader_epoch: i32, cause: &str) -> TopicRecord {
+    let (name, names) = (format!("damaged-{}", folder_name(id)), files.list(dir).unwrap_or_default());
+    // A change to the stand-in would overwrite the file.
+    if !names.iter().any(|name| name.starts_with(&format!("{TOPIC_FILE}.damaged"))) {
+        let _ = files.set_aside(&dir.join(TOPIC_FILE));
+    }
+    files.report(format!(
+        "The topic in {} is served as {name}, with nothing deleted, because {cause}. Mend its {TOPIC_FILE} \
+         and start the sandbox again, or delete the topic.",
+        dir.display()
+    ));
+    let last_partition = names.iter().filter_map(|name| name.parse::<u16>().ok()).max();
+    let mut overrides = TopicOverrides::default();
+    let keep_all = [(CLEANUP_POLICY, "delete"), (RETENTION_MS, "-1"), (RETENTION_BYTES, "-1")];
+    overrides.configs.extend(keep_all.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    TopicRecord {
+        name,
+        partitions: i32::from(last_partition.unwrap_or(0)) + 1,
+        replication_factor: 1,
+        leader_epoch,
+        epoch_starts: Vec::new(),
+        ages_from_ms: None,
+        overrides,
+    }
+}
+
+/// One that cannot be opened refuses every request, and its files stay as they are.
+fn open_partition(
+    files: &Arc<Files>,
+    topic_dir: &Path,
+    topic: &Topic,
+    index: usize,
+    now_ms: i64,
+) -> Arc<Partition> {
+    let (dir, name) = (topic_dir.join(index.to_string()), &topic.record.name);
+    let mut log = Log::open(files, dir.clone(), &topic.rules.segments, now_ms).unwrap_or_else(|error| {
+        let finding = format!(
+            "it is out of service, because {} cannot be opened ({error}). Check its free space and permissions, \
+             and start the sandbox again",
+            dir.display()
+        );
+        let mut log = Log::empty(files, dir);
+        log.failure = Some(notice(name, index, &finding));
+        log.findings.push(finding);
+        log
+    });
+    log.findings.drain(..).for_each(|finding| files.report(notice(name, index, &finding)));
+    Partition::new(log)
 }

@@ -1,5 +1,5 @@
 //! The two background threads, which serve every partition and group: one syncs, keeps deadlines
-//! and applies retention; the other compacts, which can take long.
+//! and applies retention; the other repairs and compacts, which can take long.
 
 use std::io;
 use std::sync::Arc;
@@ -9,9 +9,12 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::Broker;
-use super::partition::Partition;
+use super::partition::{Partition, notice};
 use super::topic::Topic;
-use crate::limits::{COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL};
+use crate::limits::{
+    COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL, SYNCS_AT_ONCE, UNCHECKED_BYTES_MAX,
+};
+use crate::storage::side_by_side;
 
 /// Runs until it is dropped, which syncs and checkpoints everything.
 pub struct Maintenance {
@@ -25,6 +28,7 @@ impl Maintenance {
         let mut maintenance = Self { broker, threads: Vec::new() };
         maintenance.spawn("hubdeck-compact", |broker, rest| {
             while rest(COMPACTION_INTERVAL) {
+                broker.repair();
                 broker.compact();
             }
         })?;
@@ -68,10 +72,18 @@ impl Drop for Maintenance {
 
 impl Broker {
     pub(super) fn sync(&self, closing: bool) {
-        for space in self.spaces() {
-            each_partition(&space.topics(), "sync", |_, partition| {
-                partition.sync(self.clock.now_ms(), closing)
-            });
+        let (spaces, now_ms) = (self.spaces(), self.clock.now_ms());
+        let topics = Vec::from_iter(spaces.iter().flat_map(|space| space.topics()));
+        let logs = || partitions(&topics).filter_map(|place| Some((place, place.partition().log().ok()?)));
+        let checkpoints =
+            closing || logs().map(|(_, log)| log.unchecked_bytes()).sum::<u64>() > UNCHECKED_BYTES_MAX;
+        let due = Vec::from_iter(
+            logs().filter(|(_, log)| log.wants_sync(now_ms, checkpoints)).map(|(place, _)| place),
+        );
+        side_by_side(&due, SYNCS_AT_ONCE, |place| {
+            place.attempt("sync", |_, partition| partition.sync(now_ms, checkpoints))
+        });
+        for space in spaces {
             if let Err(error) = self.coordinator(&space).sync() {
                 tracing::error!(
                     "groups and transactions could not be synced, which will be tried again: {error}"
@@ -107,6 +119,19 @@ impl Broker {
         }
     }
 
+    pub(super) fn repair(&self) {
+        let topics = Vec::from_iter(self.spaces().iter().flat_map(|space| space.topics()));
+        for place in partitions(&topics) {
+            place.attempt("repair", |topic, partition| {
+                for finding in partition.repair(&topic.rules, self.clock.now_ms(), &self.is_stopping)? {
+                    self.files.report(notice(&topic.record.name, place.index, &finding));
+                    self.activity.note_change();
+                }
+                Ok(())
+            });
+        }
+    }
+
     pub(super) fn compact(&self) {
         for space in self.spaces() {
             let mut topics = space.topics();
@@ -122,15 +147,29 @@ impl Broker {
     }
 }
 
-fn each_partition(topics: &[Arc<Topic>], task: &str, work: impl Fn(&Topic, &Partition) -> io::Result<()>) {
-    for topic in topics {
-        for (index, partition) in topic.partitions.iter().enumerate() {
-            if let Err(error) = work(topic, partition) {
-                tracing::error!(
-                    "{task} of {}-{index} failed, and will be tried again: {error}",
-                    topic.record.name
-                );
-            }
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    topic: &'a Topic,
+    index: usize,
+}
+
+impl<'a> Place<'a> {
+    fn partition(self) -> &'a Partition {
+        &self.topic.partitions[self.index]
+    }
+
+    fn attempt(self, task: &str, work: impl FnOnce(&Topic, &Partition) -> io::Result<()>) {
+        if let Err(error) = work(self.topic, self.partition()) {
+            let (name, index) = (&self.topic.record.name, self.index);
+            tracing::error!("{task} of {name}-{index} failed, and will be tried again: {error}");
         }
     }
+}
+
+fn partitions(topics: &[Arc<Topic>]) -> impl Iterator<Item = Place<'_>> {
+    topics.iter().flat_map(|topic| (0..topic.partitions.len()).map(move |index| Place { topic, index }))
+}
+
+fn each_partition(topics: &[Arc<Topic>], task: &str, work: impl Fn(&Topic, &Partition) -> io::Result<()>) {
+    partitions(topics).for_each(|place| place.attempt(task, &work));
 }

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use super::Refusal;
 use super::topic::{Topic, TopicRules};
 use super::transactions::Producer;
-use crate::storage::{Admission, CompactionRules, Log, Retention, SharedLog, compact};
+use crate::storage::{Admission, CompactionRules, Log, Retention, SharedLog, compact, repair};
 use crate::wire::ErrorCode;
 use crate::wire::batch::Batch;
 use crate::wire::marker::Outcome;
@@ -66,6 +66,9 @@ impl Partition {
         let state = self.state.lock();
         if state.is_deleted {
             return Err(Refusal::new(ErrorCode::UnknownTopicOrPartition, "The topic has been deleted."));
+        }
+        if let Some(failure) = &state.log.failure {
+            return Err(Refusal::new(ErrorCode::KafkaStorageError, failure));
         }
         Ok(state)
     }
@@ -141,7 +144,10 @@ impl Partition {
 
     /// Ends the producer's transaction here. A deleted partition has none to end.
     pub fn mark(&self, outcome: Outcome, producer: Producer, topic: &Topic, now_ms: i64) -> io::Result<()> {
-        let Ok(mut state) = self.live_state() else { return Ok(()) };
+        let mut state = match self.live_state() {
+            Err(refusal) if refusal.code == ErrorCode::UnknownTopicOrPartition => return Ok(()),
+            state => state?,
+        };
         state.enrolled.remove(&producer.id);
         let mut marker = outcome.marker(producer.id, producer.epoch, now_ms);
         marker.header.leader_epoch = topic.record.leader_epoch;
@@ -155,7 +161,7 @@ impl Partition {
     /// Compacts if that is due. Over the cap it always is, and only what still does not fit is
     /// then deleted. Says whether the log has changed. Setting `stop` abandons the work.
     pub fn clean(&self, rules: &TopicRules, now_ms: i64, stop: &AtomicBool) -> io::Result<bool> {
-        let Some(compaction) = rules.compaction else { return Ok(false) };
+        let (Some(compaction), true) = (rules.compaction, self.log().is_ok()) else { return Ok(false) };
         let _turn = self.compacting.lock();
         let shared = Cleaning { partition: self, now_ms, stop };
         let clean = || {
@@ -179,12 +185,12 @@ impl Partition {
     }
 
     /// Blocks until the disk has every record appended so far.
-    pub fn sync(&self, now_ms: i64, closing: bool) -> io::Result<()> {
-        self.sync_in_turn(&self.syncing.lock(), now_ms, closing)
+    pub fn sync(&self, now_ms: i64, checkpoints: bool) -> io::Result<()> {
+        self.sync_in_turn(&self.syncing.lock(), now_ms, checkpoints)
     }
 
-    fn sync_in_turn(&self, _turn: &MutexGuard<'_, ()>, now_ms: i64, closing: bool) -> io::Result<()> {
-        let Some(job) = self.state.lock().log.begin_sync(now_ms, closing)? else { return Ok(()) };
+    fn sync_in_turn(&self, _turn: &MutexGuard<'_, ()>, now_ms: i64, checkpoints: bool) -> io::Result<()> {
+        let Some(mut job) = self.state.lock().log.begin_sync(now_ms, checkpoints)? else { return Ok(()) };
         let outcome = job.run();
         let mut state = self.state.lock();
         match outcome {
@@ -201,9 +207,24 @@ impl Partition {
         compact(&Cleaning { partition: self, now_ms, stop }, rules, now_ms).map(drop)
     }
 
+    /// Repairs the segments in which reads have met damage, and returns what there is to report.
+    pub fn repair(&self, rules: &TopicRules, now_ms: i64, stop: &AtomicBool) -> io::Result<Vec<String>> {
+        let shared = Cleaning { partition: self, now_ms, stop };
+        while self.log().is_ok_and(|log| log.needs_repair()) && shared.check_wanted().is_ok() {
+            let _turn = self.compacting.lock();
+            repair(&shared, &rules.segments)?;
+        }
+        Ok(std::mem::take(&mut self.state.lock().log.findings))
+    }
+
     pub fn hold(&self) -> Held<'_> {
         Held(self.state.lock())
     }
+}
+
+/// One of a log's findings, as people are told of it.
+pub fn notice(topic: &str, index: usize, finding: &str) -> String {
+    format!("Partition {index} of the topic {topic}: {finding}.")
 }
 
 /// A partition whose files no request can touch.

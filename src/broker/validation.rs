@@ -1,8 +1,10 @@
 //! The checks that Kafka makes on a produced batch, and the changes it makes before storing it.
 
+use std::cell::RefCell;
+
 use super::Refusal;
 use super::topic::TopicRules;
-use crate::limits::RECORD_ERRORS_MAX;
+use crate::limits::{RECORD_ERRORS_MAX, UNPACKED_KEPT_BYTES};
 use crate::wire::ErrorCode;
 use crate::wire::batch::{Batch, BatchError, BatchHeader, NO_PRODUCER, NO_TIMESTAMP};
 use crate::wire::records::Records;
@@ -21,10 +23,22 @@ impl<E: Into<Refusal>> From<E> for Rejection {
 }
 
 /// The batch, ready to be given its offsets.
-pub fn admit_batch<'a>(
+pub fn admit_batch<'a>(batch: Batch<'a>, rules: &TopicRules, now_ms: i64) -> Result<Batch<'a>, Rejection> {
+    thread_local!(static UNPACKED: RefCell<Vec<u8>> = RefCell::default());
+    UNPACKED.with_borrow_mut(|unpacked| {
+        let admitted = admit(batch, rules, now_ms, unpacked);
+        if unpacked.capacity() > UNPACKED_KEPT_BYTES {
+            *unpacked = Vec::new();
+        }
+        admitted
+    })
+}
+
+fn admit<'a>(
     mut batch: Batch<'a>,
     rules: &TopicRules,
     now_ms: i64,
+    unpacked: &mut Vec<u8>,
 ) -> Result<Batch<'a>, Rejection> {
     check_size(&batch.header, rules)?;
     check_header(&batch.header)?;
@@ -33,19 +47,19 @@ pub fn admit_batch<'a>(
     header.base_offset = 0;
     header.set_log_append_time(false);
     header.set_delete_horizon(None);
-    let records = batch.unpack()?;
+    let records = header.codec()?.decompress_into(&batch.body, unpacked).map_err(BatchError::Compression)?;
     // Some clients leave the greatest timestamp unset, which would break retention and look-ups.
-    header.max_timestamp = check_records(&header, &records, rules, now_ms)?;
+    header.max_timestamp = check_records(&header, records, rules, now_ms)?;
     if rules.uses_log_append_time {
         header.set_log_append_time(true);
         header.max_timestamp = now_ms;
     }
     if let Some(codec) = rules.forced_codec.filter(|codec| header.codec().ok() != Some(*codec)) {
-        let repacked = Batch::pack(header, codec, &records).map_err(BatchError::Compression)?;
+        let repacked = Batch::pack(header, codec, records).map_err(BatchError::Compression)?;
         check_size(&repacked.header, rules)?;
         return Ok(repacked);
     }
-    drop(records);
+
     batch.header.base_offset = 0;
     if header != batch.header {
         batch.header = header;

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
@@ -16,7 +17,6 @@ use crate::broker::{Broker, BrokerOptions, Maintenance};
 use crate::clock::SystemClock;
 use crate::control::{Addresses, CONTAINER_HOST, ConsoleLogin, RunFile, SandboxSettings, topics_file};
 use crate::gateway::{Gateway, control_router};
-use crate::storage::OsDisk;
 
 /// Dropped in this order: no request runs during the last sync, and the lock goes last.
 pub struct Parts {
@@ -28,6 +28,7 @@ pub struct Parts {
 pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), SandboxError> {
     let seeds = options.settings.topics_file.as_deref().map(topics_file::read).transpose();
     let seeds = seeds.map_err(SandboxError::InvalidOptions)?.unwrap_or_default();
+    ask_for_descriptors();
     let folder = DataFolder::open(&options)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8)))
@@ -37,19 +38,21 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
         .map_err(SandboxError::System)?;
     let inside = runtime.enter();
     let (settings, names) = (&options.settings, host_names(&options.settings));
-    let sockets = Sockets::bind(settings)?;
-    // Each waits for the disk, and OpenSSL takes some milliseconds to wake.
-    let (broker, tls) = std::thread::scope(|scope| {
+    let mut sockets = Sockets::bind(settings)?;
+    // OpenSSL takes some milliseconds to wake, which clients of the plain listener need not wait for.
+    let (opened, tls) = std::thread::scope(|scope| {
         let tls = scope.spawn(|| Tls::open(&folder.path, settings, &names));
-        (open_broker(&options, &folder), tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let opened = open_broker(&options, &folder).and_then(|broker| {
+            if let Some(path) = &settings.topics_file {
+                let seeded = broker.seed(&broker.anonymous().space, &seeds);
+                seeded.map_err(|flaw| SandboxError::InvalidOptions(topics_file::describe(path, flaw)))?;
+            }
+            listen(&broker, std::mem::take(&mut sockets.plain.sockets), Door::Open, open_host(settings));
+            Ok((Maintenance::start(broker.clone()).map_err(SandboxError::System)?, broker))
+        });
+        (opened, tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let (broker, tls) = (broker?, tls?);
-    if let Some(path) = &settings.topics_file {
-        broker
-            .seed(&broker.anonymous().space, &seeds)
-            .map_err(|flaw| SandboxError::InvalidOptions(topics_file::describe(path, flaw)))?;
-    }
-    let maintenance = Maintenance::start(broker.clone()).map_err(SandboxError::System)?;
+    let ((maintenance, broker), tls) = (opened?, tls?);
     let service = Arc::new(Service {
         addresses: addresses(&sockets, settings, &tls, &folder),
         console: ConsoleLogin {
@@ -80,7 +83,7 @@ fn open_broker(options: &SandboxOptions, folder: &DataFolder) -> Result<Arc<Brok
         cluster_id: folder.cluster_id.clone(),
         plan: options.plan,
         static_configs: options.settings.configs.clone(),
-        disk: Arc::new(OsDisk),
+        disk: Arc::new(folder.disk),
         clock: Arc::new(SystemClock),
     });
     opened.map_err(unusable(&folder.path))
@@ -121,20 +124,41 @@ fn addresses(sockets: &Sockets, settings: &SandboxSettings, tls: &Tls, folder: &
     }
 }
 
+fn listen(
+    broker: &Arc<Broker>,
+    sockets: impl IntoIterator<Item = TcpListener>,
+    door: Door,
+    host: Option<&str>,
+) {
+    let listener = Listener { broker: broker.clone(), door, advertised_host: host.map(str::to_owned) };
+    sockets.into_iter().for_each(|socket| drop(tokio::spawn(listener.clone().serve(socket))));
+}
+
+/// Desktops start a program with 256 or 1,024, and let it ask for more.
+fn ask_for_descriptors() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let (limit, wanted) = (getrlimit(Resource::Nofile), crate::limits::DESCRIPTORS_WANTED);
+        let allowed = limit.maximum.map_or(wanted, |most| most.min(wanted));
+        if limit.current.is_some_and(|current| current < allowed) {
+            // With fewer, connections past them wait until others end.
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(allowed), ..limit });
+        }
+    }
+}
+
 fn serve(service: &Arc<Service>, sockets: Sockets, tls: Tls, names: Vec<String>, run: &RunFile) {
     let settings = &service.settings;
     let each = |bound: Option<Bound>| bound.into_iter().flat_map(|bound| bound.sockets);
     let names = names.into_iter().filter(|name| name.parse::<IpAddr>().is_err()).collect();
     let kafka = [
-        (Some(sockets.plain), Door::Open, open_host(settings)),
         (sockets.containers, Door::Open, Some(CONTAINER_HOST)),
         (Some(sockets.console), Door::Console, None),
         (sockets.secure, Door::Secure { tls: tls.acceptor.clone(), names }, settings.advertise.as_deref()),
     ];
     for (bound, door, host) in kafka {
-        let listener =
-            Listener { broker: service.broker.clone(), door, advertised_host: host.map(str::to_owned) };
-        each(bound).for_each(|socket| drop(tokio::spawn(listener.clone().serve(socket))));
+        listen(&service.broker, each(bound), door, host);
     }
     for (bound, tls) in [(sockets.http, None), (sockets.https, Some(tls.acceptor))] {
         each(bound)

@@ -26,6 +26,7 @@ pub struct DataFolder {
     pub path: PathBuf,
     pub cluster_id: String,
     pub run_dir: RunDir,
+    pub disk: OsDisk,
     _temporary: Option<tempfile::TempDir>,
     /// Last, so that whoever waits for the lock finds everything else done.
     _lock: File,
@@ -43,7 +44,8 @@ impl DataFolder {
                 (dir.path().to_owned(), Some(dir))
             }
         };
-        let files = Files::new(Arc::new(OsDisk));
+        let disk = OsDisk { is_lasting: temporary.is_none() };
+        let files = Files::new(Arc::new(disk));
         // Once before the lock too, since taking that writes to the folder.
         read_identity(&files, &path)?;
 
@@ -68,7 +70,7 @@ impl DataFolder {
                 identity.cluster_id
             }
         };
-        Ok(Self { path, cluster_id, run_dir, _temporary: temporary, _lock: lock })
+        Ok(Self { path, cluster_id, run_dir, disk, _temporary: temporary, _lock: lock })
     }
 }
 

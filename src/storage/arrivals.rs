@@ -44,18 +44,25 @@ impl Arrivals {
 
     /// Call before `offset` is stored, so that it never counts as older than it is.
     pub fn note(&mut self, offset: i64, now_ms: i64) -> io::Result<()> {
+        self.open_window(offset, now_ms);
+        self.index.write_pending()
+    }
+
+    fn open_window(&mut self, offset: i64, now_ms: i64) {
         if self.newest_ms.is_none_or(|newest| now_ms >= newest + ARRIVAL_WINDOW_MS) {
             self.index.push(Entry { key: offset, value: now_ms });
             self.newest_ms = Some(now_ms);
         }
-        self.index.write_pending()
     }
 
     /// After recovery: records from `offset` on may have lost their entry, but none came after
     /// `modified_ms`.
     pub fn cover(&mut self, offset: i64, modified_ms: i64) -> io::Result<()> {
         let newest = self.index.last_while(|_| true)?;
-        self.note(newest.map_or(0, |entry| entry.key.max(offset)), modified_ms)
+        self.open_window(newest.map_or(0, |entry| entry.key.max(offset)), modified_ms);
+        // On a full disk the entry waits in memory, and the log still serves.
+        let _ = self.index.write_pending();
+        Ok(())
     }
 
     /// The first offset that may have arrived after `cutoff_ms`, if any before it did not.

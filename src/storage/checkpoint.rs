@@ -10,7 +10,7 @@ use super::compaction::Compacted;
 use super::files::{Files, LazyFile};
 use super::log::Log;
 use super::producers::Producers;
-use super::segment::Summary;
+use super::segment::{Segment, Summary};
 use crate::limits::{CHECKPOINT_BYTES, CHECKPOINT_INTERVAL_MS};
 
 pub const CHECKPOINT_FILE: &str = "checkpoint.json";
@@ -22,6 +22,16 @@ pub struct Checkpoint {
     pub segments: Vec<Summary>,
     pub producers: Producers,
     pub compacted: Compacted,
+    /// In a checkpoint that describes nothing: how far the one that it replaced had come.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub once_reached: Option<i64>,
+}
+
+impl Checkpoint {
+    /// No power loss can have taken a record before this offset.
+    pub fn durable_offset(&self) -> i64 {
+        self.end_offset.max(self.once_reached.unwrap_or(0))
+    }
 }
 
 /// How far a log has been synced and checkpointed.
@@ -32,7 +42,7 @@ pub struct Progress {
     pub checkpoint_ms: i64,
     pub bytes_since_checkpoint: u64,
     pub has_new_files: bool,
-    /// Compaction has changed what the checkpoint describes.
+    /// Segments have been sealed or rewritten since the checkpoint.
     pub needs_checkpoint: bool,
 }
 
@@ -40,24 +50,36 @@ pub struct Progress {
 pub struct SyncJob {
     files: Arc<Files>,
     dir: PathBuf,
-    to_sync: Vec<Arc<LazyFile>>,
+    logs: Vec<Arc<LazyFile>>,
     has_new_files: bool,
     end_offset: i64,
     newest_segment: Option<i64>,
-    checkpoint: Option<Checkpoint>,
+    checkpoint: Option<CheckpointJob>,
+}
+
+struct CheckpointJob {
+    indexes: Vec<Arc<LazyFile>>,
+    checkpoint: Checkpoint,
+}
+
+/// A checkpoint needs room on the disk, and records must get there without it.
+fn skip_if_failed<T>(step: io::Result<T>) -> Option<T> {
+    step.inspect_err(|error| tracing::warn!("a checkpoint failed, and will be tried again: {error}")).ok()
 }
 
 impl SyncJob {
-    pub fn run(&self) -> io::Result<()> {
-        self.to_sync.iter().try_for_each(LazyFile::sync)?;
+    pub fn run(&mut self) -> io::Result<()> {
+        self.logs.iter().try_for_each(LazyFile::sync)?;
         if self.has_new_files {
             self.files.disk.sync_dir(&self.dir)?;
             self.files.sync_parent(&self.dir)?;
         }
-        match &self.checkpoint {
-            Some(checkpoint) => self.files.write_json(&self.dir.join(CHECKPOINT_FILE), checkpoint),
-            None => Ok(()),
-        }
+        self.checkpoint.take_if(|job| {
+            let synced = job.indexes.iter().try_for_each(LazyFile::sync);
+            let path = self.dir.join(CHECKPOINT_FILE);
+            skip_if_failed(synced.and_then(|()| self.files.write_json(&path, &job.checkpoint))).is_none()
+        });
+        Ok(())
     }
 }
 
@@ -66,49 +88,38 @@ impl Log {
         self.end_offset - self.progress.synced_offset
     }
 
-    /// What there is to sync, with a checkpoint if one is due or the log is `closing`.
-    pub fn begin_sync(&mut self, now_ms: i64, closing: bool) -> io::Result<Option<SyncJob>> {
+    /// What a start would read again.
+    pub fn unchecked_bytes(&self) -> u64 {
+        self.progress.bytes_since_checkpoint
+    }
+
+    fn wants_checkpoint(&self, now_ms: i64, is_urgent: bool) -> bool {
         let progress = &self.progress;
-        let wants_checkpoint = progress.needs_checkpoint
+        progress.needs_checkpoint
             || progress.checkpoint_offset < self.end_offset
-                && (closing
+                && (is_urgent
                     || progress.bytes_since_checkpoint >= CHECKPOINT_BYTES
-                    || now_ms.abs_diff(progress.checkpoint_ms) >= CHECKPOINT_INTERVAL_MS as u64);
-        if !wants_checkpoint && self.unsynced_records() == 0 {
+                    || now_ms.abs_diff(progress.checkpoint_ms) >= CHECKPOINT_INTERVAL_MS as u64)
+    }
+
+    pub fn wants_sync(&self, now_ms: i64, checkpoints: bool) -> bool {
+        self.unsynced_records() != 0 || self.wants_checkpoint(now_ms, checkpoints)
+    }
+
+    /// What there is to sync, with a checkpoint if one is due or the caller `checkpoints` in any case.
+    pub fn begin_sync(&mut self, now_ms: i64, checkpoints: bool) -> io::Result<Option<SyncJob>> {
+        if !self.wants_sync(now_ms, checkpoints) {
             return Ok(None);
         }
-        let mut to_sync = Vec::new();
-        let mut checkpoint = None;
-        if wants_checkpoint {
-            for segment in self.segments.iter_mut() {
-                // A segment sealed right at the checkpoint has since gained a last time entry.
-                if segment.summary.next_offset >= self.progress.checkpoint_offset {
-                    segment.write_indexes()?;
-                    to_sync.extend(segment.files().map(Arc::clone));
-                }
-            }
-            to_sync.push(self.arrivals.index.file.clone());
-            checkpoint = Some(Checkpoint {
-                end_offset: self.end_offset,
-                segments: self.segments.iter().map(|segment| segment.summary).collect(),
-                producers: self.producers.clone(),
-                compacted: self.compacted,
-            });
-            self.progress.checkpoint_ms = now_ms;
-            self.progress.bytes_since_checkpoint = 0;
-        } else {
-            let unsynced = self
-                .segments
-                .iter()
-                .rev()
-                .take_while(|segment| segment.summary.next_offset > self.progress.synced_offset);
-            to_sync.extend(unsynced.map(|segment| segment.log.clone()));
-            to_sync.reverse();
-        }
+        let wants_checkpoint = self.wants_checkpoint(now_ms, checkpoints);
+        let unsynced =
+            self.segments.iter().filter(|segment| segment.summary.next_offset > self.progress.synced_offset);
+        let logs = unsynced.map(|segment| segment.log.clone()).collect();
+        let checkpoint = wants_checkpoint.then(|| self.begin_checkpoint(now_ms)).and_then(skip_if_failed);
         Ok(Some(SyncJob {
             files: self.files.clone(),
             dir: self.dir.clone(),
-            to_sync,
+            logs,
             has_new_files: self.progress.has_new_files,
             end_offset: self.end_offset,
             newest_segment: self.newest_segment(),
@@ -116,13 +127,38 @@ impl Log {
         }))
     }
 
+    fn begin_checkpoint(&mut self, now_ms: i64) -> io::Result<CheckpointJob> {
+        let mut indexes = vec![self.arrivals.index.file.clone()];
+        // A segment sealed right at the checkpoint has since gained a last time entry.
+        let is_touched =
+            |segment: &&mut Segment| segment.summary.next_offset >= self.progress.checkpoint_offset;
+        for segment in self.segments.iter_mut().filter(is_touched) {
+            segment.write_indexes()?;
+            indexes.extend(segment.filled_indexes().cloned());
+        }
+        self.progress.checkpoint_ms = now_ms;
+        self.progress.bytes_since_checkpoint = 0;
+        Ok(CheckpointJob { indexes, checkpoint: self.checkpoint() })
+    }
+
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            end_offset: self.end_offset,
+            segments: self.segments.iter().map(|segment| segment.summary).collect(),
+            producers: self.producers.clone(),
+            compacted: self.compacted,
+            once_reached: None,
+        }
+    }
+
     /// Call once the job has run without an error.
     pub fn finish_sync(&mut self, job: &SyncJob) {
         self.progress.synced_offset = self.progress.synced_offset.max(job.end_offset);
-        self.progress.has_new_files &= job.newest_segment != self.newest_segment();
+        let has_rolled = job.newest_segment != self.newest_segment();
+        self.progress.has_new_files &= has_rolled;
         if job.checkpoint.is_some() {
             self.progress.checkpoint_offset = job.end_offset;
-            self.progress.needs_checkpoint = false;
+            self.progress.needs_checkpoint = has_rolled;
         }
     }
 

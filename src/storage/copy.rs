@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::arrivals::{ARRIVALS_FILE, shift};
-use super::checkpoint::{CHECKPOINT_FILE, Checkpoint};
+use super::checkpoint::CHECKPOINT_FILE;
 use super::draft::Draft;
 use super::files::Files;
 use super::log::Log;
@@ -26,6 +26,9 @@ impl Log {
     /// The newest segment is copied if it has at most `copied_bytes_max`. A larger one is sealed and
     /// shared, which also lets compaction at it.
     pub fn copy_to(&mut self, dir: &Path, copied_bytes_max: u64, draft: &mut Draft<'_>) -> io::Result<()> {
+        if let Some(failure) = &self.failure {
+            return Err(io::Error::other(failure.clone()));
+        }
         if self.end_offset == 0 {
             return Ok(());
         }
@@ -45,14 +48,8 @@ impl Log {
         }
         self.arrivals.index.write_pending()?;
         copy_file(&self.arrivals.index.file.path, dir, newest, draft)?;
-        let mut producers = self.producers.clone();
-        producers.forget_silent_since(i64::MAX);
-        let checkpoint = Checkpoint {
-            end_offset: self.end_offset,
-            segments: self.segments.iter().map(|segment| segment.summary).collect(),
-            producers,
-            compacted: self.compacted,
-        };
+        let mut checkpoint = self.checkpoint();
+        checkpoint.producers.forget_silent_since(i64::MAX);
         draft.write_json(&dir.join(CHECKPOINT_FILE), &checkpoint)?;
         draft.write_json(&dir.join(START_OFFSET_FILE), &self.start_offset)
     }
@@ -67,8 +64,10 @@ pub fn copy_log(
     draft: &mut Draft<'_>,
 ) -> io::Result<()> {
     draft.create_dir(to)?;
-    let names = files.disk.list(from)?;
+    let mut names = files.disk.list(from)?;
     let newest = names.iter().filter_map(|name| base_offset_of(name)).max();
+    // A file that is newer than the checkpoint counts as changed.
+    names.sort_by_key(|name| name == CHECKPOINT_FILE);
     for name in names {
         match name.as_str() {
             ARRIVALS_FILE => draft.write(

@@ -1,6 +1,7 @@
 //! Walks the batches of a segment file through a read-ahead buffer.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::files::LazyFile;
@@ -30,22 +31,52 @@ impl Cursor {
         if self.position >= self.end {
             return Ok(None);
         }
-        BatchHeader::parse(self.peek(HEADER_BYTES)?).map(Some).map_err(damage)
+        let header =
+            BatchHeader::parse(self.peek(HEADER_BYTES)?).map_err(|error| suspect(&self.file, error))?;
+        if header.size_bytes as u64 > self.end - self.position {
+            return Err(suspect(&self.file, BatchError::Truncated));
+        }
+        Ok(Some(header))
     }
 
     /// The batch whose header was just read, with its checksum verified.
     pub fn batch(&mut self, header: &BatchHeader) -> io::Result<Batch<'_>> {
-        Batch::parse(self.peek(header.size_bytes)?).map_err(damage)
+        let file = self.file.clone();
+        Batch::parse(self.peek(header.size_bytes)?).map_err(|error| suspect(&file, error))
     }
 
     pub fn skip(&mut self, header: &BatchHeader) {
         self.position += header.size_bytes as u64;
     }
 
+    /// Moves on to the next place at which a batch could start, or to the end.
+    pub fn skip_damage(&mut self) -> io::Result<()> {
+        self.position += 1;
+        while self.position + HEADER_BYTES as u64 <= self.end {
+            if BatchHeader::parse(self.peek(HEADER_BYTES)?).is_ok() {
+                return Ok(());
+            }
+            self.position += 1;
+        }
+        self.position = self.end;
+        Ok(())
+    }
+
+    /// The next batch, if it is sound and lies within `offsets`.
+    pub fn next_sound(&mut self, offsets: Range<i64>) -> io::Result<Option<Batch<'_>>> {
+        let Some(header) = self.header()? else { return Ok(None) };
+        // The checksum does not cover the offset.
+        let reach = offsets.start.saturating_add(i32::MAX.into()).min(offsets.end);
+        if header.base_offset < offsets.start || header.last_offset() >= reach {
+            return Err(suspect(&self.file, "a record batch is out of order"));
+        }
+        self.batch(&header).map(Some)
+    }
+
     fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
         let available = self.end.saturating_sub(self.position);
         if wanted as u64 > available {
-            return Err(damage(BatchError::Truncated));
+            return Err(suspect(&self.file, BatchError::Truncated));
         }
         if self.position + wanted as u64 > self.buffer_position + self.buffer.len() as u64 {
             self.buffer.resize(available.min(wanted.max(self.read_ahead) as u64) as usize, 0);
@@ -54,6 +85,15 @@ impl Cursor {
         }
         Ok(&self.buffer[(self.position - self.buffer_position) as usize..][..wanted])
     }
+}
+
+fn suspect(file: &LazyFile, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
+    file.set_suspect(true);
+    damage(error)
+}
+
+pub fn is_damage(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::InvalidData
 }
 
 pub fn damage(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {

@@ -28,6 +28,10 @@ pub trait DiskFile: Send + Sync {
     fn append(&self, parts: &mut [IoSlice<'_>]) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
     fn size_bytes(&self) -> io::Result<u64>;
+    /// For calls that the OS has to make on the file itself.
+    fn as_os_file(&self) -> Option<&File> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -36,11 +40,28 @@ pub struct Stat {
     pub modified_ms: i64,
 }
 
-pub struct OsDisk;
+#[derive(Clone, Copy)]
+pub struct OsDisk {
+    /// Not so for data that is removed on exit, which has no need to wait for the disk.
+    pub is_lasting: bool,
+}
+
+struct OsFile {
+    file: File,
+    is_lasting: bool,
+}
 
 impl Disk for OsDisk {
     fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>> {
-        Ok(Arc::new(OpenOptions::new().read(true).append(true).create(create).open(path)?))
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        let file = match OpenOptions::new().read(true).append(true).create(create).open(path) {
+            // Reads go on from a disk that takes no more writes.
+            Err(error) if !create && matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => {
+                File::open(path)?
+            }
+            opened => opened?,
+        };
+        Ok(Arc::new(OsFile { file, is_lasting: self.is_lasting }))
     }
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
@@ -78,14 +99,14 @@ impl Disk for OsDisk {
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         // Windows cannot open a folder as a file, and journals names by itself.
-        if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
+        if cfg!(unix) && self.is_lasting { File::open(dir)?.sync_all() } else { Ok(()) }
     }
 }
 
-impl DiskFile for File {
+impl DiskFile for OsFile {
     #[cfg(unix)]
     fn read_exact_at(&self, buffer: &mut [u8], position: u64) -> io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(self, buffer, position)
+        std::os::unix::fs::FileExt::read_exact_at(&self.file, buffer, position)
     }
 
     #[cfg(windows)]
@@ -93,7 +114,7 @@ impl DiskFile for File {
         let mut filled = 0;
         while filled < buffer.len() {
             let at = position + filled as u64;
-            match std::os::windows::fs::FileExt::seek_read(self, &mut buffer[filled..], at)? {
+            match std::os::windows::fs::FileExt::seek_read(&self.file, &mut buffer[filled..], at)? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 read => filled += read,
             }
@@ -102,7 +123,7 @@ impl DiskFile for File {
     }
 
     fn append(&self, mut parts: &mut [IoSlice<'_>]) -> io::Result<()> {
-        let mut file = self;
+        let mut file = &self.file;
         IoSlice::advance_slices(&mut parts, 0);
         while !parts.is_empty() {
             match file.write_vectored(parts) {
@@ -116,10 +137,14 @@ impl DiskFile for File {
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.sync_data()
+        if self.is_lasting { self.file.sync_data() } else { Ok(()) }
     }
 
     fn size_bytes(&self) -> io::Result<u64> {
-        Ok(self.metadata()?.len())
+        Ok(self.file.metadata()?.len())
+    }
+
+    fn as_os_file(&self) -> Option<&File> {
+        Some(&self.file)
     }
 }

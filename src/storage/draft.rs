@@ -1,11 +1,13 @@
 //! Many new files that reach the disk together, which is far quicker than one after another.
 
 use std::io::{self, IoSlice};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::files::Files;
+use super::parallel::side_by_side;
 use crate::limits::{MIB, SYNCS_AT_ONCE};
 
 /// Nothing is durable before [`Self::sync`], so nothing may point at these files until then.
@@ -42,18 +44,18 @@ impl<'a> Draft<'a> {
     }
 
     pub fn copy(&mut self, from: &Path, to: &Path) -> io::Result<()> {
-        self.copy_front(from, to, self.files.disk.stat(from)?.size_bytes)
+        self.copy_part(from, to, 0..self.files.disk.stat(from)?.size_bytes)
     }
 
-    pub(super) fn copy_front(&mut self, from: &Path, to: &Path, size_bytes: u64) -> io::Result<()> {
+    pub(super) fn copy_part(&mut self, from: &Path, to: &Path, part: Range<u64>) -> io::Result<()> {
         let (source, target) = (self.files.disk.open(from, false)?, self.files.disk.open(to, true)?);
         let mut buffer = Vec::new();
-        for position in (0..size_bytes).step_by(MIB) {
-            buffer.resize((size_bytes - position).min(MIB as u64) as usize, 0);
+        for position in part.clone().step_by(MIB) {
+            buffer.resize((part.end - position).min(MIB as u64) as usize, 0);
             source.read_exact_at(&mut buffer, position)?;
             target.append(&mut [IoSlice::new(&buffer)])?;
         }
-        self.written.extend((size_bytes > 0).then(|| to.to_owned()));
+        self.written.extend((!part.is_empty()).then(|| to.to_owned()));
         Ok(())
     }
 
@@ -66,26 +68,13 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// A file system serves syncs that wait at the same time with one write to its journal.
     pub fn sync(mut self) -> io::Result<()> {
         let disk = &self.files.disk;
-        side_by_side(&self.written, |path| disk.open(path, false)?.sync())?;
+        let files = side_by_side(&self.written, SYNCS_AT_ONCE, |path| disk.open(path, false)?.sync());
+        files.into_iter().collect::<io::Result<()>>()?;
         self.dirs.sort();
         self.dirs.dedup();
-        side_by_side(&self.dirs, |dir| disk.sync_dir(dir))
+        side_by_side(&self.dirs, SYNCS_AT_ONCE, |dir| disk.sync_dir(dir)).into_iter().collect()
     }
-}
-
-/// A file system serves syncs that wait at the same time with one write to its journal.
-fn side_by_side(paths: &[PathBuf], sync: impl Fn(&Path) -> io::Result<()> + Sync) -> io::Result<()> {
-    let each = |paths: &[PathBuf]| paths.iter().try_for_each(|path| sync(path));
-    if paths.len() <= 2 {
-        return each(paths);
-    }
-    std::thread::scope(|scope| {
-        let shares = paths.chunks(paths.len().div_ceil(SYNCS_AT_ONCE));
-        let spawned = shares.map(|share| std::thread::Builder::new().spawn_scoped(scope, || each(share)));
-        spawned.collect::<Vec<_>>().into_iter().try_for_each(|thread| {
-            thread?.join().unwrap_or_else(|_| Err(io::Error::other("a sync failed inside Hubdeck")))
-        })
-    })
 }

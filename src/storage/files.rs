@@ -1,30 +1,52 @@
 //! Files that open on use and close when too many are open, and small files replaced atomically.
 
 use std::collections::VecDeque;
+use std::io::ErrorKind::{NotFound, UnexpectedEof};
 use std::io::{self, IoSlice};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::disk::{Disk, DiskFile};
-use crate::limits::OPEN_FILES_MAX;
+use super::disk::{Disk, DiskFile, Stat};
+use super::draft::Draft;
+use crate::limits::{DAMAGE_NOTICES_MAX, OPEN_FILES_MAX};
 
 pub struct Files {
     pub disk: Arc<dyn Disk>,
     /// Oldest first.
     opened: Mutex<VecDeque<Weak<LazyFile>>>,
+    notices: Mutex<Vec<String>>,
 }
 
 impl Files {
     pub fn new(disk: Arc<dyn Disk>) -> Arc<Self> {
-        Arc::new(Self { disk, opened: Mutex::default() })
+        Arc::new(Self { disk, opened: Mutex::default(), notices: Mutex::default() })
+    }
+
+    /// Tells people of damage that was found, and of what was done about it.
+    pub fn report(&self, notice: String) {
+        tracing::warn!("{notice}");
+        let mut notices = self.notices.lock();
+        if notices.len() < DAMAGE_NOTICES_MAX {
+            notices.push(notice);
+        }
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.notices.lock().clone()
     }
 
     pub(super) fn lazy(self: &Arc<Self>, path: PathBuf) -> Arc<LazyFile> {
-        Arc::new(LazyFile { path, files: self.clone(), handle: Mutex::new(Handle::Closed) })
+        Arc::new(LazyFile {
+            path,
+            files: self.clone(),
+            handle: Mutex::new(Handle::Closed),
+            is_suspect: false.into(),
+        })
     }
 
     fn note_opened(&self, file: &Arc<LazyFile>) {
@@ -34,10 +56,7 @@ impl Files {
             (opened.len() > OPEN_FILES_MAX).then(|| opened.pop_front()).flatten()
         };
         if let Some(file) = evicted.and_then(|file| file.upgrade()) {
-            let mut handle = file.handle.lock();
-            if matches!(*handle, Handle::Open(_)) {
-                *handle = Handle::Closed;
-            }
+            file.close();
         }
     }
 
@@ -103,6 +122,14 @@ impl Files {
         names.find(|name| self.disk.stat(name).is_err()).unwrap_or_default()
     }
 
+    /// Keeps the file's present content under such a name, durably.
+    pub fn set_aside(&self, path: &Path) -> io::Result<PathBuf> {
+        let (kept_in, mut draft) = (self.name_for_damage(path), Draft::new(self));
+        draft.share(path, &kept_in)?;
+        draft.sync()?;
+        self.sync_parent(path).map(|()| kept_in)
+    }
+
     pub fn sync_parent(&self, path: &Path) -> io::Result<()> {
         path.parent().map_or(Ok(()), |parent| self.disk.sync_dir(parent))
     }
@@ -111,7 +138,7 @@ impl Files {
 /// Turns "not found" into `None`.
 pub(super) fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == NotFound => Ok(None),
         other => other.map(Some),
     }
 }
@@ -120,6 +147,8 @@ pub(super) struct LazyFile {
     pub path: PathBuf,
     files: Arc<Files>,
     handle: Mutex<Handle>,
+    /// A read has met bytes that cannot be right.
+    is_suspect: AtomicBool,
 }
 
 enum Handle {
@@ -130,12 +159,12 @@ enum Handle {
 }
 
 impl LazyFile {
-    fn handle(self: &Arc<Self>, create: bool) -> io::Result<Arc<dyn DiskFile>> {
+    pub fn handle(self: &Arc<Self>, create: bool) -> io::Result<Arc<dyn DiskFile>> {
         let file = {
             let mut handle = self.handle.lock();
             match &*handle {
                 Handle::Open(file) | Handle::Retired(Some(file)) => return Ok(file.clone()),
-                Handle::Retired(None) => return Err(io::ErrorKind::NotFound.into()),
+                Handle::Retired(None) => return Err(NotFound.into()),
                 Handle::Closed => {}
             }
             let file = self.files.disk.open(&self.path, create)?;
@@ -147,11 +176,24 @@ impl LazyFile {
     }
 
     pub fn read_exact_at(self: &Arc<Self>, buffer: &mut [u8], position: u64) -> io::Result<()> {
-        self.handle(false)?.read_exact_at(buffer, position)
+        let read = self.handle(false).and_then(|file| file.read_exact_at(buffer, position));
+        if read.as_ref().is_err_and(|error| matches!(error.kind(), UnexpectedEof | NotFound)) {
+            self.set_suspect(true);
+        }
+        read
+    }
+
+    pub fn is_suspect(&self) -> bool {
+        self.is_suspect.load(Ordering::Relaxed)
+    }
+
+    pub fn set_suspect(&self, is_suspect: bool) {
+        self.is_suspect.store(is_suspect, Ordering::Relaxed);
     }
 
     pub fn append(self: &Arc<Self>, parts: &mut [IoSlice<'_>]) -> io::Result<()> {
-        self.handle(true)?.append(parts)
+        // The handle may be from a time when the disk was read-only.
+        self.handle(true)?.append(parts).inspect_err(|_| self.close())
     }
 
     pub fn sync(self: &Arc<Self>) -> io::Result<()> {
@@ -163,17 +205,32 @@ impl LazyFile {
         Ok(found(self.files.disk.stat(&self.path))?.map_or(0, |stat| stat.size_bytes))
     }
 
+    /// Whether it has at least this size, and has not been changed in place after that time.
+    pub fn bears_out(&self, size_bytes: u64, written_ms: i64) -> io::Result<bool> {
+        let is_as_left = |stat: Stat| {
+            stat.size_bytes > size_bytes || stat.size_bytes == size_bytes && stat.modified_ms <= written_ms
+        };
+        Ok(size_bytes == 0 || found(self.files.disk.stat(&self.path))?.is_some_and(is_as_left))
+    }
+
     pub fn modified_ms(&self) -> io::Result<i64> {
         Ok(self.files.disk.stat(&self.path)?.modified_ms)
     }
 
+    /// Leaves a file alone that is no longer than this, since its time of change counts.
     pub fn truncate(&self, size_bytes: u64) -> io::Result<()> {
-        found(self.files.disk.truncate(&self.path, size_bytes)).map(drop)
+        if self.size_bytes()? > size_bytes {
+            self.files.disk.truncate(&self.path, size_bytes)?;
+        }
+        Ok(())
     }
 
-    /// For when another file is about to take the name.
+    /// The next use opens whatever file has the name by then.
     pub fn close(&self) {
-        *self.handle.lock() = Handle::Closed;
+        let mut handle = self.handle.lock();
+        if matches!(*handle, Handle::Open(_)) {
+            *handle = Handle::Closed;
+        }
     }
 
     /// Lets replies that still point into this file finish after its name is gone.
@@ -186,30 +243,5 @@ impl LazyFile {
     pub fn remove(self: &Arc<Self>) -> io::Result<()> {
         self.retire();
         found(self.files.disk.remove_file(&self.path)).map(drop)
-    }
-}
-
-/// Bytes of a segment, which a fetch reply carries in place of a copy.
-#[derive(Clone)]
-pub struct FileRange {
-    pub(super) file: Arc<LazyFile>,
-    pub(super) position: u64,
-    pub size_bytes: usize,
-}
-
-impl FileRange {
-    /// Fills `buffer` from the front of the range, which shrinks by as much.
-    pub fn take_into(&mut self, buffer: &mut [u8]) -> io::Result<()> {
-        assert!(buffer.len() <= self.size_bytes);
-        self.file.read_exact_at(buffer, self.position)?;
-        self.position += buffer.len() as u64;
-        self.size_bytes -= buffer.len();
-        Ok(())
-    }
-}
-
-impl crate::wire::fetch_reply::RecordSource for FileRange {
-    fn size_bytes(&self) -> usize {
-        self.size_bytes
     }
 }

@@ -8,7 +8,7 @@ use bytes::{Buf, BufMut};
 use super::files::LazyFile;
 
 /// New entries wait in memory, since recovery can make them again from the log.
-const PENDING_MAX: usize = 256;
+const PENDING_MAX: usize = 64;
 
 /// How an index's entries lie in its file.
 pub trait Format: Copy {
@@ -19,6 +19,8 @@ pub trait Format: Copy {
 }
 
 const ENTRY_BYTES_MAX: usize = 40;
+/// A search reads its last entries in one go, which costs no more than reading one.
+const BLOCK_BYTES: usize = 4096;
 
 /// The widths of an entry's two big-endian numbers.
 #[derive(Debug, Clone, Copy)]
@@ -82,8 +84,8 @@ impl<F: Format> Index<F> {
         self.len() * self.layout.entry_bytes()
     }
 
-    pub fn is_whole(&self) -> io::Result<bool> {
-        Ok(self.written == 0 || self.file.size_bytes()? >= self.written * self.layout.entry_bytes())
+    pub fn bears_out(&self, written_ms: i64) -> io::Result<bool> {
+        self.file.bears_out(self.written * self.layout.entry_bytes(), written_ms)
     }
 
     pub fn push(&mut self, entry: F::Entry) {
@@ -132,16 +134,24 @@ impl<F: Format> Index<F> {
     /// How many entries from the front satisfy `holds`, which must be true of a prefix.
     pub fn count_while(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<u64> {
         // Readers at the end of the log are answered from memory.
-        let starts_in_memory = self.pending.first().is_some_and(|entry| holds(*entry));
-        let (mut low, mut high) =
-            if starts_in_memory { (self.written, self.len()) } else { (0, self.written) };
+        if self.pending.first().is_some_and(|entry| holds(*entry)) {
+            return Ok(self.written + self.pending.partition_point(|entry| holds(*entry)) as u64);
+        }
+        let (entry_bytes, mut block) = (self.layout.entry_bytes(), [0; BLOCK_BYTES]);
+        let (mut low, mut high) = (0, self.written);
+        let mut block_start = None;
         while low < high {
-            let middle = low.midpoint(high);
-            if self.get(middle)?.is_some_and(&holds) {
-                low = middle + 1;
-            } else {
-                high = middle;
+            if block_start.is_none() && (high - low) * entry_bytes <= BLOCK_BYTES as u64 {
+                self.file
+                    .read_exact_at(&mut block[..((high - low) * entry_bytes) as usize], low * entry_bytes)?;
+                block_start = Some(low);
             }
+            let middle = low.midpoint(high);
+            let entry = match block_start {
+                Some(start) => Some(self.layout.get(&block[((middle - start) * entry_bytes) as usize..])),
+                None => self.get(middle)?,
+            };
+            (low, high) = if entry.is_some_and(&holds) { (middle + 1, high) } else { (low, middle) };
         }
         Ok(low)
     }

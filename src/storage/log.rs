@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::arrivals::Arrivals;
 use super::checkpoint::Progress;
 use super::compaction::Compacted;
-use super::files::{FileRange, Files};
+use super::files::Files;
 use super::producers::Producers;
+use super::range::FileRange;
 use super::segment::{Segment, Summary, TimedOffset};
-use crate::wire::batch::{Batch, BatchHeader};
+use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
 use crate::wire::marker::Outcome;
 
 /// When a new segment is started, and how densely one is indexed.
@@ -35,6 +36,10 @@ pub struct Log {
     pub(super) arrivals: Arrivals,
     pub(super) progress: Progress,
     pub(super) compacted: Compacted,
+    /// Damage that was found, and what was done about it, for the log's owner to report.
+    pub findings: Vec<String>,
+    /// Why the files could not be opened. Such a log looks empty, and must not pass for that.
+    pub failure: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,7 +51,7 @@ pub enum Isolation {
 
 #[derive(Default)]
 pub struct Read {
-    /// Starts on a batch. It may end inside one, which clients expect and skip.
+    /// Whole batches.
     pub records: Option<FileRange>,
     /// Nothing lies beyond these records yet, so waiting for more makes sense.
     pub reaches_end: bool,
@@ -66,6 +71,8 @@ impl Log {
             producers: Producers::default(),
             progress: Progress::default(),
             compacted: Compacted::default(),
+            findings: Vec::new(),
+            failure: None,
         }
     }
 
@@ -147,6 +154,8 @@ impl Log {
         segment.log.append(&mut [])?;
         self.segments.push(segment);
         self.progress.has_new_files = true;
+        // Only a checkpoint lets a start tell damage to a sealed segment from power loss.
+        self.progress.needs_checkpoint |= self.segments.len() > 1;
         Ok(())
     }
 
@@ -169,9 +178,12 @@ impl Log {
             }
             let allowed = if at_least_one { max_bytes.max(first_batch_bytes) } else { max_bytes };
             let reaches_end = range.size_bytes <= allowed && segment.summary.next_offset >= end_offset;
-            range.size_bytes = range.size_bytes.min(allowed);
-            if range.size_bytes < first_batch_bytes {
+            if range.size_bytes.min(allowed) < first_batch_bytes {
                 return Ok(Read { reaches_end, ..Default::default() });
+            }
+            if range.size_bytes > allowed {
+                range.size_bytes = allowed;
+                segment.trim(&mut range);
             }
             let mut aborted = Vec::new();
             if isolation == Isolation::Committed {
@@ -191,9 +203,15 @@ impl Log {
     }
 
     pub fn find_greatest_time(&self) -> io::Result<Option<TimedOffset>> {
-        match self.segments.iter().map(|segment| segment.summary.max_timestamp).max() {
-            Some(timestamp) => self.find_time(timestamp),
-            None => Ok(None),
+        let greatest = self.segments.iter().map(|segment| segment.summary.max_timestamp).max();
+        if let Some(found) = self.find_time(greatest.unwrap_or(NO_TIMESTAMP))? {
+            return Ok(Some(found));
         }
+        // The record that had it is deleted, though its segment is still here.
+        let mut greatest = NO_TIMESTAMP;
+        for segment in &self.segments {
+            greatest = greatest.max(segment.greatest_time(self.start_offset)?);
+        }
+        self.find_time(greatest)
     }
 }

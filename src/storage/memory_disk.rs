@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IoSlice};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -15,6 +15,7 @@ pub struct MemoryDisk {
     dirs: Mutex<BTreeSet<PathBuf>>,
     room: Arc<AtomicUsize>,
     steps_left: AtomicUsize,
+    clock: Arc<AtomicI64>,
     open_handles: Arc<()>,
 }
 
@@ -22,11 +23,21 @@ pub struct MemoryDisk {
 struct Content {
     bytes: Vec<u8>,
     synced: usize,
+    modified_ms: i64,
+}
+
+impl Content {
+    /// Each change comes a millisecond after the one before.
+    fn change(&mut self, clock: &AtomicI64) -> &mut Vec<u8> {
+        self.modified_ms = clock.fetch_add(1, Relaxed);
+        &mut self.bytes
+    }
 }
 
 struct Handle {
     content: Arc<Mutex<Content>>,
     room: Arc<AtomicUsize>,
+    clock: Arc<AtomicI64>,
     _counted: Arc<()>,
 }
 
@@ -38,6 +49,7 @@ impl MemoryDisk {
             dirs: Mutex::default(),
             room,
             steps_left: usize::MAX.into(),
+            clock: Arc::new(1.into()),
             open_handles: Arc::default(),
         })
     }
@@ -67,8 +79,31 @@ impl MemoryDisk {
         }
     }
 
+    /// Like [`Self::lose_power`], but the disk has also stored later blocks without earlier ones.
+    pub fn lose_power_unevenly(&self, random: &mut fastrand::Rng) {
+        for content in self.files.lock().values() {
+            let mut content = content.lock();
+            let (synced, size) = (content.synced, content.bytes.len());
+            let hole = random.usize(synced..=size);
+            let hole = hole..if random.bool() { hole } else { random.usize(hole..=size) };
+            content.bytes[hole].fill(0);
+        }
+        self.lose_power(|unsynced| if random.bool() { unsynced } else { random.usize(..=unsynced) });
+    }
+
+    /// As another program would.
     pub fn edit(&self, path: impl AsRef<Path>, change: impl FnOnce(&mut Vec<u8>)) {
+        change(self.content(path.as_ref()).unwrap().lock().change(&self.clock));
+    }
+
+    /// As a failing disk would, which leaves the file's time alone.
+    pub fn rot(&self, path: impl AsRef<Path>, change: impl FnOnce(&mut Vec<u8>)) {
         change(&mut self.content(path.as_ref()).unwrap().lock().bytes);
+    }
+
+    /// Every file whose name ends so, in order.
+    pub fn find(&self, ending: &str) -> Vec<PathBuf> {
+        self.files.lock().keys().filter(|path| path.to_str().unwrap().ends_with(ending)).cloned().collect()
     }
 
     pub fn open_handles(&self) -> usize {
@@ -91,17 +126,24 @@ impl Disk for MemoryDisk {
             self.files.lock().entry(path.into()).or_default();
         }
         let content = self.content(path)?;
-        Ok(Arc::new(Handle { content, room: self.room.clone(), _counted: self.open_handles.clone() }))
+        Ok(Arc::new(Handle {
+            content,
+            room: self.room.clone(),
+            clock: self.clock.clone(),
+            _counted: self.open_handles.clone(),
+        }))
     }
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
-        Ok(Stat { size_bytes: self.content(path)?.lock().bytes.len() as u64, modified_ms: 1 })
+        let content = self.content(path)?;
+        let content = content.lock();
+        Ok(Stat { size_bytes: content.bytes.len() as u64, modified_ms: content.modified_ms })
     }
 
     fn truncate(&self, path: &Path, size_bytes: u64) -> io::Result<()> {
         let content = self.content(path)?;
         let mut content = content.lock();
-        content.bytes.resize(size_bytes as usize, 0);
+        content.change(&self.clock).resize(size_bytes as usize, 0);
         content.synced = content.synced.min(size_bytes as usize);
         Ok(())
     }
@@ -171,7 +213,9 @@ impl DiskFile for Handle {
         for part in parts {
             let fitting = part.len().min(self.room.load(Relaxed));
             self.room.fetch_sub(fitting, Relaxed);
-            self.content.lock().bytes.extend(&part[..fitting]);
+            if fitting > 0 {
+                self.content.lock().change(&self.clock).extend(&part[..fitting]);
+            }
             if fitting < part.len() {
                 return Err(io::ErrorKind::StorageFull.into());
             }

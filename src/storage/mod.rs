@@ -18,8 +18,11 @@ mod journal;
 mod log;
 #[cfg(test)]
 pub mod memory_disk;
+mod parallel;
 mod producers;
+mod range;
 mod recovery;
+mod repair;
 mod retention;
 mod segment;
 #[cfg(test)]
@@ -29,9 +32,12 @@ pub use compaction::{CompactionRules, SharedLog, compact};
 pub use copy::copy_log;
 pub use disk::{Disk, OsDisk};
 pub use draft::Draft;
-pub use files::{FileRange, Files};
+pub use files::Files;
 pub use journal::Journal;
 pub use log::{Isolation, Log, SegmentRules};
+pub use parallel::side_by_side;
 pub use producers::{Admission, SequenceError};
+pub use range::FileRange;
+pub use repair::repair;
 pub use retention::{Age, Retention, SizeLimit};
 pub use segment::TimedOffset;

@@ -1,4 +1,7 @@
 //! Opening a log: trust the checkpoint, verify what came after it, and cut a torn tail.
+//!
+//! Past the checkpoint a fault may be power loss, so the log ends there and stays a clean prefix.
+//! Before it a fault can only be damage, and costs no more than the batches that it hit.
 
 use std::io;
 use std::path::PathBuf;
@@ -6,14 +9,21 @@ use std::sync::Arc;
 
 use super::arrivals::Arrivals;
 use super::checkpoint::{CHECKPOINT_FILE, Checkpoint, Progress};
-use super::cursor::{Cursor, SCAN_READ_AHEAD, damage};
+use super::cursor::{Cursor, SCAN_READ_AHEAD, damage, is_damage};
 use super::draft::Draft;
 use super::files::{Files, found};
 use super::log::{Log, SegmentRules};
+use super::repair::Salvage;
 use super::retention::START_OFFSET_FILE;
 use super::segment::{Segment, Summary, base_offset_of};
-use crate::wire::batch::BatchHeader;
+use crate::wire::batch::BatchError;
 use crate::wire::marker::Outcome;
+
+struct Recovery<'a> {
+    rules: &'a SegmentRules,
+    now_ms: i64,
+    durable_offset: i64,
+}
 
 impl Log {
     pub fn open(files: &Arc<Files>, dir: PathBuf, rules: &SegmentRules, now_ms: i64) -> io::Result<Self> {
@@ -25,9 +35,9 @@ impl Log {
         let mut base_offsets: Vec<i64> = names.iter().filter_map(|name| base_offset_of(name)).collect();
         base_offsets.sort_unstable();
 
-        let stored_start: i64 = files.read_json(&log.dir.join(START_OFFSET_FILE))?.unwrap_or(0);
-        log.start_offset = stored_start.max(base_offsets.first().copied().unwrap_or(0));
-        let checkpoint = log.usable_checkpoint(&base_offsets)?;
+        log.start_offset = log.stored_start()?.max(base_offsets.first().copied().unwrap_or(0));
+        let checkpoint = log.usable_checkpoint()?;
+        let recovery = Recovery { rules, now_ms, durable_offset: checkpoint.durable_offset() };
         log.producers = checkpoint.producers;
         log.compacted = checkpoint.compacted;
         log.progress = Progress {
@@ -37,11 +47,15 @@ impl Log {
         };
 
         for (at, &base_offset) in base_offsets.iter().enumerate() {
-            let known = checkpoint.segments.iter().find(|summary| summary.base_offset == base_offset);
-            let summary = known.copied().unwrap_or(Summary::empty(base_offset));
-            if !log.recover_segment(summary, &base_offsets[at + 1..], rules, now_ms)? {
+            let known = checkpoint.segments.binary_search_by_key(&base_offset, |summary| summary.base_offset);
+            let summary = known.map_or(Summary::empty(base_offset), |at| checkpoint.segments[at]);
+            if !log.recover_segment(summary, &base_offsets[at + 1..], &recovery)? {
                 break;
             }
+        }
+        if base_offsets.is_empty() && log.start_offset < recovery.durable_offset {
+            log.findings.push(format!("every segment in {} is missing", log.dir.display()));
+            log.start_offset = recovery.durable_offset;
         }
         log.end_offset = log.end_offset.max(log.start_offset);
         log.remove_spent_segments()?;
@@ -55,29 +69,41 @@ impl Log {
         Ok(log)
     }
 
-    /// An empty checkpoint, which makes recovery read everything, unless the files bear it out.
-    fn usable_checkpoint(&self, base_offsets: &[i64]) -> io::Result<Checkpoint> {
+    fn stored_start(&mut self) -> io::Result<i64> {
+        let path = self.dir.join(START_OFFSET_FILE);
+        match self.files.read_json(&path) {
+            Err(error) if is_damage(&error) => {
+                self.files.disk.rename(&path, &self.files.name_for_damage(&path))?;
+                self.findings.push(format!("deleted records may be back, because of {error}"));
+                Ok(0)
+            }
+            read => Ok(read?.unwrap_or(0)),
+        }
+    }
+
+    /// One that describes nothing, which makes recovery read everything, unless the files bear it out.
+    fn usable_checkpoint(&self) -> io::Result<Checkpoint> {
         let path = self.dir.join(CHECKPOINT_FILE);
         let checkpoint: Checkpoint = match self.files.read_json(&path) {
-            Ok(checkpoint) => checkpoint.unwrap_or_default(),
+            Ok(Some(checkpoint)) => checkpoint,
+            Ok(None) => return Ok(Checkpoint::default()),
             Err(error) => {
                 tracing::warn!("reading the whole log again: {error}");
-                Checkpoint::default()
+                return Ok(Checkpoint::default());
             }
         };
+        let written_ms = self.files.disk.stat(&path)?.modified_ms;
         for summary in checkpoint.segments.iter().filter(|summary| summary.next_offset > self.start_offset) {
             let segment = Segment::new(&self.files, &self.dir, *summary);
-            let is_intact = base_offsets.binary_search(&summary.base_offset).is_ok()
-                && segment.log.size_bytes()? >= summary.size_bytes
-                && segment.has_whole_indexes()?;
-            if !is_intact {
-                tracing::warn!(
-                    "{} or its index has changed; reading the whole log again",
-                    segment.log.path.display()
-                );
+            let is_sealed = summary.next_offset < checkpoint.end_offset;
+            if !segment.bears_out(written_ms)? || is_sealed && segment.log.size_bytes()? > summary.size_bytes
+            {
+                let path_of_log = segment.log.path.display();
+                tracing::info!("{path_of_log} or its index has changed; reading the whole log again");
                 // Left in place, it could come to match files that have since been written anew.
-                self.files.disk.remove_file(&path)?;
-                return Ok(Checkpoint::default());
+                let void = Checkpoint { once_reached: Some(checkpoint.end_offset), ..Default::default() };
+                self.files.write_json(&path, &void).or_else(|_| self.files.disk.remove_file(&path))?;
+                return Ok(void);
             }
         }
         Ok(checkpoint)
@@ -88,67 +114,107 @@ impl Log {
         &mut self,
         summary: Summary,
         later: &[i64],
-        rules: &SegmentRules,
-        now_ms: i64,
+        recovery: &Recovery<'_>,
     ) -> io::Result<bool> {
         let mut segment = Segment::new(&self.files, &self.dir, summary);
-        let file_bytes = segment.log.size_bytes()?;
-        let mut cursor = Cursor::new(segment.log.clone(), summary.size_bytes, file_bytes, SCAN_READ_AHEAD);
-        let fault = loop {
-            match next_sound_batch(&mut cursor, segment.summary.next_offset) {
-                Ok(Some((header, outcome))) => {
-                    segment.account(&header, rules.index_interval_bytes);
-                    if header.base_offset >= self.progress.checkpoint_offset
-                        && let Some(aborted) = self.producers.record(&header, outcome, now_ms)
-                    {
-                        segment.index_aborted(aborted);
-                    }
-                }
-                Ok(None) => break None,
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => break Some(error),
-                Err(error) => return Err(error),
-            }
-        };
+        let next_base = later.first().copied().unwrap_or(i64::MAX);
+        let mut fault = self.scan(&mut segment, next_base, recovery)?;
+        let reach = |segment: &Segment, log: &Self| segment.summary.next_offset.max(log.start_offset);
+        let owed_offset = next_base.min(recovery.durable_offset);
+        if next_base <= self.start_offset {
+            // Damage among deleted records concerns nobody.
+            fault = None;
+        } else if reach(&segment, self) < owed_offset
+            || fault.is_some() && next_base < recovery.durable_offset
+        {
+            self.salvage_in_place(&segment, owed_offset, next_base, recovery)?;
+            fault = self.scan(&mut segment, next_base, recovery)?;
+        }
         // Power loss can end a segment early on a batch's edge, yet spare the ones after it.
         // Compaction leaves no such gap: it keeps the last batch of a segment, if only as a header.
-        let is_unchecked = segment.summary.next_offset >= self.progress.checkpoint_offset;
-        let ends_early =
-            later.first().is_some_and(|&next| next > segment.summary.next_offset.max(self.start_offset));
-        let fault =
-            fault.or_else(|| (is_unchecked && ends_early).then(|| damage("records are missing after it")));
-        // Damage among deleted records concerns nobody.
-        let is_spent = later.first().is_some_and(|&next| next <= self.start_offset);
-        let fault = fault.filter(|_| !is_spent);
+        if !later.is_empty() && reach(&segment, self) < next_base {
+            fault = fault.or_else(|| Some(damage("records are missing after it")));
+        }
         if let Some(fault) = &fault {
-            self.cut(&segment, file_bytes, later, fault)?;
+            self.cut(&segment, later, fault)?;
         }
         if segment.summary != summary {
-            segment.summary.note_written(segment.log.modified_ms()?.min(now_ms));
+            segment.summary.note_written(segment.log.modified_ms()?.min(recovery.now_ms));
             if !later.is_empty() {
                 segment.index_max_timestamp();
             }
-            segment.write_indexes()?;
+            // On a full disk the entries wait in memory, and the log still serves.
+            let _ = segment.write_indexes();
         }
+        segment.log.set_suspect(false);
         self.end_offset = segment.summary.next_offset;
         self.segments.push(segment);
         Ok(fault.is_none())
     }
 
+    /// Takes note of the sound batches that follow the segment's summary. Returns what ends them early.
+    fn scan(
+        &mut self,
+        segment: &mut Segment,
+        next_base: i64,
+        recovery: &Recovery<'_>,
+    ) -> io::Result<Option<io::Error>> {
+        let (position, file_bytes) = (segment.summary.size_bytes, segment.log.size_bytes()?);
+        let mut cursor = Cursor::new(segment.log.clone(), position, file_bytes, SCAN_READ_AHEAD);
+        loop {
+            let (header, outcome) = match cursor.next_sound(segment.summary.next_offset..next_base) {
+                Ok(Some(batch)) => (batch.header, Outcome::of(&batch)),
+                Ok(None) => return Ok(None),
+                Err(error) if is_damage(&error) => return Ok(Some(error)),
+                Err(error) => return Err(error),
+            };
+            cursor.skip(&header);
+            segment.account(&header, recovery.rules.index_interval_bytes);
+            if header.base_offset >= self.progress.checkpoint_offset
+                && let Some(aborted) = self.producers.record(&header, outcome, recovery.now_ms)
+            {
+                segment.index_aborted(aborted);
+            }
+        }
+    }
+
+    /// The new file starts with the batches that a scan has found sound, so that the scan can go on.
+    fn salvage_in_place(
+        &mut self,
+        segment: &Segment,
+        owed_offset: i64,
+        next_base: i64,
+        recovery: &Recovery<'_>,
+    ) -> io::Result<()> {
+        let (file, mut draft) = (&segment.log, self.new_draft(segment.summary.base_offset)?);
+        let salvage = Salvage { files: &self.files, file, owed_offset, next_base };
+        let salvaged = salvage.run(&mut draft, recovery.rules).and_then(|finding| {
+            draft.log.sync()?;
+            file.close();
+            self.files.disk.rename(&draft.log.path, &file.path)?;
+            self.files.disk.sync_dir(&self.dir).map(|()| finding)
+        });
+        let _ = draft.remove();
+        self.findings.extend(salvaged?);
+        Ok(())
+    }
+
     /// Ends the log at the last sound batch. What follows is kept beside it, never deleted:
     /// it may be more than the half-written batch that a kill leaves.
-    fn cut(&self, segment: &Segment, file_bytes: u64, later: &[i64], fault: &io::Error) -> io::Result<()> {
-        let sound_bytes = segment.summary.size_bytes;
+    fn cut(&mut self, segment: &Segment, later: &[i64], fault: &io::Error) -> io::Result<()> {
+        let (sound_bytes, file_bytes) = (segment.summary.size_bytes, segment.log.size_bytes()?);
         let (path, kept_in) = (&segment.log.path, self.files.name_for_damage(&segment.log.path));
         if later.is_empty() {
-            let mut tail = vec![0; (file_bytes - sound_bytes) as usize];
-            segment.log.read_exact_at(&mut tail, sound_bytes)?;
-            self.files.replace(&kept_in, &tail)?;
+            let mut draft = Draft::new(&self.files);
+            draft.copy_part(path, &kept_in, sound_bytes..file_bytes)?;
+            draft.sync()?;
+            self.files.sync_parent(path)?;
             segment.log.truncate(sound_bytes)?;
         } else {
             // A snapshot may share a sealed file, so it is set aside whole and its sound part copied.
             let (mut draft, copy) = (Draft::new(&self.files), path.with_added_extension("tmp"));
             found(self.files.disk.remove_file(&copy))?;
-            draft.copy_front(path, &copy, sound_bytes)?;
+            draft.copy_part(path, &copy, 0..sound_bytes)?;
             draft.share(path, &kept_in)?;
             draft.sync()?;
             segment.log.close();
@@ -159,27 +225,24 @@ impl Log {
             self.files.disk.rename(&orphan.log.path, &self.files.name_for_damage(&orphan.log.path))?;
             orphan.remove()?;
         }
-        tracing::warn!(
+        let finding = format!(
             "the log now ends at offset {}, because {fault}; {} bytes are kept in {}, and {} later segments set aside",
             segment.summary.next_offset,
             file_bytes - sound_bytes,
             kept_in.display(),
             later.len()
         );
+        // Half a batch is what any kill may leave, and nobody was told that it was stored.
+        if later.is_empty() && is_cut_short(fault) {
+            tracing::warn!("{finding}");
+        } else {
+            self.findings.push(finding);
+        }
+        self.progress.needs_checkpoint = true;
         Ok(())
     }
 }
 
-fn next_sound_batch(
-    cursor: &mut Cursor,
-    next_offset: i64,
-) -> io::Result<Option<(BatchHeader, Option<Outcome>)>> {
-    let Some(header) = cursor.header()? else { return Ok(None) };
-    let outcome = Outcome::of(&cursor.batch(&header)?);
-    // The checksum does not cover the offset.
-    if !(next_offset..=next_offset.saturating_add(i32::MAX.into())).contains(&header.base_offset) {
-        return Err(damage("a record batch is out of order"));
-    }
-    cursor.skip(&header);
-    Ok(Some((header, outcome)))
+fn is_cut_short(fault: &io::Error) -> bool {
+    matches!(fault.get_ref().and_then(|cause| cause.downcast_ref()), Some(BatchError::Truncated))
 }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::aborted::{Aborted, TransactionIndex};
 use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage};
-use super::files::{FileRange, Files, LazyFile};
+use super::files::{Files, LazyFile};
 use super::index::{Entry, Index, Layout};
+use super::range::FileRange;
 use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
 use crate::wire::records::Records;
 
@@ -111,8 +112,17 @@ impl Segment {
         [&self.offsets.file, &self.times.file, &self.aborted.file, &self.log]
     }
 
-    pub fn has_whole_indexes(&self) -> io::Result<bool> {
-        Ok(self.offsets.is_whole()? && self.times.is_whole()? && self.aborted.is_whole()?)
+    pub fn filled_indexes(&self) -> impl Iterator<Item = &Arc<LazyFile>> {
+        let entries = [self.offsets.len(), self.times.len(), self.aborted.len()];
+        self.files().into_iter().zip(entries).filter(|(_, entries)| *entries > 0).map(|(file, _)| file)
+    }
+
+    /// Whether the files are as a checkpoint of that time left them, or have only grown.
+    pub fn bears_out(&self, written_ms: i64) -> io::Result<bool> {
+        Ok(self.log.bears_out(self.summary.size_bytes, written_ms)?
+            && self.offsets.bears_out(written_ms)?
+            && self.times.bears_out(written_ms)?
+            && self.aborted.bears_out(written_ms)?)
     }
 
     pub fn index_bytes(&self) -> u64 {
@@ -197,7 +207,12 @@ impl Segment {
     /// A cursor at or before the batch that holds `offset`.
     pub fn cursor_near(&self, offset: i64) -> Cursor {
         let relative = offset - self.summary.base_offset;
-        let indexed = self.offsets.last_while(|entry| entry.key <= relative).and_then(|entry| {
+        self.cursor_while(|entry| entry.key <= relative)
+    }
+
+    /// A cursor at the last indexed batch of which `holds` is true, or at the start.
+    fn cursor_while(&self, holds: impl Fn(Entry) -> bool) -> Cursor {
+        let indexed = self.offsets.last_while(holds).and_then(|entry| {
             let Some(entry) = entry else { return Ok(self.cursor(0, LOOKUP_READ_AHEAD)) };
             let mut cursor = self.cursor(entry.value as u64, LOOKUP_READ_AHEAD);
             match cursor.header()? {
@@ -206,6 +221,7 @@ impl Segment {
             }
         });
         indexed.unwrap_or_else(|error| {
+            self.log.set_suspect(true);
             tracing::debug!("reading without {}: {error}", self.offsets.file.path.display());
             self.cursor(0, LOOKUP_READ_AHEAD)
         })
@@ -224,6 +240,21 @@ impl Segment {
             cursor.skip(&header);
         }
         Ok(None)
+    }
+
+    /// Ends the range before the batch that it would cut, of which a client could use nothing.
+    pub fn trim(&self, range: &mut FileRange) {
+        let end = range.position + range.size_bytes as u64;
+        let mut cursor = self.cursor_while(|entry| entry.value as u64 <= end);
+        cursor.position = cursor.position.max(range.position);
+        while let Ok(Some(header)) = cursor.header()
+            && cursor.position + header.size_bytes as u64 <= end
+        {
+            cursor.skip(&header);
+        }
+        if cursor.position > range.position {
+            range.size_bytes = (cursor.position.min(end) - range.position) as usize;
+        }
     }
 
     /// No batch that starts before `position` holds this offset or a later one.
@@ -259,6 +290,28 @@ impl Segment {
             cursor.skip(&header);
         }
         Ok(None)
+    }
+
+    /// The greatest time among the records from `start_offset` on.
+    pub fn greatest_time(&self, start_offset: i64) -> io::Result<i64> {
+        if start_offset <= self.summary.base_offset {
+            return Ok(self.summary.max_timestamp);
+        }
+        let (mut cursor, mut greatest) = (self.cursor_near(start_offset), NO_TIMESTAMP);
+        while let Some(header) = cursor.header()? {
+            if header.base_offset >= start_offset {
+                greatest = greatest.max(header.max_timestamp);
+            } else if header.last_offset() >= start_offset {
+                for record in Records::new(&header, &cursor.batch(&header)?.unpack().map_err(damage)?) {
+                    let record = record.map_err(damage)?;
+                    if record.offset >= start_offset {
+                        greatest = greatest.max(record.timestamp);
+                    }
+                }
+            }
+            cursor.skip(&header);
+        }
+        Ok(greatest)
     }
 
     /// The `.log` goes last, so that a kill in between leaves no index without its log.

@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use proptest::prelude::*;
 
 use super::memory_disk::MemoryDisk;
+use super::segment::Segment;
 use super::*;
 use crate::configs::units::{HOUR_MS, MINUTE_MS};
 use crate::limits::OPEN_FILES_MAX;
@@ -31,7 +33,7 @@ fn fill(log: &mut Log, count: usize, now_ms: i64) {
 }
 
 fn sync(log: &mut Log, closing: bool) {
-    if let Some(job) = log.begin_sync(NOW, closing).unwrap() {
+    if let Some(mut job) = log.begin_sync(NOW, closing).unwrap() {
         job.run().unwrap();
         log.finish_sync(&job);
     }
@@ -63,6 +65,46 @@ fn a_read_starts_at_the_batch_that_holds_the_offset() {
     assert_eq!(log.find_time(101).unwrap().unwrap().offset, 1);
     assert_eq!(log.find_time(103).unwrap(), None);
     assert_eq!(log.find_greatest_time().unwrap().unwrap().offset, 2);
+}
+
+#[test]
+fn a_read_ends_with_the_last_whole_batch_that_fits() {
+    let mut log = open(&MemoryDisk::new());
+    fill(&mut log, 10, NOW);
+    let batch_bytes = log.size_bytes() as usize / 10;
+    for (offset, max_bytes) in
+        (0..3).flat_map(|offset| (batch_bytes..7 * batch_bytes).map(move |max| (offset, max)))
+    {
+        let range = log.read(offset, max_bytes, false, Isolation::Uncommitted).unwrap().records.unwrap();
+        assert_eq!(range.size_bytes, max_bytes / batch_bytes * batch_bytes);
+    }
+}
+
+#[test]
+fn the_greatest_time_is_never_that_of_a_deleted_record() {
+    let mut log = open(&MemoryDisk::new());
+    for timestamp in [900, 100, 300, 200] {
+        log.append(&mut samples::batch(timestamp, &["a", "b"]), &RULES, NOW).unwrap();
+    }
+    log.delete_before(3).unwrap();
+    assert_eq!(
+        log.find_greatest_time().unwrap().map(|found| (found.offset, found.timestamp)),
+        Some((5, 301))
+    );
+}
+
+#[test]
+fn an_index_that_was_changed_in_place_is_rebuilt() {
+    for name in ["00000000000000000000.index", "00000000000000000000.timeindex"] {
+        let (disk, path) = (MemoryDisk::new(), format!("/log/{name}"));
+        let mut log = open(&disk);
+        fill(&mut log, 40, NOW);
+        sync(&mut log, true);
+        let sound = log.files.read_whole(path.as_ref()).unwrap();
+        disk.edit(&path, |bytes| bytes.reverse());
+        assert_holds(&open(&disk), 0..40);
+        assert_eq!(log.files.read_whole(path.as_ref()).unwrap(), sound);
+    }
 }
 
 #[test]
@@ -201,7 +243,7 @@ enum Step {
     Sync { closing: bool },
     DeleteBefore(i64),
     Kill,
-    LosePower { keep: usize },
+    LosePower { seed: u64 },
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -210,7 +252,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => any::<bool>().prop_map(|closing| Step::Sync { closing }),
         1 => (0i64..20).prop_map(Step::DeleteBefore),
         1 => Just(Step::Kill),
-        1 => (0usize..2000).prop_map(|keep| Step::LosePower { keep }),
+        2 => any::<u64>().prop_map(|seed| Step::LosePower { seed }),
     ]
 }
 
@@ -235,14 +277,54 @@ proptest! {
                     log.delete_before(start).unwrap();
                 }
                 Step::Kill => log = open(&disk),
-                Step::LosePower { keep } => {
-                    disk.lose_power(|unsynced| keep % (unsynced + 1));
+                Step::LosePower { seed } => {
+                    disk.lose_power_unevenly(&mut fastrand::Rng::with_seed(seed));
                     log = open(&disk);
                     prop_assert!((synced..=end).contains(&log.end_offset()));
                     end = log.end_offset();
                 }
             }
             assert_holds(&log, start..end);
+        }
+    }
+}
+
+proptest! {
+    #[test]
+    fn damage_before_the_checkpoint_costs_only_the_batches_that_it_hits(
+        segment in 0usize..4, at in 0usize..1000, length in 1usize..200, is_cut_off: bool,
+    ) {
+        let disk = MemoryDisk::new();
+        let mut log = open(&disk);
+        fill(&mut log, 50, NOW);
+        sync(&mut log, true);
+        let Segment { summary, log: file, .. } = &log.segments[segment];
+        let at = at % summary.size_bytes as usize;
+        let hit = at..if is_cut_off { summary.size_bytes as usize } else { (at + length).min(summary.size_bytes as usize) };
+        let place = |offset| log.read(offset, 1, true, Isolation::Uncommitted).unwrap().records.unwrap();
+        let is_spared = |offset: &i64| {
+            let FileRange { file: own, position, size_bytes } = place(*offset);
+            own.path != file.path || position as usize >= hit.end || position as usize + size_bytes <= hit.start
+        };
+        let spared = Vec::from_iter((0..50).filter(is_spared));
+        disk.edit(&file.path, |bytes| match is_cut_off {
+            true => bytes.truncate(at),
+            false => bytes[hit].iter_mut().for_each(|byte| *byte ^= 0xff),
+        });
+        let damaged = log.files.read_whole(&file.path).unwrap();
+
+        for is_first_start in [true, false] {
+            let log = open(&disk);
+            let read = |offset| values(log.read(offset, 1, true, Isolation::Uncommitted).unwrap().records.unwrap());
+            let found = BTreeSet::from_iter((0..50).flat_map(read));
+            prop_assert!(found.iter().all(|(offset, value)| *value == offset.to_string()), "{found:?}");
+            prop_assert!(spared.iter().all(|offset| found.contains(&(*offset, offset.to_string()))), "{found:?}");
+            prop_assert_eq!(log.end_offset(), 50);
+            // The leader epoch lies outside the checksum.
+            prop_assert_eq!(log.findings.len(), usize::from(is_first_start && found.len() < 50));
+        }
+        for kept in disk.find(".damaged-1") {
+            prop_assert_eq!(&log.files.read_whole(&kept).unwrap(), &damaged);
         }
     }
 }

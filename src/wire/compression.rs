@@ -1,7 +1,7 @@
 //! The four codecs as Kafka frames them, with a cap on what they may expand to.
 
 use std::borrow::Cow;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 
 use crate::limits::{DECOMPRESSED_BYTES_MAX, KIB};
 
@@ -42,14 +42,35 @@ impl Codec {
         self.decompress_within(bytes, DECOMPRESSED_BYTES_MAX)
     }
 
+    /// Into `plain`, whose memory can so serve one batch after another.
+    pub fn decompress_into<'a>(self, bytes: &'a [u8], plain: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+        if self == Self::None {
+            return Ok(bytes);
+        }
+        plain.clear();
+        self.append_plain(bytes, plain, DECOMPRESSED_BYTES_MAX)?;
+        Ok(plain)
+    }
+
     fn decompress_within(self, bytes: &[u8], limit: usize) -> io::Result<Cow<'_, [u8]>> {
-        Ok(Cow::Owned(match self {
-            Self::None => return Ok(Cow::Borrowed(bytes)),
-            Self::Gzip => read_within(flate2::bufread::MultiGzDecoder::new(bytes), limit)?,
-            Self::Snappy => decompress_snappy(bytes, limit)?,
-            Self::Lz4 => read_within(lz4_flex::frame::FrameDecoder::new(bytes), limit)?,
-            Self::Zstd => read_within(zstd::Decoder::with_buffer(bytes)?, limit)?,
-        }))
+        if self == Self::None {
+            return Ok(Cow::Borrowed(bytes));
+        }
+        let mut plain = Vec::new();
+        self.append_plain(bytes, &mut plain, limit)?;
+        Ok(Cow::Owned(plain))
+    }
+
+    fn append_plain(self, bytes: &[u8], plain: &mut Vec<u8>, limit: usize) -> io::Result<()> {
+        match self {
+            Self::None => read_within(bytes, plain, limit),
+            Self::Gzip => {
+                read_within(BufReader::new(flate2::bufread::MultiGzDecoder::new(bytes)), plain, limit)
+            }
+            Self::Snappy => decompress_snappy(bytes, plain, limit),
+            Self::Lz4 => read_within(lz4_flex::frame::FrameDecoder::new(bytes), plain, limit),
+            Self::Zstd => read_within(BufReader::new(zstd::Decoder::with_buffer(bytes)?), plain, limit),
+        }
     }
 
     pub fn compress(self, bytes: &[u8]) -> io::Result<Vec<u8>> {
@@ -77,17 +98,21 @@ fn too_large(limit: usize) -> io::Error {
     io::Error::other(format!("it expands past the limit of {limit} bytes"))
 }
 
-fn read_within(decoder: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let mut plain = Vec::new();
-    decoder.take(limit as u64 + 1).read_to_end(&mut plain)?;
-    if plain.len() > limit {
-        return Err(too_large(limit));
+fn read_within(mut decoder: impl BufRead, plain: &mut Vec<u8>, limit: usize) -> io::Result<()> {
+    loop {
+        let piece = decoder.fill_buf()?;
+        match piece.len() {
+            0 => return Ok(()),
+            size if size > limit - plain.len() => return Err(too_large(limit)),
+            size => {
+                plain.extend_from_slice(piece);
+                decoder.consume(size);
+            }
+        }
     }
-    Ok(plain)
 }
 
-fn decompress_snappy(bytes: &[u8], limit: usize) -> io::Result<Vec<u8>> {
-    let mut plain = Vec::new();
+fn decompress_snappy(bytes: &[u8], plain: &mut Vec<u8>, limit: usize) -> io::Result<()> {
     let mut append_block = |block: &[u8]| -> io::Result<()> {
         let start = plain.len();
         let claimed = snap::raw::decompress_len(block)?;
@@ -111,7 +136,7 @@ fn decompress_snappy(bytes: &[u8], limit: usize) -> io::Result<Vec<u8>> {
     } else {
         append_block(bytes)?;
     }
-    Ok(plain)
+    Ok(())
 }
 
 fn compress_snappy(bytes: &[u8]) -> io::Result<Vec<u8>> {

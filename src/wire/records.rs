@@ -37,6 +37,7 @@ impl<'a> Records<'a> {
         Self { header: *header, rest: unpacked, remaining: header.record_count }
     }
 
+    #[inline(always)]
     fn read(&mut self) -> Option<Record<'a>> {
         let mut fields = take_field(&mut self.rest)??;
         let _attributes = fields.split_off_first()?;
@@ -65,6 +66,8 @@ impl<'a> Records<'a> {
 impl<'a> Iterator for Records<'a> {
     type Item = Result<Record<'a>, BatchError>;
 
+    // Inlined, a caller pays only for the fields that it looks at. Every produced record passes here.
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.remaining <= 0 && self.rest.is_empty() {
             return None;
@@ -78,21 +81,31 @@ impl<'a> Iterator for Records<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_varint(bytes: &mut &[u8]) -> Option<i64> {
-    let mut zigzag = 0u64;
+    let (zigzag, rest) = match **bytes {
+        [low @ ..0x80, ref rest @ ..] => (u64::from(low), rest),
+        [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
+        _ => split_long_varint(bytes)?,
+    };
+    *bytes = rest;
+    Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+}
+
+fn split_long_varint(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let mut zigzag = 0;
     for shift in (0..64).step_by(7) {
         let byte = *bytes.split_off_first()?;
         zigzag |= u64::from(byte & 0x7f) << shift;
         if byte < 0x80 {
-            return Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
+            return Some((zigzag, bytes));
         }
     }
     None
 }
 
 /// A length and its bytes. The outer `None` is damage; the inner one is Kafka's null.
-#[inline]
+#[inline(always)]
 fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     match usize::try_from(take_varint(bytes)?) {
         Ok(length) => bytes.split_off(..length).map(Some),
@@ -192,6 +205,15 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn a_varint_of_any_length_comes_back(bits: i64, shift in 0..64) {
+            let mut bytes = Vec::new();
+            put_varint(&mut bytes, bits >> shift);
+            prop_assert_eq!(take_varint(&mut &bytes[..bytes.len() - 1]), None);
+            let mut rest = &bytes[..];
+            prop_assert_eq!((take_varint(&mut rest), rest.len()), (Some(bits >> shift), 0));
+        }
+
         #[test]
         fn arbitrary_bytes_end_the_iteration(bytes: Vec<u8>, count: i32) {
             prop_assert!(Records::new(&header(count), &bytes).count() <= bytes.len() + 1);

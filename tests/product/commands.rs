@@ -81,23 +81,6 @@ fn a_newer_data_folder_is_refused_untouched() {
 }
 
 #[test]
-fn a_damaged_topic_stops_the_start_rather_than_pass_for_deleted() {
-    let home = tempdir().unwrap();
-    let generation = Serve::start(home.path(), &[]).data_dir.join("generation-1");
-    let space = std::fs::read_dir(generation).unwrap().next().unwrap().unwrap().path();
-    let topic = space.join("0123456789abcdef0123456789abcdef");
-    std::fs::create_dir(&topic).unwrap();
-    std::fs::write(topic.join("topic.json"), "{ half").unwrap();
-    assert_fails(
-        command(home.path(), &["serve", "--port", "0"]),
-        1,
-        &["topic.json: damaged", "moving that folder away"],
-    );
-    std::fs::rename(&topic, home.path().join("given-up")).unwrap();
-    Serve::start(home.path(), &[]);
-}
-
-#[test]
 fn a_killed_sandboxs_run_file_is_not_believed() {
     let home = tempdir().unwrap();
     let run_file = Serve::start(home.path(), &[]).data_dir.join("run.json");

@@ -5,34 +5,31 @@ use std::net::SocketAddr;
 use std::pin::pin;
 use std::task::Poll;
 
-use bytes::{Buf, Bytes, BytesMut};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use bytes::Bytes;
 
+use super::inbox::Inbox;
 use super::reply::Outbox;
+use super::transport::Transport;
 use super::{Hangup, Principal, Reply, Session};
 use crate::broker::api::dispatch;
 use crate::control::{self, CONSOLE_CLIENT_ID};
-use crate::limits::{CONTROL_FRAME_BYTES_MAX, FRAME_BYTES_MAX, KIB, MIB};
+use crate::limits::FRAME_BYTES_MAX;
 use crate::wire::frame::RequestHeader;
 use crate::wire::messages::ApiVersionsRequestData;
 use crate::wire::{ApiKey, Message};
 
-const READ_BYTES_MIN: usize = 4 * KIB;
-/// The buffer grows by at most this much at a time, so that a frame's claimed size costs nothing.
-const READ_BYTES_MAX: usize = MIB;
-
 pub struct Connection<S> {
     stream: S,
     peer: SocketAddr,
-    inbox: BytesMut,
+    inbox: Inbox,
     outbox: Outbox,
     /// With its version, as ApiVersions gave them.
     library: Option<String>,
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
+impl<S: Transport> Connection<S> {
     pub fn new(stream: S, peer: SocketAddr) -> Self {
-        Self { stream, peer, inbox: BytesMut::new(), outbox: Outbox::default(), library: None }
+        Self { stream, peer, inbox: Inbox::default(), outbox: Outbox::default(), library: None }
     }
 
     pub async fn run(mut self, session: &Session) -> Result<(), Hangup> {
@@ -58,7 +55,11 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
                     || header.client_id.as_str() == CONSOLE_CLIENT_ID;
                 (!is_console).then(|| session.broker.clients.arrive(self.describe(session, &header)))
             });
-            let reply = self.answer(dispatch(session, self.peer.ip(), &header, frame)).await?;
+            // These only wait, perhaps for minutes. Any other is carried out even if its client has gone.
+            let is_poll = matches!(header.key, ApiKey::Fetch | ApiKey::JoinGroup | ApiKey::SyncGroup);
+            let reply = self.answer(dispatch(session, self.peer.ip(), &header, frame), is_poll).await?;
+            // It holds the request's memory, which a client that does not read must not keep.
+            drop(header);
             if session.has_ended() {
                 return Err(Hangup::Ended);
             }
@@ -106,21 +107,25 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
     async fn answer(
         &mut self,
         handling: impl Future<Output = Result<Option<Reply>, Hangup>>,
+        is_poll: bool,
     ) -> Result<Option<Reply>, Hangup> {
         let mut handling = pin!(handling);
         if let Poll::Ready(answer) = poll_fn(|context| Poll::Ready(handling.as_mut().poll(context))).await {
             return answer;
         }
-        self.outbox.flush(&mut self.stream).await?;
+        let flushed = self.flush().await;
+        if !is_poll {
+            let answer = handling.await?;
+            return Ok(flushed.map(|()| answer)?);
+        }
+        flushed?;
         loop {
             // Reading on is how a client that has gone is noticed during a long poll.
-            let may_read = self.inbox.len() < READ_BYTES_MAX;
-            self.inbox.reserve(READ_BYTES_MIN);
             tokio::select! {
                 biased;
                 answer = &mut handling => return answer,
-                read = self.stream.read_buf(&mut self.inbox), if may_read => {
-                    if read? == 0 {
+                is_open = self.inbox.fill(&mut self.stream), if !self.inbox.is_full() => {
+                    if !is_open? {
                         return Ok(None);
                     }
                 }
@@ -128,38 +133,19 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
         }
     }
 
+    /// `None` once the client has gone.
     pub(super) async fn next_frame(&mut self, bytes_max: usize) -> Result<Option<Bytes>, Hangup> {
         loop {
-            let mut missing = 0;
-            if let Some(size) = frame_size(&self.inbox, bytes_max)? {
-                missing = (4 + size).saturating_sub(self.inbox.len());
-                if missing == 0 {
-                    self.inbox.advance(4);
-                    return Ok(Some(self.inbox.split_to(size).freeze()));
-                }
+            if let Some(frame) = self.inbox.take_frame(bytes_max)? {
+                return Ok(Some(frame));
             }
-            self.outbox.flush(&mut self.stream).await?;
-            self.inbox.reserve(missing.min(READ_BYTES_MAX) + READ_BYTES_MIN);
-            if self.inbox.is_empty() && self.inbox.capacity() > 4 * READ_BYTES_MAX {
-                self.inbox = BytesMut::with_capacity(READ_BYTES_MIN);
+            self.flush().await?;
+            if self.inbox.is_full() {
+                return self.inbox.take_large_frame(&mut self.stream, bytes_max).await;
             }
-            if self.stream.read_buf(&mut self.inbox).await? == 0 {
+            if !self.inbox.fill(&mut self.stream).await? {
                 return Ok(None);
             }
         }
-    }
-}
-
-/// The size that the frame at the front claims, once that has arrived.
-fn frame_size(inbox: &[u8], bytes_max: usize) -> Result<Option<usize>, Hangup> {
-    let Some((claimed, rest)) = inbox.split_first_chunk() else { return Ok(None) };
-    let claimed = i32::from_be_bytes(*claimed);
-    let limit = match rest.first_chunk().map(|key| i16::from_be_bytes(*key)) {
-        Some(key) if key != ApiKey::Produce as i16 => CONTROL_FRAME_BYTES_MAX,
-        _ => FRAME_BYTES_MAX,
-    };
-    match usize::try_from(claimed) {
-        Ok(size) if size <= limit.min(bytes_max) => Ok(Some(size)),
-        _ => Err(Hangup::FrameSize(claimed.into())),
     }
 }

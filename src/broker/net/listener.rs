@@ -13,9 +13,10 @@ use tokio::time::{Instant, timeout_at};
 use tokio_openssl::SslStream;
 
 use super::connection::Connection;
+use super::transport::{Batching, Transport};
 use super::{Endpoint, Hangup, Session};
 use crate::broker::Broker;
-use crate::limits::{CONNECTIONS_MAX, LOGIN_TIMEOUT};
+use crate::limits::LOGIN_TIMEOUT;
 use crate::wire::text;
 
 #[derive(Clone)]
@@ -53,7 +54,10 @@ pub async fn accept(socket: &TcpListener) -> (TcpStream, SocketAddr) {
     }
 }
 
-pub async fn shake_hands(tls: &SslAcceptor, stream: TcpStream) -> io::Result<SslStream<TcpStream>> {
+pub async fn shake_hands<S: AsyncRead + AsyncWrite + Unpin>(
+    tls: &SslAcceptor,
+    stream: S,
+) -> io::Result<SslStream<S>> {
     let mut stream = SslStream::new(Ssl::new(tls.context())?, stream)?;
     Pin::new(&mut stream).accept().await.map_err(|error| {
         error.into_io_error().unwrap_or_else(|error| {
@@ -73,14 +77,16 @@ impl Listener {
             // The console is let in regardless, since it is how one sees what is going on.
             let place = self.broker.connection_places.clone().try_acquire_owned();
             if place.is_err() && !matches!(self.door, Door::Console) {
-                tracing::warn!("refused {peer}: {CONNECTIONS_MAX} connections are open; close some clients");
+                tracing::warn!("refused {peer}: {}", Hangup::Crowded);
+                self.broker.note_hangup(peer, &Hangup::Crowded);
                 continue;
             }
             let listener = self.clone();
             tokio::spawn(async move {
                 match listener.admit(stream, peer).await {
                     Ok(()) => {}
-                    Err(reason @ (Hangup::Transport(_) | Hangup::Ended | Hangup::Fault)) => {
+                    Err(reason @ Hangup::Ended) => listener.broker.note_hangup(peer, &reason),
+                    Err(reason @ (Hangup::Transport(_) | Hangup::Fault)) => {
                         tracing::debug!("the connection from {peer} ended: {reason}");
                     }
                     Err(reason) => {
@@ -105,7 +111,9 @@ impl Listener {
             }
             Door::Console => self.log_in_and_run(Connection::new(stream, peer), advertised, deadline).await,
             Door::Secure { tls, names } => {
-                let shaken = timeout_at(deadline, shake_hands(tls, stream)).await.map_err(|_| too_slow())?;
+                let shaken = timeout_at(deadline, shake_hands(tls, Batching::new(stream)))
+                    .await
+                    .map_err(|_| too_slow())?;
                 let stream = shaken.map_err(explain_tls)?;
                 let asked = stream.ssl().servername(NameType::HOST_NAME);
                 if let Some(name) =
@@ -120,7 +128,7 @@ impl Listener {
 
     async fn log_in_and_run(
         &self,
-        mut connection: Connection<impl AsyncRead + AsyncWrite + Unpin>,
+        mut connection: Connection<impl Transport>,
         advertised: Endpoint,
         deadline: Instant,
     ) -> Result<(), Hangup> {

@@ -1,9 +1,9 @@
 //! SASL PLAIN. Until it succeeds, nothing but ApiVersions and the handshake is served.
 
 use bytes::{Bytes, BytesMut};
-use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::connection::Connection;
+use super::transport::Transport;
 use super::{Hangup, Reply};
 use crate::broker::api::{Answer, api_versions};
 use crate::broker::{Broker, Login};
@@ -21,7 +21,7 @@ const REJECTED: &str = "Authentication failed: Invalid username or password. The
                         characters and the password its last 32, or the user is \"token\" and the password \
                         the whole key. A revoked key does not work.";
 
-impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
+impl<S: Transport> Connection<S> {
     /// `None` if the client left first.
     pub(super) async fn log_in(&mut self, broker: &Broker) -> Result<Option<Login>, Hangup> {
         let outcome = self.negotiate(broker).await;

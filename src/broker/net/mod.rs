@@ -1,14 +1,18 @@
 //! Listeners and connections.
 
+mod buffers;
 mod connection;
+mod inbox;
 mod listener;
 mod login;
 mod reply;
+mod transport;
 
 use std::sync::Arc;
 
 pub use super::Principal;
 use super::{Broker, Login, Space};
+use crate::limits::{CONNECTIONS_MAX, LARGE_FRAME_STALL};
 use crate::wire::{ApiKey, KafkaString, WireError};
 pub use listener::{Door, Listener, accept, shake_hands};
 pub use reply::Reply;
@@ -66,6 +70,10 @@ pub enum Hangup {
     Login(String),
     #[error("its key was revoked, or its space was deleted or restored")]
     Ended,
+    #[error("{CONNECTIONS_MAX} connections are open; close some clients")]
+    Crowded,
+    #[error("it fell silent for {} s in the middle of a large request", LARGE_FRAME_STALL.as_secs())]
+    Stalled,
     #[error("a fault ended it")]
     Fault,
     #[error("{0}")]

@@ -2,10 +2,13 @@
 
 use std::io;
 
-use bytes::{BufMut, BytesMut};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use bytes::BytesMut;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
 
-use crate::limits::REPLY_BUFFER_BYTES;
+use super::buffers::SMALL;
+use super::transport::Transport;
+use crate::limits::{CONNECTION_BUFFER_BYTES, SEND_FILE_BYTES_MIN};
 use crate::storage::FileRange;
 use crate::wire::frame::RequestHeader;
 
@@ -30,40 +33,86 @@ impl Reply {
 }
 
 #[derive(Default)]
-pub struct Outbox(Vec<u8>);
+pub struct Outbox {
+    buffer: BytesMut,
+    /// The transport may hold bytes that it has not sent.
+    needs_flush: bool,
+}
 
 impl Outbox {
     /// Queues the reply, writing to `stream` whenever the buffer fills.
-    pub async fn push(&mut self, reply: Reply, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
-        self.0.put_i32(reply.size_bytes() as i32);
+    pub async fn push(&mut self, reply: Reply, stream: &mut impl Transport) -> io::Result<()> {
+        self.needs_flush = true;
+        self.put(&(reply.size_bytes() as i32).to_be_bytes(), stream).await?;
         let mut copied = 0;
         for (position, mut range) in reply.splices {
-            self.0.extend_from_slice(&reply.bytes[copied..position]);
+            self.put(&reply.bytes[copied..position], stream).await?;
             copied = position;
+            if range.size_bytes >= SEND_FILE_BYTES_MIN && stream.bare_socket().is_some() {
+                self.write_out(stream).await?;
+                if let Some(socket) = stream.bare_socket() {
+                    send_file(&mut range, socket).await?;
+                }
+            }
             while range.size_bytes > 0 {
-                self.flush_if_full(stream).await?;
-                let start = self.0.len();
-                self.0.resize(REPLY_BUFFER_BYTES.min(start + range.size_bytes), 0);
-                range.take_into(&mut self.0[start..])?;
+                let (room, start) = (self.make_room(stream).await?, self.buffer.len());
+                self.buffer.resize(start + room.min(range.size_bytes), 0);
+                range.take_into(&mut self.buffer[start..])?;
             }
         }
-        self.0.extend_from_slice(&reply.bytes[copied..]);
-        self.flush_if_full(stream).await
+        self.put(&reply.bytes[copied..], stream).await
     }
 
-    async fn flush_if_full(&mut self, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
-        if self.0.len() >= REPLY_BUFFER_BYTES {
-            self.flush(stream).await?;
+    async fn put(&mut self, mut bytes: &[u8], stream: &mut impl Transport) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let (now, later) = bytes.split_at(self.make_room(stream).await?.min(bytes.len()));
+            self.buffer.extend_from_slice(now);
+            bytes = later;
         }
         Ok(())
     }
 
-    pub async fn flush(&mut self, stream: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
-        if !self.0.is_empty() {
-            stream.write_all(&self.0).await?;
-            self.0.clear();
-            self.0.shrink_to(2 * REPLY_BUFFER_BYTES);
+    /// Returns how many bytes now fit.
+    async fn make_room(&mut self, stream: &mut impl Transport) -> io::Result<usize> {
+        if self.buffer.len() >= CONNECTION_BUFFER_BYTES {
+            self.write_out(stream).await?;
+        }
+        SMALL.supply(&mut self.buffer);
+        Ok(CONNECTION_BUFFER_BYTES - self.buffer.len())
+    }
+
+    async fn write_out(&mut self, stream: &mut impl Transport) -> io::Result<()> {
+        stream.write_all(&self.buffer).await?;
+        SMALL.release(&mut self.buffer);
+        Ok(())
+    }
+
+    pub async fn flush(&mut self, stream: &mut impl Transport) -> io::Result<()> {
+        if std::mem::take(&mut self.needs_flush) {
+            self.write_out(stream).await?;
+            stream.flush().await?;
         }
         Ok(())
     }
+}
+
+/// Has the OS move the bytes by itself. What it cannot move that way is left in `range`.
+#[cfg(target_os = "linux")]
+async fn send_file(range: &mut FileRange, socket: &TcpStream) -> io::Result<()> {
+    let waits_for_disk = !range.is_in_memory();
+    while range.size_bytes > 0 {
+        let send = || match waits_for_disk {
+            true => tokio::task::block_in_place(|| range.send_to(socket)),
+            false => range.send_to(socket),
+        };
+        if !socket.async_io(tokio::io::Interest::WRITABLE, send).await? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+async fn send_file(_: &mut FileRange, _: &TcpStream) -> io::Result<()> {
+    Ok(())
 }

@@ -212,8 +212,8 @@ fn rewrite(
             return Ok(true);
         }
     }
-    let mut draft = shared.inspect(|log| log.new_draft(offsets.start))?;
-    let mut fill = || {
+    let summaries = Vec::from_iter(run.iter().map(|source| source.summary));
+    replace_segments(shared, &summaries, |draft| {
         for source in run {
             source.walk(shared, 0, |batch, aborted| {
                 let sifted = sieve.sift(batch, aborted, offsets.end)?;
@@ -229,14 +229,25 @@ fn rewrite(
                 Ok(true)
             })?;
         }
-        let written = run.iter().filter_map(|source| source.summary.written_ms);
+        Ok(())
+    })
+}
+
+/// Puts the segment that `fill` writes in the place of `old`. False if the log no longer holds them all.
+pub(super) fn replace_segments(
+    shared: &impl SharedLog,
+    old: &[Summary],
+    fill: impl FnOnce(&mut Segment) -> io::Result<()>,
+) -> io::Result<bool> {
+    let mut draft = shared.inspect(|log| log.new_draft(old[0].base_offset))?;
+    let outcome = fill(&mut draft).and_then(|()| {
+        let written = old.iter().filter_map(|summary| summary.written_ms);
         written.flat_map(|(first, last)| [first, last]).for_each(|ms| draft.summary.note_written(ms));
         draft.index_max_timestamp();
         draft.write_indexes()?;
         draft.files().into_iter().try_for_each(LazyFile::sync)?;
         shared.change(|log| log.swap_in(&draft))
-    };
-    let outcome = fill();
+    });
     // A swap that failed half-way reads the draft's indexes. The next start removes what is left.
     if shared.inspect(|log| Ok(log.has_unfinished_swap())).is_ok_and(|is_unfinished| !is_unfinished) {
         let _ = draft.remove();

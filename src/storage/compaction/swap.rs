@@ -27,7 +27,7 @@ impl Log {
         self.segments.iter().any(|segment| segment.log.path.extension().is_some_and(|end| end == "swap"))
     }
 
-    pub(super) fn new_draft(&self, base_offset: i64) -> io::Result<Segment> {
+    pub(in crate::storage) fn new_draft(&self, base_offset: i64) -> io::Result<Segment> {
         if self.has_unfinished_swap() {
             return Err(io::Error::other(
                 "an earlier compaction failed half-way, and the next start will finish it",

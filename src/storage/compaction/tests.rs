@@ -5,11 +5,11 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::storage::memory_disk::MemoryDisk;
-use crate::storage::{Admission, Disk, Files};
+use crate::storage::{Admission, Disk, Files, TimedOffset};
 use crate::wire::batch::samples;
 use crate::wire::compression::Codec;
 use crate::wire::marker::Outcome;
-use crate::wire::records::Records;
+use crate::wire::records::{Records, put_record};
 
 const NOW: i64 = 1_000_000;
 const RULES: CompactionRules = CompactionRules {
@@ -53,7 +53,7 @@ impl TestLog {
 
     fn sync(&self) -> io::Result<()> {
         let mut log = self.0.borrow_mut();
-        if let Some(job) = log.begin_sync(NOW, false)? {
+        if let Some(mut job) = log.begin_sync(NOW, false)? {
             job.run()?;
             log.finish_sync(&job);
         }
@@ -296,5 +296,59 @@ proptest! {
             batch.into_iter().for_each(|batch| [&log, &whole].into_iter().for_each(|log| log.append(batch.clone())));
             prop_assert_eq!(log.table(), whole.table());
         }
+    }
+}
+
+proptest! {
+    /// Each batch is a list of keys with times, and `None` stands for a compaction.
+    #[test]
+    fn reads_and_time_look_ups_agree_with_what_compaction_has_left(
+        steps in prop::collection::vec(prop::option::weighted(0.8, prop::collection::vec((0u8..8, 0i64..40), 1..4)), 1..50),
+        deleted in 0i64..10,
+        is_restarted: bool,
+    ) {
+        let disk = MemoryDisk::new();
+        let mut log = TestLog::open(&disk);
+        for step in steps {
+            let Some(records) = step else {
+                log.seal_and_compact(&RULES, NOW).unwrap();
+                continue;
+            };
+            let (mut header, mut encoded) = (samples::batch(0, &vec![""; records.len()]).header, Vec::new());
+            header.max_timestamp = records.iter().map(|(_, time)| *time).max().unwrap();
+            (0..).zip(&records).for_each(|(delta, (key, time))| put_record(&mut encoded, delta, *time, Some(&[*key]), Some(b"")));
+            log.append(Batch::pack(header, Codec::None, &encoded).unwrap());
+        }
+        log.0.borrow_mut().delete_before(deleted).unwrap();
+        if is_restarted {
+            log = TestLog::open(&disk);
+        }
+        let log = log.0.borrow();
+        let read_from = |mut offset: i64, max_bytes| {
+            let mut found = Vec::new();
+            while offset < log.end_offset() {
+                let mut range = log.read(offset, max_bytes, true, Isolation::Uncommitted).unwrap().records.unwrap();
+                let mut bytes = vec![0; range.size_bytes];
+                range.take_into(&mut bytes).unwrap();
+                let mut rest = &bytes[..];
+                while !rest.is_empty() {
+                    let batch = Batch::parse(rest).unwrap();
+                    let records = Records::new(&batch.header, &batch.body).map(Result::unwrap);
+                    found.extend(records.filter(|record| record.offset >= offset).map(|record| (record.offset, record.timestamp)));
+                    (offset, rest) = (batch.header.last_offset() + 1, &rest[batch.header.size_bytes..]);
+                }
+            }
+            found
+        };
+        let all = read_from(log.start_offset(), 1);
+        for offset in log.start_offset()..log.end_offset() {
+            prop_assert_eq!(read_from(offset, 200), &all[all.partition_point(|(at, _)| *at < offset)..]);
+        }
+        let first_from = |time: i64| all.iter().copied().find(|(_, own)| *own >= time);
+        let shown = |found: io::Result<Option<TimedOffset>>| found.unwrap().map(|found| (found.offset, found.timestamp));
+        for time in 0..=40 {
+            prop_assert_eq!(shown(log.find_time(time)), first_from(time));
+        }
+        prop_assert_eq!(shown(log.find_greatest_time()), all.iter().map(|(_, time)| *time).max().and_then(first_from));
     }
 }
