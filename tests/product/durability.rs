@@ -1,3 +1,8 @@
+mod client;
+#[cfg(target_os = "linux")]
+mod crowds;
+mod kills;
+
 use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::time::Duration;
