@@ -150,6 +150,13 @@ impl Broker {
                 format!("The sandbox holds at most {KEYS_MAX} keys. Revoke one that is not in use.");
             return Err(Refusal::invalid_request(message));
         }
+        if !name.is_empty()
+            && all.iter().any(|key| key.record.space == space.id && key.record.status.name == name)
+        {
+            return Err(Refusal::invalid_request(format!(
+                "This space has a key named {name}. Choose another name, or revoke that one."
+            )));
+        }
         let api_key = random_key();
         let user = api_key[..USER_LENGTH].to_owned();
         let status = KeyStatus { user: user.clone(), name, created_ms: self.now_ms() };

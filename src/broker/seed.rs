@@ -23,14 +23,22 @@ struct Planned {
 }
 
 impl Broker {
+    pub fn check_seeds(&self, space: &Space, topics: &[SeedTopic]) -> Result<(), Flaw> {
+        self.plan_all(space, topics).map(|planned| abandon(space, &planned))
+    }
+
+    fn plan_all(&self, space: &Space, topics: &[SeedTopic]) -> Result<Vec<Planned>, Flaw> {
+        let (mut planned, mut missing) =
+            (Vec::new(), topics.iter().filter(|topic| space.topic(&topic.name).is_none()));
+        missing
+            .try_for_each(|topic| self.plan(space, topic, &mut planned))
+            .inspect_err(|_| abandon(space, &planned))?;
+        Ok(planned)
+    }
+
     /// A topic that exists is left alone.
     pub fn seed(&self, space: &Space, topics: &[SeedTopic]) -> Result<(), Flaw> {
-        let (admin, mut planned) = (self.admin(space), Vec::new());
-        let mut missing = topics.iter().filter(|topic| space.topic(&topic.name).is_none());
-        if let Err(flaw) = missing.try_for_each(|topic| self.plan(space, topic, &mut planned)) {
-            planned.iter().for_each(|one| one.creation.finish(space, Err(Refusal::invalid_request(&flaw.1))));
-            return Err(flaw);
-        }
+        let (admin, planned) = (self.admin(space), self.plan_all(space, topics)?);
         let creations: Vec<Arc<Unfinished>> = planned.iter().map(|one| one.creation.clone()).collect();
         let Some(first_line) = planned.first().map(|one| one.line) else { return Ok(()) };
         let failed = |error: io::Error| (first_line, Refusal::from(error).message);
@@ -103,4 +111,10 @@ fn batch_of(
         rejection.culprits.into_iter().next().map_or(rejection.refusal, |(_, fault)| fault)
     })?;
     Ok((index, batch))
+}
+
+fn abandon(space: &Space, planned: &[Planned]) {
+    planned
+        .iter()
+        .for_each(|one| one.creation.finish(space, Err(Refusal::invalid_request("It was only checked."))));
 }

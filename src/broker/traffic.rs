@@ -70,6 +70,27 @@ impl Broker {
         TrafficPage { connections, exchanges, skipped, last: state.last }
     }
 
+    /// `request` is a method and a path. Neither it nor `explanation` may hold anything that was sent with it.
+    pub fn note_http_refusal(
+        &self,
+        client: &str,
+        space: &str,
+        mut request: String,
+        status: u16,
+        explanation: &str,
+    ) {
+        shorten(&mut request);
+        self.traffic.record(Exchange {
+            time_ms: self.now_ms(),
+            client_id: client.to_owned(),
+            space: space.to_owned(),
+            request,
+            version: -1,
+            problem: Some(Problem { error: format!("HTTP {status}"), explanation: explanation.to_owned() }),
+            ..Default::default()
+        });
+    }
+
     /// A client is told nothing when its connection is closed, so this is where people find the reason.
     pub(super) fn note_hangup(&self, peer: SocketAddr, reason: &Hangup) {
         let explanation = format!("The sandbox closed the connection: {reason}.");

@@ -73,7 +73,7 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
         &plan,
         offer.as_ref().map(|(reason, raise)| match args.keep_retention {
             true => reason.clone(),
-            false => format!("{reason} {raise}, unless --keep-retention is given."),
+            false => format!("{reason} Planned: {raise}. --keep-retention leaves it."),
         }),
     )?;
     plan.obstacle().map_or(Ok(()), |reason| Err(printable(reason)))?;

@@ -126,7 +126,7 @@ impl From<Plan> for PlanRules {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0}. To lift this limit, move the space to the open plan (hubdeck space set NAME --plan open, or Change plan in the window)."
+    "{0}. To lift this limit, move the space to the open plan (start with --plan open, or use hubdeck space set or Change plan in the window)."
 )]
 pub struct PlanViolation(String);
 
@@ -190,8 +190,8 @@ impl PlanRules {
     pub fn summary(&self) -> String {
         let Some(limits) = self.limits() else { return "open: plain Kafka, with no quota".to_owned() };
         format!(
-            "message-hub: {} partitions of {}; retention {} ({}); names of {} characters; REST {} a second, {} at once",
-            limits.partitions_max,
+            "message-hub: {} of {}; retention {} ({}); names of {} characters; REST {} a second, {} at once",
+            super::units::count_of(limits.partitions_max, "partition"),
             super::units::format_size(limits.partition_bytes_max as u64),
             format_duration(limits.retention_default_ms),
             limits.retention_range(),

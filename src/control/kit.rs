@@ -186,7 +186,7 @@ impl Kit {
         let environment: String =
             variables.iter().map(|(name, value)| format!("      {name}: {}\n", json!(value))).collect();
         format!(
-            "# On Linux, start the sandbox with: --containers 172.17.0.1 --allow-open-access\n\
+            "# Start the sandbox with --containers; on Linux, with --containers 172.17.0.1 --allow-open-access\n\
              services:\n  app:\n    image: my-application\n    extra_hosts:\n      - \"{CONTAINER_HOST}:host-gateway\"\n    \
              environment:\n{environment}{volumes}"
         )

@@ -32,8 +32,8 @@ pub const CONSOLE_CLIENT_ID: &str = "hubdeck-console";
 /// The snapshot that every restore saves first.
 pub const BEFORE_RESTORE: &str = "before-restore";
 
-pub const RESTORE_EFFECTS: &str = "The present state is saved first, as before-restore. Clients are \
-                                   disconnected, and come back by themselves. Keys stay as they are.";
+pub const RESTORE_EFFECTS: &str = "Spaces and topics made since then go. The present state is saved first as before-restore, \
+                                   in place of any from an earlier restore. Clients are disconnected, and come back by themselves.";
 
 /// Implemented by a sandbox in this process, and by the client of one in another. Calls block.
 pub trait Control: Send + Sync {

@@ -34,6 +34,10 @@ pub enum Order {
     RestartRest {
         space: Option<String>,
     },
+    /// Whether a start with this file would succeed.
+    CheckTopicsFile {
+        path: std::path::PathBuf,
+    },
     SaveSnapshot {
         name: String,
         replace: bool,

@@ -43,6 +43,21 @@ impl SandboxSettings {
     pub const REGISTRY_PORT: u16 = 8081;
     pub const CONTAINERS_PORT: u16 = 29092;
 
+    /// With each field that differs between `before` and `after`. The others may be one run's options.
+    pub fn with_edits(&self, before: &Self, after: &Self) -> Self {
+        let [mut edited, before, after] = [self, before, after].map(|settings| serde_json::json!(settings));
+        for (name, value) in
+            after.as_object().into_iter().flatten().filter(|(name, value)| before[name] != **value)
+        {
+            edited[name] = value.clone();
+        }
+        let mut edited: Self = serde_json::from_value(edited).unwrap_or_else(|_| self.clone());
+        // An address is saved with the consent that it was checked with.
+        edited.allow_open_access |= (edited.bind, edited.containers) != (self.bind, self.containers)
+            && after["allow_open_access"] == true;
+        edited
+    }
+
     /// Those that were asked for.
     pub fn ports_mut(&mut self) -> impl Iterator<Item = &mut u16> {
         let others = [
@@ -92,4 +107,12 @@ impl Default for SandboxSettings {
             configs: ConfigMap::new(),
         }
     }
+}
+
+#[test]
+fn saving_one_setting_does_not_keep_the_options_of_this_run() {
+    let running = SandboxSettings { port: 0, allow_open_access: true, ..Default::default() };
+    let saved = SandboxSettings::default()
+        .with_edits(&running, &SandboxSettings { tls_port: Some(1), ..running.clone() });
+    assert_eq!(saved, SandboxSettings { tls_port: Some(1), ..Default::default() });
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::configs::units::{parse_duration, parse_size};
-use crate::configs::{ConfigMap, Unit};
+use crate::configs::{ConfigMap, Layers, Plan, PlanRules, Unit};
 use crate::limits::TOPICS_FILE_BYTES_MAX;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -76,12 +76,39 @@ struct HeaderEntry {
 }
 
 pub fn read(path: &Path) -> Result<Vec<SeedTopic>, String> {
-    parse(&crate::home::read_text(path, TOPICS_FILE_BYTES_MAX)?).map_err(|flaw| describe(path, flaw))
+    let text = crate::home::read_text(path, TOPICS_FILE_BYTES_MAX)
+        .map_err(|reason| format!("the topics file (--topics, or in the sandbox's settings): {reason}"))?;
+    parse(&text).map_err(|flaw| describe(path, flaw))
 }
 
 pub fn describe(path: &Path, (line, what): Flaw) -> String {
-    let what = what.trim().trim_end_matches('.').replace('\n', "; ");
+    let what = what
+        .trim()
+        .trim_end_matches('.')
+        .replace('\n', "; ")
+        .replace("expected i32", "expected a whole number")
+        .replace("expected i64", "expected milliseconds since 1970");
+    let line = crate::home::read_text(path, TOPICS_FILE_BYTES_MAX)
+        .ok()
+        .and_then(|text| culprit(&text, line, &what))
+        .unwrap_or(line);
     format!("{} line {line}: {what}; no topic was created", path.display())
+}
+
+/// The line below a topic's heading whose key the complaint is about.
+fn culprit(text: &str, heading: usize, what: &str) -> Option<usize> {
+    let mut lines = (1..).zip(text.lines().map(str::trim)).skip(heading - 1);
+    lines.next().filter(|(_, line)| line.starts_with("[[topic]]") && !what.contains("also on line"))?;
+    let keys = lines.take_while(|(_, line)| !line.starts_with("[[")).filter_map(|(number, line)| {
+        let key = line.split_once('=')?.0.trim().replace(['"', '\''], "");
+        let clue = match key.trim_start_matches("configs.") {
+            "name" => "topic name",
+            "partitions" => "partition",
+            config => config,
+        };
+        what.contains(clue).then_some((clue.len(), number))
+    });
+    keys.max().map(|(_, number)| number)
 }
 
 pub fn parse(text: &str) -> Result<Vec<SeedTopic>, Flaw> {
@@ -158,14 +185,31 @@ fn bytes_of(field: &str, text: Option<String>, base64: Option<String>) -> Result
     }
 }
 
+fn fits_message_hub(topics: &[SeedTopic]) -> bool {
+    let plan = PlanRules::from(Plan::MessageHub);
+    let (layers, partitions) = (
+        Layers::default().under(&plan),
+        topics.iter().map(|topic| i64::from(topic.partitions.unwrap_or(1))).sum(),
+    );
+    let fits = |topic: &SeedTopic| {
+        plan.check_name(&topic.name).is_ok()
+            && plan.admit(&topic.name, &Default::default(), topic.configs.clone(), &layers).is_ok()
+    };
+    plan.check_quota(0, partitions).is_ok() && topics.iter().all(fits)
+}
+
 pub fn write(topics: &[SeedTopic]) -> String {
-    let mut lines = vec!["# Start a sandbox with these topics: hubdeck serve --topics THIS_FILE".to_owned()];
+    let plan = if fits_message_hub(topics) { "" } else { " --plan open" };
+    let mut lines =
+        vec![format!("# Start a sandbox with these topics: hubdeck serve{plan} --topics THIS_FILE")];
     let quoted = |text: &str| Value::from(text).to_string();
     let field = |name: &str, bytes: &[u8]| match str::from_utf8(bytes) {
         // Line ends in a file are at the mercy of editors and version control.
         Ok(text) if !text.contains(char::is_control) => format!("{name} = {}", quoted(text)),
-        Ok(text) => format!("{name} = {}", serde_json::json!(text).to_string().replace('\u{7f}', "\\u007f")),
-        Err(_) => format!("{name}_base64 = \"{}\"", BASE64_STANDARD.encode(bytes)),
+        Ok(text) if text.chars().all(|letter| !letter.is_control() || "\r\n\t".contains(letter)) => {
+            format!("{name} = {}", serde_json::json!(text))
+        }
+        _ => format!("{name}_base64 = \"{}\"", BASE64_STANDARD.encode(bytes)),
     };
     for topic in topics {
         lines.push(format!("\n[[topic]]\nname = {}", quoted(&topic.name)));
@@ -221,7 +265,7 @@ mod tests {
     proptest! {
         #[test]
         fn what_is_written_is_read_back(text: String, bytes: Vec<u8>) {
-            let (key, value) = (Some(text.clone().into_bytes()), Some(format!("\r\n\u{7f}{text}").into_bytes()));
+            let (key, value) = (Some(text.clone().into_bytes()), Some(format!("\r\n{text}").into_bytes()));
             let record = SeedRecord { key, value, headers: vec![(bytes, None)], line: 6, ..Default::default() };
             let topics = [SeedTopic { name: "a".into(), records: vec![record], line: 3, ..Default::default() }];
             prop_assert_eq!(parse(&write(&topics)).unwrap(), topics);

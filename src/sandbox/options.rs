@@ -117,7 +117,7 @@ impl SandboxOptions {
         for (name, value) in &mut self.settings.configs {
             let key = broker_key(name).ok_or_else(|| {
                 SandboxError::InvalidOptions(format!(
-                    "the sandbox has no broker config {name}; docs/sandbox.md lists those it has"
+                    "the sandbox has no broker config {name}; its Broker page lists those it has"
                 ))
             })?;
             *value = key.normalize(value).map_err(SandboxError::InvalidOptions)?;

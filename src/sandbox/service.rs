@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::broker::{Broker, Refusal};
-use crate::control::{Addresses, ConsoleLogin, Control, ControlError, Loss, Order, SandboxSettings, Status};
+use crate::control::{
+    Addresses, ConsoleLogin, Control, ControlError, Loss, Order, SandboxSettings, Status, topics_file,
+};
 use crate::gateway::Gateway;
 
 pub struct Service {
@@ -60,6 +62,14 @@ impl Service {
             Order::RestartRest { space } => {
                 space.as_deref().map(|name| broker.named_space(name)).transpose()?;
                 self.gateway.restart_rest(space.as_deref());
+            }
+            Order::CheckTopicsFile { path } => {
+                let check = |seeds: Vec<_>| {
+                    broker
+                        .check_seeds(&broker.anonymous().space, &seeds)
+                        .map_err(|flaw| topics_file::describe(&path, flaw))
+                };
+                topics_file::read(&path).and_then(check).map_err(Refusal::invalid_request)?;
             }
             Order::SaveSnapshot { name, replace } => broker.save_snapshot(&name, replace)?,
             Order::RestoreSnapshot { name } => broker.restore_snapshot(&name)?,

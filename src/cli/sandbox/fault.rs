@@ -12,7 +12,10 @@ pub enum Command {
     /// List the active faults
     List(Listing),
     /// End one fault, or all of them
-    Clear { id: Option<u32> },
+    Clear {
+        /// From `hubdeck fault list` [default: all]
+        id: Option<u32>,
+    },
 }
 
 #[derive(clap::Args)]

@@ -11,8 +11,14 @@ use crate::limits::TRAFFIC_INTERVAL;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only requests whose client, type, topic, group or error has each of these words
-    #[arg(long, value_name = "WORDS", default_value = "", hide_default_value = true)]
+    /// Only requests whose client, type, topic, group or error has each of these words; -WORD hides
+    #[arg(
+        long,
+        allow_hyphen_values = true,
+        value_name = "WORDS",
+        default_value = "",
+        hide_default_value = true
+    )]
     find: String,
     /// Only requests that ended in an error, beginning with those from before now
     #[arg(long)]

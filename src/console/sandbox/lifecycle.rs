@@ -1,10 +1,12 @@
 //! Starting the sandbox, changing how it starts, and following what becomes of it.
 
 use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::SandboxState;
+use super::{SandboxState, Sandboxed, tell};
 use crate::console::{ClusterKey, Console, Level, Page, SandboxSettings, Task, TaskState};
-use crate::control::Status;
+use crate::control::{Order, Status};
 use crate::sandbox::Sandbox;
 
 impl Console {
@@ -107,11 +109,16 @@ impl Console {
         let in_use = self
             .running_sandbox()
             .map(|running| running.status.settings.clone().pinned_to(&running.status.addresses));
-        let options = self.tools.options.clone().with(settings);
+        let (options, control) = (self.tools.options.clone().with(settings), self.control().ok());
         task.set(TaskState::Working);
         // Tried first, so that a slip does not take down a sandbox that works.
         self.jobs.start_to_the_end(move |reporter| {
-            let outcome = options.rehearse(in_use);
+            let outcome = options.rehearse(in_use).and_then(|settings| {
+                let check = |(control, path): (Arc<Sandboxed>, PathBuf)| {
+                    tell(&*control, Order::CheckTopicsFile { path })
+                };
+                control.zip(settings.topics_file.clone()).map_or(Ok(()), check).map(|()| settings)
+            });
             reporter.report(move |console| match outcome {
                 Ok(settings) => {
                     console.start_with(settings);
@@ -123,9 +130,11 @@ impl Console {
     }
 
     fn start_with(&mut self, settings: SandboxSettings) {
-        self.tools.options.settings = settings.clone();
+        let before = std::mem::replace(&mut self.tools.options.settings, settings.clone());
         if !self.is_sandbox_ephemeral() {
-            self.change_settings(move |stored| stored.sandbox = settings.clone());
+            self.change_settings(move |stored| {
+                stored.sandbox = stored.sandbox.with_edits(&before, &settings)
+            });
         }
         self.restart_sandbox();
     }

@@ -83,7 +83,12 @@ pub enum SandboxCommand {
         user: String,
         task: Task,
     },
-    SaveKit(Box<Kit>, PathBuf, Task),
+    SaveKit {
+        kit: Box<Kit>,
+        dir: PathBuf,
+        replaces: bool,
+        task: Task,
+    },
     PreviewFastForward {
         space: Option<String>,
         ms: i64,
@@ -204,11 +209,16 @@ impl Console {
                     task,
                 );
             }
-            SandboxCommand::SaveKit(kit, dir, task) => {
-                self.order(task, move |_| {
-                    kit.save(&dir).map(|()| format!("Saved the settings in {}", dir.display()))
-                });
-            }
+            SandboxCommand::SaveKit { kit, dir, replaces, task } => self.order(task, move |_| {
+                let existing = Kit::existing_files(&dir);
+                if !replaces && !existing.is_empty() {
+                    return Err(format!(
+                        "That folder already has {}. Choose another, or replace them.",
+                        existing.join(", ")
+                    ));
+                }
+                kit.save(&dir).map(|()| format!("Saved the settings in {}", dir.display()))
+            }),
             SandboxCommand::PreviewFastForward { space, ms, answer } => {
                 let order = Order::FastForward { space, ms, is_preview: true };
                 self.inquire(answer, |control| control.ask(order).map_err(|error| error.to_string()));

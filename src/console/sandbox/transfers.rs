@@ -138,7 +138,15 @@ impl TopicsExport {
         let path = self.path.display();
         let written = crate::home::write_privately(&self.path, topics_file::write(&seeds).as_bytes());
         written.map_err(|error| refusal(format!("Cannot write {path}: {error}. Choose another place.")))?;
-        Ok(format!("Saved {} in {path}", count_of(seeds.len(), "topic")))
+        let mut values =
+            seeds.iter().flat_map(|seed| &seed.records).filter_map(|record| record.value.as_deref());
+        let uses_schemas = values.any(|value| crate::payload::schema_id(value).is_some_and(|(id, _)| id > 0));
+        let caveat = if uses_schemas {
+            ". Some messages need schemas, which the file does not hold; copying a topic brings those along"
+        } else {
+            ""
+        };
+        Ok(format!("Saved {} in {path}{caveat}", count_of(seeds.len(), "topic")))
     }
 
     /// Without their timestamps, by which they would soon expire.

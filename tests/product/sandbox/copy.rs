@@ -47,6 +47,13 @@ fn a_copy_is_exact_and_its_preview_says_what_the_plan_changes() {
     assert!(desk.run(&copy).contains("Copied 60 messages"));
     assert_eq!(desk.records("orders"), source.records("orders"));
 
+    source.run("topic create plain");
+    assert!(
+        desk.run(&format!("{} --dry-run", copy.replace("orders", "plain")))
+            .contains("kept for 24 h, the target's default")
+    );
+    assert!(desk.run(&format!("{copy} --where .value.number.x --dry-run")).contains("The expression failed"));
+    desk.fails(&copy.replace("orders", "nope"), "has no topic named nope");
     desk.fails(&copy, "--yes");
     desk.fails("copy orders --source sandbox", "another name");
     desk.fails(&format!("{copy} --as other --uncommitted"), "committed records only");

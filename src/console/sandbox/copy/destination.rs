@@ -53,6 +53,12 @@ impl Destination {
                 remarks.extend(is_same.then(|| {
                     Remark::Obstacle("That is the topic itself. Give the copy another name.".to_owned())
                 }));
+                if request.partitions.is_some_and(|asked| asked as usize != existing.partitions.len()) {
+                    remarks.push(Remark::Change(format!(
+                        "The topic that exists keeps its {}.",
+                        count_of(existing.partitions.len(), "partition")
+                    )));
+                }
                 this.adopt(target, existing, remarks)
             }
             Err(ClusterError { trouble: Trouble::Missing, .. }) => {
@@ -60,7 +66,12 @@ impl Destination {
                     remarks.push(Remark::Change(format!("The source's configs are not copied. {error}")));
                     ConfigMap::new()
                 });
-                this.negotiate(target, plan, wanted, remarks)?
+                let inherits_retention = !wanted.contains_key(RETENTION_MS);
+                let in_force = this.negotiate(target, plan, wanted, remarks)?;
+                remarks.extend(
+                    inherits_retention.then(|| shorter_retention(source, original, &in_force)).flatten(),
+                );
+                in_force
             }
             Err(error) => return Err(error),
         };
@@ -127,7 +138,12 @@ impl Destination {
         let mut in_force = match ask(&self.topic)? {
             Ok(defaults) => defaults,
             Err(refused) => {
-                remarks.push(Remark::Obstacle(refused.message));
+                let way_out = if refused.message.contains("partitions") {
+                    " Or give the copy fewer partitions (--partitions)."
+                } else {
+                    ""
+                };
+                remarks.push(Remark::Obstacle(format!("{}{way_out}", refused.message)));
                 return Ok(ConfigMap::new());
             }
         };
@@ -257,5 +273,20 @@ fn check_timestamps(in_force: &ConfigMap, survey: &Survey) -> Option<Remark> {
         let limit_ms = in_force.get(name)?.parse::<i64>().ok().filter(|limit_ms| gap_ms > *limit_ms)?;
         let limit = format_duration(limit_ms);
         Some(Remark::Obstacle(format!("The target's {name} refuses a timestamp more than {limit} in the {side}. Raise it, or choose a time range without those messages.")))
+    })
+}
+
+/// For a retention that each side takes from its own cluster's default.
+fn shorter_retention(source: &Cluster, original: &Topic, in_force: &ConfigMap) -> Option<Remark> {
+    let entries = source.describe_configs(&Resource::Topic(original.name.clone())).ok()?;
+    let had = entries.into_iter().find(|entry| entry.name == RETENTION_MS)?.value?;
+    // As unsigned numbers, -1 is the longest.
+    let (had_ms, gets_ms) = (had.parse::<i64>().ok()?, in_force.get(RETENTION_MS)?.parse::<i64>().ok()?);
+    let had = if had_ms < 0 { "forever".to_owned() } else { format!("for {}", format_duration(had_ms)) };
+    ((gets_ms as u64) < had_ms as u64).then(|| {
+        Remark::Change(format!(
+            "The copy is kept for {}, the target's default. The source keeps messages {had}.",
+            format_duration(gets_ms)
+        ))
     })
 }

@@ -11,7 +11,7 @@ use crate::cluster::{
     Cluster, ClusterError, ConfigChange, IsCancelled, Progress, Record, Resource, Sender, Trouble,
 };
 use crate::configs::units::{count_of, format_count, format_duration, format_size};
-use crate::configs::{PlanRules, RETENTION_MS};
+use crate::configs::{PlanRules, RETENTION_MS, check_topic_name_rules};
 use crate::console::History;
 use crate::console::browser::{Formats, Query, Selection, Standing, refusal};
 use crate::home::Home;
@@ -66,7 +66,17 @@ impl CopyPlan {
                 "A copy takes committed records only, since the others would arrive as committed.",
             ));
         }
-        let topic = source.locate(&request.topic)?.topics.remove(0);
+        check_topic_name_rules(&request.name)
+            .map_err(|rule| refusal(format!("{rule}. Give the copy another name.")))?;
+        let name_it = |error: ClusterError| match error.trouble {
+            Trouble::Missing => refusal(format!(
+                "{} has no topic named {}. Check its name.",
+                source.access().connection.name,
+                request.topic
+            )),
+            _ => error,
+        };
+        let topic = source.locate(&request.topic).map_err(name_it)?.topics.remove(0);
         let CopyRequest { query, formats, count, .. } = request;
         let mut selection =
             Selection::open(source.clone(), &topic.name, query, formats, &mut on_progress, is_cancelled)?;
@@ -74,6 +84,7 @@ impl CopyPlan {
         let survey = Survey::take(&selection, on_progress, is_cancelled)?;
 
         let mut remarks = Vec::from_iter(selection.gap().map(Remark::Obstacle));
+        remarks.extend(survey.failures.clone().map(Remark::Change));
         if survey.unreadable > 0 {
             remarks.push(Remark::Change(format!(
                 "Left out: {} that cannot be read.",
@@ -137,8 +148,10 @@ impl CopyPlan {
         let prepared = self.prepare_target(raises_retention);
         let mut sender = prepared.map_err(|error| format!("{error} No message was copied."))?;
         let outcome = self.send(&mut sender, on_progress, is_cancelled);
-        let source = &self.selection.cluster.access().connection.name;
-        let summary = format!("Copied {} from {source} to {name}", count_of(sender.sent, "message"));
+        let [source, target] =
+            [&self.selection.cluster, &self.target].map(|cluster| &cluster.access().connection.name);
+        let summary =
+            format!("Copied {} from {source} to {name} on {target}", count_of(sender.sent, "message"));
         if let Err(problem) = History::record(home, &self.target, &summary, Vec::new()) {
             tracing::warn!("the history was not written: {problem}");
         }

@@ -84,9 +84,9 @@ impl Schemas {
         };
         let of = |travellers: &[&Traveller]| ids(travellers.iter().map(|one| one.id).collect());
         remarks.extend([
-            (!free.is_empty()).then(|| Remark::Fact(format!("Travels along, with the same id if the registry lets it: {}.", of(&free)))),
+            (!free.is_empty()).then(|| Remark::Fact(format!("Copied too: {}, with the same id if the registry allows that.", of(&free)))),
             (!taken.is_empty()).then(|| {
-                Remark::Change(format!("Travels along under a new id, which is written into the messages, since the target uses the old one: {}.", of(&taken)))
+                Remark::Change(format!("Copied too: {}, under a new id since the target uses that one. The new id is written into the messages.", of(&taken)))
             }),
             (!unknown.is_empty()).then(|| Remark::Change(format!("Not in the source's registry, so those messages are copied as they are: {}.", ids(unknown)))),
         ].into_iter().flatten());

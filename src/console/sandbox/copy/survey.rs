@@ -10,6 +10,8 @@ use crate::payload::schema_id;
 #[derive(Default)]
 pub struct Survey {
     pub count: u64,
+    /// On how many the search's expression failed, in words.
+    pub failures: Option<String>,
     pub unreadable: u64,
     pub keyless: u64,
     pub partition_bytes: BTreeMap<i32, u64>,
@@ -34,8 +36,8 @@ impl Survey {
             on_progress(tally.progress);
             Ok(())
         };
-        selection.scan(Self::note, take, is_cancelled)?;
-        Ok(whole)
+        let failures = selection.scan(Self::note, take, is_cancelled)?.failures();
+        Ok(Self { failures, ..whole })
     }
 
     pub fn size_bytes(&self) -> u64 {

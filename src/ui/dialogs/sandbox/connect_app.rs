@@ -3,7 +3,7 @@
 use egui::{Context, Frame, ScrollArea, Ui, vec2};
 
 use crate::console::sandbox::{Answer, KeyInHand, SandboxCommand};
-use crate::console::{Task, typed_path};
+use crate::console::{Task, TaskState, typed_path};
 use crate::control::{Snippet, SpaceStatus};
 
 use crate::ui::dialogs::{Dialog, Flow, show_form};
@@ -26,6 +26,9 @@ pub struct ConnectApp {
     snippet: Snippet,
     shows_password: bool,
     folder: String,
+    /// The key is in the keyring, or was copied, saved or shown.
+    may_close: bool,
+    is_warned: bool,
     task: Task,
 }
 
@@ -42,6 +45,8 @@ impl ConnectApp {
             key,
             snippet: Snippet::Credentials,
             shows_password: false,
+            may_close: false,
+            is_warned: false,
             folder,
             task,
         }
@@ -89,35 +94,51 @@ impl Dialog for ConnectApp {
         let Some(Ok(key)) = &self.key else { return self.ask_for_key(ctx, scene).into() };
 
         let title = format!("Connect an app to {}", self.space.name);
+        let has_clash =
+            matches!(self.task.state(), TaskState::Failed(reason) if reason.ends_with("replace them."));
         let (dismiss, can_submit) = ("Close", !self.folder.trim().is_empty());
         let modal = Modal {
             width: 820.0,
             dismiss,
             can_submit,
+            alternative: has_clash.then(|| Button::new("Replace them").danger()),
             ..Modal::new(&title, Button::new("Save all files").primary())
         };
         let verdict = show_form(ctx, modal, &self.task, |ui| {
-            if let Some(reason) = &key.unstored_reason {
-                alert(
+            match &key.unstored_reason {
+                Some(_) if self.is_warned && !self.task.is_done() => alert(
+                    ui,
+                    Tone::Error,
+                    "This key has not been copied or saved. Close again, and it is lost.",
+                ),
+                Some(reason) => alert(
                     ui,
                     Tone::Warning,
                     &format!(
                         "{reason}, so this key is shown only now. Copy or save it before you close this."
                     ),
-                );
+                ),
+                None => {}
             }
             ui.horizontal_top(|ui| {
                 ui.allocate_ui(vec2(176.0, PANE_HEIGHT), |ui| {
                     ui.vertical(|ui| choices_ui(ui, &mut self.snippet))
                 });
-                ui.vertical(|ui| snippet_ui(ui, key, self.snippet, &mut self.shows_password));
+                self.may_close |=
+                    ui.vertical(|ui| snippet_ui(ui, key, self.snippet, &mut self.shows_password)).inner;
             });
-            let hint = "Gets every file here, with the CA and a Java trust store, readable by you alone. Files of those names are replaced.";
+            let hint = "Gets every file here, with the CA and a Java trust store, readable by you alone.";
             PathField { field: Field::default().hint(hint), ..PathField::new("Folder", Pick::Folder) }
                 .show(ui, &mut self.folder);
         });
-        if let (Verdict::Submit, Some(folder)) = (verdict, typed_path(&self.folder, None)) {
-            scene.run(SandboxCommand::SaveKit(key.kit.clone().into(), folder, self.task.clone()));
+        if let (Verdict::Submit | Verdict::Alternative, Some(dir)) = (verdict, typed_path(&self.folder, None))
+        {
+            let (kit, replaces) = (key.kit.clone().into(), verdict == Verdict::Alternative);
+            scene.run(SandboxCommand::SaveKit { kit, dir, replaces, task: self.task.clone() });
+        }
+        self.may_close |= self.task.is_done() || key.unstored_reason.is_none();
+        if verdict == Verdict::Cancel && !self.may_close && !std::mem::replace(&mut self.is_warned, true) {
+            return Flow::Stay;
         }
         verdict.into()
     }
@@ -132,13 +153,18 @@ fn choices_ui(ui: &mut Ui, chosen: &mut Snippet) {
     }
 }
 
-fn snippet_ui(ui: &mut Ui, key: &KeyInHand, snippet: Snippet, shows_password: &mut bool) {
+/// Returns whether the password has left the dialog, or is in view.
+fn snippet_ui(ui: &mut Ui, key: &KeyInHand, snippet: Snippet, shows_password: &mut bool) -> bool {
+    let mut is_copied = false;
     let ((_, file_name, use_), content) = (snippet.about(), key.kit.text(snippet));
     ui.spacing_mut().item_spacing = vec2(8.0, 6.0);
     let top = ui.cursor().top();
     row(ui, CONTROL_HEIGHT, |ui| {
         from_right(ui, |ui| {
-            copy_button(ui, &format!("Copy {file_name}"), || content.clone());
+            copy_button(ui, &format!("Copy {file_name}"), || {
+                is_copied = true;
+                content.clone()
+            });
             let (icon, label) = if *shows_password {
                 (Icon::EyeOff, "Hide the password")
             } else {
@@ -167,4 +193,5 @@ fn snippet_ui(ui: &mut Ui, key: &KeyInHand, snippet: Snippet, shows_password: &m
                 text::styled(ui, shown.trim_end(), fonts::mono(), palette(ui).text);
             });
     });
+    is_copied || *shows_password
 }

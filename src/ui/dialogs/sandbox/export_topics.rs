@@ -51,9 +51,13 @@ impl Dialog for ExportTopics {
                 Field::checked(records_each.clone()).input(records, input);
             });
             let field = Field::default()
-                .hint("A file of that name is replaced. Configs that Message Hub fixes need --plan open.");
-            PathField { placeholder: "topics.toml", field, ..PathField::new("File", Pick::Save) }
-                .show(ui, &mut self.path);
+                .hint("A file of that name is replaced. Its first line has the command to start with.");
+            PathField {
+                placeholder: "Such as ~/project/topics.toml",
+                field,
+                ..PathField::new("File", Pick::Save)
+            }
+            .show(ui, &mut self.path);
         });
         if let (Verdict::Submit, Ok(records_each), Some(path)) = (verdict, records_each, path) {
             let export = TopicsExport { path, topics: topics.into_iter().cloned().collect(), records_each };

@@ -69,8 +69,12 @@ impl Dialog for SandboxDialog {
             if let Some(running) = console.running_sandbox().filter(|_| self.section == Section::StartUp) {
                 data_folder_ui(ui, &running.status.addresses.data_dir.display().to_string());
             }
-            if let Some(problem) = form.request().err().filter(|_| self.was_held_back) {
-                alert(ui, Tone::Error, &format!("A setting cannot be saved yet. {problem}"));
+            if self.was_held_back && form.request().is_err() {
+                alert(
+                    ui,
+                    Tone::Error,
+                    "A setting is not valid. It is marked red, perhaps in another section.",
+                );
             }
         });
         if verdict == Verdict::Submit {

@@ -2,7 +2,7 @@
 
 use egui::{Context, Ui};
 
-use crate::configs::units::{format_size, parse_duration};
+use crate::configs::units::{count_of, format_size, parse_duration};
 use crate::configs::{Plan, PlanLimits, PlanRules};
 use crate::console::Task;
 use crate::console::sandbox::{PlanForm, SandboxCommand};
@@ -18,18 +18,33 @@ pub struct SpaceDialog {
     current: Option<PlanRules>,
     form: PlanForm,
     shows_numbers: bool,
+    partitions_used: i64,
     task: Task,
 }
 
 impl SpaceDialog {
     pub fn blank() -> Self {
         let form = PlanForm::new(Plan::MessageHub.into());
-        Self { name: String::new(), current: None, form, shows_numbers: false, task: Task::default() }
+        Self {
+            name: String::new(),
+            current: None,
+            form,
+            shows_numbers: false,
+            partitions_used: 0,
+            task: Task::default(),
+        }
     }
 
     pub fn editing(space: &SpaceStatus) -> Self {
         let (name, form) = (space.name.clone(), PlanForm::new(space.plan));
-        Self { name, current: Some(space.plan), form, shows_numbers: true, task: Task::default() }
+        Self {
+            name,
+            current: Some(space.plan),
+            form,
+            shows_numbers: true,
+            partitions_used: space.partitions,
+            task: Task::default(),
+        }
     }
 
     fn body_ui(&mut self, ui: &mut Ui) {
@@ -56,6 +71,16 @@ impl SpaceDialog {
             self.shows_numbers = link_ui(ui, "Change the numbers");
         }
         match form.request() {
+            Ok(PlanRules::MessageHub(limits)) if limits.partitions_max < self.partitions_used => {
+                alert(
+                    ui,
+                    Tone::Warning,
+                    &format!(
+                        "The space already has {} partitions. They stay, but no more can be added.",
+                        self.partitions_used
+                    ),
+                );
+            }
             Ok(PlanRules::MessageHub(limits))
                 if self.current.is_some_and(|now| now.limits() != Some(&limits)) =>
             {
@@ -99,7 +124,8 @@ impl Dialog for SpaceDialog {
 fn about(form: &PlanForm) -> String {
     match form.request().unwrap_or(Plan::MessageHub.into()).limits() {
         Some(limits @ PlanLimits { partitions_max, partition_bytes_max, .. }) => format!(
-            "{partitions_max} partitions of {} each. Retention of {}. Other topic configs are fixed.",
+            "{} of {} each. Retention of {}. Other topic configs are fixed.",
+            count_of(*partitions_max, "partition"),
             format_size(*partition_bytes_max as u64),
             limits.retention_range()
         ),

@@ -41,10 +41,10 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[ActiveFault]) {
     });
     rule(ui);
     let columns = [
-        Column::wide("Fault"),
+        Column::fixed("Fault", 290.0),
         Column::wide("On"),
-        Column::fixed("How often", 190.0),
-        Column::number("Hits", 70.0),
+        Column::fixed("How often", 160.0),
+        Column::number("Hits", 60.0),
         Column::number("", 86.0),
     ];
     Table { is_clickable: false, ..Table::new("faults", &columns, 36.0) }.show(

@@ -157,12 +157,12 @@ impl TrafficList {
         }
         let time = format!("Time ({})", time_text(scene.console, rows[0].time_ms, "%Z"));
         let columns = [
-            Column::fixed(&time, 120.0),
-            Column::fixed("Client", 140.0),
-            Column::fixed("Request", 170.0),
+            Column::fixed(&time, 116.0),
+            Column::fixed("Client", (ui.available_width() * 0.13).max(100.0)),
+            Column::fixed("Request", (ui.available_width() * 0.17).max(130.0)),
             Column::wide("About"),
-            Column::number("Took", 80.0),
-            Column::wide("Outcome").padded(),
+            Column::number("Took", 72.0),
+            Column::fixed("Outcome", 270.0).padded(),
         ];
         let current =
             rows.iter().position(|row| self.selected.as_ref().is_some_and(|one| one.number == row.number));
@@ -225,11 +225,8 @@ fn details_ui(ui: &mut Ui, console: &Console, exchange: &Exchange) -> bool {
                 let mut facts =
                     vec![time_text(console, exchange.time_ms, "%H:%M:%S%.3f %Z"), exchange.client_id.clone()];
                 if !exchange.space.is_empty() {
-                    facts.extend([
-                        format!("version {}", exchange.version),
-                        format!("space {}", exchange.space),
-                        exchange.about(),
-                    ]);
+                    facts.extend((exchange.version >= 0).then(|| format!("version {}", exchange.version)));
+                    facts.extend([format!("space {}", exchange.space), exchange.about()]);
                 }
                 facts.retain(|fact| !fact.is_empty());
                 text::subdued(ui, facts.join("  ·  "));

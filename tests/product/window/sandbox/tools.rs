@@ -75,7 +75,10 @@ fn a_key_lives_in_the_keyring_gives_ready_settings_and_leaves_when_revoked() {
     window.click("Show the password");
     window.see(&format!("password=\"{}\";", &key[16..]));
     window.fill("Folder", saved.path().to_str().unwrap());
+    std::fs::write(saved.path().join("jaas.conf"), "mine").unwrap();
     window.click("Save all files");
+    window.see("already has jaas.conf");
+    window.click("Replace them");
     window.see("Saved the settings");
     assert!(std::fs::read_to_string(saved.path().join("jaas.conf")).unwrap().contains(&key[16..]));
     assert_in_no_file(home.path(), &key[16..]);
@@ -95,6 +98,8 @@ fn without_a_keyring_a_key_is_shown_once() {
     window.click("Create the first key…");
     window.click("Create key");
     window.see("shown only now");
+    window.click("Close");
+    window.see("has not been copied or saved");
     window.click("Close");
     window.click("Settings…");
     window.see("cannot be shown again");
