@@ -18,6 +18,8 @@ mod connections;
 #[cfg(feature = "console")]
 mod console;
 mod control;
+#[cfg(test)]
+mod fuzzing;
 mod gateway;
 mod home;
 mod limits;

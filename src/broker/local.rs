@@ -32,9 +32,13 @@ impl LocalClient {
             RequestHeader { key: R::KEY, version, correlation_id: 0, client_id: self.client_id.clone() };
         let mut body = BytesMut::new();
         request.encode(&mut body, version)?;
-        let reply = dispatch(&self.session, self.peer, &header, body.freeze()).await?;
-        let frame = flatten(reply.ok_or_else(|| std::io::Error::other("it got no answer"))?)?;
-        Ok(header.decode_response(frame)?)
+        Ok(header.decode_response(self.answer(&header, body.freeze()).await?)?)
+    }
+
+    /// The response's frame, without its length.
+    pub async fn answer(&self, header: &RequestHeader, body: Bytes) -> Result<Bytes, Hangup> {
+        let reply = dispatch(&self.session, self.peer, header, body).await?;
+        Ok(flatten(reply.ok_or_else(|| std::io::Error::other("it got no answer"))?)?)
     }
 }
 

@@ -13,6 +13,10 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("connections", &[]),
     ("console", &["cluster", "connections", "payload", "control", "sandbox"]),
     ("control", &[]),
+    (
+        "fuzzing",
+        &["broker", "cluster", "connections", "console", "control", "payload", "registry", "storage", "wire"],
+    ),
     ("gateway", &["broker", "control", "registry", "storage", "wire"]),
     ("logging", &[]),
     ("registry", &["storage"]),

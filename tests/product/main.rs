@@ -12,6 +12,7 @@ mod manual;
 mod record_commands;
 #[cfg(feature = "console")]
 mod sandbox;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(feature = "console")]

@@ -4,12 +4,20 @@
 #[allow(dead_code)]
 #[path = "../../product/http/client.rs"]
 mod client;
+#[cfg(feature = "console")]
+mod copy;
 mod exported;
 #[allow(dead_code)]
 #[path = "../../product/http/hub.rs"]
 mod hub;
+#[cfg(feature = "console")]
+mod keyring;
 mod mishaps;
 mod rest_and_kafka;
+#[cfg(feature = "console")]
+#[allow(dead_code)]
+#[path = "../../product/secrets/watched.rs"]
+mod watched;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
