@@ -478,6 +478,7 @@ components:
         errorMessage: {type: string}
     NewTopic:
       type: object
+      additionalProperties: false
       required: [name]
       properties:
         name: {type: string}

@@ -43,18 +43,22 @@ pub fn check_sender(headers: &HeaderMap, host_names: &[String]) -> Result<Author
 }
 
 impl Gateway {
-    pub(super) fn admit(&self, headers: &HeaderMap, dialect: Dialect) -> Result<Login, ApiError> {
-        let login = match self.log_in(headers) {
-            None if dialect == Dialect::Registry => self.broker.anonymous(),
-            None => return Err(ApiError::new(401, format!("Unauthorized. {HOW_TO_LOG_IN}"))),
+    pub(super) fn identify(&self, headers: &HeaderMap, dialect: Dialect) -> Result<Login, ApiError> {
+        match self.log_in(headers) {
+            None if dialect == Dialect::Registry => Ok(self.broker.anonymous()),
+            None => Err(ApiError::new(401, format!("Unauthorized. {HOW_TO_LOG_IN}"))),
             Some(login) => login.ok_or_else(|| {
                 // Confluent's clients expect 401 for this, and Message Hub's 403.
                 let code = if dialect == Dialect::Registry { 401 } else { 403 };
                 ApiError::new(code, format!("Unauthorized: the key is unknown or revoked. {HOW_TO_LOG_IN}"))
-            })?,
-        };
+            }),
+        }
+    }
+
+    /// The restart and the rate limit, neither of which the registry has.
+    pub(super) fn check_service(&self, login: &Login, dialect: Dialect) -> Result<(), ApiError> {
         if dialect == Dialect::Registry {
-            return Ok(login);
+            return Ok(());
         }
         let (state, rules) = (self.spaces.state_of(&login.space), login.space.rules());
         if matches!(dialect, Dialect::Rest(_)) {
@@ -63,10 +67,10 @@ impl Gateway {
         if let Some(key_id) = login.principal.key_id() {
             state.check_rate(&rules, key_id)?;
         }
-        if self.broker.rest_fault(&login) {
-            return Err(ApiError::too_many_requests(Duration::from_secs(1)));
+        match self.broker.rest_fault(login) {
+            true => Err(ApiError::too_many_requests(Duration::from_secs(1))),
+            false => Ok(()),
         }
-        Ok(login)
     }
 
     /// The outer `None` is a request with no credentials.

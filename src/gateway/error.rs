@@ -52,6 +52,15 @@ impl ApiError {
         Self { retry_after: Some(wait), ..self }
     }
 
+    /// For the traffic view: short, and without the details of a bad body, which may quote it.
+    pub fn gist(&self) -> &str {
+        let message = match (self.code, self.message.split_once(": ")) {
+            (Code::Own(400 | 422), Some((cause, _))) => cause,
+            _ => &self.message,
+        };
+        &message[..message.floor_char_boundary(KIB)]
+    }
+
     /// Today's Administration API puts Kafka's error code behind the status.
     fn admin_code(&self) -> u32 {
         let kafka = match self.code {
@@ -116,7 +125,11 @@ impl IntoResponse for ApiError {
 
 impl Dialect {
     /// Gives every failure this API's JSON, the router's own included. `asked` is the method and path.
-    pub async fn finish(self, routed: Result<Response, ApiError>, asked: &str) -> Response {
+    pub async fn finish(
+        self,
+        routed: Result<Response, ApiError>,
+        asked: &str,
+    ) -> (Response, Option<ApiError>) {
         let mut response = routed.unwrap_or_else(IntoResponse::into_response);
         let failure = match (response.extensions_mut().remove(), response.status().as_u16()) {
             (Some(error), _) => Some(error),
@@ -129,10 +142,10 @@ impl Dialect {
             }
             (None, _) => None,
         };
-        if let Some(error) = failure {
-            self.word(&error, &mut response);
+        if let Some(error) = &failure {
+            self.word(error, &mut response);
         }
-        response
+        (response, failure)
     }
 
     fn word(self, error: &ApiError, response: &mut Response) {

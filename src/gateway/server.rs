@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderValue, Uri, header};
+use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::Response;
 use hyper::server::conn::http1;
 use hyper::service::{Service as _, service_fn};
@@ -26,6 +26,7 @@ use super::error::{ApiError, Dialect, JSON};
 use super::patient::Patient;
 use super::{Gateway, admin, rest, schemas};
 use crate::broker::net::{accept, shake_hands};
+use crate::broker::{Login, Principal};
 use crate::limits::{HTTP_BODY_BYTES_MAX, HTTP_CONNECTIONS_MAX, HTTP_HEAD_BYTES_MAX, REST_PRODUCE_BYTES_MAX};
 
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\n\
@@ -108,7 +109,14 @@ impl Server {
             Dialect::Rest(_) => rest::answer_type(request.headers()),
             Dialect::Registry => "application/vnd.schemaregistry.v1+json",
         };
-        let mut response = dialect.finish(self.route(request, peer, dialect).await, &asked).await;
+        let login = self.gateway.identify(request.headers(), dialect);
+        let routed = self.route(request, (login.clone(), peer), dialect).await;
+        let (mut response, failure) = dialect.finish(routed, &asked).await;
+        // Finding nothing is routine for a registry's clients, which ask before they register.
+        let is_routine = dialect == Dialect::Registry && response.status() == StatusCode::NOT_FOUND;
+        if let Some(failure) = failure.filter(|_| !is_routine) {
+            self.note_refusal((login.ok(), peer), &asked, response.status(), &failure);
+        }
         if let Some(content_type) =
             response.headers_mut().get_mut(header::CONTENT_TYPE).filter(|sent| **sent == JSON)
         {
@@ -118,10 +126,39 @@ impl Server {
         response
     }
 
-    async fn route(&self, request: Request, peer: IpAddr, dialect: Dialect) -> Result<Response, ApiError> {
+    fn note_refusal(
+        &self,
+        (login, peer): (Option<Login>, IpAddr),
+        asked: &str,
+        status: StatusCode,
+        failure: &ApiError,
+    ) {
+        let (space, key_id) = match &login {
+            Some(Login { principal: Principal::Console, .. }) => return,
+            Some(Login { space, principal }) => (space.name.as_str(), principal.key_id()),
+            None => ("", None),
+        };
+        let client = key_id.map_or_else(|| peer.to_string(), str::to_owned);
+        self.gateway.broker.note_http_refusal(
+            &client,
+            space,
+            asked.to_owned(),
+            status.as_u16(),
+            failure.gist(),
+        );
+    }
+
+    async fn route(
+        &self,
+        request: Request,
+        (login, peer): (Result<Login, ApiError>, IpAddr),
+        dialect: Dialect,
+    ) -> Result<Response, ApiError> {
         let (gateway, (head, body)) = (&self.gateway, request.into_parts());
-        let admitted = check_sender(&head.headers, &gateway.host_names)
-            .and_then(|host| Ok((host, gateway.admit(&head.headers, dialect)?)));
+        let admitted = check_sender(&head.headers, &gateway.host_names).and_then(|host| {
+            let login = login?;
+            gateway.check_service(&login, dialect).map(|()| (host, login))
+        });
         // A refused request's body is read and dropped: a client that is cut off while it sends
         // would see a broken connection in place of the reason.
         let limit_bytes = match head.uri.path().starts_with("/topics/") {

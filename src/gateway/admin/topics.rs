@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{Page, accepted};
 use crate::broker::{NODE_ID, Refusal};
-use crate::configs::{CLEANUP_POLICY, ConfigMap, RETENTION_BYTES, RETENTION_MS, SEGMENT_BYTES};
+use crate::configs::{CLEANUP_POLICY, ConfigMap, RETENTION_BYTES, RETENTION_MS, SEGMENT_BYTES, topic_key};
 use crate::gateway::call::Call;
 use crate::gateway::error::ApiError;
 use crate::gateway::kafka::{LATEST, NewTopic, TopicPartition};
@@ -31,6 +31,7 @@ const SHOWN_KEYS: [&str; 7] = [
 ];
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Creation {
     name: String,
     partitions: Option<i32>,
@@ -90,7 +91,9 @@ impl Configs {
             let spell = |letter: char| {
                 letter.is_ascii_uppercase().then_some('.').into_iter().chain([letter.to_ascii_lowercase()])
             };
-            name.chars().flat_map(spell).collect()
+            let key: String = name.chars().flat_map(spell).collect();
+            // An unknown one is refused in the spelling that it came in.
+            if topic_key(&key).is_some() { key } else { name.to_owned() }
         };
         let change = |config: Config| match (config.reset_to_default, text(config.value)) {
             (Some(true), _) => Ok((config.name, None)),

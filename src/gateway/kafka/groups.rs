@@ -7,7 +7,7 @@ use crate::wire::messages::consumer_group_describe_request::ConsumerGroupDescrib
 use crate::wire::messages::delete_groups_request::DeleteGroupsRequestData;
 use crate::wire::messages::describe_groups_request::DescribeGroupsRequestData;
 use crate::wire::messages::list_groups_request::ListGroupsRequestData;
-use crate::wire::{ErrorCode, text};
+use crate::wire::text;
 
 pub struct Group {
     pub state: String,
@@ -32,11 +32,13 @@ impl Kafka {
 
     /// Of either protocol.
     pub async fn group(&self, id: &str) -> Result<Group, Refusal> {
-        let request = ConsumerGroupDescribeRequestData { group_ids: vec![text(id)], ..Default::default() };
-        let group = sole(self.0.call(0, &request).await?.groups)?;
-        if ErrorCode::from(group.error_code) == ErrorCode::GroupIdNotFound {
+        // Asking in the wrong protocol would show as a refusal in the traffic view.
+        let request = ListGroupsRequestData { types_filter: vec![text("consumer")], ..Default::default() };
+        if self.0.call(5, &request).await?.groups.iter().all(|group| group.group_id.as_str() != id) {
             return self.classic_group(id).await;
         }
+        let request = ConsumerGroupDescribeRequestData { group_ids: vec![text(id)], ..Default::default() };
+        let group = sole(self.0.call(0, &request).await?.groups)?;
         outcome(group.error_code, group.error_message.as_ref())?;
         let members = group.members.iter().map(|member| {
             let topics = member.assignment.topic_partitions.iter();

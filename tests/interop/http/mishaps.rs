@@ -81,6 +81,8 @@ fn check_faults(library: Library) {
     }
 
     stage.start_consumers();
+    let member = &stage.hub.api.get("/admin/consumergroups/t-modern")["members"][0];
+    assert_eq!(member["assignments"][0]["topic"], "t", "the Administration API describes both protocols");
     stage.hub.run("fault add --rebalance --client t-classic");
     stage.hub.run("fault add --rebalance --client t-modern");
     stage.wait_for_both("assigned", 2);

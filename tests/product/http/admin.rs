@@ -57,6 +57,8 @@ fn the_plan_holds_over_http_and_no_refusal_looks_like_an_existing_topic() {
         ),
         (json!({"name": "t", "configs": 7}), 422, 422, "configs must be"),
         (json!({"partitions": 1}), 422, 422, "`name`"),
+        (json!({"name": "t", "partitons": 1}), 422, 422, "`partitons`"),
+        (json!({"name": "t", "configs": {"retentionMS": 1}}), 42240, 42240, "retentionMS"),
     ] {
         let reply = hub.api.send("POST /admin/topics", &asked);
         reply.refused(today, cause);
@@ -137,6 +139,8 @@ fn groups_are_shown_reset_and_deleted_but_not_under_their_members() {
         group["offsets"],
         json!([{"topic": "t", "partition": 0, "current_offset": 1, "end_offset": 2}])
     );
+
+    assert_eq!(hub.run("traffic --errors --json --for 0"), "");
 
     let reset = |asked: Value| hub.api.send("PATCH /admin/consumergroups/g", asked);
     let current = || hub.api.get("/admin/consumergroups/g")["offsets"][0]["current_offset"].clone();

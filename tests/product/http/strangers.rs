@@ -128,3 +128,21 @@ fn a_key_that_is_revoked_while_its_body_arrives_stores_nothing() {
     streams.into_iter().for_each(|stream| Reply::to(stream, end).refused(403, "revoked"));
     assert_eq!(colleague.get("/topics"), json!([]));
 }
+
+#[test]
+fn refusals_show_in_the_traffic_without_what_was_sent() {
+    let hub = Hub::start(&[]);
+    hub.stranger().with("X-Auth-Token", "confidential").send("GET /topics?confidential", "").refused(403, "");
+    hub.api.send("POST /topics/t", json!({"records": "confidential"})).refused(422, "confidential");
+    hub.registry().send("GET /subjects/absent/versions", "").refused(40401, "");
+    let traffic = hub.run("traffic --errors --json --for 0");
+    let shown = traffic.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    assert_eq!(
+        Vec::from_iter(shown.map(|one| json!([one["client_id"], one["request"], one["problem"]["error"]]))),
+        [
+            json!(["127.0.0.1", "GET /topics", "HTTP 403"]),
+            json!([hub.credential("user"), "POST /topics/t", "HTTP 422"])
+        ]
+    );
+    assert!(!traffic.contains("confidential"), "{traffic}");
+}
