@@ -43,10 +43,7 @@ impl Access {
                 Ok(None) => format!("The keyring has no {label} for this cluster"),
                 Err(error) => format!("{error}, so no {label} is stored"),
             };
-            return Err(ClusterError::new(
-                Trouble::NoPassword,
-                format!("{reason}. Enter the {label} again."),
-            ));
+            return Err(ClusterError::new(Trouble::NoPassword, format!("{reason}. {}", secret.request())));
         }
         Ok(Self::new(connection, known))
     }

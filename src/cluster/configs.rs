@@ -8,7 +8,7 @@ use super::direct::Target;
 use super::{Cleanup, Cluster, ClusterError, Trouble};
 use crate::configs::{
     BROKER_RESOURCE, CLEANUP_POLICY, CleanupPolicy, ConfigMap, Entry, LOGGER_RESOURCE, RETENTION_BYTES,
-    RETENTION_MS, Source, Synonym, TOPIC_RESOURCE, ValueType,
+    RETENTION_MS, Source, Synonym, TOPIC_RESOURCE, ValueType, topic_key,
 };
 use crate::limits::TOPICS_PER_DESCRIBE_MAX;
 use crate::wire::messages::alter_configs_request as replacing;
@@ -87,8 +87,35 @@ impl Cluster {
             entries.retain(|set| settable.iter().all(|entry| entry.name != set.name));
             entries.extend(settable);
         }
+        if matches!(resource, Resource::Topic(_)) {
+            self.complete_synonyms(&mut entries);
+        }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
+    }
+
+    /// Kafka leaves a broker's value out of the chain if it is in another unit, as with
+    /// `log.retention.hours`. Without the right to ask a broker, the chain stays short.
+    fn complete_synonyms(&self, entries: &mut [Entry]) {
+        let is_short = |entry: &&mut Entry| entry.source == Source::Topic && entry.synonyms.len() == 1;
+        let short = entries
+            .iter_mut()
+            .filter(is_short)
+            .filter_map(|entry| Some((topic_key(&entry.name)?.family, entry)));
+        let short: Vec<_> = short.filter(|(family, _)| family.len() > 1).collect();
+        let ask_a_broker =
+            || self.describe(&Resource::Broker(self.list_brokers().ok()?.nodes.first()?.id)).ok();
+        let Some(of_broker) = (!short.is_empty()).then(ask_a_broker).flatten() else { return };
+        for (family, entry) in short {
+            let mut relatives =
+                family.iter().filter_map(|name| of_broker.iter().find(|relative| relative.name == *name));
+            let supplier = relatives.find(|relative| relative.value.is_some());
+            entry.synonyms.extend(supplier.map(|found| Synonym {
+                name: found.name.clone(),
+                value: found.value.clone(),
+                source: found.source,
+            }));
+        }
     }
 
     fn describe(&self, resource: &Resource) -> Result<Vec<Entry>, ClusterError> {

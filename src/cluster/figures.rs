@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::direct::Target;
 use super::listing::{Node, on_each};
-use super::{Cluster, ClusterError, Listing, Topic, Trouble};
+use super::{Cluster, ClusterError, Listing, Partition, Topic, Trouble};
 use crate::connections::Address;
 use crate::wire::messages::describe_log_dirs_request::*;
 use crate::wire::messages::list_offsets_request::*;
@@ -51,8 +51,16 @@ impl Cluster {
 
         let mut sizes_by_node = HashMap::new();
         let offsets_failure = ends.failure.take().or(starts.failure.take());
+        let leaderless =
+            listing.topics.iter().find(|topic| topic.partitions.iter().any(Partition::is_offline));
+        let offsets_failure = offsets_failure.or(leaderless.map(|topic| {
+            ClusterError::new(
+                Trouble::Refused,
+                format!("A partition of {} has no leader. Start the brokers that hold it.", topic.name),
+            )
+        }));
         let (mut cleanups, cleanups_failure) = cleanups;
-        offsets_failure.into_iter().for_each(|error| listing.note_gap("Message counts", error));
+        offsets_failure.into_iter().for_each(|error| listing.note_gap("Some message counts", error));
         cleanups_failure.into_iter().for_each(|error| listing.note_gap("Retention settings", error));
         for (node, outcome) in sizes {
             match outcome {

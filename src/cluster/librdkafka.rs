@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rdkafka::client::OAuthToken;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::ConsumerContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
@@ -17,19 +16,20 @@ use crate::connections::Secret;
 use crate::control::CONSOLE_CLIENT_ID;
 use crate::limits::{CONNECT_TIMEOUT, FRAME_BYTES_MAX};
 
-/// Serves a client its tokens whenever it is polled.
+/// Serves a client its tokens whenever it is polled. Failures reach the person as results, so
+/// librdkafka's running commentary is only for debugging.
 #[derive(Clone)]
 pub struct Context(Arc<Session>);
 
 impl ClientContext for Context {
     const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
 
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        Quiet.log(level, facility, message);
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        tracing::debug!("librdkafka {facility}: {message}");
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        Quiet.error(error, reason);
+        tracing::debug!("librdkafka: {error}: {reason}");
     }
 
     fn generate_oauth_token(&self, _: Option<&str>) -> Result<OAuthToken, Box<dyn Error>> {
@@ -47,21 +47,6 @@ impl ProducerContext for Context {
 
     fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {}
 }
-
-/// Failures reach the person as results, so librdkafka's running commentary is only for debugging.
-pub struct Quiet;
-
-impl ClientContext for Quiet {
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!("librdkafka {facility}: {message}");
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        tracing::debug!("librdkafka: {error}: {reason}");
-    }
-}
-
-impl ConsumerContext for Quiet {}
 
 impl Cluster {
     pub(super) fn context(&self) -> Context {
@@ -104,7 +89,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// `settings` win over the connection's own, except for the group id.
+    /// `settings` win over the connection's own.
     pub(super) fn client<C: ClientContext, T: FromClientConfigAndContext<C>>(
         &self,
         context: C,
@@ -127,9 +112,7 @@ impl Cluster {
                 config.set(name, value.expose_secret());
             }
         }
-        for (name, value) in
-            settings.iter().filter(|(name, _)| *name != "group.id" || !properties.contains_key(*name))
-        {
+        for (name, value) in settings {
             config.set(*name, *value);
         }
         config.set("allow.auto.create.topics", "false");

@@ -37,6 +37,11 @@ impl Secret {
         }
     }
 
+    /// The sentence that asks for it.
+    pub fn request(&self) -> String {
+        format!("Enter the {} again.", self.label())
+    }
+
     /// Keyring entries are named after these words, so they must not change.
     pub fn label(&self) -> &str {
         match self {

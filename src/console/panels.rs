@@ -131,11 +131,13 @@ impl Console {
     }
 
     fn watch(&self, subject: Subject, client: Arc<Cluster>, panels: &Panels) -> Watch {
-        let jobs = &self.jobs;
+        // On the sandbox, people watch their own program's group come and go.
+        let (jobs, group_interval) =
+            (&self.jobs, if self.cluster_key.is_sandbox() { SAMPLE_INTERVAL } else { LISTING_INTERVAL });
         match subject {
             Subject::GroupList => Watch::of(
                 jobs,
-                LISTING_INTERVAL,
+                group_interval,
                 move || client.list_groups().map(Arc::new),
                 |console, groups| console.with_panels(|panels| panels.groups.settle(groups)),
             ),
@@ -159,7 +161,7 @@ impl Console {
             ),
             Subject::GroupRows(rows) => {
                 let (mut known, mut is_first) = (panels.groups.last.clone(), true);
-                Watch::start(jobs, LISTING_INTERVAL, move |reporter| {
+                Watch::start(jobs, group_interval, move |reporter| {
                     std::thread::sleep(SCROLL_SETTLE);
                     let Some(list) = known.take().or_else(|| client.list_groups().ok().map(Arc::new)) else {
                         return true;
@@ -176,7 +178,7 @@ impl Console {
             }
             Subject::ConsumersOf(topic) => {
                 let mut is_first = true;
-                Watch::start(jobs, LISTING_INTERVAL, move |reporter| {
+                Watch::start(jobs, group_interval, move |reporter| {
                     let list = client.list_groups().map(Arc::new);
                     let listed = list.clone();
                     reporter

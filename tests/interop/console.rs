@@ -77,6 +77,7 @@ fn each_mistake_in_a_connection_is_named() {
     let test = |window: &mut Window, cause: &str| {
         window.click("Test connection");
         window.see(cause);
+        window.click("Cluster");
     };
     start_adding_secure(&mut window, "PLAIN", "wrong");
     test(&mut window, "rejected the user name alice or its password (PLAIN)");
@@ -86,8 +87,10 @@ fn each_mistake_in_a_connection_is_named() {
     test(&mut window, "wants a login");
     window.fill("Bootstrap servers", &provided("HUBDECK_TEST_KAFKA_SSL").replace("127.0.0.1", "localhost"));
     test(&mut window, "hostname mismatch");
+    window.click("Certificates");
     window.fill("CA file", " ");
     test(&mut window, "Choose the CA file that signed it");
+    window.click("Certificates");
     window.fill("CA file", "no-such.pem");
     test(&mut window, "no-such.pem cannot be read");
     window.click("PLAINTEXT");
@@ -104,6 +107,7 @@ fn a_brokers_configs_carry_their_read_only_and_sensitive_marks() {
     window.start_adding_cluster("company", &provided("HUBDECK_TEST_KAFKA"), "PLAINTEXT", None);
     window.click("Save");
     window.click("Brokers");
+    window.click("Config");
     window.fill("Filter configs", "ssl.keystore.password");
     window.see_row(&["ssl.keystore.password", "hidden"]);
     window.click("ssl.keystore.password");

@@ -122,6 +122,49 @@ impl Window {
         self.0.run_steps(2);
     }
 
+    pub fn press_with(&mut self, modifiers: Modifiers, key: Key) {
+        self.0.key_press_modifiers(modifiers, key);
+        self.0.run_steps(2);
+    }
+
+    /// Takes the palette's best match, once there is one.
+    #[track_caller]
+    pub fn command(&mut self, typed: &str) {
+        self.press_with(Modifiers::COMMAND, Key::K);
+        self.fill("Topic, group or action", typed);
+        self.wait_until(typed, |window| {
+            (!window.texts().iter().any(|text| text.starts_with("Nothing in "))).then_some(())
+        });
+        self.press(Key::Enter);
+    }
+
+    /// From a drop-down.
+    #[track_caller]
+    pub fn choose(&mut self, name: &str, option: &str) {
+        self.click(name);
+        self.click(option);
+    }
+
+    /// Clicks, and returns what that has put on the clipboard.
+    #[track_caller]
+    pub fn copy_with(&mut self, label: &str) -> String {
+        self.settled(label, false).click_accesskit();
+        self.wait_until("a copy", |window| {
+            window.0.output().platform_output.commands.iter().find_map(|command| match command {
+                egui::OutputCommand::CopyText(text) => Some(text.clone()),
+                _ => None,
+            })
+        })
+    }
+
+    /// In the config editor.
+    #[track_caller]
+    pub fn edit_config(&mut self, name: &str, value: &str) {
+        self.fill("Filter configs", name);
+        self.click(name);
+        self.fill(&format!("Value of {name}"), value);
+    }
+
     /// Fills the form for a new cluster. `login` is a mechanism and alice's password.
     pub fn start_adding_cluster(
         &mut self,
@@ -189,7 +232,7 @@ impl Window {
         self.click("Add partitions");
         self.see_row(&["Partitions", "8", "Retention", "2 h"]);
 
-        for (action, outcome) in [("Empty topic", ["Messages", "0"]), ("Delete topic", ["Topics", "Broker"])]
+        for (action, outcome) in [("Empty topic", ["Messages", "0"]), ("Delete topic", ["Topics", "Groups"])]
         {
             self.click("Topic actions");
             self.click(&format!("{action}…"));

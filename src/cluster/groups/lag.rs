@@ -51,6 +51,10 @@ impl Logs {
         })
     }
 
+    pub fn has_leader(&self, topic: &str, number: i32) -> bool {
+        self.leader_of(topic, number) >= Some(0)
+    }
+
     fn leader_of(&self, topic: &str, number: i32) -> Option<i32> {
         let partitions = &self.listing.topic(topic)?.partitions;
         Some(partitions[partitions.binary_search_by_key(&number, |partition| partition.number).ok()?].leader)

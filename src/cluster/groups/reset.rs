@@ -103,6 +103,9 @@ impl Cluster {
                 let (to, note) =
                     match log.as_ref().map(|log| destination(reset.to, from, log, found.copied())) {
                         Ok((to, note)) => (to, note.to_owned()),
+                        Err(_) if !logs.has_leader(&topic.name, partition) => {
+                            (None, "Left alone: it has no leader".to_owned())
+                        }
                         Err(error) => (None, format!("Left alone. {error}")),
                     };
                 moves.push(Move {

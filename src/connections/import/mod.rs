@@ -57,7 +57,13 @@ pub fn import_text(text: &str, folder: Option<&Path>) -> Result<Imported, String
         .replace('\r', "\n")
         .replace(['\u{feff}', '\u{200b}'], "")
         .replace('\u{a0}', " ");
-    let text = Zeroizing::new(text);
+    // Comments and a chat's code fences, blanked so that the lines keep their numbers.
+    let is_remark = |line: &str| ["#", "```", "// "].iter().any(|mark| line.trim_start().starts_with(mark));
+    let is_continued = |lines: &[&str]| lines.last().is_some_and(|line| line.trim_end().ends_with('\\'));
+    let (text, mut lines) = (Zeroizing::new(text), Vec::new());
+    text.lines()
+        .for_each(|line| lines.push(if is_remark(line) && !is_continued(&lines) { "" } else { line }));
+    let text = Zeroizing::new(lines.join("\n"));
     let mut imported = match () {
         () if credentials::is_json(&text) => credentials::read(&text, folder)?,
         () if jaas::is_file(&text) => {

@@ -68,6 +68,7 @@ fn credentials_are_found_in_every_wrapper_and_select_the_plan() {
     let bare = r#"{"api_key":"demoUser00000001demoPassword00000000000000000001","kafka_brokers_sasl":["a.test:9093"]}"#;
     let wrappers = [
         "@",
+        "```json\n// from the console\n@\n```",
         r#"{"credentials":@}"#,
         r#"{"db":[{"credentials":{"user":"x"}}],"messagehub-dev":[{"label":"messagehub","credentials":@}]}"#,
         r#"[{"credentials":@}]"#,

@@ -56,7 +56,7 @@ impl ResetOffsets {
         match self.way {
             Way::Earliest => Ok(ResetTo::Earliest),
             Way::Latest => Ok(ResetTo::Latest),
-            Way::Time => parse_time(&self.value, &jiff::Zoned::now()).map(ResetTo::Time),
+            Way::Time => parse_time(&self.value, &console.now()).map(ResetTo::Time),
             Way::Offset => parse_offset(&self.value).map(ResetTo::Offset),
             Way::Shift => (self.value.replace([',', ' '], "").replace('−', "-").parse().map(ResetTo::Shift))
                 .map_err(|_| "Give a whole number: -100 goes back, 100 skips ahead".to_owned()),
@@ -125,15 +125,10 @@ impl ResetOffsets {
             if let Some(way) = picked {
                 (self.way, self.value) = (way, String::new());
             }
-            let (now, destination) = (jiff::Zoned::now(), self.destination(console));
+            let (now, destination) = (console.now(), self.destination(console));
             let (name, hint) = match (self.way, &destination) {
                 (Way::Earliest | Way::Latest, _) => return,
-                (Way::Time, Ok(ResetTo::Time(ms))) => {
-                    let time = jiff::Timestamp::from_millisecond(*ms)
-                        .unwrap_or_default()
-                        .to_zoned(now.time_zone().clone());
-                    ("Time", time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string())
-                }
+                (Way::Time, Ok(ResetTo::Time(ms))) => ("Time", console.format_time(*ms)),
                 (Way::Time, _) => ("Time", format!("Such as 09:00 or 15m ago, in {}", now.strftime("%Z"))),
                 (Way::Offset, _) => ("Offset", "The next one to be read".to_owned()),
                 (Way::Shift, _) => ("Shift", "-100 goes back, 100 skips ahead".to_owned()),

@@ -46,10 +46,9 @@ impl HistoryTable {
         if shown.is_empty() {
             return self.finder.no_match_ui(ui, total, "change");
         }
-        let zone = jiff::Zoned::now().time_zone().clone();
-        let when = format!("When ({})", jiff::Zoned::now().strftime("%Z"));
+
         let mut columns = vec![
-            Column::fixed(&when, 170.0),
+            Column::fixed("When", 200.0),
             Column::wide("Change"),
             Column::wide("Details"),
             Column::fixed("", 96.0),
@@ -62,10 +61,8 @@ impl HistoryTable {
             shown.len(),
             |row, cells| {
                 let change = shown[row];
-                let time = jiff::Timestamp::from_millisecond(change.time_ms)
-                    .unwrap_or_default()
-                    .to_zoned(zone.clone());
-                cells.cell(|ui| text::subdued(ui, time.strftime("%Y-%m-%d %H:%M:%S").to_string()));
+
+                cells.cell(|ui| text::subdued(ui, console.format_time(change.time_ms)));
                 if self.shows_all_clusters {
                     cells.cell(|ui| text::body(ui, &change.cluster));
                 }

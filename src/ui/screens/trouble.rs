@@ -80,7 +80,7 @@ pub fn failure_ui(ui: &mut Ui, scene: &mut Scene<'_>, failure: &ClusterError) {
     match (Placeholder::new(icon, title, &failure.message).tone(tone).show(ui, actions), connection) {
         (Some(0), _) => scene.run(Command::Refresh),
         (Some(_), Some(connection)) if failure.trouble == Trouble::NoPassword => {
-            scene.open(ConnectionDialog::asking_password(connection))
+            scene.open(ConnectionDialog::asking_password(connection, failure))
         }
         (Some(_), Some(connection)) => scene.open(ConnectionDialog::editing(connection)),
         (Some(_), None) => scene.open(SandboxDialog::new(scene.console)),

@@ -1,1 +1,22 @@
-//! Tests.
+//! An admin's day, in the real window code, on three Apache Kafka nodes of which one is stopped.
+
+mod cluster;
+mod day;
+mod issuer;
+mod logins;
+#[path = "../../product/window/admin/outsider.rs"]
+mod outsider;
+#[expect(dead_code, reason = "the product tests use the rest")]
+#[path = "../../product/window/admin/proxy.rs"]
+mod proxy;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hubdeck::ui::OsKeyring;
+
+use crate::support::app::Window;
+
+fn open(home: &Path) -> Window {
+    Window::open_with(home, Arc::new(OsKeyring), |options| options.port(0))
+}

@@ -1,5 +1,6 @@
 //! The real window code against the real broker.
 
+mod admin;
 mod clusters;
 mod messages;
 mod sandbox;

@@ -10,8 +10,8 @@ use secrecy::zeroize::Zeroizing;
 use super::{Dialog, Flow};
 use crate::console::forms::ConnectionForm;
 use crate::console::{
-    Answer, Command, Connection, ImportSource, Imported, Outcome, Question, Step, Steps, Task, TaskState,
-    typed_path,
+    Answer, ClusterError, Command, Connection, ImportSource, Imported, Outcome, Question, Secret, Step,
+    Steps, Task, TaskState, typed_path,
 };
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -69,10 +69,18 @@ impl ConnectionDialog {
         Self { wants_check: true, ..Self::editing(connection) }
     }
 
-    pub fn asking_password(connection: &Connection) -> Self {
+    /// On the field of the secret that `failure` asks for. The others stay as they are stored.
+    pub fn asking_password(connection: &Connection, failure: &ClusterError) -> Self {
         let mut dialog = Self::editing(connection);
-        dialog.form.stored.clear();
-        dialog.tab = if connection.needs_password() { Tab::Cluster } else { Tab::Certificates };
+        let missing =
+            dialog.form.stored.extract_if(.., |secret| failure.message.ends_with(&secret.request())).next();
+        dialog.tab = match missing {
+            None | Some(Secret::Password) => Tab::Cluster,
+            Some(Secret::RegistryPassword) => Tab::Registry,
+            Some(Secret::Property(_)) => Tab::Advanced,
+            Some(Secret::Key) => Tab::Import,
+            Some(_) => Tab::Certificates,
+        };
         dialog
     }
 

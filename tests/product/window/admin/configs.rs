@@ -1,0 +1,192 @@
+use super::Stage;
+
+const ALTER_CONFIGS: i16 = 33;
+const INCREMENTAL_ALTER_CONFIGS: i16 = 44;
+
+fn with_orders(hidden: &'static [i16], configs: &[(&str, &str)]) -> Stage {
+    let mut stage = Stage::without_requests(hidden, |outsider| outsider.create("orders", 1, configs));
+    stage.window.click("orders");
+    stage.window.click("Config");
+    stage
+}
+
+#[test]
+fn only_the_edited_key_is_sent_and_the_form_starts_from_what_is_set() {
+    let Stage { window, outsider, proxy, .. } =
+        &mut with_orders(&[], &[("retention.ms", "3600000"), ("segment.ms", "5000")]);
+    window.see_row(&["retention.ms", "1 h", "This topic"]);
+    window.edit_config("flush.ms", "9223372036854775806");
+    outsider.set("orders", "max.message.bytes", "2000");
+    window.click("Review and save…");
+    window.wait_until("the review", |window| window.can_click("Copy as command").then_some(()));
+    assert!(
+        window
+            .copy_with("Copy as command")
+            .ends_with("--alter --topic orders --add-config 'flush.ms=9223372036854775806'")
+    );
+    window.click("Save 1 change");
+    window.see("Saved 1 change to orders");
+    outsider.see_overrides(
+        "orders",
+        &[
+            ("retention.ms", "3600000"),
+            ("segment.ms", "5000"),
+            ("max.message.bytes", "2000"),
+            ("flush.ms", "9223372036854775806"),
+        ],
+    );
+    let sent = proxy.requests(&[INCREMENTAL_ALTER_CONFIGS]);
+    assert_eq!(sent.len(), 2, "once to validate and once to save");
+    assert!(
+        sent.iter().all(|request| request.contains("flush.ms") && request.matches('.').count() == 1),
+        "{sent:?}"
+    );
+    assert!(proxy.requests(&[ALTER_CONFIGS]).is_empty());
+}
+
+#[test]
+fn a_colleagues_change_to_the_same_key_is_never_replaced_unseen() {
+    let stage = &mut with_orders(&[], &[("retention.ms", "3600000")]);
+    stage.window.fill("Retention", "9h");
+    stage.outsider.set("orders", "retention.ms", "7200000");
+    stage.window.click("Review and save…");
+    stage.window.see("Someone else has changed retention.ms meanwhile, from 1 h to 2 h");
+    stage.outsider.set("orders", "retention.ms", "10800000");
+    stage.window.click("Save 1 change");
+    stage.window.see("just changed retention.ms, to 3 h, so nothing was saved");
+    stage.window.see_row(&["retention.ms", "3 h", "9 h"]);
+    stage.window.click("Save 1 change");
+    stage.window.see("Saved 1 change");
+    stage.outsider.see_overrides("orders", &[("retention.ms", "32400000")]);
+}
+
+#[test]
+fn the_broker_refuses_before_anything_is_saved_and_what_was_typed_stays() {
+    let stage = &mut with_orders(&[], &[]);
+    stage.window.edit_config("min.cleanable.dirty.ratio", "7");
+    stage.window.click("Review and save…");
+    stage.window.see("Invalid value 7");
+    assert!(!stage.window.can_click("Save"));
+    stage.window.click("Cancel");
+    stage.window.see_row(&["min.cleanable.dirty.ratio", "7", "Unsaved"]);
+}
+
+#[test]
+fn a_cut_in_retention_counts_what_expires_and_a_reset_can_be_undone() {
+    let stage = &mut with_orders(&[], &[("segment.ms", "5000")]);
+    stage.outsider.send("orders", &[(0, 100, "a"), (0, 90, "b"), (0, 1, "c")]);
+    let window = &mut stage.window;
+    window.fill("Retention", "3d");
+    window.click("segment.ms");
+    window.click("Reset to inherited");
+    window.click("Review and save…");
+    window.see_row(&["segment.ms", "5 s", "7 days", "(inherited)"]);
+    window.see("That expires about 2 of its 3 messages");
+    window.click("Save 2 changes");
+    window.see("Saved 2 changes");
+    stage.outsider.see_overrides("orders", &[("retention.ms", "259200000")]);
+
+    window.click("History");
+    window.see("retention.ms: inherited to 3 days; segment.ms: 5 s to inherited");
+    window.click("Undo…");
+    window.click("Save 2 changes");
+    window.see("retention.ms: 3 days to inherited");
+    stage.outsider.see_overrides("orders", &[("segment.ms", "5000")]);
+}
+
+#[test]
+fn a_broker_without_incremental_changes_keeps_its_other_overrides() {
+    let stage = &mut with_orders(&[INCREMENTAL_ALTER_CONFIGS], &[("segment.ms", "5000")]);
+    stage.window.fill("Retention", "30d");
+    stage.window.click("Review and save…");
+    stage.window.click("Save 1 change");
+    stage.window.see("Saved 1 change");
+    stage.outsider.see_overrides("orders", &[("retention.ms", "2592000000"), ("segment.ms", "5000")]);
+    assert!(stage.proxy.requests(&[INCREMENTAL_ALTER_CONFIGS]).is_empty());
+}
+
+#[test]
+fn one_change_goes_to_many_topics_and_is_undone_for_each() {
+    let stage = &mut Stage::new(|outsider| {
+        outsider.create("shop-a", 1, &[("retention.ms", "3600000"), ("segment.ms", "5000")]);
+        outsider.create("shop-b", 1, &[]);
+        outsider.create("shop-c", 1, &[("retention.ms", "172800000")]);
+        outsider.create("other", 1, &[]);
+    });
+    let window = &mut stage.window;
+    window.fill("Filter topics", "shop");
+    window.click("Change many topics…");
+    window.click("Tick these 3");
+    window.fill("New value", "2d");
+    window.click("Review 3 topics…");
+    window.see("2 topics to change, 0 refused, 1 with that value already");
+    window.click("Save 2 changes");
+    window.see("Saved 2 changes to 2 topics");
+    stage.outsider.see_overrides("shop-a", &[("retention.ms", "172800000"), ("segment.ms", "5000")]);
+    stage.outsider.see_overrides("shop-b", &[("retention.ms", "172800000")]);
+    stage.outsider.see_overrides("other", &[]);
+
+    window.click("History");
+    window.click("Undo…");
+    window.click("Save 2 changes");
+    window.see("shop-b retention.ms: 2 days to inherited");
+    stage.outsider.see_overrides("shop-a", &[("retention.ms", "3600000"), ("segment.ms", "5000")]);
+}
+
+#[test]
+fn a_topic_is_compared_with_its_namesake_in_another_cluster_and_takes_a_value_over() {
+    let stage = &mut Stage::new(|outsider| outsider.create("orders", 2, &[]));
+    let window = &mut stage.window;
+    window.command("Switch to Sandbox");
+    window.create_topic("orders", "5");
+    window.see_row(&["orders", "5"]);
+    window.click("staging");
+    window.see_row(&["orders", "2"]);
+    window.click("orders");
+    window.command("Compare configs");
+    window.choose("Other cluster", "Sandbox");
+    window.see_row(&["retention.ms", "7 days", "24 h"]);
+    window.click("retention.ms");
+    window.click("Take the ticked values…");
+    window.click("Save 1 change");
+    window.see("Saved 1 change");
+    stage.outsider.see_overrides("orders", &[("retention.ms", "86400000")]);
+}
+
+#[test]
+fn the_cluster_default_is_edited_apart_from_a_brokers_own_value() {
+    let stage = &mut Stage::new(|_| {});
+    let window = &mut stage.window;
+    window.click("Brokers");
+    for (tab, value, source) in
+        [("Config", "2 min", "This broker"), ("Cluster default", "3 min", "Cluster default")]
+    {
+        window.click(tab);
+        window.edit_config("log.roll.ms", value);
+        window.click("Review and save…");
+        window.click("Save 1 change");
+        window.see_row(&["log.roll.ms", value, source]);
+    }
+    window.click("Config");
+    window.fill("Filter configs", "log.roll.ms");
+    window.click("log.roll.ms");
+    window.click("Reset to inherited");
+    window.click("Review and save…");
+    window.see_row(&["log.roll.ms", "2 min", "3 min", "(inherited)"]);
+}
+
+#[test]
+fn a_new_topic_has_no_overrides_but_those_that_were_chosen() {
+    let stage = &mut Stage::new(|_| {});
+    stage.window.create_topic("plain", "6");
+    stage.window.click("Create topic…");
+    stage.window.fill("Name", "latest");
+    stage.window.click("Compact");
+    stage.window.click("Create");
+    stage.window.see_row(&["forever", "Compact"]);
+    stage.outsider.see_overrides("plain", &[]);
+    stage.outsider.see_overrides("latest", &[("cleanup.policy", "compact")]);
+    stage.window.click("Actions for latest");
+    stage.window.see("Empty topic…");
+    assert!(!stage.window.can_click("Empty topic…") && stage.window.can_click("Delete topic…"));
+}

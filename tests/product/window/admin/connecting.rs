@@ -1,0 +1,121 @@
+use std::path::{Path, PathBuf};
+
+use egui::{Event, Key, Modifiers};
+use tempfile::tempdir;
+
+use super::Stage;
+use crate::support::app::{Window, assert_in_no_file};
+
+/// Produce, commits, and every request that creates, alters or deletes.
+const WRITES: [i16; 12] = [0, 8, 19, 20, 21, 30, 31, 33, 37, 42, 44, 47];
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl egui::DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|error| error.to_string())
+    }
+}
+
+#[test]
+fn a_read_only_connection_sends_no_write_not_even_as_a_probe_and_still_filters() {
+    let stage = &mut Stage::new(|outsider| {
+        outsider.create("orders", 1, &[]);
+        outsider.commit("billing", "orders", &[0]);
+    });
+    let window = &mut stage.window;
+    window.command("Edit connection");
+    window.click("Read-only");
+    window.click("Red");
+    window.click("Test connection");
+    window.see("Connected to 1 broker with 1 topic");
+    window.click("Save");
+    window.see_no("Edit connection");
+    window.fill("Filter topics", "ord");
+    window.see("Actions for orders");
+    assert!(!window.can_click("Create topic…") && !window.can_click("Change many topics…"));
+    window.press_with(Modifiers::COMMAND, Key::N);
+    window.see("This connection is read-only");
+    window.click("orders");
+    window.press_with(Modifiers::COMMAND, Key::M);
+    window.command("Delete topic");
+    window.click("Config");
+    window.click("flush.ms");
+    window.see("Turn that off in its settings");
+    window.command("billing");
+    window.see("Reset offsets…");
+    assert!(!window.can_click("Reset offsets…") && !window.can_click("Cancel"));
+    assert_eq!(stage.proxy.requests(&WRITES), [""; 0]);
+    assert!(stage.outsider.has_topic("orders"));
+}
+
+#[test]
+fn a_lost_cluster_is_marked_stale_and_recovers_by_itself() {
+    let stage = &mut Stage::new(|outsider| outsider.create("orders", 1, &[]));
+    stage.window.see_row(&["orders", "1", "0"]);
+    stage.proxy.cut(true);
+    stage.window.click("Refresh");
+    stage.window.see("Showing what was last seen");
+    stage.window.see_row(&["orders", "1", "0"]);
+    stage.outsider.send("orders", &[(0, 0, "meanwhile")]);
+    stage.proxy.cut(false);
+    stage.window.see_row(&["orders", "1", "1"]);
+    stage.window.see_no("Try again");
+}
+
+#[test]
+fn an_advertised_address_that_cannot_be_reached_is_named_with_the_way_out() {
+    let stage = &mut Stage::new(|_| {});
+    let (window, advertised) = (&mut stage.window, stage.cluster.bootstrap());
+    window.command("Edit connection");
+    window.fill("Bootstrap servers", &stage.proxy.address);
+    window.click("Advanced");
+    let closed = super::Proxy::to(advertised, &[]);
+    closed.cut(true);
+    window.fill("Address map", &format!("{advertised} = {}", closed.address));
+    window.click("Test connection");
+    window.see("The check failed at the step Broker");
+    let detail = window.see("advertised.listeners");
+    assert!(detail.contains(advertised) && detail.contains("map it"), "{detail}");
+}
+
+#[test]
+fn pasted_credentials_fill_the_form_and_select_the_plan_whose_numbers_refuse_nothing() {
+    let stage = &mut Stage::new(|_| {});
+    let window = &mut stage.window;
+    window.click("Add cluster");
+    window.fill("Name", "hosted");
+    let credentials = serde_json::json!({"credentials": {"user": "demo", "password": "hunter2-pasted", "kafka_brokers_sasl": [stage.cluster.bootstrap()]}});
+    window.0.event(Event::Paste(credentials.to_string()));
+    window.see("Imported.");
+    window.see("User name");
+    window.click("PLAINTEXT");
+    window.click("Save");
+    window.see("Saved hosted");
+    window.create_topic("wide", "120");
+    window.see("Partition quota: 120 of 100");
+    window.see("Message Hub plan");
+    assert_in_no_file(stage.home.path(), "hunter2-pasted");
+}
+
+#[test]
+fn a_dropped_jaas_file_asks_for_the_brokers_and_lists_what_was_not_taken() {
+    let (home, files) = (tempdir().unwrap(), tempdir().unwrap());
+    let file = files.path().join("jaas.conf");
+    std::fs::write(
+        &file,
+        "KafkaClient { x.PlainLoginModule required username=\"demo\" password=\"p\" debug=true; };",
+    )
+    .unwrap();
+    let mut window = Window::open(home.path());
+    window.0.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(file)));
+    window.see("It names no brokers: enter them");
+    window.see("Not taken: the login option debug");
+    window.click("Save");
+    window.see("Give at least one broker");
+}

@@ -1,0 +1,139 @@
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+
+use super::Stage;
+use crate::support::PATIENCE;
+
+const JOINS_AND_COMMITS: [i16; 5] = [8, 11, 12, 14, 68];
+
+fn with_billing() -> Stage {
+    let mut stage = Stage::new(|outsider| {
+        outsider.create("orders", 2, &[]);
+        outsider.send("orders", &[(0, 5, "first"), (0, 3, "second"), (0, 1, "third"), (1, 4, "other")]);
+        outsider.commit("billing", "orders", &[1, 1]);
+    });
+    stage.window.click("Groups");
+    stage
+}
+
+#[test]
+fn lag_shows_in_messages_and_time_and_leads_to_the_next_message_without_joining() {
+    let stage = &mut with_billing();
+    let window = &mut stage.window;
+    window.see_row(&["billing", "Empty", "0", "orders", "2"]);
+    window.click("billing");
+    window.see_row(&[
+        "orders",
+        "0",
+        "1",
+        "3",
+        "2",
+        "3 h 0 min",
+        "Next unread",
+        "orders",
+        "1",
+        "1",
+        "1",
+        "caught up",
+    ]);
+    window.see("Now: 2 behind");
+    window.click("Next unread");
+    window.see("second");
+    window.click("Consumers");
+    window.see_row(&["billing", "Empty", "0", "2", "3 h 0 min"]);
+    assert!(stage.proxy.requests(&JOINS_AND_COMMITS).is_empty());
+    assert_eq!(stage.outsider.committed("billing", "orders", 2), [1, 1]);
+}
+
+#[test]
+fn a_commit_marker_is_no_lag() {
+    let stage = &mut Stage::new(|outsider| {
+        outsider.create("payments", 1, &[]);
+        let producer: BaseProducer = outsider.0.clone().set("transactional.id", "payer").create().unwrap();
+        producer.init_transactions(PATIENCE).unwrap();
+        producer.begin_transaction().unwrap();
+        producer
+            .send(BaseRecord::<(), str>::to("payments").payload("paid"))
+            .map_err(|(error, _)| error)
+            .unwrap();
+        producer.commit_transaction(PATIENCE).unwrap();
+        outsider.commit("ledger", "payments", &[1]);
+    });
+    stage.window.click("Groups");
+    stage.window.see_row(&["payments", "caught up"]);
+    stage.window.click("ledger");
+    stage.window.see_row(&["payments", "0", "1", "2", "caught up"]);
+}
+
+#[test]
+fn each_kind_of_reset_lands_where_its_preview_said() {
+    let stage = &mut with_billing();
+    stage.window.click("billing");
+    let cases = [
+        ("Earliest", None, ["1", "0"], [0, 0]),
+        ("Latest", None, ["0", "3"], [3, 1]),
+        ("Shift", Some("-2"), ["3", "1"], [1, 0]),
+        ("Time", Some("2h ago"), ["1", "2"], [2, 1]),
+        ("Offset", Some("99"), ["2", "3"], [3, 1]),
+    ];
+    for (way, value, [now, after], expected) in cases {
+        stage.window.click("Reset offsets…");
+        stage.window.click(way);
+        value.into_iter().for_each(|value| stage.window.fill(way, value));
+        stage.window.see_row(&["orders 0", now, after]);
+        stage.window.click("Reset 2 offsets");
+        stage.window.see_no("Move to");
+        assert_eq!(stage.outsider.committed("billing", "orders", 2), expected, "{way}");
+    }
+}
+
+#[test]
+fn an_active_group_is_neither_reset_nor_deleted_and_its_members_are_named() {
+    for protocol in ["classic", "consumer"] {
+        let stage = &mut with_billing();
+        let window = &mut stage.window;
+        window.click("billing");
+        let member = stage.outsider.join("billing", "orders", protocol);
+        window.click("Members");
+        window.see_row(&["billing-app", "127.0.0.1", "orders 0, 1"]);
+        window.click("Reset offsets…");
+        window.see("billing is active, with the members billing-app on 127.0.0.1");
+        assert!(!window.can_click("Reset 2 offsets"));
+        window.click("Cancel");
+        window.command("Delete group");
+        window.fill("Type its name to confirm", "billing");
+        assert!(!window.can_click("Delete group"));
+        drop(member);
+        window.click("Delete group");
+        window.see("No consumer groups");
+    }
+}
+
+#[test]
+fn a_groups_offsets_in_one_topic_can_be_deleted() {
+    let stage = &mut with_billing();
+    stage.outsider.create("refunds", 1, &[]);
+    stage.outsider.commit("billing", "refunds", &[0]);
+    stage.window.click("billing");
+    stage.window.see_row(&["refunds", "0"]);
+    stage.window.command("Delete offsets");
+    stage.window.fill("Type its name to confirm", "billing");
+    stage.window.click("Delete offsets");
+    stage.window.see("Deleted the offsets of billing in orders");
+    assert_eq!(
+        (stage.outsider.committed("billing", "orders", 2), stage.outsider.committed("billing", "refunds", 1)),
+        (vec![-1, -1], vec![0])
+    );
+}
+
+#[test]
+fn the_broker_page_plots_a_topics_rate_and_acls_are_not_offered() {
+    let stage = &mut with_billing();
+    stage.window.click("Brokers");
+    stage.window.see_row(&["controller", stage.cluster.bootstrap(), "2", "2"]);
+    stage.window.wait_until("a rate", |window| {
+        stage.outsider.send("orders", &[(0, 0, "more")]);
+        window.texts().into_iter().find(|text| text.starts_with("orders: ") && text.ends_with("/s"))
+    });
+    stage.window.click("ACLs");
+    stage.window.see("Not offered by this cluster");
+}

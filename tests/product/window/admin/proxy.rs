@@ -1,0 +1,104 @@
+//! Stands between the console and a plain broker, to see what is asked and to cut the line.
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+const API_VERSIONS: i16 = 18;
+
+#[derive(Default)]
+struct Shared {
+    requests: Mutex<Vec<(i16, Vec<u8>)>>,
+    sockets: Mutex<Vec<TcpStream>>,
+    is_cut: AtomicBool,
+    has_ended: AtomicBool,
+}
+
+pub struct Proxy {
+    pub address: String,
+    shared: Arc<Shared>,
+}
+
+impl Proxy {
+    /// The broker seems not to offer the requests with the keys `hidden`, as an old one would not.
+    pub fn to(broker: &str, hidden: &'static [i16]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self { address: listener.local_addr().unwrap().to_string(), shared: Arc::default() };
+        let (broker, shared) = (broker.to_owned(), proxy.shared.clone());
+        std::thread::spawn(move || {
+            for client in
+                listener.incoming().flatten().take_while(|_| !shared.has_ended.load(Ordering::SeqCst))
+            {
+                let (broker, shared) = (broker.clone(), shared.clone());
+                shared.sockets.lock().unwrap().push(client.try_clone().unwrap());
+                std::thread::spawn(move || {
+                    let _ = relay(&client, &broker, hidden, &shared);
+                    let _ = client.shutdown(Shutdown::Both);
+                });
+            }
+        });
+        proxy
+    }
+
+    pub fn cut(&self, is_cut: bool) {
+        self.shared.is_cut.store(is_cut, Ordering::SeqCst);
+        self.shared
+            .sockets
+            .lock()
+            .unwrap()
+            .drain(..)
+            .for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
+    }
+
+    /// The requests so far that have one of these keys, as text.
+    pub fn requests(&self, keys: &[i16]) -> Vec<String> {
+        let requests = self.shared.requests.lock().unwrap();
+        requests
+            .iter()
+            .filter(|(key, _)| keys.contains(key))
+            .map(|(_, frame)| String::from_utf8_lossy(frame).into_owned())
+            .collect()
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.cut(true);
+        self.shared.has_ended.store(true, Ordering::SeqCst);
+        let _ = TcpStream::connect(&self.address);
+    }
+}
+
+fn read_frame(mut socket: &TcpStream) -> io::Result<Vec<u8>> {
+    let mut frame = vec![0; 4];
+    socket.read_exact(&mut frame)?;
+    frame.resize(4 + u32::from_be_bytes([frame[0], frame[1], frame[2], frame[3]]) as usize, 0);
+    socket.read_exact(&mut frame[4..])?;
+    Ok(frame)
+}
+
+fn relay(mut client: &TcpStream, broker: &str, hidden: &[i16], shared: &Shared) -> io::Result<()> {
+    /// In the first version of its answer: after the size, the request's number, an error and a count.
+    const FIRST_API_AT: usize = 14;
+    let mut broker = TcpStream::connect(broker)?;
+    while !shared.is_cut.load(Ordering::SeqCst) {
+        let request = read_frame(client)?;
+        let key = i16::from_be_bytes([request[4], request[5]]);
+        broker.write_all(&request)?;
+        shared.requests.lock().unwrap().push((key, request));
+        let mut response = read_frame(&broker)?;
+        for api in response
+            .get_mut(FIRST_API_AT..)
+            .filter(|_| key == API_VERSIONS)
+            .into_iter()
+            .flat_map(|apis| apis.chunks_exact_mut(6))
+        {
+            if hidden.contains(&i16::from_be_bytes([api[0], api[1]])) {
+                api[0] = 0x7f;
+            }
+        }
+        client.write_all(&response)?;
+    }
+    Ok(())
+}
