@@ -41,7 +41,7 @@ impl Rig {
             cluster_id: "fuzzing".to_owned(),
             plan: None,
             static_configs: Default::default(),
-            disk: Arc::new(OsDisk),
+            disk: Arc::new(OsDisk { is_lasting: false }),
             clock: Arc::new(SystemClock),
         })?;
         let session =
