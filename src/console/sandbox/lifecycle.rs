@@ -44,8 +44,9 @@ impl Console {
         let now = status_of(self);
         self.follow_spaces(before.as_ref(), now.as_ref());
         let Some(now) = now else { return self.tools.traffic = Default::default() };
+        let is_new = |notice: &&String| before.as_ref().is_none_or(|before| !before.notices.contains(notice));
+        now.notices.iter().filter(is_new).for_each(|notice| self.notify(Level::Warning, notice));
         if before.is_none() {
-            now.notices.iter().for_each(|notice| self.notify(Level::Warning, notice));
             self.announce_joining(&now);
         }
         (self.tools.options.settings, self.tools.options.plan) = (now.settings, None);
