@@ -2,6 +2,7 @@
 
 mod copy;
 mod listeners;
+mod released;
 mod spaces;
 mod tools;
 
