@@ -73,7 +73,14 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
     serve(&service, sockets, tls, names, &run);
     drop(inside);
     let parts = Parts { _runtime: runtime, _maintenance: maintenance, _folder: folder };
-    parts._folder.run_dir.publish(&run).map_err(unusable(&parts._folder.run_dir.0))?;
+    match parts._folder.run_dir.publish(&run) {
+        // Deleting a topic is how one makes room, and that takes a sandbox that runs.
+        Err(error) if error.kind() == std::io::ErrorKind::StorageFull => service.broker.files().report(
+            "The disk is full, so commands cannot find this sandbox. Make room, and start it again."
+                .to_owned(),
+        ),
+        published => published.map_err(unusable(&parts._folder.run_dir.0))?,
+    }
     Ok((service, parts))
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::aborted::{Aborted, TransactionIndex};
-use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage};
+use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage, is_damage};
 use super::files::{Files, LazyFile};
 use super::index::{Entry, Index, Layout};
 use super::range::FileRange;
@@ -221,7 +221,9 @@ impl Segment {
             }
         });
         indexed.unwrap_or_else(|error| {
-            self.log.set_suspect(true);
+            if is_damage(&error) {
+                self.log.set_suspect(true);
+            }
             tracing::debug!("reading without {}: {error}", self.offsets.file.path.display());
             self.cursor(0, LOOKUP_READ_AHEAD)
         })
