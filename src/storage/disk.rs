@@ -28,6 +28,10 @@ pub trait DiskFile: Send + Sync {
     fn append(&self, parts: &mut [IoSlice<'_>]) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
     fn size_bytes(&self) -> io::Result<u64>;
+    /// It was opened while the disk took no writes.
+    fn is_read_only(&self) -> bool {
+        false
+    }
     /// For calls that the OS has to make on the file itself.
     fn as_os_file(&self) -> Option<&File> {
         None
@@ -49,19 +53,21 @@ pub struct OsDisk {
 struct OsFile {
     file: File,
     is_lasting: bool,
+    is_read_only: bool,
 }
 
 impl Disk for OsDisk {
     fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>> {
         use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
-        let file = match OpenOptions::new().read(true).append(true).create(create).open(path) {
+        let (file, is_read_only) = match OpenOptions::new().read(true).append(true).create(create).open(path)
+        {
             // Reads go on from a disk that takes no more writes.
             Err(error) if !create && matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => {
-                File::open(path)?
+                (File::open(path)?, true)
             }
-            opened => opened?,
+            opened => (opened?, false),
         };
-        Ok(Arc::new(OsFile { file, is_lasting: self.is_lasting }))
+        Ok(Arc::new(OsFile { file, is_lasting: self.is_lasting, is_read_only }))
     }
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
@@ -142,6 +148,10 @@ impl DiskFile for OsFile {
 
     fn size_bytes(&self) -> io::Result<u64> {
         Ok(self.file.metadata()?.len())
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.is_read_only
     }
 
     fn as_os_file(&self) -> Option<&File> {

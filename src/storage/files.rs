@@ -163,6 +163,8 @@ impl LazyFile {
         let file = {
             let mut handle = self.handle.lock();
             match &*handle {
+                // The disk may take writes again, and says why if it does not.
+                Handle::Open(file) if create && file.is_read_only() => {}
                 Handle::Open(file) | Handle::Retired(Some(file)) => return Ok(file.clone()),
                 Handle::Retired(None) => return Err(NotFound.into()),
                 Handle::Closed => {}
@@ -192,8 +194,7 @@ impl LazyFile {
     }
 
     pub fn append(self: &Arc<Self>, parts: &mut [IoSlice<'_>]) -> io::Result<()> {
-        // The handle may be from a time when the disk was read-only.
-        self.handle(true)?.append(parts).inspect_err(|_| self.close())
+        self.handle(true)?.append(parts)
     }
 
     pub fn sync(self: &Arc<Self>) -> io::Result<()> {
