@@ -84,5 +84,6 @@ fn a_thousand_clients_that_send_much_and_read_nothing_keep_memory_bounded() {
     assert_eq!(bystander.produce("busy", 0, &filler(1, 300_000).unwrap()).unwrap(), 1000);
     assert_eq!(bystander.fetch("busy", 0, 1000).unwrap().high_watermark, 1001);
     let grown_mib = peak_mib(&serve) - idle_mib;
-    assert!(grown_mib < 80, "{grown_mib} MiB");
+    // The buffers come to 95 MiB at most, where holding every request would take 290.
+    assert!(grown_mib < 150, "{grown_mib} MiB");
 }
