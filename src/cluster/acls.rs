@@ -121,9 +121,11 @@ impl Cluster {
         let request =
             CreateAclsRequestData::default().with_creations(acls.iter().map(Acl::on_the_wire).collect());
         let results = self.direct.call(Target::AnyBroker, 1..=3, |_| request)?.results;
-        results.iter().try_for_each(|result| {
-            ClusterError::check(result.error_code, result.error_message.as_ref(), ALTER_RIGHT)
-        })
+        let is_unsettled = results.iter().any(|result| result.error_code == 0);
+        let mut checked = results
+            .iter()
+            .map(|result| ClusterError::check(result.error_code, result.error_message.as_ref(), ALTER_RIGHT));
+        checked.find_map(Result::err).map_or(Ok(()), |error| Err(ClusterError { is_unsettled, ..error }))
     }
 
     /// The filter names every field, so that it can match no other.

@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::direct::{Link, Stage, Target};
 use super::librdkafka::Context;
 use super::listing::on_each;
-use super::{Cluster, ClusterError, Listing, stores};
+use super::{Cluster, ClusterError, Listing, Node, stores};
 use crate::configs::units::count_of;
-use crate::connections::{Address, parse_addresses};
+use crate::connections::{Address, Secret, parse_addresses};
 use crate::limits::CONNECT_TIMEOUT;
 use crate::wire::messages::ApiVersionsRequestData;
 
@@ -47,7 +47,8 @@ impl Cluster {
             report(Step::new("Token", Outcome::Passed, "A token was issued"));
         }
         self.check_bootstrap(&mut report)?;
-        if !connection.properties.is_empty() {
+        let has_secret_ones = connection.secrets.iter().any(|secret| matches!(secret, Secret::Property(_)));
+        if has_secret_ones || !connection.properties.is_empty() {
             let client = self.client::<_, BaseProducer<Context>>(self.context(), &[]);
             client.inspect_err(|error| report(Step::new("Properties", Outcome::Failed, error)))?;
             report(Step::new("Properties", Outcome::Passed, "librdkafka takes them"));
@@ -55,9 +56,7 @@ impl Cluster {
         let listing =
             self.list().inspect_err(|error| report(Step::new("Brokers", Outcome::Failed, error)))?;
         let greetings = on_each(&listing.nodes, |node| {
-            let greeting =
-                self.direct.call(Target::Broker(&node.address), 0..=0, |_| ApiVersionsRequestData::default());
-            (format!("Broker {}", node.id), node.address.clone(), greeting.map(drop))
+            (format!("Broker {}", node.id), node.address.clone(), self.greet(node))
         });
         let mut outcome = Ok(());
         for (title, address, greeting) in greetings {
@@ -69,6 +68,13 @@ impl Cluster {
         }
         report(self.check_rights(&listing));
         outcome.map(|()| listing)
+    }
+
+    /// Proves that the broker answers at the address that it advertises.
+    pub(super) fn greet(&self, node: &Node) -> Result<(), ClusterError> {
+        self.direct
+            .call(Target::Broker(&node.address), 0..=0, |_| ApiVersionsRequestData::default())
+            .map(drop)
     }
 
     /// Reports on the address that gets furthest, and warns of others that fall short of it.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::direct::Target;
+use super::memory::Asked;
 use super::{Cleanup, Cluster, ClusterError, Trouble};
 use crate::configs::{
     BROKER_RESOURCE, CLEANUP_POLICY, CleanupPolicy, ConfigMap, Entry, LOGGER_RESOURCE, RETENTION_BYTES,
@@ -17,7 +18,7 @@ use crate::wire::messages::describe_configs_response::{
     DescribeConfigsResourceResult, DescribeConfigsResult,
 };
 use crate::wire::messages::incremental_alter_configs_request::*;
-use crate::wire::{KafkaString, Request, text};
+use crate::wire::{ErrorCode, KafkaString, Request, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -127,6 +128,12 @@ impl Cluster {
             ..Default::default()
         })?;
         let result = response.results.into_iter().next().ok_or_else(ClusterError::unanswered)?;
+        if ErrorCode::from(result.error_code) == ErrorCode::UnknownTopicOrPartition {
+            return Err(ClusterError::new(
+                Trouble::Missing,
+                format!("There is no such topic as {resource}."),
+            ));
+        }
         ClusterError::check(
             result.error_code,
             result.error_message.as_ref(),
@@ -231,6 +238,13 @@ impl Cluster {
     pub(super) fn cleanups(&self, topics: &[&str]) -> (HashMap<String, Cleanup>, Option<ClusterError>) {
         let (mut cleanups, mut failure) = (HashMap::new(), None);
         let keys: Vec<KafkaString> = [CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES].map(text).into();
+        let mut topics = topics.to_vec();
+        topics.retain(|name| {
+            self.memory
+                .allows(&Asked::ConfigsOf(name.to_string()))
+                .map_err(|error| failure = Some(error))
+                .is_ok()
+        });
         for chunk in topics.chunks(TOPICS_PER_DESCRIBE_MAX) {
             let resource = |name: &&str| DescribeConfigsResource {
                 resource_type: TOPIC_RESOURCE,
@@ -250,6 +264,9 @@ impl Cluster {
                     result.error_message.as_ref(),
                     "DescribeConfigs on the topics",
                 );
+                let checked = checked.inspect_err(|error| {
+                    self.memory.note(Asked::ConfigsOf(result.resource_name.to_string()), error)
+                });
                 failure = failure.or(checked.err().filter(|error| error.trouble != Trouble::Missing));
                 cleanups
                     .extend(cleanup_from(&result).map(|cleanup| (result.resource_name.to_string(), cleanup)));

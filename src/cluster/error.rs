@@ -22,11 +22,17 @@ pub enum Trouble {
 pub struct ClusterError {
     pub trouble: Trouble,
     pub message: String,
+    /// The change that failed may have been made all the same, or in part.
+    pub is_unsettled: bool,
 }
 
 impl ClusterError {
     pub fn new(trouble: Trouble, message: impl Into<String>) -> Self {
-        Self { trouble, message: message.into() }
+        Self { trouble, message: message.into(), is_unsettled: false }
+    }
+
+    pub(super) fn unsettled(self) -> Self {
+        Self { is_unsettled: true, ..self }
     }
 
     pub(super) fn unreachable(message: impl Into<String>) -> Self {

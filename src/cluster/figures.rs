@@ -134,15 +134,13 @@ impl Cluster {
         broker: &Address,
         topics: &[Topic],
     ) -> Result<HashMap<String, HashMap<i32, u64>>, ClusterError> {
-        let right = "Describe on the cluster";
         let asked = |topic: &Topic| {
             let numbers = topic.partitions.iter().map(|partition| partition.number);
             DescribableLogDirTopic::default().with_topic(text(&topic.name)).with_partitions(numbers.collect())
         };
         let request =
             DescribeLogDirsRequestData::default().with_topics(Some(topics.iter().map(asked).collect()));
-        let response = self.direct.call(Target::Broker(broker), 1..=4, |_| request)?;
-        ClusterError::check(response.error_code, None, right)?;
+        let response = self.log_dirs(Target::Broker(broker), request)?;
         let mut sizes: HashMap<String, HashMap<i32, u64>> = HashMap::new();
         for topic in response.results.into_iter().flat_map(|dir| dir.topics) {
             let current = topic.partitions.iter().filter(|partition| !partition.is_future_key);

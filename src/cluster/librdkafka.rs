@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::sync::Arc;
 
+use openssl::x509::X509VerifyResult;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
@@ -10,6 +11,7 @@ use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 use secrecy::ExposeSecret;
 
+use super::listing::on_each;
 use super::session::Session;
 use super::{Cluster, ClusterError, Trouble, stores};
 use crate::connections::Secret;
@@ -53,11 +55,29 @@ impl Cluster {
         Context(self.session.clone())
     }
 
-    /// rdkafka cannot send SASL extensions, or go to another address than the advertised one.
+    /// rdkafka cannot send SASL extensions, go to another address than the advertised one, or
+    /// trust a certificate without its root.
     pub(super) fn suits_librdkafka(&self) -> bool {
         let connection = &self.access.connection;
-        connection.address_map.is_empty()
+        let trusted = stores::roots(&self.access).unwrap_or_default();
+        let has_root = trusted.is_empty() || trusted.iter().any(|ca| ca.issued(ca) == X509VerifyResult::OK);
+        has_root
+            && connection.address_map.is_empty()
             && (!connection.uses_oauth() || connection.oauth.extensions.is_empty())
+    }
+
+    /// librdkafka dials by itself, and would not notice that an advertised address is another cluster's.
+    fn vet_brokers(&self) -> Result<(), ClusterError> {
+        let nodes = self.list_brokers()?.nodes;
+        if self.session.acquaintance.lock().vetted_brokers == nodes {
+            return Ok(());
+        }
+        let mut failures = on_each(&nodes, |node| self.greet(node)).into_iter().filter_map(Result::err);
+        if let Some(stranger) = failures.find(|error| error.trouble == Trouble::Refused) {
+            return Err(stranger);
+        }
+        self.session.acquaintance.lock().vetted_brokers = nodes;
+        Ok(())
     }
 
     fn set_security(&self, config: &mut ClientConfig) -> Result<(), ClusterError> {
@@ -95,6 +115,7 @@ impl Cluster {
         context: C,
         settings: &[(&str, &str)],
     ) -> Result<T, ClusterError> {
+        self.vet_brokers()?;
         let properties = &self.access.connection.properties;
         let mut config = ClientConfig::new();
         config
@@ -170,5 +191,5 @@ pub fn explain_code(code: RDKafkaErrorCode, right: &str) -> ClusterError {
             _ => return ClusterError::new(Trouble::Refused, code.to_string()),
         },
     };
-    ClusterError::new(trouble, message)
+    ClusterError { is_unsettled: trouble == Trouble::Unreachable, ..ClusterError::new(trouble, message) }
 }

@@ -121,7 +121,10 @@ impl Listing {
 impl Cluster {
     /// Without figures.
     pub fn list(&self) -> Result<Listing, ClusterError> {
-        Ok(Listing { controller: -1, ..listing_from(self.metadata(None)?) })
+        let listing = Listing { controller: -1, ..listing_from(self.metadata(None)?) };
+        self.session.acquaintance.lock().spare_brokers =
+            listing.nodes.iter().map(|node| node.address.clone()).collect();
+        Ok(listing)
     }
 
     /// A listing of those of these topics that exist and may be seen.

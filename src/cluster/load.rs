@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use super::direct::Target;
 use super::figures::{EARLIEST, LATEST};
 use super::listing::on_each;
+use super::memory::Asked;
 use super::{Cluster, ClusterError};
-use crate::wire::messages::DescribeLogDirsRequestData;
+use crate::wire::messages::{DescribeLogDirsRequestData, DescribeLogDirsResponseData};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Disk {
@@ -25,12 +26,28 @@ pub type Disks = BTreeMap<i32, Result<Disk, ClusterError>>;
 pub type Ends = HashMap<String, BTreeMap<i32, i64>>;
 
 impl Cluster {
+    pub(super) fn log_dirs(
+        &self,
+        target: Target<'_>,
+        request: DescribeLogDirsRequestData,
+    ) -> Result<DescribeLogDirsResponseData, ClusterError> {
+        const RIGHT: &str = "Describe on the cluster";
+        self.memory.allows(&Asked::LogDirs)?;
+        let mut has_error_code = true;
+        let response = self.direct.call(target, 1..=4, |version| {
+            has_error_code = version >= 3;
+            request
+        })?;
+        let checked = match has_error_code {
+            false if response.results.is_empty() => Err(ClusterError::lacking(RIGHT)),
+            _ => ClusterError::check(response.error_code, None, RIGHT),
+        };
+        checked.inspect_err(|error| self.memory.note(Asked::LogDirs, error)).map(|()| response)
+    }
+
     pub fn disks(&self) -> Result<Disks, ClusterError> {
         let ask = |target: Target<'_>| {
-            let response = self
-                .direct
-                .call(target, 1..=4, |_| DescribeLogDirsRequestData::default().with_topics(None))?;
-            ClusterError::check(response.error_code, None, "Describe on the cluster")?;
+            let response = self.log_dirs(target, DescribeLogDirsRequestData::default().with_topics(None))?;
             let online = || response.results.iter().filter(|dir| dir.error_code == 0);
             let partitions = online().flat_map(|dir| &dir.topics).flat_map(|topic| &topic.partitions);
             // Folders on one volume report the same figures.

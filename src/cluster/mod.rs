@@ -15,6 +15,7 @@ mod http;
 mod librdkafka;
 mod listing;
 mod load;
+mod memory;
 pub mod records;
 pub mod registry;
 mod session;
@@ -42,6 +43,7 @@ pub struct Cluster {
     access: Arc<Access>,
     session: Arc<Session>,
     direct: direct::Pool,
+    memory: memory::Memory,
 }
 
 impl Cluster {
@@ -49,7 +51,17 @@ impl Cluster {
     pub fn new(access: Access) -> Self {
         let access = Arc::new(access);
         let session = Arc::new(Session::new(access.clone()));
-        Self { direct: direct::Pool::new(session.clone()), session, access }
+        Self { direct: direct::Pool::new(session.clone()), session, access, memory: Default::default() }
+    }
+
+    /// Once it has been reached, if it has one.
+    pub fn id(&self) -> Option<String> {
+        self.session.acquaintance.lock().cluster_id.clone()
+    }
+
+    /// Lets what was forbidden be asked again.
+    pub fn forget_answers(&self) {
+        self.memory.clear();
     }
 
     pub fn access(&self) -> &Access {

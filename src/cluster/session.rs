@@ -1,8 +1,10 @@
-//! OAuth tokens, fetched once for all of a cluster's clients and renewed before they run out.
+//! What all of a cluster's connections share: which cluster it is, and OAuth tokens, which are
+//! renewed before they run out.
 
 use std::io::Read;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
@@ -10,12 +12,30 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use super::{Access, ClusterError, Trouble};
-use crate::limits::{TOKEN_BYTES_MAX, TOKEN_COMMAND_TIMEOUT, TOKEN_LIFETIME_DEFAULT_MS};
+use super::{Access, ClusterError, Node, Trouble};
+use crate::connections::Address;
+use crate::limits::{TOKEN_BYTES_MAX, TOKEN_COMMAND_TIMEOUT, TOKEN_FAILURE_KEPT, TOKEN_LIFETIME_DEFAULT_MS};
 
 pub struct Session {
     pub access: Arc<Access>,
-    token: Mutex<Option<Token>>,
+    pub acquaintance: Mutex<Acquaintance>,
+    tokens: Mutex<Tokens>,
+}
+
+#[derive(Default)]
+pub struct Acquaintance {
+    pub has_connected: bool,
+    /// Of the cluster behind the bootstrap addresses. An advertised one may lead to another.
+    pub cluster_id: Option<String>,
+    pub spare_brokers: Vec<Address>,
+    /// The brokers whose advertised addresses were last found to lead to no other cluster.
+    pub vetted_brokers: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Tokens {
+    held: Option<Token>,
+    failure: Option<(Instant, ClusterError)>,
 }
 
 #[derive(Clone)]
@@ -27,24 +47,38 @@ pub struct Token {
 
 impl Session {
     pub fn new(access: Arc<Access>) -> Self {
-        Self { access, token: Mutex::default() }
+        Self { access, acquaintance: Mutex::default(), tokens: Mutex::default() }
     }
 
     pub fn token(&self) -> Result<Token, ClusterError> {
-        let mut held = self.token.lock();
+        let mut tokens = self.tokens.lock();
         let now_ms = jiff::Timestamp::now().as_millisecond();
-        if let Some(token) = held.as_ref().filter(|token| now_ms < token.renew_at_ms) {
+        if let Some(token) = tokens.held.as_ref().filter(|token| now_ms < token.renew_at_ms) {
             return Ok(token.clone());
         }
-        let answer = match self.access.connection.oauth.token_command.as_str() {
-            "" => ask_endpoint(&self.access)?,
-            command => run_command(command)?,
+        let error = match tokens.failure.as_ref().filter(|(when, _)| when.elapsed() < TOKEN_FAILURE_KEPT) {
+            Some((_, error)) => error.clone(),
+            None => match self.fetch(tokens.held.is_some()).and_then(|answer| read_token(&answer, now_ms)) {
+                Ok(token) => return Ok(tokens.held.insert(token).clone()),
+                Err(error) => tokens.failure.insert((Instant::now(), error)).1.clone(),
+            },
         };
-        Ok(held.insert(read_token(&answer, now_ms)?).clone())
+        tokens.held.clone().filter(|token| now_ms < token.expires_ms).ok_or(error)
+    }
+
+    fn fetch(&self, has_worked: bool) -> Result<String, ClusterError> {
+        match self.access.connection.oauth.token_command.as_str() {
+            "" => ask_endpoint(&self.access),
+            // A command that has worked fails while the network is down, and is worth another try.
+            command if has_worked => {
+                run_command(command).map_err(|error| ClusterError::unreachable(error.message))
+            }
+            command => run_command(command),
+        }
     }
 
     pub fn forget_token(&self) {
-        *self.token.lock() = None;
+        self.tokens.lock().held = None;
     }
 }
 
@@ -100,10 +134,12 @@ fn run_command(line: &str) -> Result<String, ClusterError> {
         let read = output.map(|output| output.take(TOKEN_BYTES_MAX).read_to_string(&mut text));
         report.send(matches!(read, Some(Ok(_))).then_some(text)).ok()
     });
+    let deadline = Instant::now() + TOKEN_COMMAND_TIMEOUT;
     let printed = printed.recv_timeout(TOKEN_COMMAND_TIMEOUT);
-    if printed.is_err() {
-        let _ = child.kill();
+    while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(5));
     }
+    let _ = child.kill();
     let problem = match (printed, child.wait()) {
         (Ok(Some(text)), Ok(status)) if status.success() => return Ok(text),
         (Err(_), _) => format!("printed no token within {} s", TOKEN_COMMAND_TIMEOUT.as_secs()),

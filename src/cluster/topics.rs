@@ -108,6 +108,7 @@ impl Cluster {
         }
         let mut error = outcomes.into_iter().find_map(Result::err).unwrap_or_else(ClusterError::leaderless);
         if left < partitions.len() {
+            error.is_unsettled = true;
             error.message =
                 format!("{left} of {} partitions were not emptied. {}", partitions.len(), error.message);
         }
@@ -150,7 +151,7 @@ impl Cluster {
 
     pub fn delete_topic(&self, name: &str) -> Result<(), ClusterError> {
         self.check_writable()?;
-        // Also proves that it is still the same cluster that answers at this address.
+        // librdkafka would wait out its time limit on a wrong password.
         self.locate(name)?;
         if let Some(admin) = self.admin_client()? {
             let results = wait_for(admin.delete_topics(&[name], &options()))?

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::jobs::Job;
 use super::listing_watch::ListingWatch;
-use super::{BrokersTab, ClusterKey, Console, Page, Panels, Remote, Rows, Secrets, TopicTab};
+use super::{BrokersTab, ClusterKey, Console, Level, Page, Panels, Remote, Rows, Secrets, TopicTab};
 use crate::cluster::{Cluster, ClusterError, Listing, Resource, Topic, Trouble};
 use crate::configs::Entry;
 use crate::limits::PAGES_BACK_MAX;
@@ -12,6 +12,8 @@ use crate::limits::PAGES_BACK_MAX;
 #[derive(Default)]
 pub struct ClusterState {
     pub listing: Remote<Arc<Listing>>,
+    /// When the listing began to fail, in milliseconds since 1970.
+    pub lost_at_ms: i64,
     pub(super) panels: Panels,
     /// `None` until the keyring has answered.
     pub(super) client: Option<Arc<Cluster>>,
@@ -35,6 +37,10 @@ impl Console {
 
     pub fn listing(&self) -> Option<&Arc<Listing>> {
         self.cluster()?.listing.last.as_ref()
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.cluster().is_some_and(|state| state.listing.failure.is_some())
     }
 
     pub fn open_topic(&self) -> Option<&Topic> {
@@ -62,6 +68,9 @@ impl Console {
     pub(super) fn go(&mut self, key: ClusterKey, page: Page) {
         if key != self.cluster_key {
             self.leave_browsers(self.cluster_key);
+            let about_it = format!("{}: ", self.cluster_name());
+            self.notices
+                .retain(|notice| notice.level != Level::Warning || !notice.text.starts_with(&about_it));
             self.configs = None;
             if let Some(left) = self.clusters.get_mut(&self.cluster_key) {
                 left.watch = None;
@@ -130,6 +139,7 @@ impl Console {
         let Some(state) = self.clusters.get_mut(&self.cluster_key) else { return };
         let Some(watch) = &state.watch else { return self.forget_cluster(self.cluster_key) };
         state.listing.is_loading = true;
+        state.client.iter().for_each(|client| client.forget_answers());
         watch.refresh(true);
         state.panels.poke();
         if let Some(view) = &mut self.configs {
@@ -201,6 +211,9 @@ impl Console {
         if let Some(state) = self.clusters.get_mut(&key) {
             if state.listing.failure.is_some() && outcome.is_ok() {
                 state.panels.poke();
+            }
+            if state.listing.failure.is_none() {
+                state.lost_at_ms = jiff::Timestamp::now().as_millisecond();
             }
             state.listing.settle(outcome);
             state.listing.is_loading = !is_complete;

@@ -76,7 +76,7 @@ impl History {
             id: Uuid::new_v4(),
             time_ms: jiff::Timestamp::now().as_millisecond(),
             cluster: access.connection.name.clone(),
-            cluster_id: cluster.list_brokers().ok().and_then(|listing| listing.cluster_id),
+            cluster_id: cluster.id(),
             summary: summary.to_owned(),
             configs,
         };

@@ -34,7 +34,7 @@ pub use listing_watch::Rows;
 pub use notices::{Level, Notice};
 pub use page::{BrokersTab, Page, TopicTab};
 pub use panels::Panels;
-pub use questions::{Answer, ImportSource, Question, readers_of};
+pub use questions::{Answer, ImportSource, Question, Readers};
 pub use remote::Remote;
 pub use review::{Line, Proposal, Review, review_all};
 pub use sandbox::{RunningSandbox, SandboxState, sandbox_access};
@@ -175,10 +175,20 @@ impl Console {
             }
             Command::RememberWidth(panel, width) => self
                 .change_settings(move |settings| _ = settings.layout.widths.insert(panel.to_owned(), width)),
-            Command::Warn(text) => self.notify(Level::Warning, text),
+            Command::Warn(text) => self.notify(Level::Warning, format!("{}: {text}", self.cluster_name())),
             Command::DismissNotice(id) => self.notices.retain(|notice| notice.id != id),
         }
         self.load_what_is_in_view();
+    }
+
+    /// After a panic on the window's thread, which must not take the sandbox with it.
+    pub fn recover(&mut self) {
+        self.is_searching = false;
+        self.go(self.cluster_key, Page::Topics);
+        self.notify(
+            Level::Error,
+            "Something failed inside Hubdeck, so that page was closed. The log has the details.",
+        );
     }
 
     pub fn connection(&self, key: ClusterKey) -> Option<&Connection> {

@@ -1,6 +1,7 @@
 //! Where in a cluster the window is.
 
 use super::sandbox::SandboxPage;
+use crate::cluster::Resource;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Page {
@@ -33,6 +34,15 @@ pub enum BrokersTab {
 }
 
 impl Page {
+    pub fn of_configs(resource: &Resource) -> Self {
+        match resource {
+            Resource::Topic(name) => Self::Topic(name.clone(), TopicTab::Config),
+            Resource::Broker(id) => Self::Brokers(BrokersTab::Configs(Some(*id))),
+            Resource::ClusterDefault => Self::Brokers(BrokersTab::ClusterDefault),
+            Resource::Loggers(id) => Self::Brokers(BrokersTab::Loggers(Some(*id))),
+        }
+    }
+
     /// The page of the sidebar that it lies under.
     pub fn section(&self) -> Self {
         match self {

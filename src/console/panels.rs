@@ -10,7 +10,8 @@ use crate::cluster::{
     Acl, Cluster, ClusterError, Depth, Disks, Ends, Group, GroupList, ListedGroup, Trouble,
 };
 use crate::limits::{
-    GROUPS_PER_DESCRIBE_MAX, LISTING_INTERVAL, PLOT_POINTS_MAX, SAMPLE_INTERVAL, SCROLL_SETTLE,
+    GROUPS_PER_DESCRIBE_MAX, LISTING_INTERVAL, PLOT_LINES_MAX, PLOT_POINTS_MAX, SAMPLE_INTERVAL,
+    SCROLL_SETTLE,
 };
 
 /// Seconds since 1970, and a value.
@@ -27,8 +28,8 @@ pub struct Panels {
     pub lag_history: HashMap<String, Series>,
     pub acls: Remote<Arc<Vec<Acl>>>,
     pub disks: Remote<Disks>,
-    pub controller: Option<i32>,
-    /// Messages a second, of the topics that have had any.
+    pub controller: Remote<i32>,
+    /// Messages a second, of the busiest topics.
     pub rates: Remote<BTreeMap<String, Series>>,
     pub(super) group_rows: Rows,
     watches: Vec<(Subject, Watch)>,
@@ -151,7 +152,7 @@ impl Console {
                 jobs,
                 LISTING_INTERVAL,
                 move || client.controller(),
-                |console, id| console.with_panels(|panels| panels.controller = id.ok()),
+                |console, id| console.with_panels(|panels| panels.controller.settle(id)),
             ),
             Subject::Disks => Watch::of(
                 jobs,
@@ -237,10 +238,24 @@ fn scan(
             described.iter().any(|(id, group)| *id == listed.id && group.as_ref().is_ok_and(is_reader))
         };
         let readers: Vec<ListedGroup> = share.iter().filter(reads_topic).cloned().collect();
+        // The others have not been measured, so what is known of them stands unless it names the topic.
+        let others: Vec<String> = described
+            .extract_if(.., |(_, group)| topic.is_some() && group.is_ok())
+            .map(|(id, _)| id)
+            .collect();
         described.extend(client.describe_groups(&readers, Depth::Times));
+        let topic = topic.unwrap_or_default().to_owned();
         done += share.len();
         reporter.report(move |console| {
             console.with_panels(|panels| {
+                for id in others {
+                    let known = panels.group_details.get(&id);
+                    if known.is_some_and(|known| {
+                        known.last.as_ref().is_none_or(|group| group.topics().contains(&topic.as_str()))
+                    }) {
+                        panels.group_details.remove(&id);
+                    }
+                }
                 described.into_iter().for_each(|(id, outcome)| panels.take_group(id, outcome));
                 panels.groups_scanned = shows_progress.then_some(done);
             })
@@ -285,7 +300,15 @@ impl RateMeter {
         self.rates
             .retain(|topic, series| ends.contains_key(topic) && series.iter().any(|[_, rate]| *rate > 0.0));
         self.last = Some((now, ends));
-        self.rates.clone()
+        let mut busiest = Vec::from_iter(&self.rates);
+        busiest.sort_by_cached_key(|(_, series)| {
+            std::cmp::Reverse(series.iter().map(|[_, rate]| rate).sum::<f64>() as u64)
+        });
+        busiest
+            .into_iter()
+            .take(PLOT_LINES_MAX)
+            .map(|(topic, series)| (topic.clone(), series.clone()))
+            .collect()
     }
 }
 

@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use secrecy::zeroize::Zeroizing;
 
 use super::{ClusterKey, Console, Proposal, Review, review_all};
-use crate::cluster::{Cluster, ClusterError, Depth, Listing, Reset, ResetPlan, Resource, Trouble};
+use crate::cluster::{Cluster, ClusterError, Depth, GroupList, Listing, Reset, ResetPlan, Resource, Trouble};
 use crate::configs::Entry;
+use crate::configs::units::count_of;
 use crate::connections::{Imported, import_file, import_text};
 use crate::limits::GROUPS_PER_DESCRIBE_MAX;
 
@@ -55,7 +56,7 @@ pub enum Question {
     Review(Vec<Proposal>, Answer<Vec<Review>>),
     PlanReset(Reset, Answer<ResetPlan>),
     /// The groups that have offsets or members in a topic.
-    ReadersOf(String, Answer<Vec<String>>),
+    ReadersOf(String, Answer<Readers>),
     Topics(ClusterKey, Answer<Listing>),
     TopicConfigs(ClusterKey, String, Answer<Vec<Entry>>),
     Import(ImportSource, Answer<Imported>),
@@ -65,13 +66,14 @@ impl Console {
     pub(super) fn ask(&mut self, question: Question) {
         let (here, plan) = (self.cluster_key, self.plan());
         match question {
-            Question::Review(proposals, answer) => self
-                .answer_from(here, answer, move |cluster| Ok(review_all(cluster, &proposals, plan.as_ref()))),
+            Question::Review(proposals, answer) => self.answer_from(here, answer.clone(), move |cluster| {
+                Ok(review_all(cluster, &proposals, plan.as_ref(), || answer.is_awaited()))
+            }),
             Question::PlanReset(reset, answer) => {
                 self.answer_from(here, answer, move |cluster| cluster.plan_reset(&reset))
             }
             Question::ReadersOf(topic, answer) => self.answer_from(here, answer.clone(), move |cluster| {
-                readers_of(cluster, &topic, || answer.is_awaited())
+                Ok(Readers::of(cluster, &topic, || answer.is_awaited()))
             }),
             Question::Topics(key, answer) => self.answer_from(key, answer, Cluster::list),
             Question::TopicConfigs(key, topic, answer) => self
@@ -108,19 +110,47 @@ impl Console {
     }
 }
 
-/// Looks at every group, for as long as `goes_on` says.
-pub fn readers_of(
-    cluster: &Cluster,
-    topic: &str,
-    goes_on: impl Fn() -> bool,
-) -> Result<Vec<String>, ClusterError> {
-    let list = cluster.list_groups()?;
-    let shares = list.groups.chunks(GROUPS_PER_DESCRIBE_MAX).take_while(|_| goes_on());
-    let groups = shares
-        .flat_map(|share| cluster.describe_groups(share, Depth::Offsets))
-        .filter_map(|(_, group)| group.ok());
-    let mut readers: Vec<String> =
-        groups.filter(|group| group.topics().contains(&topic)).map(|group| group.id).collect();
-    readers.sort();
-    Ok(readers)
+/// Who reads a topic, as far as can be found out.
+pub struct Readers {
+    groups: Vec<String>,
+    /// Why there may be more.
+    gap: Option<ClusterError>,
+}
+
+impl Readers {
+    /// Looks at every group, for as long as `goes_on` says.
+    pub fn of(cluster: &Cluster, topic: &str, goes_on: impl Fn() -> bool) -> Self {
+        let list =
+            cluster.list_groups().unwrap_or_else(|error| GroupList { groups: Vec::new(), gap: Some(error) });
+        let mut readers = Self { groups: Vec::new(), gap: list.gap };
+        let shares = list.groups.chunks(GROUPS_PER_DESCRIBE_MAX).take_while(|_| goes_on());
+        for (id, group) in shares.flat_map(|share| cluster.describe_groups(share, Depth::Offsets)) {
+            match group {
+                Ok(group) => readers.groups.extend(group.topics().contains(&topic).then_some(id)),
+                Err(error) if error.trouble == Trouble::Missing => {}
+                Err(error) => readers.gap = Some(error),
+            }
+        }
+        readers.groups.sort();
+        readers
+    }
+
+    pub fn are_none(&self) -> bool {
+        self.groups.is_empty() && self.gap.is_none()
+    }
+}
+
+impl std::fmt::Display for Readers {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        const NAMED_MAX: usize = 5;
+        let named = self.groups[..self.groups.len().min(NAMED_MAX)].join(", ");
+        let more = if self.groups.len() > NAMED_MAX { " and more" } else { "" };
+        let known = format!("Read by {}: {named}{more}.", count_of(self.groups.len(), "group"));
+        match (self.groups.is_empty(), &self.gap) {
+            (true, None) => write!(formatter, "No group reads it."),
+            (true, Some(gap)) => write!(formatter, "Its consumers are not known. {gap}"),
+            (false, None) => write!(formatter, "{known}"),
+            (false, Some(gap)) => write!(formatter, "{known} There may be others. {gap}"),
+        }
+    }
 }

@@ -64,13 +64,20 @@ fn each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> 
     })
 }
 
-/// Changes nothing.
-pub fn review_all(cluster: &Cluster, proposals: &[Proposal], plan: Option<&PlanRules>) -> Vec<Review> {
+/// Changes nothing, and asks no further once `goes_on` says no.
+pub fn review_all(
+    cluster: &Cluster,
+    proposals: &[Proposal],
+    plan: Option<&PlanRules>,
+    goes_on: impl Fn() -> bool + Sync,
+) -> Vec<Review> {
     each(proposals, |proposal| {
         let resource = proposal.resource.clone();
         let mut review =
             Review { resource, lines: Vec::new(), warnings: Vec::new(), side_effect: None, refusal: None };
-        review.refusal = review.fill(cluster, &proposal.draft, plan).err();
+        if goes_on() {
+            review.refusal = review.fill(cluster, &proposal.draft, plan).err();
+        }
         review
     })
 }
@@ -132,7 +139,9 @@ impl Review {
                 draft.expected(name).filter(|expected| **expected != seen && !entry.sensitive)
             {
                 let [expected, seen] = [expected, &seen].map(|value| shown(name, value.as_deref()));
-                self.warnings.push(format!("Someone else has changed {name} meanwhile, from {expected} to {seen}. Saving replaces that."));
+                self.warnings.push(format!(
+                    "{name} has been changed meanwhile, from {expected} to {seen}. Saving replaces that."
+                ));
             }
             let before = match entry.value.as_deref() {
                 _ if entry.sensitive => "hidden".to_owned(),
@@ -155,6 +164,7 @@ impl Review {
             .validate_configs(&self.resource, &self.changes())
             .map_err(|error| self.without_secrets(error).message)?;
         self.side_effect = draft.side_effect(&scope);
+        self.warnings.extend(self.lacking_replicas(cluster));
         self.warnings.extend(draft.warnings(&scope));
         if let (Resource::Topic(topic), (age_ms, bytes)) = (&self.resource, draft.tighter_limits(&scope))
             && age_ms.or(bytes).is_some()
@@ -163,7 +173,7 @@ impl Review {
                 age_ms.map(|age_ms| jiff::Timestamp::now().as_millisecond().saturating_sub(age_ms));
             self.warnings.extend(
                 match cluster.excess_messages(topic, before_ms, bytes.map(|bytes| bytes as u64)) {
-                    Ok((0, _)) => None,
+                    Ok((0, _)) => Some("That expires none of the messages that it has now.".to_owned()),
                     Ok((excess, total)) => Some(format!(
                         "That expires about {} of its {}.",
                         format_count(excess),
@@ -174,6 +184,27 @@ impl Review {
             );
         }
         Ok(())
+    }
+
+    fn lacking_replicas(&self, cluster: &Cluster) -> Option<String> {
+        let Resource::Topic(topic) = &self.resource else { return None };
+        let needed: usize = self
+            .lines
+            .iter()
+            .find(|line| line.name() == "min.insync.replicas")?
+            .change
+            .value
+            .as_ref()?
+            .parse()
+            .ok()?;
+        let listing = cluster.locate(topic).ok()?;
+        let fewest = listing.topics[0].partitions.iter().map(|partition| partition.in_sync.len()).min()?;
+        (fewest < needed).then(|| {
+            format!(
+                "A partition has only {} in sync, so producers with acks=all may be refused.",
+                count_of(fewest, "replica")
+            )
+        })
     }
 
     /// A broker's refusal may quote the value.
@@ -233,6 +264,17 @@ impl Review {
 
     /// The same change for Kafka's own tool, quoted for a POSIX shell, with no secret in it.
     pub fn kafka_command(&self, connection: &Connection) -> String {
+        // The tool has no escapes, and quoting does not tame control characters in a terminal.
+        let is_unsafe =
+            |text: &str| text.contains(|letter: char| letter.is_control() || "[]".contains(letter));
+        let values =
+            self.lines.iter().filter(|line| !line.is_secret).filter_map(|line| line.change.value.as_deref());
+        if is_unsafe(&self.resource.to_string())
+            || values.chain(self.lines.iter().map(Line::name)).any(is_unsafe)
+        {
+            return "# A value has brackets or a line break, so kafka-configs.sh needs --add-config-file"
+                .to_owned();
+        }
         let mut words = vec![
             "kafka-configs.sh".to_owned(),
             "--bootstrap-server".to_owned(),
@@ -263,8 +305,6 @@ impl Review {
         {
             words.extend([flag.to_owned(), items.join(",")]);
         }
-        // Quoting does not tame control characters that are pasted into a terminal.
-        let words: Vec<String> = words.iter().map(|word| word.replace(char::is_control, " ")).collect();
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 }
@@ -293,7 +333,7 @@ fn the_command_line_survives_a_shell_and_holds_no_secret() {
     };
     let lines = vec![
         line("list", Some("a,b")),
-        line("odd", Some("it's $(id)\n")),
+        line("odd", Some("it's $(id)")),
         line("password", Some("hunter2")),
         line("gone", None),
     ];
@@ -309,9 +349,11 @@ fn the_command_line_survives_a_shell_and_holds_no_secret() {
         "--broker",
         "2",
         "--add-config",
-        "list=[a,b],odd=it's $(id) ,password=<secret>",
+        "list=[a,b],odd=it's $(id),password=<secret>",
         "--delete-config",
         "gone",
     ];
     assert_eq!(shlex::split(&command).unwrap()[4..], expected, "{command}");
+    let review = Review { lines: vec![line("list", Some("a],other=[b"))], ..review };
+    assert!(review.kafka_command(&Connection::default()).starts_with('#'));
 }

@@ -94,11 +94,28 @@ impl Console {
         let (id, key, needed) =
             (connection.id, ClusterKey::Saved(connection.id), connection.secrets_needed());
         let obsolete = &self.connection(key).map(Connection::secrets_needed).unwrap_or_default() - &needed;
+        // If a new secret then cannot be stored, the old one must not be left to go to a new host.
+        let hosts = |known: &Connection| {
+            (known.bootstrap.clone(), known.oauth.token_url.clone(), known.registry.clone())
+        };
+        let moved = self
+            .connection(key)
+            .filter(|old| hosts(old) != hosts(&connection) && !self.unstored_secrets.contains_key(&id));
+        let superseded =
+            &moved.map(Connection::secrets_needed).unwrap_or_default() & &secrets.keys().cloned().collect();
         let mut secrets = self.secrets_in_memory(id, secrets);
         secrets.retain(|secret, _| needed.contains(secret));
         self.jobs.start_to_the_end(move |reporter| {
             let summary = format!("Saved {}", connection.name);
-            let saved = match change_connections(&home, |saved| saved.put(connection)) {
+            let save = || {
+                change_connections(&home, |_| {})?;
+                let cleared = superseded.iter().try_for_each(|secret| store.remove(&secret.entry(id)));
+                cleared.map_err(|error| {
+                    format!("{error}, so the old password cannot be replaced. Nothing was saved.")
+                })?;
+                change_connections(&home, |saved| saved.put(connection))
+            };
+            let saved = match save() {
                 Ok(saved) => saved,
                 Err(problem) => return reporter.report(move |console| console.conclude(task, Err(problem))),
             };

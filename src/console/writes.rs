@@ -1,8 +1,9 @@
 //! Carrying out changes to a cluster, for the window and the command line alike.
 
-use super::review::save_all;
-use super::{ConfigRecord, Console, History, Level, Page, Review, Task, TaskState, Write, samples};
-use crate::cluster::{Cluster, ClusterError, Trouble};
+use super::forms::{ConfigDraft, Edit};
+use super::review::{review_all, save_all};
+use super::{ConfigRecord, Console, History, Level, Page, Proposal, Review, Task, TaskState, Write, samples};
+use crate::cluster::{Cluster, ClusterError, ConfigChange, ResetPlan, Resource, Trouble};
 use crate::configs::units::count_of;
 use crate::home::Home;
 use crate::limits::PROPAGATION;
@@ -55,10 +56,12 @@ pub fn perform(
     cluster.check_writable()?;
     let mut records = Vec::new();
     let outcome = carry_out(cluster, write, &mut records);
-    let summary = match &outcome {
-        Ok(summary) => summary.clone(),
-        Err(_) if records.is_empty() => return outcome,
-        Err(_) => summarize(&records),
+    let summary = match (&outcome, write) {
+        (Ok(summary), Write::ResetOffsets(plan)) => format!("{summary}: {}", moves_of(plan)),
+        (Ok(summary), _) => summary.clone(),
+        (Err(_), _) if !records.is_empty() => summarize(&records),
+        (Err(error), _) if error.is_unsettled => format!("Tried to {}. {error}", intent(write)),
+        (Err(_), _) => return outcome,
     };
     History::record(home, cluster, &summary, records).unwrap_or_else(warn);
     outcome
@@ -78,11 +81,15 @@ fn carry_out(
         Write::DeleteTopic(name) => cluster.delete_topic(name).map(|()| format!("Deleted {name}")),
         Write::SaveConfigs(reviews) => save_configs(cluster, reviews, records),
         Write::AlterConfigs(requests) => {
-            requests.iter().try_for_each(|(resource, changes)| cluster.alter_configs(resource, changes))?;
-            Ok(format!(
-                "Saved {}",
-                count_of(requests.iter().map(|(_, changes)| changes.len()).sum::<usize>(), "change")
-            ))
+            let reviews =
+                review_all(cluster, &Vec::from_iter(requests.iter().map(proposal_of)), None, || true);
+            let refusal = reviews
+                .iter()
+                .find_map(|review| Some(format!("{}: {}", review.resource, review.refusal.as_ref()?)));
+            refusal.map_or_else(
+                || save_configs(cluster, &reviews, records),
+                |refusal| Err(ClusterError::new(Trouble::Refused, refusal)),
+            )
         }
         Write::ResetOffsets(plan) => (cluster.carry_out_reset(plan)).map(|count| {
             format!("Reset and read back {} of {}", count_of(count, "offset"), plan.reset.group)
@@ -99,6 +106,47 @@ fn carry_out(
         }
         Write::RemoveAcl(acl) => cluster.remove_acl(acl).map(|()| format!("Removed the ACL: {acl}")),
         Write::AddSamples => samples::add_to(cluster),
+    }
+}
+
+fn proposal_of((resource, changes): &(Resource, Vec<ConfigChange>)) -> Proposal {
+    let mut draft = ConfigDraft::default();
+    changes
+        .iter()
+        .for_each(|change| draft.put(&change.name, change.value.clone().map_or(Edit::Reset, Edit::Pin)));
+    Proposal { resource: resource.clone(), draft }
+}
+
+/// With the old offsets, so that a wrong reset can be put back.
+fn moves_of(plan: &ResetPlan) -> String {
+    let moves = plan.moves.iter().filter_map(|step| {
+        let from = step.from.map_or_else(|| "none".to_owned(), |from| from.to_string());
+        Some(format!("{} {} from {from} to {}", step.topic, step.partition, step.to?))
+    });
+    Vec::from_iter(moves).join("; ")
+}
+
+fn intent(write: &Write) -> String {
+    let listed = |items: &mut dyn Iterator<Item = String>| Vec::from_iter(items).join("; ");
+    match write {
+        Write::CreateTopic(topic) => format!("create {}", topic.name),
+        Write::GrowTopic { name, total } => format!("give {name} {}", count_of(*total, "partition")),
+        Write::EmptyTopic(name) => format!("empty {name}"),
+        Write::DeleteTopic(name) => format!("delete {name}"),
+        Write::SaveConfigs(reviews) => format!(
+            "change configs: {}",
+            listed(&mut reviews.iter().map(|review| review.resource.to_string()))
+        ),
+        Write::AlterConfigs(requests) => format!(
+            "change configs: {}",
+            listed(&mut requests.iter().map(|(resource, _)| resource.to_string()))
+        ),
+        Write::ResetOffsets(plan) => format!("reset {}: {}", plan.reset.group, moves_of(plan)),
+        Write::DeleteGroup(id) => format!("delete the group {id}"),
+        Write::DeleteOffsets { group, topic } => format!("delete the offsets of {group} in {topic}"),
+        Write::AddAcls(acls) => format!("add ACLs: {}", listed(&mut acls.iter().map(ToString::to_string))),
+        Write::RemoveAcl(acl) => format!("remove the ACL: {acl}"),
+        Write::AddSamples => "add sample data".to_owned(),
     }
 }
 

@@ -87,3 +87,18 @@ pub const PAGES_BACK_MAX: usize = 50;
 
 /// Nobody scrolls further in a palette; they type another letter.
 pub const PALETTE_ROWS_MAX: usize = 60;
+
+/// A forbidden request is not repeated sooner, unless the person refreshes.
+pub const DENIAL_KEPT: Duration = Duration::from_secs(300);
+
+/// The times of groups' next messages that are remembered, in about 2 MiB.
+pub const TIMESTAMPS_KEPT_MAX: usize = 20_000;
+
+/// Brokers that are tried beside the bootstrap list, in case all of that is down.
+pub const SPARE_BROKERS_MAX: usize = 3;
+
+/// Requests that waited for a token share the failure, rather than each ask again.
+pub const TOKEN_FAILURE_KEPT: Duration = Duration::from_secs(2);
+
+/// More lines than this cannot be told apart in a plot.
+pub const PLOT_LINES_MAX: usize = 6;

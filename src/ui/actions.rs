@@ -104,11 +104,12 @@ pub fn all(console: &Console) -> Vec<Action> {
     actions.extend(console.open_topic().into_iter().flat_map(|topic| of_topic(console, topic)));
     actions.extend(of_group(console).into_iter().flatten());
     actions.extend(console.listing().into_iter().flat_map(|_| of_cluster(console)));
+    actions.extend(of_connections(console));
     let lent = screens::messages::actions(console).into_iter().chain(screens::sandbox::actions(console));
     actions.extend(
         lent.map(|(label, effect)| Action::new(label, Icon::CornerDownRight, move |_, scene| effect(scene))),
     );
-    actions.extend(of_connections(console));
+
     actions.extend(of_window());
     actions
 }

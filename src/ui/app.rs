@@ -1,6 +1,7 @@
 //! One frame: take in results, draw, and run what was asked for.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -46,58 +47,17 @@ impl App {
         }
     }
 
-    fn note_shape(&mut self, ctx: &Context) {
-        let viewport = ctx.input(|input| input.viewport().clone());
-        let is_maximized = viewport.maximized == Some(true);
-        let size: [f32; 2] = (ctx.viewport_rect().size() * ctx.zoom_factor()).round().into();
-        let before = self.shape.or(self.console.settings.layout.window).map(|shape| shape.size);
-        if viewport.minimized != Some(true) && viewport.fullscreen != Some(true) {
-            self.shape =
-                Some(WindowShape { size: before.filter(|_| is_maximized).unwrap_or(size), is_maximized });
-        }
-    }
-
-    fn ask_before_closing(&mut self, ctx: &Context) {
-        let cuts_off_clients = self
-            .console
-            .running_sandbox()
-            .is_some_and(|running| running.is_ours && !running.status.clients.is_empty());
-        if !cuts_off_clients || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop) {
-            return;
-        }
-        ctx.send_viewport_cmd(ViewportCommand::CancelClose);
-        ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
-        if self.farewell.replace(Farewell::Asking) != Farewell::Asking {
-            self.dialogs.push(Box::new(Closing(self.farewell.clone())));
-        }
-    }
-}
-
-impl eframe::App for App {
-    fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
-        self.console.catch_up();
-        // A form must never be sent to another cluster than the one it was filled in for.
-        if std::mem::replace(&mut self.dialogs_cluster, self.console.cluster_key) != self.console.cluster_key
-        {
+    /// A fault in one screen closes that screen, not the window and the broker inside it.
+    fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             self.dialogs.clear();
-            self.console.is_searching = false;
             self.farewell.set(Farewell::NotAsked);
-        }
-        if self.must_quit.load(Ordering::Relaxed) {
-            self.farewell.set(Farewell::Stop);
-            ctx.send_viewport_cmd(ViewportCommand::Close);
-        }
-        ctx.set_theme(match self.console.settings.theme {
-            ThemeChoice::System => ThemePreference::System,
-            ThemeChoice::Light => ThemePreference::Light,
-            ThemeChoice::Dark => ThemePreference::Dark,
-        });
-        if ctx.input(|input| input.viewport().close_requested()) {
-            self.ask_before_closing(ctx);
+            self.screens = Screens::default();
+            self.console.recover();
         }
     }
 
-    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+    fn frame_ui(&mut self, ui: &mut Ui) {
         self.note_shape(ui);
         let mut scene = Scene::new(&self.console);
         let pressed =
@@ -128,6 +88,61 @@ impl eframe::App for App {
         }
         self.dialogs.extend(opened_dialog.filter(|_| self.dialogs.is_empty()));
         commands.into_iter().for_each(|command| self.console.run(command));
+    }
+
+    fn note_shape(&mut self, ctx: &Context) {
+        let viewport = ctx.input(|input| input.viewport().clone());
+        let is_maximized = viewport.maximized == Some(true);
+        let size: [f32; 2] = (ctx.viewport_rect().size() * ctx.zoom_factor()).round().into();
+        let before = self.shape.or(self.console.settings.layout.window).map(|shape| shape.size);
+        if viewport.minimized != Some(true) && viewport.fullscreen != Some(true) {
+            self.shape =
+                Some(WindowShape { size: before.filter(|_| is_maximized).unwrap_or(size), is_maximized });
+        }
+    }
+
+    fn ask_before_closing(&mut self, ctx: &Context) {
+        let cuts_off_clients = self
+            .console
+            .running_sandbox()
+            .is_some_and(|running| running.is_ours && !running.status.clients.is_empty());
+        if !cuts_off_clients || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop) {
+            return;
+        }
+        ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+        ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
+        if self.farewell.replace(Farewell::Asking) != Farewell::Asking {
+            self.dialogs.push(Box::new(Closing(self.farewell.clone())));
+        }
+    }
+}
+
+impl eframe::App for App {
+    fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
+        self.guarded(|app| app.console.catch_up());
+        // A form must never be sent to another cluster than the one it was filled in for.
+        if std::mem::replace(&mut self.dialogs_cluster, self.console.cluster_key) != self.console.cluster_key
+        {
+            self.dialogs.clear();
+            self.console.is_searching = false;
+            self.farewell.set(Farewell::NotAsked);
+        }
+        if self.must_quit.load(Ordering::Relaxed) {
+            self.farewell.set(Farewell::Stop);
+            ctx.send_viewport_cmd(ViewportCommand::Close);
+        }
+        ctx.set_theme(match self.console.settings.theme {
+            ThemeChoice::System => ThemePreference::System,
+            ThemeChoice::Light => ThemePreference::Light,
+            ThemeChoice::Dark => ThemePreference::Dark,
+        });
+        if ctx.input(|input| input.viewport().close_requested()) {
+            self.ask_before_closing(ctx);
+        }
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.guarded(|app| app.frame_ui(ui));
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {

@@ -33,10 +33,14 @@ enum Command {
         json: bool,
     },
     /// Change these configs and no others. Units work: retention.ms=7d, retention.bytes=1GiB
-    #[command(override_usage = "hubdeck config set [OPTIONS] <TOPIC|--broker ID> <KEY=VALUE>...")]
+    #[command(
+        override_usage = "hubdeck config set [OPTIONS] <TOPIC|--broker ID|--cluster-default|--loggers ID> <KEY=VALUE>..."
+    )]
     Set(Change),
     /// Remove these overrides, so that the inherited values hold
-    #[command(override_usage = "hubdeck config reset [OPTIONS] <TOPIC|--broker ID> <KEY>...")]
+    #[command(
+        override_usage = "hubdeck config reset [OPTIONS] <TOPIC|--broker ID|--cluster-default|--loggers ID> <KEY>..."
+    )]
     Reset(Change),
 }
 
@@ -91,6 +95,7 @@ pub fn run(places: &Places, Args { command, target }: Args) -> Result<(), Failur
     let mut draft = ConfigDraft::default();
     for word in &words {
         match assignment(word) {
+            Ok((name, _)) if draft.edit(name).is_some() => usage_error(&format!("{name} is given twice")),
             Ok((name, value)) if !is_reset => draft.put(name, Edit::Pin(value.to_owned())),
             Ok(_) => usage_error("reset takes names alone; to give a value, use `config set`"),
             Err(_) if is_reset => draft.put(word, Edit::Reset),
@@ -103,7 +108,7 @@ pub fn run(places: &Places, Args { command, target }: Args) -> Result<(), Failur
 fn change(places: &Places, target: &Target, proposal: Proposal, consent: Consent) -> Result<(), Failure> {
     let (cluster, plan) = target.open_with_plan(places)?;
     cluster.check_writable()?;
-    let reviews = review_all(&cluster, &[proposal], plan.as_ref());
+    let reviews = review_all(&cluster, &[proposal], plan.as_ref(), || true);
     let review = &reviews[0];
     if let Some(refusal) = &review.refusal {
         return Err(printable(refusal).into());

@@ -134,7 +134,12 @@ fn import(places: &Places, args: Import) -> Result<(), Failure> {
     }
     let first_host =
         parse_addresses(&connection.bootstrap.join(",")).map(|addresses| addresses[0].host.clone());
-    connection.name = args.name.or(first_host.ok()).unwrap_or_default();
+    connection.name = args
+        .name
+        .map(|name| name.trim().to_owned())
+        .filter(|name| !name.is_empty())
+        .or(first_host.ok())
+        .unwrap_or_default();
     (connection.is_read_only, connection.colour) = (args.read_only, args.colour);
     imported.notes.iter().for_each(warn);
     if !imported.dropped.is_empty() {
@@ -142,6 +147,7 @@ fn import(places: &Places, args: Import) -> Result<(), Failure> {
     }
     if !args.dry_run {
         store(places, &imported)?;
+        remark(format_args!("Saved {}", imported.connection.name));
     }
     if !args.json {
         return list(&[imported.connection], false);

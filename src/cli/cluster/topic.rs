@@ -7,7 +7,7 @@ use crate::cli::{Consent, Failure, Places, confirm, print, print_json, print_tab
 use crate::configs::units::{count_of, format_size};
 use crate::configs::{RETENTION_MS, check_topic_name_rules};
 use crate::console::forms::values::{parse, readable};
-use crate::console::{Cluster, NewTopic, Topic, Write, readers_of};
+use crate::console::{Cluster, NewTopic, Readers, Topic, Write};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -126,9 +126,7 @@ fn delete(places: &Places, cluster: &Cluster, name: String, consent: Consent) ->
         cluster.access().connection.name,
         figures.join(", ")
     ))?;
-    if let Some(readers) = readers_of(cluster, &name, || true).ok().filter(|readers| !readers.is_empty()) {
-        print(format_args!("It is read by {}.", printable(&readers.join(", "))))?;
-    }
+    print(printable(&Readers::of(cluster, &name, || true).to_string()))?;
     if confirm(consent, &format!("Delete {name}?"))? {
         write(places, cluster, &Write::DeleteTopic(name))
     } else {

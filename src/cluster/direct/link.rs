@@ -18,6 +18,7 @@ use crate::wire::{KafkaString, Request, text};
 
 pub struct Link {
     pub address: Address,
+    pub cluster_id: Option<String>,
     stream: Box<dyn Stream>,
     served: Vec<ApiVersion>,
     client_id: KafkaString,
@@ -57,6 +58,7 @@ impl Link {
         };
         let mut link = Self {
             address,
+            cluster_id: None,
             stream,
             served: Vec::new(),
             client_id: text(
@@ -73,7 +75,7 @@ impl Link {
             link.login_expires =
                 lifetime.and_then(|lifetime: Duration| Instant::now().checked_add(lifetime / 2));
         }
-        link.check_identity(access)?;
+        link.check_identity(session)?;
         passed(Stage::Login);
         link.connect_deadline = None;
         Ok(link)
@@ -97,11 +99,12 @@ impl Link {
         }))
     }
 
-    fn check_identity(&mut self, access: &Access) -> Result<(), ClusterError> {
+    fn check_identity(&mut self, session: &Session) -> Result<(), ClusterError> {
+        let (access, is_first) = (&session.access, !session.acquaintance.lock().has_connected);
         let no_topics = |_| MetadataRequestData::default().with_topics(Some(Vec::new()));
         let metadata = self.call(1..=12, no_topics).map_err(|error| match error.trouble {
             // A broker that wants a login answers ApiVersions, and hangs up on anything else.
-            Trouble::Unreachable if !access.connection.protocol.uses_sasl() => {
+            Trouble::Unreachable if is_first && !access.connection.protocol.uses_sasl() => {
                 let message = format!(
                     "{} hung up, as a broker does when it wants a login. Choose SASL_SSL or SASL_PLAINTEXT.",
                     self.address
@@ -110,15 +113,23 @@ impl Link {
             }
             _ => error,
         })?;
-        match (&access.cluster_id, metadata.cluster_id) {
-            (Some(expected), found) if found.as_ref().is_none_or(|found| found.as_str() != expected) => {
-                Err(ClusterError::unreachable(format!(
-                    "Another broker than the sandbox answers on {}.",
-                    self.address
-                )))
-            }
-            _ => Ok(()),
+        self.cluster_id = metadata.cluster_id.map(|id| id.to_string());
+        if access.cluster_id.is_some() && access.cluster_id != self.cluster_id {
+            return Err(ClusterError::unreachable(format!(
+                "Another broker than the sandbox answers on {}.",
+                self.address
+            )));
         }
+        let mut known = session.acquaintance.lock();
+        if access.connection.bootstrap.contains(&self.address.to_string()) {
+            (known.has_connected, known.cluster_id) = (true, self.cluster_id.clone());
+        } else if known.has_connected && known.cluster_id != self.cluster_id {
+            return Err(ClusterError::new(
+                Trouble::Refused,
+                format!("Another cluster answers on {}.", self.address),
+            ));
+        }
+        Ok(())
     }
 
     /// False once the broker has hung up, or is about to because the login has run out.

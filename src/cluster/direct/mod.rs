@@ -13,9 +13,11 @@ use parking_lot::Mutex;
 use super::session::Session;
 use super::{ClusterError, Trouble};
 use crate::connections::{Address, parse_addresses};
-use crate::limits::{CONNECT_TIMEOUT, IDLE_LINK_MAX};
+use crate::limits::{CONNECT_TIMEOUT, IDLE_LINK_MAX, SPARE_BROKERS_MAX};
 use crate::wire::{ApiKey, Request};
 pub use link::{Link, Stage};
+
+const UNSETTLED: &str = "The cluster may or may not have done this. Look before you try again.";
 
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
@@ -48,7 +50,12 @@ impl Pool {
             Some(link) => link,
             None => self.connect(target)?,
         };
-        let response = link.call(versions, build);
+        let response = link.call(versions, build).map_err(|error| match error.trouble {
+            Trouble::Unreachable if changes_a_cluster(R::KEY) => {
+                ClusterError { message: error.message.replace("Try again.", UNSETTLED), ..error }.unsettled()
+            }
+            _ => error,
+        });
         if !matches!(&response, Err(error) if error.trouble == Trouble::Unreachable) {
             self.idle.lock().push((link, Instant::now()));
         }
@@ -57,7 +64,10 @@ impl Pool {
 
     fn take_idle(&self, target: Target<'_>) -> Option<Link> {
         let mut idle = self.idle.lock();
-        idle.retain(|(link, since)| since.elapsed() < IDLE_LINK_MAX && link.is_usable());
+        let cluster_id = self.session.acquaintance.lock().cluster_id.clone();
+        idle.retain(|(link, since)| {
+            link.cluster_id == cluster_id && since.elapsed() < IDLE_LINK_MAX && link.is_usable()
+        });
         let found = idle.iter().rposition(|(link, _)| match target {
             Target::AnyBroker => true,
             Target::Broker(address) => link.address == *address,
@@ -77,10 +87,15 @@ impl Pool {
             self.session.token()?;
         }
         let deadline = Instant::now() + CONNECT_TIMEOUT;
+        let mut spares = self.session.acquaintance.lock().spare_brokers.clone();
+        spares.retain(|spare| matches!(target, Target::AnyBroker) && !addresses.contains(spare));
         let (report, outcomes) = mpsc::channel();
-        for address in addresses.clone() {
-            let (session, report) = (self.session.clone(), report.clone());
-            std::thread::spawn(move || report.send(Link::open(address, &session, deadline, |_| {})).ok());
+        for address in addresses.iter().chain(spares.iter().take(SPARE_BROKERS_MAX)).cloned() {
+            let (session, report, is_spare) =
+                (self.session.clone(), report.clone(), spares.contains(&address));
+            std::thread::spawn(move || {
+                report.send((is_spare, Link::open(address, &session, deadline, |_| {}))).ok()
+            });
         }
         drop(report);
 
@@ -88,9 +103,11 @@ impl Pool {
         let last_call = deadline + CONNECT_TIMEOUT / 10;
         while let Ok(outcome) = outcomes.recv_timeout(last_call.saturating_duration_since(Instant::now())) {
             match outcome {
-                Ok(link) => return Ok(link),
-                Err(error) if error.trouble != Trouble::Unreachable => return Err(error),
-                Err(error) => failure = failure.or(Some(error)),
+                (_, Ok(link)) => return Ok(link),
+                (false, Err(error)) if failure.is_none() || error.trouble != Trouble::Unreachable => {
+                    failure = Some(error)
+                }
+                (_, Err(_)) => {}
             }
         }
         let mut failure = failure.unwrap_or_else(|| {
@@ -100,6 +117,7 @@ impl Pool {
             ))
         });
         if let Target::Broker(address) = target
+            && failure.trouble != Trouble::Login
             && !self.session.access.connection.bootstrap.contains(&address.to_string())
         {
             failure.message += " The cluster itself gave this address, from a broker's advertised.listeners. \

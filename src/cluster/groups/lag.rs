@@ -7,6 +7,7 @@ use super::{Group, Position, Unread};
 use crate::cluster::direct::Target;
 use crate::cluster::figures::{EARLIEST, LATEST, Offsets};
 use crate::cluster::listing::Node;
+use crate::cluster::memory::{Asked, Spot};
 use crate::cluster::{Cluster, ClusterError, Listing, Trouble};
 use crate::limits::{LAG_PROBE_BYTES, LAG_PROBE_ROUNDS_MAX, MARKER_LAG_MAX, MIB};
 use crate::wire::batch::{Batch, BatchHeader};
@@ -14,14 +15,14 @@ use crate::wire::messages::fetch_request::{FetchPartition, FetchRequestData, Fet
 use crate::wire::records::Records;
 use crate::wire::text;
 
-/// Which lagging partitions are read from.
+/// How closely a group's lag is looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// None.
+    /// Not at all: just its members and committed offsets.
     Offsets,
-    /// Those whose lag is so small that it may be transaction markers alone.
+    /// A lag so small that it may be transaction markers alone is read.
     Markers,
-    /// All, to learn the age of the next message.
+    /// Every lagging partition is read, to learn the age of the next message.
     Times,
 }
 
@@ -51,6 +52,15 @@ impl Logs {
         })
     }
 
+    fn next_spot(&self, position: &Position) -> Option<Spot> {
+        Some((
+            self.listing.topic(&position.topic)?.id,
+            position.topic.clone(),
+            position.partition,
+            position.next_offset()?,
+        ))
+    }
+
     pub fn has_leader(&self, topic: &str, number: i32) -> bool {
         self.leader_of(topic, number) >= Some(0)
     }
@@ -71,16 +81,15 @@ impl Cluster {
 
     pub(super) fn measure(&self, groups: Vec<&mut Group>, depth: Depth) {
         let topics: BTreeSet<&str> = groups.iter().flat_map(|group| group.topics()).collect();
-        if topics.is_empty() {
-            return;
-        }
-        let logs = self.logs(&topics);
         let lag_max = match depth {
-            Depth::Offsets => 0,
+            _ if topics.is_empty() => return,
+            Depth::Offsets => return,
             Depth::Markers => MARKER_LAG_MAX,
             Depth::Times => u64::MAX,
         };
+        let logs = self.logs(&topics);
         for group in groups {
+            logs.iter().for_each(|logs| add_untouched_partitions(group, &logs.listing));
             for position in &mut group.positions {
                 position.log = logs
                     .as_ref()
@@ -88,12 +97,19 @@ impl Cluster {
                     .and_then(|logs| logs.of(&position.topic, position.partition));
             }
             let Ok(logs) = &logs else { continue };
+            group
+                .positions
+                .iter_mut()
+                .filter(|position| position.lag() > Some(0))
+                .for_each(|position| position.unread = self.recall(logs, position));
             for node in &logs.listing.nodes {
                 let led = group.positions.iter_mut().filter(|position| {
-                    position.lag().is_some_and(|lag| (1..=lag_max).contains(&lag))
+                    position.unread == Unread::Unknown
+                        && position.lag().is_some_and(|lag| (1..=lag_max).contains(&lag))
                         && logs.leader_of(&position.topic, position.partition) == Some(node.id)
                 });
                 self.probe(
+                    logs,
                     node,
                     led.filter_map(|position| Some((position.next_offset()?, position))).collect(),
                 );
@@ -101,9 +117,19 @@ impl Cluster {
         }
     }
 
-    /// Reads on from each offset until a message or the end is found. Without the right to read,
-    /// the positions stay as they are.
-    fn probe(&self, leader: &Node, mut open: Vec<(i64, &mut Position)>) {
+    fn recall(&self, logs: &Logs, position: &Position) -> Unread {
+        match logs.next_spot(position).and_then(|spot| self.memory.timestamp_at(&spot)) {
+            Some(timestamp) => Unread::Since { timestamp },
+            None if self.memory.allows(&Asked::MessagesOf(position.topic.clone())).is_err() => {
+                Unread::Forbidden
+            }
+            None => Unread::Unknown,
+        }
+    }
+
+    /// Reads on from each offset until a message or the end is found. What is left over gets its
+    /// turn in the next look, since these are then remembered.
+    fn probe(&self, logs: &Logs, leader: &Node, mut open: Vec<(i64, &mut Position)>) {
         for _ in 0..LAG_PROBE_ROUNDS_MAX {
             let mut topics: Vec<FetchTopic> = Vec::new();
             for (offset, position) in &open {
@@ -132,10 +158,20 @@ impl Cluster {
                 let answer = answers
                     .flat_map(|topic| &topic.partitions)
                     .find(|answer| answer.partition_index == position.partition);
-                let Some(answer) = answer.filter(|answer| answer.error_code == 0) else { return false };
+                let Some(answer) = answer else { return false };
+                if let Err(error) = ClusterError::check(answer.error_code, None, "Read on the topic") {
+                    self.memory.note(Asked::MessagesOf(position.topic.clone()), &error);
+                    position.unread = self.recall(logs, position);
+                    return false;
+                }
                 position.unread = match first_message(answer.records.as_deref().unwrap_or_default(), offset) {
                     Some(timestamp) if timestamp < 0 => return false,
-                    Some(timestamp) => Unread::Since { timestamp },
+                    Some(timestamp) => {
+                        logs.next_spot(position)
+                            .into_iter()
+                            .for_each(|spot| self.memory.keep_timestamp(spot, timestamp));
+                        Unread::Since { timestamp }
+                    }
                     None if position.log.as_ref().is_ok_and(|log| *offset >= log.end) => Unread::Nothing,
                     None => return true,
                 };
@@ -143,6 +179,24 @@ impl Cluster {
             });
         }
     }
+}
+
+/// Those of its topics in which the group has neither an offset nor a member.
+fn add_untouched_partitions(group: &mut Group, listing: &Listing) {
+    let topics = group.topics().into_iter().filter_map(|name| listing.topic(name)).collect::<Vec<_>>();
+    for topic in topics {
+        group.positions.extend(topic.partitions.iter().map(|partition| Position {
+            topic: topic.name.clone(),
+            partition: partition.number,
+            committed: None,
+            log: Err(ClusterError::unanswered()),
+            owner: None,
+            unread: Unread::Unknown,
+        }));
+    }
+    // Stable, so that a known position comes before its blank twin and stays.
+    group.positions.sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
+    group.positions.dedup_by(|a, b| (&a.topic, a.partition) == (&b.topic, b.partition));
 }
 
 /// The timestamp of the first message from `offset` on. It moves `offset` past whatever holds none.

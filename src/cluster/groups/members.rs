@@ -144,7 +144,7 @@ fn positions(members: &[Member], committed: Committed) -> Vec<Position> {
         topic,
         partition,
         committed,
-        log: Ok(0..0),
+        log: Err(ClusterError::unanswered()),
         owner,
         unread: Unread::Unknown,
     };

@@ -75,6 +75,8 @@ pub struct Position {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unread {
     Unknown,
+    /// The login may not read the topic.
+    Forbidden,
     /// Only transaction markers or gaps follow.
     Nothing,
     Since {
@@ -98,21 +100,27 @@ impl Position {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Lag {
     pub messages: u64,
-    /// Some partitions could not be measured.
+    /// Some partitions have messages but no offset, or could not be measured.
     pub is_partial: bool,
     pub oldest_unread: Option<i64>,
+    /// Some partitions that lag have not been read, so there may be an older one.
+    pub is_age_partial: bool,
 }
 
 impl Group {
     /// In one topic, or in all. `None` if the group has no offsets there.
     pub fn lag(&self, topic: Option<&str>) -> Option<Lag> {
-        let counted = self.positions.iter().filter(|position| position.committed.is_some());
-        let mut counted =
-            counted.filter(|position| topic.is_none_or(|topic| position.topic == topic)).peekable();
-        counted.peek()?;
+        let counted =
+            self.positions.iter().filter(|position| topic.is_none_or(|topic| position.topic == topic));
+        counted.clone().find(|position| position.committed.is_some())?;
+        let counted = counted.filter(|position| {
+            position.committed.is_some() || !position.log.as_ref().is_ok_and(Range::is_empty)
+        });
         Some(counted.fold(Lag::default(), |sum, position| Lag {
             messages: sum.messages.saturating_add(position.lag().unwrap_or(0)),
             is_partial: sum.is_partial || position.lag().is_none(),
+            is_age_partial: sum.is_age_partial
+                || position.lag() != Some(0) && !matches!(position.unread, Unread::Since { .. }),
             oldest_unread: match position.unread {
                 Unread::Since { timestamp } => Some(sum.oldest_unread.unwrap_or(timestamp).min(timestamp)),
                 _ => sum.oldest_unread,
@@ -134,8 +142,7 @@ impl Group {
         names.extend(
             (self.members.len() > NAMED_MAX).then(|| format!("{} more", self.members.len() - NAMED_MAX)),
         );
-        let message =
-            format!("{} is active, with the members {}. Stop them first.", self.id, names.join(", "));
+        let message = format!("{} is active: {}. Stop its consumers first.", self.id, names.join(", "));
         (!names.is_empty()).then(|| ClusterError::new(Trouble::Refused, message))
     }
 }
@@ -236,7 +243,10 @@ mod tests {
             position(Some(1), Err(ClusterError::leaderless()), Unread::Unknown),
         ];
         let group = Group { positions, ..Default::default() };
-        assert_eq!(group.lag(None), Some(Lag { messages: 5, is_partial: true, oldest_unread: Some(7) }));
+        assert_eq!(
+            group.lag(None),
+            Some(Lag { messages: 5, is_partial: true, oldest_unread: Some(7), is_age_partial: true })
+        );
         assert_eq!(group.lag(Some("other")), None);
     }
 }

@@ -75,6 +75,14 @@ fn destination(
     }
 }
 
+fn committed_in(group: &Group) -> BTreeMap<(&str, i32), i64> {
+    group
+        .positions
+        .iter()
+        .filter_map(|position| Some(((position.topic.as_str(), position.partition), position.committed?)))
+        .collect()
+}
+
 impl Cluster {
     /// Changes nothing.
     pub fn plan_reset(&self, reset: &Reset) -> Result<ResetPlan, ClusterError> {
@@ -86,22 +94,19 @@ impl Cluster {
             ResetTo::Time(timestamp) => self.offsets(&logs.listing, timestamp.max(0), false).found,
             _ => Default::default(),
         };
-        let committed: BTreeMap<_, _> = group
-            .positions
-            .iter()
-            .map(|position| ((position.topic.as_str(), position.partition), position.committed))
-            .collect();
+        let committed = committed_in(&group);
         let mut moves = Vec::new();
         for topic in &logs.listing.topics {
             let numbers = topic.partitions.iter().map(|partition| partition.number);
             for partition in numbers.filter(|number| reset.partition.is_none_or(|only| only == *number)) {
-                let from = committed.get(&(topic.name.as_str(), partition)).copied().flatten();
+                let from = committed.get(&(topic.name.as_str(), partition)).copied();
                 let (log, found) = (
                     logs.of(&topic.name, partition),
                     at_time.get(&topic.name).and_then(|found| found.get(&partition)),
                 );
                 let (to, note) =
                     match log.as_ref().map(|log| destination(reset.to, from, log, found.copied())) {
+                        Ok((to, "")) if from.is_none() => (to, "It has no offset here yet".to_owned()),
                         Ok((to, note)) => (to, note.to_owned()),
                         Err(_) if !logs.has_leader(&topic.name, partition) => {
                             (None, "Left alone: it has no leader".to_owned())
@@ -124,8 +129,16 @@ impl Cluster {
     /// Commits the very offsets that were planned, and succeeds only if it reads them back.
     pub fn carry_out_reset(&self, plan: &ResetPlan) -> Result<usize, ClusterError> {
         let id = plan.reset.group.as_str();
-        self.idle_group(id)?;
+        let group = self.idle_group(id)?;
         let moves: Vec<(&Move, i64)> = plan.moves.iter().filter_map(|step| Some((step, step.to?))).collect();
+        let committed = committed_in(&group);
+        if moves
+            .iter()
+            .any(|(step, _)| committed.get(&(step.topic.as_str(), step.partition)).copied() != step.from)
+        {
+            let message = "The group's offsets have moved since the preview, so nothing was changed. Look at the new one.";
+            return Err(ClusterError::new(Trouble::Refused, message));
+        }
         let topics = moves.chunk_by(|a, b| a.0.topic == b.0.topic).map(|moves| {
             let partitions = moves.iter().map(|(step, to)| OffsetCommitRequestPartition {
                 partition_index: step.partition,
@@ -146,8 +159,10 @@ impl Cluster {
         let refusal =
             codes.find_map(|code| ClusterError::check(code, None, "Read on the group and the topic").err());
 
-        let stored =
-            self.committed_by(&coordinator, &[id])?.remove(id).ok_or_else(ClusterError::unanswered)??;
+        let stored = self
+            .committed_by(&coordinator, &[id])
+            .and_then(|mut groups| groups.remove(id).ok_or_else(ClusterError::unanswered)?);
+        let stored = stored.map_err(ClusterError::unsettled)?;
         let missed = moves
             .iter()
             .filter(|(step, to)| stored.get(&(step.topic.clone(), step.partition)) != Some(to))
@@ -162,7 +177,7 @@ impl Cluster {
         };
         error.message =
             format!("{missed} of {} offsets do not read back as planned. {}", moves.len(), error.message);
-        Err(error)
+        Err(ClusterError { is_unsettled: missed < moves.len(), ..error })
     }
 
     pub fn delete_group(&self, id: &str) -> Result<(), ClusterError> {

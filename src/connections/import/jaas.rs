@@ -61,10 +61,11 @@ pub fn parse(text: &str) -> Result<Login, (usize, &'static str)> {
 }
 
 fn tokens(text: &str) -> Result<Vec<(usize, Token)>, (usize, &'static str)> {
-    let (mut tokens, mut rest) = (Vec::new(), text);
+    let (mut tokens, mut rest, mut line, mut counted) = (Vec::new(), text, 1, 0);
     loop {
         rest = rest.trim_start_matches(|letter: char| letter.is_whitespace() || letter == '\\');
-        let line = text[..text.len() - rest.len()].matches('\n').count() + 1;
+        line += text[counted..text.len() - rest.len()].matches('\n').count();
+        counted = text.len() - rest.len();
         let Some(first) = rest.chars().next() else { return Ok(tokens) };
         let after = |end: &str| rest.split_once(end).map_or("", |(_, after)| after);
         let is_value = matches!(tokens.last(), Some((_, Token::Sign('='))));

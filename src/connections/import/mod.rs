@@ -48,6 +48,9 @@ pub fn import_file(path: &Path) -> Result<Imported, String> {
 
 /// `folder` is where the text's relative paths start.
 pub fn import_text(text: &str, folder: Option<&Path>) -> Result<Imported, String> {
+    if text.len() as u64 > IMPORT_BYTES_MAX {
+        return Err("This is too long to be a client's settings".to_owned());
+    }
     if text.contains('\0') {
         return Err("This is not a text file. Save it as UTF-8; a key or trust store goes in the connection's own field".to_owned());
     }

@@ -40,7 +40,10 @@ pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
         let mut setting =
             Setting::new(number, name, rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start());
         let is_literal = is_literal(&setting.name) || is_librdkafka && setting.name.ends_with("password");
+        let (mut is_in_pem, mut added) = (false, rest);
         loop {
+            let (begin, end) = (added.rfind("-----BEGIN"), added.rfind("-----END"));
+            is_in_pem = begin > end || is_in_pem && end.is_none();
             let value = &mut setting.value;
             let is_continued = !is_literal && (value.len() - value.trim_end_matches('\\').len()) % 2 == 1;
             // People leave out the backslashes in a login entry, a list and a certificate.
@@ -53,10 +56,7 @@ pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
                             .is_some_and(|name| name.contains('.') && next.contains('='))
                 }
                 "bootstrap.servers" => value.ends_with(',') && !next.contains('='),
-                _ => {
-                    value.matches("-----BEGIN").count() > value.matches("-----END").count()
-                        || next.starts_with("-----BEGIN")
-                }
+                _ => is_in_pem || next.starts_with("-----BEGIN"),
             };
             let next =
                 lines.next_if(|(next, _)| is_continued || !next.starts_with('#') && is_unfinished(next));
@@ -67,6 +67,7 @@ pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
             }
             let Some((next, _)) = next else { break };
             value.push_str(next);
+            added = next;
         }
         let value = unquote(setting.value.trim());
         setting.value = match is_literal {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use regex::Regex;
+
 use super::properties::Setting;
 use super::{Imported, jaas};
 use crate::connections::{
@@ -55,6 +57,18 @@ fn check_filled_in(value: &str) -> Result<&str, String> {
     }
 }
 
+fn is_only_certificates(text: &str) -> bool {
+    let block =
+        r"\s*-----BEGIN CERTIFICATE-----[A-Za-z0-9+/\s\\]+={0,2}[\s\\n]*-----END CERTIFICATE-----(\\n)?";
+    Regex::new(&format!(r"^({block})*\s*$")).is_ok_and(|blocks| blocks.is_match(text))
+}
+
+fn is_network_path(text: &str) -> bool {
+    let path =
+        text.trim().trim_matches(['"', '\'']).trim_start_matches("file://").trim_start_matches("file:");
+    path.chars().take(2).filter(|letter| "/\\".contains(*letter)).count() == 2 || path.starts_with("\\?")
+}
+
 impl Reading<'_> {
     fn take(&mut self, setting: &Setting) -> Result<(), String> {
         let (name, value) = (setting.name.as_str(), setting.value.as_str());
@@ -79,7 +93,8 @@ impl Reading<'_> {
     fn take_address(&mut self, name: &str, value: &str) -> Result<bool, String> {
         match name {
             "bootstrap.servers" | "metadata.broker.list" => {
-                let addresses = parse_addresses(check_filled_in(value)?)?;
+                let addresses = parse_addresses(check_filled_in(value)?)
+                    .map_err(|_| "The brokers must be a list of host:port, with nothing else on the line")?;
                 self.imported.connection.bootstrap = addresses.iter().map(ToString::to_string).collect();
                 let scheme = value.split_once("://").map(|(scheme, _)| scheme.trim_matches(['"', '\'', ' ']));
                 self.protocol = self.protocol.or(scheme.and_then(Protocol::named));
@@ -191,15 +206,24 @@ impl Reading<'_> {
             typed_path(value.trim_start_matches("file://").trim_start_matches("file:"), self.folder)
         };
         let connection = &mut self.imported.connection;
-        // The file's text is saved with the connection, so a key in it must go elsewhere.
-        let certificates = || match value.contains("PRIVATE KEY") {
-            true => {
-                Err("It holds a private key, which belongs in ssl.keystore.key or ssl.key.pem".to_owned())
+        // It is saved with the connection, so it must hold no key and no line that it has swallowed.
+        let certificates = || match is_only_certificates(value) {
+            true => Ok(value.to_owned()),
+            false => {
+                Err("It must hold whole certificates and nothing else. Check where each one ends".to_owned())
             }
-            false => Ok(value.to_owned()),
         };
         match name {
-            "ssl.ca.location" if value == "probe" || path().is_some_and(|path| path.is_dir()) => {}
+            // On Windows, just looking at a network path logs in to its host.
+            _ if name.ends_with("location") && is_network_path(value) => return Ok(false),
+            "ssl.ca.location" if value == "probe" => {}
+            "ssl.ca.location" if path().is_some_and(|path| path.is_dir()) => {
+                self.imported.notes.push(
+                    "Its CA is a folder, so the system's certificates are trusted instead. Choose a CA file"
+                        .to_owned(),
+                );
+                return Ok(false);
+            }
             "ssl.truststore.location" | "ssl.ca.location" => connection.ca_file = path(),
             "ssl.keystore.location" | "ssl.certificate.location" => connection.tls.key_store = path(),
             "ssl.key.location" => connection.tls.key_file = path(),

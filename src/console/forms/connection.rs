@@ -119,8 +119,29 @@ impl ConnectionForm {
         }
     }
 
+    /// Changes just the login of a cluster whose brokers are known, as after a new password.
+    fn take_login(&mut self, imported: &Imported) {
+        let (connection, new) = (&mut self.connection, &imported.connection);
+        connection.protocol =
+            if connection.protocol.uses_sasl() { connection.protocol } else { new.protocol };
+        // A login entry does not say which SCRAM.
+        if !(connection.mechanism == Mechanism::ScramSha256 && new.mechanism == Mechanism::ScramSha512) {
+            connection.mechanism = new.mechanism;
+        }
+        connection.username.clone_from(&new.username);
+        self.stored.remove(&Secret::Password);
+        let password = imported.secrets.get(&Secret::Password).map_or("", ExposeSecret::expose_secret);
+        password.clone_into(self.secret_mut(Secret::Password));
+    }
+
     /// Replaces how the cluster is reached, so that no stored secret goes to a host from the file.
     pub fn take_in(&mut self, imported: &Imported) {
+        let Connection { id, protocol, mechanism, ref username, .. } = imported.connection;
+        let login_alone =
+            Connection { id, protocol, mechanism, username: username.clone(), ..Default::default() };
+        if imported.connection == login_alone && protocol.uses_sasl() && !self.bootstrap.trim().is_empty() {
+            return self.take_login(imported);
+        }
         let Connection { id, ref name, colour, is_read_only, quota, .. } = self.connection;
         let quota = imported.connection.quota.or(quota);
         let connection =
@@ -361,4 +382,21 @@ fn secrets_stay_out_of_what_is_saved_or_logged_and_are_kept_when_left_alone() {
     assert!(again.connection == connection && again.secrets.is_empty());
     let shown = format!("{:?}", crate::cluster::Access::new(connection, secrets));
     assert!(shown.contains("alice") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
+fn a_jaas_file_changes_only_the_login_and_any_other_file_keeps_no_stored_secret() {
+    let import = |text: &str| crate::connections::import_text(text, None).unwrap();
+    let old =
+        import("bootstrap.servers=a:1\nsasl.username=old\nssl.keystore.location=/k\nssl.key.password=x")
+            .connection;
+    let mut form = ConnectionForm::editing(&old);
+    form.take_in(&import("KafkaClient { x.PlainLoginModule required username=new password=p; };"));
+    let ConnectionRequest { connection, secrets } = form.request(&[]).unwrap();
+    assert_eq!(
+        (connection.username.as_str(), &connection.tls, &connection.secrets, secrets.len()),
+        ("new", &old.tls, &old.secrets, 1)
+    );
+    form.take_in(&import("bootstrap.servers=elsewhere:1\nsasl.username=old"));
+    assert!(form.request(&[]).err().unwrap().contains("needs a password"));
 }

@@ -131,8 +131,7 @@ impl Dialog for BulkConfig {
             draft.put(TOPIC_KEYS[self.key].name, edit);
             let proposal =
                 |name: &String| Proposal { resource: Resource::Topic(name.clone()), draft: draft.clone() };
-            self.review =
-                Some(SaveConfigs::proposing("Review the change", self.chosen.iter().map(proposal).collect()));
+            self.review = Some(SaveConfigs::proposing("Change", self.chosen.iter().map(proposal).collect()));
         }
         verdict.into()
     }

@@ -87,9 +87,12 @@ impl Compare {
                     self.other_topic.clone_from(&self.topic);
                 }
             }
+            let is_awaited = self.other_topic.is_empty()
+                && !egui::Popup::is_any_open(right)
+                && right.memory(|memory| memory.focused().is_none());
             let input = Input::new("Other topic", &mut self.other_topic)
                 .placeholder("Type part of its name")
-                .first(right);
+                .focus_if(is_awaited);
             Field::default().input(right, input);
         });
         let Some(listing) = self.listing.as_ref().and_then(Answer::value).filter(|_| self.theirs.is_none())
@@ -179,7 +182,8 @@ impl Dialog for Compare {
             format!("{} ({other_name})", self.other_topic.trim()),
         ];
         let title = format!("Compare {}", self.topic);
-        let submit = Button::new("Take the ticked values…").primary().unless(console.write_obstacle());
+        let label = format!("Give {} the ticked values…", self.topic);
+        let submit = Button::new(&label).primary().unless(console.write_obstacle());
         let modal = Modal { width: 760.0, can_submit: !self.taken.is_empty(), ..Modal::new(&title, submit) };
         let body = |ui: &mut Ui| {
             self.choice_ui(ui, &clusters);
@@ -206,7 +210,7 @@ impl Dialog for Compare {
             draft.put(&entry.name, Edit::Pin(entry.value.clone().unwrap_or_default()));
         }
         scene.open(SaveConfigs::proposing(
-            "Take over configs",
+            "Change",
             vec![Proposal { resource: Resource::Topic(self.topic.clone()), draft }],
         ));
         Flow::Close

@@ -4,7 +4,7 @@ use egui::Context;
 
 use super::{Dialog, Flow, run_form};
 use crate::configs::units::{count_of, format_size};
-use crate::console::{Answer, Command, Question, Task, Topic, Write};
+use crate::console::{Answer, Command, Question, Readers, Task, Topic, Write};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Field, Input, Modal, Verdict, text};
@@ -13,7 +13,7 @@ pub struct DestroyTopic {
     topic: Topic,
     keeps_topic: bool,
     typed: String,
-    readers: Option<Answer<Vec<String>>>,
+    readers: Option<Answer<Readers>>,
     task: Task,
 }
 
@@ -68,18 +68,9 @@ impl Dialog for DestroyTopic {
                 match readers.get() {
                     None => text::note(ui, "Looking for its consumers"),
                     Some(Err(error)) => text::note(ui, format!("Its consumers are not known. {error}")),
-                    Some(Ok(groups)) if groups.is_empty() => text::note(ui, "No group reads it"),
-                    Some(Ok(groups)) => {
-                        let (named, more) = (
-                            groups[..groups.len().min(5)].join(", "),
-                            if groups.len() > 5 { "…" } else { "" },
-                        );
-                        text::styled(
-                            ui,
-                            format!("Read by {}: {named}{more}", count_of(groups.len(), "group")),
-                            fonts::small(),
-                            palette(ui).warning,
-                        )
+                    Some(Ok(readers)) if readers.are_none() => text::note(ui, readers.to_string()),
+                    Some(Ok(readers)) => {
+                        text::styled(ui, readers.to_string(), fonts::small(), palette(ui).warning)
                     }
                 };
             });

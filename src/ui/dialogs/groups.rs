@@ -5,7 +5,9 @@ use egui::{Context, Ui};
 use super::{Dialog, Flow, run_form};
 use crate::configs::units::{count_of, format_count};
 use crate::console::forms::{parse_offset, parse_time};
-use crate::console::{Answer, Command, Console, Group, Question, Reset, ResetPlan, ResetTo, Task, Write};
+use crate::console::{
+    Answer, Command, Console, Group, Question, Reset, ResetPlan, ResetTo, Task, TaskState, Write,
+};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
 use crate::ui::widgets::{
@@ -27,8 +29,11 @@ pub struct ResetOffsets {
     partition: Option<i32>,
     way: Way,
     value: String,
+    /// The click that chose the way would take the focus back in its own frame.
+    wants_focus: bool,
     /// With the text and the members that it was asked for. "15m ago" is another time each frame.
     preview: Option<((Reset, String, usize), Answer<ResetPlan>)>,
+    is_sending: bool,
     task: Task,
 }
 
@@ -47,7 +52,9 @@ impl ResetOffsets {
             partition: None,
             way: Way::Earliest,
             value: String::new(),
+            wants_focus: false,
             preview: None,
+            is_sending: false,
             task: Task::default(),
         }
     }
@@ -70,8 +77,12 @@ impl ResetOffsets {
         let timeless =
             Reset { to: if self.way == Way::Time { ResetTo::Time(0) } else { to }, ..reset.clone() };
         let inputs = (timeless, self.value.clone(), current(scene.console, &self.group).members.len());
-        if self.preview.as_ref().is_none_or(|(known, _)| *known != inputs) {
-            self.task.forget_failure();
+        let has_failed =
+            matches!(self.task.state(), TaskState::Failed(_)) && std::mem::take(&mut self.is_sending);
+        if has_failed || self.preview.as_ref().is_none_or(|(known, _)| *known != inputs) {
+            if !has_failed {
+                self.task.forget_failure();
+            }
             scene.run(Command::Ask(Question::PlanReset(
                 reset,
                 self.preview.insert((inputs, Answer::default())).1.clone(),
@@ -122,6 +133,7 @@ impl ResetOffsets {
             ];
             let picked =
                 Field::default().show(left, "Move to", |ui| segmented(ui, CONTROL_HEIGHT, self.way, &ways));
+            let takes_focus = std::mem::replace(&mut self.wants_focus, picked.is_some());
             if let Some(way) = picked {
                 (self.way, self.value) = (way, String::new());
             }
@@ -135,7 +147,7 @@ impl ResetOffsets {
             };
             Field::checked(destination)
                 .hint(hint)
-                .input(right, Input::new(name, &mut self.value).focus_if(picked.is_some()));
+                .input(right, Input::new(name, &mut self.value).focus_if(takes_focus));
         });
     }
 }
@@ -151,7 +163,7 @@ impl Dialog for ResetOffsets {
         let label =
             if count == 0 { "Reset".to_owned() } else { format!("Reset {}", count_of(count, "offset")) };
         let can_submit = count > 0 && plan.is_some_and(|plan| plan.obstacle.is_none());
-        let modal = Modal { width: 720.0, can_submit, ..Modal::new(&title, Button::new(&label).danger()) };
+        let modal = Modal { width: 760.0, can_submit, ..Modal::new(&title, Button::new(&label).danger()) };
         let verdict = run_form(ctx, modal, &task, |ui| {
             self.fields_ui(ui, console);
             match answer.as_ref().map(Answer::get) {
@@ -163,6 +175,7 @@ impl Dialog for ResetOffsets {
         });
         if let Some(plan) = plan.filter(|_| verdict == Verdict::Submit) {
             scene.run(Command::Write(Write::ResetOffsets(plan.clone()), task));
+            self.is_sending = true;
         }
         verdict.into()
     }
@@ -172,6 +185,9 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
     if let Some(obstacle) = &plan.obstacle {
         alert(ui, Tone::Error, &obstacle.message);
     }
+    if matches!(plan.reset.to, ResetTo::Time(ms) if ms > jiff::Timestamp::now().as_millisecond()) {
+        alert(ui, Tone::Warning, "That time is in the future, so everything that is there now is skipped.");
+    }
     if plan.moves.is_empty() {
         return alert(ui, Tone::Neutral, "The group has no offsets yet. Choose a topic.");
     }
@@ -180,7 +196,7 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
         Column::number("Now", 90.0),
         Column::number("After", 90.0),
         Column::number("Lag after", 90.0),
-        Column::fixed("", 260.0).padded(),
+        Column::fixed("", 290.0).padded(),
     ];
     ui.allocate_ui(egui::vec2(ui.available_width(), 34.0 + 26.0 * plan.moves.len().min(8) as f32), |ui| {
         Table { is_clickable: false, ..Table::new("reset preview", &columns, 26.0) }.show(
@@ -212,13 +228,13 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
         || plan.moves.iter().filter_map(|step| Some(i128::from(step.to?) - i128::from(step.from?)));
     let [again, skipped] =
         [-1, 1].map(|sign| distances().map(|distance| (distance * sign).max(0)).sum::<i128>());
+    let fresh = match plan.moves.iter().filter(|step| step.from.is_none() && step.to.is_some()).count() {
+        0 => String::new(),
+        count => format!(" That leaves out {} with no offset yet.", count_of(count, "partition")),
+    };
     text::note(
         ui,
-        format!(
-            "About {} will be read again, and {} skipped.",
-            count_of(again, "message"),
-            format_count(skipped)
-        ),
+        format!("To be read again: {}. Skipped: {}.{fresh}", format_count(again), format_count(skipped)),
     );
 }
 

@@ -26,7 +26,7 @@ impl Dialog for GrowTopic {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         let (listing, plan) = (scene.console.listing().cloned().unwrap_or_default(), scene.console.plan());
         let limits = plan.as_ref().and_then(|plan| plan.limits());
-        let title = format!("Add partitions to {}", self.name);
+        let title = format!("Add partitions to {} in {}", self.name, scene.console.cluster_name());
         let verdict = run_form(
             ctx,
             Modal::new(&title, Button::new("Add partitions").primary()),

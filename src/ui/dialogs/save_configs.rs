@@ -27,12 +27,17 @@ pub struct SaveConfigs {
 impl SaveConfigs {
     pub fn new(resource: &Resource, draft: ConfigDraft, shared: SharedDraft) -> Self {
         let proposal = Proposal { resource: resource.clone(), draft };
-        Self { draft: Some(shared), ..Self::proposing(&format!("Change {resource}"), vec![proposal]) }
+        Self { draft: Some(shared), ..Self::proposing("Change", vec![proposal]) }
     }
 
+    /// The title goes on to name what is changed.
     pub fn proposing(title: &str, proposals: Vec<Proposal>) -> Self {
+        let owners = match &proposals[..] {
+            [only] => only.resource.to_string(),
+            many => count_of(many.len(), "topic"),
+        };
         Self {
-            title: title.to_owned(),
+            title: format!("{title} {owners}"),
             proposals,
             draft: None,
             reviews: None,
@@ -119,7 +124,7 @@ fn review_ui(ui: &mut Ui, review: &Review) {
         None if review.lines.is_empty() => alert(ui, Tone::Neutral, "It has these values already."),
         None => {
             let rest = review.side_effect.as_deref().unwrap_or("Every other setting stays as it is.");
-            text::note(ui, format!("The broker accepts this. Only these keys are sent. {rest}"));
+            text::note(ui, format!("The broker accepts this, and only these keys are sent.\n{rest}"));
         }
     }
 }
@@ -177,10 +182,11 @@ fn reviews_ui(ui: &mut Ui, reviews: &[Review]) {
         );
     });
     if let Some(review) = shown.iter().find(|review| review.is_ready()) {
-        review
-            .warnings
-            .iter()
-            .for_each(|warning| alert(ui, Tone::Warning, &format!("{}: {warning}", review.resource)));
+        if let Some(warning) = review.warnings.first() {
+            let alike =
+                shown.iter().filter(|other| other.is_ready() && other.warnings.contains(warning)).count();
+            alert(ui, Tone::Warning, &format!("In {alike} of the {}: {warning}", count_of(ready, "topic")));
+        }
         text::note(ui, format!("Only {} is sent, to the topics that accept it.", review.lines[0].name()));
     }
 }

@@ -100,7 +100,8 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     }
     let Some((state, listing)) = console.cluster().zip(console.listing()) else { return };
     if let Some(failure) = &state.listing.failure {
-        let message = format!("Showing what was last seen. {failure}");
+        let message =
+            format!("Showing what was last seen before {}. {failure}", console.format_time(state.lost_at_ms));
         return warn(&mut |ui| {
             alert_with(ui, Tone::Error, &message, |ui| {
                 if Button::new("Try again").small().clicked(ui) {

@@ -49,7 +49,7 @@ impl HistoryTable {
 
         let mut columns = vec![
             Column::fixed("When", 200.0),
-            Column::wide("Change"),
+            Column::fixed("Change", ui.available_width() * 0.27),
             Column::wide("Details"),
             Column::fixed("", 96.0),
         ];
@@ -66,8 +66,9 @@ impl HistoryTable {
                 if self.shows_all_clusters {
                     cells.cell(|ui| text::body(ui, &change.cluster));
                 }
-                cells.cell(|ui| text::styled(ui, &change.summary, fonts::body(), palette(ui).strong));
-                cells.cell(|ui| text::body(ui, details(change, 6)));
+                let (what, particulars) = change.summary.split_once(": ").unwrap_or((&change.summary, ""));
+                cells.cell(|ui| text::styled(ui, what, fonts::body(), palette(ui).strong));
+                cells.cell(|ui| text::body(ui, details(change, 6) + particulars));
                 cells.cell(|ui| {
                     let elsewhere =
                         (!console.was_made_here(change)).then_some("Open that cluster to undo it");
@@ -78,7 +79,7 @@ impl HistoryTable {
                             .unless(elsewhere.or(console.write_obstacle()))
                             .clicked(ui)
                     {
-                        scene.open(SaveConfigs::proposing("Undo a change", change.undoing()));
+                        scene.open(SaveConfigs::proposing("Undo a change to", change.undoing()));
                     }
                 });
             },

@@ -66,6 +66,7 @@ impl Screens {
         self.follow(scene.console.cluster_key, &scene.console.page);
         CentralPanel::no_frame().frame(Frame::new().fill(p.panel)).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
+            self.configs.left_behind_ui(ui, scene);
             self.page_ui(ui, scene);
         });
         self.toasts.ui(ui, scene);
@@ -98,7 +99,7 @@ impl Screens {
             (Page::History, _) => self.history.ui(ui, scene),
             (Page::Brokers(tab), _) => {
                 self.health.update(listing);
-                brokers::header_ui(ui, scene, &self.health, panels.controller, *tab);
+                brokers::header_ui(ui, scene, &self.health, &panels.controller, *tab);
                 match tab {
                     BrokersTab::Overview => {
                         brokers::overview::ui(ui, scene, &self.health, panels, &mut self.finder)

@@ -42,7 +42,7 @@ pub fn remote_ui<'a, T>(
     awaited: &str,
 ) -> Option<&'a T> {
     // The header already says so if the whole cluster is lost.
-    let is_said = scene.console.cluster().is_some_and(|state| state.listing.failure.is_some());
+    let is_said = scene.console.is_stale();
     match (&remote.last, &remote.failure) {
         (None, Some(failure)) => failure_ui(ui, scene, failure),
         (None, None) => loading(ui, awaited),

@@ -108,7 +108,7 @@ pub const LIGHT: Palette = Palette {
     json_string: rgb(0x14713c),
     json_scalar: rgb(0x9a4a00),
     series: [rgb(0x0a8f7d), rgb(0x1f6fd6), rgb(0xd98200), rgb(0x8a4fd8), rgb(0xd6394f), rgb(0x6a8f00)],
-    marks: [rgb(0xc42b3e), rgb(0xb85300), rgb(0x876c00), rgb(0x14713c), rgb(0x1558b0), rgb(0x7a3fc9)],
+    marks: [rgb(0xc42b3e), rgb(0xe2700a), rgb(0xb39200), rgb(0x14713c), rgb(0x1558b0), rgb(0x7a3fc9)],
 };
 
 impl Palette {

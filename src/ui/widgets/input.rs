@@ -1,5 +1,6 @@
 //! Text boxes, and the label and note that go around a control in a form.
 
+use egui::text::{CCursor, CCursorRange};
 use egui::{Align2, Frame, Id, Key, Margin, Response, RichText, Stroke, TextEdit, Ui, vec2};
 
 use super::{Icon, modal, paint_icon, text};
@@ -137,6 +138,15 @@ impl<'a> Input<'a> {
             response.request_focus();
         }
         response
+    }
+
+    /// So that typing replaces the text.
+    pub fn select_all(ui: &Ui, response: &Response, text: &str) {
+        let mut state = TextEdit::load_state(ui, response.id).unwrap_or_default();
+        state
+            .cursor
+            .set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(text.chars().count()))));
+        state.store(ui, response.id);
     }
 
     pub fn was_submitted(ui: &Ui, response: &Response) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use egui::{Role, Sense, Ui, Vec2, WidgetInfo};
-use egui_plot::{AxisHints, GridInput, GridMark, HoverPosition, Line, Plot};
+use egui_plot::{AxisHints, GridInput, GridMark, HoverPosition, Line, Plot, Points};
 
 use super::{from_left, from_right, row, text};
 use crate::ui::theme::{fonts, palette};
@@ -31,8 +31,7 @@ fn short(value: f64) -> String {
 fn ago(seconds: f64) -> String {
     match -seconds.round() as i64 {
         ..=0 => "now".to_owned(),
-        seconds if seconds % 60 == 0 => format!("{} min ago", seconds / 60),
-        seconds => format!("{seconds} s ago"),
+        seconds => format!("{}:{:02} ago", seconds / 60, seconds % 60),
     }
 }
 
@@ -48,8 +47,6 @@ fn marks(step: f64, range: [f64; 2]) -> impl Fn(GridInput) -> Vec<GridMark> {
 }
 
 impl TimePlot<'_> {
-    pub const LINES_MAX: usize = 6;
-
     pub fn show(self, ui: &mut Ui) {
         let p = palette(ui);
         row(ui, 18.0, |ui| {
@@ -104,6 +101,9 @@ impl TimePlot<'_> {
             plot.set_plot_bounds_y(-step * 0.2..=step * 2.2);
             for ((name, points), color) in self.lines.iter().zip(p.series) {
                 let points: Vec<[f64; 2]> = points.iter().map(|[time, value]| [time - now, *value]).collect();
+                plot.points(
+                    Points::new(*name, Vec::from_iter(points.last().copied())).color(color).radius(3.0),
+                );
                 plot.line(Line::new(*name, points).color(color).width(1.5).fill(0.0).fill_alpha(0.06));
             }
         });
@@ -117,7 +117,7 @@ impl TimePlot<'_> {
             text::note(ui, self.when_empty);
         }
         ui.spacing_mut().item_spacing.x = 5.0;
-        let share = ui.available_width() / self.lines.len().clamp(1, Self::LINES_MAX) as f32;
+        let share = ui.available_width() / self.lines.len().max(1) as f32;
         for ((name, points), color) in self.lines.iter().zip(palette(ui).series) {
             let (dot, _) = ui.allocate_exact_size(Vec2::splat(8.0), Sense::hover());
             ui.painter().circle_filled(dot.center(), 3.5, color);

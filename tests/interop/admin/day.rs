@@ -181,7 +181,7 @@ fn with_a_broker_down_the_most_lagging_group_leads_to_its_next_message() {
 
     window.click("Groups");
     window.see_row(&["spread", "at least 30"]);
-    window.see_row(&["spread", "1"]);
+    window.see_row(&["spread", "at least 1"]);
     window.click("Sort by Lag");
     window.press(Key::ArrowDown);
     window.press(Key::Enter);
@@ -212,7 +212,7 @@ fn a_group_is_reset_to_a_time_only_once_it_has_stopped() {
         window.click("Time");
         let three_hours_ago = jiff::Zoned::now().checked_sub(jiff::SignedDuration::from_hours(3)).unwrap();
         window.fill("Time", &three_hours_ago.strftime("%Y-%m-%d %H:%M").to_string());
-        window.see("is active, with the members billing-app on 127.0.0.1");
+        window.see("is active: billing-app on 127.0.0.1");
         assert!(!window.can_click("Reset 2 offsets"));
         drop(member);
         window.see_row(&[

@@ -10,7 +10,7 @@ use egui::Ui;
 use super::header;
 use super::topic::{figure_ui, toned_figure_ui};
 use crate::configs::units::format_count;
-use crate::console::{BrokersTab, Listing, Page};
+use crate::console::{BrokersTab, Listing, Page, Remote};
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{Tone, band, from_right, row, rule, select, tabs};
 
@@ -61,7 +61,7 @@ pub fn header_ui(
     ui: &mut Ui,
     scene: &mut Scene<'_>,
     health: &Health,
-    controller: Option<i32>,
+    controller: &Remote<i32>,
     tab: BrokersTab,
 ) {
     let listing = &health.listing;
@@ -77,7 +77,8 @@ pub fn header_ui(
                 if up < all { format!("{up} of {all}") } else { up.to_string() },
                 (up < all).then_some(Tone::Error),
             );
-            figure_ui(ui, "Controller", controller.map(|id| id.to_string()));
+            let shown = figure_ui(ui, "Controller", controller.last.map(|id| id.to_string()));
+            controller.failure.iter().fold(shown, |shown, failure| shown.on_hover_text(&failure.message));
             figure_ui(ui, "Partitions", Some(format_count(health.partitions)));
             for (label, count, tone) in [
                 ("Under-replicated", health.under_replicated, Tone::Warning),
@@ -101,8 +102,8 @@ pub fn header_ui(
         let picked = row(ui, 36.0, |ui| {
             let picked = tabs(ui, tab, &options);
             let with_broker = match tab {
-                BrokersTab::Configs(_) if listing.nodes.len() > 1 => BrokersTab::Configs,
-                BrokersTab::Loggers(_) if listing.nodes.len() > 1 => BrokersTab::Loggers,
+                BrokersTab::Configs(_) if !listing.nodes.is_empty() => BrokersTab::Configs,
+                BrokersTab::Loggers(_) if !listing.nodes.is_empty() => BrokersTab::Loggers,
                 _ => return picked,
             };
             let ids: Vec<i32> = health.loads.keys().copied().collect();

@@ -17,7 +17,8 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, 
     band(ui, 12, |ui| {
         rates_ui(ui, panels, (ui.available_height() * 0.22).clamp(70.0, 170.0));
         let of_one = panels.disks.last.iter().flatten().find_map(|(_, disk)| disk.as_ref().err());
-        if let Some(failure) = panels.disks.failure.as_ref().or(of_one) {
+        if let Some(failure) = panels.disks.failure.as_ref().or(of_one).filter(|_| !scene.console.is_stale())
+        {
             alert(ui, Tone::Warning, &format!("Disk use is missing. {failure}"));
         }
     });
@@ -34,20 +35,13 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, 
 }
 
 pub fn rates_ui(ui: &mut Ui, panels: &Panels, height: f32) {
-    let mut lines: Vec<_> =
-        panels.rates.last.iter().flatten().map(|(topic, series)| (topic.as_str(), series)).collect();
-    lines.sort_by_cached_key(|(_, series)| {
-        std::cmp::Reverse(series.iter().map(|[_, rate]| rate).sum::<f64>() as u64)
-    });
-    lines.truncate(TimePlot::LINES_MAX);
-    // By name, so that a topic keeps its colour.
-    lines.sort_by_key(|(topic, _)| *topic);
+    let lines = panels.rates.last.iter().flatten().map(|(topic, series)| (topic.as_str(), series)).collect();
     let when_empty = panels
         .rates
         .failure
         .as_ref()
         .map_or("None has arrived since this page was opened", |failure| &failure.message);
-    TimePlot { title: "Incoming messages", unit: "/s", height, when_empty, lines }.show(ui);
+    TimePlot { title: "Incoming messages a second", unit: "/s", height, when_empty, lines }.show(ui);
 }
 
 fn brokers_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, finder: &mut Finder) {
@@ -59,7 +53,7 @@ fn brokers_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Pane
         Column::number("Logs", 90.0),
         Column::fixed("Disk", (ui.available_width() * 0.26).min(280.0)).padded(),
     ];
-    let (loads, controller) = (Vec::from_iter(&health.loads), panels.controller);
+    let (loads, controller) = (Vec::from_iter(&health.loads), panels.controller.last);
     let table =
         Table { reveal_row: finder.step(ui, loads.len()), ..Table::new("brokers", &columns, ROW_HEIGHT) };
     let output = table.show(ui, loads.len(), |row, cells| {
@@ -103,7 +97,8 @@ fn disk_ui(ui: &mut Ui, disk: Option<&Disk>) {
             .on_hover_text(format!("The volume holds {}", format_size(total)));
             text::body(ui, format!("{} free", format_size(free)))
         }
-        _ => text::figure(ui, None),
+        Some(_) => text::note(ui, "not reported"),
+        None => text::figure(ui, None),
     };
 }
 

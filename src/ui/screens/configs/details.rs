@@ -11,7 +11,13 @@ use crate::ui::widgets::{
 };
 
 /// Returns whether to close.
-pub fn ui(ui: &mut Ui, entry: &Entry, draft: &mut ConfigDraft, scope: &ConfigScope<'_>) -> bool {
+pub fn ui(
+    ui: &mut Ui,
+    entry: &Entry,
+    draft: &mut ConfigDraft,
+    scope: &ConfigScope<'_>,
+    takes_focus: bool,
+) -> bool {
     ui.spacing_mut().item_spacing.y = 0.0;
     let is_closed = band(ui, 10, |ui| {
         row(ui, 28.0, |ui| {
@@ -27,7 +33,7 @@ pub fn ui(ui: &mut Ui, entry: &Entry, draft: &mut ConfigDraft, scope: &ConfigSco
         band(ui, 12, |ui| {
             ui.spacing_mut().item_spacing.y = 12.0;
             marks_ui(ui, entry);
-            value_editor_ui(ui, entry, draft, scope);
+            value_editor_ui(ui, entry, draft, scope, takes_focus);
             synonyms_ui(ui, entry, scope);
             if let Some(help) = &entry.help {
                 Field::default().show(ui, "About", |ui| text::subdued(ui, help));
@@ -52,7 +58,13 @@ fn marks_ui(ui: &mut Ui, entry: &Entry) {
     });
 }
 
-fn value_editor_ui(ui: &mut Ui, entry: &Entry, draft: &mut ConfigDraft, scope: &ConfigScope<'_>) {
+fn value_editor_ui(
+    ui: &mut Ui,
+    entry: &Entry,
+    draft: &mut ConfigDraft,
+    scope: &ConfigScope<'_>,
+    takes_focus: bool,
+) {
     let pending = draft.pending_for(entry, scope);
     if let Some(reason) = scope.lock_reason(entry) {
         Field::default()
@@ -77,17 +89,22 @@ fn value_editor_ui(ui: &mut Ui, entry: &Entry, draft: &mut ConfigDraft, scope: &
                 let current = choices.iter().position(|choice| *choice == text).unwrap_or(choices.len());
                 let label =
                     |index: usize| choices.get(index).map_or_else(|| text.clone(), ToString::to_string);
+                if takes_focus {
+                    let id = ui.next_auto_id();
+                    ui.memory_mut(|memory| memory.request_focus(id));
+                }
                 select(ui, "New value", ui.available_width(), current, choices.len(), label)
                     .map(|index| choices[index].to_owned())
             }
             None => {
                 let name = format!("Value of {}", entry.name);
-                let has_changed = Input::new(&name, &mut text)
-                    .mono()
-                    .secret(entry.sensitive)
-                    .invalid(problem.is_some())
-                    .show(ui)
-                    .changed();
+                let input =
+                    Input::new(&name, &mut text).mono().secret(entry.sensitive).invalid(problem.is_some());
+                let response = input.focus_if(takes_focus).show(ui);
+                if takes_focus {
+                    Input::select_all(ui, &response, &text);
+                }
+                let has_changed = response.changed();
                 has_changed.then_some(text)
             }
         });

@@ -14,7 +14,7 @@ use crate::configs::units::count_of;
 use crate::configs::{CleanupPolicy, Entry, RETENTION_MS, Source};
 use crate::console::forms::values::readable;
 use crate::console::forms::{ConfigDraft, ConfigScope, Edit};
-use crate::console::{ClusterKey, Resource};
+use crate::console::{ClusterKey, Page, Resource};
 use crate::ui::dialogs::SaveConfigs;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
@@ -37,6 +37,8 @@ pub struct ConfigEditor {
     filter: String,
     overrides_only: bool,
     selected: Option<String>,
+    /// Enter has asked for the selected key's value field.
+    wants_editing: bool,
 }
 
 impl ConfigEditor {
@@ -97,12 +99,49 @@ impl ConfigEditor {
             let panel = Panel::right("config details")
                 .default_size(scene.remembered_width("config details", 340.0))
                 .size_range(280.0..=(ui.available_width() - 340.0).max(280.0));
-            let shown =
-                panel.frame(Frame::new().fill(p.panel)).show(ui, |ui| details::ui(ui, entry, draft, &scope));
+            let shown = panel
+                .frame(Frame::new().fill(p.panel))
+                .show(ui, |ui| details::ui(ui, entry, draft, &scope, self.wants_editing));
             scene.remember_width(ui, "config details", shown.response.rect.width());
             self.selected.take_if(|_| shown.inner);
         }
         self.list_ui(ui, draft, &scope);
+    }
+
+    /// A reminder of edits that were left behind on another page of the cluster in view.
+    pub fn left_behind_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        let console = scene.console;
+        let is_left = |((key, resource, id), draft): &(&Owner, &SharedDraft)| {
+            let still_exists = match resource {
+                Resource::Topic(name) => {
+                    console.listing().and_then(|listing| listing.topic(name)).map(|topic| topic.id) == *id
+                }
+                _ => true,
+            };
+            let is_in_view = console.configs.as_ref().is_some_and(|view| view.resource == *resource);
+            *key == console.cluster_key
+                && still_exists
+                && !is_in_view
+                && draft.borrow().names().next().is_some()
+        };
+        let Some(((_, resource, _), draft)) = self.drafts.iter().find(is_left) else { return };
+        Panel::bottom("left behind").resizable(false).frame(Frame::new().fill(palette(ui).raised)).show(
+            ui,
+            |ui| {
+                band(ui, 6, |ui| {
+                    row(ui, 22.0, |ui| {
+                        dot(ui, Tone::Warning);
+                        text::body(ui, format!("Config edits to {resource} are not saved"));
+                        if Button::new("Show them").link().clicked(ui) {
+                            scene.go(Page::of_configs(resource));
+                        }
+                        if Button::new("Discard them").link().clicked(ui) {
+                            draft.borrow_mut().clear();
+                        }
+                    })
+                })
+            },
+        );
     }
 
     fn list_ui(&mut self, ui: &mut Ui, draft: &ConfigDraft, scope: &ConfigScope<'_>) {
@@ -114,10 +153,17 @@ impl ConfigEditor {
         let mut shown: Vec<&Entry> = scope.entries.iter().filter(matches).collect();
         // On a plan nearly every key is locked, and the few that are not would be hard to find.
         let is_fixed_by_plan = |entry: &Entry| !entry.read_only && scope.lock_reason(entry).is_some();
-        shown.sort_by_key(|entry| (!scope.is_override(entry), is_fixed_by_plan(entry)));
+        shown.sort_by_key(|entry| {
+            (entry.name != self.filter.trim(), !scope.is_override(entry), is_fixed_by_plan(entry))
+        });
         band(ui, 10, |ui| {
             row(ui, CONTROL_HEIGHT, |ui| {
-                Input::search(ui, "Filter configs", &mut self.filter).width(200.0).show(ui);
+                let filter = Input::search(ui, "Filter configs", &mut self.filter).width(200.0).show(ui);
+                let is_free = !Modal::is_any_open(ui) && ui.memory(|memory| memory.focused().is_none());
+                self.wants_editing = Input::was_submitted(ui, &filter)
+                    || is_free
+                        && self.selected.is_some()
+                        && ui.input(|input| input.key_pressed(egui::Key::Enter));
                 ui.add_space(4.0);
                 checkbox(ui, &mut self.overrides_only, "Overrides only");
                 from_right(ui, |ui| text::note(ui, count_of(shown.len(), "config")));
@@ -145,7 +191,7 @@ impl ConfigEditor {
             Column::fixed("Value", (width * 0.26).max(110.0)),
             Column::fixed("Source", 132.0),
         ];
-        let has_defaults = width > 700.0;
+        let has_defaults = width > 700.0 && !matches!(scope.resource, Resource::Loggers(_));
         columns.extend(has_defaults.then(|| Column::fixed("Kafka's default", width * 0.17)));
         let selected = shown.iter().position(|entry| Some(&entry.name) == self.selected.as_ref());
         let stepped = arrow_step(ui, selected, shown.len());
@@ -167,7 +213,9 @@ impl ConfigEditor {
                 }
             },
         );
-        if let Some(index) = output.clicked_row.or(stepped) {
+        if let Some(index) =
+            output.clicked_row.or(stepped).or(self.wants_editing.then(|| selected.unwrap_or(0)))
+        {
             self.selected = Some(shown[index].name.clone());
         }
     }
@@ -236,7 +284,7 @@ fn row_ui(cells: &mut Cells<'_, '_, '_>, entry: &Entry, draft: &ConfigDraft, sco
     });
     cells.cell(|ui| match entry.source {
         _ if pending.is_some() => badge(ui, Tone::Warning, "Unsaved"),
-        Source::Default => text::note(ui, source_name(Source::Default)),
+        Source::Default | Source::Logger => text::note(ui, source_name(entry.source)),
         Source::Static
             if entry.synonyms.first().is_some_and(|synonym| {
                 scope.plan.is_some_and(|plan| plan.fixes_broker_key(&synonym.name))

@@ -2,7 +2,7 @@
 
 use egui::Ui;
 
-use super::{PARTIAL, age, lag_text, lag_ui};
+use super::{PARTIAL, age, lag_text, lag_ui, oldest_unread};
 use crate::configs::units::format_count;
 use crate::console::{Favourite, Group, Lag, Member, Panels, Position, Remote, Unread};
 use crate::ui::dialogs::{DeleteGroup, ResetOffsets};
@@ -46,7 +46,12 @@ impl GroupPage {
         band(ui, 0, |ui| {
             figures_ui(ui, group);
             ui.add_space(4.0);
-            let lines = panels.lag_history.get(id).map(|history| ("Now", history)).into_iter().collect();
+            let lines = panels
+                .lag_history
+                .get(id)
+                .map(|history| (if scene.console.is_stale() { "Last seen" } else { "Now" }, history))
+                .into_iter()
+                .collect();
             let height = (ui.available_height() * 0.22).clamp(70.0, 150.0);
             TimePlot {
                 title: "Lag",
@@ -56,7 +61,7 @@ impl GroupPage {
                 lines,
             }
             .show(ui);
-            ui.add_space(-8.0);
+            ui.add_space(-2.0);
             let picked =
                 row(ui, 36.0, |ui| tabs(ui, self.shows_members, &[(false, "Offsets"), (true, "Members")]));
             self.shows_members = picked.unwrap_or(self.shows_members);
@@ -137,7 +142,7 @@ impl GroupPage {
 fn unread_since(position: &Position) -> Option<i64> {
     match position.unread {
         Unread::Since { timestamp } => Some(timestamp),
-        Unread::Unknown | Unread::Nothing => None,
+        Unread::Unknown | Unread::Forbidden | Unread::Nothing => None,
     }
 }
 
@@ -151,7 +156,7 @@ fn figures_ui(ui: &mut Ui, group: &Group) {
         if lag.is_some_and(|lag| lag.is_partial) {
             total.on_hover_text(PARTIAL);
         }
-        figure_ui(ui, "Oldest unread", lag.and_then(|lag| lag.oldest_unread).map(age))
+        figure_ui(ui, "Oldest unread", lag.and_then(oldest_unread))
             .on_hover_text("The age of the oldest message that is next to be read, by its timestamp");
         for (label, value) in [("Assignor", &group.assignor), ("Type", &group.kind)] {
             if !value.is_empty() {
@@ -174,9 +179,15 @@ fn position_ui(cells: &mut Cells<'_, '_, '_>, position: &Position) {
     cells.cell(|ui| text::figure(ui, position.log.as_ref().ok().map(|log| format_count(log.end))));
     cells.cell(|ui| match &position.log {
         Err(error) => drop(badge(ui, Tone::Warning, "Not known").on_hover_text(&error.message)),
+        Ok(_) if position.committed.is_none() => drop(text::note(ui, "no offset yet")),
         Ok(_) => lag_ui(ui, position.lag().map(|messages| Lag { messages, ..Default::default() })),
     });
-    cells.cell(|ui| text::figure(ui, unread_since(position).map(age)));
+    cells.cell(|ui| match position.unread {
+        Unread::Forbidden => {
+            text::note(ui, "needs Read").on_hover_text("This needs the right Read on the topic")
+        }
+        _ => text::figure(ui, unread_since(position).map(age)),
+    });
 }
 
 fn members_ui(ui: &mut Ui, group: &Group) {

@@ -179,7 +179,8 @@ fn state_ui(ui: &mut Ui, state: &str) {
     };
 }
 
-const PARTIAL: &str = "Some partitions could not be measured, so the lag may be higher";
+const PARTIAL: &str =
+    "Some partitions have no committed offset or could not be measured, so the lag may be higher";
 
 fn lag_text(lag: Lag) -> String {
     match lag {
@@ -197,6 +198,10 @@ fn lag_ui(ui: &mut Ui, lag: Option<Lag>) {
         Some(lag) if lag.messages == 0 => text::subdued(ui, lag_text(lag)),
         lag => text::figure(ui, lag.map(lag_text)),
     };
+}
+
+fn oldest_unread(lag: Lag) -> Option<String> {
+    Some(format!("{}{}", if lag.is_age_partial { "at least " } else { "" }, age(lag.oldest_unread?)))
 }
 
 /// How long ago that was.
@@ -240,7 +245,7 @@ pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: 
         Column::fixed("State", 130.0),
         Column::number("Members", 94.0),
         Column::number("Lag", 140.0),
-        Column::number("Oldest unread", 140.0),
+        Column::number("Oldest unread", 170.0),
     ];
     let table =
         Table { reveal_row: finder.step(ui, readers.len()), ..Table::new("consumers", &columns, 36.0) };
@@ -258,7 +263,7 @@ pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: 
             )
         });
         cells.cell(|ui| lag_ui(ui, lag));
-        cells.cell(|ui| text::figure(ui, lag.and_then(|lag| lag.oldest_unread).map(age)));
+        cells.cell(|ui| text::figure(ui, lag.and_then(oldest_unread)));
     });
     if let Some(row) = output.clicked_row.or(finder.entered(ui, scene)) {
         scene.go(Page::Group(readers[row].id.clone()));

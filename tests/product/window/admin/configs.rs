@@ -50,7 +50,7 @@ fn a_colleagues_change_to_the_same_key_is_never_replaced_unseen() {
     stage.window.fill("Retention", "9h");
     stage.outsider.set("orders", "retention.ms", "7200000");
     stage.window.click("Review and save…");
-    stage.window.see("Someone else has changed retention.ms meanwhile, from 1 h to 2 h");
+    stage.window.see("retention.ms has been changed meanwhile, from 1 h to 2 h");
     stage.outsider.set("orders", "retention.ms", "10800000");
     stage.window.click("Save 1 change");
     stage.window.see("just changed retention.ms, to 3 h, so nothing was saved");
@@ -147,7 +147,7 @@ fn a_topic_is_compared_with_its_namesake_in_another_cluster_and_takes_a_value_ov
     window.choose("Other cluster", "Sandbox");
     window.see_row(&["retention.ms", "7 days", "24 h"]);
     window.click("retention.ms");
-    window.click("Take the ticked values…");
+    window.click("Give orders the ticked values…");
     window.click("Save 1 change");
     window.see("Saved 1 change");
     stage.outsider.see_overrides("orders", &[("retention.ms", "86400000")]);

@@ -119,3 +119,23 @@ fn a_dropped_jaas_file_asks_for_the_brokers_and_lists_what_was_not_taken() {
     window.click("Save");
     window.see("Give at least one broker");
 }
+
+#[test]
+fn an_advertised_address_that_is_another_clusters_gets_no_request_meant_for_this_one() {
+    let stage = &mut Stage::new(|outsider| outsider.create("orders", 1, &[]));
+    let (window, advertised) = (&mut stage.window, stage.cluster.bootstrap());
+    let own_sandbox = window.address();
+    window.command("Edit connection");
+    window.fill("Bootstrap servers", &stage.proxy.address);
+    window.click("Advanced");
+    window.fill("Address map", &format!("{advertised} = {own_sandbox}"));
+    window.click("Save");
+    window.see("Another cluster answers on");
+    window.click("Create topic…");
+    window.fill("Name", "astray");
+    window.click("Create");
+    window.wait_until("the refusal", |window| {
+        window.texts().iter().any(|text| text.starts_with("Another cluster")).then_some(())
+    });
+    assert!(!super::Outsider::at(&own_sandbox).has_topic("astray"));
+}

@@ -96,7 +96,7 @@ fn an_active_group_is_neither_reset_nor_deleted_and_its_members_are_named() {
         window.click("Members");
         window.see_row(&["billing-app", "127.0.0.1", "orders 0, 1"]);
         window.click("Reset offsets…");
-        window.see("billing is active, with the members billing-app on 127.0.0.1");
+        window.see("billing is active: billing-app on 127.0.0.1");
         assert!(!window.can_click("Reset 2 offsets"));
         window.click("Cancel");
         window.command("Delete group");
@@ -136,4 +136,32 @@ fn the_broker_page_plots_a_topics_rate_and_acls_are_not_offered() {
     });
     stage.window.click("ACLs");
     stage.window.see("Not offered by this cluster");
+}
+
+#[test]
+fn a_reset_whose_preview_has_gone_stale_is_shown_again_and_the_history_keeps_the_old_offsets() {
+    let stage = &mut with_billing();
+    let window = &mut stage.window;
+    window.click("billing");
+    window.click("Reset offsets…");
+    window.see_row(&["orders 0", "1", "0"]);
+    stage.outsider.commit("billing", "orders", &[3]);
+    window.click("Reset 2 offsets");
+    window.see("have moved since the preview");
+    window.see_row(&["orders 0", "3", "0"]);
+    window.click("Reset 2 offsets");
+    window.see_no("Move to");
+    window.click("History");
+    window
+        .see_row(&["Reset and read back 2 offsets of billing", "orders 0 from 3 to 0; orders 1 from 1 to 0"]);
+}
+
+#[test]
+fn a_partition_with_messages_and_no_offset_makes_the_lag_a_lower_bound() {
+    let stage = &mut with_billing();
+    stage.outsider.commit("starter", "orders", &[1]);
+    stage.window.click("Refresh");
+    stage.window.see_row(&["orders", "at least 2"]);
+    stage.window.click("starter");
+    stage.window.see_row(&["orders", "1", "–", "1", "no offset yet"]);
 }

@@ -56,3 +56,26 @@ fn the_windows_size_is_stored_when_it_closes() {
         serde_json::from_slice(&std::fs::read(home.path().join("settings.json")).unwrap()).unwrap();
     assert_eq!(settings["layout"]["window"]["size"], serde_json::json!([1100.0, 700.0]));
 }
+
+#[test]
+fn a_config_is_edited_without_the_mouse_and_an_edit_left_behind_is_pointed_out() {
+    let stage = &mut Stage::new(|outsider| outsider.create("orders", 1, &[]));
+    let window = &mut stage.window;
+    window.click("orders");
+    window.press_with(Modifiers::ALT, Key::Num3);
+    window.fill("Filter configs", "retention.ms");
+    window.press(Key::Enter);
+    window.see("Value of retention.ms");
+    window.0.run_steps(2);
+    window.0.event(egui::Event::Text("9d".to_owned()));
+    window.see("1 unsaved change");
+    window.press_with(Modifiers::COMMAND, Key::Num1);
+    window.see("Config edits to orders are not saved");
+    window.click("Show them");
+    window.see("1 unsaved change");
+    window.press_with(Modifiers::COMMAND, Key::S);
+    window.see("The broker accepts this");
+    window.press_with(Modifiers::COMMAND, Key::Enter);
+    window.see("Saved 1 change");
+    stage.outsider.see_overrides("orders", &[("retention.ms", "777600000")]);
+}
