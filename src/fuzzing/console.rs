@@ -19,8 +19,8 @@ static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
     }))
 });
 
-pub fn connection(rig: &Rig, bytes: &[u8]) {
-    let _ = import_text(&String::from_utf8_lossy(bytes), Some(rig.dir.path()));
+pub fn connection(rig: &Rig, bytes: &[u8]) -> bool {
+    import_text(&String::from_utf8_lossy(bytes), Some(rig.dir.path())).is_ok()
 }
 
 pub fn connections() -> Vec<Vec<u8>> {
@@ -33,13 +33,12 @@ pub fn connections() -> Vec<Vec<u8>> {
     ])
 }
 
-pub fn import(rig: &Rig, bytes: &[u8]) {
+pub fn import(rig: &Rig, bytes: &[u8]) -> bool {
     let path = rig.dir.path().join("records");
     std::fs::write(&path, bytes).expect("room in the temporary folder");
-    if let Ok(import) = Import::open(&path, ImportOptions { is_exact: true, ..Default::default() }) {
-        let _ = import
-            .check(&TopicRules { partition_count: 1, needs_keys: false, record_bytes_max: None }, &|| false);
-    }
+    let rules = TopicRules { partition_count: 1, needs_keys: false, record_bytes_max: None };
+    Import::open(&path, ImportOptions { is_exact: true, ..Default::default() })
+        .is_ok_and(|import| import.check(&rules, &|| false).is_ok())
 }
 
 pub fn imports() -> Vec<Vec<u8>> {
@@ -50,7 +49,7 @@ pub fn imports() -> Vec<Vec<u8>> {
     ])
 }
 
-pub fn payload(_: &Rig, bytes: &[u8]) {
+pub fn payload(_: &Rig, bytes: &[u8]) -> bool {
     for (_, format) in Format::PLAIN {
         let decoded = Decoder::new(&format, Some(SCHEMAS.clone())).decode(Some(bytes));
         preview(&decoded.data);
@@ -65,6 +64,7 @@ pub fn payload(_: &Rig, bytes: &[u8]) {
             }
         }
     }
+    Decoder::new(&Format::Auto, Some(SCHEMAS.clone())).decode(Some(bytes)).problem.is_none()
 }
 
 pub fn payloads() -> Vec<Vec<u8>> {
@@ -74,15 +74,14 @@ pub fn payloads() -> Vec<Vec<u8>> {
     [json, avro, protobuf, &protobuf[6..]].map(Vec::from).into()
 }
 
-pub fn typed_text(_: &Rig, bytes: &[u8]) {
+pub fn typed_text(_: &Rig, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let _ = (parse_duration(&text), parse_size(&text), parse_addresses(&text));
     let _ = Template::parse(&text).map(|template| template.fill(1, jiff::Timestamp::UNIX_EPOCH));
-    let with_schemas = [1, 2].map(|id| Encoder::with_id(&SCHEMAS, id));
-    for encoder in Format::PLAIN.iter().map(|(_, format)| Encoder::new(format)).chain(with_schemas).flatten()
-    {
+    for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
         let _ = encoder.encode(&text);
     }
+    [1, 2].map(|id| Encoder::with_id(&SCHEMAS, id).unwrap().encode(&text).is_ok()).contains(&true)
 }
 
 pub fn typed_texts() -> Vec<Vec<u8>> {

@@ -12,7 +12,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use sandbox::Rig;
 
 struct Target {
-    read: fn(&Rig, &[u8]),
+    /// Says whether the input was accepted.
+    read: fn(&Rig, &[u8]) -> bool,
     /// Sound inputs to start from.
     seeds: fn() -> Vec<Vec<u8>>,
 }
@@ -64,6 +65,10 @@ fn damaged_input_never_panics() {
     for (number, target) in TARGETS.iter().enumerate() {
         let (seeds, mut random, mut rig) =
             ((target.seeds)(), fastrand::Rng::with_seed(1), Rig::start().unwrap());
+        let accepted = seeds.iter().filter(|seed| (target.read)(&rig, seed)).count();
+        if accepted * 3 < seeds.len() {
+            failures.push(format!("target {number} refuses most seeds, so damage reaches little of it"));
+        }
         for (at, seed) in seeds.iter().cycle().take(count).enumerate() {
             if (at + 1).is_multiple_of(INPUTS_PER_BROKER) {
                 rig = Rig::start().unwrap();

@@ -55,28 +55,35 @@ impl Rig {
     }
 
     /// A request that waits has been read by then.
-    fn begin(&self, request: impl Future) {
-        self.runtime.block_on(async { drop(tokio::time::timeout(Duration::ZERO, request).await) });
+    fn begin<T>(&self, request: impl Future<Output = T>) -> Option<T> {
+        self.runtime.block_on(async { tokio::time::timeout(Duration::ZERO, request).await.ok() })
+    }
+
+    fn stores(&self, produce: impl FnOnce()) -> bool {
+        let stored_bytes = || self.client.session.broker.activity.bytes_in();
+        let before = stored_bytes();
+        produce();
+        stored_bytes() > before
     }
 }
 
-pub fn frame(rig: &Rig, bytes: &[u8]) {
+pub fn frame(rig: &Rig, bytes: &[u8]) -> bool {
     let mut body = Bytes::copy_from_slice(bytes);
-    if let Ok(header) = RequestHeader::decode(&mut body) {
-        rig.begin(rig.client.answer(&header, body));
-    }
+    let Ok(header) = RequestHeader::decode(&mut body) else { return false };
+    rig.begin(rig.client.answer(&header, body)).is_none_or(|answer| answer.is_ok())
 }
 
 /// With its checksum made right, or nothing behind that would be reached.
-pub fn batch(rig: &Rig, bytes: &[u8]) {
-    let Ok(header) = BatchHeader::parse(bytes) else { return };
+pub fn batch(rig: &Rig, bytes: &[u8]) -> bool {
+    let Ok(header) = BatchHeader::parse(bytes) else { return false };
     let mut batch = Batch { header, body: bytes[HEADER_BYTES..].into() };
     batch.seal();
-    rig.begin(rig.client.call(11, &requests::produce([&batch.header.encode()[..], &batch.body].concat())));
-    let Ok(records) = batch.unpack() else { return };
+    let Ok(records) = batch.unpack() else { return false };
     for record in Records::new(&batch.header, &records).flatten() {
         put_message(&mut Vec::new(), OldFormat::WithTimestamps, &batch.header, &record);
     }
+    let request = requests::produce([&batch.header.encode()[..], &batch.body].concat());
+    rig.stores(|| drop(rig.begin(rig.client.call(11, &request))))
 }
 
 pub fn batches() -> Vec<Vec<u8>> {
@@ -90,7 +97,7 @@ pub fn batches() -> Vec<Vec<u8>> {
 }
 
 /// In Produce 2, as one message with the right length and checksum. One that is compressed holds more.
-pub fn message_set(rig: &Rig, bytes: &[u8]) {
+pub fn message_set(rig: &Rig, bytes: &[u8]) -> bool {
     let set = sealed_message(bytes);
     let request = [
         &[0, 0, 0, 2][..],
@@ -99,7 +106,7 @@ pub fn message_set(rig: &Rig, bytes: &[u8]) {
         requests::NAME.as_bytes(),
         &[0, 0, 0, 1, 0, 0, 0, 0],
     ];
-    frame(rig, &[&request.concat()[..], &(set.len() as u32).to_be_bytes(), &set].concat());
+    rig.stores(|| _ = frame(rig, &[&request.concat()[..], &(set.len() as u32).to_be_bytes(), &set].concat()))
 }
 
 fn sealed_message(content: &[u8]) -> Vec<u8> {
@@ -121,15 +128,12 @@ pub fn message_sets() -> Vec<Vec<u8>> {
 }
 
 /// Twice, the second time against the first.
-pub fn schema(_: &Rig, bytes: &[u8]) {
+pub fn schema(_: &Rig, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let kind = if text.starts_with(['{', '[', '"']) { "AVRO" } else { "PROTOBUF" };
-    if let Ok(asked) = serde_json::from_value(json!({"schemaType": kind, "schema": text})) {
-        let mut catalog = Catalog::default();
-        if catalog.register("s", &asked).is_ok() {
-            let _ = catalog.check("s", &asked, None);
-        }
-    }
+    let (asked, mut catalog) =
+        (serde_json::from_value(json!({"schemaType": kind, "schema": text})).unwrap(), Catalog::default());
+    catalog.register("s", &asked).is_ok() && catalog.check("s", &asked, None).is_ok()
 }
 
 pub const AVRO: &str = r#"{"type": "record", "name": "A", "namespace": "n", "aliases": ["B"], "fields": [
@@ -147,15 +151,15 @@ pub fn schemas() -> Vec<Vec<u8>> {
     texts(&[AVRO, PROTO])
 }
 
-pub fn topics_file(_: &Rig, bytes: &[u8]) {
-    let _ = crate::control::topics_file::parse(&String::from_utf8_lossy(bytes));
+pub fn topics_file(_: &Rig, bytes: &[u8]) -> bool {
+    crate::control::topics_file::parse(&String::from_utf8_lossy(bytes)).is_ok()
 }
 
 pub fn topics_files() -> Vec<Vec<u8>> {
     texts(&[r#"[[topic]]
         name = "t"
         partitions = 2
-        configs = { "retention.ms" = "2h", segment.bytes = "1MiB", "cleanup.policy" = ["compact"] }
+        configs = { "retention.ms" = "2h", segment.bytes = "1MiB", "cleanup.policy" = "compact" }
         [[topic.record]]
         key_base64 = "/wA="
         headers = [{ name = "é", value = "v" }]"#])
