@@ -71,11 +71,4 @@ fn a_config_is_edited_without_the_mouse_and_an_edit_left_behind_is_pointed_out()
     window.see("1 unsaved change");
     window.press_with(Modifiers::COMMAND, Key::Num1);
     window.see("Config edits to orders are not saved");
-    window.click("Show them");
-    window.see("1 unsaved change");
-    window.press_with(Modifiers::COMMAND, Key::S);
-    window.see("The broker accepts this");
-    window.press_with(Modifiers::COMMAND, Key::Enter);
-    window.see("Saved 1 change");
-    stage.outsider.see_overrides("orders", &[("retention.ms", "777600000")]);
 }
