@@ -83,7 +83,9 @@ impl Printer {
             (Some(count), true) if selection.cursor.is_backwards => {
                 Some(self.print_all(selection, Some(count))?)
             }
-            (count, _) => Some(self.print_first(selection, count.unwrap_or(PAGE_RECORDS as u64))?),
+            (count, _) => {
+                Some(self.print_first(selection, count.unwrap_or(PAGE_RECORDS as u64), query.needs_scan())?)
+            }
         };
         self.bar.finish_and_clear();
         if let Some((tally, is_all)) = outcome.filter(|_| query.needs_scan()) {
@@ -121,11 +123,17 @@ impl Printer {
         Ok((tally, last.is_none()))
     }
 
-    fn print_first(&self, selection: &Selection, count: u64) -> Result<(Tally, bool), ClusterError> {
+    fn print_first(
+        &self,
+        selection: &Selection,
+        count: u64,
+        is_search: bool,
+    ) -> Result<(Tally, bool), ClusterError> {
         let (mut bytes, mut left) = (Vec::new(), count);
         let take = |record: Record| {
             self.export.push(&mut bytes, &selection.lens, &record.borrowed());
-            if bytes.len() > 64 * KIB {
+            // The next hit may be long in coming.
+            if is_search || bytes.len() > 64 * KIB {
                 self.write(&std::mem::take(&mut bytes))?;
             }
             left -= 1;

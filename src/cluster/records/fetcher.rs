@@ -172,6 +172,9 @@ impl<'a> Fetcher<'a> {
         bytes_each: usize,
         chunks: &mut Vec<Chunk>,
     ) -> Result<(), ClusterError> {
+        if has_leader_moved(reply.error_code.into()) {
+            return Err(ClusterError::unreachable("The topic's partitions keep moving. Try again."));
+        }
         ClusterError::check(reply.error_code, None, RIGHT)?;
         let is_throttled = reply.throttle_time_ms > 0;
         let resume = Instant::now() + Duration::from_millis(reply.throttle_time_ms.max(0) as u64);

@@ -1,5 +1,7 @@
 //! Following a topic as records arrive.
 
+use std::time::Duration;
+
 use super::fetcher::{Fetcher, Wants};
 use super::{Chunk, Cursor, IsCancelled};
 use crate::cluster::{Cluster, ClusterError, Trouble};
@@ -20,7 +22,11 @@ impl Cluster {
         fetcher.wait = TAIL_WAIT;
         while !is_cancelled() && !wants.is_empty() {
             match fetcher.advance(&mut wants, FETCH_REPLY_BYTES / 4) {
-                Ok(chunks) => take(&chunks)?,
+                Ok(chunks) => {
+                    // A round lasts until every broker has answered, so an idle one must not hold up a busy one.
+                    fetcher.wait = if chunks.is_empty() { TAIL_WAIT } else { Duration::from_millis(5) };
+                    take(&chunks)?;
+                }
                 Err(error) if error.trouble == Trouble::Unreachable => {
                     tracing::warn!("{error} Hubdeck keeps trying.");
                     take(&[])?;

@@ -90,11 +90,15 @@ impl HeaderField {
         let bytes = header.value.as_deref().unwrap_or_default();
         let text = as_text(bytes).filter(|text| !text.contains(['\n', '\r']));
         Self {
-            name: String::from_utf8_lossy(&header.name).into_owned(),
+            name: Self::name_of(header),
             value: text.map_or_else(|| hex(bytes), str::to_owned),
             is_hex: text.is_none(),
             stored: Some(header.clone()),
         }
+    }
+
+    fn name_of(header: &Header) -> String {
+        as_text(&header.name).map_or_else(|| header.name.escape_ascii().to_string(), str::to_owned)
     }
 
     pub fn is_null(&self) -> bool {
@@ -102,12 +106,11 @@ impl HeaderField {
     }
 
     fn checked(&self) -> Result<Header, String> {
-        let name =
-            match self.stored.as_ref().filter(|stored| String::from_utf8_lossy(&stored.name) == self.name) {
-                Some(stored) => stored.name.clone(),
-                None if self.name.is_empty() => return Err("Each header needs a name".to_owned()),
-                None => self.name.clone().into(),
-            };
+        let name = match self.stored.as_ref().filter(|stored| Self::name_of(stored) == self.name) {
+            Some(stored) => stored.name.clone(),
+            None if self.name.is_empty() => return Err("Each header needs a name".to_owned()),
+            None => self.name.clone().into(),
+        };
         let bytes = if self.is_hex { parse_hex(&self.value) } else { Ok(self.value.clone().into()) };
         let bytes = bytes.map_err(|problem| format!("In the header {}, {problem}", self.name))?;
         Ok(Header { name, value: (!self.is_null()).then_some(bytes) })

@@ -92,6 +92,7 @@ impl Sender<'_> {
         let (timeout_ms, batch_bytes) =
             (SEND_TIMEOUT.as_millis().to_string(), self.batch_bytes.max(1).to_string());
         let settings = [
+            ("enable.idempotence", "false"),
             ("retries", "0"),
             ("linger.ms", "2"),
             ("message.timeout.ms", &timeout_ms),

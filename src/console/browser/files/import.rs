@@ -97,6 +97,15 @@ impl Import {
             if matches!(head.trim_ascii_start(), [] | [b'{', ..]) {
                 return Ok((file, None, false));
             }
+            if head
+                .trim_ascii_start()
+                .strip_prefix(b"[")
+                .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+            {
+                return Err(io::Error::other(
+                    "it is one JSON array; write a message on each line, as `jq -c '.[]'` does",
+                ));
+            }
             let is_converted = file.convert_if_not_utf8()?;
             let layout = Layout::find(&file)?.ok_or_else(|| {
                 io::Error::other(
@@ -247,8 +256,16 @@ impl Import {
     }
 }
 
+/// Data frames write whole numbers as `3.0`.
+fn whole(text: &str) -> &str {
+    text.split_once('.')
+        .filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'))
+        .map_or(text, |(whole, _)| whole)
+}
+
 pub(super) fn parse_partition(text: &str) -> Result<i32, String> {
-    text.parse()
+    whole(text)
+        .parse()
         .ok()
         .filter(|number| *number >= 0)
         .ok_or_else(|| format!("its partition, {text}, is no whole number from 0"))
@@ -256,7 +273,8 @@ pub(super) fn parse_partition(text: &str) -> Result<i32, String> {
 
 /// A time with no zone, or in a spreadsheet's own notation, could be any of several.
 pub(super) fn parse_timestamp(text: &str) -> Result<i64, String> {
-    let parsed = text.parse().ok().or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
+    let parsed =
+        whole(text).parse().ok().or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
     parsed.filter(|ms| *ms >= -1).ok_or_else(|| {
         format!("its timestamp, {text}, is neither whole milliseconds nor a time with its zone like 2026-01-31T09:00:00Z")
     })

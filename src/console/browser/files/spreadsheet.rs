@@ -27,6 +27,8 @@ const KNOWN: [&str; 10] = [
 
 pub struct Layout {
     delimiter: u8,
+    /// The header has a space after each delimiter, so that space is no part of a cell.
+    is_spaced: bool,
     /// Where the header begins: bytes and lines into the file.
     start: (u64, u64),
     /// In lower case.
@@ -34,7 +36,7 @@ pub struct Layout {
 }
 
 fn normal(name: &str) -> String {
-    name.trim().to_lowercase().replace(' ', "_")
+    name.trim().trim_matches('"').to_lowercase().replace(' ', "_")
 }
 
 fn reader<R: Read>(source: R, delimiter: u8) -> Reader<R> {
@@ -55,7 +57,9 @@ impl Layout {
                 let names: Vec<String> =
                     reader(line, delimiter).records().next()?.ok()?.iter().map(normal).collect();
                 let has_value = names.iter().any(|name| name == "value" || name == "value_base64");
-                has_value.then_some(Self { delimiter, start, names })
+                let spaces = line.windows(2).filter(|pair| *pair == [delimiter, b' ']).count();
+                let is_spaced = spaces > 0 && spaces + 1 == names.len();
+                has_value.then_some(Self { delimiter, is_spaced, start, names })
             });
             if let Some(layout) = candidates.max_by_key(|layout| layout.names.len()) {
                 return Ok(Some(layout));
@@ -91,7 +95,7 @@ impl Layout {
         // also swallows this last row.
         const END: &str = "\u{0}end";
         let ending = format!("\n{END}");
-        let mut rows = reader(LineCounter::new(source.chain(ending.as_bytes())), self.delimiter);
+        let mut rows = reader(Feeder::new(source.chain(ending.as_bytes()), self), self.delimiter);
         let mut row = StringRecord::new();
         while rows.read_record(&mut row).map_err(io::Error::other)? {
             let breaks_within: usize = row.iter().map(|cell| cell.matches('\n').count()).sum();
@@ -150,27 +154,35 @@ impl Layout {
 
 /// Gives the library a line at a time, and so knows on which one a row ended. The library's own
 /// count is off after blank lines and Windows line ends.
-struct LineCounter<R> {
+struct Feeder<R> {
     source: R,
     line: u64,
-    is_at_start: bool,
+    previous: u8,
+    /// The delimiter, if the space after it is to be dropped.
+    spaced: Option<u8>,
+    is_in_quotes: bool,
 }
 
-impl<R> LineCounter<R> {
-    fn new(source: R) -> Self {
-        Self { source, line: 0, is_at_start: true }
+impl<R> Feeder<R> {
+    fn new(source: R, layout: &Layout) -> Self {
+        let spaced = layout.is_spaced.then_some(layout.delimiter);
+        Self { source, line: 0, previous: b'\n', spaced, is_in_quotes: false }
     }
 }
 
-impl<R: BufRead> Read for LineCounter<R> {
+impl<R: BufRead> Read for Feeder<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let (mut read, mut written) = (0, 0);
         let ready = self.source.fill_buf()?;
-        let count = memchr::memchr(b'\n', ready).map_or(ready.len(), |at| at + 1).min(out.len());
-        out[..count].copy_from_slice(&ready[..count]);
-        self.source.consume(count);
-        if let Some(last) = out[..count].last() {
-            self.line += u64::from(std::mem::replace(&mut self.is_at_start, *last == b'\n'));
+        while read < ready.len() && written < out.len() && !(read > 0 && self.previous == b'\n') {
+            let byte = ready[read];
+            self.line += u64::from(self.previous == b'\n');
+            self.is_in_quotes ^= byte == b'"';
+            out[written] = byte;
+            written += usize::from(byte != b' ' || self.is_in_quotes || self.spaced != Some(self.previous));
+            (self.previous, read) = (byte, read + 1);
         }
-        Ok(count)
+        self.source.consume(read);
+        if read > 0 && written == 0 { self.read(out) } else { Ok(written) }
     }
 }

@@ -33,6 +33,7 @@ fn csv_is_read_as_spreadsheets_save_it() {
         "\u{feff}Orders, March;;\r\n;;\r\n Key ;VALUE;\r\n\r\nA-1;\"Zoë; \"\"b\"\", c\";\r\n;;\r\nA-2;2;"
             .into(),
         "sep=;\nkey;value;note\nA-1;\"Zoë; \"\"b\"\", c\";x\nA-2;2\n".into(),
+        "key, value\nA-1, \"Zoë; \"\"b\"\", c\"\nA-2, 2\n".into(),
         plain.replace('\n', "\r").into_bytes(),
         tabbed.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         encoding_rs::WINDOWS_1252.encode(plain).0.into_owned(),
@@ -56,6 +57,8 @@ fn a_bad_line_is_named() {
         ("key,value\na,1\nb,\"2\nc,3\n", "line 3: a quote is never closed"),
         ("key,value\na,1\nTotal\n", "line 3: it ends before the value column"),
         ("value,timestamp\na,1.76723E+12\n", "line 2: its timestamp, 1.76723E+12,"),
+        ("[\n {\"value\":1}\n]", "one JSON array"),
+        ("value,partition\na,4.0\n", "it names partition 4"),
         ("id,name\n1,a\n", "a column called value"),
     ] {
         let error = import(text.as_bytes()).unwrap_err();

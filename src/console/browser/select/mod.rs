@@ -60,11 +60,11 @@ impl Tally {
         self.first_failure = self.first_failure.take().or(part.first_failure);
     }
 
-    /// `12 hits in 1,000 messages (1 MiB)`.
+    /// `12 hits in 1,000 messages (1 MiB fetched)`.
     pub fn summary(&self) -> String {
         let size = Some(self.progress.bytes)
             .filter(|bytes| *bytes > 0)
-            .map(|bytes| format!(" ({})", format_size(bytes)));
+            .map(|bytes| format!(" ({} fetched)", format_size(bytes)));
         format!(
             "{} in {}{}",
             count_of(self.hits, "hit"),

@@ -81,7 +81,12 @@ impl Dialog for SendMessage {
         let modal = Modal {
             width: 620.0,
             alternative: Some(Button::new("Send and keep editing")),
-            ..Modal::new(&title, Button::new("Send").icon(Icon::Send).primary())
+            ..Modal::new(
+                &title,
+                Button::new(if self.is_waiting { "Looking up the schema…" } else { "Send" })
+                    .icon(Icon::Send)
+                    .primary(),
+            )
         };
         let verdict = show_form(ctx, modal, &self.task, |ui| {
             self.lookup.warning().iter().for_each(|warning| alert(ui, Tone::Warning, warning));

@@ -11,7 +11,7 @@ use crate::configs::units::{format_count, format_size};
 use crate::console::browser::{BrowserCommand, End, LineWriter};
 use crate::console::forms::position::format_time;
 use crate::console::{Browser, Row, Start};
-use crate::payload::FieldPath;
+use crate::payload::{FieldPath, Preview};
 use crate::ui::dialogs::messages::ExportMessages;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -63,10 +63,8 @@ impl List {
         let room = area.width() - 110.0 * pinned.len() as f32;
         let layout =
             Layout { now: scene.console.now(), is_roomy: room > 760.0, shows_size: room > 900.0, pinned };
-        let titles: Vec<String> = [format!("Time ({})", layout.now.strftime("%Z"))]
-            .into_iter()
-            .chain(pinned.iter().map(FieldPath::title))
-            .collect();
+        let titles: Vec<String> =
+            [layout.time_title(browser)].into_iter().chain(pinned.iter().map(FieldPath::title)).collect();
         let columns = layout.columns(browser, &titles, area.width());
 
         let inspected =
@@ -210,16 +208,28 @@ fn unseen_ui(ui: &Ui, list: egui::Rect, count: i64) -> bool {
 }
 
 impl Layout<'_> {
+    /// With the zone's name at the time of the rows, which may be summer while it is winter now.
+    fn time_title(&self, browser: &Browser) -> String {
+        let ends = browser.rows.front().into_iter().chain(browser.rows.back());
+        let moments = ends.filter_map(|row| Timestamp::from_millisecond(row.record.timestamp?).ok());
+        let mut names: Vec<String> = moments
+            .map(|moment| moment.to_zoned(self.now.time_zone().clone()).strftime("%Z").to_string())
+            .collect();
+        names.extend(names.is_empty().then(|| self.now.strftime("%Z").to_string()));
+        names.dedup();
+        format!("Time ({})", names.join("/"))
+    }
+
     /// `titles` are the time's and those of the pinned fields.
     fn columns<'t>(&self, browser: &Browser, titles: &'t [String], width: f32) -> Vec<Column<'t>> {
         let sample = || browser.rows.iter().take(200).chain(browser.rows.iter().rev().take(200));
         let digits =
             sample().map(|row| row.record.offset).max().map_or(1, |offset| format_count(offset).len());
-        let key_width = if sample().all(|row| row.record.key.is_none()) {
-            60.0
-        } else {
-            (width * 0.14).clamp(80.0, 260.0)
+        let key_length = |row: &Arc<Row>| {
+            if let Preview::Text(key) | Preview::Hex(key) = &row.key { key.len() } else { 0 }
         };
+        let key_width = (28.0 + 7.6 * sample().map(key_length).max().unwrap_or(0).max(6) as f32)
+            .min((width * 0.25).max(80.0));
         let mut columns = vec![
             Column::fixed(&titles[0], if self.is_roomy { 204.0 } else { 118.0 }),
             if self.is_roomy { Column::number("Partition", 74.0) } else { Column::number("Part.", 46.0) },

@@ -148,11 +148,12 @@ fn remembered_ui(ui: &mut Ui, scene: &mut Scene<'_>) -> Option<Search> {
 
 /// The problem, and the expression with its place marked.
 fn problem_ui(ui: &mut Ui, expression: &str, problem: &ExpressionError) {
-    const CONTEXT: usize = 24;
+    const CONTEXT: usize = 40;
     let (p, at) = (palette(ui), problem.position);
     let part = |from: usize, to: usize| expression.chars().take(to).skip(from).collect::<String>();
     let plain = TextFormat::simple(fonts::mono(), p.text);
     let mut job = LayoutJob::default();
+    job.append(if at > CONTEXT { "…" } else { "" }, 8.0, plain.clone());
     job.append(&part(at.saturating_sub(CONTEXT), at), 0.0, plain.clone());
     let marked = TextFormat { background: p.danger, color: p.on_danger, ..plain.clone() };
     job.append(&format!("{:1}", part(at, at + 1)), 0.0, marked);

@@ -39,6 +39,14 @@ on_the_sandbox! {
     read_a_row_while_the_topic_is_busy,
 }
 
+#[track_caller]
+fn see_typed(window: &mut Window, part: &str) {
+    let holds_it = |value: String| value.contains(part);
+    window.wait_until(part, |window| {
+        window.0.query_all_by(|node| node.value().is_some_and(holds_it)).next().map(drop)
+    });
+}
+
 fn order(number: i64) -> Value {
     let value = json!({"status": (["paid", "placed"][number as usize % 2]), "total": number * 11});
     json!({"key": format!("A-{}", number % 3), "value": value, "timestamp": 1_700_000_000_000 + number})
@@ -69,7 +77,7 @@ fn a_field_becomes_a_column_and_a_filter_and_both_are_remembered() {
     window.click("\"status\": \"paid\",");
     window.click("Filter by status");
     window.see("3 hits in 6 messages");
-    window.see(r#".value.status == "paid""#);
+    see_typed(&mut window, r#".value.status == "paid""#);
     choose(&mut window, "Saved and recent searches", "Save this search…");
     window.fill("Name", "Paid orders");
     window.click("Save");
@@ -208,7 +216,7 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     desk.open("orders");
     let window = &mut desk.window;
     window.click("Send message…");
-    window.see("\"city\": \"\"");
+    see_typed(window, "\"city\": \"\"");
     window.fill("Value", r#"{"id":7,"town":"Lyon"}"#);
     window.see("unrecognized field name 'town'");
     window.fill("Value", r#"{"id":7,"city":"Lyon"}"#);
@@ -222,7 +230,7 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     window.see(r#"{"id":8,"city":""}"#);
 
     choose(window, "Message options", "Generate messages…");
-    window.see("{{word}}\"");
+    see_typed(window, "\"city\": \"{{word}}\"");
     window.fill("How many", "30");
     window.fill("Per second", "100");
     window.click("Start");

@@ -93,7 +93,7 @@ impl Desk {
     }
 
     pub fn create(&self, topic: &str, partitions: &str, configs: &[&str]) {
-        let configs = configs.iter().flat_map(|config| ["--set", config]);
+        let configs = configs.iter().chain(&["retention.ms=-1"]).flat_map(|config| ["--set", config]);
         let args = ["topic", "create", topic, "--partitions", partitions].into_iter().chain(configs);
         self.command(&args.collect::<Vec<_>>(), "");
         // A broker hears of a new topic a moment after it is acknowledged.
@@ -196,7 +196,7 @@ impl Desk {
 
     pub fn page_back_through_compacted_transactions(&mut self) {
         const TOPIC: &str = "task-compacted";
-        self.create(TOPIC, "2", &["retention.ms=-1", "min.cleanable.dirty.ratio=0.01"]);
+        self.create(TOPIC, "2", &["min.cleanable.dirty.ratio=0.01"]);
         let producer = self.producer(&[("transactional.id", TOPIC)]);
         producer.init_transactions(PATIENCE).unwrap();
         // Fifty keys are written over and over, between others that are written once.
@@ -245,7 +245,7 @@ impl Desk {
 
     pub fn find_one_order_in_a_million(&mut self) {
         const TOPIC: &str = "task-million";
-        self.create(TOPIC, "4", &["retention.ms=-1"]);
+        self.create(TOPIC, "4", &[]);
         let producer = self.producer(&[("linger.ms", "50")]);
         for number in 0..1_000_000 {
             // The same order stands once before the times, and once between them.
@@ -331,7 +331,8 @@ impl Desk {
         if !self.starts_live {
             window.click("Live");
         }
-        let place = |window: &Window| window.0.query_all_by_label("value-34").next().map(|row| row.rect());
+        let place =
+            |window: &Window| window.0.query_all_by_label("value-34").next().map(|row| row.rect().top());
         let before = place(window);
         std::thread::scope(|scope| {
             scope.spawn(|| {
@@ -344,7 +345,11 @@ impl Desk {
             window.wait_until("the list to fill", |window| {
                 let is_full =
                     window.texts().iter().any(|text| text.contains("Live has paused to keep your place"));
-                assert!(is_full || place(window) == before, "the row has moved");
+                assert!(
+                    is_full || place(window) == before,
+                    "the row has moved from {before:?} to {:?}",
+                    place(window)
+                );
                 is_full.then_some(())
             });
             has_ended.store(true, Ordering::Relaxed);
