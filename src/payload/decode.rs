@@ -70,6 +70,16 @@ impl Decoder {
         }
     }
 
+    /// Why a payload that names a schema cannot be decoded, if that schema is not to be had.
+    pub fn missing_schema(&self, payload: Option<&[u8]>) -> Option<String> {
+        let (id, _) = schema_id(payload?)?;
+        let is_framed = self.format == Format::Registry
+            || self.format == Format::Auto && guess_number_or_uuid(payload?).is_none();
+        is_framed.then(|| {
+            self.registry.as_ref().map_or(Some(NO_REGISTRY.to_owned()), |registry| registry.get(id).err())
+        })?
+    }
+
     pub(super) fn reads_json(&self) -> bool {
         matches!(self.format, Format::Auto | Format::Json)
     }
@@ -134,7 +144,14 @@ impl Decoder {
         let is_worth_asking =
             simple.is_none() || self.registry.as_ref().is_some_and(|known| known.may_have(id));
         match (is_worth_asking.then(|| self.through_registry(bytes)), simple) {
-            (Some(Ok(decoded)), _) | (_, Some(decoded)) => decoded,
+            (Some(Ok(decoded)), _) => decoded,
+            (_, Some(decoded)) => {
+                let outage = self.registry.as_ref().and_then(|registry| registry.outage());
+                Decoded {
+                    problem: outage.map(|outage| format!("It may also have schema {id}. {outage}")),
+                    ..decoded
+                }
+            }
             (failed, None) => {
                 let problem = failed.and_then(Result::err).unwrap_or_default();
                 Decoded::unreadable(bytes, format!("Not read with schema {id}: {problem}"))

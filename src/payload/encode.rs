@@ -72,6 +72,12 @@ impl Encoder {
         self.schema.is_some()
     }
 
+    /// What it does not do, though one might expect it.
+    pub fn caveat(&self) -> Option<&'static str> {
+        matches!(self.schema.as_deref(), Some(Schema::Json))
+            .then_some("JSON is sent under a JSON Schema's id without being checked against it.")
+    }
+
     /// JSON of the schema's shape, to be filled in.
     pub fn example(&self) -> Option<String> {
         let example = match self.schema.as_deref()? {

@@ -119,7 +119,16 @@ impl Schemas {
 
     /// False once several ids have turned out to be no ids.
     pub(super) fn may_have(&self, id: u32) -> bool {
-        self.known.read().contains_key(&id) || self.failures.lock().by_id.len() < SCHEMA_MISSES_MAX / 8
+        let is_worth_asking = |failures: &Failures| {
+            failures.by_id.len() < SCHEMA_MISSES_MAX / 8 || failures.since.elapsed() > SCHEMA_RETRY
+        };
+        let is_known = self.known.read().contains_key(&id);
+        is_known || is_worth_asking(&self.failures.lock())
+    }
+
+    /// Why the registry as a whole could not be asked, if that is so.
+    pub(super) fn outage(&self) -> Option<String> {
+        self.failures.lock().of_all.clone()
     }
 
     pub(super) fn get(&self, id: u32) -> Result<Arc<Schema>, String> {

@@ -84,6 +84,8 @@ fn ranges_and_searches_choose_the_right_records() {
     let shop = Shop::open();
     shop.produce((1..=300).map(order));
     assert_eq!(shop.numbers("", &[]), (201..=300).rev().collect::<Vec<_>>());
+    assert!(shop.run("browse orders --offset 0", &[], "").stderr.contains("Stopped at 100"));
+    assert_eq!(shop.numbers("--newest 1 --key 412d37 --key-format hex", &[]), [297]);
     assert_eq!(shop.numbers("--newest 1", &[]), [300]);
     assert_eq!(shop.numbers("--oldest 250", &[]), (1..=250).collect::<Vec<_>>());
     assert_eq!(shop.numbers("--partition 1,2 --offset 59", &[]), [297, 299]);
@@ -168,6 +170,7 @@ fn open_and_aborted_transactions_show_only_when_asked_for_and_say_what_they_are(
         }
     }
     assert_eq!(shop.numbers("", &[]), [2]);
+    assert!(shop.run("browse orders", &[], "").stderr.contains("holds back up to 1 message"));
     let all = shop.run("browse orders --all --uncommitted", &[], "").succeeded();
     let standings: Vec<Value> =
         all.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["transaction"].clone()).collect();

@@ -88,8 +88,22 @@ impl Printer {
             }
         };
         self.bar.finish_and_clear();
+        let is_cut_unasked =
+            args.range.count().is_none() && outcome.as_ref().is_some_and(|(_, is_all)| !is_all);
+        if is_cut_unasked && !query.needs_scan() {
+            remark(format!(
+                "Stopped at {PAGE_RECORDS} records. Add --all, --newest N or --oldest N for more."
+            ));
+        }
+        selection.omission().into_iter().for_each(remark);
         if let Some((tally, is_all)) = outcome.filter(|_| query.needs_scan()) {
-            let extent = if is_all { "That was all" } else { "There may be more: add --all" };
+            let extent = match is_all {
+                true if tally.undecoded > 0 || selection.omission().or(selection.gap()).is_some() => {
+                    "That was all that could be searched"
+                }
+                true => "That was all",
+                false => "There may be more: add --all",
+            };
             remark(format!("{}. {extent}.", tally.summary()));
             tally.failures().into_iter().for_each(|failures| remark(printable(&failures)));
         }
@@ -97,7 +111,11 @@ impl Printer {
             return Ok(());
         }
         selection.gap().into_iter().for_each(remark);
-        let print = |records: Vec<Record>| {
+        let mut has_warned = false;
+        let print = |records: Vec<Record>, tally: Tally| {
+            if let Some(failures) = tally.failures().filter(|_| !std::mem::replace(&mut has_warned, true)) {
+                remark(printable(&failures));
+            }
             let mut bytes = Vec::new();
             records
                 .iter()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{name_missing, progress_bar, show_progress};
 use crate::cli::cluster::Target;
-use crate::cli::{Failure, Places, print, printable, remark};
+use crate::cli::{Consent, Failure, Places, confirm, print, printable, remark};
 use crate::configs::units::{count_of, format_size};
 use crate::console::browser::{Format, Import, ImportOptions, encoder_for, note_sent};
 
@@ -24,9 +24,8 @@ pub struct Args {
     /// As --key-format, for values
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     value_format: Format,
-    /// Check the file, and send nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    consent: Consent,
     #[command(flatten)]
     target: Target,
 }
@@ -43,8 +42,17 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     let summary = import.check(&sender.rules, &|| false).map_err(|error| printable(&error.message))?;
     summary.remarks.iter().for_each(|line| remark(printable(line)));
     let amount = format!("{} ({})", count_of(summary.count, "record"), format_size(summary.size_bytes));
-    if args.dry_run {
+    let has_schema = || cluster.registry()?.version(&format!("{topic}-value"), None).ok()?;
+    if args.value_format == Format::Text && has_schema().is_some() {
+        remark(
+            "The topic has a schema, and values are sent as they stand. --value-format registry encodes JSON with it.",
+        );
+    }
+    if args.consent.dry_run {
         return print(format!("Would send {amount} to {topic}"));
+    }
+    if summary.has_blank_tombstones {
+        confirm(args.consent, "Delete the keys whose value cell is empty?")?;
     }
     let bar = progress_bar();
     let outcome = import.send(&mut sender, |progress| show_progress(&bar, progress), &|| false);

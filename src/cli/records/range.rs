@@ -2,12 +2,12 @@
 
 use crate::cli::Failure;
 use crate::console::Start;
-use crate::console::browser::{Format, Formats, Query, Search, SearchKind, Span, View};
+use crate::console::browser::{Encoder, Format, Formats, Query, Search, SearchKind, Span, View};
 use crate::console::forms::position::parse_time;
 
 #[derive(clap::Args)]
 pub struct RangeArgs {
-    /// The last N records, newest first
+    /// The last N records, newest first. `browse` takes 100 unless told otherwise
     #[arg(long, value_name = "N", group = "extent", value_parser = clap::value_parser!(u64).range(1..))]
     newest: Option<u64>,
     /// The first N records, oldest first
@@ -34,13 +34,14 @@ pub struct RangeArgs {
     /// As --find, with a regular expression
     #[arg(long, value_name = "R", group = "search", allow_hyphen_values = true)]
     regex: Option<String>,
-    /// Only records for which this jq expression is true, such as '.value.total > 100'
+    /// Only records for which this jq expression is true, such as '.value.total > 100' or
+    /// 'any(.headers[]; .name == "source")'. It gets what `browse --decode` prints
     #[arg(long = "where", value_name = "JQ", group = "search", allow_hyphen_values = true)]
     jq: Option<String>,
     /// Let --find and --regex ignore case
     #[arg(long, conflicts_with = "jq")]
     ignore_case: bool,
-    /// Only records with exactly this key
+    /// Only records with exactly this key; with --key-format for a number or a UUID
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     key: Option<String>,
     /// Only the last record of each key, unless its value is null
@@ -105,7 +106,10 @@ impl RangeArgs {
             .into());
         }
         let view = match &self.key {
-            Some(key) => View::History(key.clone().into()),
+            Some(key) => {
+                let bytes = Encoder::new(&self.formats().key).and_then(|encoder| encoder.encode(key));
+                View::History(bytes.map_err(|problem| format!("--key does not fit --key-format: {problem}"))?)
+            }
             None if self.latest_per_key => View::LatestPerKey,
             None => View::All,
         };

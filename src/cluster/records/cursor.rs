@@ -46,6 +46,10 @@ pub struct Cursor {
     pub edges: BTreeMap<i32, Range<i64>>,
     /// Partitions that could not be asked, as when they have no leader.
     pub missing: Vec<i32>,
+    /// How many offsets are left out because they lie behind an open transaction.
+    pub held_back: u64,
+    /// The span's last time was taken to end a partition before its last offset.
+    pub is_cut_by_time: bool,
     pub(super) listing: Arc<Listing>,
     pub(super) shows_uncommitted: bool,
     pub(super) during: Range<i64>,
@@ -108,6 +112,11 @@ impl Cursor {
         }
     }
 
+    /// How far a forward cursor is from this offset.
+    pub fn distance_to(&self, partition: i32, offset: i64) -> u64 {
+        self.unread.get(&partition).map_or(0, |unread| offset.saturating_sub(unread.start).max(0) as u64)
+    }
+
     pub fn skip_deleted(&mut self, partition: i32, first_offset: i64) {
         if let Some(range) = self.unread.get_mut(&partition) {
             range.start = range.start.max(first_offset);
@@ -139,8 +148,19 @@ impl Cluster {
         let firsts = span.from.map_or_else(|| ask(EARLIEST, false), at_time)?;
         let starts =
             if let Start::Time(timestamp) = span.start { at_time(timestamp)? } else { firsts.clone() };
-        let ends = ask(LATEST, !span.shows_uncommitted)?;
-        let settled_ends = if span.shows_uncommitted { ask(LATEST, true)? } else { BTreeMap::new() };
+        let stable = ask(LATEST, true)?;
+        let mut ends = ask(LATEST, false)?;
+        ends.retain(|number, _| stable.contains_key(number));
+        let mut held_back = 0;
+        if !span.shows_uncommitted {
+            // Asked again, since what was written in between is not held back.
+            let is_behind = ends.iter().any(|(number, end)| stable[number] < *end);
+            let stable = if is_behind { ask(LATEST, true)? } else { stable.clone() };
+            held_back =
+                ends.iter().filter_map(|(number, end)| u64::try_from(end - stable.get(number)?).ok()).sum();
+            ends = stable;
+        }
+        let settled_ends = if span.shows_uncommitted { stable } else { BTreeMap::new() };
 
         let (mut edges, mut unread, mut missing) = (BTreeMap::new(), Wants::new(), Vec::new());
         for number in listing.topics[0].partitions.iter().map(|partition| partition.number) {
@@ -163,6 +183,8 @@ impl Cluster {
             unread,
             edges,
             missing,
+            held_back,
+            is_cut_by_time: false,
             listing: Arc::new(listing),
             shows_uncommitted: span.shows_uncommitted,
             during: span.from.unwrap_or(i64::MIN)..span.until.unwrap_or(i64::MAX),
@@ -218,7 +240,7 @@ impl Cluster {
                     Ok::<(), Infallible>(())
                 });
                 if *in_vain >= stretch {
-                    wants.remove(&chunk.partition);
+                    cursor.is_cut_by_time |= wants.remove(&chunk.partition).is_some();
                 }
             }
         }

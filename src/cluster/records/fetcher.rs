@@ -1,6 +1,6 @@
 //! Fetch requests to the leaders of one topic, with the retries that a moving leader calls for.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -32,6 +32,8 @@ pub(super) struct Fetcher<'a> {
     allowances: HashMap<i32, usize>,
     /// Only a reply's first partition is sure to get data, so each takes its turn.
     turn: usize,
+    /// Partitions and offsets at which a broker has once had nothing to give.
+    dry: HashSet<(i32, i64)>,
 }
 
 /// One request: a leader, whether it is asked for settled offsets, and its partitions.
@@ -47,6 +49,7 @@ impl<'a> Fetcher<'a> {
             listing: Some(Listing::clone(&cursor.listing)),
             allowances: HashMap::new(),
             turn: 0,
+            dry: HashSet::new(),
         }
     }
 
@@ -192,9 +195,20 @@ impl<'a> Fetcher<'a> {
         for part in parts {
             let Some(wanted) = wants.get(&part.partition_index) else { continue };
             let number = part.partition_index;
+            let limit = if is_settled { self.cursor.settled_end(number) } else { i64::MAX };
             let reached = match (ErrorCode::from(part.error_code), last_offset_in(&part)) {
                 (ErrorCode::None, Some(last)) => last.max(wanted.start).saturating_add(1),
-                (ErrorCode::None, None) if is_dry && wanted.end < i64::MAX => wanted.end,
+                (ErrorCode::None, None) if is_dry && wanted.end < i64::MAX => {
+                    let has_caught_up =
+                        if is_settled { part.last_stable_offset } else { part.high_watermark }
+                            >= wanted.end.min(limit);
+                    // A new leader may lag, and a read from tiered storage may time out, with no error.
+                    if self.dry.insert((number, wanted.start)) || !has_caught_up {
+                        failure = Some(leaderless(number));
+                        continue;
+                    }
+                    wanted.end
+                }
                 (ErrorCode::None, None) => {
                     if part.high_watermark > wanted.start {
                         let larger = (self.allowance(number, bytes_each) * 4).min(FETCH_REPLY_BYTES);
@@ -203,13 +217,13 @@ impl<'a> Fetcher<'a> {
                     continue;
                 }
                 (ErrorCode::OffsetOutOfRange, _) => self.skip_deleted(listing, number, wanted)?,
-                (code, _) if has_leader_moved(code) => {
+                (code, _) if has_leader_moved(code) || is_passing(code) => {
                     failure = Some(leaderless(number));
                     continue;
                 }
                 _ => return ClusterError::check(part.error_code, None, RIGHT),
             };
-            let limit = if is_settled { self.cursor.settled_end(number) } else { i64::MAX };
+
             chunks.push(self.chunk(part, wanted.start..reached.min(wanted.end).min(limit), is_settled));
         }
         failure.map_or(Ok(()), Err)
@@ -246,6 +260,13 @@ impl<'a> Fetcher<'a> {
             None => Err(firsts.failure.unwrap_or_else(|| leaderless(partition))),
         }
     }
+}
+
+fn is_passing(code: ErrorCode) -> bool {
+    matches!(
+        code,
+        ErrorCode::OffsetNotAvailable | ErrorCode::ReplicaNotAvailable | ErrorCode::KafkaStorageError
+    )
 }
 
 fn last_offset_in(part: &PartitionData) -> Option<i64> {

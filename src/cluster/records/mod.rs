@@ -14,7 +14,7 @@ pub use chunk::Chunk;
 pub use cursor::{Cursor, Span, Start};
 pub use pager::Sieve;
 pub use record::{Header, NewRecord, Record, RecordRef, Standing};
-pub use scan::Progress;
+pub use scan::{HandOn, Progress};
 pub use sender::{Sender, TopicRules};
 
 pub use crate::wire::partitioner::partition_of_key;

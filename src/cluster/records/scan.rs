@@ -2,12 +2,15 @@
 //! results come back in the order fetched. Memory does not grow with the topic.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use super::fetcher::{Fetcher, Wants};
 use super::{Chunk, Cursor, IsCancelled};
 use crate::cluster::{Cluster, ClusterError};
 use crate::limits::{FETCH_REPLY_BYTES, SCAN_THREADS_MAX};
+
+/// Enough for a thread to finish an ordinary fetch while it is another's turn.
+const PARTS_WAITING: usize = 6;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Progress {
@@ -28,11 +31,41 @@ impl Progress {
     }
 }
 
+/// Waits until there is room for the part. It fails once the scan has ended.
+pub type HandOn<'a, T> = &'a mut dyn FnMut(T) -> Result<(), ClusterError>;
+
+struct Report<T> {
+    part: Result<T, ClusterError>,
+    /// On a fetch's last part: its offsets and bytes.
+    ends_fetch_of: Option<(u64, u64)>,
+}
+
+fn open_all<T: Default>(
+    fetches: &Receiver<Vec<Chunk>>,
+    mut open: impl FnMut(&Chunk, HandOn<'_, T>) -> Result<(), ClusterError>,
+    reports: &SyncSender<Report<T>>,
+) {
+    let mut hand_on = |part: T| {
+        reports.send(Report { part: Ok(part), ends_fetch_of: None }).map_err(|_| ClusterError::unanswered())
+    };
+    for chunks in fetches {
+        let opened = chunks.iter().try_for_each(|chunk| open(chunk, &mut hand_on));
+        let offsets = chunks.iter().map(|chunk| (chunk.offsets.end - chunk.offsets.start) as u64).sum();
+        let bytes = chunks.iter().map(|chunk| chunk.size_bytes() as u64).sum();
+        if reports
+            .send(Report { part: opened.map(|()| T::default()), ends_fetch_of: Some((offsets, bytes)) })
+            .is_err()
+        {
+            return;
+        }
+    }
+}
+
 impl Cluster {
-    /// Each thread gets an `opener` of its own. A forward cursor yields each partition in offset
-    /// order; a backward one yields later stretches first. Returns how far it got, which is short
-    /// of the total only if it was cancelled.
-    pub fn scan<T: Send, O: FnMut(&Chunk) -> Result<T, ClusterError>>(
+    /// Each thread gets an `opener` of its own, which hands on parts of a bounded size. A forward
+    /// cursor yields each partition in offset order; a backward one yields later stretches first.
+    /// Returns how far it got, which is short of the total only if it was cancelled.
+    pub fn scan<T: Send + Default, O: FnMut(&Chunk, HandOn<'_, T>) -> Result<(), ClusterError>>(
         &self,
         cursor: &Cursor,
         opener: impl Fn() -> O + Sync,
@@ -45,37 +78,26 @@ impl Cluster {
         std::thread::scope(|scope| {
             let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
             for _ in 0..threads {
-                let ((input, chunks), (report, output)) = (sync_channel::<Vec<Chunk>>(1), sync_channel(1));
+                let ((input, fetches), (report, output)) = (sync_channel(1), sync_channel(PARTS_WAITING));
                 let opener = &opener;
-                scope.spawn(move || {
-                    let mut open = opener();
-                    for chunks in chunks {
-                        let count = chunks.len();
-                        for (at, chunk) in chunks.into_iter().enumerate() {
-                            let size =
-                                ((chunk.offsets.end - chunk.offsets.start) as u64, chunk.size_bytes() as u64);
-                            if report.send((open(&chunk), size, at + 1 == count)).is_err() {
-                                return;
-                            }
-                        }
-                    }
-                });
+                scope.spawn(move || open_all(&fetches, opener(), &report));
                 inputs.push(input);
                 outputs.push(output);
             }
             let must_stop = &must_stop;
             let fetching = scope.spawn(move || self.fetch_all(cursor, &inputs, must_stop));
 
-            let (mut progress, mut turn) =
-                (Progress { total: cursor.offset_count(), ..Progress::default() }, 0);
-            let mut outcome = Ok(());
+            let mut progress = Progress { total: cursor.offset_count(), ..Progress::default() };
+            let (mut outcome, mut turn) = (Ok(()), 0);
             while outcome.is_ok()
-                && let Ok((opened, (offsets, bytes), is_last_of_fetch)) = outputs[turn % threads].recv()
+                && let Ok(report) = outputs[turn % threads].recv()
                 && !is_cancelled()
             {
-                turn += usize::from(is_last_of_fetch);
-                (progress.done, progress.bytes) = (progress.done + offsets, progress.bytes + bytes);
-                outcome = opened.and_then(|opened| take(opened, progress));
+                if let Some((offsets, bytes)) = report.ends_fetch_of {
+                    (progress.done, progress.bytes, turn) =
+                        (progress.done + offsets, progress.bytes + bytes, turn + 1);
+                }
+                outcome = report.part.and_then(|part| take(part, progress));
             }
             has_ended.store(true, Ordering::Relaxed);
             drop(outputs);

@@ -73,8 +73,13 @@ fn decode(row: &Row, previous: Option<&Row>, lens: &Lens) -> Content {
 }
 
 impl Browser {
+    /// With a search, the row before is not the version before.
+    fn lists_every_version(&self) -> bool {
+        matches!(self.query.view, View::History(_)) && self.query.search.is_none()
+    }
+
     fn version_before(&self, row: &Row) -> Option<Arc<Row>> {
-        let at = self.index_of(row.position()).filter(|_| matches!(self.query.view, View::History(_)))?;
+        let at = self.index_of(row.position()).filter(|_| self.lists_every_version())?;
         self.rows
             .get(if self.query.span.start == Start::Newest { at + 1 } else { at.checked_sub(1)? })
             .cloned()
@@ -88,7 +93,8 @@ impl Browser {
         let is_first = |inspection: &Inspection| {
             inspection.previous.is_none() && self.index_of(inspection.row.position()).is_some()
         };
-        matches!(self.query.view, View::History(_))
+        self.lists_every_version()
+            && self.query.is_of_whole_topic()
             && is_whole
             && self.inspection.as_ref().is_some_and(is_first)
     }
@@ -108,8 +114,8 @@ impl Console {
                     .any(|bytes| schema_id(bytes).is_some());
                 row.record.memory_bytes() <= SMALL_PAYLOAD_BYTES && !needs_registry
             };
-            if previous.iter().chain([&row]).all(is_quick) {
-                let content = Some(decode(&row, previous.as_deref(), &lens));
+            if previous.is_none() && is_quick(&row) {
+                let content = Some(decode(&row, None, &lens));
                 return Inspection { id: uuid::Uuid::new_v4(), row, previous, content, reading, _job: None };
             }
             let rows = (row.clone(), previous.clone());

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::hits::Rank;
 use super::{Inspection, Query, Row, Selection, Tally};
-use crate::cluster::{ClusterError, Cursor};
+use crate::cluster::{ClusterError, Cursor, Topic};
 use crate::console::ClusterKey;
 use crate::console::jobs::Job;
 use crate::limits::{HITS_MAX, ROWS_BYTES_MAX, ROWS_MAX};
@@ -139,6 +139,22 @@ impl Browser {
         selection
             .gap()
             .or_else(|| Some(format!("The chosen format cannot be used: {}.", selection.lens.obstacle()?)))
+    }
+
+    /// A busy topic always has an open transaction, so that is said only where it would mislead.
+    pub fn omission(&self) -> Option<String> {
+        self.source.as_ref().filter(|_| self.scan.is_some() || self.rows.is_empty())?.selection.omission()
+    }
+
+    /// An upper bound on what has come since Live paused.
+    pub fn newer_count(&self, topic: &Topic) -> u64 {
+        let ends = topic
+            .partitions
+            .iter()
+            .filter_map(|partition| Some((partition.number, partition.offsets.as_ref()?.end)));
+        self.source
+            .as_ref()
+            .map_or(0, |source| ends.map(|(partition, end)| source.above.distance_to(partition, end)).sum())
     }
 
     pub fn lacks_partitions(&self) -> bool {

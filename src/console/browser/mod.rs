@@ -36,7 +36,7 @@ pub use transfers::{CheckedImport, ExportSource, Transfer, Work, note_sent};
 pub use crate::cluster::registry::SchemaType;
 pub use crate::cluster::{NewRecord, Progress, Record, Span, Standing, partition_of_key};
 pub use crate::payload::jq::{serve as serve_jq, set_program as set_jq_program};
-pub use crate::payload::{Format, Template};
+pub use crate::payload::{Encoder, Format, Template};
 
 use super::jobs::Reporter;
 use super::{ClusterKey, Command, Console, Task};

@@ -7,7 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::{Browser, End, Query, Row, Selection, View, report_to};
+use super::{Browser, End, Query, Row, Selection, Tally, View, report_to};
 use crate::cluster::{ClusterError, Cursor, Record, Span, Start};
 use crate::console::Console;
 use crate::console::jobs::Reporter;
@@ -21,6 +21,7 @@ struct Arrivals {
     /// By partition, the last offset that was dropped for lack of room.
     dropped: BTreeMap<i32, i64>,
     dropped_count: u64,
+    tally: Tally,
     is_announced: bool,
 }
 
@@ -82,8 +83,9 @@ impl Browser {
             source.selection.cursor.give_back(partition, offset);
         }
         self.skipped += arrivals.dropped_count;
+        source.selection.cursor.held_back = 0;
         if let Some(scan) = &mut self.scan {
-            scan.tally.hits += rows.len() as u64 + arrivals.dropped_count;
+            scan.tally.add(Tally { hits: rows.len() as u64 + arrivals.dropped_count, ..arrivals.tally });
         }
         self.extend(End::Top, rows.into_iter().map(|(_, row)| row));
     }
@@ -131,15 +133,15 @@ impl Console {
 fn follow(id: Uuid, selection: &Selection, from: &Cursor, reporter: &Reporter) -> Result<(), ClusterError> {
     let shared: Arc<Mutex<Arrivals>> = Arc::default();
     let mut announced_at: Option<Instant> = None;
-    let take = |records: Vec<Record>| {
+    let take = |records: Vec<Record>, tally: Tally| {
+        shared.lock().tally.add(tally);
         for record in records {
             let row = Row::new(record, &selection.lens);
             shared.lock().push(row);
         }
         let mut arrivals = shared.lock();
-        if !arrivals.rows.is_empty()
-            && !arrivals.is_announced
-            && announced_at.is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
+        let has_news = !arrivals.rows.is_empty() || arrivals.tally.failed + arrivals.tally.undecoded > 0;
+        if has_news && !arrivals.is_announced && announced_at.is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
         {
             (arrivals.is_announced, announced_at) = (true, Some(Instant::now()));
             let shared = shared.clone();

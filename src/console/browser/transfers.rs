@@ -188,7 +188,7 @@ fn write_file(
                 take,
                 errand.is_cancelled,
             )?;
-            (tally.hits, selection.gap())
+            (tally.hits, selection.gap().or(tally.failures()))
         }
     };
     if (errand.is_cancelled)() {
@@ -197,7 +197,7 @@ fn write_file(
     file.as_file().sync_all().map_err(failed)?;
     file.persist(path).map_err(|error| failed(error.error))?;
     let done = format!("Exported {} to {}", count_of(count, "message"), path.display());
-    gap.map_or(Ok(done.clone()), |gap| Err(refusal(format!("{done}, but not all. {gap}"))))
+    gap.map_or(Ok(done.clone()), |gap| Err(refusal(format!("{done}, but maybe not all. {gap}"))))
 }
 
 impl Console {

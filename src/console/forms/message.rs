@@ -15,6 +15,8 @@ pub struct Field {
     pub offered: Vec<Encoder>,
     /// Too large to edit, so it can only go as it is.
     pub is_locked: bool,
+    /// What the text does not show of the original, and an edit therefore loses.
+    hidden: Option<String>,
     /// The text and encoder that stand for these bytes. As long as both are unchanged, so are the bytes.
     original: Option<(String, String, Vec<u8>)>,
 }
@@ -32,7 +34,15 @@ impl Field {
         let text = text.filter(|text| text.len() <= 3 * EDITABLE_BYTES_MAX);
         let (is_locked, text) = (text.is_none(), text.unwrap_or_default());
         let original = Some((text.clone(), encoder.label(), bytes.to_vec()));
-        Self { text, is_null: false, offered: vec![encoder.clone()], encoder, is_locked, original }
+        Self {
+            text,
+            is_null: false,
+            offered: vec![encoder.clone()],
+            hidden: part.problem.clone().filter(|_| encoder.has_schema()),
+            encoder,
+            is_locked,
+            original,
+        }
     }
 
     /// The usual ones first.
@@ -54,6 +64,15 @@ impl Field {
             self.encoder = encoder.clone();
         }
         self.offered.push(encoder);
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        let loss = self
+            .hidden
+            .as_ref()
+            .filter(|_| self.unchanged().is_none())
+            .map(|hidden| format!("{hidden}. An edit drops it."));
+        loss.or(self.encoder.caveat().map(str::to_owned))
     }
 
     fn unchanged(&self) -> Option<&Vec<u8>> {

@@ -100,7 +100,12 @@ impl<'a> Reader<'a> {
                 reader.value(&map.types, depth + 1)
             }),
             Schema::Union(union) => {
-                self.pick(union.variants()).and_then(|variant| self.value(variant, depth))
+                let variant = self.pick(union.variants())?;
+                if !self.schema.is_ambiguous(union.variants(), variant) {
+                    return self.value(variant, depth);
+                }
+                self.put(format_args!("{{\"{}\":", super::write::branch_name(variant)));
+                self.value(variant, depth + 1).map(|()| self.out.push(b'}'))
             }
             scalar => self.scalar(scalar),
         }

@@ -54,6 +54,21 @@ fn json_that_does_not_fit_is_told_where() {
 }
 
 #[test]
+fn a_unions_branch_survives_the_round_trip() {
+    let event = |name: &str| {
+        format!(r#"{{"type":"record","name":"{name}","fields":[{{"name":"id","type":"int"}}]}}"#)
+    };
+    let schema =
+        AvroSchema::parse(&format!(r#"["double","long","string",{},{}]"#, event("Made"), event("Gone")), &[])
+            .unwrap();
+    for json in [r#"{"Gone":{"id":1}}"#, r#"{"Made":{"id":1}}"#, r#"{"long":9007199254740993}"#, r#""NaN""#] {
+        let mut bytes = Vec::new();
+        schema.encode(json, &mut bytes).unwrap();
+        assert_eq!(schema.decode(&bytes).unwrap(), json);
+    }
+}
+
+#[test]
 fn endless_nesting_and_growth_are_refused() {
     let list = r#"{"type":"record","name":"L","fields":[{"name":"n","type":["null","L"]}]}"#;
     assert!(

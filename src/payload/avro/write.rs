@@ -112,7 +112,11 @@ impl Writer<'_> {
             _ => None,
         });
         let mut deepest: Option<Misfit> = None;
-        for (at, json) in (0..variants.len()).map(|at| (at, json)).chain(wrapped) {
+        let is_needed = |(at, _): &(usize, &str)| self.schema.is_ambiguous(variants, &variants[*at]);
+        // Times and decimals may be written as strings, but a branch that is a string has the first right.
+        let mut plain: Vec<(usize, &str)> = (0..variants.len()).map(|at| (at, json)).collect();
+        plain.sort_by_key(|(at, _)| !json.as_bytes().starts_with(&[self.schema.shape(&variants[*at])]));
+        for (at, json) in wrapped.filter(is_needed).into_iter().chain(plain).chain(wrapped) {
             put_long(out, at as i64);
             match self.value(&variants[at], json, out, depth) {
                 Ok(()) => return Ok(()),
@@ -147,7 +151,13 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
         Schema::Int | Schema::Date | Schema::TimeMillis => put_long(out, json.parse::<i32>().ok()?.into()),
         Schema::TimestampMillis => put_long(out, time(1000)?),
         Schema::TimestampMicros => put_long(out, time(1_000_000)?),
-        Schema::Float => out.extend(float.parse::<f32>().ok()?.to_le_bytes()),
+        Schema::Float => out.extend(
+            float
+                .parse::<f32>()
+                .ok()
+                .filter(|float| float.is_finite() || json.starts_with('"'))?
+                .to_le_bytes(),
+        ),
         Schema::Double => out.extend(float.parse::<f64>().ok()?.to_le_bytes()),
         Schema::String | Schema::Uuid(UuidSchema::String) => put_bytes(out, string()?.as_bytes()),
         Schema::Bytes | Schema::BigDecimal => put_bytes(out, &bytes()?),
@@ -177,11 +187,11 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
 }
 
 /// As Avro's own JSON encoding names the branches of a union.
-fn is_named(schema: &Schema, name: &str) -> bool {
+pub(super) fn branch_name(schema: &Schema) -> String {
     if let Some(known) = schema.name() {
-        return known.name() == name || known.fullname(None) == name;
+        return known.fullname(None);
     }
-    name == match schema {
+    let name = match schema {
         Schema::Null => "null",
         Schema::Boolean => "boolean",
         Schema::Int | Schema::Date | Schema::TimeMillis => "int",
@@ -192,7 +202,8 @@ fn is_named(schema: &Schema, name: &str) -> bool {
         Schema::Array(_) => "array",
         Schema::Map(_) => "map",
         _ => "long",
-    }
+    };
+    name.to_owned()
 }
 
 fn describe(schema: &Schema) -> String {
@@ -216,4 +227,8 @@ fn describe(schema: &Schema) -> String {
         Schema::Map(_) => "an object".into(),
         _ => "a whole number of 64 bits".into(),
     }
+}
+
+fn is_named(schema: &Schema, name: &str) -> bool {
+    branch_name(schema) == name || schema.name().is_some_and(|known| known.name() == name)
 }

@@ -39,7 +39,8 @@ pub fn serve() -> io::Result<()> {
     // not time, since the machine may sleep.
     const TICK: Duration = Duration::from_millis(50);
     let (mut seen, mut stuck_for) = (0, Duration::ZERO);
-    while !judging.is_finished() {
+    let parent = parent_id();
+    while !judging.is_finished() && parent_id() == parent {
         std::thread::sleep(TICK);
         let steps = STEPS.load(Ordering::Relaxed);
         stuck_for = if steps == seen && steps % 2 == 1 { stuck_for + TICK } else { Duration::ZERO };
@@ -49,6 +50,14 @@ pub fn serve() -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(unix)]
+use std::os::unix::process::parent_id;
+
+#[cfg(not(unix))]
+fn parent_id() -> u32 {
+    0
 }
 
 #[cfg(unix)]

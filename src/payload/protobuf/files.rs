@@ -11,8 +11,9 @@ use prost_types::FileDescriptorProto;
 use protox::file::{File, FileResolver, GoogleFileResolver};
 use protox::{Compiler, Error};
 
-use crate::payload::json;
+use crate::limits::SCHEMA_STACK_BYTES;
 use crate::payload::schemas::read_schema_file;
+use crate::registry::proto_screening::{check_descriptor, check_text};
 
 #[derive(Default)]
 struct Sources {
@@ -38,31 +39,29 @@ impl FileResolver for Sources {
 }
 
 /// Some clients register a schema as its descriptor in base64.
-fn descriptor_in(text: &str) -> Option<FileDescriptorProto> {
-    FileDescriptorProto::decode(&STANDARD.decode(text.trim()).ok()?[..]).ok()
-}
-
 fn parse(name: &str, text: &str) -> Result<File, Error> {
-    match descriptor_in(text) {
-        Some(descriptor) => Ok(File::from_file_descriptor_proto(FileDescriptorProto {
-            name: Some(name.to_owned()),
-            ..descriptor
-        })),
-        None if nests_too_deeply(text) => Err(Error::new(format!("{name}: {}", json::too_deep()))),
-        None => File::from_source(name, text),
-    }
+    let refused = |problem: String| Error::new(format!("{name}: {problem}"));
+    let Some(bytes) = STANDARD.decode(text.trim()).ok().filter(|bytes| !bytes.is_empty()) else {
+        return check_text(text).map_err(refused).and_then(|()| File::from_source(name, text));
+    };
+    check_descriptor(&bytes).map_err(refused)?;
+    let descriptor = FileDescriptorProto::decode(&bytes[..]).map_err(Error::new)?;
+    Ok(File::from_file_descriptor_proto(FileDescriptorProto { name: Some(name.to_owned()), ..descriptor }))
 }
 
-/// The parser recurses for each brace.
-fn nests_too_deeply(text: &str) -> bool {
-    json::nests_too_deeply(&text.chars().filter(|letter| matches!(letter, '{' | '}')).collect::<String>())
-}
-
+/// On a thread with room for the compiler's recursion.
 fn link(sources: Sources, name: &str) -> Result<FileDescriptor, String> {
-    let mut compiler = Compiler::with_file_resolver(sources);
-    // The error's `Debug` is the one with the line number.
-    compiler.open_file(name).map_err(|error| format!("the Protobuf schema is not valid: {error:?}"))?;
-    compiler.descriptor_pool().get_file_by_name(name).ok_or_else(|| format!("{name} did not compile"))
+    let failed = || format!("{name} did not compile");
+    let compile = move || {
+        let mut compiler = Compiler::with_file_resolver(sources);
+        // The error's `Debug` is the one with the line number.
+        compiler.open_file(name).map_err(|error| format!("the Protobuf schema is not valid: {error:?}"))?;
+        compiler.descriptor_pool().get_file_by_name(name).ok_or_else(failed)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(SCHEMA_STACK_BYTES).spawn_scoped(scope, compile);
+        thread.map_err(|error| error.to_string())?.join().unwrap_or_else(|_| Err(failed()))
+    })
 }
 
 pub fn compile(text: &str, references: &[(String, String)]) -> Result<FileDescriptor, String> {

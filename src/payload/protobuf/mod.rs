@@ -10,7 +10,9 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use prost::Message;
-use prost_reflect::{DynamicMessage, FileDescriptor, MessageDescriptor, SerializeOptions};
+use prost_reflect::{
+    DynamicMessage, FileDescriptor, MessageDescriptor, ReflectMessage, SerializeOptions, Value,
+};
 
 pub use raw::{decode_raw, looks_like_message};
 
@@ -103,11 +105,25 @@ fn decode(descriptor: MessageDescriptor, bytes: &[u8]) -> Result<Decoded<'static
     let label = format!("Protobuf {}", descriptor.name());
     let message = DynamicMessage::decode(descriptor, bytes).map_err(|error| error.to_string())?;
     let json = to_json(&message, decoded_bytes_max(bytes.len()))?;
-    let unknown: Vec<String> =
-        message.unknown_fields().take(8).map(|field| field.number().to_string()).collect();
+    let mut unknown = Vec::new();
+    find_unknown_fields(&message, &mut unknown);
     let problem = (!unknown.is_empty())
         .then(|| format!("The schema lacks field {}, which only the hex view shows", unknown.join(", ")));
     Ok(Decoded { problem, ..Decoded::new(Data::Json(json.into()), label) })
+}
+
+fn find_unknown_fields(message: &DynamicMessage, found: &mut Vec<String>) {
+    for field in message.unknown_fields() {
+        let name = format!("{} of {}", field.number(), message.descriptor().name());
+        if found.len() < 8 && !found.contains(&name) {
+            found.push(name);
+        }
+    }
+    for (_, value) in message.fields() {
+        let listed = value.as_list().into_iter().flatten();
+        let members = listed.chain(value.as_map().into_iter().flat_map(|map| map.values())).chain([value]);
+        members.filter_map(Value::as_message).for_each(|inner| find_unknown_fields(inner, found));
+    }
 }
 
 fn to_json(message: &DynamicMessage, bytes_max: usize) -> Result<String, String> {

@@ -65,3 +65,9 @@ fn without_a_schema_fields_go_by_number() {
         [&b"\x08\x01\x08\x02\x12\x06\x0a\x04Lyon\x19"[..], &9.9f64.to_le_bytes(), b"\x22\x01\xff"].concat();
     assert_eq!(decode_raw(&bytes).unwrap(), r#"{"1":[1,2],"2":{"1":"Lyon"},"3":9.9,"4":"0xff"}"#);
 }
+
+#[test]
+fn a_schema_that_would_overflow_the_compilers_stack_is_refused() {
+    let deep = format!("syntax = \"proto3\"; option (a) = {{{}}};", "b <".repeat(50_000));
+    assert!(ProtoSchema::compile(&deep, &[]).err().unwrap().contains("nests more than"));
+}

@@ -3,11 +3,28 @@
 
 use std::borrow::Cow;
 
+const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// A spreadsheet that expects another delimiter ignores the quotes, and begins a cell after these.
+const BREAKS: [char; 4] = [';', '\t', '\r', '\n'];
+
+fn begins_formula(piece: &str) -> bool {
+    piece.trim_start_matches([' ', '"']).starts_with(FORMULA_SIGNS)
+}
+
+/// Such text is changed by [`push_row`] in a way that an import does not undo.
+pub fn hides_formula(text: &str) -> bool {
+    text.split(BREAKS).skip(1).any(begins_formula)
+}
+
+fn defuse(text: &str) -> String {
+    let pieces = text.split_inclusive(BREAKS).enumerate();
+    pieces.flat_map(|(at, piece)| [if at > 0 && begins_formula(piece) { "'" } else { "" }, piece]).collect()
+}
+
 fn needs_guard(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
-    bare.is_empty()
-        || bare.starts_with(['\t', '\r', '\n'])
-        || bare.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    bare.is_empty() || bare.starts_with(['\t', '\r', '\n']) || bare.trim_start().starts_with(FORMULA_SIGNS)
 }
 
 pub fn guard(text: &str) -> Cow<'_, str> {
@@ -19,14 +36,12 @@ pub fn unguard(cell: &str) -> Option<&str> {
     (!cell.is_empty()).then(|| cell.strip_prefix('\'').filter(|text| needs_guard(text)).unwrap_or(cell))
 }
 
-/// Always in quotes: a spreadsheet that expects semicolons would else split the cell at one, and
-/// take what follows for a cell of its own.
 pub fn push_row<'a>(out: &mut Vec<u8>, cells: impl IntoIterator<Item = Option<Cow<'a, str>>>) {
     for (at, cell) in cells.into_iter().enumerate() {
         out.extend((at > 0).then_some(b','));
         if let Some(text) = cell {
             out.push(b'"');
-            out.extend_from_slice(guard(&text).replace('"', "\"\"").as_bytes());
+            out.extend_from_slice(defuse(&guard(&text)).replace('"', "\"\"").as_bytes());
             out.push(b'"');
         }
     }

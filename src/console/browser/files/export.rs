@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::cells::push_row;
+use super::cells::{hides_formula, push_row};
 use crate::cluster::{RecordRef, Standing};
 use crate::console::browser::{Lens, LineWriter};
 use crate::payload::{Data, FieldPath, as_text};
@@ -68,7 +68,9 @@ impl Export {
         let decoded = (self.decodes || !self.columns.is_empty())
             .then(|| [lens.key.decode(record.key).data, lens.value_of(record).data]);
         let stored = [record.key, record.value].map(|bytes| match bytes {
-            Some(bytes) => as_text(bytes).map_or(Data::Bytes(bytes), |text| Data::Text(text.into())),
+            Some(bytes) => as_text(bytes)
+                .filter(|text| !hides_formula(text))
+                .map_or(Data::Bytes(bytes), |text| Data::Text(text.into())),
             None => Data::Null,
         });
         let [[key, key_base64], [value, value_base64]] =
@@ -96,7 +98,7 @@ impl Export {
             record.timestamp.map(|ms| time(ms).into()),
             key,
             value,
-            (headers != b"[]").then(|| String::from_utf8_lossy(&headers)),
+            (headers != b"[]").then(|| String::from_utf8_lossy(&headers).replace(';', "\\u003b").into()),
             key_base64,
             value_base64,
             remark.map(Cow::from),

@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::json_lines;
 use super::spreadsheet::Layout;
@@ -14,6 +15,9 @@ use crate::limits::IMPORT_LINE_BYTES_MAX;
 use crate::payload::Encoder;
 
 pub(super) const UNREADABLE: &str = "it stands for a batch that could not be read; take it out";
+
+pub(super) const UNCOMMITTED: &str =
+    "its transaction was not committed; take out the line, or that mark to send it anyway";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Payload {
@@ -56,6 +60,8 @@ pub struct ImportSummary {
     pub size_bytes: u64,
     /// What the person may not expect.
     pub remarks: Vec<String>,
+    /// Empty cells would delete keys of a compacted topic.
+    pub has_blank_tombstones: bool,
 }
 
 pub struct Import {
@@ -65,6 +71,9 @@ pub struct Import {
     layout: Option<Layout>,
     options: ImportOptions,
     is_converted: bool,
+    path: PathBuf,
+    /// The file's size and time of change when it was opened.
+    stamp: Option<(u64, SystemTime)>,
 }
 
 /// Why reading ended early.
@@ -86,6 +95,7 @@ impl Import {
     pub fn open(path: &Path, options: ImportOptions) -> Result<Self, ClusterError> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+        let stamp = stamp_of(path).filter(|_| !is_stdin);
         let open = || {
             let mut file =
                 TextFile::open(if is_stdin { spool(io::stdin().lock()) } else { File::open(path) }?)?;
@@ -116,7 +126,7 @@ impl Import {
         };
         let (file, layout, is_converted) =
             open().map_err(|error| refusal(format!("Cannot import {name}: {error}.")))?;
-        Ok(Self { name, file, layout, options, is_converted })
+        Ok(Self { name, file, layout, options, is_converted, path: path.to_owned(), stamp })
     }
 
     pub fn check(
@@ -134,12 +144,14 @@ impl Import {
         self.read(rules, count, is_cancelled).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
         let unused = self.layout.as_ref().map(Layout::unused_columns).filter(|names| !names.is_empty());
         let remarks = [
-            (tombstones > 0).then(|| {
+            self.options.value.caveat().map(str::to_owned),
+            (tombstones > 0 && rules.needs_keys).then(|| {
                 format!("{} with a null value, which deletes its key.", count_of(tombstones, "message"))
             }),
             unused.map(|names| format!("These columns are not sent: {}.", names.join(", "))),
             self.is_converted.then(|| "The file is not UTF-8, so it is read as Windows-1252.".to_owned()),
         ];
+        summary.has_blank_tombstones = tombstones > 0 && rules.needs_keys && self.layout.is_some();
         summary.remarks = remarks.into_iter().flatten().collect();
         Ok(summary)
     }
@@ -151,6 +163,12 @@ impl Import {
         mut on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
     ) -> Result<(), ClusterError> {
+        if self.stamp.is_some() && self.stamp != stamp_of(&self.path) {
+            return Err(refusal(format!(
+                "{} has changed since it was checked. Check it again. Nothing was sent.",
+                self.name
+            )));
+        }
         let rules = sender.rules;
         let push = |record: NewRecord, done: u64| {
             on_progress(Progress { done, total: self.file.size_bytes(), bytes: done });
@@ -158,9 +176,10 @@ impl Import {
         };
         match self.read(&rules, push, is_cancelled).and_then(|()| sender.flush().map_err(Stop::Cluster)) {
             Ok(()) | Err(Stop::Cancelled) => Ok(()),
-            Err(stop) => {
-                Err(self.explain(stop, &format!("{} had been sent.", count_of(sender.sent, "message"))))
-            }
+            Err(stop) => Err(self.explain(
+                stop,
+                &format!("{} had been sent, which need not be the first.", count_of(sender.sent, "message")),
+            )),
         }
     }
 
@@ -227,7 +246,8 @@ impl Import {
 
     fn record(&self, entry: Entry, rules: &TopicRules) -> Result<NewRecord, String> {
         let encode = |name: &str, payload: Payload, encoder: &Encoder| match payload {
-            Payload::Text(text) => {
+            // What begins with a zero byte is encoded already, and is text only by chance.
+            Payload::Text(text) if !text.starts_with('\0') => {
                 encoder.encode(&text).map(Some).map_err(|problem| format!("in its {name}, {problem}"))
             }
             other => Ok(other.into_bytes()),
@@ -254,6 +274,11 @@ impl Import {
             _ => Ok(record),
         }
     }
+}
+
+fn stamp_of(path: &Path) -> Option<(u64, SystemTime)> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+    Some((metadata.len(), metadata.modified().ok()?))
 }
 
 /// Data frames write whole numbers as `3.0`.

@@ -8,7 +8,7 @@ use super::import::{Entry, Payload, parse_timestamp};
 use crate::cluster::Header;
 use crate::payload::Members;
 
-const FIELDS: [&str; 12] = [
+const FIELDS: [&str; 11] = [
     "topic",
     "partition",
     "offset",
@@ -20,7 +20,6 @@ const FIELDS: [&str; 12] = [
     "value_base64",
     "value_error",
     "headers",
-    "transaction",
 ];
 
 pub fn parse(line: &str, is_exact: bool) -> Result<Entry, String> {
@@ -37,6 +36,9 @@ pub fn parse(line: &str, is_exact: bool) -> Result<Entry, String> {
     })?;
     if members.get("unreadable").is_some() {
         return Err(super::import::UNREADABLE.to_owned());
+    }
+    if members.get("transaction").is_some() {
+        return Err(super::import::UNCOMMITTED.to_owned());
     }
     let value = payload(&members, "value")?
         .ok_or(r#"it has no "value"; write a message as {"key": …, "value": …}"#)?;

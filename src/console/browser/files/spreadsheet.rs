@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::cells::unguard;
-use super::import::{Entry, Payload, UNREADABLE, parse_partition, parse_timestamp};
+use super::import::{Entry, Payload, UNCOMMITTED, UNREADABLE, parse_partition, parse_timestamp};
 use super::json_lines::{from_base64, headers};
 use super::text::TextFile;
 
@@ -128,8 +128,10 @@ impl Layout {
         if place("value").or(place("value_base64")).is_some_and(|at| at >= row.len()) {
             return Err("it ends before the value column".to_owned());
         }
-        if cell("remark") == Some("unreadable") {
-            return Err(UNREADABLE.to_owned());
+        match cell("remark") {
+            Some("unreadable") => return Err(UNREADABLE.to_owned()),
+            Some("aborted" | "undecided") => return Err(UNCOMMITTED.to_owned()),
+            _ => {}
         }
         let payload = |name: &str, base64_name: &str| match (cell(name), cell(base64_name)) {
             (None, None) => Ok(Payload::Null),

@@ -59,6 +59,7 @@ fn a_bad_line_is_named() {
         ("value,timestamp\na,1.76723E+12\n", "line 2: its timestamp, 1.76723E+12,"),
         ("[\n {\"value\":1}\n]", "one JSON array"),
         ("value,partition\na,4.0\n", "it names partition 4"),
+        ("{\"value\":1,\"transaction\":\"aborted\"}", "was not committed"),
         ("id,name\n1,a\n", "a column called value"),
     ] {
         let error = import(text.as_bytes()).unwrap_err();
@@ -70,6 +71,9 @@ fn a_bad_line_is_named() {
 fn no_cell_becomes_a_formula() {
     let record = |value: &str| Record { value: Some(value.into()), ..Default::default() };
     let records = ["=1+1", "+1", "-1", "@A1", "\t=1", " =1"].map(record);
+    let hidden = Header { name: "h".into(), value: Some("x;=1".into()) };
+    let hiding = export(FileFormat::Csv, &[Record { headers: vec![hidden], ..record("x;=1+1;y\n=2") }]);
+    assert!(!String::from_utf8(hiding).unwrap().split([';', '\n']).any(|cell| cell.starts_with('=')));
     let csv = export(FileFormat::Csv, &records);
     let rows: Vec<_> =
         csv::Reader::from_reader(&csv[..]).records().map(|row| row.unwrap()[5].to_owned()).collect();

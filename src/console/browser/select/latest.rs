@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use super::refusal;
-use crate::cluster::{Chunk, Cluster, ClusterError, Cursor, IsCancelled, Progress, RecordRef, Standing};
+use crate::cluster::{
+    Chunk, Cluster, ClusterError, Cursor, HandOn, IsCancelled, Progress, RecordRef, Standing,
+};
 use crate::configs::units::format_count;
 use crate::limits::LATEST_KEYS_MAX;
 
@@ -36,13 +38,8 @@ impl Latest {
             let version = Version { offset: record.offset, timestamp, is_tombstone: record.value.is_none() };
             Some((([first as u32, (first >> 32) as u32, second as u32], record.partition), version))
         };
-        let open = |chunk: &Chunk| {
-            let mut versions = Vec::new();
-            let gather = |records: &[RecordRef<'_>]| {
-                versions.extend(records.iter().filter_map(version_of));
-                Ok(())
-            };
-            chunk.visit(gather).map(|()| versions)
+        let open = |chunk: &Chunk, hand_on: HandOn<'_, Vec<(Key, Version)>>| {
+            chunk.visit(|records| hand_on(records.iter().filter_map(version_of).collect()))
         };
         let mut last: HashMap<Key, Version> = HashMap::new();
         let take = |versions: Vec<(Key, Version)>, progress: Progress| {

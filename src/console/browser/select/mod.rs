@@ -12,9 +12,10 @@ pub use line::LineWriter;
 pub use search::{Search, SearchKind};
 
 use crate::cluster::{
-    Chunk, Cluster, ClusterError, Cursor, IsCancelled, Progress, Record, RecordRef, Span, Trouble,
+    Chunk, Cluster, ClusterError, Cursor, HandOn, IsCancelled, Progress, Record, RecordRef, Span, Start,
+    Trouble,
 };
-use crate::configs::units::{count_of, format_count, format_size};
+use crate::configs::units::{count_of, format_count};
 use latest::Latest;
 use search::{Criteria, Matcher};
 
@@ -36,6 +37,11 @@ pub enum View {
 }
 
 impl Query {
+    pub fn is_of_whole_topic(&self) -> bool {
+        let Span { start, from, until, partitions, .. } = &self.span;
+        partitions.is_empty() && from.or(*until).is_none() && matches!(start, Start::Newest | Start::Oldest)
+    }
+
     /// Whether every message of the span has to be looked at before any can be placed.
     pub fn needs_scan(&self) -> bool {
         self.search.is_some() || self.view != View::All
@@ -51,31 +57,39 @@ pub struct Tally {
     /// Messages on which the expression failed, and what the first one said.
     pub failed: u64,
     pub first_failure: Option<String>,
+    /// Messages that were searched as bytes, since their schema was not to be had.
+    pub undecoded: u64,
+    pub why_undecoded: Option<String>,
 }
 
 impl Tally {
-    fn add(&mut self, part: Self) {
+    pub(super) fn add(&mut self, part: Self) {
+        self.undecoded += part.undecoded;
+        self.why_undecoded = self.why_undecoded.take().or(part.why_undecoded);
         (self.scanned, self.hits) = (self.scanned + part.scanned, self.hits + part.hits);
         self.failed += part.failed;
         self.first_failure = self.first_failure.take().or(part.first_failure);
     }
 
-    /// `12 hits in 1,000 messages (1 MiB fetched)`.
+    /// `12 hits in 1,000 messages`.
     pub fn summary(&self) -> String {
-        let size = Some(self.progress.bytes)
-            .filter(|bytes| *bytes > 0)
-            .map(|bytes| format!(" ({} fetched)", format_size(bytes)));
-        format!(
-            "{} in {}{}",
-            count_of(self.hits, "hit"),
-            count_of(self.scanned, "message"),
-            size.unwrap_or_default()
-        )
+        format!("{} in {}", count_of(self.hits, "hit"), count_of(self.scanned, "message"))
     }
 
+    /// Says on how many messages the search could not be tried, and why.
     pub fn failures(&self) -> Option<String> {
-        let first = self.first_failure.as_ref()?;
-        Some(format!("The expression failed on {} of them, first with: {first}", format_count(self.failed)))
+        let undecoded = self.why_undecoded.as_ref().map(|reason| {
+            format!(
+                "Hits may be missing, since {} could not be decoded: {}.",
+                count_of(self.undecoded, "message"),
+                reason.trim_end_matches('.')
+            )
+        });
+        let failed = self.first_failure.as_ref().map(|first| {
+            format!("The expression failed on {} of them, first with: {first}", format_count(self.failed))
+        });
+        Some(undecoded.into_iter().chain(failed).collect::<Vec<_>>().join(" "))
+            .filter(|text| !text.is_empty())
     }
 }
 
@@ -132,11 +146,7 @@ impl Selection {
         let mut tally = Tally::default();
         let opener = || {
             let (mut matcher, gather) = (self.matcher(is_cancelled), &gather);
-            move |chunk: &Chunk| {
-                let mut part = T::default();
-                matcher.visit(chunk, |record| gather(&mut part, record))?;
-                Ok((part, std::mem::take(&mut matcher.tally)))
-            }
+            move |chunk: &Chunk, hand_on: HandOn<'_, (T, Tally)>| matcher.visit(chunk, gather, hand_on)
         };
         let take = |(part, counted): (T, Tally), progress: Progress| {
             tally.add(counted);
@@ -188,18 +198,28 @@ impl Selection {
     pub fn follow(
         &self,
         from: &Cursor,
-        mut take: impl FnMut(Vec<Record>) -> Result<(), ClusterError>,
+        mut take: impl FnMut(Vec<Record>, Tally) -> Result<(), ClusterError>,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<(), ClusterError> {
         let mut matcher = self.matcher(is_cancelled);
         let take = |chunks: &[Chunk]| {
-            let mut records = Vec::new();
-            chunks
-                .iter()
-                .try_for_each(|chunk| matcher.visit(chunk, |record| records.push(record.owned())))?;
-            take(records)
+            let gather = |records: &mut Vec<Record>, record: &RecordRef<'_>| records.push(record.owned());
+            let mut hand_on = |(records, tally)| {
+                if is_cancelled() { Err(refusal("cancelled")) } else { take(records, tally) }
+            };
+            chunks.iter().try_for_each(|chunk| matcher.visit(chunk, gather, &mut hand_on))?;
+            take(Vec::new(), Tally::default())
         };
         self.cluster.follow(from, take, is_cancelled)
+    }
+
+    /// Says what was left out on purpose, though the person may not expect it.
+    pub fn omission(&self) -> Option<String> {
+        match self.cursor.held_back {
+            _ if self.cursor.is_cut_by_time => Some("Messages that were written long after this range, but bear times within it, were not looked for.".to_owned()),
+            0 => None,
+            count => Some(format!("An open transaction holds back up to {}, which only show as uncommitted until it ends.", count_of(count, "message"))),
+        }
     }
 
     /// Says which partitions are left out because they did not answer.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Latest, Lens, LineWriter, Tally, refusal};
-use crate::cluster::{Chunk, ClusterError, IsCancelled, RecordRef, Sieve};
+use crate::cluster::{Chunk, ClusterError, HandOn, IsCancelled, RecordRef, Sieve};
 use crate::limits::JQ_GROUP_BYTES;
 use crate::payload::jq::{Expression, Process, Verdict};
 use crate::payload::{Decoder, ExpressionError, Pattern};
@@ -80,13 +80,17 @@ impl<'a> Matcher<'a> {
         Self { topic, criteria, lens, is_cancelled, jq: None, tally: Tally::default() }
     }
 
-    pub fn visit(
+    /// Hands on, for each group of the chunk's records, what `gather` made of its hits, and its tally.
+    pub fn visit<T: Default>(
         &mut self,
         chunk: &Chunk,
-        mut on_hit: impl FnMut(&RecordRef<'_>),
+        gather: impl Fn(&mut T, &RecordRef<'_>),
+        hand_on: HandOn<'_, (T, Tally)>,
     ) -> Result<(), ClusterError> {
         chunk.visit(|records| {
-            self.pick(records).map(|hits| hits.into_iter().for_each(|at| on_hit(&records[at])))
+            let mut part = T::default();
+            self.pick(records)?.into_iter().for_each(|at| gather(&mut part, &records[at]));
+            hand_on((part, std::mem::take(&mut self.tally)))
         })
     }
 
@@ -137,6 +141,17 @@ impl Sieve for Matcher<'_> {
                 && latest.as_ref().is_none_or(|latest| latest.holds(&records[*at]))
         };
         let mut places: Vec<usize> = (0..records.len()).filter(is_candidate).collect();
+        for record in places.iter().map(|at| &records[*at]).filter(|_| search.is_some()) {
+            if let Some(reason) = self
+                .lens
+                .value
+                .missing_schema(record.value)
+                .or_else(|| self.lens.key.missing_schema(record.key))
+            {
+                self.tally.undecoded += 1;
+                self.tally.why_undecoded.get_or_insert(reason);
+            }
+        }
         match search {
             Some(Compiled::Pattern(pattern)) => places.retain(|at| self.finds(pattern, &records[*at])),
             Some(Compiled::Jq(expression)) => places = self.judge(expression, records, &places)?,

@@ -118,7 +118,12 @@ impl Dialog for ExportMessages {
             Modal { width: 540.0, can_submit: !self.path.trim().is_empty(), ..Modal::new(&title, submit) };
         let verdict = run_form(ctx, modal, &task, |ui| {
             self.choices_ui(ui);
-            PathField::new("File", Pick::Save).show(ui, &mut self.path);
+            if PathField::new("File", Pick::Save).show(ui, &mut self.path) {
+                let named = [FileFormat::JsonLines, FileFormat::Csv]
+                    .into_iter()
+                    .find(|format| self.path.ends_with(extension(*format)));
+                self.export.format = named.unwrap_or(self.export.format);
+            }
             checkbox(ui, &mut self.may_replace, "Replace the file if it exists");
         });
         if verdict == Verdict::Submit {

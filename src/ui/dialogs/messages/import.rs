@@ -3,7 +3,7 @@ use egui::{Context, Ui};
 use super::{EncoderLookup, typed_path};
 use crate::configs::units::{count_of, format_size};
 use crate::console::browser::{Answer, BrowserCommand, CheckedImport, ImportOptions, TopicEncoders, Work};
-use crate::console::{Task, Topic};
+use crate::console::{Task, TaskState, Topic};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{Button, Field, Icon, Modal, PathField, Pick, Tone, Verdict, alert, checkbox};
@@ -75,6 +75,7 @@ impl ImportMessages {
             key: key.unwrap_or_default(),
             value: value.unwrap_or_default(),
         };
+        self.task.forget_failure();
         let answer = Answer::default();
         self.check = Check::Running(answer.clone());
         scene.run(BrowserCommand::CheckImport {
@@ -89,12 +90,16 @@ impl ImportMessages {
 impl Dialog for ImportMessages {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         if let Some(encoders) = self.lookup.poll(scene, &self.topic) {
-            self.encoders = encoders;
+            self.encodes = encoders.key.iter().chain(&encoders.value).any(|encoder| encoder.has_schema());
+            (self.encoders, self.check) = (encoders, Check::NotMade);
         }
         if let Check::Running(answer) = &self.check
             && let Some(outcome) = answer.take()
         {
             self.check = Check::Made(outcome);
+        }
+        if matches!(self.task.state(), TaskState::Failed(_)) && matches!(self.check, Check::Made(Ok(_))) {
+            self.check = Check::NotMade;
         }
         let (label, can_submit) = match &self.check {
             Check::Made(Ok(checked)) => {
@@ -102,7 +107,7 @@ impl Dialog for ImportMessages {
             }
             Check::Running(_) => ("Checking…".to_owned(), false),
             Check::NotMade | Check::Made(Err(_)) => {
-                ("Check the file".to_owned(), !self.path.trim().is_empty())
+                ("Check the file".to_owned(), !self.path.trim().is_empty() && self.lookup.pending.is_none())
             }
         };
         let (title, task) =

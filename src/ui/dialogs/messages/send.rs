@@ -57,6 +57,8 @@ impl SendMessage {
             (self.topic, self.form.partition) = (topic.clone(), None);
         }
         if let Some(found) = self.lookup.poll(scene, &self.topic.name) {
+            // The warning has to be seen before anything goes without its schema.
+            self.is_waiting &= found.problem.is_none();
             found.key.into_iter().for_each(|encoder| self.form.key.offer(encoder));
             found.value.into_iter().for_each(|encoder| self.form.value.offer(encoder));
             if self.target.is_none() && self.form.value.text.is_empty() {
@@ -181,7 +183,7 @@ fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: 
 
 fn value_ui(ui: &mut Ui, form: &mut MessageForm) {
     let field = Field::checked(form.value.checked());
-    let field = form.json_problem().into_iter().fold(field, Field::hint);
+    let field = form.value.caveat().or(form.json_problem()).into_iter().fold(field, Field::hint);
     if form.value.is_locked {
         field
             .show(ui, "Value", |ui| text::subdued(ui, "It is too large to edit here, and is sent unchanged"));

@@ -206,7 +206,10 @@ fn coloured(json: &str, p: &Palette) -> LayoutJob {
             Token::Scalar => p.json_scalar,
             Token::Punctuation | Token::Space => p.subdued,
         };
-        job.append(piece, 0.0, style(color));
+        // Python writes every accent as an escape. The raw view has them as written.
+        let text =
+            piece.contains("\\u").then(|| serde_json::from_str::<serde_json::Value>(piece).ok()).flatten();
+        job.append(text.map(|text| text.to_string()).as_deref().unwrap_or(piece), 0.0, style(color));
     }
     job
 }

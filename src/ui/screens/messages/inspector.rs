@@ -7,11 +7,12 @@ use super::headers::Headers;
 use super::list::as_json_lines;
 use super::payload::{PayloadView, changes_ui, standing_ui};
 use crate::configs::units::{format_count, format_size};
-use crate::console::browser::{BrowserCommand, Preference, Query, Search, SearchKind, Span, View};
+use crate::console::browser::{BrowserCommand, Preference, Query, Search, SearchKind, Span, Standing, View};
 use crate::console::forms::MessageForm;
 use crate::console::forms::position::format_time;
 use crate::console::{Browser, Inspection, Topic};
-use crate::payload::FieldPath;
+use crate::limits::JQ_EXPRESSION_BYTES_MAX;
+use crate::payload::{FieldPath, Token, tokens};
 use crate::ui::dialogs::SendMessage;
 use crate::ui::dialogs::messages::{ChooseFormats, ExportMessages};
 use crate::ui::scene::Scene;
@@ -42,7 +43,7 @@ impl Inspector {
         rule(ui);
         let Some(content) = &inspection.content else { return loading(ui, "Decoding") };
         let (height, pinned) = (ui.available_height(), &scene.console.topic_preferences(&topic.name).columns);
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        ScrollArea::vertical().id_salt(browser.id).auto_shrink(false).show(ui, |ui| {
             band(ui, 12, |ui| {
                 row(ui, 18.0, |ui| {
                     standing_ui(ui, record.standing);
@@ -97,6 +98,7 @@ fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspection: &
         scene.open(ExportMessages::new(scene.console, &topic.name, vec![row.clone()]).of_selection());
     }
     if let Some(content) = &inspection.content
+        && !matches!(record.standing, Standing::Unreadable(_))
         && Button::icon_only(Icon::Forward, "Send again…")
             .small()
             .unless(scene.console.write_obstacle())
@@ -131,11 +133,13 @@ fn act(scene: &mut Scene<'_>, browser: &Browser, action: FieldAction) {
 
 /// An expression for the messages that have this value in this field, among the `earlier` hits.
 fn filter(path: &FieldPath, json: &str, earlier: Option<&str>) -> String {
-    const LITERAL_BYTES_MAX: usize = 500;
+    const LITERAL_BYTES_MAX: usize = JQ_EXPRESSION_BYTES_MAX * 3 / 4;
+    let compact: String =
+        tokens(json).filter(|(token, _)| *token != Token::Space).map(|(_, piece)| piece).collect();
     let test = match serde_json::from_str::<String>(json) {
-        _ if json.len() > LITERAL_BYTES_MAX || json.contains('\n') => format!("{path} != null"),
+        _ if compact.len() > LITERAL_BYTES_MAX => format!("{path} != null"),
         Ok(text) => format!("{path} == {}", serde_json::Value::from(text)),
-        Err(_) => format!("{path} == {json}"),
+        Err(_) => format!("{path} == {compact}"),
     };
     match earlier {
         Some(earlier) if earlier.contains(['|', ',', '/']) || earlier.contains(" or ") => {

@@ -36,6 +36,7 @@ struct Layout<'a> {
     now: Zoned,
     is_roomy: bool,
     shows_size: bool,
+    shows_position: bool,
     pinned: &'a [FieldPath],
 }
 
@@ -61,8 +62,13 @@ impl List {
         let area = ui.available_rect_before_wrap();
         let pinned = &scene.console.topic_preferences(&browser.topic).columns[..];
         let room = area.width() - 110.0 * pinned.len() as f32;
-        let layout =
-            Layout { now: scene.console.now(), is_roomy: room > 760.0, shows_size: room > 900.0, pinned };
+        let layout = Layout {
+            now: scene.console.now(),
+            is_roomy: room > 760.0,
+            shows_size: room > 900.0,
+            shows_position: room > 440.0,
+            pinned,
+        };
         let titles: Vec<String> =
             [layout.time_title(browser)].into_iter().chain(pinned.iter().map(FieldPath::title)).collect();
         let columns = layout.columns(browser, &titles, area.width());
@@ -230,13 +236,17 @@ impl Layout<'_> {
         };
         let key_width = (28.0 + 7.6 * sample().map(key_length).max().unwrap_or(0).max(6) as f32)
             .min((width * 0.25).max(80.0));
-        let mut columns = vec![
-            Column::fixed(&titles[0], if self.is_roomy { 204.0 } else { 118.0 }),
-            if self.is_roomy { Column::number("Partition", 74.0) } else { Column::number("Part.", 46.0) },
-            Column::number("Offset", 18.0 + 7.6 * digits.max(5) as f32),
-            Column::fixed("Key", key_width).padded(),
-        ];
-        let pinned_width = ((width - 420.0) / (self.pinned.len() + 1) as f32).clamp(70.0, 140.0);
+        let mut columns = vec![Column::fixed(&titles[0], if self.is_roomy { 204.0 } else { 118.0 })];
+        if self.shows_position {
+            columns.push(if self.is_roomy {
+                Column::number("Partition", 74.0)
+            } else {
+                Column::number("Part.", 46.0)
+            });
+            columns.push(Column::number("Offset", 18.0 + 7.6 * digits.max(5) as f32));
+        }
+        columns.push(Column::fixed("Key", key_width).padded());
+        let pinned_width = ((width - 420.0) / (self.pinned.len() + 1) as f32).clamp(70.0, 180.0);
         columns.extend(titles[1..].iter().map(|title| Column::fixed(title, pinned_width)));
         columns.push(Column::wide("Value"));
         columns.extend(self.shows_size.then(|| Column::number("Size", 80.0)));
@@ -258,8 +268,10 @@ impl Layout<'_> {
                 drop(text::mono(ui, format_time(record.timestamp, zone, "%Y-%m-%d %H:%M:%S%.3f %Z")))
             })
         });
-        cells.cell(|ui| quiet(ui, record.partition.to_string()));
-        cells.cell(|ui| quiet(ui, format_count(record.offset)));
+        if self.shows_position {
+            cells.cell(|ui| quiet(ui, record.partition.to_string()));
+            cells.cell(|ui| quiet(ui, format_count(record.offset)));
+        }
         cells.cell(|ui| preview_ui(ui, &row.key, palette(ui).strong));
         for path in self.pinned {
             cells.cell(|ui| {

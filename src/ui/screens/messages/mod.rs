@@ -76,6 +76,7 @@ impl Tab {
         }
         match &browser.failure {
             _ if !browser.rows.is_empty() => {
+                ui.shrink_clip_rect(ui.available_rect_before_wrap());
                 status::caveats_ui(ui, scene, browser);
                 self.list.ui(ui, scene, browser);
             }
@@ -101,7 +102,7 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
             _ if browser.scan.as_ref().is_some_and(|scan| !scan.is_finished) => {
                 ("Nothing matches so far", "The search was stopped before its end.")
             }
-            _ if search.is_some() => ("Nothing matches", "No message of those searched is a hit."),
+            _ if search.is_some() => ("Nothing matches", "Try other words, or a wider range."),
             _ if *view != View::All => ("Nothing here", "No key has a value in this range."),
             _ if span.until.is_some() => ("Nothing here", "No message is from between these times."),
             Start::Offset(_) => ("Nothing here", "No message has this offset or a later one."),
@@ -117,6 +118,7 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
         return;
     }
     let explanation = match browser.is_tailing() {
+        _ if browser.omission().is_some() => "None is committed yet.",
         true => "Messages appear here as soon as a program sends them.",
         false => "Turn on Live to see messages as they arrive.",
     };

@@ -90,7 +90,11 @@ impl SearchBar {
             Input::search(ui, "Search messages", &mut self.draft.text).placeholder(placeholder).mono();
         let response = from_left(ui, |ui| input.invalid(self.problem.is_some()).show(ui));
         self.problem.take_if(|_| response.changed());
-        is_submitted || Input::was_submitted(ui, &response)
+        if Input::was_submitted(ui, &response) {
+            response.request_focus();
+            is_submitted = true;
+        }
+        is_submitted
     }
 
     /// Returns whether a remembered search has replaced the draft.

@@ -4,7 +4,7 @@ use egui::{Role, Sense, Ui, WidgetInfo, vec2};
 
 use crate::configs::units::{count_of, format_count};
 use crate::console::browser::{BrowserCommand, End, Query, Scan, View};
-use crate::console::{Browser, ClusterError, Start, Trouble};
+use crate::console::{Browser, ClusterError, Trouble};
 use crate::payload::{Decoder, Preview, preview};
 use crate::ui::scene::Scene;
 use crate::ui::screens::trouble;
@@ -41,8 +41,14 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
             scene.run(BrowserCommand::Browse(browser.query.clone()));
         }
         from_left(ui, |ui| {
-            let tone =
-                if scan.is_finished && browser.caveat().is_none() { Tone::Success } else { Tone::Warning };
+            let tone = if scan.is_finished
+                && scan.tally.undecoded == 0
+                && browser.caveat().or(browser.omission()).is_none()
+            {
+                Tone::Success
+            } else {
+                Tone::Warning
+            };
             if browser.is_loading() {
                 progress_bar(ui, scan.tally.progress.share());
             } else {
@@ -56,9 +62,12 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
 }
 
 fn describe(browser: &Browser, scan: &Scan) -> String {
-    let (tally, seconds, span) = (&scan.tally, scan.elapsed.as_secs_f64(), &browser.query.span);
+    let (tally, seconds) = (&scan.tally, scan.elapsed.as_secs_f64());
     let found = match &browser.query.view {
         _ if scan.is_finding_keys => "Finding each key's last message".to_owned(),
+        View::History(_) if browser.query.search.is_some() => {
+            format!("{} among this key's versions", count_of(tally.hits, "hit"))
+        }
         View::History(key) => {
             let key = match preview(&Decoder::default().decode(Some(key)).data) {
                 Preview::Text(text) | Preview::Hex(text) => text.chars().take(40).collect(),
@@ -71,9 +80,7 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
         }
         View::All => tally.summary(),
     };
-    let is_whole = span.partitions.is_empty()
-        && span.from.or(span.until).is_none()
-        && matches!(span.start, Start::Newest | Start::Oldest);
+    let is_whole = browser.query.is_of_whole_topic();
     match (browser.is_loading(), scan.is_finished) {
         (true, _) if tally.scanned == 0 => found,
         (true, _) => {
@@ -83,7 +90,10 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
             "Stopped at {:.0}%: {found}. The rest was not searched",
             (tally.progress.share() * 100.0).floor()
         ),
-        (false, true) if browser.lacks_partitions() => format!("{found}. That was not all"),
+        (false, true) if browser.lacks_partitions() || tally.undecoded > 0 => {
+            format!("{found}. That was not all")
+        }
+        (false, true) if browser.omission().is_some() => format!("{found}, in {seconds:.1} s"),
         (false, true) => format!(
             "{found}, in {seconds:.1} s. That was {}",
             if is_whole { "the whole topic" } else { "all of the chosen range" }
@@ -94,7 +104,7 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
 /// Says so whenever the list is not all that was asked for.
 pub fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
     let failures = browser.scan.as_ref().and_then(|scan| scan.tally.failures());
-    for caveat in browser.caveat().into_iter().chain(failures) {
+    for caveat in browser.caveat().into_iter().chain(browser.omission()).chain(failures) {
         band(ui, 8, |ui| alert(ui, Tone::Warning, &caveat));
     }
     let (tone, message, action, command) = match (&browser.failure, &browser.scan) {
@@ -102,22 +112,32 @@ pub fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
             (Tone::Error, failure.message.clone(), "Try again", BrowserCommand::Browse(browser.query.clone()))
         }
         _ if browser.is_paused_for_room => {
-            let message =
-                "The list is full, so Live has paused to keep your place. There are newer messages.";
-            (Tone::Neutral, message.to_owned(), "Go to the newest", BrowserCommand::SetLive(true))
+            let newer = scene.console.open_topic().map_or(0, |topic| browser.newer_count(topic));
+            let message = format!(
+                "The list is full, so Live has paused to keep your place. Up to {} since.",
+                count_of(newer, "newer message")
+            );
+            (Tone::Neutral, message, "Go to the newest", BrowserCommand::SetLive(true))
         }
         (_, Some(scan)) if browser.has_more(End::Top) || browser.has_more(End::Bottom) => {
             return hit_pages_ui(ui, scene, browser, scan);
         }
         _ => return,
     };
-    band(ui, 8, |ui| {
-        alert_with(ui, tone, &message, |ui| {
-            if Button::new(action).small().clicked(ui) {
-                scene.run(command);
-            }
+    // Below the list, so that the row being read stays where it is.
+    egui::Panel::bottom("list caveat")
+        .resizable(false)
+        .show_separator_line(false)
+        .frame(egui::Frame::new())
+        .show(ui, |ui| {
+            band(ui, 8, |ui| {
+                alert_with(ui, tone, &message, |ui| {
+                    if Button::new(action).small().clicked(ui) {
+                        scene.run(command);
+                    }
+                });
+            });
         });
-    });
 }
 
 fn hit_pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, scan: &Scan) {

@@ -39,7 +39,13 @@ pub fn tabs_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     if let Some(current) = current.filter(|_| !Modal::is_any_open(ui)) {
         shortcuts(ui, scene, current);
     }
-    transfers_ui(ui, scene);
+    if !console.reading.transfers.is_empty() {
+        // At the foot of the page, so that nothing moves when work starts or ends.
+        let panel = egui::Panel::bottom("transfers")
+            .resizable(false)
+            .frame(egui::Frame::new().fill(palette(ui).raised));
+        panel.show(ui, |ui| transfers_ui(ui, scene));
+    }
 }
 
 fn open(scene: &mut Scene<'_>, (key, topic): &(ClusterKey, String)) {

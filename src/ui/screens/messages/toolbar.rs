@@ -35,6 +35,7 @@ pub struct Toolbar {
     from: String,
     until: String,
     problem: Option<String>,
+    wants_focus: bool,
 }
 
 /// Start, from and until.
@@ -125,19 +126,24 @@ impl Toolbar {
         is_just_picked: bool,
     ) -> Option<Bounds> {
         let is_time = self.mode == Mode::Time;
+        // A frame later, since the click that picked the mode would take the focus away again.
+        let takes_focus = std::mem::replace(&mut self.wants_focus, is_just_picked);
+        if is_just_picked {
+            ui.request_repaint();
+        }
         let inputs = match is_time {
             true => vec![
                 (
                     "From",
                     Input::new("First time", &mut self.from)
                         .placeholder("09:00 or 15m ago")
-                        .focus_if(is_just_picked),
+                        .focus_if(takes_focus),
                 ),
                 ("until", Input::new("Time to end before", &mut self.until).placeholder("The end")),
             ],
             false => vec![(
                 "From",
-                Input::new("First offset", &mut self.offset).placeholder("Offset").focus_if(is_just_picked),
+                Input::new("First offset", &mut self.offset).placeholder("Offset").focus_if(takes_focus),
             )],
         };
         let mut is_submitted = false;

@@ -61,7 +61,7 @@ fn with_orders(home: &TempDir) -> Desk {
 }
 
 fn values(desk: &Desk, topic: &str, flags: &[&str]) -> Vec<Value> {
-    let lines = desk.command(&[&["browse", topic, "--all"], flags].concat(), "");
+    let lines = run(hubdeck(&desk.home).args(["browse", topic, "--all"]).args(flags), "").succeeded();
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -240,6 +240,9 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     choose(window, "Version", "Version 1");
     window.see("Id 1");
     assert_eq!(values(&desk, "orders", &["--where", ".value.id > 0"]).len(), 32);
+    let without_registry = ["browse", "orders", "--all", "--where", ".value.id > 0", "-b", &desk.bootstrap];
+    let blind = run(hubdeck(&desk.home).args(without_registry), "");
+    assert!(blind.stderr.contains("32 messages could not be decoded"), "{blind:?}");
 }
 
 #[test]

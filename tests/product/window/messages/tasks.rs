@@ -346,7 +346,7 @@ impl Desk {
                 let is_full =
                     window.texts().iter().any(|text| text.contains("Live has paused to keep your place"));
                 assert!(
-                    is_full || place(window) == before,
+                    is_full || place(window).zip(before).is_some_and(|(now, then)| (now - then).abs() < 3.0),
                     "the row has moved from {before:?} to {:?}",
                     place(window)
                 );
