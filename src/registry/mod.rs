@@ -22,6 +22,7 @@ use crate::storage::Files;
 pub use catalog::{Catalog, Entry, Scope, Selector};
 pub use error::RegistryError;
 pub use protobuf::known::source as known_proto;
+pub use protobuf::screening as proto_screening;
 pub use register::Submission;
 pub use schema::{Format, Schema};
 pub use settings::{Level, Mode};

@@ -4,7 +4,7 @@
 pub mod known;
 mod print;
 mod print_options;
-mod screening;
+pub mod screening;
 
 use std::collections::HashMap;
 
