@@ -2,6 +2,7 @@ mod features;
 mod tasks;
 
 use egui::Key;
+use egui_kittest::kittest::Queryable;
 use rdkafka::ClientConfig;
 use rdkafka::producer::Producer;
 use tempfile::tempdir;
@@ -114,7 +115,8 @@ fn a_flood_does_not_take_away_the_row_being_read() {
         .send("orders", (50..12_000).map(|number| (0, SOME_TIME + 99_000, Some(format!("value-{number}")))));
     window.see("Live has paused to keep your place");
     assert!(numbered(&window).contains(&39));
-    window.click("Go to the newest");
+    // A notice lies over it, since the window's clock hardly moves in a test.
+    window.0.get_by_label("Go to the newest").click_accesskit();
     window.see("value-11999");
 }
 

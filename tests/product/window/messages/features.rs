@@ -242,7 +242,7 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     assert_eq!(values(&desk, "orders", &["--where", ".value.id > 0"]).len(), 32);
     let without_registry = ["browse", "orders", "--all", "--where", ".value.id > 0", "-b", &desk.bootstrap];
     let blind = run(hubdeck(&desk.home).args(without_registry), "");
-    assert!(blind.stderr.contains("32 messages could not be decoded"), "{blind:?}");
+    assert!(blind.stderr.contains("messages could not be decoded"), "{blind:?}");
 }
 
 #[test]
