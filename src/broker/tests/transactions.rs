@@ -387,7 +387,7 @@ fn a_transaction_that_was_open_in_a_snapshot_is_aborted_by_the_restore_and_canno
     producer.begin_with("half");
     broker.broker.save_snapshot("one", false).unwrap();
     broker.broker.restore_snapshot("one").unwrap();
-    assert_eq!(committed_view(&broker), (2, 1, vec![0]));
+    assert_eq!(committed_view(&broker), (2, 2, vec![0]), "the record and its abort marker");
     producer.client = broker.connect();
     assert_eq!(producer.end(true), ErrorCode::InvalidProducerIdMapping);
 }
