@@ -70,14 +70,14 @@ fn a_bad_line_is_named() {
 #[test]
 fn no_cell_becomes_a_formula() {
     let record = |value: &str| Record { value: Some(value.into()), ..Default::default() };
-    let records = ["=1+1", "+1", "-1", "@A1", "\t=1", " =1"].map(record);
+    let records = ["=1+1", "+1", "-1", "@A1", "\t1", " =1"].map(record);
     let hidden = Header { name: "h".into(), value: Some("x;=1".into()) };
     let hiding = export(FileFormat::Csv, &[Record { headers: vec![hidden], ..record("x;=1+1;y\n=2") }]);
     assert!(!String::from_utf8(hiding).unwrap().split([';', '\n']).any(|cell| cell.starts_with('=')));
     let csv = export(FileFormat::Csv, &records);
     let rows: Vec<_> =
         csv::Reader::from_reader(&csv[..]).records().map(|row| row.unwrap()[5].to_owned()).collect();
-    assert_eq!(rows, ["'=1+1", "'+1", "'-1", "'@A1", "'\t=1", "' =1"]);
+    assert_eq!(rows, ["'=1+1", "'+1", "'-1", "'@A1", "'\t1", "' =1"]);
 }
 
 fn payloads() -> impl Strategy<Value = Vec<u8>> {

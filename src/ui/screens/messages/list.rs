@@ -76,10 +76,12 @@ impl List {
         let inspected =
             browser.inspection.as_ref().and_then(|inspection| browser.index_of(inspection.row.position()));
         let stepped = arrow_step(ui, inspected, browser.rows.len());
-        let mut scroll_offset = self.place_to_hold(browser, inspected.is_some(), row_stride(ui));
+        let mut scroll_offset = self.place_to_hold(browser, inspected.is_some());
         if self.unseen > 0 && browser.is_tailing() && unseen_ui(ui, area, self.unseen) {
             scroll_offset = Some(0.0);
         }
+        // An offset past the last frame's end would count as overscroll, and spring back.
+        ui.spacing_mut().scroll.kinetic.rubber_band = false;
         let name = browser.id.to_string();
         let table = Table { reveal_row: stepped, scroll_offset, ..Table::new(&name, &columns, ROW_HEIGHT) };
         let has_footer = browser.scan.is_none() && browser.has_more(End::Bottom);
@@ -109,7 +111,7 @@ impl List {
             scene.run(BrowserCommand::HoldRows(is_held));
         }
         self.drawn = (browser.reading, browser.top_shift, output.scroll_offset);
-        self.unseen = self.unseen.min((output.scroll_offset / row_stride(ui)).round() as i64);
+        self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
         if let Some(index) = output.clicked_row.or(stepped).filter(|index| *index < browser.rows.len()) {
             self.pick(ui.input(|input| input.modifiers), scene, browser, index, inspected);
         }
@@ -169,7 +171,7 @@ impl List {
     }
 
     /// The scroll offset that keeps what is being read in place while rows come and go above it.
-    fn place_to_hold(&mut self, browser: &Browser, has_selection: bool, stride: f32) -> Option<f32> {
+    fn place_to_hold(&mut self, browser: &Browser, has_selection: bool) -> Option<f32> {
         let (reading, top_shift, offset) = self.drawn;
         let added = browser.top_shift - top_shift;
         if reading != browser.reading {
@@ -179,15 +181,9 @@ impl List {
         let peek = if browser.is_tailing() || browser.scan.is_some() || added < 0 { 0 } else { added.min(5) };
         (added != 0 && (offset > 0.0 || has_selection || peek > 0)).then(|| {
             self.unseen += added.max(0);
-            (offset + (added - peek) as f32 * stride).max(0.0)
+            (offset + (added - peek) as f32 * ROW_HEIGHT).max(0.0)
         })
     }
-}
-
-/// From the top of one row to the next, with the line between them.
-fn row_stride(ui: &Ui) -> f32 {
-    let table = &ui.visuals().table;
-    ROW_HEIGHT + table.cell_margin.sum().y + table.row_stroke.width
 }
 
 pub fn as_json_lines(topic: &str, rows: &[Arc<Row>]) -> String {
