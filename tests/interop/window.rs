@@ -43,7 +43,10 @@ fn the_sandbox_can_outlive_its_window_and_its_terminal() {
             .unwrap(),
     );
     wait_for("the client", || {
-        run(hubdeck(home.path()).arg("status"), "").succeeded().contains("Clients  1").then_some(())
+        run(hubdeck(home.path()).args(["traffic", "--clients"]), "")
+            .succeeded()
+            .contains("rdkafka")
+            .then_some(())
     });
 
     let window = wait_for("the window", || Some(windows_of(&process)).filter(|id| !id.is_empty()));
