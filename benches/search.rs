@@ -35,24 +35,16 @@ fn main() -> Outcome<()> {
 
     let kcat = format!("{KCAT} -b {}", serve.bootstrap);
     let browse = format!("{} browse million --all", env!("CARGO_BIN_EXE_hubdeck"));
-    let (jq, rare) = ("select(.total > 990 and .status == \"paid\")", "C-004242");
-    compare(
-        home.path(),
-        "text search",
-        2.0,
-        &format!("{browse} --find {rare}"),
-        &format!("{kcat} | grep -F {rare}"),
-        ROUNDS,
-    );
-    // jq takes half a minute, so it runs once.
-    compare(
-        home.path(),
-        "jq search",
-        5.0,
-        &format!("{browse} --where '.value | {jq}'"),
-        &format!("{kcat} | jq -c '{jq}'"),
-        1,
-    );
+    let (ours, theirs) = (format!("{browse} --find C-004242"), format!("{kcat} | grep -F C-004242"));
+    compare(home.path(), "text search", 2.0, &ours, &theirs, ROUNDS);
+    for (name, jq) in [
+        ("jq search on fields that repeat", r#"select(.total > 990 and .status == "paid")"#),
+        ("jq search on an id", "select(.id == 4242)"),
+    ] {
+        let (ours, theirs) = (format!("{browse} --where '.value | {jq}'"), format!("{kcat} | jq -c '{jq}'"));
+        // jq takes half a minute, so it runs once.
+        compare(home.path(), name, 5.0, &ours, &theirs, 1);
+    }
 
     fill(home.path(), &serve.bootstrap, "ten-million", 10 * MILLION, "lz4")?;
     measure_window(home.path())

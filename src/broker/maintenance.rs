@@ -4,7 +4,6 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -19,20 +18,20 @@ use crate::storage::side_by_side;
 /// Runs until it is dropped, which syncs and checkpoints everything.
 pub struct Maintenance {
     broker: Arc<Broker>,
-    /// In the order in which they are stopped.
-    threads: Vec<(mpsc::Sender<()>, JoinHandle<()>)>,
+    threads: Vec<JoinHandle<()>>,
 }
 
 impl Maintenance {
     pub fn start(broker: Arc<Broker>) -> io::Result<Self> {
         let mut maintenance = Self { broker, threads: Vec::new() };
-        maintenance.spawn("hubdeck-compact", |broker, rest| {
-            while rest(COMPACTION_INTERVAL) {
+        maintenance.spawn("hubdeck-compact", |broker| {
+            while broker.rest(COMPACTION_INTERVAL) {
                 broker.repair();
                 broker.compact();
             }
         })?;
-        maintenance.spawn("hubdeck-disk", |broker, rest| {
+        maintenance.spawn("hubdeck-disk", |broker| {
+            broker.activity.syncer.get_or_init(std::thread::current);
             let mut swept_ms: i64 = 0;
             loop {
                 let now_ms = broker.clock.now_ms();
@@ -40,8 +39,8 @@ impl Maintenance {
                     broker.apply_retention();
                     swept_ms = now_ms;
                 }
-                if !rest(SYNC_INTERVAL) {
-                    return broker.sync(true);
+                if !broker.rest(SYNC_INTERVAL) {
+                    return;
                 }
                 broker.keep_deadlines();
                 broker.sync(false);
@@ -50,12 +49,9 @@ impl Maintenance {
         Ok(maintenance)
     }
 
-    /// `work` is given a way to rest, which returns false when it is time to stop.
-    fn spawn(&mut self, name: &str, work: fn(&Broker, &dyn Fn(Duration) -> bool)) -> io::Result<()> {
-        let (broker, (stop, stopped)) = (self.broker.clone(), mpsc::channel());
-        let rest = move |pause| stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);
-        self.threads
-            .push((stop, std::thread::Builder::new().name(name.into()).spawn(move || work(&broker, &rest))?));
+    fn spawn(&mut self, name: &str, work: fn(&Broker)) -> io::Result<()> {
+        let broker = self.broker.clone();
+        self.threads.push(std::thread::Builder::new().name(name.into()).spawn(move || work(&broker))?);
         Ok(())
     }
 }
@@ -63,14 +59,25 @@ impl Maintenance {
 impl Drop for Maintenance {
     fn drop(&mut self) {
         self.broker.is_stopping.store(true, Ordering::Relaxed);
-        for (stop, thread) in self.threads.drain(..) {
-            drop(stop);
+        for thread in self.threads.drain(..) {
+            thread.thread().unpark();
             let _ = thread.join();
         }
+        self.broker.sync(true);
     }
 }
 
 impl Broker {
+    /// Ends early if the thread is woken. Returns false when it is time to stop.
+    fn rest(&self, pause: Duration) -> bool {
+        let goes_on = || !self.is_stopping.load(Ordering::Relaxed);
+        // A wake-up that came during the work may have been used up by it.
+        if goes_on() {
+            std::thread::park_timeout(pause);
+        }
+        goes_on()
+    }
+
     pub(super) fn sync(&self, closing: bool) {
         let (spaces, now_ms) = (self.spaces(), self.clock.now_ms());
         let topics = Vec::from_iter(spaces.iter().flat_map(|space| space.topics()));

@@ -30,14 +30,16 @@ mod validation;
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
 
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Semaphore;
 
 use crate::clock::Clock;
 use crate::configs::{ConfigMap, Layers, Plan};
+use crate::limits::EARLY_SYNC_BYTES;
 use crate::storage::{Disk, Files};
 use clients::Clients;
 use faults::Faults;
@@ -89,6 +91,8 @@ pub struct Broker {
 pub struct Activity {
     changes: AtomicU64,
     bytes_in: AtomicU64,
+    /// Woken by a flood of records, so that the disk starts on them before its second is up.
+    syncer: OnceLock<Thread>,
 }
 
 impl Activity {
@@ -98,7 +102,10 @@ impl Activity {
 
     fn note_append(&self, size_bytes: usize) {
         self.note_change();
-        self.bytes_in.fetch_add(size_bytes as u64, Ordering::Relaxed);
+        let before = self.bytes_in.fetch_add(size_bytes as u64, Ordering::Relaxed);
+        if before % EARLY_SYNC_BYTES + size_bytes as u64 >= EARLY_SYNC_BYTES {
+            self.syncer.get().into_iter().for_each(Thread::unpark);
+        }
     }
 
     pub fn changes(&self) -> u64 {
@@ -166,4 +173,15 @@ impl Broker {
     pub fn generation_number(&self) -> u64 {
         self.generation.lock().number
     }
+}
+
+#[test]
+fn only_a_flood_of_records_wakes_the_syncing_thread() {
+    let activity = Activity::default();
+    let syncer = std::thread::spawn(std::thread::park);
+    activity.syncer.set(syncer.thread().clone()).unwrap();
+    activity.note_append(EARLY_SYNC_BYTES as usize - 1);
+    assert!(!syncer.is_finished());
+    activity.note_append(1);
+    syncer.join().unwrap();
 }

@@ -29,6 +29,9 @@ pub const SEND_FILE_BYTES_MIN: usize = 32 * KIB;
 /// Over all partitions, bounds what a start reads again after a kill: about a second's worth.
 pub const UNCHECKED_BYTES_MAX: u64 = 1024 * MIB as u64;
 
+/// Each time this much has arrived, a sync starts at once. A snapshot or a stop then finds less to wait for.
+pub const EARLY_SYNC_BYTES: u64 = 256 * MIB as u64;
+
 /// Threads that open partitions at a start. More gain little, and each keeps some memory.
 pub const OPENS_AT_ONCE: usize = 4;
 

@@ -133,13 +133,22 @@ impl<F: Format> Index<F> {
 
     /// How many entries from the front satisfy `holds`, which must be true of a prefix.
     pub fn count_while(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<u64> {
+        Ok(self.search(holds)?.0)
+    }
+
+    pub fn last_while(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<Option<F::Entry>> {
+        Ok(self.search(holds)?.1)
+    }
+
+    /// The length of the prefix, and its last entry.
+    fn search(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<(u64, Option<F::Entry>)> {
         // Readers at the end of the log are answered from memory.
-        if self.pending.first().is_some_and(|entry| holds(*entry)) {
-            return Ok(self.written + self.pending.partition_point(|entry| holds(*entry)) as u64);
+        if let count @ 1.. = self.pending.partition_point(|entry| holds(*entry)) {
+            return Ok((self.written + count as u64, Some(self.pending[count - 1])));
         }
         let (entry_bytes, mut block) = (self.layout.entry_bytes(), [0; BLOCK_BYTES]);
         let (mut low, mut high) = (0, self.written);
-        let mut block_start = None;
+        let (mut block_start, mut last) = (None, None);
         while low < high {
             if block_start.is_none() && (high - low) * entry_bytes <= BLOCK_BYTES as u64 {
                 self.file
@@ -151,12 +160,11 @@ impl<F: Format> Index<F> {
                 Some(start) => Some(self.layout.get(&block[((middle - start) * entry_bytes) as usize..])),
                 None => self.get(middle)?,
             };
-            (low, high) = if entry.is_some_and(&holds) { (middle + 1, high) } else { (low, middle) };
+            match entry.is_some_and(&holds) {
+                true => (low, last) = (middle + 1, entry),
+                false => high = middle,
+            }
         }
-        Ok(low)
-    }
-
-    pub fn last_while(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<Option<F::Entry>> {
-        self.count_while(holds)?.checked_sub(1).map_or(Ok(None), |slot| self.get(slot))
+        Ok((low, last))
     }
 }

@@ -1,5 +1,6 @@
 //! One `.log` file with its indexes of offsets, times and aborted transactions, all in Kafka's formats.
 
+use std::cell::Cell;
 use std::io::{self, IoSlice};
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage, is_damage};
 use super::files::{Files, LazyFile};
 use super::index::{Entry, Index, Layout};
 use super::range::FileRange;
-use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
+use crate::wire::batch::{Batch, BatchHeader, HEADER_BYTES, NO_TIMESTAMP};
 use crate::wire::records::Records;
 
 /// What is known of a segment without reading it. The checkpoint stores this.
@@ -80,6 +81,8 @@ pub struct Segment {
     pub aborted: Index<TransactionIndex>,
     /// A failed write left part of a batch behind.
     has_torn_tail: bool,
+    /// The offset and position at which the last trimmed read ended, where its reader will go on.
+    bookmark: Cell<Option<(i64, u64)>>,
 }
 
 /// The base offset in a name like `00000000000000000042.log`.
@@ -105,6 +108,7 @@ impl Segment {
             times: Index::new(file("timeindex"), Layout::TIMES, summary.time_entries),
             aborted: Index::new(file("txnindex"), TransactionIndex, summary.aborted_entries),
             has_torn_tail: false,
+            bookmark: Cell::new(None),
         }
     }
 
@@ -232,7 +236,10 @@ impl Segment {
     /// From the batch that holds `offset`, or the next one, to the segment's end,
     /// with the size of that first batch.
     pub fn range_from(&self, offset: i64) -> io::Result<Option<(FileRange, usize)>> {
-        let mut cursor = self.cursor_near(offset);
+        let mut cursor = match self.bookmark.get() {
+            Some((marked, position)) if marked == offset => self.cursor(position, HEADER_BYTES),
+            _ => self.cursor_near(offset),
+        };
         while let Some(header) = cursor.header()? {
             if header.last_offset() >= offset {
                 let size_bytes = (self.summary.size_bytes - cursor.position) as usize;
@@ -249,9 +256,11 @@ impl Segment {
         let end = range.position + range.size_bytes as u64;
         let mut cursor = self.cursor_while(|entry| entry.value as u64 <= end);
         cursor.position = cursor.position.max(range.position);
-        while let Ok(Some(header)) = cursor.header()
-            && cursor.position + header.size_bytes as u64 <= end
-        {
+        while let Ok(Some(header)) = cursor.header() {
+            if cursor.position + header.size_bytes as u64 > end {
+                self.bookmark.set(Some((header.base_offset, cursor.position)));
+                break;
+            }
             cursor.skip(&header);
         }
         if cursor.position > range.position {

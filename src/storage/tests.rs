@@ -81,6 +81,18 @@ fn a_read_ends_with_the_last_whole_batch_that_fits() {
 }
 
 #[test]
+fn readers_that_take_turns_each_go_on_where_they_stopped() {
+    let mut log = open(&MemoryDisk::new());
+    fill(&mut log, 40, NOW);
+    let mut seen = [Vec::new(), Vec::new()];
+    for reader in [0, 0, 1, 0, 1, 1].into_iter().cycle().take(80) {
+        let read = log.read(seen[reader].len() as i64, 160 + 70 * reader, false, Isolation::Uncommitted);
+        seen[reader].extend(read.unwrap().records.into_iter().flat_map(values).map(|(offset, _)| offset));
+    }
+    assert_eq!(seen, [(); 2].map(|()| Vec::from_iter(0..40)));
+}
+
+#[test]
 fn the_greatest_time_is_never_that_of_a_deleted_record() {
     let mut log = open(&MemoryDisk::new());
     for timestamp in [900, 100, 300, 200] {

@@ -48,11 +48,8 @@ impl Outbox {
         for (position, mut range) in reply.splices {
             self.put(&reply.bytes[copied..position], stream).await?;
             copied = position;
-            if range.size_bytes >= SEND_FILE_BYTES_MIN && stream.bare_socket().is_some() {
-                self.write_out(stream).await?;
-                if let Some(socket) = stream.bare_socket() {
-                    send_file(&mut range, socket).await?;
-                }
+            if let Some(socket) = stream.bare_socket().filter(|_| range.size_bytes >= SEND_FILE_BYTES_MIN) {
+                send_file(&mut self.buffer, &mut range, socket).await?;
             }
             while range.size_bytes > 0 {
                 let (room, start) = (self.make_room(stream).await?, self.buffer.len());
@@ -96,16 +93,27 @@ impl Outbox {
     }
 }
 
-/// Has the OS move the bytes by itself. What it cannot move that way is left in `range`.
+/// Sends `front`, then has the OS move the range by itself. What cannot be sent that way is left in them.
 #[cfg(target_os = "linux")]
-async fn send_file(range: &mut FileRange, socket: &TcpStream) -> io::Result<()> {
+async fn send_file(front: &mut BytesMut, range: &mut FileRange, socket: &TcpStream) -> io::Result<()> {
+    use bytes::Buf;
+    use rustix::net::SendFlags;
+    use tokio::io::Interest;
+
+    while !front.is_empty() {
+        // Held back for the records, or the client would be woken for the header alone.
+        let send = || Ok(rustix::net::send(socket, front, SendFlags::MORE | SendFlags::NOSIGNAL)?);
+        let sent = socket.async_io(Interest::WRITABLE, send).await?;
+        front.advance(sent);
+    }
+    SMALL.release(front);
     let waits_for_disk = !range.is_in_memory();
     while range.size_bytes > 0 {
         let send = || match waits_for_disk {
             true => tokio::task::block_in_place(|| range.send_to(socket)),
             false => range.send_to(socket),
         };
-        if !socket.async_io(tokio::io::Interest::WRITABLE, send).await? {
+        if !socket.async_io(Interest::WRITABLE, send).await? {
             break;
         }
     }
@@ -113,6 +121,6 @@ async fn send_file(range: &mut FileRange, socket: &TcpStream) -> io::Result<()> 
 }
 
 #[cfg(not(target_os = "linux"))]
-async fn send_file(_: &mut FileRange, _: &TcpStream) -> io::Result<()> {
+async fn send_file(_: &mut BytesMut, _: &mut FileRange, _: &TcpStream) -> io::Result<()> {
     Ok(())
 }

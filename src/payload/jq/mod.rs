@@ -3,6 +3,7 @@
 
 mod needs;
 mod process;
+mod verdicts;
 mod worker;
 
 use jaq_core::data::JustLut;

@@ -10,6 +10,7 @@ use jaq_core::data::JustLut;
 use jaq_core::{Ctx, ValT, Vars};
 use jaq_json::Val;
 
+use super::verdicts::Verdicts;
 use super::{Filter, compile};
 use crate::limits::{JQ_MEMORY_BYTES_MAX, JQ_RECORD_TIMEOUT, MIB};
 
@@ -84,12 +85,14 @@ fn answer() -> io::Result<()> {
     let (mut input, mut output, mut frame) = (io::stdin().lock(), io::stdout().lock(), Vec::new());
     read_frame(&mut input, &mut frame)?;
     let filter = compile(&String::from_utf8_lossy(&frame)).map_err(io::Error::other)?;
+    let mut verdicts = Verdicts::default();
     loop {
         read_frame(&mut input, &mut frame)?;
         let (mut letters, mut first_failure, mut start) = (Vec::new(), None, 0);
         for end in memchr::memchr_iter(b'\n', &frame) {
             STEPS.fetch_add(1, Ordering::Relaxed);
-            letters.push(match judge(&filter, &frame[start..end]) {
+            let line = &frame[start..end];
+            letters.push(verdicts.recall_or(line, || match judge(&filter, line) {
                 Ok(true) => b'y',
                 Ok(false) => b'n',
                 Err(problem) => {
@@ -97,7 +100,7 @@ fn answer() -> io::Result<()> {
                         .get_or_insert_with(|| problem.to_string().chars().take(200).collect::<String>());
                     b'e'
                 }
-            });
+            }));
             STEPS.fetch_add(1, Ordering::Relaxed);
             start = end + 1;
         }
