@@ -18,8 +18,9 @@ mod connections;
 #[cfg(feature = "console")]
 mod console;
 mod control;
-#[cfg(test)]
-mod fuzzing;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gateway;
 mod home;
 mod limits;

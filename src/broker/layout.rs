@@ -101,6 +101,10 @@ impl Layout {
         self.data_dir.join("next-producer-id")
     }
 
+    pub fn last_schema_id_file(&self, space: Uuid) -> PathBuf {
+        self.data_dir.join(format!("last-schema-id-{}", folder_name(space)))
+    }
+
     pub fn keys_file(&self) -> PathBuf {
         self.data_dir.join("keys.json")
     }

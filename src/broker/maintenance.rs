@@ -2,6 +2,7 @@
 //! and applies retention; the other repairs and compacts, which can take long.
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
@@ -26,8 +27,8 @@ impl Maintenance {
         let mut maintenance = Self { broker, threads: Vec::new() };
         maintenance.spawn("hubdeck-compact", |broker| {
             while broker.rest(COMPACTION_INTERVAL) {
-                broker.repair();
-                broker.compact();
+                outlive(|| broker.repair());
+                outlive(|| broker.compact());
             }
         })?;
         maintenance.spawn("hubdeck-disk", |broker| {
@@ -36,14 +37,14 @@ impl Maintenance {
             loop {
                 let now_ms = broker.clock.now_ms();
                 if now_ms.abs_diff(swept_ms) >= RETENTION_INTERVAL_MS as u64 {
-                    broker.apply_retention();
+                    outlive(|| broker.apply_retention());
                     swept_ms = now_ms;
                 }
                 if !broker.rest(SYNC_INTERVAL) {
                     return;
                 }
-                broker.keep_deadlines();
-                broker.sync(false);
+                outlive(|| broker.keep_deadlines());
+                outlive(|| broker.sync(false));
             }
         })?;
         Ok(maintenance)
@@ -53,6 +54,13 @@ impl Maintenance {
         let broker = self.broker.clone();
         self.threads.push(std::thread::Builder::new().name(name.into()).spawn(move || work(&broker))?);
         Ok(())
+    }
+}
+
+/// A panic in one chore must not end the others, least of all syncing.
+fn outlive(chore: impl FnOnce()) {
+    if catch_unwind(AssertUnwindSafe(chore)).is_err() {
+        tracing::error!("a background task failed inside Hubdeck, and will be tried again");
     }
 }
 

@@ -162,6 +162,10 @@ impl Broker {
         &self.files
     }
 
+    pub fn last_schema_id_file(&self, space: &Space) -> PathBuf {
+        self.layout.last_schema_id_file(space.id.0)
+    }
+
     pub fn now_ms(&self) -> i64 {
         self.clock.now_ms()
     }

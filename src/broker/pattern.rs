@@ -9,7 +9,7 @@ use crate::wire::ErrorCode;
 pub fn compile(pattern: &str) -> Result<Regex, Refusal> {
     if pattern.len() > PATTERN_TEXT_BYTES_MAX {
         let message = format!(
-            "A regular expression has at most {PATTERN_TEXT_BYTES_MAX} bytes. Subscribe to the topics by name instead."
+            "A regular expression has at most {PATTERN_TEXT_BYTES_MAX} bytes. Shorten it, or give the names themselves."
         );
         return Err(Refusal::new(ErrorCode::InvalidRegularExpression, message));
     }
@@ -50,12 +50,11 @@ fn from_re2(pattern: &str) -> String {
             }
             ('\\', Some(escaped)) => {
                 let is_braced = "pPx".contains(escaped) && rest[2..].starts_with('{');
-                taken =
-                    is_braced.then(|| rest.find('}')).flatten().map_or(1 + escaped.len_utf8(), |end| end + 1);
+                taken = is_braced.then(|| end_of_name(rest, "}")).flatten().unwrap_or(1 + escaped.len_utf8());
                 out += &rest[..taken];
             }
-            ('[', Some(':')) if in_class && rest.contains(":]") => {
-                taken = rest.find(":]").map_or(1, |end| end + 2);
+            ('[', Some(':')) if in_class && let Some(end) = end_of_name(rest, ":]") => {
+                taken = end;
                 out += &rest[..taken];
             }
             // RE2 has no nested classes or set operations, and takes a stray brace literally.
@@ -69,6 +68,13 @@ fn from_re2(pattern: &str) -> String {
         rest = &rest[taken..];
     }
     out
+}
+
+/// Where a class's name ends, after its `closing`. It looks only as far as names go, since text that
+/// opens many and closes none would take time by the square of its length.
+fn end_of_name(text: &str, closing: &str) -> Option<usize> {
+    const NAME_BYTES_MAX: usize = 64;
+    text[..text.floor_char_boundary(NAME_BYTES_MAX)].find(closing).map(|at| at + closing.len())
 }
 
 /// Whether `text` starts with `{2}`, `{2,}` or `{2,5}`.
@@ -100,6 +106,13 @@ mod tests {
                 ["pu-a", "pu-b", "xpu-a"].into_iter().filter(|name| regex.is_match(name)).collect();
             assert_eq!(matched, expected, "{pattern}");
         }
+    }
+
+    #[test]
+    fn a_name_is_closed_only_from_nearby() {
+        assert!(compile(r"[[:alpha:]]\p{Greek}\x{41}").unwrap().is_match("aβA"));
+        let far = "a".repeat(100);
+        assert_eq!(from_re2(&format!("[[:{far}:]")), format!(r"[\[:{far}:]"));
     }
 
     proptest! {

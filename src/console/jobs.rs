@@ -87,3 +87,6 @@ impl Drop for Job {
         self.0.store(true, Ordering::Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -14,7 +14,7 @@ use super::error::{ApiError, Dialect};
 use super::kafka::Kafka;
 use super::spaces::SpaceState;
 use crate::broker::Login;
-use crate::limits::HTTP_PATTERN_BYTES_MAX;
+use crate::registry::json_fault;
 
 #[derive(Clone)]
 pub struct Call {
@@ -59,7 +59,7 @@ impl Call {
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map_err(|error| {
             match error.is_data() {
                 true => ApiError::new(422, format!("The body does not fit this route: {error}.")),
-                false => ApiError::new(400, format!("The body is not JSON: {error}.")),
+                false => ApiError::new(400, format!("The body {}.", json_fault(&error))),
             }
         })
     }
@@ -101,8 +101,5 @@ impl<S: Sync> FromRequestParts<S> for Call {
 
 /// A client's regular expression. `code` is the route's for bad input.
 pub fn pattern(text: &str, code: u32) -> Result<regex::Regex, ApiError> {
-    if text.len() > HTTP_PATTERN_BYTES_MAX {
-        return Err(ApiError::new(code, format!("A pattern has at most {HTTP_PATTERN_BYTES_MAX} bytes.")));
-    }
     crate::broker::pattern::compile(text).map_err(|refusal| ApiError::new(code, refusal.message))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::atomic::AtomicI32;
+
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -15,23 +15,19 @@ use super::error::ApiError;
 use crate::broker::Space;
 use crate::broker::net::Session;
 use crate::configs::PlanRules;
-use crate::control::SpaceId;
+
 use crate::limits::{REST_RESTART_INTERVAL_MS, REST_RESTART_MS};
 use crate::registry::{Registry, RegistryError};
 
 /// By identity: a space that is restored, or deleted and made again, keeps its name and starts afresh.
 #[derive(Default)]
-pub struct Spaces {
-    states: Mutex<Vec<(Weak<Space>, Arc<SpaceState>)>>,
-    /// These outlast a restore.
-    last_schema_ids: Mutex<HashMap<SpaceId, Arc<AtomicI32>>>,
-}
+pub struct Spaces(Mutex<Vec<(Weak<Space>, Arc<SpaceState>)>>);
 
 #[derive(Default)]
 pub struct SpaceState {
     pub instances: Instances,
     registry: Mutex<Option<Arc<Registry>>>,
-    last_schema_id: Arc<AtomicI32>,
+
     /// By key id.
     limiters: Mutex<HashMap<String, (Quota, DefaultDirectRateLimiter)>>,
     restarts: Mutex<Restarts>,
@@ -46,15 +42,12 @@ struct Restarts {
 
 impl Spaces {
     pub fn state_of(&self, space: &Arc<Space>) -> Arc<SpaceState> {
-        let mut all = self.states.lock();
+        let mut all = self.0.lock();
         all.retain(|(known, _)| known.strong_count() > 0);
         if let Some((_, state)) = all.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(space)) {
             return state.clone();
         }
-        let last_schema_id = self.last_schema_ids.lock().entry(space.id).or_default().clone();
-        all.push_mut((Arc::downgrade(space), Arc::new(SpaceState { last_schema_id, ..Default::default() })))
-            .1
-            .clone()
+        all.push_mut((Arc::downgrade(space), Arc::default())).1.clone()
     }
 }
 
@@ -64,8 +57,8 @@ impl SpaceState {
         if let Some(registry) = &*slot {
             return Ok(registry.clone());
         }
-        let opened =
-            Registry::open(session.broker.files().clone(), session.space.dir(), self.last_schema_id.clone())?;
+        let Session { broker, space, .. } = session;
+        let opened = Registry::open(broker.files().clone(), space.dir(), broker.last_schema_id_file(space))?;
         Ok(slot.insert(Arc::new(opened)).clone())
     }
 

@@ -128,6 +128,17 @@ fn instances_are_bounded_and_an_idle_one_makes_room() {
 }
 
 #[test]
+fn an_instance_ends_after_its_idle_time_though_the_clock_was_set_back() {
+    let rig = Rig::start(HTTP_PATIENCE);
+    let client = rig.new_space("open", PlanRules::Open);
+    create_instance(&client, "c").json(200);
+    rig.clock.advance(-DAY_MS);
+    create_instance(&client, "c").refused(40902, "already exists");
+    rig.clock.advance(REST_INSTANCE_IDLE_MS);
+    use_instance(&client).refused(40403, "not found");
+}
+
+#[test]
 fn a_request_that_stalls_is_ended() {
     let rig = Rig::start(Duration::from_secs(2));
     let client = rig.new_space("hub", MESSAGE_HUB);

@@ -31,9 +31,6 @@ pub const REST_INSTANCE_IDLE_MS: i64 = 300_000;
 /// Group, instance and topic names that the gateway keeps. Kafka's topic names end at 249.
 pub const REST_NAME_BYTES_MAX: usize = 255;
 
-/// A filter or a `topic_pattern`, whose translation takes time in the square of its length.
-pub const HTTP_PATTERN_BYTES_MAX: usize = 8 * KIB;
-
 /// Topics in a subscription, or partitions in an assignment, all of which each heartbeat looks at.
 pub const REST_SOURCES_MAX: usize = 10_000;
 

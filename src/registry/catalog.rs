@@ -11,6 +11,18 @@ use super::{Level, Mode, RegistryError, Schema};
 /// Raise it, with a migration, when an earlier release would misread what is written.
 const FORMAT: u32 = 1;
 
+/// What every format of `schemas.json` has.
+#[derive(Deserialize)]
+pub(super) struct Stamp {
+    pub format: u32,
+}
+
+impl Stamp {
+    pub fn is_from_a_newer_release(&self) -> bool {
+        self.format > FORMAT
+    }
+}
+
 /// The content of `schemas.json`.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
@@ -80,10 +92,6 @@ impl Default for Catalog {
 }
 
 impl Catalog {
-    pub(super) fn is_from_a_newer_release(&self) -> bool {
-        self.format > FORMAT
-    }
-
     pub fn schema(&self, id: &str) -> Result<(i32, &Schema), RegistryError> {
         let found = id.parse().ok().and_then(|id| Some((id, self.schemas.get(&id)?)));
         found.ok_or_else(|| RegistryError::NoSchemaWithId(id.to_owned()))

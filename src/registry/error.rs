@@ -49,6 +49,8 @@ pub enum RegistryError {
     InvalidSubject,
     #[error("The space's schemas cannot be read or stored: {0}. Check the sandbox's data folder.")]
     Disk(#[from] std::io::Error),
+    #[error("{} was written by a newer Hubdeck (format {}). It has been left as it is: upgrade to use it.", .0.display(), .1)]
+    NewerFormat(std::path::PathBuf, u32),
 }
 
 impl RegistryError {
@@ -72,7 +74,15 @@ impl RegistryError {
             Self::NotPermitted(_) => 42205,
             Self::Referenced { .. } => 42206,
             Self::InvalidSubject => 42208,
-            Self::Disk(_) => 50001,
+            Self::Disk(_) | Self::NewerFormat(..) => 50001,
         }
+    }
+}
+
+/// Why text could not be read as JSON, to follow "it". The parser's own words for its bound do not state it.
+pub fn json_fault(error: &serde_json::Error) -> String {
+    match error.to_string() {
+        reason if reason.starts_with("recursion limit") => "nests more than 127 levels deep".to_owned(),
+        reason => format!("is not JSON: {reason}"),
     }
 }

@@ -13,14 +13,14 @@ mod tests;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
 use crate::limits::{MIB, REGISTRY_BYTES_MAX};
 use crate::storage::Files;
+use catalog::Stamp;
 pub use catalog::{Catalog, Entry, Scope, Selector};
-pub use error::RegistryError;
+pub use error::{RegistryError, json_fault};
 pub use protobuf::known::source as known_proto;
 pub use protobuf::screening as proto_screening;
 pub use register::Submission;
@@ -35,20 +35,26 @@ pub struct Registry {
     /// Always what the file holds. Readers take it whole, so they never wait for the disk.
     current: RwLock<Arc<Catalog>>,
     writer: Mutex<()>,
-    last_id: Arc<AtomicI32>,
+    last_id_path: PathBuf,
 }
 
 impl Registry {
-    /// `last_id` is shared with the registries that a restore puts in this one's place. Clients cache
-    /// schemas by id, so none may be chosen twice.
-    pub fn open(files: Arc<Files>, space_dir: &Path, last_id: Arc<AtomicI32>) -> Result<Self, RegistryError> {
+    /// `last_id_path` lies where no restore reaches. Clients cache schemas by id, so none may be chosen twice.
+    pub fn open(files: Arc<Files>, space_dir: &Path, last_id_path: PathBuf) -> Result<Self, RegistryError> {
         let path = space_dir.join(FILE_NAME);
-        let mut catalog: Catalog = files.read_json(&path)?.unwrap_or_default();
-        if catalog.is_from_a_newer_release() {
-            return Err(io::Error::other(format!("{} is from a newer Hubdeck", path.display())).into());
+        // By itself first, since a newer format may have any shape.
+        if let Some(Stamp { format }) = files.read_json(&path)?.filter(Stamp::is_from_a_newer_release) {
+            return Err(RegistryError::NewerFormat(path, format));
         }
-        catalog.last_id = catalog.last_id.max(last_id.fetch_max(catalog.last_id, Ordering::Relaxed));
-        Ok(Self { files, path, current: RwLock::new(Arc::new(catalog)), writer: Mutex::new(()), last_id })
+        let mut catalog: Catalog = files.read_json(&path)?.unwrap_or_default();
+        catalog.last_id = catalog.last_id.max(files.read_json(&last_id_path)?.unwrap_or(0));
+        Ok(Self {
+            files,
+            path,
+            current: RwLock::new(Arc::new(catalog)),
+            writer: Mutex::new(()),
+            last_id_path,
+        })
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -73,8 +79,10 @@ impl Registry {
                     REGISTRY_BYTES_MAX / MIB
                 )));
             }
+            if after.last_id != before.last_id {
+                self.files.write_json(&self.last_id_path, &after.last_id)?;
+            }
             self.files.replace(&self.path, &bytes)?;
-            self.last_id.fetch_max(after.last_id, Ordering::Relaxed);
             *self.current.write() = Arc::new(after);
         }
         Ok(outcome)

@@ -92,7 +92,7 @@ fn json_schema(text: &str) -> Result<Value, String> {
     match serde_json::from_str(text) {
         Ok(schema @ (Value::Object(_) | Value::Bool(_))) => Ok(schema),
         Ok(_) => Err("a JSON Schema is an object, true or false.".to_owned()),
-        Err(error) => Err(format!("it is not JSON: {error}.")),
+        Err(error) => Err(format!("it {}.", super::json_fault(&error))),
     }
 }
 

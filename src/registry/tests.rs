@@ -266,15 +266,26 @@ fn the_deepest_schemas_that_are_allowed_fit_the_stack() {
 fn changes_reach_the_disk_and_a_refused_one_leaves_no_trace() {
     let (files, dir) = (Files::new(MemoryDisk::new()), Path::new("/space"));
     files.create_dir(dir).unwrap();
-    let registry = Registry::open(files.clone(), dir, Arc::default()).unwrap();
+    let registry = Registry::open(files.clone(), dir, "/space/last-id".into()).unwrap();
     registry.change(|catalog| catalog.register("s", &avro(&json!("long")))).unwrap();
     registry.change(|catalog| catalog.register("s", &avro(&json!("int")))).unwrap_err();
     registry.change(|catalog| catalog.levels.set(None, Level::Full)).unwrap();
 
-    let reopened = Registry::open(files.clone(), dir, Arc::default()).unwrap().catalog();
+    let reopened = Registry::open(files.clone(), dir, "/space/last-id".into()).unwrap().catalog();
     assert!(reopened == registry.catalog());
     assert_eq!((reopened.schemas.len(), reopened.levels.in_force("s")), (1, Level::Full));
 
     files.replace(&dir.join(FILE_NAME), b"{\"format\": 1, \"last").unwrap();
-    assert!(Registry::open(files, dir, Arc::default()).err().unwrap().to_string().contains("damaged"));
+    assert!(
+        Registry::open(files, dir, "/space/last-id".into()).err().unwrap().to_string().contains("damaged")
+    );
+}
+
+#[test]
+fn a_newer_file_is_refused_by_name_whatever_its_shape() {
+    let (files, dir) = (Files::new(MemoryDisk::new()), Path::new("/space"));
+    files.create_dir(dir).unwrap();
+    files.replace(&dir.join(FILE_NAME), br#"{"format": 2, "contexts": []}"#).unwrap();
+    let error = Registry::open(files, dir, "/space/last-id".into()).err().unwrap().to_string();
+    assert!(error.contains("schemas.json was written by a newer Hubdeck (format 2)"), "{error}");
 }

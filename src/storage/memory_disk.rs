@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IoSlice};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -15,6 +15,9 @@ pub struct MemoryDisk {
     dirs: Mutex<BTreeSet<PathBuf>>,
     room: Arc<AtomicUsize>,
     steps_left: AtomicUsize,
+    /// The next file that is created, renamed or removed sets off a panic, as a bug would.
+    pub will_panic: AtomicBool,
+    pub is_read_only: Arc<AtomicBool>,
     clock: Arc<AtomicI64>,
     open_handles: Arc<()>,
 }
@@ -38,6 +41,8 @@ struct Handle {
     content: Arc<Mutex<Content>>,
     room: Arc<AtomicUsize>,
     clock: Arc<AtomicI64>,
+    is_disk_read_only: Arc<AtomicBool>,
+    was_opened_read_only: bool,
     _counted: Arc<()>,
 }
 
@@ -49,6 +54,8 @@ impl MemoryDisk {
             dirs: Mutex::default(),
             room,
             steps_left: usize::MAX.into(),
+            will_panic: false.into(),
+            is_read_only: Arc::default(),
             clock: Arc::new(1.into()),
             open_handles: Arc::default(),
         })
@@ -65,6 +72,8 @@ impl MemoryDisk {
     }
 
     fn step(&self) -> io::Result<()> {
+        assert!(!self.will_panic.swap(false, Relaxed), "a panic that the test asked for");
+        check_writable(&self.is_read_only)?;
         let stepped = self.steps_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
         stepped.map(drop).map_err(|_| io::Error::other("the process is dead"))
     }
@@ -115,6 +124,10 @@ impl MemoryDisk {
     }
 }
 
+fn check_writable(is_read_only: &AtomicBool) -> io::Result<()> {
+    if is_read_only.load(Relaxed) { Err(io::ErrorKind::ReadOnlyFilesystem.into()) } else { Ok(()) }
+}
+
 fn not_found() -> io::Error {
     io::ErrorKind::NotFound.into()
 }
@@ -130,6 +143,8 @@ impl Disk for MemoryDisk {
             content,
             room: self.room.clone(),
             clock: self.clock.clone(),
+            is_disk_read_only: self.is_read_only.clone(),
+            was_opened_read_only: self.is_read_only.load(Relaxed),
             _counted: self.open_handles.clone(),
         }))
     }
@@ -141,6 +156,7 @@ impl Disk for MemoryDisk {
     }
 
     fn truncate(&self, path: &Path, size_bytes: u64) -> io::Result<()> {
+        check_writable(&self.is_read_only)?;
         let content = self.content(path)?;
         let mut content = content.lock();
         content.change(&self.clock).resize(size_bytes as usize, 0);
@@ -210,6 +226,10 @@ impl DiskFile for Handle {
     }
 
     fn append(&self, parts: &mut [IoSlice<'_>]) -> io::Result<()> {
+        check_writable(&self.is_disk_read_only)?;
+        if self.was_opened_read_only {
+            return Err(io::Error::other("the file is not open for writing"));
+        }
         for part in parts {
             let fitting = part.len().min(self.room.load(Relaxed));
             self.room.fetch_sub(fitting, Relaxed);
@@ -221,6 +241,10 @@ impl DiskFile for Handle {
             }
         }
         Ok(())
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.was_opened_read_only
     }
 
     fn size_bytes(&self) -> io::Result<u64> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Write};
 
-use crate::limits::{DECOMPRESSED_BYTES_MAX, KIB};
+use crate::limits::{DECOMPRESSED_BYTES_MAX, KIB, MIB};
 
 /// Java frames snappy blocks as the xerial library does; librdkafka sends one bare block.
 const XERIAL_HEADER: &[u8; 16] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";
@@ -94,8 +94,8 @@ impl Codec {
     }
 }
 
-fn too_large(limit: usize) -> io::Error {
-    io::Error::other(format!("it expands past the limit of {limit} bytes"))
+pub(super) fn too_large(limit: usize) -> io::Error {
+    io::Error::other(format!("it expands past the limit of {} MiB; send smaller batches", limit / MIB))
 }
 
 fn read_within(mut decoder: impl BufRead, plain: &mut Vec<u8>, limit: usize) -> io::Result<()> {

@@ -1,13 +1,12 @@
 //! Message formats 0 and 1, which clients before 0.11 write and read. Only format 2 is stored.
 
 use std::borrow::Cow;
-use std::io;
 
 use bytes::{Buf, BufMut};
 use crc_fast::CrcAlgorithm;
 
 use super::batch::{Batch, BatchError, BatchHeader, MAGIC_AT, NO_TIMESTAMP};
-use super::compression::Codec;
+use super::compression::{Codec, too_large};
 use super::records::{Record, put_record};
 use crate::limits::DECOMPRESSED_BYTES_MAX;
 
@@ -45,7 +44,7 @@ pub fn to_batch(mut set: &[u8]) -> Result<Batch<'static>, BatchError> {
         header.record_count += 1;
         // Each wrapper is within the limit, but a set can hold many.
         if records.len() > DECOMPRESSED_BYTES_MAX {
-            return Err(BatchError::Compression(io::Error::other("it expands past the limit")));
+            return Err(BatchError::Compression(too_large(DECOMPRESSED_BYTES_MAX)));
         }
         Ok(())
     };

@@ -2,6 +2,8 @@ mod client;
 #[cfg(target_os = "linux")]
 mod crowds;
 mod kills;
+#[cfg(target_os = "linux")]
+mod limits;
 
 use std::collections::BTreeMap;
 use std::sync::mpsc;

@@ -58,11 +58,16 @@ pub struct Serve {
 impl Serve {
     pub fn start(home: &Path, args: &[&str]) -> Self {
         let mut command = hubdeck(home);
-        command.args(["serve", "--json"]).args(args).stdout(Stdio::piped());
+        command.args(["serve", "--json"]).args(args);
         if !args.contains(&"--port") {
             command.args(["--port", "0"]);
         }
-        let mut process = Running(command.spawn().unwrap());
+        Self::spawn(&mut command)
+    }
+
+    /// `command` runs `serve --json`.
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut process = Running(command.stdout(Stdio::piped()).spawn().unwrap());
         let mut line = String::new();
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let addresses: serde_json::Value = serde_json::from_str(&line).expect("serve did not start");

@@ -85,7 +85,7 @@ impl Ledger {
     /// After the clock is set back, nobody would time out until it had caught up again.
     fn follow_clock(&mut self, now_ms: i64) {
         if std::mem::replace(&mut self.swept_ms, now_ms) - now_ms > CLOCK_SLIP_MS {
-            self.state.groups.by_id.values_mut().for_each(|group| group.membership.resume(now_ms));
+            self.state.groups.by_id.values_mut().for_each(|group| group.membership.restart_timers(now_ms));
             for transaction in self.state.transactions.by_id.values_mut() {
                 transaction.started_ms = transaction.started_ms.min(Some(now_ms));
             }

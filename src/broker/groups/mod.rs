@@ -187,7 +187,15 @@ impl Membership {
     pub fn resume(&mut self, now_ms: i64) {
         match self {
             Self::Classic(group) => group.resume(now_ms),
-            Self::Consumer(group) => group.resume(now_ms),
+            Self::Consumer(group) => group.restart_timers(now_ms),
+        }
+    }
+
+    /// Every wait begins anew, and a rebalance goes on from where it is.
+    pub fn restart_timers(&mut self, now_ms: i64) {
+        match self {
+            Self::Classic(group) => group.restart_timers(now_ms),
+            Self::Consumer(group) => group.restart_timers(now_ms),
         }
     }
 }

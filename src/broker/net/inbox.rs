@@ -83,10 +83,11 @@ impl Inbox {
     fn frame_size(&self, bytes_max: usize) -> Result<Option<usize>, Hangup> {
         let Some((claimed, rest)) = self.0.split_first_chunk() else { return Ok(None) };
         let claimed = i32::from_be_bytes(*claimed);
-        let limit = if may_be_produce(rest) { FRAME_BYTES_MAX } else { CONTROL_FRAME_BYTES_MAX };
+        let limit =
+            if may_be_produce(rest) { FRAME_BYTES_MAX } else { CONTROL_FRAME_BYTES_MAX }.min(bytes_max);
         match usize::try_from(claimed) {
-            Ok(size) if size <= limit.min(bytes_max) => Ok(Some(size)),
-            _ => Err(Hangup::FrameSize(claimed.into())),
+            Ok(size) if size <= limit => Ok(Some(size)),
+            _ => Err(Hangup::FrameSize { claimed, limit }),
         }
     }
 }

@@ -54,8 +54,11 @@ pub struct Endpoint {
 /// Why the broker ends a connection. No other connection is affected.
 #[derive(Debug, thiserror::Error)]
 pub enum Hangup {
-    #[error("it sent a frame of {0} bytes, so it may be speaking TLS or HTTP to a plain Kafka port")]
-    FrameSize(i64),
+    #[error(
+        "it announced a request of {claimed} bytes, past the limit of {limit}; it may be speaking TLS or HTTP to a \
+             Kafka port, or else must send less at a time"
+    )]
+    FrameSize { claimed: i32, limit: usize },
     #[error("it sent a malformed request: {0}")]
     Malformed(WireError),
     #[error("it asked for {0:?} version {1}, which the sandbox does not serve")]

@@ -263,3 +263,20 @@ fn a_silent_member_times_out_as_usual_after_the_clock_is_set_back() {
     broker.wait(1);
     assert_eq!(describe(&broker).members.len(), 0);
 }
+
+#[test]
+fn a_rebalance_goes_on_after_the_clock_is_set_back_and_waits_for_no_one_who_has_gone() {
+    let broker = TestBroker::start(Plan::Open);
+    let (mut leader, mut follower) = (Member::alone(&broker), Member::new(&broker, &["range"]));
+    let mut gone = Member { version: 4, ..Member::new(&broker, &["range"]) };
+    assert_eq!(gone.join_now().error_code, MemberIdRequired.code());
+    let waiting = [follower.begin_join(), leader.begin_join()];
+    broker.wait(-1000 * SESSION_MS);
+    broker.wait(SESSION_MS - 1);
+    assert_eq!([follower.end_join(&waiting[0]).error_code, leader.end_join(&waiting[1]).error_code], [0, 0]);
+
+    let syncing = follower.park(5, &follower.sync_request());
+    broker.wait(-1000 * SESSION_MS);
+    assert_eq!(leader.assign(&[(follower.id(), b"share")]).error_code, 0);
+    assert_eq!(follower.client.receive::<SyncGroupRequestData>(&syncing).assignment, b"share"[..]);
+}

@@ -1,4 +1,6 @@
-//! Damaged files, failing disks, jumping clocks and clients that leave.
+//! Damaged files, failing disks, jumping clocks, panics and clients that leave.
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::classic_groups::{GROUP, Member};
 use super::offsets::outsider;
@@ -156,6 +158,37 @@ fn a_full_disk_refuses_writes_and_serves_reads_even_after_a_kill_until_there_is_
 }
 
 #[test]
+fn a_disk_that_turns_read_only_refuses_writes_and_serves_reads_until_it_takes_them_again() {
+    // After a start, so that some files are first opened while it is read-only.
+    let broker = stopped_with_three_segments().kill_and_restart();
+    let client = &mut broker.connect();
+    broker.disk.is_read_only.store(true, Relaxed);
+    assert_eq!(all_values(client, "orders"), "012345678");
+    for time in [NOW + 80, NOW + HOUR_MS] {
+        let refusal = client.produce("orders", &samples::batch(time, &["refused"]));
+        assert_eq!(refusal.error_code, ErrorCode::KafkaStorageError.code());
+        assert!(refusal.error_message.unwrap().as_str().contains("read-only"));
+    }
+    assert_eq!(client.commit(outsider(), "orders", 6), ErrorCode::CoordinatorNotAvailable);
+    assert_eq!(client.try_create("new", 1, &[]), ErrorCode::KafkaStorageError);
+    broker.broker.sync(true);
+    assert_eq!(
+        (all_values(client, "orders"), client.committed(GROUP, "orders")),
+        ("012345678".into(), Ok(5))
+    );
+
+    broker.disk.is_read_only.store(false, Relaxed);
+    assert_eq!(client.produce("orders", &samples::batch(NOW + 80, &["9"])).base_offset, 9);
+    assert_eq!(client.commit(outsider(), "orders", 7), ErrorCode::None);
+    let broker = broker.kill_and_restart();
+    let client = &mut broker.connect();
+    assert_eq!(
+        (all_values(client, "orders"), client.committed(GROUP, "orders")),
+        ("0123456789".into(), Ok(7))
+    );
+}
+
+#[test]
 fn after_power_loss_every_partition_is_a_clean_prefix_with_all_that_was_synced() {
     for seed in 0..30 {
         let (mut broker, mut random) = (stopped_with_three_segments(), fastrand::Rng::with_seed(seed));
@@ -242,4 +275,35 @@ fn requests_of_every_size_around_the_buffers_arrive_whole_and_in_order() {
         );
     }
     assert!((0..).zip(&values).all(|(offset, value)| client.values("orders", offset)[0] == *value));
+}
+
+#[test]
+fn a_panic_under_a_partitions_lock_ends_only_its_own_connection() {
+    let broker = TestBroker::start(Plan::Open);
+    let (mut victim, mut bystander) = (broker.connect(), broker.connect());
+    bystander.create("orders", 1, &[]);
+    broker.disk.will_panic.store(true, Relaxed);
+    victim.send(11, &produce_request("orders", [samples::bytes(&samples::batch(NOW, &["lost"]))]));
+    assert_eq!(victim.read_frame(), None);
+
+    assert_eq!(bystander.produce("orders", &samples::batch(NOW, &["a"])).base_offset, 0);
+    assert_eq!(all_values(&mut broker.connect(), "orders"), "a");
+    assert_eq!(all_values(&mut broker.kill_and_restart().connect(), "orders"), "a");
+}
+
+#[test]
+fn syncing_goes_on_after_a_panic_in_retention() {
+    let broker = TestBroker::start(Plan::Open);
+    let mut client = broker.connect();
+    for (topic, retention_ms) in [("short", "1"), ("long", "-1")] {
+        client.create(topic, 1, &[("retention.ms", retention_ms)]);
+        client.produce(topic, &samples::batch(NOW, &["a"]));
+    }
+    broker.clock.advance(HOUR_MS);
+    broker.disk.will_panic.store(true, Relaxed);
+    drop(crate::broker::Maintenance::start(broker.broker.clone()).unwrap());
+    assert!(!broker.disk.will_panic.load(Relaxed));
+
+    broker.disk.lose_power(|_| 0);
+    assert_eq!(all_values(&mut broker.kill_and_restart().connect(), "long"), "a");
 }

@@ -391,3 +391,14 @@ fn a_transaction_that_was_open_in_a_snapshot_is_aborted_by_the_restore_and_canno
     producer.client = broker.connect();
     assert_eq!(producer.end(true), ErrorCode::InvalidProducerIdMapping);
 }
+
+#[test]
+fn an_abandoned_transaction_times_out_as_usual_after_the_clock_is_set_back() {
+    let (broker, mut producer) = started();
+    producer.begin_with("abandoned");
+    broker.wait(-365 * DAY_MS);
+    broker.wait(TIMEOUT_MS.into());
+    assert_eq!(committed_view(&broker), (0, 0, vec![]));
+    broker.wait(1);
+    assert_eq!(committed_view(&broker), (2, 2, vec![0]));
+}

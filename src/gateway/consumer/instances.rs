@@ -82,8 +82,10 @@ fn open(instance: &Weak<Instance>) -> Option<Arc<Instance>> {
 
 impl Instance {
     pub fn has_expired(&self) -> bool {
+        let now_ms = self.now_ms();
+        // After the clock is set back, it would hold its partitions until that had caught up again.
         !self.is_busy.load(Ordering::Acquire)
-            && self.now_ms() - self.used_ms.load(Ordering::Acquire) >= REST_INSTANCE_IDLE_MS
+            && now_ms - self.used_ms.fetch_min(now_ms, Ordering::AcqRel) >= REST_INSTANCE_IDLE_MS
     }
 
     fn now_ms(&self) -> i64 {

@@ -64,7 +64,7 @@ impl Avro {
 /// With full names and bare primitives, since each Avro library spells a schema its own way.
 pub fn normal_form(text: &str) -> Result<Value, String> {
     let mut schema = serde_json::from_str(text).map_err(|error| {
-        format!("it is not JSON: {error}. Without a schemaType, a schema is read as Avro.")
+        format!("it {}. Without a schemaType, a schema is read as Avro.", super::json_fault(&error))
     })?;
     normalize(&mut schema, "", &mut HashSet::new())?;
     Ok(schema)

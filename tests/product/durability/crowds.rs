@@ -1,28 +1,29 @@
 //! Many partitions and many clients, within few descriptors and little memory.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use kacrab_protocol::generated::{FetchRequestData, ProduceRequestData};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::client::{Client, accepted, fetch_request, filler, frame, produce_request};
-use crate::support::process::Running;
+use crate::support::process::Serve;
 
 /// `ulimit` is what `sh` is to be told first.
-fn serve_under(ulimit: &str, home: &Path) -> (Running, String) {
+pub fn serve_under(ulimit: &str, home: &Path) -> Serve {
     let script = format!(r#"ulimit {ulimit} && exec "$0" serve --json --port 0 --plan open"#);
     let mut command = Command::new("sh");
-    command.args(["-c", &script, env!("CARGO_BIN_EXE_hubdeck")]).env("HUBDECK_HOME", home);
-    let (mut serve, mut line) = (Running(command.stdout(Stdio::piped()).spawn().unwrap()), String::new());
-    BufReader::new(serve.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
-    let addresses: serde_json::Value = serde_json::from_str(&line).expect("serve did not start");
-    (serve, addresses["bootstrap"].as_str().unwrap().to_owned())
+    Serve::spawn(command.args(["-c", &script, env!("CARGO_BIN_EXE_hubdeck")]).env("HUBDECK_HOME", home))
 }
 
-fn peak_mib(serve: &Running) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", serve.0.id())).unwrap();
+pub fn allow_many_sockets() {
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+}
+
+fn peak_mib(serve: &Serve) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", serve.process.0.id())).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     line.trim_end_matches("kB").trim().parse::<usize>().unwrap() / 1024
 }
@@ -32,8 +33,8 @@ fn five_thousand_partitions_work_within_256_open_files() {
     const PARTITIONS: i32 = 5000;
     let (home, record) = (tempfile::tempdir().unwrap(), filler(1, 10).unwrap());
     for round in 0..2 {
-        let (_serve, bootstrap) = serve_under("-n 256", home.path());
-        let mut client = Client::connect(&bootstrap).unwrap();
+        let serve = serve_under("-n 256", home.path());
+        let mut client = Client::connect(&serve.bootstrap).unwrap();
         if round == 0 {
             client.create(&["wide"], PARTITIONS, &[]).unwrap();
         }
@@ -53,17 +54,16 @@ fn five_thousand_partitions_work_within_256_open_files() {
 
 #[test]
 fn a_thousand_clients_that_send_much_and_read_nothing_keep_memory_bounded() {
-    let limit = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+    allow_many_sockets();
     let home = tempfile::tempdir().unwrap();
     // A desktop's usual limit, which the sandbox must raise by itself.
-    let (serve, bootstrap) = serve_under("-S -n 256", home.path());
-    let mut bystander = Client::connect(&bootstrap).unwrap();
+    let serve = serve_under("-S -n 256", home.path());
+    let mut bystander = Client::connect(&serve.bootstrap).unwrap();
     bystander.create(&["busy"], 1, &[("segment.bytes", "16000000")]).unwrap();
     let large = frame(&produce_request("busy", [0], &filler(1, 300_000).unwrap())).unwrap();
     let idle_mib = peak_mib(&serve);
 
-    let mut crowd = Vec::from_iter((0..1000).map(|_| Client::connect(&bootstrap).unwrap()));
+    let mut crowd = Vec::from_iter((0..1000).map(|_| Client::connect(&serve.bootstrap).unwrap()));
     // Each has a request under way, and together they are ten times the memory for such requests.
     let (most, rest) = large.split_at(large.len() - 1000);
     std::thread::scope(|scope| {

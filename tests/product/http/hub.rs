@@ -22,7 +22,10 @@ impl Hub {
     }
 
     fn start_in(home: TempDir, args: &[&str]) -> Self {
-        let serve = Serve::start(home.path(), args);
+        Self::of(Serve::start(home.path(), args), home)
+    }
+
+    pub fn of(serve: Serve, home: TempDir) -> Self {
         let mut hub =
             Self { serve, home, status: Value::Null, api: Client::of(""), credentials: Value::Null };
         hub.status = hub.json("status --json");

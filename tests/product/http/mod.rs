@@ -3,7 +3,7 @@
 mod admin;
 pub mod client;
 mod consumers;
-mod hub;
+pub mod hub;
 mod openapi;
 mod produce;
 mod registry;

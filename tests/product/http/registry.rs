@@ -103,3 +103,15 @@ fn a_restored_snapshot_brings_its_schemas_back() {
     assert_eq!(hub.registry().get("/subjects"), json!(["before"]));
     assert_eq!(new_id("string"), json!({"id": 3}), "a client may still have the other schema under 2");
 }
+
+#[test]
+fn an_id_that_a_restore_took_away_is_not_given_again_after_a_restart() {
+    let hub = Hub::start(&[]);
+    let register = |hub: &Hub, kind: &str| {
+        hub.registry().send("POST /subjects/s/versions", json!({"schema": json!(kind).to_string()})).json(200)
+    };
+    hub.run("snapshot save empty");
+    assert_eq!(register(&hub, "int"), json!({"id": 1}));
+    hub.run("snapshot restore empty --yes");
+    assert_eq!(register(&hub.kill_and_restart(), "string"), json!({"id": 2}));
+}

@@ -236,11 +236,17 @@ impl ClassicGroup {
     }
 
     pub(super) fn resume(&mut self, now_ms: i64) {
-        self.members.values_mut().for_each(|member| member.heard_ms = now_ms);
-        if matches!(self.phase, Phase::Joining | Phase::Syncing) {
+        if self.phase == Phase::Syncing {
             self.phase = Phase::Joining;
-            self.restart_deadline(now_ms);
         }
+        self.restart_timers(now_ms);
+    }
+
+    /// Whoever was offered an id asks for another, once told that it is unknown.
+    pub(super) fn restart_timers(&mut self, now_ms: i64) {
+        self.members.values_mut().for_each(|member| member.heard_ms = now_ms);
+        self.offered_ids.clear();
+        self.restart_deadline(now_ms);
     }
 
     fn restart_deadline(&mut self, now_ms: i64) {

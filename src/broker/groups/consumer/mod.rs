@@ -216,9 +216,12 @@ impl ConsumerGroup {
         self.remove_members(has_failed, now_ms, effects);
     }
 
-    pub(super) fn resume(&mut self, now_ms: i64) {
+    pub(super) fn restart_timers(&mut self, now_ms: i64) {
         for member in self.members.values_mut() {
             (member.heard_ms, member.revoked_ms) = (now_ms, now_ms);
+            if let Some(side) = &mut member.classic {
+                side.owing_since_ms = side.owing_since_ms.map(|_| now_ms);
+            }
         }
     }
 }
