@@ -313,7 +313,12 @@ fn cleanup_from(result: &DescribeConfigsResult) -> Option<Cleanup> {
     let value = |name: &str| {
         Some(result.configs.iter().find(|config| config.name.as_str() == name)?.value.as_ref()?.as_str())
     };
+    let source = |name: &str| {
+        let config = result.configs.iter().find(|config| config.name.as_str() == name);
+        config.map_or(Source::Default, |config| Source::from_id(config.config_source))
+    };
     Some(Cleanup {
+        sources: [RETENTION_MS, RETENTION_BYTES].map(source),
         policy: CleanupPolicy::parse(value(CLEANUP_POLICY)?),
         retention_ms: value(RETENTION_MS)?.parse().ok()?,
         retention_bytes: value(RETENTION_BYTES).and_then(|bytes| bytes.parse().ok()).unwrap_or(-1),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::direct::Target;
 use super::{Cluster, ClusterError, Trouble};
-use crate::configs::CleanupPolicy;
+use crate::configs::{CleanupPolicy, Source};
 use crate::connections::Address;
 use crate::wire::messages::describe_quorum_request as quorum;
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
@@ -61,6 +61,8 @@ pub struct Cleanup {
     /// Negative means no limit, here and below.
     pub retention_ms: i64,
     pub retention_bytes: i64,
+    /// Where each of the two limits is set.
+    pub sources: [Source; 2],
 }
 
 impl Partition {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::direct::Target;
-use super::figures::{EARLIEST, LATEST};
+use super::figures::LATEST;
 use super::listing::on_each;
 use super::memory::Asked;
 use super::{Cluster, ClusterError};
@@ -76,37 +76,5 @@ impl Cluster {
         listing.topics.retain(|listed| topic.is_some() || !listed.is_internal);
         let ends = self.offsets(&listing, LATEST, false);
         ends.failure.filter(|_| ends.found.values().all(BTreeMap::is_empty)).map_or(Ok(ends.found), Err)
-    }
-
-    /// About how many of a topic's messages are older than `before_ms` or lie beyond `bytes_max`
-    /// in their partition, and how many it has.
-    pub fn excess_messages(
-        &self,
-        topic: &str,
-        before_ms: Option<i64>,
-        bytes_max: Option<u64>,
-    ) -> Result<(u64, u64), ClusterError> {
-        let mut listing = self.locate(topic)?;
-        self.add_figures(&mut listing, |_| true);
-        let kept = self.offsets(&listing, before_ms.map_or(EARLIEST, |before| before.max(0)), false);
-        let (mut excess, mut total) = (0u64, 0u64);
-        for partition in &listing.topics[0].partitions {
-            let first_kept = kept.found.get(topic).and_then(|found| found.get(&partition.number));
-            let (offsets, first_kept) =
-                partition.offsets.as_ref().zip(first_kept).ok_or_else(ClusterError::unanswered)?;
-            let count = partition.message_count().unwrap_or(0);
-            let by_time =
-                if *first_kept < 0 { count } else { first_kept.saturating_sub(offsets.start).max(0) as u64 };
-            let by_size = match (bytes_max, partition.size_bytes) {
-                (Some(max), Some(size)) if size > max => {
-                    (count as f64 * (size - max) as f64 / size as f64) as u64
-                }
-                (Some(_), None) => return Err(ClusterError::unanswered()),
-                _ => 0,
-            };
-            (excess, total) =
-                (excess.saturating_add(by_time.max(by_size).min(count)), total.saturating_add(count));
-        }
-        Ok((excess, total))
     }
 }

@@ -9,7 +9,9 @@ mod check;
 mod configs;
 mod direct;
 mod error;
+mod excess;
 mod figures;
+
 mod groups;
 mod http;
 mod librdkafka;
@@ -29,6 +31,7 @@ pub use acls::Acl;
 pub use check::{Outcome, Step};
 pub use configs::{ConfigChange, Resource};
 pub use error::{ClusterError, Trouble};
+pub use excess::Excess;
 pub use groups::{
     Depth, Group, GroupList, Lag, ListedGroup, Member, Position, Reset, ResetPlan, ResetTo, Unread,
 };

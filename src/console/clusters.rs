@@ -14,7 +14,7 @@ pub struct ClusterState {
     pub listing: Remote<Arc<Listing>>,
     /// When the listing began to fail, in milliseconds since 1970.
     pub lost_at_ms: i64,
-    pub(super) panels: Panels,
+    pub panels: Panels,
     /// `None` until the keyring has answered.
     pub(super) client: Option<Arc<Cluster>>,
     topic_rows: Rows,
@@ -67,7 +67,7 @@ impl Console {
 
     pub(super) fn go(&mut self, key: ClusterKey, page: Page) {
         if key != self.cluster_key {
-            self.leave_browsers(self.cluster_key);
+            self.park_browser();
             let about_it = format!("{}: ", self.cluster_name());
             self.notices
                 .retain(|notice| notice.level != Level::Warning || !notice.text.starts_with(&about_it));

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
+use super::browser::Transfer;
 use super::{Console, Level};
 
 type Update = Box<dyn FnOnce(&mut Console) + Send>;
@@ -57,7 +58,10 @@ impl Jobs {
 fn spawn(reporter: Reporter, work: impl FnOnce(&Reporter) + Send + 'static) {
     let fail = |reporter: &Reporter| {
         let text = "A background task failed inside Hubdeck. Refresh to try again; the log has the details.";
-        reporter.report(move |console| console.notify(Level::Error, text));
+        reporter.report(move |console| {
+            console.reading.transfers.retain(Transfer::is_running);
+            console.notify(Level::Error, text);
+        });
     };
     let moved = reporter.clone();
     let spawned = std::thread::Builder::new().name("hubdeck-job".into()).spawn(move || {

@@ -4,6 +4,7 @@
 pub mod browser;
 mod clusters;
 mod command;
+mod expiry;
 pub mod forms;
 mod history;
 mod jobs;
@@ -11,6 +12,7 @@ mod listing_watch;
 mod notices;
 mod page;
 mod panels;
+mod place;
 mod questions;
 mod remote;
 mod review;
@@ -18,6 +20,7 @@ mod samples;
 pub mod sandbox;
 mod saved;
 mod settings;
+mod slot;
 mod watch;
 mod writes;
 
@@ -76,6 +79,14 @@ impl ClusterKey {
     /// The sandbox's default space.
     pub const SANDBOX: Self = Self::Sandbox(SpaceId::DEFAULT);
 
+    /// What settings know it by.
+    fn id(self) -> Uuid {
+        match self {
+            Self::Sandbox(space) => space.0,
+            Self::Saved(id) => id,
+        }
+    }
+
     pub fn is_sandbox(self) -> bool {
         matches!(self, Self::Sandbox(_))
     }
@@ -121,7 +132,7 @@ impl Console {
         let settings = settings.unwrap_or_default();
 
         let options = (launch.adjust)(SandboxOptions::default().with(settings.sandbox.clone()));
-        Self {
+        let mut console = Self {
             cluster_key: ClusterKey::SANDBOX,
             page: Page::Topics,
             settings,
@@ -140,7 +151,9 @@ impl Console {
             unstored_secrets: HashMap::new(),
             tools: sandbox::Tools::start(&jobs, options),
             jobs,
-        }
+        };
+        console.return_to_last_place();
+        console
     }
 
     /// Takes in what jobs have finished.
@@ -189,6 +202,7 @@ impl Console {
             Level::Error,
             "Something failed inside Hubdeck, so that page was closed. The log has the details.",
         );
+        self.load_what_is_in_view();
     }
 
     pub fn connection(&self, key: ClusterKey) -> Option<&Connection> {

@@ -7,7 +7,7 @@ use super::forms::values::readable;
 use super::forms::{ConfigDraft, ConfigScope, Edit};
 use super::history::ConfigRecord;
 use crate::cluster::{Cluster, ClusterError, ConfigChange, Resource, Trouble};
-use crate::configs::units::{count_of, format_count};
+use crate::configs::units::count_of;
 use crate::configs::{Entry, PlanRules, Source, ValueType};
 use crate::connections::{Connection, is_secret_property};
 use crate::limits::{CONFIG_WORKERS_MAX, PROPAGATION};
@@ -166,23 +166,7 @@ impl Review {
         self.side_effect = draft.side_effect(&scope);
         self.warnings.extend(self.lacking_replicas(cluster));
         self.warnings.extend(draft.warnings(&scope));
-        if let (Resource::Topic(topic), (age_ms, bytes)) = (&self.resource, draft.tighter_limits(&scope))
-            && age_ms.or(bytes).is_some()
-        {
-            let before_ms =
-                age_ms.map(|age_ms| jiff::Timestamp::now().as_millisecond().saturating_sub(age_ms));
-            self.warnings.extend(
-                match cluster.excess_messages(topic, before_ms, bytes.map(|bytes| bytes as u64)) {
-                    Ok((0, _)) => Some("That expires none of the messages that it has now.".to_owned()),
-                    Ok((excess, total)) => Some(format!(
-                        "That expires about {} of its {}.",
-                        format_count(excess),
-                        count_of(total, "message")
-                    )),
-                    Err(_) => Some("How many messages that expires could not be found out.".to_owned()),
-                },
-            );
-        }
+        self.warnings.extend(super::expiry::warning(cluster, &self.resource, draft.tighter_limits(&scope)));
         Ok(())
     }
 

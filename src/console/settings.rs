@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use uuid::Uuid;
 
+use super::place::Place;
 use super::{ClusterKey, Console, Level, Page, TopicTab};
 use crate::control::SandboxSettings;
 use crate::home::{Document, Home};
@@ -36,6 +37,7 @@ pub enum ThemeChoice {
 #[serde(default)]
 pub struct Layout {
     pub window: Option<WindowShape>,
+    pub(super) place: Option<Place>,
     pub hides_sidebar: bool,
     /// Of the panels that have been dragged, by name.
     pub widths: BTreeMap<String, f32>,
@@ -83,17 +85,14 @@ impl Settings {
 }
 
 impl Console {
-    fn cluster_uuid(&self) -> Uuid {
-        match self.cluster_key {
-            ClusterKey::Sandbox(space) => space.0,
-            ClusterKey::Saved(id) => id,
-        }
-    }
-
     /// In the cluster in view.
     pub fn favourites(&self) -> &BTreeSet<Favourite> {
+        self.favourites_in(self.cluster_key)
+    }
+
+    pub fn favourites_in(&self, key: ClusterKey) -> &BTreeSet<Favourite> {
         static NONE: BTreeSet<Favourite> = BTreeSet::new();
-        self.settings.favourites.get(&self.cluster_uuid()).unwrap_or(&NONE)
+        self.settings.favourites.get(&key.id()).unwrap_or(&NONE)
     }
 
     pub fn is_favourite(&self, favourite: &Favourite) -> bool {
@@ -101,7 +100,7 @@ impl Console {
     }
 
     pub(super) fn toggle_favourite(&mut self, favourite: Favourite) {
-        let (cluster, is_added) = (self.cluster_uuid(), !self.is_favourite(&favourite));
+        let (cluster, is_added) = (self.cluster_key.id(), !self.is_favourite(&favourite));
         self.change_settings(move |settings| {
             let favourites = settings.favourites.entry(cluster).or_default();
             _ = if is_added { favourites.insert(favourite.clone()) } else { favourites.remove(&favourite) };
@@ -109,9 +108,12 @@ impl Console {
     }
 
     /// Blocks, since the process is about to end.
-    pub fn remember_window(&self, shape: WindowShape) {
-        if self.settings.layout.window != Some(shape) {
-            let _ = Settings::document(&self.home).update(|settings| settings.layout.window = Some(shape));
+    pub fn remember_window(&self, shape: Option<WindowShape>) {
+        let known = &self.settings.layout;
+        let (shape, place) = (shape.or(known.window), self.place_to_remember().or(known.place.clone()));
+        if (shape, &place) != (known.window, &known.place) {
+            let _ = Settings::document(&self.home)
+                .update(|settings| (settings.layout.window, settings.layout.place) = (shape, place));
         }
     }
 

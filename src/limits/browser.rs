@@ -117,3 +117,12 @@ pub const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The largest record that a broker takes, in base64.
 pub const IMPORT_LINE_BYTES_MAX: u64 = 140 * MIB as u64;
+
+/// How long a closing window waits for its transfers to stop.
+pub const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
+
+/// How often `browse --follow` looks for partitions that have been added.
+pub const PARTITION_CHECK_INTERVAL: Duration = Duration::from_secs(3);
+
+/// Marks in one line or payload. A search for one letter would otherwise split it in thousands.
+pub const MARKED_HITS_MAX: usize = 200;

@@ -24,7 +24,7 @@ pub const CA_FILE_BYTES_MAX: u64 = 8 * MIB as u64;
 pub const LISTING_INTERVAL: Duration = Duration::from_secs(10);
 pub const SANDBOX_STATUS_INTERVAL: Duration = Duration::from_millis(500);
 
-/// More toasts than this would cover the screen.
+/// More notices than this would crowd out the page.
 pub const NOTICES_MAX: usize = 4;
 
 /// SCRAM's work factor comes from the server; Kafka allows up to 16,384.

@@ -51,6 +51,17 @@ impl Pattern {
         }
     }
 
+    /// Where it matches whole characters of `text`.
+    pub fn places<'a>(&'a self, text: &'a str) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+        let found: Box<dyn Iterator<Item = _>> = match self {
+            Self::Exact(finder) => {
+                Box::new(finder.find_iter(text.as_bytes()).map(|at| at..at + finder.needle().len()))
+            }
+            Self::Regex(regex) => Box::new(regex.find_iter(text.as_bytes()).map(|found| found.range())),
+        };
+        found.filter(|place| text.get(place.clone()).is_some_and(|part| !part.is_empty()))
+    }
+
     pub fn is_in_payload(&self, decoder: &Decoder, payload: Option<&[u8]>) -> bool {
         match payload {
             Some(bytes) if decoder.leaves_as_is(bytes) => self.is_in_json(bytes),

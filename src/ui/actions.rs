@@ -34,6 +34,10 @@ impl Action {
         Self { label: label.into(), icon, shortcut: None, obstacle: None, effect: Box::new(effect) }
     }
 
+    pub fn on_scene(label: impl Into<String>, icon: Icon, effect: impl Fn(&mut Scene<'_>) + 'static) -> Self {
+        Self::new(label, icon, move |_, scene| effect(scene))
+    }
+
     fn command(label: impl Into<String>, icon: Icon, command: impl Fn() -> Command + 'static) -> Self {
         Self::new(label, icon, move |_, scene| scene.run(command()))
     }
@@ -57,7 +61,7 @@ impl Action {
         Self { shortcut: Some(KeyboardShortcut::new(modifiers, key)), ..self }
     }
 
-    fn unless(self, obstacle: Option<&'static str>) -> Self {
+    pub fn unless(self, obstacle: Option<&'static str>) -> Self {
         Self { obstacle, ..self }
     }
 
@@ -105,11 +109,8 @@ pub fn all(console: &Console) -> Vec<Action> {
     actions.extend(of_group(console).into_iter().flatten());
     actions.extend(console.listing().into_iter().flat_map(|_| of_cluster(console)));
     actions.extend(of_connections(console));
-    let lent = screens::messages::actions(console).into_iter().chain(screens::sandbox::actions(console));
-    actions.extend(
-        lent.map(|(label, effect)| Action::new(label, Icon::CornerDownRight, move |_, scene| effect(scene))),
-    );
-
+    actions.extend(screens::messages::actions(console));
+    actions.extend(screens::sandbox::actions(console));
     actions.extend(of_window());
     actions
 }

@@ -35,11 +35,12 @@ impl App {
     pub fn new(ctx: &Context, launch: Launch) -> Self {
         theme::install(ctx);
         let waker = ctx.clone();
+        let console = Console::new(launch, move || waker.request_repaint());
         Self {
-            console: Console::new(launch, move || waker.request_repaint()),
+            dialogs_cluster: console.cluster_key,
+            console,
             screens: Screens::default(),
             dialogs: Vec::new(),
-            dialogs_cluster: ClusterKey::SANDBOX,
             shape: None,
             must_quit: Arc::default(),
             farewell: Rc::default(),
@@ -52,7 +53,7 @@ impl App {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             self.dialogs.clear();
             self.farewell.set(Farewell::NotAsked);
-            self.screens = Screens::default();
+            self.screens.reset();
             self.console.recover();
         }
     }
@@ -102,17 +103,21 @@ impl App {
     }
 
     fn ask_before_closing(&mut self, ctx: &Context) {
-        let cuts_off_clients = self
+        let has_clients = self
             .console
             .running_sandbox()
             .is_some_and(|running| running.is_ours && !running.status.clients.is_empty());
-        if !cuts_off_clients || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop) {
+        let mut losses = self.screens.unsaved_edits(&self.console);
+        losses.extend(self.console.unfinished_transfers());
+        losses.extend(self.dialogs.iter().filter_map(|dialog| dialog.unfinished_work()));
+        if !has_clients && losses.is_empty() || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop)
+        {
             return;
         }
         ctx.send_viewport_cmd(ViewportCommand::CancelClose);
         ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
         if self.farewell.replace(Farewell::Asking) != Farewell::Asking {
-            self.dialogs.push(Box::new(Closing(self.farewell.clone())));
+            self.dialogs.push(Box::new(Closing { farewell: self.farewell.clone(), losses, has_clients }));
         }
     }
 }
@@ -146,7 +151,8 @@ impl eframe::App for App {
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
-        self.shape.into_iter().for_each(|shape| self.console.remember_window(shape));
+        self.console.remember_window(self.shape);
+        self.console.end_transfers();
         if self.farewell.get() == Farewell::Keep {
             self.kept_sandbox.set(self.console.release_sandbox());
         }

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
 use rdkafka::ClientConfig;
+use rdkafka::admin::{AdminClient, AdminOptions, NewPartitions};
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
@@ -146,6 +147,24 @@ fn following_goes_on_from_the_newest_with_no_gap() {
     assert_eq!(next(2), [9, 10]);
     shop.produce((11..=14).map(order));
     assert_eq!(next(4), [11, 12, 13, 14]);
+
+    let admin: AdminClient<_> =
+        ClientConfig::new().set("bootstrap.servers", &shop.serve.bootstrap).create().unwrap();
+    let grown = admin.create_partitions(&[NewPartitions::new("orders", 4)], &AdminOptions::new());
+    tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap()
+        .block_on(grown)
+        .unwrap()
+        .remove(0)
+        .unwrap();
+    shop.run(
+        "produce orders --file - --exact",
+        &[],
+        &json!({"partition": 3, "value": {"n": 15}}).to_string(),
+    )
+    .succeeded();
+    assert_eq!(next(1), [15], "a partition that is added later is followed too");
 }
 
 #[test]

@@ -122,7 +122,9 @@ impl Printer {
                 .for_each(|record| self.export.push(&mut bytes, &selection.lens, &record.borrowed()));
             self.write(&bytes)
         };
-        selection.follow(&selection.cursor.at_end(), print, &|| false)
+        let mut from = selection.cursor.at_end();
+        from.takes_new_partitions = query.span.partitions.is_empty();
+        selection.follow(&from, print, &|| false)
     }
 
     fn print_all(&self, selection: &Selection, last: Option<u64>) -> Result<(Tally, bool), ClusterError> {

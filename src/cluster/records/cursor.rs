@@ -50,6 +50,8 @@ pub struct Cursor {
     pub held_back: u64,
     /// The span's last time was taken to end a partition before its last offset.
     pub is_cut_by_time: bool,
+    /// A tail also reads, from their start, the partitions that are added after this was made.
+    pub takes_new_partitions: bool,
     pub(super) listing: Arc<Listing>,
     pub(super) shows_uncommitted: bool,
     pub(super) during: Range<i64>,
@@ -185,6 +187,7 @@ impl Cluster {
             missing,
             held_back,
             is_cut_by_time: false,
+            takes_new_partitions: false,
             listing: Arc::new(listing),
             shows_uncommitted: span.shows_uncommitted,
             during: span.from.unwrap_or(i64::MIN)..span.until.unwrap_or(i64::MAX),

@@ -1,11 +1,11 @@
 //! Following a topic as records arrive.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::fetcher::{Fetcher, Wants};
 use super::{Chunk, Cursor, IsCancelled};
 use crate::cluster::{Cluster, ClusterError, Trouble};
-use crate::limits::{FETCH_REPLY_BYTES, TAIL_WAIT};
+use crate::limits::{FETCH_REPLY_BYTES, PARTITION_CHECK_INTERVAL, TAIL_WAIT};
 
 impl Cluster {
     /// Reads on from where a forward cursor stands, until it is cancelled. `take` is also called
@@ -20,7 +20,15 @@ impl Cluster {
             cursor.unread.iter().map(|(number, unread)| (*number, unread.start..i64::MAX)).collect();
         let mut fetcher = Fetcher::new(self, cursor, is_cancelled);
         fetcher.wait = TAIL_WAIT;
+        let (mut known, mut checked_at) = (cursor.listing.topics[0].partitions.len(), Instant::now());
         while !is_cancelled() && !wants.is_empty() {
+            if cursor.takes_new_partitions && checked_at.elapsed() >= PARTITION_CHECK_INTERVAL {
+                // If this fails, so does the fetch, which says why.
+                let count =
+                    self.locate(&cursor.topic).map_or(0, |listing| listing.topics[0].partitions.len());
+                wants.extend((known..count).map(|number| (number as i32, 0..i64::MAX)));
+                (known, checked_at) = (known.max(count), Instant::now());
+            }
             match fetcher.advance(&mut wants, FETCH_REPLY_BYTES / 4) {
                 Ok(chunks) => {
                     // A round lasts until every broker has answered, so an idle one must not hold up a busy one.

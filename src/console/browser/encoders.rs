@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Answer, refusal, schemas_of};
+use super::{Slot, refusal, schemas_of};
 use crate::cluster::{Cluster, ClusterError};
 use crate::console::Console;
 use crate::payload::{Encoder, Format};
@@ -42,7 +42,7 @@ fn registered(cluster: &Arc<Cluster>, topic: &str, part: &str) -> Result<Option<
 }
 
 impl Console {
-    pub(super) fn find_encoders(&mut self, topic: String, answer: Answer<TopicEncoders>) {
+    pub(super) fn find_encoders(&mut self, topic: String, answer: Slot<TopicEncoders>) {
         let (client, formats) = (self.client(), self.topic_preferences(&topic).formats.clone());
         self.jobs.start_to_the_end(move |reporter| {
             let mut problem = None;

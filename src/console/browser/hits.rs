@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use uuid::Uuid;
 
 use super::list::Source;
-use super::{Answer, Browser, End, Row, Scan, Selection, Tally, View, report_to};
+use super::{Browser, End, Row, Scan, Selection, Slot, Tally, View, report_to};
 use crate::cluster::{ClusterError, Progress, RecordRef};
 use crate::console::Console;
 use crate::console::jobs::Reporter;
@@ -36,7 +36,7 @@ pub(super) fn search(
     after: Option<Rank>,
     reporter: &Reporter,
 ) {
-    let (slot, started) = (Answer::default(), Instant::now());
+    let (slot, started) = (Slot::default(), Instant::now());
     let mut posted_at = started;
     let mut post = |scan: Scan, rows: &BTreeMap<Rank, Arc<Row>>| {
         if scan.is_finished || posted_at.elapsed() >= REPORT_INTERVAL {
@@ -82,7 +82,7 @@ fn collect(
     };
     let gather = |rows: &mut Vec<(Rank, Arc<Row>)>, record: &RecordRef<'_>| {
         let rank = rank(record, selection.cursor.is_backwards);
-        rows.extend(is_wanted(rank).then(|| (rank, Row::new(record.owned(), &selection.lens))));
+        rows.extend(is_wanted(rank).then(|| (rank, Row::new(record.owned(), selection))));
     };
     let (mut listed, mut size_bytes) = (BTreeMap::new(), 0);
     let take = |rows: Vec<(Rank, Arc<Row>)>, tally: &Tally| {

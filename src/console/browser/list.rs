@@ -13,6 +13,7 @@ use crate::cluster::{ClusterError, Cursor, Topic};
 use crate::console::ClusterKey;
 use crate::console::jobs::Job;
 use crate::limits::{HITS_MAX, ROWS_BYTES_MAX, ROWS_MAX};
+use crate::payload::Pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
@@ -155,6 +156,11 @@ impl Browser {
         self.source
             .as_ref()
             .map_or(0, |source| ends.map(|(partition, end)| source.above.distance_to(partition, end)).sum())
+    }
+
+    /// What is to be marked in the rows.
+    pub fn pattern(&self) -> Option<&Pattern> {
+        self.source.as_ref()?.selection.pattern()
     }
 
     pub fn lacks_partitions(&self) -> bool {

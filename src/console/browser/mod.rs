@@ -8,6 +8,7 @@ mod inspection;
 mod list;
 mod pages;
 mod preferences;
+mod resend;
 mod row;
 mod schemas;
 mod select;
@@ -17,7 +18,6 @@ mod transfers;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use uuid::Uuid;
 
 pub use encoders::{TopicEncoders, encoder_for};
@@ -39,6 +39,7 @@ pub use crate::payload::jq::{serve as serve_jq, set_program as set_jq_program};
 pub use crate::payload::{Encoder, Format, Template};
 
 use super::jobs::Reporter;
+pub use super::slot::Slot;
 use super::{ClusterKey, Command, Console, Task};
 
 #[derive(Default)]
@@ -73,8 +74,8 @@ pub enum BrowserCommand {
     Inspect(Option<Arc<Row>>),
     Prefer(Preference),
 
-    FindEncoders(String, Answer<TopicEncoders>),
-    FindMessageNames(std::path::PathBuf, Answer<Result<Vec<String>, String>>),
+    FindEncoders(String, Slot<TopicEncoders>),
+    FindMessageNames(std::path::PathBuf, Slot<Result<Vec<String>, String>>),
     Send {
         topic: String,
         record: NewRecord,
@@ -84,7 +85,7 @@ pub enum BrowserCommand {
         topic: String,
         path: std::path::PathBuf,
         options: ImportOptions,
-        answer: Answer<Result<CheckedImport, String>>,
+        answer: Slot<Result<CheckedImport, String>>,
     },
     Start(Work, Task),
     CancelTransfer(Uuid),
@@ -96,48 +97,6 @@ pub enum BrowserCommand {
 impl From<BrowserCommand> for Command {
     fn from(command: BrowserCommand) -> Self {
         Self::Browser(command)
-    }
-}
-
-/// Where a job leaves something for a form. Once the form drops it, the job may stop.
-pub struct Answer<T>(Arc<Mutex<Option<T>>>);
-
-impl<T> Default for Answer<T> {
-    fn default() -> Self {
-        Self(Arc::default())
-    }
-}
-
-impl<T> Clone for Answer<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T> Answer<T> {
-    pub fn take(&self) -> Option<T> {
-        self.0.lock().take()
-    }
-
-    fn is_unwanted(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
-    }
-
-    fn give(&self, value: T, reporter: &Reporter) {
-        *self.0.lock() = Some(value);
-        reporter.report(|_| {});
-    }
-}
-
-impl<T: Send + 'static> Answer<T> {
-    /// Replaces what the window has not taken yet, so that reports never pile up while it is hidden.
-    fn post(&self, value: T, reporter: &Reporter, apply: impl FnOnce(&mut Console, T) + Send + 'static) {
-        if self.0.lock().replace(value).is_none() {
-            let slot = self.clone();
-            reporter.report(move |console| {
-                slot.take().into_iter().zip([apply]).for_each(|(value, apply)| apply(console, value))
-            });
-        }
     }
 }
 

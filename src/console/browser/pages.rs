@@ -79,7 +79,7 @@ impl Console {
 fn read_page(selection: &Selection, cursor: Cursor, reporter: &Reporter) -> Result<Page, ClusterError> {
     let (mut rows, mut size_bytes) = (Vec::new(), 0);
     let take = |record| {
-        let row = Row::new(record, &selection.lens);
+        let row = Row::new(record, selection);
         size_bytes += row.memory_bytes();
         rows.push(row);
         Ok(rows.len() < PAGE_RECORDS && size_bytes < PAGE_BYTES_MAX)

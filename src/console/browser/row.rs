@@ -1,11 +1,12 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Lens;
+use super::Selection;
 use crate::cluster::Record;
-use crate::limits::PINNED_PAYLOAD_BYTES_MAX;
-use crate::payload::{Data, FieldPath, Preview, preview};
+use crate::limits::{PINNED_PAYLOAD_BYTES_MAX, PREVIEW_BYTES};
+use crate::payload::{Data, FieldPath, Pattern, Preview, preview};
 
 /// A message with what the list shows of it, made off the window's thread.
 pub struct Row {
@@ -27,8 +28,8 @@ enum Json {
 
 impl Row {
     /// May wait for the registry.
-    pub(super) fn new(record: Record, lens: &Lens) -> Arc<Self> {
-        let borrowed = record.borrowed();
+    pub(super) fn new(record: Record, selection: &Selection) -> Arc<Self> {
+        let (borrowed, lens) = (record.borrowed(), &selection.lens);
         let parts =
             [(lens.key.decode(borrowed.key), borrowed.key), (lens.value_of(&borrowed), borrowed.value)];
         let [(key, key_json), (value, value_json)] = parts.map(|(decoded, bytes)| {
@@ -38,7 +39,7 @@ impl Row {
                 Data::Json(json) => Json::Decoded(json.as_ref().into()),
                 _ => Json::None,
             };
-            (preview(&decoded.data), json)
+            (excerpt(&decoded.data, selection.pattern()), json)
         });
         Arc::new(Self { record, key, value, json: [key_json, value_json], fields: Mutex::default() })
     }
@@ -84,4 +85,30 @@ impl Row {
         fields.push((path.clone(), found.clone()));
         found
     }
+}
+
+/// The payload's start, or else the part around a search's first hit, if the start does not reach it.
+fn excerpt(data: &Data<'_>, pattern: Option<&Pattern>) -> Preview {
+    if let (Data::Json(text) | Data::Text(text), Some(pattern)) = (data, pattern)
+        && text.len() > PREVIEW_BYTES
+        && let Some(hit) = pattern.places(text).next().filter(|hit| hit.end > PREVIEW_BYTES)
+        && let start @ 1.. = text.floor_char_boundary(hit.start.saturating_sub(PREVIEW_BYTES / 4))
+        && let Preview::Text(line) = preview(&Data::Text(text[start..].into()))
+    {
+        return Preview::Text(format!("…{line}"));
+    }
+    preview(data)
+}
+
+/// The oldest first, except that the order given holds within each partition, whatever the clocks said.
+pub(super) fn merge_by_time(rows: impl IntoIterator<Item = Arc<Row>>) -> Vec<Arc<Row>> {
+    let mut latest: HashMap<i32, Option<i64>> = HashMap::new();
+    let with_time = |row: Arc<Row>| {
+        let time = latest.entry(row.record.partition).or_default();
+        *time = row.record.timestamp.max(*time);
+        (*time, row)
+    };
+    let mut rows: Vec<_> = rows.into_iter().map(with_time).collect();
+    rows.sort_by_key(|(time, _)| *time);
+    rows.into_iter().map(|(_, row)| row).collect()
 }

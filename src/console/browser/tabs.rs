@@ -17,7 +17,7 @@ impl Console {
             browser.cluster_key == key && open.as_ref().is_some_and(|(name, _)| *name == browser.topic)
         };
         if !self.reading.browser.as_ref().is_some_and(is_open) {
-            self.leave_browsers(key);
+            self.park_browser();
             let parked = self.reading.parked.iter().position(is_open);
             self.reading.browser = parked.map(|at| self.reading.parked.remove(at));
         }
@@ -103,7 +103,7 @@ impl Console {
     }
 
     /// A tab out of view goes on searching. Its tail waits, and misses nothing.
-    pub(in crate::console) fn leave_browsers(&mut self, _: ClusterKey) {
+    pub(in crate::console) fn park_browser(&mut self) {
         if let Some(mut browser) = self.reading.browser.take() {
             browser.tail_job = None;
             self.reading.parked.push(browser);

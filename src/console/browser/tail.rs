@@ -1,12 +1,13 @@
 //! The live tail. Rows that do not fit leave at the bottom, where "load more" finds them again.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use uuid::Uuid;
 
+use super::row::merge_by_time;
 use super::{Browser, End, Query, Row, Selection, Tally, View, report_to};
 use crate::cluster::{ClusterError, Cursor, Record, Span, Start};
 use crate::console::Console;
@@ -59,25 +60,13 @@ impl Browser {
         {
             return self.pause_for_room();
         }
-        // By time, except that a partition's own order always holds.
-        let mut latest: HashMap<i32, Option<i64>> = HashMap::new();
-        let mut rows: Vec<(Option<i64>, Arc<Row>)> = (arrivals.rows.into_iter())
-            .map(|row| {
-                let time = latest.entry(row.record.partition).or_default();
-                *time = row.record.timestamp.max(*time);
-                (*time, row)
-            })
-            .collect();
-        rows.sort_by_key(|(time, _)| *time);
-
+        let rows = merge_by_time(arrivals.rows);
         while !arrivals.dropped.is_empty() && !self.rows.is_empty() {
             self.give_back(End::Bottom);
         }
         let Some(source) = &mut self.source else { return };
         arrivals.dropped.iter().for_each(|(partition, offset)| source.below.give_back(*partition, *offset));
-        for (partition, offset) in
-            arrivals.dropped.into_iter().chain(rows.iter().map(|(_, row)| row.position()))
-        {
+        for (partition, offset) in arrivals.dropped.into_iter().chain(rows.iter().map(|row| row.position())) {
             source.above.pass(partition, offset);
             // So that a search for the next hits covers it too.
             source.selection.cursor.give_back(partition, offset);
@@ -87,7 +76,7 @@ impl Browser {
         if let Some(scan) = &mut self.scan {
             scan.tally.add(Tally { hits: rows.len() as u64 + arrivals.dropped_count, ..arrivals.tally });
         }
-        self.extend(End::Top, rows.into_iter().map(|(_, row)| row));
+        self.extend(End::Top, rows);
     }
 }
 
@@ -136,7 +125,7 @@ fn follow(id: Uuid, selection: &Selection, from: &Cursor, reporter: &Reporter) -
     let take = |records: Vec<Record>, tally: Tally| {
         shared.lock().tally.add(tally);
         for record in records {
-            let row = Row::new(record, &selection.lens);
+            let row = Row::new(record, selection);
             shared.lock().push(row);
         }
         let mut arrivals = shared.lock();

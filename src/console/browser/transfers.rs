@@ -9,25 +9,33 @@ use std::time::Instant;
 
 use uuid::Uuid;
 
+use super::resend::resend;
 use super::{
-    Answer, Export, Formats, Generator, Import, ImportOptions, ImportSummary, Lens, Query, Row, Selection,
+    Export, Formats, Generator, Import, ImportOptions, ImportSummary, Lens, Query, Row, Selection, Slot,
     Tally, refusal, schemas_of,
 };
 use crate::cluster::{Cluster, ClusterError, IsCancelled, NewRecord, Progress, Start};
 use crate::configs::units::{count_of, format_count};
 use crate::console::{ClusterKey, Console, History, Level, Task, TaskState};
 use crate::home::Home;
-use crate::limits::REPORT_INTERVAL;
+use crate::limits::{CLOSING_PATIENCE, REPORT_INTERVAL};
 
 pub struct Transfer {
     pub id: Uuid,
     pub title: String,
     /// Its total is 0 if it has no end.
     pub progress: Progress,
+    /// Stopping it leaves something half done.
+    is_weighty: bool,
     is_cancelled: Arc<AtomicBool>,
 }
 
 impl Transfer {
+    /// Its job holds the flag for as long as it lives.
+    pub(in crate::console) fn is_running(&self) -> bool {
+        Arc::strong_count(&self.is_cancelled) > 1
+    }
+
     pub(super) fn cancel(&self) {
         self.is_cancelled.store(true, Ordering::Relaxed);
     }
@@ -55,6 +63,7 @@ pub enum Work {
     Export { export: Export, source: ExportSource, path: PathBuf, may_replace: bool },
     Import(CheckedImport),
     Generate { topic: String, generator: Generator },
+    Resend { topic: String, rows: Vec<Arc<Row>> },
     Count(String),
 }
 
@@ -73,6 +82,7 @@ impl Work {
             Self::Export { export: Export { topic, .. }, .. }
             | Self::Import(CheckedImport { topic, .. })
             | Self::Generate { topic, .. }
+            | Self::Resend { topic, .. }
             | Self::Count(topic) => topic,
         }
     }
@@ -82,6 +92,7 @@ impl Work {
             Self::Export { .. } => "Exporting",
             Self::Import(_) => "Importing into",
             Self::Generate { .. } => "Generating messages for",
+            Self::Resend { .. } => "Sending messages again to",
             Self::Count(_) => "Counting",
         };
         format!("{verb} {}", self.topic())
@@ -104,6 +115,10 @@ impl Work {
             Self::Generate { generator, .. } => {
                 let mut sender = errand.cluster.sender(topic)?;
                 sent(generator.run(&mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
+            }
+            Self::Resend { rows, .. } => {
+                let mut sender = errand.cluster.sender(topic)?;
+                sent(resend(rows, &mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
             }
             Self::Count(_) => {
                 let selection = Selection::open(
@@ -201,6 +216,21 @@ fn write_file(
 }
 
 impl Console {
+    /// A sentence for each that closing the window would cut short.
+    pub fn unfinished_transfers(&self) -> impl Iterator<Item = String> {
+        let weighty = self.reading.transfers.iter().filter(|transfer| transfer.is_weighty);
+        weighty.map(|transfer| format!("{} has not finished.", transfer.title))
+    }
+
+    /// Blocks for a moment, so that an export can remove its draft before the process ends.
+    pub fn end_transfers(&mut self) {
+        self.reading.transfers.iter().for_each(Transfer::cancel);
+        let deadline = Instant::now() + CLOSING_PATIENCE;
+        while self.reading.transfers.iter().any(Transfer::is_running) && Instant::now() < deadline {
+            std::thread::sleep(REPORT_INTERVAL / 10);
+        }
+    }
+
     fn client_or_failure(&self) -> Result<Arc<Cluster>, String> {
         self.client().ok_or_else(|| format!("{} is not connected.", self.cluster_name()))
     }
@@ -244,7 +274,7 @@ impl Console {
         topic: String,
         path: PathBuf,
         options: ImportOptions,
-        answer: Answer<Result<CheckedImport, String>>,
+        answer: Slot<Result<CheckedImport, String>>,
     ) {
         let client = self.client_or_failure();
         self.jobs.start_to_the_end(move |reporter| {
@@ -272,11 +302,12 @@ impl Console {
             id,
             title: work.title(),
             progress: Progress::default(),
+            is_weighty: !matches!(work, Work::Count(_)),
             is_cancelled: flag.clone(),
         });
         task.set(TaskState::Working);
         self.jobs.start_to_the_end(move |reporter| {
-            let (slot, mut posted_at) = (Answer::default(), None::<Instant>);
+            let (slot, mut posted_at) = (Slot::default(), None::<Instant>);
             let mut on_progress = |progress: Progress| {
                 if posted_at.is_none_or(|at| at.elapsed() >= REPORT_INTERVAL) {
                     posted_at = Some(Instant::now());
@@ -302,7 +333,7 @@ impl Console {
             let was_cancelled = is_cancelled();
             reporter.report(move |console| {
                 console.reading.transfers.retain(|known| known.id != id);
-                if matches!(work, Work::Import(_) | Work::Generate { .. }) {
+                if matches!(work, Work::Import(_) | Work::Generate { .. } | Work::Resend { .. }) {
                     console.show_sent(key, work.topic());
                 }
                 match outcome {

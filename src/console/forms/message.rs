@@ -1,5 +1,6 @@
 //! The form that sends a message.
 
+use super::capitalized;
 use crate::cluster::{Header, NewRecord, Record};
 use crate::console::browser::{Content, Part};
 use crate::limits::EDITABLE_BYTES_MAX;
@@ -87,12 +88,6 @@ impl Field {
             None => self.encoder.encode(&self.text).map(Some).map_err(|problem| capitalized(&problem)),
         }
     }
-}
-
-fn capitalized(text: &str) -> String {
-    let mut text = text.to_owned();
-    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-    text
 }
 
 #[derive(Clone, Default)]

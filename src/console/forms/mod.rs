@@ -17,3 +17,10 @@ pub use message::MessageForm;
 pub use plan::{Tightening, tightenings};
 pub use position::{parse_offset, parse_time};
 pub use topic::{TopicForm, parse_partitions, partitions_used};
+
+/// For an error's text where it begins a sentence.
+pub fn capitalized(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text
+}

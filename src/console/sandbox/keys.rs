@@ -2,7 +2,7 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Answer, tell};
+use super::{Reply, tell};
 use crate::console::{Console, Task};
 use crate::control::{Kit, NewKey, Order, Secret, SpaceStatus};
 
@@ -17,7 +17,7 @@ fn entry(user: &str) -> String {
 }
 
 impl Console {
-    pub(super) fn create_key(&mut self, space: SpaceStatus, name: String, answer: Answer<KeyInHand>) {
+    pub(super) fn create_key(&mut self, space: SpaceStatus, name: String, answer: Reply<KeyInHand>) {
         let (control, store) =
             (self.control(), Some(self.secrets.clone()).filter(|_| !self.is_sandbox_ephemeral()));
         self.jobs.start_to_the_end(move |reporter| {
@@ -27,7 +27,7 @@ impl Console {
             });
             let (key, addresses) = match created {
                 Ok(created) => created,
-                Err(reason) => return reporter.report(move |_| answer.give(Err(reason))),
+                Err(reason) => return reporter.report(move |_| answer.put(Err(reason))),
             };
             let stored =
                 store.map(|store| store.set(&entry(&key.user), &SecretString::from(key.api_key.0.as_str())));
@@ -37,12 +37,12 @@ impl Console {
                 }
                 console.tools.supervisor.report_now();
                 let unstored_reason = stored.and_then(Result::err).map(|error| error.to_string());
-                answer.give(Ok(KeyInHand { kit: Kit::new(&addresses, &space, key), unstored_reason }));
+                answer.put(Ok(KeyInHand { kit: Kit::new(&addresses, &space, key), unstored_reason }));
             });
         });
     }
 
-    pub(super) fn unlock_key(&mut self, space: SpaceStatus, user: String, answer: Answer<KeyInHand>) {
+    pub(super) fn unlock_key(&mut self, space: SpaceStatus, user: String, answer: Reply<KeyInHand>) {
         const WAY_OUT: &str = "The sandbox keeps only a hash of it, so create another key.";
         let (known, store) = (self.tools.fleeting_keys.get(&user).cloned(), self.secrets.clone());
         self.inquire(answer, move |control| {

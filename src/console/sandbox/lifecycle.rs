@@ -28,7 +28,7 @@ impl Console {
             .then(|| "This sandbox is ephemeral, so a restart would lose its data.".to_owned())
     }
 
-    pub(super) fn is_sandbox_ephemeral(&self) -> bool {
+    pub(in crate::console) fn is_sandbox_ephemeral(&self) -> bool {
         self.tools.options.data_dir.is_none()
     }
 

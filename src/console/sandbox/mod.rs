@@ -15,8 +15,6 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use copy::{CopyPlan, CopyRequest};
 pub use copy_form::{CopyForm, Extent};
 pub use fault_form::{FaultForm, FaultKind};
@@ -29,6 +27,7 @@ use transfers::own_configs;
 pub use transfers::{Followed, TopicsExport};
 
 use super::jobs::Jobs;
+use super::slot::Slot;
 use super::{ClusterKey, Command, Console, SandboxSettings, Task, TaskState};
 use crate::cluster::Access;
 use crate::configs::PlanRules;
@@ -71,13 +70,13 @@ pub enum SandboxCommand {
     CreateKey {
         space: SpaceStatus,
         name: String,
-        answer: Answer<KeyInHand>,
+        answer: Reply<KeyInHand>,
     },
     /// Reads it from the keyring.
     UnlockKey {
         space: SpaceStatus,
         user: String,
-        answer: Answer<KeyInHand>,
+        answer: Reply<KeyInHand>,
     },
     RevokeKey {
         user: String,
@@ -92,7 +91,7 @@ pub enum SandboxCommand {
     PreviewFastForward {
         space: Option<String>,
         ms: i64,
-        answer: Answer<Vec<Loss>>,
+        answer: Reply<Vec<Loss>>,
     },
     /// From the cluster in view.
     PreviewCopy(ClusterKey, Box<CopyRequest>, Followed<Arc<CopyPlan>>),
@@ -112,30 +111,8 @@ impl From<SandboxCommand> for Command {
     }
 }
 
-/// Where a dialog finds what it asked for, once that has come.
-pub struct Answer<T>(Arc<Mutex<Option<Result<T, String>>>>);
-
-impl<T> Default for Answer<T> {
-    fn default() -> Self {
-        Self(Arc::default())
-    }
-}
-
-impl<T> Clone for Answer<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T> Answer<T> {
-    pub fn take(&self) -> Option<Result<T, String>> {
-        self.0.lock().take()
-    }
-
-    fn give(&self, outcome: Result<T, String>) {
-        *self.0.lock() = Some(outcome);
-    }
-}
+/// Where a dialog finds what it asked for, or why that failed.
+pub type Reply<T> = Slot<Result<T, String>>;
 
 pub struct Tools {
     pub traffic: TrafficView,
@@ -261,13 +238,13 @@ impl Console {
 
     fn inquire<T: Send + 'static>(
         &self,
-        answer: Answer<T>,
+        answer: Reply<T>,
         work: impl FnOnce(&Sandboxed) -> Result<T, String> + Send + 'static,
     ) {
         let control = self.control();
         self.jobs.start_to_the_end(move |reporter| {
             let outcome = control.and_then(|control| work(&*control));
-            reporter.report(move |_| answer.give(outcome));
+            reporter.report(move |_| answer.put(outcome));
         });
     }
 

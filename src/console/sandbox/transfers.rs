@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Answer;
+use super::Reply;
 use super::copy::{CopyPlan, CopyRequest};
 use crate::cluster::{Cluster, ClusterError, Progress, Record, Resource, Topic};
 use crate::configs::units::count_of;
@@ -19,13 +19,13 @@ use crate::limits::{REPORT_INTERVAL, TOPICS_FILE_BYTES_MAX};
 
 /// A job that a dialog follows. Dropping the dialog's copy stops the job.
 pub struct Followed<T> {
-    pub answer: Answer<T>,
+    pub answer: Reply<T>,
     progress: Arc<Mutex<Progress>>,
 }
 
 impl<T> Default for Followed<T> {
     fn default() -> Self {
-        Self { answer: Answer::default(), progress: Arc::default() }
+        Self { answer: Reply::default(), progress: Arc::default() }
     }
 }
 
@@ -88,7 +88,7 @@ impl Console {
                     )
                 };
                 let outcome = prepare().map(Arc::new).map_err(|error| error.message);
-                reporter.report(move |_| followed.answer.give(outcome));
+                reporter.report(move |_| followed.answer.put(outcome));
             }
         });
     }
@@ -104,7 +104,7 @@ impl Console {
                     Err(reason) if followed.is_dropped() => console.notify(Level::Warning, reason),
                     Err(_) => {}
                 }
-                followed.answer.give(outcome.map(drop));
+                followed.answer.put(outcome.map(drop));
                 console.refresh(console.cluster_key);
             });
         });

@@ -1,16 +1,16 @@
-//! The question on closing the window while programs use the sandbox.
+//! The question on closing the window while programs use the sandbox, or work would be lost.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use egui::{Context, ViewportCommand};
+use egui::{Context, Ui, ViewportCommand};
 
 use super::{Dialog, Flow, show_form};
 use crate::configs::units::count_of;
 use crate::console::Task;
 use crate::ui::scene::Scene;
 use crate::ui::screens::status_bar::client_names;
-use crate::ui::widgets::{Button, Field, Modal, Verdict, text};
+use crate::ui::widgets::{Button, Field, Modal, Tone, Verdict, alert, text};
 
 /// What becomes of the sandbox when the window closes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -22,28 +22,52 @@ pub enum Farewell {
     Stop,
 }
 
-pub struct Closing(pub Rc<Cell<Farewell>>);
+pub struct Closing {
+    pub farewell: Rc<Cell<Farewell>>,
+    /// A sentence for each thing that closing would lose or cut short.
+    pub losses: Vec<String>,
+    /// Programs use the sandbox, and it runs in this process.
+    pub has_clients: bool,
+}
+
+impl Closing {
+    fn body_ui(&self, ui: &mut Ui, scene: &Scene<'_>) {
+        if !self.losses.is_empty() {
+            ui.scope(|ui| {
+                ui.spacing_mut().item_spacing.y = 6.0;
+                self.losses.iter().for_each(|loss| alert(ui, Tone::Warning, loss));
+            });
+            text::body(ui, "Closing the window drops unsaved edits, and stops work where it has got to.");
+        }
+        if let Some(running) = scene.console.running_sandbox().filter(|_| self.has_clients) {
+            text::body(
+                ui,
+                "The sandbox can go on serving without this window. Start Hubdeck again to get the window back, or end it with the command hubdeck stop.",
+            );
+            let label = format!("{} connected", count_of(running.status.clients.len(), "client"));
+            Field::default().show(ui, &label, |ui| text::mono(ui, client_names(running)));
+        }
+    }
+}
 
 impl Dialog for Closing {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
-        let modal = Modal {
-            alternative: Some(Button::new("Stop it and quit")),
-            ..Modal::new("Keep the sandbox running?", Button::new("Keep it running").primary())
+        let keep = Button::new("Keep it running");
+        let modal = match self.has_clients {
+            true => Modal {
+                alternative: Some(Button::new("Stop it and quit")),
+                ..Modal::new(
+                    "Keep the sandbox running?",
+                    if self.losses.is_empty() { keep.primary() } else { keep.danger() },
+                )
+            },
+            false => Modal::new("Quit with work unfinished?", Button::new("Quit anyway").danger()),
         };
-        let verdict = show_form(ctx, modal, &Task::default(), |ui| {
-            text::body(
-                ui,
-                "It can go on serving without this window. Start Hubdeck again to get the window back, or end it with the command hubdeck stop.",
-            );
-            if let Some(running) = scene.console.running_sandbox() {
-                let label = format!("{} connected", count_of(running.status.clients.len(), "client"));
-                Field::default().show(ui, &label, |ui| text::mono(ui, client_names(running)));
-            }
-        });
-        self.0.set(match verdict {
+        let verdict = show_form(ctx, modal, &Task::default(), |ui| self.body_ui(ui, scene));
+        self.farewell.set(match verdict {
             Verdict::Undecided => return Flow::Stay,
-            Verdict::Submit => Farewell::Keep,
-            Verdict::Alternative => Farewell::Stop,
+            Verdict::Submit if self.has_clients => Farewell::Keep,
+            Verdict::Submit | Verdict::Alternative => Farewell::Stop,
             Verdict::Cancel => Farewell::NotAsked,
         });
         if verdict != Verdict::Cancel {

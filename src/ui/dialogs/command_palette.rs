@@ -1,4 +1,4 @@
-//! Reaches any topic, group or action by part of its name.
+//! Reaches any topic, group or action by part of its name, in every cluster that has been opened.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::{Dialog, Flow};
-use crate::console::{Command, Console, Favourite, GroupList, Listing};
+use crate::console::{ClusterKey, Command, Console, Favourite, GroupList, Listing};
 use crate::limits::PALETTE_ROWS_MAX;
 use crate::ui::actions::{self, Action};
 use crate::ui::scene::Scene;
@@ -20,84 +20,114 @@ pub struct CommandPalette {
     query: String,
     cursor: usize,
     /// What `hits` were found in.
-    inputs: Option<Inputs>,
+    inputs: Option<(String, Vec<Names>)>,
     hits: Vec<Hit>,
     matcher: Option<Matcher>,
 }
 
-type Inputs = (String, Option<Arc<Listing>>, Option<Arc<GroupList>>);
+/// The names that have been loaded from one cluster.
+struct Names {
+    key: ClusterKey,
+    listing: Option<Arc<Listing>>,
+    groups: Option<Arc<GroupList>>,
+}
 
 #[derive(Clone, PartialEq)]
 enum Hit {
-    Place(Favourite),
+    Place(ClusterKey, Favourite),
     /// By its label.
     Action(String),
 }
 
-fn is_same<T>(a: &Option<Arc<T>>, b: &Option<Arc<T>>) -> bool {
-    a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
+/// A name that may become a hit. There are too many to copy each.
+enum Candidate {
+    Action,
+    Topic(ClusterKey),
+    Group(ClusterKey),
+}
+
+impl Names {
+    /// The cluster in view first.
+    fn loaded(console: &Console) -> Vec<Self> {
+        let of_cluster = |(key, _)| {
+            let state = console.clusters.get(&key)?;
+            Some(Self { key, listing: state.listing.last.clone(), groups: state.panels.groups.last.clone() })
+        };
+        let mut all: Vec<Self> = console.cluster_choices().into_iter().filter_map(of_cluster).collect();
+        all.sort_by_key(|names| names.key != console.cluster_key);
+        all
+    }
+
+    fn identity(&self) -> (Option<*const Listing>, Option<*const GroupList>) {
+        (self.listing.as_ref().map(Arc::as_ptr), self.groups.as_ref().map(Arc::as_ptr))
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = (&str, Candidate)> {
+        let topics = self.listing.iter().flat_map(|listing| &listing.topics);
+        let groups = self.groups.iter().flat_map(|list| &list.groups);
+        (topics.map(|topic| (topic.name.as_str(), Candidate::Topic(self.key))))
+            .chain(groups.map(|group| (group.id.as_str(), Candidate::Group(self.key))))
+    }
 }
 
 impl CommandPalette {
     fn search(&mut self, console: &Console, actions: &[Action]) {
-        let (listing, groups) =
-            (console.listing().cloned(), console.panels().and_then(|panels| panels.groups.last.clone()));
-        let is_same_query = self.inputs.as_ref().is_some_and(|(query, ..)| *query == self.query);
-        if is_same_query
-            && self
-                .inputs
-                .as_ref()
-                .is_some_and(|known| is_same(&known.1, &listing) && is_same(&known.2, &groups))
-        {
+        let loaded = Names::loaded(console);
+        let known = self.inputs.as_ref().filter(|(query, _)| *query == self.query);
+        if known.is_some_and(|(_, known)| {
+            known.iter().map(Names::identity).eq(loaded.iter().map(Names::identity))
+        }) {
             return;
         }
+        let pointed = self.hits.get(self.cursor).filter(|_| known.is_some() && self.cursor > 0).cloned();
         let pattern = Pattern::new(&self.query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
         let (matcher, mut buffer) =
             (self.matcher.get_or_insert_with(|| Matcher::new(Config::DEFAULT)), Vec::new());
-        type Make = fn(String) -> Hit;
-        let topics = listing
-            .iter()
-            .flat_map(|listing| &listing.topics)
-            .map(|topic| (topic.name.as_str(), (|name| Hit::Place(Favourite::Topic(name))) as Make));
-        let ids = groups
-            .iter()
-            .flat_map(|list| &list.groups)
-            .map(|group| (group.id.as_str(), (|id| Hit::Place(Favourite::Group(id))) as Make));
-        let labels = actions.iter().map(|action| (action.label.as_str(), Hit::Action as Make));
-        let (starred, is_blank): (Vec<&str>, _) =
-            (console.favourites().iter().map(Favourite::name).collect(), self.query.trim().is_empty());
-        let mut scored: Vec<_> = (labels.chain(topics).chain(ids).enumerate())
-            .filter_map(|(order, (name, make))| {
+        let labels = actions.iter().map(|action| (action.label.as_str(), Candidate::Action));
+        let is_blank = self.query.trim().is_empty();
+        let mut scored: Vec<_> = (labels.chain(loaded.iter().flat_map(Names::candidates)).enumerate())
+            .filter_map(|(order, (name, candidate))| {
                 let score = pattern.score(Utf32Str::new(name, &mut buffer), matcher)?;
-                Some((
-                    (Reverse(score), !starred.contains(&name), if is_blank { 0 } else { name.len() }, order),
-                    name,
-                    make,
-                ))
+                let (is_elsewhere, is_starred) = match candidate {
+                    Candidate::Action => (false, false),
+                    Candidate::Topic(key) | Candidate::Group(key) => (
+                        key != console.cluster_key,
+                        console.favourites_in(key).iter().any(|starred| starred.name() == name),
+                    ),
+                };
+                let length = if is_blank { 0 } else { name.len() };
+                Some(((Reverse(score), is_elsewhere, !is_starred, length, order), name, candidate))
             })
             .collect();
         scored.sort_unstable_by_key(|(rank, ..)| *rank);
-        let pointed = self.hits.get(self.cursor).filter(|_| is_same_query && self.cursor > 0).cloned();
-        self.hits =
-            scored.into_iter().take(PALETTE_ROWS_MAX).map(|(_, name, make)| make(name.to_owned())).collect();
+        let hit = |(_, name, candidate): (_, &str, Candidate)| match candidate {
+            Candidate::Action => Hit::Action(name.to_owned()),
+            Candidate::Topic(key) => Hit::Place(key, Favourite::Topic(name.to_owned())),
+            Candidate::Group(key) => Hit::Place(key, Favourite::Group(name.to_owned())),
+        };
+        self.hits = scored.into_iter().take(PALETTE_ROWS_MAX).map(hit).collect();
         self.cursor = self.hits.iter().position(|hit| Some(hit) == pointed.as_ref()).unwrap_or(0);
-        self.inputs = Some((self.query.clone(), listing, groups));
+        self.inputs = Some((self.query.clone(), loaded));
     }
 
     /// Returns the hit that was clicked.
     fn hits_ui(&self, ui: &mut Ui, console: &Console, actions: &[Action], has_moved: bool) -> Option<usize> {
         ui.spacing_mut().item_spacing.y = 0.0;
-        let mut clicked = None;
+        let (clusters, mut clicked) = (console.cluster_choices(), None);
         for (index, hit) in self.hits.iter().enumerate() {
             let row = match hit {
-                Hit::Place(place) => {
+                Hit::Place(key, place) => {
                     let (icon, kind) = if matches!(place, Favourite::Topic(_)) {
                         (Icon::Layers, "Topic")
                     } else {
                         (Icon::Users, "Group")
                     };
-                    let row = ListRow::new(place.name()).detail(Some(kind.to_owned()));
-                    if console.is_favourite(place) {
+                    let elsewhere =
+                        clusters.iter().find(|(known, _)| known == key && *key != console.cluster_key);
+                    let detail =
+                        elsewhere.map_or(kind.to_owned(), |(_, cluster)| format!("{kind} in {cluster}"));
+                    let row = ListRow::new(place.name()).detail(Some(detail));
+                    if console.favourites_in(*key).contains(place) {
                         row.tinted_icon(Icon::Star, palette(ui).warning_fill)
                     } else {
                         row.icon(icon)
@@ -150,9 +180,7 @@ impl Dialog for CommandPalette {
             rule(ui);
             let list = egui::Frame::new().inner_margin(8).show(ui, |ui| {
                 if self.hits.is_empty() {
-                    band(ui, 6, |ui| {
-                        text::subdued(ui, format!("Nothing in {} matches", console.cluster_name()))
-                    });
+                    band(ui, 6, |ui| text::subdued(ui, "Nothing in the clusters opened so far matches"));
                 }
                 let height = 11.5 * ListRow::HEIGHT;
                 ScrollArea::vertical()
@@ -166,7 +194,7 @@ impl Dialog for CommandPalette {
         let chosen =
             shown.inner.or(has_entered.then_some(self.cursor)).and_then(|index| self.hits.get(index));
         match chosen {
-            Some(Hit::Place(place)) => scene.go(place.page()),
+            Some(Hit::Place(key, place)) => scene.run(Command::Go(*key, place.page())),
             Some(Hit::Action(label)) => actions
                 .extract_if(.., |action| action.label == *label)
                 .take(1)

@@ -42,6 +42,11 @@ use crate::console::{Task, TaskState};
 
 pub trait Dialog {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow;
+
+    /// A sentence on what would be lost or cut short if the window closed now.
+    fn unfinished_work(&self) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

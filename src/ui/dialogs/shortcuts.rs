@@ -15,7 +15,8 @@ impl Dialog for Shortcuts {
         let general = [
             ("Find a topic, group or action", key_names(ctx, &actions::PALETTE)),
             ("Filter the list", format!("/ or {}", command(Key::F))),
-            ("Move through a list", "Up, Down".to_owned()),
+            ("Move through a list", "Up, Down or K, J".to_owned()),
+            ("Select all listed messages", command(Key::A)),
             ("Open the row", "Enter".to_owned()),
             ("Next control", "Tab".to_owned()),
             ("Submit a form", command(Key::Enter)),

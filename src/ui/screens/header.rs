@@ -48,7 +48,10 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         ui.painter().rect_filled(page.with_max_y(page.top() + 3.0), 0, colour);
     }
     let cluster = ui.scope(|ui| {
-        ui.set_max_width(ui.available_width() / 3.0);
+        let (width, has_name) =
+            (ui.available_width(), matches!(console.page, Page::Topic(..) | Page::Group(_)));
+        let rest = if console.is_read_only() { 190.0 } else { 110.0 };
+        ui.set_max_width(if has_name { width / 3.0 } else { (width - rest).max(width / 3.0) });
         let font = if colour.is_some() { fonts::semibold(15.0) } else { font.clone() };
         text::name(ui, console.cluster_name(), font, colour.unwrap_or(p.subdued))
     });

@@ -47,12 +47,7 @@ impl HistoryTable {
             return self.finder.no_match_ui(ui, total, "change");
         }
 
-        let mut columns = vec![
-            Column::fixed("When", 200.0),
-            Column::fixed("Change", ui.available_width() * 0.27),
-            Column::wide("Details"),
-            Column::fixed("", 96.0),
-        ];
+        let mut columns = vec![Column::fixed("When", 200.0), Column::wide("Change"), Column::fixed("", 96.0)];
         if self.shows_all_clusters {
             columns.insert(1, Column::fixed("Cluster", 130.0));
         }
@@ -67,8 +62,14 @@ impl HistoryTable {
                     cells.cell(|ui| text::body(ui, &change.cluster));
                 }
                 let (what, particulars) = change.summary.split_once(": ").unwrap_or((&change.summary, ""));
-                cells.cell(|ui| text::styled(ui, what, fonts::body(), palette(ui).strong));
-                cells.cell(|ui| text::body(ui, details(change, 6) + particulars));
+                cells.cell(|ui| {
+                    let details = details(change, 6) + particulars;
+                    ui.scope(|ui| {
+                        ui.set_max_width(ui.available_width() / if details.is_empty() { 1.0 } else { 2.0 });
+                        text::name(ui, what, fonts::body(), palette(ui).strong);
+                    });
+                    text::subdued(ui, details);
+                });
                 cells.cell(|ui| {
                     let elsewhere =
                         (!console.was_made_here(change)).then_some("Open that cluster to undo it");

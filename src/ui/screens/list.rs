@@ -93,7 +93,7 @@ pub fn count_ui(ui: &mut Ui, shown: usize, total: usize, noun: &str) {
 pub fn star_ui(ui: &mut Ui, scene: &mut Scene<'_>, favourite: Favourite) {
     let is_starred = scene.console.is_favourite(&favourite);
     let label = format!("{} {}", if is_starred { "Unstar" } else { "Star" }, favourite.name());
-    let ink = if is_starred { palette(ui).warning_fill } else { palette(ui).outline };
+    let ink = if is_starred { palette(ui).warning_fill } else { palette(ui).subdued.gamma_multiply(0.7) };
     if Button::icon_only(Icon::Star, &label).small().ink(ink).clicked(ui) {
         scene.run(Command::ToggleFavourite(favourite));
     }

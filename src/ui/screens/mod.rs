@@ -8,6 +8,7 @@ mod header;
 mod history;
 mod list;
 pub mod messages;
+mod notices;
 mod partitions;
 pub mod quota;
 pub mod retention;
@@ -15,7 +16,6 @@ pub mod sandbox;
 mod schemas;
 pub mod sidebar;
 pub mod status_bar;
-mod toasts;
 pub mod topic;
 mod topics;
 mod trouble;
@@ -26,7 +26,7 @@ pub use configs::SharedDraft;
 
 use super::scene::Scene;
 use super::theme::palette;
-use crate::console::{BrokersTab, ClusterKey, Page, TopicTab};
+use crate::console::{BrokersTab, ClusterKey, Console, Page, TopicTab};
 
 #[derive(Default)]
 pub struct Screens {
@@ -43,7 +43,7 @@ pub struct Screens {
     configs: configs::ConfigEditor,
     schemas: schemas::SchemaList,
     sandbox: sandbox::SandboxScreens,
-    toasts: toasts::Toasts,
+    notices: notices::Notices,
 }
 
 impl Screens {
@@ -55,7 +55,7 @@ impl Screens {
             .exact_size(32.0)
             .resizable(false)
             .frame(frame(16))
-            .show(ui, |ui| status_bar::ui(ui, scene));
+            .show(ui, |ui| status_bar::ui(ui, scene, |ui, scene| self.notices.pills_ui(ui, scene)));
         if !scene.console.settings.layout.hides_sidebar {
             let sidebar = Panel::left("sidebar")
                 .default_size(scene.remembered_width("sidebar", 216.0))
@@ -66,10 +66,22 @@ impl Screens {
         self.follow(scene.console.cluster_key, &scene.console.page);
         CentralPanel::no_frame().frame(Frame::new().fill(p.panel)).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
-            self.configs.left_behind_ui(ui, scene);
+            self.notices.strips_ui(ui, scene);
+            self.configs.drafts.left_behind_ui(ui, scene);
             self.page_ui(ui, scene);
         });
-        self.toasts.ui(ui, scene);
+    }
+
+    /// Forgets all but what the person has typed and not saved.
+    pub fn reset(&mut self) {
+        let drafts = std::mem::take(&mut self.configs.drafts);
+        *self = Self::default();
+        self.configs.drafts = drafts;
+    }
+
+    /// A sentence for each topic or broker that has them.
+    pub fn unsaved_edits(&self, console: &Console) -> Vec<String> {
+        self.configs.drafts.unsaved(console)
     }
 
     /// A filter or a cursor means nothing in another list.

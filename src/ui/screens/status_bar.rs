@@ -7,7 +7,8 @@ use crate::console::{ClusterKey, Command, Page, RunningSandbox, SandboxState, Th
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{Button, Icon, ListRow, Tone, copy_button, dot, from_right, menu, row, text};
 
-pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+/// `news` fills what is left free, from the right.
+pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, news: impl FnOnce(&mut Ui, &mut Scene<'_>)) {
     row(ui, ui.available_height(), |ui| {
         let (tone, state) = match &scene.console.sandbox {
             SandboxState::Starting => (Tone::Warning, "Sandbox starting"),
@@ -26,7 +27,10 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
                 }
             }
         }
-        from_right(ui, |ui| theme_ui(ui, scene));
+        from_right(ui, |ui| {
+            theme_ui(ui, scene);
+            news(ui, scene);
+        });
     });
 }
 

@@ -37,6 +37,7 @@ struct Order {
     /// Every topic in order, with its name in lower case, so that typing only has to filter.
     sorted: Vec<(String, usize)>,
     partitions: usize,
+    longest_name: usize,
     size_bytes: Option<u64>,
     filter: Option<String>,
     indexes: Vec<usize>,
@@ -117,14 +118,20 @@ impl TopicList {
                 if is_roomy { "Fullest partition" } else { "Fullest" },
                 if is_roomy { 226.0 } else { 116.0 },
             )
-            .padded(),
+            .padded()
+            .optional(),
             Column::fixed("Retention", 94.0),
-            Column::fixed("Policy", if is_roomy { 146.0 } else { 84.0 }),
+            Column::fixed("Policy", if is_roomy { 146.0 } else { 84.0 }).optional(),
             Column::fixed("", 46.0),
         ];
         let (reveal_row, cursor) = (self.finder.step(ui, count).or(new_row), self.finder.cursor);
-        let table =
-            Table { sort: Some(&mut self.finder.sort), reveal_row, ..Table::new("topics", &columns, 36.0) };
+        let wanted_width = (46.0 + 6.8 * self.order.longest_name as f32).min(420.0);
+        let table = Table {
+            wanted_width,
+            sort: Some(&mut self.finder.sort),
+            reveal_row,
+            ..Table::new("topics", &columns, 36.0)
+        };
         let topic_at = |row: usize| &listing.topics[self.order.indexes[row]];
         let output = table.show(ui, count, |row, cells| {
             cells.select(cursor == Some(row));
@@ -180,6 +187,7 @@ impl Order {
             sort,
             favourites: favourites.clone(),
             sorted: keyed.into_iter().map(|(_, name, index)| (name, index)).collect(),
+            longest_name: listing.topics.iter().map(|topic| topic.name.len()).max().unwrap_or(0),
             partitions: listing.topics.iter().map(|topic| topic.partitions.len()).sum(),
             size_bytes: listing
                 .topics

@@ -2,6 +2,7 @@
 
 use egui::Ui;
 
+use crate::console::forms::capitalized;
 use crate::console::sandbox::SandboxCommand;
 use crate::console::{ClusterError, Command, Remote, SandboxError, SandboxState, Trouble};
 use crate::ui::dialogs::{ConnectionDialog, SandboxDialog};
@@ -103,11 +104,7 @@ fn not_started_ui(ui: &mut Ui, scene: &mut Scene<'_>, error: &SandboxError) {
                 dir.display()
             ),
         ),
-        other => {
-            let mut sentence = format!("{other}.");
-            sentence.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-            ("The sandbox could not start".to_owned(), sentence)
-        }
+        other => ("The sandbox could not start".to_owned(), capitalized(&format!("{other}."))),
     };
     let mut actions = vec![Button::new("Try again").icon(Icon::RefreshCw), Button::new("Sandbox settings…")];
     actions.extend(

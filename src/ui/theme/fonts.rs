@@ -45,6 +45,9 @@ pub fn small() -> FontId {
     FontId::proportional(12.0)
 }
 
+/// Of each letter of [`mono`], rounded up.
+pub const MONO_LETTER_WIDTH: f32 = 7.6;
+
 pub fn mono() -> FontId {
     FontId::monospace(12.5)
 }

@@ -34,6 +34,9 @@ pub struct Palette {
     pub error: Color32,
     pub danger: Color32,
     pub on_danger: Color32,
+    /// Behind what a search has matched.
+    pub hit: Color32,
+    pub on_hit: Color32,
 
     pub json_key: Color32,
     pub json_string: Color32,
@@ -73,6 +76,8 @@ pub const DARK: Palette = Palette {
     error: rgb(0xff8591),
     danger: rgb(0xcf3447),
     on_danger: rgb(0xffffff),
+    hit: rgb(0x6b5312),
+    on_hit: rgb(0xfff3cf),
     json_key: rgb(0x8ec5ff),
     json_string: rgb(0x8fdcb0),
     json_scalar: rgb(0xf2b880),
@@ -104,11 +109,13 @@ pub const LIGHT: Palette = Palette {
     error: rgb(0xb81f33),
     danger: rgb(0xc42b3e),
     on_danger: rgb(0xffffff),
+    hit: rgb(0xffe48a),
+    on_hit: rgb(0x2b2000),
     json_key: rgb(0x1558b0),
     json_string: rgb(0x14713c),
     json_scalar: rgb(0x9a4a00),
     series: [rgb(0x0a8f7d), rgb(0x1f6fd6), rgb(0xd98200), rgb(0x8a4fd8), rgb(0xd6394f), rgb(0x6a8f00)],
-    marks: [rgb(0xc42b3e), rgb(0xe2700a), rgb(0xb39200), rgb(0x14713c), rgb(0x1558b0), rgb(0x7a3fc9)],
+    marks: [rgb(0xc42b3e), rgb(0xb85500), rgb(0x857000), rgb(0x14713c), rgb(0x1558b0), rgb(0x7a3fc9)],
 };
 
 impl Palette {
@@ -136,7 +143,8 @@ mod tests {
     #[test]
     fn every_text_colour_is_legible_on_every_surface() {
         for p in [&DARK, &LIGHT] {
-            let mut pairs = vec![(p.on_accent, p.accent), (p.on_danger, p.danger), (p.strong, p.knob)];
+            let mut pairs =
+                vec![(p.on_accent, p.accent), (p.on_danger, p.danger), (p.strong, p.knob), (p.on_hit, p.hit)];
             for text in [
                 p.strong,
                 p.text,
@@ -154,6 +162,7 @@ mod tests {
                         .map(|surface| (text, surface)),
                 );
             }
+            pairs.extend(p.marks.map(|mark| (mark, p.panel)));
             for (text, surface) in pairs {
                 assert!(contrast(text, surface) >= 4.5, "{text:?} on {surface:?}");
             }

@@ -106,13 +106,15 @@ impl<'a> Button<'a> {
 
     fn draw(&self, ui: &mut Ui) -> Response {
         const GAP: f32 = 6.0;
+        /// A label may hold a name of any length.
+        const LABEL_WIDTH_MAX: f32 = 340.0;
         let is_small = self.height < CONTROL_HEIGHT;
         let font = match self.look {
             Look::Primary | Look::Danger => fonts::semibold(13.0),
             _ if is_small => fonts::small(),
             _ => fonts::body(),
         };
-        let galley = self.shows_label.then(|| text::line(ui, self.label, font, f32::INFINITY));
+        let galley = self.shows_label.then(|| text::line(ui, self.label, font, LABEL_WIDTH_MAX));
         let padding = if is_small { 7.0 } else { 11.0 };
         let icon_width = self.icon.map_or(0.0, |_| ICON_SIZE + GAP);
         let width = galley

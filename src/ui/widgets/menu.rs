@@ -83,13 +83,13 @@ impl<'a> ListRow<'a> {
             left += ICON_SIZE + 8.0;
         }
         if let Some(detail) = &self.detail {
-            let galley = text::line(ui, detail, fonts::small(), f32::INFINITY);
+            let galley = text::line(ui, detail, fonts::small(), rect.width() / 2.0);
             right -= galley.size().x;
             text::paint(ui, pos2(right, y), galley, p.subdued);
             right -= 6.0;
         }
         let galley = text::line(ui, self.label, fonts::body(), right - left);
-        let is_cut = galley.elided;
+        let is_cut = galley.text() != self.label;
         text::paint(ui, pos2(left, y), galley, ink);
         paint_focus(ui, &response, rect.shrink(1.0));
         if is_cut { response.on_hover_text(self.label) } else { response }

@@ -3,7 +3,7 @@
 use egui::{Align2, Context, Id, Key, Modifiers, Popup, ScrollArea, Ui, vec2};
 
 use super::{Button, Icon, band, from_left, from_right, loading_dots, row, rule, text};
-use crate::ui::theme::{CONTROL_HEIGHT, palette};
+use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
 
 /// What the open dialog's fields need to know of it.
 #[derive(Clone, Default)]
@@ -184,7 +184,7 @@ fn title_ui(ui: &mut Ui, title: &str) -> bool {
     row(ui, CONTROL_HEIGHT, |ui| {
         from_right(ui, |ui| {
             let is_closed = Button::icon_only(Icon::X, "Close dialog").small().clicked(ui);
-            from_left(ui, |ui| text::title(ui, title));
+            from_left(ui, |ui| text::name(ui, title, fonts::semibold(15.0), palette(ui).strong));
             is_closed
         })
     })

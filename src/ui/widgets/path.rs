@@ -25,11 +25,13 @@ pub struct PathField<'a> {
     pub pick: Pick,
     /// For a hint or a problem.
     pub field: Field,
+    /// It has the focus when its dialog opens.
+    pub is_first: bool,
 }
 
 impl<'a> PathField<'a> {
     pub fn new(name: &'a str, pick: Pick) -> Self {
-        Self { name, placeholder: "", pick, field: Field::default() }
+        Self { name, placeholder: "", pick, field: Field::default(), is_first: false }
     }
 
     /// Returns whether the text was typed in or replaced.
@@ -52,7 +54,8 @@ impl<'a> PathField<'a> {
                     wants_dialog =
                         Button::new("Browse…").icon(Icon::FolderOpen).enabled(!is_open).clicked(ui);
                     has_changed |= from_left(ui, |ui| {
-                        Input::new(self.name, text).placeholder(self.placeholder).show(ui).changed()
+                        let input = Input::new(self.name, text).placeholder(self.placeholder);
+                        if self.is_first { input.first(ui) } else { input }.show(ui).changed()
                     });
                 });
             });

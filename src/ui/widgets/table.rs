@@ -16,11 +16,12 @@ pub struct Column<'a> {
     width: Option<f32>,
     is_numeric: bool,
     is_padded: bool,
+    is_optional: bool,
 }
 
 impl<'a> Column<'a> {
     pub fn fixed(title: &'a str, width: f32) -> Self {
-        Self { title, width: Some(width), is_numeric: false, is_padded: false }
+        Self { title, width: Some(width), is_numeric: false, is_padded: false, is_optional: false }
     }
 
     pub fn number(title: &'a str, width: f32) -> Self {
@@ -32,8 +33,13 @@ impl<'a> Column<'a> {
         Self { is_padded: true, ..self }
     }
 
+    /// Left out, the leftmost first, while the wide columns lack the room that they want.
+    pub fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
     pub fn wide(title: &'a str) -> Self {
-        Self { title, width: None, is_numeric: false, is_padded: false }
+        Self { title, width: None, is_numeric: false, is_padded: false, is_optional: false }
     }
 }
 
@@ -49,6 +55,8 @@ pub struct Table<'a> {
     pub row_height: f32,
     pub sort: Option<&'a mut Sort>,
     pub is_clickable: bool,
+    /// The width that each wide column wants, at the cost of the optional ones.
+    pub wanted_width: f32,
     pub reveal_row: Option<usize>,
     pub scroll_offset: Option<f32>,
 }
@@ -62,7 +70,8 @@ pub struct TableOutput {
 /// One row, filled a cell at a time from the left.
 pub struct Cells<'r, 'a, 'b> {
     row: &'r mut TableRow<'a, 'b>,
-    columns: &'r [Column<'r>],
+    /// `None` for those that are left out.
+    columns: std::slice::Iter<'r, Option<Column<'r>>>,
 }
 
 impl Cells<'_, '_, '_> {
@@ -71,9 +80,8 @@ impl Cells<'_, '_, '_> {
     }
 
     pub fn cell<R>(&mut self, content: impl FnOnce(&mut Ui) -> R) {
-        let index = self.row.col_index();
-        let Column { is_numeric, is_padded, .. } = self.columns[index];
-        let is_last = index + 1 == self.columns.len();
+        let Some(&Some(Column { is_numeric, is_padded, .. })) = self.columns.next() else { return };
+        let (index, is_last) = (self.row.col_index(), self.columns.len() == 0);
         self.row.col(|ui| {
             ui.spacing_mut().item_spacing.x = 8.0;
             // Cells have half the page's padding each, and the first has no neighbour.
@@ -100,9 +108,23 @@ impl<'a> Table<'a> {
             row_height,
             sort: None,
             is_clickable: true,
+            wanted_width: 240.0,
             reveal_row: None,
             scroll_offset: None,
         }
+    }
+
+    /// The columns that there is room for, and the width of each wide one.
+    fn fitted(&self, width: f32) -> (Vec<Option<Column<'a>>>, f32) {
+        let wide_count = self.columns.iter().filter(|column| column.width.is_none()).count().max(1) as f32;
+        let mut free = width - self.columns.iter().filter_map(|column| column.width).sum::<f32>();
+        let fit = |column: &Column<'a>| {
+            let stays = !column.is_optional || free >= self.wanted_width * wide_count;
+            free += column.width.filter(|_| !stays).unwrap_or(0.0);
+            stays.then_some(*column)
+        };
+        let columns = self.columns.iter().map(fit).collect();
+        (columns, (free / wide_count).max(60.0))
     }
 
     pub fn show(
@@ -111,10 +133,7 @@ impl<'a> Table<'a> {
         row_count: usize,
         mut row_ui: impl FnMut(usize, &mut Cells<'_, '_, '_>),
     ) -> TableOutput {
-        let columns = self.columns;
-        let fixed: f32 = columns.iter().filter_map(|column| column.width).sum();
-        let wide_count = columns.iter().filter(|column| column.width.is_none()).count().max(1);
-        let shared = ((ui.available_width() - fixed) / wide_count as f32).max(60.0);
+        let (columns, shared) = self.fitted(ui.available_width());
         ui.spacing_mut().item_spacing.y = 0.0;
 
         let mut builder = TableBuilder::new(ui)
@@ -125,7 +144,7 @@ impl<'a> Table<'a> {
             .animate_scrolling(false)
             .min_scrolled_height(0.0)
             .max_scroll_height(f32::INFINITY);
-        for column in columns {
+        for column in columns.iter().flatten() {
             let content_width = column.width.unwrap_or(shared) - f32::from(PAGE_PADDING);
             builder = builder.column(egui_extras::Column::exact(content_width).clip(true));
         }
@@ -137,8 +156,8 @@ impl<'a> Table<'a> {
         }
         let table = builder.header(HEADER_HEIGHT, |mut row| {
             row.set_hovered(false);
-            let mut cells = Cells { row: &mut row, columns };
-            for (index, column) in columns.iter().enumerate() {
+            let mut cells = Cells { row: &mut row, columns: columns.iter() };
+            for (index, column) in self.columns.iter().enumerate() {
                 cells.cell(|ui| heading_ui(ui, index, column, self.sort.as_deref_mut()));
             }
         });
@@ -147,7 +166,7 @@ impl<'a> Table<'a> {
             body.rows(self.row_height, row_count, |mut row| {
                 let index = row.index();
                 visible_rows = if visible_rows.is_empty() { index } else { visible_rows.start }..index + 1;
-                row_ui(index, &mut Cells { row: &mut row, columns });
+                row_ui(index, &mut Cells { row: &mut row, columns: columns.iter() });
                 if row.response().clicked() {
                     clicked_row = Some(index);
                 }
@@ -163,12 +182,15 @@ pub fn arrow_step(ui: &Ui, current: Option<usize>, row_count: usize) -> Option<u
         return None;
     }
     let pressed = |key: Key| ui.input_mut(|input| input.consume_key(egui::Modifiers::NONE, key));
-    // In a text box, Home and End move the caret.
-    let jumps =
-        if ui.text_edit_focused() { &[][..] } else { &[(Key::Home, isize::MIN), (Key::End, isize::MAX)] };
+    // In a text box, these type or move the caret.
+    let outside_text = if ui.text_edit_focused() {
+        &[][..]
+    } else {
+        &[(Key::Home, isize::MIN), (Key::End, isize::MAX), (Key::K, -1), (Key::J, 1)]
+    };
     let steps =
         [(Key::ArrowUp, -1), (Key::ArrowDown, 1), (Key::PageUp, -PAGE_ROWS), (Key::PageDown, PAGE_ROWS)];
-    let (_, step) = steps.iter().chain(jumps).find(|(key, _)| pressed(*key))?;
+    let (_, step) = steps.iter().chain(outside_text).find(|(key, _)| pressed(*key))?;
     let row = current.map_or(step.saturating_sub(1).max(0) as usize, |row| row.saturating_add_signed(*step));
     // egui would also move the focus to the nearest button.
     ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));

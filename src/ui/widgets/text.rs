@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::text::{LayoutJob, TextWrapping};
+use egui::text::LayoutJob;
 use egui::{Color32, FontId, Galley, Label, Response, RichText, Role, Sense, Ui, WidgetInfo};
 
 use crate::ui::theme::{fonts, palette};
@@ -49,10 +49,26 @@ pub fn figure(ui: &mut Ui, text: Option<String>) -> Response {
     }
 }
 
-/// Cut in the middle if it does not fit: names tend to differ at both ends.
+/// Cut in the middle if it does not fit, with all of it in its tooltip.
 pub fn name(ui: &mut Ui, text: &str, font: FontId, color: Color32) -> Response {
-    let lay_out = |shown: String| ui.painter().layout_no_wrap(shown, font.clone(), color);
-    let (room, mut galley) = (ui.available_width(), lay_out(text.to_owned()));
+    let galley = line(ui, text, font, ui.available_width());
+    let is_cut = galley.text() != text;
+    let (rect, response) = ui.allocate_exact_size(galley.size(), Sense::hover());
+    ui.painter().galley(rect.min, galley, color);
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
+    if is_cut { response.on_hover_text(text) } else { response }
+}
+
+/// One line for a widget to paint, in the colour given when it is painted. It is cut in the
+/// middle if it does not fit, since names tend to differ at both ends.
+pub fn line(ui: &Ui, text: &str, font: FontId, max_width: f32) -> Arc<Galley> {
+    let lay_out = |shown: String| {
+        ui.painter().layout_job(LayoutJob::simple_singleline(shown, font.clone(), Color32::PLACEHOLDER))
+    };
+    let (mut galley, room) = (lay_out(text.to_owned()), max_width.max(0.0));
+    if galley.size().x <= room {
+        return galley;
+    }
     let letters: Vec<char> = text.chars().collect();
     let mut kept = letters.len();
     while galley.size().x > room && kept > 0 {
@@ -60,20 +76,10 @@ pub fn name(ui: &mut Ui, text: &str, font: FontId, color: Color32) -> Response {
         let (head, tail) = (&letters[..kept.div_ceil(2)], &letters[letters.len() - kept / 2..]);
         galley = lay_out(head.iter().chain(&['…']).chain(tail).collect());
     }
-    let (rect, response) = ui.allocate_exact_size(galley.size(), Sense::hover());
-    ui.painter().galley(rect.min, galley, color);
-    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
-    if kept < letters.len() { response.on_hover_text(text) } else { response }
-}
-
-/// One line for a widget to paint, in the colour given when it is painted.
-pub(super) fn line(ui: &Ui, text: &str, font: FontId, max_width: f32) -> Arc<Galley> {
-    let mut job = LayoutJob::simple_singleline(text.to_owned(), font, Color32::PLACEHOLDER);
-    job.wrap = TextWrapping::truncate_at_width(max_width);
-    ui.painter().layout_job(job)
+    galley
 }
 
 /// Starts at `left`, centred on its height.
-pub(super) fn paint(ui: &Ui, left: egui::Pos2, galley: Arc<Galley>, color: Color32) {
+pub fn paint(ui: &Ui, left: egui::Pos2, galley: Arc<Galley>, color: Color32) {
     ui.painter().galley(egui::pos2(left.x, left.y - galley.size().y / 2.0), galley, color);
 }

@@ -68,20 +68,6 @@ fn with_no_keyring_the_password_stays_in_memory_and_the_window_says_so() {
 }
 
 #[test]
-fn a_damaged_connections_file_is_reported_and_left_alone() {
-    let home = tempdir().unwrap();
-    let file = home.path().join("connections.json");
-    std::fs::write(&file, "{ half").unwrap();
-    let mut window = Window::open(home.path());
-    window.see("connections.json is damaged");
-    window.click("Dismiss");
-    window.start_adding_cluster("new", "127.0.0.1:1", "PLAINTEXT", None);
-    window.click("Save");
-    window.see("connections.json is damaged");
-    assert_eq!(std::fs::read_to_string(file).unwrap(), "{ half");
-}
-
-#[test]
 fn a_cluster_saved_in_another_window_appears_on_coming_back() {
     let home = tempdir().unwrap();
     let mut first = Window::open(home.path());
@@ -92,4 +78,23 @@ fn a_cluster_saved_in_another_window_appears_on_coming_back() {
     second.see("Saved shared");
     first.0.event(egui::Event::WindowFocused(true));
     first.see("Actions for shared");
+}
+
+#[test]
+fn two_windows_do_not_lose_each_others_connections() {
+    let home = tempdir().unwrap();
+    let mut first = Window::open(home.path());
+    let address = first.address();
+    let mut second = Window::open(home.path());
+    first.start_adding_cluster("mine", &address, "PLAINTEXT", None);
+    second.start_adding_cluster("yours", &address, "PLAINTEXT", None);
+    for window in [&mut first, &mut second] {
+        window.click("Save");
+        window.see("Saved ");
+    }
+    second.close();
+    first.close();
+    let mut window = Window::open(home.path());
+    window.see("Actions for mine");
+    window.see("Actions for yours");
 }

@@ -1,8 +1,9 @@
 mod features;
+mod selecting;
 mod tasks;
 
 use egui::Key;
-use egui_kittest::kittest::Queryable;
+
 use rdkafka::ClientConfig;
 use rdkafka::producer::Producer;
 use tempfile::tempdir;
@@ -10,7 +11,7 @@ use tempfile::tempdir;
 use super::{Program, SOME_TIME};
 use crate::support::PATIENCE;
 use crate::support::app::Window;
-use tasks::{choose, numbered, scroll_through};
+use tasks::{numbered, scroll_through};
 
 /// Most go to partition 0, so that the partitions run out at different rates.
 fn records(numbers: std::ops::Range<i64>) -> impl Iterator<Item = (i32, i64, Option<String>)> {
@@ -61,7 +62,7 @@ fn reading_can_start_at_the_oldest_an_offset_or_a_time() {
     window.fill("First offset", "5");
     window.click("Go");
     first_is(&mut window, 7);
-    choose(&mut window, "All partitions", "Partition 1");
+    window.choose("All partitions", "Partition 1");
     first_is(&mut window, 37);
     window.press(Key::Escape);
     window.click("Load earlier messages");
@@ -115,8 +116,7 @@ fn a_flood_does_not_take_away_the_row_being_read() {
         .send("orders", (50..12_000).map(|number| (0, SOME_TIME + 99_000, Some(format!("value-{number}")))));
     window.see("Live has paused to keep your place");
     assert!(numbered(&window).contains(&39));
-    // A notice lies over it, since the window's clock hardly moves in a test.
-    window.0.get_by_label("Go to the newest").click_accesskit();
+    window.click("Go to the newest");
     window.see("value-11999");
 }
 
@@ -142,9 +142,23 @@ fn paging_crosses_aborted_transactions_and_shows_only_what_was_committed() {
     window.wait_until("the oldest", |window| (numbered(window).first() == Some(&0)).then_some(()));
     assert_eq!(scroll_through(&mut window, 130), committed);
 
-    choose(&mut window, "Transactions to show", "Also uncommitted");
+    window.choose("Transactions to show", "Also uncommitted");
     window.click("Newest");
     window.see_row(&["aborted", "value-1999"]);
-    choose(&mut window, "Message options", "Count exactly");
+    window.choose("Message options", "Count exactly");
     window.see("orders has exactly 130 committed messages");
+}
+
+#[test]
+fn the_tail_picks_up_a_partition_that_is_added_later() {
+    let home = tempdir().unwrap();
+    let (mut window, _) = open_topic_with(home.path(), 3);
+    window.see("value-2");
+    window.command("Add partitions");
+    window.fill("New total", "5");
+    window.click("Add partitions");
+    window.see_row(&["Partitions", "5"]);
+    Program::connect(&window.address()).send("orders", [(4, SOME_TIME + 9000, Some("value-9".to_owned()))]);
+    window.see("value-9");
+    assert_eq!(numbered(&window), [9, 2, 1, 0]);
 }

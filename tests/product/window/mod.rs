@@ -2,7 +2,10 @@
 
 mod admin;
 mod clusters;
+mod faults;
+mod leaving;
 mod messages;
+mod pictures;
 mod sandbox;
 mod topics;
 
@@ -37,6 +40,22 @@ impl Window {
     /// With its sandbox on a free port, and no keyring.
     fn open(home: &Path) -> Self {
         Self::open_with(home, Arc::new(NoKeyring), |options| options.port(0))
+    }
+
+    /// As the title bar's button does. Returns whether the window asks first.
+    fn is_closing_held_back(&mut self) -> bool {
+        let viewport = self.0.input_mut().viewports.entry(egui::ViewportId::ROOT).or_default();
+        viewport.events.push(egui::ViewportEvent::Close);
+        self.0.step();
+        self.0.input_mut().viewports.values_mut().for_each(|viewport| viewport.events.clear());
+        self.0.output().viewport_output[&egui::ViewportId::ROOT]
+            .commands
+            .contains(&egui::ViewportCommand::CancelClose)
+    }
+
+    /// As when the person closes it, and not as when the process is killed.
+    fn close(mut self) {
+        eframe::App::on_exit(self.0.state_mut(), None);
     }
 
     /// The sandbox's, from the status bar.

@@ -29,7 +29,7 @@ pub struct Export {
     pub columns: Vec<FieldPath>,
 }
 
-const COLUMNS: [&str; 10] = [
+pub(super) const COLUMNS: [&str; 10] = [
     "topic",
     "partition",
     "offset",

@@ -5,25 +5,13 @@ use std::io::{self, BufRead, Read};
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::cells::unguard;
+use super::export::COLUMNS;
 use super::import::{Entry, Payload, UNCOMMITTED, UNREADABLE, parse_partition, parse_timestamp};
 use super::json_lines::{from_base64, headers};
 use super::text::TextFile;
 
 /// A title and notes may stand above the header, within this much of the file.
 const PREAMBLE_BYTES_MAX: u64 = 64 * 1024;
-
-const KNOWN: [&str; 10] = [
-    "topic",
-    "partition",
-    "offset",
-    "timestamp",
-    "key",
-    "value",
-    "headers",
-    "key_base64",
-    "value_base64",
-    "remark",
-];
 
 pub struct Layout {
     delimiter: u8,
@@ -72,7 +60,7 @@ impl Layout {
     pub fn unused_columns(&self) -> Vec<String> {
         self.names
             .iter()
-            .filter(|name| !name.is_empty() && !KNOWN.contains(&name.as_str()))
+            .filter(|name| !name.is_empty() && !COLUMNS.contains(&name.as_str()))
             .cloned()
             .collect()
     }
@@ -85,7 +73,7 @@ impl Layout {
         mut take: impl FnMut(u64, u64, Result<Entry, String>) -> Result<(), E>,
     ) -> Result<(), E> {
         if let Some(twice) =
-            KNOWN.iter().find(|known| self.names.iter().filter(|name| name == known).count() > 1)
+            COLUMNS.iter().find(|known| self.names.iter().filter(|name| name == known).count() > 1)
         {
             return take(self.start.1 + 1, 0, Err(format!("two columns are called {twice}")));
         }

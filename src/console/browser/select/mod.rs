@@ -16,8 +16,9 @@ use crate::cluster::{
     Trouble,
 };
 use crate::configs::units::{count_of, format_count};
+use crate::payload::Pattern;
 use latest::Latest;
-use search::{Criteria, Matcher};
+use search::{Compiled, Criteria, Matcher};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Query {
@@ -129,6 +130,11 @@ impl Selection {
         }
         let lens = Arc::new(Lens::new(formats, schemas_of(&cluster)));
         Ok(Self { cluster, cursor, lens, criteria: Arc::new(criteria) })
+    }
+
+    /// Of a plain or regular search. A jq expression has no place that it matches.
+    pub fn pattern(&self) -> Option<&Pattern> {
+        if let Some(Compiled::Pattern(pattern)) = &self.criteria.search { Some(pattern) } else { None }
     }
 
     fn matcher<'a>(&'a self, is_cancelled: IsCancelled<'a>) -> Matcher<'a> {

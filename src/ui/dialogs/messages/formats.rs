@@ -4,7 +4,7 @@ use egui::{Context, Ui};
 
 use super::typed_path;
 use crate::console::Console;
-use crate::console::browser::{Answer, BrowserCommand, Format, Formats, Preference};
+use crate::console::browser::{BrowserCommand, Format, Formats, Preference, Slot};
 use crate::ui::dialogs::{Dialog, Flow};
 use crate::ui::scene::Scene;
 use crate::ui::widgets::{Button, Field, Modal, PathField, Pick, Verdict, select, text};
@@ -23,7 +23,7 @@ struct Choice {
     message: String,
     /// Of the Protobuf file at this path.
     names: (String, Option<Result<Vec<String>, String>>),
-    pending: Answer<Result<Vec<String>, String>>,
+    pending: Slot<Result<Vec<String>, String>>,
 }
 
 const AVRO: Format = Format::Avro { schema: PathBuf::new() };
@@ -75,7 +75,7 @@ impl Choice {
 
     fn message_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, part: &str) {
         if self.names.0 != self.path {
-            (self.names, self.pending) = ((self.path.clone(), None), Answer::default());
+            (self.names, self.pending) = ((self.path.clone(), None), Slot::default());
             scene.run(BrowserCommand::FindMessageNames(typed_path(&self.path), self.pending.clone()));
         }
         self.names.1 = self.pending.take().or(self.names.1.take());

@@ -2,7 +2,7 @@ use egui::{Context, Ui};
 
 use super::{EncoderLookup, typed_path};
 use crate::configs::units::{count_of, format_size};
-use crate::console::browser::{Answer, BrowserCommand, CheckedImport, ImportOptions, TopicEncoders, Work};
+use crate::console::browser::{BrowserCommand, CheckedImport, ImportOptions, Slot, TopicEncoders, Work};
 use crate::console::{Task, TaskState, Topic};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
@@ -10,7 +10,7 @@ use crate::ui::widgets::{Button, Field, Icon, Modal, PathField, Pick, Tone, Verd
 
 enum Check {
     NotMade,
-    Running(Answer<Result<CheckedImport, String>>),
+    Running(Slot<Result<CheckedImport, String>>),
     Made(Result<CheckedImport, String>),
 }
 
@@ -42,7 +42,8 @@ impl ImportMessages {
     fn fields_ui(&mut self, ui: &mut Ui) {
         let before = (self.is_exact, self.encodes);
         let field = Field::default().hint("JSON Lines as exported, or CSV with columns called key and value");
-        let has_new_path = PathField { field, ..PathField::new("File", Pick::Open) }.show(ui, &mut self.path);
+        let has_new_path = PathField { field, is_first: true, ..PathField::new("File", Pick::Open) }
+            .show(ui, &mut self.path);
         checkbox(ui, &mut self.is_exact, "Keep each message's partition and timestamp");
         let parts = [("keys", &self.encoders.key), ("values", &self.encoders.value)];
         let known: Vec<String> = parts
@@ -76,7 +77,7 @@ impl ImportMessages {
             value: value.unwrap_or_default(),
         };
         self.task.forget_failure();
-        let answer = Answer::default();
+        let answer = Slot::default();
         self.check = Check::Running(answer.clone());
         scene.run(BrowserCommand::CheckImport {
             topic: self.topic.clone(),

@@ -4,6 +4,7 @@ mod export;
 mod formats;
 mod generate;
 mod import;
+mod resend;
 mod save_search;
 mod send;
 mod time_zone;
@@ -14,20 +15,22 @@ pub use export::ExportMessages;
 pub use formats::ChooseFormats;
 pub use generate::Generate;
 pub use import::ImportMessages;
+pub use resend::Resend;
 pub use save_search::SaveSearch;
 pub use send::SendMessage;
 pub use time_zone::ChooseTimeZone;
 
-use crate::console::browser::{Answer, BrowserCommand, TopicEncoders};
+use crate::console::Console;
+use crate::console::browser::{BrowserCommand, Slot, TopicEncoders};
 use crate::console::forms::message::Field;
 use crate::ui::scene::Scene;
-use crate::ui::widgets::select;
+use crate::ui::widgets::{self, Button, Input, select};
 
 /// Asks, once for each topic, how its keys and values are to be written.
 #[derive(Default)]
 struct EncoderLookup {
     topic: String,
-    pending: Option<Answer<TopicEncoders>>,
+    pending: Option<Slot<TopicEncoders>>,
     problem: Option<String>,
 }
 
@@ -35,7 +38,7 @@ impl EncoderLookup {
     /// Returns the answer in the frame in which it comes.
     fn poll(&mut self, scene: &mut Scene<'_>, topic: &str) -> Option<TopicEncoders> {
         if self.topic != topic {
-            let answer = Answer::default();
+            let answer = Slot::default();
             *self = Self { topic: topic.to_owned(), pending: Some(answer.clone()), problem: None };
             scene.run(BrowserCommand::FindEncoders(topic.to_owned(), answer));
         }
@@ -60,4 +63,24 @@ fn encoder_ui(ui: &mut Ui, name: &str, width: f32, field: &mut Field) {
 /// Absolute, since it may be stored.
 fn typed_path(text: &str) -> std::path::PathBuf {
     crate::console::typed_path(text, None).and_then(|path| std::path::absolute(path).ok()).unwrap_or_default()
+}
+
+/// The topic to send to again, with the names that fit what has been typed so far.
+fn target_ui(ui: &mut Ui, console: &Console, target: &mut String) {
+    let is_known = console.listing().is_some_and(|listing| listing.topic(target.trim()).is_some());
+    let names =
+        console.listing().into_iter().flat_map(|listing| &listing.topics).map(|topic| topic.name.as_str());
+    let checked = if is_known { Ok(()) } else { Err("This cluster has no such topic".to_owned()) };
+    widgets::Field::checked(checked).patient().input(ui, Input::new("Topic", target).mono().first(ui));
+    let typed = target.trim().to_lowercase();
+    let similar: Vec<&str> =
+        names.filter(|name| !is_known && name.to_lowercase().contains(&typed)).take(5).collect();
+    if !similar.is_empty() {
+        ui.add_space(-8.0);
+        ui.horizontal_wrapped(|ui| {
+            for name in similar.into_iter().filter(|name| Button::new(name).link().clicked(ui)) {
+                name.clone_into(target);
+            }
+        });
+    }
 }

@@ -1,6 +1,6 @@
 use egui::{Context, ScrollArea, Ui};
 
-use super::{EncoderLookup, encoder_ui};
+use super::{EncoderLookup, encoder_ui, target_ui};
 use crate::configs::units::format_count;
 use crate::console::browser::{BrowserCommand, partition_of_key};
 use crate::console::forms::MessageForm;
@@ -93,12 +93,7 @@ impl Dialog for SendMessage {
         let verdict = show_form(ctx, modal, &self.task, |ui| {
             self.lookup.warning().iter().for_each(|warning| alert(ui, Tone::Warning, warning));
             if let Some(target) = &mut self.target {
-                let names = console
-                    .listing()
-                    .into_iter()
-                    .flat_map(|listing| &listing.topics)
-                    .map(|topic| topic.name.as_str());
-                target_ui(ui, target, has_target, names);
+                target_ui(ui, console, target);
             }
             address_ui(ui, &mut self.form, &self.topic, is_compacted, self.target.is_none());
             value_ui(ui, &mut self.form);
@@ -130,22 +125,6 @@ impl Dialog for SendMessage {
 
 fn draft_id(topic: &Topic) -> egui::Id {
     egui::Id::unique(("unsent", &topic.name, topic.id))
-}
-
-fn target_ui<'a>(ui: &mut Ui, target: &mut String, is_known: bool, names: impl Iterator<Item = &'a str>) {
-    let checked = if is_known { Ok(()) } else { Err("This cluster has no such topic".to_owned()) };
-    Field::checked(checked).patient().input(ui, Input::new("Topic", target).mono().first(ui));
-    let typed = target.trim().to_lowercase();
-    let similar: Vec<&str> =
-        names.filter(|name| !is_known && name.to_lowercase().contains(&typed)).take(5).collect();
-    if !similar.is_empty() {
-        ui.add_space(-8.0);
-        ui.horizontal_wrapped(|ui| {
-            for name in similar.into_iter().filter(|name| Button::new(name).link().clicked(ui)) {
-                name.clone_into(target);
-            }
-        });
-    }
 }
 
 fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: bool, takes_focus: bool) {

@@ -2,7 +2,7 @@
 
 use egui::{Context, Frame, ScrollArea, Ui, vec2};
 
-use crate::console::sandbox::{Answer, KeyInHand, SandboxCommand};
+use crate::console::sandbox::{KeyInHand, Reply, SandboxCommand};
 use crate::console::{Task, TaskState, typed_path};
 use crate::control::{Snippet, SpaceStatus};
 
@@ -21,7 +21,7 @@ pub struct ConnectApp {
     /// The key to read from the keyring, until that has been asked for.
     to_unlock: Option<String>,
     name: String,
-    asked: Option<Answer<KeyInHand>>,
+    asked: Option<Reply<KeyInHand>>,
     key: Option<Result<KeyInHand, String>>,
     snippet: Snippet,
     shows_password: bool,
@@ -71,7 +71,7 @@ impl ConnectApp {
         let verdict =
             modal.show(ctx, body, failure.map(|reason| move |ui: &mut Ui| alert(ui, Tone::Error, &reason)));
         if verdict == Verdict::Submit {
-            let answer = self.asked.insert(Answer::default()).clone();
+            let answer = self.asked.insert(Reply::default()).clone();
             scene.run(SandboxCommand::CreateKey {
                 space: self.space.clone(),
                 name: self.name.clone(),
@@ -83,12 +83,17 @@ impl ConnectApp {
 }
 
 impl Dialog for ConnectApp {
+    fn unfinished_work(&self) -> Option<String> {
+        let is_at_stake = matches!(self.key, Some(Ok(_))) && !self.may_close;
+        is_at_stake.then(|| "The new key has not been copied or saved.".to_owned())
+    }
+
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         if let Some(user) = self.to_unlock.take() {
-            let answer = self.asked.insert(Answer::default()).clone();
+            let answer = self.asked.insert(Reply::default()).clone();
             scene.run(SandboxCommand::UnlockKey { space: self.space.clone(), user, answer });
         }
-        if let Some(outcome) = self.asked.as_ref().and_then(Answer::take) {
+        if let Some(outcome) = self.asked.as_ref().and_then(Reply::take) {
             (self.key, self.asked) = (Some(outcome), None);
         }
         let Some(Ok(key)) = &self.key else { return self.ask_for_key(ctx, scene).into() };

@@ -89,6 +89,11 @@ impl CopyTopic {
 }
 
 impl Dialog for CopyTopic {
+    fn unfinished_work(&self) -> Option<String> {
+        matches!(self.stage, Stage::Copying(..))
+            .then(|| format!("Copying {} has not finished.", self.form.topic))
+    }
+
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         if self.advance(scene) {
             return Flow::Close;

@@ -18,6 +18,10 @@ pub struct ExportTopics {
 }
 
 impl Dialog for ExportTopics {
+    fn unfinished_work(&self) -> Option<String> {
+        self.task.is_working().then(|| "Exporting the topics file has not finished.".to_owned())
+    }
+
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         let (part, listed) = (
             self.filter.trim().to_lowercase(),

@@ -5,7 +5,7 @@ use egui::{Context, Ui};
 use super::space_choice_ui;
 use crate::configs::units::{DAY_MS, HOUR_MS, count_of, format_count, format_duration, parse_duration};
 use crate::console::Task;
-use crate::console::sandbox::{Answer, SandboxCommand};
+use crate::console::sandbox::{Reply, SandboxCommand};
 use crate::control::{DEFAULT_SPACE, Loss, Order};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
@@ -20,7 +20,7 @@ pub struct FastForward {
     duration: String,
     space: Option<String>,
     /// One at a time, so that typing does not start a compaction for each letter.
-    asked: Option<(Question, Answer<Vec<Loss>>)>,
+    asked: Option<(Question, Reply<Vec<Loss>>)>,
     preview: Option<(Question, Result<Vec<Loss>, String>)>,
     task: Task,
 }
@@ -35,7 +35,7 @@ impl FastForward {
             self.preview = self.asked.take().map(|(question, _)| (question, outcome));
         }
         if self.asked.is_none() && self.preview.as_ref().is_none_or(|(question, _)| question != wanted) {
-            let answer = Answer::default();
+            let answer = Reply::default();
             scene.run(SandboxCommand::PreviewFastForward {
                 space: wanted.0.clone(),
                 ms: wanted.1,

@@ -1,20 +1,20 @@
 //! The config editor: describeConfigs as a table, for a topic or a broker.
 
 mod details;
-
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
+mod drafts;
 
 use egui::{Frame, Panel, Ui};
+
+pub use drafts::SharedDraft;
+use drafts::{Drafts, Owner};
 
 use super::retention::{RetentionControl, plan_hint_ui, policy_ui};
 use super::trouble;
 use crate::configs::units::count_of;
 use crate::configs::{CleanupPolicy, Entry, RETENTION_MS, Source};
+use crate::console::Resource;
 use crate::console::forms::values::readable;
 use crate::console::forms::{ConfigDraft, ConfigScope, Edit};
-use crate::console::{ClusterKey, Page, Resource};
 use crate::ui::dialogs::SaveConfigs;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
@@ -23,16 +23,9 @@ use crate::ui::widgets::{
     checkbox, dot, from_right, icon, loading, row, rule, text,
 };
 
-/// Shared with the dialog that saves it.
-pub type SharedDraft = Rc<RefCell<ConfigDraft>>;
-
-/// With the topic's id, so that edits do not pass to a new topic of the same name.
-type Owner = (ClusterKey, Resource, Option<uuid::Uuid>);
-
 #[derive(Default)]
 pub struct ConfigEditor {
-    /// Unsaved edits outlast a look at another page.
-    drafts: HashMap<Owner, SharedDraft>,
+    pub drafts: Drafts,
     shown: Option<Owner>,
     filter: String,
     overrides_only: bool,
@@ -63,7 +56,7 @@ impl ConfigEditor {
                 ..Self::default()
             };
         }
-        let shared = self.drafts.entry(key).or_default().clone();
+        let shared = self.drafts.of(key);
         let (scope, draft) = (
             ConfigScope {
                 resource: &view.resource,
@@ -106,42 +99,6 @@ impl ConfigEditor {
             self.selected.take_if(|_| shown.inner);
         }
         self.list_ui(ui, draft, &scope);
-    }
-
-    /// A reminder of edits that were left behind on another page of the cluster in view.
-    pub fn left_behind_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        let console = scene.console;
-        let is_left = |((key, resource, id), draft): &(&Owner, &SharedDraft)| {
-            let still_exists = match resource {
-                Resource::Topic(name) => {
-                    console.listing().and_then(|listing| listing.topic(name)).map(|topic| topic.id) == *id
-                }
-                _ => true,
-            };
-            let is_in_view = console.configs.as_ref().is_some_and(|view| view.resource == *resource);
-            *key == console.cluster_key
-                && still_exists
-                && !is_in_view
-                && draft.borrow().names().next().is_some()
-        };
-        let Some(((_, resource, _), draft)) = self.drafts.iter().find(is_left) else { return };
-        Panel::bottom("left behind").resizable(false).frame(Frame::new().fill(palette(ui).raised)).show(
-            ui,
-            |ui| {
-                band(ui, 6, |ui| {
-                    row(ui, 22.0, |ui| {
-                        dot(ui, Tone::Warning);
-                        text::body(ui, format!("Config edits to {resource} are not saved"));
-                        if Button::new("Show them").link().clicked(ui) {
-                            scene.go(Page::of_configs(resource));
-                        }
-                        if Button::new("Discard them").link().clicked(ui) {
-                            draft.borrow_mut().clear();
-                        }
-                    })
-                })
-            },
-        );
     }
 
     fn list_ui(&mut self, ui: &mut Ui, draft: &ConfigDraft, scope: &ConfigScope<'_>) {

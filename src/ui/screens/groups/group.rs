@@ -80,16 +80,16 @@ impl GroupPage {
             .show(ui, []);
             return;
         }
-        let has_members = !group.members.is_empty() && ui.available_width() > 900.0;
+        let has_members = !group.members.is_empty();
         let mut columns = vec![
             Column::wide("Topic"),
             Column::number("Partition", 84.0),
             Column::number("Committed", 112.0),
-            Column::number("End", 112.0),
+            Column::number("End", 112.0).optional(),
             Column::number("Lag", 104.0),
             Column::number("Oldest unread", 120.0),
         ];
-        columns.extend(has_members.then(|| Column::fixed("Member", 170.0).padded()));
+        columns.extend(has_members.then(|| Column::fixed("Member", 170.0).padded().optional()));
         columns.push(Column::fixed("", 116.0).padded());
         let sort = self.finder.sort;
         let mut shown: Vec<&Position> = group.positions.iter().collect();

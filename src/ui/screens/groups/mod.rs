@@ -61,7 +61,7 @@ impl GroupTable {
             Column::wide("Group"),
             Column::fixed("State", 130.0),
             Column::number("Members", 94.0),
-            Column::fixed("Topics", ui.available_width() * 0.24).padded(),
+            Column::fixed("Topics", ui.available_width() * 0.24).padded().optional(),
             Column::number("Lag", 140.0),
             Column::fixed("", 46.0),
         ];

@@ -5,9 +5,9 @@ use egui::Ui;
 use super::list::List;
 use crate::console::browser::{BrowserCommand, Preference, Work};
 use crate::console::{Browser, Console, Task, Topic};
+use crate::ui::actions::Action;
 use crate::ui::dialogs::messages::{ChooseFormats, ChooseTimeZone, ExportMessages, Generate, ImportMessages};
 use crate::ui::scene::Scene;
-use crate::ui::screens::sandbox::Action;
 use crate::ui::widgets::{Icon, ListRow, rule};
 
 type Open = fn(&mut Scene<'_>, &Topic);
@@ -78,17 +78,15 @@ pub(super) fn options_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, 
 
 /// For the command palette.
 pub fn actions(console: &Console) -> Vec<Action> {
-    let mut actions: Vec<Action> =
-        vec![("Time zone…".into(), Box::new(|scene| scene.open(ChooseTimeZone::new(scene.console))))];
+    let zone =
+        Action::on_scene("Time zone…", Icon::Globe, |scene| scene.open(ChooseTimeZone::new(scene.console)));
     let formats: Open = |scene, topic| scene.open(ChooseFormats::new(scene.console, &topic.name));
-    let all = ON_A_TOPIC.into_iter().chain([("Formats of keys and values…", Icon::Braces, false, formats)]);
-    for (label, _, _, open) in
-        all.filter(|(_, _, writes, _)| console.open_topic().is_some() && !(*writes && console.is_read_only()))
-    {
+    let on_topic = |(label, icon, writes, open): (&str, Icon, bool, Open)| {
         let run = move |scene: &mut Scene<'_>| {
             scene.console.open_topic().into_iter().for_each(|topic| open(scene, topic))
         };
-        actions.push((label.to_owned(), Box::new(run)));
-    }
-    actions
+        Action::on_scene(label, icon, run).unless(console.write_obstacle().filter(|_| writes))
+    };
+    let all = ON_A_TOPIC.into_iter().chain([("Formats of keys and values…", Icon::Braces, false, formats)]);
+    all.filter(|_| console.open_topic().is_some()).map(on_topic).chain([zone]).collect()
 }

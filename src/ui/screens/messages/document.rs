@@ -10,9 +10,10 @@ use egui::{
     vec2,
 };
 
+use super::marks::marked;
 use crate::configs::units::count_of;
 use crate::limits::SMALL_PAYLOAD_BYTES;
-use crate::payload::{Document, FieldPath, Token, tokens};
+use crate::payload::{Document, FieldPath, Pattern, Token, tokens};
 use crate::ui::theme::{Palette, RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Icon, copy_button, paint_icon, row};
 
@@ -47,6 +48,7 @@ impl DocumentView {
         document: &Document,
         max_height: f32,
         fields: Option<(&str, &[FieldPath])>,
+        pattern: Option<&Pattern>,
     ) -> Option<FieldAction> {
         let id = Id::unique(id);
         if self.id != Some(id) {
@@ -56,17 +58,14 @@ impl DocumentView {
         let is_small =
             document.text.len() <= SMALL_PAYLOAD_BYTES && document.line_count() <= WRAPPED_LINES_MAX;
         if is_small && !document.is_json {
-            ui.add(
-                Label::new(LayoutJob::single_section(document.text.clone(), style(palette(ui).strong)))
-                    .wrap()
-                    .selectable(true),
-            );
+            let job = LayoutJob::single_section(document.text.clone(), style(palette(ui).strong));
+            ui.add(Label::new(marked(job, pattern, palette(ui))).wrap().selectable(true));
             return None;
         }
         let (mut toggled, mut pointed, area) = (None, None, ui.available_rect_before_wrap());
         let mut line_ui = |ui: &mut Ui, place: usize| {
             let number = self.left[place] as usize;
-            if tree_line_ui(ui, document, number, self.folded.contains(&number), is_small) {
+            if tree_line_ui(ui, document, number, self.folded.contains(&number), is_small, pattern) {
                 toggled = Some(number);
             }
             let line = Rect::from_x_y_ranges(area.x_range(), ui.min_rect().y_range());
@@ -94,10 +93,17 @@ impl DocumentView {
 }
 
 /// Returns whether its fold was clicked.
-fn tree_line_ui(ui: &mut Ui, document: &Document, number: usize, is_folded: bool, wraps: bool) -> bool {
+fn tree_line_ui(
+    ui: &mut Ui,
+    document: &Document,
+    number: usize,
+    is_folded: bool,
+    wraps: bool,
+    pattern: Option<&Pattern>,
+) -> bool {
     let (p, line) = (palette(ui), document.line(number));
     let mut is_clicked = false;
-    let mut job = match document.is_json {
+    let job = match document.is_json {
         true if !document.continues(number) => {
             let content = line.trim_ascii_start();
             ui.add_space((line.len() - content.len()) as f32 / 2.0 * INDENT);
@@ -107,6 +113,7 @@ fn tree_line_ui(ui: &mut Ui, document: &Document, number: usize, is_folded: bool
         true => LayoutJob::single_section(line.to_owned(), style(p.json_string)),
         false => LayoutJob::single_section(line.to_owned(), style(p.strong)),
     };
+    let mut job = marked(job, pattern, p);
     if let Some((closing, count)) = document.fold_at(number).filter(|_| is_folded) {
         let members = count_of(count, if line.ends_with('{') { "field" } else { "item" });
         job.append(

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use egui::{ScrollArea, Ui};
+use egui::text::LayoutJob;
+use egui::{Label, ScrollArea, Ui};
 
+use super::marks::marked;
 use super::payload::preview_ui;
 use crate::configs::units::{format_count, format_size};
 use crate::console::Header;
 use crate::limits::SMALL_PAYLOAD_BYTES;
-use crate::payload::{Data, Decoder, Format, Preview, as_text, hex, preview};
+use crate::payload::{Data, Decoder, Format, Pattern, Preview, as_text, hex, preview};
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{Button, Icon, ListRow, copy_button, from_left, from_right, menu, row, text};
 
@@ -21,7 +23,7 @@ pub struct Headers {
 }
 
 impl Headers {
-    pub fn ui(&mut self, ui: &mut Ui, headers: &[Header]) {
+    pub fn ui(&mut self, ui: &mut Ui, headers: &[Header], pattern: Option<&Pattern>) {
         row(ui, 22.0, |ui| {
             text::caption(ui, "Headers");
             let size: usize = headers
@@ -35,27 +37,28 @@ impl Headers {
         let height = ROW_HEIGHT * (headers.len() as f32).min(12.5);
         let list = ScrollArea::vertical().id_salt("headers").max_height(height).min_scrolled_height(height);
         list.show_rows(ui, ROW_HEIGHT, headers.len(), |ui, visible| {
-            headers[visible].iter().for_each(|header| row(ui, ROW_HEIGHT, |ui| self.header_ui(ui, header)));
+            headers[visible]
+                .iter()
+                .for_each(|header| row(ui, ROW_HEIGHT, |ui| self.header_ui(ui, header, pattern)));
         });
     }
 
-    fn header_ui(&mut self, ui: &mut Ui, header: &Header) {
+    fn header_ui(&mut self, ui: &mut Ui, header: &Header, pattern: Option<&Pattern>) {
         let (p, name_width) = (palette(ui), ui.available_width() * 0.34);
         let name =
             preview(&as_text(&header.name).map_or(Data::Bytes(&header.name), |name| Data::Text(name.into())));
         let shown_name = if let Preview::Text(name) | Preview::Hex(name) = &name { name } else { "(empty)" };
         ui.scope(|ui| {
             ui.set_width(name_width);
-            text::styled(
-                ui,
-                shown_name,
-                fonts::mono(),
-                if let Preview::Text(_) = name { p.json_key } else { p.json_scalar },
-            );
+            let color = if let Preview::Text(_) = name { p.json_key } else { p.json_scalar };
+            let job = LayoutJob::simple_singleline(shown_name.to_owned(), fonts::mono(), color);
+            ui.add(Label::new(marked(job, pattern, p)).truncate());
         });
         let format = self.formats.get(&header.name).cloned().unwrap_or_default();
         let decoder = Decoder::new(&format, None);
-        let Some(bytes) = header.value.as_deref() else { return preview_ui(ui, &Preview::Null, p.text) };
+        let Some(bytes) = header.value.as_deref() else {
+            return preview_ui(ui, &Preview::Null, p.text, None);
+        };
         let start = bytes
             .utf8_chunks()
             .next()
@@ -84,7 +87,7 @@ impl Headers {
             if !["", "Text", "JSON"].contains(&&*decoded.label) {
                 text::note(ui, decoded.label.split(' ').next().unwrap_or_default().to_lowercase());
             }
-            from_left(ui, |ui| preview_ui(ui, &preview(&decoded.data), p.text));
+            from_left(ui, |ui| preview_ui(ui, &preview(&decoded.data), p.text, pattern));
         });
     }
 }

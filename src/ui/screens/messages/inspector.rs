@@ -72,13 +72,14 @@ impl Inspector {
                         bytes: bytes.as_deref(),
                         part,
                         pinned,
+                        pattern: browser.pattern(),
                         max_height,
                     };
                     if let Some(action) = view.ui(ui, &shown) {
                         act(scene, browser, action);
                     }
                 }
-                self.headers.ui(ui, &record.headers);
+                self.headers.ui(ui, &record.headers, browser.pattern());
             });
         });
     }

@@ -3,20 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use egui::{Area, Id, Ui, vec2};
-use jiff::{Timestamp, Zoned};
+use egui::{Area, Id, Key, Modifiers, Ui, vec2};
 
-use super::payload::{preview_ui, standing_ui};
-use crate::configs::units::{format_count, format_size};
+use super::columns::Layout;
+use crate::configs::units::format_count;
 use crate::console::browser::{BrowserCommand, End, LineWriter};
-use crate::console::forms::position::format_time;
 use crate::console::{Browser, Row, Start};
-use crate::payload::{FieldPath, Preview};
-use crate::ui::dialogs::messages::ExportMessages;
+use crate::ui::dialogs::messages::{ExportMessages, Resend};
 use crate::ui::scene::Scene;
-use crate::ui::theme::{fonts, palette};
+use crate::ui::theme::palette;
 use crate::ui::widgets::{
-    Button, Cells, Column, Icon, Table, arrow_step, band, from_right, loading_dots, row, rule, text,
+    Button, Icon, Modal, Table, arrow_step, band, from_right, loading_dots, row, rule, text,
 };
 
 const ROW_HEIGHT: f32 = 26.0;
@@ -29,15 +26,6 @@ pub struct List {
     unseen: i64,
     /// Rows picked with Ctrl or Shift. Empty while only the inspected one is selected.
     picked: HashSet<(i32, i64)>,
-}
-
-/// Which columns there is room for.
-struct Layout<'a> {
-    now: Zoned,
-    is_roomy: bool,
-    shows_size: bool,
-    shows_position: bool,
-    pinned: &'a [FieldPath],
 }
 
 impl List {
@@ -54,23 +42,15 @@ impl List {
         if self.drawn.0 != browser.reading {
             self.picked.clear();
         }
+        self.follow_selection_keys(ui, browser);
         if !self.picked.is_empty() {
             self.picked_ui(ui, scene, browser);
         } else if browser.scan.is_none() && browser.has_more(End::Top) && !browser.is_paused_for_room {
             above_ui(ui, scene, browser);
         }
         let area = ui.available_rect_before_wrap();
-        let pinned = &scene.console.topic_preferences(&browser.topic).columns[..];
-        let room = area.width() - 110.0 * pinned.len() as f32;
-        let layout = Layout {
-            now: scene.console.now(),
-            is_roomy: room > 760.0,
-            shows_size: room > 900.0,
-            shows_position: room > 440.0,
-            pinned,
-        };
-        let titles: Vec<String> =
-            [layout.time_title(browser)].into_iter().chain(pinned.iter().map(FieldPath::title)).collect();
+        let layout = Layout::new(scene.console, browser, area.width());
+        let titles = layout.titles(browser);
         let columns = layout.columns(browser, &titles, area.width());
 
         let inspected =
@@ -117,9 +97,20 @@ impl List {
         }
     }
 
+    fn follow_selection_keys(&mut self, ui: &Ui, browser: &Browser) {
+        if Modal::is_any_open(ui) || egui::Popup::is_any_open(ui) || ui.text_edit_focused() {
+            return;
+        }
+        if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::A)) {
+            self.picked = browser.rows.iter().map(|row| row.position()).collect();
+        } else if ui.input(|input| input.key_pressed(Key::Escape)) {
+            self.picked.clear();
+        }
+    }
+
     fn pick(
         &mut self,
-        held: egui::Modifiers,
+        held: Modifiers,
         scene: &mut Scene<'_>,
         browser: &Browser,
         index: usize,
@@ -151,6 +142,14 @@ impl List {
                 if Button::icon_only(Icon::X, "Clear the selection").small().clicked(ui) {
                     self.picked.clear();
                 }
+                if Button::new("Send them again…")
+                    .icon(Icon::Forward)
+                    .small()
+                    .unless(scene.console.write_obstacle())
+                    .clicked(ui)
+                {
+                    scene.open(Resend::new(&browser.topic, self.selected_rows(browser)));
+                }
                 if Button::new("Export…").icon(Icon::Download).small().clicked(ui) {
                     scene.open(ExportMessages::new(
                         scene.console,
@@ -166,7 +165,7 @@ impl List {
         // At the bottom, so that the rows stay under the pointer.
         egui::Panel::bottom("picked")
             .resizable(false)
-            .frame(egui::Frame::new())
+            .frame(egui::Frame::new().fill(palette(ui).raised))
             .show(ui, |ui| band(ui, 0, |ui| row(ui, 34.0, line)));
     }
 
@@ -213,79 +212,4 @@ fn unseen_ui(ui: &Ui, list: egui::Rect, count: i64) -> bool {
     area.fixed_pos(list.right_top() + vec2(-10.0, 5.0))
         .show(ui, |ui| Button::new(&label).icon(Icon::ArrowUp).small().pressed(true).clicked(ui))
         .inner
-}
-
-impl Layout<'_> {
-    /// With the zone's name at the time of the rows, which may be summer while it is winter now.
-    fn time_title(&self, browser: &Browser) -> String {
-        let ends = browser.rows.front().into_iter().chain(browser.rows.back());
-        let moments = ends.filter_map(|row| Timestamp::from_millisecond(row.record.timestamp?).ok());
-        let mut names: Vec<String> = moments
-            .map(|moment| moment.to_zoned(self.now.time_zone().clone()).strftime("%Z").to_string())
-            .collect();
-        names.extend(names.is_empty().then(|| self.now.strftime("%Z").to_string()));
-        names.dedup();
-        format!("Time ({})", names.join("/"))
-    }
-
-    /// `titles` are the time's and those of the pinned fields.
-    fn columns<'t>(&self, browser: &Browser, titles: &'t [String], width: f32) -> Vec<Column<'t>> {
-        let sample = || browser.rows.iter().take(200).chain(browser.rows.iter().rev().take(200));
-        let digits =
-            sample().map(|row| row.record.offset).max().map_or(1, |offset| format_count(offset).len());
-        let key_length = |row: &Arc<Row>| {
-            if let Preview::Text(key) | Preview::Hex(key) = &row.key { key.len() } else { 0 }
-        };
-        let key_width = (28.0 + 7.6 * sample().map(key_length).max().unwrap_or(0).max(6) as f32)
-            .min((width * 0.25).max(80.0));
-        let mut columns = vec![Column::fixed(&titles[0], if self.is_roomy { 204.0 } else { 118.0 })];
-        if self.shows_position {
-            columns.push(if self.is_roomy {
-                Column::number("Partition", 74.0)
-            } else {
-                Column::number("Part.", 46.0)
-            });
-            columns.push(Column::number("Offset", 18.0 + 7.6 * digits.max(5) as f32));
-        }
-        columns.push(Column::fixed("Key", key_width).padded());
-        let pinned_width = ((width - 420.0) / (self.pinned.len() + 1) as f32).clamp(70.0, 180.0);
-        columns.extend(titles[1..].iter().map(|title| Column::fixed(title, pinned_width)));
-        columns.push(Column::wide("Value"));
-        columns.extend(self.shows_size.then(|| Column::number("Size", 80.0)));
-        columns
-    }
-
-    fn row_ui(&self, cells: &mut Cells<'_, '_, '_>, row: &Row) {
-        let quiet = |ui: &mut Ui, text: String| text::styled(ui, text, fonts::mono(), palette(ui).subdued);
-        let (record, zone) = (&row.record, self.now.time_zone());
-        let moment = record.timestamp.and_then(|ms| Timestamp::from_millisecond(ms).ok());
-        let pattern = match moment.map(|moment| zone.to_datetime(moment).date()) {
-            _ if self.is_roomy => "%Y-%m-%d %H:%M:%S%.3f",
-            Some(day) if day == self.now.date() => "%H:%M:%S%.3f",
-            Some(day) if day.year() == self.now.year() => "%b %d %H:%M",
-            _ => "%Y-%m-%d",
-        };
-        cells.cell(|ui| {
-            quiet(ui, format_time(record.timestamp, zone, pattern)).on_hover_ui(|ui| {
-                drop(text::mono(ui, format_time(record.timestamp, zone, "%Y-%m-%d %H:%M:%S%.3f %Z")))
-            })
-        });
-        if self.shows_position {
-            cells.cell(|ui| quiet(ui, record.partition.to_string()));
-            cells.cell(|ui| quiet(ui, format_count(record.offset)));
-        }
-        cells.cell(|ui| preview_ui(ui, &row.key, palette(ui).strong));
-        for path in self.pinned {
-            cells.cell(|ui| {
-                row.field(path).iter().for_each(|field| preview_ui(ui, field, palette(ui).json_string))
-            });
-        }
-        cells.cell(|ui| {
-            standing_ui(ui, record.standing);
-            preview_ui(ui, &row.value, palette(ui).text);
-        });
-        if self.shows_size {
-            cells.cell(|ui| text::note(ui, format_size(record.size_bytes() as u64)));
-        }
-    }
 }

@@ -1,10 +1,12 @@
 //! The message browser: a toolbar, the list, and the inspector beside it.
 
 mod actions;
+mod columns;
 pub(super) mod document;
 mod headers;
 mod inspector;
 mod list;
+mod marks;
 mod payload;
 mod search;
 mod status;

@@ -4,23 +4,31 @@ use egui::text::LayoutJob;
 use egui::{Color32, Frame, Label, RichText, Ui};
 
 use super::document::{DocumentView, FieldAction, lines_ui, style};
+use super::marks::{marked, reaching_first_hit};
 use crate::configs::units::{format_count, format_size};
 use crate::console::browser::{Part, Record, Standing};
-use crate::payload::{Change, DiffLine, FieldPath, Preview, hex, hex_line};
+use crate::payload::{Change, DiffLine, FieldPath, Pattern, Preview, hex, hex_line};
 use crate::ui::theme::{RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Tone, badge, copy_button, from_left, from_right, row, segmented, text};
 
 /// Null and empty are set in another face, so that no payload can look like them.
-pub fn preview_ui(ui: &mut Ui, preview: &Preview, color: Color32) {
+pub fn preview_ui(ui: &mut Ui, preview: &Preview, color: Color32, pattern: Option<&Pattern>) {
     let p = palette(ui);
     let absent = |word: &str| RichText::new(word).font(fonts::small()).italics().color(p.subdued);
     let shown = match preview {
-        Preview::Null => absent("(null)"),
-        Preview::Empty => absent("(empty)"),
-        Preview::Text(text) => RichText::new(text).font(fonts::mono()).color(color),
-        Preview::Hex(text) => RichText::new(text).font(fonts::mono()).color(p.json_scalar),
+        Preview::Null => Label::new(absent("(null)")),
+        Preview::Empty => Label::new(absent("(empty)")),
+        Preview::Text(text) => {
+            let line = reaching_first_hit(
+                text,
+                pattern,
+                (ui.available_width() / fonts::MONO_LETTER_WIDTH) as usize + 1,
+            );
+            Label::new(marked(LayoutJob::simple_singleline(line, fonts::mono(), color), pattern, p))
+        }
+        Preview::Hex(text) => Label::new(RichText::new(text).font(fonts::mono()).color(p.json_scalar)),
     };
-    ui.add(Label::new(shown).truncate().show_tooltip_when_elided(false));
+    ui.add(shown.truncate().show_tooltip_when_elided(false));
 }
 
 pub fn standing_ui(ui: &mut Ui, standing: Standing) {
@@ -60,6 +68,7 @@ pub struct Shown<'a> {
     pub bytes: Option<&'a [u8]>,
     pub part: &'a Part,
     pub pinned: &'a [FieldPath],
+    pub pattern: Option<&'a Pattern>,
     /// For a payload too large to lay out whole.
     pub max_height: f32,
 }
@@ -122,6 +131,7 @@ impl PayloadView {
                         document,
                         shown.max_height,
                         Some((&root, shown.pinned)),
+                        shown.pattern,
                     );
                 }
                 (Some(bytes), None) => hex_ui(ui, shown, bytes),
@@ -129,6 +139,7 @@ impl PayloadView {
                     ui,
                     if shown.bytes.is_some() { &Preview::Empty } else { &Preview::Null },
                     Color32::PLACEHOLDER,
+                    None,
                 ),
             }
             None

@@ -6,6 +6,7 @@ use egui::{Label, Popup, RectAlign, ScrollArea, TextFormat, Ui};
 use super::actions::divider_ui;
 use crate::console::Browser;
 use crate::console::browser::{BrowserCommand, Preference, Search, SearchKind, View};
+use crate::console::forms::capitalized;
 use crate::payload::ExpressionError;
 use crate::ui::dialogs::messages::SaveSearch;
 use crate::ui::scene::Scene;
@@ -163,9 +164,7 @@ fn problem_ui(ui: &mut Ui, expression: &str, problem: &ExpressionError) {
     job.append(&format!("{:1}", part(at, at + 1)), 0.0, marked);
     job.append(&part(at + 1, at + CONTEXT), 0.0, plain);
     row(ui, 18.0, |ui| {
-        let mut sentence = problem.to_string();
-        sentence.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-        text::styled(ui, sentence, fonts::small(), p.error);
+        text::styled(ui, capitalized(&problem.to_string()), fonts::small(), p.error);
         ui.add(Label::new(job).truncate());
     });
 }

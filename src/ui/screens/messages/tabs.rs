@@ -1,6 +1,6 @@
 //! Under the header of every page: the topics that are open, and the work that is going on.
 
-use egui::{Align2, Key, Modifiers, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+use egui::{Key, Modifiers, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use super::progress_bar;
 use crate::configs::units::count_of;
@@ -85,13 +85,7 @@ fn tab_ui(
         _ => topic.clone(),
     };
     let padding = f32::from(PAGE_PADDING);
-    let mut job = egui::text::LayoutJob::simple_singleline(
-        title.clone(),
-        fonts::small(),
-        if is_current { p.strong } else { p.subdued },
-    );
-    job.wrap = egui::text::TextWrapping::truncate_at_width(room.width() - padding - CLOSE_WIDTH);
-    let galley = ui.painter().layout_job(job);
+    let galley = text::line(ui, &title, fonts::small(), room.width() - padding - CLOSE_WIDTH);
     let rect = room.with_max_x(room.left() + (padding + galley.size().x + CLOSE_WIDTH).ceil());
 
     let id = egui::Id::unique(("topic tab", key, topic));
@@ -109,11 +103,12 @@ fn tab_ui(
         ui.painter().rect_filled(rect.with_max_y(rect.top() + 2.0), 0, p.accent);
     }
     ui.painter().vline(rect.right() - 0.5, rect.y_range(), p.hairline());
-    let is_cut = galley.elided;
-    ui.painter().galley(
-        Align2::LEFT_CENTER.anchor_size(pos2(rect.left() + padding, rect.center().y), galley.size()).min,
+    let is_cut = galley.text() != title;
+    text::paint(
+        ui,
+        pos2(rect.left() + padding, rect.center().y),
         galley,
-        p.text,
+        if is_current { p.strong } else { p.subdued },
     );
     paint_icon(
         ui,

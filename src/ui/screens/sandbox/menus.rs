@@ -6,6 +6,7 @@ use crate::configs::{Plan, PlanRules};
 use crate::console::sandbox::{SandboxCommand, SandboxPage};
 use crate::console::{ClusterKey, Command, Console, Page, Task, Topic};
 use crate::control::{Order, SpaceStatus};
+use crate::ui::actions::Action;
 use crate::ui::dialogs::sandbox::{
     AddFault, Confirm, ConnectApp, CopyTopic, ExportTopics, FastForward, SandboxDialog, SaveSnapshot,
     SpaceDialog,
@@ -78,57 +79,62 @@ pub fn list_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     }
 }
 
-/// For the command palette: a label, and what choosing it does.
-pub type Action = (String, Box<dyn Fn(&mut Scene<'_>)>);
-
-fn action(label: impl Into<String>, run: impl Fn(&mut Scene<'_>) + 'static) -> Action {
-    (label.into(), Box::new(run))
-}
-
+/// For the command palette.
 pub fn actions(console: &Console) -> Vec<Action> {
-    let mut actions =
-        vec![action("Sandbox settings…", |scene| scene.open(SandboxDialog::new(scene.console)))];
+    let mut actions = vec![Action::on_scene("Sandbox settings…", Icon::Settings2, |scene| {
+        scene.open(SandboxDialog::new(scene.console))
+    })];
     if let Some(topic) = console.open_topic().cloned() {
-        actions.push(action(format!("Copy the topic {}…", topic.name), move |scene| {
-            scene.open(CopyTopic::new(scene.console, &topic))
-        }));
+        actions.push(Action::on_scene(
+            if console.cluster_key.is_sandbox() { "Copy topic…" } else { "Copy to the sandbox…" },
+            Icon::CopyPlus,
+            move |scene| scene.open(CopyTopic::new(scene.console, &topic)),
+        ));
     }
-    actions.extend(
-        console
-            .listing()
-            .map(|_| action("Export a topics file…", |scene| scene.open(ExportTopics::default()))),
-    );
+    actions.extend(console.listing().map(|_| {
+        Action::on_scene("Export a topics file…", Icon::FileDown, |scene| {
+            scene.open(ExportTopics::default())
+        })
+    }));
     let Some(status) = console.running_sandbox().map(|running| &running.status) else { return actions };
     actions.extend([
-        action("New space…", |scene| scene.open(SpaceDialog::blank())),
-        action("Save a snapshot…", |scene| scene.open(SaveSnapshot::default())),
-        action("Fast-forward the sandbox…", |scene| scene.open(FastForward::new(None))),
-        action("Add a fault…", |scene| scene.open(AddFault::new(None, String::new()))),
-        action("Clear all faults", |scene| scene.run(super::faults::clear(None))),
-        action("Restart the REST API", |scene| scene.run(super::keys::restart_rest(None))),
+        Action::on_scene("New space…", Icon::Plus, |scene| scene.open(SpaceDialog::blank())),
+        Action::on_scene("Save a snapshot…", Icon::Camera, |scene| scene.open(SaveSnapshot::default())),
+        Action::on_scene("Fast-forward the sandbox…", Icon::FastForward, |scene| {
+            scene.open(FastForward::new(None))
+        }),
+        Action::on_scene("Add a fault…", Icon::Zap, |scene| scene.open(AddFault::new(None, String::new()))),
+        Action::on_scene("Clear all faults", Icon::ZapOff, |scene| scene.run(super::faults::clear(None))),
+        Action::on_scene("Restart the REST API", Icon::RefreshCw, |scene| {
+            scene.run(super::keys::restart_rest(None))
+        }),
     ]);
     for page in [SandboxPage::Traffic, SandboxPage::Faults, SandboxPage::Snapshots] {
-        actions.push(action(format!("Go to {}", page.title()), move |scene| {
+        actions.push(Action::on_scene(format!("Go to {}", page.title()), Icon::ArrowRight, move |scene| {
             scene.run(Command::Go(ClusterKey::SANDBOX, Page::Sandbox(page)))
         }));
     }
     for name in status.snapshots.iter().map(|snapshot| snapshot.name.clone()) {
-        actions.push(action(format!("Restore the snapshot {name}…"), move |scene| {
-            scene.open(Confirm::restoring(&name))
-        }));
+        actions.push(Action::on_scene(
+            format!("Restore the snapshot {name}…"),
+            Icon::ArchiveRestore,
+            move |scene| scene.open(Confirm::restoring(&name)),
+        ));
     }
     for space in &status.spaces {
         let (key, name, [connected, planned]) =
             (ClusterKey::Sandbox(space.id), &space.name, [space.clone(), space.clone()]);
         actions.extend([
-            action(format!("Go to the space {name}"), move |scene| scene.run(Command::Go(key, Page::Topics))),
-            action(format!("Go to the keys of {name}"), move |scene| {
+            Action::on_scene(format!("Go to the space {name}"), Icon::Box, move |scene| {
+                scene.run(Command::Go(key, Page::Topics))
+            }),
+            Action::on_scene(format!("Go to the keys of {name}"), Icon::KeyRound, move |scene| {
                 scene.run(Command::Go(key, Page::Sandbox(SandboxPage::Keys)))
             }),
-            action(format!("Connect an app to {name}…"), move |scene| {
+            Action::on_scene(format!("Connect an app to {name}…"), Icon::Plug, move |scene| {
                 scene.open(ConnectApp::new(&connected, None))
             }),
-            action(format!("Change the plan of {name}…"), move |scene| {
+            Action::on_scene(format!("Change the plan of {name}…"), Icon::Gauge, move |scene| {
                 scene.open(SpaceDialog::editing(&planned))
             }),
         ]);

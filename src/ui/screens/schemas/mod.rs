@@ -117,7 +117,7 @@ impl SchemaList {
             let id = (scene.console.cluster_key, shown.id, document.text.len(), document.line_count());
             ScrollArea::vertical()
                 .max_height(height)
-                .show(ui, |ui| self.document.ui(ui, id, document, height, None));
+                .show(ui, |ui| self.document.ui(ui, id, document, height, None, None));
         });
     }
 }

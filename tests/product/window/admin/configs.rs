@@ -190,3 +190,28 @@ fn a_new_topic_has_no_overrides_but_those_that_were_chosen() {
     stage.window.see("Empty topic…");
     assert!(!stage.window.can_click("Empty topic…") && stage.window.can_click("Delete topic…"));
 }
+
+#[test]
+fn a_cut_in_a_brokers_retention_counts_what_expires_in_the_topics_that_inherit_it() {
+    let Stage { window, .. } = &mut Stage::new(|outsider| {
+        for (topic, configs) in [
+            ("inherits", &[][..]),
+            ("own", &[("retention.ms", "604800000")]),
+            ("compacted", &[("cleanup.policy", "compact")]),
+        ] {
+            outsider.create(topic, 1, configs);
+        }
+        ["inherits", "own"]
+            .iter()
+            .for_each(|topic| outsider.send(topic, &[(0, 100, "a"), (0, 90, "b"), (0, 1, "c")]));
+    });
+    window.click("Brokers");
+    for tab in ["Config", "Cluster default"] {
+        window.click(tab);
+        window.edit_config("log.retention.ms", "3d");
+        window.click("Review and save…");
+        window.see("That expires about 2 messages in 1 topic: inherits.");
+        window.click("Cancel");
+        window.click("Discard");
+    }
+}

@@ -139,3 +139,30 @@ fn an_advertised_address_that_is_another_clusters_gets_no_request_meant_for_this
     });
     assert!(!super::Outsider::at(&own_sandbox).has_topic("astray"));
 }
+
+#[test]
+fn namesakes_in_two_clusters_keep_their_own_messages_and_a_deletion_says_which_goes() {
+    let Stage { window, .. } = &mut Stage::new(|outsider| {
+        outsider.create("orders", 1, &[]);
+        outsider.send("orders", &[(0, 0, "theirs")]);
+        outsider.commit("billing", "orders", &[0]);
+    });
+    window.click("orders");
+    window.see("theirs");
+    window.command("Switch to Sandbox");
+    window.create_topic("orders", "1");
+    window.click("orders");
+    window.see("No messages");
+    window.see_no("theirs");
+
+    window.click("Tab orders in staging");
+    window.see("theirs");
+    window.command("Delete topic");
+    for fact in ["Delete a topic in staging", "1 partition  ·  1 message  ·  ", "Read by 1 group: billing."]
+    {
+        window.see(fact);
+    }
+    window.click("Cancel");
+    window.click("Brokers");
+    window.see("Cluster id");
+}

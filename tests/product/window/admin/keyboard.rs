@@ -1,4 +1,5 @@
 use egui::{Key, Modifiers};
+use egui_kittest::kittest::Queryable;
 
 use super::Stage;
 use crate::support::app::Window;
@@ -51,7 +52,7 @@ fn the_windows_size_is_stored_when_it_closes() {
     let mut window = Window::open(home.path());
     window.0.set_size(egui::vec2(1100.0, 700.0));
     window.0.run_steps(2);
-    eframe::App::on_exit(window.0.state_mut(), None);
+    window.close();
     let settings: serde_json::Value =
         serde_json::from_slice(&std::fs::read(home.path().join("settings.json")).unwrap()).unwrap();
     assert_eq!(settings["layout"]["window"]["size"], serde_json::json!([1100.0, 700.0]));
@@ -71,4 +72,51 @@ fn a_config_is_edited_without_the_mouse_and_an_edit_left_behind_is_pointed_out()
     window.see("1 unsaved change");
     window.press_with(Modifiers::COMMAND, Key::Num1);
     window.see("Config edits to orders are not saved");
+    window.see("Saved staging");
+    window.click("Show them");
+    window.see("1 unsaved change");
+    window.press_with(Modifiers::COMMAND, Key::S);
+    window.click("Save 1 change");
+    window.see("Saved 1 change");
+    stage.outsider.see_overrides("orders", &[("retention.ms", "777600000")]);
+}
+
+#[test]
+fn the_palette_reaches_the_topics_and_groups_of_a_cluster_that_was_opened_before() {
+    let Stage { window, .. } = &mut Stage::new(|outsider| {
+        outsider.create("shop.orders.v2", 1, &[]);
+        outsider.commit("billing-service", "shop.orders.v2", &[0]);
+    });
+    window.click("Groups");
+    window.see("billing-service");
+    for (typed, crumbs) in [
+        ("ordv2", ["staging", "Back to topics", "shop.orders.v2"]),
+        ("bill serv", ["staging", "Back to groups", "billing-service"]),
+    ] {
+        window.command("Switch to Sandbox");
+        window.see("Your Kafka sandbox is running");
+        window.command(typed);
+        window.see_row(&crumbs);
+    }
+}
+
+#[test]
+fn no_notice_covers_a_control() {
+    let Stage { window, .. } =
+        &mut Stage::new(|outsider| outsider.create("orders", 1, &[("cleanup.policy", "compact")]));
+    window.0.set_size(egui::vec2(1024.0, 640.0));
+    window.click("orders");
+    window.click("Config");
+    window.edit_config("segment.ms", "1h");
+    window.command("Empty topic");
+    let warning = window.see("staging: Kafka cannot empty");
+    window.0.run_steps(3);
+    for text in [warning.as_str(), "Saved staging"] {
+        let notice = window.0.get_by_label(text).rect();
+        for label in ["Review and save…", "Discard", "Theme", "Dismiss"] {
+            assert!(!window.0.get_by_label(label).rect().intersects(notice), "{text} covers {label}");
+        }
+    }
+    window.click("Discard");
+    window.see_no("1 unsaved change");
 }

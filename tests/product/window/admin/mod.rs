@@ -2,6 +2,7 @@
 
 mod configs;
 mod connecting;
+mod fit;
 mod groups;
 mod keyboard;
 mod large;

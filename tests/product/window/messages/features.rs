@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use super::super::NoKeyring;
-use super::tasks::{Desk, choose, export, numbered, search};
+use super::tasks::{Desk, export, numbered, search};
 use crate::support::app::Window;
 use crate::support::process::{hubdeck, run};
 
-fn desk_in(home: &TempDir) -> Desk {
+pub fn desk_in(home: &TempDir) -> Desk {
     let mut window =
         Window::open_with(home.path(), Arc::new(NoKeyring), |options| options.port(0).plan(Plan::Open));
     let bootstrap = window.address();
@@ -60,7 +60,7 @@ fn with_orders(home: &TempDir) -> Desk {
     desk
 }
 
-fn values(desk: &Desk, topic: &str, flags: &[&str]) -> Vec<Value> {
+pub fn values(desk: &Desk, topic: &str, flags: &[&str]) -> Vec<Value> {
     let lines = run(hubdeck(&desk.home).args(["browse", topic, "--all"]).args(flags), "").succeeded();
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
@@ -78,7 +78,7 @@ fn a_field_becomes_a_column_and_a_filter_and_both_are_remembered() {
     window.click("Filter by status");
     window.see("3 hits in 6 messages");
     see_typed(&mut window, r#".value.status == "paid""#);
-    choose(&mut window, "Saved and recent searches", "Save this search…");
+    window.choose("Saved and recent searches", "Save this search…");
     window.fill("Name", "Paid orders");
     window.click("Save");
     let settings = home.path().join("settings.json");
@@ -90,12 +90,12 @@ fn a_field_becomes_a_column_and_a_filter_and_both_are_remembered() {
     let mut desk = desk_in(&home);
     desk.open("orders");
     desk.window.see_row(&["A-2", "55"]);
-    choose(&mut desk.window, "Saved and recent searches", "Paid orders");
+    desk.window.choose("Saved and recent searches", "Paid orders");
     desk.window.see("That was the whole topic");
     desk.produce("orders", (6..8).map(order));
     desk.window.see_row(&["A-0", "66"]);
     assert!(!desk.window.texts().contains(&"77".to_owned()), "the tail shows only hits");
-    choose(&mut desk.window, "Message options", "Export messages…");
+    desk.window.choose("Message options", "Export messages…");
     desk.window.click("CSV");
     let csv = export(&mut desk.window, &home.path().join("paid.csv"));
     let totals: Vec<&str> = csv.lines().filter_map(|line| line.rsplit(',').next()).collect();
@@ -190,7 +190,7 @@ fn a_dead_letter_shows_its_binary_headers_and_goes_again_unchanged() {
     window.click("de ad be ef");
     window.see("3,003  ·  12 KiB");
     window.see_row(&["int32", "3", "ff 00", "(null)"]);
-    choose(window, "Read attempt as", "Hex");
+    window.choose("Read attempt as", "Hex");
     window.see("00 00 00 03");
     window.click("Send again…");
     window.fill("Topic", "retry");
@@ -229,7 +229,7 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     window.click("Send");
     window.see(r#"{"id":8,"city":""}"#);
 
-    choose(window, "Message options", "Generate messages…");
+    window.choose("Message options", "Generate messages…");
     see_typed(window, "\"city\": \"{{word}}\"");
     window.fill("How many", "30");
     window.fill("Per second", "100");
@@ -237,7 +237,7 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     window.see("Sent 30 messages to orders");
     window.click("Schemas");
     window.see("string city = 2;");
-    choose(window, "Version", "Version 1");
+    window.choose("Version", "Version 1");
     window.see("Id 1");
     assert_eq!(values(&desk, "orders", &["--where", ".value.id > 0"]).len(), 32);
     let without_registry = ["browse", "orders", "--all", "--where", ".value.id > 0", "-b", &desk.bootstrap];
@@ -257,8 +257,8 @@ fn a_topics_format_can_come_from_a_local_schema() {
     desk.open("bare");
     let window = &mut desk.window;
     window.see("08 4c 79 6f 6e 54");
-    choose(window, "Message options", "Formats…");
-    choose(window, "Value format", "Avro from a file");
+    window.choose("Message options", "Formats…");
+    window.choose("Value format", "Avro from a file");
     window.fill("Value schema file", file.to_str().unwrap());
     window.click("Apply");
     window.see(r#"{"city":"Lyon","n":42}"#);
@@ -273,7 +273,7 @@ fn an_import_is_checked_before_anything_is_sent() {
     let mut window = with_orders(&home).window;
     let file = home.path().join("orders.csv");
     std::fs::write(&file, "\u{feff}March\r\nKey;Value\r\nB-1;value-1\r\nB-2;a;b\r\n").unwrap();
-    choose(&mut window, "Message options", "Import messages…");
+    window.choose("Message options", "Import messages…");
     window.fill("File", file.to_str().unwrap());
     window.click("Check the file");
     assert!(window.see("line 4").ends_with("Nothing was sent."));
@@ -282,4 +282,13 @@ fn an_import_is_checked_before_anything_is_sent() {
     window.click("Send 2 messages");
     window.see("8 messages");
     assert_eq!(numbered(&window), [2, 1]);
+}
+
+#[test]
+fn the_count_of_a_compacted_topic_is_marked_as_a_bound() {
+    let home = tempdir().unwrap();
+    let mut desk = with_orders(&home);
+    desk.window.see_row(&["Messages", "6"]);
+    desk.command(&["config", "set", "orders", "cleanup.policy=compact"], "");
+    desk.window.see_row(&["Messages", "≤ 6"]);
 }

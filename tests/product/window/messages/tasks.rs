@@ -57,27 +57,11 @@ pub fn search(window: &mut Window, kind: &str, text: &str) {
     window.press(Key::Enter);
 }
 
-pub fn choose(window: &mut Window, menu: &str, option: &str) {
-    window.click(menu);
-    window.click(option);
-}
-
 pub fn export(window: &mut Window, path: &Path) -> String {
     window.fill("File", path.to_str().unwrap());
     window.click("Export");
     window.see(&format!("to {}", path.display()));
     std::fs::read_to_string(path).unwrap()
-}
-
-fn copied_by(window: &mut Window, label: &str) -> String {
-    window.see(label);
-    window.0.get_by_label(label).click_accesskit();
-    window.0.step();
-    let copied = window.0.output().platform_output.commands.iter().find_map(|command| match command {
-        egui::OutputCommand::CopyText(text) => Some(text.clone()),
-        _ => None,
-    });
-    copied.expect("nothing was copied")
 }
 
 fn send(producer: &BaseProducer, mut record: BaseRecord<'_, [u8], [u8]>) {
@@ -148,7 +132,7 @@ impl Desk {
         window.see("\"id\": 23958446825181076828,");
         window.see("2  ·  21 B");
 
-        let copied = copied_by(window, "Copy the message as a JSON line");
+        let copied = window.copy_with("Copy the message as a JSON line");
         window.click("Save to a file…");
         assert_eq!(export(window, &self.home.join("form.jsonl")), copied);
         let line: Value = serde_json::from_str(&copied).unwrap();
@@ -257,7 +241,7 @@ impl Desk {
         producer.flush(PATIENCE).unwrap();
         self.open(TOPIC);
         let window = &mut self.window;
-        choose(window, "Message options", "Time zone…");
+        window.choose("Message options", "Time zone…");
         window.fill("Find a zone", "tokyo");
         window.click("Use this zone");
         window.click("From time");

@@ -96,25 +96,16 @@ fn closing_asks_only_while_a_program_is_connected() {
     let home = tempdir().unwrap();
     let mut window = Window::open(home.path());
     let address = window.address();
-    let is_held_back = |window: &mut Window| {
-        let viewport = window.0.input_mut().viewports.entry(egui::ViewportId::ROOT).or_default();
-        viewport.events.push(egui::ViewportEvent::Close);
-        window.0.step();
-        window.0.input_mut().viewports.values_mut().for_each(|viewport| viewport.events.clear());
-        window.0.output().viewport_output[&egui::ViewportId::ROOT]
-            .commands
-            .contains(&egui::ViewportCommand::CancelClose)
-    };
     window.create_topic("orders", "1");
-    assert!(!is_held_back(&mut window), "the console's own connections do not count");
+    assert!(!window.is_closing_held_back(), "the console's own connections do not count");
 
     let program = Program::connect(&address);
     program.send("orders", [(0, SOME_TIME, None)]);
     window.see("1 client");
-    assert!(is_held_back(&mut window));
+    assert!(window.is_closing_held_back());
     window.see("my-program");
     window.click("Stop it and quit");
-    assert!(!is_held_back(&mut window));
+    assert!(!window.is_closing_held_back());
     drop(window);
     assert!(TcpStream::connect(address).is_err());
 }

@@ -1,0 +1,48 @@
+//! Sending several messages again as they are, as when dead letters go back to their topic.
+
+use std::sync::Arc;
+
+use super::row::merge_by_time;
+use super::{Row, refusal};
+use crate::cluster::{ClusterError, IsCancelled, NewRecord, Progress, Record, Sender, Standing, TopicRules};
+
+/// The key chooses the partition, and the time is now, so that retention does not take it at once.
+fn renewed(record: &Record) -> NewRecord {
+    NewRecord { partition: None, timestamp: None, ..record.clone().into_exact_copy() }
+}
+
+fn obstacle(record: &Record, rules: &TopicRules) -> Option<&'static str> {
+    match record.standing {
+        Standing::Unreadable(_) => Some("could not be read"),
+        _ if rules.needs_keys && record.key.is_none() => Some("has no key, which a compacted topic needs"),
+        _ if rules.record_bytes_max.is_some_and(|max| renewed(record).encoded_bytes() > max) => {
+            Some("is larger than the topic takes")
+        }
+        _ => None,
+    }
+}
+
+/// The oldest first. All are checked before one is sent.
+pub(super) fn resend(
+    rows: &[Arc<Row>],
+    sender: &mut Sender<'_>,
+    on_progress: &mut dyn FnMut(Progress),
+    is_cancelled: IsCancelled<'_>,
+) -> Result<(), ClusterError> {
+    let mut rows = rows.to_vec();
+    rows.sort_by_key(|row| row.position());
+    for Row { record, .. } in rows.iter().map(Arc::as_ref) {
+        if let Some(obstacle) = obstacle(record, &sender.rules) {
+            let Record { partition, offset, .. } = record;
+            return Err(refusal(format!(
+                "The message at partition {partition}, offset {offset} {obstacle}. Nothing was sent."
+            )));
+        }
+    }
+    let total = rows.len() as u64;
+    for row in merge_by_time(rows).iter().take_while(|_| !is_cancelled()) {
+        on_progress(Progress { done: sender.sent, total, bytes: 0 });
+        sender.push(renewed(&row.record))?;
+    }
+    sender.flush()
+}

@@ -1,0 +1,74 @@
+//! Sending the selected messages again, unchanged.
+
+use std::sync::Arc;
+
+use egui::Context;
+
+use super::target_ui;
+use crate::configs::units::count_of;
+use crate::console::browser::{BrowserCommand, Standing, Work};
+use crate::console::{Row, Task};
+use crate::ui::dialogs::{Dialog, Flow, run_form};
+use crate::ui::scene::Scene;
+use crate::ui::widgets::{Button, Icon, Modal, Tone, Verdict, alert, text};
+
+pub struct Resend {
+    source: String,
+    target: String,
+    rows: Vec<Arc<Row>>,
+    task: Task,
+}
+
+impl Resend {
+    pub fn new(source: &str, rows: Vec<Arc<Row>>) -> Self {
+        Self { source: source.to_owned(), target: String::new(), rows, task: Task::default() }
+    }
+}
+
+impl Dialog for Resend {
+    fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        let (console, topic) = (scene.console, self.target.trim().to_owned());
+        let title = format!("Send again in {}", console.cluster_name());
+        let label = format!("Send {}", count_of(self.rows.len(), "message"));
+        let modal = Modal {
+            width: 500.0,
+            can_submit: console.listing().is_some_and(|listing| listing.topic(&topic).is_some()),
+            ..Modal::new(&title, Button::new(&label).icon(Icon::Send).primary())
+        };
+        let uncommitted = self
+            .rows
+            .iter()
+            .filter(|row| matches!(row.record.standing, Standing::Aborted | Standing::Undecided))
+            .count();
+        let verdict = run_form(ctx, modal, &self.task, |ui| {
+            target_ui(ui, console, &mut self.target);
+            text::subdued(
+                ui,
+                format!(
+                    "The oldest go first, with the same keys, values and headers and a new timestamp. Each key chooses its partition. They also stay in {}.",
+                    self.source
+                ),
+            );
+            if topic == self.source {
+                alert(ui, Tone::Warning, "That is the topic they come from, so it will hold them twice.");
+            }
+            if uncommitted > 0 {
+                alert(
+                    ui,
+                    Tone::Warning,
+                    &format!(
+                        "This also delivers {} that no transaction has committed.",
+                        count_of(uncommitted, "message")
+                    ),
+                );
+            }
+        });
+        if verdict == Verdict::Submit {
+            scene.run(BrowserCommand::Start(
+                Work::Resend { topic, rows: self.rows.clone() },
+                self.task.clone(),
+            ));
+        }
+        verdict.into()
+    }
+}

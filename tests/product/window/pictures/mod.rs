@@ -1,0 +1,130 @@
+//! The main screens, compared with the pictures in this folder. After a change that is meant,
+//! `HUBDECK_UPDATE_PICTURES=1 cargo test --test product pictures` writes them anew.
+//!
+//! Nothing in them depends on the machine: the fonts are bundled, the data, its times and the time
+//! zone are fixed, and the status bar, which has the port, is cut off.
+
+mod raster;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use egui::{Key, Modifiers};
+use image::RgbImage;
+use serde_json::json;
+use tempfile::tempdir;
+
+use super::SOME_TIME;
+use crate::support::PATIENCE;
+use crate::support::app::Window;
+use crate::support::process::{hubdeck, run};
+
+const WIDTH: u32 = 1024;
+const HEIGHT: u32 = 640;
+const STATUS_BAR_HEIGHT: u32 = 32;
+
+/// A pixel differs if a channel is off by more than this, which rounding on another CPU is not.
+const CHANNEL_TOLERANCE: u8 = 24;
+/// A few letters' worth, such as a size that another version of a compressor changes.
+const DIFFERENT_PIXELS_MAX: usize = 300;
+
+/// With the pointer away, and after any fading and scrolling.
+fn picture_of(window: &mut Window) -> RgbImage {
+    window.0.remove_cursor();
+    for _ in 0..4 {
+        window.0.input_mut().time = Some(window.0.ctx.input(|input| input.time) + 10.0);
+        window.0.step();
+    }
+    let ctx = &window.0.ctx;
+    let primitives = ctx.tessellate(window.0.output().shapes.clone(), 1.0);
+    raster::paint(&primitives, &ctx.fonts(|fonts| fonts.image()), WIDTH, HEIGHT - STATUS_BAR_HEIGHT)
+}
+
+fn different_pixels(a: &RgbImage, b: &RgbImage) -> usize {
+    let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > CHANNEL_TOLERANCE);
+    assert_eq!(a.dimensions(), b.dimensions());
+    a.as_raw().chunks(3).zip(b.as_raw().chunks(3)).filter(differs).count()
+}
+
+/// Waits for the screen to look as stored, since its figures arrive one by one.
+#[track_caller]
+fn see_picture(window: &mut Window, name: &str) {
+    let stored =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/product/window/pictures/{name}.png"));
+    if std::env::var_os("HUBDECK_UPDATE_PICTURES").is_some() {
+        picture_of(window);
+        std::thread::sleep(Duration::from_secs(2));
+        return picture_of(window).save(stored).unwrap();
+    }
+    let (expected, started) = (image::open(&stored).unwrap().into_rgb8(), Instant::now());
+    loop {
+        let picture = picture_of(window);
+        let count = different_pixels(&picture, &expected);
+        if count <= DIFFERENT_PIXELS_MAX {
+            return;
+        }
+        if started.elapsed() > PATIENCE {
+            let seen = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.png"));
+            picture.save(&seen).unwrap();
+            panic!("{count} pixels of {} differ from {}", seen.display(), stored.display());
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
+}
+
+fn stock(home: &Path) {
+    let command = |words: &str, input: &str| run(hubdeck(home).args(words.split(' ')), input).succeeded();
+    command("topic create orders --partitions 6 --set retention.ms=-1", "");
+    command("topic create customers --partitions 3 --set cleanup.policy=compact", "");
+    command("topic create payments.settled.v2 --partitions 12", "");
+    let order = |number: i64| {
+        let status = ["paid", "placed", "shipped"][number as usize % 3];
+        let value =
+            format!(r#"{{"status":"{status}","total":{number}.90,"items":[{{"sku":"MUG"}}],"gift":false}}"#);
+        let (key, headers) = (format!("A-{}", 100 + number), json!([{"name": "source", "value": "ios"}]));
+        format!(
+            "{}\n",
+            json!({"partition": number % 6, "timestamp": SOME_TIME + number * 1500, "key": key, "value": value, "headers": headers})
+        )
+    };
+    command("produce orders --file - --exact", &(0..60).map(order).collect::<String>());
+}
+
+fn walk_through(theme: &str) {
+    let home = tempdir().unwrap();
+    let settings = json!({"format": 1, "theme": theme, "browser": {"time_zone": "UTC"}});
+    std::fs::write(home.path().join("settings.json"), settings.to_string()).unwrap();
+    let mut window = Window::open_with(home.path(), std::sync::Arc::new(super::NoKeyring), |options| {
+        options.port(0).plan(hubdeck::Plan::Open)
+    });
+    // Shortcuts are spelled otherwise on macOS.
+    window.0.ctx.set_os(egui::os::OperatingSystem::Nix);
+    window.0.set_size(egui::vec2(WIDTH as f32, HEIGHT as f32));
+    window.address();
+    stock(home.path());
+    window.see_row(&["orders", "6", "60"]);
+    see_picture(&mut window, &format!("topics-{theme}"));
+
+    window.click("orders");
+    window.click("A-157");
+    window.see("Close the inspector");
+    see_picture(&mut window, &format!("messages-{theme}"));
+
+    window.press_with(Modifiers::ALT, Key::Num3);
+    window.click("retention.ms");
+    see_picture(&mut window, &format!("config-{theme}"));
+
+    window.click("Add cluster");
+    window.click("SASL_SSL");
+    see_picture(&mut window, &format!("connection-{theme}"));
+}
+
+#[test]
+fn the_main_screens_look_as_stored_in_the_dark_theme() {
+    walk_through("dark");
+}
+
+#[test]
+fn the_main_screens_look_as_stored_in_the_light_theme() {
+    walk_through("light");
+}
