@@ -161,6 +161,18 @@ impl Cluster {
         Ok(listing_from(self.metadata(Some(Vec::new()))?))
     }
 
+    /// Tells a broker that is down from a cluster that was lost between two requests of one look.
+    /// The second is a failure of the whole, so that a screen keeps what it last saw.
+    pub fn check_not_lost<'a>(
+        &self,
+        gaps: impl IntoIterator<Item = &'a ClusterError>,
+    ) -> Result<(), ClusterError> {
+        if gaps.into_iter().any(|gap| gap.trouble == Trouble::Unreachable) {
+            self.list_brokers()?;
+        }
+        Ok(())
+    }
+
     /// A listing that holds just this topic. Looking never creates it.
     pub fn locate(&self, topic: &str) -> Result<Listing, ClusterError> {
         let response =

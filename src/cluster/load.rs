@@ -65,9 +65,10 @@ impl Cluster {
                 offline_dirs: response.results.len() - online().count(),
             })
         };
-        Ok(on_each(&self.list_brokers()?.nodes, |node| (node.id, ask(Target::Broker(&node.address))))
-            .into_iter()
-            .collect())
+        let nodes = self.list_brokers()?.nodes;
+        let disks = Disks::from_iter(on_each(&nodes, |node| (node.id, ask(Target::Broker(&node.address)))));
+        self.check_not_lost(disks.values().filter_map(|disk| disk.as_ref().err()))?;
+        Ok(disks)
     }
 
     /// Of one topic, or of all but the cluster's own.

@@ -11,7 +11,6 @@ mod direct;
 mod error;
 mod excess;
 mod figures;
-
 mod groups;
 mod http;
 mod librdkafka;

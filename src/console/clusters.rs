@@ -137,7 +137,10 @@ impl Console {
             self.load_history();
         }
         let Some(state) = self.clusters.get_mut(&self.cluster_key) else { return };
-        let Some(watch) = &state.watch else { return self.forget_cluster(self.cluster_key) };
+        let starts_afresh = std::mem::take(&mut self.has_lost_job);
+        let Some(watch) = state.watch.as_ref().filter(|_| !starts_afresh) else {
+            return self.forget_cluster(self.cluster_key);
+        };
         state.listing.is_loading = true;
         state.client.iter().for_each(|client| client.forget_answers());
         watch.refresh(true);

@@ -109,3 +109,13 @@ impl Task {
         Arc::strong_count(&self.0) > 1
     }
 }
+
+/// A form must not wait for ever on a job that panicked.
+impl Drop for Task {
+    fn drop(&mut self) {
+        if std::thread::panicking() && self.is_working() {
+            let text = "This failed inside Hubdeck. Look whether it took effect before you try again.";
+            self.set(TaskState::Failed(text.to_owned()));
+        }
+    }
+}

@@ -60,6 +60,7 @@ fn spawn(reporter: Reporter, work: impl FnOnce(&Reporter) + Send + 'static) {
         let text = "A background task failed inside Hubdeck. Refresh to try again; the log has the details.";
         reporter.report(move |console| {
             console.reading.transfers.retain(Transfer::is_running);
+            console.has_lost_job = true;
             console.notify(Level::Error, text);
         });
     };

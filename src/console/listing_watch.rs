@@ -141,6 +141,7 @@ impl Worker {
         }
         let total = listing.topics.len();
         self.client.add_figures(&mut listing, |name| self.rows.has(name, total));
+        self.client.check_not_lost(listing.gaps.iter().map(|(_, reason)| reason))?;
         Ok(self.shown.insert(Arc::new(listing)).clone())
     }
 }

@@ -117,7 +117,8 @@ pub struct Console {
     secrets: Arc<dyn SecretStore>,
     /// Secrets that no keyring would take, each with the reason. They end with the process.
     unstored_secrets: HashMap<Uuid, (Secrets, KeyringError)>,
-
+    /// A job has panicked, so something in view may have nobody left to load it.
+    has_lost_job: bool,
     jobs: Jobs,
 }
 
@@ -150,6 +151,7 @@ impl Console {
             secrets: launch.secrets,
             unstored_secrets: HashMap::new(),
             tools: sandbox::Tools::start(&jobs, options),
+            has_lost_job: false,
             jobs,
         };
         console.return_to_last_place();

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -15,7 +14,6 @@ use super::error::ApiError;
 use crate::broker::Space;
 use crate::broker::net::Session;
 use crate::configs::PlanRules;
-
 use crate::limits::{REST_RESTART_INTERVAL_MS, REST_RESTART_MS};
 use crate::registry::{Registry, RegistryError};
 
@@ -27,7 +25,6 @@ pub struct Spaces(Mutex<Vec<(Weak<Space>, Arc<SpaceState>)>>);
 pub struct SpaceState {
     pub instances: Instances,
     registry: Mutex<Option<Arc<Registry>>>,
-
     /// By key id.
     limiters: Mutex<HashMap<String, (Quota, DefaultDirectRateLimiter)>>,
     restarts: Mutex<Restarts>,

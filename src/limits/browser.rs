@@ -126,3 +126,6 @@ pub const PARTITION_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 
 /// Marks in one line or payload. A search for one letter would otherwise split it in thousands.
 pub const MARKED_HITS_MAX: usize = 200;
+
+/// A copy is written out within one frame. More than this is for an export, which is a job.
+pub const COPY_BYTES_MAX: usize = 8 * MIB;

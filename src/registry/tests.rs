@@ -218,7 +218,7 @@ fn bad_schemas_are_refused_with_the_cause() {
         (submission(json!({"schema": " "})), "0 bytes"),
         (submission(json!({"schema": "1", "schemaType": "XML"})), "'XML' is not a schemaType"),
         (submission(json!({"schema": PROTO3})), "read as Avro"),
-        (submission(json!({"schema": "[".repeat(10_000)})), "recursion limit"),
+        (submission(json!({"schema": "[".repeat(10_000)})), "127 levels"),
         (avro(&with_field(json!("Missing"))), "shop.Missing"),
         (protobuf("syntax = 'proto3';\nmessage A { Missing m = 1; }"), "at line 2:"),
         (protobuf("import 'absent.proto';"), "absent.proto"),

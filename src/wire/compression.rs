@@ -95,7 +95,10 @@ impl Codec {
 }
 
 pub(super) fn too_large(limit: usize) -> io::Error {
-    io::Error::other(format!("it expands past the limit of {} MiB; send smaller batches", limit / MIB))
+    io::Error::other(format!(
+        "it expands past the limit of {} MiB; its producer must send smaller batches",
+        limit / MIB
+    ))
 }
 
 fn read_within(mut decoder: impl BufRead, plain: &mut Vec<u8>, limit: usize) -> io::Result<()> {

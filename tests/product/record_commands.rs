@@ -150,7 +150,8 @@ fn following_goes_on_from_the_newest_with_no_gap() {
 
     let admin: AdminClient<_> =
         ClientConfig::new().set("bootstrap.servers", &shop.serve.bootstrap).create().unwrap();
-    let grown = admin.create_partitions(&[NewPartitions::new("orders", 4)], &AdminOptions::new());
+    let more = [NewPartitions::new("orders", 4)];
+    let grown = admin.create_partitions(&more, &AdminOptions::new());
     tokio::runtime::Builder::new_current_thread()
         .build()
         .unwrap()

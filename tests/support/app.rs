@@ -61,11 +61,15 @@ impl Window {
         self.wait_until(part, |window| window.texts().into_iter().find(|text| text.contains(part)))
     }
 
-    /// Waits for these texts to stand next to each other, as the cells of a row do.
+    /// Waits for these texts to stand next to each other, as the cells of a row do. One that ends in `*`
+    /// stands for any text that begins so.
     #[track_caller]
     pub fn see_row(&mut self, cells: &[&str]) {
+        let fits = |(text, cell): (&String, &&str)| {
+            cell.strip_suffix('*').map_or(text == cell, |start| text.starts_with(start))
+        };
         self.wait_until(&cells.join(" | "), |window| {
-            window.texts().windows(cells.len()).any(|row| row == cells).then_some(())
+            window.texts().windows(cells.len()).any(|row| row.iter().zip(cells).all(fits)).then_some(())
         });
     }
 
@@ -76,11 +80,15 @@ impl Window {
         });
     }
 
-    /// The last such node, which is the dialog's if one is open.
+    /// The last such node. What lies behind an open dialog takes no click, so it is not found.
     fn find<'a>(&'a self, label: &'a str, wants_input: bool) -> Option<Node<'a>> {
         let is_input =
             |role: Role| matches!(role, Role::TextInput | Role::MultilineTextInput | Role::PasswordInput);
+        let id = |node: &Node| node.accesskit_node().id();
+        let mut covered: Vec<_> = self.0.query_all_by(|_| true).collect();
+        covered.truncate(covered.iter().rposition(|node| text_of(node) == "Close dialog").unwrap_or(0));
         let nodes = self.0.query_all(By::new().label(label));
+        let nodes = nodes.filter(|node| covered.iter().all(|other| id(other) != id(node)));
         nodes.rev().find(|node| {
             is_input(node.accesskit_node().role()) == wants_input && !node.accesskit_node().is_disabled()
         })
@@ -190,6 +198,7 @@ impl Window {
         self.fill("Partitions", partitions);
         self.click("Create");
         self.see(&format!("Actions for {name}"));
+        self.see_no("Close dialog");
     }
 
     /// From a topic list: create, send, browse, edit, grow, empty and delete. Works on any cluster.

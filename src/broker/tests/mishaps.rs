@@ -301,7 +301,16 @@ fn syncing_goes_on_after_a_panic_in_retention() {
     }
     broker.clock.advance(HOUR_MS);
     broker.disk.will_panic.store(true, Relaxed);
-    drop(crate::broker::Maintenance::start(broker.broker.clone()).unwrap());
+    let maintenance = crate::broker::Maintenance::start(broker.broker.clone()).unwrap();
+    let (topics, started) = (broker.broker.spaces()[0].topics(), std::time::Instant::now());
+    let is_synced = |topic: &std::sync::Arc<crate::broker::topic::Topic>| {
+        !topic.partitions[0].log().unwrap().wants_sync(NOW + HOUR_MS, false)
+    };
+    while !topics.iter().filter(|topic| topic.record.name == "long").all(is_synced) {
+        assert!(started.elapsed().as_secs() < 60, "nothing syncs any more");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    drop(maintenance);
     assert!(!broker.disk.will_panic.load(Relaxed));
 
     broker.disk.lose_power(|_| 0);

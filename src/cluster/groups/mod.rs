@@ -200,6 +200,10 @@ impl Cluster {
         let described = on_each(&by_coordinator, |(address, ids)| self.groups_on(address, ids));
         let mut described: Vec<_> = described.into_iter().flatten().collect();
         self.measure(described.iter_mut().filter_map(|(_, group)| group.as_mut().ok()).collect(), depth);
+        let positions = described.iter().flat_map(|(_, group)| group).flat_map(|group| &group.positions);
+        if let Err(loss) = self.check_not_lost(positions.filter_map(|position| position.log.as_ref().err())) {
+            described.iter_mut().for_each(|(_, group)| *group = Err(loss.clone()));
+        }
         described
     }
 

@@ -48,7 +48,7 @@ impl Row {
         (self.record.partition, self.record.offset)
     }
 
-    pub(super) fn memory_bytes(&self) -> usize {
+    pub fn memory_bytes(&self) -> usize {
         let decoded = |json: &Json| if let Json::Decoded(text) = json { text.len() } else { 0 };
         let shown = |preview: &Preview| {
             if let Preview::Text(text) | Preview::Hex(text) = preview { text.len() } else { 0 }

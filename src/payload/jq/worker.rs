@@ -84,8 +84,8 @@ fn cap_memory() -> io::Result<()> {
 fn answer() -> io::Result<()> {
     let (mut input, mut output, mut frame) = (io::stdin().lock(), io::stdout().lock(), Vec::new());
     read_frame(&mut input, &mut frame)?;
-    let filter = compile(&String::from_utf8_lossy(&frame)).map_err(io::Error::other)?;
-    let mut verdicts = Verdicts::default();
+    let expression = String::from_utf8_lossy(&frame);
+    let (filter, mut verdicts) = (compile(&expression).map_err(io::Error::other)?, Verdicts::of(&expression));
     loop {
         read_frame(&mut input, &mut frame)?;
         let (mut letters, mut first_failure, mut start) = (Vec::new(), None, 0);

@@ -1,4 +1,4 @@
-//! Each bound in docs/limits.md, passed by far, on a sandbox that would die if it tried to comply.
+//! The bounds on sizes, depths, connections and time, exceeded by far, on a sandbox that would die if it tried to comply.
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;

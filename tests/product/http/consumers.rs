@@ -197,7 +197,7 @@ fn a_pattern_follows_topics_that_appear_grow_and_are_made_again() {
     let hub = Hub::start(&[]);
     let instance = Instance::v2(&hub, json!({"auto.offset.reset": "latest"}));
     instance
-        .send("POST", "/subscription", json!({"topic_pattern": "a".repeat(9000)}))
+        .send("POST", "/subscription", json!({"topic_pattern": "a".repeat(33_000)}))
         .refused(422, "at most");
     instance.send("POST", "/subscription", json!({"topic_pattern": "("})).refused(422, "regular expression");
     instance.post("/subscription", json!({"topic_pattern": "log-.*"}));

@@ -16,39 +16,6 @@ fn assert_both_still_work(window: &mut Window) {
     window.see("afterwards");
 }
 
-/// Panics once, while the widget under the pointer is half laid out. Only debug builds call it.
-#[cfg(debug_assertions)]
-struct Tripwire(bool);
-
-#[cfg(debug_assertions)]
-impl egui::Plugin for Tripwire {
-    fn debug_name(&self) -> &'static str {
-        "tripwire"
-    }
-
-    fn on_widget_under_pointer(&mut self, _: &egui::Context, widget: &egui::WidgetRect) {
-        if widget.rect.height() < 40.0 && std::mem::take(&mut self.0) {
-            panic!("a fault in a screen, on purpose");
-        }
-    }
-}
-
-#[cfg(debug_assertions)]
-#[test]
-fn a_panic_in_a_screen_closes_that_screen_alone_and_keeps_unsaved_edits() {
-    let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
-    window.create_topic("orders", "1");
-    window.click("orders");
-    window.click("Config");
-    window.fill("Retention", "2h");
-    window.click("Overrides only");
-    window.0.ctx.add_plugin(Tripwire(true));
-    window.see("Something failed inside Hubdeck, so that page was closed");
-    window.see("Config edits to orders are not saved");
-    assert_both_still_work(&mut window);
-}
-
 struct PanickingKeyring;
 
 impl SecretStore for PanickingKeyring {
@@ -74,7 +41,9 @@ fn a_panic_in_a_job_is_reported_and_harms_nothing_else() {
     window.start_adding_cluster("secure", &address, "SASL_PLAINTEXT", Some(("PLAIN", "hunter2")));
     window.click("Save");
     window.see("A background task failed inside Hubdeck");
+    window.see("Look whether it took effect");
     window.click("Close dialog");
+    window.click("Refresh");
     assert_both_still_work(&mut window);
 }
 

@@ -6,7 +6,7 @@ use egui::Context;
 
 use super::target_ui;
 use crate::configs::units::count_of;
-use crate::console::browser::{BrowserCommand, Standing, Work};
+use crate::console::browser::{Browser, BrowserCommand, End, Standing, Work};
 use crate::console::{Row, Task};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
@@ -16,12 +16,22 @@ pub struct Resend {
     source: String,
     target: String,
     rows: Vec<Arc<Row>>,
+    /// All that is listed was selected, and the topic has more.
+    leaves_some_out: bool,
     task: Task,
 }
 
 impl Resend {
-    pub fn new(source: &str, rows: Vec<Arc<Row>>) -> Self {
-        Self { source: source.to_owned(), target: String::new(), rows, task: Task::default() }
+    pub fn new(browser: &Browser, rows: Vec<Arc<Row>>) -> Self {
+        let has_more = browser.has_more(End::Top) || browser.has_more(End::Bottom);
+        let leaves_some_out = has_more && rows.len() == browser.rows.len();
+        Self {
+            source: browser.topic.clone(),
+            target: String::new(),
+            rows,
+            leaves_some_out,
+            task: Task::default(),
+        }
     }
 }
 
@@ -51,6 +61,10 @@ impl Dialog for Resend {
             );
             if topic == self.source {
                 alert(ui, Tone::Warning, "That is the topic they come from, so it will hold them twice.");
+            }
+            if self.leaves_some_out {
+                let text = "These are the messages listed so far, and there are more. Scroll to load them first, or export the topic and import the file.";
+                alert(ui, Tone::Warning, text);
             }
             if uncommitted > 0 {
                 alert(

@@ -9,6 +9,7 @@ use super::columns::Layout;
 use crate::configs::units::format_count;
 use crate::console::browser::{BrowserCommand, End, LineWriter};
 use crate::console::{Browser, Row, Start};
+use crate::limits::COPY_BYTES_MAX;
 use crate::ui::dialogs::messages::{ExportMessages, Resend};
 use crate::ui::scene::Scene;
 use crate::ui::theme::palette;
@@ -148,7 +149,7 @@ impl List {
                     .unless(scene.console.write_obstacle())
                     .clicked(ui)
                 {
-                    scene.open(Resend::new(&browser.topic, self.selected_rows(browser)));
+                    scene.open(Resend::new(browser, self.selected_rows(browser)));
                 }
                 if Button::new("Export…").icon(Icon::Download).small().clicked(ui) {
                     scene.open(ExportMessages::new(
@@ -157,7 +158,11 @@ impl List {
                         self.selected_rows(browser),
                     ));
                 }
-                if Button::new("Copy").icon(Icon::Copy).small().clicked(ui) {
+                let picked = browser.rows.iter().filter(|row| self.picked.contains(&row.position()));
+                let is_too_much = picked.map(|row| row.memory_bytes()).sum::<usize>() > COPY_BYTES_MAX;
+                let obstacle =
+                    is_too_much.then_some("That is too much for the clipboard. Export it instead.");
+                if Button::new("Copy").icon(Icon::Copy).small().unless(obstacle).clicked(ui) {
                     ui.copy_text(as_json_lines(&browser.topic, &self.selected_rows(browser)));
                 }
             });

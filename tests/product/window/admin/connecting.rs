@@ -69,6 +69,28 @@ fn a_lost_cluster_is_marked_stale_and_recovers_by_itself() {
 }
 
 #[test]
+fn a_cluster_lost_halfway_through_a_refresh_keeps_its_figures_too() {
+    const LIST_OFFSETS: i16 = 2;
+    let stage = &mut Stage::new(|outsider| {
+        outsider.create("orders", 1, &[]);
+        outsider.send("orders", &[(0, 0, "read"), (0, 0, "unread"), (0, 0, "unread")]);
+        outsider.commit("billing", "orders", &[1]);
+    });
+    stage.window.see_row(&["orders", "1", "3"]);
+    stage.proxy.cut_at(LIST_OFFSETS);
+    stage.window.see("Showing what was last seen");
+    stage.window.see_row(&["orders", "1", "3"]);
+
+    stage.proxy.cut(false);
+    stage.window.see_no("Try again");
+    stage.window.command("billing");
+    stage.window.see("Now: 2 behind");
+    stage.proxy.cut_at(LIST_OFFSETS);
+    stage.window.see("Showing what was last seen");
+    stage.window.see_row(&["orders", "0", "1", "3", "2"]);
+}
+
+#[test]
 fn an_advertised_address_that_cannot_be_reached_is_named_with_the_way_out() {
     let stage = &mut Stage::new(|_| {});
     let (window, advertised) = (&mut stage.window, stage.cluster.bootstrap());

@@ -41,6 +41,8 @@ fn long_names_push_no_control_out_of_a_small_window() {
         outsider.send(&topic, &[(0, 0, "Заказ отправлен"), (0, 0, "注文")]);
         outsider.commit(&group, &topic, &[1, 0]);
     });
+    // The test has none of the system's fonts.
+    window.0.ctx.set_missing_glyph_policy(egui::MissingGlyphPolicy::Tofu);
     window.0.set_size(vec2(1024.0, 640.0));
     window.click("Groups");
     window.see(&group);

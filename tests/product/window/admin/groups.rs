@@ -27,7 +27,7 @@ fn lag_shows_in_messages_and_time_and_leads_to_the_next_message_without_joining(
         "1",
         "3",
         "2",
-        "3 h 0 min",
+        "3 h *",
         "Next unread",
         "orders",
         "1",
@@ -39,7 +39,7 @@ fn lag_shows_in_messages_and_time_and_leads_to_the_next_message_without_joining(
     window.click("Next unread");
     window.see("second");
     window.click("Consumers");
-    window.see_row(&["billing", "Empty", "0", "2", "3 h 0 min"]);
+    window.see_row(&["billing", "Empty", "0", "2", "3 h *"]);
     assert!(stage.proxy.requests(&JOINS_AND_COMMITS).is_empty());
     assert_eq!(stage.outsider.committed("billing", "orders", 2), [1, 1]);
 }

@@ -12,6 +12,7 @@ struct Shared {
     requests: Mutex<Vec<(i16, Vec<u8>)>>,
     sockets: Mutex<Vec<TcpStream>>,
     is_cut: AtomicBool,
+    cuts_at: Mutex<Option<i16>>,
     has_ended: AtomicBool,
 }
 
@@ -39,6 +40,11 @@ impl Proxy {
             }
         });
         proxy
+    }
+
+    /// Cuts the line when the next request with this key comes, which gets no answer.
+    pub fn cut_at(&self, key: i16) {
+        *self.shared.cuts_at.lock().unwrap() = Some(key);
     }
 
     pub fn cut(&self, is_cut: bool) {
@@ -85,6 +91,12 @@ fn relay(mut client: &TcpStream, broker: &str, hidden: &[i16], shared: &Shared) 
     while !shared.is_cut.load(Ordering::SeqCst) {
         let request = read_frame(client)?;
         let key = i16::from_be_bytes([request[4], request[5]]);
+        if shared.cuts_at.lock().unwrap().take_if(|at| *at == key).is_some() {
+            shared.is_cut.store(true, Ordering::SeqCst);
+        }
+        if shared.is_cut.load(Ordering::SeqCst) {
+            break;
+        }
         broker.write_all(&request)?;
         shared.requests.lock().unwrap().push((key, request));
         let mut response = read_frame(&broker)?;

@@ -68,6 +68,16 @@ fn j_and_k_move_through_the_list_but_type_in_a_field() {
 }
 
 #[test]
+fn selecting_all_of_a_list_that_is_not_all_loaded_is_pointed_out() {
+    let home = tempdir().unwrap();
+    let (mut window, _) = open_topic_with(home.path(), 1000);
+    window.see("value-999");
+    window.press_with(Modifiers::COMMAND, Key::A);
+    window.click("Send them again…");
+    window.see("and there are more");
+}
+
+#[test]
 fn selected_dead_letters_go_back_in_order_or_not_at_all() {
     let home = tempdir().unwrap();
     let mut desk = desk_in(&home);

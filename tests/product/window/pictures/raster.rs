@@ -28,8 +28,9 @@ pub fn paint(primitives: &[ClippedPrimitive], atlas: &ColorImage, width: u32, he
 }
 
 fn paint_triangle(picture: &mut RgbImage, [a, b, c]: [Vertex; 3], clip: Rect, atlas: &ColorImage) {
-    let (whole, bounds) =
-        (area(a.pos, b.pos, c.pos), Rect::from_points(&[a.pos, b.pos, c.pos]).intersect(clip));
+    // A pixel wider, since an edge may run through the pixels' centres.
+    let bounds = Rect::from_points(&[a.pos, b.pos, c.pos]).expand(1.0).intersect(clip);
+    let whole = area(a.pos, b.pos, c.pos);
     if whole == 0.0 {
         return;
     }
@@ -45,9 +46,9 @@ fn paint_triangle(picture: &mut RgbImage, [a, b, c]: [Vertex; 3], clip: Rect, at
             }
             let mix = |a: f32, b: f32, c: f32| of_a * a + of_b * b + of_c * c;
             let (u, v) = (mix(a.uv.x, b.uv.x, c.uv.x), mix(a.uv.y, b.uv.y, c.uv.y));
-            let at =
-                (v * atlas.size[1] as f32) as usize * atlas.size[0] + (u * atlas.size[0] as f32) as usize;
-            let texel = atlas.pixels.get(at).unwrap_or(&Color32::TRANSPARENT).to_array();
+            let at = (v * atlas.resolution()[1] as f32) as usize * atlas.resolution()[0]
+                + (u * atlas.resolution()[0] as f32) as usize;
+            let texel = atlas.pixels().get(at).unwrap_or(&Color32::TRANSPARENT).to_array();
             let source = |channel: usize| {
                 mix(colours[0][channel], colours[1][channel], colours[2][channel]) * f32::from(texel[channel])
                     / 255.0

@@ -1,8 +1,10 @@
 mod tools;
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::sync::Arc;
 
+use hubdeck::ui::Home;
+use hubdeck::{Sandbox, SandboxOptions};
 use tempfile::tempdir;
 
 use super::{NoKeyring, Program, SOME_TIME};
@@ -107,7 +109,8 @@ fn closing_asks_only_while_a_program_is_connected() {
     window.click("Stop it and quit");
     assert!(!window.is_closing_held_back());
     drop(window);
-    assert!(TcpStream::connect(address).is_err());
+    // It has let go of its folder.
+    Sandbox::start(SandboxOptions::default().data_dir(Home::under(home.path().to_owned()).data_dir)).unwrap();
 }
 
 #[cfg(target_os = "linux")]
