@@ -50,8 +50,8 @@ fn main() -> Outcome<()> {
     measure_window(home.path())
 }
 
-/// About 1 KB, in 40 fields.
-fn order(number: usize) -> String {
+/// All that follows the id: about 1 KB, in 40 fields.
+fn order_details(number: usize) -> String {
     let item = |at: usize| {
         let (sku, cents) = ((number * 31 + at * 7) % 9000, (number + at * 13) % 100);
         format!(
@@ -61,7 +61,7 @@ fn order(number: usize) -> String {
         )
     };
     format!(
-        r#"{{"id":{number},"customer":"C-{:06}","status":"{}","address":{{"street":"17 Rue des Marronniers","city":"Lyon","country":"FR"}},"items":[{}],"note":"{}","total":{}.90}}"#,
+        r#""customer":"C-{:06}","status":"{}","address":{{"street":"17 Rue des Marronniers","city":"Lyon","country":"FR"}},"items":[{}],"note":"{}","total":{}.90}}"#,
         number % 50_000,
         ["placed", "paid", "shipped"][number % 3],
         (0..7).map(item).collect::<Vec<_>>().join(","),
@@ -78,11 +78,12 @@ fn fill(home: &Path, bootstrap: &str, topic: &str, count: usize, codec: &str) ->
         .set("compression.codec", codec)
         .set("queue.buffering.max.kbytes", "32768");
     let producer: BaseProducer = config.create()?;
-    let values: Vec<String> = (0..50_000).map(order).collect();
+    let details: Vec<String> = (0..50_000).map(order_details).collect();
     for number in 0..count {
-        let key = format!("A-{number}");
-        while producer.send(BaseRecord::to(topic).key(&key).payload(&values[number % values.len()])).is_err()
-        {
+        // No two ids are alike, so that a search on one can recall no earlier verdict.
+        let (key, value) =
+            (format!("A-{number}"), format!(r#"{{"id":{number},{}"#, details[number % details.len()]));
+        while producer.send(BaseRecord::to(topic).key(&key).payload(&value)).is_err() {
             producer.poll(Duration::from_millis(1));
         }
     }
