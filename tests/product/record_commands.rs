@@ -86,6 +86,10 @@ fn ranges_and_searches_choose_the_right_records() {
     shop.produce((1..=300).map(order));
     assert_eq!(shop.numbers("", &[]), (201..=300).rev().collect::<Vec<_>>());
     assert!(shop.run("browse orders --offset 0", &[], "").stderr.contains("Stopped at 100"));
+    for (range, is_empty) in [("--from 900000", true), ("--all --from 900000", true), ("--all", false)] {
+        let remarks = shop.run(&format!("browse orders {range}"), &[], "").stderr;
+        assert_eq!(remarks.contains("No record lies in this range"), is_empty, "{range}: {remarks}");
+    }
     assert_eq!(shop.numbers("--newest 1 --key 412d37 --key-format hex", &[]), [297]);
     assert_eq!(shop.numbers("--newest 1", &[]), [300]);
     assert_eq!(shop.numbers("--oldest 250", &[]), (1..=250).collect::<Vec<_>>());

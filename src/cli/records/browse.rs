@@ -95,6 +95,9 @@ impl Printer {
                 "Stopped at {PAGE_RECORDS} records. Add --all, --newest N or --oldest N for more."
             ));
         }
+        if !args.follow && !query.needs_scan() && outcome.as_ref().is_some_and(|(tally, _)| tally.hits == 0) {
+            remark("No record lies in this range.");
+        }
         selection.omission().into_iter().for_each(remark);
         if let Some((tally, is_all)) = outcome.filter(|_| query.needs_scan()) {
             let extent = match is_all {
