@@ -114,6 +114,34 @@ impl Console {
         self.ensure_tools();
     }
 
+    /// The palette also finds the sandbox's topics from elsewhere, where nothing keeps them fresh.
+    pub(super) fn set_searching(&mut self, is_searching: bool) {
+        self.is_searching = is_searching;
+        let choices = self.cluster_choices().into_iter().map(|(key, _)| key);
+        let is_known = |key: &ClusterKey| *key == ClusterKey::SANDBOX || self.clusters.contains_key(key);
+        let elsewhere = choices.filter(|key| is_searching && key.is_sandbox() && *key != self.cluster_key);
+        for key in Vec::from_iter(elsewhere.filter(is_known)) {
+            let Some(client) = self.state_of(key).and_then(|state| state.client.clone()) else { continue };
+            self.jobs.start_to_the_end(move |reporter| {
+                let Ok(mut listing) = client.list() else { return };
+                reporter.report(move |console| {
+                    let unwatched = console.clusters.get_mut(&key).filter(|state| state.watch.is_none());
+                    let Some(state) = unwatched else { return };
+                    state.listing.last.iter().for_each(|known| listing.keep_figures_of(known));
+                    state.listing.last = Some(Arc::new(listing));
+                });
+            });
+        }
+    }
+
+    /// Opens the cluster if need be.
+    fn state_of(&mut self, key: ClusterKey) -> Option<&mut ClusterState> {
+        if !self.clusters.contains_key(&key) {
+            self.clusters.insert(key, self.open_cluster(key)?);
+        }
+        self.clusters.get_mut(&key)
+    }
+
     /// In the background, with no sign of it unless something has changed.
     pub(super) fn refresh(&mut self, key: ClusterKey) {
         if let Some(watch) = self.clusters.get(&key).and_then(|state| state.watch.as_ref()) {
@@ -153,11 +181,7 @@ impl Console {
 
     fn ensure_cluster(&mut self) {
         let key = self.cluster_key;
-        if !self.clusters.contains_key(&key)
-            && let Some(state) = self.open_cluster(key)
-        {
-            self.clusters.insert(key, state);
-        }
+        self.state_of(key);
         let Some(state) = self.clusters.get_mut(&key) else { return };
         let rows = match &self.page {
             Page::Topics => state.topic_rows.clone(),

@@ -171,7 +171,7 @@ impl Console {
             Command::Go(cluster_key, page) => self.go(cluster_key, page),
             Command::Back => self.go_back(),
             Command::ShowRows(rows) => self.show_rows(rows),
-            Command::SetSearching(is_searching) => self.is_searching = is_searching,
+            Command::SetSearching(is_searching) => self.set_searching(is_searching),
             Command::Refresh => self.refresh_on_request(),
             Command::Browser(command) => self.run_browser_command(command),
             Command::Sandbox(command) => self.run_sandbox_command(command),
@@ -260,7 +260,8 @@ impl Console {
 
     /// For a control that would change the cluster in view: why it is disabled, if it is.
     pub fn write_obstacle(&self) -> Option<&'static str> {
-        self.is_read_only().then_some("This connection is read-only")
+        self.is_read_only()
+            .then_some("This connection is read-only. Turn that off in its settings to make changes")
     }
 
     pub fn cluster_name(&self) -> &str {

@@ -79,11 +79,14 @@ pub fn key_names(ctx: &Context, shortcut: &KeyboardShortcut) -> String {
 
 /// Runs the action whose shortcut was pressed, if any.
 pub fn follow_shortcuts(ctx: &Context, scene: &mut Scene<'_>) {
-    let is_typing = ctx.text_edit_focused();
+    let (is_typing, is_mac) = (ctx.text_edit_focused(), ctx.os().is_mac());
     let may_be_one = |event: &Event| match event {
         Event::Key { key: Key::F1, pressed: true, .. } => true,
-        // In a text box, Alt and an arrow move the caret.
-        Event::Key { modifiers, pressed: true, .. } => modifiers.command || modifiers.alt && !is_typing,
+        Event::Key { key, modifiers, pressed: true, .. } => {
+            // In a text box, Alt and an arrow move the caret, and a Mac's Option key types letters.
+            let is_for_text = is_typing && (is_mac || matches!(key, Key::ArrowLeft | Key::ArrowRight));
+            modifiers.command || modifiers.alt && !is_for_text
+        }
         _ => false,
     };
     if ctx.input(|input| input.pointer.button_pressed(egui::PointerButton::Extra1)) {
@@ -98,6 +101,8 @@ pub fn follow_shortcuts(ctx: &Context, scene: &mut Scene<'_>) {
     } else if let Some(action) =
         all(scene.console).iter().find(|action| action.shortcut.is_some_and(is_pressed))
     {
+        // Alt and a digit also arrive as that digit's text.
+        ctx.input_mut(|input| input.events.retain(|event| !matches!(event, Event::Text(_))));
         action.run(ctx, scene);
     }
 }

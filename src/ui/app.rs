@@ -13,6 +13,7 @@ use super::dialogs::{Closing, ConnectionDialog, Dialog, Farewell, Flow};
 use super::scene::Scene;
 use super::screens::Screens;
 use super::theme;
+use super::widgets::Modal;
 use crate::console::{ClusterKey, Command, Console, Launch, Sandbox, ThemeChoice, WindowShape};
 
 pub struct App {
@@ -79,6 +80,10 @@ impl App {
             {
                 scene.open(ConnectionDialog::importing(Some(file)));
             }
+        }
+        // The Esc that closes a menu closes nothing behind it.
+        if egui::Popup::is_any_open(ui) && ui.input(|input| input.key_pressed(Key::Escape)) {
+            Modal::hold_keys(ui);
         }
         self.screens.ui(ui, &mut scene);
         let has_closed = self.dialogs.pop_if(|dialog| dialog.ui(ui, &mut scene) == Flow::Close).is_some();

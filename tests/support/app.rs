@@ -115,6 +115,11 @@ impl Window {
         self.find(label, false).is_some()
     }
 
+    #[track_caller]
+    pub fn content_of(&mut self, field: &str) -> String {
+        self.settled(field, true).value().unwrap_or_default()
+    }
+
     /// Replaces a field's text.
     #[track_caller]
     pub fn fill(&mut self, label: &str, text: &str) {

@@ -37,7 +37,7 @@ impl Closing {
                 ui.spacing_mut().item_spacing.y = 6.0;
                 self.losses.iter().for_each(|loss| alert(ui, Tone::Warning, loss));
             });
-            text::body(ui, "Closing the window drops unsaved edits, and stops work where it has got to.");
+            text::body(ui, "That is given up when the window closes.");
         }
         if let Some(running) = scene.console.running_sandbox().filter(|_| self.has_clients) {
             text::body(
@@ -52,15 +52,11 @@ impl Closing {
 
 impl Dialog for Closing {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
-        let keep = Button::new("Keep it running");
+        let (keep, stop) = (Button::new("Keep it running"), Button::new("Stop it and quit"));
+        let (keep, stop) =
+            if self.losses.is_empty() { (keep.primary(), stop) } else { (keep.danger(), stop.danger()) };
         let modal = match self.has_clients {
-            true => Modal {
-                alternative: Some(Button::new("Stop it and quit")),
-                ..Modal::new(
-                    "Keep the sandbox running?",
-                    if self.losses.is_empty() { keep.primary() } else { keep.danger() },
-                )
-            },
+            true => Modal { alternative: Some(stop), ..Modal::new("Keep the sandbox running?", keep) },
             false => Modal::new("Quit with work unfinished?", Button::new("Quit anyway").danger()),
         };
         let verdict = show_form(ctx, modal, &Task::default(), |ui| self.body_ui(ui, scene));

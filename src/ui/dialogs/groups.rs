@@ -196,7 +196,8 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
         Column::number("Now", 90.0),
         Column::number("After", 90.0),
         Column::number("Lag after", 90.0),
-        Column::fixed("", 290.0).padded(),
+        Column::fixed("", if plan.moves.iter().all(|step| step.note.is_empty()) { 8.0 } else { 290.0 })
+            .padded(),
     ];
     ui.allocate_ui(egui::vec2(ui.available_width(), 34.0 + 26.0 * plan.moves.len().min(8) as f32), |ui| {
         Table { is_clickable: false, ..Table::new("reset preview", &columns, 26.0) }.show(
@@ -230,7 +231,10 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
         [-1, 1].map(|sign| distances().map(|distance| (distance * sign).max(0)).sum::<i128>());
     let fresh = match plan.moves.iter().filter(|step| step.from.is_none() && step.to.is_some()).count() {
         0 => String::new(),
-        count => format!(" That leaves out {} with no offset yet.", count_of(count, "partition")),
+        count => format!(
+            " Also set, but not in these counts: {} with no offset yet.",
+            count_of(count, "partition")
+        ),
     };
     text::note(
         ui,

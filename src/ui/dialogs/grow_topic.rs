@@ -18,7 +18,7 @@ pub struct GrowTopic {
 impl GrowTopic {
     pub fn new(topic: &Topic) -> Self {
         let current = topic.partitions.len() as i32;
-        Self { name: topic.name.clone(), current, total: (current + 1).to_string(), task: Task::default() }
+        Self { name: topic.name.clone(), current, total: String::new(), task: Task::default() }
     }
 }
 
@@ -32,9 +32,15 @@ impl Dialog for GrowTopic {
             Modal::new(&title, Button::new("Add partitions").primary()),
             &self.task,
             |ui| {
-                let field = Field::checked(parse_partitions(&self.total, self.current, &listing, limits));
+                let total = parse_partitions(&self.total, self.current, &listing, limits);
+                let added = total.as_ref().map(|total| format!(", so this adds {}", total - self.current));
+                let hint = format!(
+                    "It has {} now{}",
+                    count_of(self.current, "partition"),
+                    added.unwrap_or_default()
+                );
                 let input = Input::new("New total", &mut self.total).width(128.0).first(ui);
-                field.hint(format!("It has {} now", count_of(self.current, "partition"))).input(ui, input);
+                Field::checked(total).hint(hint).input(ui, input);
                 if let Some(limits) = &scene.console.quota() {
                     let total = i64::from(self.total.trim().parse::<u32>().unwrap_or(0));
                     quota::preview_ui(ui, &listing, limits, (total - i64::from(self.current)).max(0));

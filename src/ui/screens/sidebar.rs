@@ -26,6 +26,8 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         scene.open(CommandPalette::default());
     }
     ui.add_space(6.0);
+    // Or the bar would lie on the rows' buttons.
+    ui.spacing_mut().scroll.floating_allocated_width = 8.0;
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         super::sandbox::sidebar_ui(ui, scene);
         ui.add_space(14.0);

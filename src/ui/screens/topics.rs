@@ -120,7 +120,7 @@ impl TopicList {
             )
             .padded()
             .optional(),
-            Column::fixed("Retention", 94.0),
+            Column::fixed("Retention", 106.0).padded(),
             Column::fixed("Policy", if is_roomy { 146.0 } else { 84.0 }).optional(),
             Column::fixed("", 46.0),
         ];

@@ -147,6 +147,8 @@ impl<'a> Button<'a> {
         let lit = |fill: Color32| if is_hovered { fill.lerp_to_gamma(p.strong, 0.12) } else { fill };
         let wash = if is_hovered { p.strong.gamma_multiply(0.07) } else { none };
         match self.look {
+            // Fading would leave their labels unreadable on the fill.
+            Look::Primary | Look::Danger if !self.is_enabled => (p.track, none, p.strong),
             Look::Primary => (lit(p.accent), none, p.on_accent),
             Look::Danger => (lit(p.danger), none, p.on_danger),
             Look::Outlined => (wash, p.outline, p.strong),

@@ -83,13 +83,18 @@ impl<'a> Input<'a> {
         self.focus_if(modal::has_just_opened(ui))
     }
 
+    /// For a field that is first drawn in the next frame.
+    pub fn focus_coming(ui: &Ui, name: &str) {
+        ui.memory_mut(|memory| memory.request_focus(Self::id_of(ui, name)));
+    }
+
     /// By name within the layer, so that it keeps the focus when the layout around it changes.
-    fn id(&self, ui: &Ui) -> Id {
-        ui.layer_id().id.with(self.name)
+    fn id_of(ui: &Ui, name: &str) -> Id {
+        ui.layer_id().id.with(name)
     }
 
     pub fn show(self, ui: &mut Ui) -> Response {
-        let (p, id) = (palette(ui), self.id(ui));
+        let (p, id) = (palette(ui), Self::id_of(ui, self.name));
         if self.takes_focus {
             ui.memory_mut(|memory| memory.request_focus(id));
         }
@@ -126,6 +131,12 @@ impl<'a> Input<'a> {
             .password(self.is_secret)
             .desired_width(self.width.unwrap_or(ui.available_width()));
         let response = ui.add(edit).accessible_name(self.name);
+        // Or 12 typed into a field that offers 7 would make 712.
+        let came_by_keys =
+            response.gained_focus() && !response.is_pointer_button_down_on() && !response.clicked();
+        if self.rows == 1 && came_by_keys && !response.changed() {
+            Self::select_all(ui, &response, self.text);
+        }
         if let Some(icon) = self.icon {
             paint_icon(ui, response.rect.left_center() + vec2(16.0, 0.0), icon, ICON_SIZE, p.subdued);
         }
@@ -141,7 +152,7 @@ impl<'a> Input<'a> {
     }
 
     /// So that typing replaces the text.
-    pub fn select_all(ui: &Ui, response: &Response, text: &str) {
+    fn select_all(ui: &Ui, response: &Response, text: &str) {
         let mut state = TextEdit::load_state(ui, response.id).unwrap_or_default();
         state
             .cursor
@@ -179,7 +190,8 @@ impl Field {
 
     /// Labelled with the input's name. A blank field is not scolded before the form is submitted.
     pub fn input(mut self, ui: &mut Ui, input: Input<'_>) -> Response {
-        let is_being_typed = self.waits_for_leaving && ui.memory(|memory| memory.has_focus(input.id(ui)));
+        let is_being_typed =
+            self.waits_for_leaving && ui.memory(|memory| memory.has_focus(Input::id_of(ui, input.name)));
         if (input.text.is_empty() || is_being_typed) && !modal::was_attempted(ui) {
             self.problem = None;
         }

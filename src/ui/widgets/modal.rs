@@ -1,6 +1,6 @@
 //! The frame of every dialog: a title, a scrolling body, and buttons that stay in view.
 
-use egui::{Align2, Context, Id, Key, Modifiers, Popup, ScrollArea, Ui, vec2};
+use egui::{Align2, Context, Id, Key, Modifiers, Popup, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
 
 use super::{Button, Icon, band, from_left, from_right, loading_dots, row, rule, text};
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
@@ -184,8 +184,24 @@ fn title_ui(ui: &mut Ui, title: &str) -> bool {
     row(ui, CONTROL_HEIGHT, |ui| {
         from_right(ui, |ui| {
             let is_closed = Button::icon_only(Icon::X, "Close dialog").small().clicked(ui);
-            from_left(ui, |ui| text::name(ui, title, fonts::semibold(15.0), palette(ui).strong));
+            from_left(ui, |ui| title_text_ui(ui, title));
             is_closed
         })
     })
+}
+
+/// A cut through the middle would fuse a topic's name with its cluster's, so those get a line each.
+fn title_text_ui(ui: &mut Ui, title: &str) {
+    let (p, font, width) = (palette(ui), fonts::semibold(15.0), ui.available_width());
+    let is_cut = text::line(ui, title, font.clone(), width).text() != title;
+    let Some((what, cluster)) = title.split_once(" in ").filter(|_| is_cut) else {
+        text::name(ui, title, font, p.strong);
+        return;
+    };
+    let (rect, response) = ui.allocate_exact_size(vec2(width, CONTROL_HEIGHT), Sense::hover());
+    let place = text::line(ui, &format!("in {cluster}"), fonts::small(), width);
+    text::paint(ui, rect.left_center() - vec2(0.0, 8.0), text::line(ui, what, font, width), p.strong);
+    text::paint(ui, rect.left_center() + vec2(0.0, 10.0), place, p.text);
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, title));
+    response.on_hover_text(title);
 }

@@ -70,11 +70,13 @@ fn target_ui(ui: &mut Ui, console: &Console, target: &mut String) {
     let is_known = console.listing().is_some_and(|listing| listing.topic(target.trim()).is_some());
     let names =
         console.listing().into_iter().flat_map(|listing| &listing.topics).map(|topic| topic.name.as_str());
-    let checked = if is_known { Ok(()) } else { Err("This cluster has no such topic".to_owned()) };
-    widgets::Field::checked(checked).patient().input(ui, Input::new("Topic", target).mono().first(ui));
     let typed = target.trim().to_lowercase();
     let similar: Vec<&str> =
         names.filter(|name| !is_known && name.to_lowercase().contains(&typed)).take(5).collect();
+    let checked = if is_known { Ok(()) } else { Err("This cluster has no such topic".to_owned()) };
+    let field = widgets::Field::checked(checked);
+    let field = if similar.is_empty() { field } else { field.patient() };
+    field.input(ui, Input::new("Topic", target).mono().first(ui));
     if !similar.is_empty() {
         ui.add_space(-8.0);
         ui.horizontal_wrapped(|ui| {

@@ -227,6 +227,7 @@ fn headers_ui(ui: &mut Ui, form: &mut MessageForm) {
         removed.into_iter().for_each(|index| drop(form.headers.remove(index)));
         if Button::new("Add header").icon(Icon::Plus).link().clicked(ui) {
             form.headers.push(Default::default());
+            Input::focus_coming(ui, &format!("Name of header {}", format_count(form.headers.len())));
         }
     });
 }

@@ -101,9 +101,6 @@ fn value_editor_ui(
                 let input =
                     Input::new(&name, &mut text).mono().secret(entry.sensitive).invalid(problem.is_some());
                 let response = input.focus_if(takes_focus).show(ui);
-                if takes_focus {
-                    Input::select_all(ui, &response, &text);
-                }
                 let has_changed = response.changed();
                 has_changed.then_some(text)
             }

@@ -55,7 +55,11 @@ impl GroupPage {
             let height = (ui.available_height() * 0.22).clamp(70.0, 150.0);
             TimePlot {
                 title: "Lag",
-                unit: "behind",
+                unit: if group.lag(None).is_some_and(|lag| lag.is_partial) {
+                    "or more behind"
+                } else {
+                    "behind"
+                },
                 height,
                 when_empty: "It has committed no offset yet",
                 lines,
@@ -218,7 +222,11 @@ fn members_ui(ui: &mut Ui, group: &Group) {
             let member = &group.members[row];
             cells.cell(|ui| text::name(ui, &member.client_id, fonts::body(), palette(ui).strong));
             cells.cell(|ui| text::body(ui, &member.host));
-            cells.cell(|ui| text::figure(ui, assignment(member)));
+            // Cut in the middle, which spares the numbers after a long name.
+            cells.cell(|ui| match assignment(member) {
+                Some(partitions) => text::name(ui, &partitions, fonts::body(), palette(ui).text),
+                None => text::figure(ui, None),
+            });
             cells.cell(|ui| {
                 if let Some(instance) = &member.instance_id {
                     badge(ui, Tone::Neutral, "static").on_hover_text(format!("Instance id {instance}"));

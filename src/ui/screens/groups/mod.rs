@@ -184,6 +184,7 @@ const PARTIAL: &str =
 
 fn lag_text(lag: Lag) -> String {
     match lag {
+        Lag { is_partial: true, messages: 0, .. } => "not known".to_owned(),
         Lag { is_partial: true, messages, .. } => format!("at least {}", format_count(messages)),
         Lag { messages: 0, .. } => "caught up".to_owned(),
         Lag { messages, .. } => format_count(messages),

@@ -9,9 +9,10 @@ use super::payload::{preview_ui, standing_ui};
 use crate::configs::units::{format_count, format_size};
 use crate::console::forms::position::format_time;
 use crate::console::{Browser, Console, Row};
+use crate::limits::{KIB, MARKED_HITS_MAX};
 use crate::payload::{FieldPath, Pattern, Preview};
 use crate::ui::theme::{fonts, palette};
-use crate::ui::widgets::{Cells, Column, text};
+use crate::ui::widgets::{Cells, Column, Tone, badge, text};
 
 pub struct Layout<'a> {
     now: Zoned,
@@ -109,10 +110,20 @@ impl<'a> Layout<'a> {
         }
         cells.cell(|ui| {
             standing_ui(ui, record.standing);
+            if self.pattern.is_some_and(|pattern| has_hit_in_header(row, pattern)) {
+                badge(ui, Tone::Accent, "header").on_hover_text("The search matches one of its headers");
+            }
             preview_ui(ui, &row.value, palette(ui).text, self.pattern);
         });
         if self.shows_size {
             cells.cell(|ui| text::note(ui, format_size(record.size_bytes() as u64)));
         }
     }
+}
+
+/// It runs in every frame, so it passes over what is too much to mark.
+fn has_hit_in_header(row: &Row, pattern: &Pattern) -> bool {
+    let headers = row.record.headers.iter().take(MARKED_HITS_MAX);
+    let mut parts = headers.flat_map(|header| [Some(&header.name), header.value.as_ref()]).flatten();
+    parts.any(|part| part.len() <= 4 * KIB && pattern.is_in(part))
 }

@@ -19,6 +19,7 @@ use crate::ui::widgets::{Button, Icon, copy_button, paint_icon, row};
 
 const LINE_HEIGHT: f32 = 18.0;
 const INDENT: f32 = 14.0;
+const LINES_ABOVE_HIT: usize = 3;
 
 /// More lines than this take too long to lay out in each frame.
 const WRAPPED_LINES_MAX: usize = 150;
@@ -51,9 +52,13 @@ impl DocumentView {
         pattern: Option<&Pattern>,
     ) -> Option<FieldAction> {
         let id = Id::unique(id);
+        let mut first_hit = None;
         if self.id != Some(id) {
             *self =
                 Self { id: Some(id), folded: BTreeSet::new(), left: document.lines_left(&BTreeSet::new()) };
+            first_hit = pattern.and_then(|pattern| {
+                self.left.iter().position(|number| pattern.is_in(document.line(*number as usize).as_bytes()))
+            });
         }
         let is_small =
             document.text.len() <= SMALL_PAYLOAD_BYTES && document.line_count() <= WRAPPED_LINES_MAX;
@@ -76,9 +81,14 @@ impl DocumentView {
             // For screen readers, which would otherwise get a line at a time.
             let whole = ui.interact(area.with_max_y(area.top() + LINE_HEIGHT), id, Sense::hover());
             whole.widget_info(|| WidgetInfo::labeled(Role::Label, true, &document.text));
-            (0..self.left.len()).for_each(|place| drop(ui.horizontal_top(|ui| line_ui(ui, place))));
+            for place in 0..self.left.len() {
+                let line = ui.horizontal_top(|ui| line_ui(ui, place)).response;
+                if first_hit == Some(place) && line.rect.bottom() > ui.clip_rect().bottom() {
+                    line.scroll_to_me(Some(Align::Center));
+                }
+            }
         } else {
-            lines_ui(ui, id, self.left.len(), max_height, line_ui);
+            lines_ui(ui, id, self.left.len(), max_height, first_hit, line_ui);
         }
         if let Some(number) = toggled {
             if !self.folded.remove(&number) {
@@ -185,12 +195,16 @@ pub fn lines_ui(
     id: impl Hash + Debug,
     count: usize,
     max_height: f32,
+    reveal_line: Option<usize>,
     mut line_ui: impl FnMut(&mut Ui, usize),
 ) {
     ui.spacing_mut().item_spacing.y = 0.0;
     let height = max_height.min(count as f32 * LINE_HEIGHT);
-    let area =
+    let mut area =
         ScrollArea::both().id_salt(id).max_height(height).min_scrolled_height(height).auto_shrink(false);
+    if let Some(line) = reveal_line {
+        area = area.vertical_scroll_offset(line.saturating_sub(LINES_ABOVE_HIT) as f32 * LINE_HEIGHT);
+    }
     area.show_rows(ui, LINE_HEIGHT, count, |ui, visible| {
         visible.for_each(|index| row(ui, LINE_HEIGHT, |ui| line_ui(ui, index)));
     });

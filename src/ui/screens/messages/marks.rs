@@ -14,7 +14,7 @@ pub fn marked(job: LayoutJob, pattern: Option<&Pattern>, p: &Palette) -> LayoutJ
     if hits.is_empty() {
         return job;
     }
-    let mut marked = LayoutJob { wrap: job.wrap.clone(), ..LayoutJob::default() };
+    let mut marked = LayoutJob { wrap: job.wrap, ..LayoutJob::default() };
     for section in &job.sections {
         let (mut at, end) = (section.byte_range.start.0, section.byte_range.end.0);
         let lit = TextFormat { color: p.on_hit, background: p.hit, ..section.format.clone() };

@@ -179,6 +179,7 @@ fn hex_ui(ui: &mut Ui, shown: &Shown<'_>, bytes: &[u8]) {
         (shown.id, shown.title, "hex"),
         bytes.len().div_ceil(per_line),
         shown.max_height,
+        None,
         |ui, line| {
             let mut job = LayoutJob::default();
             for (part, color) in
@@ -205,19 +206,26 @@ pub fn changes_ui(ui: &mut Ui, changes: &[DiffLine], previous: &Record, record: 
         (_, Some(_), None) => drop(text::subdued(ui, "A null value deleted the key")),
         ([], before, now) if before == now => drop(text::subdued(ui, "The value is the same")),
         ([], ..) => drop(text::subdued(ui, "The bytes differ, but read the same")),
-        _ => lines_ui(ui, ("changes", record.partition, record.offset), changes.len(), 240.0, |ui, line| {
-            let (change, content) = &changes[line];
-            let (sign, color) = match change {
-                Change::Kept => (' ', p.subdued),
-                Change::Removed => ('-', p.error),
-                Change::Added => ('+', p.success),
-                Change::Gap => ('…', p.subdued),
-            };
-            ui.add(
-                Label::new(LayoutJob::single_section(format!("{sign} {content}"), style(color)))
-                    .extend()
-                    .selectable(true),
-            );
-        }),
+        _ => lines_ui(
+            ui,
+            ("changes", record.partition, record.offset),
+            changes.len(),
+            240.0,
+            None,
+            |ui, line| {
+                let (change, content) = &changes[line];
+                let (sign, color) = match change {
+                    Change::Kept => (' ', p.subdued),
+                    Change::Removed => ('-', p.error),
+                    Change::Added => ('+', p.success),
+                    Change::Gap => ('…', p.subdued),
+                };
+                ui.add(
+                    Label::new(LayoutJob::single_section(format!("{sign} {content}"), style(color)))
+                        .extend()
+                        .selectable(true),
+                );
+            },
+        ),
     });
 }

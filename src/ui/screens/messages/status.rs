@@ -34,7 +34,7 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
         {
             scene.run(BrowserCommand::Browse(Query { view: View::All, ..browser.query.clone() }));
         }
-        if browser.is_loading() && Button::new("Stop searching").icon(Icon::Square).small().clicked(ui) {
+        if browser.is_loading() && Button::new("Stop searching").icon(Icon::CircleStop).small().clicked(ui) {
             scene.run(BrowserCommand::StopScan);
         }
         if !browser.is_loading() && !scan.is_finished && Button::new("Search again").small().clicked(ui) {
@@ -63,6 +63,7 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
 
 fn describe(browser: &Browser, scan: &Scan) -> String {
     let (tally, seconds) = (&scan.tally, scan.elapsed.as_secs_f64());
+    let took = if seconds < 0.1 { "under 0.1 s".to_owned() } else { format!("{seconds:.1} s") };
     let found = match &browser.query.view {
         _ if scan.is_finding_keys => "Finding each key's last message".to_owned(),
         View::History(_) if browser.query.search.is_some() => {
@@ -93,9 +94,9 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
         (false, true) if browser.lacks_partitions() || tally.undecoded > 0 => {
             format!("{found}. That was not all")
         }
-        (false, true) if browser.omission().is_some() => format!("{found}, in {seconds:.1} s"),
+        (false, true) if browser.omission().is_some() => format!("{found}, in {took}"),
         (false, true) => format!(
-            "{found}, in {seconds:.1} s. That was {}",
+            "{found}, in {took}. That was {}",
             if is_whole { "the whole topic" } else { "all of the chosen range" }
         ),
     }

@@ -5,7 +5,7 @@ use egui::{Key, Modifiers, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 use super::progress_bar;
 use crate::configs::units::count_of;
 use crate::console::browser::BrowserCommand;
-use crate::console::{ClusterKey, Command, Page, TopicTab};
+use crate::console::{ClusterKey, Command, Console, Page, TopicTab};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{PAGE_PADDING, fonts, palette};
 use crate::ui::widgets::{
@@ -13,6 +13,7 @@ use crate::ui::widgets::{
 };
 
 const HEIGHT: f32 = 30.0;
+const CLOSE_WIDTH: f32 = 28.0;
 
 pub fn tabs_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
@@ -24,7 +25,8 @@ pub fn tabs_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     if matches!(console.page, Page::Topic(..)) && tabs.len() > 1 {
         let (strip, _) = ui.allocate_exact_size(vec2(ui.available_width(), HEIGHT), Sense::hover());
         ui.painter().rect_filled(strip, 0, palette(ui).sidebar);
-        let (mut left, width_max) = (strip.left(), (strip.width() / tabs.len() as f32).min(240.0));
+        let wanted = tabs.iter().map(|tab| width_for(ui, &title_of(console, tab)));
+        let (mut left, width_max) = (strip.left(), fair_share(strip.width(), wanted.collect()).min(260.0));
         for (at, tab) in tabs.iter().enumerate() {
             left += tab_ui(
                 ui,
@@ -64,6 +66,34 @@ fn shortcuts(ui: &Ui, scene: &mut Scene<'_>, current: usize) {
     }
 }
 
+fn title_of(console: &Console, (key, topic): &(ClusterKey, String)) -> String {
+    let cluster = console.connection(*key).map(|saved| &saved.name);
+    match cluster.or(console.space(*key).map(|space| &space.name)) {
+        Some(cluster) if *key != console.cluster_key => {
+            format!("{topic} in {}", if *key == ClusterKey::SANDBOX { "Sandbox" } else { cluster })
+        }
+        _ => topic.clone(),
+    }
+}
+
+fn width_for(ui: &Ui, title: &str) -> f32 {
+    (f32::from(PAGE_PADDING) + text::line(ui, title, fonts::small(), f32::INFINITY).size().x + CLOSE_WIDTH)
+        .ceil()
+}
+
+/// The most that each may have, when what the modest ones leave goes to the others.
+fn fair_share(mut room: f32, mut wanted: Vec<f32>) -> f32 {
+    wanted.sort_by(|a, b| b.total_cmp(a));
+    while let Some(width) = wanted.pop() {
+        let share = room / (wanted.len() + 1) as f32;
+        if width > share {
+            return share;
+        }
+        room -= width;
+    }
+    f32::INFINITY
+}
+
 /// Returns how much of `room` it took.
 fn tab_ui(
     ui: &mut Ui,
@@ -72,20 +102,11 @@ fn tab_ui(
     room: Rect,
     is_current: bool,
 ) -> f32 {
-    const CLOSE_WIDTH: f32 = 28.0;
     let (p, console, (key, topic)) = (palette(ui), scene.console, tab);
-    let title = match console
-        .connection(*key)
-        .map(|saved| &saved.name)
-        .or(console.space(*key).map(|space| &space.name))
-    {
-        Some(cluster) if *key != console.cluster_key => {
-            format!("{topic} in {}", if *key == ClusterKey::SANDBOX { "Sandbox" } else { cluster })
-        }
-        _ => topic.clone(),
-    };
-    let padding = f32::from(PAGE_PADDING);
-    let galley = text::line(ui, &title, fonts::small(), room.width() - padding - CLOSE_WIDTH);
+    let (title, padding) = (title_of(console, tab), f32::from(PAGE_PADDING));
+    // Where both do not fit, the topic says more than its cluster.
+    let shown = if width_for(ui, &title) <= room.width() + 0.5 { &title } else { topic };
+    let galley = text::line(ui, shown, fonts::small(), room.width() + 0.5 - padding - CLOSE_WIDTH);
     let rect = room.with_max_x(room.left() + (padding + galley.size().x + CLOSE_WIDTH).ceil());
 
     let id = egui::Id::unique(("topic tab", key, topic));
@@ -101,6 +122,11 @@ fn tab_ui(
     }
     if is_current {
         ui.painter().rect_filled(rect.with_max_y(rect.top() + 2.0), 0, p.accent);
+    }
+    if *key != console.cluster_key {
+        let colour = console.connection(*key).and_then(|saved| saved.colour);
+        let centre = pos2(rect.left() + padding / 2.0, rect.center().y);
+        ui.painter().circle_filled(centre, 3.0, colour.map_or(p.subdued, |colour| p.mark(colour)));
     }
     ui.painter().vline(rect.right() - 0.5, rect.y_range(), p.hairline());
     let is_cut = galley.text() != title;
@@ -133,7 +159,7 @@ fn transfers_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         band(ui, 0, |ui| {
             row(ui, HEIGHT + 2.0, |ui| {
                 from_right(ui, |ui| {
-                    if Button::new("Stop").icon(Icon::Square).small().clicked(ui) {
+                    if Button::new("Stop").icon(Icon::CircleStop).small().clicked(ui) {
                         scene.run(BrowserCommand::CancelTransfer(transfer.id));
                     }
                     let progress = transfer.progress;
@@ -156,4 +182,10 @@ fn transfers_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         });
         rule(ui);
     }
+}
+
+#[test]
+fn short_tabs_leave_their_room_to_long_ones() {
+    assert_eq!(fair_share(500.0, vec![400.0, 50.0, 300.0, 50.0]), 200.0);
+    assert_eq!(fair_share(500.0, vec![400.0, 50.0]), f32::INFINITY);
 }

@@ -80,6 +80,9 @@ impl Toolbar {
                 row(ui, CONTROL_HEIGHT, |ui| self.bounds_ui(ui, scene, &now, picked.is_some()))
             }
         };
+        if let Some(problem) = &self.problem {
+            text::styled(ui, problem, fonts::small(), palette(ui).error);
+        }
         if let Some(bounds) = bounds {
             (span.start, span.from, span.until) = bounds;
             self.seen = Some((bounds, scene.console.settings.browser.time_zone.clone()));
@@ -131,6 +134,7 @@ impl Toolbar {
         if is_just_picked {
             ui.request_repaint();
         }
+        let blanks = [is_time && self.from.is_empty() && !self.until.is_empty(), self.until.is_empty()];
         let inputs = match is_time {
             true => vec![
                 (
@@ -147,9 +151,9 @@ impl Toolbar {
             )],
         };
         let mut is_submitted = false;
-        for (word, input) in inputs {
+        for ((word, input), is_blank) in inputs.into_iter().zip(blanks) {
             text::subdued(ui, word);
-            let response = input.width(156.0).invalid(self.problem.is_some()).show(ui);
+            let response = input.width(156.0).invalid(self.problem.is_some() && !is_blank).show(ui);
             self.problem.take_if(|_| response.changed());
             is_submitted |= Input::was_submitted(ui, &response);
         }
@@ -163,9 +167,6 @@ impl Toolbar {
             scene.open(ChooseTimeZone::new(scene.console));
         }
         is_submitted |= Button::new("Go").clicked(ui);
-        if let Some(problem) = &self.problem {
-            text::styled(ui, problem, fonts::small(), palette(ui).error);
-        }
         // Text from before counts at once, or it would stand above rows that it does not describe.
         let has_text =
             if is_time { !self.from.is_empty() || !self.until.is_empty() } else { !self.offset.is_empty() };

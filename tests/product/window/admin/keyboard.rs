@@ -120,3 +120,64 @@ fn no_notice_covers_a_control() {
     window.click("Discard");
     window.see_no("1 unsaved change");
 }
+
+fn type_text(window: &mut Window, text: &str) {
+    window.0.run_steps(4);
+    window.0.event(egui::Event::Text(text.to_owned()));
+    window.0.run_steps(2);
+}
+
+#[test]
+fn typing_replaces_what_a_field_offered_and_goes_to_a_new_header() {
+    let Stage { window, .. } = &mut Stage::new(|_| {});
+    window.command("Switch to Sandbox");
+    window.click("Create topic…");
+    window.see("Close dialog");
+    type_text(window, "orders");
+    window.press(Key::Tab);
+    type_text(window, "6");
+    window.press(Key::Enter);
+    window.see_row(&["orders", "6"]);
+
+    window.click("orders");
+    window.command("Add partitions");
+    window.see("It has 6 partitions now");
+    type_text(window, "12");
+    window.see("so this adds 6");
+    window.press(Key::Escape);
+
+    window.click("Send message…");
+    window.click("Add header");
+    type_text(window, "typed-at-once");
+    assert_eq!(window.content_of("Name of header 1"), "typed-at-once");
+}
+
+#[test]
+fn a_tabs_shortcut_types_no_digit_and_esc_closes_one_thing_at_a_time() {
+    let Stage { window, .. } = &mut Stage::new(|outsider| {
+        outsider.create("orders", 1, &[]);
+        outsider.send("orders", &[(0, 0, "first")]);
+    });
+    window.0.ctx.set_os(egui::os::OperatingSystem::Nix);
+    window.click("orders");
+    window.click("Config");
+    window.fill("Retention", "5000");
+    let (key, modifiers) = (Key::Num1, Modifiers::ALT);
+    let press = egui::Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers };
+    window.0.input_mut().events.extend([press, egui::Event::Text("1".to_owned())]);
+    window.click("first");
+    window.click("Topic actions");
+    window.press(Key::Escape);
+    window.see_no("Add partitions…");
+    assert!(window.can_click("Close the inspector"));
+    window.click("Config");
+    assert_eq!(window.content_of("Retention"), "5000");
+}
+
+#[test]
+fn the_palette_finds_a_topic_that_the_sandbox_got_while_another_cluster_was_in_view() {
+    let Stage { window, .. } = &mut Stage::new(|_| {});
+    super::Outsider::at(&window.address()).create("copied.meanwhile", 1, &[]);
+    window.command("copied.meanwhile");
+    window.see("Star copied.meanwhile");
+}

@@ -54,6 +54,34 @@ fn hits_are_marked_in_the_list_and_the_inspector_however_deep_they_lie() {
 }
 
 #[test]
+fn the_inspector_scrolls_to_a_hit_far_down() {
+    let home = tempdir().unwrap();
+    let mut desk = desk_in(&home);
+    desk.create("places", "1", &[]);
+    let ending_in = |lines: usize, city: &'static str| [vec!["Bern"; lines], vec![city]].concat();
+    desk.produce(
+        "places",
+        [
+            json!({"key": "laid-out-whole", "value": ending_in(120, "ZÜRICH"), "timestamp": 2}),
+            json!({"key": "laid-out-in-view", "value": ending_in(900, "Zürich"), "timestamp": 1}),
+        ],
+    );
+    desk.open("places");
+    let window = &mut desk.window;
+    search(window, "Plain", "zürich");
+    for (key, city) in [("laid-out-whole", "\"ZÜRICH\""), ("laid-out-in-view", "\"Zürich\"")] {
+        window.click(key);
+        window.wait_until(city, |window| {
+            let is_in_view = |clipped: &egui::epaint::ClippedShape| {
+                matches!(&clipped.shape, Shape::Text(text)
+                    if text.galley.text() == city && clipped.clip_rect.contains(text.pos))
+            };
+            window.0.output().shapes.iter().any(is_in_view).then_some(())
+        });
+    }
+}
+
+#[test]
 fn j_and_k_move_through_the_list_but_type_in_a_field() {
     let home = tempdir().unwrap();
     let (mut window, _) = open_topic_with(home.path(), 2);
