@@ -44,6 +44,20 @@ pub fn tokens(mut text: &str) -> impl Iterator<Item = (Token, &str)> {
     })
 }
 
+/// For reading: Python writes every accent as an escape. The raw view has them as written.
+pub fn with_plain_letters(json: &str) -> Cow<'_, str> {
+    if !json.contains("\\u") {
+        return json.into();
+    }
+    let plain = |piece| match serde_json::from_str::<serde_json::Value>(piece) {
+        Ok(text) if text.is_string() => Cow::Owned(text.to_string()),
+        _ => piece.into(),
+    };
+    let pieces =
+        tokens(json).map(|(_, piece)| if piece.contains("\\u") { plain(piece) } else { piece.into() });
+    Cow::Owned(pieces.collect())
+}
+
 fn is_punctuation(byte: &u8) -> bool {
     b"{}[],:".contains(byte)
 }

@@ -20,7 +20,7 @@ pub use diff::{Change, DiffLine, diff};
 pub use document::Document;
 pub use encode::{Encoder, parse_hex};
 pub use format::Format;
-pub use json::{Members, Token, push_string, tokens};
+pub use json::{Members, Token, push_string, tokens, with_plain_letters};
 pub use path::{FieldPath, Step};
 pub use pattern::{ExpressionError, Pattern};
 pub use preview::{Preview, as_text, hex, hex_line, preview};

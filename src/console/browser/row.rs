@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use super::Selection;
 use crate::cluster::Record;
 use crate::limits::{PINNED_PAYLOAD_BYTES_MAX, PREVIEW_BYTES};
-use crate::payload::{Data, FieldPath, Pattern, Preview, preview};
+use crate::payload::{Data, FieldPath, Pattern, Preview, preview, with_plain_letters};
 
 /// A message with what the list shows of it, made off the window's thread.
 pub struct Row {
@@ -80,7 +80,7 @@ impl Row {
         let found = path.find(json).map(|field| match serde_json::from_str::<Option<String>>(field) {
             Ok(None) => Preview::Null,
             Ok(Some(text)) => preview(&Data::Text(text.into())),
-            Err(_) => preview(&Data::Json(field.into())),
+            Err(_) => preview(&Data::Json(with_plain_letters(field))),
         });
         fields.push((path.clone(), found.clone()));
         found
@@ -89,6 +89,10 @@ impl Row {
 
 /// The payload's start, or else the part around a search's first hit, if the start does not reach it.
 fn excerpt(data: &Data<'_>, pattern: Option<&Pattern>) -> Preview {
+    let data = match data {
+        Data::Json(json) => &Data::Json(with_plain_letters(json)),
+        other => other,
+    };
     if let (Data::Json(text) | Data::Text(text), Some(pattern)) = (data, pattern)
         && text.len() > PREVIEW_BYTES
         && let Some(hit) = pattern.places(text).next().filter(|hit| hit.end > PREVIEW_BYTES)

@@ -13,7 +13,7 @@ use egui::{
 use super::marks::marked;
 use crate::configs::units::count_of;
 use crate::limits::SMALL_PAYLOAD_BYTES;
-use crate::payload::{Document, FieldPath, Pattern, Token, tokens};
+use crate::payload::{Document, FieldPath, Pattern, Token, tokens, with_plain_letters};
 use crate::ui::theme::{Palette, RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Icon, copy_button, paint_icon, row};
 
@@ -57,7 +57,8 @@ impl DocumentView {
             *self =
                 Self { id: Some(id), folded: BTreeSet::new(), left: document.lines_left(&BTreeSet::new()) };
             first_hit = pattern.and_then(|pattern| {
-                self.left.iter().position(|number| pattern.is_in(document.line(*number as usize).as_bytes()))
+                let mut lines = self.left.iter().map(|number| document.line(*number as usize));
+                lines.position(|line| pattern.is_in(with_plain_letters(line).as_bytes()))
             });
         }
         let is_small =
@@ -227,10 +228,7 @@ fn coloured(json: &str, p: &Palette) -> LayoutJob {
             Token::Scalar => p.json_scalar,
             Token::Punctuation | Token::Space => p.subdued,
         };
-        // Python writes every accent as an escape. The raw view has them as written.
-        let text =
-            piece.contains("\\u").then(|| serde_json::from_str::<serde_json::Value>(piece).ok()).flatten();
-        job.append(text.map(|text| text.to_string()).as_deref().unwrap_or(piece), 0.0, style(color));
+        job.append(&with_plain_letters(piece), 0.0, style(color));
     }
     job
 }

@@ -82,6 +82,18 @@ fn the_inspector_scrolls_to_a_hit_far_down() {
 }
 
 #[test]
+fn letters_written_as_escapes_are_shown_and_marked_as_letters() {
+    let home = tempdir().unwrap();
+    let mut desk = desk_in(&home);
+    desk.create("places", "1", &[]);
+    desk.produce("places", [json!({"key": "python", "value": r#"["Z\u00fcrich","\u000a","\ud800"]"#})]);
+    desk.open("places");
+    desk.window.see(r#"["Zürich","\n","\ud800"]"#);
+    search(&mut desk.window, "Plain", "zürich");
+    see_marks(&mut desk.window, &["Zürich"]);
+}
+
+#[test]
 fn j_and_k_move_through_the_list_but_type_in_a_field() {
     let home = tempdir().unwrap();
     let (mut window, _) = open_topic_with(home.path(), 2);
