@@ -10,6 +10,9 @@ const XERIAL_HEADER: &[u8; 16] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";
 const XERIAL_MAGIC_BYTES: usize = 8;
 const XERIAL_BLOCK_BYTES: usize = 32 * KIB;
 
+/// Snappy's densest element makes 64 bytes of 3.
+const SNAPPY_GROWTH_MAX: usize = 22;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {
     None = 0,
@@ -122,6 +125,10 @@ fn decompress_snappy(bytes: &[u8], plain: &mut Vec<u8>, limit: usize) -> io::Res
         if claimed > limit - start {
             return Err(too_large(limit));
         }
+        // Or a few bytes could have all of the limit allocated and zeroed.
+        if claimed / SNAPPY_GROWTH_MAX > block.len() {
+            return Err(io::Error::other("a snappy block claims more bytes than it can hold"));
+        }
         plain.resize(start + claimed, 0);
         snap::raw::Decoder::new().decompress(block, &mut plain[start..])?;
         Ok(())
@@ -174,6 +181,17 @@ mod tests {
     fn a_bare_snappy_block_is_read() {
         let block = snap::raw::Encoder::new().compress_vec(b"as librdkafka sends").unwrap();
         assert_eq!(&*Codec::Snappy.decompress(&block).unwrap(), b"as librdkafka sends");
+    }
+
+    #[test]
+    fn a_snappy_block_gets_no_more_memory_than_it_could_fill() {
+        let claims_32_mib = b"\x80\x80\x80\x10\x00a";
+        let mut plain = Vec::new();
+        assert!(Codec::Snappy.decompress_into(claims_32_mib, &mut plain).is_err());
+        assert_eq!(plain.capacity(), 0);
+
+        let densest = snap::raw::Encoder::new().compress_vec(&vec![0; MIB]).unwrap();
+        assert_eq!(Codec::Snappy.decompress(&densest).unwrap().len(), MIB);
     }
 
     proptest! {
