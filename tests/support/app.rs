@@ -96,7 +96,7 @@ impl Window {
 
     /// Waits until it is there and has stopped moving, as a person would.
     #[track_caller]
-    fn settled<'a>(&'a mut self, label: &'a str, wants_input: bool) -> Node<'a> {
+    pub fn settled<'a>(&'a mut self, label: &'a str, wants_input: bool) -> Node<'a> {
         let mut places = Vec::new();
         self.wait_until(label, |window| {
             places.push(window.find(label, wants_input).map(|node| node.rect()));
@@ -113,11 +113,6 @@ impl Window {
 
     pub fn can_click(&self, label: &str) -> bool {
         self.find(label, false).is_some()
-    }
-
-    #[track_caller]
-    pub fn content_of(&mut self, field: &str) -> String {
-        self.settled(field, true).value().unwrap_or_default()
     }
 
     /// Replaces a field's text.

@@ -4,6 +4,11 @@ use egui_kittest::kittest::Queryable;
 use super::Stage;
 use crate::support::app::Window;
 
+#[track_caller]
+fn content_of(window: &mut Window, field: &str) -> String {
+    window.settled(field, true).value().unwrap_or_default()
+}
+
 #[test]
 fn the_keyboard_alone_reaches_a_topic_a_group_and_an_action_and_stars_are_remembered() {
     let Stage { mut window, home, cluster: _cluster, proxy: _proxy, .. } = Stage::new(|outsider| {
@@ -149,7 +154,7 @@ fn typing_replaces_what_a_field_offered_and_goes_to_a_new_header() {
     window.click("Send message…");
     window.click("Add header");
     type_text(window, "typed-at-once");
-    assert_eq!(window.content_of("Name of header 1"), "typed-at-once");
+    assert_eq!(content_of(window, "Name of header 1"), "typed-at-once");
 }
 
 #[test]
@@ -171,7 +176,7 @@ fn a_tabs_shortcut_types_no_digit_and_esc_closes_one_thing_at_a_time() {
     window.see_no("Add partitions…");
     assert!(window.can_click("Close the inspector"));
     window.click("Config");
-    assert_eq!(window.content_of("Retention"), "5000");
+    assert_eq!(content_of(window, "Retention"), "5000");
 }
 
 #[test]
