@@ -169,7 +169,8 @@ impl Coordinator<'_> {
         topics: &[(&str, Vec<PartitionId>)],
     ) -> Result<Vec<bool>, ErrorCode> {
         let ledger = &mut *self.space.ledger.lock();
-        let group = ledger.state.groups.by_id.get(id).ok_or(ErrorCode::GroupIdNotFound)?;
+        let group = ledger.state.groups.by_id.get_mut(id).ok_or(ErrorCode::GroupIdNotFound)?;
+        group.offsets.changed_ms = self.now_ms;
         let kept = topics.iter().map(|(name, _)| group.reads(name)).collect::<Result<Vec<bool>, _>>()?;
         let doomed = topics.iter().zip(&kept).filter(|(_, is_kept)| !**is_kept);
         let partitions = doomed.flat_map(|((_, partitions), _)| partitions.clone()).collect();

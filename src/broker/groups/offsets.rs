@@ -31,6 +31,8 @@ pub struct Offsets {
     pub stable: ByPartition,
     /// By producer id.
     pending: BTreeMap<i64, ByPartition>,
+    /// When a client last committed or deleted any. Not stored: it only delays forgetting the group.
+    pub changed_ms: i64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +47,7 @@ pub enum Committer {
 
 impl Offsets {
     pub(super) fn commit(&mut self, producer_id: Option<i64>, offsets: Vec<(PartitionId, Committed)>) {
+        self.changed_ms = offsets.iter().fold(self.changed_ms, |last, (_, new)| last.max(new.commit_ms));
         match producer_id {
             Some(id) => self.pending.entry(id).or_default().extend(offsets),
             None => self.stable.extend(offsets),
@@ -124,6 +127,7 @@ impl Groups {
                 && group.offsets.pending.is_empty()
                 && group
                     .idle_since()
+                    .map(|since| since.max(group.offsets.changed_ms))
                     .is_some_and(|since| now_ms - since >= EMPTY_GROUP_KEPT_MS.min(retention_ms));
             match is_abandoned {
                 true => Some(GroupRecord::Delete { group: id.clone() }),

@@ -135,6 +135,36 @@ fn offsets_expire_a_week_after_nobody_reads_their_topic() {
 }
 
 #[test]
+fn a_group_is_listed_for_ten_minutes_after_its_offsets_were_deleted() {
+    let (broker, mut client) = started();
+    client.commit(outsider(), "orders", 3);
+    broker.wait(DAY_MS);
+    let topic = OffsetDeleteRequestTopic::default()
+        .with_name(text("orders"))
+        .with_partitions(vec![Default::default()]);
+    client.call(0, &OffsetDeleteRequestData::default().with_group_id(text(GROUP)).with_topics(vec![topic]));
+    broker.wait(599_999);
+    assert_eq!((client.committed(GROUP, "orders"), client.groups().len()), (Ok(-1), 1));
+    broker.wait(1);
+    assert_eq!(client.groups(), [""; 0]);
+}
+
+#[test]
+fn a_group_that_never_had_members_does_not_vanish_with_its_topic() {
+    let (broker, mut client) = started();
+    broker.wait(DAY_MS);
+    client.commit(outsider(), "orders", 3);
+    client.call(
+        5,
+        &DeleteTopicsRequestData::default().with_timeout_ms(60_000).with_topic_names(vec![text("orders")]),
+    );
+    broker.wait(599_999);
+    assert_eq!(client.groups().len(), 1);
+    broker.wait(1);
+    assert_eq!(client.groups(), [""; 0]);
+}
+
+#[test]
 fn a_member_that_is_still_joining_does_not_make_old_offsets_expire() {
     let (broker, mut client) = started();
     client.commit(outsider(), "orders", 3);
