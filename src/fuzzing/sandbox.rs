@@ -29,7 +29,7 @@ const CHECKED_FROM: usize = 16;
 pub struct Rig {
     runtime: tokio::runtime::Runtime,
     client: LocalClient,
-    #[cfg_attr(not(feature = "console"), allow(dead_code))]
+    #[cfg_attr(not(feature = "console"), expect(dead_code, reason = "held so that the folder stays"))]
     pub dir: tempfile::TempDir,
 }
 

@@ -1,13 +1,13 @@
 //! Programs written for Message Hub and for Confluent's registry, given only what `key create --save` writes.
 
 // Shared with the product tests, which use the rest of them.
-#[allow(dead_code)]
+#[expect(dead_code)]
 #[path = "../../product/http/client.rs"]
 mod client;
 #[cfg(feature = "console")]
 mod copy;
 mod exported;
-#[allow(dead_code)]
+#[expect(dead_code)]
 #[path = "../../product/http/hub.rs"]
 mod hub;
 #[cfg(feature = "console")]
@@ -15,7 +15,7 @@ mod keyring;
 mod mishaps;
 mod rest_and_kafka;
 #[cfg(feature = "console")]
-#[allow(dead_code)]
+#[expect(dead_code)]
 #[path = "../../product/secrets/watched.rs"]
 mod watched;
 
