@@ -171,9 +171,12 @@ impl Log {
         let end_offset = self.visible_end(isolation);
         let first = self.segments.partition_point(|segment| segment.summary.next_offset <= offset);
         for segment in self.segments[first..].iter().take_while(|_| offset < end_offset) {
-            let Some((mut range, first_batch_bytes)) = segment.range_from(offset)? else { continue };
+            let Some((mut range, first_batch_bytes)) = segment.range_from(offset, end_offset)? else {
+                continue;
+            };
             if end_offset < segment.summary.next_offset {
-                let hidden_bytes = segment.range_from(end_offset)?.map_or(0, |(hidden, _)| hidden.size_bytes);
+                let hidden_bytes =
+                    segment.range_from(end_offset, end_offset)?.map_or(0, |(hidden, _)| hidden.size_bytes);
                 range.size_bytes = range.size_bytes.saturating_sub(hidden_bytes);
             }
             let allowed = if at_least_one { max_bytes.max(first_batch_bytes) } else { max_bytes };

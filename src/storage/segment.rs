@@ -234,14 +234,16 @@ impl Segment {
     }
 
     /// From the batch that holds `offset`, or the next one, to the segment's end,
-    /// with the size of that first batch.
-    pub fn range_from(&self, offset: i64) -> io::Result<Option<(FileRange, usize)>> {
+    /// with the size of that first batch. An empty batch is passed over unless it reaches `end_offset`,
+    /// since librdkafka reports an error once it has had about ten replies without a record.
+    pub fn range_from(&self, offset: i64, end_offset: i64) -> io::Result<Option<(FileRange, usize)>> {
         let mut cursor = match self.bookmark.get() {
             Some((marked, position)) if marked == offset => self.cursor(position, HEADER_BYTES),
             _ => self.cursor_near(offset),
         };
         while let Some(header) = cursor.header()? {
-            if header.last_offset() >= offset {
+            let is_of_use = header.record_count > 0 || header.last_offset() + 1 >= end_offset;
+            if header.last_offset() >= offset && is_of_use {
                 let size_bytes = (self.summary.size_bytes - cursor.position) as usize;
                 let range = FileRange { file: self.log.clone(), position: cursor.position, size_bytes };
                 return Ok(Some((range, header.size_bytes)));

@@ -83,7 +83,7 @@ fn damage_that_only_a_read_meets_is_repaired_while_the_broker_runs() {
 
 #[test]
 fn a_missing_segment_leaves_a_gap_and_no_offset_is_given_twice() {
-    for (segment, left) in [(1, "012"), (2, "012345")] {
+    for (segment, left) in [(1, "0126789"), (2, "0123459")] {
         let broker = stopped_with_three_segments();
         broker.disk.remove_file(&broker.disk.find(".log")[segment]).unwrap();
         let broker = broker.kill_and_restart();

@@ -145,6 +145,25 @@ fn the_latest_value_keeps_its_offset_in_every_codec() {
 }
 
 #[test]
+fn a_read_starts_with_an_empty_batch_only_to_reach_the_end() {
+    let log = TestLog::open(&MemoryDisk::new());
+    (0..200).for_each(|number| log.put(&format!("a={number}")));
+    log.put("b");
+    log.seal_and_compact(&RULES, NOW).unwrap();
+    let first_batch = |offset| {
+        let mut range = log.0.borrow().read(offset, 1, true, Isolation::Committed).unwrap().records.unwrap();
+        let mut bytes = vec![0; range.size_bytes];
+        range.take_into(&mut bytes).unwrap();
+        let header = Batch::parse(&bytes).unwrap().header;
+        (header.last_offset(), header.record_count)
+    };
+    assert!(log.0.borrow().segments.len() > 20, "each emptied segment keeps an empty batch");
+    assert_eq!(first_batch(0), (199, 1));
+    compact(&log, &RULES, NOW + RULES.delete_retention_ms).unwrap();
+    assert_eq!(first_batch(200), (200, 0));
+}
+
+#[test]
 fn a_tombstone_stays_for_its_retention_counted_from_its_first_compaction() {
     let disk = MemoryDisk::new();
     let log = TestLog::open(&disk);
