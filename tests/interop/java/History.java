@@ -113,7 +113,7 @@ public class History {
             producer.initTransactions();
             consumer.subscribe(List.of("source"));
             for (int left = 10 + random.nextInt(60); left > 0; ) {
-                ConsumerRecords<String, String> records = consumer.poll(Duration.ofMillis(200));
+                ConsumerRecords<String, String> records = Polling.pollThroughFencing(consumer, Duration.ofMillis(200));
                 if (records.isEmpty()) {
                     continue;
                 }

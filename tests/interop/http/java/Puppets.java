@@ -81,7 +81,7 @@ public class Puppets {
         });
         while (true) {
             try {
-                var records = consumer.poll(Duration.ofMillis(100));
+                var records = Polling.pollThroughFencing(consumer, Duration.ofMillis(100));
                 try {
                     if (!records.isEmpty()) {
                         consumer.commitSync();
