@@ -31,7 +31,7 @@ pub struct Offsets {
     pub stable: ByPartition,
     /// By producer id.
     pending: BTreeMap<i64, ByPartition>,
-    /// When a client last committed or deleted any. Not stored: it only delays forgetting the group.
+    /// When any was last committed, deleted, or lost with its topic. Not stored: it only delays forgetting the group.
     pub changed_ms: i64,
 }
 
@@ -116,13 +116,17 @@ impl Groups {
 
     /// Records that drop expired offsets, those of deleted topics, and groups with nothing left.
     pub fn expired(
-        &self,
+        &mut self,
         retention_ms: i64,
         topic_name: impl Fn(Uuid) -> Option<String>,
         now_ms: i64,
     ) -> Vec<GroupRecord> {
-        let record = |(id, group): (&String, &Group)| {
+        let record = |(id, group): (&String, &mut Group)| {
             let partitions = group.expired_offsets(retention_ms, &topic_name, now_ms);
+            // Scripts delete a topic and then its group, and expect to find the group.
+            if partitions.iter().any(|partition| topic_name(partition.topic).is_none()) {
+                group.offsets.changed_ms = now_ms;
+            }
             let is_abandoned = partitions.len() == group.offsets.stable.len()
                 && group.offsets.pending.is_empty()
                 && group
@@ -135,7 +139,7 @@ impl Groups {
                     .then(|| GroupRecord::DeleteOffsets { group: id.clone(), partitions }),
             }
         };
-        self.by_id.iter().filter_map(record).collect()
+        self.by_id.iter_mut().filter_map(record).collect()
     }
 }
 

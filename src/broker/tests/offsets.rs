@@ -150,14 +150,16 @@ fn a_group_is_listed_for_ten_minutes_after_its_offsets_were_deleted() {
 }
 
 #[test]
-fn a_group_that_never_had_members_does_not_vanish_with_its_topic() {
+fn a_group_is_listed_for_ten_minutes_after_its_topic_was_deleted() {
     let (broker, mut client) = started();
-    broker.wait(DAY_MS);
     client.commit(outsider(), "orders", 3);
+    broker.wait(DAY_MS);
     client.call(
         5,
         &DeleteTopicsRequestData::default().with_timeout_ms(60_000).with_topic_names(vec![text("orders")]),
     );
+    // The sweep that finds the topic gone.
+    broker.wait(0);
     broker.wait(599_999);
     assert_eq!(client.groups().len(), 1);
     broker.wait(1);
