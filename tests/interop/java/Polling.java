@@ -13,11 +13,17 @@ public class Polling {
         try {
             return consumer.poll(timeout);
         } catch (IllegalStateException error) {
-            if (Arrays.stream(error.getStackTrace()).noneMatch(frame -> frame.getClassName().endsWith(".FetchCollector"))) {
+            // The collector also throws on an error code that no broker should send, which must fail the test.
+            boolean isBrokersFault = String.valueOf(error.getMessage()).startsWith("Unexpected error code");
+            if (isBrokersFault || !isThrownUnder(error, "AsyncKafkaConsumer") || !isThrownUnder(error, "FetchCollector")) {
                 throw error;
             }
             System.err.println(error);
             return ConsumerRecords.empty();
         }
+    }
+
+    private static boolean isThrownUnder(Throwable error, String className) {
+        return Arrays.stream(error.getStackTrace()).anyMatch(frame -> frame.getClassName().endsWith("." + className));
     }
 }
