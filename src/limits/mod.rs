@@ -57,6 +57,8 @@ pub const CHECKPOINT_BYTES: u64 = 64 * MIB as u64;
 /// Records that arrive within one window share an arrival time.
 pub const ARRIVAL_WINDOW_MS: i64 = 30_000;
 pub const RETENTION_INTERVAL_MS: i64 = 10_000;
+/// Kafka sweeps only this often, so programs count on reading back records with long-past timestamps.
+pub const NEW_SEGMENT_KEPT_MS: i64 = 300_000;
 
 const _: () = assert!(
     ARRIVAL_WINDOW_MS + RETENTION_INTERVAL_MS < 60_000,

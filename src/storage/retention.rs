@@ -4,6 +4,7 @@ use std::io;
 
 use super::log::Log;
 use super::segment::Segment;
+use crate::limits::NEW_SEGMENT_KEPT_MS;
 
 pub const START_OFFSET_FILE: &str = "start-offset";
 
@@ -15,7 +16,8 @@ pub struct Retention {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Age {
-    /// Kafka's rule: a segment goes when its newest timestamp is this many milliseconds old.
+    /// Kafka's rule: a segment goes when its newest timestamp is this many milliseconds old. After a write
+    /// it stays that long too, up to [`NEW_SEGMENT_KEPT_MS`].
     ByTimestamp(i64),
     /// A record goes this many milliseconds after it was stored, whatever its segment holds.
     ByArrival(i64),
@@ -40,7 +42,7 @@ impl Log {
     pub fn apply_retention(&mut self, retention: &Retention, now_ms: i64) -> io::Result<bool> {
         let by_age = match retention.age {
             _ if self.segments.is_empty() => return Ok(false),
-            Some(Age::ByTimestamp(ms)) => self.end_of_segments_older_than(now_ms.saturating_sub(ms)),
+            Some(Age::ByTimestamp(ms)) => self.end_of_segments_older_than(ms, now_ms),
             Some(Age::ByArrival(ms)) => {
                 self.arrivals.first_after(now_ms.saturating_sub(ms), self.end_offset)?
             }
@@ -50,9 +52,14 @@ impl Log {
         by_age.max(by_size).map_or(Ok(false), |offset| self.delete_before(offset))
     }
 
-    fn end_of_segments_older_than(&self, cutoff_ms: i64) -> Option<i64> {
+    fn end_of_segments_older_than(&self, age_ms: i64, now_ms: i64) -> Option<i64> {
+        let cutoff_ms = now_ms.saturating_sub(age_ms);
+        let write_cutoff_ms = cutoff_ms.max(now_ms.saturating_sub(NEW_SEGMENT_KEPT_MS));
         let summaries = self.segments.iter().map(|segment| &segment.summary);
-        let expired = summaries.take_while(|summary| summary.newest_ms().is_some_and(|ms| ms < cutoff_ms));
+        let expired = summaries.take_while(|summary| {
+            summary.newest_ms().is_some_and(|ms| ms < cutoff_ms)
+                && summary.written_ms.is_none_or(|(_, last)| last < write_cutoff_ms)
+        });
         expired.last().map(|summary| summary.next_offset)
     }
 

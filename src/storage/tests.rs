@@ -207,11 +207,24 @@ fn arrival_times_stay_right_when_their_file_is_trimmed() {
 #[test]
 fn age_by_timestamp_takes_whole_segments() {
     let mut log = open(&MemoryDisk::new());
-    fill(&mut log, 30, NOW);
+    fill(&mut log, 30, 0);
     let second_segment = log.segments[1].summary.base_offset;
     let retention = Retention { age: Some(Age::ByTimestamp(1000)), size: None };
     log.apply_retention(&retention, 1000 + (second_segment + 2) * 10).unwrap();
     assert_holds(&log, second_segment..30);
+}
+
+#[test]
+fn long_past_timestamps_stay_for_five_minutes_or_a_shorter_retention() {
+    for (age_ms, kept_ms) in [(60 * MINUTE_MS, 5 * MINUTE_MS), (1000, 1000)] {
+        let mut log = open(&MemoryDisk::new());
+        fill(&mut log, 30, NOW);
+        let retention = Retention { age: Some(Age::ByTimestamp(age_ms)), size: None };
+        log.apply_retention(&retention, NOW + kept_ms).unwrap();
+        assert_holds(&log, 0..30);
+        log.apply_retention(&retention, NOW + kept_ms + 1).unwrap();
+        assert_holds(&log, 30..30);
+    }
 }
 
 #[test]

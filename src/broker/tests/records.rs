@@ -185,8 +185,10 @@ fn replayed_old_data_stays_on_the_message_hub_plan_until_its_time() {
 fn the_open_plan_expires_by_timestamp() {
     let (broker, mut client) = started(Plan::Open, &[]);
     client.produce("orders", &samples::batch(NOW - 8 * DAY_MS, &["old"]));
-    broker.broker.apply_retention();
-    assert_eq!([-2, -1].map(|edge| offset_at(&mut client, edge)), [1, 1]);
+    for (advance, edges) in [(5 * MINUTE_MS, [0, 1]), (1, [1, 1])] {
+        broker.wait(advance);
+        assert_eq!([-2, -1].map(|edge| offset_at(&mut client, edge)), edges);
+    }
 }
 
 #[test]
