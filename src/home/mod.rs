@@ -1,12 +1,14 @@
 //! Where settings and sandbox data live.
 
 mod document;
-mod text;
+mod encoding;
+mod files;
 
 use std::path::PathBuf;
 
 pub use document::Document;
-pub use text::{read_text, write_privately};
+pub use encoding::detect_encoding;
+pub use files::{read_text, write_privately};
 
 #[derive(Debug, Clone)]
 pub struct Home {

@@ -139,3 +139,6 @@ pub const SNAPSHOT_COMPACTED_COPY_BYTES_MAX: u64 = 8 * MIB as u64;
 
 /// The clock may go back this far before sessions and transactions are timed anew.
 pub const CLOCK_SLIP_MS: i64 = 5000;
+
+/// How much of a file, from its first byte that is not ASCII, decides its encoding. Detection is slow.
+pub const ENCODING_SAMPLE_BYTES: usize = 256 * 1024;
