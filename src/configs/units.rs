@@ -15,16 +15,45 @@ const DURATION_UNITS: &[(&[&str], i64)] = &[
 
 /// Milliseconds from `90m`, `24h`, `7d` or a plain number of them.
 pub fn parse_duration(text: &str) -> Result<i64, String> {
+    check_duration(text)?;
     parse_scaled(text, DURATION_UNITS)
         .ok_or_else(|| format!("\"{}\" is not a duration; write it like 90m, 24h or 7d", text.trim()))
 }
 
+/// Refuses what people write for two different durations.
+pub fn check_duration(text: &str) -> Result<(), String> {
+    match split_unit(text) {
+        (number, "M") if number.parse::<f64>().is_ok() => Err(format!(
+            "\"{}\" is ambiguous: M can mean minutes or months. Write {number}min for minutes, or give months in days, such as 180d",
+            text.trim()
+        )),
+        _ => check_point(text),
+    }
+}
+
+/// In much of the world, `60.000` is sixty thousand.
+fn check_point(text: &str) -> Result<(), String> {
+    let (number, unit) = split_unit(text);
+    match number.strip_suffix(".000") {
+        Some(whole) if matches!(whole.parse(), Ok(1..1000u32)) => Err(format!(
+            "\"{}\" is ambiguous: the point can mark decimals or thousands. Write {whole}{unit} or {whole}000{unit}",
+            text.trim()
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn split_unit(text: &str) -> (&str, &str) {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    (number.trim(), unit.trim())
+}
+
 /// Exact: a value that is no whole number of the base unit is refused, not rounded.
 fn parse_scaled(text: &str, units: &[(&[&str], i64)]) -> Option<i64> {
-    let text = text.trim().to_ascii_lowercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let text = text.to_ascii_lowercase();
+    let (number, unit) = split_unit(&text);
     let (_, scale) = units.iter().find(|(names, _)| names.contains(&unit))?;
-    let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let digits: u64 = format!("{whole}{fraction}").parse().ok()?;
     let divisor = 10i128.checked_pow(u32::try_from(fraction.len()).ok()?)?;
     let scaled = i128::from(digits) * i128::from(*scale);
@@ -56,6 +85,15 @@ mod sizes {
 
     /// Bytes from `512MiB`, `1GiB` or a plain number of them.
     pub fn parse_size(text: &str) -> Result<i64, String> {
+        super::check_point(text)?;
+        let (number, unit) = super::split_unit(text);
+        let prefix = unit.strip_suffix(['b', 'B']).unwrap_or(unit).to_ascii_uppercase();
+        if matches!(&*prefix, "K" | "M" | "G" | "T") && number.parse::<f64>().is_ok() {
+            return Err(format!(
+                "\"{}\" is ambiguous: {unit} can count in steps of 1,000 or of 1,024. Write {number}{prefix}iB for steps of 1,024, or give the number of bytes",
+                text.trim()
+            ));
+        }
         super::parse_scaled(text, SIZE_UNITS)
             .ok_or_else(|| format!("\"{}\" is not a size; write it like 512MiB, 1GiB or 4096", text.trim()))
     }
@@ -122,6 +160,23 @@ mod tests {
             assert_eq!(parse_duration(&format_duration(ms)), Ok(ms));
         }
         assert_eq!(parse_duration(" 1.5H "), Ok(90 * MINUTE_MS));
+    }
+
+    #[test]
+    fn what_has_two_readings_is_refused_with_both() {
+        for (outcome, readings) in [
+            (parse_duration("6M"), "minutes or months. Write 6min"),
+            (parse_duration(" 1.5 M "), "minutes or months. Write 1.5min"),
+            (parse_duration("60.000"), "Write 60 or 60000"),
+            (parse_duration("1.000 s"), "Write 1s or 1000s"),
+            (parse_size("500.000"), "Write 500 or 500000"),
+            (parse_size("6M"), "Write 6MiB"),
+            (parse_size("512 kb"), "Write 512KiB"),
+        ] {
+            let problem = outcome.unwrap_err();
+            assert!(problem.contains("is ambiguous") && problem.contains(readings), "{problem}");
+        }
+        assert_eq!(["6m", "6 MIN", "360000MS", "360.0s"].map(parse_duration), [const { Ok(360_000) }; 4]);
     }
 
     #[test]

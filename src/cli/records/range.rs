@@ -3,7 +3,7 @@
 use crate::cli::Failure;
 use crate::console::Start;
 use crate::console::browser::{Encoder, Format, Formats, Query, Search, SearchKind, Span, View};
-use crate::console::forms::position::parse_time;
+use crate::console::forms::position::{check_epoch_ms, parse_time};
 
 #[derive(clap::Args)]
 pub struct RangeArgs {
@@ -60,7 +60,9 @@ pub struct RangeArgs {
 }
 
 fn time(text: &str) -> Result<i64, String> {
-    text.parse().ok().filter(|ms| *ms >= 0).map_or_else(|| parse_time(text, &jiff::Zoned::now()), Ok)
+    // With a zero in front, as in 0900, it is not meant as milliseconds.
+    let number = text.parse().ok().filter(|number| *number == 0 || (*number > 0 && !text.starts_with('0')));
+    number.map_or_else(|| parse_time(text, &jiff::Zoned::now()), check_epoch_ms)
 }
 
 impl RangeArgs {
