@@ -118,6 +118,13 @@ pub const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 /// The largest record that a broker takes, in base64.
 pub const IMPORT_LINE_BYTES_MAX: u64 = 140 * MIB as u64;
 
+/// A CSV row may be far longer than its record, with JSON that is to be encoded or with unused
+/// columns. Past this, a quote has been left open.
+pub fn import_row_bytes_max(record_bytes_max: Option<usize>) -> u64 {
+    let bytes = record_bytes_max.map_or(u64::MAX, |bytes| (bytes as u64).saturating_mul(16));
+    bytes.clamp(16 * MIB as u64, IMPORT_LINE_BYTES_MAX)
+}
+
 /// How long a closing window waits for its transfers to stop.
 pub const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
 

@@ -11,6 +11,8 @@ mod manual;
 #[cfg(feature = "console")]
 mod record_commands;
 #[cfg(feature = "console")]
+mod record_files;
+#[cfg(feature = "console")]
 mod sandbox;
 mod secrets;
 #[path = "../support/mod.rs"]

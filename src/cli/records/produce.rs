@@ -1,7 +1,10 @@
 //! `hubdeck produce`.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use encoding_rs::Encoding;
 
 use super::{name_missing, progress_bar, show_progress};
 use crate::cli::cluster::Target;
@@ -12,9 +15,12 @@ use crate::console::browser::{Format, Import, ImportOptions, encoder_for, note_s
 #[derive(clap::Args)]
 pub struct Args {
     topic: String,
-    /// JSON Lines as `browse` prints them, or CSV with a column called value; - is standard input
+    /// JSON Lines as `browse`, kcat -J or rpk print them, or CSV with a column called value; - is standard input
     #[arg(long, value_name = "F")]
     file: PathBuf,
+    /// The file's encoding, such as shift_jis, windows-1252 or utf-16le, if the guess is wrong
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
     /// Keep each record's partition and timestamp
     #[arg(long)]
     exact: bool,
@@ -30,16 +36,26 @@ pub struct Args {
     target: Target,
 }
 
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(name.as_bytes()).ok_or(
+        "no encoding has this name; some that exist are utf-8, utf-16le, windows-1252, iso-8859-2, shift_jis, gbk, big5 and euc-kr",
+    )
+}
+
 pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     let (cluster, topic) = (Arc::new(args.target.open(places)?), &args.topic);
     let mut sender = cluster.sender(topic).map_err(|error| name_missing(error, topic))?;
     let options = ImportOptions {
         is_exact: args.exact,
+        encoding: args.encoding,
         key: encoder_for(&cluster, topic, "key", &args.key_format)?,
         value: encoder_for(&cluster, topic, "value", &args.value_format)?,
     };
     let import = Import::open(&args.file, options)?;
     let summary = import.check(&sender.rules, &|| false).map_err(|error| printable(&error.message))?;
+    if let Some(guess) = &summary.guessed_encoding {
+        remark(printable(&format!("{guess} If that is wrong, name the encoding with --encoding.")));
+    }
     summary.remarks.iter().for_each(|line| remark(printable(line)));
     let amount = format!("{} ({})", count_of(summary.count, "record"), format_size(summary.size_bytes));
     let has_schema = || cluster.registry()?.version(&format!("{topic}-value"), None).ok()?;
@@ -51,8 +67,11 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     if args.consent.dry_run {
         return print(format!("Would send {amount} to {topic}"));
     }
+    if summary.guessed_encoding.is_some() && io::stdin().is_terminal() {
+        confirm(args.consent, "Does that text read correctly?")?;
+    }
     if summary.has_blank_tombstones {
-        confirm(args.consent, "Delete the keys whose value cell is empty?")?;
+        confirm(args.consent, "Delete the keys that have no value in the file?")?;
     }
     let bar = progress_bar();
     let outcome = import.send(&mut sender, |progress| show_progress(&bar, progress), &|| false);

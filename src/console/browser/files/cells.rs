@@ -27,8 +27,13 @@ fn needs_guard(text: &str) -> bool {
     bare.is_empty() || bare.starts_with(['\t', '\r', '\n']) || bare.trim_start().starts_with(FORMULA_SIGNS)
 }
 
+/// Such as `-12.5` or `-1e-7`. A plus stays guarded, since a spreadsheet would drop it from a phone number.
+fn is_negative_number(text: &str) -> bool {
+    text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
 pub fn guard(text: &str) -> Cow<'_, str> {
-    if needs_guard(text) { format!("'{text}").into() } else { text.into() }
+    if needs_guard(text) && !is_negative_number(text) { format!("'{text}").into() } else { text.into() }
 }
 
 /// `None` for an empty cell.

@@ -1,49 +1,25 @@
 //! Sending a file's messages. The whole file is checked first, so a bad line sends nothing.
 
 use std::fs::File;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use encoding_rs::{Encoding, UTF_8};
+
+use super::entry::{Entry, Payload};
 use super::json_lines;
+use super::source::{Source, spool};
 use super::spreadsheet::Layout;
-use super::text::{TextFile, spool};
-use crate::cluster::{ClusterError, Header, IsCancelled, NewRecord, Progress, Sender, TopicRules};
+use crate::cluster::{ClusterError, IsCancelled, NewRecord, Progress, Sender, TopicRules};
 use crate::configs::units::{count_of, format_size};
 use crate::console::browser::refusal;
-use crate::limits::IMPORT_LINE_BYTES_MAX;
+use crate::home::detect_encoding;
+use crate::limits::import_row_bytes_max;
 use crate::payload::Encoder;
 
-pub(super) const UNREADABLE: &str = "it stands for a batch that could not be read; take it out";
-
-pub(super) const UNCOMMITTED: &str =
-    "its transaction was not committed; take out the line, or that mark to send it anyway";
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Payload {
-    Null,
-    Text(String),
-    Bytes(Vec<u8>),
-}
-
-impl Payload {
-    pub fn into_bytes(self) -> Option<Vec<u8>> {
-        match self {
-            Self::Null => None,
-            Self::Text(text) => Some(text.into()),
-            Self::Bytes(bytes) => Some(bytes),
-        }
-    }
-}
-
-/// A message as a file gives it.
-pub(super) struct Entry {
-    pub partition: Option<i32>,
-    pub timestamp: Option<i64>,
-    pub key: Payload,
-    pub value: Payload,
-    pub headers: Vec<Header>,
-}
+/// Enough of a file to tell what kind it is.
+const HEAD_BYTES: u64 = 4096;
 
 #[derive(Clone, Default)]
 pub struct ImportOptions {
@@ -52,6 +28,8 @@ pub struct ImportOptions {
     /// For what is given as text. Base64 is sent as it is.
     pub key: Encoder,
     pub value: Encoder,
+    /// `None` leaves it to be guessed. A byte-order mark wins over both.
+    pub encoding: Option<&'static Encoding>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -60,17 +38,19 @@ pub struct ImportSummary {
     pub size_bytes: u64,
     /// What the person may not expect.
     pub remarks: Vec<String>,
-    /// Empty cells would delete keys of a compacted topic.
+    /// Names the encoding and shows some text in it, if the encoding is a guess.
+    pub guessed_encoding: Option<String>,
+    /// Values that the file leaves out would delete keys of a compacted topic.
     pub has_blank_tombstones: bool,
 }
 
 pub struct Import {
     name: String,
-    file: TextFile,
+    file: Source,
     /// `None` is JSON Lines.
     layout: Option<Layout>,
     options: ImportOptions,
-    is_converted: bool,
+    guessed_encoding: Option<&'static Encoding>,
     path: PathBuf,
     /// The file's size and time of change when it was opened.
     stamp: Option<(u64, SystemTime)>,
@@ -96,37 +76,14 @@ impl Import {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
         let stamp = stamp_of(path).filter(|_| !is_stdin);
+        let file = if is_stdin { spool(io::stdin().lock()) } else { File::open(path) };
         let open = || {
-            let mut file =
-                TextFile::open(if is_stdin { spool(io::stdin().lock()) } else { File::open(path) }?)?;
-            let mut head = Vec::new();
-            file.reader()?.take(4096).read_to_end(&mut head)?;
-            if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
-                return Err(io::Error::other("it is a workbook or an archive; save it as CSV"));
-            }
-            if matches!(head.trim_ascii_start(), [] | [b'{', ..]) {
-                return Ok((file, None, false));
-            }
-            if head
-                .trim_ascii_start()
-                .strip_prefix(b"[")
-                .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
-            {
-                return Err(io::Error::other(
-                    "it is one JSON array; write a message on each line, as `jq -c '.[]'` does",
-                ));
-            }
-            let is_converted = file.convert_if_not_utf8()?;
-            let layout = Layout::find(&file)?.ok_or_else(|| {
-                io::Error::other(
-                    r#"line 1 is no JSON object like {"key": …, "value": …}, and no line is a CSV header with a column called value"#,
-                )
-            })?;
-            Ok((file, Some(layout), is_converted))
+            let (file, guessed_encoding) = in_utf_8(Source::open(file?)?, options.encoding)?;
+            Ok::<_, io::Error>((layout_of(&file)?, file, guessed_encoding))
         };
-        let (file, layout, is_converted) =
+        let (layout, file, guessed_encoding) =
             open().map_err(|error| refusal(format!("Cannot import {name}: {error}.")))?;
-        Ok(Self { name, file, layout, options, is_converted, path: path.to_owned(), stamp })
+        Ok(Self { name, file, layout, options, guessed_encoding, path: path.to_owned(), stamp })
     }
 
     pub fn check(
@@ -135,7 +92,9 @@ impl Import {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<ImportSummary, ClusterError> {
         let (mut summary, mut tombstones) = (ImportSummary::default(), 0u64);
-        let count = |record: NewRecord, _| {
+        let mut blanks = 0u64;
+        let count = |record: NewRecord, _, is_value_blank| {
+            blanks += u64::from(is_value_blank);
             (summary.count, summary.size_bytes) =
                 (summary.count + 1, summary.size_bytes + record.size_bytes() as u64);
             tombstones += u64::from(record.value.is_none());
@@ -149,11 +108,29 @@ impl Import {
                 format!("{} with a null value, which deletes its key.", count_of(tombstones, "message"))
             }),
             unused.map(|names| format!("These columns are not sent: {}.", names.join(", "))),
-            self.is_converted.then(|| "The file is not UTF-8, so it is read as Windows-1252.".to_owned()),
+            (blanks > 0 && self.layout.is_none()).then(|| {
+                format!(
+                    "rpk gives no value for {}, so the value is sent as null. Older versions of rpk also leave out empty values.",
+                    count_of(blanks, "message")
+                )
+            }),
         ];
-        summary.has_blank_tombstones = tombstones > 0 && rules.needs_keys && self.layout.is_some();
+        summary.has_blank_tombstones = blanks > 0 && rules.needs_keys;
+        summary.guessed_encoding = self.guessed_encoding.map(|encoding| {
+            let sample = self.non_ascii_sample().map(|sample| format!(": “{sample}”"));
+            format!("The file is not UTF-8. It looks like {}{}.", encoding.name(), sample.unwrap_or_default())
+        });
         summary.remarks = remarks.into_iter().flatten().collect();
         Ok(summary)
+    }
+
+    /// The first text that depends on the encoding, by which a person can tell a wrong guess.
+    fn non_ascii_sample(&self) -> Option<String> {
+        const BEFORE: usize = 15;
+        const LENGTH: usize = 50;
+        let line = self.file.reader().ok()?.lines().map_while(Result::ok).find(|line| !line.is_ascii())?;
+        let start = line.bytes().position(|byte| !byte.is_ascii())?.saturating_sub(BEFORE);
+        Some(line[start..].chars().take(LENGTH).take_while(|letter| *letter != '\r').collect())
     }
 
     /// Call [`Self::check`] first. If it is cancelled, `sender` knows how many went.
@@ -170,7 +147,7 @@ impl Import {
             )));
         }
         let rules = sender.rules;
-        let push = |record: NewRecord, done: u64| {
+        let push = |record: NewRecord, done: u64, _| {
             on_progress(Progress { done, total: self.file.size_bytes(), bytes: done });
             sender.push(record)
         };
@@ -198,50 +175,37 @@ impl Import {
         rules: &TopicRules,
         mut take: impl FnMut(NewRecord),
     ) -> Result<(), ClusterError> {
-        let take = |record, _| {
+        let take = |record, _, _| {
             take(record);
             Ok(())
         };
         self.read(rules, take, &|| false).map_err(|stop| self.explain(stop, ""))
     }
 
-    /// `take` gets each record, and how far into the file it is.
+    /// `take` gets each record, how far into the file it is, and whether the file leaves its value out.
     fn read(
         &self,
         rules: &TopicRules,
-        mut take: impl FnMut(NewRecord, u64) -> Result<(), ClusterError>,
+        mut take: impl FnMut(NewRecord, u64, bool) -> Result<(), ClusterError>,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<(), Stop> {
-        let mut take = |line: u64, done: u64, entry: Result<Entry, String>| {
+        let take = |line: u64, done: u64, entry: Result<Entry, String>| {
             if is_cancelled() {
                 return Err(Stop::Cancelled);
             }
+            let is_value_blank = entry.as_ref().is_ok_and(|entry| entry.is_value_blank);
             let record = entry
                 .and_then(|entry| self.record(entry, rules))
                 .map_err(|problem| Stop::Line(line, problem))?;
-            take(record, done).map_err(Stop::Cluster)
+            take(record, done, is_value_blank).map_err(Stop::Cluster)
         };
-        if let Some(layout) = &self.layout {
-            return layout.read(&self.file, self.options.is_exact, take);
-        }
-        let (mut reader, mut bytes, mut done) = (self.file.reader()?, Vec::new(), 0);
-        for line in 1.. {
-            bytes.clear();
-            done += (&mut reader).take(IMPORT_LINE_BYTES_MAX).read_until(b'\n', &mut bytes)? as u64;
-            // Files that were joined keep their byte-order marks.
-            let text = str::from_utf8(&bytes)
-                .map(|text| text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').trim());
-            match text {
-                _ if bytes.is_empty() => break,
-                _ if bytes.len() as u64 == IMPORT_LINE_BYTES_MAX => {
-                    take(line, done, Err("it is too long".to_owned()))?
-                }
-                Err(_) => take(line, done, Err("it is not UTF-8; save the file as that".to_owned()))?,
-                Ok("") => {}
-                Ok(text) => take(line, done, json_lines::parse(text, self.options.is_exact))?,
+        let is_exact = self.options.is_exact;
+        match &self.layout {
+            Some(layout) => {
+                layout.read(&self.file, is_exact, import_row_bytes_max(rules.record_bytes_max), take)
             }
+            None => json_lines::read(&self.file, is_exact, take),
         }
-        Ok(())
     }
 
     fn record(&self, entry: Entry, rules: &TopicRules) -> Result<NewRecord, String> {
@@ -281,26 +245,41 @@ fn stamp_of(path: &Path) -> Option<(u64, SystemTime)> {
     Some((metadata.len(), metadata.modified().ok()?))
 }
 
-/// Data frames write whole numbers as `3.0`.
-fn whole(text: &str) -> &str {
-    text.split_once('.')
-        .filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'))
-        .map_or(text, |(whole, _)| whole)
+fn is_json(head: &[u8]) -> bool {
+    matches!(head.trim_ascii_start(), [] | [b'{', ..])
 }
 
-pub(super) fn parse_partition(text: &str) -> Result<i32, String> {
-    whole(text)
-        .parse()
-        .ok()
-        .filter(|number| *number >= 0)
-        .ok_or_else(|| format!("its partition, {text}, is no whole number from 0"))
+/// Also returns the file's encoding, if that had to be guessed. JSON is UTF-8 by its standard.
+fn in_utf_8(
+    file: Source,
+    chosen: Option<&'static Encoding>,
+) -> io::Result<(Source, Option<&'static Encoding>)> {
+    let head = file.head(HEAD_BYTES)?;
+    if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
+        return Err(io::Error::other("it is a workbook or an archive; save it as CSV"));
+    }
+    let known = file.marked.or(chosen).or(is_json(&head).then_some(UTF_8));
+    let encoding = known.map_or_else(|| detect_encoding(file.reader()?), Ok)?;
+    if encoding == UTF_8 {
+        return Ok((file, None));
+    }
+    Ok((file.decoded(encoding)?, known.is_none().then_some(encoding)))
 }
 
-/// A time with no zone, or in a spreadsheet's own notation, could be any of several.
-pub(super) fn parse_timestamp(text: &str) -> Result<i64, String> {
-    let parsed =
-        whole(text).parse().ok().or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
-    parsed.filter(|ms| *ms >= -1).ok_or_else(|| {
-        format!("its timestamp, {text}, is neither whole milliseconds nor a time with its zone like 2026-01-31T09:00:00Z")
-    })
+/// `None` is JSON Lines.
+fn layout_of(file: &Source) -> io::Result<Option<Layout>> {
+    let head = file.head(HEAD_BYTES)?;
+    let after_bracket = head.trim_ascii_start().strip_prefix(b"[");
+    let problem = if head.iter().take(2).any(|byte| *byte == 0) {
+        "it is binary, or UTF-16 without a byte-order mark; choose the file's encoding, or save it as UTF-8"
+    } else if is_json(&head) {
+        return Ok(None);
+    } else if after_bracket.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{")) {
+        "it is one JSON array; write a message on each line, as `jq -c '.[]'` does"
+    } else if let Some(layout) = Layout::find(file)? {
+        return Ok(Some(layout));
+    } else {
+        r#"line 1 is no JSON object like {"key": …, "value": …}, and no line is a CSV header with a column called value"#
+    };
+    Err(io::Error::other(problem))
 }

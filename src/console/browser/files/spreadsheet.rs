@@ -1,14 +1,17 @@
 //! Reading records from CSV as spreadsheets save it.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, Read};
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::{ErrorKind, Reader, ReaderBuilder, StringRecord};
 
 use super::cells::unguard;
+use super::entry::{
+    Entry, NO_TIMESTAMP, NOT_UTF_8, Payload, UNCOMMITTED, UNREADABLE, parse_partition, parse_timestamp,
+};
 use super::export::COLUMNS;
-use super::import::{Entry, Payload, UNCOMMITTED, UNREADABLE, parse_partition, parse_timestamp};
 use super::json_lines::{from_base64, headers};
-use super::text::TextFile;
+use super::quotes::CheckedQuotes;
+use super::source::Source;
 
 /// A title and notes may stand above the header, within this much of the file.
 const PREAMBLE_BYTES_MAX: u64 = 64 * 1024;
@@ -21,6 +24,8 @@ pub struct Layout {
     start: (u64, u64),
     /// In lower case.
     names: Vec<String>,
+    /// It has all the columns that Hubdeck writes.
+    is_export: bool,
 }
 
 fn normal(name: &str) -> String {
@@ -33,9 +38,8 @@ fn reader<R: Read>(source: R, delimiter: u8) -> Reader<R> {
 
 impl Layout {
     /// The header is the first line with a column called value.
-    pub fn find(file: &TextFile) -> io::Result<Option<Self>> {
-        let mut head = Vec::new();
-        file.reader()?.take(PREAMBLE_BYTES_MAX).read_to_end(&mut head)?;
+    pub fn find(file: &Source) -> io::Result<Option<Self>> {
+        let head = file.head(PREAMBLE_BYTES_MAX)?;
         let (mut start, mut declared) = ((0, 0), None);
         for line in head.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             if let Some(&[delimiter]) = line.trim_ascii().strip_prefix(b"sep=") {
@@ -47,7 +51,8 @@ impl Layout {
                 let has_value = names.iter().any(|name| name == "value" || name == "value_base64");
                 let spaces = line.windows(2).filter(|pair| *pair == [delimiter, b' ']).count();
                 let is_spaced = spaces > 0 && spaces + 1 == names.len();
-                has_value.then_some(Self { delimiter, is_spaced, start, names })
+                let is_export = COLUMNS.iter().all(|column| names.iter().any(|name| name == column));
+                has_value.then_some(Self { delimiter, is_spaced, start, names, is_export })
             });
             if let Some(layout) = candidates.max_by_key(|layout| layout.names.len()) {
                 return Ok(Some(layout));
@@ -68,8 +73,9 @@ impl Layout {
     /// Hands over each row's line, how far into the file it is, and its record.
     pub fn read<E: From<io::Error>>(
         &self,
-        file: &TextFile,
+        file: &Source,
         is_exact: bool,
+        row_bytes_max: u64,
         mut take: impl FnMut(u64, u64, Result<Entry, String>) -> Result<(), E>,
     ) -> Result<(), E> {
         if let Some(twice) =
@@ -79,27 +85,27 @@ impl Layout {
         }
         let mut source = file.reader()?;
         io::copy(&mut (&mut source).take(self.start.0), &mut io::sink())?;
-        // The library lets a quote that is never closed run to the end, and says nothing. Then it
-        // also swallows this last row.
-        const END: &str = "\u{0}end";
-        let ending = format!("\n{END}");
-        let mut rows = reader(Feeder::new(source.chain(ending.as_bytes()), self), self.delimiter);
-        let mut row = StringRecord::new();
-        while rows.read_record(&mut row).map_err(io::Error::other)? {
-            let breaks_within: usize = row.iter().map(|cell| cell.matches('\n').count()).sum();
-            let line = self.start.1 + rows.get_ref().line - breaks_within as u64;
+        let checked = CheckedQuotes::new(source, self.delimiter, self.is_spaced, row_bytes_max);
+        let (mut rows, mut row) = (reader(checked, self.delimiter), StringRecord::new());
+        loop {
+            let outcome = rows.read_record(&mut row);
+            let line = self.start.1 + rows.get_ref().row_line;
+            match (outcome, rows.get_mut().problem.take()) {
+                (_, Some((line, problem))) => return take(self.start.1 + line, 0, Err(problem)),
+                (Err(error), _) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => {
+                    return take(line, 0, Err(NOT_UTF_8.to_owned()));
+                }
+                (Err(error), _) => return Err(io::Error::other(error).into()),
+                (Ok(false), _) => return Ok(()),
+                (Ok(true), _) => {}
+            }
             let is_header =
                 row.len() == self.names.len() && row.iter().map(normal).eq(self.names.iter().cloned());
-            match row.iter().next_back() {
-                Some(END) => {}
-                Some(last) if last.ends_with(END) => {
-                    take(line, 0, Err("a quote is never closed".to_owned()))?
-                }
-                _ if is_header || row.iter().all(|cell| cell.trim().is_empty()) => {}
-                _ => take(line, rows.position().byte(), self.entry(&row, is_exact))?,
+            let is_blank = row.iter().all(|cell| cell.trim().trim_end_matches('\u{1a}').is_empty());
+            if !is_header && !is_blank {
+                take(line, rows.position().byte(), self.entry(&row, is_exact))?;
             }
         }
-        Ok(())
     }
 
     fn entry(&self, row: &StringRecord, is_exact: bool) -> Result<Entry, String> {
@@ -128,51 +134,19 @@ impl Layout {
             (Some(_), Some(_)) => Err(format!("it has both {name} and {base64_name}")),
         };
         let exact = |name: &str| cell(name).filter(|_| is_exact).map(str::trim);
+        let timestamp = exact("timestamp").map(|text| parse_timestamp(text, self.is_export)).transpose()?;
+        let value = payload("value", "value_base64")?;
         Ok(Entry {
             partition: exact("partition").map(parse_partition).transpose()?,
-            timestamp: exact("timestamp").map(parse_timestamp).transpose()?,
+            timestamp: timestamp.or((is_exact && self.is_export).then_some(NO_TIMESTAMP)),
             key: payload("key", "key_base64")?,
-            value: payload("value", "value_base64")?,
+            is_value_blank: value == Payload::Null,
+            value,
             headers: cell("headers")
                 .filter(|cell| !cell.trim().is_empty())
                 .map(headers)
                 .transpose()?
                 .unwrap_or_default(),
         })
-    }
-}
-
-/// Gives the library a line at a time, and so knows on which one a row ended. The library's own
-/// count is off after blank lines and Windows line ends.
-struct Feeder<R> {
-    source: R,
-    line: u64,
-    previous: u8,
-    /// The delimiter, if the space after it is to be dropped.
-    spaced: Option<u8>,
-    is_in_quotes: bool,
-}
-
-impl<R> Feeder<R> {
-    fn new(source: R, layout: &Layout) -> Self {
-        let spaced = layout.is_spaced.then_some(layout.delimiter);
-        Self { source, line: 0, previous: b'\n', spaced, is_in_quotes: false }
-    }
-}
-
-impl<R: BufRead> Read for Feeder<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let (mut read, mut written) = (0, 0);
-        let ready = self.source.fill_buf()?;
-        while read < ready.len() && written < out.len() && !(read > 0 && self.previous == b'\n') {
-            let byte = ready[read];
-            self.line += u64::from(self.previous == b'\n');
-            self.is_in_quotes ^= byte == b'"';
-            out[written] = byte;
-            written += usize::from(byte != b' ' || self.is_in_quotes || self.spaced != Some(self.previous));
-            (self.previous, read) = (byte, read + 1);
-        }
-        self.source.consume(read);
-        if read > 0 && written == 0 { self.read(out) } else { Ok(written) }
     }
 }

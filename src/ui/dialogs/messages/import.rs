@@ -1,4 +1,5 @@
 use egui::{Context, Ui};
+use encoding_rs::Encoding;
 
 use super::{EncoderLookup, typed_path};
 use crate::configs::units::{count_of, format_size};
@@ -6,7 +7,43 @@ use crate::console::browser::{BrowserCommand, CheckedImport, ImportOptions, Slot
 use crate::console::{Task, TaskState, Topic};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
-use crate::ui::widgets::{Button, Field, Icon, Modal, PathField, Pick, Tone, Verdict, alert, checkbox};
+use crate::ui::widgets::{
+    Button, Field, Icon, Modal, PathField, Pick, Tone, Verdict, alert, checkbox, select,
+};
+
+/// The first choice leaves the encoding to be detected.
+static ENCODINGS: [(Option<&Encoding>, &str); 23] = [
+    (None, "Detect automatically"),
+    (Some(encoding_rs::UTF_8), "Unicode"),
+    (Some(encoding_rs::UTF_16LE), "Unicode"),
+    (Some(encoding_rs::UTF_16BE), "Unicode"),
+    (Some(encoding_rs::WINDOWS_1252), "Western European"),
+    (Some(encoding_rs::ISO_8859_15), "Western European"),
+    (Some(encoding_rs::MACINTOSH), "Western European"),
+    (Some(encoding_rs::WINDOWS_1250), "Central European"),
+    (Some(encoding_rs::ISO_8859_2), "Central European"),
+    (Some(encoding_rs::WINDOWS_1257), "Baltic"),
+    (Some(encoding_rs::WINDOWS_1251), "Cyrillic"),
+    (Some(encoding_rs::KOI8_U), "Cyrillic"),
+    (Some(encoding_rs::WINDOWS_1253), "Greek"),
+    (Some(encoding_rs::WINDOWS_1254), "Turkish"),
+    (Some(encoding_rs::WINDOWS_1255), "Hebrew"),
+    (Some(encoding_rs::WINDOWS_1256), "Arabic"),
+    (Some(encoding_rs::WINDOWS_874), "Thai"),
+    (Some(encoding_rs::WINDOWS_1258), "Vietnamese"),
+    (Some(encoding_rs::SHIFT_JIS), "Japanese"),
+    (Some(encoding_rs::EUC_JP), "Japanese"),
+    (Some(encoding_rs::GBK), "Simplified Chinese"),
+    (Some(encoding_rs::BIG5), "Traditional Chinese"),
+    (Some(encoding_rs::EUC_KR), "Korean"),
+];
+
+fn encoding_label(index: usize) -> String {
+    match ENCODINGS[index] {
+        (Some(encoding), languages) => format!("{languages} ({})", encoding.name()),
+        (None, label) => label.to_owned(),
+    }
+}
 
 enum Check {
     NotMade,
@@ -17,6 +54,8 @@ enum Check {
 pub struct ImportMessages {
     topic: String,
     path: String,
+    /// An index into [`ENCODINGS`].
+    encoding: usize,
     is_exact: bool,
     encodes: bool,
     lookup: EncoderLookup,
@@ -30,6 +69,7 @@ impl ImportMessages {
         Self {
             topic: topic.name.clone(),
             path: String::new(),
+            encoding: 0,
             is_exact: false,
             encodes: false,
             lookup: EncoderLookup::default(),
@@ -40,10 +80,15 @@ impl ImportMessages {
     }
 
     fn fields_ui(&mut self, ui: &mut Ui) {
-        let before = (self.is_exact, self.encodes);
-        let field = Field::default().hint("JSON Lines as exported, or CSV with columns called key and value");
+        let before = (self.encoding, self.is_exact, self.encodes);
+        let field =
+            Field::default().hint("JSON from Hubdeck, kcat or rpk, or CSV with columns called key and value");
         let has_new_path = PathField { field, is_first: true, ..PathField::new("File", Pick::Open) }
             .show(ui, &mut self.path);
+        let picked = Field::default().show(ui, "Encoding", |ui| {
+            select(ui, "File encoding", ui.available_width(), self.encoding, ENCODINGS.len(), encoding_label)
+        });
+        self.encoding = picked.unwrap_or(self.encoding);
         checkbox(ui, &mut self.is_exact, "Keep each message's partition and timestamp");
         let parts = [("keys", &self.encoders.key), ("values", &self.encoders.value)];
         let known: Vec<String> = parts
@@ -53,7 +98,7 @@ impl ImportMessages {
         if !known.is_empty() {
             checkbox(ui, &mut self.encodes, &format!("Encode {}", known.join(" and ")));
         }
-        if has_new_path || before != (self.is_exact, self.encodes) {
+        if has_new_path || before != (self.encoding, self.is_exact, self.encodes) {
             self.check = Check::NotMade;
         }
         match &self.check {
@@ -61,6 +106,13 @@ impl ImportMessages {
                 let amount =
                     format!("{} ({})", count_of(summary.count, "message"), format_size(summary.size_bytes));
                 alert(ui, Tone::Success, &format!("Every line is in order. The file holds {amount}."));
+                if let Some(guess) = &summary.guessed_encoding {
+                    alert(
+                        ui,
+                        Tone::Warning,
+                        &format!("{guess} If that is wrong, choose the encoding above."),
+                    );
+                }
                 summary.remarks.iter().for_each(|remark| alert(ui, Tone::Warning, remark));
             }
             Check::Made(Err(problem)) => alert(ui, Tone::Error, problem),
@@ -73,6 +125,7 @@ impl ImportMessages {
             if self.encodes { self.encoders.clone() } else { TopicEncoders::default() };
         let options = ImportOptions {
             is_exact: self.is_exact,
+            encoding: ENCODINGS[self.encoding].0,
             key: key.unwrap_or_default(),
             value: value.unwrap_or_default(),
         };
