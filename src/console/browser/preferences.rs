@@ -16,7 +16,8 @@ use crate::payload::{FieldPath, Format};
 pub struct BrowserSettings {
     /// An IANA name. Blank is the system's.
     pub time_zone: String,
-    /// The latest first.
+    /// The latest first. They hold customers' data, so they last only until the window closes.
+    #[serde(skip_serializing)]
     pub recent: Vec<Search>,
     pub saved: Vec<SavedSearch>,
     /// By cluster and topic.

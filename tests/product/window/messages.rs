@@ -1,4 +1,6 @@
 mod features;
+mod imports;
+mod recent_searches;
 mod selecting;
 mod tasks;
 
