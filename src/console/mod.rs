@@ -32,7 +32,7 @@ use uuid::Uuid;
 pub use browser::{Browser, Inspection, Query, Row};
 pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
-pub use history::{Change, ConfigRecord, History};
+pub use history::{Change, ConfigRecord, History, OpenEntry};
 pub use listing_watch::Rows;
 pub use notices::{Level, Notice};
 pub use page::{BrokersTab, Page, TopicTab};
@@ -119,6 +119,7 @@ pub struct Console {
     unstored_secrets: HashMap<Uuid, (Secrets, KeyringError)>,
     /// A job has panicked, so something in view may have nobody left to load it.
     has_lost_job: bool,
+    running_changes: Vec<writes::RunningChange>,
     jobs: Jobs,
 }
 
@@ -152,6 +153,7 @@ impl Console {
             unstored_secrets: HashMap::new(),
             tools: sandbox::Tools::start(&jobs, options),
             has_lost_job: false,
+            running_changes: Vec::new(),
             jobs,
         };
         console.return_to_last_place();

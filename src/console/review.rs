@@ -83,16 +83,16 @@ pub fn review_all(
 }
 
 /// Saves those that can be saved. Returns what was changed, and what failed.
-pub(super) fn save_all(
+pub(super) fn save_all<'a>(
     cluster: &Cluster,
-    reviews: &[Review],
-) -> (Vec<ConfigRecord>, Vec<(Resource, ClusterError)>) {
+    reviews: &'a [Review],
+) -> (Vec<ConfigRecord>, Vec<(&'a Review, ClusterError)>) {
     let ready: Vec<&Review> = reviews.iter().filter(|review| review.is_ready()).collect();
     let (mut records, mut failures) = (Vec::new(), Vec::new());
     for (review, outcome) in ready.iter().zip(each(&ready, |review| review.save(cluster))) {
         match outcome {
             Ok(saved) => records.extend(saved),
-            Err(error) => failures.push((review.resource.clone(), error)),
+            Err(error) => failures.push((*review, error)),
         }
     }
     (records, failures)
@@ -105,6 +105,21 @@ fn shown(name: &str, value: Option<&str>) -> String {
 impl Review {
     pub fn is_ready(&self) -> bool {
         self.refusal.is_none() && !self.lines.is_empty()
+    }
+
+    /// What saving would change. The old values hold, since saving stops if one of them has changed.
+    pub(super) fn planned_records(&self) -> impl Iterator<Item = ConfigRecord> {
+        self.lines.iter().map(|line| self.record(line, line.change.value.clone()))
+    }
+
+    fn record(&self, line: &Line, after: Option<String>) -> ConfigRecord {
+        ConfigRecord {
+            resource: self.resource.clone(),
+            name: line.name().to_owned(),
+            before: line.seen.clone().filter(|_| !line.is_secret),
+            after: after.filter(|_| !line.is_secret),
+            is_secret: line.is_secret,
+        }
     }
 
     fn changes(&self) -> Vec<ConfigChange> {
@@ -236,14 +251,7 @@ impl Review {
                 }
             }
         }
-        let record = |((line, before), after): ((&Line, Option<String>), Option<String>)| ConfigRecord {
-            resource: self.resource.clone(),
-            name: line.name().to_owned(),
-            before: before.filter(|_| !line.is_secret),
-            after: after.filter(|_| !line.is_secret),
-            is_secret: line.is_secret,
-        };
-        Ok(self.lines.iter().zip(before).zip(after).map(record).collect())
+        Ok(self.lines.iter().zip(after).map(|(line, after)| self.record(line, after)).collect())
     }
 
     /// The same change for Kafka's own tool, quoted for a POSIX shell, with no secret in it.

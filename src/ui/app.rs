@@ -115,14 +115,21 @@ impl App {
         let mut losses = self.screens.unsaved_edits(&self.console);
         losses.extend(self.console.unfinished_transfers());
         losses.extend(self.dialogs.iter().filter_map(|dialog| dialog.unfinished_work()));
-        if !has_clients && losses.is_empty() || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop)
+        let has_changes = !self.console.unfinished_changes().is_empty();
+        if !has_clients && !has_changes && losses.is_empty()
+            || matches!(self.farewell.get(), Farewell::Keep | Farewell::Stop)
         {
             return;
         }
         ctx.send_viewport_cmd(ViewportCommand::CancelClose);
         ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
         if self.farewell.replace(Farewell::Asking) != Farewell::Asking {
-            self.dialogs.push(Box::new(Closing { farewell: self.farewell.clone(), losses, has_clients }));
+            self.dialogs.push(Box::new(Closing {
+                farewell: self.farewell.clone(),
+                losses,
+                has_changes,
+                has_clients,
+            }));
         }
     }
 }

@@ -10,7 +10,8 @@ use super::{name_missing, progress_bar, show_progress};
 use crate::cli::cluster::Target;
 use crate::cli::{Consent, Failure, Places, confirm, print, printable, remark};
 use crate::configs::units::{count_of, format_size};
-use crate::console::browser::{Format, Import, ImportOptions, encoder_for, note_sent};
+use crate::console::History;
+use crate::console::browser::{Format, Import, ImportOptions, encoder_for};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,10 +74,11 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     if summary.has_blank_tombstones {
         confirm(args.consent, "Delete the keys that have no value in the file?")?;
     }
+    let entry = History::begin_sending(&places.home, &cluster, topic)?;
     let bar = progress_bar();
     let outcome = import.send(&mut sender, |progress| show_progress(&bar, progress), &|| false);
     bar.finish_and_clear();
-    note_sent(&places.home, &cluster, topic, sender.sent);
+    entry.finish_sending(topic, sender.sent, outcome.as_ref().err());
     outcome?;
     print(format!("Sent {amount} to {topic}"))
 }

@@ -31,7 +31,7 @@ pub use schemas::{SchemaView, SubjectDetail};
 pub use select::{
     Formats, Lens, LineWriter, Query, Search, SearchKind, Selection, Tally, View, refusal, schemas_of,
 };
-pub use transfers::{CheckedImport, ExportSource, Transfer, Work, note_sent};
+pub use transfers::{CheckedImport, ExportSource, Transfer, Work};
 
 pub use crate::cluster::registry::SchemaType;
 pub use crate::cluster::{NewRecord, Progress, Record, Span, Standing, partition_of_key};

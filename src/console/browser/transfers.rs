@@ -16,7 +16,7 @@ use super::{
 };
 use crate::cluster::{Cluster, ClusterError, IsCancelled, NewRecord, Progress, Start};
 use crate::configs::units::{count_of, format_count};
-use crate::console::{ClusterKey, Console, History, Level, Task, TaskState};
+use crate::console::{ClusterKey, Console, History, Level, OpenEntry, Task, TaskState};
 use crate::home::Home;
 use crate::limits::{CLOSING_PATIENCE, REPORT_INTERVAL};
 
@@ -101,24 +101,33 @@ impl Work {
     /// Returns a sentence that says what was done.
     fn carry_out(&self, errand: Errand<'_>) -> Result<String, ClusterError> {
         let topic = self.topic();
-        let sent = |outcome: Result<(), ClusterError>, count: u64| {
-            outcome.and(Ok(note_sent(&errand.home, &errand.cluster, topic, count)))
+        let begin_sending = || {
+            let sender = errand.cluster.sender(topic)?;
+            Ok::<_, ClusterError>((sender, History::begin_sending(&errand.home, &errand.cluster, topic)?))
+        };
+        let sent = |entry: OpenEntry, outcome: Result<(), ClusterError>, count: u64| {
+            let summary = entry.finish_sending(topic, count, outcome.as_ref().err());
+            outcome.and(Ok(summary))
         };
         match self {
             Self::Export { export, source, path, may_replace } => {
                 write_file(export, source, path, *may_replace, errand)
             }
             Self::Import(checked) => {
-                let mut sender = errand.cluster.sender(topic)?;
-                sent(checked.import.send(&mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
+                let (mut sender, entry) = begin_sending()?;
+                sent(
+                    entry,
+                    checked.import.send(&mut sender, errand.on_progress, errand.is_cancelled),
+                    sender.sent,
+                )
             }
             Self::Generate { generator, .. } => {
-                let mut sender = errand.cluster.sender(topic)?;
-                sent(generator.run(&mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
+                let (mut sender, entry) = begin_sending()?;
+                sent(entry, generator.run(&mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
             }
             Self::Resend { rows, .. } => {
-                let mut sender = errand.cluster.sender(topic)?;
-                sent(resend(rows, &mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
+                let (mut sender, entry) = begin_sending()?;
+                sent(entry, resend(rows, &mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
             }
             Self::Count(_) => {
                 let selection = Selection::open(
@@ -143,17 +152,6 @@ impl Work {
             }
         }
     }
-}
-
-/// Adds it to the history, and returns the sentence that says it.
-pub fn note_sent(home: &Home, cluster: &Cluster, topic: &str, count: u64) -> String {
-    let summary = format!("Sent {} to {topic}", count_of(count, "message"));
-    if count > 0
-        && let Err(problem) = History::record(home, cluster, &summary, Vec::new())
-    {
-        tracing::warn!("the history was not written: {problem}");
-    }
-    summary
 }
 
 /// The file appears only once it is whole.
@@ -238,12 +236,15 @@ impl Console {
     pub(super) fn send(&mut self, topic: String, record: NewRecord, task: Task) {
         let (client, key, home) = (self.client_or_failure(), self.cluster_key, self.home.clone());
         task.set(TaskState::Working);
+        let running = self.track_change(&format!("send a message to {topic}"));
         self.jobs.start_to_the_end(move |reporter| {
             let sent = client.and_then(|client| {
-                let sent = client.send(&topic, &[record]).map_err(|error| error.message)?;
-                note_sent(&home, &client, &topic, 1);
-                Ok(sent)
+                let entry = History::begin_sending(&home, &client, &topic).map_err(|error| error.message)?;
+                let sent = client.send(&topic, &[record]);
+                entry.finish_sending(&topic, sent.is_ok().into(), sent.as_ref().err());
+                sent.map_err(|error| error.message)
             });
+            drop(running);
             let place = sent.map(|sent| {
                 sent.map(|sent| {
                     format!("Sent to partition {} at offset {}", sent.partition, format_count(sent.offset))

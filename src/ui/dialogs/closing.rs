@@ -26,12 +26,26 @@ pub struct Closing {
     pub farewell: Rc<Cell<Farewell>>,
     /// A sentence for each thing that closing would lose or cut short.
     pub losses: Vec<String>,
+    /// A change to a cluster was under way when the question came up.
+    pub has_changes: bool,
     /// Programs use the sandbox, and it runs in this process.
     pub has_clients: bool,
 }
 
 impl Closing {
-    fn body_ui(&self, ui: &mut Ui, scene: &Scene<'_>) {
+    fn body_ui(&self, ui: &mut Ui, scene: &Scene<'_>, changes: &[String]) {
+        if !changes.is_empty() {
+            ui.scope(|ui| {
+                ui.spacing_mut().item_spacing.y = 6.0;
+                changes.iter().for_each(|change| alert(ui, Tone::Warning, change));
+            });
+            text::body(
+                ui,
+                "If you quit now, the change may be made only in part. History will list it as unconfirmed, with the old values of any configs.",
+            );
+        } else if self.has_changes {
+            text::body(ui, "The change that was under way has ended. Cancel to see its outcome.");
+        }
         if !self.losses.is_empty() {
             ui.scope(|ui| {
                 ui.spacing_mut().item_spacing.y = 6.0;
@@ -53,13 +67,17 @@ impl Closing {
 impl Dialog for Closing {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         let (keep, stop) = (Button::new("Keep it running"), Button::new("Stop it and quit"));
-        let (keep, stop) =
-            if self.losses.is_empty() { (keep.primary(), stop) } else { (keep.danger(), stop.danger()) };
-        let modal = match self.has_clients {
-            true => Modal { alternative: Some(stop), ..Modal::new("Keep the sandbox running?", keep) },
-            false => Modal::new("Quit with work unfinished?", Button::new("Quit anyway").danger()),
+        let changes = scene.console.unfinished_changes();
+        let is_harmless = self.losses.is_empty() && changes.is_empty();
+        let (keep, stop) = if is_harmless { (keep.primary(), stop) } else { (keep.danger(), stop.danger()) };
+        let modal = if self.has_clients {
+            Modal { alternative: Some(stop), ..Modal::new("Keep the sandbox running?", keep) }
+        } else if is_harmless {
+            Modal::new("Quit Hubdeck?", Button::new("Quit").primary())
+        } else {
+            Modal::new("Quit with work unfinished?", Button::new("Quit anyway").danger())
         };
-        let verdict = show_form(ctx, modal, &Task::default(), |ui| self.body_ui(ui, scene));
+        let verdict = show_form(ctx, modal, &Task::default(), |ui| self.body_ui(ui, scene, &changes));
         self.farewell.set(match verdict {
             Verdict::Undecided => return Flow::Stay,
             Verdict::Submit if self.has_clients => Farewell::Keep,

@@ -10,7 +10,10 @@ use crate::console::{Change, ConfigRecord};
 use crate::ui::dialogs::SaveConfigs;
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
-use crate::ui::widgets::{Button, Column, Icon, Placeholder, Table, checkbox, loading, text};
+use crate::ui::widgets::{Button, Column, Icon, Placeholder, Table, Tone, badge, checkbox, loading, text};
+
+const UNCONFIRMED: &str =
+    "This change is still under way, or it was cut short. Some or all of it may have been made.";
 
 #[derive(Default)]
 pub struct HistoryTable {
@@ -63,6 +66,9 @@ impl HistoryTable {
                 }
                 let (what, particulars) = change.summary.split_once(": ").unwrap_or((&change.summary, ""));
                 cells.cell(|ui| {
+                    if change.is_unconfirmed {
+                        badge(ui, Tone::Warning, "Unconfirmed").on_hover_text(UNCONFIRMED);
+                    }
                     let details = details(change, 6) + particulars;
                     ui.scope(|ui| {
                         ui.set_max_width(ui.available_width() / if details.is_empty() { 1.0 } else { 2.0 });

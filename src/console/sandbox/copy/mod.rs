@@ -145,16 +145,26 @@ impl CopyPlan {
     ) -> Result<String, String> {
         let name = &self.destination.topic.name;
         self.obstacle().map_or(Ok(()), |reason| Err(reason.to_owned()))?;
-        let prepared = self.prepare_target(raises_retention);
-        let mut sender = prepared.map_err(|error| format!("{error} No message was copied."))?;
-        let outcome = self.send(&mut sender, on_progress, is_cancelled);
         let [source, target] =
             [&self.selection.cluster, &self.target].map(|cluster| &cluster.access().connection.name);
+        let not_begun = |error: ClusterError| format!("{error} No message was copied.");
+        let intent = format!("copy messages from {source} to {name} on {target}");
+        let entry = History::begin(home, &self.target, &intent, Vec::new()).map_err(not_begun)?;
+        let mut sender = match self.prepare_target(raises_retention) {
+            Ok(sender) => sender,
+            Err(error) => {
+                // The topic may have been created, or its retention raised.
+                let summary = format!("Tried to {intent}. {error}");
+                entry
+                    .finish(summary, Vec::new(), error.is_unsettled)
+                    .unwrap_or_else(|problem| tracing::warn!("{problem}"));
+                return Err(not_begun(error));
+            }
+        };
+        let outcome = self.send(&mut sender, on_progress, is_cancelled);
         let summary =
             format!("Copied {} from {source} to {name} on {target}", count_of(sender.sent, "message"));
-        if let Err(problem) = History::record(home, &self.target, &summary, Vec::new()) {
-            tracing::warn!("the history was not written: {problem}");
-        }
+        entry.finish_transfer(&summary, outcome.as_ref().err());
         let settled = self.alter(self.destination.later_configs.clone());
         let so_far = format!(
             "{} of {} are in {name}",

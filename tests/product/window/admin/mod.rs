@@ -4,6 +4,7 @@ mod configs;
 mod connecting;
 mod fit;
 mod groups;
+mod history;
 mod keyboard;
 mod large;
 mod outsider;

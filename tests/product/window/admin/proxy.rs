@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 const API_VERSIONS: i16 = 18;
@@ -13,6 +13,9 @@ struct Shared {
     sockets: Mutex<Vec<TcpStream>>,
     is_cut: AtomicBool,
     cuts_at: Mutex<Option<i16>>,
+    /// A request key, and how many more such requests may pass.
+    holds_at: Mutex<Option<(i16, usize)>>,
+    held: AtomicUsize,
     has_ended: AtomicBool,
 }
 
@@ -47,6 +50,20 @@ impl Proxy {
         *self.shared.cuts_at.lock().unwrap() = Some(key);
     }
 
+    /// Lets `passing` more requests with this key through, and holds the rest until [`Self::release`].
+    pub fn hold_at(&self, key: i16, passing: usize) {
+        *self.shared.holds_at.lock().unwrap() = Some((key, passing));
+    }
+
+    /// How many requests have been held.
+    pub fn held(&self) -> usize {
+        self.shared.held.load(Ordering::SeqCst)
+    }
+
+    pub fn release(&self) {
+        *self.shared.holds_at.lock().unwrap() = None;
+    }
+
     pub fn cut(&self, is_cut: bool) {
         self.shared.is_cut.store(is_cut, Ordering::SeqCst);
         self.shared
@@ -71,8 +88,20 @@ impl Proxy {
 impl Drop for Proxy {
     fn drop(&mut self) {
         self.cut(true);
+        self.release();
         self.shared.has_ended.store(true, Ordering::SeqCst);
         let _ = TcpStream::connect(&self.address);
+    }
+}
+
+fn wait_while_held(key: i16, shared: &Shared) {
+    match &mut *shared.holds_at.lock().unwrap() {
+        Some((held, 0)) if *held == key => shared.held.fetch_add(1, Ordering::SeqCst),
+        Some((held, passing)) if *held == key => return *passing -= 1,
+        _ => return,
+    };
+    while shared.holds_at.lock().unwrap().is_some() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
 
@@ -94,6 +123,7 @@ fn relay(mut client: &TcpStream, broker: &str, hidden: &[i16], shared: &Shared) 
         if shared.cuts_at.lock().unwrap().take_if(|at| *at == key).is_some() {
             shared.is_cut.store(true, Ordering::SeqCst);
         }
+        wait_while_held(key, shared);
         if shared.is_cut.load(Ordering::SeqCst) {
             break;
         }
