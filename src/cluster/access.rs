@@ -3,7 +3,7 @@
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{ClusterError, Trouble};
-use crate::connections::{Address, Connection, Secret, SecretStore, Secrets, parse_addresses};
+use crate::connections::{Address, Connection, Secret, SecretStore, Secrets, parse_addresses, public_url};
 
 /// `Debug` leaves the secrets out.
 #[derive(Debug, Clone, Default)]
@@ -54,6 +54,19 @@ impl Access {
             Secret::Password => self.password.expose_secret(),
             other => self.secrets.get(other).map_or("", ExposeSecret::expose_secret),
         }
+    }
+
+    /// Empty if tokens come from an endpoint.
+    pub fn token_command(&self) -> &str {
+        match self.secret(&Secret::TokenCommand) {
+            "" => &self.connection.oauth.token_command,
+            stored => stored,
+        }
+    }
+
+    /// With the part that the keyring holds, so no message may repeat it.
+    pub(super) fn whole_url<'a>(&'a self, saved: &'a str, secret: &Secret) -> &'a str {
+        Some(self.secret(secret)).filter(|whole| public_url(whole) == saved).unwrap_or(saved)
     }
 
     pub(super) fn check_writable(&self) -> Result<(), ClusterError> {

@@ -5,14 +5,13 @@ use std::time::Instant;
 use rdkafka::producer::BaseProducer;
 use serde::Serialize;
 
-use super::direct::{Link, Stage, Target};
+use super::direct::{Link, Stage, Target, api_versions_request};
 use super::librdkafka::Context;
 use super::listing::on_each;
-use super::{Cluster, ClusterError, Listing, Node, stores};
+use super::{Cluster, ClusterError, Listing, Node, Trouble, stores};
 use crate::configs::units::count_of;
 use crate::connections::{Address, Secret, parse_addresses};
 use crate::limits::CONNECT_TIMEOUT;
-use crate::wire::messages::ApiVersionsRequestData;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Step {
@@ -67,14 +66,33 @@ impl Cluster {
             outcome = outcome.and(greeting);
         }
         report(self.check_rights(&listing));
-        outcome.map(|()| listing)
+        outcome.and(self.check_registry(&mut report)).map(|()| listing)
+    }
+
+    fn check_registry(&self, report: &mut impl FnMut(Step)) -> Result<(), ClusterError> {
+        let Some(registry) = self.registry() else { return Ok(()) };
+        let url = registry.url();
+        let (outcome, detail) = match registry.subjects() {
+            Ok(subjects) => (Outcome::Passed, format!("{url} has {}", count_of(subjects.len(), "subject"))),
+            // Messages are decoded by schema id, which such a login may still be allowed to look up.
+            Err(error) if error.trouble == Trouble::NotPermitted => (
+                Outcome::Warning,
+                format!(
+                    "{url} does not let this login list subjects. Check the address, or ask its admin for the permission"
+                ),
+            ),
+            Err(error) => {
+                report(Step::new("Registry", Outcome::Failed, &error));
+                return Err(error);
+            }
+        };
+        report(Step::new("Registry", outcome, detail));
+        Ok(())
     }
 
     /// Proves that the broker answers at the address that it advertises.
     pub(super) fn greet(&self, node: &Node) -> Result<(), ClusterError> {
-        self.direct
-            .call(Target::Broker(&node.address), 0..=0, |_| ApiVersionsRequestData::default())
-            .map(drop)
+        self.direct.call(Target::Broker(&node.address), 0..=4, api_versions_request).map(drop)
     }
 
     /// Reports on the address that gets furthest, and warns of others that fall short of it.

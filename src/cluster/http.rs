@@ -3,23 +3,23 @@
 use openssl::x509::X509;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
 
-use super::{Access, ClusterError, stores};
+use super::session::Session;
+use super::{ClusterError, stores};
 use crate::limits::REQUEST_TIMEOUT;
 
-impl Access {
+impl Session {
     /// For calls to `url`. It trusts the connection's CAs and the system's, shows the client
     /// certificate, takes any status as an answer, and follows no redirect, which could carry a
     /// secret elsewhere.
     pub(super) fn http_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
-        let mut roots = stores::roots(self)?;
+        let mut roots = stores::roots(&self.access)?;
         let roots = if roots.is_empty() {
             RootCerts::PlatformVerifier
         } else {
-            let system = openssl_probe::probe().cert_file.and_then(|file| std::fs::read(file).ok());
-            roots.extend(system.and_then(|pem| X509::stack_from_pem(&pem).ok()).unwrap_or_default());
+            roots.extend_from_slice(self.system_roots());
             RootCerts::new_with_certs(&for_ureq(&roots))
         };
-        let identity = stores::identity(self)?.and_then(|identity| {
+        let identity = stores::identity(&self.access)?.and_then(|identity| {
             let key = PrivateKey::from_pem(identity.key_pem().as_bytes()).ok()?;
             Some(ClientCert::new_with_certs(
                 &for_ureq([&identity.certificate].into_iter().chain(&identity.issuers)),
@@ -34,6 +34,14 @@ impl Access {
             .http_status_as_error(false)
             .max_redirects(0);
         Ok(if is_loopback(url) { config.proxy(None) } else { config }.build().into())
+    }
+}
+
+/// Some of ureq's errors repeat the URL, which may hold a secret.
+pub fn describe_failure(error: &ureq::Error) -> String {
+    match error {
+        ureq::Error::BadUri(_) | ureq::Error::RequireHttpsOnly(_) => "the address is not valid".to_owned(),
+        other => other.to_string(),
     }
 }
 

@@ -95,7 +95,9 @@ impl Cluster {
             return Ok(());
         }
         match stores::roots(&self.access)? {
-            roots if roots.is_empty() => config.set("ssl.ca.location", "probe"),
+            roots if roots.is_empty() => {
+                config.set("ssl.ca.pem", stores::pem_of(self.session.system_roots()))
+            }
             roots => config.set("ssl.ca.pem", stores::pem_of(&roots)),
         };
         if let Some(identity) = stores::identity(&self.access)? {
@@ -116,6 +118,8 @@ impl Cluster {
         settings: &[(&str, &str)],
     ) -> Result<T, ClusterError> {
         self.vet_brokers()?;
+        // librdkafka would try a wrong password on every broker, again and again.
+        self.direct.prove_password()?;
         let properties = &self.access.connection.properties;
         let mut config = ClientConfig::new();
         config

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::public_url;
+
 /// Absolute, with the quotes and `~` that file managers and shells put in a path dealt with.
 pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
     let typed = text.trim().trim_matches(['"', '\'']);
@@ -14,19 +16,6 @@ pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
     // Java starts from the working folder, but a store nearly always lies beside its settings.
     let beside = folder.map(|folder| folder.join(&path)).filter(|beside| beside.exists() || !path.exists());
     Some(beside.unwrap_or_else(|| std::path::absolute(&path).unwrap_or(path)))
-}
-
-pub fn check_url(text: &str) -> Result<String, String> {
-    let url = text.trim().trim_end_matches('/');
-    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
-    match (uri.scheme_str(), uri.authority()) {
-        // It is saved and shown.
-        (_, Some(authority)) if authority.as_str().contains('@') => {
-            Err("Leave the login out of the address; it has its own fields".to_owned())
-        }
-        (Some("http" | "https"), Some(_)) => Ok(url.to_owned()),
-        _ => Err("Give an address that starts with https:// or http://".to_owned()),
-    }
 }
 
 /// `name=value` pairs between commas, within what RFC 7628 allows.
@@ -43,7 +32,7 @@ pub fn parse_extensions(text: &str) -> Result<BTreeMap<String, String>, String> 
         .ok_or_else(|| "Write extensions as name=value, name=value; a name takes only letters".to_owned())
 }
 
-/// Whether a librdkafka setting's value belongs in the keyring. When in doubt, it does.
+/// Whether a setting of this name holds a secret. When in doubt, it does.
 pub fn is_secret_property(name: &str) -> bool {
     [
         "password",
@@ -58,4 +47,9 @@ pub fn is_secret_property(name: &str) -> bool {
     ]
     .iter()
     .any(|word| name.contains(word))
+}
+
+/// Whether a librdkafka setting is a secret, a command, or a URL that may have a secret in it.
+pub fn belongs_in_keyring(name: &str, value: &str) -> bool {
+    is_secret_property(name) || name.ends_with(".cmd") || public_url(value) != value
 }

@@ -1,9 +1,11 @@
-//! Saved connections. Their secrets are in the OS keyring, and in none of these types.
+//! Saved connections. Their secrets are in the OS keyring.
 
 mod address;
 mod fields;
 mod import;
+mod migration;
 mod secrets;
+mod urls;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -12,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use address::{Address, parse_addresses};
-pub use fields::{check_url, is_secret_property, parse_extensions, typed_path};
-pub use import::{Imported, import_file, import_text};
+pub use fields::{belongs_in_keyring, is_secret_property, parse_extensions, typed_path};
+pub use import::{Imported, Profiles, import_file, import_text};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};
+pub use urls::{check_url, public_url};
 
 use crate::configs::PlanLimits;
 use crate::home::{Document, Home};
@@ -66,7 +69,48 @@ impl Connection {
     }
 
     pub fn needs_password(&self) -> bool {
-        self.protocol.uses_sasl() && (!self.uses_oauth() || self.oauth.token_command.is_empty())
+        self.protocol.uses_sasl() && !(self.uses_oauth() && self.has_token_command())
+    }
+
+    pub fn has_token_command(&self) -> bool {
+        self.secrets.contains(&Secret::TokenCommand) || !self.oauth.token_command.is_empty()
+    }
+
+    /// What is in this connection's own fields, but belongs in the keyring.
+    pub fn exposed_secrets(&self) -> Secrets {
+        let registry_url = self.registry.as_ref().map_or("", |registry| &registry.url);
+        let urls = [(Secret::TokenUrl, self.oauth.token_url.as_str()), (Secret::RegistryUrl, registry_url)];
+        let urls = urls.into_iter().filter(|(_, url)| public_url(url) != *url);
+        let command = Some((Secret::TokenCommand, self.oauth.token_command.as_str()));
+        let properties = (self.properties.iter())
+            .filter(|(name, value)| belongs_in_keyring(name, value))
+            .map(|(name, value)| (Secret::Property(name.clone()), value.as_str()));
+        let exposed = urls.chain(command.filter(|(_, command)| !command.is_empty())).chain(properties);
+        exposed.map(|(secret, value)| (secret, value.into())).collect()
+    }
+
+    /// Takes one of the exposed secrets out, and notes that the keyring has it.
+    pub fn hide(&mut self, secret: Secret) {
+        match (&secret, &mut self.registry) {
+            (Secret::TokenCommand, _) => self.oauth.token_command.clear(),
+            (Secret::TokenUrl, _) => self.oauth.token_url = public_url(&self.oauth.token_url),
+            (Secret::RegistryUrl, Some(registry)) => registry.url = public_url(&registry.url),
+            (Secret::Property(name), _) => drop(self.properties.remove(name)),
+            _ => {}
+        }
+        self.secrets.insert(secret);
+    }
+
+    /// The reverse of [`Self::hide`].
+    pub fn expose(&mut self, secret: &Secret, value: &str) {
+        match (secret, &mut self.registry) {
+            (Secret::TokenCommand, _) => self.oauth.token_command = value.to_owned(),
+            (Secret::TokenUrl, _) => self.oauth.token_url = value.to_owned(),
+            (Secret::RegistryUrl, Some(registry)) => registry.url = value.to_owned(),
+            (Secret::Property(name), _) => drop(self.properties.insert(name.clone(), value.to_owned())),
+            _ => return,
+        }
+        self.secrets.remove(secret);
     }
 
     /// Every secret that it takes to connect.
@@ -81,6 +125,8 @@ impl Connection {
 pub struct OAuth {
     pub token_url: String,
     pub scope: String,
+    /// Saved here only by format 1, and until a keyring takes it as [`Secret::TokenCommand`].
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub token_command: String,
     /// SASL extensions, sent to the broker beside the token.
     pub extensions: BTreeMap<String, String>,
@@ -159,7 +205,8 @@ impl Protocol {
     }
 
     fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|protocol| protocol.name().eq_ignore_ascii_case(&name.replace('-', "_")))
+        let letters = |name: &str| name.to_uppercase().replace(['-', '_'], "");
+        Self::ALL.into_iter().find(|protocol| letters(protocol.name()) == letters(name))
     }
 
     pub fn uses_tls(self) -> bool {

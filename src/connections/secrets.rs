@@ -24,6 +24,10 @@ pub enum Secret {
     KeyPassword,
     /// A private key that came inside an imported file, as PEM.
     Key,
+    TokenCommand,
+    /// The whole URL, if part of it may be a secret. The connection holds the rest.
+    TokenUrl,
+    RegistryUrl,
     /// The value of a further librdkafka setting.
     Property(String),
 }
@@ -51,6 +55,9 @@ impl Secret {
             Self::KeyStorePassword => "key store password",
             Self::KeyPassword => "key password",
             Self::Key => "private key",
+            Self::TokenCommand => "token command",
+            Self::TokenUrl => "token endpoint URL",
+            Self::RegistryUrl => "registry URL",
             Self::Property(name) => name,
         }
     }

@@ -170,7 +170,10 @@ impl Console {
             return self.forget_cluster(self.cluster_key);
         };
         state.listing.is_loading = true;
-        state.client.iter().for_each(|client| client.forget_answers());
+        if let Some(client) = &state.client {
+            client.forget_answers();
+            client.allow_another_login();
+        }
         watch.refresh(true);
         state.panels.poke();
         if let Some(view) = &mut self.configs {

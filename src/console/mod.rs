@@ -52,8 +52,8 @@ pub use crate::cluster::{
     Trouble, Unread,
 };
 pub use crate::connections::{
-    Colour, Connection, Imported, KeyringError, Mechanism, OsKeyring, Protocol, SavedConnections, Secret,
-    SecretStore, Secrets, import_file, parse_addresses, typed_path,
+    Colour, Connection, Imported, KeyringError, Mechanism, OsKeyring, Profiles, Protocol, SavedConnections,
+    Secret, SecretStore, Secrets, import_file, parse_addresses, typed_path,
 };
 pub use crate::control::{SandboxSettings, SpaceId};
 pub use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
@@ -156,6 +156,7 @@ impl Console {
             running_changes: Vec::new(),
             jobs,
         };
+        console.move_secrets_to_keyring();
         console.return_to_last_place();
         console
     }

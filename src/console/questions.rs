@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use secrecy::SecretString;
 use secrecy::zeroize::Zeroizing;
 
 use super::{ClusterKey, Console, Proposal, Review, review_all};
 use crate::cluster::{Cluster, ClusterError, Depth, GroupList, Listing, Reset, ResetPlan, Resource, Trouble};
 use crate::configs::Entry;
 use crate::configs::units::count_of;
-use crate::connections::{Imported, import_file, import_text};
+use crate::connections::{Connection, Profiles, Secrets, import_file, import_text};
 use crate::limits::GROUPS_PER_DESCRIBE_MAX;
 
 /// Filled in once. A new question takes a new one, so that a slow answer cannot pass for its.
@@ -59,7 +60,9 @@ pub enum Question {
     ReadersOf(String, Answer<Readers>),
     Topics(ClusterKey, Answer<Listing>),
     TopicConfigs(ClusterKey, String, Answer<Vec<Entry>>),
-    Import(ImportSource, Answer<Imported>),
+    Import(ImportSource, Answer<Profiles>),
+    /// A saved connection's token command, from the keyring.
+    TokenCommand(Box<Connection>, Answer<SecretString>),
 }
 
 impl Console {
@@ -78,6 +81,10 @@ impl Console {
             Question::Topics(key, answer) => self.answer_from(key, answer, Cluster::list),
             Question::TopicConfigs(key, topic, answer) => self
                 .answer_from(key, answer, move |cluster| cluster.describe_configs(&Resource::Topic(topic))),
+            Question::TokenCommand(connection, answer) => {
+                let unlock = self.unlocker(*connection, Secrets::new());
+                self.answer(answer, move || Ok(unlock()?.token_command().into()))
+            }
             Question::Import(source, answer) => self.answer(answer, move || {
                 let imported = match source {
                     ImportSource::File(path) => import_file(&path),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use secrecy::ExposeSecret;
 use uuid::Uuid;
 
 use super::forms::ConnectionRequest;
@@ -48,10 +49,42 @@ pub fn change_connections(
     SavedConnections::document(home).update(change).map_err(|error| error.to_string())
 }
 
+/// A secret that the file still holds, for lack of a keyring, stays there if it was not changed.
+/// Otherwise an edit of the connection's colour would lose its token command.
+fn keep_unmoved_secrets(request: &mut ConnectionRequest, old: &Connection) {
+    for (secret, value) in old.exposed_secrets() {
+        if request.secrets.get(&secret).is_some_and(|new| new.expose_secret() == value.expose_secret()) {
+            request.secrets.remove(&secret);
+            request.connection.expose(&secret, value.expose_secret());
+        }
+    }
+}
+
 impl Console {
-    /// Why the secrets of the cluster in view are in memory only, if they are.
-    pub fn keyring_trouble(&self) -> Option<&KeyringError> {
-        self.unstored_secrets.get(&self.connection(self.cluster_key)?.id).map(|(_, reason)| reason)
+    /// Says which secrets of the cluster in view are in memory only, and why.
+    pub fn keyring_trouble(&self) -> Option<String> {
+        let (secrets, reason) = self.unstored_secrets.get(&self.connection(self.cluster_key)?.id)?;
+        let labels = Vec::from_iter(secrets.keys().map(Secret::label)).join(" and ");
+        let verb = if secrets.len() == 1 { "is" } else { "are" };
+        Some(format!("{reason}, so this cluster's {labels} {verb} kept in memory only, until Hubdeck exits."))
+    }
+
+    pub(super) fn move_secrets_to_keyring(&self) {
+        let (home, store, known) = (self.home.clone(), self.secrets.clone(), self.connections.clone());
+        if known.iter().all(|connection| connection.exposed_secrets().is_empty()) {
+            return;
+        }
+        self.jobs.start_to_the_end(move |reporter| {
+            let mut saved = SavedConnections { connections: known.clone() };
+            let warnings = saved.move_secrets_to_keyring(&home, &*store);
+            reporter.report(move |console| {
+                // Clusters that are open stay open: their secrets are the same.
+                if console.connections == known {
+                    console.connections = saved.connections;
+                }
+                warnings.into_iter().for_each(|warning| console.notify(Level::Warning, warning));
+            });
+        });
     }
 
     /// Those that were typed, over those that no keyring would take.
@@ -84,12 +117,12 @@ impl Console {
         });
     }
 
-    pub(super) fn save_connection(
-        &mut self,
-        ConnectionRequest { connection, secrets }: ConnectionRequest,
-        task: Task,
-    ) {
+    pub(super) fn save_connection(&mut self, mut request: ConnectionRequest, task: Task) {
         task.set(TaskState::Working);
+        if let Some(old) = self.connection(ClusterKey::Saved(request.connection.id)) {
+            keep_unmoved_secrets(&mut request, old);
+        }
+        let ConnectionRequest { connection, secrets } = request;
         let (home, store) = (self.home.clone(), self.secrets.clone());
         let (id, key, needed) =
             (connection.id, ClusterKey::Saved(connection.id), connection.secrets_needed());
@@ -115,12 +148,14 @@ impl Console {
                 })?;
                 change_connections(&home, |saved| saved.put(connection))
             };
-            let saved = match save() {
+            let mut saved = match save() {
                 Ok(saved) => saved,
                 Err(problem) => return reporter.report(move |console| console.conclude(task, Err(problem))),
             };
             let (stored, leftover) =
                 (store_secrets(&*store, id, &secrets), remove_secrets(&*store, id, &obsolete));
+            // Any warning was given at the start.
+            saved.move_secrets_to_keyring(&home, &*store);
             reporter.report(move |console| {
                 match stored {
                     Ok(()) => drop(console.unstored_secrets.remove(&id)),

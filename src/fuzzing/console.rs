@@ -29,6 +29,8 @@ pub fn connections() -> Vec<Vec<u8>> {
          org.apache.kafka.common.security.plain.PlainLoginModule required username=\"\\u00e9\" password='p\\\\\"';",
         "/* c */ KafkaClient {\n a.ScramLoginModule required // c\n username=\"u\" password=\"p\\n\";\n};",
         r#"{"messagehub": [{"credentials": {"api_key": "0123456789abcdefXYZ", "kafka_brokers_sasl": ["a:1"]}}]}"#,
+        "a: &a {security.protocol: SSL}\nspring:\n  kafka:\n    <<: *a\n    bootstrap-servers: [a:1]\n---\nspring.profiles: b\n",
+        "bootstrap.servers=a:1\nconsumer.sasl.username=u\n#---\nb.bootstrap.servers[0]=b:1\n[c]\n%d.kafka.brokers=d:1",
         "kcat -b a:1 -X security.protocol=sasl_ssl -X 'sasl.username=u' \\\n -Xsasl.password=p -L",
     ])
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Raise it, with a migration, when an earlier release would misread what is written.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DocumentError {
@@ -113,7 +113,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("numbers.json");
         for (content, word) in
-            [("{\"format\": 1, \"numb", "damaged"), ("{\"format\": 2, \"other\": 1}", "newer")]
+            [("{\"format\": 1, \"numb", "damaged"), ("{\"format\": 3, \"other\": 1}", "newer")]
         {
             fs::write(&path, content).unwrap();
             let error = Document::<Numbers>::at(path.clone()).update(|_| {}).unwrap_err();

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 pub use document::Document;
 pub use encoding::detect_encoding;
-pub use files::{read_text, write_privately};
+pub use files::{read_text, read_text_with_encoding, write_privately};
 
 #[derive(Debug, Clone)]
 pub struct Home {

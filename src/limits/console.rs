@@ -5,6 +5,13 @@ use super::{Duration, MIB};
 /// For reaching a cluster and logging in, so that a failure shows its cause within 10 s.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
 
+/// After a password is accepted, further connections log in side by side for this long. Later ones
+/// take turns again, since the password may have been changed.
+pub const ACCEPTED_LOGIN_KEPT: Duration = Duration::from_secs(2);
+
+/// How long the first broker that answers may take over the login before the others join in.
+pub const LOGIN_HEAD_START: Duration = Duration::from_secs(2);
+
 /// For one answer from a cluster that has been reached.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
 
@@ -32,6 +39,13 @@ pub const SCRAM_ITERATIONS_MAX: usize = 100_000;
 
 /// Many times any client's settings, certificates included.
 pub const IMPORT_BYTES_MAX: u64 = MIB as u64;
+
+/// Of a YAML file's settings once its nesting and aliases are spelled out.
+pub const IMPORT_EXPANDED_BYTES_MAX: usize = 4 * MIB;
+pub const IMPORT_DEPTH_MAX: usize = 64;
+
+/// Each profile of a settings file is read together with the settings that all of them share.
+pub const IMPORT_PROFILES_MAX: usize = 100;
 
 /// Tokens run to a few KiB.
 pub const TOKEN_BYTES_MAX: u64 = MIB as u64;

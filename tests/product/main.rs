@@ -4,6 +4,8 @@
 mod cluster_commands;
 mod commands;
 #[cfg(feature = "console")]
+mod connections;
+#[cfg(feature = "console")]
 mod durability;
 mod http;
 mod layers;

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::target::{find_connection, saved_connections};
+use super::target::{find_connection, import_profile, saved_connections};
 use super::{or_dash, warn};
 use crate::cli::{Consent, Failure, Places, confirm, print, print_json, print_table, printable, remark};
 use crate::console::forms::{ConnectionForm, ConnectionRequest};
 use crate::console::{
     Access, Colour, Connection, Imported, OsKeyring, Outcome, Secret, change_connections, check_connection,
-    import_file, parse_addresses, remove_secrets, store_secrets,
+    parse_addresses, remove_secrets, store_secrets,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Save a connection from service credentials, client.properties, jaas.conf, or librdkafka or kcat settings
+    /// Save a connection from service credentials, client.properties, application.yml, jaas.conf, or librdkafka or kcat settings
     Import(Import),
     /// List the saved connections
     List {
@@ -45,6 +45,9 @@ pub struct Import {
     /// What to call it [default: the first broker's host]
     #[arg(long)]
     name: Option<String>,
+    /// Which profile to take, from a file that has several
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
     /// The brokers, for a file that names none
     #[arg(short, long, value_name = "HOST:PORT")]
     bootstrap: Option<String>,
@@ -123,7 +126,7 @@ fn list(connections: &[Connection], as_json: bool) -> Result<(), Failure> {
 }
 
 fn import(places: &Places, args: Import) -> Result<(), Failure> {
-    let mut imported = import_file(&args.file)?;
+    let mut imported = import_profile(&args.file, args.profile.as_deref())?;
     let connection = &mut imported.connection;
     let brokers = match args.bootstrap {
         None if connection.bootstrap.is_empty() && !args.dry_run => Some(ask_for_brokers()?),

@@ -1,11 +1,12 @@
 //! Which cluster a command talks to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::cli::{Failure, Places};
+use crate::cli::{Failure, Places, printable};
 use crate::configs::PlanRules;
 use crate::console::{
-    Access, Cluster, Connection, OsKeyring, SavedConnections, import_file, parse_addresses, sandbox_access,
+    Access, Cluster, Connection, Imported, OsKeyring, SavedConnections, import_file, parse_addresses,
+    sandbox_access,
 };
 use crate::control::DEFAULT_SPACE;
 
@@ -21,6 +22,9 @@ pub struct Target {
     /// A client.properties or other file that `connection import` reads, used once and not stored
     #[arg(long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
+    /// The profile of --config, for a file that has several
+    #[arg(long, value_name = "NAME", global = true, requires = "config")]
+    profile: Option<String>,
     /// A space of the sandbox
     #[arg(long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "connection", "config"])]
     space: Option<String>,
@@ -48,7 +52,10 @@ impl Target {
         if let Some(name) = &self.connection {
             return Ok((Cluster::new(unlock(find_connection(places, name)?)?), None));
         }
-        let imported = self.config.as_deref().map(import_file).transpose()?.unwrap_or_default();
+        let imported = match &self.config {
+            Some(path) => import_profile(path, self.profile.as_deref())?,
+            None => Imported::default(),
+        };
         imported.notes.iter().for_each(super::warn);
         let mut connection = imported.connection;
         if let Some(bootstrap) = &self.bootstrap {
@@ -71,12 +78,19 @@ pub fn open_named(name: &str, places: &Places) -> Result<Cluster, Failure> {
     target.open(places)
 }
 
+pub(super) fn import_profile(path: &Path, profile: Option<&str>) -> Result<Imported, Failure> {
+    let chosen = import_file(path)?.choose(profile);
+    Ok(chosen.map_err(|problem| printable(&format!("{}: {problem}", path.display())))?)
+}
+
 fn unlock(connection: Connection) -> Result<Access, Failure> {
     Ok(Access::unlock(connection, Default::default(), &OsKeyring)?)
 }
 
 pub(super) fn saved_connections(places: &Places) -> Result<Vec<Connection>, Failure> {
-    Ok(SavedConnections::document(&places.home).read()?.connections)
+    let mut saved = SavedConnections::document(&places.home).read()?;
+    saved.move_secrets_to_keyring(&places.home, &OsKeyring).into_iter().for_each(super::warn);
+    Ok(saved.connections)
 }
 
 pub(super) fn find_connection(places: &Places, name: &str) -> Result<Connection, Failure> {

@@ -4,6 +4,8 @@ use std::io::{self, Read};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
+
 use super::sasl;
 use super::transport::{self, Stream};
 use crate::cluster::session::Session;
@@ -13,8 +15,8 @@ use crate::control::CONSOLE_CLIENT_ID;
 use crate::limits::{FRAME_BYTES_MAX, MIB, REQUEST_TIMEOUT};
 use crate::wire::frame::RequestHeader;
 use crate::wire::messages::api_versions_response::ApiVersion;
-use crate::wire::messages::{ApiVersionsRequestData, MetadataRequestData};
-use crate::wire::{KafkaString, Request, text};
+use crate::wire::messages::{ApiVersionsRequestData, ApiVersionsResponseData, MetadataRequestData};
+use crate::wire::{ApiKey, ErrorCode, KafkaString, Message, Request, text};
 
 pub struct Link {
     pub address: Address,
@@ -45,6 +47,18 @@ impl Link {
         deadline: Instant,
         mut passed: impl FnMut(Stage),
     ) -> Result<Self, ClusterError> {
+        let link = Self::reach(address, session, deadline, &mut passed)?.log_in(session, deadline)?;
+        passed(Stage::Login);
+        Ok(link)
+    }
+
+    /// Every stage before the login.
+    pub(super) fn reach(
+        address: Address,
+        session: &Session,
+        deadline: Instant,
+        mut passed: impl FnMut(Stage),
+    ) -> Result<Self, ClusterError> {
         let access = &session.access;
         let protocol = access.connection.protocol;
         let route = access.route_to(&address);
@@ -53,7 +67,7 @@ impl Link {
         let socket = transport::connect(&route, &candidates, deadline)?;
         passed(Stage::Tcp);
         let stream: Box<dyn Stream> = match protocol.uses_tls() {
-            true => Box::new(transport::encrypt(&transport::connector(access)?, socket, &address, access)?),
+            true => Box::new(transport::encrypt(&transport::connector(session)?, socket, &address, access)?),
             false => Box::new(socket),
         };
         let mut link = Self {
@@ -70,19 +84,27 @@ impl Link {
         };
         link.greet(access)?;
         passed(Stage::Tls);
-        if protocol.uses_sasl() {
-            let lifetime = sasl::log_in(&mut link, session)?;
-            link.login_expires =
-                lifetime.and_then(|lifetime: Duration| Instant::now().checked_add(lifetime / 2));
-        }
-        link.check_identity(session)?;
-        passed(Stage::Login);
-        link.connect_deadline = None;
         Ok(link)
     }
 
+    pub(super) fn log_in(mut self, session: &Session, deadline: Instant) -> Result<Self, ClusterError> {
+        if session.access.connection.protocol.uses_sasl() {
+            let lifetime = sasl::log_in(&mut self, session, deadline)?;
+            self.login_expires =
+                lifetime.and_then(|lifetime: Duration| Instant::now().checked_add(lifetime / 2));
+        }
+        self.check_identity(session)?;
+        self.connect_deadline = None;
+        Ok(self)
+    }
+
     fn greet(&mut self, access: &Access) -> Result<(), ClusterError> {
-        let error = match self.exchange(0, &ApiVersionsRequestData::default()) {
+        let error = match self.ask_for_versions() {
+            Ok(response) if response.error_code != 0 => {
+                let message =
+                    format!("{} speaks no version of Kafka's protocol that Hubdeck does.", self.address);
+                return Err(ClusterError::new(Trouble::NotOffered, message));
+            }
             Ok(response) => {
                 self.served = response.api_keys;
                 return Ok(());
@@ -97,6 +119,21 @@ impl Link {
             let (address, cause) = (&self.address, cause(&error));
             ClusterError::unreachable(format!("{address} did not answer as a Kafka broker ({cause}). {hint}"))
         }))
+    }
+
+    /// Starts with version 2, because Kafka has had it since 2.0 and MSK Serverless offers none lower.
+    fn ask_for_versions(&mut self) -> io::Result<ApiVersionsResponseData> {
+        const ERROR_CODE_AT: std::ops::Range<usize> = 4..6;
+        let (header, frame) = self.send(2, &api_versions_request(2))?;
+        if frame.get(ERROR_CODE_AT) != Some(&ErrorCode::UnsupportedVersion.code().to_be_bytes()[..]) {
+            return decode(&header, frame);
+        }
+        // The refusal is written in version 0. Since Kafka 2.4 it lists the versions on offer.
+        let refusal: ApiVersionsResponseData = decode(&RequestHeader { version: 0, ..header }, frame)?;
+        let offered = refusal.api_keys.iter().find(|api| api.api_key == ApiKey::ApiVersions as i16);
+        let version = offered.map_or(0, |api| api.max_version.clamp(0, 4));
+        let (header, frame) = self.send(version, &api_versions_request(version))?;
+        Ok(decode(&header, frame).unwrap_or(refusal))
     }
 
     fn check_identity(&mut self, session: &Session) -> Result<(), ClusterError> {
@@ -170,6 +207,12 @@ impl Link {
     }
 
     fn exchange<R: Request>(&mut self, version: i16, request: &R) -> io::Result<R::Response> {
+        let (header, frame) = self.send(version, request)?;
+        decode(&header, frame)
+    }
+
+    /// Returns the request's header and the frame that answers it.
+    fn send<R: Request>(&mut self, version: i16, request: &R) -> io::Result<(RequestHeader, Bytes)> {
         self.requests_sent = self.requests_sent.wrapping_add(1);
         let header = RequestHeader {
             key: R::KEY,
@@ -191,8 +234,22 @@ impl Link {
         if (&mut self.stream).take(size).read_to_end(&mut frame)? as u64 != size {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        header.decode_response(frame.into()).map_err(|_| io::ErrorKind::InvalidData.into())
+        Ok((header, frame.into()))
     }
+}
+
+fn decode<M: Message>(header: &RequestHeader, frame: Bytes) -> io::Result<M> {
+    header.decode_response(frame).map_err(|_| io::ErrorKind::InvalidData.into())
+}
+
+/// From version 3 on, a broker refuses a client that does not name itself.
+pub fn api_versions_request(version: i16) -> ApiVersionsRequestData {
+    let request = ApiVersionsRequestData::default();
+    if version < 3 {
+        return request;
+    }
+    (request.with_client_software_name(text("hubdeck")))
+        .with_client_software_version(text(env!("CARGO_PKG_VERSION")))
 }
 
 fn cause(error: &io::Error) -> String {

@@ -1,6 +1,7 @@
 //! Connections of our own, kept open between requests.
 
 mod link;
+mod race;
 mod sasl;
 mod transport;
 
@@ -15,7 +16,7 @@ use super::{ClusterError, Trouble};
 use crate::connections::{Address, parse_addresses};
 use crate::limits::{CONNECT_TIMEOUT, IDLE_LINK_MAX, SPARE_BROKERS_MAX};
 use crate::wire::{ApiKey, Request};
-pub use link::{Link, Stage};
+pub use link::{Link, Stage, api_versions_request};
 
 const UNSETTLED: &str = "The cluster may or may not have done this. Look before you try again.";
 
@@ -62,6 +63,16 @@ impl Pool {
         response
     }
 
+    /// Logs in afresh unless that has just been done. An open connection does not show that the
+    /// password is still right.
+    pub fn prove_password(&self) -> Result<(), ClusterError> {
+        let connection = &self.session.access.connection;
+        if connection.protocol.uses_sasl() && !connection.uses_oauth() && !self.session.login.is_proven()? {
+            self.connect(Target::AnyBroker)?;
+        }
+        Ok(())
+    }
+
     fn take_idle(&self, target: Target<'_>) -> Option<Link> {
         let mut idle = self.idle.lock();
         let cluster_id = self.session.acquaintance.lock().cluster_id.clone();
@@ -90,11 +101,13 @@ impl Pool {
         let mut spares = self.session.acquaintance.lock().spare_brokers.clone();
         spares.retain(|spare| matches!(target, Target::AnyBroker) && !addresses.contains(spare));
         let (report, outcomes) = mpsc::channel();
+        let race = Arc::new(race::Race::default());
         for address in addresses.iter().chain(spares.iter().take(SPARE_BROKERS_MAX)).cloned() {
             let (session, report, is_spare) =
                 (self.session.clone(), report.clone(), spares.contains(&address));
+            let race = race.clone();
             std::thread::spawn(move || {
-                report.send((is_spare, Link::open(address, &session, deadline, |_| {}))).ok()
+                report.send((is_spare, race.enter(address, &session, deadline)?)).ok()
             });
         }
         drop(report);

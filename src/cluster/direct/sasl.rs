@@ -2,7 +2,7 @@
 //!
 //! SCRAM is spelled out here because the libraries apply SASLprep to the password, and Kafka does not.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use openssl::base64::{decode_block, encode_block};
 use openssl::error::ErrorStack;
@@ -13,7 +13,7 @@ use secrecy::ExposeSecret;
 
 use super::link::Link;
 use crate::cluster::session::Session;
-use crate::cluster::{ClusterError, Trouble};
+use crate::cluster::{Access, ClusterError, Trouble};
 use crate::connections::Mechanism;
 use crate::limits::SCRAM_ITERATIONS_MAX;
 use crate::wire::messages::{
@@ -22,11 +22,29 @@ use crate::wire::messages::{
 use crate::wire::{ErrorCode, KafkaString, text};
 
 /// Returns how long the login lasts, if the broker limits that.
-pub fn log_in(link: &mut Link, session: &Session) -> Result<Option<Duration>, ClusterError> {
-    let access = &session.access;
+pub fn log_in(
+    link: &mut Link,
+    session: &Session,
+    deadline: Instant,
+) -> Result<Option<Duration>, ClusterError> {
+    let mechanism = session.access.connection.mechanism;
+    agree_on(link, mechanism)?;
+    let scram_digest = match mechanism {
+        Mechanism::OAuthBearer => return present_token(link, session),
+        Mechanism::Plain => None,
+        Mechanism::ScramSha256 => Some(MessageDigest::sha256()),
+        Mechanism::ScramSha512 => Some(MessageDigest::sha512()),
+    };
+    session.login.attempt(deadline, || present_password(link, &session.access, scram_digest))
+}
+
+fn present_password(
+    link: &mut Link,
+    access: &Access,
+    scram_digest: Option<MessageDigest>,
+) -> Result<Option<Duration>, ClusterError> {
     let (mechanism, user) = (access.connection.mechanism, &access.connection.username);
     let password = access.password.expose_secret();
-    agree_on(link, mechanism)?;
     let mut send = |token: String| -> Result<SaslAuthenticateResponseData, ClusterError> {
         let response =
             link.call(0..=2, |_| SaslAuthenticateRequestData::default().with_auth_bytes(token.into()))?;
@@ -39,12 +57,7 @@ pub fn log_in(link: &mut Link, session: &Session) -> Result<Option<Duration>, Cl
             ))),
         }
     };
-    let digest = match mechanism {
-        Mechanism::Plain => return Ok(lifetime(&send(format!("\0{user}\0{password}"))?)),
-        Mechanism::OAuthBearer => return present_token(link, session),
-        Mechanism::ScramSha256 => MessageDigest::sha256(),
-        Mechanism::ScramSha512 => MessageDigest::sha512(),
-    };
+    let Some(digest) = scram_digest else { return Ok(lifetime(&send(format!("\0{user}\0{password}"))?)) };
     let scram = Scram::new(digest, user, uuid::Uuid::new_v4().simple().to_string());
     let challenge = send(format!("n,,{}", scram.greeting))?.auth_bytes;
     let (proof, expected) = scram

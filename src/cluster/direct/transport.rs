@@ -10,6 +10,7 @@ use openssl::x509::X509VerifyResult;
 use openssl::x509::store::X509StoreBuilder;
 use openssl::x509::verify::X509VerifyFlags;
 
+use crate::cluster::session::Session;
 use crate::cluster::{Access, ClusterError, Trouble, stores};
 use crate::connections::Address;
 
@@ -125,20 +126,20 @@ pub fn connect(
     Err(ClusterError::unreachable(message))
 }
 
-pub fn connector(access: &Access) -> Result<SslConnector, ClusterError> {
+pub fn connector(session: &Session) -> Result<SslConnector, ClusterError> {
+    let access = &session.access;
     let (own_roots, identity) = (stores::roots(access)?, stores::identity(access)?);
     let build = || -> Result<SslConnector, ErrorStack> {
         let mut builder = SslConnector::builder(SslMethod::tls_client())?;
-        if !own_roots.is_empty() {
-            let mut store = X509StoreBuilder::new()?;
+        let mut store = X509StoreBuilder::new()?;
+        if own_roots.is_empty() {
+            session.system_roots().iter().try_for_each(|root| store.add_cert(root.clone()))?;
+        } else {
             own_roots.into_iter().try_for_each(|certificate| store.add_cert(certificate))?;
             // Java trusts whatever its store holds, be it a root, an intermediate or the broker's own.
             store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-            builder.set_cert_store(store.build());
-        } else if let Some(file) = openssl_probe::probe().cert_file {
-            // A vendored OpenSSL does not know where this system keeps its roots.
-            builder.set_ca_file(file)?;
         }
+        builder.set_cert_store(store.build());
         if let Some(identity) = identity {
             builder.set_certificate(&identity.certificate)?;
             builder.set_private_key(&identity.key)?;

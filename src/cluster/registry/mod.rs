@@ -1,15 +1,18 @@
 //! The client of a Confluent-style schema registry.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::http::describe_failure;
+use super::session::Session;
 use super::{Cluster, ClusterError, Trouble};
-use crate::connections::Secret;
-use crate::limits::{REGISTRY_REPLY_BYTES_MAX, SCHEMA_REFERENCES_MAX};
+use crate::connections::{Secret, public_url};
+use crate::limits::{REGISTRY_REPLY_BYTES_MAX, REQUEST_TIMEOUT, SCHEMA_REFERENCES_MAX};
 
 const MEDIA_TYPE: &str = "application/vnd.schemaregistry.v1+json";
 
@@ -53,20 +56,26 @@ pub struct SubjectVersion {
 }
 
 pub struct RegistryClient {
-    cluster: Arc<Cluster>,
+    session: Arc<Session>,
+    /// Without any secret part, for messages.
     url: String,
     agent: Result<ureq::Agent, ClusterError>,
 }
 
 impl Cluster {
     /// `None` if the connection names no registry.
-    pub fn registry(self: &Arc<Self>) -> Option<RegistryClient> {
-        let url = self.access.connection.registry.as_ref()?.url.trim_end_matches('/').to_owned();
-        Some(RegistryClient { agent: self.access.http_agent(&url), url, cluster: self.clone() })
+    pub fn registry(&self) -> Option<RegistryClient> {
+        let saved = &self.access.connection.registry.as_ref()?.url;
+        let agent = self.session.http_agent(self.access.whole_url(saved, &Secret::RegistryUrl));
+        Some(RegistryClient { agent, url: public_url(saved), session: self.session.clone() })
     }
 }
 
 impl RegistryClient {
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     pub fn subjects(&self) -> Result<Vec<String>, ClusterError> {
         let mut subjects: Vec<String> = self.get("subjects")?.ok_or_else(|| self.not_a_registry())?;
         subjects.sort();
@@ -160,7 +169,7 @@ impl RegistryClient {
         schema: &RegisteredSchema,
         id: Option<u32>,
     ) -> Result<SubjectVersion, ClusterError> {
-        self.cluster.check_writable()?;
+        self.session.access.check_writable()?;
         let (path, mut body) = (format!("subjects/{}", escape(subject)), serde_json::json!(schema));
         let lookup = body.clone();
         id.into_iter().for_each(|id| body["id"] = id.into());
@@ -178,18 +187,25 @@ impl RegistryClient {
         path: &str,
         body: Option<&serde_json::Value>,
     ) -> Result<Option<T>, ClusterError> {
-        let (agent, url) = (self.agent.as_ref().map_err(Clone::clone)?, format!("{}/{path}", self.url));
-        let sent = match body {
-            Some(body) => self.with_login(agent.post(url)).content_type(MEDIA_TYPE).send_json(body),
-            None => self.with_login(agent.get(url)).call(),
-        };
+        let (agent, url) = (self.agent.as_ref().map_err(Clone::clone)?, self.url_of(path));
         let unreachable = |error: ureq::Error| {
             ClusterError::unreachable(format!(
-                "The schema registry at {} did not answer ({error}).",
-                self.url
+                "The schema registry at {} did not answer ({}). Check its address.",
+                self.url,
+                describe_failure(&error)
             ))
         };
-        let mut reply = sent.map_err(unreachable)?;
+        let send = || {
+            let sent = match body {
+                Some(body) => self.with_login(agent.post(url)).content_type(MEDIA_TYPE).send_json(body),
+                None => self.with_login(agent.get(url)).call(),
+            };
+            Some(sent.map_err(unreachable)?).filter(|reply| reply.status() != 401).ok_or_else(|| {
+                let message = "The schema registry rejected the login. Check its user name and password.";
+                ClusterError::new(Trouble::Login, message)
+            })
+        };
+        let mut reply = self.session.registry_login.attempt(Instant::now() + REQUEST_TIMEOUT, send)?;
         let bytes = reply
             .body_mut()
             .with_config()
@@ -199,10 +215,7 @@ impl RegistryClient {
         let (trouble, message) = match reply.status().as_u16() {
             200..300 => return serde_json::from_slice(&bytes).map(Some).map_err(|_| self.not_a_registry()),
             404 => return Ok(None),
-            401 => (
-                Trouble::Login,
-                "The schema registry rejected the login. Check its user name and password.".into(),
-            ),
+            300..400 => return Err(self.not_a_registry()),
             403 => (Trouble::NotPermitted, "The schema registry does not permit this. Ask its admin.".into()),
             status => {
                 let body: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -213,8 +226,21 @@ impl RegistryClient {
         Err(ClusterError::new(trouble, message))
     }
 
+    /// A query in the registry's own URL, such as a gateway's key, goes with every request.
+    fn url_of(&self, path: &str) -> String {
+        let access = &self.session.access;
+        let saved = access.connection.registry.as_ref().map_or("", |registry| &registry.url);
+        let url = access.whole_url(saved, &Secret::RegistryUrl);
+        let url = url.split_once('#').map_or(url, |(url, _)| url);
+        let separator = if path.contains('?') { '&' } else { '?' };
+        match url.split_once('?') {
+            Some((base, query)) => format!("{}/{path}{separator}{query}", base.trim_end_matches('/')),
+            None => format!("{}/{path}", url.trim_end_matches('/')),
+        }
+    }
+
     fn with_login<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-        let access = &self.cluster.access;
+        let access = &self.session.access;
         let request = request.header("Accept", format!("{MEDIA_TYPE}, application/json"));
         match access.connection.registry.as_ref().filter(|registry| !registry.username.is_empty()) {
             Some(registry) => {

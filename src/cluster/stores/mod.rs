@@ -64,6 +64,15 @@ pub fn roots(access: &Access) -> Result<Vec<X509>, ClusterError> {
     Ok(found.map(|found| found.certificates).unwrap_or_default())
 }
 
+/// What the keychain on macOS, the certificate store on Windows, or the CA bundle elsewhere trusts.
+pub fn system_roots() -> Vec<X509> {
+    let found = rustls_native_certs::load_native_certs();
+    for error in &found.errors {
+        tracing::debug!("Part of the system's trust store cannot be read: {error}");
+    }
+    found.certs.iter().filter_map(|der| X509::from_der(der).ok()).collect()
+}
+
 pub fn has_identity(access: &Access) -> bool {
     access.connection.tls.key_store.is_some() || !access.connection.tls.certificate_pem.is_empty()
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::properties::Setting;
-use super::{Imported, settings};
+use super::names::Setting;
+use super::profiles::Part;
+use super::{Profiles, settings};
 use crate::configs::PlanLimits;
 
 const BROKER_FIELDS: [&str; 2] = ["kafka_brokers_sasl", "bootstrap_endpoints"];
@@ -29,7 +30,7 @@ pub fn is_json(text: &str) -> bool {
     text.starts_with('{') || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
 }
 
-pub fn read(text: &str, folder: Option<&Path>) -> Result<Imported, String> {
+pub fn read(text: &str, folder: Option<&Path>) -> Result<Profiles, String> {
     let json: Value = serde_json::from_str(bare(text)).map_err(|error| {
         format!(
             "Line {}: the JSON is broken at column {}. Copy it again, whole",
@@ -40,13 +41,10 @@ pub fn read(text: &str, folder: Option<&Path>) -> Result<Imported, String> {
     let mut found = Vec::new();
     collect(&json, &mut found);
     let Some(credentials) = found.first() else {
-        // librdkafka's bindings take their settings as one flat object.
-        let flat = json
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| Setting::new(0, name, &text_of(value)));
-        return settings::read(&flat.collect::<Vec<Setting>>(), folder);
+        // librdkafka's bindings take their settings as one object, and .NET nests it.
+        let mut settings = Vec::new();
+        flatten("", &json, &mut settings);
+        return Profiles::of(vec![Part { section: None, settings }], folder);
     };
     let field = |names: &[&str]| {
         let named = |name: &&str| credentials.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name));
@@ -81,7 +79,18 @@ pub fn read(text: &str, folder: Option<&Path>) -> Result<Imported, String> {
             .notes
             .push(format!("There are {} sets of credentials here; the first was taken", found.len()));
     }
-    Ok(imported)
+    Ok(Profiles::only(imported))
+}
+
+fn flatten(name: &str, value: &Value, settings: &mut Vec<Setting>) {
+    // Long names over many members would multiply a small file.
+    const NAME_BYTES_MAX: usize = 200;
+    match value {
+        Value::Object(members) if name.len() < NAME_BYTES_MAX => {
+            members.iter().for_each(|(key, inner)| flatten(&format!("{name}.{key}"), inner, settings))
+        }
+        _ => settings.push(Setting::new(0, name, &text_of(value))),
+    }
 }
 
 fn collect<'a>(value: &'a Value, found: &mut Vec<&'a Map<String, Value>>) {

@@ -5,17 +5,25 @@
 
 mod credentials;
 mod jaas;
+mod names;
+mod profiles;
 mod properties;
 mod settings;
+mod unknown;
+mod yaml;
 
 use std::path::Path;
 
+use encoding_rs::UTF_8;
+use secrecy::ExposeSecret;
 use secrecy::zeroize::Zeroizing;
 use uuid::Uuid;
 
 use super::{Connection, Secret, Secrets};
-use crate::home::read_text;
+use crate::home::read_text_with_encoding;
 use crate::limits::IMPORT_BYTES_MAX;
+use names::Setting;
+use profiles::Part;
 
 #[derive(Debug, Default)]
 pub struct Imported {
@@ -38,16 +46,138 @@ impl Imported {
         }
         self.secrets.insert(secret, value.into());
     }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        let values = [self, other].map(|imported| imported.secrets.values().map(ExposeSecret::expose_secret));
+        let [own_values, other_values] = values;
+        self.connection == other.connection && own_values.eq(other_values)
+    }
+
+    fn is_a_connection(&self) -> bool {
+        let Connection { bootstrap, protocol, .. } = &self.connection;
+        !bootstrap.is_empty() || protocol.uses_sasl() || protocol.uses_tls()
+    }
 }
 
-pub fn import_file(path: &Path) -> Result<Imported, String> {
-    let text = Zeroizing::new(read_text(path, IMPORT_BYTES_MAX)?);
+#[derive(Debug)]
+pub struct Profile {
+    pub name: String,
+    /// A mistake in one profile does not stand in the way of the others.
+    pub imported: Result<Imported, String>,
+}
+
+/// The connections that a file describes: at least one, and no two alike.
+#[derive(Debug)]
+pub struct Profiles {
+    pub list: Vec<Profile>,
+    /// Further names, each with the place in `list` of the profile that it equals.
+    aliases: Vec<(String, usize)>,
+}
+
+impl Profiles {
+    fn only(imported: Imported) -> Self {
+        Self {
+            list: vec![Profile { name: "default".to_owned(), imported: Ok(imported) }],
+            aliases: Vec::new(),
+        }
+    }
+
+    fn of(parts: Vec<Part>, folder: Option<&Path>) -> Result<Self, String> {
+        let (mut list, mut aliases) = (Vec::<Profile>::new(), Vec::new());
+        for group in profiles::split(parts)? {
+            let mut imported = settings::read(&group.settings, folder);
+            if let Ok(imported) = &mut imported {
+                if !imported.is_a_connection() {
+                    continue;
+                }
+                let is_same =
+                    |known: &Profile| known.imported.as_ref().is_ok_and(|known| known.is_same_as(imported));
+                if let Some(place) = list.iter().position(is_same) {
+                    aliases.push((group.name, place));
+                    continue;
+                }
+                if group.lacks_shared_login {
+                    imported
+                        .notes
+                        .push("The file's other login is for other brokers, so it was not taken".into());
+                }
+            }
+            list.push(Profile { name: group.name, imported });
+        }
+        match &list[..] {
+            [] => Err("It names no brokers and no login. Give service credentials, client.properties, \
+                       application.yml, jaas.conf, or librdkafka or kcat settings"
+                .to_owned()),
+            [Profile { imported: Err(problem), .. }] => Err(problem.clone()),
+            _ => Ok(Self { list, aliases }),
+        }
+    }
+
+    /// For the command line. A file with a single profile needs no name.
+    pub fn choose(mut self, name: Option<&str>) -> Result<Imported, String> {
+        let names = self.list.iter().map(|profile| format!("{} ({})", profile.name, profile.detail()));
+        let names = Vec::from_iter(names).join(", ");
+        let place = match name.map(|name| name.trim().to_lowercase()) {
+            None if self.list.len() == 1 => 0,
+            None => {
+                return Err(format!(
+                    "It has {} profiles: {names}. Choose one with --profile",
+                    self.list.len()
+                ));
+            }
+            Some(name) => {
+                let listed = self.list.iter().map(|profile| &profile.name).zip(0..);
+                let mut known = listed.chain(self.aliases.iter().map(|(alias, place)| (alias, *place)));
+                let found = known.find(|(known, _)| known.to_lowercase() == name);
+                found
+                    .ok_or_else(|| {
+                        format!("It has no profile {name} with Kafka settings. Choose from: {names}")
+                    })?
+                    .1
+            }
+        };
+        self.list.swap_remove(place).imported
+    }
+
+    fn each_mut(&mut self) -> impl Iterator<Item = &mut Imported> {
+        self.list.iter_mut().filter_map(|profile| profile.imported.as_mut().ok())
+    }
+}
+
+impl Profile {
+    /// Its first broker and its security, to tell it from the others.
+    pub fn detail(&self) -> String {
+        let Ok(Imported { connection, .. }) = &self.imported else { return "has a mistake".to_owned() };
+        let broker = connection.bootstrap.first().map_or("no brokers", String::as_str);
+        format!("{broker}, {}", connection.protocol.name())
+    }
+}
+
+pub fn import_file(path: &Path) -> Result<Profiles, String> {
+    let (text, encoding) = read_text_with_encoding(path, IMPORT_BYTES_MAX)?;
+    let text = Zeroizing::new(text);
     let folder = std::path::absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned()));
-    import_text(&text, folder.as_deref()).map_err(|problem| format!("{}: {problem}", path.display()))
+    let is_yaml = path
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("yml") || end.eq_ignore_ascii_case("yaml"));
+    let mut profiles = import(&text, folder.as_deref(), is_yaml)
+        .map_err(|problem| format!("{}: {problem}", path.display()))?;
+    if encoding.output_encoding() != UTF_8 {
+        let note = format!(
+            "It is not UTF-8, and was read as {}. If the login is rejected, save it as UTF-8",
+            encoding.name()
+        );
+        profiles.each_mut().for_each(|imported| imported.notes.push(note.clone()));
+    }
+    Ok(profiles)
 }
 
 /// `folder` is where the text's relative paths start.
-pub fn import_text(text: &str, folder: Option<&Path>) -> Result<Imported, String> {
+pub fn import_text(text: &str, folder: Option<&Path>) -> Result<Profiles, String> {
+    import(text, folder, false)
+}
+
+fn import(text: &str, folder: Option<&Path>, is_yaml: bool) -> Result<Profiles, String> {
     if text.len() as u64 > IMPORT_BYTES_MAX {
         return Err("This is too long to be a client's settings".to_owned());
     }
@@ -60,30 +190,36 @@ pub fn import_text(text: &str, folder: Option<&Path>) -> Result<Imported, String
         .replace('\r', "\n")
         .replace(['\u{feff}', '\u{200b}'], "")
         .replace('\u{a0}', " ");
-    // Comments and a chat's code fences, blanked so that the lines keep their numbers.
-    let is_remark = |line: &str| ["#", "```", "// "].iter().any(|mark| line.trim_start().starts_with(mark));
-    let is_continued = |lines: &[&str]| lines.last().is_some_and(|line| line.trim_end().ends_with('\\'));
-    let (text, mut lines) = (Zeroizing::new(text), Vec::new());
-    text.lines()
-        .for_each(|line| lines.push(if is_remark(line) && !is_continued(&lines) { "" } else { line }));
-    let text = Zeroizing::new(lines.join("\n"));
-    let mut imported = match () {
-        () if credentials::is_json(&text) => credentials::read(&text, folder)?,
-        () if jaas::is_file(&text) => {
-            settings::read(&[properties::Setting::new(0, "sasl.jaas.config", &text)], folder)?
-        }
-        () if properties::is_kcat_line(&text) => settings::read(&properties::of_kcat_line(&text)?, folder)?,
-        () => settings::read(&properties::parse(&text)?, folder)?,
+    let text = Zeroizing::new(text);
+    let bare = without_lines(&text, &["#", "```", "// "]);
+    let one_part = |settings| vec![Part { section: None, settings }];
+    let mut profiles = if credentials::is_json(&bare) {
+        credentials::read(&bare, folder)?
+    } else if is_yaml || yaml::is_nested(&text) {
+        Profiles::of(yaml::parse(&without_lines(&text, &["```"]))?, folder)?
+    } else if jaas::is_file(&bare) {
+        Profiles::of(one_part(vec![Setting::new(0, "sasl.jaas.config", &bare)]), folder)?
+    } else if properties::is_kcat_line(&bare) {
+        Profiles::of(one_part(properties::of_kcat_line(&bare)?), folder)?
+    } else {
+        Profiles::of(properties::parse_parts(&bare)?, folder)?
     };
-    if imported.connection.bootstrap.is_empty()
-        && !imported.connection.protocol.uses_sasl()
-        && !imported.connection.protocol.uses_tls()
-    {
-        return Err("It names no brokers and no login. Give service credentials, client.properties, jaas.conf, or librdkafka or kcat settings".to_owned());
-    }
-    imported.connection.id = Uuid::new_v4();
-    Ok(imported)
+    profiles.each_mut().for_each(|imported| imported.connection.id = Uuid::new_v4());
+    Ok(profiles)
 }
 
+/// Blanks comments or a chat's code fences, so that the other lines keep their numbers.
+fn without_lines(text: &str, marks: &[&str]) -> Zeroizing<String> {
+    let mut lines: Vec<&str> = Vec::new();
+    for line in text.lines() {
+        let is_marked = marks.iter().any(|mark| line.trim_start().starts_with(mark));
+        let is_continued = lines.last().is_some_and(|line| line.trim_end().ends_with('\\'));
+        lines.push(if is_marked && !is_continued && !properties::is_separator(line) { "" } else { line });
+    }
+    Zeroizing::new(lines.join("\n"))
+}
+
+#[cfg(test)]
+mod profile_tests;
 #[cfg(test)]
 mod tests;

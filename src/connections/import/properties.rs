@@ -1,45 +1,62 @@
 //! Lines of `name=value`, as Java, librdkafka and kcat read them.
 
-/// No `Debug`: the value may be a secret.
-pub struct Setting {
-    /// Zero where the source has no lines.
-    pub line: usize,
-    /// In lower case, with dots.
-    pub name: String,
-    pub value: String,
+use super::names::{BROKERS, Setting};
+use super::profiles::Part;
+
+/// One part for each `[section]`, and for each document between lines of `#---`.
+pub fn parse_parts(text: &str) -> Result<Vec<Part>, String> {
+    let (mut parts, mut section) = (Vec::new(), None);
+    let (mut start, mut end, mut first_line) = (0, 0, 1);
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        let heading = section_name(line);
+        if heading.is_some() || is_separator(line) {
+            parts.push(Part { section, settings: parse(&text[start..end], first_line)? });
+            (section, start, first_line) = (heading, end + line.len(), number + 1);
+        }
+        end += line.len();
+    }
+    parts.push(Part { section, settings: parse(&text[start..], first_line)? });
+    Ok(parts)
 }
 
-impl Setting {
-    pub fn new(line: usize, name: &str, value: &str) -> Self {
-        let name = unquote(name.trim()).to_lowercase().replace(['_', '-'], ".");
-        let prefixes = ["spring.", "kafka.", "properties."];
-        let name =
-            prefixes.iter().fold(name.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-        Self { line, name: name.to_owned(), value: value.to_owned() }
-    }
+pub fn is_separator(line: &str) -> bool {
+    ["#---", "!---", "---"].contains(&line.trim())
+}
+
+fn section_name(line: &str) -> Option<String> {
+    let (name, rest) = line.trim().strip_prefix('[')?.split_once(']')?;
+    let name = name.trim_start_matches('[').trim();
+    let rest = rest.trim_start_matches(']').trim_start();
+    (rest.is_empty() || rest.starts_with(['#', ';']))
+        .then(|| unquote(name.strip_prefix("profile ").unwrap_or(name).trim()).to_owned())
 }
 
 /// librdkafka knows no escapes, so under its own names a backslash is just that.
 fn is_literal(name: &str) -> bool {
-    ["sasl.username", "sasl.password", "sasl.oauthbearer.client.secret"].contains(&name)
+    ["sasl.username", "sasl.password", "sasl.oauthbearer.client.secret"].iter().any(|own| name.ends_with(own))
 }
 
-pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
+/// `first_line` is the number that the text's first line has in its file.
+pub fn parse(text: &str, first_line: usize) -> Result<Vec<Setting>, String> {
     let is_librdkafka = ["ssl.ca.location", "ssl.key.location", "sasl.mechanisms", "sasl.username"]
         .iter()
         .any(|name| text.contains(name));
-    let mut lines = text.lines().map(str::trim).zip(1..).peekable();
-    let mut settings = Vec::new();
+    let mut lines = text.lines().map(str::trim).zip(first_line..).peekable();
+    let mut settings: Vec<Setting> = Vec::new();
     while let Some((line, number)) = lines.next() {
-        if line.is_empty() || line.starts_with(['#', '!', ';', '[', '`']) || line.starts_with("//") {
+        if line.is_empty() || line.starts_with(['#', '!', ';', '`']) || line.starts_with("//") {
             continue;
         }
         let line = line.trim_start_matches("export ").trim_start();
         let (name, rest) = line.split_at(line.find(['=', ':', ' ', '\t']).unwrap_or(line.len()));
         let rest = rest.trim_start();
+        // Spring writes a list as `bootstrap-servers[0]`, `bootstrap-servers[1]` and so on.
+        let item = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
+        let item = item.filter(|(_, index)| index.parse::<usize>().is_ok());
+        let name = item.map_or(name, |(list, _)| list);
         let mut setting =
             Setting::new(number, name, rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start());
-        let is_literal = is_literal(&setting.name) || is_librdkafka && setting.name.ends_with("password");
+        let is_literal = is_literal(&setting.written) || is_librdkafka && setting.name.ends_with("password");
         let (mut is_in_pem, mut added) = (false, rest);
         loop {
             let (begin, end) = (added.rfind("-----BEGIN"), added.rfind("-----END"));
@@ -47,7 +64,7 @@ pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
             let value = &mut setting.value;
             let is_continued = !is_literal && (value.len() - value.trim_end_matches('\\').len()) % 2 == 1;
             // People leave out the backslashes in a login entry, a list and a certificate.
-            let is_unfinished = |next: &str| match setting.name.as_str() {
+            let is_unfinished = |next: &str| match setting.name {
                 "sasl.jaas.config" => {
                     !value.ends_with(';')
                         && !next
@@ -55,7 +72,7 @@ pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
                             .next()
                             .is_some_and(|name| name.contains('.') && next.contains('='))
                 }
-                "bootstrap.servers" => value.ends_with(',') && !next.contains('='),
+                BROKERS => value.ends_with(',') && !next.contains('='),
                 _ => is_in_pem || next.starts_with("-----BEGIN"),
             };
             let next =
@@ -76,7 +93,10 @@ pub fn parse(text: &str) -> Result<Vec<Setting>, String> {
                 format!("Line {number}: \\u must be followed by four hex digits; write a backslash as \\\\")
             })?,
         };
-        settings.push(setting);
+        match settings.last_mut().filter(|list| item.is_some() && list.written == setting.written) {
+            Some(list) => list.value.extend([",", &setting.value]),
+            None => settings.push(setting),
+        }
     }
     Ok(settings)
 }
@@ -123,6 +143,11 @@ pub fn of_kcat_line(text: &str) -> Result<Vec<Setting>, String> {
     let words = shlex::split(text).ok_or("A quote in the command line is never closed")?;
     let (mut words, mut settings) = (words.iter(), Vec::new());
     while let Some(word) = words.next() {
+        if word.starts_with("-F") {
+            return Err(
+                "The security settings are in the file that -F names. Import that file instead".into()
+            );
+        }
         let Some((flag @ ("-b" | "-X" | "-r"), joined)) = word.split_at_checked(2) else { continue };
         let value = if joined.is_empty() { words.next().map_or("", String::as_str) } else { joined };
         let (name, value) = match flag {

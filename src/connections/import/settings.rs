@@ -4,25 +4,14 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::properties::Setting;
-use super::{Imported, jaas};
+use super::names::{BROKERS, REGISTRY_LOGIN, REGISTRY_URL, Setting, TOKEN_URL};
+use super::{Imported, jaas, unknown};
 use crate::connections::{
     Mechanism, Protocol, Registry, Secret, check_url, parse_addresses, parse_extensions, typed_path,
 };
 
 const KERBEROS: &str =
     "Kerberos (GSSAPI) is not supported. Ask the cluster's admin for a SCRAM, OAuth or certificate login";
-
-/// These say nothing that is not found out anyway.
-const IMPLIED: [&str; 7] = [
-    "ssl.protocol",
-    "ssl.enabled.protocols",
-    "ssl.keystore.type",
-    "ssl.truststore.type",
-    "basic.auth.credentials.source",
-    "schema.registry.basic.auth.credentials.source",
-    "sasl.oauthbearer.method",
-];
 
 #[derive(Default)]
 struct Reading<'a> {
@@ -33,17 +22,33 @@ struct Reading<'a> {
     /// What the login module suggests.
     module: Option<Mechanism>,
     registry: Registry,
+    /// Whether anything but the protocol asks for encryption.
+    mentions_tls: bool,
 }
 
 pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, String> {
     let mut reading = Reading { folder, ..Default::default() };
-    for setting in settings {
+    for setting in settings.iter().filter(|setting| setting.is_known()) {
         reading.take(setting).map_err(|problem| match setting.line {
             0 => problem,
-            line => format!("Line {line} ({}): {problem}", setting.name),
+            line => format!("Line {line} ({}): {problem}", setting.label()),
         })?;
     }
-    Ok(reading.finish())
+    let mut imported = reading.finish();
+    imported.dropped.extend(unknown::list(settings, imported.connection.protocol)?);
+    Ok(imported)
+}
+
+/// Java would take the last address, and with it a password that was written for the first.
+fn check_not_replaced<T: PartialEq + Default>(known: &T, new: &T) -> Result<(), String> {
+    if *known != T::default() && known != new {
+        return Err(
+            "An earlier line gives another address, so it is not clear which login belongs to which. \
+                    Remove one, or put a line of #--- between the two profiles"
+                .to_owned(),
+        );
+    }
+    Ok(())
 }
 
 fn check_filled_in(value: &str) -> Result<&str, String> {
@@ -71,65 +76,62 @@ fn is_network_path(text: &str) -> bool {
 
 impl Reading<'_> {
     fn take(&mut self, setting: &Setting) -> Result<(), String> {
-        let (name, value) = (setting.name.as_str(), setting.value.as_str());
-        let is_known = IMPLIED.contains(&name)
-            || self.take_login(setting)?
-            || self.take_tls(name, value)?
-            || self.take_address(name, value)?;
-        // A stray line may be a password.
-        let looks_like_a_name = name.contains('.') && !value.is_empty() && name.len() < 80
-            || ["acks", "retries", "debug"].contains(&name);
-        let dropped = if looks_like_a_name || setting.line == 0 {
-            name.to_owned()
-        } else {
-            format!("line {}", setting.line)
-        };
-        if !is_known && !self.imported.dropped.contains(&dropped) {
-            self.imported.dropped.push(dropped);
-        }
-        Ok(())
+        let (name, value) = (setting.name, setting.value.as_str());
+        let is_store =
+            name.starts_with("ssl.") && !name.ends_with("password") && !name.ends_with("algorithm");
+        self.mentions_tls |= is_store && !value.is_empty();
+        self.take_login(setting)?;
+        self.take_tls(name, value)?;
+        self.take_address(name, value)
     }
 
-    fn take_address(&mut self, name: &str, value: &str) -> Result<bool, String> {
+    fn take_address(&mut self, name: &str, value: &str) -> Result<(), String> {
         match name {
-            "bootstrap.servers" | "metadata.broker.list" => {
+            BROKERS => {
                 let addresses = parse_addresses(check_filled_in(value)?)
                     .map_err(|_| "The brokers must be a list of host:port, with nothing else on the line")?;
-                self.imported.connection.bootstrap = addresses.iter().map(ToString::to_string).collect();
+                let brokers = addresses.iter().map(ToString::to_string).collect();
+                check_not_replaced(&self.imported.connection.bootstrap, &brokers)?;
+                self.imported.connection.bootstrap = brokers;
+                let lower = value.to_lowercase();
+                self.mentions_tls |=
+                    ["ssl://", "tls://", "https://"].iter().any(|scheme| lower.contains(scheme));
                 let scheme = value.split_once("://").map(|(scheme, _)| scheme.trim_matches(['"', '\'', ' ']));
                 self.protocol = self.protocol.or(scheme.and_then(Protocol::named));
             }
-            "schema.registry.url" if !value.is_empty() => {
+            REGISTRY_URL if !value.is_empty() => {
                 let url = value.split(',').next().unwrap_or_default().trim();
                 let with_login =
                     url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
-                self.registry.url = match with_login {
+                let url = match with_login {
                     Some((scheme, (login, host))) => {
-                        self.take_address("basic.auth.user.info", login)?;
+                        self.take_address(REGISTRY_LOGIN, login)?;
                         check_url(&format!("{scheme}://{host}"))?
                     }
                     None => check_url(url)?,
                 };
+                check_not_replaced(&self.registry.url, &url)?;
+                self.registry.url = url;
             }
-            "basic.auth.user.info" | "schema.registry.basic.auth.user.info" if !value.is_empty() => {
+            REGISTRY_LOGIN if !value.is_empty() => {
                 let (user, password) = value.split_once(':').ok_or("Write it as user:password")?;
                 check_filled_in(user)?.clone_into(&mut self.registry.username);
                 self.imported.keep(Secret::RegistryPassword, password);
             }
-            _ => return Ok(false),
+            _ => {}
         }
-        Ok(true)
+        Ok(())
     }
 
-    fn take_login(&mut self, setting: &Setting) -> Result<bool, String> {
+    fn take_login(&mut self, setting: &Setting) -> Result<(), String> {
         let (connection, value) = (&mut self.imported.connection, setting.value.as_str());
-        match setting.name.as_str() {
+        match setting.name {
             "security.protocol" => {
                 self.protocol = Some(
                     Protocol::named(value).ok_or("It must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")?,
                 )
             }
-            "sasl.mechanism" | "sasl.mechanisms" => {
+            "sasl.mechanism" => {
                 let name = value.to_uppercase().replace('_', "-").replace("AWS-MSK-IAM", "OAUTHBEARER");
                 let known = Mechanism::ALL.into_iter().find(|mechanism| mechanism.name() == name);
                 let problem = if name == "GSSAPI" {
@@ -139,23 +141,15 @@ impl Reading<'_> {
                 };
                 self.mechanism = Some(known.ok_or(problem)?);
             }
-            "sasl.jaas.config" => self.take_jaas(setting)?,
-            "sasl.username"
-            | "sasl.oauthbearer.client.id"
-            | "sasl.oauthbearer.client.credentials.client.id" => {
-                check_filled_in(value)?.clone_into(&mut connection.username)
-            }
-            "sasl.password"
-            | "sasl.oauthbearer.client.secret"
-            | "sasl.oauthbearer.client.credentials.client.secret" => {
-                self.imported.keep(Secret::Password, check_filled_in(value)?)
-            }
-            "sasl.oauthbearer.token.endpoint.url" => connection.oauth.token_url = check_url(value)?,
+            "sasl.jaas.config" | "jaas.login.module" => self.take_jaas(setting)?,
+            "sasl.username" => check_filled_in(value)?.clone_into(&mut connection.username),
+            "sasl.password" => self.imported.keep(Secret::Password, check_filled_in(value)?),
+            TOKEN_URL => connection.oauth.token_url = check_url(value)?,
             "sasl.oauthbearer.scope" => value.clone_into(&mut connection.oauth.scope),
             "sasl.oauthbearer.extensions" => connection.oauth.extensions = parse_extensions(value)?,
-            _ => return Ok(false),
+            _ => {}
         }
-        Ok(true)
+        Ok(())
     }
 
     fn take_jaas(&mut self, setting: &Setting) -> Result<(), String> {
@@ -190,7 +184,7 @@ impl Reading<'_> {
                 ("username" | "clientid" | "oauth.client.id", _) => "sasl.username",
                 ("password" | "clientsecret" | "oauth.client.secret", _) => "sasl.password",
                 ("scope" | "oauth.scope", _) => "sasl.oauthbearer.scope",
-                ("oauth.token.endpoint.uri", _) => "sasl.oauthbearer.token.endpoint.url",
+                ("oauth.token.endpoint.uri", _) => TOKEN_URL,
                 _ => {
                     self.imported.dropped.push(format!("the login option {option}"));
                     continue;
@@ -201,9 +195,12 @@ impl Reading<'_> {
         Ok(())
     }
 
-    fn take_tls(&mut self, name: &str, value: &str) -> Result<bool, String> {
+    fn take_tls(&mut self, name: &str, value: &str) -> Result<(), String> {
         let path = || -> Option<PathBuf> {
-            typed_path(value.trim_start_matches("file://").trim_start_matches("file:"), self.folder)
+            // Spring's class path starts in the folder that holds application.yml.
+            let path = value.strip_prefix("classpath:").map(|path| path.trim_start_matches(['/', '\\']));
+            let path = path.unwrap_or(value.trim_start_matches("file://").trim_start_matches("file:"));
+            typed_path(path, self.folder)
         };
         let connection = &mut self.imported.connection;
         // It is saved with the connection, so it must hold no key and no line that it has swallowed.
@@ -215,23 +212,24 @@ impl Reading<'_> {
         };
         match name {
             // On Windows, just looking at a network path logs in to its host.
-            _ if name.ends_with("location") && is_network_path(value) => return Ok(false),
-            "ssl.ca.location" if value == "probe" => {}
-            "ssl.ca.location" if path().is_some_and(|path| path.is_dir()) => {
+            _ if name.ends_with("location") && is_network_path(value) => {
+                return Err(
+                    "This is a network path. Copy the file to this computer, and give that path".into()
+                );
+            }
+            "ssl.truststore.location" if value == "probe" => {}
+            "ssl.truststore.location" if path().is_some_and(|path| path.is_dir()) => {
                 self.imported.notes.push(
                     "Its CA is a folder, so the system's certificates are trusted instead. Choose a CA file"
                         .to_owned(),
                 );
-                return Ok(false);
             }
-            "ssl.truststore.location" | "ssl.ca.location" => connection.ca_file = path(),
-            "ssl.keystore.location" | "ssl.certificate.location" => connection.tls.key_store = path(),
+            "ssl.truststore.location" => connection.ca_file = path(),
+            "ssl.keystore.location" => connection.tls.key_store = path(),
             "ssl.key.location" => connection.tls.key_file = path(),
-            "ssl.truststore.certificates" | "ssl.ca.pem" => connection.tls.ca_pem = certificates()?,
-            "ssl.keystore.certificate.chain" | "ssl.certificate.pem" => {
-                connection.tls.certificate_pem = certificates()?
-            }
-            "ssl.keystore.key" | "ssl.key.pem" => self.imported.keep(Secret::Key, value),
+            "ssl.truststore.certificates" => connection.tls.ca_pem = certificates()?,
+            "ssl.keystore.certificate.chain" => connection.tls.certificate_pem = certificates()?,
+            "ssl.keystore.key" => self.imported.keep(Secret::Key, value),
             "ssl.truststore.password" => {
                 self.imported.keep(Secret::TrustStorePassword, check_filled_in(value)?)
             }
@@ -240,20 +238,19 @@ impl Reading<'_> {
             "ssl.endpoint.identification.algorithm" => {
                 connection.tls.skips_host_check = value.is_empty() || value.eq_ignore_ascii_case("none")
             }
-            _ => return Ok(false),
+            _ => {}
         }
-        Ok(true)
+        Ok(())
     }
 
     fn finish(mut self) -> Imported {
         let Imported { connection, secrets, notes, .. } = &mut self.imported;
-        let has_login = self.module.or(self.mechanism).is_some() || !connection.username.is_empty();
-        let has_stores = connection.ca_file.is_some()
-            || connection.tls.key_store.is_some()
-            || !connection.tls.ca_pem.is_empty();
+        let has_login = self.module.or(self.mechanism).is_some()
+            || !connection.username.is_empty()
+            || secrets.contains_key(&Secret::Password);
         let assumed = if has_login {
             Protocol::SaslSsl
-        } else if has_stores {
+        } else if self.mentions_tls {
             Protocol::Ssl
         } else {
             Protocol::Plaintext

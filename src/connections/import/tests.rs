@@ -10,14 +10,14 @@ sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule require
 "#;
 const EXPECTED: &str = "a.test:9093,b.test:9093 SASL_SSL PLAIN alice pä$$;=#w";
 
-fn gist(imported: &Imported) -> String {
+pub(super) fn gist(imported: &Imported) -> String {
     let Connection { bootstrap, protocol, mechanism, username, .. } = &imported.connection;
     let password = imported.secrets.get(&Secret::Password).map_or("", ExposeSecret::expose_secret);
     format!("{} {} {} {username} {password}", bootstrap.join(","), protocol.name(), mechanism.name())
 }
 
 fn read(text: &str) -> Imported {
-    import_text(text, Some(Path::new("/conf"))).unwrap()
+    import_text(text, Some(Path::new("/conf"))).unwrap().choose(None).unwrap()
 }
 
 #[test]
@@ -46,7 +46,8 @@ fn properties_read_the_same_however_they_were_saved() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for bytes in texts.map(String::into_bytes).into_iter().chain(saved) {
         std::fs::write(file.path(), &bytes).unwrap();
-        let (imported, text) = (import_file(file.path()).unwrap(), String::from_utf8_lossy(&bytes));
+        let (imported, text) =
+            (import_file(file.path()).unwrap().choose(None).unwrap(), String::from_utf8_lossy(&bytes));
         assert_eq!((gist(&imported).as_str(), imported.dropped.len()), (EXPECTED, 0), "{text}");
     }
 }
@@ -150,7 +151,7 @@ fn a_mistake_is_named_by_its_line_and_never_by_its_value() {
 
 proptest::proptest! {
     #[test]
-    fn no_text_panics(start in 0..4usize, text in r#"[a-zé\\"'“{}=;:/*#u0 \n-]{0,40}"#) {
-        let _ = import_text(&format!("{}{text}", ["", "sasl.jaas.config=", "KafkaClient {", "kcat "][start]), None);
+    fn no_text_panics(start in 0..6usize, text in r#"[a-zé\\"'“{}=;:/*#u0 \n-]{0,40}"#) {
+        let _ = import_text(&format!("{}{text}", ["", "sasl.jaas.config=", "KafkaClient {", "kcat ", "a:\n  b: ", "[a]\n%"][start]), None);
     }
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use crate::configs::PlanLimits;
 use crate::configs::units::parse_size;
 use crate::connections::{
-    Connection, Imported, Mechanism, OAuth, Registry, Secret, Secrets, Tls, check_url, is_secret_property,
+    Connection, Imported, Mechanism, OAuth, Registry, Secret, Secrets, Tls, belongs_in_keyring, check_url,
     parse_addresses, parse_extensions, typed_path,
 };
 
@@ -57,6 +57,7 @@ pub struct ConnectionForm {
     typed: BTreeMap<Secret, Zeroizing<String>>,
     /// For these, a blank field means "keep it".
     pub stored: BTreeSet<Secret>,
+    saved_urls: BTreeMap<Secret, String>,
 }
 
 pub struct ConnectionRequest {
@@ -99,7 +100,7 @@ impl ConnectionForm {
             is_new: false,
             connection: connection.clone(),
             bootstrap: connection.bootstrap.join(", "),
-            uses_token_command: !connection.oauth.token_command.is_empty(),
+            uses_token_command: connection.has_token_command(),
             extensions: joined(&connection.oauth.extensions, "=", ", "),
             ca_file: path(&connection.ca_file),
             key_store: path(&connection.tls.key_store),
@@ -116,6 +117,11 @@ impl ConnectionForm {
             properties: joined(&properties, "=", "\n").into(),
             typed: BTreeMap::new(),
             stored: connection.secrets_needed(),
+            saved_urls: [
+                (Secret::TokenUrl, connection.oauth.token_url.clone()),
+                (Secret::RegistryUrl, connection.registry.clone().unwrap_or_default().url),
+            ]
+            .into(),
         }
     }
 
@@ -226,17 +232,35 @@ impl ConnectionForm {
         }
     }
 
+    /// Shows the command from the keyring for editing, unless another one has been typed meanwhile.
+    pub fn show_token_command(&mut self, command: &str) {
+        if self.stored.remove(&Secret::TokenCommand) && self.connection.oauth.token_command.is_empty() {
+            command.clone_into(&mut self.connection.oauth.token_command);
+        }
+    }
+
+    /// Whether this is still the saved URL, whose secret part is in the keyring.
+    pub fn is_stored_url(&self, url: &str, secret: &Secret) -> bool {
+        self.stored.contains(secret) && self.saved_urls.get(secret).is_some_and(|saved| saved == url.trim())
+    }
+
+    fn checked_url(&self, url: &str, secret: Secret) -> Result<String, String> {
+        if self.is_stored_url(url, &secret) { Ok(url.trim().to_owned()) } else { check_url(url) }
+    }
+
     /// The endpoint or the command, without the extensions.
     pub fn checked_token_source(&self) -> Result<OAuth, String> {
         let oauth = &self.connection.oauth;
         match oauth.token_command.trim() {
             _ if !self.connection.uses_oauth() => Ok(OAuth::default()),
-            "" if self.uses_token_command => Err("Give a command that prints a token".to_owned()),
+            "" if self.uses_token_command && !self.stored.contains(&Secret::TokenCommand) => {
+                Err("Give a command that prints a token".to_owned())
+            }
             command if self.uses_token_command => {
                 Ok(OAuth { token_command: command.to_owned(), ..Default::default() })
             }
             _ => Ok(OAuth {
-                token_url: check_url(&oauth.token_url)?,
+                token_url: self.checked_url(&oauth.token_url, Secret::TokenUrl)?,
                 scope: oauth.scope.trim().to_owned(),
                 ..Default::default()
             }),
@@ -250,7 +274,12 @@ impl ConnectionForm {
     pub fn checked_registry(&self) -> Result<Option<Registry>, String> {
         let Registry { url, username } = &self.registry;
         (!url.trim().is_empty())
-            .then(|| Ok(Registry { url: check_url(url)?, username: username.trim().to_owned() }))
+            .then(|| {
+                Ok(Registry {
+                    url: self.checked_url(url, Secret::RegistryUrl)?,
+                    username: username.trim().to_owned(),
+                })
+            })
             .transpose()
     }
 
@@ -327,8 +356,10 @@ impl ConnectionForm {
             key_file: path(&self.key_file),
             ..self.connection.tls.clone()
         };
-        let (hidden, properties): (BTreeMap<_, _>, _) =
-            self.checked_properties()?.into_iter().partition(|(name, _)| is_secret_property(name));
+        let (hidden, properties): (BTreeMap<_, _>, _) = self
+            .checked_properties()?
+            .into_iter()
+            .partition(|(name, value)| value == STORED || belongs_in_keyring(name, value));
         let mut connection = Connection {
             name: self.checked_name(saved)?,
             bootstrap: self.checked_bootstrap()?,
@@ -352,15 +383,19 @@ impl ConnectionForm {
             (Secret::KeyStorePassword, has_identity),
             (Secret::KeyPassword, has_identity),
             (Secret::Key, has_identity && connection.tls.key_file.is_none()),
+            (Secret::TokenCommand, connection.uses_oauth() && self.uses_token_command),
+            (Secret::TokenUrl, self.is_stored_url(&connection.oauth.token_url, &Secret::TokenUrl)),
+            (Secret::RegistryUrl, self.is_stored_url(&self.registry.url, &Secret::RegistryUrl)),
         ];
         connection.secrets = uses
             .into_iter()
             .filter(|(secret, is_used)| *is_used && self.has(secret))
             .map(|(secret, _)| secret)
             .collect();
+        let mut secrets = connection.exposed_secrets();
+        secrets.keys().for_each(|secret| connection.hide(secret.clone()));
         let needed = connection.secrets_needed().into_iter();
-        let mut secrets: Secrets =
-            needed.filter_map(|secret| self.typed(&secret).map(|value| (secret, value.into()))).collect();
+        secrets.extend(needed.filter_map(|secret| self.typed(&secret).map(|value| (secret, value.into()))));
         for (name, value) in hidden {
             connection.secrets.insert(Secret::Property(name.clone()));
             secrets.extend((value != STORED).then(|| (Secret::Property(name), value.into())));
@@ -386,7 +421,7 @@ fn secrets_stay_out_of_what_is_saved_or_logged_and_are_kept_when_left_alone() {
 
 #[test]
 fn a_jaas_file_changes_only_the_login_and_any_other_file_keeps_no_stored_secret() {
-    let import = |text: &str| crate::connections::import_text(text, None).unwrap();
+    let import = |text: &str| crate::connections::import_text(text, None).unwrap().choose(None).unwrap();
     let old =
         import("bootstrap.servers=a:1\nsasl.username=old\nssl.keystore.location=/k\nssl.key.password=x")
             .connection;

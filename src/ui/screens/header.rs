@@ -96,9 +96,7 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         ui.add_space(10.0);
         band(ui, 0, content);
     };
-    if let Some(reason) = console.keyring_trouble().filter(|_| console.page == Page::Topics) {
-        let message =
-            format!("{reason}, so this cluster's password is kept in memory only, until Hubdeck exits.");
+    if let Some(message) = console.keyring_trouble().filter(|_| console.page == Page::Topics) {
         warn(&mut |ui| alert(ui, Tone::Warning, &message));
     }
     let Some((state, listing)) = console.cluster().zip(console.listing()) else { return };

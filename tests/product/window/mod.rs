@@ -59,7 +59,7 @@ impl Window {
     }
 
     /// The sandbox's, from the status bar.
-    fn address(&mut self) -> String {
+    pub(crate) fn address(&mut self) -> String {
         self.see("Sandbox running");
         self.see("127.0.0.1:")
     }

@@ -9,6 +9,8 @@ use crate::ui::widgets::{
     Button, Field, Input, Modal, PathField, Pick, checkbox, row, segmented, swatch, text,
 };
 
+const REST_IS_STORED: &str = "The rest of the address is in the keyring";
+
 fn choice_ui<T: Copy + PartialEq>(
     ui: &mut Ui,
     field: Field,
@@ -86,9 +88,15 @@ fn oauth_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     choice_ui(ui, Field::default(), "Token from", &mut form.uses_token_command, &sources);
     let field = Field::checked(form.checked_token_source()).patient();
     if form.uses_token_command {
-        let field = field.hint("Prints a token, or JSON with access_token; this also serves MSK IAM. It is saved as typed, so keep secrets out of it");
-        field.input(ui, Input::new("Token command", &mut form.connection.oauth.token_command).mono());
+        let field = field.hint(
+            "Prints a token, or JSON with access_token; this also serves MSK IAM. It is kept in the keyring",
+        );
+        let placeholder = if form.stored.contains(&Secret::TokenCommand) { "Unchanged" } else { "" };
+        let input = Input::new("Token command", &mut form.connection.oauth.token_command);
+        field.input(ui, input.placeholder(placeholder).mono());
     } else {
+        let is_stored = form.is_stored_url(&form.connection.oauth.token_url, &Secret::TokenUrl);
+        let field = if is_stored { field.hint(REST_IS_STORED) } else { field };
         ui.columns_const(|[left, right]| {
             field.input(
                 left,
@@ -159,9 +167,12 @@ pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
 }
 
 pub fn registry_ui(ui: &mut Ui, form: &mut ConnectionForm) {
-    let field = Field::checked(form.checked_registry())
-        .patient()
-        .hint("With one, Avro, Protobuf and JSON Schema messages are decoded");
+    let hint = if form.is_stored_url(&form.registry.url, &Secret::RegistryUrl) {
+        REST_IS_STORED
+    } else {
+        "With one, Avro, Protobuf and JSON Schema messages are decoded"
+    };
+    let field = Field::checked(form.checked_registry()).patient().hint(hint);
     field.input(ui, Input::new("Schema registry", &mut form.registry.url).placeholder("https://").mono());
     ui.columns_const(|[left, right]| {
         Field::default()

@@ -1,17 +1,19 @@
 //! Adding a cluster, or editing how one is reached.
 
 mod fields;
+mod profiles;
 
 use std::path::PathBuf;
 
 use egui::{Context, Event, Ui};
 use secrecy::zeroize::Zeroizing;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::{Dialog, Flow};
 use crate::console::forms::ConnectionForm;
 use crate::console::{
-    Answer, ClusterError, Command, Connection, ImportSource, Imported, Outcome, Question, Secret, Step,
-    Steps, Task, TaskState, typed_path,
+    Answer, ClusterError, Command, Connection, ImportSource, Imported, Outcome, Profiles, Question, Secret,
+    Step, Steps, Task, TaskState, typed_path,
 };
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -19,6 +21,7 @@ use crate::ui::widgets::{
     Button, Field, Icon, Input, Modal, PathField, Pick, Tone, Verdict, alert, from_right, icon, row, rule,
     tabs, text,
 };
+use profiles::ProfilePicker;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tab {
@@ -40,7 +43,11 @@ pub struct ConnectionDialog {
     path: String,
     pasted: Zeroizing<String>,
     source: Option<ImportSource>,
-    importing: Option<Answer<Imported>>,
+    importing: Option<Answer<Profiles>>,
+    /// While the user chooses among the profiles of a file.
+    picker: Option<ProfilePicker>,
+    /// The saved token command, on its way from the keyring.
+    token_command: Option<Answer<SecretString>>,
     /// What the last import has to say.
     report: Option<(Tone, String)>,
 }
@@ -57,6 +64,8 @@ impl ConnectionDialog {
             pasted: Zeroizing::default(),
             source: None,
             importing: None,
+            picker: None,
+            token_command: None,
             report: None,
         }
     }
@@ -75,8 +84,8 @@ impl ConnectionDialog {
         let missing =
             dialog.form.stored.extract_if(.., |secret| failure.message.ends_with(&secret.request())).next();
         dialog.tab = match missing {
-            None | Some(Secret::Password) => Tab::Cluster,
-            Some(Secret::RegistryPassword) => Tab::Registry,
+            None | Some(Secret::Password | Secret::TokenCommand | Secret::TokenUrl) => Tab::Cluster,
+            Some(Secret::RegistryPassword | Secret::RegistryUrl) => Tab::Registry,
             Some(Secret::Property(_)) => Tab::Advanced,
             Some(Secret::Key) => Tab::Import,
             Some(_) => Tab::Certificates,
@@ -96,6 +105,7 @@ impl ConnectionDialog {
             let is_settings = |text: &str| {
                 text.contains("kafka_brokers_sasl")
                     || text.contains("bootstrap.servers")
+                    || text.contains("bootstrap-servers")
                     || text.contains("LoginModule")
             };
             let mut pastes = input.events.extract_if(
@@ -111,21 +121,50 @@ impl ConnectionDialog {
         });
     }
 
+    fn follow_token_command(&mut self, scene: &mut Scene<'_>) {
+        if !self.form.stored.contains(&Secret::TokenCommand) {
+            return;
+        }
+        let connection = &self.form.connection;
+        let ask = || scene.ask(|answer| Question::TokenCommand(Box::new(connection.clone()), answer));
+        if let Some(command) = self.token_command.get_or_insert_with(ask).value() {
+            // A check that is under way is still about these settings.
+            let tested = self.check.as_mut().map(|(tested, ..)| tested);
+            for form in tested.into_iter().chain([&mut self.form]) {
+                form.show_token_command(command.expose_secret());
+            }
+        }
+    }
+
     fn follow_import(&mut self, scene: &mut Scene<'_>) {
         if let Some(source) = self.source.take() {
+            self.picker = None;
             self.importing = Some(scene.ask(|answer| Question::Import(source, answer)));
         }
         let Some(answer) = self.importing.take_if(|answer| answer.get().is_some()) else { return };
         self.report = answer.failure().map(|failure| (Tone::Error, failure.message.clone()));
-        let Some(imported) = answer.value() else { return };
+        let Some(profiles) = answer.value() else { return };
+        match &profiles.list[..] {
+            [only] => only.imported.iter().for_each(|imported| self.take_in(imported)),
+            _ => (self.tab, self.picker) = (Tab::Import, Some(ProfilePicker::new(answer.clone()))),
+        }
+    }
+
+    fn take_chosen_profile(&mut self) {
+        let Some(picker) = self.picker.take() else { return };
+        picker.chosen().into_iter().for_each(|imported| self.take_in(imported));
+    }
+
+    fn take_in(&mut self, imported: &Imported) {
+        const DROPPED_NAMED_MAX: usize = 12;
         self.form.take_in(imported);
         let mut sentences = vec!["Imported".to_owned()];
         sentences
             .extend(self.form.bootstrap.is_empty().then(|| "It names no brokers: enter them".to_owned()));
         sentences.extend(imported.notes.iter().cloned());
-        sentences.extend(
-            (!imported.dropped.is_empty()).then(|| format!("Not taken: {}", imported.dropped.join(", "))),
-        );
+        let (named, rest) = imported.dropped.split_at(imported.dropped.len().min(DROPPED_NAMED_MAX));
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        sentences.extend((!named.is_empty()).then(|| format!("Not taken: {}{more}", named.join(", "))));
         self.report = Some((
             if sentences.len() > 1 { Tone::Neutral } else { Tone::Success },
             sentences.join(". ") + ".",
@@ -134,9 +173,12 @@ impl ConnectionDialog {
     }
 
     fn import_ui(&mut self, ui: &mut Ui) {
+        if let Some(picker) = &mut self.picker {
+            return picker.ui(ui);
+        }
         text::subdued(
             ui,
-            "Message Hub or Event Streams credentials, client.properties, jaas.conf, or librdkafka or kcat settings. A file can also be dropped on the window.",
+            "Message Hub or Event Streams credentials, client.properties, application.yml, jaas.conf, or librdkafka or kcat settings. A file can also be dropped on the window.",
         );
         if PathField::new("File", Pick::Open).show(ui, &mut self.path) {
             self.pasted.clear();
@@ -163,7 +205,7 @@ impl ConnectionDialog {
                         .pressed(self.tab == Tab::Import)
                         .clicked(ui)
                 }) {
-                    self.tab = Tab::Import;
+                    (self.tab, self.picker) = (Tab::Import, None);
                 }
             });
             rule(ui);
@@ -237,11 +279,16 @@ impl Dialog for ConnectionDialog {
         }
         self.catch_import(ctx);
         self.follow_import(scene);
+        self.follow_token_command(scene);
         let (saved, is_on_import) = (&scene.console.connections, self.tab == Tab::Import);
         let modal = Modal {
             width: 560.0,
             alternative: (!is_on_import).then(|| Button::new("Test connection")),
-            can_submit: !is_on_import || !self.path.trim().is_empty() || !self.pasted.trim().is_empty(),
+            can_submit: match &self.picker {
+                _ if !is_on_import => true,
+                Some(picker) => picker.chosen().is_some(),
+                None => !self.path.trim().is_empty() || !self.pasted.trim().is_empty(),
+            },
             is_working: self.saving.is_working()
                 || self.check.as_ref().is_some_and(|(.., task)| task.is_working()),
             ..Modal::new(
@@ -255,6 +302,7 @@ impl Dialog for ConnectionDialog {
         self.check.take_if(|(tested, ..)| !tested.is_same_as(&self.form));
         match (verdict, self.form.request(saved)) {
             (Verdict::Undecided | Verdict::Cancel, _) => {}
+            (_, _) if is_on_import && self.picker.is_some() => self.take_chosen_profile(),
             (_, _) if is_on_import && self.pasted.trim().is_empty() => {
                 self.source = typed_path(&self.path, None).map(ImportSource::File)
             }

@@ -1,25 +1,36 @@
-//! What all of a cluster's connections share: which cluster it is, and OAuth tokens, which are
-//! renewed before they run out.
+//! What all of a cluster's connections share: which cluster it is, how its logins went, and OAuth
+//! tokens, which are renewed before they run out.
+
+mod login;
 
 use std::io::Read;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use openssl::x509::X509;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use super::{Access, ClusterError, Node, Trouble};
-use crate::connections::Address;
-use crate::limits::{TOKEN_BYTES_MAX, TOKEN_COMMAND_TIMEOUT, TOKEN_FAILURE_KEPT, TOKEN_LIFETIME_DEFAULT_MS};
+use super::http::describe_failure;
+use super::{Access, Cluster, ClusterError, Node, Trouble, stores};
+use crate::connections::{Address, Secret, public_url};
+use crate::limits::{
+    REQUEST_TIMEOUT, TOKEN_BYTES_MAX, TOKEN_COMMAND_TIMEOUT, TOKEN_FAILURE_KEPT, TOKEN_LIFETIME_DEFAULT_MS,
+};
+use login::LoginGate;
 
 pub struct Session {
     pub access: Arc<Access>,
     pub acquaintance: Mutex<Acquaintance>,
+    /// For the brokers' password, or with OAUTHBEARER for the client secret.
+    pub login: LoginGate,
+    pub registry_login: LoginGate,
     tokens: Mutex<Tokens>,
+    system_roots: OnceLock<Vec<X509>>,
 }
 
 #[derive(Default)]
@@ -47,7 +58,24 @@ pub struct Token {
 
 impl Session {
     pub fn new(access: Arc<Access>) -> Self {
-        Self { access, acquaintance: Mutex::default(), tokens: Mutex::default() }
+        let is_sandbox = access.cluster_id.is_some();
+        let gate =
+            |has_account: bool| if has_account { LoginGate::default() } else { LoginGate::always_open() };
+        let registry = access.connection.registry.as_ref();
+        let has_registry_user = registry.is_some_and(|registry| !registry.username.is_empty());
+        Self {
+            access,
+            acquaintance: Mutex::default(),
+            login: gate(!is_sandbox),
+            registry_login: gate(!is_sandbox && has_registry_user),
+            tokens: Mutex::default(),
+            system_roots: OnceLock::new(),
+        }
+    }
+
+    /// Read once, since that takes a while on macOS.
+    pub fn system_roots(&self) -> &[X509] {
+        self.system_roots.get_or_init(stores::system_roots)
     }
 
     pub fn token(&self) -> Result<Token, ClusterError> {
@@ -67,8 +95,8 @@ impl Session {
     }
 
     fn fetch(&self, has_worked: bool) -> Result<String, ClusterError> {
-        match self.access.connection.oauth.token_command.as_str() {
-            "" => ask_endpoint(&self.access),
+        match self.access.token_command() {
+            "" => self.login.attempt(Instant::now() + REQUEST_TIMEOUT, || ask_endpoint(self)),
             // A command that has worked fails while the network is down, and is worth another try.
             command if has_worked => {
                 run_command(command).map_err(|error| ClusterError::unreachable(error.message))
@@ -82,22 +110,33 @@ impl Session {
     }
 }
 
+impl Cluster {
+    /// Lets a rejected password be tried once more, when the user asks for that.
+    pub fn allow_another_login(&self) {
+        self.session.login.reset();
+        self.session.registry_login.reset();
+    }
+}
+
 fn failure(message: impl Into<String>) -> ClusterError {
     ClusterError::new(Trouble::Login, message)
 }
 
 /// The client credentials grant of RFC 6749.
-fn ask_endpoint(access: &Access) -> Result<String, ClusterError> {
+fn ask_endpoint(session: &Session) -> Result<String, ClusterError> {
+    let access = &session.access;
     let (oauth, client_id) = (&access.connection.oauth, &access.connection.username);
-    let url = &oauth.token_url;
+    let whole_url = access.whole_url(&oauth.token_url, &Secret::TokenUrl);
+    let url = public_url(whole_url);
     let login = STANDARD.encode(format!("{client_id}:{}", access.password.expose_secret()));
     let scope = (!oauth.scope.is_empty()).then_some(("scope", oauth.scope.as_str()));
     let unreachable = |error: ureq::Error| {
+        let error = describe_failure(&error);
         ClusterError::unreachable(format!(
             "The token endpoint {url} did not answer ({error}). Check its address."
         ))
     };
-    let mut response = (access.http_agent(url)?.post(url))
+    let mut response = (session.http_agent(whole_url)?.post(whole_url))
         .header("Authorization", format!("Basic {login}"))
         .header("Accept", "application/json")
         .send_form([("grant_type", "client_credentials")].into_iter().chain(scope))

@@ -1,0 +1,142 @@
+//! Finding the Kafka setting in a name such as `spring.kafka.consumer.ssl.trust-store-location`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+pub const BROKERS: &str = "bootstrap.servers";
+pub const REGISTRY_URL: &str = "schema.registry.url";
+pub const REGISTRY_LOGIN: &str = "basic.auth.user.info";
+pub const TOKEN_URL: &str = "sasl.oauthbearer.token.endpoint.url";
+
+/// Each setting that is taken, followed by its other names.
+const KNOWN: &[&[&str]] = &[
+    &[BROKERS, "metadata.broker.list", "kafka.brokers", "kafka.binder.brokers"],
+    &[REGISTRY_URL],
+    &[REGISTRY_LOGIN, "schema.registry.basic.auth.user.info"],
+    &["security.protocol"],
+    &["sasl.mechanism", "sasl.mechanisms"],
+    &["sasl.jaas.config"],
+    &["jaas.login.module"],
+    &[
+        "sasl.username",
+        "jaas.options.username",
+        "sasl.oauthbearer.client.id",
+        "sasl.oauthbearer.client.credentials.client.id",
+    ],
+    &[
+        "sasl.password",
+        "jaas.options.password",
+        "sasl.oauthbearer.client.secret",
+        "sasl.oauthbearer.client.credentials.client.secret",
+    ],
+    &[TOKEN_URL],
+    &["sasl.oauthbearer.scope"],
+    &["sasl.oauthbearer.extensions"],
+    &["ssl.truststore.location", "ssl.ca.location"],
+    &["ssl.truststore.certificates", "ssl.ca.pem"],
+    &["ssl.truststore.password"],
+    &["ssl.keystore.location", "ssl.certificate.location"],
+    &["ssl.keystore.certificate.chain", "ssl.certificate.pem"],
+    &["ssl.keystore.key", "ssl.key.pem"],
+    &["ssl.keystore.password"],
+    &["ssl.key.location"],
+    &["ssl.key.password"],
+    &["ssl.endpoint.identification.algorithm"],
+];
+
+const FRAMEWORKS: [&str; 4] = ["spring", "quarkus", "micronaut", "camel"];
+
+/// Words in front of a setting that only say where a framework keeps it.
+const FILLERS: [&str; 9] =
+    ["kafka", "properties", "configuration", "config", "cfg", "cloud", "stream", "binder", "component"];
+
+/// The kinds of client that one application has.
+const ROLES: [&str; 11] = [
+    "consumer",
+    "producer",
+    "admin",
+    "streams",
+    "main",
+    "restore",
+    "global",
+    "override",
+    "key",
+    "value",
+    "converter",
+];
+
+/// No `Debug`: the value may be a secret.
+#[derive(Clone)]
+pub struct Setting {
+    /// Zero where the source has no lines.
+    pub line: usize,
+    /// The whole name, in lower case and with dots.
+    pub written: String,
+    /// The usual name of a setting that is taken, and otherwise empty.
+    pub name: &'static str,
+    /// The cluster that the prefix names, such as MirrorMaker's `primary`.
+    pub owner: String,
+    /// The kind of client that the prefix names, such as `consumer`.
+    pub role: String,
+    pub value: String,
+}
+
+impl Setting {
+    pub fn new(line: usize, name: &str, value: &str) -> Self {
+        let name = name.trim().to_lowercase();
+        let words = name.split(['.', '_', '-', '[', ']', '"', '\'', '“', '”']);
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+        let (prefix, known) = find_known(&words).unwrap_or_default();
+        let (role, owner): (Vec<&str>, Vec<&str>) =
+            prefix.iter().filter(|word| !is_filler(word)).partition(|word| ROLES.contains(*word));
+        Self {
+            line,
+            written: words.join("."),
+            name: known,
+            owner: owner.join("."),
+            role: role.join("."),
+            value: value.to_owned(),
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.name.is_empty()
+    }
+
+    /// What messages call it.
+    pub fn label(&self) -> &str {
+        let prefixes = ["spring.", "kafka.", "properties."];
+        prefixes.iter().fold(self.written.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name))
+    }
+
+    /// The name without the prefixes of frameworks and kinds of client.
+    pub fn bare_name(&self) -> String {
+        let words = self.written.split('.').skip_while(|word| is_filler(word) || ROLES.contains(word));
+        Vec::from_iter(words).join(".")
+    }
+
+    pub fn is_of_a_framework(&self) -> bool {
+        self.written.split('.').next().is_some_and(|word| FRAMEWORKS.contains(&word))
+    }
+
+    /// Whether it says who logs in to the brokers.
+    pub fn is_login(&self) -> bool {
+        ["sasl.jaas.config", "sasl.username", "sasl.password"].contains(&self.name)
+            || self.name.starts_with("ssl.key")
+    }
+}
+
+fn is_filler(word: &str) -> bool {
+    FRAMEWORKS.contains(&word) || FILLERS.contains(&word)
+}
+
+/// The longest known name that `words` end with, and the words before it. Where the words are split
+/// does not matter, since Spring and .NET write `trust-store` and `BootstrapServers`.
+fn find_known<'a>(words: &'a [&'a str]) -> Option<(&'a [&'a str], &'static str)> {
+    const WORDS_MAX: usize = 8;
+    static BY_LETTERS: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
+        KNOWN.iter().flat_map(|names| names.iter().map(|name| (name.replace('.', ""), names[0]))).collect()
+    });
+    (words.len().saturating_sub(WORDS_MAX)..words.len())
+        .find_map(|start| Some((&words[..start], *BY_LETTERS.get(&words[start..].concat())?)))
+}

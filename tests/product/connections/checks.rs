@@ -1,0 +1,96 @@
+//! `connection check`, and the brokers and certificates that it must accept.
+
+use hubdeck::{Sandbox, SandboxOptions};
+use serde_json::Value;
+use tempfile::tempdir;
+
+use super::login_broker::LoginBroker;
+use super::web_server::WebServer;
+use super::{command, finish};
+use crate::support::process::{Serve, run};
+
+#[test]
+fn the_registry_is_a_step_of_the_check() {
+    let home = tempdir().unwrap();
+    let (home, serve) = (home.path(), Serve::start(home.path(), &[]));
+    let answers = [(200, r#"["a"]"#), (403, "{}"), (200, "<html>"), (404, "{}"), (302, ""), (401, "{}")];
+    let servers = answers.map(|(status, body)| WebServer::start(status, body));
+    let urls = servers.iter().map(|server| format!("http://{}", server.address));
+    let expected = [
+        ("passed", "has 1 subject"),
+        ("warning", "list subjects"),
+        ("failed", "does not answer as a schema registry"),
+        ("failed", "does not answer as a schema registry"),
+        ("failed", "does not answer as a schema registry"),
+        ("failed", "rejected the login"),
+        ("failed", "did not answer"),
+    ];
+    let urls = urls.chain([format!("http://{}", serve.bootstrap)]);
+    for (number, (url, (outcome, detail))) in urls.zip(expected).enumerate() {
+        let settings = format!("bootstrap.servers={}\nschema.registry.url={url}", serve.bootstrap);
+        std::fs::write(home.join("settings"), settings).unwrap();
+        finish(home, &format!("connection import settings --name c{number}")).succeeded();
+        let checked = finish(home, &format!("connection check c{number} --json"));
+        let steps: Vec<Value> = serde_json::from_str(&checked.stdout).unwrap();
+        let step = steps.iter().find(|step| step["step"] == "Registry").unwrap();
+        assert!(step["outcome"] == outcome && step["detail"].as_str().unwrap().contains(detail), "{step}");
+        assert_eq!(checked.code, Some(i32::from(outcome == "failed")));
+    }
+}
+
+#[test]
+fn a_broker_passes_and_works_whichever_versions_of_api_versions_it_offers() {
+    // MSK Serverless, Kafka 1.x, and a broker that has dropped the older versions.
+    for versions in [2..=3, 0..=1, 3..=4] {
+        let (home, sandbox) = (tempdir().unwrap(), Sandbox::start(SandboxOptions::default()).unwrap());
+        let (home, broker) = (home.path(), LoginBroker::start(sandbox.bootstrap(), "", versions.clone()));
+        std::fs::write(home.join("settings"), format!("bootstrap.servers={}", broker.bootstrap())).unwrap();
+        finish(home, "connection import settings --name msk").succeeded();
+        finish(home, "connection check msk").succeeded();
+        finish(home, "topic create t -c msk").succeeded();
+        if versions == (2..=3) {
+            run(&mut command(home, "produce t --file - -c msk"), "{\"value\":\"proof\"}\n").succeeded();
+            assert!(finish(home, "browse t -c msk").succeeded().contains("proof"));
+            finish(home, "topic delete t --yes -c msk").succeeded();
+        }
+    }
+}
+
+/// `SSL_CERT_FILE` takes the place of the system's store on every system.
+#[test]
+fn with_no_ca_file_our_client_and_librdkafka_trust_what_the_system_trusts() {
+    let home = tempdir().unwrap();
+    let (home, _serve) = (home.path(), Serve::start(home.path(), &[]));
+    let json = |line| serde_json::from_str::<Value>(&finish(home, line).succeeded()).unwrap();
+    let (key, status) = (json("key create"), json("status --json"));
+    let settings = format!(
+        "bootstrap.servers={}\nsasl.username={}\nsasl.password={}",
+        status["sasl_bootstrap"], key["user"], key["password"]
+    );
+    std::fs::write(home.join("settings"), settings).unwrap();
+    let untrusted = finish(home, "topic list --config settings");
+    assert!(untrusted.stderr.contains("is not trusted"), "{untrusted:?}");
+    for line in ["topic create t", "produce t --file -", "topic delete t --yes"] {
+        let mut command = command(home, &format!("{line} --config settings"));
+        run(command.env("SSL_CERT_FILE", status["ca_file"].as_str().unwrap()), "{\"value\":1}\n").succeeded();
+    }
+}
+
+#[test]
+fn https_trusts_what_the_system_trusts_beside_the_connections_own_ca() {
+    let homes = [(); 2].map(|()| tempdir().unwrap());
+    let _serves = homes.each_ref().map(|home| Serve::start(home.path(), &[]));
+    let status = |home| serde_json::from_str::<Value>(&finish(home, "status --json").succeeded()).unwrap();
+    let (home, own, other) = (homes[0].path(), status(homes[0].path()), status(homes[1].path()));
+    let settings = format!(
+        "bootstrap.servers={}\nsecurity.protocol=PLAINTEXT\nssl.ca.location={}\nschema.registry.url={}",
+        own["bootstrap"], own["ca_file"], other["https_url"]
+    );
+    std::fs::write(home.join("settings"), settings).unwrap();
+    finish(home, "connection import settings --name c").succeeded();
+    assert!(finish(home, "connection check c").stdout.contains("did not answer ("));
+    let mut check = command(home, "connection check c");
+    let trusted = run(check.env("SSL_CERT_FILE", other["ca_file"].as_str().unwrap()), "").stdout;
+    // The port is not a registry's, but to find that out is to get past TLS.
+    assert!(trusted.contains("Registry") && !trusted.contains("did not answer ("), "{trusted}");
+}
