@@ -9,7 +9,7 @@ pub trait Message: Sized {
     fn encode(&self, out: &mut BytesMut, version: i16) -> Result<(), WireError>;
 }
 
-pub trait Request: Message {
+pub trait Request: Message + Clone {
     const KEY: ApiKey;
     type Response: Message;
 }
@@ -45,6 +45,7 @@ requests! {
     AddPartitionsToTxn: AddPartitionsToTxnRequestData => AddPartitionsToTxnResponseData,
     AlterConfigs: AlterConfigsRequestData => AlterConfigsResponseData,
     AlterPartitionReassignments: AlterPartitionReassignmentsRequestData => AlterPartitionReassignmentsResponseData,
+    AlterShareGroupOffsets: AlterShareGroupOffsetsRequestData => AlterShareGroupOffsetsResponseData,
     ApiVersions: ApiVersionsRequestData => ApiVersionsResponseData,
     ConsumerGroupDescribe: ConsumerGroupDescribeRequestData => ConsumerGroupDescribeResponseData,
     ConsumerGroupHeartbeat: ConsumerGroupHeartbeatRequestData => ConsumerGroupHeartbeatResponseData,
@@ -54,6 +55,7 @@ requests! {
     DeleteAcls: DeleteAclsRequestData => DeleteAclsResponseData,
     DeleteGroups: DeleteGroupsRequestData => DeleteGroupsResponseData,
     DeleteRecords: DeleteRecordsRequestData => DeleteRecordsResponseData,
+    DeleteShareGroupOffsets: DeleteShareGroupOffsetsRequestData => DeleteShareGroupOffsetsResponseData,
     DeleteTopics: DeleteTopicsRequestData => DeleteTopicsResponseData,
     DescribeAcls: DescribeAclsRequestData => DescribeAclsResponseData,
     DescribeClientQuotas: DescribeClientQuotasRequestData => DescribeClientQuotasResponseData,
@@ -63,6 +65,7 @@ requests! {
     DescribeLogDirs: DescribeLogDirsRequestData => DescribeLogDirsResponseData,
     DescribeProducers: DescribeProducersRequestData => DescribeProducersResponseData,
     DescribeQuorum: DescribeQuorumRequestData => DescribeQuorumResponseData,
+    DescribeShareGroupOffsets: DescribeShareGroupOffsetsRequestData => DescribeShareGroupOffsetsResponseData,
     DescribeTransactions: DescribeTransactionsRequestData => DescribeTransactionsResponseData,
     DescribeUserScramCredentials: DescribeUserScramCredentialsRequestData => DescribeUserScramCredentialsResponseData,
     ElectLeaders: ElectLeadersRequestData => ElectLeadersResponseData,
@@ -87,6 +90,8 @@ requests! {
     Produce: ProduceRequestData => ProduceResponseData,
     SaslAuthenticate: SaslAuthenticateRequestData => SaslAuthenticateResponseData,
     SaslHandshake: SaslHandshakeRequestData => SaslHandshakeResponseData,
+    ShareGroupDescribe: ShareGroupDescribeRequestData => ShareGroupDescribeResponseData,
+    StreamsGroupDescribe: StreamsGroupDescribeRequestData => StreamsGroupDescribeResponseData,
     SyncGroup: SyncGroupRequestData => SyncGroupResponseData,
     TxnOffsetCommit: TxnOffsetCommitRequestData => TxnOffsetCommitResponseData,
     WriteTxnMarkers: WriteTxnMarkersRequestData => WriteTxnMarkersResponseData,

@@ -36,8 +36,8 @@ impl Pool {
         Self { session, idle: Mutex::default() }
     }
 
-    /// Sends the request at the highest of `versions` that the broker serves. It is sent once:
-    /// after a failure nobody knows whether it was carried out.
+    /// Sends the request at the highest of `versions` that the broker serves. A change is sent
+    /// once, since after a failure nobody knows whether it was carried out.
     pub fn call<R: Request>(
         &self,
         target: Target<'_>,
@@ -47,17 +47,42 @@ impl Pool {
         if changes_a_cluster(R::KEY) {
             self.session.access.check_writable()?;
         }
-        let mut link = match self.take_idle(target) {
-            Some(link) => link,
-            None => self.connect(target)?,
+        let Some(link) = self.take_idle(target) else {
+            return self.call_on(self.connect(target)?, versions, build);
         };
+        // An idle connection may lead to a broker that hangs. A question for any broker then goes to another.
+        let has_others = self.session.acquaintance.lock().spare_brokers.len() > 1;
+        let may_ask_another = has_others && matches!(target, Target::AnyBroker) && !changes_a_cluster(R::KEY);
+        let mut copy = None;
+        let response = self.call_on(link, versions, |version| {
+            let request = build(version);
+            copy = may_ask_another.then(|| (version, request.clone()));
+            request
+        });
+        match (response, copy) {
+            (Err(error), Some((version, request))) if error.trouble == Trouble::Unreachable => {
+                self.call_on(self.connect(target)?, version..=version, |_| request)
+            }
+            (response, _) => response,
+        }
+    }
+
+    fn call_on<R: Request>(
+        &self,
+        mut link: Link,
+        versions: RangeInclusive<i16>,
+        build: impl FnOnce(i16) -> R,
+    ) -> Result<R::Response, ClusterError> {
         let response = link.call(versions, build).map_err(|error| match error.trouble {
             Trouble::Unreachable if changes_a_cluster(R::KEY) => {
                 ClusterError { message: error.message.replace("Try again.", UNSETTLED), ..error }.unsettled()
             }
             _ => error,
         });
-        if !matches!(&response, Err(error) if error.trouble == Trouble::Unreachable) {
+        if matches!(&response, Err(error) if error.trouble == Trouble::Unreachable) {
+            // Each of the other connections to that broker would cost another time-out.
+            self.idle.lock().retain(|(idle, _)| idle.address != link.address);
+        } else {
             self.idle.lock().push((link, Instant::now()));
         }
         response
@@ -154,6 +179,7 @@ fn changes_a_cluster(key: ApiKey) -> bool {
             | DescribeLogDirs
             | DescribeProducers
             | DescribeQuorum
+            | DescribeShareGroupOffsets
             | DescribeTransactions
             | Fetch
             | FindCoordinator
@@ -163,5 +189,7 @@ fn changes_a_cluster(key: ApiKey) -> bool {
             | Metadata
             | OffsetFetch
             | OffsetForLeaderEpoch
+            | ShareGroupDescribe
+            | StreamsGroupDescribe
     )
 }
