@@ -14,6 +14,7 @@ mod frameworks;
 mod generations;
 mod history;
 mod http;
+mod jq;
 mod kafka_tools;
 mod restarts;
 mod size_cap;

@@ -2,8 +2,9 @@
 # Clients and linters from PyPI and npm, installed once into the cache. Sourced by `run` and by
 # .ci/run, after install.sh.
 
+# The package jq 1.8.0 holds the library of jq 1.7.1.
 PYTHON_CLIENTS=('confluent-kafka[avro,json,protobuf]==2.16.2' eventstreams-sdk==1.1.1 ibm-cloud-sdk-core==3.28.0
-  fastavro==1.14.0 jsonschema==4.26.0 protobuf==7.37.1 PyYAML==6.0.5 openapi-spec-validator==0.9.0)
+  fastavro==1.14.0 jsonschema==4.26.0 protobuf==7.37.1 PyYAML==6.0.5 openapi-spec-validator==0.9.0 jq==1.8.0)
 PYTHON_LINTERS=(mypy==2.5.0 ruff==0.17.8)
 NODE_CLIENTS=(message-hub-rest@1.2.0)
 NODE_LINTERS=(eslint@9.39.1 @eslint/js@9.39.1)

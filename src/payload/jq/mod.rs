@@ -1,13 +1,21 @@
 //! jq expressions. They run in a child process, since jaq cannot be interrupted, and one that eats
 //! memory would take the window and the broker with it.
 
+mod natives;
 mod needs;
+mod numbers;
+mod paths;
 mod process;
+mod regexes;
+mod rewrite;
+#[cfg(test)]
+mod tests;
 mod verdicts;
 mod worker;
 
 use jaq_core::data::JustLut;
-use jaq_core::load::{self, Arena, File, Loader};
+use jaq_core::load::parse::Def;
+use jaq_core::load::{self, Arena, File, Lexer, Loader, Parser};
 use jaq_json::Val;
 
 pub use needs::Needs;
@@ -55,21 +63,35 @@ fn compile(text: &str) -> Result<Filter, ExpressionError> {
             position: offset.and_then(|offset| text.get(..offset)).unwrap_or(text).chars().count(),
         }
     };
+    let expected = |first: Option<(&str, &str)>| match first {
+        Some((what, place)) => at(place, format!("expected {what}")),
+        None => at(text, "it does not parse".to_owned()),
+    };
+    let mut tokens = Lexer::new(text)
+        .lex()
+        .map_err(|errors| expected(errors.first().map(|(what, rest)| (what.as_str(), *rest))))?;
+    let parse = |tokens: &[_]| {
+        Parser::new(tokens).parse(|parser| parser.term()).map_err(|errors| {
+            let end = &text[text.len()..];
+            expected(errors.first().map(|(what, found)| (what.as_str(), found.map_or(end, |token| token.0))))
+        })
+    };
+    // Errors are looked for first, so that none points at a mark.
+    parse(&tokens)?;
+    tokens.iter_mut().for_each(rewrite::mark_parentheses);
+    let body = rewrite::rewrite(parse(&tokens)?).map_err(|(place, problem)| at(place, problem.to_owned()))?;
+
+    // The loader takes a program only as text, but definitions already parsed.
+    let builtins =
+        load::parse(include_str!("builtins.jq"), |parser| parser.defs()).ok_or_else(|| expected(None))?;
+    let library = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(builtins);
+    let mut definitions: Vec<Def<&str>> = library.collect();
+    definitions.push(Def { name: "_expression", args: Vec::new(), body });
     let arena = Arena::default();
-    let loader = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()));
-    let modules = loader.load(&arena, File { code: text, path: () }).map_err(|errors| {
-        let first = errors.into_iter().find_map(|(_, error)| match error {
-            load::Error::Io(errors) => errors.first().map(|(path, problem)| at(path, problem.clone())),
-            load::Error::Lex(errors) => {
-                errors.first().map(|(what, rest)| at(rest, format!("expected {}", what.as_str())))
-            }
-            load::Error::Parse(errors) => {
-                errors.first().map(|(what, rest)| at(rest, format!("expected {}", what.as_str())))
-            }
-        });
-        first.unwrap_or_else(|| at(text, "it does not parse".to_owned()))
-    })?;
-    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
+    let modules = Loader::new(definitions)
+        .load(&arena, File { code: "_expression", path: () })
+        .map_err(|_| expected(None))?;
+    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()).chain(natives::all());
     jaq_core::Compiler::default().with_funs(functions).compile(modules).map_err(|errors| {
         let first = errors.into_iter().flat_map(|(_, errors)| errors).next();
         first.map_or_else(

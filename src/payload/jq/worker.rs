@@ -10,6 +10,7 @@ use jaq_core::data::JustLut;
 use jaq_core::{Ctx, ValT, Vars};
 use jaq_json::Val;
 
+use super::natives::error_of;
 use super::verdicts::Verdicts;
 use super::{Filter, compile};
 use crate::limits::{JQ_MEMORY_BYTES_MAX, JQ_RECORD_TIMEOUT, MIB};
@@ -117,9 +118,7 @@ pub(super) fn judge(filter: &Filter, json: &[u8]) -> Result<bool, jaq_json::Erro
         match result {
             Ok(value) if value.as_bool() => return Ok(true),
             Ok(_) => {}
-            Err(exception) => {
-                return Err(exception.get_err().unwrap_or_else(|_| jaq_json::Error::str("halted")));
-            }
+            Err(exception) => return Err(error_of(exception)),
         }
     }
     Ok(false)
