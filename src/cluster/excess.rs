@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::figures::EARLIEST;
+use super::offsets::EARLIEST;
 use super::{Cluster, ClusterError, Partition, Resource, Topic};
 use crate::configs::Source;
 

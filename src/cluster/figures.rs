@@ -1,24 +1,14 @@
 //! Offsets, sizes and retention: what costs more to get than a listing, and can fail by itself.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::direct::Target;
-use super::listing::{Node, on_each};
+use super::listing::on_each;
+pub(super) use super::offsets::{EARLIEST, LATEST, Offsets};
 use super::{Cluster, ClusterError, Listing, Partition, Topic, Trouble};
 use crate::connections::Address;
 use crate::wire::messages::describe_log_dirs_request::*;
-use crate::wire::messages::list_offsets_request::*;
 use crate::wire::text;
-
-pub(super) const LATEST: i64 = -1;
-pub(super) const EARLIEST: i64 = -2;
-
-/// Offsets by topic and partition, and the first reason why some are missing.
-#[derive(Default)]
-pub(super) struct Offsets {
-    pub found: HashMap<String, BTreeMap<i32, i64>>,
-    pub failure: Option<ClusterError>,
-}
 
 impl Listing {
     fn note_gap(&mut self, what: &'static str, error: ClusterError) {
@@ -79,54 +69,6 @@ impl Cluster {
                     .and_then(|sizes| sizes.get(&topic.name)?.get(&partition.number).copied());
             }
         }
-    }
-
-    /// Asks each leader for the offset at `timestamp` in every partition of the listing.
-    pub(super) fn offsets(&self, listing: &Listing, timestamp: i64, committed_only: bool) -> Offsets {
-        let ask = |node: &Node| {
-            let led_by_node = |topic: &Topic| {
-                let led = topic.partitions.iter().filter(|partition| partition.leader == node.id);
-                let partitions = led.map(|partition| ListOffsetsPartition {
-                    partition_index: partition.number,
-                    timestamp,
-                    ..Default::default()
-                });
-                ListOffsetsTopic::default().with_name(text(&topic.name)).with_partitions(partitions.collect())
-            };
-            let topics: Vec<ListOffsetsTopic> =
-                listing.topics.iter().map(led_by_node).filter(|topic| !topic.partitions.is_empty()).collect();
-            if topics.is_empty() {
-                return Ok(Default::default());
-            }
-            self.direct.call(Target::Broker(&node.address), 1..=7, |version| ListOffsetsRequestData {
-                replica_id: -1,
-                isolation_level: (committed_only && version >= 2).into(),
-                topics,
-                ..Default::default()
-            })
-        };
-        let mut offsets = Offsets::default();
-        let mut failures = Vec::new();
-        for outcome in on_each(&listing.nodes, ask) {
-            for topic in outcome.map_or_else(
-                |error| {
-                    failures.push(error);
-                    Vec::new()
-                },
-                |response| response.topics,
-            ) {
-                let found = offsets.found.entry(topic.name.to_string()).or_default();
-                for partition in topic.partitions {
-                    match ClusterError::check(partition.error_code, None, "Describe on the topic") {
-                        Ok(()) => drop(found.insert(partition.partition_index, partition.offset)),
-                        Err(error) => failures.push(error),
-                    }
-                }
-            }
-        }
-        // A topic deleted since it was listed is no failure.
-        offsets.failure = failures.into_iter().find(|error| error.trouble != Trouble::Missing);
-        offsets
     }
 
     fn sizes_on(

@@ -48,6 +48,8 @@ pub struct Partition {
     pub number: i32,
     /// -1 while it has none.
     pub leader: i32,
+    /// -1 on old clusters.
+    pub leader_epoch: i32,
     pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
     pub offsets: Option<Range<i64>>,
@@ -237,6 +239,7 @@ fn topic_from(topic: MetadataResponseTopic) -> Option<Topic> {
         .map(|partition| Partition {
             number: partition.partition_index,
             leader: partition.leader_id,
+            leader_epoch: partition.leader_epoch,
             replicas: partition.replica_nodes,
             in_sync: partition.isr_nodes,
             offsets: None,

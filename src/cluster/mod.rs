@@ -1,7 +1,6 @@
 //! Talks to any Kafka cluster, the sandbox included. Every call blocks.
 //!
-//! rdkafka sends and deletes. What it cannot ask, or whose answer it cuts down to an error code,
-//! goes over a direct connection.
+//! rdkafka sends records. Everything else goes over a direct connection.
 
 mod access;
 mod acls;
@@ -17,8 +16,10 @@ mod librdkafka;
 mod listing;
 mod load;
 mod memory;
+mod offsets;
 pub mod records;
 pub mod registry;
+mod retry;
 mod session;
 mod stores;
 mod topics;

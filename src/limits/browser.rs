@@ -46,30 +46,6 @@ pub const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 /// Tails and scans report to the window at most this often, however fast they go.
 pub const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
-/// How long a broker holds a tail's fetch that finds nothing.
-pub const TAIL_WAIT: Duration = Duration::from_millis(250);
-
-/// One broker's answer to a fetch. A scan holds about ten of these for each broker.
-pub const FETCH_REPLY_BYTES: usize = 4 * MIB;
-
-/// The least that a page asks of one partition, however many there are.
-pub const PAGE_FETCH_BYTES_MIN: usize = 32 * KIB;
-
-/// The most that a page reads of one partition before it looks at the others again.
-pub const WINDOW_OFFSETS_MAX: i64 = 100_000;
-
-/// Batches are decompressed until they fill this much, and then handed on.
-pub const UNPACKED_GROUP_BYTES: usize = 4 * MIB;
-
-/// How far, over all partitions, a time range is searched past its end for records out of order.
-pub const LATE_RECORDS_BYTES: usize = 8 * MIB;
-
-/// More threads than this only wait for the network.
-pub const SCAN_THREADS_MAX: usize = 4;
-
-/// Between tries while a partition has no leader.
-pub const LEADER_PAUSE: Duration = Duration::from_millis(200);
-
 /// The latest per key takes 41 bytes a key, and twice that at its peak.
 pub const LATEST_KEYS_MAX: usize = 1_800_000;
 
@@ -108,13 +84,6 @@ pub const SCHEMA_RETRY: Duration = Duration::from_secs(30);
 /// How often the registry in view is listed again.
 pub const SCHEMA_LISTING_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Records gather up to this before they are sent, in batches that any usual topic takes.
-pub const SEND_BUFFER_BYTES: usize = 4 * MIB;
-pub const SEND_BATCH_BYTES: usize = 512 * KIB;
-
-/// For a full buffer to be acknowledged, also over a slow line.
-pub const SEND_TIMEOUT: Duration = Duration::from_secs(30);
-
 /// The largest record that a broker takes, in base64.
 pub const IMPORT_LINE_BYTES_MAX: u64 = 140 * MIB as u64;
 
@@ -127,9 +96,6 @@ pub fn import_row_bytes_max(record_bytes_max: Option<usize>) -> u64 {
 
 /// How long a closing window waits for its transfers to stop.
 pub const CLOSING_PATIENCE: Duration = Duration::from_secs(2);
-
-/// How often `browse --follow` looks for partitions that have been added.
-pub const PARTITION_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 
 /// Marks in one line or payload. A search for one letter would otherwise split it in thousands.
 pub const MARKED_HITS_MAX: usize = 200;

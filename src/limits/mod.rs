@@ -6,13 +6,15 @@ mod browser;
 mod console;
 mod engine;
 mod http;
+#[cfg(feature = "console")]
+mod records;
 
 use std::time::Duration;
 
 pub use engine::*;
 pub use http::*;
 #[cfg(feature = "console")]
-pub use {browser::*, console::*};
+pub use {browser::*, console::*, records::*};
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;

@@ -32,6 +32,11 @@ impl<'a> Decoded<'a> {
     pub fn unreadable(bytes: &'a [u8], problem: String) -> Self {
         Self { data: Data::Bytes(bytes), label: "Hex".into(), problem: Some(problem) }
     }
+
+    /// Why it is only bytes, unless that was asked for.
+    pub fn failure(self) -> Option<String> {
+        self.problem.filter(|_| matches!(self.data, Data::Bytes(_)))
+    }
 }
 
 #[derive(Clone, Default)]
@@ -70,14 +75,9 @@ impl Decoder {
         }
     }
 
-    /// Why a payload that names a schema cannot be decoded, if that schema is not to be had.
-    pub fn missing_schema(&self, payload: Option<&[u8]>) -> Option<String> {
-        let (id, _) = schema_id(payload?)?;
-        let is_framed = self.format == Format::Registry
-            || self.format == Format::Auto && guess_number_or_uuid(payload?).is_none();
-        is_framed.then(|| {
-            self.registry.as_ref().map_or(Some(NO_REGISTRY.to_owned()), |registry| registry.get(id).err())
-        })?
+    /// Whether a format was chosen, or the payload names a schema. Many keys are mere bytes.
+    pub fn expects_a_format(&self, payload: Option<&[u8]>) -> bool {
+        self.format != Format::Auto || payload.and_then(schema_id).is_some()
     }
 
     pub(super) fn reads_json(&self) -> bool {

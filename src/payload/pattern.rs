@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Data, Decoder, Token, tokens};
+use super::{Data, Decoder, Token, as_text, tokens};
 use crate::limits::SEARCH_PATTERN_BYTES_MAX;
 
 /// What is wrong with a search, and at which of its characters.
@@ -62,15 +62,20 @@ impl Pattern {
         found.filter(|place| text.get(place.clone()).is_some_and(|part| !part.is_empty()))
     }
 
-    pub fn is_in_payload(&self, decoder: &Decoder, payload: Option<&[u8]>) -> bool {
-        match payload {
-            Some(bytes) if decoder.leaves_as_is(bytes) => self.is_in_json(bytes),
-            _ => match decoder.decode(payload).data {
-                Data::Null => false,
-                Data::Json(json) => self.is_in_json(json.as_bytes()),
-                Data::Text(text) => self.is_in(text.as_bytes()),
-                Data::Bytes(bytes) => self.is_in(bytes),
-            },
+    /// An error says that it is not in the bytes, and why they could not be decoded to look further.
+    pub fn is_in_payload(&self, decoder: &Decoder, payload: Option<&[u8]>) -> Result<bool, String> {
+        if let Some(bytes) = payload.filter(|bytes| decoder.leaves_as_is(bytes)) {
+            return Ok(self.is_in_json(bytes));
+        }
+        let decoded = decoder.decode(payload);
+        match decoded.data {
+            Data::Null => Ok(false),
+            Data::Json(json) => Ok(self.is_in_json(json.as_bytes())),
+            Data::Text(text) => Ok(self.is_in(text.as_bytes())),
+            Data::Bytes(bytes) if self.is_in(bytes) => Ok(true),
+            Data::Bytes(bytes) => {
+                decoded.failure().filter(|_| as_text(bytes).is_none()).map_or(Ok(false), Err)
+            }
         }
     }
 
@@ -101,7 +106,10 @@ mod tests {
     #[test]
     fn it_finds_what_is_shown_and_not_only_what_is_stored() {
         let finds = |text: &str, ignores_case: bool, bytes: &[u8]| {
-            Pattern::text(text, ignores_case).unwrap().is_in_payload(&Decoder::default(), Some(bytes))
+            Pattern::text(text, ignores_case)
+                .unwrap()
+                .is_in_payload(&Decoder::default(), Some(bytes))
+                .unwrap()
         };
         let escaped = br#"{"city":"Z\u00fcrich","url":"a\/b"}"#;
         assert!(finds("\"city\":\"Zürich\"", false, escaped) && finds("a/b", false, escaped));

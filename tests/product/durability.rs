@@ -1,4 +1,4 @@
-mod client;
+pub mod client;
 #[cfg(target_os = "linux")]
 mod crowds;
 mod kills;

@@ -16,6 +16,8 @@ mod record_commands;
 mod record_files;
 #[cfg(feature = "console")]
 mod sandbox;
+#[cfg(feature = "console")]
+mod scripted;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -194,7 +194,9 @@ fn open_and_aborted_transactions_show_only_when_asked_for_and_say_what_they_are(
         }
     }
     assert_eq!(shop.numbers("", &[]), [2]);
-    assert!(shop.run("browse orders", &[], "").stderr.contains("holds back up to 1 message"));
+    assert!(
+        shop.run("browse orders", &[], "").stderr.contains("1 message in a transaction that is still open")
+    );
     let all = shop.run("browse orders --all --uncommitted", &[], "").succeeded();
     let standings: Vec<Value> =
         all.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["transaction"].clone()).collect();
@@ -269,5 +271,5 @@ fn every_broker_is_waited_for_and_a_partition_that_is_left_out_is_named() {
     cluster.partition_leader("orders", 4, None).unwrap();
     let partial = browse();
     assert_eq!((partial.code, numbers_in(&partial.stdout)), (Some(1), vec![9, 8, 7, 6, 5, 3, 2, 1, 0]));
-    assert!(partial.stderr.contains("did not answer: 4."), "{partial:?}");
+    assert!(partial.stderr.contains("Partition 4 did not answer"), "{partial:?}");
 }

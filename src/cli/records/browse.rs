@@ -11,7 +11,9 @@ use crate::cli::cluster::Target;
 use crate::cli::{Failure, Places, printable, remark};
 use crate::configs::units::count_of;
 use crate::console::ClusterError;
-use crate::console::browser::{Export, FileFormat, Query, Record, Selection, Tally, refusal};
+use crate::console::browser::{
+    Export, FileFormat, NewHits, Query, Record, Selection, Tally, WithGaps, describe_stops, refusal,
+};
 use crate::limits::{KIB, PAGE_RECORDS};
 
 #[derive(clap::Args)]
@@ -50,7 +52,7 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     let printer = Printer {
         export: Export { topic: args.topic.clone(), format, decodes: args.decode, columns: Vec::new() },
         // Among a flood of records a bar would only flicker.
-        bar: if query.needs_scan() || !io::stdout().is_terminal() {
+        bar: if query.needs_scan() || query.span.until.is_some() || !io::stdout().is_terminal() {
             progress_bar()
         } else {
             ProgressBar::hidden()
@@ -65,17 +67,53 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     }
     match printer.print(&selection, &query, args) {
         Err(_) if printer.is_closed.load(Ordering::Relaxed) => Ok(()),
-        outcome => {
-            outcome.and(selection.gap().map_or(Ok(()), |gap| Err(refusal(gap)))).map_err(Failure::from)
-        }
+        outcome => outcome.map_err(Failure::from),
     }
+}
+
+/// What was printed, and whether the range had no more.
+type Printed = WithGaps<(Tally, bool)>;
+
+/// Says how a reading went. Returns why it is incomplete, if it is.
+fn report(printed: Printed, query: &Query, args: &Args) -> Option<String> {
+    let ((tally, is_all), gaps) = printed.into_parts();
+    let shortfall = tally.shortfall(&gaps);
+    if query.lists_unsearched {
+        remark(format!("{} could not be searched.", count_of(tally.hits, "record")));
+    } else if query.needs_scan() {
+        let extent = if !is_all {
+            " There may be more: add --all."
+        } else if shortfall.is_none() && tally.unsearched() == 0 {
+            " That was all."
+        } else {
+            ""
+        };
+        remark(format!("{}.{extent}", tally.summary()));
+    } else if !is_all && args.range.count().is_none() {
+        remark(format!("Stopped at {PAGE_RECORDS} records. Add --all, --newest N or --oldest N for more."));
+    } else if tally.hits == 0 && gaps.is_empty() && gaps.undecided == 0 && !args.follow {
+        remark("No record lies in this range.");
+    }
+    gaps.describe_undecided().into_iter().for_each(remark);
+    let Some(unsearched) = tally.describe_unsearched() else { return shortfall };
+    let raw = if tally.undecoded > 0 {
+        ", or name their format with --value-format (hex searches the raw bytes)"
+    } else {
+        ""
+    };
+    let advice = format!("Add --unsearched to print those records{raw}.");
+    if !tally.may_lack_hits() {
+        remark(printable(&format!("{unsearched} {advice}")));
+        return shortfall;
+    }
+    shortfall.map(|shortfall| format!("{shortfall} {advice}"))
 }
 
 impl Printer {
     fn print(&self, selection: &Selection, query: &Query, args: &Args) -> Result<(), ClusterError> {
         self.write(&self.export.opening())?;
         let names_a_start = query.span.from.is_some() || !selection.cursor.is_backwards;
-        let outcome = match (args.range.count(), args.follow) {
+        let printed = match (args.range.count(), args.follow) {
             (None, _) if args.range.is_all() || args.follow && names_a_start => {
                 Some(self.print_all(selection, None)?)
             }
@@ -88,37 +126,27 @@ impl Printer {
             }
         };
         self.bar.finish_and_clear();
-        let is_cut_unasked =
-            args.range.count().is_none() && outcome.as_ref().is_some_and(|(_, is_all)| !is_all);
-        if is_cut_unasked && !query.needs_scan() {
-            remark(format!(
-                "Stopped at {PAGE_RECORDS} records. Add --all, --newest N or --oldest N for more."
-            ));
-        }
-        if !args.follow && !query.needs_scan() && outcome.as_ref().is_some_and(|(tally, _)| tally.hits == 0) {
-            remark("No record lies in this range.");
-        }
-        selection.omission().into_iter().for_each(remark);
-        if let Some((tally, is_all)) = outcome.filter(|_| query.needs_scan()) {
-            let extent = match is_all {
-                true if tally.undecoded > 0 || selection.omission().or(selection.gap()).is_some() => {
-                    "That was all that could be searched"
-                }
-                true => "That was all",
-                false => "There may be more: add --all",
-            };
-            remark(format!("{}. {extent}.", tally.summary()));
-            tally.failures().into_iter().for_each(|failures| remark(printable(&failures)));
-        }
+        let shortfall =
+            printed.map_or_else(|| selection.cursor.gaps.describe(), |printed| report(printed, query, args));
+        let shortfall = shortfall.map(|shortfall| printable(&shortfall));
         if !args.follow {
-            return Ok(());
+            return shortfall.map_or(Ok(()), |shortfall| Err(refusal(shortfall)));
         }
-        selection.gap().into_iter().for_each(remark);
-        let mut has_warned = false;
-        let print = |records: Vec<Record>, tally: Tally| {
-            if let Some(failures) = tally.failures().filter(|_| !std::mem::replace(&mut has_warned, true)) {
-                remark(printable(&failures));
-            }
+        shortfall.into_iter().for_each(remark);
+        self.follow(selection, query)
+    }
+
+    fn follow(&self, selection: &Selection, query: &Query) -> Result<(), ClusterError> {
+        let (mut has_warned, mut is_held_back) = (false, false);
+        let print = |hits: WithGaps<NewHits>| {
+            let (NewHits { records, tally, stops }, gaps) = hits.into_parts();
+            let unsearched =
+                tally.describe_unsearched().filter(|_| !std::mem::replace(&mut has_warned, true));
+            let stops = describe_stops(&stops);
+            let was_held_back = std::mem::replace(&mut is_held_back, stops.is_some());
+            let held = stops.filter(|_| !was_held_back && !query.span.shows_uncommitted);
+            let held = held.map(|stops| format!("{stops} Records of later transactions are printed then."));
+            [unsearched, gaps.describe(), held].iter().flatten().for_each(|text| remark(printable(text)));
             let mut bytes = Vec::new();
             records
                 .iter()
@@ -130,20 +158,20 @@ impl Printer {
         selection.follow(&from, print, &|| false)
     }
 
-    fn print_all(&self, selection: &Selection, last: Option<u64>) -> Result<(Tally, bool), ClusterError> {
+    fn print_all(&self, selection: &Selection, last: Option<u64>) -> Result<Printed, ClusterError> {
         let mut selection = selection.clone();
-        selection.narrow(last, &|| false)?;
+        selection.narrow(last, |progress| show_progress(&self.bar, progress), &|| false)?;
         let take = |bytes: Vec<u8>, tally: &Tally| {
             show_progress(&self.bar, tally.progress);
             self.bar.set_message(count_of(tally.hits, "record"));
             self.write(&bytes)
         };
-        let tally = selection.scan(
+        let reading = selection.scan(
             |bytes, record| self.export.push(bytes, &selection.lens, record),
             take,
             &|| false,
         )?;
-        Ok((tally, last.is_none()))
+        Ok(reading.map(|tally| (tally, last.is_none())))
     }
 
     fn print_first(
@@ -151,7 +179,7 @@ impl Printer {
         selection: &Selection,
         count: u64,
         is_search: bool,
-    ) -> Result<(Tally, bool), ClusterError> {
+    ) -> Result<Printed, ClusterError> {
         let (mut bytes, mut left) = (Vec::new(), count);
         let take = |record: Record| {
             self.export.push(&mut bytes, &selection.lens, &record.borrowed());
@@ -162,9 +190,15 @@ impl Printer {
             left -= 1;
             Ok(left > 0)
         };
-        let paged = selection.page(selection.cursor.clone(), count as usize, take, &|| false);
+        let paged = selection.page(
+            &selection.cursor,
+            count as usize,
+            take,
+            |progress| show_progress(&self.bar, progress),
+            &|| false,
+        );
         self.write(&bytes)?;
-        paged.map(|(rest, tally)| (tally, !rest.has_more()))
+        Ok(paged?.map(|(rest, tally)| (tally, !rest.has_more())))
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), ClusterError> {

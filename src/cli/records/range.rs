@@ -38,6 +38,9 @@ pub struct RangeArgs {
     /// 'any(.headers[]; .name == "source")'. It gets what `browse --decode` prints
     #[arg(long = "where", value_name = "JQ", group = "search", allow_hyphen_values = true)]
     jq: Option<String>,
+    /// In place of the hits: the records that could not be decoded, or on which the expression failed
+    #[arg(long, requires = "search")]
+    unsearched: bool,
     /// Let --find and --regex ignore case
     #[arg(long, conflicts_with = "jq")]
     ignore_case: bool,
@@ -120,6 +123,7 @@ impl RangeArgs {
             span: Span { start, from, until, partitions, shows_uncommitted: self.uncommitted },
             search,
             view,
+            lists_unsearched: self.unsearched,
         })
     }
 }

@@ -1,21 +1,25 @@
 //! Reading and sending records, over the direct connection. Reading never joins a group and never
 //! commits, so it needs no right but Read on the topic.
 
+mod batches;
 mod chunk;
 mod cursor;
 mod fetcher;
+mod gaps;
 mod pager;
+mod pinning;
 mod record;
 mod scan;
 mod sender;
 mod tail;
 
-pub use chunk::Chunk;
-pub use cursor::{Cursor, Span, Start};
-pub use pager::Sieve;
+pub use cursor::{Cursor, Span, Start, Stops};
+pub use gaps::{Gaps, Reading, describe_stops};
+pub use pager::{Paging, Sieve};
 pub use record::{Header, NewRecord, Record, RecordRef, Standing};
-pub use scan::{HandOn, Progress};
+pub use scan::Progress;
 pub use sender::{Sender, TopicRules};
+pub use tail::Arrival;
 
 pub use crate::wire::partitioner::partition_of_key;
 

@@ -4,8 +4,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use super::fetcher::{Fetcher, Wants};
-use super::{Chunk, Cursor, IsCancelled};
+use super::chunk::Chunk;
+use super::fetcher::{Fetcher, Isolation, Wants};
+use super::{Cursor, Gaps, IsCancelled, Reading, RecordRef};
 use crate::cluster::{Cluster, ClusterError};
 use crate::limits::{FETCH_REPLY_BYTES, SCAN_THREADS_MAX};
 
@@ -31,47 +32,47 @@ impl Progress {
     }
 }
 
-/// Waits until there is room for the part. It fails once the scan has ended.
-pub type HandOn<'a, T> = &'a mut dyn FnMut(T) -> Result<(), ClusterError>;
-
 struct Report<T> {
     part: Result<T, ClusterError>,
-    /// On a fetch's last part: its offsets and bytes.
-    ends_fetch_of: Option<(u64, u64)>,
+    /// On a fetch's last part: its offsets, bytes and gaps.
+    ends_fetch_of: Option<(u64, u64, Gaps)>,
 }
 
 fn open_all<T: Default>(
     fetches: &Receiver<Vec<Chunk>>,
-    mut open: impl FnMut(&Chunk, HandOn<'_, T>) -> Result<(), ClusterError>,
+    mut open: impl FnMut(&[RecordRef<'_>]) -> Result<T, ClusterError>,
     reports: &SyncSender<Report<T>>,
 ) {
-    let mut hand_on = |part: T| {
-        reports.send(Report { part: Ok(part), ends_fetch_of: None }).map_err(|_| ClusterError::unanswered())
+    let mut hand_on = |records: &[RecordRef<'_>]| {
+        let report = Report { part: Ok(open(records)?), ends_fetch_of: None };
+        reports.send(report).map_err(|_| ClusterError::unanswered())
     };
     for chunks in fetches {
-        let opened = chunks.iter().try_for_each(|chunk| open(chunk, &mut hand_on));
+        let mut gaps = Gaps::default();
+        let opened = chunks
+            .iter()
+            .try_for_each(|chunk| chunk.visit(&mut hand_on).map(|left_out| gaps.merge(left_out.into_gaps())));
         let offsets = chunks.iter().map(|chunk| (chunk.offsets.end - chunk.offsets.start) as u64).sum();
         let bytes = chunks.iter().map(|chunk| chunk.size_bytes() as u64).sum();
-        if reports
-            .send(Report { part: opened.map(|()| T::default()), ends_fetch_of: Some((offsets, bytes)) })
-            .is_err()
-        {
+        let report =
+            Report { part: opened.map(|()| T::default()), ends_fetch_of: Some((offsets, bytes, gaps)) };
+        if reports.send(report).is_err() {
             return;
         }
     }
 }
 
 impl Cluster {
-    /// Each thread gets an `opener` of its own, which hands on parts of a bounded size. A forward
+    /// Each thread gets an `opener` of its own, which makes a part of each group of records. A forward
     /// cursor yields each partition in offset order; a backward one yields later stretches first.
     /// Returns how far it got, which is short of the total only if it was cancelled.
-    pub fn scan<T: Send + Default, O: FnMut(&Chunk, HandOn<'_, T>) -> Result<(), ClusterError>>(
+    pub fn scan<T: Send + Default, O: FnMut(&[RecordRef<'_>]) -> Result<T, ClusterError>>(
         &self,
         cursor: &Cursor,
         opener: impl Fn() -> O + Sync,
         mut take: impl FnMut(T, Progress) -> Result<(), ClusterError>,
         is_cancelled: IsCancelled<'_>,
-    ) -> Result<Progress, ClusterError> {
+    ) -> Result<Reading<Progress>, ClusterError> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(SCAN_THREADS_MAX);
         let has_ended = AtomicBool::new(false);
         let must_stop = || has_ended.load(Ordering::Relaxed) || is_cancelled();
@@ -88,12 +89,13 @@ impl Cluster {
             let fetching = scope.spawn(move || self.fetch_all(cursor, &inputs, must_stop));
 
             let mut progress = Progress { total: cursor.offset_count(), ..Progress::default() };
-            let (mut outcome, mut turn) = (Ok(()), 0);
+            let (mut outcome, mut turn, mut gaps) = (Ok(()), 0, cursor.gaps.clone());
             while outcome.is_ok()
                 && let Ok(report) = outputs[turn % threads].recv()
                 && !is_cancelled()
             {
-                if let Some((offsets, bytes)) = report.ends_fetch_of {
+                if let Some((offsets, bytes, more)) = report.ends_fetch_of {
+                    gaps.merge(more);
                     (progress.done, progress.bytes, turn) =
                         (progress.done + offsets, progress.bytes + bytes, turn + 1);
                 }
@@ -102,7 +104,8 @@ impl Cluster {
             has_ended.store(true, Ordering::Relaxed);
             drop(outputs);
             let fetched = fetching.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            outcome.and(fetched).map(|()| progress)
+            gaps.merge(outcome.and(fetched)?);
+            Ok(Reading::new(progress, gaps))
         })
     }
 
@@ -111,10 +114,10 @@ impl Cluster {
         cursor: &Cursor,
         openers: &[SyncSender<Vec<Chunk>>],
         must_stop: IsCancelled<'_>,
-    ) -> Result<(), ClusterError> {
+    ) -> Result<Gaps, ClusterError> {
         /// Small at first, so that the newest hits come at once.
         const FIRST_STRETCH_OFFSETS: i64 = 5_000;
-        let mut fetcher = Fetcher::new(self, cursor, must_stop);
+        let mut fetcher = Fetcher::new(self, cursor, Isolation::Decided, must_stop);
         let (mut unread, mut openers) = (cursor.unread.clone(), openers.iter().cycle());
         let mut width = if cursor.is_backwards { FIRST_STRETCH_OFFSETS } else { i64::MAX };
         while unread.values().any(|offsets| !offsets.is_empty()) {
@@ -130,10 +133,10 @@ impl Cluster {
                 if must_stop()
                     || !chunks.is_empty() && openers.next().is_none_or(|opener| opener.send(chunks).is_err())
                 {
-                    return Ok(());
+                    return Ok(Gaps::default());
                 }
             }
         }
-        Ok(())
+        fetcher.finish()
     }
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::list::Source;
 use super::{Browser, End, Row, Scan, Selection, Slot, Tally, View, report_to};
-use crate::cluster::{ClusterError, Progress, RecordRef};
+use crate::cluster::{ClusterError, Gaps, Progress, RecordRef};
 use crate::console::Console;
 use crate::console::jobs::Reporter;
 use crate::limits::{HITS_MAX, REPORT_INTERVAL, ROWS_BYTES_MAX};
@@ -27,6 +27,7 @@ fn rank(record: &RecordRef<'_>, is_backwards: bool) -> Rank {
 struct Snapshot {
     scan: Scan,
     rows: Vec<Arc<Row>>,
+    gaps: Gaps,
 }
 
 /// Lists the hits that come after `after`.
@@ -38,12 +39,13 @@ pub(super) fn search(
 ) {
     let (slot, started) = (Slot::default(), Instant::now());
     let mut posted_at = started;
-    let mut post = |scan: Scan, rows: &BTreeMap<Rank, Arc<Row>>| {
+    let mut post = |scan: Scan, rows: &BTreeMap<Rank, Arc<Row>>, gaps: &Gaps| {
         if scan.is_finished || posted_at.elapsed() >= REPORT_INTERVAL {
             posted_at = Instant::now();
             let snapshot = Snapshot {
                 scan: Scan { elapsed: started.elapsed(), ..scan },
                 rows: rows.values().cloned().collect(),
+                gaps: gaps.clone(),
             };
             slot.post(snapshot, reporter, move |console, snapshot| {
                 console
@@ -59,6 +61,7 @@ pub(super) fn search(
         post(
             Scan { tally: Tally { progress, ..Tally::default() }, is_finding_keys: true, ..Scan::default() },
             &BTreeMap::new(),
+            &Gaps::default(),
         )
     };
     let outcome = open(&mut on_progress, reporter).and_then(|selection| {
@@ -72,7 +75,7 @@ pub(super) fn search(
 fn collect(
     selection: &Selection,
     after: Option<Rank>,
-    post: &mut impl FnMut(Scan, &BTreeMap<Rank, Arc<Row>>),
+    post: &mut impl FnMut(Scan, &BTreeMap<Rank, Arc<Row>>, &Gaps),
     reporter: &Reporter,
 ) -> Result<(), ClusterError> {
     // The best rank that has been turned away for lack of room. Nothing worse is ever listed.
@@ -95,16 +98,17 @@ fn collect(
                 *cutoff.lock() = Some(worst);
             }
         }
-        post(Scan { tally: tally.clone(), ..Scan::default() }, &listed);
+        post(Scan { tally: tally.clone(), ..Scan::default() }, &listed, &selection.cursor.gaps);
         Ok(())
     };
-    let tally = selection.scan(gather, take, &|| reporter.is_cancelled())?;
-    post(Scan { tally, is_finished: true, ..Scan::default() }, &listed);
+    let (tally, gaps) = selection.scan(gather, take, &|| reporter.is_cancelled())?.into_parts();
+    post(Scan { tally, is_finished: true, ..Scan::default() }, &listed, &gaps);
     Ok(())
 }
 
 impl Browser {
-    fn show(&mut self, Snapshot { scan, mut rows }: Snapshot) {
+    fn show(&mut self, Snapshot { scan, mut rows, gaps }: Snapshot) {
+        self.gaps = gaps;
         // Within a partition it is the offset that makes a version the later one, whatever the clocks said.
         let is_one_log = rows.windows(2).all(|pair| pair[0].record.partition == pair[1].record.partition);
         if matches!(self.query.view, View::History(_)) && is_one_log && scan.tally.hits == rows.len() as u64 {
@@ -118,11 +122,6 @@ impl Browser {
             self.top_shift += now as i64 - before as i64;
         }
         self.scan = Some(Scan { earlier: self.scan.take().unwrap_or_default().earlier, ..scan });
-    }
-
-    /// Keeps the hits so far.
-    pub(super) fn stop_scan(&mut self) {
-        self.read_job = None;
     }
 }
 

@@ -88,6 +88,7 @@ impl Browser {
     /// Whether the inspected message is known to be the first that its key has.
     pub fn inspects_first_version(&self) -> bool {
         let is_whole = self.scan.as_ref().is_some_and(|scan| scan.is_finished)
+            && self.gaps.is_empty()
             && !self.has_more(End::Top)
             && !self.has_more(End::Bottom);
         let is_first = |inspection: &Inspection| {

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::hits::Rank;
 use super::{Inspection, Query, Row, Selection, Tally};
-use crate::cluster::{ClusterError, Cursor, Topic};
+use crate::cluster::{ClusterError, Cursor, Gaps, Progress, Topic, describe_stops};
 use crate::console::ClusterKey;
 use crate::console::jobs::Job;
 use crate::limits::{HITS_MAX, ROWS_BYTES_MAX, ROWS_MAX};
@@ -59,6 +59,12 @@ pub struct Browser {
     /// New whenever the rows are replaced.
     pub reading: Uuid,
     pub scan: Option<Scan>,
+    /// What is missing from the listed stretch.
+    pub gaps: Gaps,
+    /// Of a page that has been a while in coming.
+    pub progress: Option<Progress>,
+    /// The person has stopped a page from loading.
+    pub is_stopped: bool,
 
     pub(super) cluster_key: ClusterKey,
     /// The topic's id and partition count. If either changes, reading starts over.
@@ -107,6 +113,9 @@ impl Browser {
             inspection: None,
             reading: Uuid::nil(),
             scan: None,
+            gaps: Gaps::default(),
+            progress: None,
+            is_stopped: false,
             cluster_key,
             shape,
             size_bytes: 0,
@@ -134,17 +143,28 @@ impl Browser {
         }
     }
 
-    /// What the list lacks or cannot decode, though it has not failed.
-    pub fn caveat(&self) -> Option<String> {
-        let selection = &self.source.as_ref()?.selection;
-        selection
-            .gap()
-            .or_else(|| Some(format!("The chosen format cannot be used: {}.", selection.lens.obstacle()?)))
+    pub fn format_problem(&self) -> Option<String> {
+        Some(format!(
+            "The chosen format cannot be used: {}.",
+            self.source.as_ref()?.selection.lens.obstacle()?
+        ))
     }
 
-    /// A busy topic always has an open transaction, so that is said only where it would mislead.
-    pub fn omission(&self) -> Option<String> {
-        self.source.as_ref().filter(|_| self.scan.is_some() || self.rows.is_empty())?.selection.omission()
+    /// Whether the row lies behind an open transaction, where `read_committed` consumers cannot see it yet.
+    pub fn is_held_back(&self, row: &Row) -> bool {
+        let stop = self.source.as_ref().and_then(|source| source.above.stops.get(&row.record.partition));
+        stop.is_some_and(|stop| row.record.offset >= *stop)
+    }
+
+    /// Says what an open transaction leaves out, and whom it holds back.
+    pub fn open_transactions(&self) -> Option<String> {
+        let stops = describe_stops(&self.source.as_ref()?.above.stops)?;
+        Some(self.gaps.describe_undecided().map_or(stops.clone(), |undecided| format!("{undecided} {stops}")))
+    }
+
+    /// Keeps the rows so far.
+    pub(super) fn stop_reading(&mut self) {
+        (self.read_job, self.is_stopped) = (None, self.is_loading());
     }
 
     /// An upper bound on what has come since Live paused.
@@ -163,16 +183,13 @@ impl Browser {
         self.source.as_ref()?.selection.pattern()
     }
 
-    pub fn lacks_partitions(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| !source.selection.cursor.missing.is_empty())
-    }
-
     pub fn index_of(&self, position: (i32, i64)) -> Option<usize> {
         self.rows.iter().position(|row| row.position() == position)
     }
 
     pub(super) fn clear(&mut self) {
         self.rows.clear();
+        self.gaps = Gaps::default();
         (self.size_bytes, self.skipped, self.is_at_capacity, self.is_paused_for_room) = (0, 0, false, false);
         self.reading = Uuid::new_v4();
     }

@@ -29,12 +29,15 @@ pub use preferences::{BrowserSettings, Preference, SavedSearch};
 pub use row::Row;
 pub use schemas::{SchemaView, SubjectDetail};
 pub use select::{
-    Formats, Lens, LineWriter, Query, Search, SearchKind, Selection, Tally, View, refusal, schemas_of,
+    Formats, Lens, LineWriter, NewHits, Query, Search, SearchKind, Selection, Tally, View, refusal,
+    schemas_of,
 };
 pub use transfers::{CheckedImport, ExportSource, Transfer, Work};
 
 pub use crate::cluster::registry::SchemaType;
-pub use crate::cluster::{NewRecord, Progress, Record, Span, Standing, partition_of_key};
+pub use crate::cluster::{
+    NewRecord, Progress, Reading as WithGaps, Record, Span, Standing, describe_stops, partition_of_key,
+};
 pub use crate::payload::jq::{serve as serve_jq, set_program as set_jq_program};
 pub use crate::payload::{Encoder, Format, Template};
 
@@ -68,7 +71,7 @@ pub enum BrowserCommand {
 
     Browse(Query),
     LoadMore(End),
-    StopScan,
+    StopReading,
     SetLive(bool),
     HoldRows(bool),
     Inspect(Option<Arc<Row>>),
@@ -126,7 +129,7 @@ impl Console {
             BrowserCommand::CloseTab(key, topic) => self.close_tab(key, &topic),
             BrowserCommand::Browse(query) => self.browse(query),
             BrowserCommand::LoadMore(end) => self.load_more(end),
-            BrowserCommand::StopScan => self.reading.browser.iter_mut().for_each(Browser::stop_scan),
+            BrowserCommand::StopReading => self.reading.browser.iter_mut().for_each(Browser::stop_reading),
             BrowserCommand::SetLive(is_live) => self.set_live(is_live),
             BrowserCommand::HoldRows(is_held) => {
                 self.reading.browser.iter_mut().for_each(|browser| browser.is_held = is_held)

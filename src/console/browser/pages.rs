@@ -1,19 +1,22 @@
 //! Starting a reading, and adding a page at either end.
 
 use std::sync::Arc;
+use std::time::Instant;
+
+use uuid::Uuid;
 
 use super::list::Source;
-use super::{Browser, End, Preference, Query, Row, Selection, report_to};
-use crate::cluster::{ClusterError, Cursor};
+use super::{Browser, End, Preference, Query, Row, Selection, Slot, report_to};
+use crate::cluster::{ClusterError, Cursor, Progress, Reading};
 use crate::console::Console;
 use crate::console::jobs::Reporter;
-use crate::limits::{PAGE_BYTES_MAX, PAGE_RECORDS};
+use crate::limits::{PAGE_BYTES_MAX, PAGE_RECORDS, REPORT_INTERVAL};
 
-type Page = (Vec<Arc<Row>>, Cursor);
+type Page = Reading<(Vec<Arc<Row>>, Cursor)>;
 
 impl Console {
     /// Reading the same query again keeps the old rows on screen until the new ones come.
-    pub(super) fn browse(&mut self, query: Query) {
+    pub(super) fn browse(&mut self, mut query: Query) {
         if let Some(search) =
             query.search.clone().filter(|search| self.settings.browser.recent.first() != Some(search))
         {
@@ -26,11 +29,13 @@ impl Console {
         };
         let formats = self.topic_preferences(&topic).formats.clone();
         let Some(browser) = &mut self.reading.browser else { return };
+        query.lists_unsearched &= query.search == browser.query.search;
         if query != browser.query || query.needs_scan() {
             browser.clear();
         }
         (browser.query, browser.scan) = (query.clone(), query.needs_scan().then(Default::default));
         (browser.source, browser.tail_job, browser.failure) = (None, None, None);
+        (browser.progress, browser.is_stopped) = (None, false);
         let (id, needs_scan) = (browser.id, query.needs_scan());
         let open = move |on_progress: &mut dyn FnMut(_), reporter: &Reporter| {
             Selection::open(client, &topic, &query, &formats, on_progress, &|| reporter.is_cancelled())
@@ -40,7 +45,7 @@ impl Console {
                 return super::hits::search(id, open, None, reporter);
             }
             let first = open(&mut drop, reporter).and_then(|selection| {
-                Ok((read_page(&selection, selection.cursor.clone(), reporter)?, selection))
+                Ok((read_page(id, &selection, &selection.cursor, reporter)?, selection))
             });
             report_to(reporter, id, move |browser| {
                 let page = first.map(|(page, selection)| {
@@ -68,15 +73,20 @@ impl Console {
         }
         let Some(source) = &mut browser.source else { return };
         let (id, selection, cursor) = (browser.id, source.selection.clone(), source.cursor(end).clone());
-        browser.failure = None;
+        (browser.failure, browser.progress, browser.is_stopped) = (None, None, false);
         browser.read_job = Some(self.jobs.start(move |reporter| {
-            let page = read_page(&selection, cursor, reporter);
+            let page = read_page(id, &selection, &cursor, reporter);
             report_to(reporter, id, move |browser| browser.page_arrived(end, page));
         }));
     }
 }
 
-fn read_page(selection: &Selection, cursor: Cursor, reporter: &Reporter) -> Result<Page, ClusterError> {
+fn read_page(
+    id: Uuid,
+    selection: &Selection,
+    cursor: &Cursor,
+    reporter: &Reporter,
+) -> Result<Page, ClusterError> {
     let (mut rows, mut size_bytes) = (Vec::new(), 0);
     let take = |record| {
         let row = Row::new(record, selection);
@@ -84,15 +94,25 @@ fn read_page(selection: &Selection, cursor: Cursor, reporter: &Reporter) -> Resu
         rows.push(row);
         Ok(rows.len() < PAGE_RECORDS && size_bytes < PAGE_BYTES_MAX)
     };
-    let (rest, _) = selection.page(cursor, PAGE_RECORDS, take, &|| reporter.is_cancelled())?;
-    Ok((rows, rest))
+    let (slot, mut posted_at) = (Slot::default(), Instant::now());
+    let on_progress = |progress: Progress| {
+        if posted_at.elapsed() >= REPORT_INTERVAL {
+            posted_at = Instant::now();
+            slot.post(progress, reporter, move |console, progress| {
+                console.reading.find(id).into_iter().for_each(|browser| browser.progress = Some(progress));
+            });
+        }
+    };
+    let reading = selection.page(cursor, PAGE_RECORDS, take, on_progress, &|| reporter.is_cancelled())?;
+    Ok(reading.map(|(rest, _)| (rows, rest)))
 }
 
 impl Browser {
     fn page_arrived(&mut self, end: End, outcome: Result<Page, ClusterError>) {
         self.read_job = None;
         match (outcome, &mut self.source) {
-            (Ok((rows, rest)), Some(source)) => {
+            (Ok(page), Some(source)) => {
+                let (rows, rest) = page.collect_gaps(&mut self.gaps);
                 *source.cursor(end) = rest;
                 self.extend(end, rows);
             }

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use uuid::Uuid;
 
 use super::row::merge_by_time;
-use super::{Browser, End, Query, Row, Selection, Tally, View, report_to};
-use crate::cluster::{ClusterError, Cursor, Record, Span, Start};
+use super::{Browser, End, NewHits, Query, Row, Selection, Tally, View, report_to};
+use crate::cluster::{ClusterError, Cursor, Gaps, Reading, Span, Start, Stops};
 use crate::console::Console;
 use crate::console::jobs::Reporter;
 use crate::limits::{REPORT_INTERVAL, ROWS_BYTES_MAX, ROWS_MAX};
@@ -23,6 +23,8 @@ struct Arrivals {
     dropped: BTreeMap<i32, i64>,
     dropped_count: u64,
     tally: Tally,
+    gaps: Gaps,
+    stops: Stops,
     is_announced: bool,
 }
 
@@ -72,7 +74,11 @@ impl Browser {
             source.selection.cursor.give_back(partition, offset);
         }
         self.skipped += arrivals.dropped_count;
-        source.selection.cursor.held_back = 0;
+        if std::mem::replace(&mut source.above.stops, arrivals.stops) != source.above.stops {
+            // They were counted when the list was read, and a transaction has ended since.
+            self.gaps.undecided = 0;
+        }
+        self.gaps.merge(arrivals.gaps);
         if let Some(scan) = &mut self.scan {
             scan.tally.add(Tally { hits: rows.len() as u64 + arrivals.dropped_count, ..arrivals.tally });
         }
@@ -87,12 +93,13 @@ impl Console {
         let must_start_over =
             browser.is_paused_for_room || browser.has_more(End::Top) || browser.failure.is_some();
         if is_live && (must_start_over || !browser.is_tailing()) {
-            let Query { span, search, view } = browser.query.clone();
+            let Query { span, search, view, lists_unsearched } = browser.query.clone();
             let view = if view == View::LatestPerKey { View::All } else { view };
             self.browse(Query {
                 span: Span { start: Start::Newest, from: None, until: None, ..span },
                 search,
                 view,
+                lists_unsearched,
             });
         }
     }
@@ -121,18 +128,24 @@ impl Console {
 
 fn follow(id: Uuid, selection: &Selection, from: &Cursor, reporter: &Reporter) -> Result<(), ClusterError> {
     let shared: Arc<Mutex<Arrivals>> = Arc::default();
-    let mut announced_at: Option<Instant> = None;
-    let take = |records: Vec<Record>, tally: Tally| {
-        shared.lock().tally.add(tally);
-        for record in records {
-            let row = Row::new(record, selection);
-            shared.lock().push(row);
-        }
+    let (mut announced_at, mut announced_stops) = (None::<Instant>, from.stops.clone());
+    let take = |hits: Reading<NewHits>| {
+        let (NewHits { records, tally, stops }, gaps) = hits.into_parts();
+        let rows: Vec<Arc<Row>> = records.into_iter().map(|record| Row::new(record, selection)).collect();
+        // The stops say which rows have been delivered, so the window must get both at once.
         let mut arrivals = shared.lock();
-        let has_news = !arrivals.rows.is_empty() || arrivals.tally.failed + arrivals.tally.undecoded > 0;
+        rows.into_iter().for_each(|row| arrivals.push(row));
+        arrivals.tally.add(tally);
+        arrivals.gaps.merge(gaps);
+        arrivals.stops = stops;
+        let has_news = !arrivals.rows.is_empty()
+            || arrivals.tally.unsearched() > 0
+            || !arrivals.gaps.is_empty()
+            || arrivals.stops != announced_stops;
         if has_news && !arrivals.is_announced && announced_at.is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
         {
             (arrivals.is_announced, announced_at) = (true, Some(Instant::now()));
+            announced_stops.clone_from(&arrivals.stops);
             let shared = shared.clone();
             report_to(reporter, id, move |browser| {
                 let arrivals = std::mem::take(&mut *shared.lock());

@@ -14,7 +14,7 @@ use super::{
     Export, Formats, Generator, Import, ImportOptions, ImportSummary, Lens, Query, Row, Selection, Slot,
     Tally, refusal, schemas_of,
 };
-use crate::cluster::{Cluster, ClusterError, IsCancelled, NewRecord, Progress, Start};
+use crate::cluster::{Cluster, ClusterError, Gaps, IsCancelled, NewRecord, Progress, Start};
 use crate::configs::units::{count_of, format_count};
 use crate::console::{ClusterKey, Console, History, Level, OpenEntry, Task, TaskState};
 use crate::home::Home;
@@ -142,19 +142,26 @@ impl Work {
                     (errand.on_progress)(tally.progress);
                     Ok(())
                 };
-                let tally = selection.scan(|(), _| {}, take, errand.is_cancelled)?;
-                let bound = if tally.progress.is_complete() && selection.gap().is_none() {
-                    "exactly"
-                } else {
-                    "at least"
-                };
-                Ok(format!("{topic} has {bound} {}", count_of(tally.scanned, "committed message")))
+                let (tally, gaps) = selection.scan(|(), _| {}, take, errand.is_cancelled)?.into_parts();
+                let count = count_of(tally.scanned, "committed message");
+                let bound =
+                    if tally.progress.is_complete() && gaps.is_empty() { "exactly" } else { "at least" };
+                conclusion(format!("{topic} has {bound} {count}"), &tally, &gaps)
             }
         }
     }
 }
 
-/// The file appears only once it is whole.
+/// A reading that lacks something is a failure, also when its result is kept.
+fn conclusion(done: String, tally: &Tally, gaps: &Gaps) -> Result<String, ClusterError> {
+    if let Some(shortfall) = tally.shortfall(gaps) {
+        return Err(refusal(format!("{done}, but that is not all. {shortfall}")));
+    }
+    let remarks = gaps.describe_undecided().into_iter().chain(tally.describe_unsearched());
+    Ok(remarks.fold(done, |text, remark| format!("{}. {remark}", text.trim_end_matches('.'))))
+}
+
+/// The file appears only once it has been written to its end.
 fn write_file(
     export: &Export,
     source: &ExportSource,
@@ -174,12 +181,12 @@ fn write_file(
         tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
     file.write_all(&export.opening()).map_err(failed)?;
     (errand.on_progress)(Progress::default());
-    let (count, gap) = match source {
+    let (tally, gaps) = match source {
         ExportSource::Rows(rows) => {
             let (lens, mut bytes) = (Lens::new(&errand.formats, schemas_of(&errand.cluster)), Vec::new());
             rows.iter().for_each(|row| export.push(&mut bytes, &lens, &row.record.borrowed()));
             file.write_all(&bytes).map_err(failed)?;
-            (rows.len() as u64, None)
+            (Tally { hits: rows.len() as u64, ..Tally::default() }, Gaps::default())
         }
         ExportSource::Query(query) => {
             let on_progress = &mut *errand.on_progress;
@@ -191,17 +198,14 @@ fn write_file(
                 &mut *on_progress,
                 errand.is_cancelled,
             )?;
-            selection.narrow(None, errand.is_cancelled)?;
+            selection.narrow(None, drop, errand.is_cancelled)?;
             let take = |bytes: Vec<u8>, tally: &Tally| {
                 on_progress(tally.progress);
                 file.write_all(&bytes).map_err(failed)
             };
-            let tally = selection.scan(
-                |bytes, record| export.push(bytes, &selection.lens, record),
-                take,
-                errand.is_cancelled,
-            )?;
-            (tally.hits, selection.gap().or(tally.failures()))
+            selection
+                .scan(|bytes, record| export.push(bytes, &selection.lens, record), take, errand.is_cancelled)?
+                .into_parts()
         }
     };
     if (errand.is_cancelled)() {
@@ -209,8 +213,7 @@ fn write_file(
     }
     file.as_file().sync_all().map_err(failed)?;
     file.persist(path).map_err(|error| failed(error.error))?;
-    let done = format!("Exported {} to {}", count_of(count, "message"), path.display());
-    gap.map_or(Ok(done.clone()), |gap| Err(refusal(format!("{done}, but maybe not all. {gap}"))))
+    conclusion(format!("Exported {} to {}", count_of(tally.hits, "message"), path.display()), &tally, &gaps)
 }
 
 impl Console {

@@ -168,8 +168,7 @@ impl TopicsExport {
             |_| {},
             &|| false,
         )?;
-        selection.gap().map_or(Ok(()), |gap| Err(refusal(gap)))?;
-        selection.narrow(Some(self.records_each), &|| false)?;
+        selection.narrow(Some(self.records_each), drop, &|| false)?;
         let take = |records: Vec<Record>, _: &_| {
             for record in records {
                 let too_much =
@@ -181,8 +180,10 @@ impl TopicsExport {
             }
             Ok(())
         };
-        selection.scan(|part: &mut Vec<Record>, record| part.push(record.owned()), take, &|| false)?;
-        Ok(seeds)
+        let (_, gaps) = selection
+            .scan(|part: &mut Vec<Record>, record| part.push(record.owned()), take, &|| false)?
+            .into_parts();
+        gaps.describe().map_or(Ok(seeds), |gaps| Err(refusal(format!("Cannot read all of {topic}. {gaps}"))))
     }
 }
 

@@ -45,6 +45,7 @@ macro_rules! requests {
 
 requests! {
     CreateTopics 7: CreateTopicsRequestData => CreateTopicsResponseData,
+    DeleteRecords 2: DeleteRecordsRequestData => DeleteRecordsResponseData,
     DeleteTopics 5: DeleteTopicsRequestData => DeleteTopicsResponseData,
     DescribeConfigs 4: DescribeConfigsRequestData => DescribeConfigsResponseData,
     DescribeLogDirs 2: DescribeLogDirsRequestData => DescribeLogDirsResponseData,

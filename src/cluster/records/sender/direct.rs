@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use super::{Delivery, RECORD_OVERHEAD, RIGHT, Sender};
 use crate::cluster::direct::Target;
-use crate::cluster::records::fetcher::{has_leader_moved, leaderless};
+use crate::cluster::records::fetcher::leaderless;
+use crate::cluster::retry::needs_new_leader;
 use crate::cluster::{ClusterError, NewRecord, Trouble};
 use crate::connections::Address;
-use crate::limits::{ADMIN_WORK_TIMEOUT, LEADER_PAUSE, REQUEST_TIMEOUT};
+use crate::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT, RETRY_PAUSE_MAX};
 use crate::wire::batch::{Batch, BatchHeader};
 use crate::wire::messages::produce_request::{PartitionProduceData, ProduceRequestData, TopicProduceData};
 use crate::wire::messages::produce_response::PartitionProduceResponse;
@@ -31,7 +32,7 @@ impl Sender<'_> {
                 if last_progress.elapsed() > REQUEST_TIMEOUT {
                     return Err(leaderless(partition));
                 }
-                std::thread::sleep(LEADER_PAUSE);
+                std::thread::sleep(RETRY_PAUSE_MAX);
                 self.listing = self.cluster.locate(&self.listing.topics[0].name)?;
             }
         }
@@ -87,7 +88,7 @@ impl Sender<'_> {
                 ErrorCode::MessageTooLarge | ErrorCode::RecordListTooLarge if count > 1 => {
                     self.batch_bytes /= 2
                 }
-                code if has_leader_moved(code) => moved = Some(part.index),
+                code if needs_new_leader(code) => moved = Some(part.index),
                 _ => failure = failure.or(Some(refusal(&part))),
             }
         }

@@ -57,7 +57,7 @@ impl Export {
     pub fn push(&self, out: &mut Vec<u8>, lens: &Lens, record: &RecordRef<'_>) {
         match self.format {
             FileFormat::JsonLines => {
-                LineWriter::new(&self.topic, self.decodes.then_some(lens)).push(out, record)
+                LineWriter::new(&self.topic, self.decodes.then_some(lens)).push(out, record);
             }
             FileFormat::Csv => self.push_csv(out, lens, record),
             FileFormat::Values => out.extend_from_slice(record.value.unwrap_or_default()),

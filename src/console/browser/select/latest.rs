@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use super::refusal;
-use crate::cluster::{
-    Chunk, Cluster, ClusterError, Cursor, HandOn, IsCancelled, Progress, RecordRef, Standing,
-};
+use crate::cluster::{Cluster, ClusterError, Cursor, IsCancelled, Progress, Reading, RecordRef, Standing};
 use crate::configs::units::format_count;
 use crate::limits::LATEST_KEYS_MAX;
 
@@ -29,7 +27,7 @@ impl Latest {
         cursor: &Cursor,
         mut on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
-    ) -> Result<Self, ClusterError> {
+    ) -> Result<Reading<Self>, ClusterError> {
         let hashers = [RandomState::new(), RandomState::new()];
         let version_of = |record: &RecordRef<'_>| {
             let key = record.key.filter(|_| record.standing != Standing::Aborted)?;
@@ -38,9 +36,7 @@ impl Latest {
             let version = Version { offset: record.offset, timestamp, is_tombstone: record.value.is_none() };
             Some((([first as u32, (first >> 32) as u32, second as u32], record.partition), version))
         };
-        let open = |chunk: &Chunk, hand_on: HandOn<'_, Vec<(Key, Version)>>| {
-            chunk.visit(|records| hand_on(records.iter().filter_map(version_of).collect()))
-        };
+        let open = |records: &[RecordRef<'_>]| Ok(records.iter().filter_map(version_of).collect());
         let mut last: HashMap<Key, Version> = HashMap::new();
         let take = |versions: Vec<(Key, Version)>, progress: Progress| {
             on_progress(progress);
@@ -56,7 +52,7 @@ impl Latest {
             }
             Ok(())
         };
-        cluster.scan(cursor, || open, take, is_cancelled)?;
+        let reading = cluster.scan(cursor, || open, take, is_cancelled)?;
 
         // Offsets decide within a partition. A key that has moved to another is decided by time.
         let mut all: Vec<(Key, Version)> = last.into_iter().collect();
@@ -66,7 +62,7 @@ impl Latest {
         let mut positions: Vec<(i32, i64)> =
             kept.map(|((_, partition), version)| (*partition, version.offset)).collect();
         positions.sort_unstable();
-        Ok(Self(positions))
+        Ok(reading.map(|_| Self(positions)))
     }
 
     pub fn holds(&self, record: &RecordRef<'_>) -> bool {

@@ -57,7 +57,9 @@ impl<'a> LineWriter<'a> {
         Self { topic, lens, needs: Needs::WHOLE }
     }
 
-    pub fn push(&self, out: &mut Vec<u8>, record: &RecordRef<'_>) {
+    /// Returns why a key or value that is needed could not be decoded.
+    pub fn push(&self, out: &mut Vec<u8>, record: &RecordRef<'_>) -> Option<String> {
+        let mut undecoded = None;
         let mut line = Object::open(out);
         let is_needed = |name: &str| self.needs.field(name).is_some();
         if is_needed("topic") {
@@ -73,8 +75,10 @@ impl<'a> LineWriter<'a> {
         }
         match self.lens {
             Some(lens) => {
-                self.decoded(&mut line, KEY, &lens.key, record.key, || lens.key.decode(record.key));
-                self.decoded(&mut line, VALUE, &lens.value, record.value, || lens.value_of(record));
+                let key = self.decoded(&mut line, KEY, &lens.key, record.key, || lens.key.decode(record.key));
+                let value =
+                    self.decoded(&mut line, VALUE, &lens.value, record.value, || lens.value_of(record));
+                undecoded = value.or(key.filter(|_| lens.key.expects_a_format(record.key)));
             }
             None => [("key", record.key), ("value", record.value)]
                 .into_iter()
@@ -91,6 +95,7 @@ impl<'a> LineWriter<'a> {
         }
         line.close();
         out.push(b'\n');
+        undecoded
     }
 
     pub fn push_headers(out: &mut Vec<u8>, record: &RecordRef<'_>) {
@@ -112,11 +117,11 @@ impl<'a> LineWriter<'a> {
         decoder: &Decoder,
         bytes: Option<&[u8]>,
         decode: impl FnOnce() -> Decoded<'r>,
-    ) {
-        let Some(needs) = names.iter().find_map(|name| self.needs.field(name)) else { return };
+    ) -> Option<String> {
+        let needs = names.iter().find_map(|name| self.needs.field(name))?;
         let (name, before) = (names[0], (line.out.len(), line.is_empty));
         if bytes.is_some_and(|bytes| needs.push_if_object(line.member(name, ""), decoder, bytes)) {
-            return;
+            return None;
         }
         line.out.truncate(before.0);
         line.is_empty = before.1;
@@ -130,6 +135,7 @@ impl<'a> LineWriter<'a> {
         if let Some(problem) = &decoded.problem {
             push_string(line.member(name, "_error"), problem);
         }
+        decoded.failure()
     }
 }
 

@@ -80,17 +80,15 @@ impl CopyPlan {
         let CopyRequest { query, formats, count, .. } = request;
         let mut selection =
             Selection::open(source.clone(), &topic.name, query, formats, &mut on_progress, is_cancelled)?;
-        selection.narrow(*count, is_cancelled)?;
-        let survey = Survey::take(&selection, on_progress, is_cancelled)?;
+        selection.narrow(*count, &mut on_progress, is_cancelled)?;
+        let ((survey, tally), gaps) = Survey::take(&selection, on_progress, is_cancelled)?.into_parts();
 
-        let mut remarks = Vec::from_iter(selection.gap().map(Remark::Obstacle));
-        remarks.extend(survey.failures.clone().map(Remark::Change));
-        if survey.unreadable > 0 {
-            remarks.push(Remark::Change(format!(
-                "Left out: {} that cannot be read.",
-                count_of(survey.unreadable, "damaged record")
-            )));
-        }
+        // Damaged and deleted records stay so, and the rest is still worth copying.
+        let gap = if gaps.may_close() { Remark::Obstacle } else { Remark::Change };
+        let mut remarks = Vec::from_iter(gaps.describe().map(gap));
+        remarks.extend(
+            tally.describe_unsearched().into_iter().chain(gaps.describe_undecided()).map(Remark::Change),
+        );
         let destination =
             Destination::plan((&source, &topic), (&target, plan), request, &survey, &mut remarks)?;
         let schemas = Schemas::plan(&source, &target, request, &survey, &mut remarks)?;
@@ -176,11 +174,12 @@ impl CopyPlan {
                 Err(format!("The copy was stopped. {so_far}."))
             }
             (Err(error), _) => Err(format!("{error} At least {so_far}.")),
-            (Ok(()), Err(error)) => Err(format!("{so_far}, but its last configs were not set. {error}")),
-            (Ok(()), Ok(())) if sender.sent < self.survey.count => {
+            (Ok(Some(shortfall)), _) => Err(format!("{summary}, but that is not all. {shortfall}")),
+            (Ok(None), Err(error)) => Err(format!("{so_far}, but its last configs were not set. {error}")),
+            (Ok(None), Ok(())) if sender.sent < self.survey.count => {
                 Ok(format!("{summary}; the source has deleted the rest meanwhile"))
             }
-            (Ok(()), Ok(())) => Ok(summary),
+            (Ok(None), Ok(())) => Ok(summary),
         }
     }
 
@@ -223,7 +222,7 @@ impl CopyPlan {
         sender: &mut Sender<'_>,
         mut on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
-    ) -> Result<(), ClusterError> {
+    ) -> Result<Option<String>, ClusterError> {
         let ids = self.schemas.register(&self.target)?;
         let take = |records: Vec<Record>, tally: &crate::console::browser::Tally| {
             for record in
@@ -237,12 +236,11 @@ impl CopyPlan {
             on_progress(tally.progress);
             Ok(())
         };
-        self.selection.scan(
-            |part: &mut Vec<Record>, record| part.push(record.owned()),
-            take,
-            is_cancelled,
-        )?;
-        sender.flush()
+        let (tally, gaps) = self
+            .selection
+            .scan(|part: &mut Vec<Record>, record| part.push(record.owned()), take, is_cancelled)?
+            .into_parts();
+        sender.flush().map(|()| tally.shortfall(&gaps))
     }
 }
 

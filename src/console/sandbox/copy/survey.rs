@@ -2,17 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{ClusterError, IsCancelled, Progress, RecordRef};
-use crate::console::browser::{Selection, Standing};
+use crate::cluster::{ClusterError, IsCancelled, Progress, Reading, RecordRef};
+use crate::console::browser::{Selection, Standing, Tally};
 use crate::limits::COPY_SCHEMAS_MAX;
 use crate::payload::schema_id;
 
 #[derive(Default)]
 pub struct Survey {
     pub count: u64,
-    /// On how many the search's expression failed, in words.
-    pub failures: Option<String>,
-    pub unreadable: u64,
     pub keyless: u64,
     pub partition_bytes: BTreeMap<i32, u64>,
     pub largest_bytes: usize,
@@ -29,15 +26,15 @@ impl Survey {
         selection: &Selection,
         mut on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
-    ) -> Result<Self, ClusterError> {
+    ) -> Result<Reading<(Self, Tally)>, ClusterError> {
         let mut whole = Self::default();
-        let take = |part: Self, tally: &crate::console::browser::Tally| {
+        let take = |part: Self, tally: &Tally| {
             whole.absorb(part);
             on_progress(tally.progress);
             Ok(())
         };
-        let failures = selection.scan(Self::note, take, is_cancelled)?.failures();
-        Ok(Self { failures, ..whole })
+        let reading = selection.scan(Self::note, take, is_cancelled)?;
+        Ok(reading.map(|tally| (whole, tally)))
     }
 
     pub fn size_bytes(&self) -> u64 {
@@ -46,7 +43,7 @@ impl Survey {
 
     fn note(&mut self, record: &RecordRef<'_>) {
         if matches!(record.standing, Standing::Unreadable(_)) {
-            return self.unreadable += 1;
+            return;
         }
         let parts =
             record.headers().flat_map(|(name, value)| [Some(name), value]).chain([record.key, record.value]);
@@ -67,7 +64,6 @@ impl Survey {
 
     fn absorb(&mut self, part: Self) {
         self.count += part.count;
-        self.unreadable += part.unreadable;
         self.keyless += part.keyless;
         self.newest_ms = self.newest_ms.max(part.newest_ms);
         self.zero_led = [0, 1].map(|field| self.zero_led[field] + part.zero_led[field]);

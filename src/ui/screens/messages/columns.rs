@@ -7,6 +7,7 @@ use jiff::{Timestamp, Zoned};
 
 use super::payload::{preview_ui, standing_ui};
 use crate::configs::units::{format_count, format_size};
+use crate::console::browser::Standing;
 use crate::console::forms::position::format_time;
 use crate::console::{Browser, Console, Row};
 use crate::limits::{KIB, MARKED_HITS_MAX};
@@ -81,7 +82,7 @@ impl<'a> Layout<'a> {
         columns
     }
 
-    pub fn row_ui(&self, cells: &mut Cells<'_, '_, '_>, row: &Row) {
+    pub fn row_ui(&self, cells: &mut Cells<'_, '_, '_>, row: &Row, is_held_back: bool) {
         let quiet = |ui: &mut Ui, text: String| text::styled(ui, text, fonts::mono(), palette(ui).subdued);
         let (record, zone) = (&row.record, self.now.time_zone());
         let moment = record.timestamp.and_then(|ms| Timestamp::from_millisecond(ms).ok());
@@ -110,6 +111,11 @@ impl<'a> Layout<'a> {
         }
         cells.cell(|ui| {
             standing_ui(ui, record.standing);
+            if is_held_back && record.standing == Standing::Committed {
+                badge(ui, Tone::Neutral, "held back").on_hover_text(
+                    "Consumers with read_committed cannot read this message until an earlier transaction ends",
+                );
+            }
             if self.pattern.is_some_and(|pattern| has_hit_in_header(row, pattern)) {
                 badge(ui, Tone::Accent, "header").on_hover_text("The search matches one of its headers");
             }

@@ -111,7 +111,11 @@ fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspection: &
         && Button::icon_only(Icon::GitCommitVertical, "Show this key's history").small().clicked(ui)
     {
         let span = Span { shows_uncommitted: browser.query.span.shows_uncommitted, ..Span::default() };
-        scene.run(BrowserCommand::Browse(Query { span, search: None, view: View::History(key.clone()) }));
+        scene.run(BrowserCommand::Browse(Query {
+            span,
+            view: View::History(key.clone()),
+            ..Query::default()
+        }));
     }
     from_left(ui, |ui| {
         text::strong(ui, format!("Partition {}, offset {}", record.partition, format_count(record.offset)))

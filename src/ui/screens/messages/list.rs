@@ -74,11 +74,11 @@ impl List {
                     } else {
                         self.picked.contains(&row.position())
                     });
-                    layout.row_ui(cells, row);
+                    layout.row_ui(cells, row, browser.is_held_back(row));
                 }
                 // Scrolling to the end is what loads the next page.
                 None => cells.cell(|ui| {
-                    if browser.failure.is_none() {
+                    if browser.failure.is_none() && !browser.is_stopped {
                         loading_dots(ui);
                         scene.commands.extend(
                             (!browser.is_loading()).then(|| BrowserCommand::LoadMore(End::Bottom).into()),
@@ -192,7 +192,9 @@ impl List {
 
 pub fn as_json_lines(topic: &str, rows: &[Arc<Row>]) -> String {
     let mut lines = Vec::new();
-    rows.iter().for_each(|row| LineWriter::new(topic, None).push(&mut lines, &row.record.borrowed()));
+    for row in rows {
+        LineWriter::new(topic, None).push(&mut lines, &row.record.borrowed());
+    }
     String::from_utf8_lossy(&lines).into_owned()
 }
 

@@ -61,6 +61,7 @@ impl Tab {
         });
         rule(ui);
         status::scan_ui(ui, scene, browser);
+        status::paging_ui(ui, scene, browser);
         if let Some(inspection) = &browser.inspection {
             let widest = (ui.available_width() - 300.0).max(300.0);
             let usual = (ui.available_width() * 0.4).clamp(330.0, 440.0);
@@ -98,11 +99,19 @@ impl Tab {
 }
 
 fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic) {
-    let Query { span, search, view } = &browser.query;
+    let Query { span, search, view, .. } = &browser.query;
+    if !browser.gaps.is_empty() || browser.is_stopped && browser.scan.is_none() {
+        let explanation = "Part of the topic was not read, so it may have messages that belong here.";
+        Placeholder::new(Icon::SearchX, "No messages so far", explanation).show(ui, []);
+        return;
+    }
     if browser.query != Query::default() && (topic.message_count() != Some(0) || browser.scan.is_some()) {
         let (title, explanation) = match span.start {
             _ if browser.scan.as_ref().is_some_and(|scan| !scan.is_finished) => {
                 ("Nothing matches so far", "The search was stopped before its end.")
+            }
+            _ if browser.scan.as_ref().is_some_and(|scan| scan.tally.may_lack_hits()) => {
+                ("No hits so far", "The messages that could not be searched may hold some.")
             }
             _ if search.is_some() => ("Nothing matches", "Try other words, or a wider range."),
             _ if *view != View::All => ("Nothing here", "No key has a value in this range."),
@@ -120,7 +129,7 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
         return;
     }
     let explanation = match browser.is_tailing() {
-        _ if browser.omission().is_some() => "None is committed yet.",
+        _ if browser.open_transactions().is_some() => "None is committed yet.",
         true => "Messages appear here as soon as a program sends them.",
         false => "Turn on Live to see messages as they arrive.",
     };

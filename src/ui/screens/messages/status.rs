@@ -34,21 +34,22 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
         {
             scene.run(BrowserCommand::Browse(Query { view: View::All, ..browser.query.clone() }));
         }
+        if browser.query.lists_unsearched && Button::new("Back to the hits").small().clicked(ui) {
+            scene.run(BrowserCommand::Browse(Query { lists_unsearched: false, ..browser.query.clone() }));
+        }
         if browser.is_loading() && Button::new("Stop searching").icon(Icon::CircleStop).small().clicked(ui) {
-            scene.run(BrowserCommand::StopScan);
+            scene.run(BrowserCommand::StopReading);
         }
         if !browser.is_loading() && !scan.is_finished && Button::new("Search again").small().clicked(ui) {
             scene.run(BrowserCommand::Browse(browser.query.clone()));
         }
         from_left(ui, |ui| {
-            let tone = if scan.is_finished
-                && scan.tally.undecoded == 0
-                && browser.caveat().or(browser.omission()).is_none()
-            {
-                Tone::Success
-            } else {
-                Tone::Warning
-            };
+            let is_complete = scan.is_finished
+                && scan.tally.unsearched() == 0
+                && browser.gaps.is_empty()
+                && browser.format_problem().is_none();
+            let done = if browser.query.lists_unsearched { Tone::Neutral } else { Tone::Success };
+            let tone = if is_complete { done } else { Tone::Warning };
             if browser.is_loading() {
                 progress_bar(ui, scan.tally.progress.share());
             } else {
@@ -61,11 +62,49 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
     rule(ui);
 }
 
+/// A time range can lie anywhere in a topic, so finding its messages may take a long read.
+pub fn paging_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+    let is_reading = browser.is_loading() && browser.query.span.until.is_some();
+    let progress = browser.progress.filter(|_| is_reading);
+    if browser.scan.is_some() || progress.is_none() && !browser.is_stopped {
+        return;
+    }
+    let line = |ui: &mut Ui| match progress {
+        Some(progress) => {
+            if Button::new("Stop reading").icon(Icon::CircleStop).small().clicked(ui) {
+                scene.run(BrowserCommand::StopReading);
+            }
+            from_left(ui, |ui| {
+                progress_bar(ui, progress.share());
+                text::note(ui, "Looking for messages from this time range");
+            });
+        }
+        None => {
+            if Button::new("Read again").small().clicked(ui) {
+                scene.run(BrowserCommand::Browse(browser.query.clone()));
+            }
+            from_left(ui, |ui| {
+                icon(ui, Tone::Warning.icon(), Tone::Warning.color(ui));
+                text::note(ui, "You stopped the reading, so there may be more messages in this time range");
+            });
+        }
+    };
+    band(ui, 0, |ui| row(ui, 32.0, |ui| from_right(ui, line)));
+    rule(ui);
+}
+
 fn describe(browser: &Browser, scan: &Scan) -> String {
     let (tally, seconds) = (&scan.tally, scan.elapsed.as_secs_f64());
     let took = if seconds < 0.1 { "under 0.1 s".to_owned() } else { format!("{seconds:.1} s") };
     let found = match &browser.query.view {
         _ if scan.is_finding_keys => "Finding each key's last message".to_owned(),
+        _ if browser.query.lists_unsearched => {
+            format!(
+                "{} of {} could not be searched",
+                format_count(tally.hits),
+                count_of(tally.scanned, "message")
+            )
+        }
         View::History(_) if browser.query.search.is_some() => {
             format!("{} among this key's versions", count_of(tally.hits, "hit"))
         }
@@ -91,10 +130,11 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
             "Stopped at {:.0}%: {found}. The rest was not searched",
             (tally.progress.share() * 100.0).floor()
         ),
-        (false, true) if browser.lacks_partitions() || tally.undecoded > 0 => {
-            format!("{found}. That was not all")
+        (false, true) if browser.query.lists_unsearched => found,
+        (false, true) if !browser.gaps.is_empty() => format!("{found}. Part of the topic could not be read"),
+        (false, true) if tally.unsearched() > 0 => {
+            format!("{found}, of which {} could not be searched", format_count(tally.unsearched()))
         }
-        (false, true) if browser.omission().is_some() => format!("{found}, in {took}"),
         (false, true) => format!(
             "{found}, in {took}. That was {}",
             if is_whole { "the whole topic" } else { "all of the chosen range" }
@@ -104,9 +144,27 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
 
 /// Says so whenever the list is not all that was asked for.
 pub fn caveats_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
-    let failures = browser.scan.as_ref().and_then(|scan| scan.tally.failures());
-    for caveat in browser.caveat().into_iter().chain(browser.omission()).chain(failures) {
-        band(ui, 8, |ui| alert(ui, Tone::Warning, &caveat));
+    let mut offer = |ui: &mut Ui, message: &str, action: Option<(&str, Query)>| {
+        let button = |ui: &mut Ui| {
+            if let Some((_, query)) = action.filter(|(label, _)| Button::new(label).small().clicked(ui)) {
+                scene.run(BrowserCommand::Browse(query));
+            }
+        };
+        band(ui, 8, |ui| alert_with(ui, Tone::Warning, message, button));
+    };
+    if let Some(gaps) = browser.gaps.describe() {
+        offer(ui, &gaps, browser.gaps.may_close().then(|| ("Read again", browser.query.clone())));
+    }
+    if let Some(unsearched) = browser.scan.as_ref().and_then(|scan| scan.tally.describe_unsearched()) {
+        offer(
+            ui,
+            &unsearched,
+            Some(("List them", Query { lists_unsearched: true, ..browser.query.clone() })),
+        );
+    }
+    browser.format_problem().iter().for_each(|problem| offer(ui, problem, None));
+    if let Some(note) = browser.open_transactions() {
+        band(ui, 8, |ui| alert(ui, Tone::Neutral, &note));
     }
     let (tone, message, action, command) = match (&browser.failure, &browser.scan) {
         (Some(failure), _) => {

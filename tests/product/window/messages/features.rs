@@ -109,7 +109,7 @@ fn a_bad_or_endless_expression_harms_nothing() {
     search(&mut window, "jq", ".value | lenght");
     window.see("Unknown filter lenght at character 10");
     search(&mut window, "jq", ".value.status > 1 and (.key | keys)");
-    window.see("The expression failed on 6 of them");
+    window.see("The expression failed on 6 messages");
     search(&mut window, "jq", "def spin: spin; spin");
     window.see("was stopped after 5 s");
     search(&mut window, "Regex", r#"total":(11|55)\}"#);

@@ -1,0 +1,127 @@
+//! Where partitions begin and end, and where a time falls in them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::direct::Target;
+use super::listing::{Node, on_each};
+use super::retry::{Retry, needs_new_leader};
+use super::{Cluster, ClusterError, Listing, Topic, Trouble};
+use crate::limits::REQUEST_TIMEOUT;
+use crate::wire::messages::list_offsets_request::*;
+use crate::wire::messages::list_offsets_response::ListOffsetsTopicResponse;
+use crate::wire::{ErrorCode, text};
+
+pub(super) const LATEST: i64 = -1;
+pub(super) const EARLIEST: i64 = -2;
+/// A broker before Kafka 3.0 takes this for a time, and names its first record.
+pub(super) const GREATEST_TIMESTAMP: i64 = -3;
+
+/// Offsets by topic and partition, and the first reason why some are missing.
+#[derive(Default)]
+pub(super) struct Offsets {
+    pub found: HashMap<String, BTreeMap<i32, i64>>,
+    /// The leader epoch of each offset, or -1.
+    pub epochs: HashMap<String, BTreeMap<i32, i32>>,
+    pub failure: Option<ClusterError>,
+}
+
+/// The partitions whose leader has moved, by topic.
+type Moved = BTreeMap<String, BTreeSet<i32>>;
+
+impl Offsets {
+    fn add(&mut self, topic: ListOffsetsTopicResponse, moved: &mut Moved) {
+        let name = topic.name.to_string();
+        let (found, epochs) =
+            (self.found.entry(name.clone()).or_default(), self.epochs.entry(name.clone()).or_default());
+        for partition in topic.partitions {
+            let (number, code) = (partition.partition_index, ErrorCode::from(partition.error_code));
+            match ClusterError::check(partition.error_code, None, "Describe on the topic") {
+                Ok(()) => {
+                    found.insert(number, partition.offset);
+                    epochs.insert(number, partition.leader_epoch);
+                }
+                Err(_) if needs_new_leader(code) || code == ErrorCode::RequestTimedOut => {
+                    moved.entry(name.clone()).or_default().insert(number);
+                }
+                // A topic that was deleted since it was listed is no failure.
+                Err(error) if error.trouble == Trouble::Missing => {}
+                Err(error) => drop(self.failure.get_or_insert(error)),
+            }
+        }
+    }
+}
+
+impl Cluster {
+    /// Asks each leader for the offset at `timestamp` in every partition of the listing, and follows
+    /// leaders that have moved.
+    pub(super) fn offsets(&self, listing: &Listing, timestamp: i64, committed_only: bool) -> Offsets {
+        let (mut offsets, mut retry) = (Offsets::default(), Retry::for_up_to(REQUEST_TIMEOUT));
+        let mut moved = self.ask_leaders(listing, timestamp, committed_only, &mut offsets);
+        while let Some((topic, numbers)) = moved.first_key_value() {
+            if !retry.wait() {
+                let number = numbers.first().copied().unwrap_or_default();
+                let message = format!("Partition {number} of {topic} has no leader that answers. Try again.");
+                offsets.failure.get_or_insert(ClusterError::unreachable(message));
+                break;
+            }
+            match self.list_only(&moved.keys().map(String::as_str).collect()) {
+                Ok(mut rest) => {
+                    for Topic { name, partitions, .. } in &mut rest.topics {
+                        partitions.retain(|partition| moved[name].contains(&partition.number));
+                    }
+                    moved = self.ask_leaders(&rest, timestamp, committed_only, &mut offsets);
+                    // An election takes a moment.
+                    for Topic { name, partitions, .. } in &rest.topics {
+                        for partition in partitions.iter().filter(|partition| partition.is_offline()) {
+                            moved.entry(name.clone()).or_default().insert(partition.number);
+                        }
+                    }
+                }
+                Err(error) => {
+                    offsets.failure.get_or_insert(error);
+                    break;
+                }
+            }
+        }
+        offsets
+    }
+
+    fn ask_leaders(
+        &self,
+        listing: &Listing,
+        timestamp: i64,
+        committed_only: bool,
+        offsets: &mut Offsets,
+    ) -> Moved {
+        let ask = |node: &Node| {
+            let led_by_node = |topic: &Topic| {
+                let led = topic.partitions.iter().filter(|partition| partition.leader == node.id);
+                let partitions = led.map(|partition| ListOffsetsPartition {
+                    partition_index: partition.number,
+                    timestamp,
+                    ..Default::default()
+                });
+                ListOffsetsTopic::default().with_name(text(&topic.name)).with_partitions(partitions.collect())
+            };
+            let topics: Vec<ListOffsetsTopic> =
+                listing.topics.iter().map(led_by_node).filter(|topic| !topic.partitions.is_empty()).collect();
+            if topics.is_empty() {
+                return Ok(Default::default());
+            }
+            self.direct.call(Target::Broker(&node.address), 1..=7, |version| ListOffsetsRequestData {
+                replica_id: -1,
+                isolation_level: (committed_only && version >= 2).into(),
+                topics,
+                ..Default::default()
+            })
+        };
+        let mut moved = Moved::new();
+        for outcome in on_each(&listing.nodes, ask) {
+            match outcome {
+                Ok(response) => response.topics.into_iter().for_each(|topic| offsets.add(topic, &mut moved)),
+                Err(error) => drop(offsets.failure.get_or_insert(error)),
+            }
+        }
+        moved
+    }
+}

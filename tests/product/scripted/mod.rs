@@ -1,0 +1,115 @@
+//! The commands against a cluster that misbehaves.
+
+pub mod broker;
+mod reading;
+
+use bytes::{Bytes, BytesMut};
+use kacrab_protocol::record::{Record, RecordBatch};
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+
+use crate::durability::client::Client;
+use crate::support::process::{Finished, Serve, hubdeck, run};
+use broker::ScriptedBroker;
+
+/// 2026-01-01.
+pub const NEW_YEAR_MS: i64 = 1_767_225_600_000;
+
+/// A sandbox with the topic `orders`, and a scripted broker in front of it.
+pub struct Cluster {
+    pub broker: ScriptedBroker,
+    pub serve: Serve,
+    pub home: TempDir,
+}
+
+impl Cluster {
+    pub fn start(partitions: i32, configs: &[(&str, &str)]) -> Self {
+        let home = tempdir().unwrap();
+        let serve = Serve::start(home.path(), &["--plan", "open"]);
+        let configs = [configs, &[("retention.ms", "-1")]].concat();
+        Client::connect(&serve.bootstrap).unwrap().create(&["orders"], partitions, &configs).unwrap();
+        Self { broker: ScriptedBroker::in_front_of(&serve.bootstrap), serve, home }
+    }
+
+    /// Straight to the sandbox. The words of `line` are the arguments.
+    pub fn run(&self, line: &str, input: &str) -> Finished {
+        run(hubdeck(self.home.path()).current_dir(self.home.path()).args(line.split_whitespace()), input)
+    }
+
+    /// Through the scripted broker.
+    pub fn run_scripted(&self, line: &str, input: &str) -> Finished {
+        self.run(&format!("{line} -b {}", self.broker.bootstrap), input)
+    }
+
+    /// Appends one batch. Each record is a timestamp and a number, which is its key and its value.
+    pub fn append(&self, partition: i32, records: impl IntoIterator<Item = (i64, i64)>, padding: usize) {
+        let records: Vec<(i64, i64)> = records.into_iter().collect();
+        let record = |(offset_delta, (timestamp, number)): (i32, &(i64, i64))| Record {
+            attributes: 0,
+            timestamp_delta: timestamp - records[0].0,
+            offset_delta,
+            key: Some(number.to_string().into()),
+            value: Some(format!("{number}{}", " ".repeat(padding)).into()),
+            headers: Vec::new(),
+        };
+        let batch = RecordBatch {
+            base_offset: 0,
+            partition_leader_epoch: -1,
+            magic: 2,
+            attributes: 0,
+            last_offset_delta: records.len() as i32 - 1,
+            first_timestamp: records[0].0,
+            max_timestamp: records.iter().map(|(timestamp, _)| *timestamp).max().unwrap(),
+            producer_id: -1,
+            producer_epoch: -1,
+            base_sequence: -1,
+            records: (0..).zip(&records).map(record).collect(),
+        };
+        let mut encoded = BytesMut::new();
+        batch.encode(&mut encoded).unwrap();
+        Client::connect(&self.serve.bootstrap)
+            .unwrap()
+            .produce("orders", partition, &Bytes::from(encoded))
+            .unwrap();
+    }
+
+    /// Appends these numbers in batches, a millisecond apart.
+    pub fn fill(
+        &self,
+        partition: i32,
+        numbers: impl IntoIterator<Item = i64>,
+        per_batch: usize,
+        padding: usize,
+    ) {
+        for batch in Vec::from_iter(numbers).chunks(per_batch) {
+            self.append(partition, batch.iter().map(|number| (NEW_YEAR_MS + number, *number)), padding);
+        }
+    }
+}
+
+/// The partition, offset and number of each readable record that `browse` has printed.
+pub fn records_in(lines: &str) -> Vec<(i64, i64, i64)> {
+    let records = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let parse = |record: Value| {
+        let number = record["value"].as_str().unwrap().trim().parse().unwrap();
+        (record["partition"].as_i64().unwrap(), record["offset"].as_i64().unwrap(), number)
+    };
+    records.filter(|record| record["unreadable"].is_null()).map(parse).collect()
+}
+
+pub fn numbers_in(lines: &str) -> Vec<i64> {
+    records_in(lines).into_iter().map(|(.., number)| number).collect()
+}
+
+pub fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items
+}
+
+/// Runs the cases side by side, since most of their time is spent waiting.
+pub fn side_by_side<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        let test = &test;
+        cases.into_iter().for_each(|case| drop(scope.spawn(move || test(case))));
+    });
+}
