@@ -12,7 +12,8 @@ use crate::limits::LOGIN_HEAD_START;
 
 #[derive(Default)]
 pub struct Race {
-    has_winner: Mutex<bool>,
+    /// How the last login went.
+    last: Mutex<Option<Result<(), ClusterError>>>,
 }
 
 impl Race {
@@ -28,13 +29,16 @@ impl Race {
             Ok(link) => link,
             Err(error) => return Some(Err(error)),
         };
-        let has_winner = self.has_winner.try_lock_for(LOGIN_HEAD_START);
-        if has_winner.as_deref() == Some(&true) {
-            return None;
+        let last = self.last.try_lock_for(LOGIN_HEAD_START);
+        match last.as_deref() {
+            Some(Some(Ok(()))) => return None,
+            // Otherwise each address would ask for a new token, which may need a person's approval.
+            Some(Some(Err(error))) if session.was_token_rejected() => return Some(Err(error.clone())),
+            _ => {}
         }
         let outcome = link.log_in(session, deadline);
-        if let Some(mut has_winner) = has_winner {
-            *has_winner = outcome.is_ok();
+        if let Some(mut last) = last {
+            *last = Some(outcome.as_ref().map(drop).map_err(Clone::clone));
         }
         Some(outcome)
     }

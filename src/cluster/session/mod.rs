@@ -105,6 +105,11 @@ impl Session {
         }
     }
 
+    /// For use while connecting, which starts by getting a token.
+    pub fn was_token_rejected(&self) -> bool {
+        self.access.connection.uses_oauth() && self.tokens.lock().held.is_none()
+    }
+
     pub fn forget_token(&self) {
         self.tokens.lock().held = None;
     }

@@ -98,3 +98,16 @@ fn a_wrong_registry_password_is_sent_once_however_many_schemas_are_needed() {
     finish(home, "browse t --decode --config settings");
     assert_eq!(registry.requests().len(), 1, "{:?}", registry.requests());
 }
+
+#[test]
+fn a_rejected_token_is_not_replaced_for_each_bootstrap_server() {
+    let (home, sandbox) = (tempdir().unwrap(), Sandbox::start(SandboxOptions::default()).unwrap());
+    let broker = LoginBroker::start(sandbox.bootstrap(), "right", 0..=4);
+    let issuer = WebServer::start(200, r#"{"access_token":"wrong"}"#);
+    let oauth =
+        format!("sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=http://{}", issuer.address);
+    std::fs::write(home.path().join("oauth"), settings(&broker, "secret") + &oauth).unwrap();
+    let finished = finish(home.path(), "topic list --config oauth");
+    assert!(finished.stderr.contains("rejected the token"), "{finished:?}");
+    assert_eq!((issuer.requests().len(), broker.rejected()), (1, 1));
+}
