@@ -28,7 +28,7 @@ pub const TOPIC_FILE: &str = "topic.json";
 pub const JOURNAL_FILE: &str = "coordinator.journal";
 const CONFIGS_FILE: &str = "broker.json";
 const POINTER_FILE: &str = "current";
-const GENERATION_PREFIX: &str = "generation-";
+pub const GENERATION_PREFIX: &str = "generation-";
 const SCRATCH_DIR: &str = "scratch";
 /// Renaming a topic's or a space's folder to this extension is the moment of its deletion.
 pub const DELETED_EXTENSION: &str = "deleted";

@@ -7,6 +7,7 @@ mod clients;
 mod coordinator;
 mod fast_forward;
 mod faults;
+pub mod format;
 mod groups;
 mod keys;
 mod layout;

@@ -48,7 +48,7 @@ pub(super) fn open(files: &Files, parent: &Path, generation: u64) -> io::Result<
                 snapshots.push(Snapshot { dir, ..snapshot })
             }
             Ok(_) => files.discard(&dir),
-            Err(error) => tracing::warn!("a snapshot is left out, and left as it is: {error}"),
+            Err(error) => files.report(format!("A snapshot cannot be used, and is left as it is: {error}.")),
         }
     }
     snapshots.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.number));
@@ -276,16 +276,15 @@ fn copy_generation(files: &Arc<Files>, snapshot: &Snapshot, to: &Generation, now
         for name in others.iter().filter(|name| name.ends_with(".json")) {
             draft.copy(&from.join(name), &to.join(name))?;
         }
-        draft.write(
-            &to.join(JOURNAL_FILE),
-            &Ledger::resumed(&files.read_whole(&from.join(JOURNAL_FILE))?, now_ms)?,
-        )?;
+        draft.write(&to.join(JOURNAL_FILE), &Ledger::resumed(files, &from.join(JOURNAL_FILE), now_ms)?)?;
         for (from, to) in topics.iter().map(|name| (from.join(name), to.join(name))) {
             draft.create_dir(&to)?;
             for name in files.disk.list(&from)?.iter().filter(|name| name.parse::<u32>().is_ok()) {
                 copy_log(files, &from.join(name), &to.join(name), later_ms, &mut draft)?;
             }
-            let record: TopicRecord = serde_json::from_slice(&files.read_whole(&from.join(TOPIC_FILE))?)?;
+            let record: TopicRecord = files
+                .read_json(&from.join(TOPIC_FILE))?
+                .ok_or_else(|| io::Error::other(format!("{} lacks its {TOPIC_FILE}", from.display())))?;
             let record = TopicRecord { leader_epoch, ages_from_ms: Some(now_ms), ..record };
             draft.write_json(&to.join(TOPIC_FILE), &record)?;
         }

@@ -93,7 +93,9 @@ fn open_broker(options: &SandboxOptions, folder: &DataFolder) -> Result<Arc<Brok
         disk: Arc::new(folder.disk),
         clock: Arc::new(SystemClock),
     });
-    opened.map_err(unusable(&folder.path))
+    let broker = opened.map_err(unusable(&folder.path))?;
+    folder.notices.iter().for_each(|notice| broker.files().keep_notice(notice.clone()));
+    Ok(broker)
 }
 
 /// Those by which clients may come.

@@ -4,27 +4,16 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{SandboxError, SandboxOptions};
+use crate::broker::format::{FormatError, check_format, open_format};
 use crate::control::RunDir;
 use crate::storage::{Files, OsDisk};
-use crate::wire::KafkaUuid;
-
-/// Raise it, with a migration, when an earlier release would misread what is written.
-const FORMAT: u32 = 1;
-const IDENTITY_FILE: &str = "sandbox.json";
-
-#[derive(Serialize, Deserialize)]
-struct Identity {
-    format: u32,
-    #[serde(default)]
-    cluster_id: String,
-}
 
 pub struct DataFolder {
     pub path: PathBuf,
     pub cluster_id: String,
+    /// Damage that was found while the folder was opened.
+    pub notices: Vec<String>,
     pub run_dir: RunDir,
     pub disk: OsDisk,
     _temporary: Option<tempfile::TempDir>,
@@ -47,7 +36,7 @@ impl DataFolder {
         let disk = OsDisk { is_lasting: temporary.is_none() };
         let files = Files::new(Arc::new(disk));
         // Once before the lock too, since taking that writes to the folder.
-        read_identity(&files, &path)?;
+        check_format(&files, &path).map_err(refused(&path))?;
 
         let shared_run_dir = options.ephemeral_run_dir.clone().filter(|_| temporary.is_some());
         let mut run_dir = RunDir(shared_run_dir.unwrap_or_else(|| path.clone()));
@@ -59,18 +48,16 @@ impl DataFolder {
         }
         let lock = lock.ok_or_else(|| SandboxError::Locked { dir: path.clone() })?;
 
-        let cluster_id = match read_identity(&files, &path)? {
-            Some(identity) => identity.cluster_id,
-            None => {
-                let identity = Identity {
-                    format: FORMAT,
-                    cluster_id: KafkaUuid::from(uuid::Uuid::new_v4()).to_string(),
-                };
-                files.write_json(&path.join(IDENTITY_FILE), &identity).map_err(unusable(&path))?;
-                identity.cluster_id
-            }
-        };
-        Ok(Self { path, cluster_id, run_dir, disk, _temporary: temporary, _lock: lock })
+        let cluster_id = open_format(&files, &path).map_err(refused(&path))?;
+        Ok(Self {
+            path,
+            cluster_id,
+            notices: files.notices(),
+            run_dir,
+            disk,
+            _temporary: temporary,
+            _lock: lock,
+        })
     }
 }
 
@@ -80,12 +67,10 @@ impl Drop for DataFolder {
     }
 }
 
-fn read_identity(files: &Files, dir: &Path) -> Result<Option<Identity>, SandboxError> {
-    match files.read_json::<Identity>(&dir.join(IDENTITY_FILE)).map_err(unusable(dir))? {
-        Some(identity) if identity.format > FORMAT => {
-            Err(SandboxError::NewerFormat { dir: dir.to_owned(), format: identity.format })
-        }
-        identity => Ok(identity),
+fn refused(dir: &Path) -> impl FnOnce(FormatError) -> SandboxError {
+    move |error| match error {
+        FormatError::Newer(format) => SandboxError::NewerFormat { dir: dir.to_owned(), format },
+        FormatError::Disk(source) => unusable(dir)(source),
     }
 }
 

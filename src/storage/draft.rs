@@ -40,7 +40,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn write_json(&mut self, path: &Path, value: &impl Serialize) -> io::Result<()> {
-        self.write(path, &serde_json::to_vec_pretty(value)?)
+        self.write(path, &super::json_file::encode(value)?)
     }
 
     pub fn copy(&mut self, from: &Path, to: &Path) -> io::Result<()> {

@@ -8,8 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::disk::{Disk, DiskFile, Stat};
 use super::draft::Draft;
@@ -30,6 +28,11 @@ impl Files {
     /// Tells people of damage that was found, and of what was done about it.
     pub fn report(&self, notice: String) {
         tracing::warn!("{notice}");
+        self.keep_notice(notice);
+    }
+
+    /// For a notice that has been logged already.
+    pub fn keep_notice(&self, notice: String) {
         let mut notices = self.notices.lock();
         if notices.len() < DAMAGE_NOTICES_MAX {
             notices.push(notice);
@@ -93,21 +96,6 @@ impl Files {
         drop(file);
         self.disk.rename(&draft, path)?;
         self.sync_parent(path)
-    }
-
-    /// Errors name the file.
-    pub fn read_json<T: DeserializeOwned>(&self, path: &Path) -> io::Result<Option<T>> {
-        let parsed = self.read(path).and_then(|bytes| match bytes {
-            Some(bytes) => serde_json::from_slice(&bytes)
-                .map(Some)
-                .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("damaged ({error})"))),
-            None => Ok(None),
-        });
-        parsed.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
-    }
-
-    pub fn write_json(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
-        self.replace(path, &serde_json::to_vec_pretty(value)?)
     }
 
     /// Durable on return.

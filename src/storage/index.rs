@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::{Buf, BufMut};
 
+use super::cursor::damage;
 use super::files::LazyFile;
 
 /// New entries wait in memory, since recovery can make them again from the log.
@@ -16,6 +17,10 @@ pub trait Format: Copy {
     fn entry_bytes(self) -> u64;
     fn put(self, entry: &Self::Entry, out: &mut Vec<u8>);
     fn get(self, bytes: &[u8]) -> Self::Entry;
+    /// For entries that carry a checksum of their own.
+    fn is_sound(self, _bytes: &[u8]) -> bool {
+        true
+    }
 }
 
 const ENTRY_BYTES_MAX: usize = 40;
@@ -128,7 +133,14 @@ impl<F: Format> Index<F> {
         let mut buffer = [0; ENTRY_BYTES_MAX];
         let buffer = &mut buffer[..self.layout.entry_bytes() as usize];
         self.file.read_exact_at(buffer, slot * self.layout.entry_bytes())?;
-        Ok(Some(self.layout.get(buffer)))
+        self.decode(buffer).map(Some)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> io::Result<F::Entry> {
+        if !self.layout.is_sound(bytes) {
+            return Err(damage("an entry fails its checksum"));
+        }
+        Ok(self.layout.get(bytes))
     }
 
     /// How many entries from the front satisfy `holds`, which must be true of a prefix.
@@ -157,7 +169,7 @@ impl<F: Format> Index<F> {
             }
             let middle = low.midpoint(high);
             let entry = match block_start {
-                Some(start) => Some(self.layout.get(&block[((middle - start) * entry_bytes) as usize..])),
+                Some(start) => Some(self.decode(&block[((middle - start) * entry_bytes) as usize..])?),
                 None => self.get(middle)?,
             };
             match entry.is_some_and(&holds) {

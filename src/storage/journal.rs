@@ -1,13 +1,17 @@
 //! A file of entries that are each stored whole or not at all: a length, a CRC-32C, the bytes.
+//!
+//! Reading steps over damage to the next sound entry, so damage costs only the entries that it hits.
 
 use std::io::{self, IoSlice};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Buf;
 
 use super::files::{Files, LazyFile};
 use crate::limits::JOURNAL_SLACK_BYTES;
+
+const PREFIX_BYTES: usize = 8;
 
 pub struct Journal {
     files: Arc<Files>,
@@ -44,23 +48,13 @@ impl Journal {
         mut replay: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<Self> {
         let bytes = files.read(&path)?.unwrap_or_default();
-        let mut rest = &bytes[..];
-        while let Some((entry, after)) = split_entry(rest) {
+        let contents = Contents::of(&bytes);
+        for entry in &contents.entries {
             replay(entry)
                 .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
-            rest = after;
         }
-        let (file, size_bytes) = (files.lazy(path), (bytes.len() - rest.len()) as u64);
-        if !rest.is_empty() {
-            let kept_in = files.name_for_damage(&file.path);
-            files.replace(&kept_in, rest)?;
-            file.truncate(size_bytes)?;
-            tracing::warn!(
-                "{} bytes that form no whole entry were moved to {}",
-                rest.len(),
-                kept_in.display()
-            );
-        }
+        let size_bytes = contents.clean_up(files, &path).unwrap_or(bytes.len() as u64);
+        let file = files.lazy(path);
         // A killed process may have left its last entries in the OS's memory alone.
         let appends = u64::from(size_bytes > 0);
         let files = files.clone();
@@ -92,20 +86,27 @@ impl Journal {
         self.size_bytes > 2 * self.rewritten_bytes + JOURNAL_SLACK_BYTES
     }
 
-    /// The content of a journal that holds one entry.
-    pub fn file_of(entry: &[u8]) -> Vec<u8> {
-        [&prefix(entry), entry].concat()
+    /// The content of a journal that holds these entries.
+    pub fn file_of(entries: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for entry in entries {
+            bytes.extend(prefix(entry.as_ref()));
+            bytes.extend(entry.as_ref());
+        }
+        bytes
     }
 
-    pub fn sole_entry(file: &[u8]) -> io::Result<&[u8]> {
-        split_entry(file)
-            .map(|(entry, _)| entry)
-            .ok_or_else(|| super::cursor::damage("its journal is damaged"))
+    /// The sound entries of a journal that is not open. Damage is reported and set aside.
+    pub fn read(files: &Files, path: &Path) -> io::Result<Vec<Vec<u8>>> {
+        let bytes = files.read_whole(path)?;
+        let contents = Contents::of(&bytes);
+        contents.clean_up(files, path);
+        Ok(contents.entries.into_iter().map(Vec::from).collect())
     }
 
-    /// Replaces everything with one entry, durably.
-    pub fn rewrite(&mut self, entry: &[u8]) -> io::Result<()> {
-        let (path, bytes) = (self.file.path.clone(), Self::file_of(entry));
+    /// Replaces everything, durably. Damage costs a whole entry, so each should be small.
+    pub fn rewrite(&mut self, entries: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
+        let (path, bytes) = (self.file.path.clone(), Self::file_of(entries));
         let outcome = self.files.replace(&path, &bytes);
         // A failure may come before the new file has taken the name, or after.
         self.file = self.files.lazy(path);
@@ -130,7 +131,71 @@ impl Journal {
     }
 }
 
-fn prefix(entry: &[u8]) -> [u8; 8] {
+/// What a journal's bytes hold.
+#[derive(Default)]
+struct Contents<'a> {
+    entries: Vec<&'a [u8]>,
+    /// The stretches that are no sound entry.
+    damaged: Vec<&'a [u8]>,
+    /// More is wrong than the half-written last entry that any kill may leave, and that nobody was told of.
+    has_lost_entries: bool,
+    has_mended_entries: bool,
+}
+
+impl<'a> Contents<'a> {
+    fn of(mut bytes: &'a [u8]) -> Self {
+        let mut contents = Self::default();
+        while !bytes.is_empty() {
+            if let Some((entry, rest)) = split_entry(bytes) {
+                contents.entries.push(entry);
+                bytes = rest;
+                continue;
+            }
+            let next_sound = (1..bytes.len()).find(|at| split_entry(&bytes[*at..]).is_some());
+            let (damaged, rest) = bytes.split_at(next_sound.unwrap_or(bytes.len()));
+            match damaged.split_at_checked(PREFIX_BYTES) {
+                // Only the length was hit.
+                Some((stored, entry)) if !entry.is_empty() && stored[4..] == prefix(entry)[4..] => {
+                    contents.entries.push(entry);
+                    contents.has_mended_entries = true;
+                }
+                Some((mut stored, entry)) => {
+                    let is_cut_short = rest.is_empty() && stored.get_u32() as usize > entry.len();
+                    contents.has_lost_entries |= !is_cut_short;
+                }
+                None => contents.has_lost_entries |= !rest.is_empty(),
+            }
+            contents.damaged.push(damaged);
+            bytes = rest;
+        }
+        contents
+    }
+
+    /// Moves damaged bytes to a file beside the journal, and returns the journal's new size. On a disk that
+    /// takes no writes they stay where they are, and the next reading steps over them again.
+    fn clean_up(&self, files: &Files, path: &Path) -> Option<u64> {
+        if self.damaged.is_empty() {
+            return None;
+        }
+        let (kept_in, sound) = (files.name_for_damage(path), Journal::file_of(&self.entries));
+        let is_moved = files.replace(&kept_in, &self.damaged.concat()).is_ok();
+        let _ = is_moved.then(|| files.replace(path, &sound));
+        let (name, kept_in) = (path.display(), if is_moved { kept_in.display() } else { path.display() });
+        if self.has_lost_entries {
+            files.report(format!(
+                "{name} was damaged. The changes in the damaged entries are lost, and all others are kept. \
+                 The damaged bytes are in {kept_in}."
+            ));
+        } else if self.has_mended_entries {
+            files.report(format!("{name} was damaged, and was mended. Nothing is lost."));
+        } else {
+            tracing::warn!("the last entry of {name} was cut short; its bytes are in {kept_in}");
+        }
+        files.disk.stat(path).ok().map(|stat| stat.size_bytes)
+    }
+}
+
+fn prefix(entry: &[u8]) -> [u8; PREFIX_BYTES] {
     ((entry.len() as u64) << 32 | u64::from(crc_fast::crc32_iscsi(entry))).to_be_bytes()
 }
 
@@ -174,12 +239,29 @@ mod tests {
     }
 
     #[test]
+    fn a_flipped_bit_costs_at_most_its_own_entry_and_is_reported_once() {
+        let entries = ["one", "two", "six"];
+        for bit in 0..3 * 11 * 8 {
+            let disk = MemoryDisk::new();
+            open(&disk).0.rewrite(entries).unwrap();
+            disk.rot("/journal", |bytes| bytes[bit / 8] ^= 1 << (bit % 8));
+            let (hit, is_length) = (entries[bit / 8 / 11], bit / 8 % 11 < 4);
+            let left = entries.concat().replace(if is_length { "nothing" } else { hit }, "");
+            let (mut journal, seen) = open(&disk);
+            assert_eq!((&seen, journal.files.notices().len()), (&left, 1), "bit {bit}");
+            journal.append(b"!").unwrap();
+            let (journal, seen) = open(&disk);
+            assert_eq!((seen, journal.files.notices().len()), (left + "!", 0), "bit {bit}");
+        }
+    }
+
+    #[test]
     fn a_rewrite_replaces_what_came_before_and_a_sync_survives_power_loss() {
         let disk = MemoryDisk::new();
         let (mut journal, _) = open(&disk);
         journal.append(&vec![b'x'; JOURNAL_SLACK_BYTES as usize]).unwrap();
         assert!(journal.is_overgrown());
-        journal.rewrite(b"a").unwrap();
+        journal.rewrite([b"a"]).unwrap();
         assert!(!journal.is_overgrown());
         journal.append(b"b").unwrap();
         journal.begin_sync().unwrap().run().unwrap();

@@ -15,6 +15,7 @@ mod draft;
 mod files;
 mod index;
 mod journal;
+mod json_file;
 mod log;
 #[cfg(test)]
 pub mod memory_disk;
@@ -28,6 +29,7 @@ mod segment;
 #[cfg(test)]
 mod tests;
 
+pub use arrivals::{FORMAT_1_ARRIVALS_FILE, migrate_arrivals};
 pub use compaction::{CompactionRules, SharedLog, compact};
 pub use copy::copy_log;
 pub use disk::{Disk, OsDisk};

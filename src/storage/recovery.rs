@@ -60,7 +60,7 @@ impl Log {
         log.end_offset = log.end_offset.max(log.start_offset);
         log.remove_spent_segments()?;
 
-        log.arrivals = Arrivals::open(files, &log.dir, log.end_offset)?;
+        log.arrivals = Arrivals::open(files, &log.dir, log.end_offset, now_ms)?;
         let has_unchecked = log.end_offset > checkpoint.end_offset;
         if let Some(newest) = log.segments.last().filter(|_| has_unchecked || log.arrivals.index.len() == 0) {
             log.arrivals.cover(checkpoint.end_offset, newest.log.modified_ms()?.min(now_ms))?;

@@ -43,9 +43,7 @@ impl Log {
         let by_age = match retention.age {
             _ if self.segments.is_empty() => return Ok(false),
             Some(Age::ByTimestamp(ms)) => self.end_of_segments_older_than(ms, now_ms),
-            Some(Age::ByArrival(ms)) => {
-                self.arrivals.first_after(now_ms.saturating_sub(ms), self.end_offset)?
-            }
+            Some(Age::ByArrival(ms)) => self.arrivals.first_younger(ms, now_ms, self.end_offset)?,
             None => None,
         };
         let by_size = retention.size.and_then(|limit| self.end_of_excess(limit));
@@ -100,7 +98,7 @@ impl Log {
         }
         self.start_offset = offset;
         self.remove_spent_segments()?;
-        self.arrivals.forget_before(&self.files, offset)?;
+        self.arrivals.forget_before(offset)?;
         Ok(true)
     }
 

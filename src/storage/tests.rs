@@ -133,7 +133,7 @@ fn a_torn_tail_is_cut_and_kept_aside() {
 #[test]
 fn lost_or_garbled_indexes_and_checkpoints_cost_no_record() {
     for name in
-        ["00000000000000000000.index", "00000000000000000000.timeindex", "checkpoint.json", "arrivals"]
+        ["00000000000000000000.index", "00000000000000000000.timeindex", "checkpoint.json", "arrival-times"]
     {
         let disk = MemoryDisk::new();
         let mut log = open(&disk);

@@ -26,7 +26,8 @@ for expression in expressions:
 fn the_table_holds_the_answers_of_jq_1_7() {
     let expressions: Vec<&str> = table::cases().map(|(expression, _)| expression).collect();
     let input = serde_json::to_string(&(table::record(), &expressions)).unwrap();
-    let printed = run(Command::new(provided("HUBDECK_TEST_PYTHON")).args(["-c", EVALUATE]), &input).succeeded();
+    let printed =
+        run(Command::new(provided("HUBDECK_TEST_PYTHON")).args(["-c", EVALUATE]), &input).succeeded();
     assert_eq!(printed.lines().count(), expressions.len());
     for ((expression, expected), line) in table::cases().zip(printed.lines()) {
         let json: Option<String> = serde_json::from_str(line).unwrap();

@@ -11,7 +11,7 @@ mod transactions;
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,11 @@ use crate::wire::ErrorCode;
 enum Record {
     Group(GroupRecord),
     Transaction { id: String, state: Option<Transaction> },
+}
+
+/// One entry for each record, so that damage to an entry costs as little as it can.
+fn separate_entries(records: impl IntoIterator<Item = impl Serialize>) -> io::Result<Vec<Vec<u8>>> {
+    records.into_iter().map(|record| Ok(serde_json::to_vec(&[record])?)).collect()
 }
 
 #[derive(Default)]
@@ -105,18 +110,23 @@ impl Ledger {
             .groups
             .snapshot()
             .filter(|record| !matches!(record, GroupRecord::Commit { producer_id: Some(_), .. }));
-        let records: Vec<Record> = lasting.map(|record| Record::Group(record.without_members(0))).collect();
-        Ok(Journal::file_of(&serde_json::to_vec(&records)?))
+        Ok(Journal::file_of(separate_entries(
+            lasting.map(|record| Record::Group(record.without_members(0))),
+        )?))
     }
 
-    /// A [settled](Self::settled) journal whose groups were last active now.
-    pub fn resumed(journal: &[u8], now_ms: i64) -> io::Result<Vec<u8>> {
-        let records: Vec<Record> = serde_json::from_slice(Journal::sole_entry(journal)?)?;
+    /// The content of a [settled](Self::settled) journal, with its groups last active now.
+    pub fn resumed(files: &Files, path: &Path, now_ms: i64) -> io::Result<Vec<u8>> {
         let resume = |record: Record| match record {
             Record::Group(record) => Record::Group(record.without_members(now_ms)),
             other => other,
         };
-        Ok(Journal::file_of(&serde_json::to_vec(&records.into_iter().map(resume).collect::<Vec<_>>())?))
+        Ok(Journal::file_of(separate_entries(read_records(files, path)?.into_iter().map(resume))?))
+    }
+
+    /// Format 1 kept the whole state in one entry.
+    pub fn migrate(files: &Files, path: &Path) -> io::Result<()> {
+        files.replace(path, &Journal::file_of(separate_entries(read_records(files, path)?)?))
     }
 
     /// Waits for the disk with the lock held, for steps that must reach it in order.
@@ -138,6 +148,14 @@ impl Ledger {
             .and_then(|entry| self.journal.append(&entry));
         written.map_err(unavailable)
     }
+}
+
+fn read_records(files: &Files, path: &Path) -> io::Result<Vec<Record>> {
+    let mut records = Vec::new();
+    for entry in Journal::read(files, path)? {
+        records.extend(serde_json::from_slice::<Vec<Record>>(&entry)?);
+    }
+    Ok(records)
 }
 
 fn unavailable(error: io::Error) -> ErrorCode {
@@ -187,7 +205,7 @@ impl Coordinator<'_> {
                 return Ok(());
             }
             if ledger.journal.is_overgrown() {
-                ledger.journal.rewrite(&serde_json::to_vec(&ledger.state.snapshot())?)?;
+                ledger.journal.rewrite(separate_entries(ledger.state.snapshot())?)?;
             }
             ledger.journal.begin_sync()
         };

@@ -7,6 +7,7 @@ mod connections;
 mod consumer_groups;
 mod fast_forward;
 mod faults;
+mod migration;
 mod mishaps;
 mod offsets;
 mod old_clients;
