@@ -46,6 +46,9 @@ fn main() -> Outcome<()> {
         compare(home.path(), name, 5.0, &ours, &theirs, 1);
     }
 
+    compare_merges(home.path(), &serve.bootstrap, 1000, 800)?;
+    compare_merges(home.path(), &serve.bootstrap, 10_000, 10)?;
+
     fill(home.path(), &serve.bootstrap, "ten-million", 10 * MILLION, "lz4")?;
     measure_window(home.path())
 }
@@ -120,6 +123,50 @@ fn compare(home: &Path, name: &str, target: f64, ours: &str, theirs: &str, their
         theirs.1,
         theirs.0 / ours.0
     );
+}
+
+/// The CPU of merging partitions by time, beside that of reading the same records in any order.
+fn compare_merges(home: &Path, bootstrap: &str, partitions: usize, per_batch: usize) -> Outcome<()> {
+    let (topic, count) = (format!("wide-{partitions}"), partitions * per_batch);
+    run(hubdeck(home).args(["topic", "create", &topic, "--partitions", &partitions.to_string()]), "")
+        .succeeded();
+    let mut config = ClientConfig::new();
+    let producer: BaseProducer =
+        config.set("bootstrap.servers", bootstrap).set("linger.ms", "1000").create()?;
+    let (value, now_ms) = ("x".repeat(1000), jiff::Timestamp::now().as_millisecond());
+    for partition in 0..partitions {
+        for at in 0..per_batch {
+            // The partitions take turns in time, so a merge needs every batch at once.
+            let timestamp = now_ms - (count - at * partitions - partition) as i64;
+            let record = BaseRecord::<(), _>::to(&topic).partition(partition as i32).timestamp(timestamp);
+            producer.send(record.payload(&value)).map_err(|(error, _)| error)?;
+        }
+        if partition % 50 == 49 {
+            producer.flush(support::PATIENCE)?;
+        }
+    }
+    let cpu_seconds = |flags: &str| {
+        let script = format!("TIMEFORMAT='%U %S'; time \"$0\" browse {topic} {flags} >/dev/null");
+        let mut bash = Command::new("bash");
+        bash.args(["-ec", &script, env!("CARGO_BIN_EXE_hubdeck")]).env("HUBDECK_HOME", home);
+        let once = |_| {
+            let finished = run(&mut bash, "");
+            assert_eq!(finished.code, Some(0), "{}", finished.stderr);
+            finished.stderr.split_whitespace().map(|part| part.parse::<f64>().expect("a time")).sum()
+        };
+        spread((0..ROUNDS).map(once).collect())
+    };
+    let all = cpu_seconds("--all");
+    for flag in ["--oldest", "--newest"] {
+        let merged = cpu_seconds(&format!("{flag} {count}"));
+        let ratio = merged.0 / all.0;
+        println!(
+            "{flag} over {partitions} partitions, s of CPU: {}; {ratio:.1} times --all, target 3",
+            merged.1
+        );
+    }
+    run(hubdeck(home).args(["topic", "delete", &topic, "--yes"]), "").succeeded();
+    Ok(())
 }
 
 /// Draws frames until one shows `part`, and returns what each cost, in milliseconds.

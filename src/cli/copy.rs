@@ -1,12 +1,12 @@
 //! `hubdeck copy`.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::cluster::open_named;
-use super::records::{RangeArgs, progress_bar, show_progress};
-use super::{Consent, Failure, Places, confirm, on_signal, print, printable};
+use super::records::{RangeArgs, Resumption, progress_bar, show_progress, stop_on_signal};
+use super::{Consent, Failure, Places, confirm, print, printable};
 use crate::configs::PlanRules;
+use crate::console::browser::Partitioner;
 use crate::console::sandbox::copy::{CopyPlan, CopyRequest, Remark, with_registry};
 
 use crate::console::{Cluster, sandbox_access};
@@ -32,6 +32,15 @@ pub struct Args {
     /// For a new topic, in place of the source's count
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(1..))]
     partitions: Option<i32>,
+    /// For a new topic, in place of the source's
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i16).range(1..))]
+    replication_factor: Option<i16>,
+    /// How keys choose their partitions, if the target has fewer than the source
+    #[arg(long, value_name = "NAME")]
+    partitioner: Option<Partitioner>,
+    /// Copy the rest after a failure, whose message gives the ID
+    #[arg(long, value_name = "ID")]
+    resume: Option<String>,
     /// The source's schema registry, if it needs no login and no connection names it
     #[arg(long, value_name = "URL")]
     source_registry: Option<String>,
@@ -50,10 +59,14 @@ pub struct Args {
 pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     let (source, _) = open(places, &args.source, &args.space, args.source_registry.as_deref())?;
     let (target, rules) = open(places, &args.target, &args.space, args.target_registry.as_deref())?;
+    let resumption = Resumption::new(&places.home, args.resume.as_deref());
     let request = CopyRequest {
         topic: args.topic.clone(),
         name: args.name.clone().unwrap_or_else(|| args.topic.clone()),
         partitions: args.partitions,
+        replication_factor: args.replication_factor,
+        partitioner: args.partitioner,
+        rest: resumption.load()?,
         query: args.range.query()?,
         formats: args.range.formats(),
         count: args.range.count(),
@@ -79,19 +92,21 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     plan.obstacle().map_or(Ok(()), |reason| Err(printable(reason)))?;
 
     let raises_retention = offer.is_some() && !args.keep_retention;
-    let must_ask = rules.is_none() || plan.adds_to_records() || raises_retention && !plan.creates_topic();
+    let must_ask = rules.is_none()
+        || plan.adds_to_records() && args.resume.is_none()
+        || raises_retention && !plan.creates_topic();
     if (must_ask || args.consent.dry_run) && !confirm(args.consent, "Copy them?")? {
         return Ok(());
     }
-    let is_stopped = Arc::new(AtomicBool::new(false));
-    let stop = is_stopped.clone();
-    on_signal(move || stop.store(true, Ordering::Relaxed));
+    resumption.forget()?;
     let bar = progress_bar();
-    let outcome = plan.run(raises_retention, &places.home, |progress| show_progress(&bar, progress), &|| {
-        is_stopped.load(Ordering::Relaxed)
-    });
+    let outcome =
+        plan.run(raises_retention, &places.home, |progress| show_progress(&bar, progress), &stop_on_signal());
     bar.finish_and_clear();
-    print(outcome.map_err(|reason| printable(&reason))?)
+    print(outcome.map_err(|failure| {
+        let way_on = failure.rest.map(|rest| format!(" {}", resumption.save(&rest)));
+        printable(&(failure.reason + &way_on.unwrap_or_default()))
+    })?)
 }
 
 fn print_preview(plan: &CopyPlan, retention: Option<String>) -> Result<(), Failure> {

@@ -27,7 +27,7 @@ impl ClientContext for Context {
     const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
 
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!("librdkafka {facility}: {message}");
+        tracing::trace!("librdkafka {facility}: {message}");
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
@@ -140,7 +140,7 @@ impl Cluster {
         for (name, value) in settings {
             config.set(*name, *value);
         }
-        config.set("allow.auto.create.topics", "false");
+        config.set("allow.auto.create.topics", "false").set_log_level(RDKafkaLogLevel::Debug);
         config.create_with_context(context).map_err(|error| {
             // This variant also holds the refused value, which may be the password.
             let reason = match error {
@@ -159,13 +159,13 @@ impl Cluster {
 
 /// `right` is what the operation needs in an ACL.
 pub fn explain(error: &KafkaError, right: &str) -> ClusterError {
-    match (error, error.rdkafka_error_code()) {
-        (&KafkaError::AdminOp(code), _) | (_, Some(code)) => explain_code(code, right),
-        _ => ClusterError::new(Trouble::Refused, error.to_string()),
+    match error.rdkafka_error_code() {
+        Some(code) => explain_code(code, right),
+        None => ClusterError::new(Trouble::Refused, error.to_string()),
     }
 }
 
-pub fn explain_code(code: RDKafkaErrorCode, right: &str) -> ClusterError {
+fn explain_code(code: RDKafkaErrorCode, right: &str) -> ClusterError {
     use RDKafkaErrorCode::*;
     let (trouble, message) = match code {
         Authentication | SaslAuthenticationFailed => {

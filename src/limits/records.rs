@@ -57,3 +57,15 @@ pub const SEND_BATCH_BYTES: usize = 512 * KIB;
 
 /// How long sending is retried while the cluster confirms nothing.
 pub const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How far a resumed writing looks for the records that were sent and never confirmed. They were
+/// stored within a minute of the last confirmed one.
+pub const RESUME_SEARCH_OFFSETS_MAX: i64 = 5_000_000;
+
+/// Commands that `--resume` can go on with. Older ones are dropped.
+pub const UNFINISHED_COMMANDS_MAX: usize = 20;
+
+/// What is read of a topic to tell its partitioner, and to find its keys if no partitioner fits.
+pub const PLACEMENT_SAMPLE_BYTES: u64 = 16 * MIB as u64;
+pub const PLACEMENT_SEARCH_BYTES: u64 = 256 * MIB as u64;
+pub const PLACEMENT_KEYS_MAX: usize = 1_000_000;

@@ -80,6 +80,20 @@ impl Decoder {
         self.format != Format::Auto || payload.and_then(schema_id).is_some()
     }
 
+    /// False if a format was chosen that has no schema id in front.
+    pub fn follows_schema_ids(&self) -> bool {
+        self.local.is_some() || matches!(self.format, Format::Auto | Format::Registry | Format::RawProtobuf)
+    }
+
+    /// Whether the payload decodes with the schema that it names, or `None` if that is not to be had.
+    /// A strict check also refuses fields that the schema lacks, and spares the registry.
+    pub fn fits_its_schema(&self, payload: &[u8], is_strict: bool) -> Option<bool> {
+        let (id, body) = schema_id(payload)?;
+        let registry = self.registry.as_ref().filter(|registry| !is_strict || registry.may_have(id))?;
+        let decoded = registry.get(id).ok()?.decode(body);
+        Some(decoded.is_ok_and(|decoded| !is_strict || decoded.problem.is_none()))
+    }
+
     pub(super) fn reads_json(&self) -> bool {
         matches!(self.format, Format::Auto | Format::Json)
     }

@@ -3,14 +3,18 @@
 mod browse;
 mod produce;
 mod range;
+mod resume;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub(super) use range::RangeArgs;
+pub(super) use resume::Resumption;
 
-use super::{Failure, Places};
+use super::{Failure, Places, on_signal};
 use crate::console::browser::{Progress, serve_jq, set_jq_program};
 use crate::console::{ClusterError, Trouble};
 
@@ -48,6 +52,14 @@ pub(super) fn progress_bar() -> ProgressBar {
 pub(super) fn show_progress(bar: &ProgressBar, progress: Progress) {
     bar.set_length(progress.total);
     bar.set_position(progress.done);
+}
+
+/// From now on Ctrl+C asks for a stop, so that the command can say how far it got.
+pub(super) fn stop_on_signal() -> impl Fn() -> bool + Sync {
+    let is_stopped = Arc::new(AtomicBool::new(false));
+    let stop = is_stopped.clone();
+    on_signal(move || stop.store(true, Ordering::Relaxed));
+    move || is_stopped.load(Ordering::Relaxed)
 }
 
 /// The window only ever names topics that were there a moment ago. A command line may name any.

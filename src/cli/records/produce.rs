@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
-use super::{name_missing, progress_bar, show_progress};
+use super::{Resumption, name_missing, progress_bar, show_progress, stop_on_signal};
 use crate::cli::cluster::Target;
 use crate::cli::{Consent, Failure, Places, confirm, print, printable, remark};
 use crate::configs::units::{count_of, format_size};
 use crate::console::History;
-use crate::console::browser::{Format, Import, ImportOptions, encoder_for};
+use crate::console::browser::{
+    Checkpoint, Format, Import, ImportOptions, Partitioner, describe_partial, encoder_for,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,10 +33,23 @@ pub struct Args {
     /// As --key-format, for values
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     value_format: Format,
+    /// How keys choose their partitions, in place of what the topic's records show
+    #[arg(long, value_name = "NAME")]
+    partitioner: Option<Partitioner>,
+    /// Send the rest after a failure, whose message gives the ID
+    #[arg(long, value_name = "ID")]
+    resume: Option<String>,
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
     target: Target,
+}
+
+/// What `--resume` needs.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Rest {
+    checkpoint: Checkpoint,
+    records_in_file: u64,
 }
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
@@ -65,6 +80,25 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
             "The topic has a schema, and values are sent as they stand. --value-format registry encodes JSON with it.",
         );
     }
+    if let Some(chosen) = args.partitioner.filter(|_| summary.is_placed_by_key) {
+        sender.placement = Some(Arc::new(sender.placement()?.with(chosen)));
+    }
+    let resumption = Resumption::new(&places.home, args.resume.as_deref());
+    let rest: Option<Rest> = resumption.load()?;
+    let amount = if rest.is_some() { format!("the rest of {amount}") } else { amount };
+    if let Some(Rest { checkpoint, records_in_file }) = rest {
+        if records_in_file != summary.count {
+            let [then, now] = [records_in_file, summary.count].map(|count| count_of(count, "record"));
+            return Err(format!(
+                "the file had {then} and now has {now}; --resume needs the same records in the same order"
+            )
+            .into());
+        }
+        sender.resume(checkpoint)?;
+    }
+    if let Some(question) = import.find_unplaced_key(&summary, &mut sender)? {
+        return Err(format!("{question} Choose with --partitioner murmur2, crc32 or fnv1a, or give each record its partition and add --exact. No messages were sent.").into());
+    }
     if args.consent.dry_run {
         return print(format!("Would send {amount} to {topic}"));
     }
@@ -75,10 +109,20 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
         confirm(args.consent, "Delete the keys that have no value in the file?")?;
     }
     let entry = History::begin_sending(&places.home, &cluster, topic)?;
+    resumption.forget()?;
     let bar = progress_bar();
-    let outcome = import.send(&mut sender, |progress| show_progress(&bar, progress), &|| false);
+    let outcome = import.send(&mut sender, |progress| show_progress(&bar, progress), &stop_on_signal());
     bar.finish_and_clear();
     entry.finish_sending(topic, sender.sent, outcome.as_ref().err());
-    outcome?;
-    print(format!("Sent {amount} to {topic}"))
+    let checkpoint = sender.checkpoint();
+    let (reason, may_be_more) = match outcome {
+        Ok(()) if checkpoint.sent >= summary.count => return print(format!("Sent {amount} to {topic}")),
+        Ok(()) => ("The sending was stopped.".to_owned(), false),
+        Err(error) => (printable(&error.message), error.is_unsettled),
+    };
+    let message = format!("{reason} {}", describe_partial(checkpoint.sent, summary.count, may_be_more));
+    if checkpoint.sent == 0 && !may_be_more && args.resume.is_none() {
+        return Err(message.into());
+    }
+    Err(format!("{message} {}", resumption.save(&Rest { checkpoint, records_in_file: summary.count })).into())
 }

@@ -13,15 +13,15 @@ mod scan;
 mod sender;
 mod tail;
 
-pub use cursor::{Cursor, Span, Start, Stops};
+pub use cursor::{Bounds, Cursor, Span, Start, Stops};
 pub use gaps::{Gaps, Reading, describe_stops};
 pub use pager::{Paging, Sieve};
 pub use record::{Header, NewRecord, Record, RecordRef, Standing};
 pub use scan::Progress;
-pub use sender::{Sender, TopicRules};
+pub use sender::{Checkpoint, Origin, Placement, Sender, TopicRules};
 pub use tail::Arrival;
 
-pub use crate::wire::partitioner::partition_of_key;
+pub use crate::wire::partitioner::Partitioner;
 
 /// Asked now and then by long work, which ends early once it answers yes.
 pub type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);

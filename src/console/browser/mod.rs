@@ -12,6 +12,7 @@ mod resend;
 mod row;
 mod schemas;
 mod select;
+mod sending;
 mod tabs;
 mod tail;
 mod transfers;
@@ -32,11 +33,13 @@ pub use select::{
     Formats, Lens, LineWriter, NewHits, Query, Search, SearchKind, Selection, Tally, View, refusal,
     schemas_of,
 };
-pub use transfers::{CheckedImport, ExportSource, Transfer, Work};
+pub use sending::{CheckedImport, Messages, Sending, describe_partial};
+pub use transfers::{ExportSource, Interrupted, Transfer, Work};
 
 pub use crate::cluster::registry::SchemaType;
 pub use crate::cluster::{
-    NewRecord, Progress, Reading as WithGaps, Record, Span, Standing, describe_stops, partition_of_key,
+    Checkpoint, NewRecord, Partitioner, Placement, Progress, Reading as WithGaps, Record, Span, Standing,
+    describe_stops,
 };
 pub use crate::payload::jq::{serve as serve_jq, set_program as set_jq_program};
 pub use crate::payload::{Encoder, Format, Template};
@@ -56,6 +59,7 @@ pub struct Reading {
     /// Where a topic is to open, once it is listed.
     wanted: Option<(String, Query)>,
     pub transfers: Vec<Transfer>,
+    pub interrupted: Vec<Interrupted>,
     pub schemas: Option<SchemaView>,
 }
 
@@ -78,6 +82,7 @@ pub enum BrowserCommand {
     Prefer(Preference),
 
     FindEncoders(String, Slot<TopicEncoders>),
+    FindPlacement(String, Slot<Result<Arc<Placement>, String>>),
     FindMessageNames(std::path::PathBuf, Slot<Result<Vec<String>, String>>),
     Send {
         topic: String,
@@ -92,6 +97,8 @@ pub enum BrowserCommand {
     },
     Start(Work, Task),
     CancelTransfer(Uuid),
+    ResumeTransfer(Uuid),
+    AbandonTransfer(Uuid),
 
     /// The latest version, unless one is named.
     ShowSubject(String, Option<i32>),
@@ -148,6 +155,9 @@ impl Console {
             BrowserCommand::CancelTransfer(id) => {
                 self.reading.transfers.iter().filter(|known| known.id == id).for_each(Transfer::cancel)
             }
+            BrowserCommand::ResumeTransfer(id) => self.resume_transfer(id),
+            BrowserCommand::AbandonTransfer(id) => self.reading.interrupted.retain(|known| known.id != id),
+            BrowserCommand::FindPlacement(topic, answer) => self.find_placement(topic, answer),
             BrowserCommand::ShowSubject(subject, version) => self.show_subject(subject, version),
         }
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::row::merge_by_time;
 use super::{Row, refusal};
-use crate::cluster::{ClusterError, IsCancelled, NewRecord, Progress, Record, Sender, Standing, TopicRules};
+use crate::cluster::{
+    ClusterError, IsCancelled, NewRecord, Origin, Progress, Record, Sender, Standing, TopicRules,
+};
 
 /// The key chooses the partition, and the time is now, so that retention does not take it at once.
 fn renewed(record: &Record) -> NewRecord {
@@ -35,14 +37,14 @@ pub(super) fn resend(
         if let Some(obstacle) = obstacle(record, &sender.rules) {
             let Record { partition, offset, .. } = record;
             return Err(refusal(format!(
-                "The message at partition {partition}, offset {offset} {obstacle}. Nothing was sent."
+                "The message at partition {partition}, offset {offset} {obstacle}."
             )));
         }
     }
     let total = rows.len() as u64;
-    for row in merge_by_time(rows).iter().take_while(|_| !is_cancelled()) {
+    for (position, row) in (0..).zip(merge_by_time(rows)).take_while(|_| !is_cancelled()) {
+        sender.push_from(Origin { stream: 0, position }, renewed(&row.record))?;
         on_progress(Progress { done: sender.sent, total, bytes: 0 });
-        sender.push(renewed(&row.record))?;
     }
     sender.flush()
 }

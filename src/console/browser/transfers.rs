@@ -1,5 +1,4 @@
-//! Sending, and the long work that goes on wherever the person goes: exports, imports, generated
-//! messages and exact counts.
+//! The long work that goes on wherever the person goes: exports, exact counts and sending many messages.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,14 +8,13 @@ use std::time::Instant;
 
 use uuid::Uuid;
 
-use super::resend::resend;
+use super::sending::Failure;
 use super::{
-    Export, Formats, Generator, Import, ImportOptions, ImportSummary, Lens, Query, Row, Selection, Slot,
-    Tally, refusal, schemas_of,
+    Export, Formats, Lens, Messages, Query, Row, Selection, Sending, Slot, Tally, refusal, schemas_of,
 };
-use crate::cluster::{Cluster, ClusterError, Gaps, IsCancelled, NewRecord, Progress, Start};
-use crate::configs::units::{count_of, format_count};
-use crate::console::{ClusterKey, Console, History, Level, OpenEntry, Task, TaskState};
+use crate::cluster::{Cluster, ClusterError, Gaps, IsCancelled, Progress};
+use crate::configs::units::count_of;
+use crate::console::{ClusterKey, Console, Level, Task, TaskState};
 use crate::home::Home;
 use crate::limits::{CLOSING_PATIENCE, REPORT_INTERVAL};
 
@@ -47,23 +45,23 @@ impl Drop for Transfer {
     }
 }
 
-#[derive(Clone)]
-pub struct CheckedImport {
-    topic: String,
-    import: Arc<Import>,
-    pub summary: ImportSummary,
+/// Sending that ended halfway, and can go on.
+pub struct Interrupted {
+    pub id: Uuid,
+    pub reason: String,
+    cluster_key: ClusterKey,
+    cluster: Arc<Cluster>,
+    rest: Box<Sending>,
 }
 
 pub enum ExportSource {
     Rows(Vec<Arc<Row>>),
-    Query(Query),
+    Query(Box<Query>),
 }
 
 pub enum Work {
     Export { export: Export, source: ExportSource, path: PathBuf, may_replace: bool },
-    Import(CheckedImport),
-    Generate { topic: String, generator: Generator },
-    Resend { topic: String, rows: Vec<Arc<Row>> },
+    Send(Box<Sending>),
     Count(String),
 }
 
@@ -79,55 +77,33 @@ struct Errand<'a> {
 impl Work {
     fn topic(&self) -> &str {
         match self {
-            Self::Export { export: Export { topic, .. }, .. }
-            | Self::Import(CheckedImport { topic, .. })
-            | Self::Generate { topic, .. }
-            | Self::Resend { topic, .. }
-            | Self::Count(topic) => topic,
+            Self::Export { export: Export { topic, .. }, .. } | Self::Count(topic) => topic,
+            Self::Send(sending) => &sending.topic,
         }
     }
 
     fn title(&self) -> String {
         let verb = match self {
             Self::Export { .. } => "Exporting",
-            Self::Import(_) => "Importing into",
-            Self::Generate { .. } => "Generating messages for",
-            Self::Resend { .. } => "Sending messages again to",
+            Self::Send(sending) => match sending.messages {
+                Messages::Imported(_) => "Importing into",
+                Messages::Generated(_) => "Generating messages for",
+                Messages::Selected(_) => "Sending messages again to",
+            },
             Self::Count(_) => "Counting",
         };
         format!("{verb} {}", self.topic())
     }
 
     /// Returns a sentence that says what was done.
-    fn carry_out(&self, errand: Errand<'_>) -> Result<String, ClusterError> {
+    fn carry_out(&self, errand: Errand<'_>) -> Result<String, Failure> {
         let topic = self.topic();
-        let begin_sending = || {
-            let sender = errand.cluster.sender(topic)?;
-            Ok::<_, ClusterError>((sender, History::begin_sending(&errand.home, &errand.cluster, topic)?))
-        };
-        let sent = |entry: OpenEntry, outcome: Result<(), ClusterError>, count: u64| {
-            let summary = entry.finish_sending(topic, count, outcome.as_ref().err());
-            outcome.and(Ok(summary))
-        };
         match self {
             Self::Export { export, source, path, may_replace } => {
-                write_file(export, source, path, *may_replace, errand)
+                Ok(write_file(export, source, path, *may_replace, errand)?)
             }
-            Self::Import(checked) => {
-                let (mut sender, entry) = begin_sending()?;
-                sent(
-                    entry,
-                    checked.import.send(&mut sender, errand.on_progress, errand.is_cancelled),
-                    sender.sent,
-                )
-            }
-            Self::Generate { generator, .. } => {
-                let (mut sender, entry) = begin_sending()?;
-                sent(entry, generator.run(&mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
-            }
-            Self::Resend { rows, .. } => {
-                let (mut sender, entry) = begin_sending()?;
-                sent(entry, resend(rows, &mut sender, errand.on_progress, errand.is_cancelled), sender.sent)
+            Self::Send(sending) => {
+                sending.run(&errand.home, &errand.cluster, errand.on_progress, errand.is_cancelled)
             }
             Self::Count(_) => {
                 let selection = Selection::open(
@@ -146,7 +122,7 @@ impl Work {
                 let count = count_of(tally.scanned, "committed message");
                 let bound =
                     if tally.progress.is_complete() && gaps.is_empty() { "exactly" } else { "at least" };
-                conclusion(format!("{topic} has {bound} {count}"), &tally, &gaps)
+                Ok(conclusion(format!("{topic} has {bound} {count}"), &tally, &gaps)?)
             }
         }
     }
@@ -220,7 +196,12 @@ impl Console {
     /// A sentence for each that closing the window would cut short.
     pub fn unfinished_transfers(&self) -> impl Iterator<Item = String> {
         let weighty = self.reading.transfers.iter().filter(|transfer| transfer.is_weighty);
-        weighty.map(|transfer| format!("{} has not finished.", transfer.title))
+        let halfway = |known: &Interrupted| {
+            format!("Only part of the messages for {} have been sent.", known.rest.topic)
+        };
+        weighty
+            .map(|transfer| format!("{} has not finished.", transfer.title))
+            .chain(self.reading.interrupted.iter().map(halfway))
     }
 
     /// Blocks for a moment, so that an export can remove its draft before the process ends.
@@ -232,75 +213,29 @@ impl Console {
         }
     }
 
-    fn client_or_failure(&self) -> Result<Arc<Cluster>, String> {
+    pub(super) fn client_or_failure(&self) -> Result<Arc<Cluster>, String> {
         self.client().ok_or_else(|| format!("{} is not connected.", self.cluster_name()))
-    }
-
-    pub(super) fn send(&mut self, topic: String, record: NewRecord, task: Task) {
-        let (client, key, home) = (self.client_or_failure(), self.cluster_key, self.home.clone());
-        task.set(TaskState::Working);
-        let running = self.track_change(&format!("send a message to {topic}"));
-        self.jobs.start_to_the_end(move |reporter| {
-            let sent = client.and_then(|client| {
-                let entry = History::begin_sending(&home, &client, &topic).map_err(|error| error.message)?;
-                let sent = client.send(&topic, &[record]);
-                entry.finish_sending(&topic, sent.is_ok().into(), sent.as_ref().err());
-                sent.map_err(|error| error.message)
-            });
-            drop(running);
-            let place = sent.map(|sent| {
-                sent.map(|sent| {
-                    format!("Sent to partition {} at offset {}", sent.partition, format_count(sent.offset))
-                })
-            });
-            reporter.report(move |console| {
-                console.conclude(task, place.map(Option::unwrap_or_default));
-                console.show_sent(key, &topic);
-            });
-        });
-    }
-
-    fn show_sent(&mut self, key: ClusterKey, topic: &str) {
-        self.refresh(key);
-        let is_stale = self.reading.browser.as_ref().is_some_and(|browser| {
-            (browser.cluster_key, browser.topic.as_str(), browser.query.span.start)
-                == (key, topic, Start::Newest)
-                && !browser.is_tailing()
-                && !browser.query.needs_scan()
-        });
-        if is_stale {
-            self.reread();
-        }
-    }
-
-    pub(super) fn check_import(
-        &mut self,
-        topic: String,
-        path: PathBuf,
-        options: ImportOptions,
-        answer: Slot<Result<CheckedImport, String>>,
-    ) {
-        let client = self.client_or_failure();
-        self.jobs.start_to_the_end(move |reporter| {
-            let check = |client: Arc<Cluster>| {
-                let (rules, import) = (client.sender(&topic)?.rules, Import::open(&path, options)?);
-                let summary = import.check(&rules, &|| answer.is_unwanted())?;
-                Ok(CheckedImport { topic, import: Arc::new(import), summary })
-            };
-            answer.give(
-                client.and_then(|client| check(client).map_err(|error: ClusterError| error.message)),
-                reporter,
-            );
-        });
     }
 
     /// The task is done as soon as the work is under way, so that a form stays only to hear a refusal.
     pub(super) fn start_transfer(&mut self, work: Work, task: Task) {
-        let cluster = match self.client_or_failure() {
-            Ok(cluster) => cluster,
-            Err(problem) => return self.conclude(task, Err(problem)),
-        };
-        let (id, key, flag) = (Uuid::new_v4(), self.cluster_key, Arc::new(AtomicBool::new(false)));
+        match self.client_or_failure() {
+            Ok(cluster) => self.start_transfer_on(self.cluster_key, cluster, work, task),
+            Err(problem) => self.conclude(task, Err(problem)),
+        }
+    }
+
+    pub(super) fn resume_transfer(&mut self, id: Uuid) {
+        let found = Vec::from_iter(self.reading.interrupted.extract_if(.., |known| known.id == id));
+        for Interrupted { cluster_key, cluster, rest, .. } in found {
+            // The login may have been mended since.
+            let cluster = self.client().filter(|_| cluster_key == self.cluster_key).unwrap_or(cluster);
+            self.start_transfer_on(cluster_key, cluster, Work::Send(rest), Task::default());
+        }
+    }
+
+    fn start_transfer_on(&mut self, key: ClusterKey, cluster: Arc<Cluster>, work: Work, task: Task) {
+        let (id, flag) = (Uuid::new_v4(), Arc::new(AtomicBool::new(false)));
         let (home, formats) = (self.home.clone(), self.topic_preferences(work.topic()).formats.clone());
         self.reading.transfers.push(Transfer {
             id,
@@ -329,7 +264,7 @@ impl Console {
             let is_cancelled = || flag.load(Ordering::Relaxed);
             let outcome = work.carry_out(Errand {
                 home,
-                cluster,
+                cluster: cluster.clone(),
                 formats,
                 on_progress: &mut on_progress,
                 is_cancelled: &is_cancelled,
@@ -337,15 +272,26 @@ impl Console {
             let was_cancelled = is_cancelled();
             reporter.report(move |console| {
                 console.reading.transfers.retain(|known| known.id != id);
-                if matches!(work, Work::Import(_) | Work::Generate { .. } | Work::Resend { .. }) {
+                if matches!(work, Work::Send(_)) {
                     console.show_sent(key, work.topic());
                 }
                 match outcome {
                     Err(_) if was_cancelled && matches!(work, Work::Export { .. }) => {
                         console.notify(Level::Info, "The export was cancelled, and no file was written")
                     }
-                    Err(error) if task.is_done() => console.notify(Level::Error, error.message),
-                    outcome => console.conclude(task, outcome.map_err(|error| error.message)),
+                    Err(Failure { error, rest: Some(rest) }) => {
+                        task.set(TaskState::Done(String::new()));
+                        let reason = format!("{} has not finished. {error}", work.title());
+                        console.reading.interrupted.push(Interrupted {
+                            id,
+                            reason,
+                            cluster_key: key,
+                            cluster,
+                            rest,
+                        });
+                    }
+                    Err(failure) if task.is_done() => console.notify(Level::Error, failure.error.message),
+                    outcome => console.conclude(task, outcome.map_err(|failure| failure.error.message)),
                 }
             });
         });

@@ -22,6 +22,7 @@ pub struct CopyForm {
     pub target: ClusterKey,
     pub name: String,
     pub partitions: String,
+    pub replication_factor: String,
     pub extent: Extent,
     pub count: String,
     pub from: String,
@@ -46,6 +47,7 @@ impl CopyForm {
             target: if is_twin { console.cluster_key } else { ClusterKey::SANDBOX },
             name: if is_twin { format!("{}-copy", topic.name) } else { topic.name.clone() },
             partitions: String::new(),
+            replication_factor: String::new(),
             extent: if search.is_some() { Extent::Hits } else { Extent::Newest },
             count: "1000".to_owned(),
             from: String::new(),
@@ -73,6 +75,10 @@ impl CopyForm {
         (!self.partitions.trim().is_empty()).then(|| positive(&self.partitions)).transpose()
     }
 
+    pub fn checked_replication_factor(&self) -> Result<Option<i16>, String> {
+        (!self.replication_factor.trim().is_empty()).then(|| positive(&self.replication_factor)).transpose()
+    }
+
     pub fn checked_count(&self) -> Result<u64, String> {
         positive(&self.count.replace(',', ""))
     }
@@ -97,6 +103,9 @@ impl CopyForm {
             topic: self.topic.clone(),
             name: self.checked_name()?,
             partitions: self.checked_partitions()?,
+            replication_factor: self.checked_replication_factor()?,
+            partitioner: None,
+            rest: None,
             query,
             formats: self.formats.clone(),
             count: (self.extent == Extent::Newest).then(|| self.checked_count()).transpose()?,

@@ -98,7 +98,7 @@ pub enum SandboxCommand {
     Copy {
         plan: Arc<CopyPlan>,
         raises_retention: bool,
-        job: Followed<()>,
+        job: Followed<Option<copy::CopyFailure>>,
     },
     ExportTopics(TopicsExport, Task),
     PauseTraffic(bool),

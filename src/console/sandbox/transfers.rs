@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::Reply;
-use super::copy::{CopyPlan, CopyRequest};
+use super::copy::{CopyFailure, CopyPlan, CopyRequest};
 use crate::cluster::{Cluster, ClusterError, Progress, Record, Resource, Topic};
 use crate::configs::units::count_of;
 use crate::configs::{CLEANUP_POLICY, CleanupPolicy, ConfigMap, topic_key};
@@ -21,23 +22,33 @@ use crate::limits::{REPORT_INTERVAL, TOPICS_FILE_BYTES_MAX};
 pub struct Followed<T> {
     pub answer: Reply<T>,
     progress: Arc<Mutex<Progress>>,
+    is_stopped: Arc<AtomicBool>,
 }
 
 impl<T> Default for Followed<T> {
     fn default() -> Self {
-        Self { answer: Reply::default(), progress: Arc::default() }
+        Self { answer: Reply::default(), progress: Arc::default(), is_stopped: Arc::default() }
     }
 }
 
 impl<T> Clone for Followed<T> {
     fn clone(&self) -> Self {
-        Self { answer: self.answer.clone(), progress: self.progress.clone() }
+        Self {
+            answer: self.answer.clone(),
+            progress: self.progress.clone(),
+            is_stopped: self.is_stopped.clone(),
+        }
     }
 }
 
 impl<T> Followed<T> {
     pub fn progress(&self) -> Progress {
         *self.progress.lock()
+    }
+
+    /// Asks the job to end early. It still answers.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
     }
 
     fn is_dropped(&self) -> bool {
@@ -93,18 +104,23 @@ impl Console {
         });
     }
 
-    pub(super) fn copy_topic(&mut self, plan: Arc<CopyPlan>, raises_retention: bool, followed: Followed<()>) {
+    pub(super) fn copy_topic(
+        &mut self,
+        plan: Arc<CopyPlan>,
+        raises_retention: bool,
+        followed: Followed<Option<CopyFailure>>,
+    ) {
         let home = self.home.clone();
         self.jobs.start_to_the_end(move |reporter| {
-            let outcome =
-                plan.run(raises_retention, &home, followed.reporting_to(reporter), &|| followed.is_dropped());
+            let must_stop = || followed.is_dropped() || followed.is_stopped.load(Ordering::Relaxed);
+            let outcome = plan.run(raises_retention, &home, followed.reporting_to(reporter), &must_stop);
             reporter.report(move |console| {
                 match &outcome {
                     Ok(summary) => console.notify(Level::Success, summary),
-                    Err(reason) if followed.is_dropped() => console.notify(Level::Warning, reason),
+                    Err(failure) if followed.is_dropped() => console.notify(Level::Warning, &failure.reason),
                     Err(_) => {}
                 }
-                followed.answer.put(outcome.map(drop));
+                followed.answer.put(Ok(outcome.err()));
                 console.refresh(console.cluster_key);
             });
         });

@@ -1,5 +1,6 @@
 //! The message browser against Apache Kafka, and against Confluent's Python client.
 
+mod completeness;
 #[path = "../../product/window/messages/tasks.rs"]
 mod tasks;
 

@@ -44,6 +44,7 @@ macro_rules! requests {
 }
 
 requests! {
+    CreatePartitions 3: CreatePartitionsRequestData => CreatePartitionsResponseData,
     CreateTopics 7: CreateTopicsRequestData => CreateTopicsResponseData,
     DeleteRecords 2: DeleteRecordsRequestData => DeleteRecordsResponseData,
     DeleteTopics 5: DeleteTopicsRequestData => DeleteTopicsResponseData,

@@ -109,7 +109,7 @@ fn a_failure_says_how_much_was_copied() {
     cluster.run("fault add --error TOPIC_AUTHORIZATION_FAILED --request Produce");
     source.fails(
         &format!("copy orders --source sandbox --target {} --yes", cluster.serve.bootstrap),
-        "0 of 60 messages are in orders",
+        "No messages were",
     );
 }
 
@@ -163,4 +163,52 @@ fn a_timestamp_that_the_target_would_refuse_stops_the_copy_before_it_starts() {
     );
     desk.fails(&format!("copy orders --source {}", source.serve.bootstrap), "in the future");
     assert_eq!(desk.json("topic list --json"), json!([]));
+}
+
+#[test]
+fn an_id_is_rewritten_only_in_a_payload_that_is_of_that_schema() {
+    let (source, desk) = (Desk::start(&["--plan", "open"]), Desk::start(&[]));
+    let fields = ["a", "b", "c"].map(|name| json!({"name": name, "type": "int"}));
+    let id = register(
+        &source,
+        "orders-value",
+        json!({"type": "record", "name": "Three", "fields": fields}),
+        json!([]),
+    );
+    assert_eq!((id, register(&desk, "other-value", json!("string"), json!([]))), (1, 1));
+    // It begins with a zero byte and the id 1, and its last three bytes decode as three ints.
+    let number = 20_000_000i64.to_be_bytes().to_vec();
+    let (framed, garbage) =
+        (vec![0, 0, 0, 0, 1, 0x80, 0x01, 2, 4], vec![0, 0, 0, 0, 1, 0xff, 0xff, 0xff, 0xff]);
+    let copy = |topic: &str, values: &[&Vec<u8>], more: &str| {
+        source.run(&format!("topic create {topic}"));
+        source.produce(
+            topic,
+            values.iter().map(|value| json!({"partition": 0, "value_base64": BASE64_STANDARD.encode(value)})),
+        );
+        let registry = source.address("schema_registry_url");
+        desk.run(&format!(
+            "copy {topic} --source {} --source-registry {registry} {more}",
+            source.serve.bootstrap
+        ));
+        let values = |desk: &Desk| {
+            desk.records(topic)
+                .into_iter()
+                .map(|record| [record["value"].clone(), record["value_base64"].clone()])
+        };
+        let is_same =
+            Vec::from_iter(values(&source).zip(values(&desk)).map(|(before, after)| before == after));
+        [&source, &desk].iter().for_each(|desk| drop(desk.run(&format!("topic delete {topic} --yes"))));
+        is_same
+    };
+    assert_eq!(copy("totals", &[&number], ""), [true], "the schema is another topic's");
+    assert_eq!(copy("orders", &[&number], "--value-format int64"), [true]);
+    assert_eq!(
+        copy("orders", &[&number, &7i64.to_be_bytes().to_vec()], ""),
+        [true, true],
+        "the topic holds numbers"
+    );
+    assert_eq!(copy("orders", &[&framed, &garbage], ""), [false, true]);
+    assert_eq!(copy("orders", &[&number], ""), [false], "every value fits the topic's own schema");
+    assert_eq!(copy("totals", &[&number], "--value-format registry"), [false]);
 }

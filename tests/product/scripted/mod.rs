@@ -2,13 +2,18 @@
 
 pub mod broker;
 mod reading;
+mod writing;
 
 use bytes::{Bytes, BytesMut};
+use kacrab_protocol::generated::fetch_response::PartitionData;
 use kacrab_protocol::record::{Record, RecordBatch};
+use rdkafka::ClientConfig;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
 use crate::durability::client::Client;
+use crate::support::PATIENCE;
 use crate::support::process::{Finished, Serve, hubdeck, run};
 use broker::ScriptedBroker;
 
@@ -85,6 +90,56 @@ impl Cluster {
             self.append(partition, batch.iter().map(|number| (NEW_YEAR_MS + number, *number)), padding);
         }
     }
+}
+
+pub fn batch_size(records: &[u8]) -> Option<usize> {
+    Some(12 + u32::from_be_bytes(*records.get(8..)?.first_chunk()?) as usize)
+        .filter(|size| *size <= records.len())
+}
+
+/// Flips bits of the batch with this base offset.
+pub fn damage(base_offset: i64, at: usize, bits: u8) -> impl FnMut(&mut PartitionData) + Send {
+    move |part| {
+        let mut records = part.records.take().unwrap_or_default().to_vec();
+        let mut rest = &mut records[..];
+        while let Some(size) = batch_size(rest) {
+            let batch = rest.split_off_mut(..size).unwrap();
+            if batch.starts_with(&base_offset.to_be_bytes()) {
+                batch[at] ^= bits;
+            }
+        }
+        part.records = Some(records.into());
+    }
+}
+
+pub fn transactional_producer(cluster: &Cluster, id: &str) -> BaseProducer {
+    let mut config = ClientConfig::new();
+    let producer: BaseProducer = config
+        .set("bootstrap.servers", &cluster.serve.bootstrap)
+        .set("transactional.id", id)
+        .create()
+        .unwrap();
+    producer.init_transactions(PATIENCE).unwrap();
+    producer
+}
+
+pub fn begin_with(producer: &BaseProducer, number: i64) {
+    producer.begin_transaction().unwrap();
+    producer.send(BaseRecord::<(), _>::to("orders").partition(0).payload(&number.to_string())).unwrap();
+    producer.flush(PATIENCE).unwrap();
+}
+
+pub fn write_keys(cluster: &Cluster, partitioner: &str, keys: std::ops::Range<i64>) {
+    let mut config = ClientConfig::new();
+    let producer: BaseProducer = config
+        .set("bootstrap.servers", &cluster.serve.bootstrap)
+        .set("partitioner", partitioner)
+        .create()
+        .unwrap();
+    for key in keys.map(|key| key.to_string()) {
+        producer.send(BaseRecord::to("orders").key(&key).payload(&key)).unwrap();
+    }
+    producer.flush(PATIENCE).unwrap();
 }
 
 /// The partition, offset and number of each readable record that `browse` has printed.

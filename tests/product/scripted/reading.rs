@@ -6,12 +6,13 @@ use std::process::Stdio;
 use std::sync::LazyLock;
 
 use kacrab_protocol::generated::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
-use kacrab_protocol::generated::fetch_response::PartitionData;
-use rdkafka::ClientConfig;
-use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::producer::Producer;
 
 use super::broker::{ApiKey, ErrorCode, Step};
-use super::{Cluster, NEW_YEAR_MS, numbers_in, records_in, side_by_side, sorted};
+use super::{
+    Cluster, NEW_YEAR_MS, batch_size, begin_with, damage, numbers_in, records_in, side_by_side, sorted,
+    transactional_producer,
+};
 use crate::support::PATIENCE;
 use crate::support::process::{Finished, Running, hubdeck};
 
@@ -82,11 +83,6 @@ fn under_any_script_a_reading_is_complete_or_names_its_gaps() {
     });
 }
 
-fn batch_size(records: &[u8]) -> Option<usize> {
-    Some(12 + u32::from_be_bytes(*records.get(8..)?.first_chunk()?) as usize)
-        .filter(|size| *size <= records.len())
-}
-
 fn first_batch(records: &bytes::Bytes) -> bytes::Bytes {
     records.slice(..batch_size(records).unwrap_or(0))
 }
@@ -131,21 +127,6 @@ fn a_log_whose_last_records_were_compacted_away_ends_after_a_few_fetches() {
             .broker
             .play(|cue| if cue.key == ApiKey::Fetch && cue.number > 5 { Step::HangUp } else { Step::Pass });
         assert_eq!(numbers_in(&browse(&cluster, flags).succeeded()), [1], "{flags}");
-    }
-}
-
-/// Flips bits of the batch with this base offset.
-fn damage(base_offset: i64, at: usize, bits: u8) -> impl FnMut(&mut PartitionData) + Send {
-    move |part| {
-        let mut records = part.records.take().unwrap_or_default().to_vec();
-        let mut rest = &mut records[..];
-        while let Some(size) = batch_size(rest) {
-            let batch = rest.split_off_mut(..size).unwrap();
-            if batch.starts_with(&base_offset.to_be_bytes()) {
-                batch[at] ^= bits;
-            }
-        }
-        part.records = Some(records.into());
     }
 }
 
@@ -365,23 +346,6 @@ fn merging_by_time_fetches_at_most_three_times_what_reading_all_does() {
             }
         },
     );
-}
-
-pub fn transactional_producer(cluster: &Cluster, id: &str) -> BaseProducer {
-    let mut config = ClientConfig::new();
-    let producer: BaseProducer = config
-        .set("bootstrap.servers", &cluster.serve.bootstrap)
-        .set("transactional.id", id)
-        .create()
-        .unwrap();
-    producer.init_transactions(PATIENCE).unwrap();
-    producer
-}
-
-pub fn begin_with(producer: &BaseProducer, number: i64) {
-    producer.begin_transaction().unwrap();
-    producer.send(BaseRecord::<(), _>::to("orders").partition(0).payload(&number.to_string())).unwrap();
-    producer.flush(PATIENCE).unwrap();
 }
 
 #[test]

@@ -1,7 +1,9 @@
 mod features;
+mod gaps;
 mod imports;
 mod recent_searches;
 mod selecting;
+mod sending;
 mod tasks;
 
 use egui::Key;

@@ -1,61 +1,147 @@
-//! Produce requests of our own, for what librdkafka cannot send.
+//! Produce requests of our own, for what librdkafka cannot send. Each partition has one batch under
+//! way at a time, so nothing can overtake a batch that has failed.
 
-use std::collections::BTreeMap;
-use std::time::Instant;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::time::Duration;
 
-use super::{Delivery, RECORD_OVERHEAD, RIGHT, Sender};
+use super::{Queued, RECORD_OVERHEAD, RIGHT, Sender};
 use crate::cluster::direct::Target;
 use crate::cluster::records::fetcher::leaderless;
-use crate::cluster::retry::needs_new_leader;
+use crate::cluster::retry::{Retry, needs_new_leader};
 use crate::cluster::{ClusterError, NewRecord, Trouble};
 use crate::connections::Address;
-use crate::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT, RETRY_PAUSE_MAX};
+use crate::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT, SEND_TIMEOUT};
 use crate::wire::batch::{Batch, BatchHeader};
+use crate::wire::messages::InitProducerIdRequestData;
 use crate::wire::messages::produce_request::{PartitionProduceData, ProduceRequestData, TopicProduceData};
 use crate::wire::messages::produce_response::PartitionProduceResponse;
 use crate::wire::records::put_record_with_headers;
 use crate::wire::{ErrorCode, text};
 
+/// What lets a broker know a batch that it has stored already.
+#[derive(Clone, Copy)]
+struct Sequence {
+    producer_id: i64,
+    epoch: i16,
+    next: i32,
+}
+
+pub struct Idempotence {
+    /// False once the topic or the cluster is known not to allow it.
+    is_allowed: bool,
+    /// What a partition starts with. `None` until the cluster has given a producer id.
+    first: Option<Sequence>,
+    partitions: HashMap<i32, Sequence>,
+    /// The record count of each batch that may have been stored. It must go again exactly as it was.
+    unsettled: HashMap<i32, usize>,
+}
+
+impl Idempotence {
+    pub fn new(is_allowed: bool) -> Self {
+        Self { is_allowed, first: None, partitions: HashMap::new(), unsettled: HashMap::new() }
+    }
+}
+
+/// Why a batch is still waiting.
+enum Setback {
+    Passing(ClusterError),
+    Final(ClusterError),
+}
+
 impl Sender<'_> {
-    pub(super) fn flush_directly(&mut self) -> Result<(), ClusterError> {
-        let mut last_progress = Instant::now();
-        while let Some(&first) = self.waiting.keys().next() {
-            let sent_before = self.sent;
-            let has_moved = match self.leader_of(first).cloned() {
-                Some(leader) => self.send_to(&leader)?,
-                None => Some(first),
-            };
-            if self.sent > sent_before {
-                last_progress = Instant::now();
-            }
-            if let Some(partition) = has_moved {
-                if last_progress.elapsed() > REQUEST_TIMEOUT {
-                    return Err(leaderless(partition));
+    /// Before Kafka 2.8, a producer id needs the IdempotentWrite permission on the cluster.
+    pub(super) fn is_idempotent(&mut self) -> Result<bool, ClusterError> {
+        use ErrorCode::{
+            CoordinatorLoadInProgress, CoordinatorNotAvailable, NotCoordinator, RequestTimedOut,
+        };
+        let mut retry = Retry::for_up_to(REQUEST_TIMEOUT);
+        while self.idempotence.is_allowed && self.idempotence.first.is_none() {
+            let request = InitProducerIdRequestData { transactional_id: None, ..Default::default() };
+            let answer = self.cluster.direct.call(Target::AnyBroker, 0..=4, |_| request);
+            match answer.map(|answer| (ErrorCode::from(answer.error_code), answer)) {
+                Ok((ErrorCode::None, answer)) => {
+                    let (producer_id, epoch) = (answer.producer_id, answer.producer_epoch);
+                    self.idempotence.first = Some(Sequence { producer_id, epoch, next: 0 });
                 }
-                std::thread::sleep(RETRY_PAUSE_MAX);
-                self.listing = self.cluster.locate(&self.listing.topics[0].name)?;
+                Ok((
+                    CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator | RequestTimedOut,
+                    _,
+                )) if retry.wait() => {}
+                Err(ClusterError { trouble: Trouble::Unreachable, .. }) if retry.wait() => {}
+                Err(error) if error.trouble != Trouble::NotOffered && !error.is_unsettled => {
+                    return Err(error);
+                }
+                _ => self.idempotence.is_allowed = false,
             }
+        }
+        Ok(self.idempotence.is_allowed)
+    }
+
+    /// A cluster that does not answer leaves the leaders as they were.
+    pub(super) fn find_leaders(&mut self) -> Result<(), ClusterError> {
+        match self.cluster.locate(&self.listing.topics[0].name) {
+            Ok(listing) => self.listing = listing,
+            Err(error) if error.trouble != Trouble::Unreachable => return Err(error),
+            Err(_) => {}
         }
         Ok(())
     }
 
-    fn leader_of(&self, partition: i32) -> Option<&Address> {
-        self.listing.address_of(self.listing.topics[0].partitions.get(partition as usize)?.leader)
+    pub(super) fn flush_directly(&mut self) -> Result<(), ClusterError> {
+        let mut retry = Retry::for_up_to(SEND_TIMEOUT);
+        let outcome = loop {
+            let sent_before = self.sent;
+            match self.send_round() {
+                Ok(()) if self.waiting.is_empty() => return Ok(()),
+                Ok(()) => {}
+                Err(Setback::Passing(_)) if self.sent > sent_before || retry.wait() => {
+                    if let Err(error) = self.find_leaders().and_then(|()| self.is_idempotent()) {
+                        break error;
+                    }
+                }
+                Err(Setback::Passing(error) | Setback::Final(error)) => break error,
+            }
+            if self.sent > sent_before {
+                retry = Retry::for_up_to(SEND_TIMEOUT);
+            }
+        };
+        Err(ClusterError { is_unsettled: !self.idempotence.unsettled.is_empty(), ..outcome })
     }
 
-    /// Sends the next batch of each partition that `leader` leads. Returns one that it no longer does.
-    fn send_to(&mut self, leader: &Address) -> Result<Option<i32>, ClusterError> {
+    /// Sends the next batch of each partition.
+    fn send_round(&mut self) -> Result<(), Setback> {
+        let mut by_leader: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
+        for number in self.waiting.keys() {
+            let listed = self.listing.topics[0].partitions.get(*number as usize);
+            by_leader.entry(listed.map_or(-1, |partition| partition.leader)).or_default().push(*number);
+        }
+        let mut outcome = Ok(());
+        for (leader, numbers) in by_leader {
+            let sent = match self.listing.address_of(leader).cloned() {
+                Some(address) => self.send_to(&address, &numbers),
+                None => Err(Setback::Passing(leaderless(numbers[0]))),
+            };
+            if let Err(Setback::Final(_)) = sent {
+                return sent;
+            }
+            outcome = outcome.and(sent);
+        }
+        outcome
+    }
+
+    fn send_to(&mut self, leader: &Address, numbers: &[i32]) -> Result<(), Setback> {
         let (mut counts, mut partitions) = (BTreeMap::new(), Vec::new());
-        for (&index, records) in
-            self.waiting.iter().filter(|(number, _)| self.leader_of(**number) == Some(leader))
-        {
-            let (count, batch) = first_batch(records, self.batch_bytes);
+        for &index in numbers {
+            let Idempotence { first, partitions: sequences, unsettled, .. } = &mut self.idempotence;
+            let sequence = sequences.get(&index).copied().or(*first);
+            sequences.extend(sequence.map(|sequence| (index, sequence)));
+            let queue = &self.waiting[&index];
+            let count =
+                unsettled.get(&index).copied().unwrap_or_else(|| fitting_count(queue, self.batch_bytes));
+            let records =
+                Some(encode(queue.iter().take(count).map(|queued| &queued.record), sequence).into());
             counts.insert(index, count);
-            partitions.push(PartitionProduceData {
-                index,
-                records: Some(batch.into()),
-                ..Default::default()
-            });
+            partitions.push(PartitionProduceData { index, records, ..Default::default() });
         }
         let topic = TopicProduceData::default()
             .with_name(text(&self.listing.topics[0].name))
@@ -63,61 +149,110 @@ impl Sender<'_> {
         let timeout_ms = ADMIN_WORK_TIMEOUT.as_millis() as i32;
         let request =
             ProduceRequestData { acks: -1, timeout_ms, topic_data: vec![topic], ..Default::default() };
-        let reply =
-            self.cluster.direct.call(Target::Broker(leader), 3..=12, |_| request).map_err(|mut error| {
-                if error.trouble == Trouble::Unreachable {
-                    error.message += " The last messages may have arrived, so look first.";
-                }
-                error
-            })?;
-
-        let (mut moved, mut failure) = (None, None);
-        for part in reply.responses.into_iter().flat_map(|topic| topic.partition_responses) {
-            let (Some(count), Some(records)) =
-                (counts.remove(&part.index), self.waiting.get_mut(&part.index))
-            else {
-                continue;
-            };
-            match ErrorCode::from(part.error_code) {
-                ErrorCode::None => {
-                    records.drain(..count);
-                    self.sent += count as u64;
-                    let offset = part.base_offset.saturating_add(count as i64 - 1);
-                    self.last = Some(Delivery { partition: part.index, offset });
-                }
-                ErrorCode::MessageTooLarge | ErrorCode::RecordListTooLarge if count > 1 => {
-                    self.batch_bytes /= 2
-                }
-                code if needs_new_leader(code) => moved = Some(part.index),
-                _ => failure = failure.or(Some(refusal(&part))),
+        let answer = match self.cluster.direct.call(Target::Broker(leader), 3..=12, |_| request) {
+            Ok(answer) => answer,
+            Err(error) if error.is_unsettled => {
+                let message = format!("The broker at {leader} did not confirm the messages.");
+                return Err(self.unsettle(counts, ClusterError::unreachable(message)));
             }
+            Err(error) if error.trouble == Trouble::Unreachable => return Err(Setback::Passing(error)),
+            Err(error) => return Err(Setback::Final(error)),
+        };
+        let mut setbacks = Vec::new();
+        for part in answer.responses.iter().flat_map(|topic| &topic.partition_responses) {
+            setbacks
+                .extend(counts.remove(&part.index).and_then(|count| self.take_outcome(part, count).err()));
         }
-        self.waiting.retain(|_, records| !records.is_empty());
-        std::thread::sleep(std::time::Duration::from_millis(reply.throttle_time_ms.clamp(0, 60_000) as u64));
-        failure.or((!counts.is_empty()).then(ClusterError::unanswered)).map_or(Ok(moved), Err)
+        setbacks.extend((!counts.is_empty()).then(|| self.unsettle(counts, ClusterError::unanswered())));
+        std::thread::sleep(Duration::from_millis(answer.throttle_time_ms.clamp(0, 60_000) as u64));
+        setbacks.into_iter().min_by_key(|setback| matches!(setback, Setback::Passing(_))).map_or(Ok(()), Err)
+    }
+
+    /// For batches that may or may not have been stored.
+    fn unsettle(&mut self, counts: impl IntoIterator<Item = (i32, usize)>, error: ClusterError) -> Setback {
+        let counts = Vec::from_iter(counts);
+        let is_safe = counts.iter().all(|(number, _)| self.idempotence.partitions.contains_key(number));
+        self.idempotence.unsettled.extend(counts);
+        if is_safe { Setback::Passing(error) } else { Setback::Final(error) }
+    }
+
+    fn take_outcome(&mut self, part: &PartitionProduceResponse, count: usize) -> Result<(), Setback> {
+        let (number, code) = (part.index, ErrorCode::from(part.error_code));
+        let (is_unsettled, is_idempotent) = (
+            self.idempotence.unsettled.contains_key(&number),
+            self.idempotence.partitions.contains_key(&number),
+        );
+        match code {
+            ErrorCode::None | ErrorCode::DuplicateSequenceNumber => {
+                for at in 0..count as i64 {
+                    self.confirm(
+                        number,
+                        (part.base_offset >= 0).then(|| part.base_offset.saturating_add(at)),
+                    );
+                }
+                self.idempotence.unsettled.remove(&number);
+                let advance = |sequence: &mut Sequence| {
+                    sequence.next = sequence.next.wrapping_add(count as i32) & i32::MAX
+                };
+                self.idempotence.partitions.entry(number).and_modify(advance);
+                Ok(())
+            }
+            ErrorCode::MessageTooLarge | ErrorCode::RecordListTooLarge if count > 1 => {
+                self.idempotence.unsettled.remove(&number);
+                self.batch_bytes /= 2;
+                Ok(())
+            }
+            // The broker has forgotten this producer, as after retention has deleted its records.
+            ErrorCode::UnknownProducerId | ErrorCode::OutOfOrderSequenceNumber if !is_unsettled => {
+                self.idempotence.partitions.remove(&number);
+                self.idempotence.first = None;
+                Err(Setback::Passing(refusal(part)))
+            }
+            ErrorCode::RequestTimedOut
+            | ErrorCode::NotEnoughReplicasAfterAppend
+            | ErrorCode::NetworkException => Err(self.unsettle([(number, count)], refusal(part))),
+            ErrorCode::NotEnoughReplicas => Err(Setback::Passing(refusal(part))),
+            // A leader can lose its partition after it has stored the batch.
+            _ if needs_new_leader(code) && is_idempotent => {
+                Err(self.unsettle([(number, count)], leaderless(number)))
+            }
+            _ if needs_new_leader(code) => Err(Setback::Passing(leaderless(number))),
+            _ => Err(Setback::Final(refusal(part))),
+        }
     }
 }
 
-/// How many of `records` it holds, which is at least one, and its bytes.
-fn first_batch(records: &[NewRecord], bytes_max: usize) -> (usize, Vec<u8>) {
-    let time = |record: &NewRecord| record.timestamp.unwrap_or(-1);
+/// How many records fit a batch, which is at least one.
+fn fitting_count(queue: &VecDeque<Queued>, bytes_max: usize) -> usize {
+    let mut bytes = 0;
+    let fits = |queued: &&Queued| {
+        bytes += queued.record.size_bytes() + RECORD_OVERHEAD;
+        bytes <= bytes_max
+    };
+    queue.iter().take_while(fits).count().max(1)
+}
+
+fn encode<'a>(records: impl Iterator<Item = &'a NewRecord>, sequence: Option<Sequence>) -> Vec<u8> {
     let (mut header, mut body) = (BatchHeader::default(), Vec::new());
-    header.base_timestamp = records.first().map_or(-1, time);
     for record in records {
-        if header.record_count > 0 && body.len() + record.size_bytes() + RECORD_OVERHEAD > bytes_max {
-            break;
+        let time = record.timestamp.unwrap_or(-1);
+        if header.record_count == 0 {
+            (header.base_timestamp, header.max_timestamp) = (time, time);
         }
         let headers = record.headers.iter().map(|header| (&header.name[..], header.value.as_deref()));
         let (key, value) = (record.key.as_deref(), record.value.as_deref());
-        let delta = time(record).saturating_sub(header.base_timestamp);
+        let delta = time.saturating_sub(header.base_timestamp);
         put_record_with_headers(&mut body, header.record_count, delta, key, value, headers);
-        header.max_timestamp = header.max_timestamp.max(time(record));
+        header.max_timestamp = header.max_timestamp.max(time);
         header.record_count += 1;
     }
     header.last_offset_delta = header.record_count - 1;
+    if let Some(Sequence { producer_id, epoch, next }) = sequence {
+        (header.producer_id, header.producer_epoch, header.base_sequence) = (producer_id, epoch, next);
+    }
     let mut batch = Batch { header, body: body.into() };
     batch.seal();
-    (header.record_count as usize, [&batch.header.encode()[..], &batch.body].concat())
+    [&batch.header.encode()[..], &batch.body].concat()
 }
 
 fn refusal(part: &PartitionProduceResponse) -> ClusterError {
@@ -126,9 +261,11 @@ fn refusal(part: &PartitionProduceResponse) -> ClusterError {
         ErrorCode::MessageTooLarge | ErrorCode::RecordListTooLarge => {
             "The message is larger than the topic's max.message.bytes allows.".to_owned()
         }
+        ErrorCode::NotEnoughReplicas => {
+            format!("Partition {} has fewer in-sync replicas than min.insync.replicas requires.", part.index)
+        }
         ErrorCode::RequestTimedOut | ErrorCode::NotEnoughReplicasAfterAppend => {
-            "Not every replica confirmed the messages in time. They may have arrived, so look first."
-                .to_owned()
+            format!("The replicas of partition {} did not confirm the messages in time.", part.index)
         }
         _ => {
             let checked = ClusterError::check(part.error_code, detail.or(part.error_message.as_ref()), RIGHT);

@@ -1,5 +1,6 @@
-//! The usual way to send.
+//! The usual way to send: librdkafka's idempotent producer.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -10,29 +11,82 @@ use rdkafka::message::{self, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, ProducerContext};
 use rdkafka::{ClientContext, Message};
 
-use super::{Delivery, RIGHT, Sender};
-use crate::cluster::librdkafka::{Context, explain, explain_code};
+use super::{RIGHT, Sender};
+use crate::cluster::librdkafka::{Context, explain};
 use crate::cluster::{ClusterError, Header, NewRecord};
-use crate::limits::SEND_TIMEOUT;
+use crate::limits::{REQUEST_TIMEOUT, SEND_TIMEOUT};
 
 pub struct Producer {
     client: BaseProducer<Reporter>,
-    reports: mpsc::Receiver<Result<Delivery, ClusterError>>,
+    events: mpsc::Receiver<Event>,
+    /// The partitions whose leaders have stored a record from this producer.
+    introduced: HashSet<i32>,
 }
 
 struct Reporter {
     context: Context,
-    reports: mpsc::Sender<Result<Delivery, ClusterError>>,
+    events: mpsc::Sender<Event>,
+}
+
+enum Event {
+    Stored {
+        partition: i32,
+        offset: i64,
+    },
+    Failed {
+        partition: i32,
+        error: KafkaError,
+    },
+    LoginRejected(KafkaError),
+    /// A request has failed, in librdkafka's words.
+    Setback(String),
+}
+
+/// One flush, while librdkafka has its records.
+#[derive(Default)]
+struct Flight {
+    /// How many of each partition's waiting records librdkafka has.
+    counts: HashMap<i32, usize>,
+    failed: HashSet<i32>,
+    failure: Option<KafkaError>,
+    last_setback: Option<String>,
+}
+
+impl Flight {
+    /// The first failure purges all other records, and the reports of that may come first.
+    fn fail(&mut self, partition: i32, error: KafkaError) {
+        use RDKafkaErrorCode::{Fatal, PurgeInflight, PurgeQueue};
+        let is_aftermath = |known: &KafkaError| {
+            matches!(known.rdkafka_error_code(), Some(PurgeQueue | PurgeInflight | Fatal))
+        };
+        self.failed.insert(partition);
+        self.failure = self.failure.take().filter(|known| !is_aftermath(known)).or(Some(error));
+    }
+
+    fn land(&mut self, partition: i32) {
+        self.counts.entry(partition).and_modify(|count| *count -= 1);
+        if self.counts.get(&partition) == Some(&0) {
+            self.counts.remove(&partition);
+        }
+    }
 }
 
 impl ClientContext for Reporter {
     const ENABLE_REFRESH_OAUTH_TOKEN: bool = Context::ENABLE_REFRESH_OAUTH_TOKEN;
 
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // Only its log says why it keeps retrying. The words are shown, and nothing depends on them.
+        if let Some((_, error)) = message.split_once("encountered error: ") {
+            let _ =
+                self.events.send(Event::Setback(error.split(" (actions").next().unwrap_or(error).to_owned()));
+        }
         self.context.log(level, facility, message);
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
+        if error.rdkafka_error_code() == Some(RDKafkaErrorCode::Authentication) {
+            let _ = self.events.send(Event::LoginRejected(error.clone()));
+        }
         self.context.error(error, reason);
     }
 
@@ -45,9 +99,9 @@ impl ProducerContext for Reporter {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
-        let _ = self.reports.send(match result {
-            Ok(message) => Ok(Delivery { partition: message.partition(), offset: message.offset() }),
-            Err((error, _)) => Err(explain(error, RIGHT)),
+        let _ = self.events.send(match result {
+            Ok(message) => Event::Stored { partition: message.partition(), offset: message.offset() },
+            Err((error, message)) => Event::Failed { partition: message.partition(), error: error.clone() },
         });
     }
 }
@@ -60,48 +114,90 @@ pub fn can_send(record: &NewRecord) -> bool {
 
 impl Sender<'_> {
     pub(super) fn flush_through_librdkafka(&mut self) -> Result<(), ClusterError> {
-        let producer = self.producer.take().map_or_else(|| self.start_producer(), Ok)?;
-        let mut pending = 0;
-        for (partition, records) in std::mem::take(&mut self.waiting) {
-            for record in &records {
-                let sending = sendable(&self.listing.topics[0].name, partition, record);
-                producer.client.send(sending).map_err(|(error, _)| explain(&error, RIGHT))?;
-                pending += 1;
+        let mut producer = self.producer.take().map_or_else(|| self.start_producer(), Ok)?;
+        let (mut flight, mut progressed_at) = (Flight::default(), Instant::now());
+        self.waiting.keys().for_each(|partition| self.hand_over(*partition, &producer, &mut flight));
+        while !flight.counts.is_empty() {
+            producer.client.poll(Duration::from_millis(1));
+            for event in producer.events.try_iter() {
+                match event {
+                    Event::Stored { partition, offset } => {
+                        flight.land(partition);
+                        if !flight.failed.contains(&partition) {
+                            self.confirm(partition, (offset >= 0).then_some(offset));
+                        }
+                        if producer.introduced.insert(partition) && flight.failure.is_none() {
+                            self.hand_over(partition, &producer, &mut flight);
+                        }
+                        progressed_at = Instant::now();
+                    }
+                    Event::Failed { partition, error } => {
+                        flight.land(partition);
+                        flight.fail(partition, error);
+                    }
+                    // Trying on could lock the account.
+                    Event::LoginRejected(error) => return Err(explain(&error, RIGHT).unsettled()),
+                    Event::Setback(words) => flight.last_setback = Some(words),
+                }
+            }
+            if progressed_at.elapsed() > SEND_TIMEOUT {
+                let reason = flight.last_setback.map(|words| format!(" The last error was “{words}”."));
+                let (seconds, reason) = (SEND_TIMEOUT.as_secs(), reason.unwrap_or_default());
+                let message = format!("The cluster has confirmed no messages for {seconds} s.{reason}");
+                return Err(ClusterError::unreachable(message).unsettled());
             }
         }
-        let (deadline, mut failure) = (Instant::now() + 2 * SEND_TIMEOUT, None);
-        while pending > 0 {
-            if Instant::now() > deadline {
-                return Err(explain_code(RDKafkaErrorCode::MessageTimedOut, RIGHT));
-            }
-            producer.client.poll(Duration::from_millis(1));
-            for report in producer.reports.try_iter() {
-                pending -= 1;
-                match report {
-                    Ok(delivery) => (self.sent, self.last) = (self.sent + 1, Some(delivery)),
-                    Err(error) => failure = failure.or(Some(error)),
+        let Some(failure) = flight.failure else {
+            self.producer = Some(producer);
+            return Ok(());
+        };
+        let error = explain(&failure, RIGHT);
+        Err(ClusterError { is_unsettled: error.is_unsettled || flight.failed.len() > 1, ..error })
+    }
+
+    /// A broker checks the order only for a producer that it knows, so the second batch could
+    /// overtake a first one that fails. The first record of a partition therefore goes alone.
+    fn hand_over(&self, partition: i32, producer: &Producer, flight: &mut Flight) {
+        let count = if producer.introduced.contains(&partition) { usize::MAX } else { 1 };
+        for queued in self.waiting.get(&partition).into_iter().flatten().take(count) {
+            match producer.client.send(sendable(&self.listing.topics[0].name, partition, &queued.record)) {
+                Ok(()) => *flight.counts.entry(partition).or_default() += 1,
+                Err((error, _)) => {
+                    flight.failure.get_or_insert(error);
+                    return;
                 }
             }
         }
-        self.producer = Some(producer);
-        failure.map_or(Ok(()), Err)
     }
 
     fn start_producer(&self) -> Result<Producer, ClusterError> {
-        let (report, reports) = mpsc::channel();
-        let (timeout_ms, batch_bytes) =
-            (SEND_TIMEOUT.as_millis().to_string(), self.batch_bytes.max(1).to_string());
+        let (sender, events) = mpsc::channel();
+        let (batch_bytes, endless) = (self.batch_bytes.max(1).to_string(), i32::MAX.to_string());
+        // The connection's own properties may use either name of a setting.
         let settings = [
-            ("enable.idempotence", "false"),
-            ("retries", "0"),
+            ("enable.idempotence", "true"),
+            // A batch that is refused stops the producer, so that no later one is stored.
+            ("enable.gapless.guarantee", "true"),
+            // A record that timed out or ran out of retries would leave a gap, so the sender keeps the time.
+            ("message.timeout.ms", "0"),
+            ("delivery.timeout.ms", "0"),
+            ("retries", &endless),
+            ("message.send.max.retries", &endless),
+            ("acks", "all"),
+            ("request.required.acks", "all"),
+            ("max.in.flight", "5"),
+            ("max.in.flight.requests.per.connection", "5"),
+            ("delivery.report.only.error", "false"),
+            ("request.timeout.ms", &REQUEST_TIMEOUT.as_millis().to_string()),
+            ("socket.timeout.ms", &(REQUEST_TIMEOUT + REQUEST_TIMEOUT / 4).as_millis().to_string()),
+            ("debug", "msg"),
             ("linger.ms", "2"),
-            ("message.timeout.ms", &timeout_ms),
             ("batch.size", &batch_bytes),
             // The sender's own buffer is the bound.
             ("queue.buffering.max.messages", "0"),
         ];
-        let reporter = Reporter { context: self.cluster.context(), reports: report };
-        Ok(Producer { client: self.cluster.client(reporter, &settings)?, reports })
+        let reporter = Reporter { context: self.cluster.context(), events: sender };
+        Ok(Producer { client: self.cluster.client(reporter, &settings)?, events, introduced: HashSet::new() })
     }
 }
 

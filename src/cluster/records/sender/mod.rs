@@ -1,19 +1,27 @@
-//! Sending records. A request whose fate is unknown is never sent again: without idempotence, which
-//! needs a right of its own, that could double its records.
+//! Sending records, each once and each partition's in order. Whatever fails, a partition holds a
+//! prefix of what was meant for it.
+//!
+//! The producer is idempotent, which makes every retry safe. Where a cluster does not allow that,
+//! only a request that is known to have written nothing is sent again.
 
+mod checkpoint;
 mod direct;
 mod librdkafka;
+mod placement;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+
+pub use checkpoint::{Checkpoint, Origin};
+pub use placement::Placement;
 
 use super::NewRecord;
 use super::cursor::no_such_partition;
 use super::fetcher::leaderless;
 use crate::clock::{Clock, SystemClock};
-use crate::cluster::{Cluster, ClusterError, Listing, Resource};
+use crate::cluster::{Cluster, ClusterError, Listing, Resource, Trouble};
 use crate::limits::{SEND_BATCH_BYTES, SEND_BUFFER_BYTES};
 use crate::wire::batch::HEADER_BYTES;
-use crate::wire::partitioner::partition_of_key;
 
 const RIGHT: &str = "Write on the topic";
 
@@ -33,20 +41,33 @@ pub struct TopicRules {
     pub record_bytes_max: Option<usize>,
 }
 
-/// Sends records in batches, each partition's in the order given. What [`Self::flush`] has not
-/// sent is lost when it is dropped.
+struct Queued {
+    record: NewRecord,
+    origin: Option<Origin>,
+}
+
+/// Sends records in batches. What [`Self::flush`] has not sent is lost when it is dropped, and it
+/// must not be used again after a failure.
 pub struct Sender<'a> {
     cluster: &'a Cluster,
     listing: Listing,
-    waiting: BTreeMap<i32, Vec<NewRecord>>,
+    /// Records stay here until the cluster has confirmed them.
+    waiting: BTreeMap<i32, VecDeque<Queued>>,
     waiting_bytes: usize,
     batch_bytes: usize,
+    idempotence: direct::Idempotence,
     producer: Option<librdkafka::Producer>,
     /// What the topic will refuse, as far as this login may know.
     pub rules: TopicRules,
-    /// Where records without a key go, until the next flush.
+    /// Found out when the first key needs it, unless it is set before.
+    pub placement: Option<Arc<Placement>>,
+    /// Where records without a key or an origin go, until the next flush.
     keyless_partition: i32,
-    /// How many the cluster has acknowledged.
+    checkpoint: Checkpoint,
+    /// For each partition, the lowest offset that an unconfirmed record can have got.
+    next_offsets: HashMap<i32, i64>,
+    arrived: checkpoint::Arrived,
+    /// How many the cluster has confirmed to this sender.
     pub sent: u64,
     pub last: Option<Delivery>,
 }
@@ -67,21 +88,28 @@ impl Cluster {
             needs_keys: config("cleanup.policy").is_some_and(|policy| policy.contains("compact")),
             record_bytes_max: batch_bytes_max.map(|bytes| bytes.saturating_sub(HEADER_BYTES)),
         };
+        let is_old = |format: &str| ["0.8", "0.9", "0.10"].iter().any(|old| format.starts_with(old));
+        let keyless_partition = fastrand::i32(0..count);
         Ok(Sender {
             cluster: self,
-            listing,
             waiting: BTreeMap::new(),
             waiting_bytes: 0,
             batch_bytes: rules.record_bytes_max.map_or(SEND_BATCH_BYTES, |max| max.min(SEND_BATCH_BYTES)),
+            idempotence: direct::Idempotence::new(!config("message.format.version").is_some_and(is_old)),
             producer: None,
             rules,
-            keyless_partition: fastrand::i32(0..count),
+            placement: None,
+            keyless_partition,
+            checkpoint: Checkpoint::new(&listing.topics[0], keyless_partition),
+            next_offsets: HashMap::new(),
+            arrived: Default::default(),
             sent: 0,
             last: None,
+            listing,
         })
     }
 
-    /// Returns, with where one of the last went, once the cluster has acknowledged every record.
+    /// Returns, with where one of the last went, once the cluster has confirmed every record.
     pub fn send(&self, topic: &str, records: &[NewRecord]) -> Result<Option<Delivery>, ClusterError> {
         let mut sender = self.sender(topic)?;
         records.iter().try_for_each(|record| sender.push(record.clone()))?;
@@ -92,32 +120,78 @@ impl Cluster {
 
 impl Sender<'_> {
     /// Sends what has gathered, once that is enough.
-    pub fn push(&mut self, mut record: NewRecord) -> Result<(), ClusterError> {
+    pub fn push(&mut self, record: NewRecord) -> Result<(), ClusterError> {
+        let partition = self.partition_of(&record, self.keyless_partition)?;
+        self.queue(partition, Queued { record, origin: None })
+    }
+
+    /// As [`Self::push`], for input that can be gone through again after a failure. A record that
+    /// was sent before the checkpoint is skipped.
+    pub fn push_from(&mut self, origin: Origin, record: NewRecord) -> Result<(), ClusterError> {
+        let partition = self.partition_of(&record, self.checkpoint.keyless_partition(origin))?;
+        if self.was_sent(partition, origin, &record) {
+            return Ok(());
+        }
+        self.queue(partition, Queued { record, origin: Some(origin) })
+    }
+
+    pub fn placement(&mut self) -> Result<Arc<Placement>, ClusterError> {
+        let find = || self.cluster.placement(&self.listing.topics[0].name, &|| false).map(Arc::new);
+        let placement = self.placement.clone().map_or_else(find, Ok)?;
+        Ok(self.placement.insert(placement).clone())
+    }
+
+    fn partition_of(&mut self, record: &NewRecord, keyless: i32) -> Result<i32, ClusterError> {
         let count = self.rules.partition_count;
-        let partition = match (record.partition, &record.key) {
-            (Some(number), _) if (0..count as i32).contains(&number) => number,
-            (Some(number), _) => return Err(no_such_partition(&self.listing.topics[0].name, number, count)),
-            (None, Some(key)) => partition_of_key(key, count),
-            (None, None) => self.keyless_partition,
-        };
-        record.timestamp = record.timestamp.or_else(|| Some(SystemClock.now_ms()));
-        self.waiting_bytes += record.size_bytes() + RECORD_OVERHEAD;
-        self.waiting.entry(partition).or_default().push(record);
+        match (record.partition, &record.key) {
+            (Some(number), _) if (0..count as i32).contains(&number) => Ok(number),
+            (Some(number), _) => Err(no_such_partition(&self.listing.topics[0].name, number, count)),
+            (None, Some(key)) => {
+                let placement = self.placement()?;
+                let partition = placement.partition_of(key, record.value.is_none());
+                partition.ok_or_else(|| ClusterError::new(Trouble::Refused, placement.question()))
+            }
+            (None, None) => Ok(keyless),
+        }
+    }
+
+    fn queue(&mut self, partition: i32, mut queued: Queued) -> Result<(), ClusterError> {
+        queued.record.timestamp.get_or_insert_with(|| SystemClock.now_ms());
+        self.waiting_bytes += queued.record.size_bytes() + RECORD_OVERHEAD;
+        self.waiting.entry(partition).or_default().push_back(queued);
         if self.waiting_bytes >= SEND_BUFFER_BYTES { self.flush() } else { Ok(()) }
     }
 
-    /// Returns once the cluster has acknowledged every record, or refused one.
+    /// Returns once the cluster has confirmed every record, or has failed for good.
     pub fn flush(&mut self) -> Result<(), ClusterError> {
         if self.waiting.is_empty() {
             return Ok(());
         }
-        match self.cluster.suits_librdkafka() && self.waiting.values().flatten().all(librdkafka::can_send) {
-            true => self.flush_through_librdkafka()?,
-            false => self.flush_directly()?,
-        }
+        self.note_next_offsets()?;
+        let suits_librdkafka = self.is_idempotent()?
+            && self.cluster.suits_librdkafka()
+            && self.waiting.values().flatten().all(|queued| librdkafka::can_send(&queued.record));
+        let outcome = if suits_librdkafka { self.flush_through_librdkafka() } else { self.flush_directly() };
+        outcome.inspect_err(|_| self.note_doubts())?;
         self.waiting_bytes = 0;
         self.keyless_partition = (self.keyless_partition + 1) % self.rules.partition_count as i32;
         Ok(())
+    }
+
+    /// The partition's next waiting record is stored, at this offset if the broker says.
+    fn confirm(&mut self, partition: i32, offset: Option<i64>) {
+        let Some(queue) = self.waiting.get_mut(&partition) else { return };
+        if let Some(origin) = queue.pop_front().and_then(|queued| queued.origin) {
+            self.checkpoint.confirm(partition, origin);
+        }
+        if queue.is_empty() {
+            self.waiting.remove(&partition);
+        }
+        self.sent += 1;
+        if let Some(offset) = offset {
+            self.next_offsets.insert(partition, offset + 1);
+            self.last = Some(Delivery { partition, offset });
+        }
     }
 }
 
@@ -125,5 +199,10 @@ impl NewRecord {
     /// Its size in a batch, or a few bytes less.
     pub fn encoded_bytes(&self) -> usize {
         self.size_bytes() + 7 + 2 * self.headers.len()
+    }
+
+    /// Whether its key has to choose its partition.
+    pub fn is_placed_by_key(&self) -> bool {
+        self.partition.is_none() && self.key.is_some()
     }
 }

@@ -11,7 +11,7 @@ use super::entry::{Entry, Payload};
 use super::json_lines;
 use super::source::{Source, spool};
 use super::spreadsheet::Layout;
-use crate::cluster::{ClusterError, IsCancelled, NewRecord, Progress, Sender, TopicRules};
+use crate::cluster::{ClusterError, IsCancelled, NewRecord, Origin, Progress, Sender, TopicRules};
 use crate::configs::units::{count_of, format_size};
 use crate::console::browser::refusal;
 use crate::home::detect_encoding;
@@ -42,6 +42,8 @@ pub struct ImportSummary {
     pub guessed_encoding: Option<String>,
     /// Values that the file leaves out would delete keys of a compacted topic.
     pub has_blank_tombstones: bool,
+    /// Some message has a key and names no partition.
+    pub is_placed_by_key: bool,
 }
 
 pub struct Import {
@@ -98,6 +100,7 @@ impl Import {
             (summary.count, summary.size_bytes) =
                 (summary.count + 1, summary.size_bytes + record.size_bytes() as u64);
             tombstones += u64::from(record.value.is_none());
+            summary.is_placed_by_key |= record.is_placed_by_key();
             Ok(())
         };
         self.read(rules, count, is_cancelled).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
@@ -133,7 +136,25 @@ impl Import {
         Some(line[start..].chars().take(LENGTH).take_while(|letter| *letter != '\r').collect())
     }
 
-    /// Call [`Self::check`] first. If it is cancelled, `sender` knows how many went.
+    /// Says why, if one of the file's keys has no partition.
+    pub fn find_unplaced_key(
+        &self,
+        summary: &ImportSummary,
+        sender: &mut Sender<'_>,
+    ) -> Result<Option<String>, ClusterError> {
+        let placement = summary.is_placed_by_key.then(|| sender.placement()).transpose()?;
+        let Some(placement) = placement.filter(|placement| placement.is_in_doubt()) else { return Ok(None) };
+        let mut is_placed = true;
+        let place = |record: NewRecord, _, _| {
+            let key = record.key.as_ref().filter(|_| record.is_placed_by_key());
+            is_placed &= key.is_none_or(|key| placement.partition_of(key, record.value.is_none()).is_some());
+            Ok(())
+        };
+        self.read(&sender.rules, place, &|| false).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
+        Ok((!is_placed).then(|| placement.question()))
+    }
+
+    /// Call [`Self::check`] first. If it fails or is cancelled, `sender` knows how many went.
     pub fn send(
         &self,
         sender: &mut Sender<'_>,
@@ -141,22 +162,18 @@ impl Import {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<(), ClusterError> {
         if self.stamp.is_some() && self.stamp != stamp_of(&self.path) {
-            return Err(refusal(format!(
-                "{} has changed since it was checked. Check it again. Nothing was sent.",
-                self.name
-            )));
+            return Err(refusal(format!("{} has changed since it was checked. Check it again.", self.name)));
         }
-        let rules = sender.rules;
+        let (rules, mut position) = (sender.rules, 0);
         let push = |record: NewRecord, done: u64, _| {
             on_progress(Progress { done, total: self.file.size_bytes(), bytes: done });
-            sender.push(record)
+            position += 1;
+            sender.push_from(Origin { stream: 0, position }, record)
         };
         match self.read(&rules, push, is_cancelled).and_then(|()| sender.flush().map_err(Stop::Cluster)) {
             Ok(()) | Err(Stop::Cancelled) => Ok(()),
-            Err(stop) => Err(self.explain(
-                stop,
-                &format!("{} had been sent, which need not be the first.", count_of(sender.sent, "message")),
-            )),
+            Err(Stop::Cluster(error)) => Err(error),
+            Err(stop) => Err(self.explain(stop, "The file has changed since it was checked.")),
         }
     }
 

@@ -10,13 +10,14 @@ use crate::configs::{CLEANUP_POLICY, CleanupPolicy, ConfigMap, PlanRules, RETENT
 use crate::console::sandbox::own_configs;
 
 /// These can restamp or refuse the copied records. Where they would, they are set once those are in.
-const SET_LAST: [&str; 5] = [
+const SET_LAST: [&str; 4] = [
     "message.timestamp.type",
     "message.timestamp.before.max.ms",
     "message.timestamp.after.max.ms",
     "message.timestamp.difference.max.ms",
-    "min.insync.replicas",
 ];
+
+const MIN_IN_SYNC: &str = "min.insync.replicas";
 
 pub struct Destination {
     pub topic: NewTopic,
@@ -59,13 +60,21 @@ impl Destination {
                         count_of(existing.partitions.len(), "partition")
                     )));
                 }
+                if request.replication_factor.is_some() {
+                    remarks.push(Remark::Change(
+                        "The topic that exists keeps its replication factor.".to_owned(),
+                    ));
+                }
                 this.adopt(target, existing, remarks)
             }
             Err(ClusterError { trouble: Trouble::Missing, .. }) => {
-                let wanted = own_configs(source, &original.name).unwrap_or_else(|error| {
+                let mut wanted = own_configs(source, &original.name).unwrap_or_else(|error| {
                     remarks.push(Remark::Change(format!("The source's configs are not copied. {error}")));
                     ConfigMap::new()
                 });
+                let factor = replication_factor((source, original), target, request, &this.topic, remarks)?;
+                this.topic.replication_factor = factor;
+                lower_min_in_sync(&mut wanted, factor, remarks);
                 let inherits_retention = !wanted.contains_key(RETENTION_MS);
                 let in_force = this.negotiate(target, plan, wanted, remarks)?;
                 remarks.extend(
@@ -76,13 +85,7 @@ impl Destination {
             Err(error) => return Err(error),
         };
         let needed = survey.partition_bytes.keys().next_back().map_or(0, |last| last + 1);
-        if needed > this.topic.partitions {
-            this.keeps_partitions = false;
-            let count = count_of(this.topic.partitions, "partition");
-            remarks.push(Remark::Change(format!(
-                "With only {count}, messages are placed by their keys, as Java would."
-            )));
-        }
+        this.keeps_partitions = needed <= this.topic.partitions;
         this.check_records(&in_force, plan, survey, remarks);
         if let Some((kept_ms, _)) =
             this.short_retention.filter(|(_, raised_ms)| !this.may_keep_for(target, *raised_ms))
@@ -180,10 +183,16 @@ impl Destination {
         }));
         let (partitions, configs) =
             (count_of(self.topic.partitions, "partition"), count_of(self.topic.configs.len(), "config"));
+        let factor = self
+            .topic
+            .replication_factor
+            .map_or("the target's default replication factor".to_owned(), |factor| {
+                format!("replication factor {factor}")
+            });
         remarks.insert(
             start,
             Remark::Fact(format!(
-                "{} is created with {partitions} and {configs} of its own.",
+                "{} is created with {partitions}, {factor} and {configs} of its own.",
                 self.topic.name
             )),
         );
@@ -238,6 +247,52 @@ impl Destination {
             self.short_retention =
                 Some((kept_ms, (age_ms.saturating_add(kept_ms) / DAY_MS + 1).saturating_mul(DAY_MS)));
         }
+    }
+}
+
+/// The one that was asked for, or else the source's, or else the highest that the target can hold.
+/// `None` is the target's default.
+fn replication_factor(
+    (source, original): (&Cluster, &Topic),
+    target: &Cluster,
+    request: &CopyRequest,
+    topic: &NewTopic,
+    remarks: &mut Vec<Remark>,
+) -> Result<Option<i16>, ClusterError> {
+    // The sandbox shows one replica whatever it was asked for, which says nothing of what a cluster needs.
+    if request.replication_factor.is_some() || source.access().cluster_id.is_some() {
+        return Ok(request.replication_factor);
+    }
+    // A partition that is being moved has more replicas for a while.
+    let wanted =
+        original.partitions.iter().map(|partition| partition.replicas.len() as i16).min().unwrap_or(1);
+    let mut first_refusal = None;
+    for factor in (1..=wanted).rev().map(Some).chain([None]) {
+        match target.validate_topic(&NewTopic { replication_factor: factor, ..topic.clone() }) {
+            Err(error) if matches!(error.trouble, Trouble::Unreachable | Trouble::Login) => {
+                return Err(error);
+            }
+            Err(error) => drop(first_refusal.get_or_insert(error)),
+            Ok(_) => {
+                let refused = |error| {
+                    format!("The source has replication factor {wanted}, which the target refuses: {error}")
+                };
+                remarks.extend(first_refusal.map(refused).map(Remark::Change));
+                return Ok(factor);
+            }
+        }
+    }
+    Ok(Some(wanted))
+}
+
+/// With more than the replicas that there are, the topic would refuse every write.
+fn lower_min_in_sync(configs: &mut ConfigMap, factor: Option<i16>, remarks: &mut Vec<Remark>) {
+    let wanted = configs.get(MIN_IN_SYNC).and_then(|value| value.parse::<i16>().ok());
+    if let Some((wanted, factor)) = wanted.zip(factor).filter(|(wanted, factor)| wanted > factor) {
+        configs.insert(MIN_IN_SYNC.to_owned(), factor.to_string());
+        remarks.push(Remark::Change(format!(
+            "{MIN_IN_SYNC} is {factor} in place of {wanted}, since the copy has no more replicas than that."
+        )));
     }
 }
 

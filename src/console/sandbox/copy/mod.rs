@@ -1,19 +1,23 @@
 //! Copying a topic from one cluster to another. The window and `hubdeck copy` share this.
 
 mod destination;
+mod framing;
 mod schemas;
 mod survey;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::cluster::{
-    Cluster, ClusterError, ConfigChange, IsCancelled, Progress, Record, Resource, Sender, Trouble,
+    Bounds, Checkpoint, Cluster, ClusterError, ConfigChange, IsCancelled, Origin, Partitioner, Placement,
+    Progress, Record, Resource, Sender, Topic, Trouble,
 };
-use crate::configs::units::{count_of, format_count, format_duration, format_size};
+use crate::configs::units::{count_of, format_duration, format_size};
 use crate::configs::{PlanRules, RETENTION_MS, check_topic_name_rules};
 use crate::console::History;
-use crate::console::browser::{Formats, Query, Selection, Standing, refusal};
+use crate::console::browser::{Formats, Query, Selection, Standing, Tally, describe_partial, refusal};
 use crate::home::Home;
 use crate::limits::REQUEST_TIMEOUT;
 use destination::Destination;
@@ -26,10 +30,41 @@ pub struct CopyRequest {
     pub name: String,
     /// For a new topic, in place of the source's count.
     pub partitions: Option<i32>,
+    /// For a new topic, in place of the source's.
+    pub replication_factor: Option<i16>,
+    /// For a target with too few partitions, in place of what the topics' records show.
+    pub partitioner: Option<Partitioner>,
     pub query: Query,
     pub formats: Formats,
     /// Only this many, from the end at which the query starts.
     pub count: Option<u64>,
+    /// Only what an earlier copy has left.
+    pub rest: Option<Rest>,
+}
+
+/// What a copy that ended halfway has left to do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rest {
+    /// The source topic's name and id.
+    source: (String, uuid::Uuid),
+    bounds: Bounds,
+    checkpoint: Checkpoint,
+    total: u64,
+    keeps_partitions: bool,
+    /// The configs that are set once all records are in.
+    later_configs: Vec<(String, Option<String>)>,
+}
+
+pub struct CopyFailure {
+    /// The cause, and what was done.
+    pub reason: String,
+    pub rest: Option<Box<Rest>>,
+}
+
+impl From<String> for CopyFailure {
+    fn from(reason: String) -> Self {
+        Self { reason, rest: None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,6 +84,10 @@ pub struct CopyPlan {
     survey: Survey,
     destination: Destination,
     schemas: Schemas,
+    source: (String, uuid::Uuid),
+    /// For the keys, if the records cannot keep their partitions.
+    placement: Option<Arc<Placement>>,
+    rest: Option<Rest>,
 }
 
 impl CopyPlan {
@@ -80,7 +119,16 @@ impl CopyPlan {
         let CopyRequest { query, formats, count, .. } = request;
         let mut selection =
             Selection::open(source.clone(), &topic.name, query, formats, &mut on_progress, is_cancelled)?;
-        selection.narrow(*count, &mut on_progress, is_cancelled)?;
+        match &request.rest {
+            Some(rest) if rest.source != (topic.name.clone(), topic.id) => {
+                return Err(refusal(format!(
+                    "Cannot go on: the first part was copied from another topic, named {}.",
+                    rest.source.0
+                )));
+            }
+            Some(rest) => selection.cursor.set_bounds(rest.bounds.clone()),
+            None => selection.narrow(*count, &mut on_progress, is_cancelled)?,
+        }
         let ((survey, tally), gaps) = Survey::take(&selection, on_progress, is_cancelled)?.into_parts();
 
         // Damaged and deleted records stay so, and the rest is still worth copying.
@@ -89,10 +137,26 @@ impl CopyPlan {
         remarks.extend(
             tally.describe_unsearched().into_iter().chain(gaps.describe_undecided()).map(Remark::Change),
         );
-        let destination =
+        let mut destination =
             Destination::plan((&source, &topic), (&target, plan), request, &survey, &mut remarks)?;
+        if let Some(rest) = &request.rest {
+            let change = |(name, value): &(String, Option<String>)| ConfigChange {
+                name: name.clone(),
+                value: value.clone(),
+            };
+            destination.later_configs = rest.later_configs.iter().map(change).collect();
+            destination.keeps_partitions = rest.keeps_partitions;
+            let done = describe_partial(rest.checkpoint.sent, rest.total, false);
+            remarks.push(Remark::Fact(format!(
+                "This goes on with an earlier copy. {done} Nothing is copied twice."
+            )));
+        }
+        let place =
+            || place_keys((&source, &topic), &target, request, &destination, &mut remarks, is_cancelled);
+        let placement = (!destination.keeps_partitions).then(place).transpose()?.map(Arc::new);
         let schemas = Schemas::plan(&source, &target, request, &survey, &mut remarks)?;
-        Ok(Self { remarks, selection, target, survey, destination, schemas })
+        let (source, rest) = ((topic.name, topic.id), request.rest.clone());
+        Ok(Self { remarks, selection, target, survey, destination, schemas, source, placement, rest })
     }
 
     pub fn record_count(&self) -> u64 {
@@ -133,21 +197,25 @@ impl CopyPlan {
         Some((reason, format!("Raise its retention to {}", format_duration(raised_ms))))
     }
 
-    /// Returns the sentence that says what was done. So does a failure, after its cause.
+    /// Returns the sentence that says what was done.
     pub fn run(
         &self,
         raises_retention: bool,
         home: &Home,
         on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
-    ) -> Result<String, String> {
+    ) -> Result<String, CopyFailure> {
         let name = &self.destination.topic.name;
-        self.obstacle().map_or(Ok(()), |reason| Err(reason.to_owned()))?;
         let [source, target] =
             [&self.selection.cluster, &self.target].map(|cluster| &cluster.access().connection.name);
-        let not_begun = |error: ClusterError| format!("{error} No message was copied.");
+        let not_begun = |cause: &dyn std::fmt::Display| CopyFailure {
+            reason: format!("{cause} No message was copied."),
+            rest: self.rest.clone().map(Box::new),
+        };
+        self.obstacle().map_or(Ok(()), |reason| Err(not_begun(&reason)))?;
         let intent = format!("copy messages from {source} to {name} on {target}");
-        let entry = History::begin(home, &self.target, &intent, Vec::new()).map_err(not_begun)?;
+        let entry =
+            History::begin(home, &self.target, &intent, Vec::new()).map_err(|error| not_begun(&error))?;
         let mut sender = match self.prepare_target(raises_retention) {
             Ok(sender) => sender,
             Err(error) => {
@@ -156,30 +224,53 @@ impl CopyPlan {
                 entry
                     .finish(summary, Vec::new(), error.is_unsettled)
                     .unwrap_or_else(|problem| tracing::warn!("{problem}"));
-                return Err(not_begun(error));
+                return Err(not_begun(&error));
             }
         };
         let outcome = self.send(&mut sender, on_progress, is_cancelled);
         let summary =
             format!("Copied {} from {source} to {name} on {target}", count_of(sender.sent, "message"));
         entry.finish_transfer(&summary, outcome.as_ref().err());
-        let settled = self.alter(self.destination.later_configs.clone());
-        let so_far = format!(
-            "{} of {} are in {name}",
-            format_count(sender.sent),
-            count_of(self.survey.count, "message")
-        );
-        match (outcome, settled) {
-            (_, _) if is_cancelled() && sender.sent < self.survey.count => {
-                Err(format!("The copy was stopped. {so_far}."))
+        let rest = self.rest_after(sender.checkpoint());
+        let shortfall = outcome.map_err(|error| {
+            let done = describe_partial(rest.checkpoint.sent, rest.total, error.is_unsettled);
+            let waiting =
+                Vec::from_iter(rest.later_configs.iter().map(|(name, _)| name.as_str())).join(" and ");
+            let waiting = if waiting.is_empty() {
+                waiting
+            } else {
+                format!(" {waiting} will be set once the rest is copied.")
+            };
+            CopyFailure { reason: format!("{error} {done}{waiting}"), rest: Some(rest.clone().into()) }
+        })?;
+        match (shortfall, self.alter(self.destination.later_configs.clone())) {
+            (_, Err(error)) => Err(CopyFailure {
+                reason: format!("{summary}, but its last configs were not set. {error}"),
+                rest: Some(rest.into()),
+            }),
+            (Some(shortfall), _) => Err(format!("{summary}, but that is not all. {shortfall}").into()),
+            (None, _) if rest.checkpoint.sent < rest.total => {
+                Ok(format!("{summary}. Compaction has removed the rest since the preview"))
             }
-            (Err(error), _) => Err(format!("{error} At least {so_far}.")),
-            (Ok(Some(shortfall)), _) => Err(format!("{summary}, but that is not all. {shortfall}")),
-            (Ok(None), Err(error)) => Err(format!("{so_far}, but its last configs were not set. {error}")),
-            (Ok(None), Ok(())) if sender.sent < self.survey.count => {
-                Ok(format!("{summary}; the source has deleted the rest meanwhile"))
-            }
-            (Ok(None), Ok(())) => Ok(summary),
+            (None, _) => Ok(summary),
+        }
+    }
+
+    fn rest_after(&self, checkpoint: Checkpoint) -> Rest {
+        let (mut bounds, keeps_partitions) =
+            (self.selection.cursor.bounds(), self.destination.keeps_partitions);
+        for (number, offsets) in bounds.offsets.iter_mut().filter(|_| keeps_partitions) {
+            offsets.start = checkpoint.last_position(*number, *number).map_or(offsets.start, |last| last + 1);
+        }
+        let later_configs =
+            self.destination.later_configs.iter().map(|change| (change.name.clone(), change.value.clone()));
+        Rest {
+            source: self.source.clone(),
+            bounds,
+            checkpoint,
+            total: self.rest.as_ref().map_or(self.survey.count, |rest| rest.total),
+            keeps_partitions,
+            later_configs: later_configs.collect(),
         }
     }
 
@@ -212,11 +303,16 @@ impl CopyPlan {
                 {
                     std::thread::sleep(Duration::from_millis(100));
                 }
-                _ => return self.target.sender(&topic.name),
+                _ => break,
             }
         }
+        let mut sender = self.target.sender(&topic.name)?;
+        sender.placement.clone_from(&self.placement);
+        self.rest.iter().try_for_each(|rest| sender.resume(rest.checkpoint.clone()))?;
+        Ok(sender)
     }
 
+    /// Returns what is missing for good, if anything is.
     fn send(
         &self,
         sender: &mut Sender<'_>,
@@ -224,14 +320,15 @@ impl CopyPlan {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Option<String>, ClusterError> {
         let ids = self.schemas.register(&self.target)?;
-        let take = |records: Vec<Record>, tally: &crate::console::browser::Tally| {
+        let take = |records: Vec<Record>, tally: &Tally| {
             for record in
                 records.into_iter().filter(|record| !matches!(record.standing, Standing::Unreadable(_)))
             {
+                let origin = Origin { stream: record.partition, position: record.offset };
                 let mut record = record.into_exact_copy();
                 record.partition = record.partition.filter(|_| self.destination.keeps_partitions);
-                ids.rewrite(&mut record);
-                sender.push(record)?;
+                ids.rewrite(&mut record, &self.selection.lens);
+                sender.push_from(origin, record)?;
             }
             on_progress(tally.progress);
             Ok(())
@@ -240,8 +337,43 @@ impl CopyPlan {
             .selection
             .scan(|part: &mut Vec<Record>, record| part.push(record.owned()), take, is_cancelled)?
             .into_parts();
-        sender.flush().map(|()| tally.shortfall(&gaps))
+        sender.flush()?;
+        if !tally.progress.is_complete() {
+            return Err(refusal("The copy was stopped."));
+        }
+        match tally.shortfall(&gaps) {
+            Some(shortfall) if gaps.may_close() => Err(refusal(shortfall)),
+            shortfall => Ok(shortfall),
+        }
     }
+}
+
+/// Keys go where the target has them. An empty target takes the source's partitioner.
+fn place_keys(
+    (source, original): (&Cluster, &Topic),
+    target: &Cluster,
+    request: &CopyRequest,
+    destination: &Destination,
+    remarks: &mut Vec<Remark>,
+    is_cancelled: IsCancelled<'_>,
+) -> Result<Placement, ClusterError> {
+    let count = destination.topic.partitions as usize;
+    let found = if destination.existing_records > 0 {
+        target.placement(&request.name, is_cancelled)?
+    } else {
+        let partitioner = source.placement(&original.name, is_cancelled)?.partitioner;
+        Placement::by(partitioner.unwrap_or(Partitioner::Murmur2), count)
+    };
+    let partitioner = request.partitioner.or(found.partitioner).unwrap_or(Partitioner::Murmur2);
+    let doubt =
+        (found.is_in_doubt() && request.partitioner.is_none()).then(|| format!(" {}", found.question()));
+    remarks.push(Remark::Change(format!(
+        "With only {}, messages are placed by their keys, with {}.{}",
+        count_of(count, "partition"),
+        partitioner.description(),
+        doubt.unwrap_or_default()
+    )));
+    Ok(found.with(partitioner))
 }
 
 /// The same cluster, with a registry that needs no login.

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::framing::{Evidence, may_be_number};
 use super::survey::Survey;
 use super::{CopyRequest, Remark};
 use crate::cluster::registry::{RegisteredSchema, RegistryClient, SubjectVersion};
 use crate::cluster::{Cluster, ClusterError, NewRecord, Trouble};
 use crate::configs::units::count_of;
+use crate::console::browser::{Format, Lens};
 use crate::limits::COPY_SCHEMAS_MAX;
 use crate::payload::schema_id;
 
@@ -23,6 +25,8 @@ struct Traveller {
     /// What it refers to, with what those refer to before them.
     references: Vec<SubjectVersion>,
     is_id_taken: bool,
+    /// The source's registry has it under this topic's subject.
+    is_of_topic: bool,
 }
 
 #[derive(Default)]
@@ -40,17 +44,11 @@ impl Schemas {
         survey: &Survey,
         remarks: &mut Vec<Remark>,
     ) -> Result<Self, ClusterError> {
-        let mut wanted: Vec<(usize, u32)> = Vec::new();
-        for (field, ids) in survey.schema_ids.iter().enumerate().filter(|(_, ids)| !ids.is_empty()) {
-            // Plain integers begin with a zero byte too. Many give the id 0, or they give ids without end.
-            if survey.zero_led[field] * 4 > survey.count || ids.len() > COPY_SCHEMAS_MAX {
-                remarks.push(Remark::Fact(format!(
-                    "The {}s look like plain numbers, so no schemas are sought for them.",
-                    &FIELDS[field][1..]
-                )));
-            } else {
-                wanted.extend(ids.iter().map(|id| (field, *id)));
-            }
+        let mut wanted: Vec<(usize, u32, Evidence)> = Vec::new();
+        for (field, framing) in survey.framing.iter().enumerate() {
+            let is_noise = framing.ids.len() > COPY_SCHEMAS_MAX;
+            let ids = framing.ids.iter().filter(|(_, evidence)| !is_noise || evidence.is_certain);
+            wanted.extend(ids.map(|(id, evidence)| (field, *id, *evidence)));
         }
         let (from, to) = match (source.registry(), target.registry()) {
             _ if wanted.is_empty() => return Ok(Self::default()),
@@ -64,11 +62,25 @@ impl Schemas {
                 return Ok(Self::default());
             }
         };
-        let (mut travellers, mut unknown) = (Vec::new(), Vec::new());
-        for (field, id) in wanted {
-            match Traveller::find((&from, &to), request, field, id)? {
-                Some(traveller) => travellers.push(traveller),
-                None => unknown.push(id),
+        let (mut travellers, mut unknown, mut unfitting, mut doubtful) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (field, id, evidence) in wanted {
+            let Some(traveller) = Traveller::find((&from, &to), request, field, id)? else {
+                unknown.extend((!evidence.is_possible).then_some(id));
+                continue;
+            };
+            let is_chosen = [&request.formats.key, &request.formats.value][field] == &Format::Registry;
+            let is_only_reading = evidence.is_possible && !survey.framing[field].has_numbers;
+            let is_trusted = is_chosen || traveller.is_of_topic;
+            if evidence.is_certain
+                || is_trusted && (evidence.is_unchecked || is_only_reading)
+                || is_chosen && evidence.is_possible
+            {
+                travellers.push(traveller);
+            } else if is_only_reading {
+                doubtful.push(id);
+            } else if evidence.has_misfits || evidence.is_unchecked {
+                unfitting.push(id);
             }
         }
         // Or one that needs a new id could be given another's.
@@ -89,6 +101,8 @@ impl Schemas {
                 Remark::Change(format!("Copied too: {}, under a new id since the target uses that one. The new id is written into the messages.", of(&taken)))
             }),
             (!unknown.is_empty()).then(|| Remark::Change(format!("Not in the source's registry, so those messages are copied as they are: {}.", ids(unknown)))),
+            (!unfitting.is_empty()).then(|| Remark::Change(format!("Messages seem to name {}, but cannot be decoded that way. They are copied as they are.", ids(unfitting)))),
+            (!doubtful.is_empty()).then(|| Remark::Change(format!("Keys or values of 8 bytes are taken for numbers and copied as they are, though they also fit {}. If they do use that schema, set their format to registry.", ids(doubtful)))),
         ].into_iter().flatten());
         Ok(Self(travellers))
     }
@@ -165,16 +179,21 @@ impl Traveller {
             subject: subject.unwrap_or_else(|| format!("{}{}", request.name, FIELDS[field])),
             references: from.references(&schema)?.into_iter().map(|(_, referred)| referred).collect(),
             is_id_taken: to.schema(id)?.is_some_and(|other| other != schema),
+            is_of_topic: subjects.contains(&usual),
             schema,
         }))
     }
 }
 
 impl NewIds {
-    pub fn rewrite(&self, record: &mut NewRecord) {
-        for (ids, field) in self.0.iter().zip([&mut record.key, &mut record.value]) {
+    /// Only in a payload that really is of that schema. A schema that Hubdeck cannot read is believed.
+    pub fn rewrite(&self, record: &mut NewRecord, lens: &Lens) {
+        for (ids, (field, decoder)) in
+            self.0.iter().zip([(&mut record.key, &lens.key), (&mut record.value, &lens.value)])
+        {
             if let Some(bytes) = field
                 && let Some(id) = schema_id(bytes).and_then(|(id, _)| ids.get(&id))
+                && decoder.fits_its_schema(bytes, may_be_number(bytes)) != Some(false)
             {
                 bytes[1..5].copy_from_slice(&id.to_be_bytes());
             }

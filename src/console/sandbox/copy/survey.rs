@@ -1,11 +1,10 @@
 //! A first reading of what is to be copied, for the facts that the target may mind.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use super::framing::Framing;
 use crate::cluster::{ClusterError, IsCancelled, Progress, Reading, RecordRef};
-use crate::console::browser::{Selection, Standing, Tally};
-use crate::limits::COPY_SCHEMAS_MAX;
-use crate::payload::schema_id;
+use crate::console::browser::{Lens, Selection, Standing, Tally};
 
 #[derive(Default)]
 pub struct Survey {
@@ -15,10 +14,8 @@ pub struct Survey {
     pub largest_bytes: usize,
     pub oldest_ms: Option<i64>,
     pub newest_ms: Option<i64>,
-    /// Keys and values that begin with five zeros, as small integers do.
-    pub zero_led: [u64; 2],
-    /// What looks like a schema id, in keys and in values. One more than the bound, at most.
-    pub schema_ids: [BTreeSet<u32>; 2],
+    /// Of keys and of values.
+    pub framing: [Framing; 2],
 }
 
 impl Survey {
@@ -33,7 +30,11 @@ impl Survey {
             on_progress(tally.progress);
             Ok(())
         };
-        let reading = selection.scan(Self::note, take, is_cancelled)?;
+        let reading = selection.scan(
+            |part: &mut Self, record| part.note(record, &selection.lens),
+            take,
+            is_cancelled,
+        )?;
         Ok(reading.map(|tally| (whole, tally)))
     }
 
@@ -41,7 +42,7 @@ impl Survey {
         self.partition_bytes.values().sum()
     }
 
-    fn note(&mut self, record: &RecordRef<'_>) {
+    fn note(&mut self, record: &RecordRef<'_>, lens: &Lens) {
         if matches!(record.standing, Standing::Unreadable(_)) {
             return;
         }
@@ -54,11 +55,10 @@ impl Survey {
         self.largest_bytes = self.largest_bytes.max(size_bytes);
         self.oldest_ms = self.oldest_ms.into_iter().chain(record.timestamp).min();
         self.newest_ms = self.newest_ms.max(record.timestamp);
-        for (field, bytes) in [record.key, record.value].into_iter().enumerate() {
-            match bytes.and_then(schema_id) {
-                Some((0, _)) => self.zero_led[field] += 1,
-                framed => self.schema_ids[field].extend(framed.map(|(id, _)| id)),
-            }
+        for (framing, (payload, decoder)) in
+            self.framing.iter_mut().zip([(record.key, &lens.key), (record.value, &lens.value)])
+        {
+            payload.into_iter().for_each(|payload| framing.note(payload, decoder));
         }
     }
 
@@ -66,17 +66,11 @@ impl Survey {
         self.count += part.count;
         self.keyless += part.keyless;
         self.newest_ms = self.newest_ms.max(part.newest_ms);
-        self.zero_led = [0, 1].map(|field| self.zero_led[field] + part.zero_led[field]);
         for (partition, bytes) in part.partition_bytes {
             *self.partition_bytes.entry(partition).or_default() += bytes;
         }
         self.largest_bytes = self.largest_bytes.max(part.largest_bytes);
         self.oldest_ms = self.oldest_ms.into_iter().chain(part.oldest_ms).min();
-        for (ids, more) in self.schema_ids.iter_mut().zip(part.schema_ids) {
-            ids.extend(more);
-            while ids.len() > COPY_SCHEMAS_MAX + 1 {
-                ids.pop_last();
-            }
-        }
+        self.framing.iter_mut().zip(part.framing).for_each(|(framing, more)| framing.absorb(more));
     }
 }

@@ -129,8 +129,8 @@ impl Dialog for ExportMessages {
         if verdict == Verdict::Submit {
             let source = match self.scope {
                 Scope::Selection => ExportSource::Rows(self.selected.clone()),
-                Scope::Query => ExportSource::Query(self.query.clone().unwrap_or_default()),
-                Scope::Topic => ExportSource::Query(Query::default()),
+                Scope::Query => ExportSource::Query(self.query.clone().unwrap_or_default().into()),
+                Scope::Topic => ExportSource::Query(Query::default().into()),
             };
             let (export, path, may_replace) = (self.export.clone(), typed_path(&self.path), self.may_replace);
             scene.run(BrowserCommand::Start(Work::Export { export, source, path, may_replace }, task));

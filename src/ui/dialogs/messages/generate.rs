@@ -1,7 +1,7 @@
 use egui::{Context, Ui};
 
-use super::{EncoderLookup, encoder_ui};
-use crate::console::browser::{BrowserCommand, Generator, Template, Work};
+use super::{EncoderLookup, PlacementLookup, encoder_ui};
+use crate::console::browser::{BrowserCommand, Generator, Messages, Sending, Template, Work};
 use crate::console::forms::message;
 use crate::console::{Task, Topic};
 use crate::payload::Encoder;
@@ -19,6 +19,7 @@ pub struct Generate {
     count: String,
     rate: String,
     lookup: EncoderLookup,
+    placement: PlacementLookup,
     task: Task,
 }
 
@@ -52,6 +53,7 @@ impl Generate {
             count,
             rate,
             lookup: EncoderLookup::default(),
+            placement: PlacementLookup::default(),
             task: Task::default(),
         }
     }
@@ -90,6 +92,9 @@ impl Generate {
             Field::checked(self.checked_rate())
                 .input(rate, Input::new("Per second", &mut self.rate).placeholder("No limit"));
         });
+        if !self.key.text.is_empty() {
+            self.placement.ui(ui);
+        }
     }
 }
 
@@ -110,14 +115,22 @@ impl Dialog for Generate {
             format!("Generate messages for {} in {}", self.topic, scene.console.cluster_name()),
             self.task.clone(),
         );
+        self.placement.poll(scene, &self.topic);
+        let placement = self.placement.placement();
+        let has_partitioner = placement.as_ref().is_none_or(|placement| placement.partitioner.is_some());
+        let can_place = self.key.text.is_empty() || has_partitioner && !self.placement.is_pending();
         let submit = Button::new("Start").icon(Icon::Play).primary();
-        let modal =
-            Modal { width: 640.0, can_submit: self.lookup.pending.is_none(), ..Modal::new(&title, submit) };
+        let modal = Modal {
+            width: 640.0,
+            can_submit: self.lookup.pending.is_none() && can_place,
+            ..Modal::new(&title, submit)
+        };
         let verdict = run_form(ctx, modal, &task, |ui| self.fields_ui(ui));
         if verdict == Verdict::Submit
             && let Ok(generator) = self.generator()
         {
-            scene.run(BrowserCommand::Start(Work::Generate { topic: self.topic.clone(), generator }, task));
+            let sending = Sending::new(self.topic.clone(), Messages::Generated(generator), placement);
+            scene.run(BrowserCommand::Start(Work::Send(sending.into()), task));
         }
         verdict.into()
     }

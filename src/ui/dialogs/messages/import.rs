@@ -1,9 +1,11 @@
 use egui::{Context, Ui};
 use encoding_rs::Encoding;
 
-use super::{EncoderLookup, typed_path};
+use super::{EncoderLookup, PlacementLookup, typed_path};
 use crate::configs::units::{count_of, format_size};
-use crate::console::browser::{BrowserCommand, CheckedImport, ImportOptions, Slot, TopicEncoders, Work};
+use crate::console::browser::{
+    BrowserCommand, CheckedImport, ImportOptions, Messages, Sending, Slot, TopicEncoders, Work,
+};
 use crate::console::{Task, TaskState, Topic};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
@@ -61,6 +63,7 @@ pub struct ImportMessages {
     lookup: EncoderLookup,
     encoders: TopicEncoders,
     check: Check,
+    placement: PlacementLookup,
     task: Task,
 }
 
@@ -75,6 +78,7 @@ impl ImportMessages {
             lookup: EncoderLookup::default(),
             encoders: TopicEncoders::default(),
             check: Check::NotMade,
+            placement: PlacementLookup::default(),
             task: Task::default(),
         }
     }
@@ -114,6 +118,9 @@ impl ImportMessages {
                     );
                 }
                 summary.remarks.iter().for_each(|remark| alert(ui, Tone::Warning, remark));
+                if summary.is_placed_by_key {
+                    self.placement.ui(ui);
+                }
             }
             Check::Made(Err(problem)) => alert(ui, Tone::Error, problem),
             Check::NotMade | Check::Running(_) => {}
@@ -155,7 +162,11 @@ impl Dialog for ImportMessages {
         if matches!(self.task.state(), TaskState::Failed(_)) && matches!(self.check, Check::Made(Ok(_))) {
             self.check = Check::NotMade;
         }
+        if matches!(&self.check, Check::Made(Ok(checked)) if checked.summary.is_placed_by_key) {
+            self.placement.poll(scene, &self.topic);
+        }
         let (label, can_submit) = match &self.check {
+            Check::Made(Ok(_)) if self.placement.is_pending() => ("Checking…".to_owned(), false),
             Check::Made(Ok(checked)) => {
                 (format!("Send {}", count_of(checked.summary.count, "message")), checked.summary.count > 0)
             }
@@ -174,7 +185,11 @@ impl Dialog for ImportMessages {
         let verdict = run_form(ctx, modal, &task, |ui| self.fields_ui(ui));
         match &self.check {
             _ if verdict != Verdict::Submit => {}
-            Check::Made(Ok(checked)) => scene.run(BrowserCommand::Start(Work::Import(checked.clone()), task)),
+            Check::Made(Ok(checked)) => {
+                let messages = Messages::Imported(checked.clone());
+                let sending = Sending::new(self.topic.clone(), messages, self.placement.placement());
+                scene.run(BrowserCommand::Start(Work::Send(sending.into()), task));
+            }
             _ => self.start_check(scene),
         }
         verdict.into()

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use egui::Context;
 
-use super::target_ui;
+use super::{PlacementLookup, target_ui};
 use crate::configs::units::count_of;
-use crate::console::browser::{Browser, BrowserCommand, End, Standing, Work};
+use crate::console::browser::{Browser, BrowserCommand, End, Messages, Sending, Standing, Work};
 use crate::console::{Row, Task};
 use crate::ui::dialogs::{Dialog, Flow, run_form};
 use crate::ui::scene::Scene;
@@ -18,6 +18,7 @@ pub struct Resend {
     rows: Vec<Arc<Row>>,
     /// All that is listed was selected, and the topic has more.
     leaves_some_out: bool,
+    placement: PlacementLookup,
     task: Task,
 }
 
@@ -30,6 +31,7 @@ impl Resend {
             target: String::new(),
             rows,
             leaves_some_out,
+            placement: PlacementLookup::default(),
             task: Task::default(),
         }
     }
@@ -40,9 +42,14 @@ impl Dialog for Resend {
         let (console, topic) = (scene.console, self.target.trim().to_owned());
         let title = format!("Send again in {}", console.cluster_name());
         let label = format!("Send {}", count_of(self.rows.len(), "message"));
+        let is_known = console.listing().is_some_and(|listing| listing.topic(&topic).is_some());
+        let has_keys = is_known && self.rows.iter().any(|row| row.record.key.is_some());
+        if has_keys {
+            self.placement.poll(scene, &topic);
+        }
         let modal = Modal {
             width: 500.0,
-            can_submit: console.listing().is_some_and(|listing| listing.topic(&topic).is_some()),
+            can_submit: is_known && !self.placement.is_pending(),
             ..Modal::new(&title, Button::new(&label).icon(Icon::Send).primary())
         };
         let uncommitted = self
@@ -55,10 +62,13 @@ impl Dialog for Resend {
             text::subdued(
                 ui,
                 format!(
-                    "The oldest go first, with the same keys, values and headers and a new timestamp. Each key chooses its partition. They also stay in {}.",
+                    "The oldest go first, with the same keys, values and headers and a new timestamp. A key goes to the partition where that topic has it. They also stay in {}.",
                     self.source
                 ),
             );
+            if has_keys {
+                self.placement.ui(ui);
+            }
             if topic == self.source {
                 alert(ui, Tone::Warning, "That is the topic they come from, so it will hold them twice.");
             }
@@ -78,10 +88,9 @@ impl Dialog for Resend {
             }
         });
         if verdict == Verdict::Submit {
-            scene.run(BrowserCommand::Start(
-                Work::Resend { topic, rows: self.rows.clone() },
-                self.task.clone(),
-            ));
+            let sending =
+                Sending::new(topic, Messages::Selected(self.rows.clone()), self.placement.placement());
+            scene.run(BrowserCommand::Start(Work::Send(sending.into()), self.task.clone()));
         }
         verdict.into()
     }

@@ -1,8 +1,8 @@
 use egui::{Context, ScrollArea, Ui};
 
-use super::{EncoderLookup, encoder_ui, target_ui};
+use super::{EncoderLookup, PlacementLookup, encoder_ui, target_ui};
 use crate::configs::units::format_count;
-use crate::console::browser::{BrowserCommand, partition_of_key};
+use crate::console::browser::{BrowserCommand, Placement};
 use crate::console::forms::MessageForm;
 use crate::console::{Task, Topic};
 use crate::ui::dialogs::{Dialog, Flow, show_form};
@@ -20,7 +20,8 @@ pub struct SendMessage {
     target: Option<String>,
     form: MessageForm,
     lookup: EncoderLookup,
-    /// The person has asked to send, which waits until the topic's schema is known.
+    placement: PlacementLookup,
+    /// The person has asked to send, which waits until the topic's schema and partitioner are known.
     is_waiting: bool,
     stays_open: bool,
     task: Task,
@@ -41,6 +42,7 @@ impl SendMessage {
             target: Some(topic.name.clone()),
             form,
             lookup: EncoderLookup::default(),
+            placement: PlacementLookup::default(),
             is_waiting: false,
             stays_open: false,
             task: Task::default(),
@@ -65,7 +67,17 @@ impl SendMessage {
                 self.form.value.text = self.form.value.encoder.example().unwrap_or_default();
             }
         }
+        if !self.form.key.text.is_empty() {
+            self.placement.poll(scene, &self.topic.name);
+        }
         listed != Some(None)
+    }
+
+    fn send(&self, scene: &mut Scene<'_>, is_compacted: bool) {
+        let Ok(mut record) = self.form.request(is_compacted) else { return };
+        let Ok(by_key) = partition_by_key(&self.form, self.placement.found.as_deref()) else { return };
+        record.partition = record.partition.or(by_key);
+        scene.run(BrowserCommand::Send { topic: self.topic.name.clone(), record, task: self.task.clone() });
     }
 }
 
@@ -85,7 +97,7 @@ impl Dialog for SendMessage {
             alternative: Some(Button::new("Send and keep editing")),
             ..Modal::new(
                 &title,
-                Button::new(if self.is_waiting { "Looking up the schema…" } else { "Send" })
+                Button::new(if self.is_waiting { "Looking at the topic…" } else { "Send" })
                     .icon(Icon::Send)
                     .primary(),
             )
@@ -95,22 +107,19 @@ impl Dialog for SendMessage {
             if let Some(target) = &mut self.target {
                 target_ui(ui, console, target);
             }
-            address_ui(ui, &mut self.form, &self.topic, is_compacted, self.target.is_none());
+            let by_key = partition_by_key(&self.form, self.placement.found.as_deref());
+            address_ui(ui, &mut self.form, &self.topic, by_key.clone().ok().flatten(), self.target.is_none());
+            by_key.err().iter().for_each(|question| alert(ui, Tone::Warning, question));
             value_ui(ui, &mut self.form);
             headers_ui(ui, &mut self.form);
         });
         if matches!(verdict, Verdict::Submit | Verdict::Alternative) {
             (self.is_waiting, self.stays_open) = (has_target, verdict == Verdict::Alternative);
         }
-        if self.lookup.pending.is_none()
-            && std::mem::take(&mut self.is_waiting)
-            && let Ok(record) = self.form.request(is_compacted)
-        {
-            scene.run(BrowserCommand::Send {
-                topic: self.topic.name.clone(),
-                record,
-                task: self.task.clone(),
-            });
+        let needs_placement = self.form.partition.is_none() && !self.form.key.text.is_empty();
+        let is_ready = self.lookup.pending.is_none() && !(needs_placement && self.placement.is_pending());
+        if is_ready && std::mem::take(&mut self.is_waiting) {
+            self.send(scene, is_compacted);
         }
         if verdict == Verdict::Cancel
             && self.target.is_none()
@@ -127,15 +136,24 @@ fn draft_id(topic: &Topic) -> egui::Id {
     egui::Id::unique(("unsent", &topic.name, topic.id))
 }
 
-fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, is_compacted: bool, takes_focus: bool) {
+/// `None` without a key, or while the topic is being read. An error asks the person to choose.
+fn partition_by_key(form: &MessageForm, placement: Option<&Placement>) -> Result<Option<i32>, String> {
+    let (Ok(Some(key)), Some(placement)) = (form.checked_key(false), placement) else { return Ok(None) };
+    match placement.partition_of(&key, form.value.is_null) {
+        None if form.partition.is_none() => Err(format!("{} Choose the partition.", placement.question())),
+        partition => Ok(partition),
+    }
+}
+
+fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, by_key: Option<i32>, takes_focus: bool) {
     const KEY_FORMAT_WIDTH: f32 = 130.0;
+    let is_compacted = topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact);
     let (key, key_width) =
         (form.checked_key(is_compacted), ui.available_width() - SELECT_WIDTH - KEY_FORMAT_WIDTH - 16.0);
-    let automatic = match &key {
-        Ok(Some(key)) => {
-            format!("By key: partition {}", partition_of_key(key, topic.partitions.len().max(1)))
-        }
-        _ => "Any".to_owned(),
+    let automatic = match (by_key, &key) {
+        (Some(partition), _) => format!("By key: partition {partition}"),
+        (None, Ok(Some(_))) => "By key".to_owned(),
+        (None, _) => "Any".to_owned(),
     };
     ui.horizontal_top(|ui| {
         ui.scope(|ui| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egui::{Context, Ui};
 
 use crate::configs::units::{count_of, format_count};
-use crate::console::sandbox::copy::{CopyPlan, CopyRequest, Remark};
+use crate::console::sandbox::copy::{CopyFailure, CopyPlan, CopyRequest, Remark, Rest};
 use crate::console::sandbox::{CopyForm, Extent, Followed, SandboxCommand};
 use crate::console::{ClusterKey, Console, Topic};
 use crate::ui::dialogs::{Dialog, Flow};
@@ -21,7 +21,7 @@ enum Stage {
     Waiting,
     Reading(Followed<Arc<CopyPlan>>),
     Ready(Arc<CopyPlan>),
-    Copying(Arc<CopyPlan>, Followed<()>),
+    Copying(Arc<CopyPlan>, Followed<Option<CopyFailure>>),
     Failed(String),
 }
 
@@ -31,6 +31,8 @@ pub struct CopyTopic {
     /// What the stage is about.
     asked: Option<(ClusterKey, CopyRequest)>,
     stage: Stage,
+    /// What a copy that ended halfway has left. The form is locked from then on.
+    rest: Option<Rest>,
 }
 
 impl CopyTopic {
@@ -40,6 +42,7 @@ impl CopyTopic {
             raises_retention: true,
             asked: None,
             stage: Stage::Waiting,
+            rest: None,
         }
     }
 
@@ -48,13 +51,17 @@ impl CopyTopic {
         let wanted = self.form.request().ok().map(|request| (self.form.target, request));
         match &self.stage {
             Stage::Copying(_, job) => match job.answer.take() {
-                Some(Ok(())) => return true,
+                Some(Ok(None)) => return true,
+                Some(Ok(Some(CopyFailure { reason, rest }))) => {
+                    (self.stage, self.rest) = (Stage::Failed(reason), rest.map(|rest| *rest))
+                }
                 Some(Err(reason)) => self.stage = Stage::Failed(reason),
                 None => {}
             },
             _ if wanted != self.asked => {
                 self.stage = wanted.clone().map_or(Stage::Waiting, |(target, request)| {
-                    let job = Followed::default();
+                    let (job, request) =
+                        (Followed::default(), CopyRequest { rest: self.rest.clone(), ..request });
                     scene.run(SandboxCommand::PreviewCopy(target, request.into(), job.clone()));
                     Stage::Reading(job)
                 });
@@ -100,12 +107,16 @@ impl Dialog for CopyTopic {
         }
         let (console, is_copying) = (scene.console, matches!(self.stage, Stage::Copying(..)));
         let (label, can_submit) = match &self.stage {
+            Stage::Ready(plan) if self.rest.is_some() => {
+                ("Copy the rest".to_owned(), plan.obstacle().is_none())
+            }
             Stage::Ready(plan) if plan.record_count() == 0 => {
                 ("Copy the topic alone".to_owned(), plan.obstacle().is_none())
             }
             Stage::Ready(plan) => {
                 (format!("Copy {}", count_of(plan.record_count(), "message")), plan.obstacle().is_none())
             }
+            Stage::Failed(_) if self.rest.is_some() => ("Preview the rest".to_owned(), true),
             Stage::Failed(_) => ("Preview again".to_owned(), true),
             _ => ("Copy".to_owned(), false),
         };
@@ -118,7 +129,7 @@ impl Dialog for CopyTopic {
         let (title, dismiss) =
             (format!("Copy {}", self.form.topic), if is_copying { "Stop" } else { "Cancel" });
         let body = |ui: &mut Ui| {
-            ui.add_enabled_ui(!is_copying, |ui| form_ui(ui, console, &mut self.form));
+            ui.add_enabled_ui(!is_copying && self.rest.is_none(), |ui| form_ui(ui, console, &mut self.form));
             ui.vertical(|ui| {
                 ui.set_min_height(64.0);
                 self.stage_ui(ui);
@@ -140,6 +151,11 @@ impl Dialog for CopyTopic {
                 self.stage = Stage::Copying(plan.clone(), job);
             }
             (Verdict::Submit, _) => self.asked = None,
+            // The dialog stays, to say how far the copy got and to offer the rest.
+            (Verdict::Cancel, Stage::Copying(_, job)) => {
+                job.stop();
+                return Flow::Stay;
+            }
             _ => {}
         }
         verdict.into()
@@ -148,13 +164,22 @@ impl Dialog for CopyTopic {
 
 fn form_ui(ui: &mut Ui, console: &Console, form: &mut CopyForm) {
     let targets = console.cluster_choices();
-    ui.columns_const(|[target, name, partitions]| {
+    ui.columns_const(|[target, name]| {
         let current = targets.iter().position(|(key, _)| *key == form.target).unwrap_or(0);
         let picked = Field::default().show(target, "To", |ui| {
             select(ui, "To", ui.available_width(), current, targets.len(), |index| targets[index].1.clone())
         });
         form.set_target(targets[picked.unwrap_or(current)].0);
         Field::checked(form.checked_name()).input(name, Input::new("As", &mut form.name).mono());
+    });
+    ui.columns_const(|[partitions, factor]| {
+        let usual = if console.cluster_key.is_sandbox() {
+            "The target's default"
+        } else {
+            "The same, if the target allows it"
+        };
+        Field::checked(form.checked_replication_factor())
+            .input(factor, Input::new("Replication factor", &mut form.replication_factor).placeholder(usual));
         let same = format!("The same, {}", format_count(form.source_partitions));
         Field::checked(form.checked_partitions())
             .input(partitions, Input::new("Partitions", &mut form.partitions).placeholder(&same));

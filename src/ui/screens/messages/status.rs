@@ -65,7 +65,8 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
 /// A time range can lie anywhere in a topic, so finding its messages may take a long read.
 pub fn paging_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
     let is_reading = browser.is_loading() && browser.query.span.until.is_some();
-    let progress = browser.progress.filter(|_| is_reading);
+    // A later page usually comes at once, and the bar would only make the rows jump.
+    let progress = browser.progress.or(browser.rows.is_empty().then(Default::default)).filter(|_| is_reading);
     if browser.scan.is_some() || progress.is_none() && !browser.is_stopped {
         return;
     }

@@ -9,7 +9,8 @@ use crate::console::{ClusterKey, Command, Console, Page, TopicTab};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{PAGE_PADDING, fonts, palette};
 use crate::ui::widgets::{
-    Button, Icon, Modal, band, from_left, from_right, loading_dots, paint_icon, row, rule, text,
+    Button, Icon, Modal, Tone, alert_with, band, from_left, from_right, loading_dots, paint_icon, row, rule,
+    text,
 };
 
 const HEIGHT: f32 = 30.0;
@@ -41,7 +42,7 @@ pub fn tabs_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     if let Some(current) = current.filter(|_| !Modal::is_any_open(ui)) {
         shortcuts(ui, scene, current);
     }
-    if !console.reading.transfers.is_empty() {
+    if !console.reading.transfers.is_empty() || !console.reading.interrupted.is_empty() {
         // At the foot of the page, so that nothing moves when work starts or ends.
         let panel = egui::Panel::bottom("transfers")
             .resizable(false)
@@ -155,6 +156,17 @@ fn tab_ui(
 }
 
 fn transfers_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    for interrupted in &scene.console.reading.interrupted {
+        let actions = |ui: &mut Ui| {
+            if Button::icon_only(Icon::X, "Leave the rest unsent").small().clicked(ui) {
+                scene.run(BrowserCommand::AbandonTransfer(interrupted.id));
+            }
+            if Button::new("Send the rest").small().clicked(ui) {
+                scene.run(BrowserCommand::ResumeTransfer(interrupted.id));
+            }
+        };
+        band(ui, 8, |ui| alert_with(ui, Tone::Error, &interrupted.reason, actions));
+    }
     for transfer in &scene.console.reading.transfers {
         band(ui, 0, |ui| {
             row(ui, HEIGHT + 2.0, |ui| {

@@ -40,7 +40,7 @@ on_the_sandbox! {
 }
 
 #[track_caller]
-fn see_typed(window: &mut Window, part: &str) {
+pub fn see_typed(window: &mut Window, part: &str) {
     let holds_it = |value: String| value.contains(part);
     window.wait_until(part, |window| {
         window.0.query_all_by(|node| node.value().is_some_and(holds_it)).next().map(drop)

@@ -137,7 +137,7 @@ fn selected_dead_letters_go_back_in_order_or_not_at_all() {
     window.click("Send them again…");
     window.fill("Topic", "latest");
     window.click("Send 6 messages");
-    window.see("partition 1, offset 1 has no key, which a compacted topic needs. Nothing was sent.");
+    window.see("partition 1, offset 1 has no key, which a compacted topic needs. No messages were sent.");
     window.fill("Topic", "orders");
     window.click("Send 6 messages");
     window.see("Sent 6 messages to orders");

@@ -1,0 +1,217 @@
+//! Which partition a key belongs in. Clients hash keys differently, so the topic's own records decide.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::cluster::{Cluster, ClusterError, Cursor, IsCancelled, Progress, RecordRef, Span, Trouble};
+use crate::limits::{PLACEMENT_KEYS_MAX, PLACEMENT_SAMPLE_BYTES, PLACEMENT_SEARCH_BYTES};
+use crate::wire::partitioner::Partitioner;
+
+/// With this many keys, no partitioner fits by chance.
+const CONCLUSIVE_KEYS: usize = 20;
+
+#[derive(Debug, Clone)]
+pub struct Placement {
+    partition_count: usize,
+    /// `None` if none fits the topic's records.
+    pub partitioner: Option<Partitioner>,
+    /// Where each key was found, by its hash. Empty if the partitioner fits every key.
+    found: HashMap<u64, i32>,
+    hasher: RandomState,
+    /// The records that were not read may hold keys that the partitioner does not fit.
+    may_have_more_exceptions: bool,
+    /// Why the topic's records could not be read.
+    failure: Option<String>,
+}
+
+/// Where a key's newest record is.
+#[derive(Clone, Copy)]
+struct Sighting {
+    partition: i32,
+    timestamp: Option<i64>,
+    /// For each of [`Partitioner::ALL`].
+    hashes: [u32; Partitioner::ALL.len()],
+}
+
+#[derive(Default)]
+struct Sample {
+    hasher: RandomState,
+    keys: HashMap<u64, Sighting>,
+    /// Why some records could not be read.
+    gaps: Option<String>,
+}
+
+impl Placement {
+    pub fn by(partitioner: Partitioner, partition_count: usize) -> Self {
+        Self {
+            partition_count,
+            partitioner: Some(partitioner),
+            found: HashMap::new(),
+            hasher: RandomState::new(),
+            may_have_more_exceptions: false,
+            failure: None,
+        }
+    }
+
+    /// `None` if the person has to be asked. A tombstone in the wrong partition would delete nothing.
+    pub fn partition_of(&self, key: &[u8], is_tombstone: bool) -> Option<i32> {
+        let known = (!self.found.is_empty()).then(|| self.found.get(&self.hasher.hash_one(key)).copied());
+        let partitioner = self.partitioner.filter(|_| !(is_tombstone && self.may_have_more_exceptions));
+        known.flatten().or(partitioner.map(|partitioner| partitioner.partition_of(key, self.partition_count)))
+    }
+
+    /// Whether some key may have no partition.
+    pub fn is_in_doubt(&self) -> bool {
+        self.partitioner.is_none() || self.may_have_more_exceptions
+    }
+
+    /// With the person's choice. Where the topic leaves a doubt, it only places the keys that were not found.
+    pub fn with(&self, chosen: Partitioner) -> Self {
+        if !self.is_in_doubt() {
+            return Self::by(chosen, self.partition_count);
+        }
+        Self { partitioner: Some(chosen), may_have_more_exceptions: false, ..self.clone() }
+    }
+
+    pub(super) fn sole_partitioner(&self) -> Option<Partitioner> {
+        self.partitioner.filter(|_| self.found.is_empty())
+    }
+
+    /// Why a key has no partition.
+    pub fn question(&self) -> String {
+        match (&self.failure, self.partitioner) {
+            (Some(failure), _) => format!(
+                "Hubdeck cannot tell how this topic's keys are spread over its partitions, because it cannot read the topic. {failure}"
+            ),
+            (None, None) => "This topic's keys do not follow any partitioner that Hubdeck knows, so it cannot tell where a new key belongs.".to_owned(),
+            (None, Some(_)) => "Some of this topic's keys lie in unexpected partitions, and it is too large to search for all of them, so a tombstone could miss its key.".to_owned(),
+        }
+    }
+}
+
+impl Sample {
+    /// Returns whether it read all of the cursor.
+    fn read(
+        &mut self,
+        cluster: &Cluster,
+        cursor: &Cursor,
+        bytes_max: u64,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<bool, ClusterError> {
+        let (hasher, has_enough) = (self.hasher.clone(), AtomicBool::new(false));
+        // librdkafka places an empty key at random, and a tombstone may be one that missed its key.
+        let sighting = |record: &RecordRef<'_>| {
+            let key = record.key.filter(|key| !key.is_empty() && record.value.is_some())?;
+            let hashes = Partitioner::ALL.map(|partitioner| partitioner.hash(key));
+            Some((
+                hasher.hash_one(key),
+                Sighting { partition: record.partition, timestamp: record.timestamp, hashes },
+            ))
+        };
+        let open = |records: &[RecordRef<'_>]| Ok(Vec::from_iter(records.iter().filter_map(sighting)));
+        let take = |sightings: Vec<(u64, Sighting)>, progress: Progress| {
+            for (key, sighting) in sightings {
+                let known = self.keys.entry(key).or_insert(sighting);
+                *known = if sighting.timestamp > known.timestamp { sighting } else { *known };
+            }
+            has_enough
+                .store(progress.bytes > bytes_max || self.keys.len() > PLACEMENT_KEYS_MAX, Ordering::Relaxed);
+            Ok(())
+        };
+        let must_stop = || has_enough.load(Ordering::Relaxed) || is_cancelled();
+        let (progress, gaps) = cluster.scan(cursor, || open, take, &must_stop)?.into_parts();
+        self.gaps = gaps.describe().filter(|_| gaps.may_close());
+        Ok(progress.is_complete() && self.gaps.is_none())
+    }
+
+    /// How many keys lie where a partitioner puts them with one of these partition counts.
+    fn fitting(&self, index: usize, counts: &[usize]) -> usize {
+        let fits = |key: &&Sighting| {
+            counts.iter().any(|count| key.hashes[index] as usize % count == key.partition as usize)
+        };
+        self.keys.values().filter(fits).count()
+    }
+
+    /// The first partitioner that fits every key. Java's wins a tie.
+    fn exact_partitioner(&self, count: usize) -> Option<Partitioner> {
+        let mut all = Partitioner::ALL.into_iter().enumerate();
+        all.find(|(index, _)| self.fitting(*index, &[count]) == self.keys.len())
+            .map(|(_, partitioner)| partitioner)
+    }
+
+    /// The partitioner that fits nearly every key, also if the topic once had fewer partitions.
+    fn likely_partitioner(&self, count: usize) -> Option<Partitioner> {
+        const KEYS_TRIED_MAX: usize = 500;
+        let keys = self.keys.iter().take(KEYS_TRIED_MAX).map(|(key, sighting)| (*key, *sighting)).collect();
+        let some = Self { keys, ..Self::default() };
+        // Keys in partition 0 fit every partitioner, if the topic has grown from one partition.
+        let fewest =
+            if some.keys.values().filter(|key| key.partition > 0).count() < CONCLUSIVE_KEYS { 2 } else { 1 };
+        let is_likely = |index: &usize| {
+            (fewest..=count)
+                .any(|earlier| some.fitting(*index, &[count, earlier]) * 20 >= some.keys.len() * 19)
+        };
+        let mut likely =
+            (0..Partitioner::ALL.len()).filter(is_likely).filter(|_| some.keys.len() >= CONCLUSIVE_KEYS);
+        likely.next().map(|index| Partitioner::ALL[index])
+    }
+}
+
+impl Cluster {
+    /// Reads some of the topic's records, and more of them only if those leave a doubt.
+    pub fn placement(&self, topic: &str, is_cancelled: IsCancelled<'_>) -> Result<Placement, ClusterError> {
+        let count = self.locate(topic)?.topics[0].partitions.len();
+        let for_empty_topic = Placement::by(Partitioner::Murmur2, count);
+        if count <= 1 {
+            return Ok(for_empty_topic);
+        }
+        match self.place_by_records(topic, count, is_cancelled) {
+            Err(error) if error.trouble == Trouble::NotPermitted => {
+                Ok(Placement { partitioner: None, failure: Some(error.message), ..for_empty_topic })
+            }
+            placed => placed,
+        }
+    }
+
+    fn place_by_records(
+        &self,
+        topic: &str,
+        count: usize,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<Placement, ClusterError> {
+        const SAMPLED_PARTITIONS: usize = 16;
+        const SAMPLED_OFFSETS: i64 = 100;
+        let all = self.cursor(topic, &Span::default(), is_cancelled)?;
+        let filled = Vec::from_iter(all.unread.iter().filter(|(_, offsets)| !offsets.is_empty()));
+        let sampled = filled.iter().step_by(filled.len().div_ceil(SAMPLED_PARTITIONS).max(1));
+        let mut sample = Sample::default();
+        // Both ends, since the partition count or the producer may have changed in between.
+        for is_newest in [true, false] {
+            let stretch = |(number, offsets): &(&i32, &std::ops::Range<i64>)| {
+                let start =
+                    if is_newest { offsets.start.max(offsets.end - SAMPLED_OFFSETS) } else { offsets.start };
+                (**number, start..offsets.end.min(start + SAMPLED_OFFSETS))
+            };
+            let part = Cursor { unread: sampled.clone().map(stretch).collect(), ..all.clone() };
+            sample.read(self, &part, PLACEMENT_SAMPLE_BYTES / 2, is_cancelled)?;
+        }
+        if sample.keys.len() < CONCLUSIVE_KEYS {
+            sample.read(self, &all, PLACEMENT_SAMPLE_BYTES, is_cancelled)?;
+        }
+        let exact = sample.exact_partitioner(count);
+        if let Some(partitioner) = exact.filter(|_| !sample.keys.is_empty() || sample.gaps.is_none()) {
+            return Ok(Placement::by(partitioner, count));
+        }
+        let is_whole = exact.is_none() && sample.read(self, &all, PLACEMENT_SEARCH_BYTES, is_cancelled)?;
+        let partitioner = sample.likely_partitioner(count);
+        Ok(Placement {
+            partition_count: count,
+            partitioner,
+            found: sample.keys.iter().map(|(key, sighting)| (*key, sighting.partition)).collect(),
+            hasher: sample.hasher,
+            may_have_more_exceptions: !is_whole,
+            failure: sample.gaps.filter(|_| sample.keys.is_empty()),
+        })
+    }
+}

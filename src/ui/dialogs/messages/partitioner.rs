@@ -1,0 +1,57 @@
+//! Finding out where a topic's keys belong, and asking when its records do not tell.
+
+use std::sync::Arc;
+
+use egui::Ui;
+
+use crate::console::browser::{BrowserCommand, Partitioner, Placement, Slot};
+use crate::ui::scene::Scene;
+use crate::ui::widgets::{Field, Tone, alert, select};
+
+#[derive(Default)]
+pub struct PlacementLookup {
+    topic: String,
+    pending: Option<Slot<Result<Arc<Placement>, String>>>,
+    /// `None` also if the topic could not be read. Sending then says why.
+    pub found: Option<Arc<Placement>>,
+    chosen: Option<Partitioner>,
+}
+
+impl PlacementLookup {
+    /// Asks once for each topic.
+    pub fn poll(&mut self, scene: &mut Scene<'_>, topic: &str) {
+        if self.topic != topic {
+            let answer = Slot::default();
+            *self = Self { topic: topic.to_owned(), pending: Some(answer.clone()), ..Self::default() };
+            scene.run(BrowserCommand::FindPlacement(topic.to_owned(), answer));
+        }
+        if let Some(found) = self.pending.as_ref().and_then(Slot::take) {
+            (self.pending, self.found) = (None, found.ok());
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.pending.is_some()
+    }
+
+    /// With the person's choice.
+    pub fn placement(&self) -> Option<Arc<Placement>> {
+        let found = self.found.as_ref()?;
+        Some(self.chosen.map_or_else(|| found.clone(), |chosen| Arc::new(found.with(chosen))))
+    }
+
+    /// Shows nothing unless there is a choice to make.
+    pub fn ui(&mut self, ui: &mut Ui) {
+        let Some(found) = self.found.as_ref().filter(|found| found.is_in_doubt()) else { return };
+        alert(ui, Tone::Warning, &found.question());
+        let choices = Vec::from_iter([None].into_iter().chain(Partitioner::ALL.map(Some)));
+        let label = |index: usize| choices[index].map_or("Not chosen", Partitioner::description).to_owned();
+        let current = choices.iter().position(|choice| *choice == self.chosen).unwrap_or(0);
+        let field = Field::default()
+            .hint("A key that Hubdeck has found in the topic always goes to the same partition.");
+        let picked = field.show(ui, "Partitioner for other keys", |ui| {
+            select(ui, "Partitioner", ui.available_width(), current, choices.len(), label)
+        });
+        self.chosen = choices[picked.unwrap_or(current)];
+    }
+}

@@ -1,0 +1,243 @@
+//! A writing keeps its bytes and its order.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+
+use super::broker::{ApiKey, Cue, ErrorCode, Step};
+use super::{Cluster, records_in, side_by_side, write_keys};
+
+const PARTITIONS: i64 = 3;
+const RECORDS: i64 = 3000;
+
+/// Small batches, so that a script has many requests to spoil.
+const SMALL_BATCHES: [(&str, &str); 1] = [("max.message.bytes", "4000")];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Way {
+    Librdkafka,
+    /// librdkafka cannot send a header whose name is not text.
+    OwnClient,
+    WithoutIdempotence,
+    Copy,
+}
+
+fn input(way: Way) -> String {
+    let headers =
+        if way == Way::OwnClient { json!([{"name_base64": "/w==", "value": null}]) } else { json!([]) };
+    let line = |n: i64| {
+        format!("{}\n", json!({"partition": n % PARTITIONS, "value": n.to_string(), "headers": headers}))
+    };
+    (0..RECORDS).map(line).collect()
+}
+
+/// Checks that each partition holds a prefix of its input, and returns how many records that is.
+#[track_caller]
+fn stored_prefix(cluster: &Cluster, case: &str) -> i64 {
+    let stored = records_in(&cluster.run("browse orders --all", "").succeeded());
+    assert!(
+        stored.iter().all(|(partition, offset, n)| *n == offset * PARTITIONS + partition),
+        "{case}: {stored:?}"
+    );
+    stored.len() as i64
+}
+
+fn resume_id(message: &str) -> Option<&str> {
+    Some(message.split_once("--resume ")?.1.trim())
+}
+
+/// Writes under the script and, if that fails, goes on as the message says. Returns that message.
+fn write_and_resume(
+    way: Way,
+    case: &str,
+    mut script: impl FnMut(Cue) -> Step + Send + 'static,
+) -> Option<String> {
+    let (cluster, is_mended) =
+        (Cluster::start(PARTITIONS as i32, &SMALL_BATCHES), Arc::new(AtomicBool::new(false)));
+    let mended = is_mended.clone();
+    cluster.broker.play(move |cue| match cue.key {
+        ApiKey::InitProducerId if way == Way::WithoutIdempotence => {
+            Step::Fail(ErrorCode::ClusterAuthorizationFailed)
+        }
+        ApiKey::Produce if !mended.load(Ordering::SeqCst) => script(cue),
+        _ => Step::Pass,
+    });
+    let command = if way == Way::Copy {
+        cluster.run(&format!("topic create source --partitions {PARTITIONS}"), "").succeeded();
+        cluster.run("produce source --file - --exact", &input(way)).succeeded();
+        format!("copy source --source sandbox --as orders --yes --target {}", cluster.broker.bootstrap)
+    } else {
+        format!("produce orders --file - --exact -b {}", cluster.broker.bootstrap)
+    };
+    let finished = cluster.run(&command, &input(way));
+    let (case, stored) = (format!("{case}, {way:?}: {}", finished.stderr), stored_prefix(&cluster, case));
+    if finished.code == Some(0) {
+        assert_eq!(stored, RECORDS, "{case}");
+        return None;
+    }
+    is_mended.store(true, Ordering::SeqCst);
+    let Some(id) = resume_id(&finished.stderr) else {
+        assert!(stored == 0 && finished.stderr.contains("No messages were sent"), "{case}");
+        return Some(finished.stderr);
+    };
+    cluster.run(&format!("{command} --resume {id}"), &input(way)).succeeded();
+    assert_eq!(stored_prefix(&cluster, &case), RECORDS, "{case}");
+    let again = cluster.run(&format!("{command} --resume {id}"), &input(way));
+    assert!(again.code == Some(1) && again.stderr.contains("nothing to resume"), "{again:?}");
+    Some(finished.stderr)
+}
+
+const WAYS: [Way; 4] = [Way::Librdkafka, Way::OwnClient, Way::WithoutIdempotence, Way::Copy];
+
+#[test]
+fn under_any_script_a_writing_is_a_prefix_of_its_input_and_can_be_finished() {
+    side_by_side(0..20u64, |seed| {
+        let (mut random, way) = (fastrand::Rng::with_seed(seed), WAYS[seed as usize % 4]);
+        let refusals = [ErrorCode::InvalidRecord, ErrorCode::TopicAuthorizationFailed];
+        let refusal = (seed >= 12).then(|| (random.usize(0..12), refusals[random.usize(0..2)]));
+        let mut silences = 0;
+        let failure =
+            write_and_resume(way, &format!("seed {seed}"), move |cue| match (refusal, random.u8(0..30)) {
+                (Some((number, code)), _) if cue.number == number => Step::Fail(code),
+                (_, 0) => Step::MoveLeaders,
+                (_, 1) => Step::Fail(ErrorCode::NotLeaderOrFollower),
+                (_, 2) => Step::Fail(ErrorCode::NotEnoughReplicas),
+                (_, 3) => Step::Fail(ErrorCode::RequestTimedOut),
+                (_, 4) => Step::HangUp,
+                (_, 5) => Step::LoseAnswer,
+                (_, 6) if std::mem::replace(&mut silences, 1) == 0 => Step::Silence,
+                _ => Step::Pass,
+            });
+        assert!(
+            failure.is_none() || refusal.is_some() || way == Way::WithoutIdempotence,
+            "seed {seed}: {failure:?}"
+        );
+    });
+}
+
+#[test]
+fn one_passing_failure_is_retried_wherever_it_falls() {
+    let steps = [
+        Step::Fail(ErrorCode::NotLeaderOrFollower),
+        Step::Fail(ErrorCode::NotEnoughReplicas),
+        Step::LoseAnswer,
+    ];
+    for (step, at) in steps.into_iter().flat_map(|step| [0, 4].map(|at| (step, at))) {
+        side_by_side(WAYS, |way| {
+            let script = move |cue: Cue| if cue.number == at { step } else { Step::Pass };
+            let failure = write_and_resume(way, &format!("{step:?} at {at}"), script);
+            assert_eq!(
+                failure.is_some(),
+                (way, step) == (Way::WithoutIdempotence, Step::LoseAnswer),
+                "{failure:?}"
+            );
+        });
+    }
+}
+
+#[test]
+fn a_lasting_failure_names_its_cause_and_resuming_finds_what_was_never_confirmed() {
+    let lasting = [
+        (Step::Fail(ErrorCode::NotEnoughReplicas), "in-sync replicas"),
+        (Step::LoseAnswer, "may have arrived"),
+    ];
+    side_by_side(lasting.into_iter().flat_map(|case| WAYS.map(|way| (case, way))), |((step, words), way)| {
+        let failure =
+            write_and_resume(way, words, move |cue| if cue.number >= 6 { step } else { Step::Pass });
+        assert!(failure.as_ref().is_some_and(|message| message.contains(words)), "{way:?}: {failure:?}");
+    });
+}
+
+#[test]
+fn records_without_a_key_or_a_partition_are_resumed_too() {
+    let cluster = Cluster::start(PARTITIONS as i32, &SMALL_BATCHES);
+    let input: String = (0..5000).map(|n| format!("{}\n", json!({"value": n.to_string()}))).collect();
+    cluster.broker.play_steps(
+        ApiKey::Produce,
+        &[[Step::Pass; 7].as_slice(), &[Step::Fail(ErrorCode::InvalidRecord)]].concat(),
+    );
+    let failed = cluster.run_scripted("produce orders --file -", &input);
+    let resume = format!("produce orders --file - --resume {}", resume_id(&failed.stderr).unwrap());
+    assert!(
+        cluster.run_scripted(&resume, &input[input.find('\n').unwrap()..]).stderr.contains("now has 4,999")
+    );
+    cluster.run_scripted(&resume, &input).succeeded();
+    let stored = super::numbers_in(&cluster.run("browse orders --all", "").succeeded());
+    assert_eq!(super::sorted(stored), Vec::from_iter(0..5000));
+}
+
+fn lines_for(keys: std::ops::Range<i64>, is_tombstone: bool) -> String {
+    let line = |key: String| format!("{}\n", json!({"key": key, "value": (!is_tombstone).then_some(&key)}));
+    keys.map(|key| line(key.to_string())).collect()
+}
+
+/// The keys whose records lie in more than one partition.
+fn split_keys(cluster: &Cluster) -> Vec<String> {
+    let lines = cluster.run("browse orders --all", "").succeeded();
+    let records = lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let places = std::collections::BTreeSet::from_iter(
+        records.map(|record| (record["key"].to_string(), record["partition"].as_i64())),
+    );
+    let places = Vec::from_iter(places);
+    places.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[0].0.clone()).collect()
+}
+
+#[test]
+fn keys_go_where_the_topics_own_producer_puts_them() {
+    for (partitioner, known) in
+        [("consistent_random", 8), ("consistent_random", 5000), ("fnv1a_random", 50), ("murmur2_random", 0)]
+    {
+        let cluster = Cluster::start(6, &[]);
+        write_keys(&cluster, partitioner, 0..known);
+        cluster.run("produce orders --file -", &lines_for(0..60, true)).succeeded();
+        write_keys(&cluster, partitioner, 0..60);
+        assert_eq!(split_keys(&cluster), [""; 0], "{partitioner} with {known} keys");
+    }
+}
+
+#[test]
+fn where_no_partitioner_fits_known_keys_keep_their_partitions_and_new_ones_need_a_choice() {
+    let cluster = Cluster::start(6, &[]);
+    let placed: String = (0..60)
+        .map(|key| format!("{}\n", json!({"partition": key % 6, "key": key.to_string(), "value": "1"})))
+        .collect();
+    cluster.run("produce orders --file - --exact", &placed).succeeded();
+    cluster.run("produce orders --file -", &lines_for(0..30, true)).succeeded();
+    let asked = cluster.run("produce orders --file -", &lines_for(30..90, false));
+    assert!(asked.code == Some(1) && asked.stderr.contains("--partitioner"), "{asked:?}");
+    assert_eq!(cluster.run("browse orders --all", "").succeeded().lines().count(), 90, "nothing was sent");
+    cluster.run("produce orders --file - --partitioner crc32", &lines_for(30..90, false)).succeeded();
+    write_keys(&cluster, "consistent", 60..90);
+    assert_eq!(split_keys(&cluster), [""; 0]);
+}
+
+#[test]
+fn a_tombstone_finds_a_key_from_before_the_topic_grew() {
+    let cluster = Cluster::start(3, &[]);
+    write_keys(&cluster, "consistent", 0..100);
+    let grown = kacrab_protocol::generated::create_partitions_request::CreatePartitionsTopic::default();
+    let grown = grown.with_name("orders".to_owned().into()).with_count(5).with_assignments(None);
+    let request = kacrab_protocol::generated::CreatePartitionsRequestData::default().with_topics(vec![grown]);
+    super::Client::connect(&cluster.serve.bootstrap).unwrap().call(&request).unwrap();
+    cluster.run("produce orders --file -", &lines_for(0..120, true)).succeeded();
+    write_keys(&cluster, "consistent", 100..120);
+    assert_eq!(split_keys(&cluster), [""; 0]);
+}
+
+#[test]
+fn a_copy_takes_the_sources_replication_factor_unless_another_is_asked_for() {
+    let cluster = Cluster::start(1, &[("min.insync.replicas", "2")]);
+    let preview = |more: &str| {
+        let command = format!("copy orders --source {} --as copy --dry-run {more}", cluster.broker.bootstrap);
+        cluster.run(&command, "").succeeded()
+    };
+    let same = preview("");
+    assert!(same.contains("replication factor 2 and") && !same.contains("min.insync"), "{same}");
+    let fewer = preview("--replication-factor 1");
+    assert!(
+        fewer.contains("replication factor 1 and")
+            && fewer.contains("min.insync.replicas is 1 in place of 2"),
+        "{fewer}"
+    );
+}
