@@ -1,6 +1,7 @@
 //! Access control lists.
 
 use super::direct::Target;
+use super::retry::{is_handover, outlast_handover};
 use super::{Cluster, ClusterError, Trouble};
 use crate::wire::messages::create_acls_request::{AclCreation, CreateAclsRequestData};
 use crate::wire::messages::delete_acls_request::{DeleteAclsFilter, DeleteAclsRequestData};
@@ -68,6 +69,34 @@ fn number_in(table: &[&str], name: &str) -> i8 {
 }
 
 impl Acl {
+    pub fn is_operation(word: &str) -> bool {
+        OPERATIONS[2..].iter().any(|operation| operation.eq_ignore_ascii_case(word))
+    }
+
+    /// Whether it applies to the resource of its kind that has this name.
+    pub fn covers_name(&self, name: &str) -> bool {
+        if self.is_prefix {
+            name.starts_with(&self.resource_name)
+        } else {
+            self.resource_name == name || self.resource_name == "*"
+        }
+    }
+
+    pub fn covers_principal(&self, principal: &str) -> bool {
+        self.principal == principal || self.principal == "User:*"
+    }
+
+    /// Permission to use or change a resource includes permission to describe it. A denial does not.
+    pub fn covers_operation(&self, operation: &str) -> bool {
+        let implied = match self.operation {
+            "Read" | "Write" | "Delete" | "Alter" if self.is_allowed => "Describe",
+            "AlterConfigs" if self.is_allowed => "DescribeConfigs",
+            own => own,
+        };
+        self.operation == "All"
+            || [self.operation, implied].iter().any(|known| known.eq_ignore_ascii_case(operation))
+    }
+
     fn on_the_wire(&self) -> AclCreation {
         AclCreation {
             resource_type: number_in(&RESOURCE_KINDS, self.resource_kind),
@@ -90,7 +119,7 @@ const ALLOW: i8 = 3;
 impl Cluster {
     /// Sorted.
     pub fn list_acls(&self) -> Result<Vec<Acl>, ClusterError> {
-        let response = self.direct.call(Target::AnyBroker, 1..=3, |_| DescribeAclsRequestData {
+        let request = |_| DescribeAclsRequestData {
             resource_type_filter: ANY,
             resource_name_filter: None,
             pattern_type_filter: ANY,
@@ -99,7 +128,11 @@ impl Cluster {
             operation: ANY,
             permission_type: ANY,
             ..Default::default()
-        })?;
+        };
+        let response = outlast_handover(
+            || self.direct.call(Target::AnyBroker, 1..=3, request),
+            |response| is_handover(response.error_code),
+        )?;
         ClusterError::check(response.error_code, response.error_message.as_ref(), "Describe on the cluster")?;
         let acls = response.resources.iter().flat_map(|resource| {
             resource.acls.iter().map(|acl| Acl {
@@ -120,12 +153,20 @@ impl Cluster {
     pub fn add_acls(&self, acls: &[Acl]) -> Result<(), ClusterError> {
         let request =
             CreateAclsRequestData::default().with_creations(acls.iter().map(Acl::on_the_wire).collect());
-        let results = self.direct.call(Target::AnyBroker, 1..=3, |_| request)?.results;
-        let is_unsettled = results.iter().any(|result| result.error_code == 0);
-        let mut checked = results
-            .iter()
-            .map(|result| ClusterError::check(result.error_code, result.error_message.as_ref(), ALTER_RIGHT));
-        checked.find_map(Result::err).map_or(Ok(()), |error| Err(ClusterError { is_unsettled, ..error }))
+        let mut are_some_added = false;
+        // Adding an ACL twice does no harm, so a repeat can send them all.
+        let send = || {
+            let results = self.direct.call(Target::AnyBroker, 1..=3, |_| request.clone())?.results;
+            are_some_added |= results.iter().any(|result| result.error_code == 0);
+            Ok(results)
+        };
+        outlast_handover(send, |results| results.iter().any(|result| is_handover(result.error_code)))
+            .and_then(|results| {
+                results.iter().try_for_each(|result| {
+                    ClusterError::check(result.error_code, result.error_message.as_ref(), ALTER_RIGHT)
+                })
+            })
+            .map_err(|error| if are_some_added { error.unsettled() } else { error })
     }
 
     /// The filter names every field, so that it can match no other.
@@ -141,9 +182,11 @@ impl Cluster {
             permission_type: exact.permission_type,
             ..Default::default()
         };
-        let response = self.direct.call(Target::AnyBroker, 1..=3, |_| {
-            DeleteAclsRequestData::default().with_filters(vec![filter])
-        })?;
+        let request = DeleteAclsRequestData::default().with_filters(vec![filter]);
+        let response = outlast_handover(
+            || self.direct.call(Target::AnyBroker, 1..=3, |_| request.clone()),
+            |response| response.filter_results.iter().any(|result| is_handover(result.error_code)),
+        )?;
         let result = response.filter_results.first().ok_or_else(ClusterError::unanswered)?;
         ClusterError::check(result.error_code, result.error_message.as_ref(), ALTER_RIGHT)?;
         let removed = result

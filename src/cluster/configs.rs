@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::direct::Target;
 use super::memory::Asked;
+use super::retry::{is_handover, outlast_handover};
 use super::{Cleanup, Cluster, ClusterError, Trouble};
 use crate::configs::{
     BROKER_RESOURCE, CLEANUP_POLICY, CleanupPolicy, ConfigMap, Entry, LOGGER_RESOURCE, RETENTION_BYTES,
@@ -121,12 +122,17 @@ impl Cluster {
 
     fn describe(&self, resource: &Resource) -> Result<Vec<Entry>, ClusterError> {
         let (resource_type, resource_name) = resource.on_the_wire();
-        let response = self.ask_owner(resource, 1..=4, |version| DescribeConfigsRequestData {
-            resources: vec![DescribeConfigsResource { resource_type, resource_name, ..Default::default() }],
+        let asked = DescribeConfigsResource { resource_type, resource_name, ..Default::default() };
+        let request = |version| DescribeConfigsRequestData {
+            resources: vec![asked.clone()],
             include_synonyms: true,
             include_documentation: version >= 3,
             ..Default::default()
-        })?;
+        };
+        let response = outlast_handover(
+            || self.ask_owner(resource, 1..=4, request),
+            |response| response.results.iter().any(|result| is_handover(result.error_code)),
+        )?;
         let result = response.results.into_iter().next().ok_or_else(ClusterError::unanswered)?;
         if ErrorCode::from(result.error_code) == ErrorCode::UnknownTopicOrPartition {
             return Err(ClusterError::new(
@@ -139,7 +145,11 @@ impl Cluster {
             result.error_message.as_ref(),
             &resource.right("DescribeConfigs"),
         )?;
-        Ok(result.configs.into_iter().map(entry_from).collect())
+        Ok(result
+            .configs
+            .into_iter()
+            .map(|config| entry_from(config, resource_type == TOPIC_RESOURCE))
+            .collect())
     }
 
     pub fn alter_configs(&self, resource: &Resource, changes: &[ConfigChange]) -> Result<(), ClusterError> {
@@ -182,7 +192,11 @@ impl Cluster {
             validate_only,
             ..Default::default()
         };
-        let response = match self.ask_owner(resource, 0..=1, |_| request) {
+        let answer = outlast_handover(
+            || self.ask_owner(resource, 0..=1, |_| request.clone()),
+            |response| response.responses.iter().any(|result| is_handover(result.error_code)),
+        );
+        let response = match answer {
             Err(error)
                 if error.trouble == Trouble::NotOffered && !matches!(resource, Resource::Loggers(_)) =>
             {
@@ -214,7 +228,10 @@ impl Cluster {
             ..Default::default()
         }];
         let request = replacing::AlterConfigsRequestData { resources, validate_only, ..Default::default() };
-        let response = self.ask_owner(resource, 0..=2, |_| request)?;
+        let response = outlast_handover(
+            || self.ask_owner(resource, 0..=2, |_| request.clone()),
+            |response| response.responses.iter().any(|result| is_handover(result.error_code)),
+        )?;
         let result = response.responses.first().ok_or_else(ClusterError::unanswered)?;
         ClusterError::check(result.error_code, result.error_message.as_ref(), &resource.right("AlterConfigs"))
     }
@@ -254,7 +271,11 @@ impl Cluster {
             };
             let request =
                 DescribeConfigsRequestData::default().with_resources(chunk.iter().map(resource).collect());
-            let response = match self.direct.call(Target::AnyBroker, 1..=4, |_| request) {
+            let answer = outlast_handover(
+                || self.direct.call(Target::AnyBroker, 1..=4, |_| request.clone()),
+                |response| response.results.iter().any(|result| is_handover(result.error_code)),
+            );
+            let response = match answer {
                 Ok(response) => response,
                 Err(error) => return (cleanups, Some(error)),
             };
@@ -325,8 +346,14 @@ fn cleanup_from(result: &DescribeConfigsResult) -> Option<Cleanup> {
     })
 }
 
-fn entry_from(config: DescribeConfigsResourceResult) -> Entry {
+fn entry_from(config: DescribeConfigsResourceResult, is_of_topic: bool) -> Entry {
     let owned = |value: Option<KafkaString>| value.map(|value| value.to_string());
+    // Kafka calls a broker config read-only unless it is on a list that lacks the replication throttles
+    // and each listener's own configs. A config that has been set dynamically can be set again.
+    let is_set_dynamically = config.synonyms.iter().any(|synonym| {
+        synonym.name == config.name
+            && matches!(Source::from_id(synonym.source), Source::Broker | Source::ClusterDefault)
+    }) && !is_of_topic;
     let synonyms = config.synonyms.into_iter().map(|synonym| Synonym {
         name: synonym.name.to_string(),
         value: owned(synonym.value),
@@ -336,7 +363,7 @@ fn entry_from(config: DescribeConfigsResourceResult) -> Entry {
         name: config.name.to_string(),
         value: owned(config.value),
         source: Source::from_id(config.config_source),
-        read_only: config.read_only,
+        read_only: config.read_only && !is_set_dynamically,
         sensitive: config.is_sensitive,
         synonyms: synonyms.collect(),
         value_type: ValueType::from_id(config.config_type),

@@ -80,6 +80,12 @@ impl ClusterError {
                     "It runs without an authorizer, so it has no ACLs.",
                 ));
             }
+            ErrorCode::NotController => {
+                return Err(Self::new(
+                    Trouble::Refused,
+                    "The cluster has no active controller. Check that its controllers are running, and try again.",
+                ));
+            }
             ErrorCode::UnsupportedVersion => Trouble::NotOffered,
             _ => Trouble::Refused,
         };

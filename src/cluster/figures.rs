@@ -1,10 +1,10 @@
 //! Offsets, sizes and retention: what costs more to get than a listing, and can fail by itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::direct::Target;
 use super::listing::on_each;
-pub(super) use super::offsets::{EARLIEST, LATEST, Offsets};
+use super::offsets::{EARLIEST, LATEST};
 use super::{Cluster, ClusterError, Listing, Partition, Topic, Trouble};
 use crate::connections::Address;
 use crate::wire::messages::describe_log_dirs_request::*;
@@ -19,13 +19,21 @@ impl Listing {
 }
 
 impl Cluster {
-    /// Brings offsets, sizes and retention up to date, for the topics that are `wanted`.
+    /// Brings offsets, sizes and retention up to date for the topics that are `wanted`, and finds the
+    /// brokers that are not answering. The figures of the other topics are marked as old.
     pub fn add_figures(&self, listing: &mut Listing, wanted: impl Fn(&str) -> bool) {
-        let topics = listing.topics.iter().filter(|topic| wanted(&topic.name)).cloned().collect();
+        let topics = listing.topics.iter().filter(|topic| wanted(&topic.name));
+        let topics = topics.map(|topic| Topic { has_old_figures: false, ..topic.clone() }).collect();
         let mut part = Listing { nodes: listing.nodes.clone(), topics, ..Default::default() };
-        if !part.topics.is_empty() {
-            self.add_all_figures(&mut part);
-        }
+        let mut silent = BTreeMap::new();
+        std::thread::scope(|scope| {
+            scope.spawn(|| silent = self.silent_brokers(&listing.nodes));
+            if !part.topics.is_empty() {
+                self.add_all_figures(&mut part);
+            }
+        });
+        part.silent = silent;
+        listing.mark_figures_old();
         listing.keep_figures_of(&part);
     }
 

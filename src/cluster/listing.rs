@@ -1,10 +1,11 @@
 //! A cluster's brokers and topics.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::direct::Target;
 use super::{Cluster, ClusterError, Trouble};
+use crate::configs::units::{count_of, format_size};
 use crate::configs::{CleanupPolicy, Source};
 use crate::connections::Address;
 use crate::wire::messages::describe_quorum_request as quorum;
@@ -23,6 +24,8 @@ pub struct Listing {
     pub topics: Vec<Topic>,
     /// Which figures could not be had, and why. The rest stands without them.
     pub gaps: Vec<(&'static str, ClusterError)>,
+    /// The brokers that the cluster still counts as alive, but that did not answer. By id, with the reason.
+    pub silent: BTreeMap<i32, ClusterError>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +44,8 @@ pub struct Topic {
     /// Sorted by number.
     pub partitions: Vec<Partition>,
     pub cleanup: Option<Cleanup>,
+    /// Its offsets, sizes and retention are left over from an earlier look.
+    pub has_old_figures: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -67,6 +72,14 @@ pub struct Cleanup {
     pub sources: [Source; 2],
 }
 
+/// A figure over a topic's partitions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Figure {
+    pub value: u64,
+    /// Some partitions could not be measured, so the true value may be higher.
+    pub is_partial: bool,
+}
+
 impl Partition {
     pub fn is_offline(&self) -> bool {
         self.leader < 0
@@ -83,20 +96,47 @@ impl Partition {
 }
 
 impl Topic {
+    /// `None` unless every partition has been measured, here and below.
     pub fn message_count(&self) -> Option<u64> {
-        self.partitions
-            .iter()
-            .try_fold(0u64, |sum, partition| Some(sum.saturating_add(partition.message_count()?)))
+        self.known_messages().filter(|figure| !figure.is_partial).map(|figure| figure.value)
     }
 
     pub fn size_bytes(&self) -> Option<u64> {
-        self.partitions
-            .iter()
-            .try_fold(0u64, |sum, partition| Some(sum.saturating_add(partition.size_bytes?)))
+        self.known_bytes().filter(|figure| !figure.is_partial).map(|figure| figure.value)
     }
 
-    pub fn fullest_partition_bytes(&self) -> Option<u64> {
-        self.partitions.iter().filter_map(|partition| partition.size_bytes).max()
+    pub fn known_messages(&self) -> Option<Figure> {
+        self.figure(Partition::message_count, u64::saturating_add)
+    }
+
+    pub fn known_bytes(&self) -> Option<Figure> {
+        self.figure(|partition| partition.size_bytes, u64::saturating_add)
+    }
+
+    pub fn fullest_partition_bytes(&self) -> Option<Figure> {
+        self.figure(|partition| partition.size_bytes, u64::max)
+    }
+
+    /// Its partitions, messages and size in words, for a preview.
+    pub fn contents(&self) -> Vec<String> {
+        let size = self.known_bytes().map(|bytes| bytes.in_words(format_size));
+        let messages = match self.known_messages() {
+            Some(count) => count.in_words(|count| count_of(count, "message")),
+            None => "an unknown number of messages".to_owned(),
+        };
+        [count_of(self.partitions.len(), "partition"), messages].into_iter().chain(size).collect()
+    }
+
+    /// `None` if no partition has been measured.
+    fn figure(&self, of: impl Fn(&Partition) -> Option<u64>, combine: fn(u64, u64) -> u64) -> Option<Figure> {
+        let value = self.partitions.iter().filter_map(&of).reduce(combine)?;
+        Some(Figure { value, is_partial: self.partitions.iter().any(|partition| of(partition).is_none()) })
+    }
+}
+
+impl Figure {
+    pub fn in_words(self, format: impl FnOnce(u64) -> String) -> String {
+        format!("{}{}", if self.is_partial { "at least " } else { "" }, format(self.value))
     }
 }
 
@@ -108,13 +148,41 @@ impl Listing {
     /// Takes over the figures that `other` has for the same topics, and its gaps.
     pub fn keep_figures_of(&mut self, other: &Self) {
         self.gaps.clone_from(&other.gaps);
+        self.silent.clone_from(&other.silent);
+        self.silent.retain(|id, _| self.nodes.iter().any(|node| node.id == *id));
         for topic in &mut self.topics {
             let Some(known) = other.topic(&topic.name).filter(|known| known.id == topic.id) else { continue };
-            topic.cleanup = known.cleanup;
+            (topic.cleanup, topic.has_old_figures) = (known.cleanup, known.has_old_figures);
             for (partition, known) in topic.partitions.iter_mut().zip(&known.partitions) {
                 (partition.offsets, partition.size_bytes) = (known.offsets.clone(), known.size_bytes);
             }
         }
+    }
+
+    pub fn mark_figures_old(&mut self) {
+        for topic in &mut self.topics {
+            topic.has_old_figures =
+                topic.cleanup.is_some() || topic.known_messages().is_some() || topic.known_bytes().is_some();
+        }
+    }
+
+    /// Such as "Broker 3 is not answering", if that is so of any.
+    pub fn silence(&self) -> Option<String> {
+        let ids = Vec::from_iter(self.silent.keys().map(ToString::to_string));
+        match &ids[..] {
+            [] => None,
+            [only] => Some(format!("Broker {only} is not answering")),
+            [others @ .., last] => {
+                Some(format!("Brokers {} and {last} are not answering", others.join(", ")))
+            }
+        }
+    }
+
+    /// The gaps that the brokers which are not answering do not explain.
+    pub fn other_gaps(&self) -> impl Iterator<Item = &(&'static str, ClusterError)> {
+        self.gaps
+            .iter()
+            .filter(|(_, reason)| self.silent.is_empty() || reason.trouble != Trouble::Unreachable)
     }
 
     pub(super) fn address_of(&self, node: i32) -> Option<&Address> {
@@ -231,7 +299,7 @@ fn listing_from(response: MetadataResponseData) -> Listing {
     let mut topics: Vec<Topic> = response.topics.into_iter().filter_map(topic_from).collect();
     topics.sort_by(|a, b| a.name.cmp(&b.name));
     let cluster_id = response.cluster_id.map(|id| id.to_string());
-    Listing { cluster_id, controller: response.controller_id, nodes, topics, gaps: Vec::new() }
+    Listing { cluster_id, controller: response.controller_id, nodes, topics, ..Default::default() }
 }
 
 fn topic_from(topic: MetadataResponseTopic) -> Option<Topic> {
@@ -253,5 +321,6 @@ fn topic_from(topic: MetadataResponseTopic) -> Option<Topic> {
         is_internal: topic.is_internal,
         partitions,
         cleanup: None,
+        has_old_figures: false,
     })
 }

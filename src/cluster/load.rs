@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::direct::Target;
-use super::figures::LATEST;
 use super::listing::on_each;
 use super::memory::Asked;
+use super::offsets::LATEST;
 use super::{Cluster, ClusterError};
 use crate::wire::messages::{DescribeLogDirsRequestData, DescribeLogDirsResponseData};
 
@@ -71,11 +71,14 @@ impl Cluster {
         Ok(disks)
     }
 
-    /// Of one topic, or of all but the cluster's own.
-    pub fn ends(&self, topic: Option<&str>) -> Result<Ends, ClusterError> {
+    /// Of one topic, or of all but the cluster's own. The error says why some partitions are missing.
+    pub fn ends(&self, topic: Option<&str>) -> Result<(Ends, Option<ClusterError>), ClusterError> {
         let mut listing = topic.map_or_else(|| self.list(), |topic| self.locate(topic))?;
         listing.topics.retain(|listed| topic.is_some() || !listed.is_internal);
         let ends = self.offsets(&listing, LATEST, false);
-        ends.failure.filter(|_| ends.found.values().all(BTreeMap::is_empty)).map_or(Ok(ends.found), Err)
+        match ends.failure {
+            Some(failure) if ends.found.values().all(BTreeMap::is_empty) => Err(failure),
+            gap => Ok((ends.found, gap)),
+        }
     }
 }

@@ -12,6 +12,8 @@ use crate::limits::{DENIAL_KEPT, TIMESTAMPS_KEPT_MAX};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Asked {
     LogDirs,
+    AllGroups,
+    OffsetsTopic,
     ConfigsOf(String),
     MessagesOf(String),
 }

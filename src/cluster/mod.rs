@@ -11,6 +11,7 @@ mod error;
 mod excess;
 mod figures;
 mod groups;
+mod health;
 mod http;
 mod librdkafka;
 mod listing;
@@ -33,9 +34,11 @@ pub use configs::{ConfigChange, Resource};
 pub use error::{ClusterError, Trouble};
 pub use excess::Excess;
 pub use groups::{
-    Depth, Group, GroupList, Lag, ListedGroup, Member, Position, Reset, ResetPlan, ResetTo, Unread,
+    Depth, Group, GroupList, GroupType, Lag, ListedGroup, Loss, Member, Position, Reset, ResetPlan, ResetTo,
+    Unread,
 };
-pub use listing::{Cleanup, Listing, Node, Partition, Topic};
+pub use health::Health;
+pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
 pub use load::{Disk, Disks, Ends};
 pub use records::*;
 pub use topics::NewTopic;

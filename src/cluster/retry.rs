@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::limits::{RETRY_PAUSE_FIRST, RETRY_PAUSE_MAX};
+use super::ClusterError;
+use crate::limits::{REQUEST_TIMEOUT, RETRY_PAUSE_FIRST, RETRY_PAUSE_MAX};
 use crate::wire::ErrorCode;
 
 pub struct Retry {
@@ -23,6 +24,29 @@ impl Retry {
         std::thread::sleep(self.pause);
         self.pause = (self.pause * 2).min(RETRY_PAUSE_MAX);
         true
+    }
+}
+
+/// Errors of a controller or a coordinator that has just moved, or is still taking over.
+pub fn is_handover(code: i16) -> bool {
+    use ErrorCode::*;
+    matches!(
+        ErrorCode::from(code),
+        NotController | NotCoordinator | CoordinatorLoadInProgress | CoordinatorNotAvailable
+    )
+}
+
+/// Repeats a request for as long as `meets_handover` says so of its response, and returns the last response.
+pub fn outlast_handover<T>(
+    mut request: impl FnMut() -> Result<T, ClusterError>,
+    meets_handover: impl Fn(&T) -> bool,
+) -> Result<T, ClusterError> {
+    let mut retry = Retry::for_up_to(REQUEST_TIMEOUT);
+    loop {
+        let response = request()?;
+        if !meets_handover(&response) || !retry.wait() {
+            return Ok(response);
+        }
     }
 }
 

@@ -74,6 +74,7 @@ impl Console {
             self.configs = None;
             if let Some(left) = self.clusters.get_mut(&self.cluster_key) {
                 left.watch = None;
+                left.listing.last.iter_mut().for_each(|listing| Arc::make_mut(listing).mark_figures_old());
                 left.panels.stop_watching();
             }
         }

@@ -29,7 +29,7 @@ pub(super) fn warning(
             let named = topics[..topics.len().min(TOPICS_NAMED_MAX)].join(", ");
             let more = if topics.len() > TOPICS_NAMED_MAX { " and more" } else { "" };
             format!(
-                "That expires about {} in {}: {named}{more}.",
+                "That expires about {} in {}: {named}{more}. Only the topics that this login can see are counted.",
                 count_of(messages, "message"),
                 count_of(topics.len(), "topic")
             )

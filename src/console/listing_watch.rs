@@ -87,7 +87,9 @@ impl Worker {
             // since that can lock the account.
             let is_locked_out = outcome.as_ref().is_err_and(|error| error.trouble == Trouble::Login);
             let waits_for_poke = is_locked_out
-                || outcome.as_ref().is_ok_and(|listing| key.is_sandbox() && listing.gaps.is_empty());
+                || outcome.as_ref().is_ok_and(|listing| {
+                    key.is_sandbox() && listing.gaps.is_empty() && listing.silent.is_empty()
+                });
             // Scrolling through a long list needs only the figures.
             let names_stand = outcome.as_ref().is_ok_and(|listing| listing.topics.len() > SMALL_LIST_ROWS);
             if self.reported.as_ref() != Some(&outcome) {
@@ -141,7 +143,11 @@ impl Worker {
         }
         let total = listing.topics.len();
         self.client.add_figures(&mut listing, |name| self.rows.has(name, total));
-        self.client.check_not_lost(listing.gaps.iter().map(|(_, reason)| reason))?;
+        if let Some(rejection) = listing.silent.values().find(|reason| reason.trouble == Trouble::Login) {
+            return Err(rejection.clone());
+        }
+        let reasons = listing.gaps.iter().map(|(_, reason)| reason);
+        self.client.check_not_lost(reasons.chain(listing.silent.values()))?;
         Ok(self.shown.insert(Arc::new(listing)).clone())
     }
 }

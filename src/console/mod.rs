@@ -1,6 +1,7 @@
 //! What a person can do: state to draw, commands to run, and jobs that keep all waiting off the
 //! window's thread.
 
+mod acl_filter;
 pub mod browser;
 mod clusters;
 mod command;
@@ -14,6 +15,7 @@ mod page;
 mod panels;
 mod place;
 mod questions;
+mod readers;
 mod remote;
 mod review;
 mod samples;
@@ -29,6 +31,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
+pub use acl_filter::AclFilter;
 pub use browser::{Browser, Inspection, Query, Row};
 pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
@@ -37,7 +40,8 @@ pub use listing_watch::Rows;
 pub use notices::{Level, Notice};
 pub use page::{BrokersTab, Page, TopicTab};
 pub use panels::Panels;
-pub use questions::{Answer, ImportSource, Question, Readers};
+pub use questions::{Answer, ImportSource, Question};
+pub use readers::Readers;
 pub use remote::Remote;
 pub use review::{Line, Proposal, Review, review_all};
 pub use sandbox::{RunningSandbox, SandboxState, sandbox_access};
@@ -47,9 +51,9 @@ pub use writes::perform;
 
 // The plain data that screens show.
 pub use crate::cluster::{
-    Access, Acl, Cleanup, Cluster, ClusterError, Disk, Group, GroupList, Header, Lag, Listing, Member,
-    NewTopic, Node, Outcome, Partition, Position, Reset, ResetPlan, ResetTo, Resource, Start, Step, Topic,
-    Trouble, Unread,
+    Access, Acl, Cleanup, Cluster, ClusterError, Depth, Disk, Figure, Group, GroupList, GroupType, Header,
+    Health, Lag, ListedGroup, Listing, Loss, Member, NewTopic, Node, Outcome, Partition, Position, Reset,
+    ResetPlan, ResetTo, Resource, Start, Step, Topic, Trouble, Unread,
 };
 pub use crate::connections::{
     Colour, Connection, Imported, KeyringError, Mechanism, OsKeyring, Profiles, Protocol, SavedConnections,

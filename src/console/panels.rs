@@ -17,6 +17,14 @@ use crate::limits::{
 /// Seconds since 1970, and a value.
 pub type Series = VecDeque<[f64; 2]>;
 
+#[derive(Clone, PartialEq)]
+pub struct Rates {
+    /// Messages a second, of the busiest topics.
+    pub topics: BTreeMap<String, Series>,
+    /// Why some partitions are not counted.
+    pub gap: Option<ClusterError>,
+}
+
 #[derive(Default)]
 pub struct Panels {
     pub groups: Remote<Arc<GroupList>>,
@@ -29,8 +37,7 @@ pub struct Panels {
     pub acls: Remote<Arc<Vec<Acl>>>,
     pub disks: Remote<Disks>,
     pub controller: Remote<i32>,
-    /// Messages a second, of the busiest topics.
-    pub rates: Remote<BTreeMap<String, Series>>,
+    pub rates: Remote<Rates>,
     pub(super) group_rows: Rows,
     watches: Vec<(Subject, Watch)>,
 }
@@ -58,6 +65,28 @@ impl Panels {
             .iter()
             .filter(|(subject, _)| !matches!(subject, Subject::Rates(_)))
             .for_each(|(_, watch)| watch.poke());
+    }
+
+    /// What an earlier watch of `subject` left behind counts as loading until the new watch reports.
+    fn mark_old(&mut self, subject: &Subject, page: &Page) {
+        let mut mark_groups = |is_old: &dyn Fn(&String) -> bool| {
+            let old = self.group_details.iter_mut().filter(|(id, _)| is_old(id));
+            old.for_each(|(_, details)| details.is_loading = true);
+        };
+        match subject {
+            // The palette lists the groups too, and measures none.
+            Subject::GroupList if *page != Page::Groups => {}
+            Subject::GroupList | Subject::ConsumersOf(_) => {
+                mark_groups(&|_| true);
+                self.groups.is_loading = true;
+            }
+            Subject::GroupRows(Rows::Named(shown)) => mark_groups(&|id| !shown.contains(id)),
+            Subject::Group(open) => mark_groups(&|id| id == open),
+            Subject::Acls => self.acls.is_loading = true,
+            Subject::Disks => self.disks.is_loading = true,
+            Subject::Controller => self.controller.is_loading = true,
+            Subject::GroupRows(_) | Subject::Rates(_) => {}
+        }
     }
 
     fn take_group(&mut self, id: String, outcome: Result<Group, ClusterError>) {
@@ -115,9 +144,11 @@ impl Console {
         let started: Vec<_> = missing
             .map(|subject| (subject.clone(), self.watch(subject.clone(), client.clone(), &state.panels)))
             .collect();
+        let page = self.page.clone();
         self.with_panels(|panels| {
             panels.watches.retain(|(subject, _)| wanted.contains(subject));
             for (subject, _) in &started {
+                panels.mark_old(subject, &page);
                 match subject {
                     Subject::Rates(_) => panels.rates = Remote::default(),
                     Subject::ConsumersOf(_) | Subject::GroupRows(Rows::All) => {
@@ -211,8 +242,10 @@ impl Console {
             }),
             Subject::Rates(topic) => {
                 let mut meter = RateMeter::default();
-                let sample =
-                    move || client.ends(topic.as_deref()).map(|ends| meter.sample(now_seconds(), ends));
+                let sample = move || {
+                    let (ends, gap) = client.ends(topic.as_deref())?;
+                    Ok(Rates { topics: meter.sample(now_seconds(), ends), gap })
+                };
                 Watch::of(jobs, SAMPLE_INTERVAL, sample, |console, rates| {
                     console.with_panels(|panels| panels.rates.settle(rates))
                 })
@@ -234,7 +267,7 @@ fn scan(
         let mut described =
             client.describe_groups(share, if topic.is_some() { Depth::Offsets } else { Depth::Markers });
         let reads_topic = |listed: &&ListedGroup| {
-            let is_reader = |group: &Group| topic.is_some_and(|topic| group.topics().contains(&topic));
+            let is_reader = |group: &Group| topic.is_some_and(|topic| group.may_read(topic));
             described.iter().any(|(id, group)| *id == listed.id && group.as_ref().is_ok_and(is_reader))
         };
         let readers: Vec<ListedGroup> = share.iter().filter(reads_topic).cloned().collect();
@@ -250,9 +283,9 @@ fn scan(
             console.with_panels(|panels| {
                 for id in others {
                     let known = panels.group_details.get(&id);
-                    if known.is_some_and(|known| {
-                        known.last.as_ref().is_none_or(|group| group.topics().contains(&topic.as_str()))
-                    }) {
+                    if known
+                        .is_some_and(|known| known.last.as_ref().is_none_or(|group| group.may_read(&topic)))
+                    {
                         panels.group_details.remove(&id);
                     }
                 }

@@ -6,12 +6,10 @@ use std::sync::{Arc, OnceLock};
 use secrecy::SecretString;
 use secrecy::zeroize::Zeroizing;
 
-use super::{ClusterKey, Console, Proposal, Review, review_all};
-use crate::cluster::{Cluster, ClusterError, Depth, GroupList, Listing, Reset, ResetPlan, Resource, Trouble};
+use super::{ClusterKey, Console, Proposal, Readers, Review, review_all};
+use crate::cluster::{Cluster, ClusterError, Listing, Reset, ResetPlan, Resource, Trouble};
 use crate::configs::Entry;
-use crate::configs::units::count_of;
 use crate::connections::{Connection, Profiles, Secrets, import_file, import_text};
-use crate::limits::GROUPS_PER_DESCRIBE_MAX;
 
 /// Filled in once. A new question takes a new one, so that a slow answer cannot pass for its.
 pub struct Answer<T>(Arc<OnceLock<Result<T, ClusterError>>>);
@@ -114,50 +112,5 @@ impl Console {
     ) {
         let open = self.opener(key);
         self.answer(answer, move || work(&*open()?));
-    }
-}
-
-/// Who reads a topic, as far as can be found out.
-pub struct Readers {
-    groups: Vec<String>,
-    /// Why there may be more.
-    gap: Option<ClusterError>,
-}
-
-impl Readers {
-    /// Looks at every group, for as long as `goes_on` says.
-    pub fn of(cluster: &Cluster, topic: &str, goes_on: impl Fn() -> bool) -> Self {
-        let list =
-            cluster.list_groups().unwrap_or_else(|error| GroupList { groups: Vec::new(), gap: Some(error) });
-        let mut readers = Self { groups: Vec::new(), gap: list.gap };
-        let shares = list.groups.chunks(GROUPS_PER_DESCRIBE_MAX).take_while(|_| goes_on());
-        for (id, group) in shares.flat_map(|share| cluster.describe_groups(share, Depth::Offsets)) {
-            match group {
-                Ok(group) => readers.groups.extend(group.topics().contains(&topic).then_some(id)),
-                Err(error) if error.trouble == Trouble::Missing => {}
-                Err(error) => readers.gap = Some(error),
-            }
-        }
-        readers.groups.sort();
-        readers
-    }
-
-    pub fn are_none(&self) -> bool {
-        self.groups.is_empty() && self.gap.is_none()
-    }
-}
-
-impl std::fmt::Display for Readers {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        const NAMED_MAX: usize = 5;
-        let named = self.groups[..self.groups.len().min(NAMED_MAX)].join(", ");
-        let more = if self.groups.len() > NAMED_MAX { " and more" } else { "" };
-        let known = format!("Read by {}: {named}{more}.", count_of(self.groups.len(), "group"));
-        match (self.groups.is_empty(), &self.gap) {
-            (true, None) => write!(formatter, "No group reads it."),
-            (true, Some(gap)) => write!(formatter, "Its consumers are not known. {gap}"),
-            (false, None) => write!(formatter, "{known}"),
-            (false, Some(gap)) => write!(formatter, "{known} There may be others. {gap}"),
-        }
     }
 }

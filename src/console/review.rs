@@ -12,6 +12,13 @@ use crate::configs::{Entry, PlanRules, Source, ValueType};
 use crate::connections::{Connection, is_secret_property};
 use crate::limits::{CONFIG_WORKERS_MAX, PROPAGATION};
 
+/// Brokers list these only while they are set.
+const THROTTLES: [&str; 3] = [
+    "leader.replication.throttled.rate",
+    "follower.replication.throttled.rate",
+    "replica.alter.log.dirs.io.max.bytes.per.second",
+];
+
 /// No `Debug`, here and below: a value may be a secret.
 #[derive(Clone)]
 pub struct Proposal {
@@ -141,7 +148,7 @@ impl Review {
                 return Err(format!("There is no config named {name} on {}.", self.resource));
             }
             // Brokers take keys that they do not list, such as one listener's.
-            if !matches!(self.resource, Resource::Topic(_)) {
+            if !matches!(self.resource, Resource::Topic(_)) && !THROTTLES.contains(&name) {
                 self.warnings.push(format!("The broker does not list {name}. Check its spelling."));
             }
             entries.push(unlisted(name));

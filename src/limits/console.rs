@@ -56,8 +56,9 @@ pub const TOKEN_COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 /// For a token that does not say how long it lasts. MSK's last three times as long.
 pub const TOKEN_LIFETIME_DEFAULT_MS: i64 = 300_000;
 
-/// A new cluster needs a second or two to make its offsets topic.
-pub const COORDINATOR_ATTEMPTS_MAX: usize = 15;
+/// How long a group coordinator may move or load. A new cluster also needs a second or two to make
+/// its offsets topic.
+pub const COORDINATOR_PATIENCE: Duration = Duration::from_secs(8);
 
 /// Keeps one answer about groups small, so that a long list fills in as it goes.
 pub const GROUPS_PER_DESCRIBE_MAX: usize = 200;

@@ -2,9 +2,11 @@
 
 use serde_json::json;
 
-use super::{Target, assignment, or_dash, warn, write};
-use crate::cli::{Consent, Failure, Places, confirm, print, print_json, print_table, printable, usage_error};
-use crate::configs::units::{count_of, format_size};
+use super::{Target, assignment, or_dash, warn_of_gaps, write};
+use crate::cli::{
+    Consent, Failure, Places, confirm, print, print_json, print_table, printable, remark, usage_error,
+};
+use crate::configs::units::format_size;
 use crate::configs::{RETENTION_MS, check_topic_name_rules};
 use crate::console::forms::values::{parse, readable};
 use crate::console::{Cluster, NewTopic, Readers, Topic, Write};
@@ -48,7 +50,7 @@ enum Command {
 
 pub fn run(places: &Places, Args { command, target }: Args) -> Result<(), Failure> {
     match command {
-        Command::List { json } => list(&target.open(places)?, json),
+        Command::List { json } => list(&target.open(places)?, target.is_sandbox(), json),
         Command::Create { name, partitions, replication_factor, configs } => {
             let config = |text: &String| {
                 let (key, value) = assignment(text).unwrap_or_else(|problem| usage_error(&problem));
@@ -68,10 +70,13 @@ pub fn run(places: &Places, Args { command, target }: Args) -> Result<(), Failur
     }
 }
 
-fn list(cluster: &Cluster, as_json: bool) -> Result<(), Failure> {
+fn list(cluster: &Cluster, is_sandbox: bool, as_json: bool) -> Result<(), Failure> {
     let mut listing = cluster.list()?;
     cluster.add_figures(&mut listing, |_| true);
-    listing.gaps.iter().for_each(|(what, reason)| warn(format_args!("{what} are missing. {reason}")));
+    warn_of_gaps(&listing);
+    if listing.topics.is_empty() && !is_sandbox {
+        remark("The cluster has no topics, or none that this login can see.");
+    }
     let copies = |topic: &Topic| topic.partitions.first().map_or(0, |partition| partition.replicas.len());
     if as_json {
         let topics = listing.topics.iter().map(|topic| {
@@ -115,16 +120,11 @@ fn delete(places: &Places, cluster: &Cluster, name: String, consent: Consent) ->
     if topic.is_internal {
         return Err(format!("the cluster needs {name} as it is, so it cannot be deleted here").into());
     }
-    let figures = [
-        Some(count_of(topic.partitions.len(), "partition")),
-        topic.message_count().map(|count| count_of(count, "message")),
-        topic.size_bytes().map(format_size),
-    ];
-    let figures: Vec<String> = figures.into_iter().flatten().collect();
+    warn_of_gaps(&listing);
     print(format_args!(
         "This deletes {name} in {}: {}.",
         cluster.access().connection.name,
-        figures.join(", ")
+        topic.contents().join(", ")
     ))?;
     print(printable(&Readers::of(cluster, &name, || true).to_string()))?;
     if confirm(consent, &format!("Delete {name}?"))? {

@@ -29,11 +29,13 @@ pub enum Target<'a> {
 pub struct Pool {
     session: Arc<Session>,
     idle: Mutex<Vec<(Link, Instant)>>,
+    /// The addresses at which a broker has answered.
+    reached: Mutex<Vec<Address>>,
 }
 
 impl Pool {
     pub fn new(session: Arc<Session>) -> Self {
-        Self { session, idle: Mutex::default() }
+        Self { session, idle: Mutex::default(), reached: Mutex::default() }
     }
 
     /// Sends the request at the highest of `versions` that the broker serves. A change is sent
@@ -141,7 +143,13 @@ impl Pool {
         let last_call = deadline + CONNECT_TIMEOUT / 10;
         while let Ok(outcome) = outcomes.recv_timeout(last_call.saturating_duration_since(Instant::now())) {
             match outcome {
-                (_, Ok(link)) => return Ok(link),
+                (_, Ok(link)) => {
+                    let mut reached = self.reached.lock();
+                    if !reached.contains(&link.address) {
+                        reached.push(link.address.clone());
+                    }
+                    return Ok(link);
+                }
                 (false, Err(error)) if failure.is_none() || error.trouble != Trouble::Unreachable => {
                     failure = Some(error)
                 }
@@ -155,6 +163,12 @@ impl Pool {
             ))
         });
         if let Target::Broker(address) = target
+            && failure.trouble == Trouble::Unreachable
+            && self.reached.lock().contains(address)
+        {
+            // Advice on the address or the protocol would mislead, since both have worked.
+            failure.message = format!("{address} has stopped answering. Check that the broker is running.");
+        } else if let Target::Broker(address) = target
             && failure.trouble != Trouble::Login
             && !self.session.access.connection.bootstrap.contains(&address.to_string())
         {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Group, Position, Unread};
+use super::{Group, GroupType, Position, Unread};
 use crate::cluster::direct::Target;
-use crate::cluster::figures::{EARLIEST, LATEST, Offsets};
 use crate::cluster::listing::Node;
 use crate::cluster::memory::{Asked, Spot};
+use crate::cluster::offsets::{EARLIEST, LATEST, Offsets};
 use crate::cluster::{Cluster, ClusterError, Listing, Trouble};
 use crate::limits::{LAG_PROBE_BYTES, LAG_PROBE_ROUNDS_MAX, MARKER_LAG_MAX, MIB};
 use crate::wire::batch::{Batch, BatchHeader};
@@ -89,7 +89,7 @@ impl Cluster {
         };
         let logs = self.logs(&topics);
         for group in groups {
-            logs.iter().for_each(|logs| add_untouched_partitions(group, &logs.listing));
+            logs.iter().for_each(|logs| match_partitions(group, &logs.listing));
             for position in &mut group.positions {
                 position.log = logs
                     .as_ref()
@@ -100,7 +100,7 @@ impl Cluster {
             group
                 .positions
                 .iter_mut()
-                .filter(|position| position.lag() > Some(0))
+                .filter(|position| position.first_unread().is_some())
                 .for_each(|position| position.unread = self.recall(logs, position));
             for node in &logs.listing.nodes {
                 let led = group.positions.iter_mut().filter(|position| {
@@ -111,7 +111,7 @@ impl Cluster {
                 self.probe(
                     logs,
                     node,
-                    led.filter_map(|position| Some((position.next_offset()?, position))).collect(),
+                    led.filter_map(|position| Some((position.first_unread()?, position))).collect(),
                 );
             }
         }
@@ -129,6 +129,9 @@ impl Cluster {
 
     /// Reads on from each offset until a message or the end is found. What is left over gets its
     /// turn in the next look, since these are then remembered.
+    ///
+    /// Only batches move an offset. An answer without any, as a slow remote tier gives, leaves the lag
+    /// as the offsets have it.
     fn probe(&self, logs: &Logs, leader: &Node, mut open: Vec<(i64, &mut Position)>) {
         for _ in 0..LAG_PROBE_ROUNDS_MAX {
             let mut topics: Vec<FetchTopic> = Vec::new();
@@ -152,6 +155,9 @@ impl Cluster {
             let Ok(response) = self.direct.call(Target::Broker(&leader.address), 4..=12, |_| request) else {
                 return;
             };
+            let mut answers = response.responses.iter().flat_map(|topic| &topic.partitions);
+            let has_batches =
+                answers.any(|answer| answer.records.as_ref().is_some_and(|bytes| !bytes.is_empty()));
             open.retain_mut(|(offset, position)| {
                 let answers =
                     response.responses.iter().filter(|topic| topic.topic.as_str() == position.topic);
@@ -164,7 +170,8 @@ impl Cluster {
                     position.unread = self.recall(logs, position);
                     return false;
                 }
-                position.unread = match first_message(answer.records.as_deref().unwrap_or_default(), offset) {
+                let batches = answer.records.as_deref().unwrap_or_default();
+                position.unread = match first_message(batches, offset, answer.high_watermark) {
                     Some(timestamp) if timestamp < 0 => return false,
                     Some(timestamp) => {
                         logs.next_spot(position)
@@ -173,7 +180,7 @@ impl Cluster {
                         Unread::Since { timestamp }
                     }
                     None if position.log.as_ref().is_ok_and(|log| *offset >= log.end) => Unread::Nothing,
-                    None => return true,
+                    None => return has_batches,
                 };
                 false
             });
@@ -181,37 +188,66 @@ impl Cluster {
     }
 }
 
-/// Those of its topics in which the group has neither an offset nor a member.
-fn add_untouched_partitions(group: &mut Group, listing: &Listing) {
+/// Gives the group a position in each partition of its topics, also where it has no offset or member.
+fn match_partitions(group: &mut Group, listing: &Listing) {
+    // A Streams task has one partition number for all its topics, and a smaller topic may lack that number.
+    let is_absent = |topic: &str, number: i32| {
+        listing.topic(topic).is_some_and(|topic| number as usize >= topic.partitions.len())
+    };
+    if group.group_type == GroupType::Streams {
+        group.positions.retain(|at| at.committed.is_some() || !is_absent(&at.topic, at.partition));
+        for (topic, numbers) in group.members.iter_mut().flat_map(|member| &mut member.assignment) {
+            numbers.retain(|number| !is_absent(topic, *number));
+        }
+    }
     let topics = group.topics().into_iter().filter_map(|name| listing.topic(name)).collect::<Vec<_>>();
     for topic in topics {
-        group.positions.extend(topic.partitions.iter().map(|partition| Position {
-            topic: topic.name.clone(),
-            partition: partition.number,
-            committed: None,
-            log: Err(ClusterError::unanswered()),
-            owner: None,
-            unread: Unread::Unknown,
-        }));
+        group.positions.extend(
+            topic.partitions.iter().map(|partition| Position::new(&topic.name, partition.number, None)),
+        );
     }
     // Stable, so that a known position comes before its blank twin and stays.
     group.positions.sort_by(|a, b| (&a.topic, a.partition).cmp(&(&b.topic, b.partition)));
     group.positions.dedup_by(|a, b| (&a.topic, a.partition) == (&b.topic, b.partition));
 }
 
-/// The timestamp of the first message from `offset` on. It moves `offset` past whatever holds none.
-fn first_message(mut bytes: &[u8], offset: &mut i64) -> Option<i64> {
+/// The timestamp of the first message from `offset` on. It moves `offset` past each sound batch that holds none.
+fn first_message(mut bytes: &[u8], offset: &mut i64, high_watermark: i64) -> Option<i64> {
     while let Ok(header) = BatchHeader::parse(bytes) {
         let batch = Batch::parse(bytes.split_off(..header.size_bytes)?).ok()?;
+        // The checksum does not cover the base offset.
+        if header.last_offset() >= high_watermark {
+            return None;
+        }
         if !header.is_control() {
-            let unpacked = batch.unpack().ok()?;
-            if let Some(record) =
-                Records::new(&header, &unpacked).map_while(Result::ok).find(|record| record.offset >= *offset)
-            {
-                return Some(record.timestamp);
+            for record in Records::new(&header, &batch.unpack().ok()?) {
+                let record = record.ok()?;
+                if record.offset >= *offset {
+                    return Some(record.timestamp);
+                }
             }
         }
         *offset = header.last_offset().saturating_add(1).max(*offset);
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::batch::samples::{batch, bytes};
+
+    #[test]
+    fn a_damaged_batch_is_not_taken_for_one_without_messages() {
+        let sound = batch(0, &["a", "b"]);
+        let (mut malformed, mut misplaced) = (sound.clone(), sound.clone());
+        malformed.body.to_mut().pop();
+        malformed.seal();
+        misplaced.header.base_offset = 1 << 20;
+        assert!(first_message(&bytes(&sound), &mut 1, 2).is_some());
+        for damaged in [malformed, misplaced] {
+            let mut offset = 1;
+            assert_eq!((first_message(&bytes(&damaged), &mut offset, 2), offset), (None, 1));
+        }
+    }
 }

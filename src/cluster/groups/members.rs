@@ -1,176 +1,128 @@
-//! What a coordinator knows of its groups: members, assignments and committed offsets.
+//! A group's state and members. Each type of group has a request of its own.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use bytes::{Buf, Bytes};
 
-use super::{DESCRIBE_RIGHT, Group, Member, Position, Unread};
+use super::coordinator::{Failure, check};
+use super::{ById, DESCRIBE_RIGHT, Group, GroupType, ListedGroup, Member};
 use crate::cluster::direct::Target;
 use crate::cluster::{Cluster, ClusterError, Trouble};
-use crate::connections::Address;
+use crate::wire::consumer_protocol::subscribed_topics;
 use crate::wire::messages::consumer_protocol_assignment::ConsumerProtocolAssignmentData;
-use crate::wire::messages::offset_fetch_request::{OffsetFetchRequestData, OffsetFetchRequestGroup};
 use crate::wire::messages::{
-    ConsumerGroupDescribeRequestData, DescribeGroupsRequestData, consumer_group_describe_response as modern,
-    describe_groups_response as classic,
+    ConsumerGroupDescribeRequestData, DescribeGroupsRequestData, ShareGroupDescribeRequestData,
+    StreamsGroupDescribeRequestData, consumer_group_describe_response as consumer,
+    describe_groups_response as classic, share_group_describe_response as share,
+    streams_group_describe_response as streams,
 };
-use crate::wire::text;
+use crate::wire::{KafkaString, text};
 
-/// Offsets by topic and partition.
-pub(super) type Committed = BTreeMap<(String, i32), i64>;
-
-type ById<T> = HashMap<String, Result<T, ClusterError>>;
+/// Each group as it was described, with its error code.
+type Described = Vec<(i16, Group)>;
 
 impl Cluster {
-    pub(super) fn groups_on(
+    /// Without positions. A group can change its type at any time, so the listed type is not relied on.
+    pub(super) fn members_of(
         &self,
-        coordinator: &Address,
-        ids: &[&str],
-    ) -> Vec<(String, Result<Group, ClusterError>)> {
-        let mut answers = self
-            .members_of(coordinator, ids)
-            .and_then(|groups| Ok((groups, self.committed_by(coordinator, ids)?)));
-        let mut join = |id: &str| {
-            let (groups, offsets) = answers.as_mut().map_err(|error| error.clone())?;
-            let mut group = groups.remove(id).ok_or_else(ClusterError::unanswered)??;
-            group.positions =
-                positions(&group.members, offsets.remove(id).ok_or_else(ClusterError::unanswered)??);
-            match group.state.as_str() {
-                "Dead" if group.positions.is_empty() => {
-                    Err(ClusterError::new(Trouble::Missing, "The group does not exist."))
-                }
-                _ => Ok(group),
-            }
-        };
-        ids.iter().map(|id| (id.to_string(), join(id))).collect()
-    }
-
-    fn members_of(&self, coordinator: &Address, ids: &[&str]) -> Result<ById<Group>, ClusterError> {
-        let target = Target::Broker(coordinator);
-        let request =
-            DescribeGroupsRequestData::default().with_groups(ids.iter().map(|id| text(*id)).collect());
-        let described = self.direct.call(target, 0..=5, |_| request)?.groups;
-        // The old request calls a group on the new consumer protocol dead.
-        let unknown: Vec<_> = described
-            .iter()
-            .filter(|group| group.group_state.as_str() == "Dead")
-            .map(|group| group.group_id.clone())
+        coordinator: Target<'_>,
+        listed: &[ListedGroup],
+    ) -> Result<ById<Group>, ClusterError> {
+        let ids = Vec::from_iter(listed.iter().map(|group| text(&group.id)));
+        let described = self.describe_as(GroupType::Classic, coordinator, &ids)?.into_iter();
+        let mut groups: ById<Group> = described
+            .map(|(code, group)| (group.id.clone(), check(code, DESCRIBE_RIGHT).map(|()| group)))
             .collect();
-        let mut groups: ById<Group> =
-            described.into_iter().map(|group| (group.group_id.to_string(), from_classic(group))).collect();
-        if unknown.is_empty() {
-            return Ok(groups);
-        }
-        match self
-            .direct
-            .call(target, 0..=1, |_| ConsumerGroupDescribeRequestData::default().with_group_ids(unknown))
-        {
-            Err(error) if error.trouble == Trouble::NotOffered => {}
-            Err(error) => return Err(error),
-            Ok(response) => {
-                for group in response.groups {
-                    match ClusterError::check(group.error_code, None, "Describe on the group and its topics")
-                    {
-                        Err(error) if matches!(error.trouble, Trouble::Missing | Trouble::NotOffered) => {}
-                        outcome => drop(
-                            groups.insert(group.group_id.to_string(), outcome.map(|()| from_modern(group))),
-                        ),
-                    }
-                }
+        // The classic request calls a group of any other type dead.
+        for group_type in [GroupType::Consumer, GroupType::Share, GroupType::Streams, GroupType::Unknown] {
+            let is_dead = |listed: &&ListedGroup| matches!(groups.get(&listed.id), Some(Ok(group)) if group.state == "Dead");
+            let dead = Vec::from_iter(listed.iter().filter(is_dead));
+            if dead.is_empty() {
+                break;
             }
+            let ids = Vec::from_iter(dead.iter().map(|group| text(&group.id)));
+            match self.describe_as(group_type, coordinator, &ids) {
+                Err(error) if error.trouble == Trouble::NotOffered => {
+                    let of_this_type = dead.iter().filter(|group| group.group_type == group_type);
+                    groups.extend(of_this_type.map(|group| (group.id.clone(), Err(error.clone().into()))));
+                }
+                described => groups.extend(described?.into_iter().filter_map(unless_of_another_type)),
+            }
+        }
+        for group in groups.values_mut().flatten() {
+            group.members.sort_by(|a, b| a.id.cmp(&b.id));
         }
         Ok(groups)
     }
 
-    pub(super) fn committed_by(
+    fn describe_as(
         &self,
-        coordinator: &Address,
-        ids: &[&str],
-    ) -> Result<ById<Committed>, ClusterError> {
-        let target = Target::Broker(coordinator);
-        let asked = |id: &&str| OffsetFetchRequestGroup::default().with_group_id(text(*id)).with_topics(None);
-        let together = |_| OffsetFetchRequestData::default().with_groups(ids.iter().map(asked).collect());
-        let groups = match self.direct.call(target, 8..=8, together) {
-            Err(error) if error.trouble == Trouble::NotOffered => {
-                return Ok(ids
-                    .iter()
-                    .map(|id| (id.to_string(), self.committed_by_one(target, id)))
-                    .collect());
+        group_type: GroupType,
+        coordinator: Target<'_>,
+        ids: &[KafkaString],
+    ) -> Result<Described, ClusterError> {
+        Ok(match group_type {
+            GroupType::Classic => {
+                let request = |_| DescribeGroupsRequestData::default().with_groups(ids.to_vec());
+                let groups = self.direct.call(coordinator, 0..=5, request)?.groups;
+                groups.into_iter().map(|group| (group.error_code, from_classic(group))).collect()
             }
-            answer => answer?.groups,
-        };
-        let each = groups.into_iter().map(|group| {
-            let offsets = group.topics.iter().flat_map(|topic| {
-                let stored = topic.partitions.iter().filter(|partition| partition.committed_offset >= 0);
-                stored.map(|partition| {
-                    ((topic.name.to_string(), partition.partition_index), partition.committed_offset)
-                })
-            });
-            (
-                group.group_id.to_string(),
-                ClusterError::check(group.error_code, None, DESCRIBE_RIGHT).map(|()| offsets.collect()),
-            )
-        });
-        Ok(each.collect())
-    }
-
-    /// For brokers before Kafka 3.0.
-    fn committed_by_one(&self, target: Target<'_>, id: &str) -> Result<Committed, ClusterError> {
-        let request = OffsetFetchRequestData::default().with_group_id(text(id)).with_topics(None);
-        let response = self.direct.call(target, 2..=7, |_| request)?;
-        ClusterError::check(response.error_code, None, DESCRIBE_RIGHT)?;
-        let offsets = response.topics.iter().flat_map(|topic| {
-            let stored = topic.partitions.iter().filter(|partition| partition.committed_offset >= 0);
-            stored.map(|partition| {
-                ((topic.name.to_string(), partition.partition_index), partition.committed_offset)
-            })
-        });
-        Ok(offsets.collect())
+            GroupType::Consumer => {
+                let request = |_| ConsumerGroupDescribeRequestData::default().with_group_ids(ids.to_vec());
+                let groups = self.direct.call(coordinator, 0..=1, request)?.groups;
+                groups.into_iter().map(|group| (group.error_code, from_consumer(group))).collect()
+            }
+            GroupType::Share => {
+                let request = |_| ShareGroupDescribeRequestData::default().with_group_ids(ids.to_vec());
+                let groups = self.direct.call(coordinator, 1..=1, request)?.groups;
+                groups.into_iter().map(|group| (group.error_code, from_share(group))).collect()
+            }
+            GroupType::Streams => {
+                let request = |_| StreamsGroupDescribeRequestData::default().with_group_ids(ids.to_vec());
+                let groups = self.direct.call(coordinator, 0..=0, request)?.groups;
+                groups.into_iter().map(|group| (group.error_code, from_streams(group))).collect()
+            }
+            GroupType::Unknown => {
+                let message = "This version of Hubdeck does not know the group's type.";
+                return Err(ClusterError::new(Trouble::NotOffered, message));
+            }
+        })
     }
 }
 
-/// Every partition that has an offset or an owner. Their logs are yet to be measured.
-fn positions(members: &[Member], committed: Committed) -> Vec<Position> {
-    let mut known: BTreeMap<_, _> =
-        committed.into_iter().map(|(place, offset)| (place, (Some(offset), None))).collect();
-    for (index, member) in members.iter().enumerate() {
-        for (topic, partitions) in &member.assignment {
-            partitions
-                .iter()
-                .for_each(|number| known.entry((topic.clone(), *number)).or_default().1 = Some(index));
-        }
+fn unless_of_another_type((code, group): (i16, Group)) -> Option<(String, Result<Group, Failure>)> {
+    match check(code, "Describe on the group and its topics") {
+        Err(failure) if matches!(failure.error.trouble, Trouble::Missing | Trouble::NotOffered) => None,
+        outcome => Some((group.id.clone(), outcome.map(|()| group))),
     }
-    let position = |((topic, partition), (committed, owner))| Position {
-        topic,
-        partition,
-        committed,
-        log: Err(ClusterError::unanswered()),
-        owner,
-        unread: Unread::Unknown,
-    };
-    known.into_iter().map(position).collect()
 }
 
-fn from_classic(group: classic::DescribedGroup) -> Result<Group, ClusterError> {
-    ClusterError::check(group.error_code, None, DESCRIBE_RIGHT)?;
+fn host_of(client_host: &KafkaString) -> String {
+    client_host.as_str().trim_start_matches('/').to_owned()
+}
+
+fn from_classic(group: classic::DescribedGroup) -> Group {
     let is_of_consumers = group.protocol_type.as_str() == "consumer";
+    let subscriptions = group.members.iter().filter(|_| is_of_consumers);
+    let subscriptions = subscriptions.flat_map(|member| subscribed_topics(member.member_metadata.clone()));
+    let subscribed = subscriptions.flatten().collect();
     let member = |member: classic::DescribedGroupMember| Member {
         id: member.member_id.to_string(),
         instance_id: member.group_instance_id.map(|id| id.to_string()),
         client_id: member.client_id.to_string(),
-        host: member.client_host.as_str().trim_start_matches('/').to_owned(),
+        host: host_of(&member.client_host),
         assignment: is_of_consumers.then(|| assigned(member.member_assignment)).flatten().unwrap_or_default(),
     };
-    let mut members: Vec<Member> = group.members.into_iter().map(member).collect();
-    members.sort_by(|a, b| a.id.cmp(&b.id));
-    Ok(Group {
+    Group {
         id: group.group_id.to_string(),
         state: group.group_state.to_string(),
-        kind: group.protocol_type.to_string(),
+        group_type: GroupType::Classic,
+        protocol: group.protocol_type.to_string(),
         assignor: group.protocol_data.to_string(),
-        members,
+        subscribed,
+        members: group.members.into_iter().map(member).collect(),
         positions: Vec::new(),
-    })
+    }
 }
 
 /// Every version starts as the first does.
@@ -180,24 +132,82 @@ fn assigned(mut bytes: Bytes) -> Option<BTreeMap<String, Vec<i32>>> {
     Some(topics.into_iter().map(|given| (given.topic.to_string(), given.partitions)).collect())
 }
 
-fn from_modern(group: modern::DescribedGroup) -> Group {
-    let member = |member: modern::Member| Member {
+fn from_consumer(group: consumer::DescribedGroup) -> Group {
+    let member = |member: &consumer::Member| Member {
         id: member.member_id.to_string(),
-        instance_id: member.instance_id.map(|id| id.to_string()),
+        instance_id: member.instance_id.as_ref().map(ToString::to_string),
         client_id: member.client_id.to_string(),
-        host: member.client_host.as_str().trim_start_matches('/').to_owned(),
-        assignment: (member.assignment.topic_partitions.into_iter())
-            .map(|given| (given.topic_name.to_string(), given.partitions))
+        host: host_of(&member.client_host),
+        assignment: (member.assignment.topic_partitions.iter())
+            .map(|given| (given.topic_name.to_string(), given.partitions.clone()))
             .collect(),
     };
-    let mut members: Vec<Member> = group.members.into_iter().map(member).collect();
-    members.sort_by(|a, b| a.id.cmp(&b.id));
+    let subscribed = group.members.iter().flat_map(|member| &member.subscribed_topic_names);
     Group {
         id: group.group_id.to_string(),
         state: group.group_state.to_string(),
-        kind: "consumer".to_owned(),
+        group_type: GroupType::Consumer,
         assignor: group.assignor_name.to_string(),
-        members,
-        positions: Vec::new(),
+        subscribed: subscribed.map(ToString::to_string).collect(),
+        members: group.members.iter().map(member).collect(),
+        ..Default::default()
+    }
+}
+
+fn from_share(group: share::DescribedGroup) -> Group {
+    let member = |member: &share::Member| Member {
+        id: member.member_id.to_string(),
+        instance_id: None,
+        client_id: member.client_id.to_string(),
+        host: host_of(&member.client_host),
+        assignment: (member.assignment.topic_partitions.iter())
+            .map(|given| (given.topic_name.to_string(), given.partitions.clone()))
+            .collect(),
+    };
+    let subscribed = group.members.iter().flat_map(|member| &member.subscribed_topic_names);
+    Group {
+        id: group.group_id.to_string(),
+        state: group.group_state.to_string(),
+        group_type: GroupType::Share,
+        assignor: group.assignor_name.to_string(),
+        subscribed: subscribed.map(ToString::to_string).collect(),
+        members: group.members.iter().map(member).collect(),
+        ..Default::default()
+    }
+}
+
+/// A member is given tasks. Each task reads one partition number of its subtopology's source topics.
+fn from_streams(group: streams::DescribedGroup) -> Group {
+    let subtopologies = group.topology.iter().flat_map(|topology| topology.subtopologies.iter().flatten());
+    let sources: BTreeMap<&str, Vec<String>> = subtopologies
+        .map(|part| {
+            let repartitioned = part.repartition_source_topics.iter().map(|topic| &topic.name);
+            let topics = part.source_topics.iter().chain(repartitioned).map(ToString::to_string);
+            (part.subtopology_id.as_str(), topics.collect())
+        })
+        .collect();
+    let member = |member: &streams::Member| {
+        let mut assignment: BTreeMap<String, Vec<i32>> = BTreeMap::new();
+        for tasks in &member.assignment.active_tasks {
+            for topic in sources.get(tasks.subtopology_id.as_str()).into_iter().flatten() {
+                assignment.entry(topic.clone()).or_default().extend(&tasks.partitions);
+            }
+        }
+        Member {
+            id: member.member_id.to_string(),
+            instance_id: member.instance_id.as_ref().map(ToString::to_string),
+            client_id: member.client_id.to_string(),
+            host: host_of(&member.client_host),
+            assignment,
+        }
+    };
+    let subscribed = sources.values().flatten().filter(|_| !group.members.is_empty());
+    Group {
+        id: group.group_id.to_string(),
+        state: group.group_state.to_string(),
+        group_type: GroupType::Streams,
+        subscribed: subscribed.cloned().collect(),
+        members: group.members.iter().map(member).collect(),
+        ..Default::default()
     }
 }

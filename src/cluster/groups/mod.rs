@@ -1,50 +1,69 @@
-//! Consumer groups, seen from outside: nothing here joins one.
+//! Groups of every type, seen from outside: nothing here joins one.
 
+mod coordinator;
+mod delete;
+mod describe;
 mod lag;
+mod list;
 mod members;
+mod offsets;
 mod reset;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
-use std::time::Duration;
 
 pub use lag::Depth;
+pub use list::{GroupList, ListedGroup};
 pub use reset::{Reset, ResetPlan, ResetTo};
 
-use super::direct::Target;
-use super::listing::on_each;
-use super::{Cluster, ClusterError, Trouble};
-use crate::connections::Address;
-use crate::limits::COORDINATOR_ATTEMPTS_MAX;
-use crate::wire::messages::{FindCoordinatorRequestData, ListGroupsRequestData};
-use crate::wire::{ErrorCode, text};
+use super::{ClusterError, Trouble};
+use crate::configs::units::{count_of, format_count};
 
 const DESCRIBE_RIGHT: &str = "Describe on the group";
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct GroupList {
-    /// Sorted by id.
-    pub groups: Vec<ListedGroup>,
-    /// Why some brokers' groups are missing.
-    pub gap: Option<ClusterError>,
+type ById<T> = HashMap<String, Result<T, coordinator::Failure>>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum GroupType {
+    #[default]
+    Classic,
+    Consumer,
+    Share,
+    Streams,
+    /// A type that is newer than Hubdeck.
+    Unknown,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct ListedGroup {
-    pub id: String,
-    /// Empty on brokers before Kafka 2.6.
-    pub state: String,
-    coordinator: Address,
+impl GroupType {
+    /// Brokers before Kafka 3.8 give no name, and have only classic groups.
+    fn from_name(name: &str) -> Self {
+        let known = [Self::Classic, Self::Consumer, Self::Share, Self::Streams];
+        let found = known.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
+        found.unwrap_or(if name.is_empty() { Self::Classic } else { Self::Unknown })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Classic => "classic",
+            Self::Consumer => "consumer",
+            Self::Share => "share",
+            Self::Streams => "streams",
+            Self::Unknown => "unknown",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Group {
     pub id: String,
     pub state: String,
-    /// `consumer`, `connect` and the like. Empty for a group that only stores offsets.
-    pub kind: String,
+    pub group_type: GroupType,
+    /// What a classic group is for: `consumer`, `connect` and the like. Empty if it only stores offsets.
+    pub protocol: String,
     pub assignor: String,
     pub members: Vec<Member>,
+    /// The topics that its members have asked for, whether or not they have been given a partition.
+    pub subscribed: BTreeSet<String>,
     /// Sorted by topic and partition.
     pub positions: Vec<Position>,
 }
@@ -63,11 +82,14 @@ pub struct Member {
 pub struct Position {
     pub topic: String,
     pub partition: i32,
+    /// For a share group, its start offset.
     pub committed: Option<i64>,
+    /// The broker's own count for a share group, which may be done with records past its start offset.
+    reported_lag: Option<u64>,
     /// The offsets that the partition holds, or why they are not known.
     pub log: Result<Range<i64>, ClusterError>,
-    /// An index into the group's members.
-    pub owner: Option<usize>,
+    /// Indexes into the group's members. Only in a share group can there be several.
+    pub owners: Vec<usize>,
     pub unread: Unread,
 }
 
@@ -85,14 +107,88 @@ pub enum Unread {
 }
 
 impl Position {
+    /// Its log is yet to be measured.
+    fn new(topic: &str, partition: i32, committed: Option<i64>) -> Self {
+        Self {
+            topic: topic.to_owned(),
+            partition,
+            committed,
+            reported_lag: None,
+            log: Err(ClusterError::unanswered()),
+            owners: Vec::new(),
+            unread: Unread::Unknown,
+        }
+    }
+
     /// Where the group would read on, which is later than its offset if retention has passed that.
     pub fn next_offset(&self) -> Option<i64> {
         Some(self.committed?.max(self.log.as_ref().ok()?.start))
     }
 
+    /// `None` also for an offset past the end, where it is not known what the group has yet to read.
     pub fn lag(&self) -> Option<u64> {
-        let behind = self.log.as_ref().ok()?.end.saturating_sub(self.next_offset()?).max(0);
-        Some(if self.unread == Unread::Nothing { 0 } else { behind as u64 })
+        let behind = u64::try_from(self.log.as_ref().ok()?.end.saturating_sub(self.next_offset()?)).ok()?;
+        let behind = self.reported_lag.map_or(behind, |reported| reported.min(behind));
+        Some(if self.unread == Unread::Nothing { 0 } else { behind })
+    }
+
+    pub fn loss(&self) -> Loss {
+        let Ok(log) = &self.log else { return Loss::default() };
+        let distance = |from: i64, to: i64| to.saturating_sub(from).max(0) as u64;
+        Loss {
+            deleted_unread: self.progress_in(log).map_or(0, |progress| distance(progress, log.start)),
+            past_end: self.committed.map_or(0, |committed| distance(log.end, committed)),
+        }
+    }
+
+    /// The committed offset, plus the later records that a share group is done with. Kafka stores a
+    /// share group's start offset late, so there are often some.
+    fn progress_in(&self, log: &Range<i64>) -> Option<i64> {
+        let by_lag = self.reported_lag.map(|lag| log.end.saturating_sub_unsigned(lag));
+        Some(self.committed?.max(by_lag.unwrap_or(0)))
+    }
+
+    /// The offset of the first message that the group has yet to read, if there is one and it is known.
+    pub fn first_unread(&self) -> Option<i64> {
+        let (next, progress) = (self.next_offset()?, self.progress_in(self.log.as_ref().ok()?)?);
+        (self.lag()? > 0 && progress <= next).then_some(next)
+    }
+}
+
+/// How far committed offsets lie outside their partitions, counted in offsets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Loss {
+    /// Below the start: these messages were deleted before the group read them.
+    pub deleted_unread: u64,
+    /// Past the end: the group will skip the messages that get these offsets.
+    pub past_end: u64,
+}
+
+impl Loss {
+    pub fn is_none(self) -> bool {
+        self == Self::default()
+    }
+
+    /// A few words for a table, such as "3 lost".
+    pub fn label(self) -> Option<String> {
+        let parts = [(self.deleted_unread, "lost"), (self.past_end, "past the end")];
+        let parts = parts.iter().filter(|(count, _)| *count > 0);
+        let parts = Vec::from_iter(parts.map(|(count, what)| format!("{} {what}", format_count(*count))));
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    pub fn explanations(self) -> impl Iterator<Item = String> {
+        let deleted = format!(
+            "The group lost {}, which had been deleted before it could read that far.",
+            count_of(self.deleted_unread, "message")
+        );
+        let past_end = format!(
+            "The group has committed past the end of a partition, as happens when a log is truncated or restored. It can miss the next {} unless its offsets are reset.",
+            count_of(self.past_end, "message")
+        );
+        [(self.deleted_unread, deleted), (self.past_end, past_end)]
+            .into_iter()
+            .filter_map(|(count, text)| (count > 0).then_some(text))
     }
 }
 
@@ -100,8 +196,9 @@ impl Position {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Lag {
     pub messages: u64,
-    /// Some partitions have messages but no offset, or could not be measured.
+    /// Some partitions have messages but no usable offset, or could not be measured.
     pub is_partial: bool,
+    pub loss: Loss,
     pub oldest_unread: Option<i64>,
     /// Some partitions that lag have not been read, so there may be an older one.
     pub is_age_partial: bool,
@@ -119,6 +216,10 @@ impl Group {
         Some(counted.fold(Lag::default(), |sum, position| Lag {
             messages: sum.messages.saturating_add(position.lag().unwrap_or(0)),
             is_partial: sum.is_partial || position.lag().is_none(),
+            loss: Loss {
+                deleted_unread: sum.loss.deleted_unread.saturating_add(position.loss().deleted_unread),
+                past_end: sum.loss.past_end.saturating_add(position.loss().past_end),
+            },
             is_age_partial: sum.is_age_partial
                 || position.lag() != Some(0) && !matches!(position.unread, Unread::Since { .. }),
             oldest_unread: match position.unread {
@@ -134,6 +235,19 @@ impl Group {
         topics
     }
 
+    pub fn reads(&self, topic: &str) -> bool {
+        self.subscribed.contains(topic) || self.positions.iter().any(|position| position.topic == topic)
+    }
+
+    /// While a classic group rebalances, Kafka does not say what its members have subscribed to.
+    pub fn hides_subscriptions(&self) -> bool {
+        self.protocol == "consumer" && self.state.ends_with("Rebalance") && self.subscribed.is_empty()
+    }
+
+    pub fn may_read(&self, topic: &str) -> bool {
+        self.reads(topic) || self.hides_subscriptions()
+    }
+
     /// Why its offsets cannot be changed now, if they cannot.
     pub fn obstacle(&self) -> Option<ClusterError> {
         const NAMED_MAX: usize = 5;
@@ -147,99 +261,16 @@ impl Group {
     }
 }
 
-impl Cluster {
-    /// One request to each broker, however many groups there are.
-    pub fn list_groups(&self) -> Result<GroupList, ClusterError> {
-        let answers = on_each(&self.list_brokers()?.nodes, |node| {
-            let response = self
-                .direct
-                .call(Target::Broker(&node.address), 0..=5, |_| ListGroupsRequestData::default())?;
-            ClusterError::check(response.error_code, None, "Describe on the cluster")?;
-            let groups = response.groups.into_iter().map(|group| ListedGroup {
-                id: group.group_id.to_string(),
-                state: group.group_state.to_string(),
-                coordinator: node.address.clone(),
-            });
-            Ok(groups.collect::<Vec<ListedGroup>>())
-        });
-        let gap: Option<ClusterError> = answers.iter().find_map(|answer| answer.as_ref().err().cloned());
-        let mut groups: Vec<ListedGroup> = answers.into_iter().flatten().flatten().collect();
-        groups.sort_by(|a, b| a.id.cmp(&b.id));
-        groups.dedup_by(|a, b| a.id == b.id);
-        match gap {
-            Some(failure) if groups.is_empty() => Err(failure),
-            // Kafka leaves out what may not be seen, without a word.
-            None if groups.is_empty()
-                && self.cluster_rights().is_some_and(|rights| !rights.contains(&"Describe")) =>
-            {
-                Err(ClusterError::lacking("Describe on the cluster, or on single groups"))
-            }
-            gap => Ok(GroupList { groups, gap }),
-        }
-    }
-
-    pub fn describe_group(&self, id: &str, depth: Depth) -> Result<Group, ClusterError> {
-        let listed =
-            ListedGroup { id: id.to_owned(), state: String::new(), coordinator: self.coordinator_of(id)? };
-        self.describe_groups(&[listed], depth).pop().ok_or_else(ClusterError::unanswered)?.1
-    }
-
-    /// Each group by its id. They share their requests, and fail alone.
-    pub fn describe_groups(
-        &self,
-        listed: &[ListedGroup],
-        depth: Depth,
-    ) -> Vec<(String, Result<Group, ClusterError>)> {
-        let mut by_coordinator: Vec<(&Address, Vec<&str>)> = Vec::new();
-        for group in listed {
-            match by_coordinator.iter_mut().find(|(address, _)| **address == group.coordinator) {
-                Some((_, ids)) => ids.push(&group.id),
-                None => by_coordinator.push((&group.coordinator, vec![&group.id])),
-            }
-        }
-        let described = on_each(&by_coordinator, |(address, ids)| self.groups_on(address, ids));
-        let mut described: Vec<_> = described.into_iter().flatten().collect();
-        self.measure(described.iter_mut().filter_map(|(_, group)| group.as_mut().ok()).collect(), depth);
-        let positions = described.iter().flat_map(|(_, group)| group).flat_map(|group| &group.positions);
-        if let Err(loss) = self.check_not_lost(positions.filter_map(|position| position.log.as_ref().err())) {
-            described.iter_mut().for_each(|(_, group)| *group = Err(loss.clone()));
-        }
-        described
-    }
-
-    fn coordinator_of(&self, id: &str) -> Result<Address, ClusterError> {
-        let mut attempts = 0;
-        loop {
-            let request = FindCoordinatorRequestData::default().with_key(text(id));
-            let response = self.direct.call(Target::AnyBroker, 0..=3, |_| request)?;
-            attempts += 1;
-            // A new cluster makes its offsets topic on the first such request.
-            if ErrorCode::from(response.error_code) == ErrorCode::CoordinatorNotAvailable
-                && attempts < COORDINATOR_ATTEMPTS_MAX
-            {
-                std::thread::sleep(Duration::from_millis(200));
-                continue;
-            }
-            ClusterError::check(response.error_code, None, DESCRIBE_RIGHT)?;
-            return Ok(Address { host: response.host.to_string(), port: response.port as u16 });
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn position(committed: Option<i64>, log: Result<Range<i64>, ClusterError>, unread: Unread) -> Position {
+        Position { log, unread, ..Position::new("t", 0, committed) }
+    }
+
     #[test]
     fn a_partition_without_a_leader_makes_the_total_partial_and_hides_nothing_else() {
-        let position = |committed, log, unread| Position {
-            topic: "t".into(),
-            partition: 0,
-            committed,
-            log,
-            owner: None,
-            unread,
-        };
         let positions = vec![
             position(Some(2), Ok(5..10), Unread::Since { timestamp: 7 }),
             position(Some(9), Ok(0..10), Unread::Nothing),
@@ -247,10 +278,34 @@ mod tests {
             position(Some(1), Err(ClusterError::leaderless()), Unread::Unknown),
         ];
         let group = Group { positions, ..Default::default() };
+        let loss = Loss { deleted_unread: 3, past_end: 0 };
         assert_eq!(
             group.lag(None),
-            Some(Lag { messages: 5, is_partial: true, oldest_unread: Some(7), is_age_partial: true })
+            Some(Lag { messages: 5, is_partial: true, loss, oldest_unread: Some(7), is_age_partial: true })
         );
         assert_eq!(group.lag(Some("other")), None);
+    }
+
+    #[test]
+    fn only_an_offset_outside_the_log_is_a_loss() {
+        let cases = [
+            (4, Some(5), Some("1 lost")),
+            (5, Some(5), None),
+            (10, Some(0), None),
+            (11, None, Some("1 past the end")),
+        ];
+        for (committed, lag, label) in cases {
+            let position = position(Some(committed), Ok(5..10), Unread::Unknown);
+            assert_eq!((position.lag(), position.loss().label().as_deref()), (lag, label), "{committed}");
+        }
+    }
+
+    #[test]
+    fn a_share_group_lags_only_by_the_records_that_it_is_not_done_with() {
+        let shared = |log| Position { reported_lag: Some(4), ..position(Some(0), Ok(log), Unread::Unknown) };
+        let figures = |at: Position| (at.lag(), at.loss().deleted_unread, at.first_unread());
+        assert_eq!(figures(shared(0..10)), (Some(4), 0, None));
+        assert_eq!(figures(shared(6..10)), (Some(4), 0, Some(6)));
+        assert_eq!(figures(shared(8..10)), (Some(2), 2, Some(8)));
     }
 }

@@ -1,15 +1,17 @@
-//! Moving and deleting a group's offsets, and deleting the group.
+//! Moving a group's offsets.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{Depth, Group};
+use super::coordinator::{Failure, check};
+use super::{Depth, Group, GroupType};
 use crate::cluster::direct::Target;
 use crate::cluster::{Cluster, ClusterError, Trouble};
-use crate::wire::messages::DeleteGroupsRequestData;
+use crate::wire::messages::alter_share_group_offsets_request::*;
 use crate::wire::messages::offset_commit_request::*;
-use crate::wire::messages::offset_delete_request::*;
 use crate::wire::text;
+
+const RESET_RIGHT: &str = "Read on the group and the topic";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ResetTo {
@@ -42,11 +44,22 @@ pub struct Move {
     pub topic: String,
     pub partition: i32,
     pub from: Option<i64>,
+    /// Later than `from` where a share group is done with records past its start offset.
+    progress: Option<i64>,
     /// `None` leaves the partition alone.
     pub to: Option<i64>,
-    pub end: Option<i64>,
+    /// The offsets that the partition holds.
+    pub log: Option<Range<i64>>,
     /// Why it is not simply what was asked for.
     pub note: String,
+}
+
+impl Move {
+    /// How many messages it skips, or if negative has read again. Only those in the log count.
+    pub fn distance(&self) -> Option<i64> {
+        let log = self.log.as_ref()?;
+        Some(self.to?.saturating_sub(self.progress?.max(log.start).min(log.end)))
+    }
 }
 
 /// `at_time` is the first offset at the time asked for, or -1 if there is none.
@@ -95,6 +108,8 @@ impl Cluster {
             _ => Default::default(),
         };
         let committed = committed_in(&group);
+        let positions =
+            BTreeMap::from_iter(group.positions.iter().map(|at| ((at.topic.as_str(), at.partition), at)));
         let mut moves = Vec::new();
         for topic in &logs.listing.topics {
             let numbers = topic.partitions.iter().map(|partition| partition.number);
@@ -113,12 +128,14 @@ impl Cluster {
                         }
                         Err(error) => (None, format!("Left alone. {error}")),
                     };
+                let position = positions.get(&(topic.name.as_str(), partition));
                 moves.push(Move {
+                    progress: position.zip(log.as_ref().ok()).and_then(|(at, log)| at.progress_in(log)),
                     topic: topic.name.clone(),
                     partition,
                     from,
                     to,
-                    end: log.ok().map(|log| log.end),
+                    log: log.ok(),
                     note,
                 });
             }
@@ -139,33 +156,19 @@ impl Cluster {
             let message = "The group's offsets have moved since the preview, so nothing was changed. Look at the new one.";
             return Err(ClusterError::new(Trouble::Refused, message));
         }
-        let topics = moves.chunk_by(|a, b| a.0.topic == b.0.topic).map(|moves| {
-            let partitions = moves.iter().map(|(step, to)| OffsetCommitRequestPartition {
-                partition_index: step.partition,
-                committed_offset: *to,
-                committed_metadata: Some(text("")),
-                ..Default::default()
-            });
-            OffsetCommitRequestTopic::default()
-                .with_name(text(&moves[0].0.topic))
-                .with_partitions(partitions.collect())
+        let sent = self.ask_coordinator(id, |coordinator| match group.group_type {
+            GroupType::Share => self.alter_start_offsets(coordinator, id, &moves),
+            _ => self.commit_offsets(coordinator, id, &moves),
         });
-        let request =
-            OffsetCommitRequestData::default().with_group_id(text(id)).with_topics(topics.collect());
-        let coordinator = self.coordinator_of(id)?;
-        let response = self.direct.call(Target::Broker(&coordinator), 2..=8, |_| request)?;
-        let mut codes =
-            response.topics.iter().flat_map(|topic| &topic.partitions).map(|partition| partition.error_code);
-        let refusal =
-            codes.find_map(|code| ClusterError::check(code, None, "Read on the group and the topic").err());
-
-        let stored = self
-            .committed_by(&coordinator, &[id])
-            .and_then(|mut groups| groups.remove(id).ok_or_else(ClusterError::unanswered)?);
-        let stored = stored.map_err(ClusterError::unsettled)?;
+        let refusal = match sent {
+            Err(error) if error.trouble == Trouble::Unreachable => return Err(error),
+            sent => sent.err(),
+        };
+        let stored = self.describe_group(id, Depth::Offsets).map_err(ClusterError::unsettled)?;
+        let stored = committed_in(&stored);
         let missed = moves
             .iter()
-            .filter(|(step, to)| stored.get(&(step.topic.clone(), step.partition)) != Some(to))
+            .filter(|(step, to)| stored.get(&(step.topic.as_str(), step.partition)) != Some(to))
             .count();
         let mut error = match refusal {
             None if missed == 0 => return Ok(moves.len()),
@@ -180,43 +183,56 @@ impl Cluster {
         Err(ClusterError { is_unsettled: missed < moves.len(), ..error })
     }
 
-    pub fn delete_group(&self, id: &str) -> Result<(), ClusterError> {
-        self.idle_group(id)?;
-        let request = DeleteGroupsRequestData::default().with_groups_names(vec![text(id)]);
-        let response = self.direct.call(Target::Broker(&self.coordinator_of(id)?), 0..=2, |_| request)?;
-        ClusterError::check(
-            response.results.first().ok_or_else(ClusterError::unanswered)?.error_code,
-            None,
-            "Delete on the group",
-        )
+    fn commit_offsets(
+        &self,
+        coordinator: Target<'_>,
+        id: &str,
+        moves: &[(&Move, i64)],
+    ) -> Result<(), Failure> {
+        let topics = moves.chunk_by(|a, b| a.0.topic == b.0.topic).map(|moves| {
+            let partitions = moves.iter().map(|(step, to)| OffsetCommitRequestPartition {
+                partition_index: step.partition,
+                committed_offset: *to,
+                committed_metadata: Some(text("")),
+                ..Default::default()
+            });
+            OffsetCommitRequestTopic::default()
+                .with_name(text(&moves[0].0.topic))
+                .with_partitions(partitions.collect())
+        });
+        let request =
+            OffsetCommitRequestData::default().with_group_id(text(id)).with_topics(topics.collect());
+        let response = self.direct.call(coordinator, 2..=8, |_| request.clone())?;
+        let mut partitions = response.topics.iter().flat_map(|topic| &topic.partitions);
+        partitions.try_for_each(|partition| check(partition.error_code, RESET_RIGHT))
     }
 
-    /// An active group allows this for a topic that it no longer reads.
-    pub fn delete_offsets(&self, id: &str, topic: &str) -> Result<(), ClusterError> {
-        const RIGHT: &str = "Delete on the group and Read on the topic";
-        self.check_writable()?;
-        let group = self.describe_group(id, Depth::Offsets)?;
-        let positions = || group.positions.iter().filter(|position| position.topic == topic);
-        if let Some(obstacle) =
-            group.obstacle().filter(|_| positions().any(|position| position.owner.is_some()))
-        {
-            return Err(obstacle);
-        }
-        let partitions = positions()
-            .map(|position| OffsetDeleteRequestPartition::default().with_partition_index(position.partition));
-        let asked =
-            OffsetDeleteRequestTopic::default().with_name(text(topic)).with_partitions(partitions.collect());
-        let request = OffsetDeleteRequestData::default().with_group_id(text(id)).with_topics(vec![asked]);
-        let response = self.direct.call(Target::Broker(&self.coordinator_of(id)?), 0..=0, |_| request)?;
-        let codes =
-            response.topics.iter().flat_map(|topic| &topic.partitions).map(|partition| partition.error_code);
-        [response.error_code]
-            .into_iter()
-            .chain(codes)
-            .try_for_each(|code| ClusterError::check(code, None, RIGHT))
+    fn alter_start_offsets(
+        &self,
+        coordinator: Target<'_>,
+        id: &str,
+        moves: &[(&Move, i64)],
+    ) -> Result<(), Failure> {
+        let topics = moves.chunk_by(|a, b| a.0.topic == b.0.topic).map(|moves| {
+            let partitions = moves.iter().map(|(step, to)| {
+                AlterShareGroupOffsetsRequestPartition::default()
+                    .with_partition_index(step.partition)
+                    .with_start_offset(*to)
+            });
+            AlterShareGroupOffsetsRequestTopic::default()
+                .with_topic_name(text(&moves[0].0.topic))
+                .with_partitions(partitions.collect())
+        });
+        let request = AlterShareGroupOffsetsRequestData::default()
+            .with_group_id(text(id))
+            .with_topics(topics.collect());
+        let response = self.direct.call(coordinator, 0..=0, |_| request.clone())?;
+        check(response.error_code, RESET_RIGHT)?;
+        let mut partitions = response.responses.iter().flat_map(|topic| &topic.partitions);
+        partitions.try_for_each(|partition| check(partition.error_code, RESET_RIGHT))
     }
 
-    fn idle_group(&self, id: &str) -> Result<Group, ClusterError> {
+    pub(super) fn idle_group(&self, id: &str) -> Result<Group, ClusterError> {
         self.check_writable()?;
         let group = self.describe_group(id, Depth::Offsets)?;
         group.obstacle().map_or(Ok(group), Err)

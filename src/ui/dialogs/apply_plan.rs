@@ -36,7 +36,7 @@ impl Dialog for ApplyPlan {
                 ui.add_space(-11.0);
                 let fullest = topic
                     .fullest_partition_bytes()
-                    .map(|bytes| format!(". Its fullest has {}", format_size(bytes)));
+                    .map(|bytes| format!(". Its fullest has {}", bytes.in_words(format_size)));
                 text::note(ui, format!("Gets {}{}", effects.join(", and "), fullest.unwrap_or_default()));
             }
         });

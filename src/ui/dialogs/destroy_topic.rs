@@ -3,7 +3,6 @@
 use egui::Context;
 
 use super::{Dialog, Flow, run_form};
-use crate::configs::units::{count_of, format_size};
 use crate::console::{Answer, Command, Question, Readers, Task, Topic, Write};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{RADIUS, fonts, palette};
@@ -58,16 +57,12 @@ impl Dialog for DestroyTopic {
                 ui.set_width(ui.available_width());
                 ui.spacing_mut().item_spacing.y = 4.0;
                 text::styled(ui, name, fonts::mono(), palette(ui).strong);
-                let messages = topic.message_count().map(|count| count_of(count, "message"));
-                let figures = [
-                    Some(count_of(topic.partitions.len(), "partition")),
-                    messages,
-                    topic.size_bytes().map(format_size),
-                ];
-                text::note(ui, figures.into_iter().flatten().collect::<Vec<String>>().join("  ·  "));
+                text::note(ui, topic.contents().join("  ·  "));
                 match readers.get() {
                     None => text::note(ui, "Looking for its consumers"),
-                    Some(Err(error)) => text::note(ui, format!("Its consumers are not known. {error}")),
+                    Some(Err(error)) => {
+                        text::note(ui, format!("It is not known whether a group reads it. {error}"))
+                    }
                     Some(Ok(readers)) if readers.are_none() => text::note(ui, readers.to_string()),
                     Some(Ok(readers)) => {
                         text::styled(ui, readers.to_string(), fonts::small(), palette(ui).warning)

@@ -6,7 +6,7 @@ use super::{Dialog, Flow, run_form};
 use crate::configs::units::{count_of, format_count};
 use crate::console::forms::{parse_offset, parse_time};
 use crate::console::{
-    Answer, Command, Console, Group, Question, Reset, ResetPlan, ResetTo, Task, TaskState, Write,
+    Answer, Command, Console, Group, GroupType, Question, Reset, ResetPlan, ResetTo, Task, TaskState, Write,
 };
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, fonts, palette};
@@ -218,15 +218,17 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
                 cells.cell(|ui| {
                     text::figure(
                         ui,
-                        step.end.zip(step.to).map(|(end, to)| format_count(end.saturating_sub(to))),
+                        step.log
+                            .as_ref()
+                            .zip(step.to)
+                            .map(|(log, to)| format_count(log.end.saturating_sub(to))),
                     )
                 });
                 cells.cell(|ui| text::styled(ui, &step.note, fonts::small(), palette(ui).warning));
             },
         );
     });
-    let distances =
-        || plan.moves.iter().filter_map(|step| Some(i128::from(step.to?) - i128::from(step.from?)));
+    let distances = || plan.moves.iter().filter_map(|step| step.distance().map(i128::from));
     let [again, skipped] =
         [-1, 1].map(|sign| distances().map(|distance| (distance * sign).max(0)).sum::<i128>());
     let fresh = match plan.moves.iter().filter(|step| step.from.is_none() && step.to.is_some()).count() {
@@ -282,9 +284,13 @@ impl Dialog for DeleteGroup {
                         })
                         .unwrap_or(*at);
                 }
+                let setting = match self.group.group_type {
+                    GroupType::Share => "the group's share.auto.offset.reset",
+                    _ => "their auto.offset.reset",
+                };
                 text::body(
                     ui,
-                    "Its consumers will start over where their auto.offset.reset says. This cannot be undone.",
+                    format!("Its consumers will start over where {setting} says. This cannot be undone."),
                 );
                 obstacle.iter().for_each(|obstacle| alert(ui, Tone::Error, &obstacle.message));
                 let input = Input::new("Type its name to confirm", &mut self.typed).mono().first(ui);

@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::list::{self, Finder};
 use super::{header, trouble};
-use crate::console::{Acl, Panels};
+use crate::console::{Acl, AclFilter, Panels};
 use crate::ui::dialogs::{AddAcls, RemoveAcl};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -27,8 +27,20 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, finder: &mut Find
         Placeholder::new(Icon::Shield, "No ACLs", explanation).show(ui, []);
         return;
     }
-    let shown = arrange(acls, finder);
-    band(ui, 12, |ui| row(ui, 22.0, |ui| list::count_ui(ui, shown.len(), acls.len(), "ACL")));
+    let is_topic = |name: &str| scene.console.listing().is_some_and(|listing| listing.topic(name).is_some());
+    let filter = AclFilter::new(&finder.filter, acls, is_topic);
+    let shown = arrange(acls, &filter, finder);
+    band(ui, 12, |ui| {
+        row(ui, 22.0, |ui| {
+            list::count_ui(ui, shown.len(), acls.len(), "ACL");
+            if !shown.iter().all(|acl| filter.is_spelled_out_in(acl)) {
+                text::note(
+                    ui,
+                    "Includes the rules that apply through a prefix, a wildcard or a wider operation",
+                );
+            }
+        })
+    });
     rule(ui);
     if shown.is_empty() {
         return finder.no_match_ui(ui, acls.len(), "ACL");
@@ -69,23 +81,9 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, finder: &mut Find
     });
 }
 
-fn arrange<'a>(acls: &'a [Acl], finder: &Finder) -> Vec<&'a Acl> {
-    let cells = |acl: &'a Acl| -> [&'a str; 6] {
-        [
-            &acl.principal,
-            if acl.is_allowed { "Allow" } else { "Deny" },
-            acl.operation,
-            acl.resource_kind,
-            &acl.resource_name,
-            &acl.host,
-        ]
-    };
-    let words = finder.words();
-    let matches = |acl: &&'a Acl| {
-        words.iter().all(|word| cells(acl).iter().any(|cell| cell.to_lowercase().contains(word)))
-    };
-    let mut shown: Vec<&Acl> = acls.iter().filter(matches).collect();
-    shown.sort_by_key(|acl| cells(acl).get(finder.sort.column).copied());
+fn arrange<'a>(acls: &'a [Acl], filter: &AclFilter, finder: &Finder) -> Vec<&'a Acl> {
+    let mut shown: Vec<&Acl> = acls.iter().filter(|acl| filter.matches(acl)).collect();
+    shown.sort_by_key(|acl| AclFilter::cells(acl).get(finder.sort.column).copied());
     if finder.sort.is_descending {
         shown.reverse();
     }

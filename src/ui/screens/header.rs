@@ -111,11 +111,18 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
             });
         });
     }
+    let has_figures = matches!(console.page.section(), Page::Topics | Page::Groups | Page::Brokers(_));
+    if let Some((silence, reason)) =
+        listing.silence().zip(listing.silent.values().next()).filter(|_| has_figures)
+    {
+        let message = format!("{silence}, so some figures are missing or partial. {reason}");
+        warn(&mut |ui| alert(ui, Tone::Error, &message));
+    }
     // Where one right is missing the figures are dashes, which the list explains once.
     let is_told =
         |reason: &ClusterError| console.page == Page::Topics || reason.trouble != Trouble::NotPermitted;
     let gaps =
-        listing.gaps.iter().filter(|(_, reason)| console.page.section() == Page::Topics && is_told(reason));
+        listing.other_gaps().filter(|(_, reason)| console.page.section() == Page::Topics && is_told(reason));
     for (what, reason) in gaps.take(3) {
         warn(&mut |ui| alert(ui, Tone::Warning, &format!("{what} are missing. {reason}")));
     }

@@ -3,6 +3,7 @@
 mod acls;
 mod brokers;
 mod configs;
+mod figures;
 mod groups;
 mod header;
 mod history;
@@ -35,7 +36,7 @@ pub struct Screens {
     topics: topics::TopicList,
     groups: groups::GroupTable,
     group: groups::group::GroupPage,
-    health: brokers::Health,
+    health: brokers::ListedHealth,
     history: history::HistoryTable,
     /// For the lists that forget their filter and cursor when they are left.
     finder: list::Finder,
@@ -63,7 +64,7 @@ impl Screens {
             let width = sidebar.frame(frame(8)).show(ui, |ui| sidebar::ui(ui, scene)).response.rect.width();
             scene.remember_width(ui, "sidebar", width);
         }
-        self.follow(scene.console.cluster_key, &scene.console.page);
+        self.follow(ui, scene.console.cluster_key, &scene.console.page);
         CentralPanel::no_frame().frame(Frame::new().fill(p.panel)).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.notices.strips_ui(ui, scene);
@@ -85,13 +86,14 @@ impl Screens {
     }
 
     /// A filter or a cursor means nothing in another list.
-    fn follow(&mut self, key: ClusterKey, page: &Page) {
+    fn follow(&mut self, ctx: &egui::Context, key: ClusterKey, page: &Page) {
         let Some((left_key, left_page)) = self.place.replace((key, page.clone())) else { return };
         if left_key != key {
             self.groups = Default::default();
         }
         if left_key != key || left_page != *page {
             (self.group, self.finder) = Default::default();
+            figures::note_page_opened(ctx);
         }
     }
 
@@ -124,7 +126,9 @@ impl Screens {
                 topic::header_ui(ui, scene, open, *tab);
                 match tab {
                     TopicTab::Messages => self.messages.ui(ui, scene, open),
-                    TopicTab::Partitions => partitions::ui(ui, scene, panels, open, &mut self.finder),
+                    TopicTab::Partitions => {
+                        partitions::ui(ui, scene, panels, listing, open, &mut self.finder)
+                    }
                     TopicTab::Consumers => groups::consumers_ui(ui, scene, panels, open, &mut self.finder),
                     TopicTab::Config => self.configs.ui(ui, scene),
                 }

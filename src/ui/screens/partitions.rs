@@ -4,9 +4,9 @@ use egui::Ui;
 
 use super::brokers::overview::rates_ui;
 use super::list::Finder;
-use super::{quota, topic};
+use super::{figures, quota, topic};
 use crate::configs::units::format_count;
-use crate::console::{Panels, Partition, Topic};
+use crate::console::{Figure, Listing, Panels, Partition, Topic};
 use crate::ui::dialogs::GrowTopic;
 use crate::ui::scene::Scene;
 use crate::ui::theme::CONTROL_HEIGHT;
@@ -14,7 +14,14 @@ use crate::ui::widgets::{
     Button, Column, Icon, Table, Tone, badge, band, from_left, from_right, row, rule, text,
 };
 
-pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, finder: &mut Finder) {
+pub fn ui(
+    ui: &mut Ui,
+    scene: &mut Scene<'_>,
+    panels: &Panels,
+    listing: &Listing,
+    topic: &Topic,
+    finder: &mut Finder,
+) {
     let (is_sandbox, plan) = (scene.console.cluster_key.is_sandbox(), scene.console.plan());
     let (cap, limits) = (quota::size_cap(topic, scene.console), plan.as_ref().and_then(|plan| plan.limits()));
     band(ui, 10, |ui| {
@@ -38,6 +45,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, fi
     });
     rule(ui);
 
+    figures::fade_if_old(ui, topic.has_old_figures);
     let mut columns = vec![
         Column::fixed("Partition", 90.0),
         Column::number("First offset", 110.0),
@@ -46,7 +54,10 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, fi
         Column::wide("Size").padded(),
     ];
     if !is_sandbox {
-        columns.extend([Column::fixed("Leader", 80.0), Column::fixed("Replicas", 170.0)]);
+        columns.extend([
+            Column::fixed("Leader", if listing.silent.is_empty() { 80.0 } else { 150.0 }),
+            Column::fixed("Replicas", 170.0),
+        ]);
     }
     let table = Table {
         reveal_row: finder.step(ui, topic.partitions.len()),
@@ -66,13 +77,13 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, fi
             quota::bytes_ui(
                 ui,
                 (ui.available_width() - 140.0).clamp(16.0, 320.0),
-                partition.size_bytes,
+                partition.size_bytes.map(|value| Figure { value, is_partial: false }),
                 cap,
                 limits,
             )
         });
         if !is_sandbox {
-            cells.cell(|ui| leader_ui(ui, partition));
+            cells.cell(|ui| leader_ui(ui, listing, partition));
             cells.cell(|ui| replicas_ui(ui, partition));
         }
     });
@@ -81,12 +92,15 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, fi
     }
 }
 
-pub fn leader_ui(ui: &mut Ui, partition: &Partition) {
+pub fn leader_ui(ui: &mut Ui, listing: &Listing, partition: &Partition) {
     if partition.is_offline() {
-        badge(ui, Tone::Error, "offline")
-    } else {
-        text::body(ui, partition.leader.to_string())
-    };
+        badge(ui, Tone::Error, "offline");
+        return;
+    }
+    text::body(ui, partition.leader.to_string());
+    if let Some(reason) = listing.silent.get(&partition.leader) {
+        badge(ui, Tone::Error, "Not answering").on_hover_text(&reason.message);
+    }
 }
 
 pub fn replicas_ui(ui: &mut Ui, partition: &Partition) {

@@ -2,10 +2,11 @@
 
 use egui::Ui;
 
+use super::figures;
 use crate::configs::PlanLimits;
 use crate::configs::units::{count_of, format_size};
 use crate::console::forms::partitions_used;
-use crate::console::{Console, Listing, Topic};
+use crate::console::{Console, Figure, Listing, Topic};
 use crate::ui::widgets::{QuotaMeter, Share, fill_meter, text};
 
 /// Returns the topic whose share was clicked.
@@ -51,20 +52,25 @@ pub fn size_cap(topic: &Topic, console: &Console) -> Option<u64> {
 pub fn bytes_ui(
     ui: &mut Ui,
     meter_width: f32,
-    bytes: Option<u64>,
+    bytes: Option<Figure>,
     cap: Option<u64>,
     limits: Option<&PlanLimits>,
 ) {
-    let Some((bytes, cap)) = bytes.zip(cap) else { return drop(text::figure(ui, bytes.map(format_size))) };
+    let Some(figure) = bytes else { return drop(text::figure(ui, None)) };
+    let (bytes, shown) = (figure.value, figures::text(figure, format_size));
+    let amount_ui = |ui: &mut Ui| {
+        let response = text::body(ui, &shown);
+        if figure.is_partial {
+            response.on_hover_text(figures::PARTIAL);
+        }
+    };
+    let Some(cap) = cap else { return amount_ui(ui) };
     // The plan frees a segment at a time, so a full partition hovers just under its cap.
     let full_from = cap.saturating_sub(limits.map_or(0, |limits| limits.segment_bytes as u64));
-    fill_meter(ui, meter_width, bytes, cap, full_from).on_hover_text(format!(
-        "{} of {}",
-        format_size(bytes),
-        format_size(cap)
-    ));
+    fill_meter(ui, meter_width, bytes, cap, full_from)
+        .on_hover_text(format!("{shown} of {}", format_size(cap)));
     ui.spacing_mut().item_spacing.x = 4.0;
-    text::body(ui, format_size(bytes));
+    amount_ui(ui);
     if ui.available_width() > 48.0 {
         text::subdued(ui, format!("of {}", format_size(cap)));
     }

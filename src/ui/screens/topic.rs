@@ -2,7 +2,7 @@
 
 use egui::{Context, Response, Ui};
 
-use super::{header, list, retention};
+use super::{figures, header, list, retention};
 use crate::configs::CleanupPolicy;
 use crate::configs::units::{format_count, format_size};
 use crate::console::{Console, Favourite, Page, Topic, TopicTab};
@@ -41,8 +41,9 @@ pub fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, tab: TopicTa
     band(ui, 0, |ui| {
         ui.horizontal_top(|ui| {
             ui.spacing_mut().item_spacing.x = 36.0;
+            figures::fade_if_old(ui, topic.has_old_figures);
             message_count_ui(ui, topic, |ui, count| figure_ui(ui, "Messages", count));
-            figure_ui(ui, "Size", topic.size_bytes().map(format_size));
+            size_ui(ui, topic, |ui, size| figure_ui(ui, "Size", size));
             figure_ui(ui, "Partitions", Some(format_count(topic.partitions.len())));
             figure_ui(ui, "Retention", topic.cleanup.as_ref().map(retention::retention_name));
             figure_ui(
@@ -78,17 +79,28 @@ pub fn toned_figure_ui(ui: &mut Ui, label: &str, value: String, tone: Option<Ton
     ui.vertical(column).response
 }
 
-/// Marks the count as a bound where compaction can have made it too high.
+/// Marks the count as a bound where compaction can have made it too high, or a missing partition too low.
 pub fn message_count_ui(ui: &mut Ui, topic: &Topic, show: impl FnOnce(&mut Ui, Option<String>) -> Response) {
-    let count = topic.message_count();
-    let bound = if topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact) && count > Some(0) {
-        "≤ "
+    let is_compacted = topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact);
+    let count = topic.known_messages();
+    let shown = count.and_then(|count| match (is_compacted && count.value > 0, count.is_partial) {
+        (true, true) => None,
+        (true, false) => Some(format!("≤ {}", format_count(count.value))),
+        (false, _) => Some(figures::text(count, format_count)),
+    });
+    show(ui, shown).on_hover_text(if count.is_some_and(|count| count.is_partial) {
+        figures::PARTIAL
     } else {
-        ""
-    };
-    show(ui, count.map(|count| format!("{bound}{}", format_count(count)))).on_hover_text(
-        "Counted from offsets. Compaction and transactions leave gaps, so there may be fewer.",
-    );
+        "Counted from offsets. Compaction and transactions leave gaps, so there may be fewer."
+    });
+}
+
+pub fn size_ui(ui: &mut Ui, topic: &Topic, show: impl FnOnce(&mut Ui, Option<String>) -> Response) {
+    let size = topic.known_bytes();
+    let response = show(ui, size.map(|size| figures::text(size, format_size)));
+    if size.is_some_and(|size| size.is_partial) {
+        response.on_hover_text(figures::PARTIAL);
+    }
 }
 
 pub fn change_obstacle(console: &Console, topic: &Topic) -> Option<&'static str> {

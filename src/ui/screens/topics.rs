@@ -6,11 +6,11 @@ use std::sync::Arc;
 use egui::Ui;
 
 use super::list::{self, Finder};
-use super::{header, quota, retention, topic};
+use super::{figures, header, quota, retention, topic};
 use crate::configs::PlanLimits;
 use crate::configs::units::{count_of, format_count, format_size};
 use crate::console::forms::{partitions_used, tightenings};
-use crate::console::{ClusterKey, Favourite, Listing, Page, Topic, TopicTab};
+use crate::console::{ClusterKey, Favourite, Figure, Listing, Page, Topic, TopicTab};
 use crate::ui::dialogs::{ApplyPlan, BulkConfig, CreateTopic};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
@@ -38,7 +38,8 @@ struct Order {
     sorted: Vec<(String, usize)>,
     partitions: usize,
     longest_name: usize,
-    size_bytes: Option<u64>,
+    size_bytes: Option<Figure>,
+    has_old_figures: bool,
     filter: Option<String>,
     indexes: Vec<usize>,
 }
@@ -113,7 +114,10 @@ impl TopicList {
             Column::wide("Name"),
             Column::number("Partitions", 94.0),
             Column::number("Messages", if is_roomy { 116.0 } else { 100.0 }),
-            Column::number("Size", if is_roomy { 96.0 } else { 78.0 }),
+            Column::number(
+                "Size",
+                if is_roomy { 96.0 } else { 78.0 } + if listing.gaps.is_empty() { 0.0 } else { 14.0 },
+            ),
             Column::fixed(
                 if is_roomy { "Fullest partition" } else { "Fullest" },
                 if is_roomy { 226.0 } else { 116.0 },
@@ -189,22 +193,28 @@ impl Order {
             sorted: keyed.into_iter().map(|(_, name, index)| (name, index)).collect(),
             longest_name: listing.topics.iter().map(|topic| topic.name.len()).max().unwrap_or(0),
             partitions: listing.topics.iter().map(|topic| topic.partitions.len()).sum(),
-            size_bytes: listing
-                .topics
-                .iter()
-                .try_fold(0u64, |sum, topic| Some(sum.saturating_add(topic.size_bytes()?))),
+            size_bytes: total_size(listing),
+            has_old_figures: listing.topics.iter().any(|topic| topic.has_old_figures),
             ..Self::default()
         }
     }
+}
+
+/// `None` for a long list, of which only the rows in view are measured.
+fn total_size(listing: &Listing) -> Option<Figure> {
+    let sizes = || listing.topics.iter().map(Topic::known_bytes);
+    let value = sizes().flatten().map(|size| size.value).reduce(u64::saturating_add)?;
+    let is_partial = sizes().any(|size| size.is_none_or(|size| size.is_partial));
+    (!is_partial || !listing.gaps.is_empty()).then_some(Figure { value, is_partial })
 }
 
 /// Ties go by name.
 fn sort_key(topic: &Topic, column: usize) -> Option<u64> {
     match column {
         1 => Some(topic.partitions.len() as u64),
-        2 => topic.message_count(),
-        3 => topic.size_bytes(),
-        4 => topic.fullest_partition_bytes(),
+        2 => topic.known_messages().map(|count| count.value),
+        3 => topic.known_bytes().map(|size| size.value),
+        4 => topic.fullest_partition_bytes().map(|size| size.value),
         5 => topic
             .cleanup
             .map(|cleanup| u64::try_from(retention::retention_in_force(&cleanup)).unwrap_or(u64::MAX)),
@@ -252,10 +262,10 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, order: &Order) {
                     ),
                     None => list::count_ui(ui, order.partitions, order.partitions, "partition"),
                 }
-                order
-                    .size_bytes
-                    .into_iter()
-                    .for_each(|bytes| list::total_ui(ui, format_size(bytes), "stored"));
+                if let Some(size) = order.size_bytes {
+                    figures::fade_if_old(ui, order.has_old_figures);
+                    list::total_ui(ui, figures::text(size, format_size), "stored");
+                }
             });
         });
     });
@@ -291,21 +301,19 @@ fn row_ui(
         text::name(ui, &topic.name, fonts::body(), if topic.is_internal { p.subdued } else { p.strong })
     });
     cells.cell(|ui| text::body(ui, format_count(topic.partitions.len())));
-    cells.cell(|ui| topic::message_count_ui(ui, topic, text::figure));
-    cells.cell(|ui| text::figure(ui, topic.size_bytes().map(format_size)));
-    cells.cell(|ui| {
-        quota::bytes_ui(
-            ui,
-            meter_width,
-            topic.fullest_partition_bytes(),
-            quota::size_cap(topic, scene.console),
-            limits,
-        )
-    });
-    cells.cell(|ui| text::figure(ui, topic.cleanup.as_ref().map(retention::retention_name)));
-    cells.cell(|ui| {
-        text::figure(ui, topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits).to_owned()))
-    });
+    let mut figure_cell = |content: &dyn Fn(&mut Ui)| {
+        cells.cell(|ui| {
+            figures::fade_if_old(ui, topic.has_old_figures);
+            content(ui);
+        })
+    };
+    figure_cell(&|ui| topic::message_count_ui(ui, topic, text::figure));
+    figure_cell(&|ui| topic::size_ui(ui, topic, text::figure));
+    let cap = quota::size_cap(topic, scene.console);
+    figure_cell(&|ui| quota::bytes_ui(ui, meter_width, topic.fullest_partition_bytes(), cap, limits));
+    figure_cell(&|ui| _ = text::figure(ui, topic.cleanup.as_ref().map(retention::retention_name)));
+    let policy = topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits));
+    figure_cell(&|ui| _ = text::figure(ui, policy.map(str::to_owned)));
     cells.cell(|ui| {
         // By name, so that an open menu stays with its topic when rows move.
         ui.scope_builder(

@@ -53,6 +53,7 @@ pub fn remote_ui<'a, T>(
         }
         (Some(_), _) => {}
     }
+    super::figures::fade_if_old(ui, remote.is_loading && remote.last.is_some());
     remote.last.as_ref()
 }
 

@@ -1,11 +1,16 @@
-//! An admin's day, in the real window code, on three Apache Kafka nodes of which one is stopped.
+//! An admin's day, in the real window code, on Apache Kafka: three nodes of which one is stopped,
+//! or a single node.
 
 mod cluster;
+mod configs;
 mod day;
+mod group_types;
 mod issuer;
 mod logins;
+mod node;
 #[path = "../../product/window/admin/outsider.rs"]
 mod outsider;
+mod permissions;
 #[expect(dead_code, reason = "the product tests use the rest")]
 #[path = "../../product/window/admin/proxy.rs"]
 mod proxy;

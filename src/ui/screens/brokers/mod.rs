@@ -2,92 +2,86 @@
 
 pub mod overview;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use egui::Ui;
 
-use super::header;
 use super::topic::{figure_ui, toned_figure_ui};
+use super::{figures, header};
 use crate::configs::units::format_count;
-use crate::console::{BrokersTab, Listing, Page, Remote};
+use crate::console::{BrokersTab, Health, Listing, Page, Remote};
 use crate::ui::scene::Scene;
-use crate::ui::widgets::{Tone, band, from_right, row, rule, select, tabs};
+use crate::ui::widgets::{Tone, alert, band, from_right, row, rule, select, tabs, text};
 
 /// Counted once for each listing.
 #[derive(Default)]
-pub struct Health {
+pub struct ListedHealth {
     listing: Arc<Listing>,
-    /// How many partitions each broker leads and holds. One that is down is still named by them.
-    loads: BTreeMap<i32, (usize, usize)>,
-    partitions: usize,
-    offline: usize,
-    under_replicated: usize,
-    /// Indexes of a topic and its partition, those offline first.
-    ailing: Vec<(usize, usize)>,
+    health: Health,
 }
 
-impl Health {
+impl ListedHealth {
     pub fn update(&mut self, listing: &Arc<Listing>) {
-        if Arc::ptr_eq(&self.listing, listing) {
-            return;
+        if !Arc::ptr_eq(&self.listing, listing) {
+            *self = Self { listing: listing.clone(), health: listing.health() };
         }
-        *self = Self {
-            listing: listing.clone(),
-            loads: listing.nodes.iter().map(|node| (node.id, (0, 0))).collect(),
-            ..Self::default()
-        };
-        for (topic_index, topic) in listing.topics.iter().enumerate() {
-            for (index, partition) in topic.partitions.iter().enumerate() {
-                for replica in &partition.replicas {
-                    let (led, held) = self.loads.entry(*replica).or_default();
-                    (*led, *held) = (*led + usize::from(*replica == partition.leader), *held + 1);
-                }
-                self.partitions += 1;
-                self.offline += usize::from(partition.is_offline());
-                self.under_replicated +=
-                    usize::from(partition.is_under_replicated() && !partition.is_offline());
-                self.ailing.extend(
-                    (partition.is_offline() || partition.is_under_replicated())
-                        .then_some((topic_index, index)),
-                );
-            }
-        }
-        self.ailing.sort_by_key(|(topic, index)| !listing.topics[*topic].partitions[*index].is_offline());
     }
+
+    /// False if the cluster may have partitions and the login sees none of them.
+    fn has_partition_figures(&self, scene: &Scene<'_>) -> bool {
+        scene.console.cluster_key.is_sandbox() || !self.listing.topics.is_empty()
+    }
+}
+
+fn figures_ui(ui: &mut Ui, scene: &Scene<'_>, listed: &ListedHealth, controller: &Remote<i32>) {
+    let ListedHealth { listing, health } = listed;
+    ui.spacing_mut().item_spacing.x = 36.0;
+    let (up, all) = (listing.nodes.len().saturating_sub(listing.silent.len()), health.loads.len());
+    let brokers = if up < all { format!("{up} of {all}") } else { up.to_string() };
+    toned_figure_ui(ui, "Brokers", brokers, (up < all).then_some(Tone::Error));
+    ui.scope(|ui| {
+        figures::fade_if_old(ui, controller.is_loading && controller.last.is_some());
+        let mark = if controller.failure.is_some() { " (last seen)" } else { "" };
+        let shown = figure_ui(ui, "Controller", controller.last.map(|id| format!("{id}{mark}")));
+        controller.failure.iter().fold(shown, |shown, failure| shown.on_hover_text(&failure.message));
+    });
+    let is_known = listed.has_partition_figures(scene);
+    figure_ui(ui, "Partitions", is_known.then(|| format_count(health.partitions)));
+    for (label, count, tone) in [
+        ("Under-replicated", health.under_replicated, Tone::Warning),
+        ("Offline", health.offline, Tone::Error),
+    ] {
+        let (value, tone) = match (count, listing.silent.is_empty()) {
+            _ if !is_known => ("not known".to_owned(), Some(Tone::Neutral)),
+            (0, false) => ("not known".to_owned(), Some(Tone::Neutral)),
+            (_, false) => (format!("≥ {}", format_count(count)), Some(tone)),
+            (_, true) => (format_count(count), (count > 0).then_some(tone)),
+        };
+        let shown = toned_figure_ui(ui, label, value, tone);
+        if !listing.silent.is_empty() {
+            shown.on_hover_text("The cluster still counts a broker that is not answering as healthy.");
+        }
+    }
+    figure_ui(ui, "Cluster id", listing.cluster_id.clone());
 }
 
 pub fn header_ui(
     ui: &mut Ui,
     scene: &mut Scene<'_>,
-    health: &Health,
+    listed: &ListedHealth,
     controller: &Remote<i32>,
     tab: BrokersTab,
 ) {
-    let listing = &health.listing;
+    let ListedHealth { listing, health } = listed;
     header::ui(ui, scene, |_, _| {});
     ui.add_space(12.0);
     band(ui, 0, |ui| {
-        ui.horizontal_top(|ui| {
-            ui.spacing_mut().item_spacing.x = 36.0;
-            let (up, all) = (listing.nodes.len(), health.loads.len());
-            toned_figure_ui(
-                ui,
-                "Brokers",
-                if up < all { format!("{up} of {all}") } else { up.to_string() },
-                (up < all).then_some(Tone::Error),
-            );
-            let shown = figure_ui(ui, "Controller", controller.last.map(|id| id.to_string()));
-            controller.failure.iter().fold(shown, |shown, failure| shown.on_hover_text(&failure.message));
-            figure_ui(ui, "Partitions", Some(format_count(health.partitions)));
-            for (label, count, tone) in [
-                ("Under-replicated", health.under_replicated, Tone::Warning),
-                ("Offline", health.offline, Tone::Error),
-            ] {
-                toned_figure_ui(ui, label, format_count(count), (count > 0).then_some(tone));
-            }
-            figure_ui(ui, "Cluster id", listing.cluster_id.clone());
-        });
+        ui.horizontal_top(|ui| figures_ui(ui, scene, listed, controller));
+        if !listed.has_partition_figures(scene) {
+            alert(ui, Tone::Neutral, &listing.coverage_note());
+        } else if !scene.console.cluster_key.is_sandbox() {
+            text::note(ui, listing.coverage_note());
+        }
         let broker = match tab {
             BrokersTab::Configs(id) | BrokersTab::Loggers(id) => id,
             BrokersTab::Overview | BrokersTab::ClusterDefault => None,

@@ -2,10 +2,11 @@
 
 use egui::Ui;
 
-use super::Health;
+use super::ListedHealth;
 use crate::configs::units::{format_count, format_size};
 use crate::console::{BrokersTab, Disk, Page, Panels, TopicTab};
 use crate::ui::scene::Scene;
+use crate::ui::screens::figures;
 use crate::ui::screens::list::Finder;
 use crate::ui::screens::partitions::{leader_ui, replicas_ui};
 use crate::ui::theme::{fonts, palette};
@@ -13,40 +14,73 @@ use crate::ui::widgets::{Column, Table, TimePlot, Tone, alert, badge, band, fill
 
 const ROW_HEIGHT: f32 = 32.0;
 
-pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, finder: &mut Finder) {
+pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, listed: &ListedHealth, panels: &Panels, finder: &mut Finder) {
+    let ListedHealth { listing, health } = listed;
     band(ui, 12, |ui| {
         rates_ui(ui, panels, (ui.available_height() * 0.22).clamp(70.0, 170.0));
-        let of_one = panels.disks.last.iter().flatten().find_map(|(_, disk)| disk.as_ref().err());
-        if let Some(failure) = panels.disks.failure.as_ref().or(of_one).filter(|_| !scene.console.is_stale())
-        {
-            alert(ui, Tone::Warning, &format!("Disk use is missing. {failure}"));
+        // The header already names a broker that is not answering.
+        let answering = panels.disks.last.iter().flatten().filter(|(id, _)| !listing.silent.contains_key(id));
+        let of_one = answering.filter_map(|(id, disk)| Some((id, disk.as_ref().err()?))).next();
+        let problem = match (&panels.disks.failure, of_one) {
+            (Some(failure), _) if panels.disks.last.is_some() => {
+                Some(format!("Showing the disk use that was last seen. {failure}"))
+            }
+            (Some(failure), _) => Some(format!("Disk use is not known. {failure}")),
+            (None, Some((id, failure))) => {
+                Some(format!("The disk use of broker {id} is not known. {failure}"))
+            }
+            (None, None) => None,
+        };
+        if let Some(problem) = problem.filter(|_| !scene.console.is_stale()) {
+            alert(ui, Tone::Warning, &problem);
         }
     });
     rule(ui);
     if health.ailing.is_empty() {
-        return brokers_ui(ui, scene, health, panels, finder);
+        return brokers_ui(ui, scene, listed, panels, finder);
     }
     let height = (ROW_HEIGHT * (health.loads.len() + 1) as f32 + 4.0).min(ui.available_height() * 0.55);
     ui.allocate_ui(egui::vec2(ui.available_width(), height), |ui| {
-        brokers_ui(ui, scene, health, panels, finder)
+        brokers_ui(ui, scene, listed, panels, finder)
     });
     rule(ui);
-    ailing_ui(ui, scene, health);
+    ailing_ui(ui, scene, listed);
 }
 
 pub fn rates_ui(ui: &mut Ui, panels: &Panels, height: f32) {
-    let lines = panels.rates.last.iter().flatten().map(|(topic, series)| (topic.as_str(), series)).collect();
-    let when_empty = panels
-        .rates
-        .failure
-        .as_ref()
-        .map_or("None has arrived since this page was opened", |failure| &failure.message);
-    TimePlot { title: "Incoming messages a second", unit: "/s", height, when_empty, lines }.show(ui);
+    let rates = panels.rates.last.as_ref();
+    let lines = rates
+        .iter()
+        .flat_map(|rates| &rates.topics)
+        .map(|(topic, series)| (topic.as_str(), series))
+        .collect();
+    let (title, unit, when_empty) = match (&panels.rates.failure, rates.and_then(|rates| rates.gap.as_ref()))
+    {
+        (Some(failure), _) if rates.is_some() => {
+            ("Incoming messages a second, as last seen", "/s", failure.message.as_str())
+        }
+        (Some(failure), _) => ("Incoming messages a second", "/s", failure.message.as_str()),
+        (None, Some(_)) => (
+            "Incoming messages a second, in the partitions that answer",
+            "/s or more",
+            "None has arrived in these partitions since this page was opened",
+        ),
+        (None, None) => ("Incoming messages a second", "/s", "None has arrived since this page was opened"),
+    };
+    TimePlot { title, unit, height, when_empty, lines }.show(ui);
 }
 
-fn brokers_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Panels, finder: &mut Finder) {
+fn brokers_ui(
+    ui: &mut Ui,
+    scene: &mut Scene<'_>,
+    listed: &ListedHealth,
+    panels: &Panels,
+    finder: &mut Finder,
+) {
+    let (ListedHealth { listing, health }, has_loads) = (listed, listed.has_partition_figures(scene));
+    let are_disks_old = panels.disks.is_loading || panels.disks.failure.is_some();
     let columns = [
-        Column::fixed("Broker", 150.0),
+        Column::fixed("Broker", 170.0),
         Column::wide("Address"),
         Column::number("Leads", 76.0),
         Column::number("Replicas", 84.0),
@@ -58,13 +92,16 @@ fn brokers_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Pane
         Table { reveal_row: finder.step(ui, loads.len()), ..Table::new("brokers", &columns, ROW_HEIGHT) };
     let output = table.show(ui, loads.len(), |row, cells| {
         let (id, (led, held)) = loads[row];
-        let node = health.listing.nodes.iter().find(|node| node.id == *id);
+        let node = listing.nodes.iter().find(|node| node.id == *id);
         let disk = panels.disks.last.as_ref().and_then(|disks| disks.get(id)?.as_ref().ok());
+        let disk = disk.filter(|_| node.is_some() && !listing.silent.contains_key(id));
         cells.select(finder.cursor == Some(row));
         cells.cell(|ui| {
             text::strong(ui, id.to_string());
             if node.is_none() {
                 badge(ui, Tone::Error, "down");
+            } else if let Some(reason) = listing.silent.get(id) {
+                badge(ui, Tone::Error, "Not answering").on_hover_text(&reason.message);
             } else if controller == Some(*id) {
                 badge(ui, Tone::Accent, "controller");
             }
@@ -73,10 +110,16 @@ fn brokers_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health, panels: &Pane
             text::figure(ui, node.map(|node| scene.console.advertised_address(node)));
             node.and_then(|node| node.rack.as_ref()).map(|rack| text::note(ui, format!("rack {rack}")))
         });
-        cells.cell(|ui| text::body(ui, format_count(*led)));
-        cells.cell(|ui| text::body(ui, format_count(*held)));
-        cells.cell(|ui| text::figure(ui, disk.map(|disk| format_size(disk.log_bytes))));
-        cells.cell(|ui| disk_ui(ui, disk));
+        cells.cell(|ui| text::figure(ui, has_loads.then(|| format_count(*led))));
+        cells.cell(|ui| text::figure(ui, has_loads.then(|| format_count(*held))));
+        cells.cell(|ui| {
+            figures::fade_if_old(ui, are_disks_old && disk.is_some());
+            text::figure(ui, disk.map(|disk| format_size(disk.log_bytes)))
+        });
+        cells.cell(|ui| {
+            figures::fade_if_old(ui, are_disks_old && disk.is_some());
+            disk_ui(ui, disk)
+        });
     });
     if let Some(row) = output.clicked_row.or(finder.entered(ui, scene)) {
         scene.go(Page::Brokers(BrokersTab::Configs(Some(*loads[row].0))));
@@ -102,20 +145,21 @@ fn disk_ui(ui: &mut Ui, disk: Option<&Disk>) {
     };
 }
 
-fn ailing_ui(ui: &mut Ui, scene: &mut Scene<'_>, health: &Health) {
+fn ailing_ui(ui: &mut Ui, scene: &mut Scene<'_>, listed: &ListedHealth) {
+    let ListedHealth { listing, health } = listed;
     let columns = [
         Column::wide("Partitions in trouble"),
         Column::fixed("Partition", 90.0),
-        Column::fixed("Leader", 90.0),
+        Column::fixed("Leader", 150.0),
         Column::fixed("Replicas", 220.0),
     ];
-    let topic_at = |row: usize| &health.listing.topics[health.ailing[row].0];
+    let topic_at = |row: usize| &listing.topics[health.ailing[row].0];
     let output =
         Table::new("ailing partitions", &columns, ROW_HEIGHT).show(ui, health.ailing.len(), |row, cells| {
             let partition = &topic_at(row).partitions[health.ailing[row].1];
             cells.cell(|ui| text::name(ui, &topic_at(row).name, fonts::body(), palette(ui).strong));
             cells.cell(|ui| text::body(ui, partition.number.to_string()));
-            cells.cell(|ui| leader_ui(ui, partition));
+            cells.cell(|ui| leader_ui(ui, listing, partition));
             cells.cell(|ui| replicas_ui(ui, partition));
         });
     if let Some(row) = output.clicked_row {

@@ -2,9 +2,9 @@
 
 use egui::Ui;
 
-use super::{PARTIAL, age, lag_text, lag_ui, oldest_unread};
+use super::{PARTIAL, age, lag_text, lag_ui, lag_width, loss_ui, oldest_unread};
 use crate::configs::units::format_count;
-use crate::console::{Favourite, Group, Lag, Member, Panels, Position, Remote, Unread};
+use crate::console::{Favourite, Group, GroupType, Lag, Member, Panels, Position, Remote, Unread};
 use crate::ui::dialogs::{DeleteGroup, ResetOffsets};
 use crate::ui::scene::Scene;
 use crate::ui::screens::list::{Finder, star_ui};
@@ -12,8 +12,8 @@ use crate::ui::screens::topic::figure_ui;
 use crate::ui::screens::{header, trouble};
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{
-    Button, Cells, Column, Icon, ListRow, Placeholder, Table, TimePlot, Tone, badge, band, menu, row, rule,
-    tabs, text,
+    Button, Cells, Column, Icon, ListRow, Placeholder, Table, TimePlot, Tone, alert, badge, band, menu, row,
+    rule, tabs, text,
 };
 
 #[derive(Default)]
@@ -45,11 +45,15 @@ impl GroupPage {
         ui.add_space(12.0);
         band(ui, 0, |ui| {
             figures_ui(ui, group);
+            for explanation in group.lag(None).into_iter().flat_map(|lag| lag.loss.explanations()) {
+                alert(ui, Tone::Error, &explanation);
+            }
+            let is_stale = scene.console.is_stale() || known.failure.is_some();
             ui.add_space(4.0);
             let lines = panels
                 .lag_history
                 .get(id)
-                .map(|history| (if scene.console.is_stale() { "Last seen" } else { "Now" }, history))
+                .map(|history| (if is_stale { "Last seen" } else { "Now" }, history))
                 .into_iter()
                 .collect();
             let height = (ui.available_height() * 0.22).clamp(70.0, 150.0);
@@ -88,9 +92,12 @@ impl GroupPage {
         let mut columns = vec![
             Column::wide("Topic"),
             Column::number("Partition", 84.0),
-            Column::number("Committed", 112.0),
+            Column::number(
+                if group.group_type == GroupType::Share { "Start offset" } else { "Committed" },
+                112.0,
+            ),
             Column::number("End", 112.0).optional(),
-            Column::number("Lag", 104.0),
+            Column::number("Lag", lag_width([group].into_iter()) - 36.0),
             Column::number("Oldest unread", 120.0),
         ];
         columns.extend(has_members.then(|| Column::fixed("Member", 170.0).padded().optional()));
@@ -103,7 +110,7 @@ impl GroupPage {
             3 => position.log.as_ref().ok().map(|log| log.end),
             4 => position.lag().map(|lag| lag as i64),
             5 => unread_since(position).map(i64::saturating_neg),
-            6 => position.owner.map(|owner| owner as i64),
+            6 => position.owners.first().map(|owner| *owner as i64),
             _ => None,
         });
         if sort.is_descending {
@@ -122,11 +129,12 @@ impl GroupPage {
             position_ui(cells, position);
             if has_members {
                 cells.cell(|ui| {
-                    text::figure(ui, position.owner.map(|owner| group.members[owner].client_id.clone()))
+                    let names = position.owners.iter().map(|owner| group.members[*owner].client_id.as_str());
+                    text::figure(ui, Some(Vec::from_iter(names).join(", ")).filter(|names| !names.is_empty()))
                 });
             }
             cells.cell(|ui| {
-                if position.lag() > Some(0) && Button::new("Next unread").link().clicked(ui) {
+                if position.first_unread().is_some() && Button::new("Next unread").link().clicked(ui) {
                     opened = Some(row);
                 }
             });
@@ -162,10 +170,12 @@ fn figures_ui(ui: &mut Ui, group: &Group) {
         }
         figure_ui(ui, "Oldest unread", lag.and_then(oldest_unread))
             .on_hover_text("The age of the oldest message that is next to be read, by its timestamp");
-        for (label, value) in [("Assignor", &group.assignor), ("Type", &group.kind)] {
-            if !value.is_empty() {
-                figure_ui(ui, label, Some(value.clone()));
-            }
+        figure_ui(ui, "Type", Some(group.group_type.name().to_owned()));
+        if !["", "consumer"].contains(&group.protocol.as_str()) {
+            figure_ui(ui, "Protocol", Some(group.protocol.clone()));
+        }
+        if !group.assignor.is_empty() {
+            figure_ui(ui, "Assignor", Some(group.assignor.clone()));
         }
     });
 }
@@ -173,18 +183,15 @@ fn figures_ui(ui: &mut Ui, group: &Group) {
 fn position_ui(cells: &mut Cells<'_, '_, '_>, position: &Position) {
     cells.cell(|ui| text::name(ui, &position.topic, fonts::body(), palette(ui).strong));
     cells.cell(|ui| text::body(ui, position.partition.to_string()));
-    cells.cell(|ui| match position.committed.map(format_count) {
-        Some(committed) if position.next_offset() > position.committed => {
-            text::styled(ui, committed, fonts::body(), palette(ui).warning)
-                .on_hover_text("The messages at this offset have been deleted unread")
-        }
-        committed => text::figure(ui, committed),
-    });
+    cells.cell(|ui| text::figure(ui, position.committed.map(format_count)));
     cells.cell(|ui| text::figure(ui, position.log.as_ref().ok().map(|log| format_count(log.end))));
     cells.cell(|ui| match &position.log {
-        Err(error) => drop(badge(ui, Tone::Warning, "Not known").on_hover_text(&error.message)),
+        Err(error) => drop(badge(ui, Tone::Neutral, "Not known").on_hover_text(&error.message)),
         Ok(_) if position.committed.is_none() => drop(text::note(ui, "no offset yet")),
-        Ok(_) => lag_ui(ui, position.lag().map(|messages| Lag { messages, ..Default::default() })),
+        Ok(_) => match position.lag() {
+            Some(messages) => lag_ui(ui, Some(Lag { messages, loss: position.loss(), ..Default::default() })),
+            None => loss_ui(ui, position.loss()),
+        },
     });
     cells.cell(|ui| match position.unread {
         Unread::Forbidden => {

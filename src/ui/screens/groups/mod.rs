@@ -8,9 +8,12 @@ use std::sync::Arc;
 use egui::Ui;
 
 use super::list::{self, Finder};
-use super::{header, trouble};
+use super::{figures, header, trouble};
 use crate::configs::units::{count_of, format_age, format_count};
-use crate::console::{Command, Console, Favourite, Group, GroupList, Lag, Page, Panels, Topic};
+use crate::console::{
+    Command, Console, Favourite, Group, GroupList, Lag, ListedGroup, Loss, Page, Panels, Remote, Topic,
+    Trouble,
+};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{
@@ -18,9 +21,11 @@ use crate::ui::widgets::{
     menu, row, rule, text,
 };
 
-const MEMBERS: usize = 2;
-const TOPICS: usize = 3;
-const LAG: usize = 4;
+const TYPE: usize = 1;
+const STATE: usize = 2;
+const MEMBERS: usize = 3;
+const TOPICS: usize = 4;
+const LAG: usize = 5;
 
 #[derive(Default)]
 pub struct GroupTable {
@@ -59,10 +64,14 @@ impl GroupTable {
         }
         let columns = [
             Column::wide("Group"),
-            Column::fixed("State", 130.0),
+            Column::fixed("Type", 96.0),
+            Column::fixed("State", 120.0),
             Column::number("Members", 94.0),
-            Column::fixed("Topics", ui.available_width() * 0.24).padded().optional(),
-            Column::number("Lag", 140.0),
+            Column::fixed("Topics", ui.available_width() * 0.2).padded().optional(),
+            Column::number(
+                "Lag",
+                lag_width(panels.group_details.values().flat_map(|known| known.last.as_deref())),
+            ),
             Column::fixed("", 46.0),
         ];
         let (count, cursor) = (self.order.len(), self.finder.step(ui, self.order.len()));
@@ -75,7 +84,7 @@ impl GroupTable {
         let output = table.show(ui, count, |row, cells| {
             let listed = &list.groups[self.order[row]];
             cells.select(selected == Some(row));
-            row_ui(cells, scene, panels, &listed.id, &listed.state);
+            row_ui(cells, scene, panels, listed);
         });
         let id_at = |row: usize| list.groups[self.order[row]].id.clone();
         scene.show_rows(list::rows_to_load(
@@ -114,8 +123,12 @@ impl GroupTable {
                 LAG => details().and_then(|group| Some(group.lag(None)?.messages)),
                 _ => None,
             };
-            let state = if sort.column == 1 { group.state.as_str() } else { "" };
-            words.iter().all(|word| name.contains(word)).then_some((figure, state, name, index))
+            let text = match sort.column {
+                TYPE => group.group_type.name(),
+                STATE => group.state.as_str(),
+                _ => "",
+            };
+            words.iter().all(|word| name.contains(word)).then_some((figure, text, name, index))
         });
         let mut keyed: Vec<_> = matching.collect();
         keyed.sort_unstable();
@@ -135,32 +148,55 @@ fn gap_ui(ui: &mut Ui, list: &GroupList) {
     if let Some(gap) = &list.gap {
         alert(ui, Tone::Warning, &format!("Some groups are missing. {gap}"));
     }
+    if let Some(note) = list.visibility_note() {
+        text::note(ui, note);
+    }
 }
 
-fn row_ui(
+/// The column of lags is wider while a group has lost messages.
+fn lag_width<'a>(groups: impl Iterator<Item = &'a Group>) -> f32 {
+    let mut positions = groups.flat_map(|group| &group.positions);
+    if positions.all(|position| position.loss().is_none()) { 140.0 } else { 250.0 }
+}
+
+/// A cell with something that was measured, faded if that was not in the latest look.
+fn measured_cell(
     cells: &mut Cells<'_, '_, '_>,
-    scene: &mut Scene<'_>,
-    panels: &Panels,
-    id: &str,
-    listed_state: &str,
+    known: Option<&Remote<Arc<Group>>>,
+    content: impl FnOnce(&mut Ui),
 ) {
-    let (group, failure) =
-        (details_of(panels, id), panels.group_details.get(id).and_then(|known| known.failure.as_ref()));
+    cells.cell(|ui| {
+        figures::fade_if_old(ui, known.is_some_and(|known| known.is_loading || known.failure.is_some()));
+        content(ui);
+    });
+}
+
+fn lag_cell(cells: &mut Cells<'_, '_, '_>, known: Option<&Remote<Arc<Group>>>, lag: Option<Lag>) {
+    match known.and_then(|known| known.failure.as_ref()) {
+        Some(failure) => {
+            cells.cell(|ui| badge(ui, Tone::Neutral, "Not known").on_hover_text(&failure.message))
+        }
+        None => measured_cell(cells, known, |ui| lag_ui(ui, lag)),
+    }
+}
+
+fn row_ui(cells: &mut Cells<'_, '_, '_>, scene: &mut Scene<'_>, panels: &Panels, listed: &ListedGroup) {
+    let id = listed.id.as_str();
+    let (group, known) = (details_of(panels, id), panels.group_details.get(id));
+    let current = group.filter(|_| known.is_some_and(|known| !known.is_loading && known.failure.is_none()));
     cells.cell(|ui| {
         ui.add_space(-4.0);
         ui.spacing_mut().item_spacing.x = 4.0;
         list::star_ui(ui, scene, Favourite::Group(id.to_owned()));
         text::name(ui, id, fonts::body(), palette(ui).strong)
     });
-    cells.cell(|ui| state_ui(ui, group.map_or(listed_state, |group| &group.state)));
-    cells.cell(|ui| text::figure(ui, group.map(|group| format_count(group.members.len()))));
-    cells.cell(|ui| {
-        text::figure(ui, group.map(|group| group.topics().join(", ")).filter(|topics| !topics.is_empty()))
-    });
-    cells.cell(|ui| match failure {
-        Some(failure) => drop(badge(ui, Tone::Warning, "Not known").on_hover_text(&failure.message)),
-        None => lag_ui(ui, group.and_then(|group| group.lag(None))),
-    });
+    cells.cell(|ui| text::body(ui, current.map_or(listed.group_type, |group| group.group_type).name()));
+    cells.cell(|ui| state_ui(ui, current.map_or(&listed.state, |group| &group.state)));
+    let topics = group.map(|group| group.topics().join(", ")).filter(|topics| !topics.is_empty());
+    for figure in [group.map(|group| format_count(group.members.len())), topics] {
+        measured_cell(cells, known, |ui| _ = text::figure(ui, figure));
+    }
+    lag_cell(cells, known, group.and_then(|group| group.lag(None)));
     cells.cell(|ui| {
         ui.scope_builder(egui::UiBuilder::new().scope_id(egui::Id::unique(("group menu", id))), |ui| {
             menu(ui, Button::icon_only(Icon::Ellipsis, &format!("Actions for {id}")).small(), |ui| {
@@ -175,18 +211,24 @@ fn state_ui(ui: &mut Ui, state: &str) {
         "" => text::figure(ui, None),
         "Stable" => badge(ui, Tone::Success, state),
         "Empty" | "Dead" => badge(ui, Tone::Neutral, state).on_hover_text("It has no members now"),
-        _ => badge(ui, Tone::Warning, "Rebalancing").on_hover_text(state),
+        "PreparingRebalance" | "CompletingRebalance" | "Assigning" | "Reconciling" => {
+            badge(ui, Tone::Warning, "Rebalancing").on_hover_text(state)
+        }
+        "NotReady" => badge(ui, Tone::Warning, "Not ready").on_hover_text(
+            "A topic that the application needs is missing or has the wrong number of partitions",
+        ),
+        _ => badge(ui, Tone::Neutral, state),
     };
 }
 
 const PARTIAL: &str =
-    "Some partitions have no committed offset or could not be measured, so the lag may be higher";
+    "Some partitions have no usable offset or could not be measured, so the lag may be higher";
 
 fn lag_text(lag: Lag) -> String {
     match lag {
         Lag { is_partial: true, messages: 0, .. } => "not known".to_owned(),
         Lag { is_partial: true, messages, .. } => format!("at least {}", format_count(messages)),
-        Lag { messages: 0, .. } => "caught up".to_owned(),
+        Lag { messages: 0, loss, .. } if loss.is_none() => "caught up".to_owned(),
         Lag { messages, .. } => format_count(messages),
     }
 }
@@ -199,6 +241,13 @@ fn lag_ui(ui: &mut Ui, lag: Option<Lag>) {
         Some(lag) if lag.messages == 0 => text::subdued(ui, lag_text(lag)),
         lag => text::figure(ui, lag.map(lag_text)),
     };
+    lag.into_iter().for_each(|lag| loss_ui(ui, lag.loss));
+}
+
+fn loss_ui(ui: &mut Ui, loss: Loss) {
+    if let Some(label) = loss.label() {
+        badge(ui, Tone::Error, &label).on_hover_text(Vec::from_iter(loss.explanations()).join("\n"));
+    }
 }
 
 fn oldest_unread(lag: Lag) -> Option<String> {
@@ -214,23 +263,35 @@ fn age(timestamp: i64) -> String {
 pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: &Topic, finder: &mut Finder) {
     let Some(list) = trouble::remote_ui(ui, scene, &panels.groups, "Listing groups") else { return };
     let groups = list.groups.iter().filter_map(|listed| details_of(panels, &listed.id));
-    let readers: Vec<&Group> =
-        groups.filter(|group| group.positions.iter().any(|position| position.topic == topic.name)).collect();
+    let (readers, rebalancing): (Vec<&Group>, Vec<&Group>) =
+        groups.filter(|group| group.may_read(&topic.name)).partition(|group| group.reads(&topic.name));
     let progress = panels
         .groups_scanned
         .map(|done| format!("Looked at {} of {}", format_count(done), count_of(list.groups.len(), "group")));
     let unread =
         list.groups.iter().filter_map(|listed| panels.group_details.get(&listed.id)?.failure.as_ref());
-    if let Some(gap) = list.gap.iter().chain(unread).next() {
+    let gap = list.gap.iter().chain(unread.filter(|failure| failure.trouble != Trouble::Missing)).next();
+    let gap = gap.map(ToString::to_string).or_else(|| {
+        let id = &rebalancing.first()?.id;
+        Some(format!("The group {id} is rebalancing, and meanwhile Kafka does not say what it reads."))
+    });
+    if let Some(gap) = &gap {
         band(ui, 8, |ui| alert(ui, Tone::Warning, &format!("Some groups may be missing. {gap}")));
+    }
+    if let Some(note) = list.visibility_note() {
+        band(ui, 8, |ui| text::note(ui, note));
     }
     match (readers.is_empty(), progress) {
         (true, Some(progress)) => return loading(ui, &progress),
         (true, None) => {
             let none = Placeholder::new(
                 Icon::Users,
-                "No consumers",
-                "No group that this login may see has members or offsets in this topic.",
+                if gap.is_none() && list.visibility_note().is_none() {
+                    "No consumers"
+                } else {
+                    "No consumers found"
+                },
+                "No group that could be checked has members or offsets in this topic.",
             );
             if none.show(ui, [Button::new("Show all groups")]).is_some() {
                 scene.run(Command::Go(scene.console.cluster_key, Page::Groups));
@@ -243,10 +304,11 @@ pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: 
     }
     let columns = [
         Column::wide("Group"),
-        Column::fixed("State", 130.0),
+        Column::fixed("Type", 96.0),
+        Column::fixed("State", 120.0),
         Column::number("Members", 94.0),
-        Column::number("Lag", 140.0),
-        Column::number("Oldest unread", 170.0),
+        Column::number("Lag", lag_width(readers.iter().copied())),
+        Column::number("Oldest unread", 170.0).optional(),
     ];
     let table =
         Table { reveal_row: finder.step(ui, readers.len()), ..Table::new("consumers", &columns, 36.0) };
@@ -254,17 +316,13 @@ pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, panels: &Panels, topic: 
         let (group, lag) = (readers[row], readers[row].lag(Some(&topic.name)));
         cells.select(finder.cursor == Some(row));
         cells.cell(|ui| text::name(ui, &group.id, fonts::body(), palette(ui).strong));
-        cells.cell(|ui| state_ui(ui, &group.state));
-        cells.cell(|ui| {
-            text::body(
-                ui,
-                format_count(
-                    group.members.iter().filter(|member| member.assignment.contains_key(&topic.name)).count(),
-                ),
-            )
-        });
-        cells.cell(|ui| lag_ui(ui, lag));
-        cells.cell(|ui| text::figure(ui, lag.and_then(oldest_unread)));
+        let known = panels.group_details.get(&group.id);
+        let members = group.members.iter().filter(|member| member.assignment.contains_key(&topic.name));
+        cells.cell(|ui| text::body(ui, group.group_type.name()));
+        measured_cell(cells, known, |ui| state_ui(ui, &group.state));
+        measured_cell(cells, known, |ui| _ = text::body(ui, format_count(members.count())));
+        lag_cell(cells, known, lag);
+        measured_cell(cells, known, |ui| _ = text::figure(ui, lag.and_then(oldest_unread)));
     });
     if let Some(row) = output.clicked_row.or(finder.entered(ui, scene)) {
         scene.go(Page::Group(readers[row].id.clone()));

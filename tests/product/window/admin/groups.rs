@@ -1,4 +1,5 @@
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use serde_json::json;
 
 use super::Stage;
 use crate::support::PATIENCE;
@@ -19,7 +20,7 @@ fn with_billing() -> Stage {
 fn lag_shows_in_messages_and_time_and_leads_to_the_next_message_without_joining() {
     let stage = &mut with_billing();
     let window = &mut stage.window;
-    window.see_row(&["billing", "Empty", "0", "orders", "2"]);
+    window.see_row(&["billing", "classic", "Empty", "0", "orders", "2"]);
     window.click("billing");
     window.see_row(&[
         "orders",
@@ -39,7 +40,7 @@ fn lag_shows_in_messages_and_time_and_leads_to_the_next_message_without_joining(
     window.click("Next unread");
     window.see("second");
     window.click("Consumers");
-    window.see_row(&["billing", "Empty", "0", "2", "3 h *"]);
+    window.see_row(&["billing", "classic", "Empty", "0", "2", "3 h *"]);
     assert!(stage.proxy.requests(&JOINS_AND_COMMITS).is_empty());
     assert_eq!(stage.outsider.committed("billing", "orders", 2), [1, 1]);
 }
@@ -62,6 +63,20 @@ fn a_commit_marker_is_no_lag() {
     stage.window.see_row(&["payments", "caught up"]);
     stage.window.click("ledger");
     stage.window.see_row(&["payments", "0", "1", "2", "caught up"]);
+}
+
+#[test]
+fn a_fetch_that_brings_nothing_does_not_mean_that_a_group_has_caught_up() {
+    let stage = &mut with_billing();
+    rewrite!(stage.proxy, Fetch, FetchResponseData, |response| {
+        let partitions = response.responses.iter_mut().flat_map(|topic| &mut topic.partitions);
+        partitions.for_each(|partition| partition.records = Some(Default::default()));
+    });
+    stage.outsider.commit("audit", "orders", &[0, 0]);
+    assert_eq!(stage.json_of("group describe audit")["lag"], 4);
+    stage.window.click("Refresh");
+    stage.window.click("audit");
+    stage.window.see_row(&["orders", "0", "0", "3", "3", "–"]);
 }
 
 #[test]
@@ -164,4 +179,40 @@ fn a_partition_with_messages_and_no_offset_makes_the_lag_a_lower_bound() {
     stage.window.see_row(&["orders", "at least 2"]);
     stage.window.click("starter");
     stage.window.see_row(&["orders", "1", "–", "1", "no offset yet"]);
+}
+
+#[test]
+fn an_offset_outside_its_partition_is_flagged_with_the_number_of_messages() {
+    let stage = &mut with_billing();
+    let mut before = rdkafka::TopicPartitionList::new();
+    before.add_partition_offset("orders", 0, rdkafka::Offset::Offset(2)).unwrap();
+    super::outsider::wait(stage.outsider.admin().delete_records(&before, &Default::default())).unwrap();
+    stage.outsider.commit("late", "orders", &[0, 1]);
+    stage.outsider.commit("restored", "orders", &[3, 8]);
+
+    let listed = stage.json_of("group list");
+    let figures = |at: usize| ["name", "lag", "lost", "past_end"].map(|field| listed[at][field].clone());
+    assert_eq!(json!([figures(1), figures(2)]), json!([["late", 1, 2, 0], ["restored", null, 0, 7]]));
+    let described = stage.command("group describe late");
+    assert!(
+        described.stdout.contains("2 lost") && described.stderr.contains("lost 2 messages"),
+        "{described:?}"
+    );
+
+    let window = &mut stage.window;
+    window.click("Refresh");
+    window.see_row(&["late", "classic", "Empty", "0", "orders", "1", "2 lost"]);
+    window.see_row(&["restored", "classic", "Empty", "0", "orders", "not known", "7 past the end"]);
+    window.click("restored");
+    window.see_row(&["orders", "1", "8", "1", "7 past the end"]);
+    window.see("It can miss the next 7 messages");
+    window.click("Reset offsets…");
+    window.see("To be read again: 2. Skipped: 0.");
+    window.click("Reset 2 offsets");
+    window.see_no("7 past the end");
+    window.command("late");
+    window.see("The group lost 2 messages");
+    window.click("Next unread");
+    window.click("Consumers");
+    window.see_row(&["late", "classic", "Empty", "0", "1", "2 lost"]);
 }

@@ -51,7 +51,7 @@ fn a_topics_consumers_are_found_with_a_few_requests_however_many_groups_there_ar
     });
     stage.window.click("orders");
     stage.window.click("Consumers");
-    stage.window.see_row(&["group-7", "Empty"]);
+    stage.window.see_row(&["group-7", "classic", "Empty"]);
     stage.window.see_no("group-8");
     let asked = stage.proxy.requests(&GROUP_DETAILS);
     assert!(

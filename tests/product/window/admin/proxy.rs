@@ -1,11 +1,20 @@
 //! Stands between the console and a plain broker, to see what is asked and to cut the line.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use bytes::{Bytes, BytesMut};
+
 const API_VERSIONS: i16 = 18;
+
+/// For [`Proxy::hold_at`].
+pub const ANY_KEY: i16 = -1;
+
+/// Gets the body of a response and its version, and writes the body to send instead.
+type Rewrite = Box<dyn FnMut(&mut Bytes, i16, &mut BytesMut) + Send>;
 
 #[derive(Default)]
 struct Shared {
@@ -16,6 +25,7 @@ struct Shared {
     /// A request key, and how many more such requests may pass.
     holds_at: Mutex<Option<(i16, usize)>>,
     held: AtomicUsize,
+    rewrites: Mutex<HashMap<i16, Rewrite>>,
     has_ended: AtomicBool,
 }
 
@@ -48,6 +58,11 @@ impl Proxy {
     /// Cuts the line when the next request with this key comes, which gets no answer.
     pub fn cut_at(&self, key: i16) {
         *self.shared.cuts_at.lock().unwrap() = Some(key);
+    }
+
+    /// Changes every response to a request with this key, which must come in a flexible version.
+    pub fn rewrite(&self, key: i16, rewrite: impl FnMut(&mut Bytes, i16, &mut BytesMut) + Send + 'static) {
+        self.shared.rewrites.lock().unwrap().insert(key, Box::new(rewrite));
     }
 
     /// Lets `passing` more requests with this key through, and holds the rest until [`Self::release`].
@@ -96,7 +111,7 @@ impl Drop for Proxy {
 
 fn wait_while_held(key: i16, shared: &Shared) {
     match &mut *shared.holds_at.lock().unwrap() {
-        Some((held, 0)) if *held == key => shared.held.fetch_add(1, Ordering::SeqCst),
+        Some((held, 0)) if [key, ANY_KEY].contains(held) => shared.held.fetch_add(1, Ordering::SeqCst),
         Some((held, passing)) if *held == key => return *passing -= 1,
         _ => return,
     };
@@ -127,6 +142,7 @@ fn relay(mut client: &TcpStream, broker: &str, hidden: &[i16], shared: &Shared) 
         if shared.is_cut.load(Ordering::SeqCst) {
             break;
         }
+        let version = i16::from_be_bytes([request[6], request[7]]);
         broker.write_all(&request)?;
         shared.requests.lock().unwrap().push((key, request));
         let mut response = read_frame(&broker)?;
@@ -139,6 +155,15 @@ fn relay(mut client: &TcpStream, broker: &str, hidden: &[i16], shared: &Shared) 
             if hidden.contains(&i16::from_be_bytes([api[0], api[1]])) {
                 api[0] = 0x7f;
             }
+        }
+        if let Some(rewrite) = shared.rewrites.lock().unwrap().get_mut(&key) {
+            /// The size, the request's number and an empty list of tags.
+            const HEADER_BYTES: usize = 9;
+            let mut body = BytesMut::new();
+            rewrite(&mut response.split_off(HEADER_BYTES).into(), version, &mut body);
+            response.extend(body);
+            let size = response.len() as u32 - 4;
+            response[..4].copy_from_slice(&size.to_be_bytes());
         }
         client.write_all(&response)?;
     }

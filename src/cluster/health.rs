@@ -1,0 +1,73 @@
+//! Whether the brokers answer, and how the partitions that they hold are doing.
+
+use std::collections::BTreeMap;
+
+use super::direct::Target;
+use super::listing::on_each;
+use super::{Cluster, ClusterError, Listing, Node, Partition};
+use crate::configs::units::count_of;
+use crate::wire::messages::MetadataRequestData;
+
+/// Counted over the topics that the login can see.
+#[derive(Debug, Default)]
+pub struct Health {
+    /// How many partitions each broker leads and holds. A broker that is down is known only from these.
+    pub loads: BTreeMap<i32, (usize, usize)>,
+    pub partitions: usize,
+    pub offline: usize,
+    pub under_replicated: usize,
+    /// Indexes of a topic and of its partition, the worst first.
+    pub ailing: Vec<(usize, usize)>,
+}
+
+impl Listing {
+    pub fn health(&self) -> Health {
+        let mut health =
+            Health { loads: self.nodes.iter().map(|node| (node.id, (0, 0))).collect(), ..Default::default() };
+        for (topic_index, topic) in self.topics.iter().enumerate() {
+            for (index, partition) in topic.partitions.iter().enumerate() {
+                for replica in &partition.replicas {
+                    let (led, held) = health.loads.entry(*replica).or_default();
+                    (*led, *held) = (*led + usize::from(*replica == partition.leader), *held + 1);
+                }
+                health.partitions += 1;
+                health.offline += usize::from(partition.is_offline());
+                health.under_replicated +=
+                    usize::from(partition.is_under_replicated() && !partition.is_offline());
+                if self.is_out_of_reach(partition) || partition.is_under_replicated() {
+                    health.ailing.push((topic_index, index));
+                }
+            }
+        }
+        health
+            .ailing
+            .sort_by_key(|(topic, index)| !self.is_out_of_reach(&self.topics[*topic].partitions[*index]));
+        health
+    }
+
+    fn is_out_of_reach(&self, partition: &Partition) -> bool {
+        partition.is_offline() || self.silent.contains_key(&partition.leader)
+    }
+
+    /// Kafka leaves out the topics that a login may not describe, and does not say that it has.
+    pub fn coverage_note(&self) -> String {
+        if self.topics.is_empty() {
+            return "Partition figures cover only the topics that this login can see, and it sees none. The cluster has no topics, or the login lacks the Describe permission on them.".to_owned();
+        }
+        format!(
+            "Partition figures cover only the {} that this login can see.",
+            count_of(self.topics.len(), "topic")
+        )
+    }
+}
+
+impl Cluster {
+    /// A broker that has died or hangs stays in the metadata until the controller fences it.
+    pub(super) fn silent_brokers(&self, nodes: &[Node]) -> BTreeMap<i32, ClusterError> {
+        let ask = |node: &Node| {
+            let no_topics = |_| MetadataRequestData::default().with_topics(Some(Vec::new()));
+            Some((node.id, self.direct.call(Target::Broker(&node.address), 1..=12, no_topics).err()?))
+        };
+        on_each(nodes, ask).into_iter().flatten().collect()
+    }
+}

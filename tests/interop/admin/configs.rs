@@ -1,0 +1,40 @@
+//! Broker configs that Kafka calls read-only although they can be changed.
+
+use super::node::Node;
+use crate::tools::{CONFIGS, kafka_tool};
+
+const FOLLOWER: &str = "follower.replication.throttled.rate";
+const LEADER: &str = "leader.replication.throttled.rate";
+
+#[test]
+fn a_throttle_that_was_set_dynamically_can_be_edited_and_removed() {
+    let node = Node::start();
+    node.command(&format!("config set --broker 1 {FOLLOWER}=1000 log.retention.ms=3d --yes")).succeeded();
+    let preview = node.command(&format!("config set --cluster-default {LEADER}=2000 --yes")).succeeded();
+    assert!(!preview.contains("spelling"), "{preview}");
+    let configs = node.json_of("config show --broker 1");
+    let is_read_only = |name: &str| {
+        configs.as_array().unwrap().iter().find(|config| config["name"] == name).unwrap()["read_only"].clone()
+    };
+    assert_eq!(
+        [FOLLOWER, LEADER, "log.retention.hours", "node.id"].map(is_read_only),
+        [false, false, true, true]
+    );
+
+    let mut window = node.window();
+    window.click("Brokers");
+    window.click("Config");
+    window.edit_config(FOLLOWER, "5000");
+    window.click("Review and save…");
+    window.click("Save 1 change");
+    window.see("Saved 1 change to broker 1");
+    window.click("Cluster default");
+    window.fill("Filter configs", LEADER);
+    window.click(LEADER);
+    window.click("Reset to inherited");
+    window.click("Review and save…");
+    window.click("Save 1 change");
+    window.see("Saved 1 change to the cluster default");
+    let described = kafka_tool(CONFIGS, &node.open, "--describe --broker 1 --all").succeeded();
+    assert!(described.contains(&format!("{FOLLOWER}=5000")) && !described.contains(LEADER), "{described}");
+}

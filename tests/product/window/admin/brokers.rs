@@ -1,0 +1,98 @@
+//! Figures that a broker leaves partial by not answering, or a login by seeing no topics.
+
+use std::net::SocketAddr;
+
+use serde_json::json;
+
+use super::proxy::ANY_KEY;
+use super::{Proxy, Stage};
+
+/// A second proxy plays broker 2, which leads the larger partition of the topic `orders`.
+fn with_two_brokers() -> (Stage, Proxy) {
+    let mut stage = Stage::new(|outsider| {
+        outsider.create("orders", 2, &[]);
+        outsider.send("orders", &[(0, 0, "small"), (1, 0, &"large".repeat(2000)), (1, 0, "more")]);
+        outsider.commit("billing", "orders", &[0, 0]);
+    });
+    let second = Proxy::to(stage.cluster.bootstrap(), &[]);
+    let port = second.address.parse::<SocketAddr>().unwrap().port();
+    for proxy in [&stage.proxy, &second] {
+        rewrite!(proxy, Metadata, MetadataResponseData, |response| {
+            response.brokers.push(response.brokers[0].clone().with_node_id(2).with_port(port.into()));
+            let partitions = response.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
+            for partition in partitions.filter(|partition| partition.partition_index == 1) {
+                (partition.leader_id, partition.replica_nodes, partition.isr_nodes) = (2, vec![2], vec![2]);
+            }
+        });
+    }
+    stage.window.click("Brokers");
+    stage.window.click("Refresh");
+    stage.window.see_row(&["Brokers", "2", "Controller"]);
+    stage.window.see_row(&["Under-replicated", "0", "Offline", "0"]);
+    stage.window.click("Topics");
+    stage.window.see_row(&["orders", "2", "3"]);
+    (stage, second)
+}
+
+fn see_that_broker_2_is_not_answering(stage: &mut Stage) {
+    let window = &mut stage.window;
+    window.click("Refresh");
+    let banner = window.see("Broker 2 is not answering, so some figures are missing or partial");
+    assert!(
+        !banner.contains("advertised.listeners"),
+        "an address that has worked needs no mending: {banner}"
+    );
+    window.see_row(&["orders", "2", "≥ 1", "≥ 73 B", "≥ 73 B"]);
+    window.see_row(&["≥ 73 B", "stored"]);
+    window.click("Brokers");
+    window.see_row(&["2", "Not answering", "127.0.0.1:*", "1", "1", "–", "–"]);
+    window.see_row(&["Brokers", "1 of 2"]);
+    window.see_row(&["Under-replicated", "not known"]);
+    window.see_row(&["Offline", "not known"]);
+    window.see_row(&["orders", "1", "2", "Not answering"]);
+    window.see("Incoming messages a second, in the partitions that answer");
+}
+
+#[test]
+fn a_dead_broker_is_named_and_the_figures_without_it_are_marked_until_it_is_back() {
+    let (mut stage, second) = with_two_brokers();
+    second.cut(true);
+    see_that_broker_2_is_not_answering(&mut stage);
+    stage.window.click("Groups");
+    stage.window.see("Some groups are missing. Broker 2 did not list its groups");
+    stage.window.see_row(&["orders", "at least 1"]);
+
+    let brokers = stage.json_of("broker list");
+    assert_eq!([&brokers[0]["state"], &brokers[1]["state"]], ["up", "not answering"]);
+    assert_eq!(stage.json_of("topic list")[0]["messages"], json!(null));
+    let preview = stage.command("topic delete orders --dry-run");
+    assert!(preview.stderr.contains("Broker 2 is not answering"), "{preview:?}");
+    assert!(preview.stdout.contains("2 partitions, at least 1 message, at least 73 B"), "{preview:?}");
+    assert!(preview.stdout.contains("There may be others. Broker 2 did not list"), "{preview:?}");
+
+    second.cut(false);
+    stage.window.click("Brokers");
+    stage.window.click("Topics");
+    stage.window.see_row(&["orders", "2", "3"]);
+    assert!(!stage.window.texts().iter().any(|text| text.contains("not answering") || text.contains('≥')));
+}
+
+#[test]
+fn a_hung_broker_is_named_too() {
+    let (mut stage, second) = with_two_brokers();
+    second.hold_at(ANY_KEY, 0);
+    see_that_broker_2_is_not_answering(&mut stage);
+}
+
+#[test]
+fn a_login_that_sees_no_topics_is_not_told_that_no_partition_is_in_trouble() {
+    let stage = &mut Stage::new(|outsider| outsider.create("orders", 2, &[]));
+    stage.window.click("Brokers");
+    stage.window.see("Partition figures cover only the 1 topic that this login can see.");
+    rewrite!(stage.proxy, Metadata, MetadataResponseData, |response| response.topics.clear());
+    stage.window.click("Refresh");
+    stage.window.see("cover only the topics that this login can see, and it sees none");
+    stage.window.see_row(&["Partitions", "–", "Under-replicated", "not known", "Offline", "not known"]);
+    assert!(stage.command("topic list").stderr.contains("none that this login can see"));
+    assert_eq!(stage.json_of("broker list")[0]["replicas"], json!(null));
+}
