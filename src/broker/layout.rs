@@ -19,7 +19,7 @@ use super::topic::{Topic, TopicRecord, TopicRules};
 use crate::configs::{
     CLEANUP_POLICY, ConfigMap, Layers, Plan, PlanRules, RETENTION_BYTES, RETENTION_MS, TopicOverrides,
 };
-use crate::control::DEFAULT_SPACE;
+use crate::control::{DEFAULT_SPACE, MESSAGE_HUB_SPACE};
 use crate::limits::OPENS_AT_ONCE;
 use crate::storage::{Draft, Files, Log, side_by_side};
 
@@ -133,7 +133,8 @@ impl Generation {
         draft.write_json(&dir.join(CONFIGS_FILE), &DynamicConfigs::from(layers))
     }
 
-    /// Creates the default space, on `first_plan`, if there is none.
+    /// Creates the default space, on `first_plan`, if there is none. A new data folder also gets the
+    /// space `message-hub`.
     pub fn open_spaces(
         &self,
         files: &Arc<Files>,
@@ -156,15 +157,15 @@ impl Generation {
                 return Err(io::Error::other(message));
             }
         }
+        let create = |name: &str, plan: Plan| {
+            self.create_space(files, Uuid::new_v4(), name, plan.into(), layers, now_ms)
+        };
+        // In this order, so that the next start finishes the pair if a kill comes between them.
+        if spaces.is_empty() {
+            spaces.push(create(MESSAGE_HUB_SPACE, Plan::MessageHub)?);
+        }
         if !spaces.iter().any(|space| space.name == DEFAULT_SPACE) {
-            spaces.push(self.create_space(
-                files,
-                Uuid::new_v4(),
-                DEFAULT_SPACE,
-                first_plan.into(),
-                layers,
-                now_ms,
-            )?);
+            spaces.push(create(DEFAULT_SPACE, first_plan)?);
         }
         Space::sort(&mut spaces);
         Ok(spaces)

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::Refusal;
-use super::admin::{Unfinished, Work};
+use super::admin::{Refusals, Unfinished, Work};
 use super::coordinator::Ledger;
 use super::partition::Held;
 use super::topic::{PartitionId, Topic, TopicRules};
@@ -31,7 +31,7 @@ pub struct Space {
     pub(super) dir: PathBuf,
     catalog: RwLock<Catalog>,
     pub(super) ledger: Mutex<Ledger>,
-
+    pub(super) refusals: Mutex<Refusals>,
     /// It was deleted, or a restore has put another in its place.
     is_closed: watch::Sender<bool>,
 }
@@ -93,6 +93,7 @@ impl Space {
             dir,
             catalog: RwLock::new(catalog),
             ledger: Mutex::new(ledger),
+            refusals: Mutex::default(),
             is_closed: watch::Sender::new(false),
         }
     }

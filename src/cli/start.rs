@@ -28,7 +28,7 @@ pub struct StartArgs {
     /// Create the topics, configs and first records of this TOML file, leaving existing topics alone
     #[arg(long, value_name = "FILE")]
     topics: Option<PathBuf>,
-    /// The default space's plan, which is remembered: message-hub (at first) or open
+    /// The default space's plan, which is remembered: open (at first) or message-hub
     #[arg(long, value_parser = parse_plan)]
     plan: Option<Plan>,
     /// Set a static broker config; may be repeated

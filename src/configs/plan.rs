@@ -15,9 +15,9 @@ use super::{
 #[non_exhaustive]
 pub enum Plan {
     /// IBM Message Hub's limits: 100 partitions of 1 GiB, kept from an hour to 30 days.
-    #[default]
     MessageHub,
     /// Plain Kafka.
+    #[default]
     Open,
 }
 
@@ -126,7 +126,7 @@ impl From<Plan> for PlanRules {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0}. To lift this limit, move the space to the open plan (start with --plan open, or use hubdeck space set or Change plan in the window)."
+    "{0}. To lift this limit, move the space to the open plan (use hubdeck space set, or Change plan in the window)."
 )]
 pub struct PlanViolation(String);
 

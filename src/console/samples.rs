@@ -2,10 +2,13 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::writes::perform;
+use super::{ClusterKey, Console, Level, Task, Write};
 use crate::clock::{Clock, SystemClock};
 use crate::cluster::{Cluster, ClusterError, Header, NewRecord, NewTopic};
 use crate::configs::units::{DAY_MS, MINUTE_MS, count_of};
 use crate::configs::{CLEANUP_POLICY, RETENTION_MS};
+use crate::control::{MESSAGE_HUB_SPACE, SpaceId, SpaceStatus};
 
 struct Sample {
     name: &'static str,
@@ -16,6 +19,43 @@ struct Sample {
 }
 
 const CUSTOMERS: u64 = 60;
+
+impl Console {
+    /// The spaces that get the sample data: the one in view and, with `default`, an empty `message-hub`.
+    pub fn sample_spaces(&self) -> Vec<&SpaceStatus> {
+        let Some((running, space)) = self.running_sandbox().zip(self.space(self.cluster_key)) else {
+            return Vec::new();
+        };
+        let hub = running.status.named_space(MESSAGE_HUB_SPACE).ok();
+        let hub = hub.filter(|hub| space.id == SpaceId::DEFAULT && hub.topics == 0);
+        [Some(space), hub].into_iter().flatten().collect()
+    }
+
+    pub(super) fn add_samples(&mut self) {
+        let target = |space: &SpaceStatus| {
+            let key = ClusterKey::Sandbox(space.id);
+            (key, space.name.clone(), self.opener(key))
+        };
+        let targets = Vec::from_iter(self.sample_spaces().into_iter().map(target));
+        let (home, running) = (self.home.clone(), self.track_change("add sample data"));
+        self.jobs.start_to_the_end(move |reporter| {
+            for (key, name, open) in targets {
+                let warn =
+                    |warning: String| reporter.report(move |console| console.notify(Level::Warning, warning));
+                let outcome =
+                    match open().and_then(|cluster| perform(&home, &cluster, &Write::AddSamples, warn)) {
+                        Ok(summary) => Ok(format!("{summary} in the space {name}")),
+                        Err(error) => Err(format!("Cannot add the sample data to the space {name}: {error}")),
+                    };
+                reporter.report(move |console| {
+                    console.conclude(Task::default(), outcome);
+                    console.refresh_after_write(key);
+                });
+            }
+            drop(running);
+        });
+    }
+}
 
 /// A topic whose name is taken is left alone.
 pub fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
@@ -57,7 +97,7 @@ pub fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
         added += 1;
     }
     Ok(match added {
-        0 => "The sample topics are already there".to_owned(),
+        0 => "The sample topics already exist".to_owned(),
         _ => format!("Added {}", count_of(added, "sample topic")),
     })
 }

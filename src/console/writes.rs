@@ -30,6 +30,9 @@ impl Console {
     }
 
     pub(super) fn write(&mut self, write: Write, task: Task) {
+        if let Write::AddSamples = write {
+            return self.add_samples();
+        }
         let Some(client) = self.client() else {
             return self.conclude(task, Err(format!("{} is not connected.", self.cluster_name())));
         };

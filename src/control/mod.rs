@@ -26,6 +26,9 @@ pub use traffic::{Connection, Exchange, Problem, TrafficPage};
 /// The space that the plain Kafka port serves.
 pub const DEFAULT_SPACE: &str = "default";
 
+/// The space on the `message-hub` plan that a new data folder has beside the default one.
+pub const MESSAGE_HUB_SPACE: &str = "message-hub";
+
 /// The client id of the console's own connections, which do not count as clients.
 pub const CONSOLE_CLIENT_ID: &str = "hubdeck-console";
 

@@ -64,7 +64,8 @@ pub struct Status {
     pub console: ConsoleLogin,
     /// As they were asked for, so a port may be 0.
     pub settings: SandboxSettings,
-    /// What the start went on without, such as a listener whose port was busy.
+    /// What the start went on without, such as a listener whose port was busy. Also damage
+    /// that was found, and what the spaces have refused lately.
     pub notices: Vec<String>,
     pub cluster_id: String,
     pub process_id: u32,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::configs::units::{parse_duration, parse_size};
-use crate::configs::{ConfigMap, Layers, Plan, PlanRules, Unit};
+use crate::configs::{ConfigMap, Unit};
 use crate::limits::TOPICS_FILE_BYTES_MAX;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -185,23 +185,8 @@ fn bytes_of(field: &str, text: Option<String>, base64: Option<String>) -> Result
     }
 }
 
-fn fits_message_hub(topics: &[SeedTopic]) -> bool {
-    let plan = PlanRules::from(Plan::MessageHub);
-    let (layers, partitions) = (
-        Layers::default().under(&plan),
-        topics.iter().map(|topic| i64::from(topic.partitions.unwrap_or(1))).sum(),
-    );
-    let fits = |topic: &SeedTopic| {
-        plan.check_name(&topic.name).is_ok()
-            && plan.admit(&topic.name, &Default::default(), topic.configs.clone(), &layers).is_ok()
-    };
-    plan.check_quota(0, partitions).is_ok() && topics.iter().all(fits)
-}
-
 pub fn write(topics: &[SeedTopic]) -> String {
-    let plan = if fits_message_hub(topics) { "" } else { " --plan open" };
-    let mut lines =
-        vec![format!("# Start a sandbox with these topics: hubdeck serve{plan} --topics THIS_FILE")];
+    let mut lines = vec!["# Start a sandbox with these topics: hubdeck serve --topics THIS_FILE".to_owned()];
     let quoted = |text: &str| Value::from(text).to_string();
     let field = |name: &str, bytes: &[u8]| match str::from_utf8(bytes) {
         // Line ends in a file are at the mercy of editors and version control.

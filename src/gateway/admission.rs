@@ -65,7 +65,11 @@ impl Gateway {
             state.check_running(&rules, self.broker.now_ms())?;
         }
         if let Some(key_id) = login.principal.key_id() {
-            state.check_rate(&rules, key_id)?;
+            state.check_rate(&rules, key_id).inspect_err(|_| {
+                let reason =
+                    "A key sent more requests a second than the plan allows. Wait as Retry-After says.";
+                login.space.report_refusal("an HTTP request", reason, true, self.broker.now_ms());
+            })?;
         }
         match self.broker.rest_fault(login) {
             true => Err(ApiError::too_many_requests(Duration::from_secs(1))),

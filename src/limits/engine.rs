@@ -38,5 +38,18 @@ pub const OPENS_AT_ONCE: usize = 4;
 /// Reports of damage in the status, which the window reads twice a second. The log has them all.
 pub const DAMAGE_NOTICES_MAX: usize = 20;
 
+/// For each space, the refusals and the refused topics that are remembered: many times what one
+/// application declares.
+pub const REFUSALS_KEPT: usize = 1000;
+
+/// Refusals of each space in the status. The log has them all.
+pub const REFUSALS_SHOWN: usize = 3;
+
+/// How long a refusal stays in the status. A client that retries causes no new warning in this time.
+pub const REFUSAL_SHOWN_MS: i64 = 10 * 60 * 1000;
+
+/// Holds any reason that the sandbox gives, unless it quotes a very long value.
+pub const REFUSAL_CHARS_MAX: usize = 500;
+
 /// Descriptors that a sandbox asks the OS for, enough for every connection. macOS allows no more.
 pub const DESCRIPTORS_WANTED: u64 = 10_240;

@@ -39,7 +39,7 @@ impl SandboxOptions {
         self
     }
 
-    /// The default space's plan, which its data folder remembers.
+    /// The default space's plan, which its data folder remembers. In a new folder it is [`Plan::Open`].
     pub fn plan(mut self, plan: Plan) -> Self {
         self.plan = Some(plan);
         self

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use tempfile::tempdir;
 
@@ -65,7 +66,7 @@ fn kcat_really_compresses_and_reads_back() {
 #[test]
 fn kafkas_topics_and_configs_tools_work() {
     let home = tempdir().unwrap();
-    let serve = Serve::start(home.path(), &[]);
+    let serve = Serve::start(home.path(), &["--plan", "message-hub"]);
     let tool = |class: &str, args: &str| kafka_tool(class, &serve.bootstrap, args);
     tool(TOPICS, "--create --topic orders --partitions 2 --replication-factor 3").succeeded();
     tool(TOPICS, "--alter --topic orders --partitions 5").succeeded();
@@ -84,7 +85,7 @@ fn kafkas_topics_and_configs_tools_work() {
 #[test]
 fn topic_configs_are_described_as_apache_kafka_describes_them() {
     let home = tempdir().unwrap();
-    let serve = Serve::start(home.path(), &["--plan", "open"]);
+    let serve = Serve::start(home.path(), &[]);
     let [ours, kafkas] = [serve.bootstrap.clone(), provided("HUBDECK_TEST_KAFKA")].map(|bootstrap| {
         kafka_tool(TOPICS, &bootstrap, "--create --topic described --config retention.ms=5000").succeeded();
         let described = kafka_tool(CONFIGS, &bootstrap, "--describe --all --topic described").succeeded();
@@ -97,4 +98,20 @@ fn topic_configs_are_described_as_apache_kafka_describes_them() {
     });
     assert!(ours.len() > 30);
     assert_eq!(ours, kafkas);
+}
+
+#[test]
+fn the_readmes_two_commands_send_a_record_to_the_message_hub_space() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    let key = ["key", "create", "--space", "message-hub", "--save", "hub"];
+    run(hubdeck(home.path()).current_dir(home.path()).args(key), "").succeeded();
+    let kcat_with_key = |args: &str, input: &str| {
+        let mut command = Command::new("timeout");
+        command.current_dir(home.path()).args(["60", "kcat", "-F", "hub/kcat.conf"]).args(args.split(' '));
+        run(&mut command, input).succeeded()
+    };
+    kcat_with_key("-P -t orders", "hello\n");
+    assert_eq!(kcat_with_key("-C -t orders -e -q", ""), "hello\n");
+    assert!(!kcat(&serve.bootstrap, &["-L"], "").contains("orders"));
 }

@@ -60,7 +60,7 @@ mod full {
     fn two_gibibytes_over_a_thousand_keys_lose_none_on_the_message_hub_plan() {
         const VALUE_BYTES: usize = 16 << 10;
         let home = tempdir().unwrap();
-        let serve = Serve::start(home.path(), &[]);
+        let serve = Serve::start(home.path(), &["--plan", "message-hub"]);
         kafka_tool(TOPICS, &serve.bootstrap, "--create --topic prices --config cleanup.policy=compact")
             .succeeded();
         let mut command = Command::new("kcat");

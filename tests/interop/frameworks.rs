@@ -83,7 +83,7 @@ fn streams_0_10_counts_words_but_counts_brokers_too() {
 
 #[test]
 fn connect_copies_a_file_and_resumes_where_it_was_after_a_restart() {
-    let sandbox = Mortal::start("--plan open");
+    let sandbox = Mortal::start("");
     let [properties, input, output] =
         ["worker.properties", "in.txt", "out.txt"].map(|name| sandbox.home.path().join(name));
     let url = format!("http://127.0.0.1:{}", lasting_port());

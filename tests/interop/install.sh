@@ -40,3 +40,13 @@ install_old_clients() {
   done
   echo "$parent"
 }
+
+# Prints the folder that holds PostgreSQL's server programs.
+install_postgres() {
+  local programs=(/usr/lib/postgresql/*/bin/initdb)
+  if [[ ! -x ${programs[-1]} ]]; then
+    install_packages postgresql >&2 || return
+    programs=(/usr/lib/postgresql/*/bin/initdb)
+  fi
+  dirname "${programs[-1]}"
+}

@@ -3,6 +3,7 @@
 
 #[cfg(feature = "console")]
 mod admin;
+mod applications;
 #[cfg(feature = "console")]
 mod browser;
 mod clients;

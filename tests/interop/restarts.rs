@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::{TempDir, tempdir};
 
-use crate::support::process::{Running, Serve};
+use crate::support::process::{Running, Serve, run};
 
 /// Long enough for a JVM on a busy machine to sit out a session time-out.
 const PATIENCE: Duration = Duration::from_secs(240);
@@ -82,6 +82,13 @@ impl Program {
 
     pub fn close_input(&mut self) {
         drop(self.running.0.stdin.take());
+    }
+
+    /// As a service manager does: with SIGTERM, and waiting for the end.
+    pub fn stop(mut self) {
+        let process = &mut self.running.0;
+        run(Command::new("sh").args(["-c", &format!("kill {}", process.id())]), "").succeeded();
+        eventually("the program to end", || process.try_wait().unwrap().is_some());
     }
 
     /// Reads on until `count` more lines have begun with `start`.

@@ -7,7 +7,7 @@ mod full {
     #[test]
     fn a_partition_filled_past_1_gib_stays_within_it_and_keeps_the_newest() {
         let home = tempfile::tempdir().unwrap();
-        let serve = Serve::start(home.path(), &[]);
+        let serve = Serve::start(home.path(), &["--plan", "message-hub"]);
         let args = format!(
             "--bootstrap-server {} --topic big --num-records 12000 --record-size 100000 --throughput -1",
             serve.bootstrap

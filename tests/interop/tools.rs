@@ -25,7 +25,7 @@ pub fn old_java_command(release: &str, class: &str) -> Command {
     java_on(&format!("{own_classes}:{}/{release}/*", provided("HUBDECK_TEST_OLD_CLIENTS")), class)
 }
 
-fn java_on(classpath: &str, class: &str) -> Command {
+pub fn java_on(classpath: &str, class: &str) -> Command {
     let logging = concat!(
         "-Dlog4j2.configurationFile=",
         env!("CARGO_MANIFEST_DIR"),

@@ -38,12 +38,12 @@ fn status_finds_the_sandbox_and_stop_ends_it_cleanly() {
 #[test]
 fn sigterm_is_a_clean_stop_and_the_plan_is_remembered() {
     let home = tempdir().unwrap();
-    let mut serve = Serve::start(home.path(), &["--plan", "open"]);
+    let mut serve = Serve::start(home.path(), &["--plan", "message-hub"]);
     run(std::process::Command::new("sh").args(["-c", &format!("kill {}", serve.process.0.id())]), "")
         .succeeded();
     assert!(wait_for("serve to end", || serve.process.0.try_wait().unwrap()).success());
     let _serve = Serve::start(home.path(), &[]);
-    assert!(command(home.path(), &["status"]).succeeded().contains("default (open plan)"));
+    assert!(command(home.path(), &["status"]).succeeded().contains("default (message-hub plan)"));
 }
 
 #[test]

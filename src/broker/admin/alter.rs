@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{AdminManager, Resource, step};
+use super::{AdminManager, Caller, Resource, step};
 use crate::broker::Refusal;
 use crate::broker::groups::consumer::GroupTiming;
 use crate::broker::topic::TopicRecord;
@@ -38,7 +38,7 @@ type Basis = fn(&ConfigMap) -> ConfigMap;
 impl AdminManager<'_> {
     pub fn alter_configs(&self, resource: Resource<'_>, changes: &[Change]) -> Result<(), Refusal> {
         self.report(
-            format_args!("changes to {resource:?}"),
+            format_args!("changes to {resource}"),
             self.change_configs(resource, ConfigMap::clone, changes),
         )
     }
@@ -51,7 +51,7 @@ impl AdminManager<'_> {
             ));
         }
         self.report(
-            format_args!("new configs for {resource:?}"),
+            format_args!("new configs for {resource}"),
             self.change_configs(resource, |_| ConfigMap::new(), changes),
         )
     }
@@ -73,7 +73,7 @@ impl AdminManager<'_> {
         let layer = match resource {
             Resource::Topic(name) => return self.alter_topic(name, basis, changes),
             Resource::Group(id) => return self.alter_group(id, basis, changes),
-            _ if self.is_confined => {
+            _ if self.caller == Caller::KeyHolder => {
                 let message = "Every space shares the broker's configs and loggers, so a key may not change them. \
                                Use the plain port, the window or hubdeck config set.";
                 return Err(Refusal::new(ErrorCode::ClusterAuthorizationFailed, message));

@@ -26,6 +26,10 @@ pub struct NewTopic {
     pub configs: Vec<(String, Option<String>)>,
 }
 
+/// The sandbox has none of these topics, but an application must not come to depend on using their names.
+pub const INTERNAL_TOPICS: [&str; 4] =
+    ["__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"];
+
 pub fn check_topic_name(name: &str) -> Result<(), Refusal> {
     check_topic_name_rules(name).map_err(|reason| Refusal::new(ErrorCode::InvalidTopicException, reason))
 }
@@ -34,7 +38,30 @@ impl AdminManager<'_> {
     /// Reserves the name and the partitions. Unless this only validates, the caller has the work finished.
     pub fn create_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
         let name = new.name.clone();
-        self.report(format_args!("the creation of topic {name}"), self.accept_topic(new))
+        let outcome = self.accept_topic(new);
+        match &outcome {
+            Ok(_) if !self.validate_only => self.space.refusals.lock().forget_topic(&name),
+            Err(refusal) if self.is_notable(refusal) => {
+                self.space.refusals.lock().remember_topic(&name, refusal)
+            }
+            _ => {}
+        }
+        self.report(format_args!("the creation of topic {name}"), outcome)
+    }
+
+    /// As [`Self::create_topic`], with the broker's defaults. Metadata has no field for the reason of a
+    /// refusal, so it is reported on every plan.
+    pub fn create_on_first_use(&self, name: &str) -> Result<Arc<Unfinished>, Refusal> {
+        let what = format!("the creation of topic {name} on first use");
+        let allowed = self.space.refusals.lock().check_first_use(name);
+        let new = NewTopic { name: name.to_owned(), ..Default::default() };
+        match allowed.and_then(|()| self.accept_topic(new)) {
+            Err(refusal) if refusal.code != ErrorCode::TopicAlreadyExists => {
+                self.warn(&what, &refusal);
+                Err(refusal)
+            }
+            outcome => self.report(format_args!("{what}"), outcome),
+        }
     }
 
     fn accept_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
@@ -140,10 +167,10 @@ impl AdminManager<'_> {
 
     fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
         check_topic_name(name)?;
-        if name == "__cluster_metadata" {
-            return Err(Refusal::invalid_request(
-                "Creation of internal topic __cluster_metadata is prohibited.",
-            ));
+        if INTERNAL_TOPICS.contains(&name) {
+            return Err(Refusal::invalid_request(format!(
+                "Creation of internal topic {name} is prohibited. Kafka reserves this name, so choose another."
+            )));
         }
         // In this order, since background work may end between the two.
         let taken = match self.space.work_on(name) {

@@ -20,6 +20,18 @@ pub enum Resource<'a> {
     Loggers,
 }
 
+impl std::fmt::Display for Resource<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Topic(name) => write!(formatter, "topic {name}"),
+            Self::Group(id) => write!(formatter, "group {id}"),
+            Self::Broker => formatter.write_str("the broker"),
+            Self::ClusterDefault => formatter.write_str("the cluster's defaults"),
+            Self::Loggers => formatter.write_str("the loggers"),
+        }
+    }
+}
+
 impl<'a> Resource<'a> {
     /// From the protocol's resource type and name.
     pub fn parse(kind: i8, name: &'a str) -> Result<Self, Refusal> {

@@ -10,6 +10,7 @@ mod describe;
 mod loggers;
 mod plan;
 mod purgatory;
+mod refusals;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
@@ -17,10 +18,11 @@ use std::sync::atomic::AtomicI64;
 use parking_lot::MutexGuard;
 
 pub use alter::{Change, Operation};
-pub use create::{NewTopic, check_brokers, check_topic_name};
+pub use create::{INTERNAL_TOPICS, NewTopic, check_brokers, check_topic_name};
 pub use delete::Target;
 pub use describe::{GROUP_RESOURCE, Resource};
 pub use purgatory::{Patience, Unfinished, Work};
+pub use refusals::Refusals;
 
 use super::layout::{TOPIC_FILE, folder_name};
 use super::partition::Partition;
@@ -52,10 +54,20 @@ pub struct AdminManager<'a> {
     broker: &'a Broker,
     space: &'a Space,
     validate_only: bool,
-    /// The caller holds a key, and so may change nothing that other spaces share.
-    is_confined: bool,
+    caller: Caller,
     /// By this request so far, which bounds the memory that it can take.
     partitions_added: AtomicI64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Caller {
+    /// The sandbox itself, as when it reads a topics file.
+    Sandbox,
+    /// The window or a command, which shows a refusal where the change was asked for.
+    Console,
+    Anonymous,
+    /// May change nothing that other spaces share.
+    KeyHolder,
 }
 
 impl Broker {
@@ -64,7 +76,7 @@ impl Broker {
             broker: self,
             space,
             validate_only: false,
-            is_confined: false,
+            caller: Caller::Sandbox,
             partitions_added: AtomicI64::new(0),
         }
     }
@@ -77,7 +89,12 @@ impl<'a> AdminManager<'a> {
     }
 
     pub fn on_behalf_of(self, principal: &Principal) -> Self {
-        Self { is_confined: principal.key_id().is_some(), ..self }
+        let caller = match principal {
+            Principal::Console => Caller::Console,
+            _ if principal.key_id().is_some() => Caller::KeyHolder,
+            _ => Caller::Anonymous,
+        };
+        Self { caller, ..self }
     }
 
     /// Changes take turns, which is what holds a quota in a race.
@@ -96,9 +113,32 @@ impl<'a> AdminManager<'a> {
         match &outcome {
             Ok(_) if self.validate_only => log!(debug, "Validated {what} in space {space}"),
             Ok(_) => log!(debug, "Accepted {what} in space {space}"),
+            Err(refusal) if self.is_notable(refusal) => self.warn(&what.to_string(), refusal),
             Err(refusal) => log!(debug, "Refused {what} in space {space}: {}", refusal.message),
         }
         outcome
+    }
+
+    /// Whether a plan with limits has refused the settings that a client asked for.
+    fn is_notable(&self, refusal: &Refusal) -> bool {
+        use ErrorCode::*;
+        let is_about_settings = matches!(
+            refusal.code,
+            PolicyViolation
+                | InvalidConfig
+                | InvalidPartitions
+                | InvalidReplicationFactor
+                | InvalidReplicaAssignment
+        );
+        is_about_settings
+            && !self.validate_only
+            && self.caller != Caller::Sandbox
+            && self.space.rules().limits().is_some()
+    }
+
+    fn warn(&self, what: &str, refusal: &Refusal) {
+        let is_shown = self.caller != Caller::Console;
+        self.space.report_refusal(what, &refusal.message, is_shown, self.broker.now_ms());
     }
 
     /// Does the background part of accepted work.

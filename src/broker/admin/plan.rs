@@ -6,6 +6,7 @@ use crate::broker::layout::SPACE_FILE;
 use crate::broker::space::SpaceRecord;
 use crate::broker::topic::TopicRecord;
 use crate::configs::{Plan, PlanRules};
+use crate::control::SpaceId;
 
 impl AdminManager<'_> {
     /// The steps are ordered so that, whenever a kill comes, the new rules bind a topic only once
@@ -32,12 +33,15 @@ impl AdminManager<'_> {
             let record = SpaceRecord { name: self.space.name.clone(), plan: rules };
             self.broker.files.write_json(&self.space.dir.join(SPACE_FILE), &record)?;
             self.space.reconfigure(rules, &broker_layers);
+            *self.space.refusals.lock() = Default::default();
             self.broker.activity.note_change();
         }
         if plan == Plan::Open {
             self.change_topics(adopt)?;
         }
-        for name in broker_layers.at_start.keys().filter(|name| rules.fixes_broker_key(name)) {
+        // Only for the plain port's space, since the config was most likely meant for that one.
+        let is_fixed = |name: &&String| self.space.id == SpaceId::DEFAULT && rules.fixes_broker_key(name);
+        for name in broker_layers.at_start.keys().filter(is_fixed) {
             tracing::warn!(
                 "{name} has no effect in the space {}: the {plan} plan fixes it; --plan open lifts that",
                 self.space.name

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{ALL_CLUSTER_OPERATIONS, ALL_TOPIC_OPERATIONS, Call, distinct, off_runtime, operations_if};
-use crate::broker::admin::{NewTopic, Work, check_topic_name};
+use crate::broker::admin::{INTERNAL_TOPICS, Work, check_topic_name};
 use crate::broker::topic::Topic;
 use crate::broker::{NODE_ID, Refusal};
 use crate::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
@@ -63,30 +63,39 @@ fn find(call: &Call<'_>, asked: &MetadataRequestTopic, may_create: bool) -> Resu
         return Ok(topic);
     }
     check_topic_name(name)?;
-    if may_create && space.layers().get::<bool>("auto.create.topics.enable") {
-        off_runtime(|| create(call, name))?;
-    } else if space.work_on(name) != Some(Work::Creation) {
+    if space.work_on(name) == Some(Work::Creation) {
+        return Err(Refusal::new(ErrorCode::LeaderNotAvailable, "The topic is not ready yet."));
+    }
+    if !may_create || !space.layers().get::<bool>("auto.create.topics.enable") {
         return space.named_topic(name);
     }
-    space
-        .topic(name)
-        .ok_or_else(|| Refusal::new(ErrorCode::LeaderNotAvailable, "The topic is not ready yet."))
+    // Kafka answers before its controller has created the topic, so a client must ask again.
+    let outcome = off_runtime(|| create(call, name));
+    call.unsaid_reason.get_or_init(|| match &outcome {
+        Ok(()) => {
+            "The topic is being created on first use. As with Kafka, the client must ask again.".to_owned()
+        }
+        Err(refusal) => refusal.message.clone(),
+    });
+    match outcome {
+        Err(refusal) if refusal.code == ErrorCode::PolicyViolation => Err(refusal),
+        // Kafka gives a producer this error at its first write. Without it, the producer would wait for the topic.
+        Err(refusal) if INTERNAL_TOPICS.contains(&name) => {
+            Err(Refusal::new(ErrorCode::InvalidTopicException, refusal.message))
+        }
+        _ => Err(Refusal::unknown_topic(name)),
+    }
 }
 
 fn create(call: &Call<'_>, name: &str) -> Result<(), Refusal> {
-    match call.admin().create_topic(NewTopic { name: name.to_owned(), ..Default::default() }) {
+    match call.admin().create_on_first_use(name) {
         Ok(creation) if call.has_slow_topics() => call.start(call.patience(0), [&creation]),
         Ok(creation) => {
             call.admin().finish(std::slice::from_ref(&creation));
             creation.outcome()?;
         }
         Err(refusal) if refusal.code == ErrorCode::TopicAlreadyExists => {}
-        Err(refusal) => {
-            // Metadata has no field for the reason.
-            tracing::warn!("topic {name} was not created on first use: {}", refusal.message);
-            call.unsaid_reason.get_or_init(|| refusal.message.clone());
-            return Err(refusal);
-        }
+        Err(refusal) => return Err(refusal),
     }
     Ok(())
 }

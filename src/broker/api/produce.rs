@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::subjects::{Outcome, Trouble};
 use super::{Answer, Call, borrowed, off_runtime};
 use crate::broker::Refusal;
+use crate::broker::admin::INTERNAL_TOPICS;
 use crate::broker::net::{Hangup, Reply};
 use crate::broker::topic::Topic;
 use crate::broker::transactions::Producer;
@@ -32,6 +33,10 @@ pub fn handle(call: &Call<'_>, request: ProduceRequestData) -> Produced {
     let transactional_id = borrowed(&request.transactional_id);
     let responses = request.topic_data.into_iter().map(|data| {
         let topic = match request.acks {
+            -1..=1 if INTERNAL_TOPICS.contains(&data.name.as_str()) => Err(Refusal::new(
+                ErrorCode::InvalidTopicException,
+                format!("Cannot append to internal topic {}.", data.name),
+            )),
             -1..=1 => call
                 .fault_on(data.name.as_str())
                 .and_then(|()| call.session.space.named_topic(data.name.as_str())),

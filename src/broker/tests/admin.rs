@@ -100,7 +100,8 @@ fn validate_only_and_looking_store_nothing() {
         .with_validate_only(true);
     assert_eq!(client.call(7, &request).topics[0].num_partitions, 2);
     assert_eq!(client.look_up("dry", false), ErrorCode::UnknownTopicOrPartition);
-    assert_eq!(client.look_up("dry", true), ErrorCode::None);
+    assert_eq!(client.look_up("dry", true), ErrorCode::UnknownTopicOrPartition);
+    assert_eq!(client.look_up("dry", false), ErrorCode::None);
 }
 
 #[test]
@@ -114,7 +115,10 @@ fn the_quota_holds_on_create_grow_and_first_use_also_in_a_race() {
                 let mut client = broker.connect();
                 scope.spawn(move || match number % 2 {
                     0 => client.try_create(&format!("made-{number}"), 1, &[]),
-                    _ => client.look_up(&format!("used-{number}"), true),
+                    _ => {
+                        client.look_up(&format!("used-{number}"), true);
+                        client.look_up(&format!("used-{number}"), false)
+                    }
                 })
             })
             .collect();

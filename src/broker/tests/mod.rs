@@ -7,6 +7,7 @@ mod connections;
 mod consumer_groups;
 mod fast_forward;
 mod faults;
+mod first_use;
 mod migration;
 mod mishaps;
 mod offsets;

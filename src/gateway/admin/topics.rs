@@ -177,14 +177,25 @@ pub async fn create(call: Call) -> Result<Response, ApiError> {
 pub async fn update(call: Call, Path(name): Path<String>) -> Result<Response, ApiError> {
     let (asked, shape) = (call.json::<Update>()?, call.kafka.shape(&name).await?);
     let changes = asked.configs.map(Configs::changes).transpose()?.unwrap_or_default();
-    for validate_only in [true, false] {
-        if let Some(count) = asked.new_total_partition_count.filter(|count| *count != shape.partitions) {
-            under_way(call.kafka.grow_topic(&name, count, validate_only)).await?;
+    let total = asked.new_total_partition_count.filter(|count| *count != shape.partitions);
+    let (kafka, name, changes) = (&call.kafka, name.as_str(), &changes);
+    let change = |validate_only: bool| async move {
+        if let Some(total) = total {
+            under_way(kafka.grow_topic(name, total, validate_only)).await?;
         }
         if !changes.is_empty() {
-            call.kafka.alter_topic(&name, &changes, validate_only).await?;
+            kafka.alter_topic(name, changes, validate_only).await?;
         }
-    }
+        Ok::<(), Refusal>(())
+    };
+    // The broker does not report what it refuses in a dry run.
+    change(true).await.inspect_err(|refusal| {
+        if refusal.code == ErrorCode::PolicyViolation {
+            let (session, what) = (kafka.session(), format!("changes to topic {name}"));
+            session.space.report_refusal(&what, &refusal.message, true, session.broker.now_ms());
+        }
+    })?;
+    change(false).await?;
     Ok(accepted())
 }
 

@@ -76,7 +76,14 @@ impl Kafka {
 
     /// Creates a missing topic if the broker does that for producers.
     pub async fn shape_for_writing(&self, name: &str) -> Result<Shape, Refusal> {
-        sole(self.metadata(Some(&[name.to_owned()]), true).await?)?.1
+        let names = [name.to_owned()];
+        match sole(self.metadata(Some(&names), true).await?)?.1 {
+            // The reply that starts the creation does not have the topic yet.
+            Err(refusal) if refusal.code == ErrorCode::UnknownTopicOrPartition => {
+                sole(self.metadata(Some(&names), false).await?)?.1
+            }
+            found => found,
+        }
     }
 
     async fn metadata(

@@ -60,13 +60,22 @@ async fn create_for(
     missing: Refusal,
 ) -> Result<Shape, ApiError> {
     let reason = match call.kafka.default_capacity(topic).await {
-        Ok(capacity) => check(records, capacity).map(|()| missing.clone())?,
-        Err(reason) => reason,
+        Ok(capacity) => check(records, capacity).map(|()| None)?,
+        Err(reason) => Some(reason),
     };
-    let created = call.kafka.shape_for_writing(topic).await;
-    Ok(created.map_err(|refusal| {
-        [missing, reason].into_iter().find(|known| known.code == refusal.code).unwrap_or(refusal)
-    })?)
+    let is_about_name =
+        |code: ErrorCode| matches!(code, ErrorCode::InvalidTopicException | ErrorCode::InvalidRequest);
+    let explain = |refusal: Refusal| match (reason, refusal.code) {
+        (Some(reason), code) if reason.code == code || is_about_name(reason.code) => reason,
+        (_, ErrorCode::UnknownTopicOrPartition) => missing,
+        (None, ErrorCode::PolicyViolation) => Refusal::new(
+            ErrorCode::PolicyViolation,
+            "An earlier request to create this topic was refused, so it is not created on first use. Create it \
+             with settings that the plan allows.",
+        ),
+        _ => refusal,
+    };
+    Ok(call.kafka.shape_for_writing(topic).await.map_err(explain)?)
 }
 
 fn check(records: &[Addressed], capacity: Capacity) -> Result<(), ApiError> {

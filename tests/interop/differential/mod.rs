@@ -131,7 +131,7 @@ fn random_step(rng: &mut Rng, start_ms: i64) -> Step {
 
 fn compare(seed: u64, steps: usize) {
     let home = tempdir().unwrap();
-    let serve = Serve::start(home.path(), &["--plan", "open"]);
+    let serve = Serve::start(home.path(), &[]);
     let start_ms = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64;
     let prefix = format!("same-{seed}-{start_ms}");
     let [mut ours, mut kafka] = [&serve.bootstrap, &provided("HUBDECK_TEST_KAFKA")]
@@ -168,6 +168,22 @@ fn compare(seed: u64, steps: usize) {
 #[test]
 fn random_requests_get_apache_kafkas_answers() {
     (1..=3).for_each(|seed| compare(seed, 400));
+}
+
+#[test]
+fn first_use_and_a_write_to_an_internal_topic_get_apache_kafkas_answers() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    let [ours, kafkas] = [&serve.bootstrap, &provided("HUBDECK_TEST_KAFKA")].map(|bootstrap| {
+        let mut peer = Peer::connect(bootstrap, "first-use");
+        let first_reply = peer.look_up("used.first", true);
+        wait_for("the topic", || (peer.look_up("used.first", false) == 0).then_some(()));
+        let colliding = peer.look_up("used_first", true);
+        let write = Step::Produce(vec![NewRecord { key: Some("k".into()), value: None, timestamp: 0 }]);
+        let writes = ["__consumer_offsets", "__transaction_state"].map(|topic| peer.take(topic, 0, &write));
+        (first_reply, colliding, writes)
+    });
+    assert_eq!(ours, kafkas);
 }
 
 mod full {

@@ -216,6 +216,13 @@ impl Peer {
         }
     }
 
+    /// The error code of Metadata for one topic.
+    pub fn look_up(&mut self, topic: &str, allow_auto_topic_creation: bool) -> i16 {
+        let topics = Some(vec![with!(metadata_request::MetadataRequestTopic { name: Some(text(topic)) })]);
+        let request = with!(MetadataRequestData { topics, allow_auto_topic_creation });
+        call!(self, Metadata 12 -> MetadataResponseData, request).topics[0].error_code
+    }
+
     fn create(
         &mut self,
         name: KafkaString,

@@ -140,7 +140,7 @@ fn librdkafka_carries_on_after_a_restore_once_it_has_aborted_its_transaction() {
 
 #[test]
 fn a_refused_create_topics_appears_in_the_traffic_with_its_reason() {
-    let hub = Hub::start(&[]);
+    let hub = Hub::start(&["--plan", "message-hub"]);
     let refused = kafka_tool(TOPICS, hub.address("bootstrap"), "--create --topic wide --partitions 101");
     assert_ne!(refused.code, Some(0));
     let traffic = hub.run("traffic --errors --json --for 0");

@@ -26,7 +26,7 @@ use crate::support::process::run;
 use crate::tools::provided;
 use hub::Hub;
 
-/// A sandbox, and the settings for a space of its own there.
+/// A sandbox, and the settings for its space `message-hub`.
 struct Exported {
     hub: Hub,
     dir: PathBuf,
@@ -37,9 +37,8 @@ impl Exported {
         let hub = Hub::start(args);
         // Each kind of file has its own way to write such a path.
         let dir = hub.home.path().join("Zoë's settings");
-        hub.run("space create app");
         let mut export = crate::support::process::hubdeck(hub.home.path());
-        run(export.args(["key", "create", "--space", "app", "--save"]).arg(&dir), "").succeeded();
+        run(export.args(["key", "create", "--space", "message-hub", "--save"]).arg(&dir), "").succeeded();
         Self { hub, dir }
     }
 

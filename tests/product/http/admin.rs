@@ -8,7 +8,7 @@ fn names(topics: &Value) -> Vec<&str> {
 
 #[test]
 fn topics_are_created_listed_and_deleted_as_in_2017() {
-    let hub = Hub::start(&[]);
+    let hub = Hub::message_hub();
     let orders = json!({"name": "orders", "partitions": 3, "replicationFactor": 3, "configs": {"retentionMs": 7_200_000}});
     let created = hub.api.send("POST /admin/topics", &orders);
     created.json(202);
@@ -37,7 +37,7 @@ fn topics_are_created_listed_and_deleted_as_in_2017() {
 
 #[test]
 fn the_plan_holds_over_http_and_no_refusal_looks_like_an_existing_topic() {
-    let hub = Hub::start(&[]);
+    let hub = Hub::message_hub();
     hub.create("most", 99);
     let retention = |ms: i64| json!({"name": "t", "configs": {"retentionMs": ms}});
     for (asked, in_2017, today, cause) in [
@@ -71,7 +71,7 @@ fn the_plan_holds_over_http_and_no_refusal_looks_like_an_existing_topic() {
 
 #[test]
 fn todays_routes_show_filter_and_change_topics() {
-    let hub = Hub::start(&[]);
+    let hub = Hub::message_hub();
     let configs = json!([{"name": "cleanup.policy", "value": "compact"}]);
     hub.api
         .send(
@@ -99,6 +99,7 @@ fn todays_routes_show_filter_and_change_topics() {
         || json!(["partitions", "retentionMs"].map(|field| hub.api.get("/admin/topics/ab3")[field].clone()));
     patch(5, json!({"name": "retention.ms", "value": "1"})).refused(42244, "retention.ms");
     assert_eq!(shape(), json!([1, 86_400_000]), "half of a refused change was made");
+    assert!(hub.run("status").contains("message-hub refused changes to topic ab3: Invalid retention.ms"));
     patch(5, json!({"name": "retention.ms", "value": "3600000"})).json(202);
     patch(4, json!({"name": "retention.ms", "value": "7200000"})).refused(42237, "5");
     assert_eq!(shape(), json!([5, 3_600_000]));

@@ -11,7 +11,7 @@ pub struct Hub {
     pub serve: Serve,
     pub home: TempDir,
     status: Value,
-    /// With a key of the space `default`.
+    /// With a key of the space `default`, unless it was started by `message_hub`.
     pub api: Client,
     pub credentials: Value,
 }
@@ -19,6 +19,13 @@ pub struct Hub {
 impl Hub {
     pub fn start(args: &[&str]) -> Self {
         Self::start_in(tempfile::tempdir().unwrap(), args)
+    }
+
+    /// With a key of the space `message-hub`.
+    pub fn message_hub() -> Self {
+        let mut hub = Self::start(&[]);
+        hub.use_new_key("message-hub");
+        hub
     }
 
     fn start_in(home: TempDir, args: &[&str]) -> Self {
@@ -29,9 +36,13 @@ impl Hub {
         let mut hub =
             Self { serve, home, status: Value::Null, api: Client::of(""), credentials: Value::Null };
         hub.status = hub.json("status --json");
-        hub.credentials = hub.json("key create");
-        hub.api = hub.stranger().with("X-Auth-Token", hub.credential("api_key"));
+        hub.use_new_key("default");
         hub
+    }
+
+    fn use_new_key(&mut self, space: &str) {
+        self.credentials = self.json(&format!("key create --space {space}"));
+        self.api = self.stranger().with("X-Auth-Token", self.credential("api_key"));
     }
 
     pub fn kill_and_restart(self) -> Self {

@@ -118,8 +118,11 @@ fn avro_and_json_formats_are_refused_wherever_they_are_asked_for() {
 #[test]
 fn producing_creates_the_topic_as_far_as_the_broker_and_the_plan_allow() {
     let body = json!({"records": [{"value": "b2s="}]});
-    let hub = Hub::start(&[]);
+    let hub = Hub::message_hub();
     hub.create("most", 99);
+    hub.api.send("POST /admin/topics", json!({"name": "refused", "partitions": 2})).json(422);
+    hub.api.send("POST /topics/refused", &body).refused(422, "An earlier request to create this topic");
+    hub.api.send("POST /topics/__consumer_offsets", &body).refused(422, "Kafka reserves this name");
     hub.api.send("POST /topics/ghost", json!({"records": [{"partition": 1}]})).refused(40402, "Partition");
     hub.api.send("POST /topics/new", &body).json(200);
     hub.api.send("POST /topics/one-too-many", &body).refused(422, "100 partitions per space");
@@ -158,7 +161,7 @@ fn faults_reach_the_rest_api() {
 
 #[test]
 fn batches_are_cut_to_a_small_max_message_bytes() {
-    let hub = Hub::start(&["--plan", "open"]);
+    let hub = Hub::start(&[]);
     hub.api.send("POST /admin/topics", json!({"name": "t", "configs": {"maxMessageBytes": 1000}})).json(202);
     let sent = [300, 300, 300, 300, 930].map(|size| "x".repeat(size));
     hub.produce("t", 0, &sent.each_ref().map(String::as_str));

@@ -74,7 +74,7 @@ fn spaces_are_created_edited_and_deleted_with_a_question_first() {
     desk.fails("space set small --partitions 4", "--yes");
     desk.run("space set small --partitions 4 --yes");
     desk.run("topic create big --partitions 4 --space small");
-    let small = &desk.json("space list --json")[1];
+    let small = &desk.json("space list --json")[2];
     assert_eq!(
         (&small["partitions"], &small["limits"]["retention_default_ms"]),
         (&json!(4), &json!(7_200_000))

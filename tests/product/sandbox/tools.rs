@@ -56,7 +56,7 @@ fn a_topics_file_gives_topics_configs_and_records_once() {
 
 #[test]
 fn a_bad_topics_file_names_its_line_and_changes_nothing() {
-    let mut desk = Desk::start(&[]);
+    let mut desk = Desk::start(&["--plan", "message-hub"]);
     desk.run("stop");
     for (ending, complaint) in [
         ("[[topic]]\nname = 'big'\npartitions = 94", "line 18: The message-hub plan allows 100 partitions"),

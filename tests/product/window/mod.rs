@@ -8,6 +8,7 @@ mod messages;
 mod pictures;
 mod sandbox;
 mod topics;
+mod welcome;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -40,6 +41,11 @@ impl Window {
     /// With its sandbox on a free port, and no keyring.
     fn open(home: &Path) -> Self {
         Self::open_with(home, Arc::new(NoKeyring), |options| options.port(0))
+    }
+
+    /// With the plain port under Message Hub's rules.
+    fn open_on_message_hub(home: &Path) -> Self {
+        Self::open_with(home, Arc::new(NoKeyring), |options| options.port(0).plan(hubdeck::Plan::MessageHub))
     }
 
     /// As the title bar's button does. Returns whether the window asks first.

@@ -13,10 +13,13 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
     let home = tempdir().unwrap();
     let mut window = Window::open(home.path());
     window.click("Add sample data");
-    window.see("Added 4 sample topics");
+    window.see("Added 4 sample topics in the space message-hub");
     drop(window);
 
     let mut window = Window::open(home.path());
+    window.see_row(&["orders", "6", "1,200"]);
+    window.see("Plain Kafka");
+    window.click("message-hub");
     window.see_row(&["orders", "6", "1,200"]);
     window.see_row(&["forever", "Compact"]);
     window.see("Partition quota: 13 of 100");
@@ -37,7 +40,7 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
 #[test]
 fn the_create_form_knows_the_plan_and_one_click_lifts_it() {
     let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
+    let mut window = Window::open_on_message_hub(home.path());
     window.create_topic("big", "90");
     window.click("Create topic…");
     window.fill("Name", "more");
@@ -71,7 +74,7 @@ fn a_refusal_shows_the_brokers_reason_and_keeps_what_was_typed() {
 #[test]
 fn compaction_can_be_chosen_and_left_and_an_override_reset() {
     let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
+    let mut window = Window::open_on_message_hub(home.path());
     window.create_topic("users", "1");
     window.click("users");
     window.click("Config");
@@ -102,8 +105,6 @@ fn compaction_can_be_chosen_and_left_and_an_override_reset() {
 fn topics_from_the_open_plan_get_the_limits_only_after_a_preview() {
     let home = tempdir().unwrap();
     let mut window = Window::open(home.path());
-    window.click("Switch to plain Kafka");
-    window.see("Switch to Message Hub");
     for (name, choice) in [("kept", "forever"), ("users", "Compact")] {
         window.click("Create topic…");
         window.fill("Name", name);

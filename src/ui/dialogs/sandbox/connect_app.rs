@@ -20,6 +20,8 @@ pub struct ConnectApp {
     space: SpaceStatus,
     /// The key to read from the keyring, until that has been asked for.
     to_unlock: Option<String>,
+    /// A key is to be created without asking for its name, until that has been asked for.
+    creates_at_once: bool,
     name: String,
     asked: Option<Reply<KeyInHand>>,
     key: Option<Result<KeyInHand, String>>,
@@ -40,6 +42,7 @@ impl ConnectApp {
         Self {
             space,
             to_unlock,
+            creates_at_once: false,
             name,
             asked,
             key,
@@ -50,6 +53,16 @@ impl ConnectApp {
             folder,
             task,
         }
+    }
+
+    /// Goes straight to the settings of a new key.
+    pub fn with_new_key(space: &SpaceStatus) -> Self {
+        Self { creates_at_once: true, ..Self::new(space, None) }
+    }
+
+    fn create_key(&mut self, scene: &mut Scene<'_>) {
+        let answer = self.asked.insert(Reply::default()).clone();
+        scene.run(SandboxCommand::CreateKey { space: self.space.clone(), name: self.name.clone(), answer });
     }
 
     fn ask_for_key(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Verdict {
@@ -71,12 +84,7 @@ impl ConnectApp {
         let verdict =
             modal.show(ctx, body, failure.map(|reason| move |ui: &mut Ui| alert(ui, Tone::Error, &reason)));
         if verdict == Verdict::Submit {
-            let answer = self.asked.insert(Reply::default()).clone();
-            scene.run(SandboxCommand::CreateKey {
-                space: self.space.clone(),
-                name: self.name.clone(),
-                answer,
-            });
+            self.create_key(scene);
         }
         verdict
     }
@@ -89,6 +97,9 @@ impl Dialog for ConnectApp {
     }
 
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
+        if std::mem::take(&mut self.creates_at_once) {
+            self.create_key(scene);
+        }
         if let Some(user) = self.to_unlock.take() {
             let answer = self.asked.insert(Reply::default()).clone();
             scene.run(SandboxCommand::UnlockKey { space: self.space.clone(), user, answer });

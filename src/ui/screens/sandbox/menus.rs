@@ -5,7 +5,7 @@ use egui::Ui;
 use crate::configs::{Plan, PlanRules};
 use crate::console::sandbox::{SandboxCommand, SandboxPage};
 use crate::console::{ClusterKey, Command, Console, Page, Task, Topic};
-use crate::control::{Order, SpaceStatus};
+use crate::control::{MESSAGE_HUB_SPACE, Order, SpaceStatus};
 use crate::ui::actions::Action;
 use crate::ui::dialogs::sandbox::{
     AddFault, Confirm, ConnectApp, CopyTopic, ExportTopics, FastForward, SandboxDialog, SaveSnapshot,
@@ -45,12 +45,20 @@ pub fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
     if Button::new("Change plan…").link().clicked(ui) {
         scene.open(SpaceDialog::editing(space));
     }
-    if plan == Plan::MessageHub && Button::new("Switch to plain Kafka").link().clicked(ui) {
+    // Plain Kafka is beside the space message-hub already.
+    if plan == Plan::MessageHub
+        && space.name != MESSAGE_HUB_SPACE
+        && Button::new("Switch to plain Kafka").link().clicked(ui)
+    {
         scene.run(switch_plan(space, Plan::Open));
     }
-    let name = match plan {
+    plan_badge(ui, space);
+}
+
+pub fn plan_badge(ui: &mut Ui, space: &SpaceStatus) {
+    let name = match space.plan.plan() {
         Plan::Open => "Plain Kafka",
-        _ if space.plan == PlanRules::from(plan) => "Message Hub plan",
+        plan if space.plan == PlanRules::from(plan) => "Message Hub plan",
         _ => "Message Hub plan, edited",
     };
     badge(ui, Tone::Neutral, name).on_hover_text(space.plan.summary());

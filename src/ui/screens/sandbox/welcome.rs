@@ -1,76 +1,166 @@
-//! What a sandbox without topics shows: its address, and the ways to go on.
+//! What a space without topics shows: how to reach the sandbox, and the ways to go on.
 
 use egui::{Align, FontId, Frame, Layout, Margin, Rect, ScrollArea, Ui, UiBuilder, pos2, vec2};
 
+use super::menus::{plan_badge, switch_plan};
 use crate::configs::Plan;
-use crate::console::{Command, RunningSandbox, Task, Write};
-use crate::control::{SpaceId, SpaceStatus};
+use crate::console::{ClusterKey, Command, Page, RunningSandbox, Task, Write};
+use crate::control::{Addresses, MESSAGE_HUB_SPACE, SpaceId, SpaceStatus};
 use crate::ui::dialogs::ConnectionDialog;
-use crate::ui::dialogs::sandbox::ConnectApp;
+use crate::ui::dialogs::sandbox::{ConnectApp, SpaceDialog};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{CONTROL_HEIGHT, RADIUS, fonts, palette};
 use crate::ui::widgets::{Button, Icon, copy_button, from_left, from_right, icon, row, text};
 
+const HEIGHT: f32 = 460.0;
+
 pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, sandbox: &RunningSandbox) {
     let Some(space) = scene.console.space(scene.console.cluster_key) else { return };
-    let page = ui.available_rect_before_wrap();
+    let (page, status) = (ui.available_rect_before_wrap(), &sandbox.status);
+    let hub = status.named_space(MESSAGE_HUB_SPACE).ok().filter(|_| space.id == SpaceId::DEFAULT);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         let width = (page.width() - 48.0).clamp(0.0, 740.0);
-        let top = ui.cursor().top() + ((page.height() - 380.0) * 0.38).max(24.0);
-        let column = Rect::from_min_size(pos2(page.center().x - width / 2.0, top), vec2(width, 380.0));
+        let top = ui.cursor().top() + ((page.height() - HEIGHT) * 0.38).max(24.0);
+        let column = Rect::from_min_size(pos2(page.center().x - width / 2.0, top), vec2(width, HEIGHT));
         ui.scope_builder(UiBuilder::new().max_rect(column).layout(Layout::top_down(Align::Center)), |ui| {
             ui.spacing_mut().item_spacing = vec2(12.0, 8.0);
-let addresses = &sandbox.status.addresses;
-let (title, about, address) = match space.id {
-    SpaceId::DEFAULT => ("Your Kafka sandbox is running".to_owned(), "Point any Kafka client at this address. Topics are created on first use, and appear here.", Some(&addresses.bootstrap)),
-    _ => (format!("The space {} is empty", space.name), "Applications reach it at this address, over SASL_SSL and with one of its keys.", addresses.sasl_bootstrap.as_ref()),
-};
-text::styled(ui, title, fonts::semibold(24.0), palette(ui).strong);
-text::subdued(ui, about);
-ui.add_space(10.0);
-address.into_iter().for_each(|address| address_ui(ui, address));
-            ui.add_space(24.0);
-            ui.columns_const(|columns| offers_ui(columns, scene, space));
+            let title = match space.id {
+                SpaceId::DEFAULT => "Your Kafka sandbox is running".to_owned(),
+                _ => format!("The space {} is empty", space.name),
+            };
+            text::styled(ui, title, fonts::semibold(24.0), palette(ui).strong);
+            match hub {
+                Some(hub) => both_spaces_ui(ui, scene, [space, hub], &status.addresses),
+                None => one_space_ui(ui, scene, space, &status.addresses),
+            }
         });
     });
 }
 
-fn offers_ui([samples, cluster, plan]: &mut [Ui; 3], scene: &mut Scene<'_>, space: &SpaceStatus) {
-    let add = Button::new("Add sample data");
-    if offer_ui(
-        samples,
-        Icon::Sparkles,
-        "Look around",
-        "Four topics of a made-up web shop, with messages to browse.",
-        add,
-    ) {
+fn both_spaces_ui(ui: &mut Ui, scene: &mut Scene<'_>, spaces: [&SpaceStatus; 2], addresses: &Addresses) {
+    text::subdued(ui, "Each space has its own topics, groups and schemas.");
+    ui.add_space(14.0);
+    ui.columns_const(|columns: &mut [Ui; 2]| {
+        for (ui, space) in columns.iter_mut().zip(spaces) {
+            palette(ui).card().show(ui, |ui| space_card_ui(ui, scene, space, addresses));
+        }
+    });
+    ui.add_space(4.0);
+    ui.columns_const(|[samples, cluster]| {
+        samples_ui(samples, scene);
+        cluster_ui(cluster, scene);
+    });
+}
+
+fn one_space_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus, addresses: &Addresses) {
+    text::subdued(ui, purpose_of(space));
+    ui.add_space(10.0);
+    address_of(space, addresses).into_iter().for_each(|address| address_ui(ui, address));
+    ui.add_space(24.0);
+    ui.columns_const(|[samples, connect, plan]| {
+        samples_ui(samples, scene);
+        let about = "Get a key, with ready settings for Java, Spring, librdkafka and more.";
+        if space.id == SpaceId::DEFAULT {
+            cluster_ui(connect, scene);
+        } else if offer_ui(connect, Icon::Plug, "Bring an application", about, Button::new(key_label(space)))
+        {
+            scene.open(ConnectApp::with_new_key(space));
+        }
+        plan_ui(plan, scene, space);
+    });
+}
+
+fn purpose_of(space: &SpaceStatus) -> &'static str {
+    match (space.id, space.plan.plan()) {
+        (SpaceId::DEFAULT, Plan::Open) => "Run any Kafka application here, with no login and no quota.",
+        (SpaceId::DEFAULT, Plan::MessageHub) => {
+            "Run an application here with no login, under the limits of IBM Message Hub."
+        }
+        (_, Plan::Open) => "Run any Kafka application here, with an API key over SASL_SSL.",
+        (_, Plan::MessageHub) => {
+            "Run an application as on IBM Message Hub, with an API key and a quota of partitions."
+        }
+    }
+}
+
+fn address_of<'a>(space: &SpaceStatus, addresses: &'a Addresses) -> Option<&'a str> {
+    match space.id {
+        SpaceId::DEFAULT => Some(&addresses.bootstrap),
+        _ => addresses.sasl_bootstrap.as_deref(),
+    }
+}
+
+fn key_label(space: &SpaceStatus) -> &'static str {
+    if space.plan.limits().is_some() { "Get a Message Hub key" } else { "Get a key" }
+}
+
+fn space_card_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus, addresses: &Addresses) {
+    ui.spacing_mut().item_spacing = vec2(8.0, 8.0);
+    row(ui, 20.0, |ui| {
+        icon(ui, Icon::Box, palette(ui).accent);
+        text::strong(ui, &space.name);
+        from_right(ui, |ui| plan_badge(ui, space));
+    });
+    about_ui(ui, purpose_of(space));
+    match address_of(space, addresses) {
+        Some(address) => address_ui(ui, address),
+        None => drop(row(ui, 46.0, |ui| text::subdued(ui, "SASL_SSL is off: its port is in use."))),
+    }
+    ui.add_space(2.0);
+    row(ui, CONTROL_HEIGHT, |ui| {
+        if space.id != SpaceId::DEFAULT {
+            if Button::new(key_label(space)).icon(Icon::KeyRound).clicked(ui) {
+                scene.open(ConnectApp::with_new_key(space));
+            }
+            if Button::new("Open").link().clicked(ui) {
+                scene.run(Command::Go(ClusterKey::Sandbox(space.id), Page::Topics));
+            }
+        } else if space.plan.limits().is_some() {
+            if Button::new("Switch to plain Kafka").clicked(ui) {
+                scene.run(switch_plan(space, Plan::Open));
+            }
+        } else if Button::new("Change plan…").icon(Icon::Gauge).clicked(ui) {
+            scene.open(SpaceDialog::editing(space));
+        }
+    });
+}
+
+fn samples_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let about = match scene.console.sample_spaces().len() {
+        2 => "Fill both spaces with four topics of a made-up web shop, with messages to browse.",
+        _ => "Four topics of a made-up web shop, with messages to browse.",
+    };
+    if offer_ui(ui, Icon::Sparkles, "Look around", about, Button::new("Add sample data")) {
         scene.run(Command::Write(Write::AddSamples, Task::default()));
     }
+}
+
+fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let about = "Browse and configure your own Kafka. Passwords go to the keyring.";
-    if space.id != SpaceId::DEFAULT {
-        let about = "Get a key, with ready settings for Java, Spring, librdkafka and more.";
-        if offer_ui(cluster, Icon::Plug, "Bring an application", about, Button::new("Connect an app…")) {
-            scene.open(ConnectApp::new(space, None));
-        }
-    } else if offer_ui(cluster, Icon::Server, "Bring a cluster", about, Button::new("Add a cluster…")) {
+    if offer_ui(ui, Icon::Server, "Bring a cluster", about, Button::new("Add a cluster…")) {
         scene.open(ConnectionDialog::blank());
     }
-    let (title, about, label, other) = match space.plan.limits() {
-        Some(limits) => {
-            let about = format!(
-                "It has Message Hub's limits: {} partitions, retention of {}.",
-                limits.partitions_max,
-                limits.retention_range()
-            );
-            ("Lift the limits", about, "Switch to plain Kafka", Plan::Open)
+}
+
+fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus) {
+    let Some(limits) = space.plan.limits() else {
+        let about = "It behaves as plain Kafka, with no quota and every config open.";
+        if offer_ui(ui, Icon::Gauge, "Rehearse limits", about, Button::new("Switch to Message Hub")) {
+            scene.run(switch_plan(space, Plan::MessageHub));
         }
-        None => {
-            let about = "It behaves as plain Kafka, with no quota and every config open.".to_owned();
-            ("Rehearse limits", about, "Switch to Message Hub", Plan::MessageHub)
-        }
+        return;
     };
-    if offer_ui(plan, Icon::Gauge, title, &about, Button::new(label)) {
-        scene.run(super::menus::switch_plan(space, other));
+    let about = format!(
+        "It has Message Hub's limits: {} partitions, retention of {}.",
+        limits.partitions_max,
+        limits.retention_range()
+    );
+    if space.name == MESSAGE_HUB_SPACE {
+        if offer_ui(ui, Icon::Gauge, "Know the limits", &about, Button::new("Change plan…")) {
+            scene.open(SpaceDialog::editing(space));
+        }
+    } else if offer_ui(ui, Icon::Gauge, "Lift the limits", &about, Button::new("Switch to plain Kafka")) {
+        scene.run(switch_plan(space, Plan::Open));
     }
 }
 
@@ -98,11 +188,20 @@ fn offer_ui(ui: &mut Ui, symbol: Icon, title: &str, about: &str, button: Button<
             icon(ui, symbol, palette(ui).accent);
             text::strong(ui, title);
         });
-        ui.vertical(|ui| {
-            ui.set_min_height(if ui.available_width() < 190.0 { 72.0 } else { 56.0 });
-            text::subdued(ui, about);
-        });
+        about_ui(ui, about);
         row(ui, CONTROL_HEIGHT, |ui| button.clicked(ui))
     };
     palette(ui).card().show(ui, card).inner
+}
+
+/// With room for the longest text, so that the cards of a row are equally tall.
+fn about_ui(ui: &mut Ui, about: &str) {
+    ui.vertical(|ui| {
+        ui.set_min_height(match ui.available_width() {
+            ..190.0 => 72.0,
+            ..290.0 => 56.0,
+            _ => 38.0,
+        });
+        text::subdued(ui, about);
+    });
 }

@@ -137,14 +137,14 @@ fn one_change_goes_to_many_topics_and_is_undone_for_each() {
 fn a_topic_is_compared_with_its_namesake_in_another_cluster_and_takes_a_value_over() {
     let stage = &mut Stage::new(|outsider| outsider.create("orders", 2, &[]));
     let window = &mut stage.window;
-    window.command("Switch to Sandbox");
+    window.command("Go to the space message-hub");
     window.create_topic("orders", "5");
     window.see_row(&["orders", "5"]);
     window.click("staging");
     window.see_row(&["orders", "2"]);
     window.click("orders");
     window.command("Compare configs");
-    window.choose("Other cluster", "Sandbox");
+    window.choose("Other cluster", "message-hub");
     window.see_row(&["retention.ms", "7 days", "24 h"]);
     window.click("retention.ms");
     window.click("Give orders the ticked values…");

@@ -58,7 +58,7 @@ fn the_window_joins_a_running_sandbox_and_takes_over_when_it_ends() {
 #[test]
 fn settings_restart_the_sandbox_and_are_remembered_for_serve_too() {
     let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
+    let mut window = Window::open_on_message_hub(home.path());
     window.address();
     window.click("Sandbox settings");
     let busy = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -72,7 +72,7 @@ fn settings_restart_the_sandbox_and_are_remembered_for_serve_too() {
     window.click("Save and restart");
     window.see_no("Save and restart");
     window.click("Switch to plain Kafka");
-    window.see("Switch to Message Hub");
+    window.see("with no login and no quota");
     let settings = home.path().join("settings.json");
     window.wait_until("the settings file", |_| settings.exists().then_some(()));
     drop(window);

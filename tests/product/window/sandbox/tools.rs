@@ -34,7 +34,7 @@ impl SecretStore for Keyring {
 #[test]
 fn a_full_space_offers_a_new_one_which_has_its_own_topics_and_plan() {
     let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
+    let mut window = Window::open_on_message_hub(home.path());
     window.create_topic("big", "100");
     window.see("This space is full");
     window.click("New space…");
@@ -108,7 +108,7 @@ fn without_a_keyring_a_key_is_shown_once() {
 #[test]
 fn traffic_shows_clients_and_a_refused_create_topics_with_its_reason() {
     let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
+    let mut window = Window::open_on_message_hub(home.path());
     let address = window.address();
     window.click("Traffic");
     window.see("No traffic yet");
@@ -159,7 +159,7 @@ fn a_fault_shows_in_a_banner_hits_a_program_and_is_cleared() {
 #[test]
 fn a_snapshot_undoes_a_fast_forward() {
     let home = tempdir().unwrap();
-    let mut window = Window::open(home.path());
+    let mut window = Window::open_on_message_hub(home.path());
     Program::connect(&window.address()).send("orders", [(0, SOME_TIME, None), (0, SOME_TIME, None)]);
     window.click("Snapshots");
     window.click("Save snapshot…");
