@@ -6,7 +6,7 @@ use super::partition::Partition;
 use super::topic::Topic;
 use super::{Broker, Refusal, Space};
 use crate::control::Loss;
-use crate::limits::{ARRIVAL_WINDOW_MS, SNAPSHOT_COPY_BYTES_MAX};
+use crate::limits::ARRIVAL_WINDOW_MS;
 use crate::storage::{Age, CompactionRules, Draft, Log};
 
 impl Broker {
@@ -19,9 +19,12 @@ impl Broker {
         for topic in space.topics() {
             let mut loss =
                 Loss { space: space.name.clone(), topic: topic.record.name.clone(), ..Default::default() };
-            for partition in &topic.partitions {
+            for (index, partition) in topic.partitions.iter().enumerate() {
                 let scratch = self.layout.new_scratch_dir();
-                let outcome = self.copy_of(partition, &topic, &scratch).and_then(|copy| {
+                let copy = self
+                    .check_partition(&topic, index)
+                    .and_then(|()| self.copy_of(partition, &topic, &scratch));
+                let outcome = copy.and_then(|copy| {
                     // Counting reads everything, which on the copy holds up no client.
                     self.count_loss(&copy, &topic, ms, &mut loss)
                 });
@@ -49,10 +52,7 @@ impl Broker {
         topic: &Topic,
         dir: &std::path::Path,
     ) -> io::Result<std::sync::Arc<Partition>> {
-        // Sealing would have the next compaction delete what the preview only shows.
-        let copied_bytes_max =
-            if topic.rules.compaction.is_some() { u64::MAX } else { SNAPSHOT_COPY_BYTES_MAX };
-        partition.log()?.copy_to(dir, copied_bytes_max, &mut Draft::new(&self.files))?;
+        partition.log()?.copy_to(dir, &mut Draft::new(&self.files))?;
         Ok(Partition::new(Log::open(&self.files, dir.to_owned(), &topic.rules.segments, self.now_ms())?))
     }
 
@@ -92,7 +92,7 @@ impl Broker {
             ..rules
         };
         partition.log()?.seal()?;
-        // The first round gives each tombstone its time to go, and the second holds it to that.
+        // The first compaction gives each tombstone its time to go, and the second holds it to that.
         (0..2).try_for_each(|_| partition.compact(&rules, self.now_ms(), &self.is_stopping))
     }
 }

@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::Broker;
-use super::partition::{Partition, notice};
+use super::partition::Partition;
 use super::topic::Topic;
 use crate::limits::{
     COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL, SYNCS_AT_ONCE, UNCHECKED_BYTES_MAX,
@@ -98,6 +98,9 @@ impl Broker {
         side_by_side(&due, SYNCS_AT_ONCE, |place| {
             place.attempt("sync", |_, partition| partition.sync(now_ms, checkpoints))
         });
+        if closing {
+            spaces.iter().for_each(|space| self.coordinator(space).note_clean_stop());
+        }
         for space in spaces {
             if let Err(error) = self.coordinator(&space).sync() {
                 tracing::error!(
@@ -124,6 +127,7 @@ impl Broker {
             each_partition(&space.topics(), "retention", |topic, partition| {
                 let Ok(mut log) = partition.log() else { return Ok(()) };
                 log.producers.forget_silent_since(now_ms - silence_ms);
+                log.expire_checks(now_ms);
                 // A sweep can be slow, and must not delete by rules that were changed meanwhile.
                 let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
                 if log.apply_retention(&current.retention_at(now_ms), now_ms)? {
@@ -137,13 +141,7 @@ impl Broker {
     pub(super) fn repair(&self) {
         let topics = Vec::from_iter(self.spaces().iter().flat_map(|space| space.topics()));
         for place in partitions(&topics) {
-            place.attempt("repair", |topic, partition| {
-                for finding in partition.repair(&topic.rules, self.clock.now_ms(), &self.is_stopping)? {
-                    self.files.report(notice(&topic.record.name, place.index, &finding));
-                    self.activity.note_change();
-                }
-                Ok(())
-            });
+            place.attempt("repair", |topic, _| self.repair_partition(topic, place.index));
         }
     }
 

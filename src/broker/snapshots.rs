@@ -3,6 +3,7 @@
 //! A snapshot is a generation's folder with `snapshot.json`, whose writing completes it. A restore
 //! copies one to a new generation, and takes effect when the `current` pointer moves.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,13 +12,14 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::coordinator::Ledger;
+use super::fingerprint::fingerprint;
 use super::layout::{Generation, JOURNAL_FILE, SPACE_FILE, TOPIC_FILE, folder_name};
 use super::space::Frozen;
 use super::topic::{Topic, TopicRecord};
 use super::{Broker, Refusal, Space};
 use crate::configs::Layers;
 use crate::control::{BEFORE_RESTORE, SnapshotStatus, SpaceId, check_name};
-use crate::limits::{SNAPSHOT_COMPACTED_COPY_BYTES_MAX, SNAPSHOT_COPY_BYTES_MAX, SNAPSHOTS_MAX};
+use crate::limits::{AUTOMATIC_SNAPSHOTS_MAX, SNAPSHOTS_MAX};
 use crate::storage::{Draft, Files, copy_log};
 
 const SNAPSHOT_FILE: &str = "snapshot.json";
@@ -30,6 +32,9 @@ pub struct Snapshot {
     number: u64,
     /// Before this generation is current, the snapshot is a leftover of a restore that did not happen.
     from_generation: u64,
+    /// Of an automatic snapshot's state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<String>,
     #[serde(skip)]
     dir: PathBuf,
 }
@@ -44,7 +49,8 @@ pub(super) fn open(files: &Files, parent: &Path, generation: u64) -> io::Result<
         .map(|name| parent.join(name))
     {
         match files.read_json::<Snapshot>(&dir.join(SNAPSHOT_FILE)) {
-            Ok(Some(snapshot)) if snapshot.from_generation <= generation => {
+            Ok(Some(mut snapshot)) if snapshot.from_generation <= generation => {
+                snapshot.status.is_automatic = snapshot.from_generation > 0;
                 snapshots.push(Snapshot { dir, ..snapshot })
             }
             Ok(_) => files.discard(&dir),
@@ -52,11 +58,37 @@ pub(super) fn open(files: &Files, parent: &Path, generation: u64) -> io::Result<
         }
     }
     snapshots.sort_by_key(|snapshot| std::cmp::Reverse(snapshot.number));
-    let mut names = std::collections::HashSet::new();
-    for replaced in snapshots.extract_if(.., |snapshot| !names.insert(snapshot.status.name.clone())) {
-        remove(files, &replaced)?;
+    for surplus in sort_out(files, &mut snapshots) {
+        remove(files, &surplus)?;
     }
     Ok(snapshots)
+}
+
+/// Gives each of `all` a name of its own, and takes out those that are to be removed. The newest come first.
+fn sort_out(files: &Files, all: &mut Vec<Snapshot>) -> Vec<Snapshot> {
+    let taken: HashSet<String> = all.iter().map(|snapshot| snapshot.status.name.clone()).collect();
+    let (mut names, mut states) = (HashSet::new(), Vec::new());
+    let is_surplus = |snapshot: &mut Snapshot| {
+        let is_name_taken = !names.insert(snapshot.status.name.clone());
+        if !snapshot.status.is_automatic {
+            return is_name_taken;
+        }
+        let is_repeat = snapshot.fingerprint.is_some() && states.contains(&snapshot.fingerprint);
+        if is_repeat || states.len() == AUTOMATIC_SNAPSHOTS_MAX {
+            return true;
+        }
+        states.push(snapshot.fingerprint.clone());
+        if is_name_taken {
+            // It keeps this name, so that a script never means one snapshot and gets another.
+            let mut numbered = (snapshot.number..).map(|number| format!("{BEFORE_RESTORE}-{number}"));
+            snapshot.status.name =
+                numbered.find(|name| !taken.contains(name) && names.insert(name.clone())).unwrap_or_default();
+            // If this fails, the next start renames it again.
+            let _ = files.write_json(&snapshot.dir.join(SNAPSHOT_FILE), snapshot);
+        }
+        false
+    };
+    all.extract_if(.., is_surplus).collect()
 }
 
 fn remove(files: &Files, snapshot: &Snapshot) -> io::Result<()> {
@@ -78,14 +110,15 @@ impl Broker {
         found.ok_or_else(|| Refusal::invalid_request(format!("There is no snapshot named {name}.")))
     }
 
-    fn contents(&self) -> Vec<(Arc<Space>, Vec<Arc<Topic>>)> {
-        self.spaces().into_iter().map(|space| (space.clone(), space.topics())).collect()
+    fn freeze<'a>(&'a self, contents: &'a Contents) -> Vec<Frozen<'a>> {
+        contents.iter().map(|(space, topics)| self.coordinator(space).freeze(topics)).collect()
     }
 
     pub fn save_snapshot(&self, name: &str, replace: bool) -> Result<(), Refusal> {
         check_name("snapshot", name).map_err(Refusal::invalid_request)?;
         let layers = self.admin.lock();
-        match self.snapshot(name) {
+        let replaced = self.snapshot(name);
+        match &replaced {
             Ok(_) if !replace => {
                 return Err(Refusal::invalid_request(format!("There is already a snapshot named {name}.")));
             }
@@ -96,13 +129,13 @@ impl Broker {
             }
             _ => {}
         }
-        let contents = self.contents();
-        let mut frozen = freeze(&contents);
+        let contents = contents(&self.spaces());
+        let mut frozen = self.freeze(&contents);
         let (snapshot, draft) = self.draft_snapshot(name, &layers, &mut frozen)?;
         // Clients go on while the disk catches up.
         drop(frozen);
         self.store_snapshot(&snapshot, draft)?;
-        Ok(self.list_snapshot(snapshot)?)
+        Ok(self.list_snapshot(Some(snapshot), replaced.ok())?)
     }
 
     fn draft_snapshot(
@@ -119,6 +152,7 @@ impl Broker {
             spaces: spaces.len(),
             topics: spaces.iter().map(|frozen| frozen.topics.len()).sum(),
             size_bytes: 0,
+            is_automatic: false,
         };
         let mut fill = || {
             draft.create_dir(&self.layout.snapshots_dir())?;
@@ -131,7 +165,7 @@ impl Broker {
         };
         fill().inspect_err(|_: &io::Error| self.files.discard(&dir))?;
         let number = self.snapshots.lock().first().map_or(1, |newest| newest.number + 1);
-        Ok((Snapshot { status, number, from_generation: 0, dir }, draft))
+        Ok((Snapshot { status, number, from_generation: 0, fingerprint: None, dir }, draft))
     }
 
     fn store_snapshot(&self, snapshot: &Snapshot, draft: Draft<'_>) -> io::Result<()> {
@@ -140,14 +174,14 @@ impl Broker {
         completed.inspect_err(|_| self.files.discard(&snapshot.dir))
     }
 
-    /// In place of any other of its name.
-    fn list_snapshot(&self, snapshot: Snapshot) -> io::Result<()> {
-        let replaced: Vec<Snapshot> = {
-            let mut all = self.snapshots.lock();
-            all.insert(0, snapshot.clone());
-            all.extract_if(1.., |other| other.status.name == snapshot.status.name).collect()
-        };
-        replaced.iter().try_for_each(|replaced| remove(&self.files, replaced))?;
+    fn list_snapshot(&self, new: Option<Snapshot>, replaced: Option<Snapshot>) -> io::Result<()> {
+        // The caller holds the admin lock. The list's own lock is not held while the disk works.
+        let mut all = Vec::from_iter(new);
+        let is_kept = |other: &&Snapshot| replaced.as_ref().is_none_or(|replaced| replaced.dir != other.dir);
+        all.extend(self.snapshots.lock().iter().filter(is_kept).cloned());
+        let surplus = sort_out(&self.files, &mut all);
+        *self.snapshots.lock() = all;
+        surplus.iter().chain(&replaced).try_for_each(|surplus| remove(&self.files, surplus))?;
         self.drop_lost_keys()
     }
 
@@ -184,17 +218,24 @@ impl Broker {
             let layers = new.read_layers(&self.files, layers.at_start.clone())?;
             let spaces = new.open_spaces(&self.files, &layers, Default::default(), self.now_ms())?;
             spaces.iter().for_each(|space| self.coordinator(space).recover());
-            Ok((layers, spaces))
+            let state = fingerprint(&self.files, &layers, &mut self.freeze(&contents(&spaces)))?;
+            Ok((layers, spaces, state))
         };
-        let (new_layers, spaces) = prepare().inspect_err(|_: &io::Error| self.files.discard(&new.dir))?;
+        let (new_layers, spaces, new_state) =
+            prepare().inspect_err(|_: &io::Error| self.files.discard(&new.dir))?;
 
         // Nothing is acknowledged from here on, so `before-restore` lacks nothing.
-        let contents = self.contents();
-        let mut frozen = freeze(&contents);
-        let (undo, draft) = self.draft_snapshot(BEFORE_RESTORE, &layers, &mut frozen)?;
-        // It counts only once the switch is made: the snapshot that it replaces may be the one being restored.
-        let undo = Snapshot { from_generation: new.number, ..undo };
-        self.store_snapshot(&undo, draft)?;
+        let contents = contents(&self.spaces());
+        let mut frozen = self.freeze(&contents);
+        let (state, mut undo) = (fingerprint(&self.files, &layers, &mut frozen)?, None);
+        if state != new_state {
+            let (mut saved, draft) = self.draft_snapshot(BEFORE_RESTORE, &layers, &mut frozen)?;
+            // It counts only once the switch is made: the snapshot that it pushes out may be the one being restored.
+            (saved.from_generation, saved.fingerprint, saved.status.is_automatic) =
+                (new.number, Some(state), true);
+            self.store_snapshot(&saved, draft)?;
+            undo = Some(saved);
+        }
         let pointed = self.layout.point_at(&self.files, &new);
         // It can fail after the pointer has moved, and the next start would then follow the pointer.
         if pointed.is_err()
@@ -203,7 +244,7 @@ impl Broker {
                 .read_json(&old.dir.with_file_name("current"))
                 .is_ok_and(|number| number == Some(old.number))
         {
-            self.files.discard(&undo.dir);
+            undo.inspect(|undo| self.files.discard(&undo.dir));
             return Ok(pointed?);
         }
         (*layers, *self.spaces.write(), *self.generation.lock()) = (new_layers, spaces, new);
@@ -211,16 +252,16 @@ impl Broker {
         self.activity.note_change();
         if let Err(unsure) = pointed {
             // Either generation may be the one that a start finds, so nothing is removed.
-            self.snapshots.lock().insert(0, undo);
+            self.snapshots.lock().splice(..0, undo);
             return Err(unsure.into());
         }
         self.files.discard(&old.dir);
-        Ok(self.list_snapshot(undo)?)
+        Ok(self.list_snapshot(undo, None)?)
     }
 }
 
-fn freeze(contents: &Contents) -> Vec<Frozen<'_>> {
-    contents.iter().map(|(space, topics)| space.freeze(topics)).collect()
+fn contents(spaces: &[Arc<Space>]) -> Vec<(Arc<Space>, Vec<Arc<Topic>>)> {
+    spaces.iter().map(|space| (space.clone(), space.topics())).collect()
 }
 
 /// Returns the size of its records.
@@ -243,10 +284,8 @@ fn save_space(
         let topic_dir = dir.join(folder_name(topic.id));
         draft.create_dir(&topic_dir)?;
         let mut epoch_starts = Vec::new();
-        let copied_max =
-            topic.rules.compaction.map_or(SNAPSHOT_COPY_BYTES_MAX, |_| SNAPSHOT_COMPACTED_COPY_BYTES_MAX);
         for (index, partition) in partitions.iter_mut().enumerate() {
-            partition.log().copy_to(&topic_dir.join(index.to_string()), copied_max, draft)?;
+            partition.log().copy_to(&topic_dir.join(index.to_string()), draft)?;
             epoch_starts.push(partition.log().end_offset());
             size_bytes += partition.log().size_bytes();
         }

@@ -117,7 +117,14 @@ impl Space {
 
     /// The caller holds the admin lock, so that `topics` are all that it has.
     pub(super) fn freeze<'a>(&'a self, topics: &'a [Arc<Topic>]) -> Frozen<'a> {
-        let ledger = self.ledger.lock();
+        self.freeze_with(self.ledger.lock(), topics)
+    }
+
+    pub(super) fn freeze_with<'a>(
+        &'a self,
+        ledger: MutexGuard<'a, Ledger>,
+        topics: &'a [Arc<Topic>],
+    ) -> Frozen<'a> {
         let hold = |topic: &'a Arc<Topic>| {
             (&**topic, topic.partitions.iter().map(|partition| partition.hold()).collect())
         };

@@ -55,7 +55,7 @@ impl Stage {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Transaction {
     pub producer: Producer,
     /// Who asked for this epoch. It may ask again, if it missed the answer (KIP-360).
@@ -66,6 +66,9 @@ pub struct Transaction {
     pub groups: BTreeSet<String>,
     pub started_ms: Option<i64>,
     updated_ms: i64,
+    /// The first offset of the last committed transaction on each of its partitions. Power loss can take its markers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_commit: Vec<(PartitionId, i64)>,
 }
 
 #[derive(Default)]
@@ -159,6 +162,7 @@ impl Transaction {
             groups,
             started_ms: None,
             updated_ms: now_ms,
+            last_commit: Vec::new(),
         }
     }
 
@@ -187,13 +191,14 @@ impl Transaction {
         }
     }
 
-    /// Aborted under a higher epoch, which shuts the producer out of every partition.
+    /// Under a higher epoch, which shuts the producer out of every partition. Unless it was decided, it is aborted.
     pub fn fenced(&self, now_ms: i64) -> Self {
         let producer = Producer { epoch: self.producer.epoch.saturating_add(1), ..self.producer };
+        let is_decided = matches!(self.stage, Stage::Decided(_));
         Self {
             producer,
             previous: None,
-            stage: Stage::Decided(Outcome::Abort),
+            stage: if is_decided { self.stage } else { Stage::Decided(Outcome::Abort) },
             updated_ms: now_ms,
             ..self.clone()
         }

@@ -32,11 +32,11 @@ pub const MESSAGE_HUB_SPACE: &str = "message-hub";
 /// The client id of the console's own connections, which do not count as clients.
 pub const CONSOLE_CLIENT_ID: &str = "hubdeck-console";
 
-/// The snapshot that every restore saves first.
+/// The state before the last restore that changed anything. Earlier such snapshots have a number after this name.
 pub const BEFORE_RESTORE: &str = "before-restore";
 
-pub const RESTORE_EFFECTS: &str = "Spaces and topics made since then go. The present state is saved first as before-restore, \
-                                   in place of any from an earlier restore. Clients are disconnected, and come back by themselves.";
+pub const RESTORE_EFFECTS: &str = "Spaces and topics that were created after the snapshot will be deleted. The present state is \
+                                   saved first as before-restore. Clients are disconnected, and come back by themselves.";
 
 /// Implemented by a sandbox in this process, and by the client of one in another. Calls block.
 pub trait Control: Send + Sync {

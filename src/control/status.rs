@@ -140,6 +140,9 @@ pub struct SnapshotStatus {
     pub topics: usize,
     /// Of its records, which it shares with the sandbox for as long as both have them.
     pub size_bytes: u64,
+    /// A restore saved it, and later restores will push it out.
+    #[serde(default)]
+    pub is_automatic: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

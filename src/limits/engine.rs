@@ -53,3 +53,12 @@ pub const REFUSAL_CHARS_MAX: usize = 500;
 
 /// Descriptors that a sandbox asks the OS for, enough for every connection. macOS allows no more.
 pub const DESCRIPTORS_WANTED: u64 = 10_240;
+
+/// A segment up to this size is checked in well under a millisecond, so that may happen under its partition's lock.
+pub const QUICK_CHECK_BYTES_MAX: u64 = MIB as u64;
+
+/// How long the check of a sealed segment holds. A reader gets through one in far less, so it pays only once.
+pub const CHECK_KEPT_MS: i64 = 600_000;
+
+/// The states from before the last restores that are kept. Each can hold on to all records that the sandbox had.
+pub const AUTOMATIC_SNAPSHOTS_MAX: usize = 5;

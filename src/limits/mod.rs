@@ -71,7 +71,7 @@ const _: () = assert!(FRAME_BYTES_MAX < DECOMPRESSED_BYTES_MAX);
 /// How often compacted partitions are looked at. Kafka's cleaner pauses for 15 s.
 pub const COMPACTION_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Keys that one round of compaction remembers, in about 13 MiB. More keys take more rounds.
+/// Keys that compaction holds in memory, in about 13 MiB. More keys are sorted in a file.
 pub const COMPACTION_KEYS_MAX: usize = 400_000;
 
 /// A journal is written anew once it has doubled and grown by this much, which bounds a start.
@@ -135,9 +135,8 @@ pub const TOPICS_FILE_BYTES_MAX: u64 = 64 * MIB as u64;
 pub const COPY_SCHEMAS_MAX: usize = 1000;
 
 /// A snapshot copies a partition's newest segment up to this size, and seals and shares a larger one.
-/// Sealing makes the segment due for compaction, so there more is copied.
-pub const SNAPSHOT_COPY_BYTES_MAX: u64 = 256 * KIB as u64;
-pub const SNAPSHOT_COMPACTED_COPY_BYTES_MAX: u64 = 8 * MIB as u64;
+/// The folder and small files of a partition take about as much.
+pub const SNAPSHOT_COPY_BYTES_MAX: u64 = 16 * KIB as u64;
 
 /// The clock may go back this far before sessions and transactions are timed anew.
 pub const CLOCK_SLIP_MS: i64 = 5000;

@@ -53,6 +53,7 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
         (opened, tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let ((maintenance, broker), tls) = (opened?, tls?);
+    tls.notice.iter().for_each(|notice| broker.files().report(notice.clone()));
     let service = Arc::new(Service {
         addresses: addresses(&sockets, settings, &tls, &folder),
         console: ConsoleLogin {

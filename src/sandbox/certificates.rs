@@ -3,6 +3,7 @@
 use std::io;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use openssl::asn1::Asn1Time;
 use openssl::bn::{BigNum, MsbOption};
@@ -23,6 +24,7 @@ use super::folder::unusable;
 use crate::control::{SandboxSettings, TRUST_STORE_FILE, read_certificates, trust_store};
 use crate::home::write_privately;
 use crate::limits::PEM_FILE_BYTES_MAX;
+use crate::storage::{Files, OsDisk};
 
 const CA_FILE: &str = "ca.pem";
 /// The CA's key, then its certificate. In one file, so that no kill can part them.
@@ -35,6 +37,8 @@ pub struct Tls {
     pub acceptor: SslAcceptor,
     /// What clients are to trust.
     pub ca_file: PathBuf,
+    /// Damage that was found, and what was done about it.
+    pub notice: Option<String>,
 }
 
 struct Identity {
@@ -46,10 +50,11 @@ struct Identity {
 impl Tls {
     /// `names` are the host names and addresses by which clients may come.
     pub fn open(data_dir: &Path, settings: &SandboxSettings, names: &[String]) -> Result<Self, SandboxError> {
+        let mut notice = None;
         let (server, ca_file) = match Identity::supplied(settings)? {
             Some(supplied) => supplied,
             None => {
-                let ca = Identity::own_ca(data_dir).map_err(unusable(data_dir))?;
+                let ca = Identity::own_ca(data_dir, &mut notice).map_err(unusable(data_dir))?;
                 (ca.issue(names).map_err(failed)?, data_dir.join(CA_FILE))
             }
         };
@@ -57,7 +62,7 @@ impl Tls {
         store
             .and_then(|store| keep_current(&data_dir.join(TRUST_STORE_FILE), &store))
             .map_err(unusable(data_dir))?;
-        Ok(Self { acceptor: server.acceptor().map_err(failed)?, ca_file })
+        Ok(Self { acceptor: server.acceptor().map_err(failed)?, ca_file, notice })
     }
 
     pub fn check(settings: &SandboxSettings) -> Result<(), SandboxError> {
@@ -105,29 +110,34 @@ impl Identity {
         Ok(Some((Self { key, chain }, ca_file.clone())))
     }
 
-    fn own_ca(data_dir: &Path) -> io::Result<Self> {
+    fn own_ca(data_dir: &Path, notice: &mut Option<String>) -> io::Result<Self> {
         let (key_file, ca_file) = (data_dir.join(CA_KEY_FILE), data_dir.join(CA_FILE));
-        let ca = match std::fs::read(&key_file) {
-            Ok(pem) => {
-                let key = PKey::private_key_from_pem_passphrase(&pem, b"");
-                key.and_then(|key| Ok(Self { key, chain: vec![X509::from_pem(&pem)?] })).map_err(|_| {
-                    io::Error::other(format!(
-                        "{CA_KEY_FILE} is damaged; moving it away makes a new CA for clients to trust"
-                    ))
-                })?
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let ca = Self::new_ca()?;
-                write_privately(
-                    &key_file,
-                    &[ca.key.private_key_to_pem_pkcs8()?, ca.chain[0].to_pem()?].concat(),
-                )?;
-                ca
-            }
-            Err(error) => return Err(error),
-        };
-        keep_current(&ca_file, &ca.chain[0].to_pem()?)?;
-        Ok(ca)
+        let files = Files::new(Arc::new(OsDisk { is_lasting: true }));
+        let stored = files.read(&key_file)?;
+        if let Some(ca) = stored.as_ref().and_then(|pem| Self::sound_ca(pem, pem)) {
+            return keep_current(&ca_file, &ca.chain[0].to_pem()?).map(|()| ca);
+        }
+        let mended = stored.as_ref().and_then(|pem| Self::sound_ca(pem, &std::fs::read(&ca_file).ok()?));
+        if stored.is_some() {
+            let (name, kept_in) = (key_file.display(), files.set_aside(&key_file)?);
+            let outcome = match mended {
+                Some(_) => format!("Its certificate was restored from {CA_FILE}. Nothing is lost."),
+                None => format!("The sandbox has a new CA, so give your TLS clients the new {CA_FILE}."),
+            };
+            *notice =
+                Some(format!("{name} was damaged, and was set aside as {}. {outcome}", kept_in.display()));
+        }
+        let ca = mended.map_or_else(Self::new_ca, Ok)?;
+        write_privately(&key_file, &[ca.key.private_key_to_pem_pkcs8()?, ca.chain[0].to_pem()?].concat())?;
+        keep_current(&ca_file, &ca.chain[0].to_pem()?).map(|()| ca)
+    }
+
+    /// A damaged key or certificate usually still parses, but then the two no longer fit together.
+    fn sound_ca(key_pem: &[u8], certificate_pem: &[u8]) -> Option<Self> {
+        let key = PKey::private_key_from_pem_passphrase(key_pem, b"").ok()?;
+        key.ec_key().and_then(|pair| pair.check_key()).ok()?;
+        let certificate = X509::from_pem(certificate_pem).ok()?;
+        certificate.verify(&key).ok()?.then(|| Self { key, chain: vec![certificate] })
     }
 
     fn new_ca() -> Result<Self, ErrorStack> {
@@ -215,4 +225,22 @@ fn read_pem(path: &Path) -> Result<Vec<u8>, SandboxError> {
 /// For a file that each start can make again, and so need not wait for the disk.
 fn keep_current(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if std::fs::read(path).is_ok_and(|stored| stored == bytes) { Ok(()) } else { std::fs::write(path, bytes) }
+}
+
+#[test]
+fn a_flipped_bit_in_the_ca_is_noticed_or_changes_nothing() {
+    let ca = Identity::new_ca().unwrap();
+    let encoded =
+        |ca: &Identity| [ca.key.private_key_to_pem_pkcs8().unwrap(), ca.chain[0].to_pem().unwrap()].concat();
+    let sound = encoded(&ca);
+    assert!(Identity::sound_ca(&sound, &sound).is_some());
+    for at in 0..sound.len() {
+        let mut pem = sound.clone();
+        pem[at] ^= 1 << (at % 5);
+        if let Some(read) = Identity::sound_ca(&pem, &pem) {
+            assert_eq!(read.chain[0].to_pem().unwrap(), ca.chain[0].to_pem().unwrap(), "byte {at}");
+            let server = read.issue(&["localhost".to_owned()]).unwrap();
+            assert!(server.chain[0].verify(&ca.key).unwrap(), "byte {at}");
+        }
+    }
 }

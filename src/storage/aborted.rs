@@ -50,6 +50,7 @@ impl Log {
         let mut found = Vec::new();
         let first = self.segments.partition_point(|segment| segment.summary.next_offset <= offsets.start);
         'segments: for index in self.segments[first..].iter().map(|segment| &segment.aborted) {
+            index.verify()?;
             let mut slot = index.count_while(|aborted| aborted.last_offset < offsets.start)?;
             while let Some(aborted) = index.get(slot)? {
                 if aborted.first_offset < offsets.end {

@@ -22,6 +22,9 @@ pub struct Checkpoint {
     pub segments: Vec<Summary>,
     pub producers: Producers,
     pub compacted: Compacted,
+    /// Those of format 1 have none for their segments.
+    #[serde(default)]
+    pub has_checksums: bool,
     /// In a checkpoint that describes nothing: how far the one that it replaced had come.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub once_reached: Option<i64>,
@@ -147,6 +150,7 @@ impl Log {
             segments: self.segments.iter().map(|segment| segment.summary).collect(),
             producers: self.producers.clone(),
             compacted: self.compacted,
+            has_checksums: true,
             once_reached: None,
         }
     }

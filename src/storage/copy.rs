@@ -7,33 +7,48 @@ use super::arrivals::{ARRIVALS_FILE, shift};
 use super::checkpoint::CHECKPOINT_FILE;
 use super::draft::Draft;
 use super::files::Files;
-use super::log::Log;
+use super::log::{Isolation, Log};
 use super::retention::START_OFFSET_FILE;
 use super::segment::base_offset_of;
+use crate::limits::SNAPSHOT_COPY_BYTES_MAX;
 
 impl Log {
     /// Seals the newest segment, so that everything written so far can be shared or compacted.
     pub fn seal(&mut self) -> io::Result<()> {
         match self.segments.last() {
-            Some(newest) if newest.summary.size_bytes > 0 => self.start_segment(),
-            _ => Ok(()),
+            Some(newest) if newest.summary.size_bytes > 0 => self.start_segment()?,
+            _ => self.compacted.held_from = None,
         }
+        Ok(())
+    }
+
+    /// Equal for two logs that give their readers the same, however they are cut into segments.
+    pub fn fingerprint(&self) -> [u64; 6] {
+        let summaries = || self.segments.iter().map(|segment| &segment.summary);
+        [
+            self.failure.is_some().into(),
+            self.start_offset as u64,
+            self.end_offset as u64,
+            self.visible_end(Isolation::Committed) as u64,
+            summaries().fold(0, |sum, summary| summary.checksums.records.wrapping_add(sum)),
+            summaries().map(|summary| summary.aborted_entries).sum(),
+        ]
     }
 
     /// Makes `dir` a log with the same records. It remembers only producers with an open
     /// transaction, since the others will have moved on by the time that it is opened.
-    ///
-    /// The newest segment is copied if it has at most `copied_bytes_max`. A larger one is sealed and
-    /// shared, which also lets compaction at it.
-    pub fn copy_to(&mut self, dir: &Path, copied_bytes_max: u64, draft: &mut Draft<'_>) -> io::Result<()> {
+    pub fn copy_to(&mut self, dir: &Path, draft: &mut Draft<'_>) -> io::Result<()> {
         if let Some(failure) = &self.failure {
             return Err(io::Error::other(failure.clone()));
         }
         if self.end_offset == 0 {
             return Ok(());
         }
-        if self.segments.last().is_some_and(|newest| newest.summary.size_bytes > copied_bytes_max) {
+        let newest = self.segments.last().map(|newest| newest.summary);
+        if let Some(newest) = newest.filter(|newest| newest.size_bytes > SNAPSHOT_COPY_BYTES_MAX) {
+            let held_from = self.compacted.held_from.unwrap_or(newest.base_offset);
             self.seal()?;
+            self.compacted.held_from = Some(held_from);
         }
         draft.create_dir(dir)?;
         // Or, after power loss, this log could take a shared segment for its newest, and write to it.

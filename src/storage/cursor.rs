@@ -1,7 +1,6 @@
 //! Walks the batches of a segment file through a read-ahead buffer.
 
 use std::io;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::files::LazyFile;
@@ -62,15 +61,18 @@ impl Cursor {
         Ok(())
     }
 
-    /// The next batch, if it is sound and lies within `offsets`.
-    pub fn next_sound(&mut self, offsets: Range<i64>) -> io::Result<Option<Batch<'_>>> {
-        let Some(header) = self.header()? else { return Ok(None) };
-        // The checksum does not cover the offset.
-        let reach = offsets.start.saturating_add(i32::MAX.into()).min(offsets.end);
-        if header.base_offset < offsets.start || header.last_offset() >= reach {
-            return Err(suspect(&self.file, "a record batch is out of order"));
+    /// The header that follows the one just read, unless the file ends or is damaged there.
+    pub fn header_after(&self, header: &BatchHeader) -> io::Result<Option<BatchHeader>> {
+        let (position, mut bytes) = (self.position + header.size_bytes as u64, [0; HEADER_BYTES]);
+        if position + HEADER_BYTES as u64 > self.end {
+            return Ok(None);
         }
-        self.batch(&header).map(Some)
+        self.file.read_exact_at(&mut bytes, position)?;
+        Ok(BatchHeader::parse(&bytes).ok())
+    }
+
+    pub fn damage(&self, cause: &str) -> io::Error {
+        suspect(&self.file, cause)
     }
 
     fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
@@ -87,7 +89,8 @@ impl Cursor {
     }
 }
 
-fn suspect(file: &LazyFile, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
+/// Marks the file for repair.
+pub fn suspect(file: &LazyFile, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Error {
     file.set_suspect(true);
     damage(error)
 }

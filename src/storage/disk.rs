@@ -3,7 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, IoSlice, Write};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub trait Disk: Send + Sync {
     /// For reading and appending.
@@ -20,6 +20,8 @@ pub trait Disk: Send + Sync {
     fn remove_dir_all(&self, dir: &Path) -> io::Result<()>;
     /// Makes the folder's new, renamed and removed names durable.
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
+    /// As long as this stays the same, nothing that was written has been lost, synced or not.
+    fn boot_id(&self) -> String;
 }
 
 pub trait DiskFile: Send + Sync {
@@ -106,6 +108,15 @@ impl Disk for OsDisk {
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         // Windows cannot open a folder as a file, and journals names by itself.
         if cfg!(unix) && self.is_lasting { File::open(dir)?.sync_all() } else { Ok(()) }
+    }
+
+    fn boot_id(&self) -> String {
+        // Where the OS does not tell, each process counts as a boot of its own.
+        static ID: LazyLock<String> = LazyLock::new(|| {
+            let told = fs::read_to_string("/proc/sys/kernel/random/boot_id");
+            told.map_or_else(|_| uuid::Uuid::new_v4().to_string(), |id| id.trim().to_owned())
+        });
+        ID.clone()
     }
 }
 

@@ -1,10 +1,12 @@
 //! A file of sorted, fixed-size entries. It is searched on disk, so memory stays flat as data grows.
 
+use std::cell::Cell;
 use std::io::{self, IoSlice};
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut};
 
+use super::checksums::extend;
 use super::cursor::damage;
 use super::files::LazyFile;
 
@@ -73,12 +75,87 @@ pub struct Index<F: Format = Layout> {
     pending: Vec<F::Entry>,
     /// The file may hold bytes past the `written` entries.
     has_excess: bool,
+    /// Of all entries, written or pending.
+    pub checksum: u64,
+    /// The number of written entries and the file's time of change, when it was last found sound.
+    checked: Cell<Option<(u64, i64)>>,
+}
+
+/// Compares an index with its checksum. It needs no lock on the log.
+pub struct IndexCheck {
+    file: Arc<LazyFile>,
+    entry_bytes: usize,
+    written: u64,
+    pending: Vec<u8>,
+    expected: u64,
+}
+
+impl IndexCheck {
+    /// A damaged file is marked for repair.
+    pub fn is_sound(&self) -> io::Result<bool> {
+        const ENTRIES_AT_ONCE: usize = 4096;
+        let (mut checksum, mut bytes) = (0, Vec::new());
+        for first in (0..self.written).step_by(ENTRIES_AT_ONCE) {
+            bytes.resize(((self.written - first) as usize).min(ENTRIES_AT_ONCE) * self.entry_bytes, 0);
+            match self.file.read_exact_at(&mut bytes, first * self.entry_bytes as u64) {
+                Err(_) if self.file.is_suspect() => return Ok(false),
+                read => read?,
+            }
+            checksum = bytes.chunks(self.entry_bytes).fold(checksum, extend);
+        }
+        let is_sound = self.pending.chunks(self.entry_bytes).fold(checksum, extend) == self.expected;
+        if !is_sound {
+            self.file.set_suspect(true);
+        }
+        Ok(is_sound)
+    }
 }
 
 impl<F: Format> Index<F> {
     /// Trusts the first `written` entries of the file, and drops the rest on the next write.
     pub fn new(file: Arc<LazyFile>, layout: F, written: u64) -> Self {
-        Self { file, layout, written, pending: Vec::new(), has_excess: true }
+        Self {
+            file,
+            layout,
+            written,
+            pending: Vec::new(),
+            has_excess: true,
+            checksum: 0,
+            checked: Cell::new(None),
+        }
+    }
+
+    pub fn with_checksum(self, checksum: u64) -> Self {
+        Self { checksum, ..self }
+    }
+
+    pub fn check(&self) -> IndexCheck {
+        let mut pending = Vec::new();
+        self.pending.iter().for_each(|entry| self.layout.put(entry, &mut pending));
+        let entry_bytes = self.layout.entry_bytes() as usize;
+        IndexCheck {
+            file: self.file.clone(),
+            entry_bytes,
+            written: self.written,
+            pending,
+            expected: self.checksum,
+        }
+    }
+
+    /// Fails if the file is damaged. A small file is checked every time, and a large one when another program has changed it.
+    pub fn verify(&self) -> io::Result<()> {
+        if self.written == 0 {
+            return Ok(());
+        }
+        let is_large = self.written * self.layout.entry_bytes() > BLOCK_BYTES as u64;
+        let stamp = is_large.then(|| self.file.modified_ms().ok()).flatten().map(|ms| (self.written, ms));
+        let is_checked =
+            self.checked.get().zip(stamp).is_some_and(|(then, now)| then == now || then.0 < now.0);
+        if self.file.is_suspect() || !is_checked && !self.check().is_sound()? {
+            return Err(damage(format!("{} is damaged, and waits for its repair", self.file.path.display())));
+        }
+        self.checked.set(stamp);
+        Ok(())
     }
 
     pub fn len(&self) -> u64 {
@@ -94,6 +171,9 @@ impl<F: Format> Index<F> {
     }
 
     pub fn push(&mut self, entry: F::Entry) {
+        let mut bytes = Vec::with_capacity(ENTRY_BYTES_MAX);
+        self.layout.put(&entry, &mut bytes);
+        self.checksum = extend(self.checksum, &bytes);
         self.pending.push(entry);
         if self.pending.len().is_multiple_of(PENDING_MAX) {
             // On failure the entries stay pending, and the next checkpoint reports it.

@@ -38,6 +38,8 @@ pub struct Log {
     pub(super) compacted: Compacted,
     /// Damage that was found, and what was done about it, for the log's owner to report.
     pub findings: Vec<String>,
+    /// Opening it lost batches, so a transaction that was open may lack records or an earlier one its marker.
+    pub has_lost_batches: bool,
     /// Why the files could not be opened. Such a log looks empty, and must not pass for that.
     pub failure: Option<String>,
 }
@@ -72,6 +74,7 @@ impl Log {
             progress: Progress::default(),
             compacted: Compacted::default(),
             findings: Vec::new(),
+            has_lost_batches: false,
             failure: None,
         }
     }
@@ -153,6 +156,8 @@ impl Log {
         segment.write_indexes()?;
         segment.log.append(&mut [])?;
         self.segments.push(segment);
+        self.carry_check_over();
+        self.compacted.held_from = None;
         self.progress.has_new_files = true;
         // Only a checkpoint lets a start tell damage to a sealed segment from power loss.
         self.progress.needs_checkpoint |= self.segments.len() > 1;
@@ -171,6 +176,7 @@ impl Log {
         let end_offset = self.visible_end(isolation);
         let first = self.segments.partition_point(|segment| segment.summary.next_offset <= offset);
         for segment in self.segments[first..].iter().take_while(|_| offset < end_offset) {
+            self.check(segment)?;
             let Some((mut range, first_batch_bytes)) = segment.range_from(offset, end_offset)? else {
                 continue;
             };
@@ -190,7 +196,7 @@ impl Log {
             }
             let mut aborted = Vec::new();
             if isolation == Isolation::Committed {
-                let beyond = segment.offset_beyond(range.position + range.size_bytes as u64).min(end_offset);
+                let beyond = segment.offset_at(range.position + range.size_bytes as u64)?.min(end_offset);
                 let overlapping = self.aborted_within(offset..beyond)?;
                 aborted.extend(overlapping.iter().map(|found| (found.producer_id, found.first_offset)));
             }
@@ -201,13 +207,20 @@ impl Log {
 
     /// The first record whose time is at or after `timestamp`.
     pub fn find_time(&self, timestamp: i64) -> io::Result<Option<TimedOffset>> {
-        let mut found = self.segments.iter().map(|segment| segment.find_time(timestamp, self.start_offset));
+        let late_enough = self.segments.iter().filter(|segment| segment.summary.max_timestamp >= timestamp);
+        let mut found = late_enough.map(|segment| {
+            self.check(segment).and_then(|()| segment.find_time(timestamp, self.start_offset))
+        });
         found.find_map(Result::transpose).transpose()
     }
 
+    /// It may be that of a deleted record.
+    pub fn greatest_time_stored(&self) -> i64 {
+        self.segments.iter().map(|segment| segment.summary.max_timestamp).max().unwrap_or(NO_TIMESTAMP)
+    }
+
     pub fn find_greatest_time(&self) -> io::Result<Option<TimedOffset>> {
-        let greatest = self.segments.iter().map(|segment| segment.summary.max_timestamp).max();
-        if let Some(found) = self.find_time(greatest.unwrap_or(NO_TIMESTAMP))? {
+        if let Some(found) = self.find_time(self.greatest_time_stored())? {
             return Ok(Some(found));
         }
         // The record that had it is deleted, though its segment is still here.

@@ -20,6 +20,7 @@ pub struct MemoryDisk {
     pub is_read_only: Arc<AtomicBool>,
     clock: Arc<AtomicI64>,
     open_handles: Arc<()>,
+    boots: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -58,7 +59,33 @@ impl MemoryDisk {
             is_read_only: Arc::default(),
             clock: Arc::new(1.into()),
             open_handles: Arc::default(),
+            boots: 0.into(),
         })
+    }
+
+    /// Another disk with the same files, times and hard links.
+    pub fn duplicate(&self) -> Arc<Self> {
+        let (twin, mut copies) = (Self::new(), BTreeMap::new());
+        for (path, content) in self.files.lock().iter() {
+            let copy = || {
+                let content = content.lock();
+                Arc::new(Mutex::new(Content { bytes: content.bytes.clone(), ..*content }))
+            };
+            twin.files
+                .lock()
+                .insert(path.clone(), copies.entry(Arc::as_ptr(content)).or_insert_with(copy).clone());
+        }
+        twin.dirs.lock().clone_from(&self.dirs.lock());
+        twin.clock.store(self.clock.load(Relaxed), Relaxed);
+        twin.boots.store(self.boots.load(Relaxed), Relaxed);
+        twin
+    }
+
+    /// A file with several names counts once.
+    pub fn used_bytes(&self) -> usize {
+        let files = self.files.lock();
+        let sizes = files.values().map(|content| (Arc::as_ptr(content), content.lock().bytes.len()));
+        BTreeMap::from_iter(sizes).values().sum()
     }
 
     /// Writes fail, part-way, once this many more bytes have been written.
@@ -80,6 +107,7 @@ impl MemoryDisk {
 
     /// Each file keeps what was synced, and `keep` decides how much of the rest.
     pub fn lose_power(&self, mut keep: impl FnMut(usize) -> usize) {
+        self.boots.fetch_add(1, Relaxed);
         for content in self.files.lock().values() {
             let mut content = content.lock();
             content.synced += keep(content.bytes.len() - content.synced);
@@ -214,6 +242,10 @@ impl Disk for MemoryDisk {
 
     fn sync_dir(&self, _: &Path) -> io::Result<()> {
         Ok(())
+    }
+
+    fn boot_id(&self) -> String {
+        self.boots.load(Relaxed).to_string()
     }
 }
 

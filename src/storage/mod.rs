@@ -1,15 +1,19 @@
 //! Partition logs on disk: segments, indexes, recovery, retention and compaction.
 //!
-//! The `.log` files are the truth. Indexes and the checkpoint only save work, and are rebuilt
+//! The `.log` files are the truth. Indexes and the checkpoint save work and reveal damage, and are rebuilt
 //! when they are missing.
 
 mod aborted;
 mod arrivals;
 mod census;
+mod check;
 mod checkpoint;
+mod checksums;
 mod compaction;
 mod copy;
 mod cursor;
+#[cfg(test)]
+mod damage_tests;
 mod disk;
 mod draft;
 mod files;
@@ -17,19 +21,25 @@ mod index;
 mod journal;
 mod json_file;
 mod log;
+mod lost;
 #[cfg(test)]
 pub mod memory_disk;
+mod order;
 mod parallel;
 mod producers;
 mod range;
 mod recovery;
 mod repair;
 mod retention;
+mod salvage;
 mod segment;
+#[cfg(test)]
+mod test_log;
 #[cfg(test)]
 mod tests;
 
 pub use arrivals::{FORMAT_1_ARRIVALS_FILE, migrate_arrivals};
+pub use check::SegmentCheck;
 pub use compaction::{CompactionRules, SharedLog, compact};
 pub use copy::copy_log;
 pub use disk::{Disk, OsDisk};

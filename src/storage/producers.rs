@@ -137,6 +137,17 @@ impl Producers {
         self.open.values().copied().min()
     }
 
+    /// Where the producer's open transaction starts.
+    pub fn open_offset(&self, producer_id: i64) -> Option<i64> {
+        self.open.get(&producer_id).copied()
+    }
+
+    /// Without the producers that have no open transaction.
+    pub(super) fn only_open(&self) -> Self {
+        let by_id = self.open.keys().filter_map(|id| Some((*id, self.by_id.get(id)?.clone()))).collect();
+        Self { by_id, open: self.open.clone() }
+    }
+
     pub fn summaries(&self) -> impl Iterator<Item = ProducerSummary> {
         self.by_id.iter().map(|(&id, producer)| ProducerSummary {
             id,

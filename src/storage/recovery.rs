@@ -4,6 +4,7 @@
 //! Before it a fault can only be damage, and costs no more than the batches that it hit.
 
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,10 +12,14 @@ use super::arrivals::Arrivals;
 use super::checkpoint::{CHECKPOINT_FILE, Checkpoint, Progress};
 use super::cursor::{Cursor, SCAN_READ_AHEAD, damage, is_damage};
 use super::draft::Draft;
-use super::files::{Files, found};
+use super::files::{Files, LazyFile, found};
 use super::log::{Log, SegmentRules};
-use super::repair::Salvage;
+use super::lost::{Lost, Outcomes};
+use super::order::{Offsets, Order};
+use super::producers::Producers;
+use super::repair::rebuilt_index;
 use super::retention::START_OFFSET_FILE;
+use super::salvage::Salvage;
 use super::segment::{Segment, Summary, base_offset_of};
 use crate::wire::batch::BatchError;
 use crate::wire::marker::Outcome;
@@ -23,6 +28,23 @@ struct Recovery<'a> {
     rules: &'a SegmentRules,
     now_ms: i64,
     durable_offset: i64,
+    /// From a checkpoint that the files no longer bear out. Its checksums still show what has changed.
+    former: &'a [Summary],
+    outcomes: Outcomes,
+}
+
+impl Recovery<'_> {
+    fn order(&self, segment: &Segment, later: &[i64]) -> io::Result<Order> {
+        let known =
+            self.former.binary_search_by_key(&segment.summary.base_offset, |former| former.base_offset);
+        // Compaction removes the checkpoint, and never touches the newest segment.
+        let knows_compaction = later.is_empty() || self.durable_offset > 0;
+        Ok(Order {
+            offsets: known.map_or(Ok(Offsets::Unknown), |at| Offsets::of(&segment.log, &self.former[at]))?,
+            next_base: later.first().copied().unwrap_or(i64::MAX),
+            gapless_from: if knows_compaction { self.durable_offset } else { i64::MAX },
+        })
+    }
 }
 
 impl Log {
@@ -36,8 +58,15 @@ impl Log {
         base_offsets.sort_unstable();
 
         log.start_offset = log.stored_start()?.max(base_offsets.first().copied().unwrap_or(0));
-        let checkpoint = log.usable_checkpoint()?;
-        let recovery = Recovery { rules, now_ms, durable_offset: checkpoint.durable_offset() };
+        let (checkpoint, former) = log.usable_checkpoint()?;
+        let checked = former.as_ref().filter(|former| former.has_checksums);
+        let recovery = Recovery {
+            rules,
+            now_ms,
+            durable_offset: checkpoint.durable_offset(),
+            former: checked.map_or(&[], |former| &former.segments),
+            outcomes: checked.map(|former| log.check_indexes(former)).transpose()?.unwrap_or_default(),
+        };
         log.producers = checkpoint.producers;
         log.compacted = checkpoint.compacted;
         log.progress = Progress {
@@ -59,6 +88,11 @@ impl Log {
         }
         log.end_offset = log.end_offset.max(log.start_offset);
         log.remove_spent_segments()?;
+        if let Some(former) =
+            former.filter(|former| former.end_offset == log.end_offset && !log.has_lost_batches)
+        {
+            log.take_over(former);
+        }
 
         log.arrivals = Arrivals::open(files, &log.dir, log.end_offset, now_ms)?;
         let has_unchecked = log.end_offset > checkpoint.end_offset;
@@ -81,32 +115,68 @@ impl Log {
         }
     }
 
-    /// One that describes nothing, which makes recovery read everything, unless the files bear it out.
-    fn usable_checkpoint(&self) -> io::Result<Checkpoint> {
+    /// The checkpoint to start from. If the stored one cannot be used, that is one that describes nothing, which
+    /// makes recovery read everything, and the stored one comes second.
+    fn usable_checkpoint(&mut self) -> io::Result<(Checkpoint, Option<Checkpoint>)> {
         let path = self.dir.join(CHECKPOINT_FILE);
         let checkpoint: Checkpoint = match self.files.read_json(&path) {
-            Ok(Some(checkpoint)) => checkpoint,
-            Ok(None) => return Ok(Checkpoint::default()),
+            Ok(checkpoint) => checkpoint.unwrap_or_default(),
             Err(error) => {
-                tracing::warn!("reading the whole log again: {error}");
-                return Ok(Checkpoint::default());
+                self.findings.push(format!("the whole log was read again, because of {error}"));
+                Checkpoint::default()
             }
         };
+        if checkpoint.segments.is_empty() {
+            return Ok((checkpoint, None));
+        }
+        let void = Checkpoint { once_reached: Some(checkpoint.end_offset), ..Default::default() };
+        if !checkpoint.has_checksums {
+            return Ok((void, Some(checkpoint)));
+        }
         let written_ms = self.files.disk.stat(&path)?.modified_ms;
-        for summary in checkpoint.segments.iter().filter(|summary| summary.next_offset > self.start_offset) {
-            let segment = Segment::new(&self.files, &self.dir, *summary);
-            let is_sealed = summary.next_offset < checkpoint.end_offset;
-            if !segment.bears_out(written_ms)? || is_sealed && segment.log.size_bytes()? > summary.size_bytes
+        for segment in self.live_segments(&checkpoint) {
+            let is_sealed = segment.summary.next_offset < checkpoint.end_offset;
+            if !segment.bears_out(written_ms)?
+                || is_sealed && segment.log.size_bytes()? > segment.summary.size_bytes
             {
                 let path_of_log = segment.log.path.display();
                 tracing::info!("{path_of_log} or its index has changed; reading the whole log again");
                 // Left in place, it could come to match files that have since been written anew.
-                let void = Checkpoint { once_reached: Some(checkpoint.end_offset), ..Default::default() };
                 self.files.write_json(&path, &void).or_else(|_| self.files.disk.remove_file(&path))?;
-                return Ok(void);
+                return Ok((void, Some(checkpoint)));
             }
         }
-        Ok(checkpoint)
+        Ok((checkpoint, None))
+    }
+
+    fn live_segments(&self, checkpoint: &Checkpoint) -> Vec<Segment> {
+        let live = checkpoint.segments.iter().filter(|summary| summary.next_offset > self.start_offset);
+        live.map(|summary| Segment::new(&self.files, &self.dir, *summary)).collect()
+    }
+
+    /// Before the indexes are rebuilt: reports the damaged ones, and learns from the sound ones.
+    fn check_indexes(&mut self, former: &Checkpoint) -> io::Result<Outcomes> {
+        let segments = self.live_segments(former);
+        for segment in &segments {
+            for index in segment.index_checks() {
+                if !index.is_sound()? {
+                    self.findings.push(rebuilt_index(&segment.log));
+                    break;
+                }
+            }
+        }
+        Outcomes::of(&segments, &former.producers)
+    }
+
+    /// Keeps what reading the same records again cannot tell.
+    fn take_over(&mut self, former: Checkpoint) {
+        (self.producers, self.compacted) = (former.producers, former.compacted);
+        for summary in self.segments.iter_mut().map(|segment| &mut segment.summary) {
+            if let Ok(at) = former.segments.binary_search_by_key(&summary.base_offset, |old| old.base_offset)
+            {
+                summary.written_ms = former.segments[at].written_ms;
+            }
+        }
     }
 
     /// Reads on from where `summary` ends. Returns whether the `later` segments can follow.
@@ -117,8 +187,9 @@ impl Log {
         recovery: &Recovery<'_>,
     ) -> io::Result<bool> {
         let mut segment = Segment::new(&self.files, &self.dir, summary);
-        let next_base = later.first().copied().unwrap_or(i64::MAX);
-        let mut fault = self.scan(&mut segment, next_base, recovery)?;
+        let (order, producers) = (recovery.order(&segment, later)?, self.producers.only_open());
+        let next_base = order.next_base;
+        let mut fault = self.scan(&mut segment, order, recovery)?;
         let reach = |segment: &Segment, log: &Self| segment.summary.next_offset.max(log.start_offset);
         let owed_offset = next_base.min(recovery.durable_offset);
         if next_base <= self.start_offset {
@@ -127,8 +198,8 @@ impl Log {
         } else if reach(&segment, self) < owed_offset
             || fault.is_some() && next_base < recovery.durable_offset
         {
-            self.salvage_in_place(&segment, owed_offset, next_base, recovery)?;
-            fault = self.scan(&mut segment, next_base, recovery)?;
+            self.salvage_in_place(&segment, (order, owed_offset), producers, recovery)?;
+            fault = self.scan(&mut segment, Order { offsets: Offsets::Right, ..order }, recovery)?;
         }
         // Power loss can end a segment early on a batch's edge, yet spare the ones after it.
         // Compaction leaves no such gap: it keeps the last batch of a segment, if only as a header.
@@ -156,13 +227,13 @@ impl Log {
     fn scan(
         &mut self,
         segment: &mut Segment,
-        next_base: i64,
+        order: Order,
         recovery: &Recovery<'_>,
     ) -> io::Result<Option<io::Error>> {
         let (position, file_bytes) = (segment.summary.size_bytes, segment.log.size_bytes()?);
         let mut cursor = Cursor::new(segment.log.clone(), position, file_bytes, SCAN_READ_AHEAD);
         loop {
-            let (header, outcome) = match cursor.next_sound(segment.summary.next_offset..next_base) {
+            let (header, outcome) = match order.next_sound(&mut cursor, segment.summary.next_offset) {
                 Ok(Some(batch)) => (batch.header, Outcome::of(&batch)),
                 Ok(None) => return Ok(None),
                 Err(error) if is_damage(&error) => return Ok(Some(error)),
@@ -182,13 +253,20 @@ impl Log {
     fn salvage_in_place(
         &mut self,
         segment: &Segment,
-        owed_offset: i64,
-        next_base: i64,
+        (order, owed_offset): (Order, i64),
+        producers: Producers,
         recovery: &Recovery<'_>,
     ) -> io::Result<()> {
         let (file, mut draft) = (&segment.log, self.new_draft(segment.summary.base_offset)?);
-        let salvage = Salvage { files: &self.files, file, owed_offset, next_base };
-        let salvaged = salvage.run(&mut draft, recovery.rules).and_then(|finding| {
+        let salvage = Salvage {
+            files: &self.files,
+            file,
+            rules: recovery.rules,
+            order,
+            owed_offset,
+            outcomes: &recovery.outcomes,
+        };
+        let salvaged = salvage.run(&mut draft, producers).and_then(|finding| {
             draft.log.sync()?;
             file.close();
             self.files.disk.rename(&draft.log.path, &file.path)?;
@@ -196,6 +274,7 @@ impl Log {
         });
         let _ = draft.remove();
         self.findings.extend(salvaged?);
+        self.has_lost_batches = true;
         Ok(())
     }
 
@@ -204,6 +283,9 @@ impl Log {
     fn cut(&mut self, segment: &Segment, later: &[i64], fault: &io::Error) -> io::Result<()> {
         let (sound_bytes, file_bytes) = (segment.summary.size_bytes, segment.log.size_bytes()?);
         let (path, kept_in) = (&segment.log.path, self.files.name_for_damage(&segment.log.path));
+        // Half a batch is what any kill may leave, and nobody was told that it was stored.
+        let is_torn =
+            later.is_empty() && is_cut_short(fault) && !holds_batch(&segment.log, sound_bytes..file_bytes)?;
         if later.is_empty() {
             let mut draft = Draft::new(&self.files);
             draft.copy_part(path, &kept_in, sound_bytes..file_bytes)?;
@@ -232,11 +314,11 @@ impl Log {
             kept_in.display(),
             later.len()
         );
-        // Half a batch is what any kill may leave, and nobody was told that it was stored.
-        if later.is_empty() && is_cut_short(fault) {
+        if is_torn {
             tracing::warn!("{finding}");
         } else {
             self.findings.push(finding);
+            self.has_lost_batches = true;
         }
         self.progress.needs_checkpoint = true;
         Ok(())
@@ -245,4 +327,16 @@ impl Log {
 
 fn is_cut_short(fault: &io::Error) -> bool {
     matches!(fault.get_ref().and_then(|cause| cause.downcast_ref()), Some(BatchError::Truncated))
+}
+
+/// A damaged length can make whole batches look like half of one.
+fn holds_batch(file: &Arc<LazyFile>, place: Range<u64>) -> io::Result<bool> {
+    let mut cursor = Cursor::new(file.clone(), place.start, place.end, SCAN_READ_AHEAD);
+    while cursor.position < place.end {
+        cursor.skip_damage()?;
+        if cursor.header().ok().flatten().is_some_and(|header| cursor.batch(&header).is_ok()) {
+            return Ok(true);
+        }
+    }
+    Ok(!matches!(Lost::identify(file, place)?, Lost::Unknown))
 }

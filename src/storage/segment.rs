@@ -8,9 +8,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::aborted::{Aborted, TransactionIndex};
+use super::check::Checked;
+use super::checksums::Checksums;
 use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage, is_damage};
 use super::files::{Files, LazyFile};
-use super::index::{Entry, Index, Layout};
+use super::index::{Entry, Index, IndexCheck, Layout};
 use super::range::FileRange;
 use crate::wire::batch::{Batch, BatchHeader, HEADER_BYTES, NO_TIMESTAMP};
 use crate::wire::records::Records;
@@ -32,7 +34,11 @@ pub struct Summary {
     indexed_timestamp: i64,
     offset_entries: u64,
     time_entries: u64,
-    aborted_entries: u64,
+    pub aborted_entries: u64,
+    #[serde(default)]
+    pub has_transactions: bool,
+    #[serde(default)]
+    pub checksums: Checksums,
 }
 
 impl Summary {
@@ -48,6 +54,7 @@ impl Summary {
     pub fn newest_ms(&self) -> Option<i64> {
         Some(self.max_timestamp).filter(|ms| *ms >= 0).or(self.written_ms.map(|(_, last)| last))
     }
+
     pub fn empty(base_offset: i64) -> Self {
         Self {
             base_offset,
@@ -62,6 +69,8 @@ impl Summary {
             offset_entries: 0,
             time_entries: 0,
             aborted_entries: 0,
+            has_transactions: false,
+            checksums: Checksums::default(),
         }
     }
 }
@@ -79,6 +88,7 @@ pub struct Segment {
     offsets: Index,
     times: Index,
     pub aborted: Index<TransactionIndex>,
+    pub checked: Arc<Checked>,
     /// A failed write left part of a batch behind.
     has_torn_tail: bool,
     /// The offset and position at which the last trimmed read ended, where its reader will go on.
@@ -104,9 +114,13 @@ impl Segment {
         Self {
             summary,
             log: file("log"),
-            offsets: Index::new(file("index"), Layout::OFFSETS, summary.offset_entries),
-            times: Index::new(file("timeindex"), Layout::TIMES, summary.time_entries),
-            aborted: Index::new(file("txnindex"), TransactionIndex, summary.aborted_entries),
+            offsets: Index::new(file("index"), Layout::OFFSETS, summary.offset_entries)
+                .with_checksum(summary.checksums.offset_index),
+            times: Index::new(file("timeindex"), Layout::TIMES, summary.time_entries)
+                .with_checksum(summary.checksums.time_index),
+            aborted: Index::new(file("txnindex"), TransactionIndex, summary.aborted_entries)
+                .with_checksum(summary.checksums.aborted_index),
+            checked: Checked::new(&summary),
             has_torn_tail: false,
             bookmark: Cell::new(None),
         }
@@ -119,6 +133,10 @@ impl Segment {
     pub fn filled_indexes(&self) -> impl Iterator<Item = &Arc<LazyFile>> {
         let entries = [self.offsets.len(), self.times.len(), self.aborted.len()];
         self.files().into_iter().zip(entries).filter(|(_, entries)| *entries > 0).map(|(file, _)| file)
+    }
+
+    pub fn index_checks(&self) -> [IndexCheck; 3] {
+        [self.offsets.check(), self.times.check(), self.aborted.check()]
     }
 
     /// Whether the files are as a checkpoint of that time left them, or have only grown.
@@ -157,6 +175,8 @@ impl Segment {
     /// Takes note of a batch that lies at the end of the file.
     pub fn account(&mut self, header: &BatchHeader, index_interval_bytes: u64) {
         let summary = &mut self.summary;
+        summary.checksums.add(header, summary.size_bytes);
+        summary.has_transactions |= header.is_transactional();
         if summary.size_bytes == 0 {
             summary.first_timestamp = header.max_timestamp;
         }
@@ -171,6 +191,7 @@ impl Segment {
                 key: header.last_offset() - summary.base_offset,
                 value: summary.size_bytes as i64,
             });
+            summary.checksums.offset_index = self.offsets.checksum;
             self.index_max_timestamp();
         }
         self.summary.size_bytes += header.size_bytes as u64;
@@ -181,6 +202,7 @@ impl Segment {
     pub fn index_aborted(&mut self, aborted: Aborted) {
         self.summary.aborted_entries += 1;
         self.aborted.push(aborted);
+        self.summary.checksums.aborted_index = self.aborted.checksum;
     }
 
     /// Also called when the segment is sealed: Kafka takes the last entry for its greatest time.
@@ -193,6 +215,7 @@ impl Segment {
                 key: summary.max_timestamp,
                 value: summary.max_timestamp_offset - summary.base_offset,
             });
+            summary.checksums.time_index = self.times.checksum;
         }
     }
 
@@ -216,6 +239,9 @@ impl Segment {
 
     /// A cursor at the last indexed batch of which `holds` is true, or at the start.
     fn cursor_while(&self, holds: impl Fn(Entry) -> bool) -> Cursor {
+        if self.offsets.file.is_suspect() {
+            return self.cursor(0, LOOKUP_READ_AHEAD);
+        }
         let indexed = self.offsets.last_while(holds).and_then(|entry| {
             let Some(entry) = entry else { return Ok(self.cursor(0, LOOKUP_READ_AHEAD)) };
             let mut cursor = self.cursor(entry.value as u64, LOOKUP_READ_AHEAD);
@@ -226,7 +252,7 @@ impl Segment {
         });
         indexed.unwrap_or_else(|error| {
             if is_damage(&error) {
-                self.log.set_suspect(true);
+                self.offsets.file.set_suspect(true);
             }
             tracing::debug!("reading without {}: {error}", self.offsets.file.path.display());
             self.cursor(0, LOOKUP_READ_AHEAD)
@@ -270,19 +296,22 @@ impl Segment {
         }
     }
 
-    /// No batch that starts before `position` holds this offset or a later one.
-    pub fn offset_beyond(&self, position: u64) -> i64 {
-        let before = self.offsets.count_while(|entry| (entry.value as u64) < position);
-        let next = before.and_then(|slot| self.offsets.get(slot)).ok().flatten();
-        next.map_or(self.summary.next_offset, |entry| self.summary.base_offset + entry.key)
+    /// The base offset of the batch that starts at `position`, or where the segment ends.
+    pub fn offset_at(&self, position: u64) -> io::Result<i64> {
+        if let Some((offset, _)) = self.bookmark.get().filter(|(_, marked)| *marked == position) {
+            return Ok(offset);
+        }
+        let header = self.cursor(position, HEADER_BYTES).header()?;
+        Ok(header.map_or(self.summary.next_offset, |header| header.base_offset))
     }
 
     /// The first record from `start_offset` on whose time is at or after `timestamp`.
     pub fn find_time(&self, timestamp: i64, start_offset: i64) -> io::Result<Option<TimedOffset>> {
-        if self.summary.max_timestamp < timestamp {
-            return Ok(None);
-        }
-        let earlier = self.times.last_while(|entry| entry.key < timestamp)?;
+        let earlier = if self.times.verify().is_err() {
+            None
+        } else {
+            self.times.last_while(|entry| entry.key < timestamp)?
+        };
         let from = self.summary.base_offset + earlier.map_or(0, |entry| entry.value);
         let mut cursor = self.cursor_near(from.max(start_offset));
         while let Some(header) = cursor.header()? {

@@ -12,7 +12,7 @@ pub const NO_TIMESTAMP: i64 = -1;
 pub const NO_PRODUCER: i64 = -1;
 
 /// The base offset and the length field, which the length does not count.
-const PREFIX_BYTES: usize = 12;
+pub const PREFIX_BYTES: usize = 12;
 pub(super) const MAGIC_AT: usize = 16;
 const MAGIC: i8 = 2;
 /// The checksum covers everything from here on, so offset and epoch can be set without it.
@@ -46,7 +46,7 @@ pub struct BatchHeader {
     /// The whole batch, header included.
     pub size_bytes: usize,
     pub leader_epoch: i32,
-    crc: u32,
+    pub crc: u32,
     attributes: i16,
     pub last_offset_delta: i32,
     pub base_timestamp: i64,
@@ -174,6 +174,13 @@ impl BatchHeader {
             self.base_timestamp = horizon_ms;
         }
     }
+}
+
+/// Gives `bytes` the length and format of one whole batch, so that its checksum can tell whether it is one.
+pub fn reframe(bytes: &mut [u8]) {
+    let length = (bytes.len() - PREFIX_BYTES) as u32;
+    bytes[PREFIX_BYTES - 4..PREFIX_BYTES].copy_from_slice(&length.to_be_bytes());
+    bytes[MAGIC_AT] = MAGIC as u8;
 }
 
 /// A header and the records behind it, which stay compressed and, if possible, borrowed.

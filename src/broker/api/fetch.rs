@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
+use super::checked::{run_check, with_repair};
 use super::subjects::{Outcome, Trouble, trouble};
 use super::{Answer, Call, converted_fetch, isolation};
 use crate::broker::Refusal;
@@ -44,6 +45,7 @@ pub async fn handle(call: &Call<'_>, request: FetchRequestData) -> Fetched {
             room_bytes,
             found_bytes: 0,
             must_answer: request.topics.is_empty(),
+            has_run_check: false,
         };
         let topics = request.topics.iter().map(|topic| pass.read_topic(topic)).collect();
         if pass.must_answer
@@ -77,6 +79,7 @@ struct Pass<'a> {
     found_bytes: usize,
     /// There is an error, or more to read than fits, so waiting would gain nothing.
     must_answer: bool,
+    has_run_check: bool,
 }
 
 impl Pass<'_> {
@@ -88,7 +91,12 @@ impl Pass<'_> {
         };
         let topic = topic.and_then(|topic| self.call.fault_on(&topic.record.name).map(|()| topic));
         let read = |partition: &FetchPartition| {
-            topic.clone().and_then(|topic| self.read_partition(&topic, partition)).unwrap_or_else(|refusal| {
+            let read = topic.clone().and_then(|topic| {
+                with_repair(self.call, (&topic, partition.partition), || {
+                    self.read_partition(&topic, partition)
+                })
+            });
+            read.unwrap_or_else(|refusal| {
                 self.must_answer = true;
                 FetchedPartition::refused(partition.partition, refusal.code)
             })
@@ -106,7 +114,16 @@ impl Pass<'_> {
         asked: &FetchPartition,
     ) -> Result<FetchedPartition<FileRange>, Refusal> {
         let partition = topic.partition_in_epoch(asked.partition, asked.current_leader_epoch)?;
-        let log = partition.log_watched_by(self.waiter)?;
+        let mut log = partition.log_watched_by(self.waiter)?;
+        let check = log.slow_check_for_read(asked.fetch_offset);
+        // One check for each reply that has records, so that many large partitions cause no time-out.
+        let is_put_off = check.is_some() && self.has_run_check && self.found_bytes > 0;
+        if let Some(check) = check.filter(|_| !is_put_off) {
+            drop(log);
+            run_check(&check);
+            self.has_run_check = true;
+            log = partition.log_watched_by(self.waiter)?;
+        }
         if !(log.start_offset()..=log.end_offset()).contains(&asked.fetch_offset) {
             return Err(Refusal::new(ErrorCode::OffsetOutOfRange, "The offset is outside the log."));
         }
@@ -122,7 +139,9 @@ impl Pass<'_> {
             at_least_one: self.found_bytes == 0,
             is_reduced: self.room_bytes < asked.partition_max_bytes.max(0) as usize,
         };
-        let (records, aborted, reaches_end, log) = if self.call.version < BATCHES_FROM {
+        let (records, aborted, reaches_end, log) = if is_put_off {
+            (None, Vec::new(), false, log)
+        } else if self.call.version < BATCHES_FROM {
             // Converting takes time, which producers should not have to wait for.
             drop(log);
             let (set, reaches_end) =

@@ -2,8 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use super::checked::{run_check, with_repair};
 use super::{Call, isolation, repeated};
 use crate::broker::Refusal;
+use crate::broker::topic::Topic;
 use crate::storage::{Isolation, TimedOffset};
 use crate::wire::ErrorCode;
 use crate::wire::batch::NO_TIMESTAMP;
@@ -57,7 +59,27 @@ fn look_up(
 ) -> Result<Option<TimedOffset>, Refusal> {
     call.fault_on(name)?;
     let topic = call.session.space.named_topic(name)?;
-    let log = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?.log()?;
+    with_repair(call, (&topic, asked.partition_index), || look_up_in(call, &topic, asked, isolation))
+}
+
+fn look_up_in(
+    call: &Call<'_>,
+    topic: &Topic,
+    asked: &ListOffsetsPartition,
+    isolation: Isolation,
+) -> Result<Option<TimedOffset>, Refusal> {
+    let partition = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?;
+    let mut log = partition.log()?;
+    let check = match asked.timestamp {
+        GREATEST_TIMESTAMP => log.slow_check_for_time(log.greatest_time_stored()),
+        timestamp @ 0.. => log.slow_check_for_time(timestamp),
+        _ => None,
+    };
+    if let Some(check) = check {
+        drop(log);
+        run_check(&check);
+        log = partition.log()?;
+    }
     let edge = |offset: i64| {
         Some(TimedOffset { offset, timestamp: NO_TIMESTAMP, leader_epoch: topic.record.leader_epoch })
     };

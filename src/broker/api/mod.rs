@@ -7,6 +7,7 @@ mod alter_configs;
 mod alter_partition_reassignments;
 pub(super) mod api_versions;
 mod call;
+mod checked;
 mod consumer_group_describe;
 mod consumer_group_heartbeat;
 pub(super) mod converted_fetch;

@@ -5,6 +5,7 @@
 //! It is taken before a partition's lock, never after, and is not held while a request waits.
 
 mod groups;
+mod recovery;
 #[cfg(test)]
 mod tests;
 mod transactions;
@@ -30,7 +31,12 @@ use crate::wire::ErrorCode;
 #[serde(rename_all = "snake_case")]
 enum Record {
     Group(GroupRecord),
-    Transaction { id: String, state: Option<Transaction> },
+    Transaction {
+        id: String,
+        state: Option<Transaction>,
+    },
+    /// See [`State::boot`].
+    Boot(Option<String>),
 }
 
 /// One entry for each record, so that damage to an entry costs as little as it can.
@@ -42,6 +48,8 @@ fn separate_entries(records: impl IntoIterator<Item = impl Serialize>) -> io::Re
 pub struct State {
     pub groups: Groups,
     pub transactions: Transactions,
+    /// The machine's boot in which transactions were last used, unless the sandbox has stopped cleanly since.
+    boot: Option<String>,
 }
 
 impl State {
@@ -49,13 +57,15 @@ impl State {
         match record {
             Record::Group(record) => self.groups.apply(record),
             Record::Transaction { id, state } => self.transactions.apply(id, state),
+            Record::Boot(boot) => self.boot = boot,
         }
     }
 
     fn snapshot(&self) -> Vec<Record> {
         let transactions = self.transactions.by_id.clone().into_iter();
         let transactions = transactions.map(|(id, state)| Record::Transaction { id, state: Some(state) });
-        self.groups.snapshot().map(Record::Group).chain(transactions).collect()
+        let boot = self.boot.clone().map(|boot| Record::Boot(Some(boot)));
+        self.groups.snapshot().map(Record::Group).chain(transactions).chain(boot).collect()
     }
 }
 
@@ -65,6 +75,8 @@ pub struct Ledger {
     waiting: HashMap<Ticket, oneshot::Sender<Reply>>,
     last_ticket: Ticket,
     is_closed: bool,
+    /// The transactions have been brought into line with the partitions.
+    is_recovered: bool,
     /// When deadlines were last kept.
     swept_ms: i64,
 }
@@ -83,6 +95,7 @@ impl Ledger {
             waiting: HashMap::new(),
             last_ticket: 0,
             is_closed: false,
+            is_recovered: false,
             swept_ms: now_ms,
         })
     }
@@ -113,6 +126,18 @@ impl Ledger {
         Ok(Journal::file_of(separate_entries(
             lasting.map(|record| Record::Group(record.without_members(0))),
         )?))
+    }
+
+    /// Equal for two spaces whose groups have the same offsets and configs, whenever those were committed.
+    pub fn fingerprint(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = serde_json::to_vec(&self.state.groups.configs)?;
+        for (id, group) in
+            self.state.groups.by_id.iter().filter(|(_, group)| !group.offsets.stable.is_empty())
+        {
+            let offsets = group.offsets.stable.iter().map(|(id, kept)| (id, kept.offset, &kept.metadata));
+            serde_json::to_writer(&mut bytes, &(id, Vec::from_iter(offsets)))?;
+        }
+        Ok(bytes)
     }
 
     /// The content of a [settled](Self::settled) journal, with its groups last active now.
@@ -197,18 +222,21 @@ impl Coordinator<'_> {
         Ok(())
     }
 
-    /// Blocks until the disk has everything stored so far.
+    /// Blocks until the disk has everything stored so far. An overgrown journal is written anew first.
     pub fn sync(&self) -> io::Result<()> {
-        let job = {
+        {
             let ledger = &mut *self.space.ledger.lock();
-            if ledger.is_closed {
-                return Ok(());
-            }
-            if ledger.journal.is_overgrown() {
+            if !ledger.is_closed && ledger.journal.is_overgrown() {
                 ledger.journal.rewrite(separate_entries(ledger.state.snapshot())?)?;
             }
-            ledger.journal.begin_sync()
-        };
+        }
+        self.sync_journal()
+    }
+
+    /// Waits for the disk without the lock, which the caller must not hold either.
+    fn sync_journal(&self) -> io::Result<()> {
+        let job = Some(self.space.ledger.lock()).filter(|ledger| !ledger.is_closed);
+        let job = job.and_then(|ledger| ledger.journal.begin_sync());
         if let Some(job) = job {
             job.run()?;
             self.space.ledger.lock().journal.finish_sync(&job);

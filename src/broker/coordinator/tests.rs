@@ -29,6 +29,7 @@ fn released_entry() -> Value {
     let transaction = json!({
         "producer": {"id": 7, "epoch": 1}, "previous": {"id": 7, "epoch": 0}, "timeout_ms": 60000,
         "stage": {"decided": "commit"}, "partitions": [partition], "groups": ["old"], "started_ms": 4, "updated_ms": 5,
+        "last_commit": [[partition, 12]],
     });
     json!([
         {"group": {"membership": {"group": "old", "membership": {"classic": classic}}}},
@@ -40,6 +41,7 @@ fn released_entry() -> Value {
         {"group": {"configs": {"group": "new", "configs": {"consumer.session.timeout.ms": "50000"}}}},
         {"transaction": {"id": "payments", "state": transaction}},
         {"transaction": {"id": "gone", "state": null}},
+        {"boot": "6f1c3a52-0b0e-4d3b-9d52-6a5a0c1e7f10"},
     ])
 }
 

@@ -2,20 +2,45 @@
 //!
 //! A transaction ends in three steps: its outcome is stored, each partition gets a marker, and its
 //! completion is stored. Whatever stops that half-way, the stored outcome is carried out later.
+//!
+//! Power loss keeps some files' last writes and not others'. So a commit waits for the disk twice: its
+//! records are there before its outcome is stored, and its outcome is there before any marker is written.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::MutexGuard;
 
 use super::{Coordinator, Ledger, Record, unavailable};
 use crate::broker::groups::offsets::{Committed, Committer};
 use crate::broker::groups::{Claim, GroupRecord};
 use crate::broker::partition::Partition;
+use crate::broker::space::Frozen;
 use crate::broker::topic::{PartitionId, Topic};
 use crate::broker::transactions::{Producer, Stage, Start, Transaction};
+use crate::limits::SYNCS_AT_ONCE;
+use crate::storage::side_by_side;
 use crate::wire::ErrorCode;
 use crate::wire::marker::Outcome;
 
-fn record(id: &str, transaction: &Transaction) -> Record {
+pub(super) fn record(id: &str, transaction: &Transaction) -> Record {
     Record::Transaction { id: id.to_owned(), state: Some(transaction.clone()) }
+}
+
+/// Keeps or drops the offsets that wait for the transaction. It does no harm twice.
+fn end_in_groups(transaction: &Transaction, outcome: Outcome) -> impl Iterator<Item = Record> {
+    let producer_id = transaction.producer.id;
+    let end = move |group| Record::Group(GroupRecord::EndTransaction { group, producer_id, outcome });
+    transaction.groups.iter().cloned().map(end)
+}
+
+impl<'a> Coordinator<'a> {
+    /// With no commit half-way, so that a snapshot has both its records and its offsets.
+    pub(in crate::broker) fn freeze(&self, topics: &'a [Arc<Topic>]) -> Frozen<'a> {
+        let mut ledger = self.space.ledger.lock();
+        self.finish_overdue(&mut ledger);
+        self.space.freeze_with(ledger, topics)
+    }
 }
 
 impl Coordinator<'_> {
@@ -36,14 +61,34 @@ impl Coordinator<'_> {
         if !(1..=self.space.layers().get("transaction.max.timeout.ms")).contains(&timeout_ms) {
             return Err(ErrorCode::InvalidTransactionTimeout);
         }
-        let ledger = &mut *self.space.ledger.lock();
+        let producer = self.next_epoch(&mut *self.ready_ledger()?, id, timeout_ms, known)?;
+        // Or, after power loss, the same epoch could be given twice.
+        self.sync_journal().map_err(unavailable)?;
+        Ok(producer)
+    }
+
+    fn next_epoch(
+        &self,
+        ledger: &mut Ledger,
+        id: &str,
+        timeout_ms: i32,
+        known: Option<Producer>,
+    ) -> Result<Producer, ErrorCode> {
         match ledger.state.transactions.start(id, known, self.now_ms)? {
             Start::Repeat(producer) => return Ok(producer),
             Start::AfterAbort(aborted) => self.finish(ledger, id, *aborted)?,
             Start::Now => {}
         }
         let producer = ledger.state.transactions.successor(id).map_or_else(|| self.new_producer(), Ok)?;
-        self.commit(ledger, [record(id, &Transaction::new(producer, known, timeout_ms, self.now_ms))])?;
+        let mut next = Transaction::new(producer, known, timeout_ms, self.now_ms);
+        match ledger.state.transactions.by_id.get(id) {
+            Some(former) if former.producer.id == producer.id => {
+                next.last_commit.clone_from(&former.last_commit)
+            }
+            Some(former) => self.sync_partitions(former)?,
+            None => {}
+        }
+        self.commit(ledger, [record(id, &next)])?;
         Ok(producer)
     }
 
@@ -55,24 +100,29 @@ impl Coordinator<'_> {
         partitions: &[PartitionId],
         group: Option<&str>,
     ) -> Result<(), ErrorCode> {
-        let ledger = &mut *self.space.ledger.lock();
+        let ledger = &mut *self.ready_ledger()?;
         let next = ledger.state.transactions.held_by(id, producer)?.including(partitions, group, self.now_ms);
         self.commit(ledger, [record(id, &next)])?;
-        if !self.strict(partitions).is_empty() {
-            ledger.sync_now()?;
-        }
         self.enroll(producer, partitions);
         Ok(())
     }
 
-    fn enroll<'a>(&self, producer: Producer, partitions: impl IntoIterator<Item = &'a PartitionId>) {
+    pub(super) fn enroll<'a>(
+        &self,
+        producer: Producer,
+        partitions: impl IntoIterator<Item = &'a PartitionId>,
+    ) {
         for id in partitions {
             self.with_partition(id, |_, partition| partition.enroll(producer));
         }
     }
 
     /// `None` if its topic has been deleted.
-    fn with_partition<T>(&self, id: &PartitionId, work: impl FnOnce(&Topic, &Partition) -> T) -> Option<T> {
+    pub(super) fn with_partition<T>(
+        &self,
+        id: &PartitionId,
+        work: impl FnOnce(&Topic, &Partition) -> T,
+    ) -> Option<T> {
         let topic = self.space.topic_with_id(id.topic).ok()?;
         Some(work(&topic, topic.partition(id.index).ok()?))
     }
@@ -83,7 +133,7 @@ impl Coordinator<'_> {
         (group, claim): (&str, Claim<'_>),
         offsets: Vec<(PartitionId, Committed)>,
     ) -> Result<(), ErrorCode> {
-        let ledger = &mut *self.space.ledger.lock();
+        let ledger = &mut *self.ready_ledger()?;
         if !ledger.state.transactions.held_by(id, producer)?.groups.contains(group) {
             return Err(ErrorCode::InvalidTxnState);
         }
@@ -95,61 +145,122 @@ impl Coordinator<'_> {
         )
     }
 
+    /// Other requests go on while a commit waits for the disk.
     pub fn end_transaction(&self, id: &str, producer: Producer, outcome: Outcome) -> Result<(), ErrorCode> {
-        let ledger = &mut *self.space.ledger.lock();
-        match ledger.state.transactions.held_by(id, producer)?.decided(outcome, self.now_ms)? {
-            Some(decided) => self.finish(ledger, id, decided),
-            None => Ok(()),
+        let mut ledger = self.ready_ledger()?;
+        let decide =
+            |ledger: &Ledger| ledger.state.transactions.held_by(id, producer)?.decided(outcome, self.now_ms);
+        let Some(mut decided) = decide(&ledger)? else { return Ok(()) };
+        if outcome == Outcome::Abort {
+            return self.finish(&mut ledger, id, decided);
         }
+        MutexGuard::unlocked(&mut ledger, || {
+            self.sync_partitions(&decided)?;
+            if decided.groups.is_empty() { Ok(()) } else { self.sync_journal().map_err(unavailable) }
+        })?;
+        match decide(&ledger)? {
+            None => return Ok(()),
+            Some(again) if again != decided => return Err(ErrorCode::ConcurrentTransactions),
+            Some(_) => {}
+        }
+        decided.last_commit = self.first_offsets(&decided)?;
+        self.store_outcome(&mut ledger, id, &decided, outcome)?;
+        MutexGuard::unlocked(&mut ledger, || self.sync_journal()).map_err(unavailable)?;
+        // The check of deadlines may have carried it out meanwhile.
+        if ledger.state.transactions.by_id.get(id) != Some(&decided) {
+            return Ok(());
+        }
+        self.write_markers(&decided, outcome, false)?;
+        self.store_completion(&mut ledger, id, decided, outcome)
     }
 
-    /// Those whose topic waits for the disk with each record. It does so for each step of a
-    /// transaction too, and the journal must be there before the partition is.
-    fn strict<'a>(&self, partitions: impl IntoIterator<Item = &'a PartitionId>) -> Vec<&'a PartitionId> {
-        let is_strict = |id: &&PartitionId| {
-            self.with_partition(id, |topic, _| topic.rules.unsynced_records_max == 1) == Some(true)
-        };
-        partitions.into_iter().filter(is_strict).collect()
+    /// Blocks until the disk has the transaction's records, and the markers of the commit before it.
+    pub(super) fn sync_partitions(&self, transaction: &Transaction) -> Result<(), ErrorCode> {
+        let earlier = transaction.last_commit.iter().map(|(id, _)| id);
+        let ids = Vec::from_iter(BTreeSet::from_iter(transaction.partitions.iter().chain(earlier)));
+        let synced = side_by_side(&ids, SYNCS_AT_ONCE, |id| {
+            self.with_partition(id, |_, partition| partition.sync(self.now_ms, false))
+        });
+        synced.into_iter().flatten().try_for_each(|synced| synced.map_err(unavailable))
     }
 
-    /// Carries out a decided transaction.
+    /// Fails if one of the partitions is out of service.
+    fn first_offsets(&self, transaction: &Transaction) -> Result<Vec<(PartitionId, i64)>, ErrorCode> {
+        let mut found = Vec::new();
+        for id in &transaction.partitions {
+            let first_offset = self.with_partition(id, |_, partition| {
+                partition.log().map(|log| log.producers.open_offset(transaction.producer.id))
+            });
+            let first_offset = first_offset.transpose().map_err(|refusal| unavailable(refusal.into()))?;
+            found.extend(first_offset.flatten().map(|offset| (*id, offset)));
+        }
+        Ok(found)
+    }
+
+    /// Carries out an abort, or an outcome that is stored already.
     fn finish(&self, ledger: &mut Ledger, id: &str, decided: Transaction) -> Result<(), ErrorCode> {
-        let (Stage::Decided(outcome), producer) = (decided.stage, decided.producer) else { return Ok(()) };
+        let Stage::Decided(outcome) = decided.stage else { return Ok(()) };
         let is_retry =
             ledger.state.transactions.by_id.get(id).is_some_and(|stored| stored.stage == decided.stage);
         if !is_retry {
-            self.commit(ledger, [record(id, &decided)])?;
+            self.store_outcome(ledger, id, &decided, outcome)?;
         }
-        let strict = self.strict(&decided.partitions);
-        if !strict.is_empty() {
+        if outcome == Outcome::Commit {
             ledger.sync_now()?;
         }
+        self.write_markers(&decided, outcome, is_retry)?;
+        self.store_completion(ledger, id, decided, outcome)
+    }
+
+    /// The offsets end in this entry, which a commit syncs, and again in the completion, in case this one is damaged.
+    fn store_outcome(
+        &self,
+        ledger: &mut Ledger,
+        id: &str,
+        decided: &Transaction,
+        outcome: Outcome,
+    ) -> Result<(), ErrorCode> {
+        self.commit(ledger, end_in_groups(decided, outcome).chain([record(id, decided)]))
+    }
+
+    fn write_markers(
+        &self,
+        decided: &Transaction,
+        outcome: Outcome,
+        is_retry: bool,
+    ) -> Result<(), ErrorCode> {
         for id in &decided.partitions {
             let marked = self.with_partition(id, |topic, partition| {
-                match is_retry && partition.withdraw_if_idle(producer.id) {
-                    true => Ok(()),
-                    false => partition.mark(outcome, producer, topic, self.now_ms),
+                if is_retry && partition.withdraw_if_idle(decided.producer.id) {
+                    return Ok(());
                 }
+                partition.mark(outcome, decided.producer, topic, self.now_ms)
             });
             marked.transpose().map_err(unavailable)?;
         }
-        for id in strict {
-            self.with_partition(id, |_, partition| partition.sync(self.now_ms, false))
-                .transpose()
-                .map_err(unavailable)?;
-        }
-        let end = |group: &String| GroupRecord::EndTransaction {
-            group: group.clone(),
-            producer_id: producer.id,
-            outcome,
-        };
-        let mut records: Vec<Record> = decided.groups.iter().map(end).map(Record::Group).collect();
+        Ok(())
+    }
+
+    fn store_completion(
+        &self,
+        ledger: &mut Ledger,
+        id: &str,
+        decided: Transaction,
+        outcome: Outcome,
+    ) -> Result<(), ErrorCode> {
+        let mut records = Vec::from_iter(end_in_groups(&decided, outcome));
         records.push(record(id, &decided.completed(outcome)));
         self.commit(ledger, records)
     }
 
     pub fn keep_transaction_deadlines(&self) {
-        let ledger = &mut *self.space.ledger.lock();
+        self.finish_overdue(&mut self.space.ledger.lock());
+    }
+
+    fn finish_overdue(&self, ledger: &mut Ledger) {
+        if self.recover_once(ledger).is_err() {
+            return;
+        }
         for (id, decided) in ledger.state.transactions.overdue(self.now_ms) {
             if ledger.state.transactions.by_id.get(&id).is_some_and(|stored| stored.stage == Stage::Ongoing) {
                 tracing::warn!(
@@ -178,49 +289,5 @@ impl Coordinator<'_> {
             }
         });
         aborted.unwrap_or(Err(ErrorCode::UnknownTopicOrPartition))
-    }
-
-    /// At a start: lets open transactions go on, and ends those that were decided.
-    pub fn recover(&self) {
-        let (mut known, mut torn) = (BTreeSet::new(), BTreeSet::new());
-        for transaction in self.space.ledger.lock().state.transactions.by_id.values() {
-            known.extend(transaction.partitions.iter().map(|id| (*id, transaction.producer.id)));
-            if transaction.stage == Stage::Ongoing {
-                self.enroll(transaction.producer, &transaction.partitions);
-            }
-        }
-        // Power loss can take a marker, or the journal's last entries. Readers must not stall.
-        for topic in self.space.topics() {
-            for (index, partition) in (0..).zip(&topic.partitions) {
-                let id = PartitionId { topic: topic.id, index };
-                for producer in
-                    partition.open_transactions().into_iter().filter(|open| !known.contains(&(id, open.id)))
-                {
-                    tracing::warn!(
-                        "aborting a transaction on {}-{index} whose outcome was lost",
-                        topic.record.name
-                    );
-                    let _ =
-                        partition.mark(Outcome::Abort, producer, &topic, self.now_ms).map_err(unavailable);
-                    torn.insert(producer.id);
-                }
-            }
-        }
-        self.keep_transaction_deadlines();
-        self.fence_all(&torn);
-    }
-
-    /// Or a producer that outlived the power loss could commit, and be told that it had.
-    fn fence_all(&self, producer_ids: &BTreeSet<i64>) {
-        let ledger = &mut *self.space.ledger.lock();
-        let held = ledger.state.transactions.by_id.iter().filter(|(_, held)| {
-            producer_ids.contains(&held.producer.id) && !matches!(held.stage, Stage::Decided(_))
-        });
-        let fenced: Vec<(String, Transaction)> =
-            held.map(|(id, held)| (id.clone(), held.fenced(self.now_ms))).collect();
-        for (id, aborted) in fenced {
-            // A failure is logged.
-            let _ = self.finish(ledger, &id, aborted);
-        }
     }
 }

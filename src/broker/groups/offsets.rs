@@ -74,6 +74,11 @@ impl Offsets {
         self.pending.values().any(|offsets| offsets.contains_key(partition))
     }
 
+    /// The producers whose transactions hold offsets back.
+    pub fn pending_producers(&self) -> impl Iterator<Item = i64> {
+        self.pending.keys().copied()
+    }
+
     pub(super) fn records(&self, group: &str) -> impl Iterator<Item = GroupRecord> {
         let pending = self.pending.iter().map(|(id, offsets)| (Some(*id), offsets));
         pending.chain([(None, &self.stable)]).map(|(producer_id, offsets)| GroupRecord::Commit {

@@ -73,8 +73,7 @@ fn damage_that_only_a_read_meets_is_repaired_while_the_broker_runs() {
         broker.disk.rot(&broker.disk.find(".log")[segment], |bytes| spoil_second_batch(bytes));
         let broker = broker.kill_and_restart();
         let client = &mut broker.connect();
-        assert_eq!(client.fetch("orders", offset).error_code, ErrorCode::KafkaStorageError.code());
-        broker.broker.repair();
+        assert_eq!(client.values("orders", offset), [offset.to_string()]);
         assert_eq!(all_values(client, "orders"), left);
         assert_reported(&broker, &["topic orders", ".log.damaged-1"]);
         assert_eq!(all_values(&mut broker.kill_and_restart().connect(), "orders"), left);

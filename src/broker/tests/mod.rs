@@ -1,6 +1,7 @@
 //! The broker through real sockets, on a disk in memory and a clock that the test moves.
 
 mod admin;
+mod bit_flips;
 mod classic_groups;
 mod compaction;
 mod connections;
@@ -12,6 +13,7 @@ mod migration;
 mod mishaps;
 mod offsets;
 mod old_clients;
+mod power_loss;
 mod purgatory;
 mod records;
 mod snapshots;

@@ -13,7 +13,7 @@ use crate::wire::messages::{
     DescribeConfigsRequestData, DescribeGroupsRequestData, describe_configs_request, offset_fetch_request,
 };
 
-fn commit_request(group: &str, topic: &str, committed_offset: i64) -> OffsetCommitRequestData {
+pub fn commit_request(group: &str, topic: &str, committed_offset: i64) -> OffsetCommitRequestData {
     let partition = OffsetCommitRequestPartition { committed_offset, ..Default::default() };
     let topic = OffsetCommitRequestTopic::default().with_name(text(topic)).with_partitions(vec![partition]);
     OffsetCommitRequestData::default().with_group_id(text(group)).with_topics(vec![topic])

@@ -71,7 +71,7 @@ fn a_restore_brings_everything_back_and_before_restore_undoes_it() {
     assert_eq!(state(&broker), then(), "what was written after a restore never reaches the snapshot");
     assert_eq!(
         Vec::from_iter(broker.broker.snapshots().into_iter().map(|one| one.name)),
-        ["before-restore", "one"]
+        ["before-restore", "before-restore-3", "one"]
     );
 }
 
@@ -180,7 +180,9 @@ fn a_restore_brings_back_no_revoked_key_no_producer_id_and_no_member() {
     };
     broker.broker.restore_snapshot("one").unwrap();
     assert_eq!(dormant(), 1);
-    broker.broker.delete_snapshot("before-restore").unwrap();
+    for automatic in broker.broker.snapshots().iter().filter(|snapshot| snapshot.is_automatic) {
+        broker.broker.delete_snapshot(&automatic.name).unwrap();
+    }
     assert_eq!(dormant(), 0, "a key goes with the last snapshot that has its space");
 }
 
@@ -225,4 +227,93 @@ fn every_write_that_is_acknowledged_around_a_restore_is_in_before_restore() {
     assert_eq!(state(&broker), then());
     broker.broker.restore_snapshot("before-restore").unwrap();
     assert!((acknowledged..=acknowledged + 1).contains(&(state(&broker).0.len() - 2)));
+}
+
+fn names(broker: &TestBroker) -> Vec<String> {
+    broker.broker.snapshots().into_iter().map(|snapshot| snapshot.name).collect()
+}
+
+#[test]
+fn a_restore_that_changes_nothing_keeps_the_state_from_before_the_last_one_that_did() {
+    let (mut broker, _client) = saved(Plan::Open);
+    for _ in 0..3 {
+        broker.broker.restore_snapshot("one").unwrap();
+        broker.wait(HOUR_MS);
+        // As a consumer does that comes back and finds nothing new.
+        broker.connect().commit(outsider(), "orders", 1);
+        broker = broker.kill_and_restart();
+        assert_eq!(names(&broker), ["before-restore", "one"]);
+    }
+    broker.broker.restore_snapshot("before-restore").unwrap();
+    assert_eq!(state(&broker), now());
+}
+
+#[test]
+fn every_kind_of_change_is_saved_before_a_restore() {
+    let changes: [fn(&TestBroker); 7] = [
+        |broker| put(&mut broker.connect(), "more"),
+        |broker| assert_eq!(broker.connect().commit(outsider(), "orders", 0), ErrorCode::None),
+        |broker| broker.connect().create("later", 1, &[]),
+        |broker| assert_eq!(broker.connect().grow("orders", 3), ErrorCode::None),
+        |broker| {
+            assert_eq!(
+                broker.connect().alter(2, "orders", &[(0, "retention.ms", "99999999")]),
+                ErrorCode::None
+            )
+        },
+        |broker| {
+            assert_eq!(broker.connect().alter(4, "", &[(0, "message.max.bytes", "5000")]), ErrorCode::None)
+        },
+        |broker| drop(broker.key("later")),
+    ];
+    for (at, change) in changes.into_iter().enumerate() {
+        let (broker, _client) = saved(Plan::Open);
+        broker.broker.restore_snapshot("one").unwrap();
+        change(&broker);
+        broker.broker.restore_snapshot("one").unwrap();
+        assert_eq!(names(&broker), ["before-restore", "before-restore-2", "one"], "change {at}");
+    }
+}
+
+#[test]
+fn the_last_five_different_states_are_kept_under_names_that_do_not_move() {
+    let (broker, _client) = saved(Plan::Open);
+    broker.broker.save_snapshot("before-restore-6", false).unwrap();
+    for round in 0..7 {
+        broker.broker.restore_snapshot("one").unwrap();
+        put(&mut broker.connect(), &format!("round {round}"));
+    }
+    let numbered =
+        |numbers: &[u32]| Vec::from_iter(numbers.iter().map(|number| format!("before-restore-{number}")));
+    broker.broker.delete_snapshot("before-restore").unwrap();
+    let broker = broker.kill_and_restart();
+    assert_eq!(names(&broker), [numbered(&[9, 8, 7, 5, 6]), vec!["one".into()]].concat());
+    broker.broker.restore_snapshot("before-restore-5").unwrap();
+    assert_eq!(state(&broker).0, ["first", "round 1"]);
+
+    // Going back and forth meets only two states, and so pushes no others out.
+    for name in ["before-restore-6", "one"].repeat(5) {
+        broker.broker.restore_snapshot(name).unwrap();
+    }
+    assert!(names(&broker).contains(&"before-restore-9".to_owned()), "{:?}", names(&broker));
+}
+
+#[test]
+fn snapshots_of_an_unchanged_compacted_topic_share_its_bytes_and_remove_no_record() {
+    let broker = TestBroker::start(Plan::Open);
+    let (mut client, value) = (broker.connect(), "x".repeat(100_000));
+    client.create("orders", 1, &[("cleanup.policy", "compact"), ("segment.ms", "60000")]);
+    (0..3).for_each(|_| put(&mut client, &value));
+    let before = broker.disk.used_bytes();
+    (0..5).for_each(|number| broker.broker.save_snapshot(&format!("s{number}"), false).unwrap());
+    assert!(broker.disk.used_bytes() - before < before / 10, "{before} to {}", broker.disk.used_bytes());
+    broker.broker.restore_snapshot("s4").unwrap();
+    let broker = broker.kill_and_restart();
+    broker.wait(1000);
+    assert_eq!(broker.connect().all_values("orders", 0).len(), 3);
+
+    // A new segment would have begun here without any snapshot.
+    broker.connect().produce("orders", &samples::batch(NOW + 61_000, &["later"]));
+    broker.wait(1000);
+    assert_eq!(broker.connect().all_values("orders", 0), [&value, "later"]);
 }

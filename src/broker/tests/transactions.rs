@@ -13,10 +13,10 @@ const ID: &str = "payments";
 const TIMEOUT_MS: i32 = 60_000;
 
 pub struct Producer {
-    client: TestClient,
+    pub client: TestClient,
     id: i64,
     epoch: i16,
-    sequence: i32,
+    sequences: [i32; 2],
 }
 
 fn init_request() -> InitProducerIdRequestData {
@@ -30,10 +30,10 @@ impl Producer {
         let mut client = broker.connect();
         let given = client.call(5, &init_request());
         assert_eq!(given.error_code, 0);
-        Self { client, id: given.producer_id, epoch: given.producer_epoch, sequence: 0 }
+        Self { client, id: given.producer_id, epoch: given.producer_epoch, sequences: [0; 2] }
     }
 
-    fn add(&mut self, partitions: &[i32]) -> Vec<ErrorCode> {
+    pub fn add(&mut self, partitions: &[i32]) -> Vec<ErrorCode> {
         let request = AddPartitionsToTxnRequestData {
             v3_and_below_transactional_id: text(ID),
             v3_and_below_producer_id: self.id,
@@ -51,13 +51,23 @@ impl Producer {
     }
 
     fn write(&mut self, value: &str) -> ErrorCode {
-        let batch =
-            samples::in_transaction(samples::batch(NOW, &[value]), self.id, self.epoch, self.sequence);
-        let request =
+        self.write_to(0, value)
+    }
+
+    pub fn write_to(&mut self, partition: usize, value: &str) -> ErrorCode {
+        let sequence = &mut self.sequences[partition];
+        let batch = samples::in_transaction(samples::batch(NOW, &[value]), self.id, self.epoch, *sequence);
+        let mut request =
             produce_request("orders", [samples::bytes(&batch)]).with_transactional_id(Some(text(ID)));
+        request.topic_data[0].partition_data[0].index = partition as i32;
         let code = self.client.call(11, &request).responses[0].partition_responses[0].error_code;
-        self.sequence += i32::from(code == 0);
+        *sequence += i32::from(code == 0);
         code.into()
+    }
+
+    pub fn add_offset(&mut self, offset: i64) {
+        self.add_group();
+        assert_eq!(self.commit_offset(outsider(), offset), None);
     }
 
     pub fn begin_with(&mut self, value: &str) {
@@ -111,7 +121,64 @@ impl Producer {
     }
 }
 
-fn started() -> (TestBroker, Producer) {
+impl TestClient {
+    /// The offsets and values that a consumer with `read_committed` gets.
+    pub(super) fn committed_records(&mut self, topic: &str, partition: i32) -> Vec<(i64, String)> {
+        let mut offset = self.fetch_committed(topic, partition, Option::None).log_start_offset;
+        let (start, mut found) = (offset, Vec::new());
+        loop {
+            let fetched = self.fetch_committed(topic, partition, Some(offset));
+            if offset >= fetched.last_stable_offset {
+                return found;
+            }
+            let (mut aborted, records) =
+                (fetched.aborted_transactions.unwrap_or_default(), fetched.records.unwrap());
+            let mut rest = &records[..];
+            assert!(!rest.is_empty(), "a reader would stall at {offset}");
+            while !rest.is_empty() {
+                let batch = Batch::parse(rest).unwrap();
+                let header = &batch.header;
+                let holds = |one: &fetch_response::AbortedTransaction| {
+                    one.producer_id == header.producer_id && one.first_offset <= header.base_offset
+                };
+                if header.is_control() {
+                    aborted.retain(|one| !holds(one));
+                } else if !aborted.iter().any(holds) {
+                    found.extend(
+                        samples::values(&rest[..header.size_bytes])
+                            .into_iter()
+                            .filter(|(at, _)| *at >= start),
+                    );
+                }
+                (offset, rest) = (header.last_offset() + 1, &rest[header.size_bytes..]);
+            }
+        }
+    }
+
+    /// With no offset, at the log's end.
+    fn fetch_committed(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        offset: Option<i64>,
+    ) -> fetch_response::PartitionData {
+        let offset = offset.unwrap_or_else(|| {
+            let asked = list_offsets_request::ListOffsetsPartition::default().with_partition_index(partition);
+            let topic = list_offsets_request::ListOffsetsTopic::default()
+                .with_name(text(topic))
+                .with_partitions(vec![asked.with_timestamp(-1)]);
+            self.call(7, &ListOffsetsRequestData::default().with_topics(vec![topic])).topics[0].partitions[0]
+                .offset
+        });
+        let mut request = fetch_request(topic, offset).with_isolation_level(1);
+        request.topics[0].partitions[0].partition = partition;
+        let fetched = self.call(12, &request).responses.remove(0).partitions.remove(0);
+        assert_eq!(fetched.error_code, 0, "{topic}-{partition} at {offset}");
+        fetched
+    }
+}
+
+pub fn started() -> (TestBroker, Producer) {
     let broker = TestBroker::start(Plan::Open);
     broker.connect().create("orders", 2, &[]);
     let producer = Producer::start(&broker);
@@ -275,60 +342,12 @@ fn a_transaction_that_power_loss_took_from_the_journal_stalls_no_reader() {
 }
 
 #[test]
-fn a_commit_on_a_topic_with_flush_messages_1_survives_power_loss() {
-    let broker = TestBroker::start(Plan::Open);
-    broker.connect().create("orders", 1, &[("flush.messages", "1")]);
-    let mut producer = Producer::start(&broker);
+fn an_acknowledged_commit_survives_power_loss() {
+    let (broker, mut producer) = started();
     producer.begin_with("safe");
     producer.end(true);
     broker.disk.lose_power(|_| 0);
     assert_eq!(committed_view(&broker.kill_and_restart()), (2, 2, vec![]));
-}
-
-#[test]
-fn a_producer_that_outlives_a_power_loss_commits_truly_or_is_fenced() {
-    for (flush_messages, outcome, aborted) in [("1", None, vec![]), ("1000", ProducerFenced, vec![2])] {
-        let broker = TestBroker::start(Plan::Open);
-        broker.connect().create("orders", 1, &[("flush.messages", flush_messages)]);
-        let mut producer = Producer::start(&broker);
-        producer.begin_with("first");
-        producer.end(true);
-        broker.broker.sync(false);
-        producer.begin_with("second");
-        broker.broker.space("default").unwrap().topic("orders").unwrap().partitions[0]
-            .sync(NOW, false)
-            .unwrap();
-        broker.disk.lose_power(|_| 0);
-        let broker = broker.kill_and_restart();
-        producer.client = broker.connect();
-        assert_eq!((producer.end(true), committed_view(&broker)), (outcome, (4, 4, aborted)));
-    }
-}
-
-#[test]
-fn with_flush_messages_1_output_and_offsets_commit_together_whenever_power_goes() {
-    for (room, keeps_unsynced) in (0..1200).step_by(53).flat_map(|room| [(room, false), (room, true)]) {
-        let broker = TestBroker::start(Plan::Open);
-        broker.connect().create("orders", 1, &[("flush.messages", "1")]);
-        let mut producer = Producer::start(&broker);
-        producer.begin_with("output");
-        producer.add_group();
-        producer.commit_offset(outsider(), 9);
-        broker.disk.set_room(room);
-        let is_acknowledged = producer.end(true) == None;
-        broker.disk.set_room(usize::MAX);
-        // The journal's last entries are longer than a marker, so this can keep them and lose it.
-        broker.disk.lose_power(|unsynced| if keeps_unsynced && unsynced > 100 { unsynced } else { 0 });
-        let broker = broker.kill_and_restart();
-        Producer::start(&broker);
-        let has_output = committed_view(&broker).2.is_empty();
-        assert_eq!(
-            broker.connect().committed(GROUP, "orders"),
-            Ok(if has_output { 9 } else { -1 }),
-            "{room}"
-        );
-        assert!(has_output || !is_acknowledged, "{room}");
-    }
 }
 
 #[test]
@@ -349,7 +368,7 @@ fn an_operator_can_abort_a_hanging_transaction_but_not_tear_a_live_one() {
 
     // The journal is lost, and the start has no room for its own marker.
     broker.broker.space("default").unwrap().topic("orders").unwrap().partitions[0].sync(NOW, true).unwrap();
-    broker.disk.lose_power(|_| 0);
+    broker.disk.edit(&broker.disk.find("coordinator.journal")[0], Vec::clear);
     broker.disk.set_room(0);
     let broker = broker.kill_and_restart();
     broker.disk.set_room(usize::MAX);

@@ -72,7 +72,7 @@ pub fn run(sandbox: Sandbox<'_>, status: &Status, command: Command) -> Result<()
 }
 
 fn row(snapshot: &SnapshotStatus) -> [String; 5] {
-    let SnapshotStatus { name, saved_ms, spaces, topics, size_bytes } = snapshot;
+    let SnapshotStatus { name, saved_ms, spaces, topics, size_bytes, .. } = snapshot;
     [
         name.clone(),
         local_time(*saved_ms, DATE_AND_TIME),

@@ -1,8 +1,9 @@
 //! Compaction: sealed segments are written anew with only the latest record of each key.
 //!
-//! A round learns the keys of the records that are new since the last one, sifts every segment up
+//! Compaction learns the keys of the records that are new since last time, sifts every segment up
 //! to there into a draft, and swaps each draft in. The log is locked only to plan and to swap.
 
+mod keys;
 mod sieve;
 mod swap;
 #[cfg(test)]
@@ -13,11 +14,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::check::SegmentCheck;
 use super::cursor::{Cursor, SCAN_READ_AHEAD};
 use super::files::LazyFile;
 use super::log::{Isolation, Log, SegmentRules};
 use super::segment::{Segment, Summary};
 use crate::wire::batch::Batch;
+use keys::Keys;
 use sieve::{AbortedSpans, Sieve, Sifted};
 
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +31,7 @@ pub struct CompactionRules {
     pub delete_retention_ms: i64,
     /// Tombstones and markers go this much before their time.
     pub ahead_ms: i64,
+    /// More keys than this go to a file.
     pub keys_max: usize,
     pub segments: SegmentRules,
 }
@@ -39,6 +43,10 @@ pub struct Compacted {
     end_offset: i64,
     /// When the first tombstone or marker may go.
     next_horizon_ms: Option<i64>,
+    /// The segments from this offset on were sealed only so that snapshots could share them. Compaction
+    /// treats them as one newest segment, so that saving a snapshot removes no record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_from: Option<i64>,
 }
 
 /// A log that others use while it is compacted. Any error ends the compaction.
@@ -57,17 +65,8 @@ pub fn compact(shared: &impl SharedLog, rules: &CompactionRules, now_ms: i64) ->
     {
         shared.change(Log::start_segment)?;
     }
-    let Some(mut sources) = shared.inspect(|log| Ok(log.due_sources(rules, now_ms)))? else {
-        return Ok(false);
-    };
-    let goal = sources.last().map_or(0, |source| source.summary.next_offset);
-    while run_round(shared, sources, rules, now_ms)? < goal {
-        sources = shared.inspect(|log| Ok(log.sources_before(goal)))?;
-        if sources.last().is_none_or(|source| source.summary.next_offset < goal) {
-            break;
-        }
-    }
-    Ok(true)
+    let Some(sources) = shared.inspect(|log| Ok(log.due_sources(rules, now_ms)))? else { return Ok(false) };
+    compact_sources(shared, sources, rules, now_ms).map(|()| true)
 }
 
 fn is_overdue(segment: &Segment, rules: &CompactionRules, now_ms: i64) -> bool {
@@ -115,6 +114,22 @@ impl Log {
         before.map(|segment| Source { summary: segment.summary, file: segment.log.clone() }).collect()
     }
 
+    /// Where the segments begin that would still be the newest one, had no snapshot sealed them.
+    fn held_offset(&self, rules: &CompactionRules, now_ms: i64) -> Option<i64> {
+        let from = self.compacted.held_from?;
+        let held = &self.segments[self.segments.partition_point(|one| one.summary.base_offset < from)..];
+        let size_bytes: u64 = held.iter().map(|segment| segment.summary.size_bytes).sum();
+        let newest_ms = held.iter().filter_map(|segment| segment.summary.newest_ms()).max()?;
+        let span_ms = newest_ms.saturating_sub(held[0].summary.oldest_ms()?);
+        let fits = size_bytes <= rules.segments.size_bytes && span_ms <= rules.segments.span_ms;
+        (fits && !is_overdue(&held[0], rules, now_ms)).then_some(from)
+    }
+
+    fn check_at(&self, offset: i64) -> Option<SegmentCheck> {
+        let at = self.segments.binary_search_by_key(&offset, |segment| segment.summary.base_offset).ok()?;
+        Some(self.check_of(&self.segments[at]))
+    }
+
     /// The segments that may be compacted, if that is worth it or overdue.
     fn due_sources(&self, rules: &CompactionRules, now_ms: i64) -> Option<Vec<Source>> {
         let is_dirty = |summary: &Summary| summary.next_offset > self.compacted.end_offset;
@@ -124,7 +139,8 @@ impl Log {
                 rules.lag_min_ms > 0 && segment.summary.newest_ms() > Some(now_ms - rules.lag_min_ms)
             })
             .map_or(i64::MAX, |segment| segment.summary.base_offset);
-        let sources = self.sources_before(self.visible_end(Isolation::Committed).min(too_young));
+        let held = self.held_offset(rules, now_ms).unwrap_or(i64::MAX);
+        let sources = self.sources_before(self.visible_end(Isolation::Committed).min(too_young).min(held));
 
         let sizes = || sources.iter().map(|source| (source.summary.size_bytes, is_dirty(&source.summary)));
         let all_bytes: u64 = sizes().map(|(bytes, _)| bytes).sum();
@@ -140,38 +156,59 @@ impl Log {
     }
 }
 
-/// Returns the offset up to which the log is now compact.
-fn run_round(
+fn compact_sources(
     shared: &impl SharedLog,
-    mut sources: Vec<Source>,
+    sources: Vec<Source>,
     rules: &CompactionRules,
     now_ms: i64,
-) -> io::Result<i64> {
-    let (dirty_offset, last_batches) = shared.inspect(|log| {
-        let last_batches = log.producers.summaries().filter_map(|producer| producer.last_batch_offset);
-        Ok((log.compacted.end_offset.max(log.start_offset), last_batches.collect()))
-    })?;
-    let mut keys = sieve::Keys::new(dirty_offset);
-    for source in sources.iter().filter(|source| source.summary.next_offset > dirty_offset) {
-        let learn =
-            |batch: &Batch<'_>, aborted: &AbortedSpans| Ok(keys.learn(batch, aborted)? < rules.keys_max);
-        if !source.walk(shared, dirty_offset, learn)? {
-            break;
-        }
+) -> io::Result<()> {
+    // However recently they were checked: what is written from them gets new checksums.
+    for source in &sources {
+        shared.check_wanted()?;
+        shared
+            .inspect(|log| Ok(log.check_at(source.summary.base_offset)))?
+            .map_or(Ok(()), |check| check.run_again())?;
     }
-    sources.retain(|source| source.summary.base_offset < keys.end_offset);
+    let end_offset = sources.last().map_or(0, |source| source.summary.next_offset);
+    let last_batches = shared.inspect(|log| {
+        Ok(log.producers.summaries().filter_map(|producer| producer.last_batch_offset).collect())
+    })?;
+    let keys = learn_keys(shared, &sources, rules)?;
     let mut sieve = Sieve::new(&keys, &last_batches, now_ms, rules);
     for run in runs(sources, &rules.segments) {
         if !rewrite(shared, &run, &mut sieve, &rules.segments)? {
             // Retention took a segment meanwhile, so older values may remain. Next time, then.
-            return Ok(i64::MAX);
+            return Ok(());
         }
     }
     shared.change(|log| {
-        log.compacted = Compacted { end_offset: keys.end_offset, next_horizon_ms: sieve.next_horizon_ms };
+        let held_from = log.compacted.held_from.filter(|from| *from >= end_offset);
+        log.compacted = Compacted { end_offset, next_horizon_ms: sieve.next_horizon_ms, held_from };
         log.progress.needs_checkpoint = true;
-        Ok(keys.end_offset)
+        Ok(())
     })
+}
+
+fn learn_keys(shared: &impl SharedLog, sources: &[Source], rules: &CompactionRules) -> io::Result<Keys> {
+    let (dirty_offset, file) =
+        shared.inspect(|log| Ok((log.compacted.end_offset.max(log.start_offset), log.keys_file())))?;
+    let mut keys = Keys::new(file, rules.keys_max);
+    for source in sources.iter().filter(|source| source.summary.next_offset > dirty_offset) {
+        source.walk(shared, dirty_offset, |batch, aborted| keys.learn(batch, aborted).map(|()| true))?;
+    }
+    if keys.has_overflowed() {
+        for source in sources.iter().filter(|source| source.summary.base_offset < dirty_offset) {
+            source.walk(shared, 0, |batch, aborted| {
+                let is_clean = batch.header.last_offset() < dirty_offset;
+                if is_clean {
+                    keys.learn(batch, aborted)?;
+                }
+                Ok(is_clean)
+            })?;
+        }
+    }
+    keys.finish(|| shared.check_wanted())?;
+    Ok(keys)
 }
 
 /// Neighbours that fit into one segment, even if nothing is removed from them.

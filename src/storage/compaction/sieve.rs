@@ -1,9 +1,9 @@
 //! What compaction keeps of each batch.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::HashSet;
 use std::io;
 
+use super::keys::Keys;
 use crate::storage::aborted::Aborted;
 use crate::storage::cursor::damage;
 use crate::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
@@ -19,7 +19,7 @@ impl AbortedSpans {
         Self(aborted)
     }
 
-    fn holding(&self, header: &BatchHeader) -> Option<Aborted> {
+    pub fn holding(&self, header: &BatchHeader) -> Option<Aborted> {
         let place = (header.producer_id, header.base_offset);
         let at = self.0.partition_point(|aborted| (aborted.producer_id, aborted.last_offset) < place);
         self.0.get(at).copied().filter(|aborted| {
@@ -29,45 +29,6 @@ impl AbortedSpans {
 
     pub fn ended_by(&self, header: &BatchHeader) -> Option<Aborted> {
         self.holding(header).filter(|_| header.is_control())
-    }
-}
-
-/// The latest offset of each key. A 128-bit hash stands for the key, so its size costs nothing.
-pub struct Keys {
-    latest: HashMap<[u64; 2], i64>,
-    hashers: [RandomState; 2],
-    /// Records from here on have not been learnt.
-    pub end_offset: i64,
-}
-
-impl Keys {
-    pub fn new(start_offset: i64) -> Self {
-        Self { latest: HashMap::new(), hashers: Default::default(), end_offset: start_offset }
-    }
-
-    fn hash(&self, key: &[u8]) -> [u64; 2] {
-        self.hashers.each_ref().map(|hasher| hasher.hash_one(key))
-    }
-
-    /// Returns how many keys are now known.
-    pub fn learn(&mut self, batch: &Batch<'_>, aborted: &AbortedSpans) -> io::Result<usize> {
-        if !batch.header.is_control() && aborted.holding(&batch.header).is_none() {
-            for record in Records::new(&batch.header, &batch.unpack().map_err(damage)?) {
-                let record = record.map_err(damage)?;
-                if let Some(key) = record.key {
-                    self.latest.insert(self.hash(key), record.offset);
-                }
-            }
-        }
-        self.end_offset = batch.header.last_offset() + 1;
-        Ok(self.latest.len())
-    }
-
-    /// As in Kafka, a record without a key, from before the topic was compacted, is dropped.
-    fn is_latest(&self, record: &Record<'_>) -> bool {
-        record
-            .key
-            .is_some_and(|key| self.latest.get(&self.hash(key)).is_none_or(|latest| *latest <= record.offset))
     }
 }
 
@@ -111,9 +72,7 @@ impl<'a> Sieve<'a> {
         segment_end: i64,
     ) -> io::Result<Sifted> {
         let header = &batch.header;
-        if header.base_offset >= self.keys.end_offset
-            || header.is_control() && self.unmarked.remove(&header.producer_id)
-        {
+        if header.is_control() && self.unmarked.remove(&header.producer_id) {
             return Ok(Sifted::Whole);
         }
         let sifted = match !header.is_control() && aborted.holding(header).is_some() {

@@ -5,9 +5,10 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::storage::checkpoint::CHECKPOINT_FILE;
-use crate::storage::files::found;
+use crate::storage::files::{LazyFile, found};
 use crate::storage::log::Log;
 use crate::storage::segment::{Segment, Summary, base_offset_of};
 
@@ -25,6 +26,11 @@ fn swapped_offsets(name: &str) -> Option<Range<i64>> {
 impl Log {
     pub(super) fn has_unfinished_swap(&self) -> bool {
         self.segments.iter().any(|segment| segment.log.path.extension().is_some_and(|end| end == "swap"))
+    }
+
+    /// For the keys that do not fit into memory. It is named like a draft, so that a start removes it.
+    pub(super) fn keys_file(&self) -> Arc<LazyFile> {
+        self.files.lazy(self.dir.join(format!("keys{DRAFT_SUFFIX}")))
     }
 
     pub(in crate::storage) fn new_draft(&self, base_offset: i64) -> io::Result<Segment> {

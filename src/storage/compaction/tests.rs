@@ -1,135 +1,13 @@
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
 use proptest::prelude::*;
 
 use super::*;
 use crate::storage::memory_disk::MemoryDisk;
-use crate::storage::{Admission, Disk, Files, TimedOffset};
+use crate::storage::test_log::{NOW, RULES, TestLog, batch_of};
+use crate::storage::{Admission, Disk, TimedOffset};
 use crate::wire::batch::samples;
 use crate::wire::compression::Codec;
 use crate::wire::marker::Outcome;
 use crate::wire::records::{Records, put_record};
-
-const NOW: i64 = 1_000_000;
-const RULES: CompactionRules = CompactionRules {
-    dirty_ratio_min: 0.0,
-    lag_min_ms: 0,
-    lag_max_ms: i64::MAX,
-    delete_retention_ms: 1000,
-    ahead_ms: 0,
-    keys_max: 1000,
-    segments: SegmentRules {
-        size_bytes: 400,
-        span_ms: i64::MAX,
-        jitter_ms: 0,
-        index_bytes: 1000,
-        index_interval_bytes: 100,
-    },
-};
-
-struct TestLog(RefCell<Log>);
-
-impl SharedLog for TestLog {
-    fn inspect<T>(&self, look: impl FnOnce(&Log) -> io::Result<T>) -> io::Result<T> {
-        look(&self.0.borrow())
-    }
-
-    fn change<T>(&self, change: impl FnOnce(&mut Log) -> io::Result<T>) -> io::Result<T> {
-        self.sync()?;
-        let changed = change(&mut self.0.borrow_mut())?;
-        self.sync().map(|()| changed)
-    }
-
-    fn check_wanted(&self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl TestLog {
-    fn open(disk: &Arc<MemoryDisk>) -> Self {
-        Self(Log::open(&Files::new(disk.clone()), "/log".into(), &RULES.segments, NOW).unwrap().into())
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        let mut log = self.0.borrow_mut();
-        if let Some(mut job) = log.begin_sync(NOW, false)? {
-            job.run()?;
-            log.finish_sync(&job);
-        }
-        Ok(())
-    }
-
-    fn append(&self, mut batch: Batch<'_>) {
-        self.0.borrow_mut().append(&mut batch, &RULES.segments, NOW).unwrap();
-    }
-
-    /// `a=1` sets a key, and `a` alone is its tombstone.
-    fn put(&self, records: &str) {
-        self.append(batch_of(Codec::None, records));
-    }
-
-    fn seal_and_compact(&self, rules: &CompactionRules, now_ms: i64) -> io::Result<bool> {
-        if self.0.borrow().segments.last().is_some_and(|newest| newest.summary.size_bytes > 0) {
-            self.change(Log::start_segment)?;
-        }
-        compact(self, rules, now_ms)
-    }
-
-    /// Reads as a committed consumer does, a batch at a time. Markers show as `|`.
-    fn read(&self) -> Vec<(i64, String)> {
-        let (log, mut found) = (self.0.borrow(), Vec::new());
-        let mut offset = log.start_offset();
-        while offset < log.visible_end(Isolation::Committed) {
-            let read = log.read(offset, 1, true, Isolation::Committed).unwrap();
-            let mut range = read.records.expect("a reader would stall here");
-            let mut bytes = vec![0; range.size_bytes];
-            range.take_into(&mut bytes).unwrap();
-            let batch = Batch::parse(&bytes).unwrap();
-            let header = &batch.header;
-            let is_aborted = read
-                .aborted
-                .iter()
-                .any(|&(id, first)| id == header.producer_id && first <= header.base_offset);
-            for record in Records::new(header, &batch.unpack().unwrap()).map(Result::unwrap) {
-                assert_eq!(record.timestamp, NOW);
-                let shown = Vec::from_iter(
-                    [record.key, record.value].into_iter().flatten().map(String::from_utf8_lossy),
-                );
-                match header.is_control() {
-                    true => found.push((record.offset, "|".to_owned())),
-                    false if is_aborted => {}
-                    false => found.push((record.offset, shown.join("="))),
-                }
-            }
-            offset = header.last_offset() + 1;
-        }
-        found
-    }
-
-    fn shown(&self) -> String {
-        Vec::from_iter(self.read().into_iter().map(|(offset, record)| format!("{offset}:{record}"))).join(" ")
-    }
-
-    /// What a consumer that builds a table ends up with.
-    fn table(&self) -> BTreeMap<String, (i64, String)> {
-        let mut table = BTreeMap::new();
-        for (offset, record) in self.read() {
-            match record.split_once('=') {
-                Some((key, value)) => table.insert(key.to_owned(), (offset, value.to_owned())),
-                None => table.remove(&record),
-            };
-        }
-        table
-    }
-}
-
-fn batch_of(codec: Codec, records: &str) -> Batch<'static> {
-    let pairs = records
-        .split(' ')
-        .map(|record| record.split_once('=').map_or((record, None), |(key, value)| (key, Some(value))));
-    samples::keyed(NOW, codec, &Vec::from_iter(pairs))
-}
 
 #[test]
 fn the_latest_value_keeps_its_offset_in_every_codec() {
@@ -261,6 +139,29 @@ fn a_kill_or_power_loss_at_any_step_loses_no_key() {
             return assert!(steps > 20);
         }
     }
+}
+
+#[test]
+fn ten_times_the_keys_take_ten_times_the_work_however_few_fit_into_memory() {
+    let steps_for = |keys: usize| {
+        let (disk, segments) = (MemoryDisk::new(), SegmentRules { size_bytes: 20_000, ..RULES.segments });
+        let log = TestLog::open(&disk);
+        for (round, key) in (0..2).flat_map(|round| (0..keys).map(move |key| (round, key))) {
+            log.0
+                .borrow_mut()
+                .append(&mut batch_of(Codec::None, &format!("k{key}={round}")), &segments, NOW)
+                .unwrap();
+        }
+        log.seal_and_compact(&CompactionRules { keys_max: 20, segments, ..RULES }, NOW).unwrap();
+        assert_eq!(
+            log.read(),
+            Vec::from_iter((0..keys).map(|key| ((keys + key) as i64, format!("k{key}=1"))))
+        );
+        assert_eq!(disk.find(".cleaned").len(), 0);
+        log.1.get()
+    };
+    let (few, many) = (steps_for(200), steps_for(2000));
+    assert!(many <= 12 * few, "{few} and {many} steps");
 }
 
 #[derive(Debug, Clone)]

@@ -2,6 +2,7 @@
 
 mod copy;
 mod first_spaces;
+mod damage;
 mod listeners;
 mod released;
 mod spaces;

@@ -8,7 +8,7 @@ use super::{Desk, topics_with};
 use crate::support::PATIENCE;
 use crate::support::process::Serve;
 
-fn copy_tree(from: &Path, to: &Path) {
+pub fn copy_tree(from: &Path, to: &Path) {
     std::fs::create_dir_all(to).unwrap();
     for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
         match entry.file_type().unwrap().is_dir() {
@@ -56,4 +56,7 @@ fn format_1_opens_with_its_records_configs_offsets_schemas_keys_snapshots_and_se
 
     desk.run("snapshot restore two-orders --yes");
     assert_eq!((values(&desk, "orders"), offset_of_readers()), (json!(["first", "second"]), json!(2)));
+    desk.run("snapshot restore before-restore --yes");
+    assert_eq!(values(&desk, "orders"), json!(["first", "second", "after the snapshot"]));
+    assert!(!desk.json("status --json")["notices"].to_string().contains("damaged"));
 }

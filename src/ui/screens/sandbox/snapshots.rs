@@ -4,7 +4,8 @@ use egui::Ui;
 
 use super::{DATE_AND_TIME, time_text};
 use crate::configs::units::{format_count, format_size};
-use crate::control::{BEFORE_RESTORE, SnapshotStatus};
+use crate::control::SnapshotStatus;
+use crate::limits::AUTOMATIC_SNAPSHOTS_MAX;
 use crate::ui::dialogs::sandbox::{Confirm, FastForward, SaveSnapshot};
 use crate::ui::scene::Scene;
 use crate::ui::screens::header;
@@ -49,9 +50,10 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, snapshots: &[SnapshotStatus]) {
             let snapshot = &snapshots[index];
             cells.cell(|ui| {
                 text::name(ui, &snapshot.name, fonts::body(), palette(ui).strong);
-                if snapshot.name == BEFORE_RESTORE {
-                    badge(ui, Tone::Neutral, "automatic")
-                        .on_hover_text("Each restore saves it anew. Restore it to undo that.");
+                if snapshot.is_automatic {
+                    badge(ui, Tone::Neutral, "automatic").on_hover_text(format!(
+                        "The state before a restore. The last {AUTOMATIC_SNAPSHOTS_MAX} such states are kept."
+                    ));
                 }
             });
             cells.cell(|ui| text::subdued(ui, time_text(scene.console, snapshot.saved_ms, DATE_AND_TIME)));
