@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Registry, reload};
+
+use crate::limits::REPEATED_LOG_INTERVAL;
 
 pub const ROOT: &str = "root";
 pub const ADMIN_MANAGER: &str = "kafka.server.AdminManager";
@@ -99,4 +102,47 @@ pub fn set_level(logger: &str, level: Option<&str>) {
         // It fails only once the log is gone.
         let _ = handle.reload(filter(&overrides));
     }
+}
+
+/// For a line that a lasting fault would repeat without end. Each use logs once in [`REPEATED_LOG_INTERVAL`].
+macro_rules! log_rarely {
+    ($level:ident, $($text:tt)*) => {{
+        static REPEATS: crate::logging::Repeats = crate::logging::Repeats::new();
+        match REPEATS.admit(std::time::Instant::now()) {
+            Some(0) => tracing::$level!($($text)*),
+            Some(count) => tracing::$level!("{} ({count} similar lines were left out)", format_args!($($text)*)),
+            None => {}
+        }
+    }};
+}
+
+pub(crate) use log_rarely;
+
+/// When a line was last logged, and how often it has been left out since.
+pub struct Repeats(Mutex<Option<(Instant, u64)>>);
+
+impl Repeats {
+    pub const fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    /// If it is time to log the line, returns how often it was left out.
+    pub fn admit(&self, now: Instant) -> Option<u64> {
+        let mut last = self.0.lock();
+        if let Some((logged, left_out)) = &mut *last
+            && now.duration_since(*logged) < REPEATED_LOG_INTERVAL
+        {
+            *left_out += 1;
+            return None;
+        }
+        Some(last.replace((now, 0)).map_or(0, |(_, left_out)| left_out))
+    }
+}
+
+#[test]
+fn a_repeated_line_is_logged_once_in_each_interval_with_a_count() {
+    let (repeats, first) = (Repeats::new(), Instant::now());
+    let later = first + REPEATED_LOG_INTERVAL;
+    let admitted = [first, first, first, later, later].map(|now| repeats.admit(now));
+    assert_eq!(admitted, [Some(0), None, None, Some(2), None]);
 }

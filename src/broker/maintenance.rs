@@ -6,14 +6,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Broker;
 use super::partition::Partition;
 use super::topic::Topic;
 use crate::limits::{
-    COMPACTION_INTERVAL, RETENTION_INTERVAL_MS, SYNC_INTERVAL, SYNCS_AT_ONCE, UNCHECKED_BYTES_MAX,
+    COMPACTION_INTERVAL, EARLY_SYNC_BYTES, RETENTION_INTERVAL_MS, SYNC_INTERVAL, SYNCS_AT_ONCE,
+    UNCHECKED_BYTES_MAX,
 };
+use crate::logging::log_rarely;
 use crate::storage::side_by_side;
 
 /// Runs until it is dropped, which syncs and checkpoints everything.
@@ -26,7 +28,7 @@ impl Maintenance {
     pub fn start(broker: Arc<Broker>) -> io::Result<Self> {
         let mut maintenance = Self { broker, threads: Vec::new() };
         maintenance.spawn("hubdeck-compact", |broker| {
-            while broker.rest(COMPACTION_INTERVAL) {
+            while broker.rest(COMPACTION_INTERVAL, || false) {
                 outlive(|| broker.repair());
                 outlive(|| broker.compact());
             }
@@ -34,15 +36,18 @@ impl Maintenance {
         maintenance.spawn("hubdeck-disk", |broker| {
             broker.activity.syncer.get_or_init(std::thread::current);
             let mut swept_ms: i64 = 0;
+            let floods = || broker.activity.bytes_in() / EARLY_SYNC_BYTES;
+            let mut synced_floods = 0;
             loop {
                 let now_ms = broker.clock.now_ms();
                 if now_ms.abs_diff(swept_ms) >= RETENTION_INTERVAL_MS as u64 {
                     outlive(|| broker.apply_retention());
                     swept_ms = now_ms;
                 }
-                if !broker.rest(SYNC_INTERVAL) {
+                if !broker.rest(SYNC_INTERVAL, || floods() > synced_floods) {
                     return;
                 }
+                synced_floods = floods();
                 outlive(|| broker.keep_deadlines());
                 outlive(|| broker.sync(false));
             }
@@ -54,6 +59,16 @@ impl Maintenance {
         let broker = self.broker.clone();
         self.threads.push(std::thread::Builder::new().name(name.into()).spawn(move || work(&broker))?);
         Ok(())
+    }
+}
+
+/// Being woken proves nothing: the threads of a parallel sync leave a wake-up behind when they end.
+fn park_until(timeout: Duration, condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + timeout;
+    while !condition()
+        && let Some(left) = deadline.checked_duration_since(Instant::now())
+    {
+        std::thread::park_timeout(left);
     }
 }
 
@@ -76,14 +91,11 @@ impl Drop for Maintenance {
 }
 
 impl Broker {
-    /// Ends early if the thread is woken. Returns false when it is time to stop.
-    fn rest(&self, pause: Duration) -> bool {
-        let goes_on = || !self.is_stopping.load(Ordering::Relaxed);
-        // A wake-up that came during the work may have been used up by it.
-        if goes_on() {
-            std::thread::park_timeout(pause);
-        }
-        goes_on()
+    /// Returns false when it is time to stop.
+    fn rest(&self, pause: Duration, ends_early: impl Fn() -> bool) -> bool {
+        let is_stopping = || self.is_stopping.load(Ordering::Relaxed);
+        park_until(pause, || is_stopping() || ends_early());
+        !is_stopping()
     }
 
     pub(super) fn sync(&self, closing: bool) {
@@ -103,7 +115,8 @@ impl Broker {
         }
         for space in spaces {
             if let Err(error) = self.coordinator(&space).sync() {
-                tracing::error!(
+                log_rarely!(
+                    error,
                     "groups and transactions could not be synced, which will be tried again: {error}"
                 );
             }
@@ -174,7 +187,7 @@ impl<'a> Place<'a> {
     fn attempt(self, task: &str, work: impl FnOnce(&Topic, &Partition) -> io::Result<()>) {
         if let Err(error) = work(self.topic, self.partition()) {
             let (name, index) = (&self.topic.record.name, self.index);
-            tracing::error!("{task} of {name}-{index} failed, and will be tried again: {error}");
+            log_rarely!(error, "{task} of {name}-{index} failed, and will be tried again: {error}");
         }
     }
 }
@@ -185,4 +198,12 @@ fn partitions(topics: &[Arc<Topic>]) -> impl Iterator<Item = Place<'_>> {
 
 fn each_partition(topics: &[Arc<Topic>], task: &str, work: impl Fn(&Topic, &Partition) -> io::Result<()>) {
     partitions(topics).for_each(|place| place.attempt(task, &work));
+}
+
+#[test]
+fn a_stray_wake_up_does_not_end_a_rest() {
+    let (started, pause) = (Instant::now(), Duration::from_millis(50));
+    std::thread::current().unpark();
+    park_until(pause, || false);
+    assert!(started.elapsed() >= pause);
 }

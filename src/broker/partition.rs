@@ -113,7 +113,7 @@ impl Partition {
             && rules.compaction.is_none()
             && let Err(error) = state.log.apply_retention(&Retention { age: None, ..rules.retention }, now_ms)
         {
-            tracing::error!("a partition could not be held to its size: {error}");
+            crate::logging::log_rarely!(error, "a partition could not be held to its size: {error}");
         }
         Ok(Appended {
             base_offset,

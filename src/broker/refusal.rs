@@ -37,7 +37,7 @@ impl Refusal {
 
 impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
-        tracing::error!("the data folder failed: {error}");
+        crate::logging::log_rarely!(error, "the data folder failed: {error}");
         let message =
             format!("The sandbox's data folder failed: {error}. Check its free space and permissions.");
         Self::new(ErrorCode::KafkaStorageError, message)

@@ -18,6 +18,7 @@ mod stop;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand};
 
@@ -25,8 +26,9 @@ pub use serve::serve_until_stopped;
 pub use signals::{ignore_hangup, on_signal};
 pub use start::StartArgs;
 
-use crate::control::{ControlClient, RunDir, Status};
+use crate::control::{ControlClient, ControlError, RunDir, Status};
 use crate::home::Home;
+use crate::limits::{FIND_TIMEOUT, FIND_TIMEOUT_MIN};
 use output::{Consent, confirm, print, print_json, print_table, printable, remark};
 
 /// Its `Display` is one line that names the cause and the fix.
@@ -91,12 +93,34 @@ impl Places {
     }
 
     fn find_sandbox(&self) -> Result<(ControlClient, Status), Failure> {
+        self.wait_for_sandbox(None)
+    }
+
+    /// Without `wait`, only a sandbox that is running already is waited for.
+    fn wait_for_sandbox(&self, wait: Option<Duration>) -> Result<(ControlClient, Status), Failure> {
+        let started = Instant::now();
+        let time_left = || wait.unwrap_or(FIND_TIMEOUT).saturating_sub(started.elapsed());
+        loop {
+            match self.look_for_sandbox(time_left().max(FIND_TIMEOUT_MIN)) {
+                Ok(Some(found)) => return Ok(found),
+                Ok(None) if wait.is_none() || time_left().is_zero() => {
+                    let dir = self.home.data_dir.display();
+                    let message = format!(
+                        "no sandbox is running on {dir}; start one with `hubdeck serve` or `hubdeck`"
+                    );
+                    return Err(message.into());
+                }
+                Err(error) if time_left().is_zero() => return Err(error.into()),
+                Ok(None) | Err(_) => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+    }
+
+    /// A sandbox that does not answer is not passed over, or the command would change another one.
+    fn look_for_sandbox(&self, timeout: Duration) -> Result<Option<(ControlClient, Status)>, ControlError> {
         let ephemeral = (!self.data_dir_is_given).then(|| self.home.ephemeral_run_dir());
         let mut dirs = std::iter::once(self.home.data_dir.clone()).chain(ephemeral);
-        dirs.find_map(|dir| ControlClient::find(&RunDir(dir))).ok_or_else(|| {
-            let dir = self.home.data_dir.display();
-            format!("no sandbox is running on {dir}; start one with `hubdeck serve` or `hubdeck`").into()
-        })
+        dirs.find_map(|dir| ControlClient::find(&RunDir(dir), timeout).transpose()).transpose()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `hubdeck status`.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{Failure, Places, print};
 use crate::configs::units::parse_duration;
@@ -17,14 +17,8 @@ pub struct Args {
 }
 
 pub fn run(places: &Places, args: Args) -> Result<(), Failure> {
-    let (started, patience) = (Instant::now(), Duration::from_millis(args.wait.unwrap_or(0) as u64));
-    loop {
-        match places.find_sandbox() {
-            Ok((_, status)) => return print_status(&status, args.json),
-            Err(failure) if started.elapsed() >= patience => return Err(failure),
-            Err(_) => std::thread::sleep(Duration::from_millis(10)),
-        }
-    }
+    let (_, status) = places.wait_for_sandbox(args.wait.map(|ms| Duration::from_millis(ms as u64)))?;
+    print_status(&status, args.json)
 }
 
 pub fn print_status(status: &Status, json: bool) -> Result<(), Failure> {

@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use super::direct::Target;
 use super::listing::{Node, on_each};
 use super::retry::{Retry, needs_new_leader};
-use super::{Cluster, ClusterError, Listing, Topic};
+use super::{Cluster, ClusterError, Listing, Topic, Trouble};
 use crate::configs::ConfigMap;
-use crate::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT};
+use crate::limits::{ADMIN_WORK_TIMEOUT, PARTITIONS_EMPTIED_AT_ONCE, REQUEST_TIMEOUT, TOPIC_CHANGE_WAIT};
 use crate::wire::messages::DeleteTopicsRequestData;
 use crate::wire::messages::create_partitions_request::*;
 use crate::wire::messages::create_topics_request::*;
@@ -64,6 +64,9 @@ impl Cluster {
             |response| response.topics.first().map(|topic| topic.error_code),
         )?;
         let result = response.topics.first().ok_or_else(ClusterError::unanswered)?;
+        if result.error_code == ErrorCode::RequestTimedOut.code() && !validate_only {
+            return self.wait_for_partitions(&new.name, |count| count > 0).map(|()| ConfigMap::new());
+        }
         ClusterError::check(
             result.error_code,
             result.error_message.as_ref(),
@@ -85,7 +88,34 @@ impl Cluster {
             |response| response.results.first().map(|topic| topic.error_code),
         )?;
         let result = response.results.first().ok_or_else(ClusterError::unanswered)?;
+        if result.error_code == ErrorCode::RequestTimedOut.code() {
+            return self.wait_for_partitions(name, |count| count >= total as usize);
+        }
         ClusterError::check(result.error_code, result.error_message.as_ref(), "Alter on the topic")
+    }
+
+    /// A cluster goes on with a change whose request has timed out, so the topic's metadata has the outcome.
+    /// A topic that does not exist has no partitions.
+    fn wait_for_partitions(&self, name: &str, is_done: impl Fn(usize) -> bool) -> Result<(), ClusterError> {
+        let mut retry = Retry::for_up_to(TOPIC_CHANGE_WAIT);
+        loop {
+            let count = match self.locate(name) {
+                Ok(listing) => Some(listing.topics[0].partitions.len()),
+                Err(error) if error.trouble == Trouble::Missing => Some(0),
+                Err(_) => None,
+            };
+            if count.is_some_and(&is_done) {
+                return Ok(());
+            }
+            if !retry.wait() {
+                let message = format!(
+                    "The cluster has not finished changing {name} after {} s, and may still do so. Look at the \
+                     topic before you try again.",
+                    TOPIC_CHANGE_WAIT.as_secs()
+                );
+                return Err(ClusterError::new(Trouble::Refused, message).unsettled());
+            }
+        }
     }
 
     /// Asks again while the broker that was asked is no longer the controller.
@@ -114,7 +144,8 @@ impl Cluster {
         let (mut emptied, mut failure) = (0, None);
         loop {
             let mut moved = BTreeSet::new();
-            for outcome in on_each(&listing.nodes, |node| self.empty_on(node, &listing)) {
+            for outcome in on_each(&listing.nodes, |node| self.empty_on(node, &listing)).into_iter().flatten()
+            {
                 for (number, code) in
                     outcome.inspect_err(|error| failure = Some(error.clone())).unwrap_or_default()
                 {
@@ -143,8 +174,8 @@ impl Cluster {
         Err(error)
     }
 
-    /// Returns each partition that the node leads, with its error code.
-    fn empty_on(&self, node: &Node, listing: &Listing) -> Result<Vec<(i32, i16)>, ClusterError> {
+    /// Returns, for each request up to the first that fails, its partitions with their error codes.
+    fn empty_on(&self, node: &Node, listing: &Listing) -> Vec<Result<Vec<(i32, i16)>, ClusterError>> {
         const TO_THE_END: i64 = -1;
         let Topic { name, partitions, .. } = &listing.topics[0];
         let led = partitions.iter().filter(|partition| partition.leader == node.id);
@@ -155,15 +186,22 @@ impl Cluster {
                 ..Default::default()
             })
             .collect();
-        if led.is_empty() {
-            return Ok(Vec::new());
+        let mut outcomes = Vec::new();
+        for partitions in led.chunks(PARTITIONS_EMPTIED_AT_ONCE) {
+            let topic =
+                DeleteRecordsTopic::default().with_name(text(name)).with_partitions(partitions.to_vec());
+            let request =
+                DeleteRecordsRequestData::default().with_topics(vec![topic]).with_timeout_ms(WORK_TIMEOUT_MS);
+            let outcome =
+                self.direct.call(Target::Broker(&node.address), 0..=2, |_| request).map(|response| {
+                    let parts = response.topics.iter().flat_map(|topic| &topic.partitions);
+                    parts.map(|part| (part.partition_index, part.error_code)).collect()
+                });
+            if outcomes.push_mut(outcome).is_err() {
+                break;
+            }
         }
-        let topic = DeleteRecordsTopic::default().with_name(text(name)).with_partitions(led);
-        let request =
-            DeleteRecordsRequestData::default().with_topics(vec![topic]).with_timeout_ms(WORK_TIMEOUT_MS);
-        let response = self.direct.call(Target::Broker(&node.address), 0..=2, |_| request)?;
-        let parts = response.topics.iter().flat_map(|topic| &topic.partitions);
-        Ok(parts.map(|part| (part.partition_index, part.error_code)).collect())
+        outcomes
     }
 
     pub fn delete_topic(&self, name: &str) -> Result<(), ClusterError> {
@@ -177,9 +215,10 @@ impl Cluster {
             |response| response.responses.first().map(|topic| topic.error_code),
         )?;
         let result = response.responses.first().ok_or_else(ClusterError::unanswered)?;
-        ClusterError::check(result.error_code, result.error_message.as_ref(), DELETE_RIGHT).map_err(|error| {
-            if result.error_code == ErrorCode::RequestTimedOut.code() { error.unsettled() } else { error }
-        })
+        if result.error_code == ErrorCode::RequestTimedOut.code() {
+            return self.wait_for_partitions(name, |count| count == 0);
+        }
+        ClusterError::check(result.error_code, result.error_message.as_ref(), DELETE_RIGHT)
     }
 }
 

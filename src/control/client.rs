@@ -1,5 +1,7 @@
 //! Controls a sandbox that runs in another process.
 
+use std::time::Duration;
+
 use ureq::http::Response;
 
 use super::{Control, ControlError, Order, RunDir, RunFile, Status, routes};
@@ -13,16 +15,43 @@ pub struct ControlClient {
 
 impl ControlClient {
     /// The sandbox that runs on `run_dir`, once it has answered as the one its run file names.
-    pub fn find(run_dir: &RunDir) -> Option<(Self, Status)> {
-        let run = run_dir.read()?;
-        let config = ureq::Agent::config_builder()
-            .proxy(None)
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .timeout_global(Some(CONTROL_TIMEOUT));
+    /// `None` if none runs there, and an error if one runs but has not answered within `timeout`.
+    pub fn find(run_dir: &RunDir, timeout: Duration) -> Result<Option<(Self, Status)>, ControlError> {
+        let dir = run_dir.0.display();
+        let Some(run) = run_dir.read() else {
+            if !run_dir.is_locked() {
+                return Ok(None);
+            }
+            return Err(ControlError::Unreachable(format!(
+                "it runs on {dir}, but run.json there is missing or unreadable; wait if it is starting or \
+                 stopping, make room if the disk is full, and run this as the user who started it"
+            )));
+        };
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
         let client = Self { agent: config.build().into(), run, run_dir: run_dir.clone() };
-        let status = client.status().ok()?;
-        Some((client, status))
+        match client.status_within(timeout) {
+            Ok(status) => Ok(Some((client, status))),
+            Err(_) if !run_dir.is_locked() => Ok(None),
+            Err(ControlError::Unreachable(cause)) => {
+                let process =
+                    client.run.process_id.map_or("its process".into(), |id| format!("process {id}"));
+                Err(ControlError::Unreachable(format!(
+                    "{process} runs it on {dir}, and may be suspended or very busy ({cause}); resume it with `fg` \
+                     or `kill -CONT`, or wait for it with `hubdeck status --wait 1m`"
+                )))
+            }
+            Err(refused) => Err(refused),
+        }
+    }
+
+    fn status_within(&self, timeout: Duration) -> Result<Status, ControlError> {
+        let request = self.agent.get(self.url(routes::STATUS)?).header("Authorization", self.authorization());
+        let answer = request.config().timeout_global(Some(timeout)).build().call();
+        let status: Status = accepted(answer)?.read_json().map_err(unreachable)?;
+        if status.cluster_id != self.run.cluster_id {
+            return Err(ControlError::Unreachable("another sandbox has taken its port".to_owned()));
+        }
+        Ok(status)
     }
 
     /// False also when another sandbox has since taken over the folder.
@@ -43,7 +72,10 @@ impl ControlClient {
 }
 
 fn unreachable(error: ureq::Error) -> ControlError {
-    ControlError::Unreachable(error.to_string())
+    ControlError::Unreachable(match error {
+        ureq::Error::Timeout(_) => "the request timed out".to_owned(),
+        error => error.to_string(),
+    })
 }
 
 fn accepted(response: Result<Response<ureq::Body>, ureq::Error>) -> Result<ureq::Body, ControlError> {
@@ -56,12 +88,7 @@ fn accepted(response: Result<Response<ureq::Body>, ureq::Error>) -> Result<ureq:
 
 impl Control for ControlClient {
     fn status(&self) -> Result<Status, ControlError> {
-        let request = self.agent.get(self.url(routes::STATUS)?).header("Authorization", self.authorization());
-        let status: Status = accepted(request.call())?.read_json().map_err(unreachable)?;
-        if status.cluster_id != self.run.cluster_id {
-            return Err(ControlError::Unreachable("another sandbox has taken its port".to_owned()));
-        }
-        Ok(status)
+        self.status_within(CONTROL_TIMEOUT)
     }
 
     fn carry_out(&self, order: Order) -> Result<serde_json::Value, ControlError> {

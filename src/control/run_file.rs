@@ -1,19 +1,28 @@
 //! How a running sandbox is found: a lock that it holds, and `run.json` beside it.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 /// No `Debug`: the token controls the sandbox.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RunFile {
     /// On loopback.
     pub control_port: u16,
     pub token: String,
     pub cluster_id: String,
+    #[serde(default)]
+    pub process_id: Option<u32>,
+}
+
+impl RunFile {
+    /// Padded to one length, so that it covers whichever run file it is written over.
+    fn to_text(&self) -> io::Result<String> {
+        Ok(format!("{:<255}\n", serde_json::to_string(self)?))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -26,6 +35,11 @@ impl RunDir {
 
     fn run_path(&self) -> PathBuf {
         self.0.join("run.json")
+    }
+
+    /// The last run file, kept for the room that it has on the disk. Its token has expired.
+    fn spare_path(&self) -> PathBuf {
+        self.0.join("run.spare")
     }
 
     /// The lock, held until the file is dropped or the process ends. `None` if another has it.
@@ -53,15 +67,29 @@ impl RunDir {
 
     /// Writes the run file, readable by its owner alone.
     pub fn publish(&self, run: &RunFile) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
-        io::Write::write_all(&mut draft, &serde_json::to_vec(run)?)?;
-        draft.persist(self.run_path())?;
-        Ok(())
+        let text = run.to_text()?;
+        let write_new = || -> io::Result<()> {
+            let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
+            draft.write_all(text.as_bytes())?;
+            draft.persist(self.run_path())?;
+            let _ = fs::remove_file(self.spare_path());
+            Ok(())
+        };
+        // Making room on a full disk takes a command, which must be able to find the sandbox.
+        write_new().or_else(|error| self.write_over_spare(&text).map_err(|_| error))
+    }
+
+    fn write_over_spare(&self, text: &str) -> io::Result<()> {
+        let mut spare = File::options().write(true).open(self.spare_path())?;
+        #[cfg(unix)]
+        spare.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        spare.write_all(text.as_bytes())?;
+        fs::rename(self.spare_path(), self.run_path())
     }
 
     pub fn withdraw(&self) {
         // One that stays behind is harmless: it is not believed without the lock.
-        let _ = fs::remove_file(self.run_path());
+        let _ = fs::rename(self.run_path(), self.spare_path()).or_else(|_| fs::remove_file(self.run_path()));
     }
 
     /// `None` unless a sandbox holds the lock: a killed one's port may be anyone's by now.
@@ -69,4 +97,21 @@ impl RunDir {
         let run = serde_json::from_slice(&fs::read(self.run_path()).ok()?).ok()?;
         self.is_locked().then_some(run)
     }
+}
+
+#[test]
+fn a_run_file_can_take_the_room_of_a_longer_one_from_the_last_run() {
+    let dir = tempfile::tempdir().unwrap();
+    let run_dir = RunDir(dir.path().to_owned());
+    let run = |token: &str| RunFile {
+        control_port: 1,
+        token: token.into(),
+        cluster_id: "c".into(),
+        process_id: None,
+    };
+    run_dir.publish(&run("of a sandbox that was killed")).unwrap();
+    let _lock = run_dir.lock().unwrap();
+    assert!(run_dir.read().is_none());
+    run_dir.write_over_spare(&run("new").to_text().unwrap()).unwrap();
+    assert_eq!(run_dir.read().unwrap().token, "new");
 }

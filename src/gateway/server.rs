@@ -25,9 +25,10 @@ use super::call::Call;
 use super::error::{ApiError, Dialect, JSON};
 use super::patient::Patient;
 use super::{Gateway, admin, rest, schemas};
-use crate::broker::net::{accept, shake_hands};
+use crate::broker::net::{Descriptor, accept, shake_hands};
 use crate::broker::{Login, Principal};
 use crate::limits::{HTTP_BODY_BYTES_MAX, HTTP_CONNECTIONS_MAX, HTTP_HEAD_BYTES_MAX, REST_PRODUCE_BYTES_MAX};
+use crate::logging::log_rarely;
 
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\n\
     Content-Type: application/json\r\n\r\n{\"error_code\":503,\"message\":\"Too many open connections.\"}";
@@ -55,14 +56,23 @@ impl Server {
 
     pub async fn serve(self: Arc<Self>, listener: TcpListener) {
         let places = Arc::new(Semaphore::new(HTTP_CONNECTIONS_MAX));
+        let take_place = || -> Result<_, Failure> {
+            let place = places.clone().try_acquire_owned();
+            let place =
+                place.map_err(|_| format!("{HTTP_CONNECTIONS_MAX} HTTP connections are open already"))?;
+            Ok((place, Descriptor::for_client()?))
+        };
         loop {
             let (stream, peer) = accept(&listener).await;
-            let Ok(place) = places.clone().try_acquire_owned() else {
-                tracing::warn!("refused {peer}: {HTTP_CONNECTIONS_MAX} HTTP connections are open already");
-                if self.tls.is_none() {
-                    let _ = socket2::SockRef::from(&stream).send(FULL);
+            let place = match take_place() {
+                Ok(place) => place,
+                Err(reason) => {
+                    log_rarely!(warn, "refused {peer}: {reason}");
+                    if self.tls.is_none() {
+                        let _ = socket2::SockRef::from(&stream).send(FULL);
+                    }
+                    continue;
                 }
-                continue;
             };
             let server = self.clone();
             tokio::spawn(async move {

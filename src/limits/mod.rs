@@ -87,6 +87,30 @@ pub const PATTERN_TEXT_BYTES_MAX: usize = 32 * KIB;
 /// A control call crosses loopback only; a status or a stop is over in moments.
 pub const CONTROL_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How long a command waits for a running sandbox's first answer, which a snapshot can hold up for seconds.
+pub const FIND_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The least time that a sandbox gets for that answer, however short the wait that was asked for.
+pub const FIND_TIMEOUT_MIN: Duration = Duration::from_millis(500);
+
+/// A fault that lasts, such as a full disk, is logged this often instead of for each partition and request.
+pub const REPEATED_LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+/// How long a topic's deletion waits for its files to be removed. The rest go in the background.
+pub const FILE_REMOVAL_WAIT: Duration = Duration::from_secs(1);
+
+/// After a cluster has said that a change to a topic timed out, how long the console watches for its outcome.
+pub const TOPIC_CHANGE_WAIT: Duration = Duration::from_secs(60);
+
+/// A broker waits for its disk for each partition that it empties, and must answer within a request's time.
+pub const PARTITIONS_EMPTIED_AT_ONCE: usize = 100;
+
+/// Descriptors that no connection may take: the open files, two for each sync, and the listeners and runtime.
+pub const DESCRIPTORS_FOR_STORAGE: usize = OPEN_FILES_MAX + 2 * SYNCS_AT_ONCE + 24;
+
+/// Descriptors that clients may not take either, so that the window and the commands still get in.
+pub const DESCRIPTORS_FOR_CONSOLE: usize = 32;
+
 /// A fast-forward compacts, and a restore on a disk without hard links copies, many gigabytes.
 pub const ORDER_TIMEOUT: Duration = Duration::from_secs(3600);
 

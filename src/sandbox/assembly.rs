@@ -1,5 +1,6 @@
 //! Putting the service together: folder, sockets, broker, TLS, and the run file last.
 
+use std::io::ErrorKind;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -15,8 +16,11 @@ use super::{SandboxError, SandboxOptions};
 use crate::broker::net::{Door, Listener};
 use crate::broker::{Broker, BrokerOptions, Maintenance};
 use crate::clock::SystemClock;
-use crate::control::{Addresses, CONTAINER_HOST, ConsoleLogin, RunFile, SandboxSettings, topics_file};
+use crate::control::{
+    Addresses, CONTAINER_HOST, ConsoleLogin, RunDir, RunFile, SandboxSettings, topics_file,
+};
 use crate::gateway::{Gateway, control_router};
+use crate::limits::SYNC_INTERVAL;
 
 /// Dropped in this order: no request runs during the last sync, and the lock goes last.
 pub struct Parts {
@@ -70,19 +74,34 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
     service.notices.iter().for_each(|notice| tracing::warn!("{notice}"));
 
     let token = [uuid::Uuid::new_v4(), uuid::Uuid::new_v4()].map(|half| half.simple().to_string()).concat();
-    let run = RunFile { control_port: sockets.control.port(), token, cluster_id: folder.cluster_id.clone() };
+    let run = RunFile {
+        control_port: sockets.control.port(),
+        token,
+        cluster_id: folder.cluster_id.clone(),
+        process_id: Some(std::process::id()),
+    };
     serve(&service, sockets, tls, names, &run);
     drop(inside);
     let parts = Parts { _runtime: runtime, _maintenance: maintenance, _folder: folder };
-    match parts._folder.run_dir.publish(&run) {
-        // Deleting a topic is how one makes room, and that takes a sandbox that runs.
-        Err(error) if error.kind() == std::io::ErrorKind::StorageFull => service.broker.files().report(
-            "The disk is full, so commands cannot find this sandbox. Make room, and start it again."
-                .to_owned(),
-        ),
-        published => published.map_err(unusable(&parts._folder.run_dir.0))?,
+    for run_dir in &parts._folder.run_dirs {
+        match run_dir.publish(&run) {
+            // Deleting a topic is how one makes room, and that takes a sandbox that runs.
+            Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+                let notice =
+                    "The disk was full when the sandbox started. Commands find it as soon as there is room.";
+                service.broker.files().report(notice.to_owned());
+                parts._runtime.spawn(publish_when_there_is_room(run_dir.clone(), run.clone()));
+            }
+            published => published.map_err(unusable(&run_dir.0))?,
+        }
     }
     Ok((service, parts))
+}
+
+async fn publish_when_there_is_room(run_dir: RunDir, run: RunFile) {
+    while run_dir.publish(&run).is_err() {
+        tokio::time::sleep(SYNC_INTERVAL).await;
+    }
 }
 
 fn open_broker(options: &SandboxOptions, folder: &DataFolder) -> Result<Arc<Broker>, SandboxError> {
@@ -152,7 +171,7 @@ fn ask_for_descriptors() {
         let (limit, wanted) = (getrlimit(Resource::Nofile), crate::limits::DESCRIPTORS_WANTED);
         let allowed = limit.maximum.map_or(wanted, |most| most.min(wanted));
         if limit.current.is_some_and(|current| current < allowed) {
-            // With fewer, connections past them wait until others end.
+            // With fewer, connections past them are refused.
             let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(allowed), ..limit });
         }
     }

@@ -14,11 +14,12 @@ pub struct DataFolder {
     pub cluster_id: String,
     /// Damage that was found while the folder was opened.
     pub notices: Vec<String>,
-    pub run_dir: RunDir,
+    /// Where commands look for the sandbox: in its folder, and for an ephemeral one in the home folder too.
+    pub run_dirs: Vec<RunDir>,
     pub disk: OsDisk,
     _temporary: Option<tempfile::TempDir>,
     /// Last, so that whoever waits for the lock finds everything else done.
-    _lock: File,
+    _locks: Vec<File>,
 }
 
 impl DataFolder {
@@ -38,32 +39,34 @@ impl DataFolder {
         // Once before the lock too, since taking that writes to the folder.
         check_format(&files, &path).map_err(refused(&path))?;
 
-        let shared_run_dir = options.ephemeral_run_dir.clone().filter(|_| temporary.is_some());
-        let mut run_dir = RunDir(shared_run_dir.unwrap_or_else(|| path.clone()));
-        let mut lock = run_dir.lock().map_err(unusable(&run_dir.0))?;
-        if lock.is_none() && temporary.is_some() {
-            // Any number of ephemeral sandboxes may run. Commands find the first by themselves.
-            run_dir = RunDir(path.clone());
-            lock = run_dir.lock().map_err(unusable(&path))?;
+        let own = RunDir(path.clone());
+        let lock = own.lock().map_err(unusable(&path))?;
+        let mut locks = vec![lock.ok_or_else(|| SandboxError::Locked { dir: path.clone() })?];
+        let mut run_dirs = vec![own];
+        // Any number of ephemeral sandboxes may run. Commands find the first without --data-dir.
+        if let Some(shared) = options.ephemeral_run_dir.clone().filter(|_| temporary.is_some()).map(RunDir)
+            && let Some(lock) = shared.lock().map_err(unusable(&shared.0))?
+        {
+            locks.push(lock);
+            run_dirs.push(shared);
         }
-        let lock = lock.ok_or_else(|| SandboxError::Locked { dir: path.clone() })?;
 
         let cluster_id = open_format(&files, &path).map_err(refused(&path))?;
         Ok(Self {
             path,
             cluster_id,
             notices: files.notices(),
-            run_dir,
+            run_dirs,
             disk,
             _temporary: temporary,
-            _lock: lock,
+            _locks: locks,
         })
     }
 }
 
 impl Drop for DataFolder {
     fn drop(&mut self) {
-        self.run_dir.withdraw();
+        self.run_dirs.iter().for_each(RunDir::withdraw);
     }
 }
 

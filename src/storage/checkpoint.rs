@@ -67,7 +67,10 @@ struct CheckpointJob {
 
 /// A checkpoint needs room on the disk, and records must get there without it.
 fn skip_if_failed<T>(step: io::Result<T>) -> Option<T> {
-    step.inspect_err(|error| tracing::warn!("a checkpoint failed, and will be tried again: {error}")).ok()
+    step.inspect_err(|error| {
+        crate::logging::log_rarely!(warn, "a checkpoint failed, and will be tried again: {error}")
+    })
+    .ok()
 }
 
 impl SyncJob {

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::disk::{Disk, DiskFile, Stat};
 use super::draft::Draft;
+use super::trash::Trash;
 use crate::limits::{DAMAGE_NOTICES_MAX, OPEN_FILES_MAX};
 
 pub struct Files {
@@ -18,11 +19,12 @@ pub struct Files {
     /// Oldest first.
     opened: Mutex<VecDeque<Weak<LazyFile>>>,
     notices: Mutex<Vec<String>>,
+    pub(super) trash: Trash,
 }
 
 impl Files {
     pub fn new(disk: Arc<dyn Disk>) -> Arc<Self> {
-        Arc::new(Self { disk, opened: Mutex::default(), notices: Mutex::default() })
+        Arc::new(Self { disk, opened: Mutex::default(), notices: Mutex::default(), trash: Trash::default() })
     }
 
     /// Tells people of damage that was found, and of what was done about it.

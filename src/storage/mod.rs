@@ -37,6 +37,7 @@ mod segment;
 mod test_log;
 #[cfg(test)]
 mod tests;
+mod trash;
 
 pub use arrivals::{FORMAT_1_ARRIVALS_FILE, migrate_arrivals};
 pub use check::SegmentCheck;

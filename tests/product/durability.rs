@@ -1,6 +1,6 @@
 pub mod client;
 #[cfg(target_os = "linux")]
-mod crowds;
+pub mod crowds;
 mod kills;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -19,6 +19,8 @@ mod sandbox;
 #[cfg(feature = "console")]
 mod scripted;
 mod secrets;
+#[cfg(all(feature = "console", target_os = "linux"))]
+mod strain;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(feature = "console")]

@@ -9,6 +9,7 @@ use crate::broker::layout::DELETED_EXTENSION;
 use crate::broker::partition::Held;
 use crate::broker::topic::Topic;
 use crate::broker::{Refusal, Space};
+use crate::limits::FILE_REMOVAL_WAIT;
 use crate::wire::ErrorCode;
 
 /// In deleteRecords: everything written so far.
@@ -71,7 +72,8 @@ impl AdminManager<'_> {
 
     pub(super) fn finish_deletion(&self, deletion: &Unfinished) {
         step!("Removing the files of topic {}", deletion.topic.record.name);
-        self.broker.files.discard(&self.topic_dir(deletion.topic.id).with_extension(DELETED_EXTENSION));
+        let dir = self.topic_dir(deletion.topic.id).with_extension(DELETED_EXTENSION);
+        self.broker.files.discard_in_background(dir, deletion.accepted + FILE_REMOVAL_WAIT);
         deletion.finish(self.space, Ok(()));
     }
 

@@ -22,12 +22,13 @@ pub enum Work {
 pub struct Unfinished {
     pub work: Work,
     pub topic: Arc<Topic>,
+    pub(super) accepted: std::time::Instant,
     outcome: watch::Sender<Option<Result<(), Refusal>>>,
 }
 
 impl Unfinished {
     pub(super) fn new(work: Work, topic: Arc<Topic>) -> Arc<Self> {
-        Arc::new(Self { work, topic, outcome: watch::Sender::new(None) })
+        Arc::new(Self { work, topic, accepted: std::time::Instant::now(), outcome: watch::Sender::new(None) })
     }
 
     pub(in crate::broker) fn finish(&self, space: &Space, outcome: Result<(), Refusal>) {

@@ -9,14 +9,16 @@ use std::time::Duration;
 use openssl::ssl::{NameType, Ssl, SslAcceptor};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
 use tokio_openssl::SslStream;
 
 use super::connection::Connection;
 use super::transport::{Batching, Transport};
-use super::{Endpoint, Hangup, Session};
+use super::{Descriptor, Endpoint, Hangup, Session};
 use crate::broker::Broker;
 use crate::limits::LOGIN_TIMEOUT;
+use crate::logging::log_rarely;
 use crate::wire::text;
 
 #[derive(Clone)]
@@ -47,7 +49,7 @@ pub async fn accept(socket: &TcpListener) -> (TcpStream, SocketAddr) {
             }
             Err(error) => {
                 // Usually out of descriptors, which passes only once a connection ends.
-                tracing::warn!("a connection could not be accepted: {error}");
+                log_rarely!(warn, "a connection could not be accepted: {error}");
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }
@@ -74,13 +76,14 @@ impl Listener {
     pub async fn serve(self, socket: TcpListener) {
         loop {
             let (stream, peer) = accept(&socket).await;
-            // The console is let in regardless, since it is how one sees what is going on.
-            let place = self.broker.connection_places.clone().try_acquire_owned();
-            if place.is_err() && !matches!(self.door, Door::Console) {
-                tracing::warn!("refused {peer}: {}", Hangup::Crowded);
-                self.broker.note_hangup(peer, &Hangup::Crowded);
-                continue;
-            }
+            let place = match self.take_place() {
+                Ok(place) => place,
+                Err(reason) => {
+                    log_rarely!(warn, "refused {peer}: {reason}");
+                    self.broker.note_hangup(peer, &reason);
+                    continue;
+                }
+            };
             let listener = self.clone();
             tokio::spawn(async move {
                 match listener.admit(stream, peer).await {
@@ -97,6 +100,16 @@ impl Listener {
                 drop(place);
             });
         }
+    }
+
+    fn take_place(&self) -> Result<(Descriptor, Option<OwnedSemaphorePermit>), Hangup> {
+        let place = self.broker.connection_places.clone().try_acquire_owned();
+        // The console gets in when clients do not, since it is how one sees what is going on.
+        if matches!(self.door, Door::Console) {
+            return Ok((Descriptor::for_console()?, place.ok()));
+        }
+        let place = place.map_err(|_| Hangup::Crowded)?;
+        Ok((Descriptor::for_client()?, Some(place)))
     }
 
     async fn admit(&self, stream: TcpStream, peer: SocketAddr) -> Result<(), Hangup> {

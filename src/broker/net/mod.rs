@@ -2,6 +2,7 @@
 
 mod buffers;
 mod connection;
+mod descriptors;
 mod inbox;
 mod listener;
 mod login;
@@ -14,6 +15,7 @@ pub use super::Principal;
 use super::{Broker, Login, Space};
 use crate::limits::{CONNECTIONS_MAX, LARGE_FRAME_STALL};
 use crate::wire::{ApiKey, KafkaString, WireError};
+pub use descriptors::{Descriptor, NoDescriptor};
 pub use listener::{Door, Listener, accept, shake_hands};
 pub use reply::Reply;
 
@@ -75,6 +77,8 @@ pub enum Hangup {
     Ended,
     #[error("{CONNECTIONS_MAX} connections are open; close some clients")]
     Crowded,
+    #[error(transparent)]
+    NoDescriptor(#[from] NoDescriptor),
     #[error("it fell silent for {} s in the middle of a large request", LARGE_FRAME_STALL.as_secs())]
     Stalled,
     #[error("a fault ended it")]

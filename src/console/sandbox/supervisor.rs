@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::console::jobs::{Jobs, Reporter};
 use crate::control::{self, Control, ControlClient, DEFAULT_SPACE, RunDir, Status};
-use crate::limits::SANDBOX_STATUS_INTERVAL;
+use crate::limits::{FIND_TIMEOUT, SANDBOX_STATUS_INTERVAL};
 use crate::sandbox::{Sandbox, SandboxError, SandboxOptions};
 
 pub enum SandboxState {
@@ -153,7 +153,8 @@ impl Watch<'_> {
     }
 
     fn join(&mut self) -> bool {
-        let found = self.options.data_dir.clone().and_then(|dir| ControlClient::find(&RunDir(dir)));
+        let find = |dir| ControlClient::find(&RunDir(dir), FIND_TIMEOUT).ok().flatten();
+        let found = self.options.data_dir.clone().and_then(find);
         self.has_joined.store(found.is_some(), Ordering::Relaxed);
         let Some((client, status)) = found else { return false };
         // Taking over must change nothing for its clients or its data.
