@@ -5,6 +5,7 @@ mod brokers;
 #[path = "../../tests/product/durability/client.rs"]
 mod client;
 mod clients;
+mod growth;
 mod library;
 mod load;
 mod probe;
@@ -31,6 +32,7 @@ enum Group {
     Topics,
     Traffic,
     Restart,
+    Growth,
     Library,
     Window,
 }
@@ -44,6 +46,9 @@ struct Setup {
     /// Leave out Kafka and kfake
     #[arg(long)]
     alone: bool,
+    /// Of the group `growth`, only the loads whose name contains this
+    #[arg(long, default_value = "")]
+    only: String,
     /// The folder of Kafka's jars
     #[arg(long)]
     kafka_libs: PathBuf,
@@ -73,11 +78,12 @@ type Part = fn(&Setup, &mut Table) -> Result;
 
 fn main() -> Result {
     let (setup, mut table) = (Setup::parse(), Table::default());
-    let parts: [(&[Group], Part); 6] = [
+    let parts: [(&[Group], Part); 7] = [
         (&[Group::Launch], probe::launch),
         (&[Group::Cpu, Group::Throughput, Group::Latency, Group::Topics], load::run),
         (&[Group::Traffic], probe::traffic_view),
         (&[Group::Restart], restart::run),
+        (&[Group::Growth], growth::run),
         (&[Group::Library], library::run),
         (&[Group::Window], window::run),
     ];

@@ -54,6 +54,16 @@ impl Process {
         Ok(peak)
     }
 
+    /// What it has handed to `write` and `writev`: its files, and its HTTP answers.
+    pub fn written_bytes(&self) -> Result<f64> {
+        let io = fs::read_to_string(self.path("io"))?;
+        Ok(io
+            .lines()
+            .find_map(|line| line.strip_prefix("wchar: "))
+            .ok_or("the process has ended")?
+            .parse()?)
+    }
+
     pub fn cpu_mark(&self) -> Result<CpuMark> {
         let threads = fs::read_dir(self.path("task"))?.flatten();
         let by_thread =

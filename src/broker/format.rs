@@ -119,7 +119,9 @@ fn migrate_file(files: &Files, path: &Path) -> io::Result<()> {
         JOURNAL_FILE => Ledger::migrate(files, path),
         FORMAT_1_ARRIVALS_FILE => migrate_arrivals(files, path),
         "current" | "keys.json" | "next-producer-id" | "broker.json" | "snapshot.json" | "space.json"
-        | "seeding" | "topic.json" | "checkpoint.json" | "start-offset" => files.protect_json(path),
+        | "schemas.json" | "seeding" | "topic.json" | "checkpoint.json" | "start-offset" => {
+            files.protect_json(path)
+        }
         name if name.starts_with("last-schema-id-") => files.protect_json(path),
         _ => Ok(()),
     }

@@ -264,6 +264,11 @@ fn contents(spaces: &[Arc<Space>]) -> Vec<(Arc<Space>, Vec<Arc<Topic>>)> {
     spaces.iter().map(|space| (space.clone(), space.topics())).collect()
 }
 
+/// Among a space's files: its own record, and its schemas.
+fn is_copied_as_it_is(name: &str) -> bool {
+    name.ends_with(".json") || name.ends_with(".journal") && name != JOURNAL_FILE
+}
+
 /// Returns the size of its records.
 fn save_space(
     files: &Files,
@@ -273,8 +278,7 @@ fn save_space(
 ) -> io::Result<u64> {
     let dir = parent.join(frozen.space.dir.file_name().unwrap_or_default());
     draft.create_dir(&dir)?;
-    // The space's own record, and its schemas.
-    for name in files.list(&frozen.space.dir)?.iter().filter(|name| name.ends_with(".json")) {
+    for name in files.list(&frozen.space.dir)?.iter().filter(|name| is_copied_as_it_is(name)) {
         // Read whole and at once, since the file may be replaced at any moment.
         draft.write(&dir.join(name), &files.read_whole(&frozen.space.dir.join(name))?)?;
     }
@@ -312,7 +316,7 @@ fn copy_generation(files: &Arc<Files>, snapshot: &Snapshot, to: &Generation, now
         draft.create_dir(&to)?;
         files.disk.stat(&from.join(SPACE_FILE))?;
         let (topics, others) = folders(&from)?;
-        for name in others.iter().filter(|name| name.ends_with(".json")) {
+        for name in others.iter().filter(|name| is_copied_as_it_is(name)) {
             draft.copy(&from.join(name), &to.join(name))?;
         }
         draft.write(&to.join(JOURNAL_FILE), &Ledger::resumed(files, &from.join(JOURNAL_FILE), now_ms)?)?;

@@ -63,7 +63,7 @@ pub const REST_RESTART_MS: i64 = 3000;
 /// As in Confluent's registry.
 pub const SCHEMA_BYTES_MAX: usize = MIB;
 
-/// A space's schemas are one file, written whole at each change.
+/// A space's schemas are all held in memory, and copied into each snapshot.
 pub const REGISTRY_BYTES_MAX: usize = 64 * MIB;
 
 /// Subjects are named after a topic, a record type or an import path.

@@ -1,38 +1,34 @@
 //! Subjects, their versions and the schemas behind them: looking up and deleting.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use rpds::{RedBlackTreeMapSync as Map, RedBlackTreeSetSync as Set};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
+use super::change::Change;
 use super::settings::Setting;
 use super::{Level, Mode, RegistryError, Schema};
 
-/// Raise it, with a migration, when an earlier release would misread what is written.
-const FORMAT: u32 = 1;
-
-/// What every format of `schemas.json` has.
-#[derive(Deserialize)]
-pub(super) struct Stamp {
-    pub format: u32,
-}
-
-impl Stamp {
-    pub fn is_from_a_newer_release(&self) -> bool {
-        self.format > FORMAT
-    }
-}
-
-/// The content of `schemas.json`.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+/// A copy shares everything with its original, so it costs the same however many schemas there are.
+#[derive(Clone, Default)]
 pub struct Catalog {
-    format: u32,
     /// The last id that the registry chose.
     pub(super) last_id: i32,
-    pub(super) schemas: BTreeMap<i32, Schema>,
-    pub(super) subjects: BTreeMap<String, BTreeMap<i32, Version>>,
+    pub(super) schemas: Map<i32, Schema>,
+    pub(super) subjects: Map<String, Map<i32, Version>>,
     pub levels: Setting<Level>,
     pub modes: Setting<Mode>,
+    /// Each schema's guid and id.
+    pub(super) guids: Set<(Uuid, i32)>,
+    /// Each version's schema id, subject and number.
+    pub(super) uses: Set<(i32, String, i32)>,
+    /// Each reference's subject and version, and the id of the schema that has it.
+    pub(super) references: Set<(String, i32, i32)>,
+    /// About what all of it takes on the disk.
+    pub(super) size_bytes: usize,
+    pub(super) unsaved: Vec<Change>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -60,6 +56,12 @@ pub enum Scope {
     All,
 }
 
+impl Scope {
+    pub fn admits(self, is_deleted: bool) -> bool {
+        self == Self::All || is_deleted == (self == Self::Deleted)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Selector {
     Latest,
@@ -78,19 +80,6 @@ impl FromStr for Selector {
     }
 }
 
-impl Default for Catalog {
-    fn default() -> Self {
-        Self {
-            format: FORMAT,
-            last_id: 0,
-            schemas: BTreeMap::new(),
-            subjects: BTreeMap::new(),
-            levels: Setting::default(),
-            modes: Setting::default(),
-        }
-    }
-}
-
 impl Catalog {
     pub fn schema(&self, id: &str) -> Result<(i32, &Schema), RegistryError> {
         let found = id.parse().ok().and_then(|id| Some((id, self.schemas.get(&id)?)));
@@ -98,9 +87,37 @@ impl Catalog {
     }
 
     pub fn schema_with_guid(&self, guid: &str) -> Result<&Schema, RegistryError> {
-        let wanted = guid.parse().ok();
-        let found = self.schemas.values().find(|schema| Some(schema.guid) == wanted);
+        let found = guid.parse().ok().and_then(|guid| self.schemas.get(&self.ids_with_guid(guid).next()?));
         found.ok_or_else(|| RegistryError::NoSchemaWithId(guid.to_owned()))
+    }
+
+    /// Lowest first. There are several only if clients chose their ids.
+    pub(super) fn ids_with_guid(&self, guid: Uuid) -> impl Iterator<Item = i32> {
+        self.guids.range((guid, i32::MIN)..=(guid, i32::MAX)).map(|(_, id)| *id)
+    }
+
+    /// The versions that have this schema, by subject and then by version.
+    pub fn users(&self, id: i32) -> impl Iterator<Item = Entry<'_>> {
+        let uses = self.uses.range((id, String::new(), i32::MIN)..).take_while(move |(used, ..)| *used == id);
+        uses.filter_map(|(_, subject, version)| self.entry(subject, *version))
+    }
+
+    /// The subject's versions that have this schema under any id, oldest first.
+    pub(super) fn versions_with_guid(&self, subject: &str, guid: Uuid) -> Vec<Entry<'_>> {
+        let key = move |id, version| (id, subject.to_owned(), version);
+        let uses = self
+            .ids_with_guid(guid)
+            .flat_map(move |id| self.uses.range(key(id, i32::MIN)..=key(id, i32::MAX)));
+        let mut entries =
+            Vec::from_iter(uses.filter_map(|(_, subject, version)| self.entry(subject, *version)));
+        entries.sort_by_key(|entry| entry.version);
+        entries
+    }
+
+    pub(super) fn entry(&self, subject: &str, version: i32) -> Option<Entry<'_>> {
+        let (subject, versions) = self.subjects.get_key_value(subject)?;
+        let &Version { id, is_deleted } = versions.get(&version)?;
+        Some(Entry { subject, version, id, is_deleted, schema: self.schemas.get(&id)? })
     }
 
     /// By subject, then by version.
@@ -109,47 +126,44 @@ impl Catalog {
     }
 
     /// Oldest first, and empty for an unknown subject.
-    pub(super) fn history(&self, subject: &str, scope: Scope) -> Vec<Entry<'_>> {
-        let Some((subject, versions)) = self.subjects.get_key_value(subject) else { return Vec::new() };
-        let entry = |(&version, &Version { id, is_deleted }): (&i32, &Version)| {
-            Some(Entry { subject, version, id, is_deleted, schema: self.schemas.get(&id)? })
-        };
-        let counts = |entry: &Entry<'_>| scope == Scope::All || entry.is_deleted == (scope == Scope::Deleted);
-        versions.iter().filter_map(entry).filter(counts).collect()
+    pub(super) fn history<'a>(
+        &'a self,
+        subject: &str,
+        scope: Scope,
+    ) -> impl DoubleEndedIterator<Item = Entry<'a>> + use<'a> {
+        let found = self.subjects.get_key_value(subject).into_iter();
+        let all = found.flat_map(move |(subject, versions)| {
+            versions.keys().filter_map(move |version| self.entry(subject, *version))
+        });
+        all.filter(move |entry| scope.admits(entry.is_deleted))
     }
 
     /// A subject is live while any of its versions is.
     pub fn subject_names(&self, scope: Scope) -> impl Iterator<Item = &str> {
-        let counts = move |versions: &BTreeMap<i32, Version>| {
-            let is_deleted = versions.values().all(|version| version.is_deleted);
-            scope == Scope::All || is_deleted == (scope == Scope::Deleted)
+        let counts = move |versions: &Map<i32, Version>| {
+            scope.admits(versions.values().all(|version| version.is_deleted))
         };
         self.subjects.iter().filter(move |(_, versions)| counts(versions)).map(|(name, _)| name.as_str())
     }
 
     pub fn versions(&self, subject: &str, scope: Scope) -> Result<Vec<Entry<'_>>, RegistryError> {
-        let history = self.history(subject, scope);
+        let history = Vec::from_iter(self.history(subject, scope));
         if history.is_empty() { Err(RegistryError::NoSubject(subject.to_owned())) } else { Ok(history) }
     }
 
     pub fn version(&self, subject: &str, which: Selector, scope: Scope) -> Result<Entry<'_>, RegistryError> {
-        let mut history = self.versions(subject, scope)?.into_iter();
-        match which {
-            Selector::Latest => history.next_back().ok_or(RegistryError::NoVersion(-1)),
-            Selector::Number(number) => {
-                history.find(|entry| entry.version == number).ok_or(RegistryError::NoVersion(number))
-            }
-        }
+        let latest = self.history(subject, scope).next_back();
+        let latest = latest.ok_or_else(|| RegistryError::NoSubject(subject.to_owned()))?;
+        let Selector::Number(number) = which else { return Ok(latest) };
+        let found = self.entry(subject, number).filter(|entry| scope.admits(entry.is_deleted));
+        found.ok_or(RegistryError::NoVersion(number))
     }
 
     /// The ids of the schemas that refer to this version.
     pub fn referrers(&self, target: Entry<'_>, scope: Scope) -> BTreeSet<i32> {
-        let refers = |entry: &Entry<'_>| {
-            let mut references = entry.schema.references.iter();
-            references
-                .any(|reference| reference.subject == target.subject && reference.version == target.version)
-        };
-        self.entries(scope).filter(refers).map(|entry| entry.id).collect()
+        let key = |id| (target.subject.to_owned(), target.version, id);
+        let ids = self.references.range(key(i32::MIN)..=key(i32::MAX)).map(|(.., id)| *id);
+        ids.filter(|id| self.users(*id).any(|entry| scope.admits(entry.is_deleted))).collect()
     }
 
     /// Returns the versions that it deleted.
@@ -165,8 +179,8 @@ impl Catalog {
         for version in doomed.iter().rev() {
             self.delete_version(subject, Selector::Number(*version), permanently)?;
         }
-        self.levels.reset(Some(subject));
-        self.modes.reset(Some(subject));
+        self.set_level(Some(subject), None)?;
+        self.set_mode(Some(subject), None)?;
         Ok(doomed)
     }
 
@@ -192,15 +206,10 @@ impl Catalog {
         if let Some(&by) = self.referrers(entry, scope).first() {
             return Err(RegistryError::Referenced { subject: subject.to_owned(), version, by });
         }
-        let versions = self.subjects.entry(subject.to_owned()).or_default();
-        if !permanently {
-            versions.insert(version, Version { id, is_deleted: true });
-            return Ok(version);
-        }
-        versions.remove(&version);
-        self.subjects.retain(|_, versions| !versions.is_empty());
-        if self.entries(Scope::All).all(|entry| entry.id != id) {
-            self.schemas.remove(&id);
+        let left = (!permanently).then_some(Version { id, is_deleted: true });
+        self.make(Change::Version { subject: subject.to_owned(), number: version, version: left });
+        if self.users(id).next().is_none() {
+            self.make(Change::Schema { id, schema: None });
         }
         Ok(version)
     }

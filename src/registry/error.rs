@@ -49,8 +49,6 @@ pub enum RegistryError {
     InvalidSubject,
     #[error("The space's schemas cannot be read or stored: {0}. Check the sandbox's data folder.")]
     Disk(#[from] std::io::Error),
-    #[error("{} was written by a newer Hubdeck (format {}). It has been left as it is: upgrade to use it.", .0.display(), .1)]
-    NewerFormat(std::path::PathBuf, u32),
 }
 
 impl RegistryError {
@@ -74,7 +72,7 @@ impl RegistryError {
             Self::NotPermitted(_) => 42205,
             Self::Referenced { .. } => 42206,
             Self::InvalidSubject => 42208,
-            Self::Disk(_) | Self::NewerFormat(..) => 50001,
+            Self::Disk(_) => 50001,
         }
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::avro::Avro;
 use super::catalog::Version;
+use super::change::Change;
 use super::schema::Reference;
 use super::{Catalog, Entry, Format, Level, Mode, RegistryError, Schema, Scope, Selector};
 use crate::limits::{SCHEMA_IMPORTS_MAX, SCHEMA_STACK_BYTES, SUBJECT_BYTES_MAX};
@@ -65,15 +66,16 @@ impl Catalog {
                 && chosen_id.is_none_or(|id| id == entry.id)
                 && chosen_version.is_none_or(|version| version == entry.version)
         };
-        let history = self.history(subject, Scope::All);
-        if let Some(existing) = history.iter().rfind(|entry| !entry.is_deleted && is_same(entry)) {
+        let equal = self.versions_with_guid(subject, schema.guid);
+        if let Some(existing) = equal.iter().rfind(|entry| !entry.is_deleted && is_same(entry)) {
             return Ok(existing.version);
         }
         self.check_writable(subject)?;
-        let next = history.last().map_or(1, |entry| entry.version.saturating_add(1));
+        let next =
+            self.history(subject, Scope::All).next_back().map_or(1, |entry| entry.version.saturating_add(1));
         let version = chosen_version.unwrap_or(next);
-        let replaced = history.iter().find(|entry| entry.version == version);
-        if replaced.is_some_and(|entry| !is_same(entry)) {
+        let replaced = self.entry(subject, version);
+        if replaced.is_some_and(|entry| !is_same(&entry)) {
             return Err(RegistryError::NotPermitted(format!(
                 "Version {version} of subject '{subject}' is another schema. Leave out the version"
             )));
@@ -88,7 +90,11 @@ impl Catalog {
             }
         }
         let id = self.store(schema, chosen_id)?;
-        self.subjects.entry(name).or_default().insert(version, Version { id, is_deleted: false });
+        self.make(Change::Version {
+            subject: name,
+            number: version,
+            version: Some(Version { id, is_deleted: false }),
+        });
         Ok(version)
     }
 
@@ -98,9 +104,9 @@ impl Catalog {
         asked: &Submission,
         scope: Scope,
     ) -> Result<Entry<'_>, RegistryError> {
-        let history = self.versions(subject, scope)?;
-        let guid = self.parse(asked)?.guid;
-        let found = history.into_iter().rfind(|entry| entry.schema.guid == guid);
+        self.version(subject, Selector::Latest, scope)?;
+        let equal = self.versions_with_guid(subject, self.parse(asked)?.guid);
+        let found = equal.into_iter().rfind(|entry| scope.admits(entry.is_deleted));
         found.ok_or_else(|| RegistryError::NoSuchSchema(subject.to_owned()))
     }
 
@@ -113,7 +119,7 @@ impl Catalog {
     ) -> Result<Vec<String>, RegistryError> {
         let rivals = match which {
             None => self.rivals(subject),
-            Some(Selector::Latest) => Vec::from_iter(self.history(subject, Scope::Live).pop()),
+            Some(Selector::Latest) => Vec::from_iter(self.history(subject, Scope::Live).next_back()),
             Some(number) => vec![self.version(subject, number, Scope::Live)?],
         };
         self.problems(&self.parse(asked)?, &rivals, self.levels.in_force(subject))
@@ -122,7 +128,7 @@ impl Catalog {
     /// The versions that the subject's level holds a new one to, newest first.
     fn rivals(&self, subject: &str) -> Vec<Entry<'_>> {
         let count = if self.levels.in_force(subject).is_transitive() { usize::MAX } else { 1 };
-        self.history(subject, Scope::Live).into_iter().rev().take(count).collect()
+        self.history(subject, Scope::Live).rev().take(count).collect()
     }
 
     fn problems(
@@ -224,23 +230,27 @@ impl Catalog {
 
     /// Subjects share one id for one schema, unless another id is asked for.
     fn store(&mut self, schema: Schema, chosen_id: Option<i32>) -> Result<i32, RegistryError> {
-        let equal = || self.schemas.iter().find(|(_, other)| other.guid == schema.guid).map(|(id, _)| *id);
-        let id = chosen_id.or_else(equal).unwrap_or_else(|| self.next_id());
-        let guid = schema.guid;
-        if self.schemas.entry(id).or_insert(schema).guid != guid {
-            return Err(RegistryError::NotPermitted(format!(
-                "Id {id} belongs to another schema. Leave out the id, or use another space"
-            )));
+        let id =
+            chosen_id.or_else(|| self.ids_with_guid(schema.guid).next()).unwrap_or_else(|| self.next_id());
+        match self.schemas.get(&id) {
+            None => self.make(Change::Schema { id, schema: Some(schema) }),
+            Some(stored) if stored.guid == schema.guid => {}
+            Some(_) => {
+                return Err(RegistryError::NotPermitted(format!(
+                    "Id {id} belongs to another schema. Leave out the id, or use another space"
+                )));
+            }
         }
         Ok(id)
     }
 
     /// Chosen ids are stepped over, not counted from, so that their neighbours stay free for later copies.
     fn next_id(&mut self) -> i32 {
-        self.last_id += 1;
-        while self.schemas.contains_key(&self.last_id) {
-            self.last_id += 1;
+        let mut id = self.last_id + 1;
+        while self.schemas.contains_key(&id) {
+            id += 1;
         }
-        self.last_id
+        self.make(Change::LastId(id));
+        id
     }
 }

@@ -1,13 +1,15 @@
 //! Compatibility levels and modes, each set for a space or for one subject.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use rpds::RedBlackTreeMapSync;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::RegistryError;
+use super::change::Change;
+use super::register::checked_subject;
+use super::{Catalog, RegistryError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -73,10 +75,10 @@ impl FromStr for Mode {
 }
 
 /// A value for the space, which a subject may override. No subject means the space.
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Setting<T> {
     space: T,
-    subjects: BTreeMap<String, T>,
+    subjects: RedBlackTreeMapSync<String, T>,
 }
 
 impl<T: Copy + Default> Setting<T> {
@@ -88,19 +90,46 @@ impl<T: Copy + Default> Setting<T> {
         subject.map_or(Some(self.space), |subject| self.subjects.get(subject).copied())
     }
 
-    pub fn set(&mut self, subject: Option<&str>, value: T) -> Result<(), RegistryError> {
-        match subject {
-            Some(subject) => drop(self.subjects.insert(super::register::checked_subject(subject)?, value)),
-            None => self.space = value,
-        }
-        Ok(())
+    pub(super) fn all(&self) -> impl Iterator<Item = (Option<String>, T)> {
+        let subjects = self.subjects.iter().map(|(subject, value)| (Some(subject.clone()), *value));
+        subjects.chain([(None, self.space)])
     }
 
-    /// Returns what was set.
-    pub fn reset(&mut self, subject: Option<&str>) -> Option<T> {
-        match subject {
-            Some(subject) => self.subjects.remove(subject),
-            None => Some(std::mem::take(&mut self.space)),
+    /// Returns whether there was a value before.
+    pub(super) fn put(&mut self, subject: Option<&str>, value: Option<T>) -> bool {
+        let was_set = self.own(subject).is_some();
+        match (subject, value) {
+            (Some(subject), Some(value)) => self.subjects.insert_mut(subject.to_owned(), value),
+            (Some(subject), None) => drop(self.subjects.remove_mut(subject)),
+            (None, value) => self.space = value.unwrap_or_default(),
         }
+        was_set
+    }
+}
+
+/// A value of `None` resets the setting. Both return what was set before.
+impl Catalog {
+    pub fn set_level(
+        &mut self,
+        subject: Option<&str>,
+        level: Option<Level>,
+    ) -> Result<Option<Level>, RegistryError> {
+        let before = self.levels.own(subject);
+        if level != before {
+            self.make(Change::Level { subject: subject.map(checked_subject).transpose()?, level });
+        }
+        Ok(before)
+    }
+
+    pub fn set_mode(
+        &mut self,
+        subject: Option<&str>,
+        mode: Option<Mode>,
+    ) -> Result<Option<Mode>, RegistryError> {
+        let before = self.modes.own(subject);
+        if mode != before {
+            self.make(Change::Mode { subject: subject.map(checked_subject).transpose()?, mode });
+        }
+        Ok(before)
     }
 }

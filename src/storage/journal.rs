@@ -82,8 +82,24 @@ impl Journal {
         Ok(())
     }
 
-    pub fn is_overgrown(&self) -> bool {
-        self.size_bytes > 2 * self.rewritten_bytes + JOURNAL_SLACK_BYTES
+    /// Like [`Self::append`], and waits for the disk.
+    pub fn append_durably(&mut self, entry: &[u8]) -> io::Result<()> {
+        let size_before = self.size_bytes;
+        self.append(entry)?;
+        let Some(job) = self.begin_sync() else { return Ok(()) };
+        job.run().map(|()| self.finish_sync(&job)).inspect_err(|_| {
+            self.size_bytes = size_before;
+            self.has_torn_tail = self.file.truncate(size_before).is_err();
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.size_bytes == 0
+    }
+
+    /// Whether a rewrite is worth its cost. It would take at least about `live_bytes`.
+    pub fn is_overgrown(&self, live_bytes: u64) -> bool {
+        self.size_bytes > 2 * self.rewritten_bytes.max(live_bytes) + JOURNAL_SLACK_BYTES
     }
 
     /// The content of a journal that holds these entries.
@@ -260,9 +276,9 @@ mod tests {
         let disk = MemoryDisk::new();
         let (mut journal, _) = open(&disk);
         journal.append(&vec![b'x'; JOURNAL_SLACK_BYTES as usize]).unwrap();
-        assert!(journal.is_overgrown());
+        assert!(journal.is_overgrown(0) && !journal.is_overgrown(100));
         journal.rewrite([b"a"]).unwrap();
-        assert!(!journal.is_overgrown());
+        assert!(!journal.is_overgrown(0));
         journal.append(b"b").unwrap();
         journal.begin_sync().unwrap().run().unwrap();
         journal.append(b"lost").unwrap();

@@ -14,6 +14,7 @@ pub struct MemoryDisk {
     files: Mutex<BTreeMap<PathBuf, Arc<Mutex<Content>>>>,
     dirs: Mutex<BTreeSet<PathBuf>>,
     room: Arc<AtomicUsize>,
+    counts: Arc<Counts>,
     steps_left: AtomicUsize,
     /// The next file that is created, renamed or removed sets off a panic, as a bug would.
     pub will_panic: AtomicBool,
@@ -21,6 +22,12 @@ pub struct MemoryDisk {
     clock: Arc<AtomicI64>,
     open_handles: Arc<()>,
     boots: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Counts {
+    written_bytes: AtomicUsize,
+    syncs: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -41,6 +48,7 @@ impl Content {
 struct Handle {
     content: Arc<Mutex<Content>>,
     room: Arc<AtomicUsize>,
+    counts: Arc<Counts>,
     clock: Arc<AtomicI64>,
     is_disk_read_only: Arc<AtomicBool>,
     was_opened_read_only: bool,
@@ -54,6 +62,7 @@ impl MemoryDisk {
             files: Mutex::default(),
             dirs: Mutex::default(),
             room,
+            counts: Arc::default(),
             steps_left: usize::MAX.into(),
             will_panic: false.into(),
             is_read_only: Arc::default(),
@@ -91,6 +100,17 @@ impl MemoryDisk {
     /// Writes fail, part-way, once this many more bytes have been written.
     pub fn set_room(&self, bytes: usize) {
         self.room.store(bytes, Relaxed);
+    }
+
+    pub fn bytes_written_by(&self, work: impl FnOnce()) -> usize {
+        let before = self.counts.written_bytes.load(Relaxed);
+        work();
+        self.counts.written_bytes.load(Relaxed) - before
+    }
+
+    /// Of files, so far.
+    pub fn syncs(&self) -> usize {
+        self.counts.syncs.load(Relaxed)
     }
 
     /// After this many more files have been created, renamed or removed, that fails.
@@ -170,6 +190,7 @@ impl Disk for MemoryDisk {
         Ok(Arc::new(Handle {
             content,
             room: self.room.clone(),
+            counts: self.counts.clone(),
             clock: self.clock.clone(),
             is_disk_read_only: self.is_read_only.clone(),
             was_opened_read_only: self.is_read_only.load(Relaxed),
@@ -265,6 +286,7 @@ impl DiskFile for Handle {
         for part in parts {
             let fitting = part.len().min(self.room.load(Relaxed));
             self.room.fetch_sub(fitting, Relaxed);
+            self.counts.written_bytes.fetch_add(fitting, Relaxed);
             if fitting > 0 {
                 self.content.lock().change(&self.clock).extend(&part[..fitting]);
             }
@@ -286,6 +308,7 @@ impl DiskFile for Handle {
     fn sync(&self) -> io::Result<()> {
         let mut content = self.content.lock();
         content.synced = content.bytes.len();
+        self.counts.syncs.fetch_add(1, Relaxed);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Call, borrowed, claim, code_of};
-use crate::broker::groups::offsets::{Committed, Committer};
+use crate::broker::groups::offsets::{Committed, Committer, Details};
 use crate::broker::topic::PartitionId;
 use crate::wire::messages::offset_commit_request::{OffsetCommitRequestData, OffsetCommitRequestTopic};
 use crate::wire::messages::offset_commit_response::*;
@@ -19,12 +19,9 @@ pub fn handle(call: &Call<'_>, request: OffsetCommitRequestData) -> OffsetCommit
     let mut offsets = Vec::new();
     let answer = |topic: &OffsetCommitRequestTopic| {
         let partitions = topic.partitions.iter().map(|asked| {
-            let committed = Committed {
-                offset: asked.committed_offset,
-                leader_epoch: asked.committed_leader_epoch,
-                expire_ms,
-                ..Default::default()
-            };
+            let details =
+                Details { leader_epoch: asked.committed_leader_epoch, expire_ms, ..Default::default() };
+            let committed = Committed { offset: asked.committed_offset, details };
             let admitted =
                 admit(call, (&topic.name, asked.partition_index), committed, &asked.committed_metadata);
             let error_code = code_of(&admitted);
@@ -60,7 +57,7 @@ pub fn handle(call: &Call<'_>, request: OffsetCommitRequestData) -> OffsetCommit
 pub fn admit(
     call: &Call<'_>,
     (topic, index): (&KafkaString, i32),
-    committed: Committed,
+    mut committed: Committed,
     metadata: &Option<KafkaString>,
 ) -> Result<(PartitionId, Committed), ErrorCode> {
     let (space, metadata) = (&call.session.space, borrowed(metadata).unwrap_or_default());
@@ -71,5 +68,6 @@ pub fn admit(
     if !metadata.is_empty() && metadata.len() > space.layers().get("offset.metadata.max.bytes") {
         return Err(ErrorCode::OffsetMetadataTooLarge);
     }
-    Ok((partition, Committed { metadata: metadata.to_owned(), ..committed }))
+    committed.details.metadata = metadata.to_owned();
+    Ok((partition, committed))
 }

@@ -76,9 +76,11 @@ fn read_offsets(
             OffsetFetchResponsePartitions {
                 partition_index,
                 committed_offset: committed.map_or(-1, |committed| committed.offset),
-                committed_leader_epoch: committed.map_or(-1, |committed| committed.leader_epoch),
+                committed_leader_epoch: committed.map_or(-1, |committed| committed.details.leader_epoch),
                 // Never null, which sarama cannot read.
-                metadata: Some(committed.map(|committed| text(&committed.metadata)).unwrap_or_default()),
+                metadata: Some(
+                    committed.map(|committed| text(&committed.details.metadata)).unwrap_or_default(),
+                ),
                 error_code: if is_unstable { ErrorCode::UnstableOffsetCommit.code() } else { 0 },
                 ..Default::default()
             }

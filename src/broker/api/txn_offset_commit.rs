@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::offset_commit::admit;
 use super::{Call, claim, code_of, fenced_as_of};
-use crate::broker::groups::offsets::Committed;
+use crate::broker::groups::offsets::{Committed, Details};
 use crate::broker::transactions::Producer;
 use crate::wire::messages::txn_offset_commit_request::{
     TxnOffsetCommitRequestData, TxnOffsetCommitRequestTopic,
@@ -18,11 +18,8 @@ pub fn handle(call: &Call<'_>, request: TxnOffsetCommitRequestData) -> TxnOffset
     let mut offsets = Vec::new();
     let answer = |topic: &TxnOffsetCommitRequestTopic| {
         let partitions = topic.partitions.iter().map(|asked| {
-            let committed = Committed {
-                offset: asked.committed_offset,
-                leader_epoch: asked.committed_leader_epoch,
-                ..Default::default()
-            };
+            let details = Details { leader_epoch: asked.committed_leader_epoch, ..Default::default() };
+            let committed = Committed { offset: asked.committed_offset, details };
             let admitted =
                 admit(call, (&topic.name, asked.partition_index), committed, &asked.committed_metadata);
             let error_code = code_of(&admitted);

@@ -31,9 +31,11 @@ impl Coordinator<'_> {
     }
 
     fn carry_out(&self, ledger: &mut Ledger, id: &str, effects: Effects) {
-        if let Some(group) = ledger.state.groups.by_id.get(id).filter(|_| effects.changed) {
+        if let Some(record) =
+            ledger.state.groups.by_id.get(id).and_then(|group| group.record_of(id, &effects))
+        {
             // A failure is logged, and costs the members a rejoin after the next start.
-            let _ = ledger.write(&[Record::Group(group.record(id))]);
+            let _ = ledger.write(&[Record::Group(record)]);
             self.broker.activity.note_change();
         }
         for (ticket, reply) in effects.replies {
@@ -71,7 +73,7 @@ impl Coordinator<'_> {
         for (id, group) in &mut ledger.state.groups.by_id {
             let mut effects = Effects::default();
             group.membership.keep_deadlines(self.now_ms, &mut effects);
-            if effects.changed || !effects.replies.is_empty() {
+            if effects.has_changes() || !effects.replies.is_empty() {
                 due.push((id.clone(), effects));
             }
         }

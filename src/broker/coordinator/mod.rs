@@ -61,11 +61,11 @@ impl State {
         }
     }
 
-    fn snapshot(&self) -> Vec<Record> {
+    fn snapshot(&self) -> impl Iterator<Item = Record> {
         let transactions = self.transactions.by_id.clone().into_iter();
         let transactions = transactions.map(|(id, state)| Record::Transaction { id, state: Some(state) });
         let boot = self.boot.clone().map(|boot| Record::Boot(Some(boot)));
-        self.groups.snapshot().map(Record::Group).chain(transactions).chain(boot).collect()
+        self.groups.snapshot().map(Record::Group).chain(transactions).chain(boot)
     }
 }
 
@@ -122,7 +122,7 @@ impl Ledger {
             .state
             .groups
             .snapshot()
-            .filter(|record| !matches!(record, GroupRecord::Commit { producer_id: Some(_), .. }));
+            .filter(|record| !matches!(record, GroupRecord::Offsets { producer_id: Some(_), .. }));
         Ok(Journal::file_of(separate_entries(
             lasting.map(|record| Record::Group(record.without_members(0))),
         )?))
@@ -184,7 +184,8 @@ fn read_records(files: &Files, path: &Path) -> io::Result<Vec<Record>> {
 }
 
 fn unavailable(error: io::Error) -> ErrorCode {
-    tracing::error!(
+    crate::logging::log_rarely!(
+        error,
         "a group or transaction could not be stored; check the data folder's free space: {error}"
     );
     ErrorCode::CoordinatorNotAvailable
@@ -226,7 +227,11 @@ impl Coordinator<'_> {
     pub fn sync(&self) -> io::Result<()> {
         {
             let ledger = &mut *self.space.ledger.lock();
-            if !ledger.is_closed && ledger.journal.is_overgrown() {
+            // The first test of size spares most calls the walk through all groups.
+            if !ledger.is_closed
+                && ledger.journal.is_overgrown(0)
+                && ledger.journal.is_overgrown(ledger.state.groups.offsets_bytes())
+            {
                 ledger.journal.rewrite(separate_entries(ledger.state.snapshot())?)?;
             }
         }

@@ -45,8 +45,33 @@ fn released_entry() -> Value {
     ])
 }
 
+/// The records that format 2 adds or writes in another way.
+fn format_2_entry() -> Value {
+    let topic = "ea668018-7324-424d-a5c2-4fb17d669b43";
+    let mut entry = released_entry();
+    let member = &mut entry[1]["group"]["membership"]["membership"]["consumer"]["members"]["b"];
+    member.as_object_mut().unwrap().remove("target");
+    (member["assigned"], member["revoking"]) = (json!({topic: [0]}), json!({}));
+    let consumer = json!({
+        "epoch": 3, "target_epoch": 2, "members": [["b", member], ["c", null]],
+        "topics": [["orders", {"id": topic, "partitions": 1}]],
+    });
+    let classic =
+        json!({"phase": "joining", "protocol_type": "consumer", "leader": "a", "members": [["d", null]]});
+    let details = json!({"leader_epoch": 0, "metadata": "", "commit_ms": 5, "expire_ms": 9, "order": 1});
+    let run = json!({"topic": topic, "details": details, "offsets": [[0, 3], [1, 8]]});
+    entry.as_array_mut().unwrap().extend([
+        json!({"group": {"consumer_change": {"group": "new", "change": consumer}}}),
+        json!({"group": {"classic_change": {"group": "old", "change": classic}}}),
+        json!({"group": {"offsets": {"group": "old", "producer_id": null, "runs": [run]}}}),
+    ]);
+    entry
+}
+
 #[test]
-fn the_journals_format_is_read_and_written_as_released() {
-    let records: Vec<Record> = serde_json::from_value(released_entry()).unwrap();
-    assert_eq!(serde_json::to_value(&records).unwrap(), released_entry());
+fn the_journals_format_is_read_as_released_and_written_as_format_2() {
+    let rewritten = |entry| json!(serde_json::from_value::<Vec<Record>>(entry).unwrap());
+    assert_eq!(rewritten(format_2_entry()), format_2_entry());
+    let (old, new) = (rewritten(released_entry()), format_2_entry());
+    assert!(new.as_array().unwrap().starts_with(old.as_array().unwrap()), "{old}");
 }

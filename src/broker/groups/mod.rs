@@ -18,7 +18,7 @@ use crate::wire::ErrorCode;
 use crate::wire::marker::Outcome;
 use classic::{ClassicGroup, Join, Joined, Sync, Synced};
 use consumer::{Beat, ConsumerGroup, Heard, JOINING_EPOCH, Topics};
-use offsets::{Committed, Offsets};
+use offsets::{Committed, Offsets, Run, runs_of};
 
 /// The protocol type of consumers, as opposed to Connect workers and the like.
 pub const CONSUMER_TYPE: &str = "consumer";
@@ -28,7 +28,7 @@ pub struct Groups {
     pub by_id: BTreeMap<String, Group>,
     /// As in Kafka, configs may be set before their group exists, and outlast it.
     pub configs: BTreeMap<String, ConfigMap>,
-    /// The greatest [`Committed::order`] so far.
+    /// The greatest [`offsets::Details::order`] so far.
     last_order: u64,
 }
 
@@ -58,7 +58,21 @@ pub enum GroupRecord {
         group: String,
         membership: Membership,
     },
+    ClassicChange {
+        group: String,
+        change: classic::Change,
+    },
+    ConsumerChange {
+        group: String,
+        change: consumer::Change,
+    },
     /// With a producer id, the offsets wait for the end of its transaction.
+    Offsets {
+        group: String,
+        producer_id: Option<i64>,
+        runs: Vec<Run>,
+    },
+    /// The same, as format 1 wrote it.
     Commit {
         group: String,
         producer_id: Option<i64>,
@@ -104,9 +118,34 @@ pub enum Reply {
 /// What a step leaves for its caller to do.
 #[derive(Default)]
 pub struct Effects {
-    /// The group's membership should be stored, before the replies leave.
+    /// The group's whole membership should be stored, before the replies leave.
     pub changed: bool,
+    /// Or only these members and topics, by their ids and names.
+    pub changed_members: BTreeSet<String>,
+    pub changed_topics: BTreeSet<String>,
     pub replies: Vec<(Ticket, Reply)>,
+}
+
+impl Effects {
+    pub fn has_changes(&self) -> bool {
+        self.changed || !self.changed_members.is_empty()
+    }
+}
+
+/// Some entries of a map. `None` stands for one that has gone.
+type Entries<T> = Vec<(String, Option<T>)>;
+
+fn entries<T: Clone>(map: &BTreeMap<String, T>, keys: &BTreeSet<String>) -> Entries<T> {
+    keys.iter().map(|key| (key.clone(), map.get(key).cloned())).collect()
+}
+
+fn put_entries<T>(map: &mut BTreeMap<String, T>, entries: Entries<T>) {
+    for (key, value) in entries {
+        match value {
+            Some(value) => map.insert(key, value),
+            None => map.remove(&key),
+        };
+    }
 }
 
 /// Who a request says it comes from.
@@ -187,7 +226,7 @@ impl Membership {
     pub fn resume(&mut self, now_ms: i64) {
         match self {
             Self::Classic(group) => group.resume(now_ms),
-            Self::Consumer(group) => group.restart_timers(now_ms),
+            Self::Consumer(group) => group.resume(now_ms),
         }
     }
 
@@ -206,9 +245,25 @@ impl Groups {
             GroupRecord::Membership { group, membership } => {
                 self.by_id.entry(group).or_default().membership = membership;
             }
+            GroupRecord::ClassicChange { group, change } => {
+                let membership = &mut self.by_id.entry(group).or_default().membership;
+                let before = match std::mem::take(membership) {
+                    Membership::Classic(group) => group,
+                    Membership::Consumer(_) => ClassicGroup::default(),
+                };
+                *membership = Membership::Classic(before.with(change));
+            }
+            GroupRecord::ConsumerChange { group, change } => {
+                let membership = &mut self.by_id.entry(group).or_default().membership;
+                let before = match std::mem::take(membership) {
+                    Membership::Consumer(group) => group,
+                    Membership::Classic(_) => ConsumerGroup::default(),
+                };
+                *membership = Membership::Consumer(before.with(change));
+            }
+            GroupRecord::Offsets { group, producer_id, runs } => self.keep_offsets(group, producer_id, runs),
             GroupRecord::Commit { group, producer_id, offsets } => {
-                self.last_order = offsets.iter().fold(self.last_order, |last, (_, new)| last.max(new.order));
-                self.by_id.entry(group).or_default().offsets.commit(producer_id, offsets);
+                self.keep_offsets(group, producer_id, runs_of(&offsets));
             }
             GroupRecord::EndTransaction { group, producer_id, outcome } => {
                 if let Some(group) = self.by_id.get_mut(&group) {
@@ -266,7 +321,7 @@ impl Groups {
             let new_group = || Group { membership: fresh(), ..Default::default() };
             let membership = &mut self.by_id.entry(id.to_owned()).or_insert_with(new_group).membership;
             if matches!(membership, Membership::Consumer(group) if group.members.is_empty()) {
-                *membership = fresh();
+                (*membership, effects.changed) = (fresh(), true);
             }
         }
         match self.joined(id)? {
@@ -333,7 +388,7 @@ impl Groups {
                         );
                         Refusal::new(ErrorCode::GroupIdNotFound, message)
                     })?;
-                *membership = Membership::Consumer(converted);
+                (*membership, effects.changed) = (Membership::Consumer(converted), true);
             }
         }
         match self.by_id.get_mut(id).map(|group| &mut group.membership) {
@@ -349,7 +404,20 @@ impl Groups {
 }
 
 impl Group {
-    pub fn record(&self, id: &str) -> GroupRecord {
+    /// What there is to store after a step, which grows with the step and not with the group.
+    pub fn record_of(&self, id: &str, effects: &Effects) -> Option<GroupRecord> {
+        effects.has_changes().then(|| match &self.membership {
+            _ if effects.changed => self.record(id),
+            Membership::Classic(group) => {
+                GroupRecord::ClassicChange { group: id.to_owned(), change: group.change(effects) }
+            }
+            Membership::Consumer(group) => {
+                GroupRecord::ConsumerChange { group: id.to_owned(), change: group.change(effects) }
+            }
+        })
+    }
+
+    fn record(&self, id: &str) -> GroupRecord {
         GroupRecord::Membership { group: id.to_owned(), membership: self.membership.clone() }
     }
 }

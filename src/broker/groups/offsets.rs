@@ -1,6 +1,7 @@
 //! Committed offsets: who may commit them, transactions that hold them back, and their expiry.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -11,9 +12,17 @@ use crate::limits::EMPTY_GROUP_KEPT_MS;
 use crate::wire::ErrorCode;
 use crate::wire::marker::Outcome;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// An offset as a request brings it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Committed {
     pub offset: i64,
+    #[serde(flatten)]
+    pub details: Details,
+}
+
+/// Usually the same for all offsets of one commit, which then share one copy.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Details {
     pub leader_epoch: i32,
     pub metadata: String,
     pub commit_ms: i64,
@@ -24,7 +33,37 @@ pub struct Committed {
     pub order: u64,
 }
 
-type ByPartition = BTreeMap<PartitionId, Committed>;
+/// Offsets of one topic with the same details, as the journal has them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    topic: Uuid,
+    details: Details,
+    /// Each after its partition's index.
+    offsets: Vec<(i32, i64)>,
+}
+
+/// An offset as a group holds it.
+pub struct Kept {
+    pub offset: i64,
+    pub details: Arc<Details>,
+}
+
+type ByPartition = BTreeMap<PartitionId, Kept>;
+
+fn runs<'a>(offsets: impl Iterator<Item = (&'a PartitionId, i64, &'a Details)>) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    for (&PartitionId { topic, index }, offset, details) in offsets {
+        match runs.last_mut().filter(|run| run.topic == topic && run.details == *details) {
+            Some(run) => run.offsets.push((index, offset)),
+            None => runs.push(Run { topic, details: details.clone(), offsets: vec![(index, offset)] }),
+        }
+    }
+    runs
+}
+
+pub(super) fn runs_of(offsets: &[(PartitionId, Committed)]) -> Vec<Run> {
+    runs(offsets.iter().map(|(partition, committed)| (partition, committed.offset, &committed.details)))
+}
 
 #[derive(Default)]
 pub struct Offsets {
@@ -46,10 +85,18 @@ pub enum Committer {
 }
 
 impl Offsets {
-    pub(super) fn commit(&mut self, producer_id: Option<i64>, offsets: Vec<(PartitionId, Committed)>) {
-        self.changed_ms = offsets.iter().fold(self.changed_ms, |last, (_, new)| last.max(new.commit_ms));
+    fn commit(&mut self, producer_id: Option<i64>, runs: Vec<Run>) {
+        self.changed_ms = runs.iter().fold(self.changed_ms, |last, run| last.max(run.details.commit_ms));
+        let offsets = runs.into_iter().flat_map(|Run { topic, details, offsets }| {
+            let details = Arc::new(details);
+            offsets.into_iter().map(move |(index, offset)| {
+                (PartitionId { topic, index }, Kept { offset, details: details.clone() })
+            })
+        });
         match producer_id {
             Some(id) => self.pending.entry(id).or_default().extend(offsets),
+            // A tree that is built in one go has full nodes, and takes half the memory.
+            None if self.stable.is_empty() => self.stable = offsets.collect(),
             None => self.stable.extend(offsets),
         }
     }
@@ -57,7 +104,7 @@ impl Offsets {
     pub(super) fn end_transaction(&mut self, producer_id: i64, outcome: Outcome) {
         let pending = self.pending.remove(&producer_id).filter(|_| outcome == Outcome::Commit);
         for (partition, new) in pending.unwrap_or_default() {
-            if self.stable.get(&partition).is_none_or(|old| old.order < new.order) {
+            if self.stable.get(&partition).is_none_or(|old| old.details.order < new.details.order) {
                 self.stable.insert(partition, new);
             }
         }
@@ -81,15 +128,30 @@ impl Offsets {
 
     pub(super) fn records(&self, group: &str) -> impl Iterator<Item = GroupRecord> {
         let pending = self.pending.iter().map(|(id, offsets)| (Some(*id), offsets));
-        pending.chain([(None, &self.stable)]).map(|(producer_id, offsets)| GroupRecord::Commit {
+        pending.chain([(None, &self.stable)]).map(|(producer_id, offsets)| GroupRecord::Offsets {
             group: group.to_owned(),
             producer_id,
-            offsets: offsets.clone().into_iter().collect(),
+            runs: runs(offsets.iter().map(|(partition, kept)| (partition, kept.offset, &*kept.details))),
         })
     }
 }
 
 impl Groups {
+    pub(super) fn keep_offsets(&mut self, id: String, producer_id: Option<i64>, runs: Vec<Run>) {
+        self.last_order = runs.iter().fold(self.last_order, |last, run| last.max(run.details.order));
+        self.by_id.entry(id).or_default().offsets.commit(producer_id, runs);
+    }
+
+    /// A low estimate of what the committed offsets take in the journal.
+    pub fn offsets_bytes(&self) -> u64 {
+        const GROUP_BYTES: usize = 200;
+        const OFFSET_BYTES: usize = 8;
+        self.by_id
+            .values()
+            .map(|group| (GROUP_BYTES + OFFSET_BYTES * group.offsets.stable.len()) as u64)
+            .sum()
+    }
+
     /// The record that stores `offsets`, if the group takes them from this member.
     pub fn commit(
         &mut self,
@@ -113,10 +175,14 @@ impl Groups {
             Some(Membership::Classic(group)) => group.admit_commit(claim, committer, now_ms)?,
             Some(Membership::Consumer(group)) => group.admit_commit(claim, committer)?,
         }
-        for (_, committed) in &mut offsets {
-            (committed.commit_ms, committed.order) = (now_ms, self.last_order + 1);
+        for (_, Committed { details, .. }) in &mut offsets {
+            (details.commit_ms, details.order) = (now_ms, self.last_order + 1);
         }
-        Ok((!offsets.is_empty()).then(|| GroupRecord::Commit { group: id.to_owned(), producer_id, offsets }))
+        Ok((!offsets.is_empty()).then(|| GroupRecord::Offsets {
+            group: id.to_owned(),
+            producer_id,
+            runs: runs_of(&offsets),
+        }))
     }
 
     /// Records that drop expired offsets, those of deleted topics, and groups with nothing left.
@@ -175,17 +241,21 @@ impl Group {
         let (subscribed, idle_since) = (self.membership.subscribed_topics(), self.idle_since());
         // A first member has been offered its id, and has yet to say what it reads.
         let is_being_joined = self.membership.is_empty() && idle_since.is_none();
-        let has_expired = |partition: &PartitionId, committed: &Committed| {
-            let Some(topic) = topic_name(partition.topic) else { return true };
-            let since = idle_since.unwrap_or(0).max(committed.commit_ms);
-            subscribed.as_ref().is_some_and(|topics| !topics.contains(&topic))
+        // Offsets are ordered by topic, so each topic is looked up once.
+        let mut last_topic: Option<(Uuid, Option<String>)> = None;
+        let mut has_expired = |partition: &PartitionId, details: &Details| {
+            last_topic.take_if(|(id, _)| *id != partition.topic);
+            let (_, name) = last_topic.get_or_insert_with(|| (partition.topic, topic_name(partition.topic)));
+            let Some(topic) = name else { return true };
+            let since = idle_since.unwrap_or(0).max(details.commit_ms);
+            now_ms >= details.expire_ms.unwrap_or(since.saturating_add(retention_ms))
+                && subscribed.as_ref().is_some_and(|topics| !topics.contains(topic.as_str()))
                 && !is_being_joined
                 && !self.offsets.is_pending(partition)
-                && now_ms >= committed.expire_ms.unwrap_or(since.saturating_add(retention_ms))
         };
         let offsets = self.offsets.stable.iter();
         offsets
-            .filter(|(partition, committed)| has_expired(partition, committed))
+            .filter(|(partition, kept)| has_expired(partition, &kept.details))
             .map(|(partition, _)| *partition)
             .collect()
     }

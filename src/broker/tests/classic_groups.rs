@@ -280,3 +280,24 @@ fn a_rebalance_goes_on_after_the_clock_is_set_back_and_waits_for_no_one_who_has_
     assert_eq!(leader.assign(&[(follower.id(), b"share")]).error_code, 0);
     assert_eq!(follower.client.receive::<SyncGroupRequestData>(&syncing).assignment, b"share"[..]);
 }
+
+#[test]
+fn a_return_or_a_leave_stores_only_its_own_member_and_outlasts_a_kill() {
+    const LARGE: &[u8] = &[0; 10_000];
+    let broker = TestBroker::start(Plan::Open);
+    let (mut large, mut old) = (Member::new(&broker, &["range"]), Member::of_instance(&broker, "pod-0", 9));
+    large.join.protocols[0].metadata = LARGE.into();
+    large.join_now();
+    admit(&mut large, &mut old);
+    let mut new = Member::of_instance(&broker, "pod-0", 9);
+    assert!(broker.disk.bytes_written_by(|| drop(new.join_now())) < 1000);
+    let broker = broker.kill_and_restart();
+    [&mut large, &mut old, &mut new].into_iter().for_each(|member| member.client = broker.connect());
+    assert_eq!([large.heartbeat(), old.heartbeat(), new.heartbeat()], [None, FencedInstanceId, None]);
+    assert_eq!(new.assign(&[]).assignment, "second");
+
+    assert!(broker.disk.bytes_written_by(|| assert_eq!(new.leave(), None)) < 1000);
+    let broker = broker.kill_and_restart();
+    large.client = broker.connect();
+    assert_eq!((large.heartbeat(), large.join_now().members.len()), (RebalanceInProgress, 1));
+}

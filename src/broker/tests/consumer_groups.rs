@@ -203,3 +203,102 @@ fn a_groups_configs_set_its_pace() {
     broker.wait(900);
     assert_eq!(state(&broker), "Empty");
 }
+
+impl Member {
+    fn owned(&self) -> impl Iterator<Item = i32> {
+        self.beat.topic_partitions.iter().flatten().flat_map(|topic| topic.partitions.clone())
+    }
+
+    fn leave(mut self) {
+        self.beat.member_epoch = -1;
+        self.send().unwrap();
+    }
+}
+
+/// Three rounds: partitions are taken away, given up, and given out. Returns how many each member has.
+fn settle(members: &mut [Member]) -> Vec<usize> {
+    let mut round = || Vec::from_iter(members.iter_mut().map(|member| member.step().unwrap()));
+    round();
+    round();
+    round()
+}
+
+#[test]
+fn ten_times_the_members_write_at_most_twelve_times_the_bytes() {
+    let [few, many] = [15, 150].map(|count| {
+        let broker = TestBroker::start(Plan::Open);
+        broker.connect().create("orders", count, &[]);
+        let mut members = Vec::from_iter((0..count).map(|at| Member::new(&broker, &format!("{at:03}"))));
+        broker.disk.bytes_written_by(|| {
+            settle(&mut members);
+            assert!(settle(&mut members).iter().all(|share| *share == 1));
+            members.into_iter().for_each(Member::leave);
+        })
+    });
+    assert!(many <= 12 * few, "{few} and {many}");
+}
+
+#[test]
+fn amid_joins_leaves_and_kills_no_partition_has_two_owners_and_shares_become_even() {
+    const PARTITIONS: usize = 12;
+    for seed in 0..10 {
+        let (mut random, mut broker) = (fastrand::Rng::with_seed(seed), TestBroker::start(Plan::Open));
+        broker.connect().create("orders", PARTITIONS as i32, &[]);
+        let mut members = vec![Member::new(&broker, "first")];
+        for turn in 0..150 {
+            let at = random.usize(..members.len());
+            match random.u8(..20) {
+                0..3 => drop(members.push_mut(Member::new(&broker, &turn.to_string())).step().unwrap()),
+                3..5 if at > 0 => members.remove(at).leave(),
+                5 => {
+                    broker = broker.kill_and_restart();
+                    members.iter_mut().for_each(|member| member.client = broker.connect());
+                }
+                _ => drop(members[at].step().unwrap()),
+            }
+            let mut owned = std::collections::BTreeSet::new();
+            assert!(members.iter().flat_map(Member::owned).all(|index| owned.insert(index)), "seed {seed}");
+        }
+        settle(&mut members);
+        let shares = settle(&mut members);
+        assert_eq!((shares.iter().sum(), state(&broker).as_str()), (PARTITIONS, "Stable"), "seed {seed}");
+        assert!(shares.iter().max().unwrap() - shares.iter().min().unwrap() <= 1, "seed {seed}");
+
+        let held = |members: &[Member]| {
+            Vec::from_iter(
+                members.iter().map(|member| (member.beat.member_epoch, Vec::from_iter(member.owned()))),
+            )
+        };
+        let (before, broker) = (held(&members), broker.kill_and_restart());
+        members.iter_mut().for_each(|member| member.client = broker.connect());
+        settle(&mut members);
+        assert_eq!(held(&members), before, "a kill does not disturb a stable group, seed {seed}");
+    }
+}
+
+#[test]
+fn a_newcomer_with_another_subscription_gets_only_its_own_topics() {
+    let broker = started();
+    broker.connect().create("refunds", 3, &[]);
+    let mut members = ["a", "b", "c", "d"].map(|id| Member::new(&broker, id));
+    members[2].beat.subscribed_topic_names = Some(vec![text("refunds")]);
+    assert_eq!(settle(&mut members[..2]).iter().sum::<usize>(), 4);
+    settle(&mut members);
+    let shares = settle(&mut members);
+    assert_eq!((shares[2], shares[0] + shares[1] + shares[3], shares.iter().min()), (3, 4, Some(&1)));
+}
+
+#[test]
+fn members_that_a_lost_entry_leaves_with_one_partition_must_join_again() {
+    let broker = started();
+    let (mut first, mut second) = (Member::new(&broker, "first"), Member::new(&broker, "second"));
+    assert_eq!([first.step(), second.step()], [Ok(4), Ok(0)]);
+    broker.disk.set_room(0);
+    assert_eq!([first.step(), first.step()], [Ok(2), Ok(2)]);
+    broker.disk.set_room(usize::MAX);
+    assert_eq!(second.step(), Ok(2));
+    let broker = broker.kill_and_restart();
+    (first.client, second.client) = (broker.connect(), broker.connect());
+    assert_eq!([first.step(), second.step()], [Err(UnknownMemberId); 2]);
+    assert_eq!(Member::new(&broker, "first").step(), Ok(4));
+}

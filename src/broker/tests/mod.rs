@@ -6,6 +6,7 @@ mod classic_groups;
 mod compaction;
 mod connections;
 mod consumer_groups;
+mod cost;
 mod fast_forward;
 mod faults;
 mod first_use;

@@ -37,13 +37,13 @@ pub async fn text(call: Call, Path(id): Path<String>) -> Result<String, ApiError
 pub async fn subjects(call: Call, Path(id): Path<String>) -> Answer {
     let catalog = call.catalog()?;
     let (id, _) = catalog.schema(&id)?;
-    let users = catalog.entries(call.scope()).filter(|entry| entry.id == id);
+    let users = catalog.users(id).filter(|entry| call.scope().admits(entry.is_deleted));
     call.page(BTreeSet::from_iter(users.map(|entry| entry.subject)))
 }
 
 pub async fn versions(call: Call, Path(id): Path<String>) -> Answer {
     let catalog = call.catalog()?;
     let (id, _) = catalog.schema(&id)?;
-    let users = catalog.entries(call.scope()).filter(|entry| entry.id == id);
+    let users = catalog.users(id).filter(|entry| call.scope().admits(entry.is_deleted));
     call.page(users.map(|entry| json!({"subject": entry.subject, "version": entry.version})))
 }

@@ -41,12 +41,12 @@ pub async fn level(call: Call, subject: Subject) -> Answer {
 pub async fn set_level(call: Call, subject: Subject) -> Answer {
     let asked: NewLevel = call.json()?;
     let level: Level = asked.compatibility.or(asked.level).unwrap_or_default().parse()?;
-    call.change(|catalog| catalog.levels.set(name(&subject), level))?;
+    call.change(|catalog| catalog.set_level(name(&subject), Some(level)))?;
     Ok(Json(json!({"compatibility": level})))
 }
 
 pub async fn reset_level(call: Call, subject: Subject) -> Answer {
-    let before = call.change(|catalog| Ok(catalog.levels.reset(name(&subject))))?;
+    let before = call.change(|catalog| catalog.set_level(name(&subject), None))?;
     Ok(Json(json!({"compatibilityLevel": before.ok_or_else(|| RegistryError::NoSubject(owned(&subject)))?})))
 }
 
@@ -58,11 +58,11 @@ pub async fn mode(call: Call, subject: Subject) -> Answer {
 
 pub async fn set_mode(call: Call, subject: Subject) -> Answer {
     let mode: Mode = call.json::<NewMode>()?.mode.parse()?;
-    call.change(|catalog| catalog.modes.set(name(&subject), mode))?;
+    call.change(|catalog| catalog.set_mode(name(&subject), Some(mode)))?;
     Ok(Json(json!({"mode": mode})))
 }
 
 pub async fn reset_mode(call: Call, subject: Subject) -> Answer {
-    let before = call.change(|catalog| Ok(catalog.modes.reset(name(&subject))))?;
+    let before = call.change(|catalog| catalog.set_mode(name(&subject), None))?;
     Ok(Json(json!({"mode": before.ok_or_else(|| RegistryError::NoSubject(owned(&subject)))?})))
 }

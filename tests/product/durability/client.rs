@@ -45,6 +45,7 @@ macro_rules! requests {
 
 requests! {
     CreatePartitions 3: CreatePartitionsRequestData => CreatePartitionsResponseData,
+    ConsumerGroupHeartbeat 1: ConsumerGroupHeartbeatRequestData => ConsumerGroupHeartbeatResponseData,
     CreateTopics 7: CreateTopicsRequestData => CreateTopicsResponseData,
     DeleteRecords 2: DeleteRecordsRequestData => DeleteRecordsResponseData,
     DeleteTopics 5: DeleteTopicsRequestData => DeleteTopicsResponseData,

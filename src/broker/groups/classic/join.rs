@@ -114,7 +114,7 @@ impl ClassicGroup {
             self.leader = new_id.clone();
         }
         self.seat(new_id.clone(), join, now_ms, effects);
-        effects.changed = true;
+        effects.changed_members.extend([old_id.to_owned(), new_id.clone()]);
         if self.phase != Phase::Stable || self.elect_protocol() != self.protocol {
             self.members.entry(new_id).and_modify(|member| member.joining = Some(ticket));
             return self.rebalance(now_ms, effects);

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::offsets::Committer;
-use super::{CONSUMER_TYPE, Claim, Client, Effects, Reply, Ticket};
+use super::{CONSUMER_TYPE, Claim, Client, Effects, Entries, Reply, Ticket, entries, put_entries};
 use crate::wire::ErrorCode;
 use crate::wire::consumer_protocol::subscribed_topics;
 pub use join::{Join, Joined, new_member_id};
@@ -79,6 +79,15 @@ pub struct Member {
     owes_sync: bool,
 }
 
+/// What is stored when members leave or a static member returns, within one generation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Change {
+    phase: Phase,
+    protocol_type: String,
+    leader: String,
+    members: Entries<Member>,
+}
+
 /// Bytes that only the members understand. Stored as base64.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -119,6 +128,20 @@ impl Member {
 impl ClassicGroup {
     pub fn empty_since(emptied_ms: i64) -> Self {
         Self { emptied_ms, ..Default::default() }
+    }
+
+    pub(super) fn change(&self, effects: &Effects) -> Change {
+        Change {
+            phase: self.phase,
+            protocol_type: self.protocol_type.clone(),
+            leader: self.leader.clone(),
+            members: entries(&self.members, &effects.changed_members),
+        }
+    }
+
+    pub(super) fn with(mut self, Change { phase, protocol_type, leader, members }: Change) -> Self {
+        put_entries(&mut self.members, members);
+        Self { phase, protocol_type, leader, ..self }
     }
 
     /// A group of consumers that must all join again.
@@ -211,9 +234,9 @@ impl ClassicGroup {
     /// Whether there were any.
     fn remove_members(&mut self, goes: impl Fn(&str, &Member) -> bool, effects: &mut Effects) -> bool {
         let before = self.members.len();
-        for (_, mut member) in self.members.extract_if(.., |id, member| goes(id, member)) {
+        for (id, mut member) in self.members.extract_if(.., |id, member| goes(id, member)) {
             member.refuse_waiting(ErrorCode::UnknownMemberId, effects);
-            effects.changed = true;
+            effects.changed_members.insert(id);
         }
         self.members.len() < before
     }

@@ -1,7 +1,7 @@
 //! Working out which member should read which partition.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -18,7 +18,7 @@ pub enum Assignor {
     Range,
 }
 
-/// A topic, and the positions of the members that subscribe to it.
+/// A topic, and the positions of the members that subscribe to it, in order.
 type Audience = (TopicShape, Vec<usize>);
 
 impl Assignor {
@@ -48,6 +48,36 @@ impl Assignor {
     }
 }
 
+/// The size of each member's target, in a group whose members all ask the uniform assignor for the same.
+/// With it, a join costs only as much as the partitions that it moves.
+#[derive(Debug, Clone)]
+pub(super) struct EvenShares(BTreeSet<(usize, String)>);
+
+impl EvenShares {
+    pub fn of(members: &BTreeMap<String, Member>) -> Option<Self> {
+        let first = members.values().next()?;
+        let sizes = || members.iter().map(|(id, member)| (member.target.len(), id.clone())).collect();
+        members.values().all(|member| member.asks_for_the_same(first)).then(|| Self(sizes()))
+    }
+
+    pub fn suit(&self, members: &BTreeMap<String, Member>, newcomer: &str) -> bool {
+        self.0.first().is_some_and(|(_, id)| members[id].asks_for_the_same(&members[newcomer]))
+    }
+
+    /// The newcomer takes from whoever has most, until the shares are even again.
+    pub fn admit(&mut self, members: &mut BTreeMap<String, Member>, newcomer: &str) {
+        let mut share = Partitions::new();
+        while self.0.last().is_some_and(|(size, _)| *size > share.len() + 1)
+            && let Some((size, id)) = self.0.pop_last()
+        {
+            share.extend(members.get_mut(&id).and_then(|member| member.target.pop_last()));
+            self.0.insert((size - 1, id));
+        }
+        self.0.insert((share.len(), newcomer.to_owned()));
+        members.entry(newcomer.to_owned()).and_modify(|member| member.target = share);
+    }
+}
+
 fn partitions_of(topic: &TopicShape) -> impl Iterator<Item = PartitionId> {
     (0..topic.partitions).map(|index| PartitionId { topic: topic.id, index })
 }
@@ -67,9 +97,14 @@ fn range(audiences: &[Audience], member_count: usize) -> Vec<Partitions> {
 fn uniform(audiences: &[Audience], previous: &[Partitions]) -> Vec<Partitions> {
     let mut targets = vec![Partitions::new(); previous.len()];
     let mut orphans = Vec::new();
+    let owned = previous
+        .iter()
+        .enumerate()
+        .flat_map(|(at, owned)| owned.iter().map(move |partition| (*partition, at)));
+    let owners = BTreeMap::from_iter(owned);
     for (topic, readers) in audiences {
         for partition in partitions_of(topic) {
-            match readers.iter().find(|reader| previous[**reader].contains(&partition)) {
+            match owners.get(&partition).filter(|owner| readers.binary_search(owner).is_ok()) {
                 Some(&reader) => drop(targets[reader].insert(partition)),
                 None => orphans.push((partition, readers)),
             }

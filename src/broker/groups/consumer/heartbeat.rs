@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    AWAY_EPOCH, Assignor, ClassicSide, ConsumerGroup, JOINING_EPOCH, LEAVING_EPOCH, Member, Partitions,
-    Pattern, Topics,
+    AWAY_EPOCH, Assignor, ClassicSide, ConsumerGroup, EvenShares, JOINING_EPOCH, LEAVING_EPOCH, Member,
+    Partitions, Pattern, Topics,
 };
 use crate::broker::Refusal;
 use crate::broker::groups::{Client, Effects};
@@ -47,7 +47,7 @@ impl ConsumerGroup {
         self.identify(&beat, effects)?;
         let id = beat.member_id.clone();
         if beat.epoch == LEAVING_EPOCH {
-            self.remove_members(|other, _| other == id, now_ms, effects);
+            self.remove_members(vec![id], now_ms, effects);
             return Ok(Heard { epoch: LEAVING_EPOCH, assignment: None });
         }
         // A client sends every field after an error, when it may have missed an answer.
@@ -56,33 +56,68 @@ impl ConsumerGroup {
         let member = self.members.entry(id.clone()).or_default();
         member.heard_ms = now_ms;
         if beat.epoch == AWAY_EPOCH {
-            (member.epoch, member.revoking) = (AWAY_EPOCH, Partitions::new());
-            effects.changed = true;
+            self.holders
+                .update(member, |member| (member.epoch, member.revoking) = (AWAY_EPOCH, Partitions::new()));
+            effects.changed_members.insert(id);
             return Ok(Heard { epoch: AWAY_EPOCH, assignment: None });
         }
-        let has_new_wishes = member.update(beat) || is_new;
+        let has_new_wishes = member.update(beat);
         let before = (member.epoch, member.assigned.clone(), member.revoking.len());
 
-        let mut topics = topics;
-        topics.retain(|name, _| self.members.values().any(|member| member.subscribes_to(name)));
-        if has_new_wishes || topics != self.topics {
-            (self.epoch, self.topics) = (self.epoch + 1, topics);
+        let fits_in = match is_new {
+            true => self.even_shares.as_ref().is_some_and(|shares| shares.suit(&self.members, &id)),
+            false => !has_new_wishes,
+        };
+        if !fits_in {
+            self.even_shares = None;
         }
-        if self.target_epoch < self.epoch {
-            self.assignor().assign(&mut self.members, &self.topics);
+        let has_new_topics = self.follow_topics(&id, topics, effects);
+        self.epoch += i32::from(is_new || has_new_wishes || has_new_topics);
+        let has_new_targets = self.target_epoch < self.epoch;
+        if has_new_targets {
+            match &mut self.even_shares {
+                Some(shares) if is_new && !has_new_topics => shares.admit(&mut self.members, &id),
+                _ => self.assign_targets(),
+            }
             self.target_epoch = self.epoch;
-            effects.changed = true;
         }
         self.reconcile(&id, owned.as_ref(), now_ms);
+        self.note_deadline(&id);
 
         let member = &self.members[&id];
-        let has_new_assignment = member.assigned != before.1;
-        effects.changed |=
-            is_full || has_new_assignment || (member.epoch, member.revoking.len()) != (before.0, before.2);
-        Ok(Heard {
-            epoch: member.epoch,
-            assignment: (is_full || has_new_assignment).then(|| member.assigned.clone()),
-        })
+        let tells_assignment = is_full || member.assigned != before.1;
+        if tells_assignment
+            || has_new_targets
+            || (member.epoch, member.revoking.len()) != (before.0, before.2)
+        {
+            effects.changed_members.insert(id);
+        }
+        Ok(Heard { epoch: member.epoch, assignment: tells_assignment.then(|| member.assigned.clone()) })
+    }
+
+    /// Keeps those of the space's `topics` that a member subscribes to. Returns whether they have changed.
+    fn follow_topics(&mut self, id: &str, mut topics: Topics, effects: &mut Effects) -> bool {
+        let is_typical = self.even_shares.is_some();
+        let own = &self.members[id];
+        topics.retain(|name, _| {
+            own.subscribes_to(name)
+                || !is_typical && self.members.values().any(|member| member.subscribes_to(name))
+        });
+        if topics == self.topics {
+            return false;
+        }
+        let names = topics.keys().chain(self.topics.keys());
+        effects
+            .changed_topics
+            .extend(names.filter(|name| topics.get(*name) != self.topics.get(*name)).cloned());
+        self.topics = topics;
+        true
+    }
+
+    pub(super) fn assign_targets(&mut self) {
+        let assignor = self.assignor();
+        assignor.assign(&mut self.members, &self.topics);
+        self.even_shares = (assignor == Assignor::Uniform).then(|| EvenShares::of(&self.members)).flatten();
     }
 
     /// Checks who the member is, and gives a returning static member its old place.
@@ -104,7 +139,8 @@ impl ConsumerGroup {
             if let Some(member) = self.members.remove(&holder) {
                 self.members.insert(id.clone(), member);
             }
-            effects.changed = true;
+            self.even_shares = None;
+            effects.changed_members.extend([holder, id.clone()]);
         }
         let member = match self.members.get_mut(id) {
             Some(member) => member,
@@ -134,11 +170,9 @@ impl ConsumerGroup {
 
     /// What the member's target has in store for it, and no other member holds any more.
     pub(super) fn claimable(&self, id: &str) -> Partitions {
-        let mut missing = &self.members[id].target - &self.members[id].assigned;
-        let others = || self.members.iter().filter(|(other, _)| *other != id);
-        missing.retain(|wanted| {
-            others().all(|(_, other)| !other.assigned.contains(wanted) && !other.revoking.contains(wanted))
-        });
+        let member = &self.members[id];
+        let mut missing = &member.target - &member.assigned;
+        missing.retain(|wanted| self.holders.count(wanted) == usize::from(member.revoking.contains(wanted)));
         missing
     }
 
@@ -155,13 +189,20 @@ impl ConsumerGroup {
         let (surplus, missing) = (&member.assigned - &member.target, self.claimable(id));
 
         let Some(member) = self.members.get_mut(id) else { return };
-        member.assigned.retain(|partition| !surplus.contains(partition));
         if still_owns(&surplus) {
-            (member.revoking, member.revoked_ms) = (surplus, now_ms);
+            self.holders.update(member, |member| {
+                member.assigned.retain(|partition| !surplus.contains(partition));
+                (member.revoking, member.revoked_ms) = (surplus, now_ms);
+            });
             return;
         }
-        member.revoking.clear();
-        member.assigned.extend(missing);
+        if !(surplus.is_empty() && missing.is_empty() && member.revoking.is_empty()) {
+            self.holders.update(member, |member| {
+                member.assigned.retain(|partition| !surplus.contains(partition));
+                member.assigned.extend(missing);
+                member.revoking.clear();
+            });
+        }
         if member.epoch != self.target_epoch {
             member.previous_epoch = std::mem::replace(&mut member.epoch, self.target_epoch);
         }
@@ -171,9 +212,8 @@ impl ConsumerGroup {
 impl Member {
     /// Whether anything changed that bears on the assignment.
     fn update(&mut self, beat: Beat) -> bool {
-        let text = |pattern: &Option<Pattern>| pattern.as_ref().map(|pattern| pattern.text.clone());
         let has_new_wishes = beat.topic_names.as_ref().is_some_and(|names| *names != self.topic_names)
-            || beat.pattern.as_ref().is_some_and(|pattern| text(pattern) != text(&self.pattern))
+            || beat.pattern.as_ref().is_some_and(|pattern| *pattern != self.pattern)
             || beat.assignor.is_some() && beat.assignor != self.assignor;
         (self.client, self.session_timeout_ms) = (beat.client, beat.session_timeout_ms);
         self.instance_id = self.instance_id.take().or(beat.instance_id);

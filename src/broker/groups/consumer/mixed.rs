@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Beat, ConsumerGroup, JOINING_EPOCH, Member, Partitions, Topics};
+use super::{Beat, ConsumerGroup, Holders, JOINING_EPOCH, Member, Partitions, Topics};
 use crate::broker::groups::classic::{self, ClassicGroup, Join, Joined, Opaque, Sync, Synced, new_member_id};
 use crate::broker::groups::{CONSUMER_TYPE, Claim, Effects};
 use crate::broker::topic::PartitionId;
@@ -76,7 +76,14 @@ impl ConsumerGroup {
         old.members
             .values_mut()
             .for_each(|member| member.refuse_waiting(ErrorCode::RebalanceInProgress, effects));
-        Ok(Self { epoch: old.generation, target_epoch: old.generation, members, ..Default::default() })
+        let holders = Holders::of(&members);
+        Ok(Self {
+            epoch: old.generation,
+            target_epoch: old.generation,
+            members,
+            holders,
+            ..Default::default()
+        })
     }
 
     /// A classic group that is about to rebalance, if only classic members are left.
@@ -193,6 +200,7 @@ impl ConsumerGroup {
             return Ok(());
         }
         self.hear_classic(claim, now_ms)?.owing_since_ms.get_or_insert(now_ms);
+        self.note_deadline(claim.member_id);
         Err(ErrorCode::RebalanceInProgress)
     }
 }

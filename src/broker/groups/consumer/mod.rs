@@ -3,7 +3,9 @@
 
 mod assignors;
 mod heartbeat;
+mod holders;
 mod mixed;
+mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,8 +19,11 @@ use crate::broker::topic::PartitionId;
 use crate::configs::{ConfigMap, Layers};
 use crate::wire::ErrorCode;
 pub use assignors::Assignor;
+use assignors::EvenShares;
 pub use heartbeat::{Beat, Heard};
+use holders::Holders;
 use mixed::ClassicSide;
+pub use stored::Change;
 
 pub const JOINING_EPOCH: i32 = 0;
 pub const LEAVING_EPOCH: i32 = -1;
@@ -66,6 +71,14 @@ pub struct ConsumerGroup {
     /// The topics that the targets cover.
     pub topics: Topics,
     pub emptied_ms: i64,
+    #[serde(skip)]
+    holders: Holders,
+    /// Known while the targets are up to date, and all members ask for the same.
+    #[serde(skip)]
+    even_shares: Option<EvenShares>,
+    /// No member's time is up before this.
+    #[serde(skip)]
+    earliest_deadline_ms: i64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -81,9 +94,13 @@ pub struct Member {
     pub topic_names: BTreeSet<String>,
     pub pattern: Option<Pattern>,
     assignor: Option<Assignor>,
+    /// Not stored, since one join can change every member's. A start works it out again.
+    #[serde(skip)]
     pub target: Partitions,
+    #[serde(with = "stored::by_topic")]
     pub assigned: Partitions,
     /// Taken from it, and not yet confirmed as given up.
+    #[serde(with = "stored::by_topic")]
     revoking: Partitions,
     /// For a member that speaks the classic protocol.
     pub classic: Option<ClassicSide>,
@@ -108,6 +125,12 @@ impl TryFrom<String> for Pattern {
     }
 }
 
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
 impl From<Pattern> for String {
     fn from(pattern: Pattern) -> Self {
         pattern.text
@@ -118,6 +141,20 @@ impl Member {
     fn subscribes_to(&self, topic: &str) -> bool {
         self.topic_names.contains(topic)
             || self.pattern.as_ref().is_some_and(|pattern| pattern.regex.is_match(topic))
+    }
+
+    fn asks_for_the_same(&self, other: &Self) -> bool {
+        (&self.topic_names, &self.pattern, self.assignor)
+            == (&other.topic_names, &other.pattern, other.assignor)
+    }
+
+    /// When it is dropped, unless it is heard from or does what it owes.
+    fn deadline_ms(&self) -> i64 {
+        let revoking_since_ms = (!self.revoking.is_empty()).then_some(self.revoked_ms);
+        let owing_since_ms = self.classic.as_ref().and_then(|side| side.owing_since_ms);
+        let owed = [revoking_since_ms, owing_since_ms].into_iter().flatten();
+        owed.map(|since_ms| since_ms + i64::from(self.rebalance_timeout_ms))
+            .fold(self.heard_ms + i64::from(self.session_timeout_ms), i64::min)
     }
 }
 
@@ -189,34 +226,41 @@ impl ConsumerGroup {
         effects: &mut Effects,
     ) -> Result<(), ErrorCode> {
         let found = self.find(member_id, instance_id)?;
-        self.remove_members(|id, _| id == found, now_ms, effects);
+        self.remove_members(vec![found], now_ms, effects);
         Ok(())
     }
 
-    fn remove_members(&mut self, goes: impl Fn(&str, &Member) -> bool, now_ms: i64, effects: &mut Effects) {
-        if self.members.extract_if(.., |id, member| goes(id, member)).count() == 0 {
+    fn remove_members(&mut self, ids: Vec<String>, now_ms: i64, effects: &mut Effects) {
+        if ids.is_empty() {
             return;
         }
-        self.epoch += 1;
-        effects.changed = true;
+        for (id, member) in ids.iter().filter_map(|id| self.members.remove_entry(id)) {
+            self.holders.remove(&member);
+            effects.changed_members.insert(id);
+        }
+        (self.epoch, self.even_shares) = (self.epoch + 1, None);
         if self.members.is_empty() {
             (self.topics, self.target_epoch, self.emptied_ms) = (Topics::new(), self.epoch, now_ms);
+            effects.changed = true;
         }
     }
 
     pub(super) fn keep_deadlines(&mut self, now_ms: i64, effects: &mut Effects) {
-        let has_failed = |_: &str, member: &Member| {
-            let revoking_since_ms = (!member.revoking.is_empty()).then_some(member.revoked_ms);
-            let owing_since_ms = member.classic.as_ref().and_then(|side| side.owing_since_ms);
-            let is_late = |since_ms: i64| now_ms - since_ms >= member.rebalance_timeout_ms.into();
-            now_ms - member.heard_ms >= member.session_timeout_ms.into()
-                || revoking_since_ms.is_some_and(is_late)
-                || owing_since_ms.is_some_and(is_late)
-        };
-        self.remove_members(has_failed, now_ms, effects);
+        if now_ms < self.earliest_deadline_ms {
+            return;
+        }
+        let failed = self.members.iter().filter(|(_, member)| now_ms >= member.deadline_ms());
+        self.remove_members(failed.map(|(id, _)| id.clone()).collect(), now_ms, effects);
+        self.earliest_deadline_ms = self.members.values().map(Member::deadline_ms).min().unwrap_or(i64::MAX);
+    }
+
+    /// Call after anything that can bring the member's deadline forward.
+    fn note_deadline(&mut self, id: &str) {
+        self.earliest_deadline_ms = self.earliest_deadline_ms.min(self.members[id].deadline_ms());
     }
 
     pub(super) fn restart_timers(&mut self, now_ms: i64) {
+        self.earliest_deadline_ms = now_ms;
         for member in self.members.values_mut() {
             (member.heard_ms, member.revoked_ms) = (now_ms, now_ms);
             if let Some(side) = &mut member.classic {

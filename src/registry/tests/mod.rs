@@ -1,9 +1,8 @@
-use std::path::Path;
+mod store;
 
 use serde_json::{Value, json};
 
 use super::*;
-use crate::storage::memory_disk::MemoryDisk;
 
 fn submission(body: Value) -> Submission {
     serde_json::from_value(body).unwrap()
@@ -114,7 +113,7 @@ fn each_level_compares_in_its_direction_and_as_far_back_as_it_says() {
         ("FULL_TRANSITIVE", [false, false, false]),
     ] {
         let mut catalog = Catalog::default();
-        catalog.levels.set(Some("s"), level.parse().unwrap()).unwrap();
+        catalog.set_level(Some("s"), level.parse().ok()).unwrap();
         assert_eq!(
             [&first, &second].map(|schema| register(&mut catalog, "s", &avro(schema))),
             [Ok(1), Ok(2)]
@@ -260,32 +259,4 @@ fn the_deepest_schemas_that_are_allowed_fit_the_stack() {
     };
     assert!(problems(&nested(99, "int"), &nested(99, "long")).is_empty());
     assert!(problems(&nested(126, "int"), &nested(126, "long"))[0].contains("too deep"));
-}
-
-#[test]
-fn changes_reach_the_disk_and_a_refused_one_leaves_no_trace() {
-    let (files, dir) = (Files::new(MemoryDisk::new()), Path::new("/space"));
-    files.create_dir(dir).unwrap();
-    let registry = Registry::open(files.clone(), dir, "/space/last-id".into()).unwrap();
-    registry.change(|catalog| catalog.register("s", &avro(&json!("long")))).unwrap();
-    registry.change(|catalog| catalog.register("s", &avro(&json!("int")))).unwrap_err();
-    registry.change(|catalog| catalog.levels.set(None, Level::Full)).unwrap();
-
-    let reopened = Registry::open(files.clone(), dir, "/space/last-id".into()).unwrap().catalog();
-    assert!(reopened == registry.catalog());
-    assert_eq!((reopened.schemas.len(), reopened.levels.in_force("s")), (1, Level::Full));
-
-    files.replace(&dir.join(FILE_NAME), b"{\"format\": 1, \"last").unwrap();
-    assert!(
-        Registry::open(files, dir, "/space/last-id".into()).err().unwrap().to_string().contains("damaged")
-    );
-}
-
-#[test]
-fn a_newer_file_is_refused_by_name_whatever_its_shape() {
-    let (files, dir) = (Files::new(MemoryDisk::new()), Path::new("/space"));
-    files.create_dir(dir).unwrap();
-    files.replace(&dir.join(FILE_NAME), br#"{"format": 2, "contexts": []}"#).unwrap();
-    let error = Registry::open(files, dir, "/space/last-id".into()).err().unwrap().to_string();
-    assert!(error.contains("schemas.json was written by a newer Hubdeck (format 2)"), "{error}");
 }
