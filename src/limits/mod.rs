@@ -31,6 +31,9 @@ pub const DECOMPRESSED_BYTES_MAX: usize = 256 * MIB;
 /// Kafka's own `fetch.max.bytes`.
 pub const FETCH_BYTES_MAX: usize = 55 * MIB;
 
+/// For all fetch sessions together: about 600,000 partitions. Past it, consumers make full fetches.
+pub const FETCH_SESSIONS_BYTES_MAX: usize = 64 * MIB;
+
 /// macOS gives a desktop program 256 descriptors, and sockets need their share.
 pub const OPEN_FILES_MAX: usize = 96;
 

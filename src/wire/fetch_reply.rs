@@ -65,7 +65,7 @@ impl<R> FetchedPartition<R> {
 pub fn encode<R: RecordSource>(
     out: &mut BytesMut,
     version: i16,
-    error: ErrorCode,
+    (error, session_id): (ErrorCode, i32),
     topics: Vec<FetchedTopic<R>>,
 ) -> Vec<(usize, R)> {
     let mut writer = Writer { out, version };
@@ -73,7 +73,7 @@ pub fn encode<R: RecordSource>(
     writer.out.put_i32(0); // Throttle time.
     if version >= 7 {
         writer.out.put_i16(error.code());
-        writer.out.put_i32(0); // No fetch session.
+        writer.out.put_i32(session_id);
     }
     writer.length(topics.len());
     for topic in topics {

@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
         if self.is_console() || !broker.traffic.is_watched() && broker.faults.is_empty() {
             return false;
         }
-        self.subject = request.subject(&self.session.space);
+        self.subject = request.subject(self.session);
         true
     }
 

@@ -1,4 +1,4 @@
-//! Fetch: a long poll that appends wake. There are no fetch sessions, which clients accept.
+//! Fetch: a long poll that appends wake.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::checked::{run_check, with_repair};
 use super::subjects::{Outcome, Trouble, trouble};
 use super::{Answer, Call, converted_fetch, isolation};
 use crate::broker::Refusal;
-use crate::broker::net::{Hangup, Reply};
+use crate::broker::net::{FetchSession, Hangup, Reply};
 use crate::broker::topic::Topic;
 use crate::limits::FETCH_BYTES_MAX;
 use crate::storage::{FileRange, Isolation};
@@ -27,13 +27,27 @@ const ZSTD_FROM: i16 = 10;
 
 pub struct Fetched {
     error: ErrorCode,
+    /// 0 without a session.
+    session_id: i32,
     topics: Vec<FetchedTopic<FileRange>>,
 }
 
-pub async fn handle(call: &Call<'_>, request: FetchRequestData) -> Fetched {
-    if request.session_epoch > 0 {
-        return Fetched { error: ErrorCode::FetchSessionIdNotFound, topics: Vec::new() };
+pub async fn handle(call: &Call<'_>, mut request: FetchRequestData) -> Fetched {
+    let slot = &call.session.fetch_session;
+    let session = match FetchSession::resume(&mut slot.lock(), &mut request, call.version) {
+        Ok(session) => session,
+        Err(error) => return Fetched { error, session_id: 0, topics: Vec::new() },
+    };
+    let mut fetched = Fetched { error: ErrorCode::None, session_id: 0, topics: poll(call, &request).await };
+    if let Some(mut session) = session {
+        session.keep_news(&mut fetched.topics);
+        fetched.session_id = session.id;
+        *slot.lock() = Some(session);
     }
+    fetched
+}
+
+async fn poll(call: &Call<'_>, request: &FetchRequestData) -> Vec<FetchedTopic<FileRange>> {
     let deadline = Instant::now() + Duration::from_millis(request.max_wait_ms.max(0) as u64);
     let waiter = Arc::new(Notify::new());
     loop {
@@ -52,7 +66,7 @@ pub async fn handle(call: &Call<'_>, request: FetchRequestData) -> Fetched {
             || pass.found_bytes >= request.min_bytes.max(0) as usize
             || Instant::now() >= deadline
         {
-            return Fetched { error: ErrorCode::None, topics };
+            return topics;
         }
         drop(topics);
         // Either way the next pass decides: it has the deadline and fresh offsets.
@@ -181,7 +195,8 @@ impl Outcome for Fetched {
 impl Answer for Fetched {
     fn into_reply(self, header: &RequestHeader) -> Result<Option<Reply>, Hangup> {
         let mut reply = Reply::to(header);
-        reply.splices = fetch_reply::encode(&mut reply.bytes, header.version, self.error, self.topics);
+        reply.splices =
+            fetch_reply::encode(&mut reply.bytes, header.version, (self.error, self.session_id), self.topics);
         Ok(Some(reply))
     }
 }

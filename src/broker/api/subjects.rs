@@ -1,7 +1,8 @@
 //! What each request is about and how it ended, for faults and the traffic view.
 
-use super::{Call, borrowed};
+use super::{Call, borrowed, distinct};
 use crate::broker::Space;
+use crate::broker::net::Session;
 use crate::configs::TOPIC_RESOURCE;
 use crate::wire::messages::*;
 use crate::wire::{KafkaString, KafkaUuid, Request};
@@ -61,7 +62,7 @@ pub struct Subject {
 }
 
 pub trait Asked: Request {
-    fn subject(&self, _: &Space) -> Subject {
+    fn subject(&self, _: &Session) -> Subject {
         Subject::default()
     }
 
@@ -105,10 +106,21 @@ fn name_or_id(space: &Space, name: Option<&KafkaString>, id: KafkaUuid) -> Optio
     name.filter(|name| !name.is_empty()).map(ToString::to_string).or_else(by_id)
 }
 
+/// A fetch in a session is also about the topics that it does not name again.
+fn of_fetch(asked: &FetchRequestData, session: &Session) -> Subject {
+    let fetch_session = session.fetch_session.lock();
+    let continued =
+        fetch_session.iter().filter(|open| open.id == asked.session_id && asked.session_epoch > 0);
+    let known = continued.flat_map(|open| open.topics()).map(|(name, id)| (name, *id));
+    let all = asked.topics.iter().map(|topic| (&topic.topic, topic.topic_id)).chain(known);
+    let names = all.filter_map(|(name, id)| name_or_id(&session.space, Some(name), id));
+    Subject { topics: distinct(names.collect(), String::clone), group: None }
+}
+
 macro_rules! asked {
-    ($($type:ident $(|$request:ident, $space:pat_param| $subject:expr)? $(=> $($response:ident { $($field:tt)* })?)?;)*) => {$(
+    ($($type:ident $(|$request:ident, $session:pat_param| $subject:expr)? $(=> $($response:ident { $($field:tt)* })?)?;)*) => {$(
         impl Asked for $type {
-            $(fn subject(&self, $space: &Space) -> Subject {
+            $(fn subject(&self, $session: &Session) -> Subject {
                 let $request = self;
                 $subject
             })?
@@ -122,10 +134,7 @@ macro_rules! asked {
 
 asked! {
     ProduceRequestData |asked, _| of_topics(asked.topic_data.iter().map(|topic| &topic.name));
-    FetchRequestData |asked, space| {
-        let topics = asked.topics.iter().filter_map(|topic| name_or_id(space, Some(&topic.topic), topic.topic_id));
-        Subject { topics: topics.collect(), group: None }
-    };
+    FetchRequestData |asked, session| of_fetch(asked, session);
     ListOffsetsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
     MetadataRequestData |asked, _| of_topics(asked.topics.iter().flatten().flat_map(|topic| &topic.name));
     OffsetCommitRequestData |asked, _| Subject {
@@ -147,9 +156,9 @@ asked! {
     EndTxnRequestData => EndTxnResponseData {};
     CreateTopicsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
     CreatePartitionsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
-    DeleteTopicsRequestData |asked, space| {
+    DeleteTopicsRequestData |asked, session| {
         let mut subject = of_topics(&asked.topic_names);
-        subject.topics.extend(asked.topics.iter().filter_map(|topic| name_or_id(space, topic.name.as_ref(), topic.topic_id)));
+        subject.topics.extend(asked.topics.iter().filter_map(|topic| name_or_id(&session.space, topic.name.as_ref(), topic.topic_id)));
         subject
     };
     DeleteRecordsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
@@ -174,7 +183,7 @@ asked! {
 }
 
 impl Asked for FindCoordinatorRequestData {
-    fn subject(&self, _: &Space) -> Subject {
+    fn subject(&self, _: &Session) -> Subject {
         of_group(self.coordinator_keys.first().unwrap_or(&self.key))
     }
 
@@ -195,7 +204,7 @@ impl Asked for FindCoordinatorRequestData {
 }
 
 impl Asked for OffsetFetchRequestData {
-    fn subject(&self, _: &Space) -> Subject {
+    fn subject(&self, _: &Session) -> Subject {
         of_group(self.groups.first().map_or(&self.group_id, |group| &group.group_id))
     }
 

@@ -3,6 +3,7 @@
 mod buffers;
 mod connection;
 mod descriptors;
+mod fetch_session;
 mod inbox;
 mod listener;
 mod login;
@@ -11,11 +12,14 @@ mod transport;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 pub use super::Principal;
 use super::{Broker, Login, Space};
 use crate::limits::{CONNECTIONS_MAX, LARGE_FRAME_STALL};
 use crate::wire::{ApiKey, KafkaString, WireError};
 pub use descriptors::{Descriptor, NoDescriptor};
+pub use fetch_session::FetchSession;
 pub use listener::{Door, Listener, accept, shake_hands};
 pub use reply::Reply;
 
@@ -27,11 +31,18 @@ pub struct Session {
     pub principal: Principal,
     /// Where this listener's clients are told to find the broker.
     pub advertised: Endpoint,
+    pub(super) fetch_session: Arc<Mutex<Option<FetchSession>>>,
 }
 
 impl Session {
     pub fn new(broker: Arc<Broker>, login: Login, advertised: Endpoint) -> Self {
-        Self { broker, space: login.space, principal: login.principal, advertised }
+        Self {
+            broker,
+            space: login.space,
+            principal: login.principal,
+            advertised,
+            fetch_session: Arc::default(),
+        }
     }
 
     pub fn has_ended(&self) -> bool {

@@ -9,6 +9,7 @@ mod consumer_groups;
 mod cost;
 mod fast_forward;
 mod faults;
+mod fetch_sessions;
 mod first_use;
 mod migration;
 mod mishaps;

@@ -1,8 +1,8 @@
 //! The sandbox's own commands, against `hubdeck serve` and with librdkafka as the application.
 
 mod copy;
-mod first_spaces;
 mod damage;
+mod first_spaces;
 mod listeners;
 mod released;
 mod spaces;
