@@ -35,7 +35,7 @@ pub use acl_filter::AclFilter;
 pub use browser::{Browser, Inspection, Query, Row};
 pub use clusters::{ClusterState, ConfigView};
 pub use command::{Command, Task, TaskState, Write};
-pub use history::{Change, ConfigRecord, History, OpenEntry};
+pub use history::{Change, ConfigRecord, History};
 pub use listing_watch::Rows;
 pub use notices::{Level, Notice};
 pub use page::{BrokersTab, Page, TopicTab};

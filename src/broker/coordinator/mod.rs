@@ -134,7 +134,8 @@ impl Ledger {
         for (id, group) in
             self.state.groups.by_id.iter().filter(|(_, group)| !group.offsets.stable.is_empty())
         {
-            let offsets = group.offsets.stable.iter().map(|(id, kept)| (id, kept.offset, &kept.metadata));
+            let offsets =
+                group.offsets.stable.iter().map(|(id, kept)| (id, kept.offset, &kept.details.metadata));
             serde_json::to_writer(&mut bytes, &(id, Vec::from_iter(offsets)))?;
         }
         Ok(bytes)
