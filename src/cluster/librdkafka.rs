@@ -55,13 +55,14 @@ impl Cluster {
         Context(self.session.clone())
     }
 
-    /// rdkafka cannot send SASL extensions, go to another address than the advertised one, or
-    /// trust a certificate without its root.
+    /// rdkafka cannot send SASL extensions, go to another address than the advertised one, trust a
+    /// certificate without its root, or rule out TLS 1.2.
     pub(super) fn suits_librdkafka(&self) -> bool {
         let connection = &self.access.connection;
         let trusted = stores::roots(&self.access).unwrap_or_default();
         let has_root = trusted.is_empty() || trusted.iter().any(|ca| ca.issued(ca) == X509VerifyResult::OK);
         has_root
+            && !connection.tls.needs_tls_1_3
             && connection.address_map.is_empty()
             && (!connection.uses_oauth() || connection.oauth.extensions.is_empty())
     }

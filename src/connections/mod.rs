@@ -145,6 +145,8 @@ pub struct Tls {
     pub key_file: Option<PathBuf>,
     /// The chain is still verified.
     pub skips_host_check: bool,
+    /// Otherwise brokers may also speak TLS 1.2.
+    pub needs_tls_1_3: bool,
 }
 
 /// A schema registry. With a user name, its password is [`Secret::RegistryPassword`].

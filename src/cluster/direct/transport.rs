@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use openssl::error::ErrorStack;
-use openssl::ssl::{HandshakeError, SslConnector, SslMethod, SslStream};
+use openssl::ssl::{HandshakeError, SslConnector, SslMethod, SslStream, SslVersion};
 use openssl::x509::X509VerifyResult;
 use openssl::x509::store::X509StoreBuilder;
 use openssl::x509::verify::X509VerifyFlags;
@@ -54,6 +54,15 @@ pub fn encrypt(
                 Trouble::Login,
                 format!("The certificate of {address} is not trusted: {reason}. {fix}"),
             ))
+        }
+        Err(error) if error.to_string().contains("protocol version") => {
+            let fix = match access.connection.tls.needs_tls_1_3 {
+                true => {
+                    "TLS 1.3, which this connection requires. Turn it on in the broker, or allow TLS 1.2 in the connection's settings"
+                }
+                false => "TLS 1.2 or 1.3. Ask the cluster's admin to turn one of them on",
+            };
+            Err(ClusterError::new(Trouble::Login, format!("{address} does not offer {fix}.")))
         }
         Err(error) => Err(refused_certificate(&error.to_string(), address, access).unwrap_or_else(|| {
             ClusterError::unreachable(format!(
@@ -131,6 +140,12 @@ pub fn connector(session: &Session) -> Result<SslConnector, ClusterError> {
     let (own_roots, identity) = (stores::roots(access)?, stores::identity(access)?);
     let build = || -> Result<SslConnector, ErrorStack> {
         let mut builder = SslConnector::builder(SslMethod::tls_client())?;
+        let needs_tls_1_3 = access.connection.tls.needs_tls_1_3;
+        builder.set_min_proto_version(Some(if needs_tls_1_3 {
+            SslVersion::TLS1_3
+        } else {
+            SslVersion::TLS1_2
+        }))?;
         let mut store = X509StoreBuilder::new()?;
         if own_roots.is_empty() {
             session.system_roots().iter().try_for_each(|root| store.add_cert(root.clone()))?;

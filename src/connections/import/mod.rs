@@ -8,6 +8,7 @@ mod jaas;
 mod names;
 mod profiles;
 mod properties;
+mod sections;
 mod settings;
 mod unknown;
 mod yaml;
@@ -30,6 +31,8 @@ pub struct Imported {
     /// Without a name, and from a `jaas.conf` without brokers.
     pub connection: Connection,
     pub secrets: Secrets,
+    /// Whether the file itself names the protocol, which a `jaas.conf` does not.
+    pub names_protocol: bool,
     /// Each setting that was not taken.
     pub dropped: Vec<String>,
     /// What had to be assumed, or is left to do.
@@ -221,5 +224,7 @@ fn without_lines(text: &str, marks: &[&str]) -> Zeroizing<String> {
 
 #[cfg(test)]
 mod profile_tests;
+#[cfg(test)]
+mod security_tests;
 #[cfg(test)]
 mod tests;

@@ -7,13 +7,16 @@ pub const BROKERS: &str = "bootstrap.servers";
 pub const REGISTRY_URL: &str = "schema.registry.url";
 pub const REGISTRY_LOGIN: &str = "basic.auth.user.info";
 pub const TOKEN_URL: &str = "sasl.oauthbearer.token.endpoint.url";
+pub const PROTOCOL: &str = "security.protocol";
+pub const HOST_CHECK: &str = "ssl.endpoint.identification.algorithm";
+pub const TLS_VERSIONS: &str = "ssl.enabled.protocols";
 
 /// Each setting that is taken, followed by its other names.
 const KNOWN: &[&[&str]] = &[
     &[BROKERS, "metadata.broker.list", "kafka.brokers", "kafka.binder.brokers"],
     &[REGISTRY_URL],
     &[REGISTRY_LOGIN, "schema.registry.basic.auth.user.info"],
-    &["security.protocol"],
+    &[PROTOCOL],
     &["sasl.mechanism", "sasl.mechanisms"],
     &["sasl.jaas.config"],
     &["jaas.login.module"],
@@ -41,8 +44,12 @@ const KNOWN: &[&[&str]] = &[
     &["ssl.keystore.password"],
     &["ssl.key.location"],
     &["ssl.key.password"],
-    &["ssl.endpoint.identification.algorithm"],
+    &[HOST_CHECK],
+    &[TLS_VERSIONS],
 ];
+
+/// How the names of security settings start.
+pub const SECURITY_WORDS: [&str; 5] = ["security", "sasl", "ssl", "tls", "jaas"];
 
 const FRAMEWORKS: [&str; 4] = ["spring", "quarkus", "micronaut", "camel"];
 
@@ -78,6 +85,10 @@ pub struct Setting {
     pub owner: String,
     /// The kind of client that the prefix names, such as `consumer`.
     pub role: String,
+    /// The name without its prefix and without dots, if it is about security. Otherwise empty.
+    pub security_name: String,
+    /// Whether its prefix or its section shows that it is about a Kafka client's security.
+    pub secures_kafka: bool,
     pub value: String,
 }
 
@@ -86,17 +97,45 @@ impl Setting {
         let name = name.trim().to_lowercase();
         let words = name.split(['.', '_', '-', '[', ']', '"', '\'', '“', '”']);
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
-        let (prefix, known) = find_known(&words).unwrap_or_default();
+        let security_at = words.iter().position(|word| is_security_word(word));
+        let (prefix, known) = find_known(&words).unwrap_or((&words[..security_at.unwrap_or(0)], ""));
+        let rest = words[prefix.len()..].concat();
+        let security_name = if is_security_word(&rest) { rest } else { String::new() };
+        // Spring Cloud Stream keeps what all its bindings share under `default`.
+        let is_stream = prefix.starts_with(&["spring", "cloud", "stream"]);
+        let is_filler = |word: &str| is_filler(word) || is_stream && word == "default";
         let (role, owner): (Vec<&str>, Vec<&str>) =
             prefix.iter().filter(|word| !is_filler(word)).partition(|word| ROLES.contains(*word));
+        // Not `kafka.topics.security-events`, which names a topic.
+        let starts_a_setting =
+            !known.is_empty() || prefix.last().is_some_and(|word| is_filler(word) || ROLES.contains(word));
+        let is_for_brokers =
+            prefix.iter().any(|word| word.contains("kafka")) && !prefix.contains(&"registry");
         Self {
             line,
             written: words.join("."),
             name: known,
             owner: owner.join("."),
             role: role.join("."),
+            secures_kafka: !security_name.is_empty() && starts_a_setting && is_for_brokers,
+            security_name,
             value: value.to_owned(),
         }
+    }
+
+    /// A line under a heading such as `[ssl]`, which may leave that word out of its name.
+    pub fn under(subject: &str, line: usize, name: &str, value: &str) -> Self {
+        let own = Self::new(line, name, value);
+        if own.is_known() || subject.is_empty() {
+            return own;
+        }
+        let whole = Self::new(line, &format!("{subject}.{name}"), value);
+        if whole.is_known() && whole.owner.is_empty() {
+            return whole;
+        }
+        let has_subject = own.owner.is_empty() && !own.security_name.is_empty();
+        let security_name = if has_subject { own.security_name.clone() } else { whole.security_name };
+        Self { security_name, secures_kafka: true, owner: String::new(), ..own }
     }
 
     pub fn is_known(&self) -> bool {
@@ -119,11 +158,19 @@ impl Setting {
         self.written.split('.').next().is_some_and(|word| FRAMEWORKS.contains(&word))
     }
 
+    pub fn is_about_security(&self) -> bool {
+        !self.security_name.is_empty()
+    }
+
     /// Whether it says who logs in to the brokers.
     pub fn is_login(&self) -> bool {
         ["sasl.jaas.config", "sasl.username", "sasl.password"].contains(&self.name)
             || self.name.starts_with("ssl.key")
     }
+}
+
+fn is_security_word(word: &str) -> bool {
+    SECURITY_WORDS.iter().any(|start| word.starts_with(start))
 }
 
 fn is_filler(word: &str) -> bool {

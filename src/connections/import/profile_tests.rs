@@ -4,17 +4,17 @@ use super::tests::gist;
 use super::*;
 
 const LOGIN: &str = r#"x.PlainLoginModule required username="alice" password="hunter2";"#;
-const PROD: &str = "prod.test:9093 SASL_SSL PLAIN alice hunter2";
+pub(super) const PROD: &str = "prod.test:9093 SASL_SSL PLAIN alice hunter2";
 
 /// Each profile as its name, followed by where it connects and as whom.
-fn profiles(text: &str) -> Vec<String> {
+pub(super) fn profiles(text: &str) -> Vec<String> {
     let profiles = import_text(&text.replace("LOGIN", LOGIN), Some(Path::new("/conf"))).unwrap();
     let describe =
         |profile: &Profile| format!("{}: {}", profile.name, gist(profile.imported.as_ref().unwrap()));
     profiles.list.iter().map(|profile| describe(profile).trim_end().to_owned()).collect()
 }
 
-fn only(text: &str) -> Imported {
+pub(super) fn only(text: &str) -> Imported {
     import_text(&text.replace("LOGIN", LOGIN), Some(Path::new("/conf"))).unwrap().choose(None).unwrap()
 }
 

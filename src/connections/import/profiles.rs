@@ -3,19 +3,15 @@
 //! A file is split three times: by its documents and sections, by the clusters that prefixes name
 //! (`primary.`), and by kinds of client (`consumer.`) where these disagree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::names::{BROKERS, REGISTRY_LOGIN, REGISTRY_URL, Setting, TOKEN_URL};
+use super::names::{BROKERS, PROTOCOL, REGISTRY_LOGIN, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL};
+use super::sections;
+use crate::connections::Protocol;
 use crate::limits::IMPORT_PROFILES_MAX;
 
 /// The name of the settings that a file gives no name.
 const DEFAULT: &str = "default";
-
-/// Sections that divide one connection's settings by subject.
-const SUBJECTS: [&str; 14] = [
-    "default", "common", "global", "kafka", "client", "consumer", "producer", "admin", "security", "auth",
-    "sasl", "ssl", "tls", "registry",
-];
 
 /// A document or a section.
 #[derive(Default)]
@@ -98,13 +94,15 @@ fn overlay(name: String, shared: &[Setting], own: Vec<Setting>) -> Group {
     let (moves_brokers, moves_registry) = (replaces(BROKERS) || replaces(TOKEN_URL), replaces(REGISTRY_URL));
     let lacks_shared_login =
         moves_brokers && shared.iter().any(Setting::is_login) && !own.iter().any(Setting::is_login);
-    let own_names: HashMap<_, _> =
-        own.iter().map(|setting| ((setting.name, &setting.owner), &setting.role)).collect();
+    let own_names: HashSet<_> =
+        own.iter().map(|setting| (setting.name, &setting.owner, &setting.role)).collect();
+    let with_own_brokers: HashSet<_> =
+        own.iter().filter(|setting| setting.name == BROKERS).map(|setting| &setting.owner).collect();
     let is_left_out = |setting: &Setting| {
-        let overriding_role = own_names.get(&(setting.name, &setting.owner)).filter(|_| setting.is_known());
         moves_brokers && setting.is_login()
             || moves_registry && setting.name == REGISTRY_LOGIN
-            || overriding_role.is_some_and(|role| setting.name == BROKERS || **role == setting.role)
+            || setting.name == BROKERS && with_own_brokers.contains(&setting.owner)
+            || setting.is_known() && own_names.contains(&(setting.name, &setting.owner, &setting.role))
     };
     let mut settings = Vec::from_iter(shared.iter().filter(|setting| !is_left_out(setting)).cloned());
     settings.extend(own);
@@ -112,20 +110,39 @@ fn overlay(name: String, shared: &[Setting], own: Vec<Setting>) -> Group {
 }
 
 /// Takes out the setting with which a Spring document names its profiles.
-fn take_profile_names(part: &mut Part) -> Vec<String> {
+fn take_spring_profiles(part: &mut Part) -> Vec<String> {
     let is_name = |setting: &mut Setting| {
         ["springconfigactivateonprofile", "springprofiles"].contains(&&*setting.written.replace('.', ""))
     };
     let listed =
         part.settings.extract_if(.., is_name).last().map(|setting| setting.value).unwrap_or_default();
-    let names = listed.split(',').map(str::trim).filter(|name| !name.is_empty());
-    let is_subject = |section: &str| {
-        let lower = section.to_lowercase();
-        let mut words = lower.split(|letter: char| !letter.is_alphanumeric());
-        words.all(|word| word == "schema" || SUBJECTS.contains(&word)) && !has_brokers(&part.settings)
+    listed.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// The profile that a part's heading names. `clusters` are the headings that have brokers, in lower case.
+fn read_heading(part: &mut Part, clusters: &HashSet<String>) -> Option<String> {
+    let heading = part.section.as_deref().filter(|heading| *heading != "DEFAULT")?;
+    let parent = sections::parent(heading)
+        .filter(|parent| clusters.contains(&parent.to_lowercase()) && !sections::is_subject(parent));
+    if has_brokers(&part.settings) || parent.is_none() && !sections::is_subject(heading) {
+        return Some(heading.to_owned());
+    }
+    if let Some(role) = sections::role(&heading[parent.map_or(0, str::len)..]) {
+        let without_role = part.settings.iter_mut().filter(|setting| setting.role.is_empty());
+        without_role.for_each(|setting| setting.role.clone_from(&role));
+    }
+    parent.map(str::to_owned)
+}
+
+/// Whether a security setting can be given to a cluster that it may not be meant for. A mechanism, a
+/// token endpoint or a laxer check could give that cluster's password away.
+fn is_safe_to_share(setting: &Setting, shared: &[Setting]) -> bool {
+    let is_strict = match setting.name {
+        "" => return true,
+        PROTOCOL => Protocol::named(&setting.value).is_none_or(Protocol::uses_tls),
+        name => name == TLS_VERSIONS || name.starts_with("ssl.truststore."),
     };
-    let section = part.section.as_deref().filter(|section| *section != "DEFAULT" && !is_subject(section));
-    names.chain(section).map(str::to_owned).collect()
+    is_strict && value_of(shared, setting.name).is_none()
 }
 
 fn by_part(mut parts: Vec<Part>) -> Result<Vec<Group>, String> {
@@ -137,33 +154,55 @@ fn by_part(mut parts: Vec<Part>) -> Result<Vec<Group>, String> {
             named.add(profile, [Setting::new(setting.line, name, &setting.value)])?;
         }
     }
-    let names = Vec::from_iter(parts.iter_mut().map(take_profile_names));
+    let mut names = Vec::from_iter(parts.iter_mut().map(take_spring_profiles));
+    let has_spring_profiles = names.iter().any(|names| !names.is_empty());
+    let clusters = parts.iter().filter(|part| has_brokers(&part.settings));
+    let clusters =
+        HashSet::from_iter(clusters.filter_map(|part| Some(part.section.as_ref()?.to_lowercase())));
+    for (part, names) in parts.iter_mut().zip(&mut names) {
+        names.extend(read_heading(part, &clusters));
+    }
     let with_brokers = Vec::from_iter(parts.iter().map(|part| has_brokers(&part.settings)));
     let cluster_count = with_brokers.iter().filter(|has| **has).count();
     let unnamed_count =
         names.iter().zip(&with_brokers).filter(|(names, has)| names.is_empty() && **has).count();
-    let mut previous = Vec::new();
+    let is_about_kafka = |setting: &Setting| setting.is_known() || setting.written.contains("kafka");
+    let (mut previous, mut clusters_left, mut has_security_per_cluster) = (Vec::new(), cluster_count, false);
     for (number, (part, mut names)) in (1..).zip(parts.into_iter().zip(names)) {
         let names_brokers = has_brokers(&part.settings);
         if names.is_empty() && names_brokers && unnamed_count > 1 {
             names.push(if number == 1 { DEFAULT.to_owned() } else { number.to_string() });
         }
-        if names.is_empty() {
-            // A login that follows one of several clusters is for that cluster alone.
-            let follows_one = !names_brokers && cluster_count > 1 && !previous.is_empty();
-            let is_private = |setting: &Setting| setting.is_login() || setting.name == REGISTRY_LOGIN;
-            let (private, rest): (Vec<_>, _) =
-                part.settings.into_iter().partition(|setting| follows_one && is_private(setting));
-            previous.iter().try_for_each(|name: &String| named.add(name, private.clone()))?;
-            shared.extend(rest);
-        } else {
+        clusters_left -= usize::from(names_brokers);
+        let is_a_profile = names_brokers || !names.is_empty() && part.settings.iter().any(is_about_kafka);
+        if !names.is_empty() {
             names.iter().try_for_each(|name| named.add(name, part.settings.clone()))?;
+        } else if names_brokers || cluster_count < 2 || previous.is_empty() {
+            shared.extend(part.settings);
+        } else {
+            // What follows one of several clusters is for that cluster, unless it says that it is for all.
+            let is_for_all = has_spring_profiles || part.section.as_deref().is_some_and(sections::is_shared);
+            let mut own = Vec::new();
+            for setting in part.settings {
+                if setting.is_login() || setting.name == REGISTRY_LOGIN {
+                    own.push(setting);
+                } else if is_for_all || !setting.is_about_security() {
+                    shared.push(setting);
+                } else {
+                    has_security_per_cluster |= clusters_left > 0;
+                    // A file's only security section may be meant for all, if it comes after all of them.
+                    if !has_security_per_cluster && is_safe_to_share(&setting, &shared) {
+                        shared.push(setting.clone());
+                    }
+                    own.push(setting);
+                }
+            }
+            previous.iter().try_for_each(|name: &String| named.add(name, own.clone()))?;
         }
-        if names_brokers || !names.is_empty() {
+        if is_a_profile {
             previous = names;
         }
     }
-    let is_about_kafka = |setting: &Setting| setting.is_known() || setting.written.contains("kafka");
     named.0.retain(|(_, own)| own.iter().any(is_about_kafka));
     let offers_shared = has_brokers(&shared) && !named.0.iter().any(|(name, _)| name == DEFAULT);
     Ok(with_default(named, shared, offers_shared))
@@ -179,18 +218,23 @@ fn with_default(named: Named, shared: Vec<Setting>, offers_shared: bool) -> Vec<
 
 fn by_owner(group: &Group) -> Result<Vec<Group>, String> {
     // Other prefixes, such as `server.` before `ssl.key.password`, are not a Kafka client's.
-    let is_of_a_client = |setting: &&Setting| {
-        [BROKERS, "security.protocol"].contains(&setting.name) || setting.name.starts_with("sasl.")
-    };
-    let mut named = Named::default();
+    let is_of_a_client =
+        |setting: &&Setting| [BROKERS, PROTOCOL].contains(&setting.name) || setting.name.starts_with("sasl.");
+    // `app.kafka.` is a client's prefix and `app.` alone is not, whereas `primary.` needs no further word.
+    let (mut named, mut only_clients) = (Named::default(), HashSet::new());
     for setting in group.settings.iter().filter(is_of_a_client).filter(|setting| !setting.owner.is_empty()) {
         named.add(&setting.owner, [])?;
+        only_clients.extend(Some(&setting.owner).filter(|_| !setting.written.contains("kafka")));
     }
     let mut shared = Vec::new();
     for setting in &group.settings {
         let own = Setting { owner: String::new(), ..setting.clone() };
         match named.0.iter_mut().find(|(owner, _)| *owner == setting.owner) {
-            Some((_, settings)) => settings.push(own),
+            Some((_, settings)) => {
+                let is_for_client =
+                    only_clients.contains(&setting.owner) || setting.written.contains("kafka");
+                settings.push(Setting { secures_kafka: is_for_client && own.is_about_security(), ..own });
+            }
             None if setting.owner.is_empty() => shared.push(own),
             None => shared.push(Setting { name: "", ..own }),
         }

@@ -2,6 +2,7 @@
 
 use super::names::{BROKERS, Setting};
 use super::profiles::Part;
+use super::sections;
 
 /// One part for each `[section]`, and for each document between lines of `#---`.
 pub fn parse_parts(text: &str) -> Result<Vec<Part>, String> {
@@ -10,13 +11,25 @@ pub fn parse_parts(text: &str) -> Result<Vec<Part>, String> {
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         let heading = section_name(line);
         if heading.is_some() || is_separator(line) {
-            parts.push(Part { section, settings: parse(&text[start..end], first_line)? });
+            parts.push(parse_part(section, &text[start..end], first_line)?);
             (section, start, first_line) = (heading, end + line.len(), number + 1);
         }
         end += line.len();
     }
-    parts.push(Part { section, settings: parse(&text[start..], first_line)? });
+    parts.push(parse_part(section, &text[start..], first_line)?);
     Ok(parts)
+}
+
+fn parse_part(section: Option<String>, text: &str, first_line: usize) -> Result<Part, String> {
+    let subject = section.as_deref().map_or("", sections::security_subject);
+    let mut settings = parse(text, first_line, subject)?;
+    // With brokers of its own, `[ssl]` is the name of a profile, which holds settings of every kind.
+    if settings.iter().any(|setting| setting.name == BROKERS) {
+        for setting in settings.iter_mut().filter(|setting| !setting.is_known()) {
+            *setting = Setting::new(setting.line, &setting.written, &setting.value);
+        }
+    }
+    Ok(Part { section, settings })
 }
 
 pub fn is_separator(line: &str) -> bool {
@@ -36,8 +49,8 @@ fn is_literal(name: &str) -> bool {
     ["sasl.username", "sasl.password", "sasl.oauthbearer.client.secret"].iter().any(|own| name.ends_with(own))
 }
 
-/// `first_line` is the number that the text's first line has in its file.
-pub fn parse(text: &str, first_line: usize) -> Result<Vec<Setting>, String> {
+/// `first_line` is the number that the text's first line has in its file, and `subject` is its heading's.
+pub fn parse(text: &str, first_line: usize, subject: &str) -> Result<Vec<Setting>, String> {
     let is_librdkafka = ["ssl.ca.location", "ssl.key.location", "sasl.mechanisms", "sasl.username"]
         .iter()
         .any(|name| text.contains(name));
@@ -55,7 +68,7 @@ pub fn parse(text: &str, first_line: usize) -> Result<Vec<Setting>, String> {
         let item = item.filter(|(_, index)| index.parse::<usize>().is_ok());
         let name = item.map_or(name, |(list, _)| list);
         let mut setting =
-            Setting::new(number, name, rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start());
+            Setting::under(subject, number, name, rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start());
         let is_literal = is_literal(&setting.written) || is_librdkafka && setting.name.ends_with("password");
         let (mut is_in_pem, mut added) = (false, rest);
         loop {

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::names::{BROKERS, REGISTRY_LOGIN, REGISTRY_URL, Setting, TOKEN_URL};
+use super::names::{
+    BROKERS, HOST_CHECK, PROTOCOL, REGISTRY_LOGIN, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL,
+};
 use super::{Imported, jaas, unknown};
 use crate::connections::{
     Mechanism, Protocol, Registry, Secret, check_url, parse_addresses, parse_extensions, typed_path,
@@ -18,7 +20,12 @@ struct Reading<'a> {
     imported: Imported,
     folder: Option<&'a Path>,
     protocol: Option<Protocol>,
+    /// The protocol in front of a broker's address.
+    scheme: Option<Protocol>,
     mechanism: Option<Mechanism>,
+    ca_file: Option<Option<PathBuf>>,
+    skips_host_check: Option<bool>,
+    needs_tls_1_3: Option<bool>,
     /// What the login module suggests.
     module: Option<Mechanism>,
     registry: Registry,
@@ -33,6 +40,15 @@ pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, Str
             0 => problem,
             line => format!("Line {line} ({}): {problem}", setting.label()),
         })?;
+    }
+    if let Some((scheme, protocol)) = reading.scheme.zip(reading.protocol)
+        && (scheme.uses_tls() && !protocol.uses_tls() || scheme.uses_sasl() && !protocol.uses_sasl())
+    {
+        return Err(format!(
+            "The brokers' addresses start with {}://, but security.protocol is {}. Correct one of them",
+            scheme.name(),
+            protocol.name()
+        ));
     }
     let mut imported = reading.finish();
     imported.dropped.extend(unknown::list(settings, imported.connection.protocol)?);
@@ -49,6 +65,30 @@ fn check_not_replaced<T: PartialEq + Default>(known: &T, new: &T) -> Result<(), 
         );
     }
     Ok(())
+}
+
+/// Programs differ in which of two spellings they obey, so taking either could weaken the connection.
+fn set_once<T: PartialEq>(known: &mut Option<T>, new: T) -> Result<(), String> {
+    if known.as_ref().is_some_and(|known| *known != new) {
+        return Err(
+            "Another line gives this security setting a different value. Remove one of them".to_owned()
+        );
+    }
+    *known = Some(new);
+    Ok(())
+}
+
+/// Whether a list of TLS versions rules out 1.2, which is the oldest that Hubdeck speaks.
+fn needs_tls_1_3(versions: &str) -> Result<bool, String> {
+    let versions = versions.to_lowercase();
+    let versions = Vec::from_iter(versions.split([',', ' ']).filter(|version| !version.is_empty()));
+    if versions.is_empty() || versions.contains(&"tlsv1.2") {
+        Ok(false)
+    } else if versions.contains(&"tlsv1.3") {
+        Ok(true)
+    } else {
+        Err("It must include TLSv1.2 or TLSv1.3".to_owned())
+    }
 }
 
 fn check_filled_in(value: &str) -> Result<&str, String> {
@@ -97,7 +137,7 @@ impl Reading<'_> {
                 self.mentions_tls |=
                     ["ssl://", "tls://", "https://"].iter().any(|scheme| lower.contains(scheme));
                 let scheme = value.split_once("://").map(|(scheme, _)| scheme.trim_matches(['"', '\'', ' ']));
-                self.protocol = self.protocol.or(scheme.and_then(Protocol::named));
+                self.scheme = self.scheme.or(scheme.and_then(Protocol::named));
             }
             REGISTRY_URL if !value.is_empty() => {
                 let url = value.split(',').next().unwrap_or_default().trim();
@@ -126,10 +166,10 @@ impl Reading<'_> {
     fn take_login(&mut self, setting: &Setting) -> Result<(), String> {
         let (connection, value) = (&mut self.imported.connection, setting.value.as_str());
         match setting.name {
-            "security.protocol" => {
-                self.protocol = Some(
-                    Protocol::named(value).ok_or("It must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")?,
-                )
+            PROTOCOL => {
+                let named =
+                    Protocol::named(value).ok_or("It must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")?;
+                set_once(&mut self.protocol, named)?;
             }
             "sasl.mechanism" => {
                 let name = value.to_uppercase().replace('_', "-").replace("AWS-MSK-IAM", "OAUTHBEARER");
@@ -139,7 +179,7 @@ impl Reading<'_> {
                 } else {
                     "It must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
                 };
-                self.mechanism = Some(known.ok_or(problem)?);
+                set_once(&mut self.mechanism, known.ok_or(problem)?)?;
             }
             "sasl.jaas.config" | "jaas.login.module" => self.take_jaas(setting)?,
             "sasl.username" => check_filled_in(value)?.clone_into(&mut connection.username),
@@ -224,7 +264,7 @@ impl Reading<'_> {
                         .to_owned(),
                 );
             }
-            "ssl.truststore.location" => connection.ca_file = path(),
+            "ssl.truststore.location" => set_once(&mut self.ca_file, path())?,
             "ssl.keystore.location" => connection.tls.key_store = path(),
             "ssl.key.location" => connection.tls.key_file = path(),
             "ssl.truststore.certificates" => connection.tls.ca_pem = certificates()?,
@@ -235,16 +275,17 @@ impl Reading<'_> {
             }
             "ssl.keystore.password" => self.imported.keep(Secret::KeyStorePassword, check_filled_in(value)?),
             "ssl.key.password" => self.imported.keep(Secret::KeyPassword, check_filled_in(value)?),
-            "ssl.endpoint.identification.algorithm" => {
-                connection.tls.skips_host_check = value.is_empty() || value.eq_ignore_ascii_case("none")
+            HOST_CHECK => {
+                set_once(&mut self.skips_host_check, value.is_empty() || value.eq_ignore_ascii_case("none"))?
             }
+            TLS_VERSIONS => set_once(&mut self.needs_tls_1_3, needs_tls_1_3(value)?)?,
             _ => {}
         }
         Ok(())
     }
 
     fn finish(mut self) -> Imported {
-        let Imported { connection, secrets, notes, .. } = &mut self.imported;
+        let Imported { connection, secrets, names_protocol, notes, .. } = &mut self.imported;
         let has_login = self.module.or(self.mechanism).is_some()
             || !connection.username.is_empty()
             || secrets.contains_key(&Secret::Password);
@@ -255,7 +296,12 @@ impl Reading<'_> {
         } else {
             Protocol::Plaintext
         };
-        connection.protocol = self.protocol.unwrap_or(assumed);
+        let named = self.protocol.or(self.scheme);
+        *names_protocol = named.is_some();
+        connection.protocol = named.unwrap_or(assumed);
+        connection.ca_file = self.ca_file.flatten();
+        connection.tls.skips_host_check = self.skips_host_check.unwrap_or_default();
+        connection.tls.needs_tls_1_3 = self.needs_tls_1_3.unwrap_or_default();
         connection.mechanism = self.mechanism.or(self.module).unwrap_or_default();
         connection.registry = Some(self.registry).filter(|registry| !registry.url.is_empty());
         if !connection.protocol.uses_sasl() {
@@ -264,7 +310,7 @@ impl Reading<'_> {
         }
         let remarks = [
             (
-                self.protocol.is_none() && assumed.uses_tls(),
+                named.is_none() && assumed.uses_tls(),
                 format!("It does not say which security to use; {} was assumed", assumed.name()),
             ),
             (

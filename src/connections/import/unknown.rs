@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::names::Setting;
+use super::names::{SECURITY_WORDS, Setting};
 use crate::connections::Protocol;
 
 /// These say nothing that is not found out anyway. Without dots, like the next list.
-const IMPLIED: [&str; 9] = [
+const IMPLIED: [&str; 8] = [
     "sslprotocol",
-    "sslenabledprotocols",
     "sslkeystoretype",
     "ssltruststoretype",
     "basicauthcredentialssource",
@@ -39,19 +38,22 @@ const HARMLESS: [&str; 16] = [
     "securityinterbroker",
 ];
 
-const SECURITY_WORDS: [&str; 5] = ["security", "sasl", "ssl", "tls", "jaas"];
-
 /// Names the settings for the user, or refuses one that may ask for more than `protocol` gives.
 pub fn list(settings: &[Setting], protocol: Protocol) -> Result<Vec<String>, String> {
     // In an application's own file, a name such as `security.jwt.secret` is not about Kafka.
     let is_application = settings.iter().any(Setting::is_of_a_framework);
     let (mut labels, mut seen) = (Vec::new(), HashSet::new());
     for setting in settings.iter().filter(|setting| !setting.is_known()) {
-        let letters = setting.bare_name().replace('.', "");
-        if IMPLIED.contains(&letters.as_str()) && !asks_for_more(setting, protocol, false) {
+        let letters = match setting.secures_kafka {
+            true => setting.security_name.clone(),
+            false => setting.bare_name().replace('.', ""),
+        };
+        let is_already_on = letters == "sslenabled" && protocol.uses_tls()
+            || letters == "saslenabled" && protocol.uses_sasl();
+        if is_already_on || IMPLIED.contains(&letters.as_str()) && !asks_for_more(setting, protocol, false) {
             continue;
         }
-        let is_about_kafka = !is_application || setting.written.contains("kafka");
+        let is_about_kafka = !is_application || setting.secures_kafka || setting.written.contains("kafka");
         let is_harmless = HARMLESS.iter().any(|start| letters.starts_with(start))
             || ["", "false"].contains(&setting.value.to_lowercase().as_str());
         let is_security = is_about_kafka && SECURITY_WORDS.iter().any(|word| letters.starts_with(word));

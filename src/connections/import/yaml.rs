@@ -41,7 +41,7 @@ pub fn parse(text: &str) -> Result<Vec<Part>, String> {
                     }
                     // A ConfigMap holds a whole file as one value.
                     if path.ends_with(".properties") && value.contains('\n') {
-                        settings.extend(properties::parse(&value, line)?);
+                        settings.extend(properties::parse(&value, line, "")?);
                     } else {
                         settings.push(Setting::new(line, &path, value.trim()));
                     }
@@ -131,9 +131,10 @@ impl<'a> Reader<'a> {
             let value = self.next()?;
             match (key.as_str(), &value.0) {
                 ("<<", Event::SequenceStart(..)) => {
-                    // Of several merged mappings the first wins, and of equal settings the last.
-                    let items = self.items(depth + 1)?;
-                    merged.extend(items.into_iter().rev().flatten());
+                    // Of several merged mappings the first wins.
+                    let mut paths = HashSet::new();
+                    let leaves = self.items(depth + 1)?.into_iter().flatten();
+                    merged.extend(leaves.filter(|leaf| paths.insert(leaf.path.clone())));
                 }
                 ("<<", _) => merged.extend(self.node(value, depth + 1)?),
                 _ => {

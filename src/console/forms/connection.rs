@@ -128,8 +128,9 @@ impl ConnectionForm {
     /// Changes just the login of a cluster whose brokers are known, as after a new password.
     fn take_login(&mut self, imported: &Imported) {
         let (connection, new) = (&mut self.connection, &imported.connection);
-        connection.protocol =
-            if connection.protocol.uses_sasl() { connection.protocol } else { new.protocol };
+        if !connection.protocol.uses_sasl() || imported.names_protocol && new.protocol.uses_tls() {
+            connection.protocol = new.protocol;
+        }
         // A login entry does not say which SCRAM.
         if !(connection.mechanism == Mechanism::ScramSha256 && new.mechanism == Mechanism::ScramSha512) {
             connection.mechanism = new.mechanism;
@@ -434,4 +435,16 @@ fn a_jaas_file_changes_only_the_login_and_any_other_file_keeps_no_stored_secret(
     );
     form.take_in(&import("bootstrap.servers=elsewhere:1\nsasl.username=old"));
     assert!(form.request(&[]).err().unwrap().contains("needs a password"));
+}
+
+#[test]
+fn a_login_from_a_file_that_asks_for_tls_is_not_sent_without_it() {
+    for (line, expected) in [("security.protocol=SASL_SSL", "SASL_SSL"), ("", "SASL_PLAINTEXT")] {
+        let mut form = ConnectionForm::blank();
+        form.bootstrap = "a.test:9093".into();
+        form.connection.protocol = crate::connections::Protocol::SaslPlaintext;
+        let text = format!("{line}\nsasl.username=alice\nsasl.password=p");
+        form.take_in(&crate::connections::import_text(&text, None).unwrap().choose(None).unwrap());
+        assert_eq!(form.connection.protocol.name(), expected);
+    }
 }

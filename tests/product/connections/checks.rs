@@ -1,6 +1,7 @@
 //! `connection check`, and the brokers and certificates that it must accept.
 
 use hubdeck::{Sandbox, SandboxOptions};
+use openssl::ssl::{SslAcceptor, SslMethod, SslVersion};
 use serde_json::Value;
 use tempfile::tempdir;
 
@@ -93,4 +94,23 @@ fn https_trusts_what_the_system_trusts_beside_the_connections_own_ca() {
     let trusted = run(check.env("SSL_CERT_FILE", other["ca_file"].as_str().unwrap()), "").stdout;
     // The port is not a registry's, but to find that out is to get past TLS.
     assert!(trusted.contains("Registry") && !trusted.contains("did not answer ("), "{trusted}");
+}
+
+#[test]
+fn a_connection_that_needs_tls_1_3_refuses_a_broker_without_it() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (home, address) = (tempdir().unwrap(), listener.local_addr().unwrap());
+    let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
+    acceptor.set_max_proto_version(Some(SslVersion::TLS1_2)).unwrap();
+    let acceptor = acceptor.build();
+    std::thread::spawn(move || {
+        listener.incoming().flatten().for_each(|client| drop(acceptor.accept(client)))
+    });
+    let is_version_refused = |versions: &str| {
+        let settings =
+            format!("bootstrap.servers={address}\nsecurity.protocol=SSL\nssl.enabled.protocols={versions}");
+        std::fs::write(home.path().join("settings"), settings).unwrap();
+        finish(home.path(), "topic list --config settings").stderr.contains("does not offer TLS 1.3")
+    };
+    assert_eq!(["TLSv1.3", "TLSv1.2,TLSv1.3"].map(is_version_refused), [true, false]);
 }

@@ -144,6 +144,7 @@ pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     let mut checks_host = !form.connection.tls.skips_host_check;
     checkbox(ui, &mut checks_host, "Check that each broker's certificate names its host");
     form.connection.tls.skips_host_check = !checks_host;
+    checkbox(ui, &mut form.connection.tls.needs_tls_1_3, "Require TLS 1.3");
     path_ui(
         ui,
         "Client certificate or key store",
