@@ -59,7 +59,8 @@ pub struct Args {
 pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     let (source, _) = open(places, &args.source, &args.space, args.source_registry.as_deref())?;
     let (target, rules) = open(places, &args.target, &args.space, args.target_registry.as_deref())?;
-    let resumption = Resumption::new(&places.home, args.resume.as_deref());
+    let options = (&args.range, &args.source_registry, &args.target_registry);
+    let resumption = Resumption::new(&places.home, args.resume.as_deref(), &options)?;
     let request = CopyRequest {
         topic: args.topic.clone(),
         name: args.name.clone().unwrap_or_else(|| args.topic.clone()),
@@ -89,7 +90,11 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
             false => format!("{reason} Planned: {raise}. --keep-retention leaves it."),
         }),
     )?;
-    plan.obstacle().map_or(Ok(()), |reason| Err(printable(reason)))?;
+    if let Some(reason) = plan.obstacle() {
+        let way_out =
+            if plan.needs_partitioner() { " Add --partitioner murmur2, crc32 or fnv1a." } else { "" };
+        return Err(printable(&format!("{reason}{way_out}")).into());
+    }
 
     let raises_retention = offer.is_some() && !args.keep_retention;
     let must_ask = rules.is_none()

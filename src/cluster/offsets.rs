@@ -6,6 +6,7 @@ use super::direct::Target;
 use super::listing::{Node, on_each};
 use super::retry::{Retry, needs_new_leader};
 use super::{Cluster, ClusterError, Listing, Topic, Trouble};
+use crate::connections::Address;
 use crate::limits::REQUEST_TIMEOUT;
 use crate::wire::messages::list_offsets_request::*;
 use crate::wire::messages::list_offsets_response::ListOffsetsTopicResponse;
@@ -13,8 +14,21 @@ use crate::wire::{ErrorCode, text};
 
 pub(super) const LATEST: i64 = -1;
 pub(super) const EARLIEST: i64 = -2;
-/// A broker before Kafka 3.0 takes this for a time, and names its first record.
+/// From version 7 of the request.
 pub(super) const GREATEST_TIMESTAMP: i64 = -3;
+/// Where the part of a log that is not only in tiered storage begins. From version 8.
+pub(super) const EARLIEST_LOCAL: i64 = -4;
+
+/// Who asks, as a replica id, and which records count.
+#[derive(Clone, Copy)]
+struct Asker {
+    replica_id: i32,
+    committed_only: bool,
+}
+
+const CONSUMER: i32 = -1;
+/// Kafka shows this replica id the whole log, also past the high watermark.
+const DEBUGGER: i32 = -2;
 
 /// Offsets by topic and partition, and the first reason why some are missing.
 #[derive(Default)]
@@ -55,8 +69,27 @@ impl Cluster {
     /// Asks each leader for the offset at `timestamp` in every partition of the listing, and follows
     /// leaders that have moved.
     pub(super) fn offsets(&self, listing: &Listing, timestamp: i64, committed_only: bool) -> Offsets {
+        self.offsets_for(Asker { replica_id: CONSUMER, committed_only }, listing, timestamp)
+    }
+
+    /// Where the leaders' logs end, with the records that are not replicated yet.
+    pub(super) fn log_ends(&self, listing: &Listing) -> Offsets {
+        self.offsets_for(Asker { replica_id: DEBUGGER, committed_only: false }, listing, LATEST)
+    }
+
+    /// The newest version of ListOffsets that the broker serves, which tells its age. Kafka 4.0 has 10.
+    pub(super) fn list_offsets_version(&self, broker: &Address) -> Result<i16, ClusterError> {
+        let mut served = 0;
+        self.direct.call(Target::Broker(broker), 1..=10, |version| {
+            served = version;
+            ListOffsetsRequestData { replica_id: CONSUMER, ..Default::default() }
+        })?;
+        Ok(served)
+    }
+
+    fn offsets_for(&self, asker: Asker, listing: &Listing, timestamp: i64) -> Offsets {
         let (mut offsets, mut retry) = (Offsets::default(), Retry::for_up_to(REQUEST_TIMEOUT));
-        let mut moved = self.ask_leaders(listing, timestamp, committed_only, &mut offsets);
+        let mut moved = self.ask_leaders(listing, timestamp, asker, &mut offsets);
         while let Some((topic, numbers)) = moved.first_key_value() {
             if !retry.wait() {
                 let number = numbers.first().copied().unwrap_or_default();
@@ -69,7 +102,7 @@ impl Cluster {
                     for Topic { name, partitions, .. } in &mut rest.topics {
                         partitions.retain(|partition| moved[name].contains(&partition.number));
                     }
-                    moved = self.ask_leaders(&rest, timestamp, committed_only, &mut offsets);
+                    moved = self.ask_leaders(&rest, timestamp, asker, &mut offsets);
                     // An election takes a moment.
                     for Topic { name, partitions, .. } in &rest.topics {
                         for partition in partitions.iter().filter(|partition| partition.is_offline()) {
@@ -90,7 +123,7 @@ impl Cluster {
         &self,
         listing: &Listing,
         timestamp: i64,
-        committed_only: bool,
+        Asker { replica_id, committed_only }: Asker,
         offsets: &mut Offsets,
     ) -> Moved {
         let ask = |node: &Node| {
@@ -108,8 +141,8 @@ impl Cluster {
             if topics.is_empty() {
                 return Ok(Default::default());
             }
-            self.direct.call(Target::Broker(&node.address), 1..=7, |version| ListOffsetsRequestData {
-                replica_id: -1,
+            self.direct.call(Target::Broker(&node.address), 1..=8, |version| ListOffsetsRequestData {
+                replica_id,
                 isolation_level: (committed_only && version >= 2).into(),
                 topics,
                 ..Default::default()

@@ -27,6 +27,13 @@ pub struct NewTopic {
     pub configs: ConfigMap,
 }
 
+/// What a broker says of a topic that it creates. Before Kafka 2.4 it says nothing.
+#[derive(Default)]
+struct Created {
+    configs: ConfigMap,
+    replication_factor: Option<i16>,
+}
+
 impl Cluster {
     pub fn create_topic(&self, new: &NewTopic) -> Result<(), ClusterError> {
         self.create(new, false).map(drop)
@@ -34,10 +41,15 @@ impl Cluster {
 
     /// Creates nothing. Returns the configs that the topic would have, if the broker says.
     pub fn validate_topic(&self, new: &NewTopic) -> Result<ConfigMap, ClusterError> {
-        self.create(new, true)
+        Ok(self.create(new, true)?.configs)
     }
 
-    fn create(&self, new: &NewTopic, validate_only: bool) -> Result<ConfigMap, ClusterError> {
+    /// Creates nothing. Returns the replication factor that the topic would have, if the broker says.
+    pub fn replication_factor_for(&self, new: &NewTopic) -> Result<Option<i16>, ClusterError> {
+        Ok(self.create(new, true)?.replication_factor)
+    }
+
+    fn create(&self, new: &NewTopic, validate_only: bool) -> Result<Created, ClusterError> {
         let broker_count = self.list_brokers()?.nodes.len();
         let config = |(name, value): (&String, &String)| {
             CreatableTopicConfig::default().with_name(text(name)).with_value(Some(text(value)))
@@ -65,7 +77,7 @@ impl Cluster {
         )?;
         let result = response.topics.first().ok_or_else(ClusterError::unanswered)?;
         if result.error_code == ErrorCode::RequestTimedOut.code() && !validate_only {
-            return self.wait_for_partitions(&new.name, |count| count > 0).map(|()| ConfigMap::new());
+            return self.wait_for_partitions(&new.name, |count| count > 0).map(|()| Created::default());
         }
         ClusterError::check(
             result.error_code,
@@ -73,9 +85,10 @@ impl Cluster {
             "Create on the topic or the cluster",
         )?;
         let configs = result.configs.iter().flatten();
-        Ok(configs
-            .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())))
-            .collect())
+        let configs =
+            configs.filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())));
+        let replication_factor = Some(result.replication_factor).filter(|factor| *factor > 0);
+        Ok(Created { configs: configs.collect(), replication_factor })
     }
 
     pub fn grow_topic(&self, name: &str, total: i32) -> Result<(), ClusterError> {

@@ -16,6 +16,10 @@ pub const LEADER_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a partition may keep answering without records, as slow tiered storage does.
 pub const EMPTY_ANSWERS_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Offsets at a log's end count as compacted away only after this many more empty answers, each waited for this long.
+pub const HOLE_CONFIRMATIONS: usize = 4;
+pub const HOLE_CONFIRMATION_WAIT: Duration = Duration::from_millis(250);
+
 /// How long a broker may hold a fetch. It grows after empty answers, to just short of the wait for one.
 pub const FETCH_WAIT_FIRST: Duration = Duration::from_millis(200);
 pub const FETCH_WAIT_MAX: Duration = Duration::from_secs(5);
@@ -58,8 +62,7 @@ pub const SEND_BATCH_BYTES: usize = 512 * KIB;
 /// How long sending is retried while the cluster confirms nothing.
 pub const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// How far a resumed writing looks for the records that were sent and never confirmed. They were
-/// stored within a minute of the last confirmed one.
+/// How far a writing looks for the records that were sent and never confirmed. A longer search is refused.
 pub const RESUME_SEARCH_OFFSETS_MAX: i64 = 5_000_000;
 
 /// Commands that `--resume` can go on with. Older ones are dropped.

@@ -50,6 +50,21 @@ pub struct Args {
 struct Rest {
     checkpoint: Checkpoint,
     records_in_file: u64,
+    file_digest: u64,
+}
+
+impl Rest {
+    fn check_file(&self, count: u64, digest: u64) -> Result<(), String> {
+        let change = if count != self.records_in_file {
+            let [then, now] = [self.records_in_file, count].map(|count| count_of(count, "record"));
+            format!("the file had {then} and now has {now}")
+        } else if digest != self.file_digest {
+            "the file's text is not what it was".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(format!("{change}; --resume needs the same file"))
+    }
 }
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
@@ -80,21 +95,16 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
             "The topic has a schema, and values are sent as they stand. --value-format registry encodes JSON with it.",
         );
     }
-    if let Some(chosen) = args.partitioner.filter(|_| summary.is_placed_by_key) {
-        sender.placement = Some(Arc::new(sender.placement()?.with(chosen)));
-    }
-    let resumption = Resumption::new(&places.home, args.resume.as_deref());
-    let rest: Option<Rest> = resumption.load()?;
+    let options = (args.exact, &args.key_format, &args.value_format);
+    let resumption = Resumption::new(&places.home, args.resume.as_deref(), &options)?;
+    let (rest, file_digest) = (resumption.load::<Rest>()?, import.digest()?);
     let amount = if rest.is_some() { format!("the rest of {amount}") } else { amount };
-    if let Some(Rest { checkpoint, records_in_file }) = rest {
-        if records_in_file != summary.count {
-            let [then, now] = [records_in_file, summary.count].map(|count| count_of(count, "record"));
-            return Err(format!(
-                "the file had {then} and now has {now}; --resume needs the same records in the same order"
-            )
-            .into());
-        }
-        sender.resume(checkpoint)?;
+    if let Some(rest) = rest {
+        rest.check_file(summary.count, file_digest)?;
+        sender.placement = rest.checkpoint.placement(&cluster, args.partitioner, &|| false)?;
+        sender.resume(rest.checkpoint)?;
+    } else if let Some(chosen) = args.partitioner.filter(|_| summary.is_placed_by_key) {
+        sender.placement = Some(Arc::new(sender.placement()?.with(chosen)));
     }
     if let Some(question) = import.find_unplaced_key(&summary, &mut sender)? {
         return Err(format!("{question} Choose with --partitioner murmur2, crc32 or fnv1a, or give each record its partition and add --exact. No messages were sent.").into());
@@ -124,5 +134,6 @@ pub fn run(places: &Places, args: &Args) -> Result<(), Failure> {
     if checkpoint.sent == 0 && !may_be_more && args.resume.is_none() {
         return Err(message.into());
     }
-    Err(format!("{message} {}", resumption.save(&Rest { checkpoint, records_in_file: summary.count })).into())
+    let rest = Rest { checkpoint, records_in_file: summary.count, file_digest };
+    Err(format!("{message} {}", resumption.save(&rest)).into())
 }

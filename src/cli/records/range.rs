@@ -5,7 +5,7 @@ use crate::console::Start;
 use crate::console::browser::{Encoder, Format, Formats, Query, Search, SearchKind, Span, View};
 use crate::console::forms::position::{check_epoch_ms, parse_time};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, serde::Serialize)]
 pub struct RangeArgs {
     /// The last N records, newest first. `browse` takes 100 unless told otherwise
     #[arg(long, value_name = "N", group = "extent", value_parser = clap::value_parser!(u64).range(1..))]
@@ -24,10 +24,10 @@ pub struct RangeArgs {
     offset: Option<i64>,
     /// Only records from this time on: 2026-01-31T09:00Z, 09:00, 15m (ago) or milliseconds
     #[arg(long, value_name = "TIME", value_parser = time)]
-    from: Option<i64>,
+    from: Option<Time>,
     /// Only records from before this time
     #[arg(long, value_name = "TIME", value_parser = time)]
-    until: Option<i64>,
+    until: Option<Time>,
     /// Only records with this text in the decoded key, value or headers
     #[arg(long, value_name = "TEXT", group = "search", allow_hyphen_values = true)]
     find: Option<String>,
@@ -62,10 +62,19 @@ pub struct RangeArgs {
     value_format: Option<Format>,
 }
 
-fn time(text: &str) -> Result<i64, String> {
+#[derive(Clone, serde::Serialize)]
+struct Time {
+    /// What a resumed command compares, since `2h` is another moment each time.
+    typed: String,
+    #[serde(skip)]
+    ms: i64,
+}
+
+fn time(text: &str) -> Result<Time, String> {
     // With a zero in front, as in 0900, it is not meant as milliseconds.
     let number = text.parse().ok().filter(|number| *number == 0 || (*number > 0 && !text.starts_with('0')));
-    number.map_or_else(|| parse_time(text, &jiff::Zoned::now()), check_epoch_ms)
+    let ms = number.map_or_else(|| parse_time(text, &jiff::Zoned::now()), check_epoch_ms)?;
+    Ok(Time { typed: text.to_owned(), ms })
 }
 
 impl RangeArgs {
@@ -86,7 +95,8 @@ impl RangeArgs {
     }
 
     pub fn query(&self) -> Result<Query, Failure> {
-        if self.from.zip(self.until).is_some_and(|(from, until)| from >= until) {
+        let [from, until] = [&self.from, &self.until].map(|time| time.as_ref().map(|time| time.ms));
+        if from.zip(until).is_some_and(|(from, until)| from >= until) {
             return Err("--from is not before --until, so no record could match".into());
         }
         let start = match self.offset {
@@ -118,7 +128,7 @@ impl RangeArgs {
             None if self.latest_per_key => View::LatestPerKey,
             None => View::All,
         };
-        let (from, until, partitions) = (self.from, self.until, self.partition.clone());
+        let partitions = self.partition.clone();
         Ok(Query {
             span: Span { start, from, until, partitions, shows_uncommitted: self.uncommitted },
             search,

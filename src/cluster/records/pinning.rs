@@ -99,12 +99,13 @@ impl Cluster {
             failure = failure.take().or(offsets.failure);
             (found, offsets.epochs.remove(&topic).unwrap_or_default())
         };
+        // Asked first, or a record that is written after a time was not found would lie before the end.
+        let (highs, epochs) = ask(LATEST, false);
         // No broker can look up a time before 1970.
         let lookup = |time: Option<i64>| time.filter(|time| *time >= 0).unwrap_or(EARLIEST);
         let (firsts, _) = ask(lookup(span.from), false);
         let starts =
             if let Start::Time(time) = span.start { Some(ask(lookup(Some(time)), false).0) } else { None };
-        let (highs, epochs) = ask(LATEST, false);
         // Asked last, so that what is written in between does not seem to be held back.
         let (stables, _) = ask(LATEST, true);
         for (number, stable) in stables {

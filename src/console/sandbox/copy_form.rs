@@ -4,7 +4,7 @@ use jiff::Zoned;
 
 use super::copy::CopyRequest;
 use crate::configs::check_topic_name_rules;
-use crate::console::browser::{Formats, Query, Span};
+use crate::console::browser::{Formats, Partitioner, Query, Span};
 use crate::console::forms::position::parse_time;
 use crate::console::{ClusterKey, Console, Topic};
 
@@ -23,6 +23,8 @@ pub struct CopyForm {
     pub name: String,
     pub partitions: String,
     pub replication_factor: String,
+    /// Offered only once a preview has asked for it.
+    pub partitioner: Option<Partitioner>,
     pub extent: Extent,
     pub count: String,
     pub from: String,
@@ -48,6 +50,7 @@ impl CopyForm {
             name: if is_twin { format!("{}-copy", topic.name) } else { topic.name.clone() },
             partitions: String::new(),
             replication_factor: String::new(),
+            partitioner: None,
             extent: if search.is_some() { Extent::Hits } else { Extent::Newest },
             count: "1000".to_owned(),
             from: String::new(),
@@ -104,7 +107,7 @@ impl CopyForm {
             name: self.checked_name()?,
             partitions: self.checked_partitions()?,
             replication_factor: self.checked_replication_factor()?,
-            partitioner: None,
+            partitioner: self.partitioner,
             rest: None,
             query,
             formats: self.formats.clone(),

@@ -24,6 +24,10 @@ pub enum Step {
     Empty,
     /// The request is not carried out, and is answered with this error.
     Fail(ErrorCode),
+    /// The request is carried out, and is answered with this error all the same.
+    FailAfterwards(ErrorCode),
+    /// A ListOffsets request is answered with this offset.
+    Offset(i64),
     /// Every partition moves to the next broker just before the request arrives.
     MoveLeaders,
     /// The connection is closed before the request is carried out.
@@ -42,6 +46,8 @@ pub struct Cue {
     pub number: usize,
     /// From 1. Broker 1 is the bootstrap server, and at first leads the even partitions.
     pub broker: i32,
+    /// For a consumer's first partition: the offset of a fetch, or the timestamp of a ListOffsets request.
+    pub asked: Option<i64>,
 }
 
 type Script = Box<dyn FnMut(Cue) -> Step + Send>;
@@ -52,6 +58,7 @@ struct Shared {
     addresses: Vec<SocketAddr>,
     script: Mutex<(Script, HashMap<i16, usize>)>,
     edit: Mutex<Option<Edit>>,
+    versions_max: Mutex<Vec<(ApiKey, i16)>>,
     leader_moves: AtomicUsize,
     fetched_bytes: AtomicUsize,
     has_ended: AtomicBool,
@@ -71,6 +78,7 @@ impl ScriptedBroker {
             addresses: listeners.iter().map(|listener| listener.local_addr().unwrap()).collect(),
             script: Mutex::new((Box::new(|_| Step::Pass), HashMap::new())),
             edit: Mutex::default(),
+            versions_max: Mutex::new(VERSIONS_MAX.to_vec()),
             leader_moves: AtomicUsize::default(),
             fetched_bytes: AtomicUsize::default(),
             has_ended: AtomicBool::default(),
@@ -100,6 +108,11 @@ impl ScriptedBroker {
     pub fn play_steps(&self, key: ApiKey, steps: &[Step]) {
         let steps = steps.to_vec();
         self.play(move |cue| steps.get(cue.number).filter(|_| cue.key == key).copied().unwrap_or(Step::Pass));
+    }
+
+    /// Makes the brokers seem older.
+    pub fn serve_up_to(&self, key: ApiKey, version: i16) {
+        self.shared.versions_max.lock().unwrap().push((key, version));
     }
 
     /// Changes each partition's part of every fetch answer.
@@ -132,6 +145,20 @@ fn write_frame(mut socket: &TcpStream, frame: &[u8]) -> io::Result<()> {
     socket.write_all(&[&(frame.len() as u32).to_be_bytes(), frame].concat())
 }
 
+fn asked_in(mut request: Bytes, key: i16, version: i16) -> Option<i64> {
+    match ApiKey::from_i16(key)? {
+        ApiKey::Fetch => {
+            let request = FetchRequestData::read(&mut request, version).unwrap();
+            Some(request.topics.first()?.partitions.first()?.fetch_offset)
+        }
+        ApiKey::ListOffsets => {
+            let request = ListOffsetsRequestData::read(&mut request, version).unwrap();
+            Some(request.topics.first()?.partitions.first()?.timestamp).filter(|_| request.replica_id == -1)
+        }
+        _ => None,
+    }
+}
+
 /// Decodes a body, lets `$change` alter it, and encodes it again.
 macro_rules! rewritten {
     ($type:ty, $body:expr, $version:expr, $change:expr) => {{
@@ -160,14 +187,14 @@ impl Shared {
         loop {
             let frame = read_frame(client)?;
             let [key, version] = [0, 2].map(|at| i16::from_be_bytes([frame[at], frame[at + 1]]));
-            let exchange = self.next_step(key, version, broker);
+            let mut request = frame.clone();
+            RequestHeaderData::read(&mut request, request_header_version(key, version)).unwrap();
+            let exchange = self.next_step(key, version, broker, asked_in(request.clone(), key, version));
             match exchange.step {
                 Step::HangUp => return Ok(()),
                 Step::Silence => return io::copy(&mut { client }, &mut io::sink()).map(drop),
                 _ => {}
             }
-            let mut request = frame.clone();
-            RequestHeaderData::read(&mut request, request_header_version(key, version)).unwrap();
             let header = &frame[..frame.len() - request.len()];
             write_frame(&upstream, &[header, &exchange.disarmed(&request)].concat())?;
 
@@ -185,10 +212,10 @@ impl Shared {
         }
     }
 
-    fn next_step(&self, key: i16, version: i16, broker: i32) -> Exchange<'_> {
+    fn next_step(&self, key: i16, version: i16, broker: i32, asked: Option<i64>) -> Exchange<'_> {
         let (script, counts) = &mut *self.script.lock().unwrap();
         let count = counts.entry(key).or_default();
-        let cue = Cue { key: ApiKey::from_i16(key).unwrap(), number: *count, broker };
+        let cue = Cue { key: ApiKey::from_i16(key).unwrap(), number: *count, broker, asked };
         *count += 1;
         let step = script(cue);
         self.leader_moves.fetch_add(usize::from(step == Step::MoveLeaders), Ordering::SeqCst);
@@ -202,7 +229,7 @@ impl Exchange<'_> {
     }
 
     fn failure(&self) -> Option<i16> {
-        if let Step::Fail(code) = self.step { Some(code.code()) } else { None }
+        if let Step::Fail(code) | Step::FailAfterwards(code) = self.step { Some(code.code()) } else { None }
     }
 
     fn failure_of(&self, partition: i32) -> Option<i16> {
@@ -214,6 +241,9 @@ impl Exchange<'_> {
     fn disarmed(&self, request: &Bytes) -> Bytes {
         let (version, fails) = (self.version, self.failure().is_some());
         match self.cue.key {
+            ApiKey::Produce if matches!(self.step, Step::FailAfterwards(_)) => {
+                Self { step: Step::Pass, ..*self }.disarmed(request)
+            }
             ApiKey::Produce => rewritten!(ProduceRequestData, request, version, |request| {
                 let parts = request.topic_data.iter_mut().flat_map(|topic| &mut topic.partition_data);
                 parts
@@ -256,7 +286,7 @@ impl Exchange<'_> {
             // The answer to a version that is not served has another layout.
             ApiKey::ApiVersions if body.starts_with(&[0, 0]) => {
                 rewritten!(ApiVersionsResponseData, body, version, |answer| {
-                    for (key, max) in VERSIONS_MAX {
+                    for (key, max) in self.shared.versions_max.lock().unwrap().clone() {
                         let served = answer.api_keys.iter_mut().filter(|api| api.api_key == key as i16);
                         served.for_each(|api| api.max_version = max);
                     }
@@ -278,8 +308,18 @@ impl Exchange<'_> {
                 }
             }),
             ApiKey::ListOffsets => rewritten!(ListOffsetsResponseData, body, version, |answer| {
-                let parts = answer.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
-                parts.for_each(|part| fail_in(part.partition_index, &mut part.error_code));
+                for part in answer.topics.iter_mut().flat_map(|topic| &mut topic.partitions) {
+                    fail_in(part.partition_index, &mut part.error_code);
+                    if let Step::Offset(offset) = self.step {
+                        part.offset = offset;
+                    }
+                }
+            }),
+            ApiKey::DescribeConfigs => rewritten!(DescribeConfigsResponseData, body, version, |answer| {
+                for result in answer.results.iter_mut().filter(|_| failure.is_some()) {
+                    fail(&mut result.error_code);
+                    result.configs.clear();
+                }
             }),
             ApiKey::Produce => rewritten!(ProduceResponseData, body, version, |answer| {
                 let parts = answer.responses.iter_mut().flat_map(|topic| &mut topic.partition_responses);

@@ -2,6 +2,7 @@
 
 pub mod broker;
 mod reading;
+mod resuming;
 mod writing;
 
 use bytes::{Bytes, BytesMut};

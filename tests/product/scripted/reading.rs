@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
 
 use kacrab_protocol::generated::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use rdkafka::producer::Producer;
@@ -109,12 +109,92 @@ fn empty_answers_below_the_end_are_waited_out() {
 }
 
 #[test]
+fn empty_answers_on_a_compacted_topic_are_not_taken_for_its_end() {
+    const REFUSED: Step = Step::Fail(ErrorCode::TopicAuthorizationFailed);
+    // More than it takes to confirm a hole.
+    const MANY: usize = 8;
+    let no_lookup_fails = (ApiKey::Metadata, None, Step::Pass);
+    // The case, the version of ListOffsets, the records' time, the empty answers, and one kind of lookup.
+    let cases = [
+        ("a short pause", 8, NEW_YEAR_MS, 4, no_lookup_fails),
+        ("Kafka 2.8", 6, NEW_YEAR_MS, 4, no_lookup_fails),
+        ("no timestamps", 8, -1, 4, no_lookup_fails),
+        ("Kafka 4.0", 10, NEW_YEAR_MS, MANY, no_lookup_fails),
+        ("hidden configs", 8, NEW_YEAR_MS, MANY, (ApiKey::DescribeConfigs, None, REFUSED)),
+        ("no first timestamp", 8, NEW_YEAR_MS, MANY, (ApiKey::ListOffsets, Some(0), REFUSED)),
+        ("no greatest timestamp", 8, NEW_YEAR_MS, MANY, (ApiKey::ListOffsets, Some(-3), REFUSED)),
+        ("no local start", 8, NEW_YEAR_MS, MANY, (ApiKey::ListOffsets, Some(-4), REFUSED)),
+        ("a remote tier", 8, NEW_YEAR_MS, MANY, (ApiKey::ListOffsets, Some(-4), Step::Offset(50))),
+    ];
+    side_by_side(cases, |(case, version, time, mut empties, (key, asked, step))| {
+        let cluster = Cluster::start(1, &[("cleanup.policy", "compact")]);
+        // The first record has the greatest timestamp, so the time index says nothing of the others.
+        (0..6).for_each(|batch| cluster.append(0, (batch * 10..batch * 10 + 10).map(|n| (time, n)), 0));
+        cluster.broker.serve_up_to(ApiKey::ListOffsets, version);
+        cluster
+            .broker
+            .edit_fetches(|part| part.records = part.records.take().map(|records| first_batch(&records)));
+        cluster.broker.play(move |cue| match (cue.key, cue.asked) {
+            (ApiKey::Fetch, Some(40)) if empties > 0 => {
+                empties -= 1;
+                Step::Empty
+            }
+            request if request == (key, asked) => step,
+            _ => Step::Pass,
+        });
+        assert_eq!(numbers_in(&browse(&cluster, "--all").succeeded()), Vec::from_iter(0..60), "{case}");
+    });
+}
+
+#[test]
+fn following_from_a_time_misses_no_record_that_is_written_while_it_starts() {
+    side_by_side(0..4, |lookup| {
+        let cluster = Cluster::start(1, &[]);
+        cluster.fill(0, [0], 1, 0);
+        let ((pause, paused), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel());
+        let mut has_fetched = false;
+        cluster.broker.play(move |cue| {
+            let is_first_fetch = cue.key == ApiKey::Fetch && !std::mem::replace(&mut has_fetched, true);
+            if is_first_fetch || cue.key == ApiKey::ListOffsets && cue.number == lookup && !has_fetched {
+                pause.send(is_first_fetch).unwrap();
+                may_go_on.recv().unwrap_or(());
+            }
+            Step::Pass
+        });
+        let mut command = hubdeck(cluster.home.path());
+        let from = (NEW_YEAR_MS + 10).to_string();
+        command.args([
+            "browse",
+            "orders",
+            "--all",
+            "--follow",
+            "--from",
+            &from,
+            "-b",
+            &cluster.broker.bootstrap,
+        ]);
+        let mut browse = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+        for number in 10.. {
+            let is_first_fetch = paused.recv_timeout(PATIENCE).unwrap();
+            cluster.fill(0, [number], 1, 0);
+            go_on.send(()).unwrap();
+            if is_first_fetch {
+                break;
+            }
+        }
+        let first = BufReader::new(browse.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        assert_eq!(numbers_in(&first), [10], "written before lookup {lookup}");
+    });
+}
+
+#[test]
 fn a_log_whose_last_records_were_compacted_away_ends_after_a_few_fetches() {
     let cluster = Cluster::start(1, &[("cleanup.policy", "compact"), ("delete.retention.ms", "0")]);
     cluster.run("produce orders --file -", "{\"key\":\"a\",\"value\":\"1\"}").succeeded();
     cluster.run("produce orders --file -", "{\"key\":\"b\",\"value\":null}").succeeded();
     (0..2).for_each(|_| drop(cluster.run("fast-forward 2d --yes", "").succeeded()));
     // Kafka before 4.0 keeps no empty batch in the place of the last records.
+    cluster.broker.serve_up_to(ApiKey::ListOffsets, 8);
     cluster.broker.edit_fetches(|part| {
         part.records = part
             .records
@@ -125,7 +205,7 @@ fn a_log_whose_last_records_were_compacted_away_ends_after_a_few_fetches() {
     for flags in WAYS_TO_READ {
         cluster
             .broker
-            .play(|cue| if cue.key == ApiKey::Fetch && cue.number > 5 { Step::HangUp } else { Step::Pass });
+            .play(|cue| if cue.key == ApiKey::Fetch && cue.number > 9 { Step::HangUp } else { Step::Pass });
         assert_eq!(numbers_in(&browse(&cluster, flags).succeeded()), [1], "{flags}");
     }
 }

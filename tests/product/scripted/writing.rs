@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 
 use super::broker::{ApiKey, Cue, ErrorCode, Step};
-use super::{Cluster, records_in, side_by_side, write_keys};
+use super::{Cluster, numbers_in, records_in, side_by_side, write_keys};
 
 const PARTITIONS: i64 = 3;
 const RECORDS: i64 = 3000;
 
 /// Small batches, so that a script has many requests to spoil.
-const SMALL_BATCHES: [(&str, &str); 1] = [("max.message.bytes", "4000")];
+pub const SMALL_BATCHES: [(&str, &str); 1] = [("max.message.bytes", "4000")];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Way {
@@ -43,7 +43,7 @@ fn stored_prefix(cluster: &Cluster, case: &str) -> i64 {
     stored.len() as i64
 }
 
-fn resume_id(message: &str) -> Option<&str> {
+pub fn resume_id(message: &str) -> Option<&str> {
     Some(message.split_once("--resume ")?.1.trim())
 }
 
@@ -116,10 +116,68 @@ fn under_any_script_a_writing_is_a_prefix_of_its_input_and_can_be_finished() {
     });
 }
 
+const KEYS: i64 = 70;
+const SOURCE_PARTITIONS: i64 = 7;
+
+#[test]
+fn keyed_records_stay_together_and_in_order_through_two_failures() {
+    side_by_side(0..12u64, |seed| {
+        let (cluster, way) = (Cluster::start(PARTITIONS as i32, &SMALL_BATCHES), WAYS[seed as usize % 4]);
+        let headers =
+            if way == Way::OwnClient { json!([{"name_base64": "/w==", "value": null}]) } else { json!([]) };
+        let line = |n: i64| {
+            let (key, partition) = ((n % KEYS).to_string(), n % SOURCE_PARTITIONS);
+            format!(
+                "{}\n",
+                json!({"partition": partition, "key": key, "value": n.to_string(), "headers": headers})
+            )
+        };
+        let input: String = (0..RECORDS).map(line).collect();
+        let command = if way == Way::Copy {
+            cluster.run(&format!("topic create source --partitions {SOURCE_PARTITIONS}"), "").succeeded();
+            cluster.run("produce source --file - --exact", &input).succeeded();
+            format!("copy source --source sandbox --as orders --yes --target {}", cluster.broker.bootstrap)
+        } else {
+            format!("produce orders --file - -b {}", cluster.broker.bootstrap)
+        };
+        let mut resume = String::new();
+        for attempt in 0..3 {
+            let mut random = fastrand::Rng::with_seed(seed * 3 + attempt);
+            let last = random.usize(2..5);
+            cluster.broker.play(move |cue| match (cue.key, random.u8(0..12)) {
+                (ApiKey::InitProducerId, _) if way == Way::WithoutIdempotence => {
+                    Step::Fail(ErrorCode::ClusterAuthorizationFailed)
+                }
+                (key, _) if key != ApiKey::Produce => Step::Pass,
+                _ if attempt < 2 && cue.number == last => Step::LoseAnswer,
+                _ if attempt < 2 && cue.number > last => Step::Fail(ErrorCode::InvalidRecord),
+                (_, 0) => Step::MoveLeaders,
+                (_, 1) => Step::FailAfterwards(ErrorCode::NotLeaderOrFollower),
+                (_, 2) => Step::Fail(ErrorCode::NotEnoughReplicas),
+                _ => Step::Pass,
+            });
+            let finished = cluster.run(&format!("{command} {resume}"), &input);
+            let case = format!("seed {seed}, attempt {attempt}: {}", finished.stderr);
+            assert_eq!(finished.code, Some(i32::from(attempt < 2)), "{case}");
+            resume = resume_id(&finished.stderr).map(|id| format!("--resume {id}")).unwrap_or_default();
+
+            let stored = numbers_in(&cluster.run("browse orders --all", "").succeeded());
+            for key in 0..KEYS {
+                let of_key = Vec::from_iter(stored.iter().copied().filter(|n| n % KEYS == key));
+                let all = Vec::from_iter((key..RECORDS).step_by(KEYS as usize));
+                assert!(all.starts_with(&of_key) && (attempt < 2 || all == of_key), "{case}: {of_key:?}");
+            }
+        }
+        assert_eq!(split_keys(&cluster), [""; 0], "seed {seed}");
+    });
+}
+
 #[test]
 fn one_passing_failure_is_retried_wherever_it_falls() {
     let steps = [
         Step::Fail(ErrorCode::NotLeaderOrFollower),
+        Step::FailAfterwards(ErrorCode::NotLeaderOrFollower),
+        Step::FailAfterwards(ErrorCode::KafkaStorageError),
         Step::Fail(ErrorCode::NotEnoughReplicas),
         Step::LoseAnswer,
     ];
@@ -163,17 +221,17 @@ fn records_without_a_key_or_a_partition_are_resumed_too() {
         cluster.run_scripted(&resume, &input[input.find('\n').unwrap()..]).stderr.contains("now has 4,999")
     );
     cluster.run_scripted(&resume, &input).succeeded();
-    let stored = super::numbers_in(&cluster.run("browse orders --all", "").succeeded());
+    let stored = numbers_in(&cluster.run("browse orders --all", "").succeeded());
     assert_eq!(super::sorted(stored), Vec::from_iter(0..5000));
 }
 
-fn lines_for(keys: std::ops::Range<i64>, is_tombstone: bool) -> String {
+pub fn lines_for(keys: std::ops::Range<i64>, is_tombstone: bool) -> String {
     let line = |key: String| format!("{}\n", json!({"key": key, "value": (!is_tombstone).then_some(&key)}));
     keys.map(|key| line(key.to_string())).collect()
 }
 
 /// The keys whose records lie in more than one partition.
-fn split_keys(cluster: &Cluster) -> Vec<String> {
+pub fn split_keys(cluster: &Cluster) -> Vec<String> {
     let lines = cluster.run("browse orders --all", "").succeeded();
     let records = lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
     let places = std::collections::BTreeSet::from_iter(
@@ -212,17 +270,55 @@ fn where_no_partitioner_fits_known_keys_keep_their_partitions_and_new_ones_need_
     assert_eq!(split_keys(&cluster), [""; 0]);
 }
 
-#[test]
-fn a_tombstone_finds_a_key_from_before_the_topic_grew() {
-    let cluster = Cluster::start(3, &[]);
-    write_keys(&cluster, "consistent", 0..100);
+fn grow_to_five_partitions(cluster: &Cluster) {
     let grown = kacrab_protocol::generated::create_partitions_request::CreatePartitionsTopic::default();
     let grown = grown.with_name("orders".to_owned().into()).with_count(5).with_assignments(None);
     let request = kacrab_protocol::generated::CreatePartitionsRequestData::default().with_topics(vec![grown]);
     super::Client::connect(&cluster.serve.bootstrap).unwrap().call(&request).unwrap();
+}
+
+#[test]
+fn a_tombstone_finds_a_key_from_before_the_topic_grew() {
+    let cluster = Cluster::start(3, &[]);
+    write_keys(&cluster, "consistent", 0..100);
+    grow_to_five_partitions(&cluster);
     cluster.run("produce orders --file -", &lines_for(0..120, true)).succeeded();
     write_keys(&cluster, "consistent", 100..120);
     assert_eq!(split_keys(&cluster), [""; 0]);
+}
+
+#[test]
+fn a_copy_into_fewer_partitions_sends_a_tombstone_to_its_key_or_asks() {
+    let cluster = Cluster::start(3, &[]);
+    write_keys(&cluster, "consistent", 0..100);
+    grow_to_five_partitions(&cluster);
+    cluster.run("topic create source --partitions 12", "").succeeded();
+    cluster.run("produce source --file -", &lines_for(0..100, true)).succeeded();
+    let copy = "copy source --source sandbox --as orders --yes";
+    cluster.run(copy, "").succeeded();
+    assert_eq!(split_keys(&cluster), [""; 0]);
+
+    let line =
+        |key: i64| format!("{}\n", json!({"partition": key % 5, "key": key.to_string(), "value": "1"}));
+    cluster.run("produce orders --file - --exact", &String::from_iter((100..300).map(line))).succeeded();
+    let asked = cluster.run(copy, "");
+    assert!(asked.code == Some(1) && asked.stderr.contains("--partitioner"), "{asked:?}");
+    assert_eq!(cluster.run("browse orders --all", "").succeeded().lines().count(), 400, "nothing was sent");
+    cluster.run(&format!("{copy} --partitioner fnv1a"), "").succeeded();
+    assert_eq!(split_keys(&cluster), [""; 0]);
+}
+
+#[test]
+fn a_copy_from_the_sandbox_fits_the_targets_default_replication_factor() {
+    let cluster = Cluster::start(1, &[("min.insync.replicas", "2")]);
+    let preview = |target: &str| {
+        cluster
+            .run(&format!("copy orders --source sandbox --target {target} --as copy --dry-run"), "")
+            .succeeded()
+    };
+    let said = preview(&cluster.broker.bootstrap);
+    assert!(said.contains("replication factor 1 and") && said.contains("is 1 in place of 2"), "{said}");
+    assert!(!preview("sandbox").contains("in place of"));
 }
 
 #[test]

@@ -1,15 +1,15 @@
 //! Telling the holes that compaction leaves from records that a broker has failed to send.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::Instant;
 
 use super::answers::size_of_records;
 use super::requests::Ask;
 use super::{Fetcher, Wants};
-use crate::cluster::offsets::GREATEST_TIMESTAMP;
+use crate::cluster::offsets::{EARLIEST_LOCAL, GREATEST_TIMESTAMP};
 use crate::cluster::records::batches::{self, Checked, Damage, MISPLACED, Position};
 use crate::cluster::{ClusterError, Listing};
-use crate::limits::FETCH_REPLY_BYTES;
+use crate::limits::{FETCH_REPLY_BYTES, HOLE_CONFIRMATION_WAIT, HOLE_CONFIRMATIONS};
 
 impl Fetcher<'_> {
     /// A batch whose base offset is damaged can pass for a sound one behind a hole. If it claims
@@ -68,26 +68,52 @@ impl Fetcher<'_> {
         numbers: &[i32],
         wants: &Wants,
     ) -> BTreeSet<i32> {
-        if !self.may_be_compacted() {
-            return BTreeSet::new();
+        let mut holes = self.possible_holes(ask, numbers, wants);
+        for _ in 0..HOLE_CONFIRMATIONS {
+            if holes.is_empty() || (self.is_cancelled)() {
+                return BTreeSet::new();
+            }
+            let started = Instant::now();
+            holes = self.still_empty(ask, &holes, wants);
+            // A broker may answer at once, and answers in quick succession would prove little.
+            self.sleep(HOLE_CONFIRMATION_WAIT.saturating_sub(started.elapsed()));
         }
-        // The time index must know no record from there on.
-        let (firsts, latest) = (self.offsets_of(numbers, 0), self.offsets_of(numbers, GREATEST_TIMESTAMP));
-        let is_candidate = |number: &i32| {
-            let is_before = |offset: &i64| *offset < wants[number].start;
-            firsts.get(number).is_some_and(is_before) && latest.get(number).is_none_or(is_before)
+        holes
+    }
+
+    /// Whatever cannot be looked up counts against a hole.
+    fn possible_holes(&mut self, ask: &Ask, numbers: &[i32], wants: &Wants) -> BTreeSet<i32> {
+        const KAFKA_3_0: i16 = 7;
+        const KAFKA_3_5: i16 = 8;
+        const KAFKA_4_0: i16 = 10;
+        let version = self.is_compacted().then(|| self.cluster.list_offsets_version(&ask.leader));
+        let Some(Ok(version @ ..KAFKA_4_0)) = version else { return BTreeSet::new() };
+        let mut holes: BTreeSet<i32> = numbers.iter().copied().collect();
+        let mut keep_before = |offsets: &BTreeMap<i32, i64>, margin: i64| {
+            holes.retain(|number| {
+                offsets.get(number).is_some_and(|found| *found < wants[number].start + margin)
+            });
         };
-        let mut holes: BTreeSet<i32> = numbers.iter().copied().filter(is_candidate).collect();
-        // The broker must send a record that is known to exist, and then again send none here.
+        // The time index must know no record from there on, and the offsets must not be in a remote tier.
+        let firsts = self.offsets_of(numbers, 0);
+        keep_before(&firsts, 0);
+        if version >= KAFKA_3_0 {
+            keep_before(&self.offsets_of(numbers, GREATEST_TIMESTAMP), 0);
+        }
+        if version >= KAFKA_3_5 {
+            keep_before(&self.offsets_of(numbers, EARLIEST_LOCAL), 1);
+        }
+        // The broker must send a record that is known to exist.
         let known = holes.iter().map(|number| (*number, firsts[number])).find(|(_, first)| *first >= 0);
         let is_serving = known.is_none_or(|(number, first)| {
             self.probe(number, first, 1).is_ok_and(|part| size_of_records(&part) > 0)
         });
-        if holes.is_empty() || !is_serving {
-            return BTreeSet::new();
-        }
+        if is_serving { holes } else { BTreeSet::new() }
+    }
+
+    fn still_empty(&self, ask: &Ask, holes: &BTreeSet<i32>, wants: &Wants) -> BTreeSet<i32> {
         let places = holes.iter().map(|number| (*number, wants[number].start, 1));
-        let parts = match self.send(&ask.leader, ask.is_read_committed, Duration::ZERO, places) {
+        let parts = match self.send(&ask.leader, ask.is_read_committed, HOLE_CONFIRMATION_WAIT, places) {
             Ok(answer)
                 if !answer.is_throttled && answer.parts.iter().all(|part| size_of_records(part) == 0) =>
             {
@@ -98,21 +124,20 @@ impl Fetcher<'_> {
         // A new leader may not have caught up yet.
         let confirmed = parts.iter().filter(|part| {
             let end = if ask.is_read_committed { part.last_stable_offset } else { part.high_watermark };
-            let (number, wanted) = (part.partition_index, wants.get(&part.partition_index));
+            let number = part.partition_index;
             part.error_code == 0
-                && wanted.is_some_and(|wanted| end >= self.limit(number, ask.is_read_committed, wanted))
+                && holes.contains(&number)
+                && end >= self.limit(number, ask.is_read_committed, &wants[&number])
         });
-        let confirmed: BTreeSet<i32> = confirmed.map(|part| part.partition_index).collect();
-        holes.retain(|number| confirmed.contains(number));
-        holes
+        confirmed.map(|part| part.partition_index).collect()
     }
 
-    /// Also true if this login may not see the topic's configs.
-    fn may_be_compacted(&mut self) -> bool {
+    /// False while the topic's configs cannot be read.
+    fn is_compacted(&mut self) -> bool {
         let (cluster, topic) = (self.cluster, self.cursor.topic.as_str());
-        *self.may_be_compacted.get_or_insert_with(|| {
-            cluster.cleanups(&[topic]).0.get(topic).is_none_or(|cleanup| cleanup.policy.compact)
-        })
+        let look_up = || cluster.cleanups(&[topic]).0.get(topic).map(|cleanup| cleanup.policy.compact);
+        self.is_compacted = self.is_compacted.or_else(look_up);
+        self.is_compacted == Some(true)
     }
 
     /// Partitions that do not answer are left out.

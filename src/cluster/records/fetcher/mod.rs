@@ -59,8 +59,8 @@ pub(super) struct Fetcher<'a> {
     was_answer_empty: bool,
     /// A hole between offsets has turned out to be real, so the topic has been compacted.
     has_holes: bool,
-    /// `None` until it is needed.
-    may_be_compacted: Option<bool>,
+    /// `None` until it is known.
+    is_compacted: Option<bool>,
     markers: Markers<'a>,
     rewritten: BTreeSet<i32>,
 }
@@ -133,7 +133,7 @@ impl<'a> Fetcher<'a> {
             turn: 0,
             was_answer_empty: false,
             has_holes: false,
-            may_be_compacted: None,
+            is_compacted: None,
             markers: Markers::new(cluster, is_cancelled),
             rewritten: BTreeSet::new(),
         }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
+use super::doubt::Author;
 use super::{Queued, RECORD_OVERHEAD, RIGHT, Sender};
 use crate::cluster::direct::Target;
 use crate::cluster::records::fetcher::leaderless;
@@ -11,7 +12,7 @@ use crate::cluster::retry::{Retry, needs_new_leader};
 use crate::cluster::{ClusterError, NewRecord, Trouble};
 use crate::connections::Address;
 use crate::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT, SEND_TIMEOUT};
-use crate::wire::batch::{Batch, BatchHeader};
+use crate::wire::batch::{Batch, BatchHeader, NO_PRODUCER};
 use crate::wire::messages::InitProducerIdRequestData;
 use crate::wire::messages::produce_request::{PartitionProduceData, ProduceRequestData, TopicProduceData};
 use crate::wire::messages::produce_response::PartitionProduceResponse;
@@ -91,7 +92,7 @@ impl Sender<'_> {
         let mut retry = Retry::for_up_to(SEND_TIMEOUT);
         let outcome = loop {
             let sent_before = self.sent;
-            match self.send_round() {
+            match self.read_back().and_then(|()| self.send_round()) {
                 Ok(()) if self.waiting.is_empty() => return Ok(()),
                 Ok(()) => {}
                 Err(Setback::Passing(_)) if self.sent > sent_before || retry.wait() => {
@@ -105,7 +106,38 @@ impl Sender<'_> {
                 retry = Retry::for_up_to(SEND_TIMEOUT);
             }
         };
+        for (number, count) in self.idempotence.unsettled.clone() {
+            let sequence = self.idempotence.partitions.get(&number);
+            self.note_doubt(
+                number,
+                count,
+                Author::Id(sequence.map_or(NO_PRODUCER, |known| known.producer_id)),
+            );
+        }
         Err(ClusterError { is_unsettled: !self.idempotence.unsettled.is_empty(), ..outcome })
+    }
+
+    /// Without idempotence, a batch that may have been stored goes again only if the partition lacks it.
+    fn read_back(&mut self) -> Result<(), Setback> {
+        let mut doubts = BTreeMap::new();
+        let Idempotence { unsettled, partitions: sequences, .. } = &self.idempotence;
+        for (&number, &count) in unsettled.iter().filter(|(number, _)| !sequences.contains_key(number)) {
+            let doubt = self.doubt(number, count, Author::Id(NO_PRODUCER));
+            doubts.insert(number, doubt.ok_or_else(|| Setback::Final(leaderless(number)))?);
+        }
+        let arrived = self.find_arrived(&doubts).map_err(|error| {
+            let message =
+                format!("A partition's leader changed, and the topic has to be read to see which messages arrived. {error}");
+            let setback = if error.trouble == Trouble::Unreachable { Setback::Passing } else { Setback::Final };
+            setback(ClusterError { message, ..error })
+        })?;
+        for (number, arrived) in arrived {
+            self.idempotence.unsettled.remove(&number);
+            for place in 1..=arrived.count {
+                self.confirm(number, arrived.last_offset.filter(|_| place == arrived.count));
+            }
+        }
+        Ok(())
     }
 
     /// Sends the next batch of each partition.
@@ -178,10 +210,7 @@ impl Sender<'_> {
 
     fn take_outcome(&mut self, part: &PartitionProduceResponse, count: usize) -> Result<(), Setback> {
         let (number, code) = (part.index, ErrorCode::from(part.error_code));
-        let (is_unsettled, is_idempotent) = (
-            self.idempotence.unsettled.contains_key(&number),
-            self.idempotence.partitions.contains_key(&number),
-        );
+        let is_unsettled = self.idempotence.unsettled.contains_key(&number);
         match code {
             ErrorCode::None | ErrorCode::DuplicateSequenceNumber => {
                 for at in 0..count as i64 {
@@ -213,10 +242,10 @@ impl Sender<'_> {
             | ErrorCode::NetworkException => Err(self.unsettle([(number, count)], refusal(part))),
             ErrorCode::NotEnoughReplicas => Err(Setback::Passing(refusal(part))),
             // A leader can lose its partition after it has stored the batch.
-            _ if needs_new_leader(code) && is_idempotent => {
-                Err(self.unsettle([(number, count)], leaderless(number)))
+            _ if needs_new_leader(code) => {
+                self.idempotence.unsettled.insert(number, count);
+                Err(Setback::Passing(leaderless(number)))
             }
-            _ if needs_new_leader(code) => Err(Setback::Passing(leaderless(number))),
             _ => Err(Setback::Final(refusal(part))),
         }
     }

@@ -11,6 +11,7 @@ use rdkafka::message::{self, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, ProducerContext};
 use rdkafka::{ClientContext, Message};
 
+use super::doubt::Author;
 use super::{RIGHT, Sender};
 use crate::cluster::librdkafka::{Context, explain};
 use crate::cluster::{ClusterError, Header, NewRecord};
@@ -19,8 +20,8 @@ use crate::limits::{REQUEST_TIMEOUT, SEND_TIMEOUT};
 pub struct Producer {
     client: BaseProducer<Reporter>,
     events: mpsc::Receiver<Event>,
-    /// The partitions whose leaders have stored a record from this producer.
-    introduced: HashSet<i32>,
+    /// The partitions whose leaders have stored a record from this producer, with its last offset or -1.
+    introduced: HashMap<i32, i64>,
 }
 
 struct Reporter {
@@ -39,7 +40,10 @@ enum Event {
     },
     LoginRejected(KafkaError),
     /// A request has failed, in librdkafka's words.
-    Setback(String),
+    Setback {
+        words: String,
+        is_refusal: bool,
+    },
 }
 
 /// One flush, while librdkafka has its records.
@@ -50,6 +54,10 @@ struct Flight {
     failed: HashSet<i32>,
     failure: Option<KafkaError>,
     last_setback: Option<String>,
+    /// How many of each partition's waiting records have been handed over and not confirmed.
+    unconfirmed: HashMap<i32, usize>,
+    /// Whether every failed request was refused for good, with nothing stored. `None` before the first.
+    were_all_refused: Option<bool>,
 }
 
 impl Flight {
@@ -75,10 +83,11 @@ impl ClientContext for Reporter {
     const ENABLE_REFRESH_OAUTH_TOKEN: bool = Context::ENABLE_REFRESH_OAUTH_TOKEN;
 
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        // Only its log says why it keeps retrying. The words are shown, and nothing depends on them.
+        // Only its log says why a request failed. If the words change, the records merely stay in doubt.
         if let Some((_, error)) = message.split_once("encountered error: ") {
-            let _ =
-                self.events.send(Event::Setback(error.split(" (actions").next().unwrap_or(error).to_owned()));
+            let (words, actions) = error.split_once(" (actions ").unwrap_or((error, ""));
+            let is_refusal = actions.starts_with("Permanent,MsgNotPersisted");
+            let _ = self.events.send(Event::Setback { words: words.to_owned(), is_refusal });
         }
         self.context.log(level, facility, message);
     }
@@ -115,19 +124,42 @@ pub fn can_send(record: &NewRecord) -> bool {
 impl Sender<'_> {
     pub(super) fn flush_through_librdkafka(&mut self) -> Result<(), ClusterError> {
         let mut producer = self.producer.take().map_or_else(|| self.start_producer(), Ok)?;
-        let (mut flight, mut progressed_at) = (Flight::default(), Instant::now());
-        self.waiting.keys().for_each(|partition| self.hand_over(*partition, &producer, &mut flight));
+        let mut flight = Flight::default();
+        let Err(error) = self.fly(&mut producer, &mut flight) else {
+            self.producer = Some(producer);
+            return Ok(());
+        };
+        let is_settled = flight.counts.is_empty() && flight.were_all_refused == Some(true);
+        flight.unconfirmed.retain(|_, count| *count > 0 && !is_settled);
+        for (&partition, &count) in &flight.unconfirmed {
+            let stored = producer.introduced.get(&partition).filter(|offset| **offset >= 0);
+            self.note_doubt(
+                partition,
+                count,
+                stored.map_or(Author::Unknown, |offset| Author::SameAs(*offset)),
+            );
+        }
+        Err(ClusterError { is_unsettled: !flight.unconfirmed.is_empty(), ..error })
+    }
+
+    fn fly(&mut self, producer: &mut Producer, flight: &mut Flight) -> Result<(), ClusterError> {
+        let mut progressed_at = Instant::now();
+        self.waiting.keys().for_each(|partition| self.hand_over(*partition, producer, flight));
         while !flight.counts.is_empty() {
             producer.client.poll(Duration::from_millis(1));
             for event in producer.events.try_iter() {
                 match event {
                     Event::Stored { partition, offset } => {
                         flight.land(partition);
-                        if !flight.failed.contains(&partition) {
-                            self.confirm(partition, (offset >= 0).then_some(offset));
+                        if flight.failed.contains(&partition) {
+                            flight.were_all_refused = Some(false);
+                            continue;
                         }
-                        if producer.introduced.insert(partition) && flight.failure.is_none() {
-                            self.hand_over(partition, &producer, &mut flight);
+                        self.confirm(partition, (offset >= 0).then_some(offset));
+                        flight.unconfirmed.entry(partition).and_modify(|count| *count -= 1);
+                        if producer.introduced.insert(partition, offset).is_none() && flight.failure.is_none()
+                        {
+                            self.hand_over(partition, producer, flight);
                         }
                         progressed_at = Instant::now();
                     }
@@ -136,32 +168,34 @@ impl Sender<'_> {
                         flight.fail(partition, error);
                     }
                     // Trying on could lock the account.
-                    Event::LoginRejected(error) => return Err(explain(&error, RIGHT).unsettled()),
-                    Event::Setback(words) => flight.last_setback = Some(words),
+                    Event::LoginRejected(error) => return Err(explain(&error, RIGHT)),
+                    Event::Setback { words, is_refusal } => {
+                        flight.last_setback = Some(words);
+                        flight.were_all_refused = Some(is_refusal && flight.were_all_refused != Some(false));
+                    }
                 }
             }
             if progressed_at.elapsed() > SEND_TIMEOUT {
-                let reason = flight.last_setback.map(|words| format!(" The last error was “{words}”."));
+                let reason =
+                    flight.last_setback.take().map(|words| format!(" The last error was “{words}”."));
                 let (seconds, reason) = (SEND_TIMEOUT.as_secs(), reason.unwrap_or_default());
                 let message = format!("The cluster has confirmed no messages for {seconds} s.{reason}");
-                return Err(ClusterError::unreachable(message).unsettled());
+                return Err(ClusterError::unreachable(message));
             }
         }
-        let Some(failure) = flight.failure else {
-            self.producer = Some(producer);
-            return Ok(());
-        };
-        let error = explain(&failure, RIGHT);
-        Err(ClusterError { is_unsettled: error.is_unsettled || flight.failed.len() > 1, ..error })
+        flight.failure.as_ref().map_or(Ok(()), |failure| Err(explain(failure, RIGHT)))
     }
 
     /// A broker checks the order only for a producer that it knows, so the second batch could
     /// overtake a first one that fails. The first record of a partition therefore goes alone.
     fn hand_over(&self, partition: i32, producer: &Producer, flight: &mut Flight) {
-        let count = if producer.introduced.contains(&partition) { usize::MAX } else { 1 };
+        let count = if producer.introduced.contains_key(&partition) { usize::MAX } else { 1 };
         for queued in self.waiting.get(&partition).into_iter().flatten().take(count) {
             match producer.client.send(sendable(&self.listing.topics[0].name, partition, &queued.record)) {
-                Ok(()) => *flight.counts.entry(partition).or_default() += 1,
+                Ok(()) => {
+                    *flight.counts.entry(partition).or_default() += 1;
+                    *flight.unconfirmed.entry(partition).or_default() += 1;
+                }
                 Err((error, _)) => {
                     flight.failure.get_or_insert(error);
                     return;
@@ -197,7 +231,7 @@ impl Sender<'_> {
             ("queue.buffering.max.messages", "0"),
         ];
         let reporter = Reporter { context: self.cluster.context(), events: sender };
-        Ok(Producer { client: self.cluster.client(reporter, &settings)?, events, introduced: HashSet::new() })
+        Ok(Producer { client: self.cluster.client(reporter, &settings)?, events, introduced: HashMap::new() })
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod checkpoint;
 mod direct;
+mod doubt;
 mod librdkafka;
 mod placement;
 
@@ -66,7 +67,6 @@ pub struct Sender<'a> {
     checkpoint: Checkpoint,
     /// For each partition, the lowest offset that an unconfirmed record can have got.
     next_offsets: HashMap<i32, i64>,
-    arrived: checkpoint::Arrived,
     /// How many the cluster has confirmed to this sender.
     pub sent: u64,
     pub last: Option<Delivery>,
@@ -102,7 +102,6 @@ impl Cluster {
             keyless_partition,
             checkpoint: Checkpoint::new(&listing.topics[0], keyless_partition),
             next_offsets: HashMap::new(),
-            arrived: Default::default(),
             sent: 0,
             last: None,
             listing,
@@ -129,7 +128,7 @@ impl Sender<'_> {
     /// was sent before the checkpoint is skipped.
     pub fn push_from(&mut self, origin: Origin, record: NewRecord) -> Result<(), ClusterError> {
         let partition = self.partition_of(&record, self.checkpoint.keyless_partition(origin))?;
-        if self.was_sent(partition, origin, &record) {
+        if self.was_sent(partition, origin) {
             return Ok(());
         }
         self.queue(partition, Queued { record, origin: Some(origin) })
@@ -167,12 +166,16 @@ impl Sender<'_> {
         if self.waiting.is_empty() {
             return Ok(());
         }
-        self.note_next_offsets()?;
-        let suits_librdkafka = self.is_idempotent()?
+        let is_idempotent = self.is_idempotent()?;
+        self.note_next_offsets(is_idempotent)?;
+        let suits_librdkafka = is_idempotent
             && self.cluster.suits_librdkafka()
             && self.waiting.values().flatten().all(|queued| librdkafka::can_send(&queued.record));
-        let outcome = if suits_librdkafka { self.flush_through_librdkafka() } else { self.flush_directly() };
-        outcome.inspect_err(|_| self.note_doubts())?;
+        if suits_librdkafka {
+            self.flush_through_librdkafka()?;
+        } else {
+            self.flush_directly()?;
+        }
         self.waiting_bytes = 0;
         self.keyless_partition = (self.keyless_partition + 1) % self.rules.partition_count as i32;
         Ok(())
@@ -191,6 +194,8 @@ impl Sender<'_> {
         if let Some(offset) = offset {
             self.next_offsets.insert(partition, offset + 1);
             self.last = Some(Delivery { partition, offset });
+        } else {
+            self.next_offsets.entry(partition).and_modify(|next| *next += 1);
         }
     }
 }

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use crate::cluster::{Cluster, ClusterError, Cursor, IsCancelled, Progress, RecordRef, Span, Trouble};
 use crate::limits::{PLACEMENT_KEYS_MAX, PLACEMENT_SAMPLE_BYTES, PLACEMENT_SEARCH_BYTES};
 use crate::wire::partitioner::Partitioner;
@@ -23,6 +25,14 @@ pub struct Placement {
     may_have_more_exceptions: bool,
     /// Why the topic's records could not be read.
     failure: Option<String>,
+}
+
+/// What a checkpoint keeps of a placement. The keys themselves are searched for again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct PlacementRule {
+    pub partitioner: Option<Partitioner>,
+    uses_found_keys: bool,
+    may_have_more_exceptions: bool,
 }
 
 /// Where a key's newest record is.
@@ -74,8 +84,9 @@ impl Placement {
         Self { partitioner: Some(chosen), may_have_more_exceptions: false, ..self.clone() }
     }
 
-    pub(super) fn sole_partitioner(&self) -> Option<Partitioner> {
-        self.partitioner.filter(|_| self.found.is_empty())
+    pub(super) fn rule(&self) -> PlacementRule {
+        let Self { partitioner, may_have_more_exceptions, .. } = *self;
+        PlacementRule { partitioner, uses_found_keys: !self.found.is_empty(), may_have_more_exceptions }
     }
 
     /// Why a key has no partition.
@@ -123,6 +134,36 @@ impl Sample {
         let (progress, gaps) = cluster.scan(cursor, || open, take, &must_stop)?.into_parts();
         self.gaps = gaps.describe().filter(|_| gaps.may_close());
         Ok(progress.is_complete() && self.gaps.is_none())
+    }
+
+    /// Reads both ends, since the partition count or the producer may have changed in between.
+    fn of_ends(cluster: &Cluster, all: &Cursor, is_cancelled: IsCancelled<'_>) -> Result<Self, ClusterError> {
+        const SAMPLED_PARTITIONS: usize = 16;
+        const SAMPLED_OFFSETS: i64 = 100;
+        let filled = Vec::from_iter(all.unread.iter().filter(|(_, offsets)| !offsets.is_empty()));
+        let sampled = filled.iter().step_by(filled.len().div_ceil(SAMPLED_PARTITIONS).max(1));
+        let mut sample = Self::default();
+        for is_newest in [true, false] {
+            let stretch = |(number, offsets): &(&i32, &std::ops::Range<i64>)| {
+                let start =
+                    if is_newest { offsets.start.max(offsets.end - SAMPLED_OFFSETS) } else { offsets.start };
+                (**number, start..offsets.end.min(start + SAMPLED_OFFSETS))
+            };
+            let part = Cursor { unread: sampled.clone().map(stretch).collect(), ..all.clone() };
+            sample.read(cluster, &part, PLACEMENT_SAMPLE_BYTES / 2, is_cancelled)?;
+        }
+        Ok(sample)
+    }
+
+    fn into_placement(self, count: usize, partitioner: Option<Partitioner>, is_whole: bool) -> Placement {
+        Placement {
+            partition_count: count,
+            partitioner,
+            found: self.keys.iter().map(|(key, sighting)| (*key, sighting.partition)).collect(),
+            hasher: self.hasher,
+            may_have_more_exceptions: !is_whole,
+            failure: self.gaps.filter(|_| self.keys.is_empty()),
+        }
     }
 
     /// How many keys lie where a partitioner puts them with one of these partition counts.
@@ -180,22 +221,8 @@ impl Cluster {
         count: usize,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Placement, ClusterError> {
-        const SAMPLED_PARTITIONS: usize = 16;
-        const SAMPLED_OFFSETS: i64 = 100;
         let all = self.cursor(topic, &Span::default(), is_cancelled)?;
-        let filled = Vec::from_iter(all.unread.iter().filter(|(_, offsets)| !offsets.is_empty()));
-        let sampled = filled.iter().step_by(filled.len().div_ceil(SAMPLED_PARTITIONS).max(1));
-        let mut sample = Sample::default();
-        // Both ends, since the partition count or the producer may have changed in between.
-        for is_newest in [true, false] {
-            let stretch = |(number, offsets): &(&i32, &std::ops::Range<i64>)| {
-                let start =
-                    if is_newest { offsets.start.max(offsets.end - SAMPLED_OFFSETS) } else { offsets.start };
-                (**number, start..offsets.end.min(start + SAMPLED_OFFSETS))
-            };
-            let part = Cursor { unread: sampled.clone().map(stretch).collect(), ..all.clone() };
-            sample.read(self, &part, PLACEMENT_SAMPLE_BYTES / 2, is_cancelled)?;
-        }
+        let mut sample = Sample::of_ends(self, &all, is_cancelled)?;
         if sample.keys.len() < CONCLUSIVE_KEYS {
             sample.read(self, &all, PLACEMENT_SAMPLE_BYTES, is_cancelled)?;
         }
@@ -205,13 +232,32 @@ impl Cluster {
         }
         let is_whole = exact.is_none() && sample.read(self, &all, PLACEMENT_SEARCH_BYTES, is_cancelled)?;
         let partitioner = sample.likely_partitioner(count);
-        Ok(Placement {
-            partition_count: count,
-            partitioner,
-            found: sample.keys.iter().map(|(key, sighting)| (*key, sighting.partition)).collect(),
-            hasher: sample.hasher,
-            may_have_more_exceptions: !is_whole,
-            failure: sample.gaps.filter(|_| sample.keys.is_empty()),
-        })
+        Ok(sample.into_placement(count, partitioner, is_whole))
+    }
+
+    /// What has been sent since the rule was made can make a partitioner seem to fit every key.
+    pub(super) fn placement_by_rule(
+        &self,
+        topic: &str,
+        count: usize,
+        rule: PlacementRule,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<Placement, ClusterError> {
+        if !rule.uses_found_keys {
+            return Ok(Sample::default().into_placement(
+                count,
+                rule.partitioner,
+                !rule.may_have_more_exceptions,
+            ));
+        }
+        let all = self.cursor(topic, &Span::default(), is_cancelled)?;
+        let mut sample = Sample::of_ends(self, &all, is_cancelled)?;
+        let is_whole = sample.read(self, &all, PLACEMENT_SEARCH_BYTES, is_cancelled)?;
+        match sample.gaps.take() {
+            Some(gaps) => Err(ClusterError::new(Trouble::Refused, gaps)),
+            None => {
+                Ok(sample.into_placement(count, rule.partitioner, is_whole || !rule.may_have_more_exceptions))
+            }
+        }
     }
 }

@@ -127,6 +127,14 @@ impl Import {
         Ok(summary)
     }
 
+    /// A checksum of the text, by which a resumed import knows its file.
+    pub fn digest(&self) -> Result<u64, ClusterError> {
+        let mut digest = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc64Nvme);
+        let read = self.file.reader().and_then(|mut reader| io::copy(&mut reader, &mut digest));
+        read.map_err(|error| self.explain(error.into(), "Nothing was sent."))?;
+        Ok(digest.finalize())
+    }
+
     /// The first text that depends on the encoding, by which a person can tell a wrong guess.
     fn non_ascii_sample(&self) -> Option<String> {
         const BEFORE: usize = 15;

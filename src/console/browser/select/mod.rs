@@ -84,8 +84,20 @@ impl Selection {
         on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
+        let cursor = cluster.cursor(topic, &query.span, is_cancelled)?;
+        Self::over(cluster, cursor, query, formats, on_progress, is_cancelled)
+    }
+
+    /// As [`Self::open`], with this cursor in place of the query's span.
+    pub fn over(
+        cluster: Arc<Cluster>,
+        mut cursor: Cursor,
+        query: &Query,
+        formats: &Formats,
+        on_progress: impl FnMut(Progress),
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<Self, ClusterError> {
         let search = query.search.as_ref().map(Search::compile).transpose().map_err(refusal)?;
-        let mut cursor = cluster.cursor(topic, &query.span, is_cancelled)?;
         let mut criteria =
             Criteria { search, key: None, latest: None, wants_unsearched: query.lists_unsearched };
         match &query.view {

@@ -73,6 +73,9 @@ impl Destination {
                     ConfigMap::new()
                 });
                 let factor = replication_factor((source, original), target, request, &this.topic, remarks)?;
+                // The sandbox takes any min.insync.replicas. A refusal shows up in `negotiate`.
+                let default = || target.replication_factor_for(&this.topic).ok().flatten();
+                let factor = factor.or_else(|| plan.is_none().then(default).flatten());
                 this.topic.replication_factor = factor;
                 lower_min_in_sync(&mut wanted, factor, remarks);
                 let inherits_retention = !wanted.contains_key(RETENTION_MS);

@@ -15,9 +15,10 @@ use crate::cluster::{
     Progress, Record, Resource, Sender, Topic, Trouble,
 };
 use crate::configs::units::{count_of, format_duration, format_size};
-use crate::configs::{PlanRules, RETENTION_MS, check_topic_name_rules};
+use crate::configs::{CLEANUP_POLICY, CleanupPolicy, PlanRules, RETENTION_MS, check_topic_name_rules};
 use crate::console::History;
 use crate::console::browser::{Formats, Query, Selection, Standing, Tally, describe_partial, refusal};
+use crate::console::sandbox::own_configs;
 use crate::home::Home;
 use crate::limits::REQUEST_TIMEOUT;
 use destination::Destination;
@@ -47,6 +48,9 @@ pub struct CopyRequest {
 pub struct Rest {
     /// The source topic's name and id.
     source: (String, uuid::Uuid),
+    /// What the query ran over at first. Each key's latest record is looked for in all of it.
+    span: Bounds,
+    /// The part of it that is left.
     bounds: Bounds,
     checkpoint: Checkpoint,
     total: u64,
@@ -79,6 +83,7 @@ pub enum Remark {
 /// What a copy will do, worked out by reading the source and asking the target. Nothing is written yet.
 pub struct CopyPlan {
     pub remarks: Vec<Remark>,
+    span: Bounds,
     selection: Selection,
     target: Arc<Cluster>,
     survey: Survey,
@@ -117,15 +122,19 @@ impl CopyPlan {
         };
         let topic = source.locate(&request.topic).map_err(name_it)?.topics.remove(0);
         let CopyRequest { query, formats, count, .. } = request;
+        if let Some(rest) = request.rest.as_ref().filter(|rest| rest.source != (topic.name.clone(), topic.id))
+        {
+            return Err(refusal(format!(
+                "Cannot go on: the first part was copied from another topic, named {}.",
+                rest.source.0
+            )));
+        }
+        let mut cursor = source.cursor(&topic.name, &query.span, is_cancelled)?;
+        request.rest.iter().for_each(|rest| cursor.set_bounds(rest.span.clone()));
+        let span = cursor.bounds();
         let mut selection =
-            Selection::open(source.clone(), &topic.name, query, formats, &mut on_progress, is_cancelled)?;
+            Selection::over(source.clone(), cursor, query, formats, &mut on_progress, is_cancelled)?;
         match &request.rest {
-            Some(rest) if rest.source != (topic.name.clone(), topic.id) => {
-                return Err(refusal(format!(
-                    "Cannot go on: the first part was copied from another topic, named {}.",
-                    rest.source.0
-                )));
-            }
             Some(rest) => selection.cursor.set_bounds(rest.bounds.clone()),
             None => selection.narrow(*count, &mut on_progress, is_cancelled)?,
         }
@@ -140,6 +149,12 @@ impl CopyPlan {
         let mut destination =
             Destination::plan((&source, &topic), (&target, plan), request, &survey, &mut remarks)?;
         if let Some(rest) = &request.rest {
+            if destination.is_new {
+                return Err(refusal(format!(
+                    "Cannot go on: the target has no topic {}, to which the first part was copied.",
+                    request.name
+                )));
+            }
             let change = |(name, value): &(String, Option<String>)| ConfigChange {
                 name: name.clone(),
                 value: value.clone(),
@@ -151,12 +166,18 @@ impl CopyPlan {
                 "This goes on with an earlier copy. {done} Nothing is copied twice."
             )));
         }
-        let place =
-            || place_keys((&source, &topic), &target, request, &destination, &mut remarks, is_cancelled);
-        let placement = (!destination.keeps_partitions).then(place).transpose()?.map(Arc::new);
+        let placement = match &request.rest {
+            Some(rest) => rest.checkpoint.placement(&target, request.partitioner, is_cancelled)?,
+            None if destination.keeps_partitions => None,
+            None => {
+                Some(Arc::new(place_keys((&source, &topic), &target, request, &destination, is_cancelled)?))
+            }
+        };
+        remarks
+            .extend(placement.as_ref().map(|placement| describe_placement(placement, &destination, &survey)));
         let schemas = Schemas::plan(&source, &target, request, &survey, &mut remarks)?;
         let (source, rest) = ((topic.name, topic.id), request.rest.clone());
-        Ok(Self { remarks, selection, target, survey, destination, schemas, source, placement, rest })
+        Ok(Self { remarks, span, selection, target, survey, destination, schemas, source, placement, rest })
     }
 
     pub fn record_count(&self) -> u64 {
@@ -177,6 +198,11 @@ impl CopyPlan {
             Remark::Obstacle(reason) => Some(reason.as_str()),
             _ => None,
         })
+    }
+
+    /// Whether the person has to choose a partitioner before the copy can be made.
+    pub fn needs_partitioner(&self) -> bool {
+        self.placement.as_ref().is_some_and(|placement| needs_partitioner(placement, &self.survey))
     }
 
     pub fn creates_topic(&self) -> bool {
@@ -249,11 +275,20 @@ impl CopyPlan {
                 rest: Some(rest.into()),
             }),
             (Some(shortfall), _) => Err(format!("{summary}, but that is not all. {shortfall}").into()),
-            (None, _) if rest.checkpoint.sent < rest.total => {
+            (None, _) if rest.checkpoint.sent >= rest.total => Ok(summary),
+            (None, _) if self.is_source_compacted() => {
                 Ok(format!("{summary}. Compaction has removed the rest since the preview"))
             }
-            (None, _) => Ok(summary),
+            (None, _) => {
+                let missing = count_of(rest.total - rest.checkpoint.sent, "message");
+                Err(format!("{summary}, but that is not all. The source has changed since the preview, and lacks {missing} now.").into())
+            }
         }
+    }
+
+    fn is_source_compacted(&self) -> bool {
+        let configs = own_configs(&self.selection.cluster, &self.source.0).unwrap_or_default();
+        configs.get(CLEANUP_POLICY).is_some_and(|policy| CleanupPolicy::parse(policy).compact)
     }
 
     fn rest_after(&self, checkpoint: Checkpoint) -> Rest {
@@ -266,6 +301,7 @@ impl CopyPlan {
             self.destination.later_configs.iter().map(|change| (change.name.clone(), change.value.clone()));
         Rest {
             source: self.source.clone(),
+            span: self.span.clone(),
             bounds,
             checkpoint,
             total: self.rest.as_ref().map_or(self.survey.count, |rest| rest.total),
@@ -354,7 +390,6 @@ fn place_keys(
     target: &Cluster,
     request: &CopyRequest,
     destination: &Destination,
-    remarks: &mut Vec<Remark>,
     is_cancelled: IsCancelled<'_>,
 ) -> Result<Placement, ClusterError> {
     let count = destination.topic.partitions as usize;
@@ -364,16 +399,23 @@ fn place_keys(
         let partitioner = source.placement(&original.name, is_cancelled)?.partitioner;
         Placement::by(partitioner.unwrap_or(Partitioner::Murmur2), count)
     };
-    let partitioner = request.partitioner.or(found.partitioner).unwrap_or(Partitioner::Murmur2);
-    let doubt =
-        (found.is_in_doubt() && request.partitioner.is_none()).then(|| format!(" {}", found.question()));
-    remarks.push(Remark::Change(format!(
-        "With only {}, messages are placed by their keys, with {}.{}",
-        count_of(count, "partition"),
-        partitioner.description(),
-        doubt.unwrap_or_default()
-    )));
-    Ok(found.with(partitioner))
+    Ok(request.partitioner.map(|chosen| found.with(chosen)).unwrap_or(found))
+}
+
+fn needs_partitioner(placement: &Placement, survey: &Survey) -> bool {
+    placement.is_in_doubt() && survey.count > survey.keyless
+}
+
+fn describe_placement(placement: &Placement, destination: &Destination, survey: &Survey) -> Remark {
+    let partitions = count_of(destination.topic.partitions, "partition");
+    let placed = format!("With only {partitions}, messages are placed by their keys");
+    match placement.partitioner {
+        _ if needs_partitioner(placement, survey) => {
+            Remark::Obstacle(format!("{placed}. {} Choose a partitioner.", placement.question()))
+        }
+        Some(partitioner) => Remark::Change(format!("{placed}, with {}.", partitioner.description())),
+        None => Remark::Change(format!("{placed}.")),
+    }
 }
 
 /// The same cluster, with a registry that needs no login.

@@ -17,6 +17,7 @@ pub use formats::ChooseFormats;
 pub use generate::Generate;
 pub use import::ImportMessages;
 use partitioner::PlacementLookup;
+pub use partitioner::partitioner_ui;
 pub use resend::Resend;
 pub use save_search::SaveSearch;
 pub use send::SendMessage;

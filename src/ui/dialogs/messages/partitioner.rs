@@ -44,14 +44,18 @@ impl PlacementLookup {
     pub fn ui(&mut self, ui: &mut Ui) {
         let Some(found) = self.found.as_ref().filter(|found| found.is_in_doubt()) else { return };
         alert(ui, Tone::Warning, &found.question());
-        let choices = Vec::from_iter([None].into_iter().chain(Partitioner::ALL.map(Some)));
-        let label = |index: usize| choices[index].map_or("Not chosen", Partitioner::description).to_owned();
-        let current = choices.iter().position(|choice| *choice == self.chosen).unwrap_or(0);
-        let field = Field::default()
-            .hint("A key that Hubdeck has found in the topic always goes to the same partition.");
-        let picked = field.show(ui, "Partitioner for other keys", |ui| {
-            select(ui, "Partitioner", ui.available_width(), current, choices.len(), label)
-        });
-        self.chosen = choices[picked.unwrap_or(current)];
+        partitioner_ui(ui, &mut self.chosen);
     }
+}
+
+pub fn partitioner_ui(ui: &mut Ui, chosen: &mut Option<Partitioner>) {
+    let choices = Vec::from_iter([None].into_iter().chain(Partitioner::ALL.map(Some)));
+    let label = |index: usize| choices[index].map_or("Not chosen", Partitioner::description).to_owned();
+    let current = choices.iter().position(|choice| choice == chosen).unwrap_or(0);
+    let field =
+        Field::default().hint("A key that Hubdeck has found in the topic always goes to the same partition.");
+    let picked = field.show(ui, "Partitioner for other keys", |ui| {
+        select(ui, "Partitioner", ui.available_width(), current, choices.len(), label)
+    });
+    *chosen = choices[picked.unwrap_or(current)];
 }

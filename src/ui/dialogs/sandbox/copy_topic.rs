@@ -8,6 +8,7 @@ use crate::configs::units::{count_of, format_count};
 use crate::console::sandbox::copy::{CopyFailure, CopyPlan, CopyRequest, Remark, Rest};
 use crate::console::sandbox::{CopyForm, Extent, Followed, SandboxCommand};
 use crate::console::{ClusterKey, Console, Topic};
+use crate::ui::dialogs::messages::partitioner_ui;
 use crate::ui::dialogs::{Dialog, Flow};
 use crate::ui::scene::Scene;
 use crate::ui::screens::messages::progress_bar;
@@ -130,6 +131,11 @@ impl Dialog for CopyTopic {
             (format!("Copy {}", self.form.topic), if is_copying { "Stop" } else { "Cancel" });
         let body = |ui: &mut Ui| {
             ui.add_enabled_ui(!is_copying && self.rest.is_none(), |ui| form_ui(ui, console, &mut self.form));
+            let is_asked = matches!(&self.stage, Stage::Ready(plan) if plan.needs_partitioner());
+            if is_asked || self.form.partitioner.is_some() {
+                let may_choose = is_asked || !is_copying && self.rest.is_none();
+                ui.add_enabled_ui(may_choose, |ui| partitioner_ui(ui, &mut self.form.partitioner));
+            }
             ui.vertical(|ui| {
                 ui.set_min_height(64.0);
                 self.stage_ui(ui);

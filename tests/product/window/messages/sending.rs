@@ -81,6 +81,30 @@ fn the_send_form_shows_and_uses_the_partition_in_which_the_topic_has_the_key() {
 }
 
 #[test]
+fn a_copy_asks_for_the_partitioner_when_none_fits_the_target() {
+    let cluster = Cluster::start(6, &[]);
+    write_keys(&cluster, "consistent", 0..60);
+    let line =
+        |key: i64| format!("{}\n", json!({"partition": key % 3, "key": key.to_string(), "value": "0"}));
+    cluster.run("topic create copy --partitions 3", "").succeeded();
+    cluster.run("produce copy --file - --exact", &String::from_iter((0..60).map(line))).succeeded();
+    let (mut window, _home) = window_on(&cluster);
+    window.choose("Topic actions", "Copy to the sandbox…");
+    window.choose("To", "staging");
+    window.fill("As", "copy");
+    window.see("do not follow any partitioner");
+    assert!(!window.can_click("Copy 60 messages"));
+    window.choose("Partitioner", "CRC32, as in librdkafka and kcat");
+    window.see("by their keys, with CRC32");
+    window.click("Copy 60 messages");
+    window.see("Copied 60 messages");
+    let copied = records_in(&cluster.run("browse copy --all", "").succeeded());
+    assert!(
+        copied.len() == 120 && copied.iter().all(|(partition, _, key)| *key == 0 || key % 3 == *partition)
+    );
+}
+
+#[test]
 fn an_import_asks_for_the_partitioner_when_none_fits_the_topic() {
     let cluster = Cluster::start(6, &[]);
     let record = |key: i64| json!({"partition": key % 6, "key": key.to_string(), "value": key.to_string()});
