@@ -13,14 +13,18 @@ use crate::ui::widgets::{QuotaMeter, Share, fill_meter, text};
 pub fn partitions_ui<'a>(
     ui: &mut Ui,
     listing: &'a Listing,
-    limits: &PlanLimits,
+    limits: Option<&PlanLimits>,
     planned: i64,
 ) -> Option<&'a str> {
-    let counted = listing.topics.iter().filter(|topic| !topic.is_internal);
+    // No quota counts Kafka's own topics.
+    let counted = listing.topics.iter().filter(|topic| limits.is_none() || !topic.is_internal);
     let shares =
         counted.map(|topic| Share { owner: &topic.name, count: topic.partitions.len() as i64 }).collect();
-    let meter = QuotaMeter { name: "Partition quota", shares, planned, limit: limits.partitions_max };
-    meter.show(ui, |share| format!("{}: {}", share.owner, count_of(share.count, "partition")))
+    let name = if limits.is_some() { "Partition quota" } else { "Partitions by topic" };
+    let meter = QuotaMeter { name, shares, planned, limit: limits.map(|limits| limits.partitions_max) };
+    meter.show(ui, |share, whole| {
+        format!("{}: {} of {}", share.owner, share.count, count_of(whole, "partition"))
+    })
 }
 
 /// For a form: what `added` more partitions would take.
@@ -28,7 +32,7 @@ pub fn preview_ui(ui: &mut Ui, listing: &Listing, limits: &PlanLimits, added: i6
     let (used, limit) = (partitions_used(listing), limits.partitions_max);
     ui.vertical(|ui| {
         ui.spacing_mut().item_spacing.y = 4.0;
-        partitions_ui(ui, listing, limits, added);
+        partitions_ui(ui, listing, Some(limits), added);
         let outcome = match limit - used - added {
             left @ 0.. => format!("leaves {left} of the space's {limit}"),
             over => format!("is {} over the space's {limit}", -over),

@@ -11,7 +11,7 @@ use crate::configs::PlanLimits;
 use crate::configs::units::{count_of, format_count, format_size};
 use crate::console::forms::{partitions_used, tightenings};
 use crate::console::{ClusterKey, Favourite, Figure, Listing, Page, Topic, TopicTab};
-use crate::ui::dialogs::{ApplyPlan, BulkConfig, CreateTopic};
+use crate::ui::dialogs::{ApplyPlan, BulkConfig, ConnectionDialog, CreateTopic};
 use crate::ui::scene::Scene;
 use crate::ui::theme::{fonts, palette};
 use crate::ui::widgets::{
@@ -250,7 +250,13 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, order: &Order) {
                 (Some(plan), _) => super::sandbox::plan_ui(ui, scene, plan.plan()),
                 (None, Some(PlanLimits::MESSAGE_HUB)) => drop(badge(ui, Tone::Neutral, "Message Hub plan")),
                 (None, Some(_)) => drop(badge(ui, Tone::Neutral, "Own quota")),
-                (None, None) => {}
+                (None, None) => {
+                    if let Some(connection) = scene.console.connection(scene.console.cluster_key)
+                        && Button::new("Set a quota…").link().clicked(ui)
+                    {
+                        scene.open(ConnectionDialog::setting_quota(connection));
+                    }
+                }
             }
             from_left(ui, |ui| {
                 list::count_ui(ui, order.indexes.len(), listing.topics.len(), "topic");
@@ -269,7 +275,7 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, order: &Order) {
             });
         });
     });
-    if let Some(name) = quota.and_then(|quota| quota::partitions_ui(ui, listing, &quota, 0)) {
+    if let Some(name) = quota::partitions_ui(ui, listing, quota.as_ref(), 0) {
         scene.go(Page::Topic(name.to_owned(), TopicTab::Partitions));
     }
     if let Some(count @ 1..) = limits.map(|limits| tightenings(listing, limits).count()) {

@@ -53,7 +53,7 @@ fn the_create_form_knows_the_plan_and_one_click_lifts_it() {
     window.click("Cancel");
 
     window.click("Switch to plain Kafka");
-    window.see("Change plan…");
+    window.see("Set a quota…");
     window.create_topic("more", "11");
     window.see_row(&["101", "partitions"]);
 }
@@ -112,9 +112,11 @@ fn topics_from_the_open_plan_get_the_limits_only_after_a_preview() {
         window.click("Create");
         window.see(&format!("Actions for {name}"));
     }
-    window.click("Change plan…");
-    window.click("Message Hub");
+    window.see("Partitions by topic: 2");
+    window.click("Set a quota…");
+    window.see("The quota comes with Message Hub's other rules");
     window.click("Save");
+    window.see("Partition quota: 2 of 100");
     window.click("Apply the plan…");
     window.see_row(&["forever", "Delete"]);
     window.see("Gets at most 1 GiB in a partition, and a retention of 30 days");

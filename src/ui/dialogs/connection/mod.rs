@@ -10,7 +10,7 @@ use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Dialog, Flow};
-use crate::console::forms::ConnectionForm;
+use crate::console::forms::{ConnectionForm, QuotaChoice};
 use crate::console::{
     Answer, ClusterError, Command, Connection, ImportSource, Imported, Outcome, Profiles, Question, Secret,
     Step, Steps, Task, TaskState, typed_path,
@@ -72,6 +72,12 @@ impl ConnectionDialog {
 
     pub fn editing(connection: &Connection) -> Self {
         Self { form: ConnectionForm::editing(connection), ..Self::blank() }
+    }
+
+    pub fn setting_quota(connection: &Connection) -> Self {
+        let mut dialog = Self { tab: Tab::Advanced, ..Self::editing(connection) };
+        dialog.form.quota = QuotaChoice::Own;
+        dialog
     }
 
     pub fn checking(connection: &Connection) -> Self {

@@ -47,6 +47,11 @@ impl SpaceDialog {
         }
     }
 
+    /// Only the Message Hub plan has a quota.
+    pub fn setting_quota(space: &SpaceStatus) -> Self {
+        Self { form: PlanForm::new(Plan::MessageHub.into()), ..Self::editing(space) }
+    }
+
     fn body_ui(&mut self, ui: &mut Ui) {
         if self.current.is_none() {
             text::body(
@@ -69,6 +74,14 @@ impl SpaceDialog {
             numbers_ui(ui, form);
         } else if form.plan == Plan::MessageHub {
             self.shows_numbers = link_ui(ui, "Change the numbers");
+        }
+        if form.plan == Plan::MessageHub && self.current == Some(PlanRules::Open) {
+            alert(
+                ui,
+                Tone::Warning,
+                "The quota comes with Message Hub's other rules. Applications that set other topic configs \
+                 will be refused, and Kafka Connect cannot restart.",
+            );
         }
         match form.request() {
             Ok(PlanRules::MessageHub(limits)) if limits.partitions_max < self.partitions_used => {

@@ -5,7 +5,7 @@ use egui::Ui;
 use crate::configs::{Plan, PlanRules};
 use crate::console::sandbox::{SandboxCommand, SandboxPage};
 use crate::console::{ClusterKey, Command, Console, Page, Task, Topic};
-use crate::control::{MESSAGE_HUB_SPACE, Order, SpaceStatus};
+use crate::control::{MESSAGE_HUB_SPACE, Order, SpaceId, SpaceStatus};
 use crate::ui::actions::Action;
 use crate::ui::dialogs::sandbox::{
     AddFault, Confirm, ConnectApp, CopyTopic, ExportTopics, FastForward, SandboxDialog, SaveSnapshot,
@@ -42,7 +42,11 @@ pub fn switch_plan(space: &SpaceStatus, plan: Plan) -> SandboxCommand {
 /// Within a row, from the right: the plan of the space in view, beside its quota.
 pub fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
     let Some(space) = scene.console.space(scene.console.cluster_key) else { return };
-    if Button::new("Change plan…").link().clicked(ui) {
+    if plan == Plan::Open {
+        if Button::new("Set a quota…").link().clicked(ui) {
+            scene.open(SpaceDialog::setting_quota(space));
+        }
+    } else if Button::new("Change plan…").link().clicked(ui) {
         scene.open(SpaceDialog::editing(space));
     }
     // Plain Kafka is beside the space message-hub already.
@@ -53,6 +57,17 @@ pub fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
         scene.run(switch_plan(space, Plan::Open));
     }
     plan_badge(ui, space);
+}
+
+/// Within the notice of a refusal, from the right.
+pub fn refusal_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: SpaceId) {
+    let Some(space) = scene.console.space(ClusterKey::Sandbox(space)) else { return };
+    if space.plan.limits().is_some() && Button::new("Change the plan…").small().clicked(ui) {
+        scene.open(SpaceDialog::editing(space));
+    }
+    if Button::new("Show traffic").small().clicked(ui) {
+        scene.run(Command::Go(ClusterKey::SANDBOX, Page::Sandbox(SandboxPage::Traffic)));
+    }
 }
 
 pub fn plan_badge(ui: &mut Ui, space: &SpaceStatus) {

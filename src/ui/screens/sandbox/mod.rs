@@ -12,7 +12,7 @@ pub mod welcome;
 use egui::Ui;
 
 pub use banners::banners_ui;
-pub use menus::{actions, list_actions_ui, plan_ui, topic_actions_ui};
+pub use menus::{actions, list_actions_ui, plan_ui, refusal_actions_ui, topic_actions_ui};
 pub use navigation::sidebar_ui;
 
 use super::header;

@@ -78,7 +78,7 @@ fn purpose_of(space: &SpaceStatus) -> &'static str {
         }
         (_, Plan::Open) => "Run any Kafka application here, with an API key over SASL_SSL.",
         (_, Plan::MessageHub) => {
-            "Run an application as on IBM Message Hub, with an API key and a quota of partitions."
+            "Run an application as on IBM Message Hub, with SASL_SSL, an API key and a partition quota."
         }
     }
 }

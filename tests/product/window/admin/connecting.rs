@@ -188,3 +188,22 @@ fn namesakes_in_two_clusters_keep_their_own_messages_and_a_deletion_says_which_g
     window.click("Brokers");
     window.see("Cluster id");
 }
+
+#[test]
+fn a_cluster_without_a_quota_shows_each_topics_share_and_offers_a_quota() {
+    let stage = &mut Stage::new(|outsider| {
+        outsider.create("edge", 1, &[]);
+        outsider.create("middle", 8, &[]);
+        outsider.create("rim", 1, &[]);
+    });
+    let window = &mut stage.window;
+    window.click("Partitions by topic: 10");
+    window.see("First offset");
+    window.see("middle");
+    window.click("Back to topics");
+    window.click("Set a quota…");
+    window.fill("Partitions in all", "40");
+    window.click("Save");
+    window.see("Partition quota: 10 of 40");
+    window.see_no("Set a quota…");
+}
