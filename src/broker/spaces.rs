@@ -30,6 +30,7 @@ impl Broker {
 
     pub fn space_statuses(&self) -> Vec<SpaceStatus> {
         let status = |space: Arc<Space>| SpaceStatus {
+            refusals: space.recent_refusals(self.now_ms()),
             id: space.id,
             name: space.name.clone(),
             plan: space.rules(),

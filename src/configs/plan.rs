@@ -125,10 +125,14 @@ impl From<Plan> for PlanRules {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "{0}. To lift this limit, move the space to the open plan (use hubdeck space set, or Change plan in the window)."
-)]
+#[error("{0}.{advice}", advice = Self::ADVICE)]
 pub struct PlanViolation(String);
+
+impl PlanViolation {
+    /// How every violation's message ends.
+    pub const ADVICE: &str = " To lift this limit, move the space to the open plan (use hubdeck space set, or \
+                              Change plan in the window).";
+}
 
 /// A topic's own configs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -65,7 +65,7 @@ pub struct Status {
     /// As they were asked for, so a port may be 0.
     pub settings: SandboxSettings,
     /// What the start went on without, such as a listener whose port was busy. Also damage
-    /// that was found, and what the spaces have refused lately.
+    /// that was found.
     pub notices: Vec<String>,
     pub cluster_id: String,
     pub process_id: u32,
@@ -122,6 +122,9 @@ pub struct SpaceStatus {
     pub marked_for_deletion: Vec<String>,
     /// Oldest first.
     pub keys: Vec<KeyStatus>,
+    /// A sentence for each of the latest requests that the space has refused, oldest first.
+    #[serde(default)]
+    pub refusals: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,7 +28,7 @@ impl Control for Service {
             addresses: self.addresses.clone(),
             console: self.console.clone(),
             settings: self.settings.clone(),
-            notices: [self.notices.clone(), broker.files().notices(), broker.recent_refusals()].concat(),
+            notices: [self.notices.clone(), broker.files().notices()].concat(),
             cluster_id: broker.cluster_id.clone(),
             process_id: std::process::id(),
             dormant_keys: broker.keys.outside(&Vec::from_iter(spaces.iter().map(|space| space.id))),

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use crate::broker::{Broker, Refusal, Space};
+use crate::broker::{Refusal, Space};
 use crate::limits::{REFUSAL_CHARS_MAX, REFUSAL_SHOWN_MS, REFUSALS_KEPT, REFUSALS_SHOWN};
 use crate::wire::ErrorCode;
 
@@ -35,8 +35,7 @@ impl Refusals {
     pub(super) fn check_first_use(&self, name: &str) -> Result<(), Refusal> {
         let Some((_, reason)) = self.topics.iter().find(|(other, _)| other == name) else { return Ok(()) };
         let message = format!(
-            "An earlier request to create it was refused. Create it with settings that the plan allows. \
-             The reason was: {reason}"
+            "An earlier request to create it was refused, so it must be created with other settings. {reason}"
         );
         Err(Refusal::new(ErrorCode::PolicyViolation, message))
     }
@@ -54,19 +53,13 @@ impl Space {
             push_bounded(reports, Report { text, time_ms: now_ms, is_shown });
         }
     }
-}
 
-impl Broker {
     /// A sentence for each of the latest refusals, oldest first.
-    pub fn recent_refusals(&self) -> Vec<String> {
-        let (mut recent, now_ms) = (Vec::new(), self.now_ms());
-        for space in self.spaces() {
-            let reports = &space.refusals.lock().reports;
-            let shown = reports.iter().filter(|report| report.is_shown && report.is_recent(now_ms));
-            let older = shown.clone().count().saturating_sub(REFUSALS_SHOWN);
-            recent.extend(shown.skip(older).map(|report| report.text.clone()));
-        }
-        recent
+    pub fn recent_refusals(&self, now_ms: i64) -> Vec<String> {
+        let reports = &self.refusals.lock().reports;
+        let shown = reports.iter().filter(|report| report.is_shown && report.is_recent(now_ms));
+        let older = shown.clone().count().saturating_sub(REFUSALS_SHOWN);
+        shown.skip(older).map(|report| report.text.clone()).collect()
     }
 }
 

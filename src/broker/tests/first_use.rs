@@ -6,6 +6,10 @@ use ErrorCode::{InvalidRequest, InvalidTopicException, PolicyViolation, UnknownT
 
 const TUNED: &[(&str, &str)] = &[("cleanup.policy", "compact"), ("min.insync.replicas", "2")];
 
+fn refusals_of(broker: &TestBroker) -> Vec<String> {
+    broker.broker.anonymous().space.recent_refusals(broker.broker.now_ms())
+}
+
 #[test]
 fn the_first_reply_has_kafkas_error_and_the_topic_is_there_afterwards() {
     for plan in [Plan::Open, Plan::MessageHub] {
@@ -13,10 +17,10 @@ fn the_first_reply_has_kafkas_error_and_the_topic_is_there_afterwards() {
         let mut client = broker.connect();
         assert_eq!(client.look_up("a.b", true), UnknownTopicOrPartition);
         assert_eq!(client.look_up("a.b", false), ErrorCode::None);
-        assert!(broker.broker.recent_refusals().is_empty());
+        assert!(refusals_of(&broker).is_empty());
 
         assert_eq!([true, true].map(|may| client.look_up("a_b", may)), [UnknownTopicOrPartition; 2]);
-        assert!(broker.broker.recent_refusals()[0].ends_with("collides with existing topic: a.b"));
+        assert!(refusals_of(&broker)[0].ends_with("collides with existing topic: a.b"));
     }
 }
 
@@ -59,7 +63,7 @@ fn a_dry_run_a_full_space_and_an_earlier_plan_do_not_hold_back_first_use() {
         client.call(7, &dry_run.with_validate_only(true)).topics[0].error_code,
         PolicyViolation.code()
     );
-    assert!(broker.broker.recent_refusals().is_empty());
+    assert!(refusals_of(&broker).is_empty());
     client.create("big", 100, &[]);
     assert_eq!(client.look_up("late", true), PolicyViolation);
     client.delete("big");
@@ -78,15 +82,15 @@ fn a_refusal_is_reported_once_and_only_the_latest_are_shown_for_a_while() {
     let mut client = broker.connect();
     client.create("orders", 1, &[]);
     assert_eq!([101, 101].map(|total| client.grow("orders", total)), [PolicyViolation; 2]);
-    let [only] = &broker.broker.recent_refusals()[..] else { panic!("one report was expected") };
+    let [only] = &refusals_of(&broker)[..] else { panic!("one report was expected") };
     assert!(only.starts_with("The space default refused growing topic orders to 101 partitions: The mess"));
 
     for number in 0..20 {
         client.try_create(&format!("tuned-{number}"), 1, TUNED);
     }
-    let shown = broker.broker.recent_refusals();
+    let shown = refusals_of(&broker);
     assert_eq!(shown.len(), REFUSALS_SHOWN);
     assert!(shown[REFUSALS_SHOWN - 1].contains("tuned-19: The message-hub plan fixes min.insync.replicas"));
     broker.wait(REFUSAL_SHOWN_MS);
-    assert!(broker.broker.recent_refusals().is_empty());
+    assert!(refusals_of(&broker).is_empty());
 }

@@ -46,6 +46,12 @@ impl Console {
         let Some(now) = now else { return self.tools.traffic = Default::default() };
         let is_new = |notice: &&String| before.as_ref().is_none_or(|before| !before.notices.contains(notice));
         now.notices.iter().filter(is_new).for_each(|notice| self.notify(Level::Warning, notice));
+        for space in &now.spaces {
+            let known = before.as_ref().and_then(|before| before.space(space.id)?.refusals.last());
+            if let Some(latest) = space.refusals.last().filter(|latest| known != Some(*latest)) {
+                self.notify_refusal(space.id, latest);
+            }
+        }
         if before.is_none() {
             self.announce_joining(&now);
         }

@@ -74,6 +74,9 @@ impl Notices {
                         if Button::icon_only(Icon::X, "Dismiss").small().clicked(ui) {
                             scene.run(Command::DismissNotice(notice.id));
                         }
+                        if let Some(space) = notice.refused_by {
+                            super::sandbox::refusal_actions_ui(ui, scene, space);
+                        }
                     });
                 });
             });

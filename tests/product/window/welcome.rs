@@ -16,13 +16,18 @@ fn one_click_gives_a_message_hub_key_and_its_refusals_are_shown() {
     window.fill("Folder", kit.path().to_str().unwrap());
     window.click("Save all files");
     window.see("Saved the settings");
+    window.press(egui::Key::Escape);
 
-    let mut create = hubdeck(home.path());
-    create.args(["topic", "create", "prices", "--set", "min.insync.replicas=2", "--config"]);
-    assert_eq!(run(create.arg(kit.path().join("librdkafka.properties")), "").code, Some(1));
-    window.see(
-        "The space message-hub refused the creation of topic prices: The message-hub plan fixes min.insync",
-    );
+    for topic in ["prices", "stock"] {
+        let mut create = hubdeck(home.path());
+        create.args(["topic", "create", topic, "--set", "min.insync.replicas=2", "--config"]);
+        assert_eq!(run(create.arg(kit.path().join("librdkafka.properties")), "").code, Some(1));
+        let shown = window.see(&format!("The space message-hub refused the creation of topic {topic}: "));
+        assert!(shown.ends_with("Only cleanup.policy and retention.ms can be set."), "{shown}");
+    }
+    assert_eq!(window.texts().iter().filter(|text| *text == "Show traffic").count(), 1);
+    window.click("Change the plan…");
+    window.see("Plan of the space message-hub");
 }
 
 #[test]
