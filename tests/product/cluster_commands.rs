@@ -40,7 +40,7 @@ fn overrides(home: &Path, owner: &str) -> Vec<String> {
 #[test]
 fn topics_are_created_listed_and_deleted_only_with_consent() {
     let home = tempdir().unwrap();
-    let (home, serve) = (home.path(), Serve::start(home.path(), &[]));
+    let (home, serve) = (home.path(), Serve::start(home.path(), &["--plan", "message-hub"]));
     command(home, "topic create orders --partitions 6 --set retention.ms=2d").succeeded();
     assert_fails(command(home, "topic create big --partitions 95"), 1, "100");
     let topics = json_of(home, &format!("topic list --json -b {}", serve.bootstrap));

@@ -45,6 +45,11 @@ fn sources(dir: &Path) -> Vec<PathBuf> {
     entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()
 }
 
+/// So that `reframe` is not taken for `eframe`.
+fn has_word_start(line: &str, start: &str) -> bool {
+    line.match_indices(start).any(|(at, _)| !line[..at].ends_with(char::is_alphanumeric))
+}
+
 #[test]
 fn modules_use_only_what_they_may() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
@@ -66,7 +71,7 @@ fn modules_use_only_what_they_may() {
                     faults.push(format!("{}: {}", relative.display(), line.trim()));
                 }
             }
-            if CONFINED.iter().any(|(word, home)| line.contains(word) && !relative.starts_with(home)) {
+            if CONFINED.iter().any(|(word, home)| has_word_start(line, word) && !relative.starts_with(home)) {
                 faults.push(format!("{}: {}", relative.display(), line.trim()));
             }
         }

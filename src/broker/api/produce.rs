@@ -106,7 +106,11 @@ fn append(
         && let Err(error) =
             off_runtime(|| partition.clean(&topic.rules, now_ms, &call.session.broker.is_stopping))
     {
-        tracing::error!("a partition of {} could not be held to its size: {error}", topic.record.name);
+        crate::logging::log_rarely!(
+            error,
+            "a partition of {} could not be held to its size: {error}",
+            topic.record.name
+        );
     }
     Ok(PartitionProduceResponse {
         base_offset: appended.base_offset,

@@ -66,7 +66,10 @@ async fn create_for(
     let is_about_name =
         |code: ErrorCode| matches!(code, ErrorCode::InvalidTopicException | ErrorCode::InvalidRequest);
     let explain = |refusal: Refusal| match (reason, refusal.code) {
-        (Some(reason), code) if reason.code == code || is_about_name(reason.code) => reason,
+        (Some(reason), _) if is_about_name(reason.code) => {
+            Refusal::new(ErrorCode::InvalidTopicException, reason.message)
+        }
+        (Some(reason), code) if reason.code == code => reason,
         (_, ErrorCode::UnknownTopicOrPartition) => missing,
         (None, ErrorCode::PolicyViolation) => Refusal::new(
             ErrorCode::PolicyViolation,

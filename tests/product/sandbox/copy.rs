@@ -32,7 +32,7 @@ fn timestamps(records: &[Value]) -> Vec<i64> {
 
 #[test]
 fn a_copy_is_exact_and_its_preview_says_what_the_plan_changes() {
-    let (source, desk) = (production(), Desk::start(&[]));
+    let (source, desk) = (production(), Desk::start(&["--plan", "message-hub"]));
     let copy = format!("copy orders --source {}", source.serve.bootstrap);
     let preview = desk.run(&format!("{copy} --dry-run"));
     for part in [

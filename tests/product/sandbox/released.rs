@@ -33,7 +33,7 @@ fn format_1_opens_with_its_records_configs_offsets_schemas_keys_snapshots_and_se
 
     assert_eq!(values(&desk, "orders"), json!(["first", "second", "after the snapshot"]));
     assert_eq!(values(&desk, "customers --space team --decode"), json!([{"n": 7}]));
-    assert!(desk.run("status").contains("default (message-hub plan), team (message-hub plan)\n"));
+    assert!(desk.run("status").contains("default (open plan), team (message-hub plan)\n"));
     assert_eq!(desk.json("space list --json")[1]["limits"]["partitions_max"], 7);
     assert!(desk.run("config show orders --json").contains("123456"));
     assert!(desk.run("config show --broker 1 --json").contains("654321"));
@@ -58,5 +58,5 @@ fn format_1_opens_with_its_records_configs_offsets_schemas_keys_snapshots_and_se
     assert_eq!((values(&desk, "orders"), offset_of_readers()), (json!(["first", "second"]), json!(2)));
     desk.run("snapshot restore before-restore --yes");
     assert_eq!(values(&desk, "orders"), json!(["first", "second", "after the snapshot"]));
-    assert!(!desk.json("status --json")["notices"].to_string().contains("damaged"));
+    assert!(!desk.run("status").contains("damaged"));
 }
