@@ -16,7 +16,7 @@ pub struct Health {
     pub partitions: usize,
     pub offline: usize,
     pub under_replicated: usize,
-    /// Indexes of a topic and of its partition, the worst first.
+    /// Indexes of a topic and of its partition, the worst first, and then users' topics before Kafka's own.
     pub ailing: Vec<(usize, usize)>,
 }
 
@@ -39,9 +39,10 @@ impl Listing {
                 }
             }
         }
-        health
-            .ailing
-            .sort_by_key(|(topic, index)| !self.is_out_of_reach(&self.topics[*topic].partitions[*index]));
+        health.ailing.sort_by_key(|(topic, index)| {
+            let topic = &self.topics[*topic];
+            (!self.is_out_of_reach(&topic.partitions[*index]), topic.is_internal)
+        });
         health
     }
 
@@ -70,4 +71,26 @@ impl Cluster {
         };
         on_each(nodes, ask).into_iter().flatten().collect()
     }
+}
+
+#[test]
+fn the_many_partitions_of_an_internal_topic_do_not_bury_a_users_partition() {
+    let topic = |name: &str, leader| super::Topic {
+        name: name.to_owned(),
+        id: uuid::Uuid::nil(),
+        is_internal: name.starts_with("__"),
+        partitions: vec![Partition {
+            number: 0,
+            leader,
+            leader_epoch: 0,
+            replicas: vec![1, 2],
+            in_sync: vec![1],
+            offsets: None,
+            size_bytes: None,
+        }],
+        cleanup: None,
+        has_old_figures: false,
+    };
+    let topics = vec![topic("__consumer_offsets", -1), topic("orders", 1), topic("refunds", -1)];
+    assert_eq!(Listing { topics, ..Default::default() }.health().ailing, [(2, 0), (0, 0), (1, 0)]);
 }

@@ -174,7 +174,7 @@ fn with_a_broker_down_the_most_lagging_group_leads_to_its_next_message() {
     let (mut window, _home) = cluster.window();
     window.click("Brokers");
     window.see_row(&["Brokers", "2 of 3", "Controller", "1"]);
-    window.see_row(&["3", "down"]);
+    window.see_row(&["3", "Down"]);
     window.see_row(&["spread", "2", "offline"]);
     window.see(" free");
     window.see("2 in sync");

@@ -99,11 +99,11 @@ fn brokers_ui(
         cells.cell(|ui| {
             text::strong(ui, id.to_string());
             if node.is_none() {
-                badge(ui, Tone::Error, "down");
+                badge(ui, Tone::Error, "Down");
             } else if let Some(reason) = listing.silent.get(id) {
                 badge(ui, Tone::Error, "Not answering").on_hover_text(&reason.message);
             } else if controller == Some(*id) {
-                badge(ui, Tone::Accent, "controller");
+                badge(ui, Tone::Accent, "Controller");
             }
         });
         cells.cell(|ui| {

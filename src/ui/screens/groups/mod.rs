@@ -235,6 +235,9 @@ fn lag_text(lag: Lag) -> String {
 
 fn lag_ui(ui: &mut Ui, lag: Option<Lag>) {
     match lag {
+        Some(lag) if lag.is_partial && lag.messages == 0 => {
+            text::subdued(ui, lag_text(lag)).on_hover_text(PARTIAL)
+        }
         Some(lag) if lag.is_partial => {
             text::styled(ui, lag_text(lag), fonts::body(), palette(ui).warning).on_hover_text(PARTIAL)
         }
@@ -245,7 +248,10 @@ fn lag_ui(ui: &mut Ui, lag: Option<Lag>) {
 }
 
 fn loss_ui(ui: &mut Ui, loss: Loss) {
-    if let Some(label) = loss.label() {
+    // The column has no room for both numbers.
+    let has_both = loss.deleted_unread > 0 && loss.past_end > 0;
+    let sum = || format!("{} out of range", format_count(loss.deleted_unread.saturating_add(loss.past_end)));
+    if let Some(label) = has_both.then(sum).or_else(|| loss.label()) {
         badge(ui, Tone::Error, &label).on_hover_text(Vec::from_iter(loss.explanations()).join("\n"));
     }
 }

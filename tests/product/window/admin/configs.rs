@@ -144,7 +144,7 @@ fn a_topic_is_compared_with_its_namesake_in_another_cluster_and_takes_a_value_ov
     window.see_row(&["orders", "2"]);
     window.click("orders");
     window.command("Compare configs");
-    window.choose("Other cluster", "message-hub");
+    window.choose("Other cluster", "Sandbox: message-hub");
     window.see_row(&["retention.ms", "7 days", "24 h"]);
     window.click("retention.ms");
     window.click("Give orders the ticked values…");

@@ -144,7 +144,7 @@ fn a_groups_offsets_in_one_topic_can_be_deleted() {
 fn the_broker_page_plots_a_topics_rate_and_acls_are_not_offered() {
     let stage = &mut with_billing();
     stage.window.click("Brokers");
-    stage.window.see_row(&["controller", stage.cluster.bootstrap(), "2", "2"]);
+    stage.window.see_row(&["Controller", stage.cluster.bootstrap(), "2", "2"]);
     stage.window.wait_until("a rate", |window| {
         stage.outsider.send("orders", &[(0, 0, "more")]);
         window.texts().into_iter().find(|text| text.starts_with("orders: ") && text.ends_with("/s"))
@@ -189,6 +189,7 @@ fn an_offset_outside_its_partition_is_flagged_with_the_number_of_messages() {
     super::outsider::wait(stage.outsider.admin().delete_records(&before, &Default::default())).unwrap();
     stage.outsider.commit("late", "orders", &[0, 1]);
     stage.outsider.commit("restored", "orders", &[3, 8]);
+    stage.outsider.commit("torn", "orders", &[0, 8]);
 
     let listed = stage.json_of("group list");
     let figures = |at: usize| ["name", "lag", "lost", "past_end"].map(|field| listed[at][field].clone());
@@ -203,6 +204,7 @@ fn an_offset_outside_its_partition_is_flagged_with_the_number_of_messages() {
     window.click("Refresh");
     window.see_row(&["late", "classic", "Empty", "0", "orders", "1", "2 lost"]);
     window.see_row(&["restored", "classic", "Empty", "0", "orders", "not known", "7 past the end"]);
+    window.see_row(&["torn", "classic", "Empty", "0", "orders", "at least 1", "9 out of range"]);
     window.click("restored");
     window.see_row(&["orders", "1", "8", "1", "7 past the end"]);
     window.see("It can miss the next 7 messages");
