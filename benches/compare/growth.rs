@@ -17,7 +17,7 @@ use kacrab_protocol::generated::{
 use serde_json::{Value, json};
 
 use crate::brokers::{Kind, Site};
-use crate::client::{Client, accepted, batch, filler, produce_request, text};
+use crate::client::{Client, accepted, batch, fetch_request, filler, produce_request, text};
 use crate::process::{Process, output_of, retry};
 use crate::table::{Table, Target};
 use crate::{Result, Setup};
@@ -35,12 +35,13 @@ struct Load {
     run: fn(&Sandbox<'_>, usize) -> Result<Cost>,
 }
 
-const LOADS: [Load; 5] = [
+const LOADS: [Load; 6] = [
     Load { name: "500 new schemas, with N stored", size: 2000, growth_max: 1.5, run: schemas },
     Load { name: "Compaction of N keys", size: 400_000, growth_max: 12.0, run: compaction },
     Load { name: "N members join on the consumer protocol", size: 30, growth_max: 12.0, run: joins },
     Load { name: "N groups commit 50 offsets each", size: 1000, growth_max: 12.0, run: commits },
     Load { name: "librdkafka reads N partitions", size: 1000, growth_max: 12.0, run: wide_read },
+    Load { name: "A fetch session follows N partitions", size: 1000, growth_max: 12.0, run: session },
 ];
 
 /// By the name of each measure.
@@ -72,18 +73,19 @@ impl Sandbox<'_> {
 
 pub fn run(setup: &Setup, table: &mut Table) -> Result {
     for load in LOADS.iter().filter(|load| load.name.contains(&setup.only)) {
+        let size = setup.size.unwrap_or(load.size);
         for _ in 0..setup.rounds {
             let run = |size| -> Result<Cost> {
                 let site = Site::new(setup, Kind::Hubdeck)?;
                 (load.run)(&Sandbox { process: site.launch()?, site }, size)
             };
-            let (small, large) = (run(load.size)?, run(10 * load.size)?);
+            let (small, large) = (run(size)?, run(10 * size)?);
             for (measure, small) in small {
                 let mut record = |size: String, target, value| {
                     table.record(&format!("{}: {measure}, {size}", load.name), target, Kind::Hubdeck, value);
                 };
-                record(format!("N = {}", load.size), Target::None, small);
-                record(format!("N = {}", 10 * load.size), Target::None, large[measure]);
+                record(format!("N = {size}"), Target::None, small);
+                record(format!("N = {}", 10 * size), Target::None, large[measure]);
                 if measure != MEMORY {
                     record("growth".to_owned(), Target::Under(load.growth_max), large[measure] / small);
                 }
@@ -206,12 +208,16 @@ fn commits(sandbox: &Sandbox<'_>, groups: usize) -> Result<Cost> {
     })
 }
 
-/// One record in each partition, from the beginning to the end.
-fn wide_read(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
+/// Creates the topic, with one record in each partition.
+fn fill_partitions(sandbox: &Sandbox<'_>, partitions: usize) -> Result {
     let mut client = sandbox.site.connect()?;
     client.create(&[TOPIC], partitions as i32, &[])?;
     for first in (0..partitions as i32).step_by(100) {
-        client.call(&produce_request(TOPIC, first..first + 100, &filler(1, 100)?))?;
+        client.call(&produce_request(
+            TOPIC,
+            first..(first + 100).min(partitions as i32),
+            &filler(1, 100)?,
+        ))?;
     }
     // The sync and the checkpoint of each partition are no part of reading it.
     let mut last = 0.0;
@@ -219,11 +225,42 @@ fn wide_read(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
     while std::mem::replace(&mut last, sandbox.process.written_bytes()?) < last {
         std::thread::sleep(SETTLING);
     }
+    Ok(())
+}
+
+/// From the beginning to the end. librdkafka uses no fetch session.
+fn wide_read(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
+    fill_partitions(sandbox, partitions)?;
     let mut cost = sandbox.measure(|| {
         let mut kcat = Command::new("kcat");
         kcat.args(["-C", "-e", "-q", "-f", ".", "-t", TOPIC, "-b", &sandbox.site.address(false)]);
         let read = output_of(&mut kcat)?.len();
         (read == partitions).then_some(()).ok_or_else(|| format!("kcat read {read} records").into())
+    })?;
+    cost.remove(WRITTEN);
+    Ok(cost)
+}
+
+/// It reads every partition to its end, and then polls a hundred times, as Java's consumer does.
+fn session(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
+    fill_partitions(sandbox, partitions)?;
+    let (mut client, mut request) = (sandbox.site.connect()?, fetch_request(TOPIC, 0, 0));
+    let first = request.topics[0].partitions[0].clone();
+    let at = |partition, offset| first.clone().with_partition(partition).with_fetch_offset(offset);
+    request.topics[0].partitions = (0..partitions as i32).map(|partition| at(partition, 0)).collect();
+    let mut cost = sandbox.measure(|| {
+        let mut read = 0;
+        for epoch in 0..=100 {
+            request.session_epoch = epoch;
+            let answer = client.call(&request)?;
+            accepted(answer.error_code)?;
+            let parts = answer.responses.iter().flat_map(|topic| &topic.partitions);
+            let served = parts.filter(|part| part.records.as_ref().is_some_and(|bytes| !bytes.is_empty()));
+            request.topics[0].partitions = served.map(|part| at(part.partition_index, 1)).collect();
+            request.session_id = answer.session_id;
+            read += request.topics[0].partitions.len();
+        }
+        (read == partitions).then_some(()).ok_or_else(|| format!("the session read {read} records").into())
     })?;
     cost.remove(WRITTEN);
     Ok(cost)

@@ -49,6 +49,9 @@ struct Setup {
     /// Of the group `growth`, only the loads whose name contains this
     #[arg(long, default_value = "")]
     only: String,
+    /// The smaller size of those loads, in place of their own
+    #[arg(long, requires = "only")]
+    size: Option<usize>,
     /// The folder of Kafka's jars
     #[arg(long)]
     kafka_libs: PathBuf,

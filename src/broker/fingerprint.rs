@@ -17,6 +17,8 @@ pub(super) fn fingerprint(files: &Files, layers: &Layers, spaces: &mut [Frozen<'
     let mut hash = Sha256::new();
     hash.update(&serde_json::to_vec(&(&layers.broker, &layers.cluster_default))?);
     for frozen in spaces {
+        // Keys belong to a space by its id.
+        hash.update(frozen.space.id.0.as_bytes());
         let mut names = files.list(&frozen.space.dir)?;
         names.retain(|name| is_content(name));
         names.sort();

@@ -67,18 +67,18 @@ pub(super) fn open(files: &Files, parent: &Path, generation: u64) -> io::Result<
 /// Gives each of `all` a name of its own, and takes out those that are to be removed. The newest come first.
 fn sort_out(files: &Files, all: &mut Vec<Snapshot>) -> Vec<Snapshot> {
     let taken: HashSet<String> = all.iter().map(|snapshot| snapshot.status.name.clone()).collect();
-    let (mut names, mut states) = (HashSet::new(), Vec::new());
+    let (mut names, mut saved_by_hand, mut states) = (HashSet::new(), HashSet::new(), Vec::new());
     let is_surplus = |snapshot: &mut Snapshot| {
-        let is_name_taken = !names.insert(snapshot.status.name.clone());
-        if !snapshot.status.is_automatic {
-            return is_name_taken;
-        }
-        let is_repeat = snapshot.fingerprint.is_some() && states.contains(&snapshot.fingerprint);
-        if is_repeat || states.len() == AUTOMATIC_SNAPSHOTS_MAX {
+        if snapshot.status.is_automatic {
+            let is_repeat = snapshot.fingerprint.is_some() && states.contains(&snapshot.fingerprint);
+            if is_repeat || states.len() == AUTOMATIC_SNAPSHOTS_MAX {
+                return true;
+            }
+            states.push(snapshot.fingerprint.clone());
+        } else if !saved_by_hand.insert(snapshot.status.name.clone()) {
             return true;
         }
-        states.push(snapshot.fingerprint.clone());
-        if is_name_taken {
+        if !names.insert(snapshot.status.name.clone()) {
             // It keeps this name, so that a script never means one snapshot and gets another.
             let mut numbered = (snapshot.number..).map(|number| format!("{BEFORE_RESTORE}-{number}"));
             snapshot.status.name =

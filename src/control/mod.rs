@@ -35,8 +35,9 @@ pub const CONSOLE_CLIENT_ID: &str = "hubdeck-console";
 /// The state before the last restore that changed anything. Earlier such snapshots have a number after this name.
 pub const BEFORE_RESTORE: &str = "before-restore";
 
-pub const RESTORE_EFFECTS: &str = "Spaces and topics that were created after the snapshot will be deleted. The present state is \
-                                   saved first as before-restore. Clients are disconnected, and come back by themselves.";
+pub const RESTORE_EFFECTS: &str = "Spaces and topics that were created after the snapshot will be deleted. If the present state \
+                                   differs, it is saved first as before-restore. Clients are disconnected, and come back \
+                                   by themselves.";
 
 /// Implemented by a sandbox in this process, and by the client of one in another. Calls block.
 pub trait Control: Send + Sync {

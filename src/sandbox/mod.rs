@@ -76,8 +76,8 @@ impl Sandbox {
         self.tell(Order::SaveSnapshot { name: name.to_owned(), replace: true })
     }
 
-    /// Goes back to a snapshot, at the same addresses. The present state is saved first, as
-    /// `before-restore`, and every connection is dropped.
+    /// Goes back to a snapshot, at the same addresses. If the present state differs, it is saved
+    /// first as `before-restore`. Every connection is dropped.
     pub fn restore_snapshot(&self, name: &str) -> Result<(), SandboxError> {
         self.tell(Order::RestoreSnapshot { name: name.to_owned() })
     }

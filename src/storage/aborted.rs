@@ -50,16 +50,16 @@ impl Log {
         let mut found = Vec::new();
         let first = self.segments.partition_point(|segment| segment.summary.next_offset <= offsets.start);
         'segments: for index in self.segments[first..].iter().map(|segment| &segment.aborted) {
-            index.verify()?;
-            let mut slot = index.count_while(|aborted| aborted.last_offset < offsets.start)?;
-            while let Some(aborted) = index.get(slot)? {
-                if aborted.first_offset < offsets.end {
-                    found.push(aborted);
+            let (slot, _) = index.checked_search(|aborted| aborted.last_offset < offsets.start)?;
+            for group in index.checked_groups_from(slot) {
+                for aborted in group? {
+                    if aborted.first_offset < offsets.end {
+                        found.push(aborted);
+                    }
+                    if aborted.stable_offset >= offsets.end {
+                        break 'segments;
+                    }
                 }
-                if aborted.stable_offset >= offsets.end {
-                    break 'segments;
-                }
-                slot += 1;
             }
         }
         found.sort_by_key(|aborted| aborted.first_offset);

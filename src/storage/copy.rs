@@ -25,8 +25,11 @@ impl Log {
     /// Equal for two logs that give their readers the same, however they are cut into segments.
     pub fn fingerprint(&self) -> [u64; 6] {
         let summaries = || self.segments.iter().map(|segment| &segment.summary);
+        // A copy does not share a small newest segment, so that can be damaged in only one of the two.
+        let unshared = self.segments.last().filter(|one| one.summary.size_bytes <= SNAPSHOT_COPY_BYTES_MAX);
+        let is_damaged = unshared.is_some_and(|segment| self.check_of(segment).run_again().is_err());
         [
-            self.failure.is_some().into(),
+            (self.failure.is_some() || is_damaged).into(),
             self.start_offset as u64,
             self.end_offset as u64,
             self.visible_end(Isolation::Committed) as u64,

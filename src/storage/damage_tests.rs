@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::memory_disk::MemoryDisk;
 use super::test_log::{NOW, RULES, TestLog, batch_of};
-use super::{Disk, Isolation, SharedLog};
+use super::{Disk, Isolation, SegmentRules, SharedLog};
 use crate::limits::CHECK_KEPT_MS;
 use crate::wire::batch::{BatchHeader, samples};
 use crate::wire::compression::Codec;
@@ -201,4 +201,28 @@ fn a_sealed_segment_is_checked_once_and_again_when_another_program_has_changed_i
     assert!(log.inspect(|log| log.read(0, 1000, true, Isolation::Uncommitted)).is_err());
     log.repair();
     assert!(disk.stat(&first.with_added_extension("damaged-1")).is_ok());
+}
+
+#[test]
+fn a_large_index_that_is_damaged_after_it_was_read_shows_no_aborted_record() {
+    let rules = SegmentRules { size_bytes: 1 << 20, index_bytes: 1 << 20, ..RULES.segments };
+    // A byte of the producer id: in the first entry, at the start of a later group, and near the end.
+    for slot in [0, 128, 319] {
+        let disk = MemoryDisk::new();
+        let log = TestLog::open(&disk);
+        let write = |sequences: std::ops::Range<i32>| {
+            for sequence in sequences {
+                let records = samples::in_transaction(batch_of(Codec::None, "a=aborted"), 1, 0, sequence);
+                for mut batch in [records, Outcome::Abort.marker(1, 0, NOW)] {
+                    log.0.borrow_mut().append(&mut batch, &rules, NOW).unwrap();
+                }
+            }
+            assert_eq!(records(&log), []);
+        };
+        write(0..200);
+        write(200..330);
+        disk.rot(&disk.find(".txnindex")[0], |bytes| bytes[slot * 34 + 9] ^= 4);
+        assert_eq!(records(&log), [], "entry {slot}");
+        assert_eq!(log.0.borrow().findings.len(), 1, "entry {slot}");
+    }
 }

@@ -1,13 +1,13 @@
 //! A file of sorted, fixed-size entries. It is searched on disk, so memory stays flat as data grows.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::io::{self, IoSlice};
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut};
 
 use super::checksums::extend;
-use super::cursor::damage;
+use super::cursor::{damage, suspect};
 use super::files::LazyFile;
 
 /// New entries wait in memory, since recovery can make them again from the log.
@@ -28,6 +28,8 @@ pub trait Format: Copy {
 const ENTRY_BYTES_MAX: usize = 40;
 /// A search reads its last entries in one go, which costs no more than reading one.
 const BLOCK_BYTES: usize = 4096;
+/// A checked read covers a group of this many entries, for which memory holds one checksum.
+const GROUP_ENTRIES: u64 = 128;
 
 /// The widths of an entry's two big-endian numbers.
 #[derive(Debug, Clone, Copy)]
@@ -77,8 +79,8 @@ pub struct Index<F: Format = Layout> {
     has_excess: bool,
     /// Of all entries, written or pending.
     pub checksum: u64,
-    /// The number of written entries and the file's time of change, when it was last found sound.
-    checked: Cell<Option<(u64, i64)>>,
+    /// What `checksum` was after each whole group. The first checked read works that out.
+    group_checksums: OnceCell<Vec<u64>>,
 }
 
 /// Compares an index with its checksum. It needs no lock on the log.
@@ -93,21 +95,33 @@ pub struct IndexCheck {
 impl IndexCheck {
     /// A damaged file is marked for repair.
     pub fn is_sound(&self) -> io::Result<bool> {
+        Ok(self.group_checksums()?.is_some())
+    }
+
+    /// `None` if the file is damaged.
+    fn group_checksums(&self) -> io::Result<Option<Vec<u64>>> {
         const ENTRIES_AT_ONCE: usize = 4096;
-        let (mut checksum, mut bytes) = (0, Vec::new());
+        let (mut checksum, mut count, mut groups) = (0, 0u64, Vec::new());
+        let mut add = |entries: &[u8]| {
+            for entry in entries.chunks(self.entry_bytes) {
+                (checksum, count) = (extend(checksum, entry), count + 1);
+                groups.extend(count.is_multiple_of(GROUP_ENTRIES).then_some(checksum));
+            }
+        };
+        let mut bytes = Vec::new();
         for first in (0..self.written).step_by(ENTRIES_AT_ONCE) {
             bytes.resize(((self.written - first) as usize).min(ENTRIES_AT_ONCE) * self.entry_bytes, 0);
             match self.file.read_exact_at(&mut bytes, first * self.entry_bytes as u64) {
-                Err(_) if self.file.is_suspect() => return Ok(false),
+                Err(_) if self.file.is_suspect() => return Ok(None),
                 read => read?,
             }
-            checksum = bytes.chunks(self.entry_bytes).fold(checksum, extend);
+            add(&bytes);
         }
-        let is_sound = self.pending.chunks(self.entry_bytes).fold(checksum, extend) == self.expected;
-        if !is_sound {
+        add(&self.pending);
+        if checksum != self.expected {
             self.file.set_suspect(true);
         }
-        Ok(is_sound)
+        Ok((checksum == self.expected).then_some(groups))
     }
 }
 
@@ -121,7 +135,7 @@ impl<F: Format> Index<F> {
             pending: Vec::new(),
             has_excess: true,
             checksum: 0,
-            checked: Cell::new(None),
+            group_checksums: OnceCell::new(),
         }
     }
 
@@ -142,20 +156,63 @@ impl<F: Format> Index<F> {
         }
     }
 
-    /// Fails if the file is damaged. A small file is checked every time, and a large one when another program has changed it.
-    pub fn verify(&self) -> io::Result<()> {
-        if self.written == 0 {
-            return Ok(());
+    /// The entries of one group, which are compared with their checksum at every read.
+    fn checked_group(&self, group: u64) -> io::Result<Vec<F::Entry>> {
+        let damaged = || {
+            suspect(&self.file, format!("{} is damaged, and waits for its repair", self.file.path.display()))
+        };
+        let checksums = match self.group_checksums.get() {
+            _ if self.file.is_suspect() => return Err(damaged()),
+            Some(checksums) => checksums,
+            None => {
+                let checksums = self.check().group_checksums()?.ok_or_else(damaged)?;
+                self.group_checksums.get_or_init(|| checksums)
+            }
+        };
+        let (first, entry_bytes) = (group * GROUP_ENTRIES, self.layout.entry_bytes());
+        let end = (first + GROUP_ENTRIES).min(self.len());
+        let mut bytes = vec![0; (end.min(self.written).saturating_sub(first) * entry_bytes) as usize];
+        if !bytes.is_empty() {
+            self.file.read_exact_at(&mut bytes, first * entry_bytes)?;
         }
-        let is_large = self.written * self.layout.entry_bytes() > BLOCK_BYTES as u64;
-        let stamp = is_large.then(|| self.file.modified_ms().ok()).flatten().map(|ms| (self.written, ms));
-        let is_checked =
-            self.checked.get().zip(stamp).is_some_and(|(then, now)| then == now || then.0 < now.0);
-        if self.file.is_suspect() || !is_checked && !self.check().is_sound()? {
-            return Err(damage(format!("{} is damaged, and waits for its repair", self.file.path.display())));
+        let pending = first.saturating_sub(self.written) as usize..end.saturating_sub(self.written) as usize;
+        self.pending[pending].iter().for_each(|entry| self.layout.put(entry, &mut bytes));
+
+        let entries = bytes.chunks(entry_bytes as usize);
+        let before = group.checked_sub(1).map_or(0, |previous| checksums[previous as usize]);
+        let after = checksums.get(group as usize).copied().unwrap_or(self.checksum);
+        if entries.clone().fold(before, extend) != after {
+            return Err(damaged());
         }
-        self.checked.set(stamp);
-        Ok(())
+        Ok(entries.map(|entry| self.layout.get(entry)).collect())
+    }
+
+    /// Like [`Self::search`], but it fails rather than go by a damaged entry.
+    pub fn checked_search(&self, holds: impl Fn(F::Entry) -> bool) -> io::Result<(u64, Option<F::Entry>)> {
+        let (mut low, mut high) = (0, self.len().div_ceil(GROUP_ENTRIES));
+        // The last group comes first, since most readers are near the end.
+        let (mut group, mut found) = (high.saturating_sub(1), (0, None));
+        while low < high {
+            let entries = self.checked_group(group)?;
+            match entries.partition_point(|entry| holds(*entry)) {
+                0 => high = group,
+                count => {
+                    found = (group * GROUP_ENTRIES + count as u64, Some(entries[count - 1]));
+                    low = if count < entries.len() { high } else { group + 1 };
+                }
+            }
+            group = low.midpoint(high);
+        }
+        Ok(found)
+    }
+
+    /// The entries from `slot` on, a group at a time. A damaged group gives an error.
+    pub fn checked_groups_from(&self, slot: u64) -> impl Iterator<Item = io::Result<Vec<F::Entry>>> {
+        let groups = slot / GROUP_ENTRIES..self.len().div_ceil(GROUP_ENTRIES);
+        groups.take_while(move |_| slot < self.len()).map(move |group| {
+            let skipped = slot.saturating_sub(group * GROUP_ENTRIES) as usize;
+            self.checked_group(group).map(|mut entries| entries.split_off(skipped))
+        })
     }
 
     pub fn len(&self) -> u64 {
@@ -175,6 +232,11 @@ impl<F: Format> Index<F> {
         self.layout.put(&entry, &mut bytes);
         self.checksum = extend(self.checksum, &bytes);
         self.pending.push(entry);
+        if self.len().is_multiple_of(GROUP_ENTRIES)
+            && let Some(checksums) = self.group_checksums.get_mut()
+        {
+            checksums.push(self.checksum);
+        }
         if self.pending.len().is_multiple_of(PENDING_MAX) {
             // On failure the entries stay pending, and the next checkpoint reports it.
             let _ = self.write_pending();

@@ -74,8 +74,10 @@ pub struct Outcomes {
 pub struct Markers {
     /// In the order in which they are to be written.
     pub aborts: Vec<Batch<'static>>,
-    /// These may be left out, which at worst hides committed records.
+    /// Those that matter most come first, since a gap may have too few offsets for all.
     pub commits: Vec<Batch<'static>>,
+    /// How many of the commits keep their records out of a later transaction that is aborted or open.
+    pub needed_commits: usize,
     /// How many of the aborts are of transactions whose outcome is not known.
     pub unknown: usize,
 }
@@ -98,7 +100,7 @@ impl Outcomes {
 
     /// For the transactions that `producers` had open where the gap begins.
     pub fn markers_for(&self, gap: &Range<i64>, producers: &Producers) -> Markers {
-        let (mut markers, mut aborts) = (Markers::default(), Vec::new());
+        let (mut markers, mut aborts, mut commits) = (Markers::default(), Vec::new(), Vec::new());
         for producer in producers.summaries().filter(|producer| producer.open_offset.is_some()) {
             let marker = |outcome: Outcome| outcome.marker(producer.id, producer.epoch, NO_TIMESTAMP);
             let aborted = self.aborted.iter().find(|aborted| {
@@ -110,7 +112,9 @@ impl Outcomes {
                 _ if self.still_open.open_offset(producer.id).is_some_and(|first| first < gap.start) => {}
                 Some(aborted) if aborted.last_offset >= gap.end => {}
                 Some(aborted) => aborts.push((aborted.last_offset, marker(Outcome::Abort))),
-                None if self.is_complete => markers.commits.push(marker(Outcome::Commit)),
+                None if self.is_complete => {
+                    commits.push((self.next_uncommitted(producer.id, gap.start), marker(Outcome::Commit)));
+                }
                 None => {
                     aborts.push((gap.end, marker(Outcome::Abort)));
                     markers.unknown += 1;
@@ -120,6 +124,17 @@ impl Outcomes {
         // No marker may land later than it was, where the index has its producer's next transaction.
         aborts.sort_by_key(|(offset, _)| *offset);
         markers.aborts = aborts.into_iter().map(|(_, marker)| marker).collect();
+        commits.sort_by_key(|(next, _)| next.unwrap_or(i64::MAX));
+        markers.needed_commits = commits.iter().filter(|(next, _)| next.is_some()).count();
+        markers.commits = commits.into_iter().map(|(_, marker)| marker).collect();
         markers
+    }
+
+    /// Where the producer's first aborted or open transaction from `offset` on begins.
+    fn next_uncommitted(&self, producer_id: i64, offset: i64) -> Option<i64> {
+        let aborted = self.aborted.iter().filter(|aborted| aborted.producer_id == producer_id);
+        let firsts =
+            aborted.map(|aborted| aborted.first_offset).chain(self.still_open.open_offset(producer_id));
+        firsts.filter(|first| *first >= offset).min()
     }
 }

@@ -188,7 +188,8 @@ impl Log {
     ) -> io::Result<bool> {
         let mut segment = Segment::new(&self.files, &self.dir, summary);
         let (order, producers) = (recovery.order(&segment, later)?, self.producers.only_open());
-        let next_base = order.next_base;
+        let (next_base, at_front) =
+            (order.next_base, (summary.size_bytes == 0).then(|| self.producers.clone()));
         let mut fault = self.scan(&mut segment, order, recovery)?;
         let reach = |segment: &Segment, log: &Self| segment.summary.next_offset.max(log.start_offset);
         let owed_offset = next_base.min(recovery.durable_offset);
@@ -199,6 +200,10 @@ impl Log {
             || fault.is_some() && next_base < recovery.durable_offset
         {
             self.salvage_in_place(&segment, (order, owed_offset), producers, recovery)?;
+            // The new file may lack batches that the scan has seen. Those in a checkpoint all stay.
+            if let Some(producers) = at_front {
+                (self.producers, segment) = (producers, Segment::new(&self.files, &self.dir, summary));
+            }
             fault = self.scan(&mut segment, Order { offsets: Offsets::Right, ..order }, recovery)?;
         }
         // Power loss can end a segment early on a batch's edge, yet spare the ones after it.
@@ -249,7 +254,6 @@ impl Log {
         }
     }
 
-    /// The new file starts with the batches that a scan has found sound, so that the scan can go on.
     fn salvage_in_place(
         &mut self,
         segment: &Segment,

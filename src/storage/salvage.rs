@@ -69,18 +69,49 @@ impl Output<'_> {
 impl Salvage<'_> {
     /// Fills `draft`, and says what was lost, if anything was. `producers` are as the segment's start has them.
     pub fn run(&self, draft: &mut Segment, producers: Producers) -> io::Result<Option<String>> {
-        let file_bytes = self.file.size_bytes()?;
+        let (file_bytes, mut kept_before) = (self.file.size_bytes()?, i64::MAX);
+        loop {
+            let (rules, producers) = (self.rules, producers.clone());
+            let mut output = Output {
+                draft: &mut *draft,
+                rules,
+                producers,
+                leader_epoch: -1,
+                lost: None,
+                unknown_outcomes: 0,
+            };
+            if let Some(kept_bytes) = self.fill(&mut output, file_bytes, kept_before)? {
+                return self.finding(&output, kept_bytes < file_bytes);
+            }
+            if draft.summary.size_bytes == 0 {
+                return Err(io::Error::other(format!(
+                    "{} is damaged, and which transactions were committed there cannot be told; \
+                     put the file back from a backup, or delete the topic",
+                    self.file.path.display()
+                )));
+            }
+            // The last sound batch joins the gap, which gives the markers more offsets.
+            kept_before = draft.summary.next_offset - 1;
+            draft.clear()?;
+        }
+    }
+
+    /// Returns how many bytes it kept, or `None` if a gap at the end has too few offsets for its markers.
+    fn fill(&self, output: &mut Output<'_>, file_bytes: u64, kept_before: i64) -> io::Result<Option<u64>> {
         let mut cursor = Cursor::new(self.file.clone(), 0, file_bytes, SCAN_READ_AHEAD);
-        let mut output =
-            Output { draft, rules: self.rules, producers, leader_epoch: -1, lost: None, unknown_outcomes: 0 };
         let (mut damaged_from, mut kept_bytes) = (None, 0);
         loop {
             let (position, next_offset) = (cursor.position, output.next_offset());
             match self.order.next_sound(&mut cursor, next_offset) {
+                Ok(Some(batch)) if batch.header.last_offset() >= kept_before => {
+                    // What the gap held must not be judged by a part of it.
+                    damaged_from = None;
+                    break;
+                }
                 Ok(Some(batch)) if damaged_from.is_none() || batch.header.base_offset <= self.owed_offset => {
                     let header = batch.header;
                     let is_bridged = damaged_from.map_or(Ok(true), |from| {
-                        self.bridge(&mut output, from..position, header.base_offset, header.base_offset)
+                        self.bridge(output, from..position, header.base_offset, header.base_offset)
                     })?;
                     // Otherwise the batch joins the gap, whose markers need more offsets.
                     if is_bridged {
@@ -99,14 +130,7 @@ impl Salvage<'_> {
             }
         }
         let rest = damaged_from.unwrap_or(cursor.position)..cursor.position;
-        if !self.bridge(&mut output, rest, self.owed_offset, self.order.next_base)? {
-            return Err(io::Error::other(format!(
-                "the end of {} is damaged, and which transactions were committed there cannot be told; \
-                 put the file back from a backup, or delete the topic",
-                self.file.path.display()
-            )));
-        }
-        self.finding(&output, kept_bytes < file_bytes)
+        Ok(self.bridge(output, rest, self.owed_offset, self.order.next_base)?.then_some(kept_bytes))
     }
 
     /// Stands in for the `damaged` bytes, up to the offset `end`. False if that needs offsets from `limit` on.
@@ -126,10 +150,11 @@ impl Salvage<'_> {
             return Ok(false);
         }
         let count = markers.aborts.len().max((gap.end - gap.start) as usize);
+        let left_out = (markers.aborts.len() + markers.needed_commits).saturating_sub(count);
         for marker in markers.aborts.into_iter().chain(markers.commits).take(count) {
             output.append_next(marker)?;
         }
-        output.unknown_outcomes += markers.unknown;
+        output.unknown_outcomes += markers.unknown + left_out;
         output.lost = Some(output.lost.as_ref().map_or(gap.start, |lost| lost.start)..end);
         output.fill_up_to(end).map(|()| true)
     }

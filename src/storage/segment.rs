@@ -164,6 +164,16 @@ impl Segment {
         Ok(())
     }
 
+    /// Empties a draft, so that it can be written again.
+    pub fn clear(&mut self) -> io::Result<()> {
+        self.files().into_iter().try_for_each(|file| file.truncate(0))?;
+        self.summary = Summary::empty(self.summary.base_offset);
+        self.offsets = Index::new(self.offsets.file.clone(), Layout::OFFSETS, 0);
+        self.times = Index::new(self.times.file.clone(), Layout::TIMES, 0);
+        self.aborted = Index::new(self.aborted.file.clone(), TransactionIndex, 0);
+        Ok(())
+    }
+
     pub fn cut_torn_tail(&mut self) -> io::Result<()> {
         if self.has_torn_tail {
             self.log.truncate(self.summary.size_bytes)?;
@@ -307,11 +317,8 @@ impl Segment {
 
     /// The first record from `start_offset` on whose time is at or after `timestamp`.
     pub fn find_time(&self, timestamp: i64, start_offset: i64) -> io::Result<Option<TimedOffset>> {
-        let earlier = if self.times.verify().is_err() {
-            None
-        } else {
-            self.times.last_while(|entry| entry.key < timestamp)?
-        };
+        // Without the index, the search starts at the front.
+        let earlier = self.times.checked_search(|entry| entry.key < timestamp).map_or(None, |(_, last)| last);
         let from = self.summary.base_offset + earlier.map_or(0, |entry| entry.value);
         let mut cursor = self.cursor_near(from.max(start_offset));
         while let Some(header) = cursor.header()? {

@@ -317,3 +317,40 @@ fn snapshots_of_an_unchanged_compacted_topic_share_its_bytes_and_remove_no_recor
     broker.wait(1000);
     assert_eq!(broker.connect().all_values("orders", 0), [&value, "later"]);
 }
+
+#[test]
+fn a_restore_keeps_a_snapshot_that_someone_saved_as_before_restore() {
+    let (broker, mut client) = saved(Plan::Open);
+    broker.broker.save_snapshot("before-restore", false).unwrap();
+    put(&mut client, "third");
+    broker.broker.restore_snapshot("one").unwrap();
+    let broker = broker.kill_and_restart();
+    assert_eq!(names(&broker), ["before-restore", "before-restore-2", "one"]);
+    broker.broker.restore_snapshot("before-restore-2").unwrap();
+    assert_eq!(state(&broker), now());
+}
+
+#[test]
+fn a_restore_keeps_the_key_of_a_space_that_was_created_again() {
+    let broker = TestBroker::start(Plan::Open);
+    broker.key("team");
+    broker.broker.save_snapshot("one", false).unwrap();
+    broker.broker.delete_space(&broker.broker.space("team").unwrap()).unwrap();
+    let key = broker.key("team");
+    broker.broker.restore_snapshot("one").unwrap();
+    broker.broker.restore_snapshot("before-restore").unwrap();
+    assert!(broker.accepts(&key));
+}
+
+#[test]
+fn restoring_a_damaged_copy_of_the_present_state_keeps_the_sound_one() {
+    let (broker, _client) = saved(Plan::Open);
+    broker.broker.delete_snapshot("one").unwrap();
+    broker.broker.save_snapshot("one", false).unwrap();
+    let copy = broker.disk.find(".log").into_iter().find(|path| path.starts_with("/data/snapshots"));
+    broker.disk.rot(copy.unwrap(), |bytes| bytes[65] ^= 1);
+    broker.broker.restore_snapshot("one").unwrap();
+    assert_eq!(state(&broker).0, ["second"]);
+    broker.broker.restore_snapshot("before-restore").unwrap();
+    assert_eq!(state(&broker), now());
+}

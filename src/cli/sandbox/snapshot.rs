@@ -9,7 +9,7 @@ use crate::control::{Order, RESTORE_EFFECTS, SnapshotStatus, Status};
 pub enum Command {
     /// Save every space's topics, records, configs, group offsets and schemas
     Save(Named),
-    /// Go back to a snapshot. The present state is saved first, as before-restore
+    /// Go back to a snapshot. If the present state differs, it is saved first as before-restore
     Restore(Named),
     /// List the snapshots, newest first
     List(Listing),

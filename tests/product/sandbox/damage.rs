@@ -11,7 +11,7 @@ use super::{Desk, topics_with};
 use crate::support::PATIENCE;
 use crate::support::process::Serve;
 
-/// The largest file of each kind, by its name without numbers and ids.
+/// The largest file of each kind, by its name without numbers and ids. A snapshot's files are kinds of their own.
 fn collect_kinds(dir: &Path, kinds: &mut BTreeMap<String, (u64, PathBuf)>) {
     for entry in fs::read_dir(dir).unwrap().map(Result::unwrap) {
         let (name, size) = (entry.file_name().into_string().unwrap(), entry.metadata().unwrap().len());
@@ -20,24 +20,34 @@ fn collect_kinds(dir: &Path, kinds: &mut BTreeMap<String, (u64, PathBuf)>) {
         } else if size > 0 {
             let kind =
                 name.split("-id-").next().unwrap().trim_start_matches(|letter: char| letter.is_ascii_digit());
-            let largest = kinds.entry(kind.to_owned()).or_default();
+            let place = if is_in_snapshot(dir) { "saved " } else { "" };
+            let largest = kinds.entry(format!("{place}{kind}")).or_default();
             *largest = largest.clone().max((size, entry.path()));
         }
     }
+}
+
+fn is_in_snapshot(path: &Path) -> bool {
+    path.iter().any(|name| name == "snapshots")
 }
 
 fn registry(desk: &Desk, path: &str) -> String {
     format!("{}{path}", desk.address("schema_registry_url"))
 }
 
-fn facts(desk: &Desk) -> BTreeSet<String> {
-    let mut facts = BTreeSet::from_iter(desk.records("orders").iter().map(|record| record.to_string()));
+fn facts(desk: &Desk, restores: bool) -> BTreeSet<String> {
+    let mut facts = BTreeSet::from([desk.run("snapshot list --json")]);
+    if restores {
+        desk.run("snapshot restore one --yes");
+    }
+    facts.extend(desk.records("orders").iter().map(|record| record.to_string()));
     let schemas: Vec<serde_json::Value> =
         ureq::get(registry(desk, "/schemas")).call().unwrap().body_mut().read_json().unwrap();
     facts.extend(schemas.iter().map(|schema| schema.to_string()));
-    facts.insert(desk.address("cluster_id"));
+    let run_file = fs::read(desk.serve.data_dir.join("run.json")).unwrap();
+    let run_file: serde_json::Value = serde_json::from_slice(&run_file).unwrap();
+    facts.insert(run_file["cluster_id"].as_str().unwrap().to_owned());
     facts.insert(desk.run("config show orders --json"));
-    facts.insert(desk.run("snapshot list --json"));
     facts
 }
 
@@ -54,11 +64,15 @@ fn a_flipped_bit_in_any_kind_of_file_gives_the_right_data_or_a_notice() {
     }
     let key = sound.json("key create --save kit");
     sound.run("snapshot save one");
-    let right = facts(&sound);
+    let right = facts(&sound, false);
     sound.run("stop");
     let mut kinds = BTreeMap::new();
     collect_kinds(&sound.serve.data_dir, &mut kinds);
-    assert!(["ca-key.pem", "cluster-id", "last-schema", ".log"].iter().all(|kind| kinds.contains_key(*kind)));
+    assert!(
+        ["ca-key.pem", "cluster-id", "last-schema", ".log", "schemas.journal", "saved .log"]
+            .iter()
+            .all(|kind| kinds.contains_key(*kind))
+    );
 
     for (size, path) in kinds.into_values() {
         let (home, path) = (tempfile::tempdir().unwrap(), path.strip_prefix(sound.home.path()).unwrap());
@@ -68,9 +82,9 @@ fn a_flipped_bit_in_any_kind_of_file_gives_the_right_data_or_a_notice() {
         fs::write(home.path().join(path), bytes).unwrap();
 
         let desk = Desk { serve: Serve::start(home.path(), &[]), home };
-        let (found, status) = (facts(&desk), desk.json("status --json"));
+        let (found, status) = (facts(&desk, is_in_snapshot(path)), desk.json("status --json"));
         assert!(found.is_subset(&right), "{path:?}: {:?}", found.difference(&right));
-        let is_reported = status["notices"].to_string().contains("damaged");
+        let is_reported = desk.run("status").contains("damaged");
         assert!(found == right || found.len() + 1 == right.len() && is_reported, "{path:?}: {status}");
         let login = [
             ("bootstrap.servers", status["sasl_bootstrap"].as_str().unwrap()),
