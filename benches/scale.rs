@@ -11,7 +11,7 @@ use bytes::{BufMut, BytesMut};
 use egui::{Event, Key, Modifiers};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use hubdeck::ui::{App, Home, Launch, OsKeyring};
+use hubdeck::window::{App, Home, Launch, OsKeyring};
 use hubdeck::{Plan, Sandbox, SandboxOptions};
 use kacrab_protocol::generated::create_topics_request::{CreatableTopic, CreateTopicsRequestData};
 use kacrab_protocol::generated::offset_commit_request::*;
@@ -19,7 +19,7 @@ use kacrab_protocol::generated::offset_commit_request::*;
 const TOPICS: usize = 10_000;
 const GROUPS: usize = 2_000;
 const ROUNDS: usize = 5;
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 type Window = Harness<'static, App>;
@@ -126,7 +126,7 @@ fn measure(home: &Home) -> Outcome<[Duration; 7]> {
 fn wait_for(window: &mut Window, label: &str) -> Outcome<Duration> {
     let started = Instant::now();
     while window.query_all_by_label(label).next().is_none() {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             return Err(format!("{label} never showed").into());
         }
         std::thread::sleep(Duration::from_millis(2));

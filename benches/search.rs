@@ -1,9 +1,9 @@
 //! Searching a topic, beside `kcat | grep` and `kcat | jq` on the same broker, and what the window
 //! costs meanwhile: `cargo bench --bench search`. Linux only, since it reads `/proc`.
 
+// Public, so that the helpers which only other programs use do not count as dead code.
 #[path = "../tests/support/mod.rs"]
-#[expect(dead_code)]
-mod support;
+pub mod support;
 
 use std::error::Error;
 use std::path::Path;
@@ -12,11 +12,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use egui_kittest::kittest::Queryable;
-use hubdeck::ui::OsKeyring;
+use hubdeck::window::OsKeyring;
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
-use support::app::Window;
 use support::process::{Serve, hubdeck, run};
+use support::window::Window;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -28,7 +28,7 @@ const KCAT: &str = "kcat -C -e -q -t million -X queued.min.messages=10000000 -X 
                     -X fetch.wait.max.ms=10 -X fetch.message.max.bytes=4194304";
 
 fn main() -> Outcome<()> {
-    hubdeck::cli::records::run_jq_with(env!("CARGO_BIN_EXE_hubdeck").into());
+    hubdeck::cli::run_jq_with(env!("CARGO_BIN_EXE_hubdeck").into());
     let home = tempfile::tempdir()?;
     let serve = Serve::start(home.path(), &["--plan", "open"]);
     fill(home.path(), &serve.bootstrap, "million", MILLION, "none")?;
@@ -90,7 +90,7 @@ fn fill(home: &Path, bootstrap: &str, topic: &str, count: usize, codec: &str) ->
             producer.poll(Duration::from_millis(1));
         }
     }
-    Ok(producer.flush(support::PATIENCE)?)
+    Ok(producer.flush(support::timeout())?)
 }
 
 /// The median, and all as text.
@@ -142,7 +142,7 @@ fn compare_merges(home: &Path, bootstrap: &str, partitions: usize, per_batch: us
             producer.send(record.payload(&value)).map_err(|(error, _)| error)?;
         }
         if partition % 50 == 49 {
-            producer.flush(support::PATIENCE)?;
+            producer.flush(support::timeout())?;
         }
     }
     let cpu_seconds = |flags: &str| {

@@ -14,10 +14,10 @@ const PIECE_BYTES: usize = 1 << 20;
 pub fn copy(size_bytes: usize) -> Result<[f64; 2]> {
     let mut file = tempfile::tempfile()?;
     let written = serve(size_bytes, send, |socket| {
-        pour(socket, size_bytes, |piece| file.write_all(piece))?;
+        receive(socket, size_bytes, |piece| file.write_all(piece))?;
         Ok(file.sync_data()?)
     })?;
-    let drain = |socket: &mut TcpStream, size_bytes| pour(socket, size_bytes, |_| Ok(()));
+    let drain = |socket: &mut TcpStream, size_bytes| receive(socket, size_bytes, |_| Ok(()));
     let read = serve(size_bytes, drain, |socket| send_file(&file, socket, size_bytes))?;
     Ok([written, read])
 }
@@ -52,7 +52,7 @@ fn send(socket: &mut TcpStream, size_bytes: usize) -> Result {
     Ok(())
 }
 
-fn pour(
+fn receive(
     socket: &mut TcpStream,
     size_bytes: usize,
     mut sink: impl FnMut(&[u8]) -> std::io::Result<()>,

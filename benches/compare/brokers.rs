@@ -8,8 +8,8 @@ use kacrab_protocol::generated::{SaslAuthenticateRequestData, SaslHandshakeReque
 use openssl::ssl::{SslConnector, SslMethod};
 use tempfile::TempDir;
 
-use crate::client::{Client, Stream, accepted, text};
 use crate::process::{Process, output_of, retry};
+use crate::support::wire::{Client, Stream, accepted, text};
 use crate::{Result, Setup};
 
 const PEER_USER: &str = "bench";
@@ -41,7 +41,7 @@ impl Kind {
 }
 
 /// A broker's folder and ports, ready for a launch.
-pub struct Site<'a> {
+pub struct Installation<'a> {
     pub kind: Kind,
     setup: &'a Setup,
     dir: TempDir,
@@ -56,16 +56,16 @@ pub fn java(setup: &Setup) -> Command {
     command
 }
 
-impl<'a> Site<'a> {
+impl<'a> Installation<'a> {
     pub fn new(setup: &'a Setup, kind: Kind) -> Result<Self> {
         let sockets = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0"));
         let [port, tls_port, controller_port] = sockets.map(|socket| socket?.local_addr());
         let (port, tls_port) = (port?.port(), tls_port?.port());
-        let site = Self { kind, setup, dir: tempfile::tempdir()?, port, tls_port };
+        let installation = Self { kind, setup, dir: tempfile::tempdir()?, port, tls_port };
         if kind == Kind::Kafka {
-            site.format_kafka(controller_port?.port())?;
+            installation.format_kafka(controller_port?.port())?;
         }
-        Ok(site)
+        Ok(installation)
     }
 
     pub fn address(&self, is_secure: bool) -> String {
@@ -183,7 +183,7 @@ impl<'a> Site<'a> {
         command
     }
 
-    /// Once the broker runs.
+    /// Call this once the broker runs.
     pub fn login(&self) -> Result<Login> {
         if self.kind != Kind::Hubdeck {
             let ca_file = self.certificate("ca.pem").display().to_string();

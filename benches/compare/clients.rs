@@ -98,11 +98,11 @@ impl Clients {
     pub fn consume(&mut self, workload: &Workload, route: &Route<'_>) -> Result<f64> {
         if workload.library == Library::Librdkafka {
             // With its usual queue, librdkafka pauses for a second whenever that is full.
-            let patient = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000";
+            let large_queue = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000";
             let mut command = kcat(route);
             command
                 .args(["-C", "-q", "-o", "0", "-f", "", "-X", "fetch.wait.max.ms=10"])
-                .args(patient.split(' '));
+                .args(large_queue.split(' '));
             return timed(command.args(["-c", &workload.records.to_string()]));
         }
         let own = format!("--hide-header\t--group\t{}", route.topic);

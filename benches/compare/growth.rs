@@ -16,9 +16,9 @@ use kacrab_protocol::generated::{
 };
 use serde_json::{Value, json};
 
-use crate::brokers::{Kind, Site};
-use crate::client::{Client, accepted, batch, fetch_request, filler, produce_request, text};
+use crate::brokers::{Installation, Kind};
 use crate::process::{Process, output_of, retry};
+use crate::support::wire::{Client, accepted, batch, fetch_request, filler, produce_request, text};
 use crate::table::{Table, Target};
 use crate::{Result, Setup};
 
@@ -53,7 +53,7 @@ const MEMORY: &str = "peak MiB";
 
 struct Sandbox<'a> {
     process: Process,
-    site: Site<'a>,
+    installation: Installation<'a>,
 }
 
 impl Sandbox<'_> {
@@ -76,8 +76,8 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
         let size = setup.size.unwrap_or(load.size);
         for _ in 0..setup.rounds {
             let run = |size| -> Result<Cost> {
-                let site = Site::new(setup, Kind::Hubdeck)?;
-                (load.run)(&Sandbox { process: site.launch()?, site }, size)
+                let installation = Installation::new(setup, Kind::Hubdeck)?;
+                (load.run)(&Sandbox { process: installation.launch()?, installation }, size)
             };
             let (small, large) = (run(size)?, run(10 * size)?);
             for (measure, small) in small {
@@ -97,7 +97,7 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
 
 /// Avro records of about 1 KB, each in a subject of its own.
 fn schemas(sandbox: &Sandbox<'_>, stored: usize) -> Result<Cost> {
-    let status = retry(|| output_of(sandbox.site.hubdeck().args(["status", "--json"])))?;
+    let status = retry(|| output_of(sandbox.installation.hubdeck().args(["status", "--json"])))?;
     let status: Value = serde_json::from_str(&status)?;
     let url = status["schema_registry_url"].as_str().ok_or("the sandbox has no registry")?;
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
@@ -115,7 +115,7 @@ fn schemas(sandbox: &Sandbox<'_>, stored: usize) -> Result<Cost> {
 /// Every key is written twice, so compaction has finished when half of the bytes have gone.
 fn compaction(sandbox: &Sandbox<'_>, keys: usize) -> Result<Cost> {
     const KEYS_PER_BATCH: usize = 1000;
-    let mut client = sandbox.site.connect()?;
+    let mut client = sandbox.installation.connect()?;
     client.create(&[TOPIC], 1, &[])?;
     for first in (0..2 * keys).step_by(KEYS_PER_BATCH) {
         let record = |at: usize| (Some(format!("key-{:08}", at % keys).into()), vec![b'x'; 50].into());
@@ -150,7 +150,7 @@ fn stored_bytes(client: &mut Client) -> Result<i64> {
 
 /// One after another, on a topic with a partition for each, and on until every member has its partition.
 fn joins(sandbox: &Sandbox<'_>, count: usize) -> Result<Cost> {
-    let mut client = sandbox.site.connect()?;
+    let mut client = sandbox.installation.connect()?;
     client.create(&[TOPIC], count as i32, &[])?;
     let joining = |_| ConsumerGroupHeartbeatRequestData {
         group_id: text("members"),
@@ -189,7 +189,7 @@ fn heartbeat(client: &mut Client, member: &mut ConsumerGroupHeartbeatRequestData
 }
 
 fn commits(sandbox: &Sandbox<'_>, groups: usize) -> Result<Cost> {
-    let mut client = sandbox.site.connect()?;
+    let mut client = sandbox.installation.connect()?;
     client.create(&[TOPIC], 50, &[])?;
     let offset = |partition_index| OffsetCommitRequestPartition {
         partition_index,
@@ -210,7 +210,7 @@ fn commits(sandbox: &Sandbox<'_>, groups: usize) -> Result<Cost> {
 
 /// Creates the topic, with one record in each partition.
 fn fill_partitions(sandbox: &Sandbox<'_>, partitions: usize) -> Result {
-    let mut client = sandbox.site.connect()?;
+    let mut client = sandbox.installation.connect()?;
     client.create(&[TOPIC], partitions as i32, &[])?;
     for first in (0..partitions as i32).step_by(100) {
         client.call(&produce_request(
@@ -233,7 +233,7 @@ fn wide_read(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
     fill_partitions(sandbox, partitions)?;
     let mut cost = sandbox.measure(|| {
         let mut kcat = Command::new("kcat");
-        kcat.args(["-C", "-e", "-q", "-f", ".", "-t", TOPIC, "-b", &sandbox.site.address(false)]);
+        kcat.args(["-C", "-e", "-q", "-f", ".", "-t", TOPIC, "-b", &sandbox.installation.address(false)]);
         let read = output_of(&mut kcat)?.len();
         (read == partitions).then_some(()).ok_or_else(|| format!("kcat read {read} records").into())
     })?;
@@ -244,7 +244,7 @@ fn wide_read(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
 /// It reads every partition to its end, and then polls a hundred times, as Java's consumer does.
 fn session(sandbox: &Sandbox<'_>, partitions: usize) -> Result<Cost> {
     fill_partitions(sandbox, partitions)?;
-    let (mut client, mut request) = (sandbox.site.connect()?, fetch_request(TOPIC, 0, 0));
+    let (mut client, mut request) = (sandbox.installation.connect()?, fetch_request(TOPIC, 0, 0));
     let first = request.topics[0].partitions[0].clone();
     let at = |partition, offset| first.clone().with_partition(partition).with_fetch_offset(offset);
     request.topics[0].partitions = (0..partitions as i32).map(|partition| at(partition, 0)).collect();

@@ -5,9 +5,9 @@ use std::time::Instant;
 use hubdeck::{Plan, Sandbox, SandboxOptions};
 
 use crate::brokers::Kind;
-use crate::client::Client;
 use crate::process::elapsed_ms;
 use crate::restart::fill;
+use crate::support::wire::Client;
 use crate::table::{Table, Target};
 use crate::{Result, Setup};
 

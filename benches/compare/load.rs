@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use kacrab_protocol::generated::DescribeLogDirsRequestData;
 
-use crate::brokers::{Kind, Login, Site};
-use crate::client::{Client, Stream};
+use crate::brokers::{Installation, Kind, Login};
 use crate::clients::{Clients, Library, Route, Workload};
 use crate::process::{Process, retry};
+use crate::support::wire::{Client, Stream};
 use crate::table::{Table, Target};
 use crate::{Group, Result, Setup, bare, probe};
 
@@ -38,7 +38,7 @@ struct Broker<'a> {
     process: Process,
     secure_process: Option<Process>,
     login: Login,
-    site: Site<'a>,
+    installation: Installation<'a>,
 }
 
 pub fn run(setup: &Setup, table: &mut Table) -> Result {
@@ -52,7 +52,7 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
             let mut stored_bytes = 0;
             for broker in &brokers {
                 let topic = format!("load-{round}-{number}");
-                stored_bytes = broker.carry(workload, groups, &topic, &mut clients, table)?;
+                stored_bytes = broker.run_workload(workload, groups, &topic, &mut clients, table)?;
             }
             if groups.contains(&Group::Cpu) {
                 for (name, seconds) in cpu_rows(workload).iter().zip(bare::copy(stored_bytes)?) {
@@ -61,13 +61,13 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
             }
         }
         for broker in &brokers {
-            let (kind, peak) = (broker.site.kind, broker.process.take_peak_mib()?);
+            let (kind, peak) = (broker.installation.kind, broker.process.take_peak_mib()?);
             if wanted.clone().next().is_some() {
                 let target = Target::Fraction(&[(Kind::Kafka, 10.0)], Some(100.0));
                 table.record("Memory under load, peak MiB", target, kind, peak);
             }
             if setup.wants(Group::Latency) {
-                probe::latency(&broker.site, &format!("latency-{round}"), table)?;
+                probe::latency(&broker.installation, &format!("latency-{round}"), table)?;
             }
         }
         // No broker always has the same one before it.
@@ -76,7 +76,7 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
     // Last, since the topics stay.
     for round in (0..=setup.rounds).filter(|_| setup.wants(Group::Topics)) {
         table.is_warming_up = round == 0;
-        brokers.iter().try_for_each(|broker| probe::many_topics(&broker.site, round, table))?;
+        brokers.iter().try_for_each(|broker| probe::many_topics(&broker.installation, round, table))?;
     }
     Ok(())
 }
@@ -87,15 +87,15 @@ fn cpu_rows(workload: &Workload) -> [String; 2] {
 
 impl<'a> Broker<'a> {
     fn start(setup: &'a Setup, kind: Kind) -> Result<Self> {
-        let site = Site::new(setup, kind)?;
-        let process = site.launch()?;
-        let secure_process = (kind == Kind::Kfake).then(|| site.launch_secure_kfake()).transpose()?;
-        probe::first_message(&site, "first")?;
-        Ok(Self { process, secure_process, login: site.login()?, site })
+        let installation = Installation::new(setup, kind)?;
+        let process = installation.launch()?;
+        let secure_process = (kind == Kind::Kfake).then(|| installation.launch_secure_kfake()).transpose()?;
+        probe::first_message(&installation, "first")?;
+        Ok(Self { process, secure_process, login: installation.login()?, installation })
     }
 
     /// Writes a new topic, reads it and deletes it. Returns the bytes that it held.
-    fn carry(
+    fn run_workload(
         &self,
         workload: &Workload,
         groups: &[Group],
@@ -104,10 +104,10 @@ impl<'a> Broker<'a> {
         table: &mut Table,
     ) -> Result<usize> {
         let login = Some(&self.login).filter(|_| workload.is_secure);
-        let route = Route { address: self.site.address(workload.is_secure), login, topic };
+        let route = Route { address: self.installation.address(workload.is_secure), login, topic };
         let second = self.secure_process.as_ref().filter(|_| workload.is_secure);
-        let (process, kind) = (second.unwrap_or(&self.process), self.site.kind);
-        let mut probe = self.site.connect_as(login)?;
+        let (process, kind) = (second.unwrap_or(&self.process), self.installation.kind);
+        let mut probe = self.installation.connect_as(login)?;
         probe.create(&[topic], 1, &[])?;
         retry(|| probe.offsets(&[topic], -1))?;
         clients.data(workload)?;

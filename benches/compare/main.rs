@@ -2,8 +2,6 @@
 
 mod bare;
 mod brokers;
-#[path = "../../tests/product/durability/client.rs"]
-mod client;
 mod clients;
 mod growth;
 mod library;
@@ -13,6 +11,10 @@ mod process;
 mod restart;
 mod table;
 mod window;
+
+// Public, so that the helpers which only other programs use do not count as dead code.
+#[path = "../../tests/support/mod.rs"]
+pub mod support;
 
 use std::path::PathBuf;
 

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use kacrab_protocol::generated::{FetchRequestData, ProduceRequestData};
 
-use crate::brokers::{Kind, Site};
-use crate::client::{Client, accepted, fetch_request, filler, frame, produce_request};
+use crate::brokers::{Installation, Kind};
 use crate::process::{Process, elapsed_ms, retry};
+use crate::support::wire::{Client, accepted, fetch_request, filler, frame, produce_request};
 use crate::table::{Table, Target, quantile};
 use crate::{Result, Setup};
 
@@ -19,8 +19,8 @@ const LATENCY_WARM_UP: i64 = 20_000;
 const LATENCY_PAUSE: Duration = Duration::from_micros(300);
 
 /// Creates the topic, and returns once a message to it is acknowledged.
-pub fn first_message(site: &Site<'_>, topic: &str) -> Result<Client> {
-    let (mut client, message) = (site.connect()?, filler(1, 100)?);
+pub fn first_message(installation: &Installation<'_>, topic: &str) -> Result<Client> {
+    let (mut client, message) = (installation.connect()?, filler(1, 100)?);
     retry(|| client.create(&[topic], 1, &[]))?;
     retry(|| client.produce(topic, 0, &message))?;
     Ok(client)
@@ -31,11 +31,11 @@ pub fn launch(setup: &Setup, table: &mut Table) -> Result {
     for round in 0..=setup.rounds {
         table.is_warming_up = round == 0;
         for &kind in setup.kinds() {
-            let site = Site::new(setup, kind)?;
+            let installation = Installation::new(setup, kind)?;
             rustix::fs::sync();
             let launched = Instant::now();
-            let process = site.launch()?;
-            first_message(&site, "first")?;
+            let process = installation.launch()?;
+            first_message(&installation, "first")?;
             let (ms, target) = (elapsed_ms(launched), &[(Kind::Kafka, 50.0), (Kind::Kfake, 1.0)]);
             table.record(
                 "Launch to first acknowledged message, ms",
@@ -52,8 +52,8 @@ pub fn launch(setup: &Setup, table: &mut Table) -> Result {
 }
 
 /// From sending a record to its arrival at a consumer that was waiting for it.
-pub fn latency(site: &Site<'_>, topic: &str, table: &mut Table) -> Result {
-    let (mut producer, mut consumer) = (first_message(site, topic)?, site.connect()?);
+pub fn latency(installation: &Installation<'_>, topic: &str, table: &mut Table) -> Result {
+    let (mut producer, mut consumer) = (first_message(installation, topic)?, installation.connect()?);
     let message = frame(&produce_request(topic, [0], &filler(1, 100)?))?;
     let mut samples = Vec::new();
     rustix::fs::sync();
@@ -66,7 +66,7 @@ pub fn latency(site: &Site<'_>, topic: &str, table: &mut Table) -> Result {
         samples.push(elapsed_ms(sent) * 1000.0);
         accepted(producer.receive::<ProduceRequestData>()?.responses[0].partition_responses[0].error_code)?;
         if fetched.responses[0].partitions[0].records.as_ref().is_none_or(|records| records.is_empty()) {
-            return Err(format!("{} answered a fetch without its record", site.kind.name()).into());
+            return Err(format!("{} answered a fetch without its record", installation.kind.name()).into());
         }
     }
     for (name, share) in [("median", 0.5), ("99th percentile", 0.99)] {
@@ -74,7 +74,7 @@ pub fn latency(site: &Site<'_>, topic: &str, table: &mut Table) -> Result {
         table.record(
             &format!("End-to-end latency, {name}, µs"),
             target,
-            site.kind,
+            installation.kind,
             quantile(&samples, share),
         );
     }
@@ -82,9 +82,9 @@ pub fn latency(site: &Site<'_>, topic: &str, table: &mut Table) -> Result {
 }
 
 /// In one request. Kafka answers once it has noted them, and makes their logs afterwards.
-pub fn many_topics(site: &Site<'_>, round: u8, table: &mut Table) -> Result {
+pub fn many_topics(installation: &Installation<'_>, round: u8, table: &mut Table) -> Result {
     let names = Vec::from_iter((0..1000).map(|number| format!("many-{round}-{number}")));
-    let (names, mut client) = (Vec::from_iter(names.iter().map(String::as_str)), site.connect()?);
+    let (names, mut client) = (Vec::from_iter(names.iter().map(String::as_str)), installation.connect()?);
     let target = Target::Fraction(&[(Kind::Kafka, 5.0)], None);
     rustix::fs::sync();
     let started = Instant::now();
@@ -93,8 +93,8 @@ pub fn many_topics(site: &Site<'_>, round: u8, table: &mut Table) -> Result {
     retry(|| client.offsets(&names[names.len() - 1..], -1))?;
     retry(|| client.offsets(&names, -1))?;
     let usable_ms = elapsed_ms(started);
-    table.record("Creating 1,000 topics, until all serve, ms", target, site.kind, usable_ms);
-    table.record("Creating 1,000 topics, until the answer, ms", target, site.kind, answered_ms);
+    table.record("Creating 1,000 topics, until all serve, ms", target, installation.kind, usable_ms);
+    table.record("Creating 1,000 topics, until the answer, ms", target, installation.kind, answered_ms);
     Ok(())
 }
 
@@ -104,9 +104,9 @@ pub fn traffic_view(setup: &Setup, table: &mut Table) -> Result {
     const BURSTS: usize = 2000;
     const BURST: usize = 20;
     for _ in 0..setup.rounds {
-        let site = Site::new(setup, Kind::Hubdeck)?;
-        let broker = site.launch()?;
-        let mut client = first_message(&site, "small")?;
+        let installation = Installation::new(setup, Kind::Hubdeck)?;
+        let broker = installation.launch()?;
+        let mut client = first_message(&installation, "small")?;
         let burst = frame(&produce_request("small", [0], &filler(1, 100)?))?.repeat(BURST);
         let mut measure = |state: &str| -> Result {
             let mark = broker.cpu_mark()?;
@@ -115,12 +115,18 @@ pub fn traffic_view(setup: &Setup, table: &mut Table) -> Result {
                 (0..BURST).try_for_each(|_| client.receive::<ProduceRequestData>().map(drop))?;
             }
             let micros = broker.cpu_seconds_since(&mark)? * 1e6 / (BURSTS * BURST) as f64;
-            table.record(&format!("CPU µs a request, traffic view {state}"), Target::None, site.kind, micros);
+            table.record(
+                &format!("CPU µs a request, traffic view {state}"),
+                Target::None,
+                installation.kind,
+                micros,
+            );
             Ok(())
         };
         measure("closed")?;
-        let _view =
-            Process::spawn(site.hubdeck().arg("traffic").stdout(Stdio::null()).stderr(Stdio::null()))?;
+        let _view = Process::spawn(
+            installation.hubdeck().arg("traffic").stdout(Stdio::null()).stderr(Stdio::null()),
+        )?;
         std::thread::sleep(Duration::from_millis(300));
         measure("open")?;
     }

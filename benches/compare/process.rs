@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::Result;
 
 const TICK_SECONDS: f64 = 0.01;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Killed, as by `kill -9`, when it is dropped.
 pub struct Process(pub Child);
@@ -113,7 +113,7 @@ pub fn retry<T, E: std::fmt::Display>(mut attempt: impl FnMut() -> std::result::
     loop {
         match attempt() {
             Ok(value) => return Ok(value),
-            Err(error) if started.elapsed() > PATIENCE => return Err(format!("gave up: {error}").into()),
+            Err(error) if started.elapsed() > TIMEOUT => return Err(format!("gave up: {error}").into()),
             Err(_) => std::thread::sleep(started.elapsed() / 200),
         }
     }

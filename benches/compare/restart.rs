@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use kacrab_protocol::generated::ProduceRequestData;
 
-use crate::brokers::{Kind, Site};
-use crate::client::{Client, accepted, filler, frame, produce_request};
+use crate::brokers::{Installation, Kind};
 use crate::process::{Process, elapsed_ms};
+use crate::support::wire::{Client, accepted, filler, frame, produce_request};
 use crate::table::{Table, Target};
 use crate::{Result, Setup};
 
@@ -18,35 +18,45 @@ const RECORDS_PER_BATCH: usize = 107;
 const PASSES_PER_GIB: usize = 10;
 
 pub fn run(setup: &Setup, table: &mut Table) -> Result {
-    let site = Site::new(setup, Kind::Hubdeck)?;
-    let mut broker = site.launch()?;
-    site.connect()?.create(&[TOPIC], PARTITIONS, &[])?;
+    let installation = Installation::new(setup, Kind::Hubdeck)?;
+    let mut broker = installation.launch()?;
+    installation.connect()?.create(&[TOPIC], PARTITIONS, &[])?;
     let mut passes = 0;
     let mut write = |more: usize| {
         passes += more;
-        fill(&mut site.connect()?, TOPIC, PARTITIONS, more).map(|()| passes)
+        fill(&mut installation.connect()?, TOPIC, PARTITIONS, more).map(|()| passes)
     };
     write(PASSES_PER_GIB)?;
     let first_mib = broker.take_peak_mib()?;
     write(9 * PASSES_PER_GIB)?;
     let later_mib = broker.take_peak_mib()?;
-    table.record("Peak memory up to 1 GiB in 1,000 partitions, MiB", Target::None, site.kind, first_mib);
+    table.record(
+        "Peak memory up to 1 GiB in 1,000 partitions, MiB",
+        Target::None,
+        installation.kind,
+        first_mib,
+    );
     let flat = Target::Under((first_mib * 1.25).ceil());
-    table.record("Peak memory from there to 10 GiB, MiB", flat, site.kind, later_mib);
+    table.record("Peak memory from there to 10 GiB, MiB", flat, installation.kind, later_mib);
 
     for _ in 0..setup.rounds {
         let passes = write(2)?;
         drop(broker);
         let ms;
-        (broker, ms) = restart(&site, passes)?;
-        table.record("Restart with 10 GiB after a kill, ms", Target::Under(3000.0), site.kind, ms);
+        (broker, ms) = restart(&installation, passes)?;
+        table.record("Restart with 10 GiB after a kill, ms", Target::Under(3000.0), installation.kind, ms);
 
         let stopping = Instant::now();
         broker.stop_cleanly()?;
-        table.record("Clean stop just after that, ms", Target::None, site.kind, elapsed_ms(stopping));
+        table.record("Clean stop just after that, ms", Target::None, installation.kind, elapsed_ms(stopping));
         let ms;
-        (broker, ms) = restart(&site, passes)?;
-        table.record("Restart with 10 GiB after a clean stop, ms", Target::Under(500.0), site.kind, ms);
+        (broker, ms) = restart(&installation, passes)?;
+        table.record(
+            "Restart with 10 GiB after a clean stop, ms",
+            Target::Under(500.0),
+            installation.kind,
+            ms,
+        );
     }
     Ok(())
 }
@@ -64,10 +74,10 @@ pub fn fill(client: &mut Client, topic: &str, partitions: i32, passes: usize) ->
 }
 
 /// With the time until the last record of the last partition has been read.
-fn restart(site: &Site<'_>, passes: usize) -> Result<(Process, f64)> {
+fn restart(installation: &Installation<'_>, passes: usize) -> Result<(Process, f64)> {
     let (launched, end) = (Instant::now(), (passes * RECORDS_PER_BATCH) as i64);
-    let broker = site.launch()?;
-    let mut client = site.connect()?;
+    let broker = installation.launch()?;
+    let mut client = installation.connect()?;
     client.fetch(TOPIC, PARTITIONS - 1, end - 1)?;
     let ms = elapsed_ms(launched);
     for partition in 0..PARTITIONS {

@@ -6,9 +6,9 @@ use std::os::unix::fs::FileExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::brokers::{Kind, Site};
-use crate::client::{filler, produce_request};
+use crate::brokers::{Installation, Kind};
 use crate::process::{Process, elapsed_ms, retry};
+use crate::support::wire::{filler, produce_request};
 use crate::table::{Table, Target};
 use crate::{Result, Setup};
 
@@ -19,8 +19,8 @@ const SETTLING: Duration = Duration::from_secs(3);
 const IDLE: Duration = Duration::from_secs(10);
 
 pub fn run(setup: &Setup, table: &mut Table) -> Result {
-    let site = Site::new(setup, Kind::Hubdeck)?;
-    let (broker, mut client) = (site.launch()?, site.connect()?);
+    let installation = Installation::new(setup, Kind::Hubdeck)?;
+    let (broker, mut client) = (installation.launch()?, installation.connect()?);
     for name in (0..100).map(|number| format!("topic-{number}")) {
         client.create(&[&name], 10, &[])?;
         client.call(&produce_request(&name, 0..10, &filler(10, 100)?))?;
@@ -29,20 +29,33 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
     for round in 0..=setup.rounds {
         table.is_warming_up = round == 0;
         let screen = Screen::start()?;
-        let mut command = site.hubdeck();
-        command.args(site.hubdeck_options()).env("DISPLAY", &screen.display).env_remove("WAYLAND_DISPLAY");
+        let mut command = installation.hubdeck();
+        command
+            .args(installation.hubdeck_options())
+            .env("DISPLAY", &screen.display)
+            .env_remove("WAYLAND_DISPLAY");
         let launched = Instant::now();
         let window = Process::spawn(command.env("LIBGL_ALWAYS_SOFTWARE", "1"))?;
         retry(|| screen.shows_something())?;
-        table.record("Window: first frame, ms", Target::Under(500.0), site.kind, elapsed_ms(launched));
+        table.record(
+            "Window: first frame, ms",
+            Target::Under(500.0),
+            installation.kind,
+            elapsed_ms(launched),
+        );
         if round > 0 {
-            site.connect()?.offsets(&["topic-0"], -1)?;
+            installation.connect()?.offsets(&["topic-0"], -1)?;
             std::thread::sleep(SETTLING);
             let mark = window.cpu_mark()?;
             std::thread::sleep(IDLE);
             let percent = window.cpu_seconds_since(&mark)? / IDLE.as_secs_f64() * 100.0;
-            table.record("Window: idle CPU, % of a core", Target::Under(0.5), site.kind, percent);
-            table.record("Window: memory, MiB", Target::Under(160.0), site.kind, window.resident_mib()?);
+            table.record("Window: idle CPU, % of a core", Target::Under(0.5), installation.kind, percent);
+            table.record(
+                "Window: memory, MiB",
+                Target::Under(160.0),
+                installation.kind,
+                window.resident_mib()?,
+            );
         }
     }
     Ok(())

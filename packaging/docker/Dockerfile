@@ -5,10 +5,10 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --no-default-features && packaging/notices.py --no-default-features >copyright
+RUN cargo build --profile dist --locked --no-default-features && packaging/notices.py --no-default-features >copyright
 
 FROM debian:bookworm-slim
-COPY --from=build /source/target/release/hubdeck /usr/local/bin/
+COPY --from=build /source/target/dist/hubdeck /usr/local/bin/
 COPY --from=build /source/copyright /usr/local/share/doc/hubdeck/
 RUN useradd --system --uid 10001 hubdeck && install -d -o hubdeck /data
 USER 10001

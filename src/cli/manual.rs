@@ -5,7 +5,8 @@ use std::path::Path;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Failure, print};
+use super::output::print;
+use super::{Cli, Failure};
 
 pub fn completions(shell: Shell) -> Result<(), Failure> {
     // Into memory first: the generator panics on a closed pipe.

@@ -1,19 +1,35 @@
-//! The command line: one file per command.
+//! The command line: one file or folder for each feature.
 
 #[cfg(feature = "console")]
-mod cluster;
+mod acls;
+#[cfg(feature = "console")]
+mod brokers;
+#[cfg(feature = "console")]
+mod change;
+#[cfg(feature = "console")]
+mod configs;
+#[cfg(feature = "console")]
+mod connection;
 #[cfg(feature = "console")]
 mod copy;
-mod manual;
-mod output;
 #[cfg(feature = "console")]
-pub mod records;
+mod groups;
+#[cfg(feature = "console")]
+mod history;
+mod manual;
+#[cfg(feature = "console")]
+mod messages;
+mod output;
 mod sandbox;
 mod serve;
 mod signals;
 mod start;
 mod status;
 mod stop;
+#[cfg(feature = "console")]
+mod target;
+#[cfg(feature = "console")]
+mod topics;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -22,14 +38,15 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, Subcommand};
 
+#[cfg(feature = "console")]
+pub use messages::run_jq_with;
 pub use serve::serve_until_stopped;
 pub use signals::{ignore_hangup, on_signal};
 pub use start::StartArgs;
 
-use crate::control::{ControlClient, ControlError, RunDir, Status};
-use crate::home::Home;
-use crate::limits::{FIND_TIMEOUT, FIND_TIMEOUT_MIN};
-use output::{Consent, confirm, print, print_json, print_table, printable, remark};
+use crate::common::control::{ControlClient, ControlError, RunDir, Status};
+use crate::common::files::Home;
+use crate::common::limits::{FIND_TIMEOUT, FIND_TIMEOUT_MIN};
 
 /// Its `Display` is one line that names the cause and the fix.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -62,29 +79,66 @@ enum Command {
     Sandbox(sandbox::Command),
     #[cfg(feature = "console")]
     #[command(flatten)]
-    Cluster(cluster::Command),
-    #[cfg(feature = "console")]
-    #[command(flatten)]
-    Records(records::Command),
+    Cluster(ClusterCommand),
+
     /// Print a shell's completion script
     #[command(hide = true)]
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command into a folder
     #[command(hide = true)]
     ManPages { dir: PathBuf },
+}
+
+#[cfg(feature = "console")]
+#[derive(Subcommand)]
+enum ClusterCommand {
+    /// List, describe, create, grow, empty and delete topics
+    Topic(topics::Args),
+    /// List, describe and delete groups, reset their offsets, and wait for them to catch up
+    Group(groups::Args),
+    /// List the brokers
+    Broker(brokers::Args),
+    /// List, add and remove ACLs
+    Acl(acls::Args),
+    /// Show and change the configs of topics and brokers
+    Config(configs::Args),
+    /// List the changes made from this computer, and undo one
+    #[command(subcommand)]
+    History(history::Command),
+    /// Import, check and remove saved connections
+    #[command(subcommand)]
+    Connection(connection::Command),
+    #[command(flatten)]
+    Messages(messages::Command),
     /// Copy a topic with its configs, records and schemas, by default into the sandbox
-    #[cfg(feature = "console")]
     Copy(Box<copy::Args>),
 }
 
+#[cfg(feature = "console")]
+impl ClusterCommand {
+    fn run(self, paths: &Paths) -> Result<(), Failure> {
+        match self {
+            Self::Topic(args) => topics::run(paths, args),
+            Self::Group(args) => groups::run(paths, args),
+            Self::Broker(args) => brokers::run(paths, args),
+            Self::Acl(args) => acls::run(paths, args),
+            Self::Config(args) => configs::run(paths, args),
+            Self::History(command) => history::run(paths, command),
+            Self::Connection(command) => connection::run(paths, command),
+            Self::Messages(command) => messages::run(paths, command),
+            Self::Copy(args) => copy::run(paths, &args),
+        }
+    }
+}
+
 /// Where a command looks for its files.
-pub struct Places {
+pub struct Paths {
     pub home: Home,
-    /// With `--data-dir`, no other sandbox will do.
+    /// With `--data-dir`, only the sandbox in that folder is used.
     data_dir_is_given: bool,
 }
 
-impl Places {
+impl Paths {
     fn locate(data_dir: Option<PathBuf>) -> Result<Self, Failure> {
         let mut home = Home::locate()?;
         let data_dir_is_given = data_dir.is_some();
@@ -116,7 +170,7 @@ impl Places {
         }
     }
 
-    /// A sandbox that does not answer is not passed over, or the command would change another one.
+    /// A sandbox that does not answer is an error. Skipping it could make the command change a different sandbox.
     fn look_for_sandbox(&self, timeout: Duration) -> Result<Option<(ControlClient, Status)>, ControlError> {
         let ephemeral = (!self.data_dir_is_given).then(|| self.home.ephemeral_run_dir());
         let mut dirs = std::iter::once(self.home.data_dir.clone()).chain(ephemeral);
@@ -125,10 +179,10 @@ impl Places {
 }
 
 /// Runs the command line; `open_window` is what happens when it names no command.
-pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -> ExitCode {
+pub fn run(open_window: impl FnOnce(Paths, StartArgs) -> Result<(), Failure>) -> ExitCode {
     let cli = Cli::parse();
     if cli.command.is_some() && cli.start != StartArgs::default() {
-        usage_error("options for starting go after `serve`, or stand alone to open the window");
+        usage_error("start-up options go after `serve`; without a command, they open the window");
     }
     let start = match &cli.command {
         Some(Command::Serve(args)) => &args.start,
@@ -137,21 +191,17 @@ pub fn run(open_window: impl FnOnce(Places, StartArgs) -> Result<(), Failure>) -
     if start.ephemeral && cli.data_dir.is_some() {
         usage_error("--ephemeral keeps no data, so it cannot be used with --data-dir");
     }
-    crate::logging::start();
-    let outcome = Places::locate(cli.data_dir).and_then(|places| match cli.command {
-        None => open_window(places, cli.start),
-        Some(Command::Serve(args)) => serve::run(&places, *args),
-        Some(Command::Status(args)) => status::run(&places, args),
-        Some(Command::Stop) => stop::run(&places),
-        Some(Command::Sandbox(command)) => sandbox::run(&places, command),
+    crate::common::logging::start();
+    let outcome = Paths::locate(cli.data_dir).and_then(|paths| match cli.command {
+        None => open_window(paths, cli.start),
+        Some(Command::Serve(args)) => serve::run(&paths, *args),
+        Some(Command::Status(args)) => status::run(&paths, args),
+        Some(Command::Stop) => stop::run(&paths),
+        Some(Command::Sandbox(command)) => sandbox::run(&paths, command),
         #[cfg(feature = "console")]
-        Some(Command::Cluster(command)) => cluster::run(&places, command),
-        #[cfg(feature = "console")]
-        Some(Command::Records(command)) => records::run(&places, command),
+        Some(Command::Cluster(command)) => command.run(&paths),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::ManPages { dir }) => manual::man_pages(&dir),
-        #[cfg(feature = "console")]
-        Some(Command::Copy(args)) => copy::run(&places, &args),
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,4 +1,4 @@
-//! What commands print, and the question that they ask before harm.
+//! What commands print, and the question that they ask before a destructive change.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -6,7 +6,7 @@ use comfy_table::{Table, presets};
 
 use super::Failure;
 
-/// A closed pipe is no error: its reader has what it wanted.
+/// A closed pipe is not an error: a reader such as `head` has read all that it wants.
 pub fn print(line: impl std::fmt::Display) -> Result<(), Failure> {
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -16,9 +16,17 @@ pub fn print(line: impl std::fmt::Display) -> Result<(), Failure> {
     }
 }
 
-/// For what is no result.
+/// Prints to standard error, which is for everything but results.
 pub fn remark(line: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub fn warn(warning: impl std::fmt::Display) {
+    remark(format_args!("hubdeck: warning: {}", printable(&warning.to_string())));
+}
+
+pub fn or_dash(figure: Option<String>) -> String {
+    figure.unwrap_or_else(|| "-".to_owned())
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
@@ -32,18 +40,20 @@ pub fn print_table<const N: usize>(
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header.map(str::to_uppercase));
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
     print(table.trim_fmt())
 }
 
-/// Clients choose some of what is printed, and must not get to drive the terminal.
+/// Clients choose some of what is printed, so control characters are replaced before they reach the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
 /// For a command that shows what it will do and asks.
 #[derive(Debug, Clone, Copy, clap::Args)]
-pub struct Consent {
+pub struct ConfirmOptions {
     /// Show what would be done, and stop
     #[arg(long)]
     pub dry_run: bool,
@@ -51,10 +61,10 @@ pub struct Consent {
     yes: bool,
 }
 
-/// Call after printing the preview. False is a dry run; a refusal is a failure.
-pub fn confirm(consent: Consent, question: &str) -> Result<bool, Failure> {
-    if consent.dry_run || consent.yes {
-        return Ok(!consent.dry_run);
+/// Call after printing the preview. Returns false for a dry run, and an error if the user declines.
+pub fn confirm(confirmation: ConfirmOptions, question: &str) -> Result<bool, Failure> {
+    if confirmation.dry_run || confirmation.yes {
+        return Ok(!confirmation.dry_run);
     }
     if !io::stdin().is_terminal() {
         return Err("nothing was changed, since there is no terminal to ask on; add --yes to go ahead".into());

@@ -1,9 +1,10 @@
 //! `hubdeck serve`.
 
-use super::{Failure, Places, StartArgs, signals, status};
-use crate::control::SandboxSettings;
-use crate::home::Document;
-use crate::sandbox::{Sandbox, SandboxOptions};
+use super::start::StartArgs;
+use super::{Failure, Paths, signals, status};
+use crate::common::control::SandboxSettings;
+use crate::common::files::Document;
+use crate::server::sandbox::{Sandbox, SandboxOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,10 +22,10 @@ struct Remembered {
     sandbox: SandboxSettings,
 }
 
-pub fn run(places: &Places, args: Args) -> Result<(), Failure> {
-    // The window's settings hold here too: another retention on the same data could delete it.
-    let remembered = Document::<Remembered>::at(places.home.settings_file()).read()?.sandbox;
-    let options = args.start.over(SandboxOptions::default().with(remembered), &places.home);
+pub fn run(paths: &Paths, args: Args) -> Result<(), Failure> {
+    // The window's settings apply here too: a different retention on the same data could delete it.
+    let remembered = Document::<Remembered>::at(paths.home.settings_file()).read()?.sandbox;
+    let options = args.start.over(SandboxOptions::default().with(remembered), &paths.home);
     serve_until_stopped(|| {
         let sandbox = Sandbox::start(options)?;
         status::print_status(&sandbox.control().status()?, args.json)?;

@@ -4,7 +4,7 @@ use std::io;
 
 use tokio::runtime::{Builder, Runtime};
 
-pub(super) fn runtime() -> io::Result<Runtime> {
+pub fn runtime() -> io::Result<Runtime> {
     Builder::new_current_thread().enable_io().build()
 }
 
@@ -23,7 +23,7 @@ pub fn on_signal(quit: impl FnOnce() + Send + 'static) {
 }
 
 #[cfg(unix)]
-pub(super) fn watch() -> io::Result<impl Future<Output = ()>> {
+pub fn watch() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
@@ -35,7 +35,7 @@ pub(super) fn watch() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-pub(super) fn watch() -> io::Result<impl Future<Output = ()>> {
+pub fn watch() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;

@@ -3,32 +3,32 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use crate::configs::Plan;
-use crate::control::SandboxSettings;
-use crate::home::Home;
-use crate::sandbox::SandboxOptions;
+use crate::common::configs::Plan;
+use crate::common::control::SandboxSettings;
+use crate::common::files::Home;
+use crate::server::sandbox::SandboxOptions;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct StartArgs {
-    /// The plain Kafka port; 0 picks a free one for every listener that is not given one [default: 9092]
+    /// The plaintext Kafka port. With 0, every listener without a port option gets a free port [default: 9092]
     #[arg(long)]
     port: Option<u16>,
     /// The Kafka port for SASL_SSL [default: 9093]
     #[arg(long, value_name = "PORT")]
     tls_port: Option<u16>,
-    /// The HTTP APIs without TLS, on loopback [default: 8082]
+    /// The port of the HTTP APIs without TLS, on loopback [default: 8082]
     #[arg(long, value_name = "PORT")]
     http_port: Option<u16>,
-    /// The HTTP APIs with TLS [default: 8443]
+    /// The port of the HTTP APIs with TLS [default: 8443]
     #[arg(long, value_name = "PORT")]
     https_port: Option<u16>,
-    /// The schema registry [default: 8081]
+    /// The port of the schema registry [default: 8081]
     #[arg(long, value_name = "PORT")]
     registry_port: Option<u16>,
     /// Create the topics, configs and first records of this TOML file, leaving existing topics alone
     #[arg(long, value_name = "FILE")]
     topics: Option<PathBuf>,
-    /// The default space's plan, which is remembered: open (at first) or message-hub
+    /// The default space's plan: open or message-hub. The choice is remembered, and a new sandbox starts with open
     #[arg(long, value_parser = parse_plan)]
     plan: Option<Plan>,
     /// Set a static broker config; may be repeated
@@ -36,7 +36,7 @@ pub struct StartArgs {
     configs: Vec<(String, String)>,
     /// Keep the data in a temporary folder, and remove it on exit
     #[arg(long)]
-    pub(super) ephemeral: bool,
+    pub ephemeral: bool,
     /// The address to listen on [default: 127.0.0.1]
     #[arg(long, value_name = "ADDRESS")]
     bind: Option<IpAddr>,
@@ -46,29 +46,30 @@ pub struct StartArgs {
     /// Allow a listener without login on an address other than loopback
     #[arg(long)]
     allow_open_access: bool,
-    /// The address for SASL_SSL and HTTPS alone, which need a key
+    /// A separate address for the SASL_SSL and HTTPS listeners, which require an API key
     #[arg(long, value_name = "ADDRESS")]
     tls_bind: Option<IpAddr>,
-    /// Also listen for containers, as host.docker.internal: on loopback, or on this address (the bridge, on Linux)
+    /// Add a listener that containers reach as host.docker.internal. It listens on loopback, or on this address
+    /// (on Linux, give the bridge's address)
     #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "127.0.0.1")]
     containers: Option<IpAddr>,
-    /// The plain Kafka port for containers [default: 29092]
+    /// The plaintext Kafka port for containers [default: 29092]
     #[arg(long, value_name = "PORT")]
     containers_port: Option<u16>,
     /// Your own certificate and its chain, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
-    /// Its private key, as PEM without a passphrase
+    /// The certificate's private key, as PEM without a passphrase
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// The CA that clients are to trust [default: the certificate's file]
+    /// The CA that clients should trust [default: the certificate's file]
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_ca: Option<PathBuf>,
 }
 
 impl StartArgs {
-    /// `base` with what was given on the command line laid over it. An ephemeral sandbox
-    /// takes nothing from what is remembered, so that it is the same on every machine.
+    /// Applies the command-line options on top of `base`. An ephemeral sandbox ignores the saved settings, so
+    /// that it is the same on every machine.
     pub fn over(&self, mut base: SandboxOptions, home: &Home) -> SandboxOptions {
         if self.ephemeral {
             base.settings = SandboxSettings::default();
@@ -103,7 +104,7 @@ impl StartArgs {
     }
 }
 
-pub(super) fn parse_plan(text: &str) -> Result<Plan, String> {
+pub fn parse_plan(text: &str) -> Result<Plan, String> {
     let mut plans = [Plan::MessageHub, Plan::Open].into_iter();
     plans.find(|plan| plan.to_string() == text).ok_or_else(|| "the plans are message-hub and open".to_owned())
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Failure, Places, print};
-use crate::configs::units::parse_duration;
-use crate::control::Status;
+use super::output::print;
+use super::{Failure, Paths};
+use crate::common::control::Status;
+use crate::common::units::parse_duration;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,8 +17,8 @@ pub struct Args {
     wait: Option<i64>,
 }
 
-pub fn run(places: &Places, args: Args) -> Result<(), Failure> {
-    let (_, status) = places.wait_for_sandbox(args.wait.map(|ms| Duration::from_millis(ms as u64)))?;
+pub fn run(paths: &Paths, args: Args) -> Result<(), Failure> {
+    let (_, status) = paths.wait_for_sandbox(args.wait.map(|ms| Duration::from_millis(ms as u64)))?;
     print_status(&status, args.json)
 }
 

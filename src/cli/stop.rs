@@ -2,15 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Failure, Places, print};
-use crate::control::{Control, ControlError, Order};
-use crate::limits::CONTROL_TIMEOUT;
+use super::output::print;
+use super::{Failure, Paths};
+use crate::common::control::{Control, ControlError, ControlRequest};
+use crate::common::limits::CONTROL_TIMEOUT;
 
 /// Returns once everything is on the disk and the data folder is free.
-pub fn run(places: &Places) -> Result<(), Failure> {
-    let (sandbox, status) = places.find_sandbox()?;
+pub fn run(paths: &Paths) -> Result<(), Failure> {
+    let (sandbox, status) = paths.find_sandbox()?;
     // A sandbox may stop faster than it answers.
-    if let Err(refused @ ControlError::Refused(_)) = sandbox.carry_out(Order::Stop) {
+    if let Err(refused @ ControlError::Refused(_)) = sandbox.call(ControlRequest::Stop) {
         return Err(refused.into());
     }
     let started = Instant::now();

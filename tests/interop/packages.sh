@@ -50,5 +50,5 @@ lint_client_scripts() {
     "$python" -m ruff format --no-cache --line-length 110 --check "${scripts[@]}" &&
     "$python" -m mypy --cache-dir "$1/mypy" --python-executable "$HUBDECK_TEST_PYTHON" --scripts-are-modules \
       --disallow-untyped-defs --disable-error-code import-untyped --ignore-missing-imports "${scripts[@]}" &&
-    NODE_PATH=$modules "$modules/.bin/eslint" --config tests/interop/http/eslint.config.cjs tests
+    NODE_PATH=$modules "$modules/.bin/eslint" --config tests/interop/server/http/eslint.config.cjs tests
 }

@@ -12,7 +12,7 @@ use tempfile::{TempDir, tempdir};
 use crate::support::process::{Running, Serve, run};
 
 /// Long enough for a JVM on a busy machine to sit out a session time-out.
-const PATIENCE: Duration = Duration::from_secs(240);
+const TIMEOUT: Duration = Duration::from_secs(240);
 
 /// Below the ports that the OS hands out, so that no connection takes it while it is free.
 pub fn lasting_port() -> u16 {
@@ -26,25 +26,25 @@ pub fn lasting_port() -> u16 {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(started.elapsed() < TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(200));
     }
 }
 
-pub struct Mortal {
+pub struct RestartableSandbox {
     serve: Option<Serve>,
     args: String,
     pub bootstrap: String,
     pub home: TempDir,
 }
 
-impl Mortal {
+impl RestartableSandbox {
     pub fn start(args: &str) -> Self {
         let port = lasting_port();
         let (args, bootstrap) = (format!("--port {port} {args}"), format!("127.0.0.1:{port}"));
-        let mut mortal = Self { serve: None, args, bootstrap, home: tempdir().unwrap() };
-        mortal.kill_and_restart();
-        mortal
+        let mut sandbox = Self { serve: None, args, bootstrap, home: tempdir().unwrap() };
+        sandbox.kill_and_restart();
+        sandbox
     }
 
     pub fn kill_and_restart(&mut self) {
@@ -94,7 +94,7 @@ impl Program {
     /// Reads on until `count` more lines have begun with `start`.
     #[track_caller]
     pub fn wait_for_lines(&mut self, start: &str, count: usize) {
-        let (deadline, mut seen) = (Instant::now() + PATIENCE, 0);
+        let (deadline, mut seen) = (Instant::now() + TIMEOUT, 0);
         while seen < count {
             let line = self.output.recv_timeout(deadline.saturating_duration_since(Instant::now()));
             let line = line.unwrap_or_else(|error| panic!("no line starts with {start:?}: {error}"));

@@ -1,4 +1,4 @@
-//! Reads `jq_table.txt`, for the unit tests and for the comparison with real jq.
+//! Reads `jq_table.txt`, for the comparison with real jq.
 
 use serde_json::Value;
 

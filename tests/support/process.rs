@@ -75,3 +75,18 @@ impl Serve {
         Self { process, bootstrap: field("bootstrap"), data_dir: field("data_dir").into() }
     }
 }
+
+/// `hubdeck serve` under a resource limit. `ulimit` is the arguments of the shell's command of that name.
+#[cfg(target_os = "linux")]
+pub fn serve_under(ulimit: &str, home: &Path) -> Serve {
+    let script = format!(r#"ulimit {ulimit} && exec "$0" serve --json --port 0 --plan open"#);
+    let mut command = Command::new("sh");
+    Serve::spawn(command.args(["-c", &script, env!("CARGO_BIN_EXE_hubdeck")]).env("HUBDECK_HOME", home))
+}
+
+#[cfg(target_os = "linux")]
+pub fn allow_many_sockets() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+}

@@ -1,28 +1,29 @@
 //! `hubdeck fast-forward`.
 
 use super::Sandbox;
-use crate::cli::{Consent, Failure, confirm, print, print_json, print_table};
-use crate::configs::units::{count_of, format_count, format_duration, parse_duration};
-use crate::control::{Loss, Order};
+use crate::cli::Failure;
+use crate::cli::output::{ConfirmOptions, confirm, print, print_json, print_table};
+use crate::common::control::{ControlRequest, Loss};
+use crate::common::units::{count_of, format_count, format_duration, parse_duration};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Such as 24h or 30d. The clock stays real
+    /// How much time to simulate, such as 24h or 30d. The sandbox's clock does not change
     #[arg(value_parser = parse_duration)]
     duration: i64,
-    /// [default: every space]
+    /// Only this space [default: every space]
     #[arg(long, value_name = "NAME")]
     space: Option<String>,
-    /// Print only what goes, as JSON
+    /// Print only what is deleted, as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    consent: Consent,
+    confirmation: ConfirmOptions,
 }
 
 pub fn run(sandbox: Sandbox<'_>, args: Args) -> Result<(), Failure> {
     let pass = |is_preview: bool| {
-        sandbox.ask::<Vec<Loss>>(Order::FastForward {
+        sandbox.query::<Vec<Loss>>(ControlRequest::FastForward {
             space: args.space.clone(),
             ms: args.duration,
             is_preview,
@@ -33,14 +34,14 @@ pub fn run(sandbox: Sandbox<'_>, args: Args) -> Result<(), Failure> {
     if args.json {
         print_json(&preview)?;
     } else if preview.is_empty() {
-        print(format!("No message would go within {}", format_duration(args.duration)))?;
+        print(format!("No messages would be deleted within {}", format_duration(args.duration)))?;
     } else {
         print_table(
             ["Space", "Topic", "Expired", "Superseded", "Tombstones", "Kept"],
             preview.iter().map(row),
         )?;
     }
-    if preview.is_empty() || !confirm(args.consent, &format!("Delete {}?", total(&preview)))? {
+    if preview.is_empty() || !confirm(args.confirmation, &format!("Delete {}?", total(&preview)))? {
         return Ok(());
     }
     let losses = pass(false)?;

@@ -1,61 +1,62 @@
 //! The commands that tell a running sandbox what to do.
 
 mod fast_forward;
-mod fault;
-mod key;
-mod snapshot;
-mod space;
+mod faults;
+mod keys;
+mod snapshots;
+mod spaces;
 mod traffic;
 
-use super::{Failure, Places, print};
-use crate::control::{Control, Order};
+use super::output::print;
+use super::{Failure, Paths};
+use crate::common::control::{Control, ControlRequest};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Spaces: each has its own topics, groups, keys and plan
+    /// Manage spaces. Each space has its own topics, groups, keys and plan
     #[command(subcommand)]
-    Space(space::Command),
-    /// API keys, for SASL_SSL and the HTTP APIs
+    Space(spaces::Command),
+    /// Manage the API keys for SASL_SSL and the HTTP APIs
     #[command(subcommand)]
-    Key(key::Command),
-    /// The Kafka REST API
+    Key(keys::Command),
+    /// Control the Kafka REST API
     #[command(subcommand)]
     Rest(Rest),
     /// Save and restore the whole sandbox while it runs
     #[command(subcommand)]
-    Snapshot(snapshot::Command),
+    Snapshot(snapshots::Command),
     /// Run retention and compaction once, as if this much time had passed
     FastForward(fast_forward::Args),
     /// Make the sandbox misbehave on purpose
     #[command(subcommand)]
-    Fault(fault::Command),
+    Fault(faults::Command),
     /// Show requests as they arrive, until interrupted
     Traffic(traffic::Args),
 }
 
 #[derive(clap::Subcommand)]
 pub enum Rest {
-    /// Do the daily restart now: a few seconds of 503, and consumer instances are gone
+    /// Do the daily restart now. The API answers 503 for a few seconds, and its consumer instances are deleted
     Restart {
-        /// [default: every space]
+        /// Only this space [default: every space]
         #[arg(long, value_name = "NAME")]
         space: Option<String>,
     },
 }
 
-pub fn run(places: &Places, command: Command) -> Result<(), Failure> {
-    let (client, status) = places.find_sandbox()?;
+pub fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
+    let (client, status) = paths.find_sandbox()?;
     let sandbox: &(dyn Control + 'static) = &client;
     match command {
-        Command::Space(command) => space::run(sandbox, &status, command),
-        Command::Key(command) => key::run(sandbox, &status, command),
+        Command::Space(command) => spaces::run(sandbox, &status, command),
+        Command::Key(command) => keys::run(sandbox, &status, command),
         Command::Rest(Rest::Restart { space }) => {
-            sandbox.tell(Order::RestartRest { space })?;
+            sandbox.execute(ControlRequest::RestartRest { space })?;
             print("The REST API is restarting")
         }
-        Command::Snapshot(command) => snapshot::run(sandbox, &status, command),
+        Command::Snapshot(command) => snapshots::run(sandbox, &status, command),
         Command::FastForward(args) => fast_forward::run(sandbox, args),
-        Command::Fault(command) => fault::run(sandbox, &status, command),
+        Command::Fault(command) => faults::run(sandbox, &status, command),
         Command::Traffic(args) => traffic::run(sandbox, &args),
     }
 }
@@ -63,7 +64,7 @@ pub fn run(places: &Places, command: Command) -> Result<(), Failure> {
 type Sandbox<'a> = &'a (dyn Control + 'static);
 
 #[derive(clap::Args)]
-pub struct Listing {
+pub struct ListArgs {
     /// Print JSON in place of a table
     #[arg(long)]
     json: bool,

@@ -4,14 +4,16 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use super::{Sandbox, local_time};
-use crate::cli::{Failure, print_json, print_table, printable, remark};
-use crate::configs::units::{count_of, format_size, parse_duration};
-use crate::control::{Connection, ControlError, Exchange, Order, TrafficPage};
-use crate::limits::TRAFFIC_INTERVAL;
+use crate::cli::Failure;
+use crate::cli::output::{print_json, print_table, printable, remark};
+use crate::common::control::{Connection, ControlError, ControlRequest, Exchange, TrafficPage};
+use crate::common::limits::TRAFFIC_INTERVAL;
+use crate::common::units::{count_of, format_size, parse_duration};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only requests whose client, type, topic, group or error has each of these words; -WORD hides
+    /// Only requests whose client, type, topic, group or error contains all of these words. Write -WORD to hide
+    /// the requests that contain WORD
     #[arg(
         long,
         allow_hyphen_values = true,
@@ -20,13 +22,13 @@ pub struct Args {
         hide_default_value = true
     )]
     find: String,
-    /// Only requests that ended in an error, beginning with those from before now
+    /// Only requests that ended in an error, including earlier requests
     #[arg(long)]
     errors: bool,
     /// Only this space
     #[arg(long, value_name = "NAME")]
     space: Option<String>,
-    /// Stop after this time
+    /// Stop after this long
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
     duration: Option<i64>,
     /// List the open connections instead
@@ -38,12 +40,12 @@ pub struct Args {
 }
 
 pub fn run(sandbox: Sandbox<'_>, args: &Args) -> Result<(), Failure> {
-    args.space
-        .as_deref()
-        .map(|name| sandbox.status()?.named_space(name).map(drop).map_err(Failure::from))
-        .transpose()?;
+    if let Some(name) = &args.space {
+        sandbox.status()?.named_space(name)?;
+    }
     let is_in_space = |space: &str| args.space.as_ref().is_none_or(|only| space.is_empty() || only == space);
-    let (started, mut page): (_, TrafficPage) = (Instant::now(), sandbox.ask(Order::Traffic { after: 0 })?);
+    let (started, mut page): (_, TrafficPage) =
+        (Instant::now(), sandbox.query(ControlRequest::Traffic { after: 0 })?);
     if args.clients {
         page.connections.retain(|connection| is_in_space(&connection.space));
         let header = ["Client", "Library", "Space", "Key", "From", "Requests", "In", "Out"];
@@ -74,7 +76,7 @@ pub fn run(sandbox: Sandbox<'_>, args: &Args) -> Result<(), Failure> {
             return Ok(());
         }
         std::thread::sleep(TRAFFIC_INTERVAL);
-        page = match sandbox.ask(Order::Traffic { after: page.last }) {
+        page = match sandbox.query(ControlRequest::Traffic { after: page.last }) {
             Err(ControlError::Unreachable(_)) => {
                 return Err("the sandbox has stopped; start it again with `hubdeck serve`".into());
             }

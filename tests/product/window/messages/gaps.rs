@@ -1,13 +1,13 @@
-//! The window says what a reading lacks.
+//! The window reports the records that it could not read.
 
 use egui::Key;
 use tempfile::{TempDir, tempdir};
 
-use super::tasks::{export, search};
-use crate::scripted::broker::{ApiKey, Step};
-use crate::scripted::{Cluster, begin_with, damage, transactional_producer};
-use crate::support::PATIENCE;
-use crate::support::app::Window;
+use crate::support::browser::{export, search};
+use crate::support::scripted::broker::{ApiKey, Step};
+use crate::support::scripted::{Cluster, begin_with, damage, transactional_producer};
+use crate::support::timeout;
+use crate::support::window::Window;
 use rdkafka::producer::Producer;
 
 /// A window on the topic `orders`, which it reaches through the scripted broker.
@@ -38,8 +38,8 @@ fn the_list_a_search_a_count_an_export_and_a_copy_all_name_a_damaged_batch() {
 
     window.choose("Message options", "Export messages…");
     let exported = export(&mut window, &home.path().join("orders.jsonl"));
-    assert!(window.see("but that is not all").contains(GAP));
-    assert_eq!(crate::scripted::numbers_in(&exported).len(), 20);
+    assert!(window.see("but the result is incomplete").contains(GAP));
+    assert_eq!(crate::support::scripted::numbers_in(&exported).len(), 20);
 
     window.choose("Topic actions", "Copy to the sandbox…");
     window.click("Copy 20 messages");
@@ -59,7 +59,7 @@ fn the_list_marks_what_an_open_transaction_holds_back() {
     let count = |window: &Window, text: &str| window.texts().iter().filter(|shown| *shown == text).count();
     assert_eq!((count(&window, "held back"), count(&window, "999")), (2, 0));
 
-    producer.commit_transaction(PATIENCE).unwrap();
+    producer.commit_transaction(timeout()).unwrap();
     window.press(Key::F5);
     window.see("999");
     window.see_no("held back");
@@ -76,7 +76,7 @@ fn messages_that_could_not_be_searched_are_one_click_away() {
     window.click("List them");
     window.see("1 of 2 messages could not be searched");
     window.see("binary");
-    window.see_no("readable");
+    window.see_no_data("readable");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn reading_a_time_range_can_be_stopped_and_then_says_that_there_may_be_more() {
     window.see("1029");
     cluster.broker.play(|cue| if cue.key == ApiKey::Fetch { Step::Empty } else { Step::Pass });
     window.click("From time");
-    window.fill("Time to end before", "2026-01-01T00:00:01.010Z");
+    window.fill("End time (exclusive)", "2026-01-01T00:00:01.010Z");
     window.press(Key::Enter);
     window.click("Stop reading");
     window.see("there may be more messages in this time range");
@@ -95,5 +95,5 @@ fn reading_a_time_range_can_be_stopped_and_then_says_that_there_may_be_more() {
     cluster.broker.play(|_| Step::Pass);
     window.click("Read again");
     window.see("1009");
-    window.see_no("1010");
+    window.see_no_data("1010");
 }

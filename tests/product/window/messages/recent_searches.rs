@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use super::features::desk_in;
-use super::tasks::search;
+use super::browsing::open_browser;
+use crate::support::browser::search;
 
 #[test]
 fn only_saved_searches_are_written_to_the_settings() {
@@ -12,17 +12,17 @@ fn only_saved_searches_are_written_to_the_settings() {
     let saved = json!([{"name": "Paid", "search": text("paid")}]);
     let browser = json!({"time_zone": "UTC", "recent": [text("old@example.com")], "saved": saved});
     std::fs::write(&path, json!({"format": 1, "theme": "dark", "browser": browser}).to_string()).unwrap();
-    let mut desk = desk_in(&home);
-    desk.create("orders", "1", &[]);
-    desk.produce("orders", [json!({"value": "new@example.com"})]);
-    desk.open("orders");
-    search(&mut desk.window, "Plain", "new@example.com");
-    desk.window.see("1 hit");
-    desk.window.choose("Saved and recent searches", "Paid");
-    desk.window.see("0 hits");
-    desk.window.choose("Saved and recent searches", "new@example.com");
-    desk.window.see("1 hit");
-    let written = desk.window.wait_until("the settings to be written", |_| {
+    let mut browser = open_browser(&home);
+    browser.create("orders", "1", &[]);
+    browser.produce("orders", [json!({"value": "new@example.com"})]);
+    browser.open("orders");
+    search(&mut browser.window, "Plain", "new@example.com");
+    browser.window.see("1 hit");
+    browser.window.choose("Saved and recent searches", "Paid");
+    browser.window.see("0 hits");
+    browser.window.choose("Saved and recent searches", "new@example.com");
+    browser.window.see("1 hit");
+    let written = browser.window.wait_until("the settings to be written", |_| {
         std::fs::read_to_string(&path).ok().filter(|written| !written.contains("old@"))
     });
     assert!(!written.contains("example.com"), "{written}");

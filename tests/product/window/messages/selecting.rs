@@ -1,13 +1,13 @@
-//! Finding one's way in a list of messages, and acting on several at once.
+//! Navigating a list of messages, and acting on several messages at once.
 
 use egui::{Color32, Key, Modifiers, Shape};
 use serde_json::json;
 use tempfile::tempdir;
 
-use super::features::{desk_in, values};
+use super::browsing::{open_browser, values};
 use super::open_topic_with;
-use super::tasks::search;
-use crate::support::app::Window;
+use crate::support::browser::search;
+use crate::support::window::Window;
 
 /// The pieces of text that are drawn on a background of their own.
 #[track_caller]
@@ -29,11 +29,11 @@ fn see_marks(window: &mut Window, expected: &[&str]) {
 #[test]
 fn hits_are_marked_in_the_list_and_the_inspector_however_deep_they_lie() {
     let home = tempdir().unwrap();
-    let mut desk = desk_in(&home);
-    desk.create("places", "1", &[]);
+    let mut browser = open_browser(&home);
+    browser.create("places", "1", &[]);
     let deep = json!(["x".repeat(150), "ZÜRICH"]);
     let headers = json!([{"name": "from", "value": "zürich"}]);
-    desk.produce(
+    browser.produce(
         "places",
         [
             json!({"key": "far", "value": deep, "timestamp": 1}),
@@ -42,8 +42,8 @@ fn hits_are_marked_in_the_list_and_the_inspector_however_deep_they_lie() {
             json!({"key": "text", "value": format!("{} züRich", "é".repeat(600)), "timestamp": 0}),
         ],
     );
-    desk.open("places");
-    let window = &mut desk.window;
+    browser.open("places");
+    let window = &mut browser.window;
     search(window, "Plain", "zürich");
     see_marks(window, &["Zürich", "ZÜRICH", "züRich"]);
     window.click("near");
@@ -56,18 +56,18 @@ fn hits_are_marked_in_the_list_and_the_inspector_however_deep_they_lie() {
 #[test]
 fn the_inspector_scrolls_to_a_hit_far_down() {
     let home = tempdir().unwrap();
-    let mut desk = desk_in(&home);
-    desk.create("places", "1", &[]);
+    let mut browser = open_browser(&home);
+    browser.create("places", "1", &[]);
     let ending_in = |lines: usize, city: &'static str| [vec!["Bern"; lines], vec![city]].concat();
-    desk.produce(
+    browser.produce(
         "places",
         [
             json!({"key": "laid-out-whole", "value": ending_in(120, "ZÜRICH"), "timestamp": 2}),
             json!({"key": "laid-out-in-view", "value": ending_in(900, "Zürich"), "timestamp": 1}),
         ],
     );
-    desk.open("places");
-    let window = &mut desk.window;
+    browser.open("places");
+    let window = &mut browser.window;
     search(window, "Plain", "zürich");
     for (key, city) in [("laid-out-whole", "\"ZÜRICH\""), ("laid-out-in-view", "\"Zürich\"")] {
         window.click(key);
@@ -84,13 +84,13 @@ fn the_inspector_scrolls_to_a_hit_far_down() {
 #[test]
 fn letters_written_as_escapes_are_shown_and_marked_as_letters() {
     let home = tempdir().unwrap();
-    let mut desk = desk_in(&home);
-    desk.create("places", "1", &[]);
-    desk.produce("places", [json!({"key": "python", "value": r#"["Z\u00fcrich","\u000a","\ud800"]"#})]);
-    desk.open("places");
-    desk.window.see(r#"["Zürich","\n","\ud800"]"#);
-    search(&mut desk.window, "Plain", "zürich");
-    see_marks(&mut desk.window, &["Zürich"]);
+    let mut browser = open_browser(&home);
+    browser.create("places", "1", &[]);
+    browser.produce("places", [json!({"key": "python", "value": r#"["Z\u00fcrich","\u000a","\ud800"]"#})]);
+    browser.open("places");
+    browser.window.see(r#"["Zürich","\n","\ud800"]"#);
+    search(&mut browser.window, "Plain", "zürich");
+    see_marks(&mut browser.window, &["Zürich"]);
 }
 
 #[test]
@@ -113,28 +113,28 @@ fn selecting_all_of_a_list_that_is_not_all_loaded_is_pointed_out() {
     let (mut window, _) = open_topic_with(home.path(), 1000);
     window.see("value-999");
     window.press_with(Modifiers::COMMAND, Key::A);
-    window.click("Send them again…");
+    window.click("Send selected again…");
     window.see("and there are more");
 }
 
 #[test]
-fn selected_dead_letters_go_back_in_order_or_not_at_all() {
+fn selected_dead_letters_are_resent_in_order_or_not_at_all() {
     let home = tempdir().unwrap();
-    let mut desk = desk_in(&home);
-    desk.create("dead", "2", &[]);
-    desk.create("orders", "1", &[]);
-    desk.create("latest", "1", &["cleanup.policy=compact"]);
+    let mut browser = open_browser(&home);
+    browser.create("dead", "2", &[]);
+    browser.create("orders", "1", &[]);
+    browser.create("latest", "1", &["cleanup.policy=compact"]);
     let letter = |number: i64| {
         let (key, headers) =
             ((number != 3).then(|| format!("A-{number}")), json!([{"name": "why", "value": "late"}]));
         json!({"partition": number % 2, "timestamp": 1000 + number, "key": key, "value": format!("value-{number}"), "headers": headers})
     };
-    desk.produce("dead", (0..6).map(letter));
-    desk.open("dead");
-    let window = &mut desk.window;
+    browser.produce("dead", (0..6).map(letter));
+    browser.open("dead");
+    let window = &mut browser.window;
     window.see("6 messages");
     window.press_with(Modifiers::COMMAND, Key::A);
-    window.click("Send them again…");
+    window.click("Send selected again…");
     window.fill("Topic", "latest");
     window.click("Send 6 messages");
     window.see("partition 1, offset 1 has no key, which a compacted topic needs. No messages were sent.");
@@ -142,8 +142,8 @@ fn selected_dead_letters_go_back_in_order_or_not_at_all() {
     window.click("Send 6 messages");
     window.see("Sent 6 messages to orders");
 
-    assert!(values(&desk, "latest", &[]).is_empty());
+    assert!(values(&browser, "latest", &[]).is_empty());
     let content = |record: serde_json::Value| ["key", "value", "headers"].map(|field| record[field].clone());
-    let arrived: Vec<_> = values(&desk, "orders", &[]).into_iter().map(content).collect();
+    let arrived: Vec<_> = values(&browser, "orders", &[]).into_iter().map(content).collect();
     assert_eq!(arrived, (0..6).map(letter).map(content).collect::<Vec<_>>());
 }

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::features::see_typed;
+use super::browsing::see_typed;
 use super::gaps::window_on;
-use crate::scripted::broker::{ApiKey, ErrorCode, Step};
-use crate::scripted::{Cluster, numbers_in, records_in, write_keys};
-use crate::support::app::Window;
+use crate::support::scripted::broker::{ApiKey, ErrorCode, Step};
+use crate::support::scripted::{Cluster, numbers_in, records_in, write_keys};
+use crate::support::window::Window;
 
 fn check_file(window: &mut Window, cluster: &Cluster, records: impl Iterator<Item = serde_json::Value>) {
     let file = cluster.home.path().join("orders.jsonl");
@@ -31,7 +31,7 @@ fn an_import_that_fails_halfway_offers_to_send_the_rest() {
     check_file(&mut window, &cluster, (0..2000).map(|n| json!({"value": n.to_string()})));
     window.click("Send 2,000 messages");
     window.see("of 2,000 messages were sent, in order");
-    assert!(window.is_closing_held_back());
+    assert!(window.asks_before_closing());
     window.press(egui::Key::Escape);
 
     window.click("Send the rest");
@@ -47,8 +47,8 @@ fn a_copy_that_fails_halfway_offers_to_copy_the_rest() {
     let (mut window, _home) = window_on(&cluster);
     cluster.broker.play_steps(ApiKey::Produce, &THREE_BATCHES_AND_A_REFUSAL);
     window.choose("Topic actions", "Copy to the sandbox…");
-    window.choose("To", "staging");
-    window.fill("As", "copy");
+    window.choose("Target cluster", "staging");
+    window.fill("Target topic", "copy");
     window.click("Everything");
     window.see("replication factor 2");
     window.click("Copy 2,000 messages");
@@ -90,8 +90,8 @@ fn a_copy_asks_for_the_partitioner_when_none_fits_the_target() {
     cluster.run("produce copy --file - --exact", &String::from_iter((0..60).map(line))).succeeded();
     let (mut window, _home) = window_on(&cluster);
     window.choose("Topic actions", "Copy to the sandbox…");
-    window.choose("To", "staging");
-    window.fill("As", "copy");
+    window.choose("Target cluster", "staging");
+    window.fill("Target topic", "copy");
     window.see("do not follow any partitioner");
     assert!(!window.can_click("Copy 60 messages"));
     window.choose("Partitioner", "CRC32, as in librdkafka and kcat");

@@ -15,9 +15,9 @@ use serde_json::json;
 use tempfile::tempdir;
 
 use super::SOME_TIME;
-use crate::support::PATIENCE;
-use crate::support::app::Window;
 use crate::support::process::{hubdeck, run};
+use crate::support::timeout;
+use crate::support::window::Window;
 
 const WIDTH: u32 = 1024;
 const HEIGHT: u32 = 640;
@@ -63,7 +63,7 @@ fn see_picture(window: &mut Window, name: &str) {
         if count <= DIFFERENT_PIXELS_MAX {
             return;
         }
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > timeout() {
             let seen = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.png"));
             picture.save(&seen).unwrap();
             panic!("{count} pixels of {} differ from {}", seen.display(), stored.display());
@@ -72,7 +72,7 @@ fn see_picture(window: &mut Window, name: &str) {
     }
 }
 
-fn stock(home: &Path) {
+fn add_sample_data(home: &Path) {
     let command = |words: &str, input: &str| run(hubdeck(home).args(words.split(' ')), input).succeeded();
     command("topic create orders --partitions 6 --set retention.ms=-1", "");
     command("topic create customers --partitions 3 --set cleanup.policy=compact", "");
@@ -94,14 +94,15 @@ fn walk_through(theme: &str) {
     let home = tempdir().unwrap();
     let settings = json!({"format": 1, "theme": theme, "browser": {"time_zone": "UTC"}});
     std::fs::write(home.path().join("settings.json"), settings.to_string()).unwrap();
-    let mut window = Window::open_with(home.path(), std::sync::Arc::new(super::NoKeyring), |options| {
-        options.port(0).plan(hubdeck::Plan::Open)
-    });
+    let mut window =
+        Window::open_with(home.path(), std::sync::Arc::new(crate::support::window::NoKeyring), |options| {
+            options.port(0).plan(hubdeck::Plan::Open)
+        });
     // Shortcuts are spelled otherwise on macOS.
     window.0.ctx.set_os(egui::os::OperatingSystem::Nix);
     window.0.set_size(egui::vec2(WIDTH as f32, HEIGHT as f32));
     window.address();
-    stock(home.path());
+    add_sample_data(home.path());
     window.see_row(&["orders", "6", "60"]);
     see_picture(&mut window, &format!("topics-{theme}"));
 

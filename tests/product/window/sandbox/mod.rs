@@ -1,15 +1,17 @@
 mod tools;
+mod welcome;
 
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use hubdeck::ui::Home;
+use hubdeck::window::Home;
 use hubdeck::{Sandbox, SandboxOptions};
 use tempfile::tempdir;
 
-use super::{NoKeyring, Program, SOME_TIME};
-use crate::support::app::Window;
+use super::{Program, SOME_TIME};
 use crate::support::process::{Serve, hubdeck, run};
+use crate::support::window::NoKeyring;
+use crate::support::window::Window;
 
 #[test]
 fn a_busy_port_leaves_the_window_open_with_a_way_out() {
@@ -99,15 +101,15 @@ fn closing_asks_only_while_a_program_is_connected() {
     let mut window = Window::open(home.path());
     let address = window.address();
     window.create_topic("orders", "1");
-    assert!(!window.is_closing_held_back(), "the console's own connections do not count");
+    assert!(!window.asks_before_closing(), "the console's own connections do not count");
 
     let program = Program::connect(&address);
     program.send("orders", [(0, SOME_TIME, None)]);
     window.see("1 client");
-    assert!(window.is_closing_held_back());
+    assert!(window.asks_before_closing());
     window.see("my-program");
     window.click("Stop it and quit");
-    assert!(!window.is_closing_held_back());
+    assert!(!window.asks_before_closing());
     drop(window);
     // It has let go of its folder.
     Sandbox::start(SandboxOptions::default().data_dir(Home::under(home.path().to_owned()).data_dir)).unwrap();

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use egui::Key;
-use hubdeck::ui::{KeyringError, SecretStore};
+use hubdeck::window::{KeyringError, SecretStore};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::tempdir;
 
 use super::{Program, SOME_TIME};
-use crate::support::app::{Window, assert_in_no_file};
 use crate::support::process::{Serve, hubdeck, run};
+use crate::support::window::{Window, assert_in_no_file};
 
 #[derive(Default)]
 struct Keyring(Mutex<HashMap<String, SecretString>>);
@@ -39,20 +39,20 @@ fn a_full_space_offers_a_new_one_which_has_its_own_topics_and_plan() {
     window.see("This space is full");
     window.click("New space…");
     window.fill("Name", "team");
-    window.click("Change the numbers");
+    window.click("Change the limits");
     window.fill("Partitions", "5");
     window.fill("Default retention", "60d");
-    window.see("must lie between");
+    window.see("must be between");
     window.fill("Default retention", "2h");
     window.click("Create space");
     window.see("The space team is empty");
     window.create_topic("small", "2");
     window.see("Partition quota: 2 of 5");
-    window.see_no("big");
+    window.see_no_data("big");
 
     window.click("Menu of the space team");
     window.click("Delete space…");
-    window.fill("Type its name to confirm", "team");
+    window.fill("Type the name to confirm", "team");
     window.click("Delete space");
     window.see("Partition quota: 100 of 100");
 }
@@ -78,7 +78,7 @@ fn a_key_lives_in_the_keyring_gives_ready_settings_and_leaves_when_revoked() {
     std::fs::write(saved.path().join("jaas.conf"), "mine").unwrap();
     window.click("Save all files");
     window.see("already has jaas.conf");
-    window.click("Replace them");
+    window.click("Replace the files");
     window.see("Saved the settings");
     assert!(std::fs::read_to_string(saved.path().join("jaas.conf")).unwrap().contains(&key[16..]));
     assert_in_no_file(home.path(), &key[16..]);
@@ -135,10 +135,10 @@ fn a_fault_shows_in_a_banner_hits_a_program_and_is_cleared() {
     let address = window.address();
     window.create_topic("orders", "1");
     window.click("Actions for orders");
-    window.click("Add a fault…");
+    window.click("Add a fault on this topic…");
     window.click("What happens");
     window.click("Lost reply");
-    window.fill("Times", "2");
+    window.fill("Number of times", "2");
     window.click("Add fault");
     window.see("A fault is active: Lost reply on Produce, topic orders");
     Program::connect(&address).send("orders", [(0, SOME_TIME, None)]);
@@ -148,7 +148,7 @@ fn a_fault_shows_in_a_banner_hits_a_program_and_is_cleared() {
     window.click("Add the first fault…");
     window.fill("Request type", "Prodoos");
     window.click("Add fault");
-    window.see("cannot hit Prodoos");
+    window.see("cannot apply to Prodoos");
     window.fill("Request type", "Fetch");
     window.click("Add fault");
     window.see_row(&["Latency of 2 s", "Fetch", "until cleared"]);
@@ -167,7 +167,7 @@ fn a_snapshot_undoes_a_fast_forward() {
     window.click("Save");
     window.click("Fast-forward…");
     window.click("An hour");
-    window.see("No message would go");
+    window.see("No messages would be deleted");
     window.click("A day");
     window.see_row(&["orders", "2", "0", "0", "0"]);
     window.click("Delete 2 messages");
@@ -205,7 +205,7 @@ fn a_topic_is_copied_from_a_cluster_and_the_cluster_exported_as_a_topics_file() 
 
     let file = home.path().join("topics.toml");
     window.click("Export a topics file…");
-    window.fill("Newest messages of each", "3");
+    window.fill("Newest messages per topic", "3");
     window.fill("File", file.to_str().unwrap());
     window.click("Export 1 topic");
     window.see("Saved 1 topic");

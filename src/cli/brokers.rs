@@ -1,0 +1,60 @@
+//! `hubdeck broker`.
+
+use serde_json::json;
+
+use super::output::{or_dash, print_json, print_table, remark, warn};
+use super::target::Target;
+use super::{Failure, Paths};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the brokers, with their state and how many partitions each broker leads and holds
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure> {
+    let Command::List { json } = command;
+    let cluster = target.open(paths)?;
+    let mut listing = cluster.list()?;
+    cluster.add_figures(&mut listing, |_| false);
+    listing.describe_gaps().into_iter().for_each(warn);
+    let may_hide_topics = cluster.capabilities().may_hide_topics;
+    if may_hide_topics {
+        remark(listing.coverage_note());
+    }
+    let has_loads = !may_hide_topics || !listing.topics.is_empty();
+    let brokers = listing.health().loads.into_iter().map(|(id, load)| {
+        let node = listing.nodes.iter().find(|node| node.id == id);
+        let state = match node {
+            None => "down",
+            Some(_) if listing.unresponsive.contains_key(&id) => "not answering",
+            Some(_) => "up",
+        };
+        let (address, rack) =
+            (node.map(|node| node.address.to_string()), node.and_then(|node| node.rack.clone()));
+        (id, state, address, rack, has_loads.then_some(load).unzip())
+    });
+    if json {
+        let objects = brokers.map(|(id, state, address, rack, (leads, replicas))| {
+            json!({"id": id, "state": state, "address": address, "rack": rack, "leads": leads, "replicas": replicas})
+        });
+        return print_json(&Vec::from_iter(objects));
+    }
+    let count = |count: Option<usize>| or_dash(count.map(|count| count.to_string()));
+    let rows = brokers.map(|(id, state, address, rack, (leads, replicas))| {
+        [id.to_string(), state.to_owned(), or_dash(address), or_dash(rack), count(leads), count(replicas)]
+    });
+    print_table(["id", "state", "address", "rack", "leads", "replicas"], rows)
+}

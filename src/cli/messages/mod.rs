@@ -1,0 +1,77 @@
+//! The commands for reading and writing records.
+
+mod browse;
+mod produce;
+mod range;
+mod resume;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub use range::RangeArgs;
+pub use resume::Resumption;
+
+use super::signals::on_signal;
+use super::{Failure, Paths};
+use crate::client::error::{ClusterError, ErrorCause};
+use crate::client::kafka::Progress;
+use crate::client::payload::{serve_jq, set_jq_program};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Print a topic's records as JSON Lines
+    Browse(Box<browse::Args>),
+    /// Send the records of a JSON Lines or CSV file
+    Produce(Box<produce::Args>),
+    /// The process in which jq expressions run
+    #[command(hide = true)]
+    JqWorker,
+}
+
+pub(super) fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Browse(args) => browse::run(paths, &args),
+        Command::Produce(args) => produce::run(paths, &args),
+        Command::JqWorker => Ok(serve_jq()?),
+    }
+}
+
+/// Names the `hubdeck` binary that runs jq expressions. Tests need this, since their own binary cannot run them.
+pub fn run_jq_with(program: PathBuf) {
+    set_jq_program(program);
+}
+
+/// On standard error, and only if that is a terminal.
+pub(super) fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(0).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+pub(super) fn show_progress(bar: &ProgressBar, progress: Progress) {
+    bar.set_length(progress.total);
+    bar.set_position(progress.done);
+}
+
+/// From now on Ctrl+C asks for a stop, so that the command can say how far it got.
+pub(super) fn stop_on_signal() -> impl Fn() -> bool + Sync {
+    let is_stopped = Arc::new(AtomicBool::new(false));
+    let stop = is_stopped.clone();
+    on_signal(move || stop.store(true, Ordering::Relaxed));
+    move || is_stopped.load(Ordering::Relaxed)
+}
+
+/// Adds advice if the topic itself is missing, and not just a partition. A command line may name any topic.
+pub(super) fn explain_missing_topic(error: ClusterError, topic: &str) -> Failure {
+    if error.cause == Some(ErrorCause::NoSuchTopic) {
+        format!(
+            "there is no topic {topic}; see `hubdeck topic list`, or create it with `hubdeck topic create`"
+        )
+        .into()
+    } else {
+        error.into()
+    }
+}

@@ -1,0 +1,166 @@
+//! `hubdeck produce`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+
+use super::resume::Resumption;
+use super::{explain_missing_topic, progress_bar, show_progress, stop_on_signal};
+use crate::cli::change::ChangeOptions;
+use crate::cli::output::{printable, remark};
+use crate::cli::target::Target;
+use crate::cli::{Failure, Paths};
+use crate::client::kafka::{Checkpoint, Sender};
+use crate::client::messages::{Import, ImportOptions, SendMessages, describe_partial, encoder_for, refusal};
+use crate::client::payload::Format;
+use crate::common::units::{count_of, format_size};
+use crate::common::wire::partitioner::Partitioner;
+
+#[derive(clap::Args)]
+pub struct Args {
+    topic: String,
+    /// The file to send: JSON Lines as `browse`, kcat -J or rpk print them, or CSV with a column called value.
+    /// Use - for standard input
+    #[arg(long, value_name = "F")]
+    file: PathBuf,
+    /// The file's encoding, such as shift_jis, windows-1252 or utf-16le, if the guess is wrong
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+    /// Keep each record's partition and timestamp
+    #[arg(long)]
+    exact: bool,
+    /// How to encode keys: registry (the topic's schema), avro:FILE, protobuf:FILE#MESSAGE, int64, uuid, hex
+    /// and more
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    key_format: Format,
+    /// How to encode values. The choices are the same as for --key-format
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    value_format: Format,
+    /// The partitioner that assigns keys to partitions [default: detected from the topic's records]
+    #[arg(long, value_name = "NAME")]
+    partitioner: Option<Partitioner>,
+    /// Continue after a failure. Its error message gives the ID
+    #[arg(long, value_name = "ID")]
+    resume: Option<String>,
+    #[command(flatten)]
+    options: ChangeOptions,
+    #[command(flatten)]
+    target: Target,
+}
+
+/// What `--resume` needs.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct ResumePoint {
+    checkpoint: Checkpoint,
+    records_in_file: u64,
+    file_digest: u64,
+}
+
+impl ResumePoint {
+    fn check_file(&self, count: u64, digest: u64) -> Result<(), String> {
+        let change = if count != self.records_in_file {
+            let [then, now] = [self.records_in_file, count].map(|count| count_of(count, "record"));
+            format!("the file had {then} and now has {now}")
+        } else if digest != self.file_digest {
+            "the file's content has changed".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(format!("{change}; --resume needs the same file"))
+    }
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(name.as_bytes()).ok_or(
+        "no encoding has this name; examples are utf-8, utf-16le, windows-1252, iso-8859-2, shift_jis, gbk, big5 and euc-kr",
+    )
+}
+
+pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
+    let (cluster, topic) = (Arc::new(args.target.open(paths)?), &args.topic);
+    args.options.check_allowed(&cluster)?;
+    let mut sender = cluster.sender(topic).map_err(|error| explain_missing_topic(error, topic))?;
+    let options = ImportOptions {
+        is_exact: args.exact,
+        encoding: args.encoding,
+        key: encoder_for(&cluster, topic, "key", &args.key_format)?,
+        value: encoder_for(&cluster, topic, "value", &args.value_format)?,
+    };
+    let import = Import::open(&args.file, options)?;
+    let summary = import.check(&sender.rules, &|| false).map_err(|error| printable(&error.message))?;
+    if let Some(guess) = &summary.guessed_encoding {
+        remark(printable(&format!("{guess} If that is wrong, name the encoding with --encoding.")));
+    }
+    summary.remarks.iter().for_each(|line| remark(printable(line)));
+    let amount = format!("{} ({})", count_of(summary.count, "record"), format_size(summary.size_bytes));
+    let has_schema = || cluster.registry()?.version(&format!("{topic}-value"), None).ok()?;
+    if args.value_format == Format::Text && has_schema().is_some() {
+        remark(
+            "The topic has a schema, but values are sent unchanged. Add --value-format registry to encode JSON with the schema.",
+        );
+    }
+    let options = (args.exact, &args.key_format, &args.value_format);
+    let resumption = Resumption::new(&paths.home, args.resume.as_deref(), &options)?;
+    let (rest, file_digest) = (resumption.load::<ResumePoint>()?, import.digest()?);
+    let amount = if rest.is_some() { format!("the rest of {amount}") } else { amount };
+    if let Some(rest) = rest {
+        rest.check_file(summary.count, file_digest)?;
+        sender.placement = rest.checkpoint.placement(&cluster, args.partitioner, &|| false)?;
+        sender.resume(rest.checkpoint)?;
+    } else if let Some(chosen) = args.partitioner.filter(|_| summary.is_placed_by_key) {
+        sender.placement = Some(Arc::new(sender.placement()?.with(chosen)));
+    }
+    if let Some(question) = import.find_unplaced_key(&summary, &mut sender)? {
+        return Err(format!("{question} Choose with --partitioner murmur2, crc32 or fnv1a, or give each record its partition and add --exact. No messages were sent.").into());
+    }
+    let questions = [
+        (summary.guessed_encoding.is_some() && io::stdin().is_terminal(), "Does that text read correctly?"),
+        (summary.has_blank_tombstones, "Keys that have no value in the file will be deleted. Go ahead?"),
+    ];
+    let questions =
+        Vec::from_iter(questions.into_iter().filter_map(|(is_asked, text)| is_asked.then_some(text)));
+    let push = |sender: &mut Sender<'_>| {
+        resumption.forget().map_err(refusal)?;
+        let bar = progress_bar();
+        let outcome = import.send(sender, |progress| show_progress(&bar, progress), &stop_on_signal());
+        bar.finish_and_clear();
+        let checkpoint = sender.checkpoint();
+        let mut error = match outcome {
+            Ok(()) if checkpoint.sent >= summary.count => return Ok(format!("Sent {amount} to {topic}")),
+            Ok(()) => refusal("Sending was stopped."),
+            Err(error) => error,
+        };
+        error.message +=
+            &format!(" {}", describe_partial(checkpoint.sent, summary.count, error.is_unsettled));
+        if checkpoint.sent > 0 || error.is_unsettled || args.resume.is_some() {
+            let rest = ResumePoint { checkpoint, records_in_file: summary.count, file_digest };
+            error.message += &format!(" {}", resumption.save(&rest));
+        }
+        Err(error)
+    };
+    let question = (!questions.is_empty()).then(|| questions.join(" "));
+    args.options.run(
+        paths,
+        &cluster,
+        &mut SendMessages { sender: &mut sender, amount: amount.clone(), question, push },
+    )
+}
+
+impl clap::ValueEnum for Partitioner {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        let (name, help) = match self {
+            Self::Murmur2 => ("murmur2", "The default in Java, KafkaJS, franz-go and kafka-python"),
+            Self::Crc32 => {
+                ("crc32", "The default in librdkafka, kcat and Confluent's clients for Python, Go and .NET")
+            }
+            Self::Fnv1a => ("fnv1a", "The default in Sarama"),
+        };
+        Some(clap::builder::PossibleValue::new(name).help(help))
+    }
+}

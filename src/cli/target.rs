@@ -1,0 +1,101 @@
+//! Which cluster a command talks to.
+
+use std::path::{Path, PathBuf};
+
+use super::output::{printable, warn};
+use super::{Failure, Paths};
+use crate::client::connection::{
+    Access, Connection, Imported, OsKeyring, SavedConnections, import_file, parse_addresses, sandbox_access,
+};
+use crate::client::kafka::Cluster;
+use crate::common::configs::PlanRules;
+use crate::common::control::DEFAULT_SPACE;
+
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Cluster (default: the running sandbox)")]
+pub struct Target {
+    /// The brokers' addresses. If the brokers need a login, add --config
+    #[arg(short, long, value_name = "HOST:PORT", global = true)]
+    bootstrap: Option<String>,
+    /// A saved connection
+    #[arg(short, long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "config"])]
+    connection: Option<String>,
+    /// A client.properties or other file that `connection import` reads, used once and not stored
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    /// The profile to use, if the --config file has several
+    #[arg(long, value_name = "NAME", global = true, requires = "config")]
+    profile: Option<String>,
+    /// A space of the sandbox
+    #[arg(long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "connection", "config"])]
+    space: Option<String>,
+}
+
+impl Target {
+    fn is_sandbox(&self) -> bool {
+        self.bootstrap.is_none() && self.connection.is_none() && self.config.is_none()
+    }
+
+    pub fn open(&self, paths: &Paths) -> Result<Cluster, Failure> {
+        self.open_with_plan(paths).map(|(cluster, _)| cluster)
+    }
+
+    /// The plan is known only for the sandbox.
+    pub fn open_with_plan(&self, paths: &Paths) -> Result<(Cluster, Option<PlanRules>), Failure> {
+        if self.is_sandbox() {
+            let ((_, status), space) =
+                (paths.find_sandbox()?, self.space.as_deref().unwrap_or(DEFAULT_SPACE));
+            return Ok((
+                Cluster::new(sandbox_access(&status, space)?),
+                Some(status.named_space(space)?.plan),
+            ));
+        }
+        if let Some(name) = &self.connection {
+            return Ok((Cluster::new(unlock(find_connection(paths, name)?)?), None));
+        }
+        let imported = match &self.config {
+            Some(path) => import_profile(path, self.profile.as_deref())?,
+            None => Imported::default(),
+        };
+        imported.notes.iter().for_each(warn);
+        let mut connection = imported.connection;
+        if let Some(bootstrap) = &self.bootstrap {
+            connection.bootstrap = parse_addresses(bootstrap)?.iter().map(ToString::to_string).collect();
+        }
+        connection.name =
+            connection.bootstrap.first().ok_or("that file names no brokers; add -b HOST:PORT")?.clone();
+        Ok((Cluster::new(Access::new(connection, imported.secrets)), None))
+    }
+}
+
+/// A saved connection, or else `HOST:PORT`, or `sandbox` for its default space.
+pub fn open_named(name: &str, paths: &Paths) -> Result<Cluster, Failure> {
+    let target = match find_connection(paths, name) {
+        Ok(connection) => return Ok(Cluster::new(unlock(connection)?)),
+        Err(_) if name.eq_ignore_ascii_case("sandbox") => Target::default(),
+        Err(_) if name.contains(':') => Target { bootstrap: Some(name.to_owned()), ..Default::default() },
+        Err(unknown) => return Err(unknown),
+    };
+    target.open(paths)
+}
+
+pub fn import_profile(path: &Path, profile: Option<&str>) -> Result<Imported, Failure> {
+    let chosen = import_file(path)?.choose(profile);
+    Ok(chosen.map_err(|problem| printable(&format!("{}: {problem}", path.display())))?)
+}
+
+fn unlock(connection: Connection) -> Result<Access, Failure> {
+    Ok(Access::unlock(connection, Default::default(), &OsKeyring)?)
+}
+
+pub fn saved_connections(paths: &Paths) -> Result<Vec<Connection>, Failure> {
+    let mut saved = SavedConnections::document(&paths.home).read()?;
+    saved.move_secrets_to_keyring(&paths.home, &OsKeyring).into_iter().for_each(warn);
+    Ok(saved.connections)
+}
+
+pub fn find_connection(paths: &Paths, name: &str) -> Result<Connection, Failure> {
+    let found =
+        saved_connections(paths)?.into_iter().find(|saved| saved.name.to_lowercase() == name.to_lowercase());
+    found.ok_or_else(|| format!("there is no connection named {name}; see `hubdeck connection list`").into())
+}

@@ -1,0 +1,138 @@
+//! One ACL, and what it applies to.
+
+use crate::client::history::AclRecord;
+use crate::common::wire::messages::create_acls_request::AclCreation;
+use crate::common::wire::text;
+
+/// Each operation's index is its code in the protocol.
+pub const OPERATIONS: [&str; 16] = [
+    "Unknown",
+    "Any",
+    "All",
+    "Read",
+    "Write",
+    "Create",
+    "Delete",
+    "Alter",
+    "Describe",
+    "ClusterAction",
+    "DescribeConfigs",
+    "AlterConfigs",
+    "IdempotentWrite",
+    "CreateTokens",
+    "DescribeTokens",
+    "TwoPhaseCommit",
+];
+pub const RESOURCE_KINDS: [&str; 8] =
+    ["Unknown", "Any", "Topic", "Group", "Cluster", "Transactional id", "Delegation token", "User"];
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Acl {
+    pub principal: String,
+    pub resource_kind: &'static str,
+    pub resource_name: String,
+    pub is_prefix: bool,
+    pub operation: &'static str,
+    pub is_allowed: bool,
+    pub host: String,
+}
+
+impl std::fmt::Display for Acl {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { principal, resource_name: name, operation, host, .. } = self;
+        let (verb, kind) =
+            (if self.is_allowed { "allow" } else { "deny" }, self.resource_kind.to_lowercase());
+        write!(formatter, "{verb} {principal} {operation} on ")?;
+        match name.as_str() {
+            _ if kind == "cluster" => write!(formatter, "the cluster")?,
+            _ if self.is_prefix => write!(formatter, "every {kind} that starts with {name}")?,
+            "*" => write!(formatter, "every {kind}")?,
+            _ => write!(formatter, "the {kind} {name}")?,
+        }
+        if host == "*" { Ok(()) } else { write!(formatter, " from {host}") }
+    }
+}
+
+pub fn name_in(table: &[&'static str], number: i8) -> &'static str {
+    usize::try_from(number).ok().and_then(|at| table.get(at)).unwrap_or(&table[0])
+}
+
+fn number_in(table: &[&str], name: &str) -> i8 {
+    table.iter().position(|known| *known == name).unwrap_or(0) as i8
+}
+
+impl Acl {
+    pub fn is_operation(word: &str) -> bool {
+        OPERATIONS[2..].iter().any(|operation| operation.eq_ignore_ascii_case(word))
+    }
+
+    /// Whether the ACL applies to a resource of its kind with this name.
+    pub fn covers_name(&self, name: &str) -> bool {
+        if self.is_prefix {
+            name.starts_with(&self.resource_name)
+        } else {
+            self.resource_name == name || self.resource_name == "*"
+        }
+    }
+
+    pub fn covers_principal(&self, principal: &str) -> bool {
+        self.principal == principal || self.principal == "User:*"
+    }
+
+    /// Permission to use or change a resource includes permission to describe it. A denial does not.
+    pub fn covers_operation(&self, operation: &str) -> bool {
+        let implied = match self.operation {
+            "Read" | "Write" | "Delete" | "Alter" if self.is_allowed => "Describe",
+            "AlterConfigs" if self.is_allowed => "DescribeConfigs",
+            own => own,
+        };
+        self.operation == "All"
+            || [self.operation, implied].iter().any(|known| known.eq_ignore_ascii_case(operation))
+    }
+
+    pub(super) fn to_creation(&self) -> AclCreation {
+        AclCreation {
+            resource_type: number_in(&RESOURCE_KINDS, self.resource_kind),
+            resource_name: text(&self.resource_name),
+            resource_pattern_type: if self.is_prefix { PREFIXED } else { LITERAL },
+            principal: text(&self.principal),
+            host: text(&self.host),
+            operation: number_in(&OPERATIONS, self.operation),
+            permission_type: if self.is_allowed { ALLOW } else { DENY },
+            ..Default::default()
+        }
+    }
+}
+
+const LITERAL: i8 = 3;
+pub const PREFIXED: i8 = 4;
+const DENY: i8 = 2;
+pub const ALLOW: i8 = 3;
+
+impl From<&Acl> for AclRecord {
+    fn from(acl: &Acl) -> Self {
+        Self {
+            principal: acl.principal.clone(),
+            resource_type: number_in(&RESOURCE_KINDS, acl.resource_kind),
+            resource_name: acl.resource_name.clone(),
+            is_prefix: acl.is_prefix,
+            operation: number_in(&OPERATIONS, acl.operation),
+            is_allowed: acl.is_allowed,
+            host: acl.host.clone(),
+        }
+    }
+}
+
+impl From<&AclRecord> for Acl {
+    fn from(record: &AclRecord) -> Self {
+        Self {
+            principal: record.principal.clone(),
+            resource_kind: name_in(&RESOURCE_KINDS, record.resource_type),
+            resource_name: record.resource_name.clone(),
+            is_prefix: record.is_prefix,
+            operation: name_in(&OPERATIONS, record.operation),
+            is_allowed: record.is_allowed,
+            host: record.host.clone(),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Connecting a step at a time, to name the step that fails.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use crate::client::connection::{Access, Address, Secret, parse_addresses};
+use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::kafka::{Cluster, Link, Listing, Stage};
+use crate::common::limits::CONNECT_TIMEOUT;
+use crate::common::parallel::{Threads, map_on_threads};
+use crate::common::units::count_of;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Step {
+    #[serde(rename = "step")]
+    pub title: String,
+    pub outcome: Outcome,
+    /// What the step found. After a failure, it also says how to fix it.
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    /// The cluster can be used, but some features will not work.
+    Warning,
+    Failed,
+}
+
+impl Step {
+    pub fn new(title: impl Into<String>, outcome: Outcome, detail: impl ToString) -> Self {
+        Self { title: title.into(), outcome, detail: detail.to_string() }
+    }
+}
+
+/// Returns a sentence that sums up the whole check.
+pub fn check_connection(
+    access: Result<Access, ClusterError>,
+    mut report: impl FnMut(Step),
+) -> Result<String, ClusterError> {
+    let access = access.inspect_err(|error| report(Step::new("Keyring", Outcome::Failed, error)))?;
+    let listing = Cluster::new(access).check(report)?;
+    Ok(format!(
+        "Connected to {} with {}",
+        count_of(listing.nodes.len(), "broker"),
+        count_of(listing.topics.len(), "topic")
+    ))
+}
+
+impl Cluster {
+    /// Calls `report` after each step. The check changes nothing, and tries no write.
+    pub fn check(&self, mut report: impl FnMut(Step)) -> Result<Listing, ClusterError> {
+        let connection = &self.access.connection;
+        if connection.uses_oauth() {
+            self.session.token().inspect_err(|error| report(Step::new("Token", Outcome::Failed, error)))?;
+            report(Step::new("Token", Outcome::Passed, "A token was issued"));
+        }
+        self.check_bootstrap(&mut report)?;
+        let has_secret_properties =
+            connection.secrets.iter().any(|secret| matches!(secret, Secret::Property(_)));
+        if has_secret_properties || !connection.properties.is_empty() {
+            self.check_librdkafka_properties()
+                .inspect_err(|error| report(Step::new("Properties", Outcome::Failed, error)))?;
+            report(Step::new("Properties", Outcome::Passed, "librdkafka accepts the properties"));
+        }
+        let listing =
+            self.list().inspect_err(|error| report(Step::new("Brokers", Outcome::Failed, error)))?;
+        let pings = map_on_threads(&listing.nodes, Threads::OnePerItem, |node| {
+            (format!("Broker {}", node.id), node.address.clone(), self.ping(node))
+        });
+        let mut outcome = Ok(());
+        for (title, address, ping) in pings {
+            report(match &ping {
+                Ok(()) => Step::new(title, Outcome::Passed, format!("Answers at {address}")),
+                Err(error) => Step::new(title, Outcome::Failed, error),
+            });
+            outcome = outcome.and(ping);
+        }
+        report(self.check_permissions(&listing));
+        outcome.and(self.check_registry(&mut report)).map(|()| listing)
+    }
+
+    fn check_registry(&self, report: &mut impl FnMut(Step)) -> Result<(), ClusterError> {
+        let Some(registry) = self.registry() else { return Ok(()) };
+        let url = registry.url();
+        let (outcome, detail) = match registry.subjects() {
+            Ok(subjects) => (Outcome::Passed, format!("{url} has {}", count_of(subjects.len(), "subject"))),
+            // Messages are decoded by schema id, which such a login may still be allowed to look up.
+            Err(error) if error.kind == ErrorKind::NotPermitted => (
+                Outcome::Warning,
+                format!(
+                    "{url} does not let this login list subjects. Check the address, or ask its admin for the permission"
+                ),
+            ),
+            Err(error) => {
+                report(Step::new("Registry", Outcome::Failed, &error));
+                return Err(error);
+            }
+        };
+        report(Step::new("Registry", outcome, detail));
+        Ok(())
+    }
+
+    /// Reports the steps for the bootstrap address that gets furthest, and warns about the other addresses
+    /// that fail.
+    fn check_bootstrap(&self, report: &mut impl FnMut(Step)) -> Result<(), ClusterError> {
+        let addresses =
+            parse_addresses(&self.access.connection.bootstrap.join(",")).map_err(ClusterError::unreachable);
+        let addresses = addresses.inspect_err(|error| report(Step::new("DNS", Outcome::Failed, error)))?;
+        let deadline = Instant::now() + CONNECT_TIMEOUT;
+        let mut attempts = map_on_threads(&addresses, Threads::OnePerItem, |address| {
+            let mut stages = Vec::new();
+            let failure =
+                Link::open(address.clone(), &self.session, deadline, |stage| stages.push(stage)).err();
+            (stages, failure, address.clone())
+        });
+        attempts.sort_by_key(|(stages, ..)| std::cmp::Reverse(stages.len()));
+        let (stages, failure, address) = attempts.first().ok_or_else(ClusterError::unanswered)?;
+        for stage in [Stage::Dns, Stage::Tcp, Stage::Tls, Stage::Login] {
+            let (title, success) = self.describe_stage(stage, address);
+            if let Some(error) = failure.as_ref().filter(|_| !stages.contains(&stage)) {
+                report(Step::new(title, Outcome::Failed, error));
+                return Err(error.clone());
+            }
+            report(Step::new(title, Outcome::Passed, success));
+        }
+        for error in attempts.iter().filter_map(|(_, failure, _)| failure.as_ref()) {
+            report(Step::new("Other address", Outcome::Warning, error));
+        }
+        Ok(())
+    }
+
+    fn describe_stage(&self, stage: Stage, address: &Address) -> (&'static str, String) {
+        let connection = &self.access.connection;
+        let route = self.access.route_to(address);
+        match stage {
+            Stage::Dns => ("DNS", format!("{} resolves", route.host)),
+            Stage::Tcp => ("TCP", format!("{route} accepts connections")),
+            Stage::Tls if !connection.protocol.uses_tls() => {
+                ("Protocol", "Kafka answers, without encryption".to_owned())
+            }
+            Stage::Tls if connection.tls.skips_host_check => {
+                ("TLS", "The certificate is trusted; its host name was not checked".to_owned())
+            }
+            Stage::Tls => ("TLS", "The certificate is trusted".to_owned()),
+            Stage::Login if connection.uses_oauth() => ("Login", "The token is accepted".to_owned()),
+            Stage::Login if connection.protocol.uses_sasl() => (
+                "Login",
+                format!("Logged in as {} with {}", connection.username, connection.mechanism.name()),
+            ),
+            Stage::Login if connection.protocol.uses_tls() && connection.tls.has_identity() => {
+                ("Login", "The client certificate is accepted".to_owned())
+            }
+            Stage::Login => ("Login", "No login is needed".to_owned()),
+        }
+    }
+
+    fn check_permissions(&self, listing: &Listing) -> Step {
+        let seen = format!("This login sees {}", count_of(listing.topics.len(), "topic"));
+        let (outcome, detail) = match self.cluster_permissions() {
+            Some(permissions) if !permissions.contains(&"Describe") => (
+                Outcome::Warning,
+                format!(
+                    "{seen}. To see sizes, ACLs and all groups, you need the Describe permission on the cluster"
+                ),
+            ),
+            Some(permissions) if !permissions.contains(&"DescribeConfigs") => (
+                Outcome::Warning,
+                format!(
+                    "{seen}. To see broker configs, you need the DescribeConfigs permission on the cluster"
+                ),
+            ),
+            Some(_) => (Outcome::Passed, format!("{seen}, and may describe the cluster")),
+            None => (Outcome::Passed, seen),
+        };
+        Step::new("Permissions", outcome, detail)
+    }
+}

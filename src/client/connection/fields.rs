@@ -1,0 +1,57 @@
+//! The smaller parts of a connection, as they are typed or imported.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::urls::public_url;
+
+/// Makes a typed path absolute, after removing quotes and expanding `~`.
+pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
+    let typed = text.trim().trim_matches(['"', '\'']);
+    let path = match typed.strip_prefix("~/").zip(std::env::home_dir()) {
+        _ if typed.is_empty() => return None,
+        Some((rest, home)) => home.join(rest),
+        None => PathBuf::from(typed),
+    };
+    // Java resolves a path against the working folder, but a store is nearly always next to the settings
+    // file.
+    let beside = folder.map(|folder| folder.join(&path)).filter(|beside| beside.exists() || !path.exists());
+    Some(beside.unwrap_or_else(|| std::path::absolute(&path).unwrap_or(path)))
+}
+
+/// `name=value` pairs between commas, within what RFC 7628 allows.
+pub fn parse_extensions(text: &str) -> Result<BTreeMap<String, String>, String> {
+    let parse = |item: &str| {
+        let (name, value) = item.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
+        let is_name =
+            !name.is_empty() && name != "auth" && name.bytes().all(|byte| byte.is_ascii_alphabetic());
+        (is_name && value.bytes().all(|byte| (b' '..=b'~').contains(&byte)))
+            .then(|| (name.to_owned(), value.to_owned()))
+    };
+    let extensions: Option<_> = text.split(',').filter(|item| !item.trim().is_empty()).map(parse).collect();
+    extensions.ok_or_else(|| {
+        "Write extensions as name=value, name=value; names may contain only letters".to_owned()
+    })
+}
+
+/// Whether a setting of this name holds a secret. When in doubt, it does.
+pub fn is_secret_property(name: &str) -> bool {
+    [
+        "password",
+        "passphrase",
+        "secret",
+        "key.pem",
+        "private.key",
+        "jaas",
+        "oauthbearer.config",
+        "user.info",
+        "assertion",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
+}
+
+/// Whether a librdkafka setting is a secret, a command, or a URL that may have a secret in it.
+pub fn belongs_in_keyring(name: &str, value: &str) -> bool {
+    is_secret_property(name) || name.ends_with(".cmd") || public_url(value) != value
+}

@@ -1,0 +1,26 @@
+//! Reaching a space of the sandbox as any other cluster.
+
+use super::access::{Access, Capabilities};
+use super::secrets::Secret;
+use super::{Connection, Protocol, Registry};
+use crate::common::control::{DEFAULT_SPACE, Status};
+
+/// How the console reaches a space, which it then treats as any cluster.
+pub fn sandbox_access(status: &Status, space: &str) -> Result<Access, String> {
+    let space = &status.named_space(space)?.name;
+    let connection = Connection {
+        name: if space == DEFAULT_SPACE { "Sandbox" } else { space }.to_owned(),
+        bootstrap: vec![status.console.bootstrap.clone()],
+        protocol: Protocol::SaslPlaintext,
+        username: space.clone(),
+        registry: status.console.registry_url.clone().map(|url| Registry { url, username: space.clone() }),
+        ..Default::default()
+    };
+    let secrets = [Secret::Password, Secret::RegistryPassword];
+    let secrets = secrets.map(|secret| (secret, status.console.password.0.clone().into()));
+    Ok(Access {
+        cluster_id: Some(status.cluster_id.clone()),
+        capabilities: Capabilities::SANDBOX,
+        ..Access::new(connection, secrets.into())
+    })
+}

@@ -1,0 +1,100 @@
+//! What reaches the console: connection files, files of records, payloads, and typed text.
+
+#![allow(clippy::unwrap_used, reason = "test code, also when it is built for the fuzzer")]
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use crate::client::connection::{import_text, parse_addresses};
+use crate::client::kafka::TopicRules;
+use crate::client::messages::{Import, ImportOptions};
+use crate::client::payload::{
+    Decoder, Document, Encoder, Format, SchemaKind, SchemaText, Schemas, Template, preview,
+};
+use crate::common::fuzzing::{AVRO, PROTO, texts};
+use crate::common::units::{parse_duration, parse_size};
+
+static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
+    Arc::new(Schemas::new(|id| {
+        let (kind, text) = if id == 1 { (SchemaKind::Avro, AVRO) } else { (SchemaKind::Protobuf, PROTO) };
+        Ok((1..=2).contains(&id).then(|| SchemaText { kind, text: text.to_owned(), references: Vec::new() }))
+    }))
+});
+
+pub fn connection(dir: &Path, bytes: &[u8]) -> bool {
+    import_text(&String::from_utf8_lossy(bytes), Some(dir)).is_ok()
+}
+
+pub fn connections() -> Vec<Vec<u8>> {
+    texts(&[
+        "bootstrap.servers=a:1,[::1]:2\nsecurity.protocol: SASL_SSL\nsasl.mechanism PLAIN\n# c\nsasl.jaas.config=\\\n \
+         org.apache.kafka.common.security.plain.PlainLoginModule required username=\"\\u00e9\" password='p\\\\\"';",
+        "/* c */ KafkaClient {\n a.ScramLoginModule required // c\n username=\"u\" password=\"p\\n\";\n};",
+        r#"{"messagehub": [{"credentials": {"api_key": "0123456789abcdefXYZ", "kafka_brokers_sasl": ["a:1"]}}]}"#,
+        "a: &a {security.protocol: SSL}\nspring:\n  kafka:\n    <<: *a\n    bootstrap-servers: [a:1]\n---\nspring.profiles: b\n",
+        "bootstrap.servers=a:1\nconsumer.sasl.username=u\n#---\nb.bootstrap.servers[0]=b:1\n[c]\n%d.kafka.brokers=d:1",
+        "kcat -b a:1 -X security.protocol=sasl_ssl -X 'sasl.username=u' \\\n -Xsasl.password=p -L",
+    ])
+}
+
+pub fn import(dir: &Path, bytes: &[u8]) -> bool {
+    let path = dir.join("records");
+    std::fs::write(&path, bytes).expect("room in the temporary folder");
+    let rules = TopicRules { partition_count: 1, needs_keys: false, record_bytes_max: None };
+    Import::open(&path, ImportOptions { is_exact: true, ..Default::default() })
+        .is_ok_and(|import| import.check(&rules, &|| false).is_ok())
+}
+
+pub fn imports() -> Vec<Vec<u8>> {
+    texts(&[
+        r#"{"partition":0,"timestamp":1,"key":null,"value":{"a":1.0},"headers":[{"name":"n","value_base64":"/wA="}]}"#,
+        "\u{feff}sep=;\r\nTitle\r\n\r\nkey;value;partition;timestamp\r\n'=a;\"b\"\"\n\";0;2026-01-01T00:00:00Z\r\n",
+        "key_base64,value,headers\n/wA=,v,\"[{\"\"name\"\":\"\"n\"\",\"\"value\"\":null}]\"\n",
+    ])
+}
+
+pub fn payload(_: &Path, bytes: &[u8]) -> bool {
+    for (_, format) in Format::PLAIN {
+        let decoded = Decoder::new(&format, Some(SCHEMAS.clone())).decode(Some(bytes));
+        preview(&decoded.data);
+        if let Some(document) = Document::of(&decoded.data) {
+            for line in 0..document.line_count().min(50) {
+                let _ = (
+                    document.line(line),
+                    document.fold_at(line),
+                    document.path_at(line, "value"),
+                    document.value_at(line),
+                );
+            }
+        }
+    }
+    Decoder::new(&Format::Auto, Some(SCHEMAS.clone())).decode(Some(bytes)).problem.is_none()
+}
+
+pub fn payloads() -> Vec<Vec<u8>> {
+    let json = r#"{"a": [1e9, -0.10, "é\u00e9\n", {}], "b": {"c": null}}"#.as_bytes();
+    let avro = b"\0\0\0\0\x01\x04\0\x02\x02\x02k\0\x02v\0\0\x02\x07\x80\x01ab";
+    let protobuf = b"\0\0\0\0\x02\0\x08\x01\x12\x07\x0a\x01k\x12\x02\x20\0\x1a\x01d\x2a\x02\x08\x01";
+    [json, avro, protobuf, &protobuf[6..]].map(Vec::from).into()
+}
+
+pub fn typed_text(_: &Path, bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let _ = (parse_duration(&text), parse_size(&text), parse_addresses(&text));
+    let _ = Template::parse(&text).map(|template| template.fill(1, jiff::Timestamp::UNIX_EPOCH));
+    for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
+        let _ = encoder.encode(&text);
+    }
+    [1, 2].map(|id| Encoder::with_id(&SCHEMAS, id).unwrap().encode(&text).is_ok()).contains(&true)
+}
+
+pub fn typed_texts() -> Vec<Vec<u8>> {
+    texts(&[
+        "1.5h",
+        "512MiB",
+        "a:1, SSL://[::1]:2",
+        "{{n}} {{int 1 9}} {{decimal -1 9}} {{pick a b}} {{time}}",
+        r#"{"a": null, "b": [{"k": "v"}], "c": 9.90, "d": "2026-01-01T00:00:00Z", "e": "ab"}"#,
+        r#"{"a": ["1"], "b": {"k": {"e": "X"}}, "f": "2026-01-01T00:00:00Z"}"#,
+    ])
+}

@@ -1,0 +1,66 @@
+//! The old and new values that History keeps, so that a change can be undone.
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::kafka::Resource;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Undo {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub configs: Vec<ConfigRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offsets: Option<OffsetsRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added_acls: Vec<AclRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed_acls: Vec<AclRecord>,
+}
+
+impl Undo {
+    /// A secret's old value was never known, so it cannot be put back.
+    pub fn is_possible(&self) -> bool {
+        self.configs.iter().any(|record| !record.is_secret)
+            || self.offsets.is_some()
+            || !self.added_acls.is_empty()
+            || !self.removed_acls.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConfigRecord {
+    pub resource: Resource,
+    pub name: String,
+    /// In `before` and `after`, `None` means no override, unless the config is a secret.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    #[serde(default)]
+    pub is_secret: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OffsetsRecord {
+    pub group: String,
+    pub partitions: Vec<OffsetRecord>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OffsetRecord {
+    pub topic: String,
+    pub partition: i32,
+    /// In `before` and `after`, `None` means no committed offset.
+    pub before: Option<i64>,
+    pub after: Option<i64>,
+}
+
+/// The resource type and the operation are the protocol's numbers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AclRecord {
+    pub principal: String,
+    pub resource_type: i8,
+    pub resource_name: String,
+    pub is_prefix: bool,
+    pub operation: i8,
+    pub is_allowed: bool,
+    pub host: String,
+}

@@ -1,0 +1,57 @@
+//! The HTTP client for a cluster's token endpoint and schema registry.
+
+use openssl::x509::X509;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
+
+use super::session::Session;
+
+use crate::client::error::ClusterError;
+use crate::common::limits::REQUEST_TIMEOUT;
+
+impl Session {
+    /// An agent for calls to `url`. It trusts the connection's CAs and the system's, and presents the
+    /// client certificate. It treats no status as an error, and follows no redirect, which could send a
+    /// secret elsewhere.
+    pub(in crate::client) fn http_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
+        let security = self.security()?;
+        let roots = if security.custom_roots.is_empty() {
+            RootCerts::PlatformVerifier
+        } else {
+            RootCerts::new_with_certs(&for_ureq(security.custom_roots.iter().chain(security.system_roots())))
+        };
+        let identity = security.identity.as_ref().and_then(|identity| {
+            let key = PrivateKey::from_pem(identity.key_pem().as_bytes()).ok()?;
+            Some(ClientCert::new_with_certs(
+                &for_ureq([&identity.certificate].into_iter().chain(&identity.issuers)),
+                key,
+            ))
+        });
+        let tls =
+            TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(identity);
+        let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
+            .timeout_global(Some(REQUEST_TIMEOUT))
+            .http_status_as_error(false)
+            .max_redirects(0);
+        Ok(if is_loopback(url) { config.proxy(None) } else { config }.build().into())
+    }
+}
+
+/// Some of ureq's errors repeat the URL, which may hold a secret.
+pub fn describe_failure(error: &ureq::Error) -> String {
+    match error {
+        ureq::Error::BadUri(_) | ureq::Error::RequireHttpsOnly(_) => "the address is not valid".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn for_ureq<'a>(certificates: impl IntoIterator<Item = &'a X509>) -> Vec<Certificate<'static>> {
+    let encoded = certificates.into_iter().filter_map(|certificate| certificate.to_der().ok());
+    encoded.map(|der| Certificate::from_der(&der).to_owned()).collect()
+}
+
+fn is_loopback(url: &str) -> bool {
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}

@@ -1,0 +1,80 @@
+//! Talks to any Kafka cluster, the sandbox included. Every call blocks.
+//!
+//! rdkafka sends records. Everything else goes over a direct connection.
+
+mod cache;
+mod configs;
+mod direct;
+mod figures;
+mod http;
+mod librdkafka;
+mod listing;
+mod offsets;
+mod producer_choice;
+mod records;
+mod retry;
+mod session;
+
+use std::sync::Arc;
+
+pub use configs::{ConfigChange, Resource};
+pub use direct::{Link, Stage, Target};
+pub use http::describe_failure;
+
+pub use cache::{PolledRequest, RecordLocation};
+pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
+pub use offsets::{EARLIEST, LATEST, Offsets};
+pub use records::{
+    Arrival, Bounds, Checkpoint, Cursor, Gaps, Header, IsCancelled, NewRecord, Origin, Paging, Placement,
+    Progress, Reading, Record, RecordFilter, RecordRef, Sender, Span, Start, Stops, TopicRules,
+    TransactionState, describe_stops,
+};
+pub use retry::{Retry, is_handover, needs_new_leader, retry_during_handover};
+pub use session::Session;
+
+use crate::client::connection::{Access, Capabilities};
+use crate::client::error::ClusterError;
+
+pub struct Cluster {
+    pub(in crate::client) access: Arc<Access>,
+    pub(in crate::client) session: Arc<Session>,
+    pub(in crate::client) direct: direct::Pool,
+    pub(in crate::client) cache: cache::Cache,
+}
+
+impl Cluster {
+    /// Connects on first use.
+    pub fn new(access: Access) -> Self {
+        let access = Arc::new(access);
+        let session = Arc::new(Session::new(access.clone()));
+        Self { direct: direct::Pool::new(session.clone()), session, access, cache: Default::default() }
+    }
+
+    /// The cluster id. `None` before the first connection, or if the cluster has no id.
+    pub fn id(&self) -> Option<String> {
+        self.session.known_cluster.lock().cluster_id.clone()
+    }
+
+    /// Lets requests that were denied be sent again.
+    pub fn clear_cache(&self) {
+        self.cache.clear();
+    }
+
+    /// The connection's name.
+    pub fn name(&self) -> &str {
+        &self.access.connection.name
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        self.access.capabilities
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    /// Fails on a read-only connection.
+    pub fn check_writable(&self) -> Result<(), ClusterError> {
+        self.access.check_writable()
+    }
+}

@@ -1,0 +1,25 @@
+//! Reading and sending records. Reading never joins a group and never commits, so it needs only the Read
+//! permission on the topic.
+
+mod batches;
+mod chunk;
+mod cursor;
+mod fetcher;
+mod gaps;
+mod pager;
+mod pinning;
+mod record;
+mod scan;
+mod sender;
+mod tail;
+
+pub use cursor::{Bounds, Cursor, Span, Start, Stops};
+pub use gaps::{Gaps, Reading, describe_stops};
+pub use pager::{Paging, RecordFilter};
+pub use record::{Header, NewRecord, Record, RecordRef, TransactionState};
+pub use scan::Progress;
+pub use sender::{Checkpoint, Origin, Placement, Sender, TopicRules};
+pub use tail::Arrival;
+
+/// Long-running work calls this regularly, and ends early once it returns true.
+pub type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);

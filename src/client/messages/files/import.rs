@@ -1,0 +1,311 @@
+//! Sending a file's messages. The whole file is checked first, so a bad line sends nothing.
+
+use std::fs::File;
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use super::entry::{Entry, Payload};
+use super::json_lines;
+use super::source::{Source, spool};
+use super::spreadsheet::Layout;
+use crate::client::error::ClusterError;
+use crate::client::kafka::{IsCancelled, NewRecord, Origin, Progress, Sender, TopicRules};
+use crate::client::messages::select::refusal;
+use crate::client::payload::Encoder;
+use crate::common::files::detect_encoding;
+use crate::common::limits::import_row_bytes_max;
+use crate::common::units::{count_of, format_size};
+
+/// Enough of a file to tell what kind it is.
+const HEAD_BYTES: u64 = 4096;
+
+#[derive(Clone, Default)]
+pub struct ImportOptions {
+    /// Keeps each message's partition and timestamp.
+    pub is_exact: bool,
+    /// For what is given as text. Base64 is sent as it is.
+    pub key: Encoder,
+    pub value: Encoder,
+    /// `None` leaves it to be guessed. A byte-order mark wins over both.
+    pub encoding: Option<&'static Encoding>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ImportSummary {
+    pub count: u64,
+    pub size_bytes: u64,
+    /// Things that the user may not expect.
+    pub remarks: Vec<String>,
+    /// Names the encoding and shows some text in it, if the encoding is a guess.
+    pub guessed_encoding: Option<String>,
+    /// Values that the file leaves out would delete keys of a compacted topic.
+    pub has_blank_tombstones: bool,
+    /// Some message has a key and names no partition.
+    pub is_placed_by_key: bool,
+}
+
+pub struct Import {
+    name: String,
+    file: Source,
+    /// `None` is JSON Lines.
+    layout: Option<Layout>,
+    options: ImportOptions,
+    guessed_encoding: Option<&'static Encoding>,
+    path: PathBuf,
+    /// The file's size and time of change when it was opened.
+    stamp: Option<(u64, SystemTime)>,
+}
+
+/// Why reading ended early.
+enum Stop {
+    Cancelled,
+    Unreadable(io::Error),
+    Line(u64, String),
+    Cluster(ClusterError),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Unreadable(error)
+    }
+}
+
+impl Import {
+    /// `-` is standard input. Whether it is JSON Lines or CSV is told from its content.
+    pub fn open(path: &Path, options: ImportOptions) -> Result<Self, ClusterError> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+        let stamp = stamp_of(path).filter(|_| !is_stdin);
+        let file = if is_stdin { spool(io::stdin().lock()) } else { File::open(path) };
+        let open = || {
+            let (file, guessed_encoding) = in_utf_8(Source::open(file?)?, options.encoding)?;
+            Ok::<_, io::Error>((layout_of(&file)?, file, guessed_encoding))
+        };
+        let (layout, file, guessed_encoding) =
+            open().map_err(|error| refusal(format!("Cannot import {name}: {error}.")))?;
+        Ok(Self { name, file, layout, options, guessed_encoding, path: path.to_owned(), stamp })
+    }
+
+    pub fn check(
+        &self,
+        rules: &TopicRules,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<ImportSummary, ClusterError> {
+        let (mut summary, mut tombstones) = (ImportSummary::default(), 0u64);
+        let mut blanks = 0u64;
+        let count = |record: NewRecord, _, is_value_blank| {
+            blanks += u64::from(is_value_blank);
+            (summary.count, summary.size_bytes) =
+                (summary.count + 1, summary.size_bytes + record.size_bytes() as u64);
+            tombstones += u64::from(record.value.is_none());
+            summary.is_placed_by_key |= record.is_placed_by_key();
+            Ok(())
+        };
+        self.read(rules, count, is_cancelled).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
+        let unused = self.layout.as_ref().map(Layout::unused_columns).filter(|names| !names.is_empty());
+        let remarks = [
+            self.options.value.caveat().map(str::to_owned),
+            (tombstones > 0 && rules.needs_keys).then(|| {
+                format!("{} with a null value, which deletes its key.", count_of(tombstones, "message"))
+            }),
+            unused.map(|names| format!("These columns are not sent: {}.", names.join(", "))),
+            (blanks > 0 && self.layout.is_none()).then(|| {
+                format!(
+                    "rpk gives no value for {}, so the value is sent as null. Older versions of rpk also leave out empty values.",
+                    count_of(blanks, "message")
+                )
+            }),
+        ];
+        summary.has_blank_tombstones = blanks > 0 && rules.needs_keys;
+        summary.guessed_encoding = self.guessed_encoding.map(|encoding| {
+            let sample = self.non_ascii_sample().map(|sample| format!(": “{sample}”"));
+            format!("The file is not UTF-8. It looks like {}{}.", encoding.name(), sample.unwrap_or_default())
+        });
+        summary.remarks = remarks.into_iter().flatten().collect();
+        Ok(summary)
+    }
+
+    /// A checksum of the text, by which a resumed import knows its file.
+    pub fn digest(&self) -> Result<u64, ClusterError> {
+        let mut digest = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc64Nvme);
+        let read = self.file.reader().and_then(|mut reader| io::copy(&mut reader, &mut digest));
+        read.map_err(|error| self.explain(error.into(), "Nothing was sent."))?;
+        Ok(digest.finalize())
+    }
+
+    /// The first text that depends on the encoding, so that the user can spot a wrong guess.
+    fn non_ascii_sample(&self) -> Option<String> {
+        const BEFORE: usize = 15;
+        const LENGTH: usize = 50;
+        let line = self.file.reader().ok()?.lines().map_while(Result::ok).find(|line| !line.is_ascii())?;
+        let start = line.bytes().position(|byte| !byte.is_ascii())?.saturating_sub(BEFORE);
+        Some(line[start..].chars().take(LENGTH).take_while(|letter| *letter != '\r').collect())
+    }
+
+    /// Says why, if one of the file's keys has no partition.
+    pub fn find_unplaced_key(
+        &self,
+        summary: &ImportSummary,
+        sender: &mut Sender<'_>,
+    ) -> Result<Option<String>, ClusterError> {
+        let placement = summary.is_placed_by_key.then(|| sender.placement()).transpose()?;
+        let Some(placement) = placement.filter(|placement| placement.is_in_doubt()) else { return Ok(None) };
+        let mut is_placed = true;
+        let place = |record: NewRecord, _, _| {
+            let key = record.key.as_ref().filter(|_| record.is_placed_by_key());
+            is_placed &= key.is_none_or(|key| placement.partition_of(key, record.value.is_none()).is_some());
+            Ok(())
+        };
+        self.read(&sender.rules, place, &|| false).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
+        Ok((!is_placed).then(|| placement.question()))
+    }
+
+    /// Call [`Self::check`] first. If it fails or is cancelled, `sender` knows how many records were sent.
+    pub fn send(
+        &self,
+        sender: &mut Sender<'_>,
+        mut on_progress: impl FnMut(Progress),
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<(), ClusterError> {
+        if self.stamp.is_some() && self.stamp != stamp_of(&self.path) {
+            return Err(refusal(format!("{} has changed since it was checked. Check it again.", self.name)));
+        }
+        let (rules, mut position) = (sender.rules, 0);
+        let push = |record: NewRecord, done: u64, _| {
+            on_progress(Progress { done, total: self.file.size_bytes(), bytes: done });
+            position += 1;
+            sender.push_from(Origin { stream: 0, position }, record)
+        };
+        match self.read(&rules, push, is_cancelled).and_then(|()| sender.flush().map_err(Stop::Cluster)) {
+            Ok(()) | Err(Stop::Cancelled) => Ok(()),
+            Err(Stop::Cluster(error)) => Err(error),
+            Err(stop) => Err(self.explain(stop, "The file has changed since it was checked.")),
+        }
+    }
+
+    fn explain(&self, stop: Stop, outcome: &str) -> ClusterError {
+        match stop {
+            Stop::Cancelled => refusal(format!("The import was cancelled. {outcome}")),
+            Stop::Unreadable(error) => refusal(format!("Cannot read {}: {error}. {outcome}", self.name)),
+            Stop::Line(line, problem) => refusal(format!("{}, line {line}: {problem}. {outcome}", self.name)),
+            Stop::Cluster(error) => ClusterError::new(error.kind, format!("{} {outcome}", error.message)),
+        }
+    }
+
+    #[cfg(test)]
+    pub(super) fn each(
+        &self,
+        rules: &TopicRules,
+        mut take: impl FnMut(NewRecord),
+    ) -> Result<(), ClusterError> {
+        let take = |record, _, _| {
+            take(record);
+            Ok(())
+        };
+        self.read(rules, take, &|| false).map_err(|stop| self.explain(stop, ""))
+    }
+
+    /// `take` gets each record, how far into the file it is, and whether the file leaves its value out.
+    fn read(
+        &self,
+        rules: &TopicRules,
+        mut take: impl FnMut(NewRecord, u64, bool) -> Result<(), ClusterError>,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<(), Stop> {
+        let take = |line: u64, done: u64, entry: Result<Entry, String>| {
+            if is_cancelled() {
+                return Err(Stop::Cancelled);
+            }
+            let is_value_blank = entry.as_ref().is_ok_and(|entry| entry.is_value_blank);
+            let record = entry
+                .and_then(|entry| self.record(entry, rules))
+                .map_err(|problem| Stop::Line(line, problem))?;
+            take(record, done, is_value_blank).map_err(Stop::Cluster)
+        };
+        let is_exact = self.options.is_exact;
+        match &self.layout {
+            Some(layout) => {
+                layout.read(&self.file, is_exact, import_row_bytes_max(rules.record_bytes_max), take)
+            }
+            None => json_lines::read(&self.file, is_exact, take),
+        }
+    }
+
+    fn record(&self, entry: Entry, rules: &TopicRules) -> Result<NewRecord, String> {
+        let encode = |name: &str, payload: Payload, encoder: &Encoder| match payload {
+            // What begins with a zero byte is encoded already, and is text only by chance.
+            Payload::Text(text) if !text.starts_with('\0') => {
+                encoder.encode(&text).map(Some).map_err(|problem| format!("in its {name}, {problem}"))
+            }
+            other => Ok(other.into_bytes()),
+        };
+        let record = NewRecord {
+            partition: entry.partition,
+            timestamp: entry.timestamp,
+            key: encode("key", entry.key, &self.options.key)?,
+            value: encode("value", entry.value, &self.options.value)?,
+            headers: entry.headers,
+        };
+        match (record.partition, rules.record_bytes_max) {
+            (Some(number), _) if number as usize >= rules.partition_count => Err(format!(
+                "it names partition {number}, but the topic has {}",
+                count_of(rules.partition_count, "partition")
+            )),
+            (_, Some(max)) if record.encoded_bytes() > max => Err(format!(
+                "its size is {}, more than the topic's max.message.bytes allows",
+                format_size(record.size_bytes() as u64)
+            )),
+            _ if rules.needs_keys && record.key.is_none() => {
+                Err("it has no key, which a compacted topic needs".to_owned())
+            }
+            _ => Ok(record),
+        }
+    }
+}
+
+fn stamp_of(path: &Path) -> Option<(u64, SystemTime)> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+    Some((metadata.len(), metadata.modified().ok()?))
+}
+
+fn is_json(head: &[u8]) -> bool {
+    matches!(head.trim_ascii_start(), [] | [b'{', ..])
+}
+
+/// Also returns the file's encoding, if that had to be guessed. JSON is UTF-8 by its standard.
+fn in_utf_8(
+    file: Source,
+    chosen: Option<&'static Encoding>,
+) -> io::Result<(Source, Option<&'static Encoding>)> {
+    let head = file.head(HEAD_BYTES)?;
+    if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
+        return Err(io::Error::other("it is a workbook or an archive; save it as CSV"));
+    }
+    let known = file.marked.or(chosen).or(is_json(&head).then_some(UTF_8));
+    let encoding = known.map_or_else(|| detect_encoding(file.reader()?), Ok)?;
+    if encoding == UTF_8 {
+        return Ok((file, None));
+    }
+    Ok((file.decoded(encoding)?, known.is_none().then_some(encoding)))
+}
+
+/// `None` is JSON Lines.
+fn layout_of(file: &Source) -> io::Result<Option<Layout>> {
+    let head = file.head(HEAD_BYTES)?;
+    let after_bracket = head.trim_ascii_start().strip_prefix(b"[");
+    let problem = if head.iter().take(2).any(|byte| *byte == 0) {
+        "it is binary, or UTF-16 without a byte-order mark; choose the file's encoding, or save it as UTF-8"
+    } else if is_json(&head) {
+        return Ok(None);
+    } else if after_bracket.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{")) {
+        "it is one JSON array; write a message on each line, as `jq -c '.[]'` does"
+    } else if let Some(layout) = Layout::find(file)? {
+        return Ok(Some(layout));
+    } else {
+        r#"line 1 is not a JSON object like {"key": …, "value": …}, and no line is a CSV header with a column called value"#
+    };
+    Err(io::Error::other(problem))
+}

@@ -1,0 +1,202 @@
+//! Telling the wanted messages from the rest.
+
+use serde::{Deserialize, Serialize};
+
+use super::decoders::Decoders;
+use super::latest::Latest;
+use super::line::LineWriter;
+use super::refusal;
+use super::stats::ScanStats;
+use crate::client::error::ClusterError;
+use crate::client::kafka::{IsCancelled, RecordFilter, RecordRef, TransactionState};
+use crate::client::payload::{Decoder, Expression, ExpressionError, JqOutcome, Pattern, Process};
+use crate::common::limits::JQ_GROUP_BYTES;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SearchKind {
+    #[default]
+    Text,
+    Regex,
+    Jq,
+}
+
+/// It is stored in the settings.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Search {
+    pub kind: SearchKind,
+    pub text: String,
+    /// Not for jq.
+    pub ignores_case: bool,
+}
+
+pub(super) enum Compiled {
+    Pattern(Pattern),
+    Jq(Expression),
+}
+
+impl Search {
+    pub fn check(&self) -> Result<(), ExpressionError> {
+        self.compile().map(drop)
+    }
+
+    pub(super) fn compile(&self) -> Result<Compiled, ExpressionError> {
+        match self.kind {
+            SearchKind::Text => Pattern::text(&self.text, self.ignores_case).map(Compiled::Pattern),
+            SearchKind::Regex => Pattern::regex(&self.text, self.ignores_case).map(Compiled::Pattern),
+            SearchKind::Jq => Expression::new(&self.text).map(Compiled::Jq),
+        }
+    }
+}
+
+/// A hit meets all that are given.
+pub(super) struct Criteria {
+    pub search: Option<Compiled>,
+    pub key: Option<Vec<u8>>,
+    pub latest: Option<Latest>,
+    /// The records that the search could not be tried on are the hits.
+    pub wants_unsearched: bool,
+}
+
+impl Criteria {
+    pub fn is_empty(&self) -> bool {
+        self.search.is_none() && self.key.is_none() && self.latest.is_none()
+    }
+}
+
+/// What a search says of one record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Finding {
+    Hit,
+    Miss,
+    Unsearched,
+}
+
+/// Applies the criteria. Each thread has its own matcher.
+pub(super) struct Matcher<'a> {
+    topic: &'a str,
+    criteria: &'a Criteria,
+    decoders: &'a Decoders,
+    is_cancelled: IsCancelled<'a>,
+    /// Started when the first record has to be evaluated.
+    jq: Option<Process>,
+    pub stats: ScanStats,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(
+        topic: &'a str,
+        criteria: &'a Criteria,
+        decoders: &'a Decoders,
+        is_cancelled: IsCancelled<'a>,
+    ) -> Self {
+        Self { topic, criteria, decoders, is_cancelled, jq: None, stats: ScanStats::default() }
+    }
+
+    /// What `gather` makes of the hits among these records, and the counts for them.
+    pub fn gather<T: Default>(
+        &mut self,
+        records: &[RecordRef<'_>],
+        gather: impl Fn(&mut T, &RecordRef<'_>),
+    ) -> Result<(T, ScanStats), ClusterError> {
+        let mut part = T::default();
+        self.pick(records)?.into_iter().for_each(|at| gather(&mut part, &records[at]));
+        Ok((part, std::mem::take(&mut self.stats)))
+    }
+
+    fn undecoded(&mut self, record: &RecordRef<'_>, reason: String) -> Finding {
+        // A damaged batch is a gap of the reading already.
+        if !matches!(record.transaction_state, TransactionState::Unreadable(_)) {
+            self.stats.undecoded += 1;
+            self.stats.why_undecoded.get_or_insert(reason);
+        }
+        Finding::Unsearched
+    }
+
+    fn find(&mut self, pattern: &Pattern, record: &RecordRef<'_>) -> Finding {
+        let is_in_header = |(name, value): (&[u8], Option<&[u8]>)| {
+            pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
+        };
+        let in_value = pattern.is_in_payload(&self.decoders.value, record.value);
+        if in_value == Ok(true) {
+            return Finding::Hit;
+        }
+        let in_key = pattern.is_in_payload(&self.decoders.key, record.key);
+        if in_key == Ok(true) || record.headers().any(is_in_header) {
+            return Finding::Hit;
+        }
+        let failure =
+            in_value.err().or(in_key.err().filter(|_| self.decoders.key.expects_a_format(record.key)));
+        failure.map_or(Finding::Miss, |reason| self.undecoded(record, reason))
+    }
+
+    fn evaluate(
+        &mut self,
+        expression: &Expression,
+        records: &[RecordRef<'_>],
+        indexes: &[usize],
+    ) -> Result<Vec<Finding>, ClusterError> {
+        let writer = LineWriter {
+            topic: self.topic,
+            decoders: Some(self.decoders),
+            projection: &expression.projection,
+        };
+        let (mut outcomes, mut lines, mut undecoded) =
+            (Vec::with_capacity(indexes.len()), Vec::new(), Vec::new());
+        for at in indexes {
+            undecoded.push(writer.push(&mut lines, &records[*at]));
+            if lines.len() >= JQ_GROUP_BYTES || indexes.last() == Some(at) {
+                let process = match &mut self.jq {
+                    Some(process) => process,
+                    absent => absent.insert(Process::start(expression).map_err(refusal)?),
+                };
+                outcomes.extend(process.evaluate(&lines, self.is_cancelled).map_err(refusal)?);
+                self.stats.first_failure = self.stats.first_failure.take().or(process.first_failure.take());
+                lines.clear();
+            }
+        }
+        let finding =
+            |((at, outcome), undecoded): ((&usize, JqOutcome), Option<String>)| match (outcome, undecoded) {
+                (JqOutcome::Match, _) => Finding::Hit,
+                (_, Some(reason)) => self.undecoded(&records[*at], reason),
+                (JqOutcome::Failed, None) => {
+                    self.stats.failed += 1;
+                    Finding::Unsearched
+                }
+                (_, None) => Finding::Miss,
+            };
+        Ok(indexes.iter().zip(outcomes).zip(undecoded).map(finding).collect())
+    }
+}
+
+impl RecordFilter for Matcher<'_> {
+    fn pick(&mut self, records: &[RecordRef<'_>]) -> Result<Vec<usize>, ClusterError> {
+        let Criteria { search, key, latest, wants_unsearched } = self.criteria;
+        let is_candidate = |at: &usize| {
+            key.as_deref().is_none_or(|key| records[*at].key == Some(key))
+                && latest.as_ref().is_none_or(|latest| latest.holds(&records[*at]))
+        };
+        let mut indexes: Vec<usize> = (0..records.len()).filter(is_candidate).collect();
+        self.stats.candidates += indexes.len() as u64;
+        let wanted = if *wants_unsearched { Finding::Unsearched } else { Finding::Hit };
+        match search {
+            Some(Compiled::Pattern(pattern)) => {
+                indexes.retain(|at| self.find(pattern, &records[*at]) == wanted)
+            }
+            Some(Compiled::Jq(expression)) => {
+                let mut findings = self.evaluate(expression, records, &indexes)?.into_iter();
+                indexes.retain(|_| findings.next() == Some(wanted));
+            }
+            None => {}
+        }
+        if *wants_unsearched {
+            (self.stats.undecoded, self.stats.failed) = (0, 0);
+        }
+        let is_message =
+            |record: &&RecordRef<'_>| !matches!(record.transaction_state, TransactionState::Unreadable(_));
+        self.stats.scanned += records.iter().filter(is_message).count() as u64;
+        self.stats.hits += indexes.len() as u64;
+        Ok(indexes)
+    }
+}

@@ -1,0 +1,67 @@
+//! How many messages a reading has looked at, and how many of them a search could not be tried on.
+
+use crate::client::kafka::{Gaps, Progress};
+use crate::common::units::count_of;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ScanStats {
+    pub progress: Progress,
+    pub scanned: u64,
+    /// The scanned messages that the search was applied to.
+    pub candidates: u64,
+    pub hits: u64,
+    /// Messages on which the expression failed, and the first error message.
+    pub failed: u64,
+    pub first_failure: Option<String>,
+    /// Messages that are not hits, but could only be searched as bytes.
+    pub undecoded: u64,
+    pub why_undecoded: Option<String>,
+}
+
+impl ScanStats {
+    pub fn add(&mut self, part: Self) {
+        self.scanned += part.scanned;
+        self.candidates += part.candidates;
+        self.hits += part.hits;
+        self.failed += part.failed;
+        self.undecoded += part.undecoded;
+        self.first_failure = self.first_failure.take().or(part.first_failure);
+        self.why_undecoded = self.why_undecoded.take().or(part.why_undecoded);
+    }
+
+    /// `12 hits in 1,000 messages`.
+    pub fn summary(&self) -> String {
+        format!("{} in {}", count_of(self.hits, "hit"), count_of(self.scanned, "message"))
+    }
+
+    pub fn unsearched(&self) -> u64 {
+        self.undecoded + self.failed
+    }
+
+    /// An expression that fails on some messages has just met another shape of message. One that
+    /// fails on all of them has searched nothing.
+    pub fn may_lack_hits(&self) -> bool {
+        self.undecoded > 0 || self.failed > 0 && self.failed == self.candidates
+    }
+
+    /// Says on how many messages the search could not be tried, and why.
+    pub fn describe_unsearched(&self) -> Option<String> {
+        let sentence =
+            |reason: &Option<String>| reason.as_deref().unwrap_or_default().trim_end_matches('.').to_owned();
+        let undecoded = (self.undecoded > 0).then(|| {
+            let (count, reason) = (count_of(self.undecoded, "message"), sentence(&self.why_undecoded));
+            format!("{count} could not be decoded, so hits may be missing. {reason}.")
+        });
+        let failed = (self.failed > 0).then(|| {
+            let (count, reason) = (count_of(self.failed, "message"), sentence(&self.first_failure));
+            format!("The expression failed on {count}. The first error was: {reason}.")
+        });
+        undecoded.into_iter().chain(failed).reduce(|first, second| format!("{first} {second}"))
+    }
+
+    /// Why the result is incomplete, if it is.
+    pub fn shortfall(&self, gaps: &Gaps) -> Option<String> {
+        let unsearched = self.describe_unsearched().filter(|_| self.may_lack_hits());
+        gaps.describe().into_iter().chain(unsearched).reduce(|first, second| format!("{first} {second}"))
+    }
+}

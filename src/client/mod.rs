@@ -1,0 +1,21 @@
+//! Everything that talks to a cluster, for the window and the command line alike. Every call blocks.
+
+pub mod acls;
+pub mod brokers;
+pub mod change;
+pub mod check;
+pub mod configs;
+pub mod connection;
+pub mod copy;
+pub mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+pub mod groups;
+pub mod history;
+pub mod kafka;
+pub mod messages;
+pub mod payload;
+pub mod samples;
+pub mod schemas;
+pub mod topics;
+pub mod undo;

@@ -1,0 +1,30 @@
+//! Keys, values and headers: decoded, encoded and searched, without changing what they say.
+
+mod avro;
+mod decode;
+mod diff;
+mod document;
+mod encode;
+mod format;
+mod jq;
+mod json;
+mod path;
+mod pattern;
+mod preview;
+mod protobuf;
+mod schemas;
+mod template;
+
+pub use decode::{Data, Decoded, Decoder};
+pub use diff::{DiffLine, LineChange, diff};
+pub use document::Document;
+pub use encode::{Encoder, parse_hex};
+pub use format::Format;
+pub use jq::{Expression, JqOutcome, Process, Projection, serve_jq, set_jq_program};
+pub use json::{Members, Token, push_string, tokens, with_plain_letters};
+pub use path::FieldPath;
+pub use pattern::{ExpressionError, Pattern};
+pub use preview::{Preview, as_text, hex, hex_line, preview};
+pub use protobuf::message_names;
+pub use schemas::{SchemaKind, SchemaText, Schemas, schema_id};
+pub use template::Template;

@@ -1,0 +1,264 @@
+//! The TOML file of topics, configs and first records that a team keeps in its repository.
+
+use std::ops::Range;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use crate::common::configs::{ConfigMap, Unit};
+use crate::common::limits::TOPICS_FILE_BYTES_MAX;
+use crate::common::units::{parse_duration, parse_size};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SeedTopic {
+    pub name: String,
+    pub partitions: Option<i32>,
+    pub configs: ConfigMap,
+    pub records: Vec<SeedRecord>,
+    /// Its line in the topics file.
+    pub line: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SeedRecord {
+    /// With `None`, the partition is chosen by the key, as in Java, or else round-robin.
+    pub partition: Option<i32>,
+    pub timestamp: Option<i64>,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+    pub line: usize,
+}
+
+/// A line, and what is wrong there.
+pub type LineError = (usize, String);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default, alias = "topics")]
+    topic: Vec<Spanned<TopicEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TopicEntry {
+    name: String,
+    partitions: Option<i32>,
+    #[serde(default, alias = "config")]
+    configs: toml::Table,
+    #[serde(default, alias = "records")]
+    record: Vec<Spanned<RecordEntry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RecordEntry {
+    partition: Option<i32>,
+    timestamp: Option<i64>,
+    key: Option<String>,
+    key_base64: Option<String>,
+    value: Option<String>,
+    value_base64: Option<String>,
+    #[serde(default)]
+    headers: Vec<HeaderEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HeaderEntry {
+    name: Option<String>,
+    name_base64: Option<String>,
+    value: Option<String>,
+    value_base64: Option<String>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<SeedTopic>, String> {
+    let text = crate::common::files::read_text(path, TOPICS_FILE_BYTES_MAX)
+        .map_err(|reason| format!("the topics file (--topics, or in the sandbox's settings): {reason}"))?;
+    parse(&text).map_err(|line_error| describe(path, line_error))
+}
+
+pub fn describe(path: &Path, (line, what): LineError) -> String {
+    let what = what
+        .trim()
+        .trim_end_matches('.')
+        .replace('\n', "; ")
+        .replace("expected i32", "expected a whole number")
+        .replace("expected i64", "expected milliseconds since 1970");
+    let line = crate::common::files::read_text(path, TOPICS_FILE_BYTES_MAX)
+        .ok()
+        .and_then(|text| line_of_key(&text, line, &what))
+        .unwrap_or(line);
+    format!("{} line {line}: {what}; no topic was created", path.display())
+}
+
+/// The line below a topic's heading whose key the complaint is about.
+fn line_of_key(text: &str, heading: usize, what: &str) -> Option<usize> {
+    let mut lines = (1..).zip(text.lines().map(str::trim)).skip(heading - 1);
+    lines.next().filter(|(_, line)| line.starts_with("[[topic]]") && !what.contains("also on line"))?;
+    let keys = lines.take_while(|(_, line)| !line.starts_with("[[")).filter_map(|(number, line)| {
+        let key = line.split_once('=')?.0.trim().replace(['"', '\''], "");
+        let clue = match key.trim_start_matches("configs.") {
+            "name" => "topic name",
+            "partitions" => "partition",
+            config => config,
+        };
+        what.contains(clue).then_some((clue.len(), number))
+    });
+    keys.max().map(|(_, number)| number)
+}
+
+pub fn parse(text: &str) -> Result<Vec<SeedTopic>, LineError> {
+    let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let line_of = |span: Range<usize>| breaks.partition_point(|at| *at < span.start) + 1;
+    let file: File = toml::from_str(text)
+        .map_err(|error| (error.span().map_or(1, line_of), error.message().to_owned()))?;
+    let mut topics: Vec<SeedTopic> = Vec::new();
+    for entry in file.topic {
+        let (line, entry) = (line_of(entry.span()), entry.into_inner());
+        if let Some(first) = topics.iter().find(|topic| topic.name == entry.name) {
+            return Err((line, format!("the topic {} is also on line {}", entry.name, first.line)));
+        }
+        let mut configs = ConfigMap::new();
+        flatten("", entry.configs, &mut configs).map_err(|what| (line, what))?;
+        let records = entry.record.into_iter().map(|record| {
+            let line = line_of(record.span());
+            record.into_inner().into_record(line).map_err(|what| (line, what))
+        });
+        let records = records.collect::<Result<_, _>>()?;
+        topics.push(SeedTopic { name: entry.name, partitions: entry.partitions, configs, records, line });
+    }
+    Ok(topics)
+}
+
+/// TOML takes `retention.ms` without quotes for a table in a table.
+fn flatten(prefix: &str, table: toml::Table, configs: &mut ConfigMap) -> Result<(), String> {
+    for (name, value) in table {
+        let name = format!("{prefix}{name}");
+        let text = match (value, Unit::of(&name)) {
+            (Value::Table(inner), _) => {
+                flatten(&format!("{name}."), inner, configs)?;
+                continue;
+            }
+            (Value::String(text), _) if text.trim().parse::<i64>().is_ok() => text,
+            (Value::String(text), Unit::Milliseconds) => parse_duration(&text)?.to_string(),
+            (Value::String(text), Unit::Bytes) => parse_size(&text)?.to_string(),
+            (Value::String(text), _) => text,
+            (Value::Integer(number), _) => number.to_string(),
+            (Value::Float(number), _) => number.to_string(),
+            (Value::Boolean(truth), _) => truth.to_string(),
+            _ => return Err(format!("{name} takes a number, or text in quotes")),
+        };
+        configs.insert(name, text);
+    }
+    Ok(())
+}
+
+impl RecordEntry {
+    fn into_record(self, line: usize) -> Result<SeedRecord, String> {
+        let header = |header: HeaderEntry| {
+            let name = bytes_of("name", header.name, header.name_base64)?.ok_or("a header needs a name")?;
+            Ok((name, bytes_of("value", header.value, header.value_base64)?))
+        };
+        Ok(SeedRecord {
+            partition: self.partition,
+            timestamp: self.timestamp,
+            key: bytes_of("key", self.key, self.key_base64)?,
+            value: bytes_of("value", self.value, self.value_base64)?,
+            headers: self.headers.into_iter().map(header).collect::<Result<_, String>>()?,
+            line,
+        })
+    }
+}
+
+fn bytes_of(field: &str, text: Option<String>, base64: Option<String>) -> Result<Option<Vec<u8>>, String> {
+    match (text, base64) {
+        (Some(_), Some(_)) => Err(format!("give {field} or {field}_base64, not both")),
+        (None, Some(encoded)) => BASE64_STANDARD
+            .decode(encoded.trim())
+            .map(Some)
+            .map_err(|_| format!("{field}_base64 is not base64")),
+        (text, None) => Ok(text.map(String::into_bytes)),
+    }
+}
+
+pub fn write(topics: &[SeedTopic]) -> String {
+    let mut lines = vec!["# Start a sandbox with these topics: hubdeck serve --topics THIS_FILE".to_owned()];
+    let quoted = |text: &str| Value::from(text).to_string();
+    let field = |name: &str, bytes: &[u8]| match str::from_utf8(bytes) {
+        // Line ends in a file are at the mercy of editors and version control.
+        Ok(text) if !text.contains(char::is_control) => format!("{name} = {}", quoted(text)),
+        Ok(text) if text.chars().all(|letter| !letter.is_control() || "\r\n\t".contains(letter)) => {
+            format!("{name} = {}", serde_json::json!(text))
+        }
+        _ => format!("{name}_base64 = \"{}\"", BASE64_STANDARD.encode(bytes)),
+    };
+    for topic in topics {
+        lines.push(format!("\n[[topic]]\nname = {}", quoted(&topic.name)));
+        lines.extend(topic.partitions.map(|count| format!("partitions = {count}")));
+        lines.extend(
+            topic.configs.iter().map(|(name, value)| format!("configs.{} = {}", quoted(name), quoted(value))),
+        );
+        for record in &topic.records {
+            lines.push("\n[[topic.record]]".to_owned());
+            lines.extend(record.partition.map(|index| format!("partition = {index}")));
+            lines.extend(record.timestamp.map(|ms| format!("timestamp = {ms}")));
+            lines.extend(record.key.as_deref().map(|key| field("key", key)));
+            lines.extend(record.value.as_deref().map(|value| field("value", value)));
+            let headers = record.headers.iter().map(|(name, value)| {
+                let value = value.as_deref().map(|value| format!(", {}", field("value", value)));
+                format!("{{ {}{} }}", field("name", name), value.unwrap_or_default())
+            });
+            let headers: Vec<String> = headers.collect();
+            lines.extend((!headers.is_empty()).then(|| format!("headers = [{}]", headers.join(", "))));
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn configs_may_be_dotted_or_quoted_and_carry_units() {
+        let text = "[[topic]]\nname = 'a'\n[topic.configs]\nretention.ms = '2h'\n'segment.bytes' = '1MiB'\n\
+                    retention.bytes = -1\npreallocate = true";
+        let configs = parse(text).unwrap().remove(0).configs;
+        assert_eq!(Vec::from_iter(configs.into_values()), ["true", "-1", "7200000", "1048576"]);
+    }
+
+    #[test]
+    fn each_flaw_is_named_with_its_line() {
+        for (text, line, word) in [
+            ("[[topic]]\nname = 'a'\npartitons = 3", 3, "partitons"),
+            ("[[topic]]\nname = 'a'\n\n[[topic]]\nname = 'a'", 4, "also on line 1"),
+            ("[[topic]]\nname = 'a'\n[[topic.record]]\nkey_base64 = '%'", 3, "base64"),
+            ("\n[[topic]]\nname = orders", 3, "quot"),
+            ("[[topic]]\nname = 'a'\npartitions = 'six'", 3, "six"),
+        ] {
+            let line_error = parse(text).unwrap_err();
+            assert!(line_error.0 == line && line_error.1.contains(word), "{text}: {line_error:?}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn what_is_written_is_read_back(text: String, bytes: Vec<u8>) {
+            let (key, value) = (Some(text.clone().into_bytes()), Some(format!("\r\n{text}").into_bytes()));
+            let record = SeedRecord { key, value, headers: vec![(bytes, None)], line: 6, ..Default::default() };
+            let topics = [SeedTopic { name: "a".into(), records: vec![record], line: 3, ..Default::default() }];
+            prop_assert_eq!(parse(&write(&topics)).unwrap(), topics);
+        }
+
+        #[test]
+        fn no_text_panics(text in r#"(\[\[topic\]\]|\[\[topic\.record\]\]|name|configs|[=.'"\n{}\[\]0-9a-c ]){0,40}"#) {
+            prop_assert!(parse(&text).map_or_else(|(line, _)| line >= 1, |topics| topics.len() <= 40));
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Bounds of reading, showing and writing messages.
+
+use super::{Duration, KIB, MIB};
+
+/// Messages read by one look at a topic, and by each "load more".
+pub const PAGE_RECORDS: usize = 100;
+
+/// A page ends early at this size, so that a topic of huge values still opens.
+pub const PAGE_BYTES_MAX: usize = 32 * MIB;
+
+/// What a message list holds. Past either bound, rows leave at the far end.
+pub const ROWS_MAX: usize = 10_000;
+pub const ROWS_BYTES_MAX: usize = 64 * MIB;
+
+/// Hits listed at a time. All are counted, and the next ones are a click away.
+pub const HITS_MAX: usize = 50_000;
+
+/// Each tab holds a list. At the limit, the least recently used tab is closed.
+pub const TABS_MAX: usize = 8;
+pub const RECENT_SEARCHES_MAX: usize = 12;
+
+/// A table cell shows one line, so more of a payload is never looked at.
+pub const PREVIEW_BYTES: usize = 400;
+
+/// A pinned field is looked up while its row is drawn, in payloads up to this size.
+pub const PINNED_PAYLOAD_BYTES_MAX: usize = 256 * KIB;
+
+/// Deeper data is shown as hex: whatever reads it recurses.
+pub const JSON_DEPTH_MAX: usize = 128;
+
+/// Longer lines are broken in the inspector, which lays out only the lines in view.
+pub const INSPECTOR_LINE_BYTES_MAX: usize = 2 * KIB;
+
+/// JSON that indentation would make this many times larger is shown as plain text.
+pub const INDENTED_GROWTH_MAX: usize = 8;
+
+/// A payload up to this size is decoded and laid out whole within a frame.
+pub const SMALL_PAYLOAD_BYTES: usize = 16 * KIB;
+
+/// A text box lays out all of its text on each key press. Larger payloads are sent again unchanged.
+pub const EDITABLE_BYTES_MAX: usize = 128 * KIB;
+
+/// After this time, the rest of a diff is approximated.
+pub const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Tails and scans report to the window at most this often, however fast they go.
+pub const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The latest per key takes 41 bytes a key, and twice that at its peak.
+pub const LATEST_KEYS_MAX: usize = 1_800_000;
+
+/// A search's regular expression, compiled.
+pub const SEARCH_PATTERN_BYTES_MAX: usize = 10 * MIB;
+
+/// Parsing recurses, so this bounds the stack that it takes.
+pub const JQ_EXPRESSION_BYTES_MAX: usize = 2 * KIB;
+
+/// For each jq process. The tree of a 10 MB value takes about a fifth.
+pub const JQ_MEMORY_BYTES_MAX: u64 = 768 * MIB as u64;
+pub const JQ_RECORD_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Records go to a jq process in groups of this size.
+pub const JQ_GROUP_BYTES: usize = MIB;
+
+/// A few bytes of Avro can claim a billion nulls. Field names make real data grow far less.
+pub const fn decoded_bytes_max(encoded_bytes: usize) -> usize {
+    let bytes = MIB + 100 * encoded_bytes;
+    if bytes < 128 * MIB { bytes } else { 128 * MIB }
+}
+
+/// Printing a decimal takes time by the square of its length. Databases stop at 1,000 digits.
+pub const DECIMAL_DIGITS_MAX: usize = 1000;
+
+/// Many times a large schema, so that picking a wrong, huge file does no harm.
+pub const SCHEMA_FILE_BYTES_MAX: u64 = 8 * MIB as u64;
+pub const REGISTRY_REPLY_BYTES_MAX: u64 = 64 * MIB as u64;
+pub const SCHEMA_REFERENCES_MAX: usize = 200;
+
+/// Binary data can look like endless different schema ids. After this many unknown ones, the
+/// registry is left alone until [`SCHEMA_RETRY`] has passed.
+pub const SCHEMA_MISSES_MAX: usize = 64;
+pub const SCHEMA_RETRY: Duration = Duration::from_secs(30);
+
+/// How often the registry in view is listed again.
+pub const SCHEMA_LISTING_INTERVAL: Duration = Duration::from_secs(5);
+
+/// The largest record that a broker takes, in base64.
+pub const IMPORT_LINE_BYTES_MAX: u64 = 140 * MIB as u64;
+
+/// A CSV row may be far longer than its record, with JSON that is to be encoded or with unused
+/// columns. Past this, a quote has been left open.
+pub fn import_row_bytes_max(record_bytes_max: Option<usize>) -> u64 {
+    let bytes = record_bytes_max.map_or(u64::MAX, |bytes| (bytes as u64).saturating_mul(16));
+    bytes.clamp(16 * MIB as u64, IMPORT_LINE_BYTES_MAX)
+}
+
+/// How long a closing window waits for its transfers to stop.
+pub const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Marks in one line or payload. A search for one letter would otherwise split it in thousands.
+pub const MARKED_HITS_MAX: usize = 200;
+
+/// A copy is written out within one frame. More than this is for an export, which is a job.
+pub const COPY_BYTES_MAX: usize = 8 * MIB;

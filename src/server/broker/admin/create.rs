@@ -1,0 +1,284 @@
+//! createTopics and createPartitions.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use uuid::Uuid;
+
+use super::alter::{Change, Operation, apply_topic_changes};
+use super::{AdminManager, Unfinished, Work, step};
+use crate::common::configs::{ConfigMap, TopicOverrides, check_topic_name_rules};
+use crate::common::limits::{PARTITIONS_PER_REQUEST_MAX, REPLICATION_FACTOR_MAX};
+use crate::common::wire::ErrorCode;
+use crate::server::broker::layout::{NEW_EXTENSION, TOPIC_FILE};
+use crate::server::broker::topic::TopicRecord;
+use crate::server::broker::{NODE_ID, Refusal};
+use crate::server::storage::Draft;
+
+#[derive(Debug, Default)]
+pub struct NewTopic {
+    pub name: String,
+    /// `None` takes the broker's default, as for the replication factor.
+    pub partitions: Option<i32>,
+    pub replication_factor: Option<i16>,
+    /// Partition numbers with their brokers, in place of the two counts.
+    pub assignments: Vec<(i32, Vec<i32>)>,
+    pub configs: Vec<(String, Option<String>)>,
+}
+
+/// The sandbox has none of these topics, but an application must not come to depend on using their names.
+pub const INTERNAL_TOPICS: [&str; 4] =
+    ["__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"];
+
+pub fn check_topic_name(name: &str) -> Result<(), Refusal> {
+    check_topic_name_rules(name).map_err(|reason| Refusal::new(ErrorCode::InvalidTopicException, reason))
+}
+
+impl AdminManager<'_> {
+    /// Reserves the name and the partitions. Unless this only validates, the caller has the work finished.
+    pub fn create_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
+        let name = new.name.clone();
+        let outcome = self.accept_topic(new);
+        match &outcome {
+            Ok(_) if !self.validate_only => self.space.refusals.lock().forget_topic(&name),
+            Err(refusal) if self.is_notable(refusal) => {
+                self.space.refusals.lock().remember_topic(&name, refusal)
+            }
+            _ => {}
+        }
+        self.report(format_args!("the creation of topic {name}"), outcome)
+    }
+
+    /// As [`Self::create_topic`], with the broker's defaults. Metadata has no field for the reason of a
+    /// refusal, so it is reported on every plan.
+    pub fn create_on_first_use(&self, name: &str) -> Result<Arc<Unfinished>, Refusal> {
+        let what = format!("the creation of topic {name} on first use");
+        let allowed = self.space.refusals.lock().check_first_use(name);
+        let new = NewTopic { name: name.to_owned(), ..Default::default() };
+        match allowed.and_then(|()| self.accept_topic(new)) {
+            Err(refusal) if refusal.code != ErrorCode::TopicAlreadyExists => {
+                self.warn(&what, &refusal);
+                Err(refusal)
+            }
+            outcome => self.report(format_args!("{what}"), outcome),
+        }
+    }
+
+    fn accept_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
+        let _turn = self.take_turn()?;
+        step!("Checking the name, configs and counts of topic {}", new.name);
+        let (layers, rules) = (self.space.layers(), self.space.rules());
+        self.check_name_is_free(&new.name)?;
+
+        let mut changes = Vec::new();
+        for (name, value) in &new.configs {
+            if value.is_none() {
+                return Err(Refusal::new(
+                    ErrorCode::InvalidConfig,
+                    format!("Null value not supported for topic configs: {name}"),
+                ));
+            }
+            changes.push(Change { name: name.clone(), operation: Operation::Set, value: value.clone() });
+        }
+        let wanted = apply_topic_changes(ConfigMap::new(), &changes, &layers)?;
+
+        let (partitions, replication_factor) = match new.assignments.len() {
+            0 => (
+                new.partitions.unwrap_or_else(|| layers.get("num.partitions")),
+                new.replication_factor.unwrap_or_else(|| layers.get("default.replication.factor")),
+            ),
+            count => {
+                check_assignments(&new)?;
+                (count as i32, 1)
+            }
+        };
+        check_counts(partitions, replication_factor)?;
+
+        step!("Asking the {} plan about topic {}", rules.plan(), new.name);
+        rules.check_name(&new.name)?;
+        if rules.limits().is_some() {
+            rules.check_quota(self.space.partitions_used(), partitions.into())?;
+        }
+        self.count_added(partitions.into())?;
+        let overrides = rules.admit(&new.name, &TopicOverrides::default(), wanted, &layers)?;
+        let record = TopicRecord {
+            name: new.name,
+            partitions,
+            replication_factor,
+            leader_epoch: 0,
+            epoch_starts: Vec::new(),
+            ages_from_ms: None,
+            overrides,
+        };
+        let creation =
+            Unfinished::new(Work::Creation, Arc::new(self.build_topic(new_topic_id(), record, &[])));
+        if !self.validate_only {
+            self.space.reserve(creation.clone());
+        }
+        Ok(creation)
+    }
+
+    /// All the creations share one sync.
+    pub(super) fn finish_creations(&self, creations: &[&Unfinished]) {
+        if creations.is_empty() {
+            return;
+        }
+        let turn = self.take_turn();
+        let outcome = turn.as_ref().map_err(Refusal::clone).and_then(|_| Ok(self.store_topics(creations)?));
+        for creation in creations {
+            if outcome.is_err() {
+                // Or a topic that was refused could appear at the next start.
+                let dir = self.topic_dir(creation.topic.id);
+                [dir.with_extension(NEW_EXTENSION), dir]
+                    .iter()
+                    .for_each(|dir| self.broker.files.discard(dir));
+            }
+            creation.finish(self.space, outcome.clone());
+        }
+    }
+
+    fn store_topics(&self, creations: &[&Unfinished]) -> std::io::Result<()> {
+        let (disk, mut draft) = (&self.broker.files.disk, Draft::new(&self.broker.files));
+        for Unfinished { topic, .. } in creations {
+            step!("Storing topic {} with {} partitions", topic.record.name, topic.record.partitions);
+            let dir = self.topic_dir(topic.id).with_extension(NEW_EXTENSION);
+            disk.create_dir_all(&dir)?;
+            draft.include_dir(&dir);
+            draft.write_json(&dir.join(TOPIC_FILE), &topic.record)?;
+        }
+        draft.sync()?;
+        for dir in creations.iter().map(|creation| self.topic_dir(creation.topic.id)) {
+            disk.rename(&dir.with_extension(NEW_EXTENSION), &dir)?;
+        }
+        disk.sync_dir(&self.space.dir)
+    }
+
+    fn count_added(&self, partitions: i64) -> Result<(), Refusal> {
+        let total = self.partitions_added.load(Ordering::Relaxed) + partitions;
+        if total > PARTITIONS_PER_REQUEST_MAX {
+            let message = format!(
+                "At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {total} were asked for."
+            );
+            return Err(Refusal::new(ErrorCode::PolicyViolation, message));
+        }
+        self.partitions_added.store(total, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn check_name_is_free(&self, name: &str) -> Result<(), Refusal> {
+        check_topic_name(name)?;
+        if INTERNAL_TOPICS.contains(&name) {
+            return Err(Refusal::invalid_request(format!(
+                "Creation of internal topic {name} is prohibited. Kafka reserves this name, so choose another name."
+            )));
+        }
+        // In this order, since background work may end between the two.
+        let taken = match self.space.work_on(name) {
+            Some(Work::Deletion) => Some("is marked for deletion"),
+            Some(Work::Creation) => Some("already exists"),
+            None => self.space.topic(name).map(|_| "already exists"),
+        };
+        if let Some(state) = taken {
+            return Err(Refusal::new(ErrorCode::TopicAlreadyExists, format!("Topic '{name}' {state}.")));
+        }
+        // Kafka's metric names cannot tell '.' from '_', so neither may topic names.
+        let unify = |byte: u8| if byte == b'.' { b'_' } else { byte };
+        let collides =
+            |other: &str| other.len() == name.len() && other.bytes().map(unify).eq(name.bytes().map(unify));
+        match name.contains(['.', '_']).then(|| self.space.find_name(collides)).flatten() {
+            Some(other) => {
+                let message = format!("Topic '{name}' collides with existing topic: {other}");
+                Err(Refusal::new(ErrorCode::InvalidTopicException, message))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `assignments`, if given, lists the brokers of each added partition.
+    pub fn create_partitions(
+        &self,
+        name: &str,
+        total: i32,
+        assignments: Option<&[Vec<i32>]>,
+    ) -> Result<(), Refusal> {
+        self.report(
+            format_args!("growing topic {name} to {total} partitions"),
+            self.grow(name, total, assignments),
+        )
+    }
+
+    fn grow(&self, name: &str, total: i32, assignments: Option<&[Vec<i32>]>) -> Result<(), Refusal> {
+        let _turn = self.take_turn()?;
+        if self.space.work_on(name) == Some(Work::Deletion) {
+            return Err(Refusal::new(ErrorCode::InvalidTopicException, "The topic is queued for deletion."));
+        }
+        let topic = self.space.named_topic(name)?;
+        let current = topic.record.partitions;
+        if total <= current {
+            let message = format!(
+                "Topic '{name}' has {current} partitions, so the new total must be higher, but {total} was asked for."
+            );
+            return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
+        }
+        let added = i64::from(total - current);
+        if let Some(assignments) = assignments {
+            if assignments.len() as i64 != added {
+                let message = format!(
+                    "{added} partitions are being added, but {} assignments were given.",
+                    assignments.len()
+                );
+                return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
+            }
+            assignments.iter().try_for_each(|brokers| check_brokers(brokers))?;
+        }
+        self.space.rules().check_quota(self.space.partitions_used(), added)?;
+        self.count_added(added)?;
+        let record = TopicRecord { partitions: total, ..topic.record.clone() };
+        self.change_topic(&topic, record)
+    }
+}
+
+/// Kafka's tools print ids in base64, and would take one that starts with a dash for a flag.
+fn new_topic_id() -> Uuid {
+    const DASH: u8 = 62;
+    std::iter::repeat_with(Uuid::new_v4).find(|id| id.as_bytes()[0] >> 2 != DASH).unwrap_or_default()
+}
+
+fn check_counts(partitions: i32, replication_factor: i16) -> Result<(), Refusal> {
+    if !(1..=REPLICATION_FACTOR_MAX).contains(&replication_factor) {
+        let message = format!(
+            "The replication factor must be 1 to {REPLICATION_FACTOR_MAX}, or -1 for the default, and \
+             {replication_factor} was asked for. The sandbox is one node and stores one copy."
+        );
+        return Err(Refusal::new(ErrorCode::InvalidReplicationFactor, message));
+    }
+    if partitions < 1 {
+        let message = format!("A topic needs at least 1 partition, and {partitions} were asked for.");
+        return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
+    }
+    Ok(())
+}
+
+fn check_assignments(new: &NewTopic) -> Result<(), Refusal> {
+    if new.partitions.is_some() || new.replication_factor.is_some() {
+        return Err(Refusal::invalid_request(
+            "With a manual assignment, the partition count and replication factor must be -1.",
+        ));
+    }
+    let mut numbers: Vec<i32> = new.assignments.iter().map(|(number, _)| *number).collect();
+    numbers.sort_unstable();
+    if !numbers.iter().copied().eq(0..numbers.len() as i32) {
+        let message = "Partitions must be numbered from 0, with no gap or repeat.";
+        return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
+    }
+    new.assignments.iter().try_for_each(|(_, brokers)| check_brokers(brokers))
+}
+
+pub fn check_brokers(brokers: &[i32]) -> Result<(), Refusal> {
+    if brokers != [NODE_ID] {
+        let message =
+            format!("The sandbox has only broker {NODE_ID}, but a partition was assigned to {brokers:?}.");
+        return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
+    }
+    Ok(())
+}

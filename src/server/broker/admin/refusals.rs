@@ -1,0 +1,83 @@
+//! What a space has refused lately. Many applications log a refusal once and carry on, so the sandbox
+//! reports it too.
+
+use std::collections::VecDeque;
+
+use crate::common::limits::{REFUSAL_CHARS_MAX, REFUSAL_SHOWN_MS, REFUSALS_KEPT, REFUSALS_SHOWN};
+use crate::common::wire::ErrorCode;
+use crate::server::broker::{Refusal, Space};
+
+#[derive(Default)]
+pub struct Refusals {
+    /// Oldest first.
+    reports: VecDeque<Report>,
+    /// The topics whose creation was refused, each with the reason. Oldest first.
+    topics: VecDeque<(String, String)>,
+}
+
+struct Report {
+    text: String,
+    time_ms: i64,
+    is_shown: bool,
+}
+
+impl Refusals {
+    pub(super) fn remember_topic(&mut self, name: &str, refusal: &Refusal) {
+        self.forget_topic(name);
+        push_bounded(&mut self.topics, (name.to_owned(), shorten(&refusal.message)));
+    }
+
+    pub(super) fn forget_topic(&mut self, name: &str) {
+        self.topics.retain(|(other, _)| other != name);
+    }
+
+    /// Creating such a topic on first use would give it other settings than the application asked for.
+    pub(super) fn check_first_use(&self, name: &str) -> Result<(), Refusal> {
+        let Some((_, reason)) = self.topics.iter().find(|(other, _)| other == name) else { return Ok(()) };
+        let message = format!(
+            "An earlier request to create it was refused, so it must be created with other settings. {reason}"
+        );
+        Err(Refusal::new(ErrorCode::PolicyViolation, message))
+    }
+}
+
+impl Space {
+    /// Logs a warning, unless a client is only retrying. With `is_shown`, the refusal also appears in the status.
+    pub fn report_refusal(&self, what: &str, reason: &str, is_shown: bool, now_ms: i64) {
+        let text = format!("The space {} refused {}: {}", self.name, shorten(what), shorten(reason));
+        let reports = &mut self.refusals.lock().reports;
+        let is_repeat =
+            |report: &Report| report.text == text && report.is_shown == is_shown && report.is_recent(now_ms);
+        if !reports.iter().any(is_repeat) {
+            super::log!(warn, "{text}");
+            push_bounded(reports, Report { text, time_ms: now_ms, is_shown });
+        }
+    }
+
+    /// A sentence for each of the latest refusals, oldest first.
+    pub fn recent_refusals(&self, now_ms: i64) -> Vec<String> {
+        let reports = &self.refusals.lock().reports;
+        let shown = reports.iter().filter(|report| report.is_shown && report.is_recent(now_ms));
+        let older = shown.clone().count().saturating_sub(REFUSALS_SHOWN);
+        shown.skip(older).map(|report| report.text.clone()).collect()
+    }
+}
+
+impl Report {
+    fn is_recent(&self, now_ms: i64) -> bool {
+        now_ms - self.time_ms < REFUSAL_SHOWN_MS
+    }
+}
+
+fn push_bounded<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.len() == REFUSALS_KEPT {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}
+
+/// A reason may quote a client's value, which can be long and can hold line breaks.
+fn shorten(text: &str) -> String {
+    let letters = text.chars().take(REFUSAL_CHARS_MAX);
+    letters.map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+}

@@ -1,0 +1,81 @@
+//! CreateTopics.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::{Call, distinct, off_runtime, repeated};
+use crate::common::configs::Entry;
+use crate::common::wire::messages::create_topics_request::{CreatableTopic, CreateTopicsRequestData};
+use crate::common::wire::messages::create_topics_response::*;
+use crate::common::wire::text;
+use crate::server::broker::Refusal;
+use crate::server::broker::admin::{AdminManager, NewTopic, Unfinished};
+use crate::server::broker::topic::Topic;
+
+pub const VERSIONS: RangeInclusive<i16> = 0..=7;
+const CONFIGS_FROM: i16 = 5;
+
+pub async fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> CreateTopicsResponseData {
+    let (admin, deadline) =
+        (call.admin().validate_only(request.validate_only), call.deadline(request.timeout_ms));
+    let twice = repeated(request.topics.iter().map(|topic| &topic.name));
+    let asked = distinct(request.topics.iter().collect(), |topic| topic.name.clone());
+    let accept = |topic: &&CreatableTopic| {
+        if twice.contains(&topic.name) {
+            Err(Refusal::invalid_request("Duplicate topic name."))
+        } else {
+            call.fault_on(topic.name.as_str()).and_then(|()| admin.create_topic(new_topic(topic)))
+        }
+    };
+    let accepted: Vec<Result<Arc<Unfinished>, Refusal>> = off_runtime(|| asked.iter().map(accept).collect());
+    if !request.validate_only {
+        call.start(deadline, accepted.iter().flatten());
+    }
+    let mut topics = Vec::new();
+    for (asked, mut result) in asked.into_iter().zip(accepted) {
+        if let (Ok(creation), false) = (result.clone(), request.validate_only) {
+            result = deadline.wait_for(&creation).await.map(|()| creation);
+        }
+        let (error_code, error_message) = Refusal::fields(&result);
+        let details = result.ok().filter(|_| call.version >= CONFIGS_FROM);
+        let details = details.map(|creation| describe(&admin, &creation.topic)).unwrap_or_default();
+        topics.push(CreatableTopicResult { name: asked.name.clone(), error_code, error_message, ..details });
+    }
+    CreateTopicsResponseData { topics, ..Default::default() }
+}
+
+fn new_topic(asked: &CreatableTopic) -> NewTopic {
+    NewTopic {
+        name: asked.name.to_string(),
+        partitions: Some(asked.num_partitions).filter(|count| *count != -1),
+        replication_factor: Some(asked.replication_factor).filter(|factor| *factor != -1),
+        assignments: asked
+            .assignments
+            .iter()
+            .map(|assignment| (assignment.partition_index, assignment.broker_ids.clone()))
+            .collect(),
+        configs: asked
+            .configs
+            .iter()
+            .map(|config| (config.name.to_string(), config.value.as_ref().map(ToString::to_string)))
+            .collect(),
+    }
+}
+
+fn describe(admin: &AdminManager<'_>, topic: &Topic) -> CreatableTopicResult {
+    let config = |entry: Entry| CreatableTopicConfigs {
+        name: text(entry.name),
+        value: entry.value.map(text),
+        read_only: entry.read_only,
+        config_source: entry.source as i8,
+        is_sensitive: entry.sensitive,
+        ..Default::default()
+    };
+    CreatableTopicResult {
+        topic_id: topic.id.into(),
+        num_partitions: topic.record.partitions,
+        replication_factor: topic.record.replication_factor,
+        configs: Some(admin.topic_configs(topic).into_iter().map(config).collect()),
+        ..Default::default()
+    }
+}

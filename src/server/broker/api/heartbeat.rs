@@ -1,0 +1,14 @@
+//! Heartbeat, of a member of a classic group.
+
+use std::ops::RangeInclusive;
+
+use super::{Call, claim, code_of};
+use crate::common::wire::messages::{HeartbeatRequestData, HeartbeatResponseData};
+
+pub const VERSIONS: RangeInclusive<i16> = 0..=4;
+
+pub fn handle(call: &Call<'_>, request: HeartbeatRequestData) -> HeartbeatResponseData {
+    let claim = claim(&request.member_id, &request.group_instance_id, request.generation_id);
+    let result = call.coordinator().heartbeat(request.group_id.as_str(), claim);
+    HeartbeatResponseData { error_code: code_of(&result), ..Default::default() }
+}

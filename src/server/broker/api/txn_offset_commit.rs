@@ -1,0 +1,61 @@
+//! TxnOffsetCommit: offsets that take effect only if their transaction commits.
+
+use std::ops::RangeInclusive;
+
+use super::offset_commit::admit;
+use super::{Call, claim, code_of, fenced_as_of};
+use crate::common::wire::messages::txn_offset_commit_request::{
+    TxnOffsetCommitRequestData, TxnOffsetCommitRequestTopic,
+};
+use crate::common::wire::messages::txn_offset_commit_response::*;
+use crate::server::broker::groups::offsets::{Committed, Details};
+use crate::server::broker::transactions::Producer;
+
+/// Version 5 belongs to the newer transaction protocol.
+pub const VERSIONS: RangeInclusive<i16> = 0..=4;
+
+pub fn handle(call: &Call<'_>, request: TxnOffsetCommitRequestData) -> TxnOffsetCommitResponseData {
+    let mut offsets = Vec::new();
+    let answer = |topic: &TxnOffsetCommitRequestTopic| {
+        let partitions = topic.partitions.iter().map(|asked| {
+            let details = Details { leader_epoch: asked.committed_leader_epoch, ..Default::default() };
+            let committed = Committed { offset: asked.committed_offset, details };
+            let admitted =
+                admit(call, (&topic.name, asked.partition_index), committed, &asked.committed_metadata);
+            let error_code = code_of(&admitted);
+            offsets.extend(admitted);
+            TxnOffsetCommitResponsePartition {
+                partition_index: asked.partition_index,
+                error_code,
+                ..Default::default()
+            }
+        });
+        TxnOffsetCommitResponseTopic {
+            name: topic.name.clone(),
+            partitions: partitions.collect(),
+            ..Default::default()
+        }
+    };
+    let mut topics: Vec<TxnOffsetCommitResponseTopic> = request.topics.iter().map(answer).collect();
+
+    let transaction = (
+        request.transactional_id.as_str(),
+        Producer { id: request.producer_id, epoch: request.producer_epoch },
+    );
+    let member = (
+        request.group_id.as_str(),
+        claim(&request.member_id, &request.group_instance_id, request.generation_id),
+    );
+    let result = call
+        .coordinator()
+        .commit_offsets_in_transaction(transaction, member, offsets)
+        .map_err(fenced_as_of(false));
+    for partition in topics
+        .iter_mut()
+        .flat_map(|topic| &mut topic.partitions)
+        .filter(|partition| partition.error_code == 0)
+    {
+        partition.error_code = code_of(&result);
+    }
+    TxnOffsetCommitResponseData { topics, ..Default::default() }
+}

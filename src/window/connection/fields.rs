@@ -1,0 +1,237 @@
+//! The tabs of the connection form.
+
+use egui::Ui;
+
+use crate::client::connection::{
+    Colour, Connection, ConnectionForm, Mechanism, Protocol, QuotaChoice, Secret,
+};
+use crate::window::theme::{CONTROL_HEIGHT, palette};
+use crate::window::widgets::{
+    Button, Field, Input, Modal, PathField, PickerKind, checkbox, row, segmented, swatch, text,
+};
+
+const REST_IS_STORED: &str = "The rest of the URL is stored in the keyring";
+
+fn choice_ui<T: Copy + PartialEq>(
+    ui: &mut Ui,
+    field: Field,
+    label: &str,
+    value: &mut T,
+    options: &[(T, &str)],
+) {
+    *value = field.show(ui, label, |ui| segmented(ui, CONTROL_HEIGHT, *value, options)).unwrap_or(*value);
+}
+
+fn secret_ui(ui: &mut Ui, field: Field, label: &str, form: &mut ConnectionForm, secret: Secret) {
+    let is_stored = form.stored.contains(&secret);
+    let is_asked_for = secret == Secret::Password && !form.is_new && !is_stored && Modal::has_just_opened(ui);
+    let input =
+        Input::new(label, form.secret_mut(secret)).placeholder(if is_stored { "Unchanged" } else { "" });
+    field.input(ui, input.secret(true).focus_if(is_asked_for));
+}
+
+pub fn cluster_ui(ui: &mut Ui, form: &mut ConnectionForm, saved: &[Connection]) {
+    ui.columns_const(|[left, right]| {
+        let name = Field::checked(form.checked_name(saved));
+        let input = Input::new("Name", &mut form.connection.name).placeholder("Such as staging").first(left);
+        name.input(left, input);
+        Field::default().show(right, "Colour and safety", |ui| {
+            row(ui, CONTROL_HEIGHT, |ui| colour_and_read_only_ui(ui, &mut form.connection))
+        });
+    });
+    let brokers = Field::checked(form.checked_bootstrap()).validate_on_blur();
+    brokers.input(
+        ui,
+        Input::new("Bootstrap servers", &mut form.bootstrap).placeholder("host:9092, other-host:9092").mono(),
+    );
+
+    let about = match form.connection.protocol {
+        Protocol::Plaintext => "No encryption and no login",
+        Protocol::Ssl => "Encrypted. For mutual TLS, add your certificate on the Certificates tab",
+        Protocol::SaslPlaintext => "Logs in without encryption. Use this only on a network that you trust",
+        Protocol::SaslSsl => "Encrypted, with a login",
+    };
+    let protocols = Protocol::ALL.map(|protocol| (protocol, protocol.name()));
+    choice_ui(ui, Field::default().hint(about), "Security", &mut form.connection.protocol, &protocols);
+    if form.connection.protocol.uses_sasl() {
+        let mechanisms = Mechanism::ALL.map(|mechanism| (mechanism, mechanism.name()));
+        choice_ui(ui, Field::default(), "Mechanism", &mut form.connection.mechanism, &mechanisms);
+        if form.connection.uses_oauth() {
+            oauth_ui(ui, form)
+        } else {
+            login_ui(ui, form, ["User name", "Password"])
+        }
+    }
+}
+
+fn colour_and_read_only_ui(ui: &mut Ui, connection: &mut Connection) {
+    ui.spacing_mut().item_spacing.x = 2.0;
+    for colour in Colour::ALL {
+        let is_chosen = connection.colour == Some(colour);
+        if swatch(ui, colour.name(), palette(ui).mark(colour), is_chosen) {
+            connection.colour = (!is_chosen).then_some(colour);
+        }
+    }
+    ui.add_space(14.0);
+    checkbox(ui, &mut connection.is_read_only, "Read-only");
+}
+
+fn login_ui(ui: &mut Ui, form: &mut ConnectionForm, [user, password]: [&str; 2]) {
+    ui.columns_const(|[left, right]| {
+        Field::checked(form.checked_username()).input(left, Input::new(user, &mut form.connection.username));
+        let field =
+            Field::checked(form.checked_password()).hint("Stored in the system keyring, never in a file");
+        secret_ui(right, field, password, form, Secret::Password);
+    });
+}
+
+fn oauth_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let sources = [(false, "Client credentials"), (true, "A command")];
+    choice_ui(ui, Field::default(), "Token from", &mut form.uses_token_command, &sources);
+    let field = Field::checked(form.checked_token_source()).validate_on_blur();
+    if form.uses_token_command {
+        let field = field.hint(
+            "The command must print a token, or JSON with access_token. This also works for MSK IAM. The command is stored in the keyring",
+        );
+        let placeholder = if form.stored.contains(&Secret::TokenCommand) { "Unchanged" } else { "" };
+        let input = Input::new("Token command", &mut form.connection.oauth.token_command);
+        field.input(ui, input.placeholder(placeholder).mono());
+    } else {
+        let is_stored = form.is_stored_url(&form.connection.oauth.token_url, &Secret::TokenUrl);
+        let field = if is_stored { field.hint(REST_IS_STORED) } else { field };
+        ui.columns_const(|[left, right]| {
+            field.input(
+                left,
+                Input::new("Token endpoint", &mut form.connection.oauth.token_url).placeholder("https://"),
+            );
+            Field::default()
+                .input(right, Input::new("Scope", &mut form.connection.oauth.scope).placeholder("None"));
+        });
+        login_ui(ui, form, ["Client id", "Client secret"]);
+    }
+    let input = Field::checked(form.checked_extensions()).validate_on_blur();
+    input.input(
+        ui,
+        Input::new("SASL extensions", &mut form.extensions)
+            .placeholder("Such as logicalCluster=lkc-1, identityPoolId=pool-2")
+            .mono(),
+    );
+}
+
+pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let path_ui =
+        |ui: &mut Ui, name: &str, placeholder: &str, text: &mut String, imported: Option<&mut String>| {
+            let imported = imported.filter(|pem| !pem.is_empty() && text.trim().is_empty());
+            let placeholder = if imported.is_some() { "Imported with the settings" } else { placeholder };
+            PathField { placeholder, ..PathField::new(name, PickerKind::Open) }.show(ui, text);
+            if let Some(pem) = imported
+                && Button::new("Remove the imported certificate").link().clicked(ui)
+            {
+                pem.clear();
+            }
+        };
+    text::note(
+        ui,
+        "Each file can be PEM, DER, PKCS12 or JKS. Hubdeck leaves the file where it is and converts it in memory.",
+    );
+    path_ui(
+        ui,
+        "CA file",
+        "Trust the system's certificates",
+        &mut form.ca_file,
+        Some(&mut form.connection.tls.ca_pem),
+    );
+    if !form.ca_file.trim().is_empty() {
+        secret_ui(ui, Field::default(), "Trust store password", form, Secret::TrustStorePassword);
+    }
+    let mut checks_host = !form.connection.tls.skips_host_check;
+    checkbox(ui, &mut checks_host, "Verify the host name in each broker's certificate");
+    form.connection.tls.skips_host_check = !checks_host;
+    checkbox(ui, &mut form.connection.tls.needs_tls_1_3, "Require TLS 1.3");
+    path_ui(
+        ui,
+        "Client certificate or key store",
+        "Only for mutual TLS",
+        &mut form.key_store,
+        Some(&mut form.connection.tls.certificate_pem),
+    );
+    if !form.key_store.trim().is_empty() || !form.connection.tls.certificate_pem.is_empty() {
+        path_ui(
+            ui,
+            "Key file",
+            "Leave blank if the certificate file contains the key",
+            &mut form.key_file,
+            None,
+        );
+        ui.columns_const(|[left, right]| {
+            secret_ui(left, Field::default(), "Key store password", form, Secret::KeyStorePassword);
+            secret_ui(
+                right,
+                Field::default().hint("Only if it differs from the key store password"),
+                "Key password",
+                form,
+                Secret::KeyPassword,
+            );
+        });
+    }
+}
+
+pub fn registry_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let hint = if form.is_stored_url(&form.registry.url, &Secret::RegistryUrl) {
+        REST_IS_STORED
+    } else {
+        "Hubdeck uses the registry to decode Avro, Protobuf and JSON Schema messages"
+    };
+    let field = Field::checked(form.checked_registry()).validate_on_blur().hint(hint);
+    field.input(ui, Input::new("Schema registry", &mut form.registry.url).placeholder("https://").mono());
+    ui.columns_const(|[left, right]| {
+        Field::default()
+            .input(left, Input::new("Registry user", &mut form.registry.username).placeholder("No login"));
+        secret_ui(right, Field::default(), "Registry password", form, Secret::RegistryPassword);
+    });
+}
+
+pub fn advanced_ui(ui: &mut Ui, form: &mut ConnectionForm) {
+    let plans = [
+        (QuotaChoice::None, "None"),
+        (QuotaChoice::MessageHub, "Message Hub"),
+        (QuotaChoice::Own, "Custom quota"),
+    ];
+    choice_ui(
+        ui,
+        Field::default()
+            .hint("The plan is only used for meters and hints. The cluster decides what it accepts"),
+        "Plan",
+        &mut form.quota,
+        &plans,
+    );
+    if form.quota == QuotaChoice::Own {
+        ui.columns_const(|[left, right]| {
+            Field::checked(form.checked_partitions_max())
+                .input(left, Input::new("Maximum partitions", &mut form.partitions_max));
+            Field::checked(form.checked_partition_size_max())
+                .validate_on_blur()
+                .input(right, Input::new("Maximum partition size", &mut form.partition_size_max));
+        });
+    }
+    let field = Field::checked(form.checked_address_map()).validate_on_blur();
+    let field = field
+        .hint("For brokers behind Docker or an SSH tunnel. On each line, write: advertised address = reachable address");
+    field.input(
+        ui,
+        Input::new("Address map", &mut form.address_map)
+            .placeholder("kafka:9092 = localhost:19092")
+            .rows(2)
+            .mono(),
+    );
+    let field = Field::checked(form.checked_properties()).validate_on_blur();
+    let field =
+        field.hint("One property per line, for the producer. Secret values are stored in the keyring");
+    field.input(
+        ui,
+        Input::new("librdkafka properties", &mut form.properties)
+            .placeholder("compression.type=zstd")
+            .rows(3)
+            .mono(),
+    );
+}

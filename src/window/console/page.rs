@@ -1,0 +1,34 @@
+//! Where in a cluster the window is.
+
+/// The ids of the sections that the console itself leads to.
+pub const TOPICS: &str = "topics";
+pub const MESSAGES: &str = "messages";
+pub const GROUP: &str = "group";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Page {
+    /// The id of the section that draws it.
+    pub section: &'static str,
+    /// The topic, group or broker that it is about, if any.
+    pub item: String,
+}
+
+impl Page {
+    pub const TOPICS: Self = Self::of(TOPICS);
+
+    pub const fn of(section: &'static str) -> Self {
+        Self { section, item: String::new() }
+    }
+
+    pub fn about(section: &'static str, item: impl Into<String>) -> Self {
+        Self { section, item: item.into() }
+    }
+
+    pub fn topic(name: impl Into<String>) -> Self {
+        Self::about(MESSAGES, name)
+    }
+
+    pub fn group(id: impl Into<String>) -> Self {
+        Self::about(GROUP, id)
+    }
+}

@@ -1,0 +1,30 @@
+//! The window. It draws the console's state, and never waits for the network, the disk or the keyring.
+
+mod acls;
+mod brokers;
+mod configs;
+mod connection;
+mod console;
+mod copy;
+mod faults;
+mod groups;
+mod history;
+mod keys;
+mod messages;
+mod page;
+mod partitions;
+mod sandbox;
+mod schemas;
+mod shell;
+mod snapshots;
+mod spaces;
+mod theme;
+mod topics;
+mod traffic;
+mod widgets;
+
+pub use console::Launch;
+pub use shell::{App, open_window};
+
+pub use crate::client::connection::{KeyringError, OsKeyring, SecretStore};
+pub use crate::common::files::Home;

@@ -1,0 +1,13 @@
+//! The parts that pages are built from: the header, lists, figures, placeholders and questions.
+
+mod confirm;
+pub mod figures;
+pub mod header;
+pub mod list;
+pub mod placeholders;
+mod series;
+
+pub use confirm::Confirm;
+pub use figures::{figure_ui, toned_figure_ui};
+pub use list::{ListState, action_rows_ui, star_ui};
+pub use series::{Series, add_point, now_seconds};

@@ -1,0 +1,135 @@
+//! A topic's partitions.
+
+mod rates;
+
+use egui::Ui;
+
+pub use rates::rates_ui;
+
+use crate::client::kafka::{Figure, Listing, Partition, Topic};
+use crate::common::units::format_count;
+use crate::window::console::{Location, PerVisit, Remote, Scene, Section, SectionInfo, TOPICS, Watched};
+use crate::window::messages::open_messages;
+use crate::window::page::{ListState, figures};
+use crate::window::theme::CONTROL_HEIGHT;
+use crate::window::topics::{
+    AddPartitionsDialog, PARTITIONS, bytes_ui, change_disabled_reason, size_cap, topic_page_ui,
+};
+use crate::window::widgets::{
+    Button, Column, Icon, Table, Tone, badge, band, from_left, from_right, row, rule, text,
+};
+use rates::Rates;
+
+#[derive(Default)]
+pub struct PartitionsSection {
+    rates: Watched<Remote<Rates>>,
+    list_state: PerVisit<ListState>,
+}
+
+impl Section for PartitionsSection {
+    fn info(&self) -> SectionInfo {
+        SectionInfo {
+            id: PARTITIONS,
+            title: "Partitions",
+            icon: Icon::Columns3,
+            location: Location::ItemOf(TOPICS),
+        }
+    }
+
+    fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        topic_page_ui(ui, scene, |ui, scene, topic| {
+            table_ui(ui, scene, topic, &mut self.list_state.get(scene.console.visit().page))
+        });
+    }
+}
+
+fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, list_state: &mut ListState) {
+    let Some(listing) = scene.console.listing() else { return };
+    let (has_replicas, plan) = (scene.console.capabilities().has_replicas, scene.console.plan());
+    let (cap, limits) = (size_cap(topic, scene.console), plan.as_ref().and_then(|plan| plan.limits()));
+    band(ui, 10, |ui| {
+        rates_ui(ui, scene.console, Some(&topic.name), (ui.available_height() * 0.2).clamp(64.0, 130.0));
+        row(ui, CONTROL_HEIGHT, |ui| {
+            from_right(ui, |ui| {
+                if Button::new("Add partitions…")
+                    .icon(Icon::SquarePlus)
+                    .disabled_reason(change_disabled_reason(scene.console, topic))
+                    .clicked(ui)
+                {
+                    scene.open(AddPartitionsDialog::new(topic));
+                }
+                let about = if has_replicas {
+                    "Each size is the size of the leader replica."
+                } else {
+                    "The sandbox has one broker, so it stores one replica regardless of the replication factor."
+                };
+                from_left(ui, |ui| text::subdued(ui, about));
+            });
+        });
+    });
+    rule(ui);
+
+    figures::fade_if_old(ui, topic.has_old_figures);
+    let mut columns = vec![
+        Column::fixed("Partition", 90.0),
+        Column::number("First offset", 110.0),
+        Column::number("Next offset", 110.0),
+        Column::number("Messages", 110.0),
+        Column::wide("Size").padded(),
+    ];
+    if has_replicas {
+        columns.extend([
+            Column::fixed("Leader", if listing.unresponsive.is_empty() { 80.0 } else { 150.0 }),
+            Column::fixed("Replicas", 170.0),
+        ]);
+    }
+    let table = Table {
+        reveal_row: list_state.step(ui, topic.partitions.len()),
+        ..Table::new("partitions", &columns, 32.0)
+    };
+    let output = table.show(ui, topic.partitions.len(), |index, cells| {
+        let partition = &topic.partitions[index];
+        cells.select(list_state.cursor == Some(index));
+        cells.cell(|ui| text::body(ui, partition.number.to_string()));
+        cells.cell(|ui| {
+            text::figure(ui, partition.offsets.as_ref().map(|offsets| format_count(offsets.start)))
+        });
+        cells
+            .cell(|ui| text::figure(ui, partition.offsets.as_ref().map(|offsets| format_count(offsets.end))));
+        cells.cell(|ui| text::figure(ui, partition.message_count().map(format_count)));
+        cells.cell(|ui| {
+            bytes_ui(
+                ui,
+                (ui.available_width() - 140.0).clamp(16.0, 320.0),
+                partition.size_bytes.map(|value| Figure { value, is_partial: false }),
+                cap,
+                limits,
+            )
+        });
+        if has_replicas {
+            cells.cell(|ui| leader_ui(ui, listing, partition));
+            cells.cell(|ui| replicas_ui(ui, partition));
+        }
+    });
+    if let Some(index) = output.clicked_row.or(list_state.entered(ui, scene)) {
+        open_messages(scene, &topic.name, topic.partitions[index].number, None);
+    }
+}
+
+pub fn leader_ui(ui: &mut Ui, listing: &Listing, partition: &Partition) {
+    if partition.is_offline() {
+        badge(ui, Tone::Error, "offline");
+        return;
+    }
+    text::body(ui, partition.leader.to_string());
+    if let Some(reason) = listing.unresponsive.get(&partition.leader) {
+        badge(ui, Tone::Error, "Not answering").on_hover_text(&reason.message);
+    }
+}
+
+pub fn replicas_ui(ui: &mut Ui, partition: &Partition) {
+    text::body(ui, partition.replicas.iter().map(i32::to_string).collect::<Vec<String>>().join(", "));
+    if partition.is_under_replicated() {
+        badge(ui, Tone::Warning, &format!("{} in sync", partition.in_sync.len()));
+    }
+}

@@ -1,0 +1,140 @@
+//! The actions that are available on the current page. The palette and the shortcuts both use this list, so
+//! they always agree.
+
+use egui::{Context, Event, Key, KeyboardShortcut, Modifiers};
+
+use super::command_palette::CommandPalette;
+use super::shortcuts::Shortcuts;
+use crate::client::kafka::Topic;
+use crate::window::connection::connection_actions;
+use crate::window::console::{
+    Action, ClusterKey, Console, Favourite, Location, Page, Scene, Section, SectionInfo, TOPICS, ThemeChoice,
+};
+use crate::window::sandbox::sandbox_actions;
+use crate::window::spaces::space_actions;
+use crate::window::widgets::Icon;
+
+pub const PALETTE: KeyboardShortcut = KeyboardShortcut::new(Modifiers::COMMAND, Key::K);
+
+const DIGITS: [Key; 9] =
+    [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
+
+/// Runs the action whose shortcut was pressed, if any.
+pub fn handle_shortcuts(ctx: &Context, scene: &mut Scene<'_>) {
+    let (is_typing, is_mac) = (ctx.text_edit_focused(), ctx.os().is_mac());
+    let may_be_shortcut = |event: &Event| match event {
+        Event::Key { key: Key::F1, pressed: true, .. } => true,
+        Event::Key { key, modifiers, pressed: true, .. } => {
+            // In a text box, Alt and an arrow move the caret, and a Mac's Option key types letters.
+            let is_for_text = is_typing && (is_mac || matches!(key, Key::ArrowLeft | Key::ArrowRight));
+            modifiers.command || modifiers.alt && !is_for_text
+        }
+        _ => false,
+    };
+    if ctx.input(|input| input.pointer.button_pressed(egui::PointerButton::Extra1)) {
+        scene.update(Console::go_back);
+    }
+    if !ctx.input(|input| input.events.iter().any(may_be_shortcut)) {
+        return;
+    }
+    let is_pressed = |shortcut: KeyboardShortcut| ctx.input_mut(|input| input.consume_shortcut(&shortcut));
+    if is_pressed(PALETTE) {
+        scene.open(CommandPalette::default());
+    } else if let Some(action) =
+        all(scene.console).iter().find(|action| action.shortcut.is_some_and(is_pressed))
+    {
+        // Alt and a digit also arrive as that digit's text.
+        ctx.input_mut(|input| input.events.retain(|event| !matches!(event, Event::Text(_))));
+        action.run(ctx, scene);
+    }
+}
+
+/// All actions, the most specific first.
+pub fn all(console: &Console) -> Vec<Action> {
+    let mut actions =
+        Vec::from_iter(console.open_topic().into_iter().flat_map(|topic| of_topic(console, topic)));
+    actions.extend(console.sections().flat_map(|section| section.actions(console)));
+    if console.listing().is_some() {
+        actions.extend(console.sections().flat_map(|section| section.topic_list_actions(console, "")));
+        actions.extend(with_digits(
+            Modifiers::COMMAND,
+            console.sections_at(Location::Cluster).map(|section| {
+                let SectionInfo { id, title, icon, .. } = section.info();
+                Action::page(format!("Go to {title}"), icon, Page::of(id))
+            }),
+        ));
+    }
+    actions.extend(connection_actions(console));
+    actions.extend(sandbox_actions(console));
+    actions.extend(of_sandbox_sections(console));
+    actions.extend(space_actions(console));
+    actions.extend(of_window());
+    actions
+}
+
+/// Gives each of the first nine actions a shortcut.
+fn with_digits(modifiers: Modifiers, actions: impl Iterator<Item = Action>) -> impl Iterator<Item = Action> {
+    actions.enumerate().map(move |(index, action)| match DIGITS.get(index) {
+        Some(digit) => action.key(modifiers, *digit),
+        None => action,
+    })
+}
+
+fn of_topic(console: &Console, topic: &Topic) -> Vec<Action> {
+    let tabs = console.sections_at(Location::ItemOf(TOPICS)).map(|section| {
+        let SectionInfo { id, title, .. } = section.info();
+        Action::page(
+            format!("Show the topic's {}", title.to_lowercase()),
+            Icon::PanelTop,
+            Page::about(id, &topic.name),
+        )
+    });
+    let mut actions =
+        Vec::from_iter(console.sections().flat_map(|section| section.topic_actions(console, topic)));
+    actions.push(Action::toggle_favourite(console, Favourite::Topic(topic.name.clone())));
+    actions.extend(with_digits(Modifiers::ALT, tabs));
+    actions
+}
+
+fn of_sandbox_sections(console: &Console) -> Vec<Action> {
+    let Some(running) = console.running_sandbox() else { return Vec::new() };
+    let mut actions = Vec::new();
+    for SectionInfo { id, title, icon, .. } in console.sections_at(Location::Sandbox).map(Section::info) {
+        actions.push(Action::new(format!("Go to {title}"), icon, move |scene| {
+            scene.go_to(ClusterKey::SANDBOX, Page::of(id))
+        }));
+    }
+    for SectionInfo { id, title, icon, .. } in console.sections_at(Location::Space).map(Section::info) {
+        for space in &running.status.spaces {
+            let (label, key) = (
+                format!("Go to the {} of {}", title.to_lowercase(), space.name),
+                ClusterKey::Sandbox(space.id),
+            );
+            actions.push(Action::new(label, icon, move |scene| scene.go_to(key, Page::of(id))));
+        }
+    }
+    actions
+}
+
+fn of_window() -> Vec<Action> {
+    let themes =
+        [(ThemeChoice::System, "system's"), (ThemeChoice::Light, "light"), (ThemeChoice::Dark, "dark")];
+    let themes = themes.map(|(theme, name)| {
+        Action::new(format!("Use the {name} theme"), Icon::SunMoon, move |scene| {
+            scene.update(move |console| console.set_theme(theme))
+        })
+    });
+    let actions = [
+        Action::new("Go back", Icon::ArrowLeft, |scene| scene.update(Console::go_back))
+            .key(Modifiers::ALT, Key::ArrowLeft),
+        Action::new("Refresh", Icon::RefreshCw, |scene| scene.update(Console::refresh_on_request))
+            .key(Modifiers::COMMAND, Key::R),
+        Action::new("Show or hide the sidebar", Icon::PanelLeft, |scene| {
+            scene.update(Console::toggle_sidebar)
+        })
+        .key(Modifiers::COMMAND, Key::B),
+        Action::new("Keyboard shortcuts", Icon::Keyboard, |scene| scene.open(Shortcuts))
+            .key(Modifiers::NONE, Key::F1),
+    ];
+    actions.into_iter().chain(themes).collect()
+}

@@ -1,0 +1,158 @@
+//! The sandbox and the saved clusters.
+
+use egui::{Rect, ScrollArea, Sense, Ui, Vec2, vec2};
+
+use super::actions::PALETTE;
+use super::command_palette::CommandPalette;
+use crate::client::connection::Connection;
+use crate::common::units::format_count;
+use crate::window::connection::{ConnectionDialog, RemoveConnection};
+use crate::window::console::{
+    ClusterKey, Console, Favourite, Location, Page, Scene, Section, SectionInfo, key_names,
+};
+use crate::window::theme::{HEADER_HEIGHT, palette};
+use crate::window::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
+
+pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    ui.spacing_mut().item_spacing = vec2(8.0, 2.0);
+    row(ui, HEADER_HEIGHT, |ui| {
+        ui.add_space(8.0);
+        logo_ui(ui);
+        text::title(ui, "Hubdeck");
+    });
+    if ListRow::new("Find anything")
+        .icon(Icon::Search)
+        .detail(Some(key_names(ui, &PALETTE)))
+        .show(ui)
+        .clicked()
+    {
+        scene.open(CommandPalette::default());
+    }
+    ui.add_space(6.0);
+    // Reserve room, so that the scroll bar does not cover the buttons in the rows.
+    ui.spacing_mut().scroll.floating_allocated_width = 8.0;
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        super::sidebar_sandbox::sidebar_ui(ui, scene);
+        ui.add_space(14.0);
+
+        let mut wants_to_add = section_ui(ui, "Clusters", Button::icon_only(Icon::Plus, "Add cluster"));
+        for connection in &scene.console.connections {
+            ui.push_id(connection.id, |ui| cluster_ui(ui, scene, connection));
+        }
+        if scene.console.connections.is_empty() {
+            wants_to_add |= ListRow::new("Add your first cluster…").icon(Icon::Plug).show(ui).clicked();
+        }
+        if wants_to_add {
+            scene.open(ConnectionDialog::blank());
+        }
+        favourites_ui(ui, scene);
+    });
+}
+
+/// The same mark as `assets/icon.svg`.
+fn logo_ui(ui: &mut Ui) {
+    const SIZE: f32 = 20.0;
+    let (rect, _) = ui.allocate_exact_size(Vec2::splat(SIZE), Sense::hover());
+    ui.painter().rect_filled(rect, 5, palette(ui).accent);
+    for (top, width) in [(5.0, 12.0), (9.0, 7.0), (13.0, 10.0)] {
+        ui.painter().rect_filled(
+            Rect::from_min_size(rect.min + vec2(4.0, top), vec2(width, 2.0)),
+            1,
+            palette(ui).on_accent,
+        );
+    }
+}
+
+/// Returns whether its button was clicked.
+pub fn section_ui(ui: &mut Ui, title: &str, button: Button<'_>) -> bool {
+    row(ui, 26.0, |ui| {
+        ui.add_space(8.0);
+        text::caption(ui, title);
+        from_right(ui, |ui| button.small().clicked(ui))
+    })
+}
+
+fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
+    let (p, key) = (palette(ui), ClusterKey::Saved(connection.id));
+    let (icon, tint) = match scene.console.clusters.get(&key).map(|state| &state.listing) {
+        Some(listing) if listing.failure.is_some() => (Icon::Unplug, p.error),
+        Some(listing) if listing.last.is_some() => (Icon::Server, p.text),
+        _ => (Icon::Server, p.subdued),
+    };
+    let tint = connection.colour.map_or(tint, |colour| p.mark(colour));
+    let actions = format!("Actions for {}", connection.name);
+    row(ui, ListRow::HEIGHT, |ui| {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        from_right(ui, |ui| {
+            menu(ui, Button::icon_only(Icon::Ellipsis, &actions).small(), |ui| {
+                if ListRow::new("Edit connection…").icon(Icon::Pencil).show(ui).clicked() {
+                    scene.open(ConnectionDialog::editing(connection));
+                }
+                if ListRow::new("Check connection…").icon(Icon::Activity).show(ui).clicked() {
+                    scene.open(ConnectionDialog::checking(connection));
+                }
+                if ListRow::new("Remove…").icon(Icon::Trash2).destructive().show(ui).clicked() {
+                    scene.open(RemoveConnection::new(connection));
+                }
+            });
+            if from_left(ui, |ui| {
+                ListRow::new(&connection.name)
+                    .tinted_icon(icon, tint)
+                    .detail(connection.is_read_only.then(|| "read-only".to_owned()))
+                    .show(ui)
+                    .clicked()
+            }) {
+                scene.go_to(key, Page::TOPICS);
+            }
+        });
+    });
+    if scene.console.cluster_key == key {
+        pages_ui(ui, scene, Location::Cluster);
+    }
+}
+
+/// The pages of the cluster in view.
+pub fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, location: Location) {
+    let console = scene.console;
+    for section in console.sections_at(location) {
+        let id = section.info().id;
+        let is_shown = section.is_offered(console) || console.sidebar_section_in_view() == id;
+        if is_shown && section_row(ui, console, section).indented().show(ui).clicked() {
+            scene.go(Page::of(id));
+        }
+    }
+}
+
+pub fn section_row(ui: &Ui, console: &Console, section: &dyn Section) -> ListRow<'static> {
+    let SectionInfo { id, title, icon, .. } = section.info();
+    let row = ListRow::new(title)
+        .detail(section.count(console).map(format_count))
+        .selected(console.sidebar_section_in_view() == id);
+    if section.needs_attention(console) { row.tinted_icon(icon, palette(ui).warning) } else { row.icon(icon) }
+}
+
+fn favourites_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let console = scene.console;
+    if console.favourites().is_empty() {
+        return;
+    }
+    ui.add_space(14.0);
+    row(ui, 26.0, |ui| {
+        ui.add_space(8.0);
+        text::caption(ui, format!("Favourites in {}", console.cluster_name()));
+    });
+    for favourite in console.favourites() {
+        let icon = if matches!(favourite, Favourite::Topic(_)) { Icon::Layers } else { Icon::Users };
+        let label = format!("Open {}", favourite.name());
+        let response = ListRow::new(favourite.name()).icon(icon).show(ui).accessible_name(label);
+        response.context_menu(|ui| {
+            ui.set_width(190.0);
+            if ListRow::new("Remove from favourites").icon(Icon::StarOff).show(ui).clicked() {
+                scene.toggle_favourite(favourite.clone());
+            }
+        });
+        if response.clicked() {
+            scene.go(favourite.page());
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! The connected clients, and their requests as they arrive.
+
+mod feed;
+
+use std::cell::{RefCell, RefMut};
+
+use egui::{Frame, Panel, Ui};
+
+use crate::common::control::{Exchange, Status};
+use crate::common::units::{count_of, format_count, format_size};
+use crate::window::console::{Console, Location, Scene, Section, SectionInfo};
+use crate::window::page::header;
+use crate::window::theme::{CONTROL_HEIGHT, fonts, palette};
+use crate::window::widgets::{
+    Button, Cells, Column, Icon, Input, Placeholder, Table, Tone, alert, arrow_step, badge, band, from_left,
+    from_right, row, rule, segmented, text,
+};
+use feed::{ClientRow, TrafficView};
+
+const ROW_HEIGHT: f32 = 26.0;
+
+pub const TRAFFIC: &str = "traffic";
+
+#[derive(Default)]
+pub struct TrafficSection {
+    view: RefCell<TrafficView>,
+    list: RefCell<TrafficList>,
+}
+
+impl Section for TrafficSection {
+    fn info(&self) -> SectionInfo {
+        SectionInfo { id: TRAFFIC, title: "Traffic", icon: Icon::Activity, location: Location::Sandbox }
+    }
+
+    fn count(&self, console: &Console) -> Option<usize> {
+        Some(console.running_sandbox()?.status.clients.len()).filter(|count| *count > 0)
+    }
+
+    fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        if let Some(running) = scene.console.running_sandbox() {
+            self.list.borrow_mut().ui(ui, scene, &running.status, &self.view.borrow());
+        }
+    }
+
+    fn update(&self, console: &mut Console) {
+        self.view.borrow_mut().poll_while_in_view(console, console.page.section == TRAFFIC);
+    }
+}
+
+/// Call this only between frames.
+fn traffic_mut(console: &Console) -> RefMut<'_, TrafficView> {
+    console.section::<TrafficSection>().view.borrow_mut()
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum RequestFilter {
+    #[default]
+    All,
+    /// Hides successful fetches and heartbeats, which consumers send all the time.
+    WithoutPolling,
+    Errors,
+}
+
+#[derive(Default)]
+pub struct TrafficList {
+    words: String,
+    shown: RequestFilter,
+    /// A copy, so that it stays visible after it has left the list.
+    selected: Option<Exchange>,
+}
+
+impl TrafficList {
+    pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, status: &Status, view: &TrafficView) {
+        header::ui(ui, scene, |ui, scene| {
+            let (icon, label) =
+                if view.held.is_some() { (Icon::Play, "Resume") } else { (Icon::Pause, "Pause") };
+            if Button::new(label).icon(icon).pressed(view.held.is_some()).clicked(ui) {
+                let is_paused = view.held.is_none();
+                scene.update(move |console| traffic_mut(console).pause(is_paused));
+            }
+            if Button::new("Clear").icon(Icon::Eraser).enabled(!view.exchanges.is_empty()).clicked(ui) {
+                self.selected = None;
+                scene.update(|console| traffic_mut(console).clear());
+            }
+        });
+        if view.clients.is_empty() && view.exchanges.is_empty() {
+            let about = format!(
+                "Connect an application to {}. Each of its requests appears here, with the reason if the request is refused.",
+                status.addresses.bootstrap
+            );
+            Placeholder::new(Icon::Activity, "No traffic yet", &about).show(ui, []);
+            return;
+        }
+        self.clients_ui(ui, &view.clients, status);
+        band(ui, 8, |ui| row(ui, CONTROL_HEIGHT, |ui| self.toolbar_ui(ui, view)));
+        rule(ui);
+        if let Some(selected) = &self.selected {
+            let panel =
+                Panel::bottom("exchange").resizable(false).frame(Frame::new().fill(palette(ui).panel));
+            if panel.show(ui, |ui| band(ui, 10, |ui| details_ui(ui, scene.console, selected))).inner {
+                self.selected = None;
+            }
+        }
+        self.requests_ui(ui, scene, view);
+    }
+
+    fn clients_ui(&mut self, ui: &mut Ui, clients: &[ClientRow], status: &Status) {
+        if clients.is_empty() {
+            band(ui, 10, |ui| text::subdued(ui, "No client is connected now."));
+            return rule(ui);
+        }
+        let columns = [
+            Column::wide("Client"),
+            Column::wide("Library"),
+            Column::wide("Space and key"),
+            Column::number("Requests", 90.0),
+            Column::number("In", 100.0),
+            Column::number("Out", 100.0),
+        ];
+        let keys = || status.spaces.iter().flat_map(|space| &space.keys).filter(|key| !key.name.is_empty());
+        let size = egui::vec2(ui.available_width(), clients.len().min(4) as f32 * ROW_HEIGHT + 36.0);
+        let table = |ui: &mut Ui| {
+            Table::new("clients", &columns, ROW_HEIGHT).show(ui, clients.len(), |index, cells| {
+                let ClientRow {
+                    id,
+                    library,
+                    space,
+                    key,
+                    connections,
+                    rates: [requests, bytes_in, bytes_out],
+                } = &clients[index];
+                let key = key
+                    .as_ref()
+                    .map(|user| keys().find(|key| key.user == *user).map_or(user, |key| &key.name));
+                cells.cell(|ui| client_ui(ui, id).on_hover_text(count_of(*connections, "connection")));
+                cells.cell(|ui| text::subdued(ui, library.as_deref().unwrap_or("Unknown")));
+                cells.cell(|ui| {
+                    text::subdued(ui, format!("{space}, {}", key.map_or("no login", String::as_str)))
+                });
+                cells.cell(|ui| text::body(ui, format!("{}/s", format_count(*requests))));
+                cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_in))));
+                cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_out))));
+            })
+        };
+        if let Some(index) = ui.allocate_ui(size, table).inner.clicked_row {
+            self.words = clients[index].id.clone();
+        }
+        rule(ui);
+    }
+
+    fn toolbar_ui(&mut self, ui: &mut Ui, view: &TrafficView) {
+        Input::search(ui, "Filter by client, request, topic or error", &mut self.words).width(290.0).show(ui);
+        let options = [
+            (RequestFilter::All, "All"),
+            (RequestFilter::WithoutPolling, "Without polling"),
+            (RequestFilter::Errors, "Errors"),
+        ];
+        self.shown = segmented(ui, CONTROL_HEIGHT, self.shown, &options).unwrap_or(self.shown);
+        from_right(ui, |ui| match &view.held {
+            Some(held) => {
+                text::note(ui, format!("Paused, with {} waiting", count_of(held.len(), "request")));
+            }
+            None if view.skipped > 0 => {
+                text::note(ui, format!("{} arrived too fast to show", format_count(view.skipped)));
+            }
+            None => {}
+        });
+    }
+
+    fn is_shown(&self, exchange: &Exchange) -> bool {
+        let is_polling = || exchange.request == "Fetch" || exchange.request.ends_with("Heartbeat");
+        let is_wanted = match self.shown {
+            RequestFilter::All => true,
+            RequestFilter::WithoutPolling => exchange.problem.is_some() || !is_polling(),
+            RequestFilter::Errors => exchange.problem.is_some(),
+        };
+        is_wanted && exchange.matches(&self.words)
+    }
+
+    fn requests_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, view: &TrafficView) {
+        let rows: Vec<&Exchange> = view.exchanges.iter().filter(|exchange| self.is_shown(exchange)).collect();
+        if view.exchanges.is_empty() {
+            Placeholder::new(
+                Icon::Activity,
+                "No requests yet",
+                "Each request appears here when the sandbox answers it.",
+            )
+            .show(ui, []);
+            return;
+        }
+        if rows.is_empty() {
+            let about =
+                format!("None of the last {} matches the filter.", count_of(view.exchanges.len(), "request"));
+            if Placeholder::new(Icon::SearchX, "No request matches", &about)
+                .show(ui, [Button::new("Show all")])
+                .is_some()
+            {
+                (self.words, self.shown) = Default::default();
+            }
+            return;
+        }
+        let time = format!("Time ({})", scene.console.format_time_as(rows[0].time_ms, "%Z"));
+        let columns = [
+            Column::fixed(&time, 116.0),
+            Column::fixed("Client", (ui.available_width() * 0.13).max(100.0)),
+            Column::fixed("Request", (ui.available_width() * 0.17).max(130.0)),
+            Column::wide("Details"),
+            Column::number("Latency", 72.0),
+            Column::fixed("Outcome", 270.0).padded(),
+        ];
+        let current =
+            rows.iter().position(|row| self.selected.as_ref().is_some_and(|one| one.number == row.number));
+        let stepped = arrow_step(ui, current, rows.len());
+        let table = Table { reveal_row: stepped, ..Table::new("requests", &columns, ROW_HEIGHT) };
+        let output = table.show(ui, rows.len(), |index, cells| {
+            cells.select(current == Some(index));
+            row_ui(cells, scene.console, rows[index]);
+        });
+        if let Some(index) = output.clicked_row.or(stepped) {
+            self.selected = Some(rows[index].clone());
+            // Pause, so that the selected row does not scroll away.
+            if view.held.is_none() {
+                scene.update(|console| traffic_mut(console).pause(true));
+            }
+        }
+    }
+}
+
+fn client_ui(ui: &mut Ui, id: &str) -> egui::Response {
+    if id.is_empty() {
+        text::subdued(ui, "No client id")
+    } else {
+        text::name(ui, id, fonts::body(), palette(ui).text)
+    }
+}
+
+fn row_ui(cells: &mut Cells<'_, '_, '_>, console: &Console, exchange: &Exchange) {
+    cells.cell(|ui| {
+        text::styled(
+            ui,
+            console.format_time_as(exchange.time_ms, "%H:%M:%S%.3f"),
+            fonts::mono(),
+            palette(ui).subdued,
+        )
+    });
+    cells.cell(|ui| client_ui(ui, &exchange.client_id));
+    cells.cell(|ui| text::styled(ui, &exchange.request, fonts::body(), palette(ui).strong));
+    cells.cell(|ui| text::body(ui, exchange.about()));
+    cells.cell(|ui| text::subdued(ui, exchange.latency()));
+    cells.cell(|ui| {
+        if !exchange.faults.is_empty() {
+            badge(ui, Tone::Warning, "fault");
+        }
+        match &exchange.problem {
+            Some(problem) => text::styled(ui, &problem.error, fonts::body(), palette(ui).error)
+                .on_hover_text(&problem.explanation),
+            None => text::subdued(ui, "OK"),
+        }
+    });
+}
+
+/// Returns whether it was closed.
+fn details_ui(ui: &mut Ui, console: &Console, exchange: &Exchange) -> bool {
+    let is_closed = row(ui, 22.0, |ui| {
+        from_right(ui, |ui| {
+            let is_closed = Button::icon_only(Icon::X, "Close the details").small().clicked(ui);
+            from_left(ui, |ui| {
+                text::strong(ui, &exchange.request);
+                let mut facts = vec![
+                    console.format_time_as(exchange.time_ms, "%H:%M:%S%.3f %Z"),
+                    exchange.client_id.clone(),
+                ];
+                if !exchange.space.is_empty() {
+                    facts.extend((exchange.version >= 0).then(|| format!("version {}", exchange.version)));
+                    facts.extend([format!("space {}", exchange.space), exchange.about()]);
+                }
+                facts.retain(|fact| !fact.is_empty());
+                text::subdued(ui, facts.join("  ·  "));
+            });
+            is_closed
+        })
+    });
+    for fault in &exchange.faults {
+        alert(ui, Tone::Warning, &format!("Affected by a fault: {fault}"));
+    }
+    match &exchange.problem {
+        Some(problem) => alert(ui, Tone::Error, &format!("{}: {}", problem.error, problem.explanation)),
+        None => {
+            text::body(ui, format!("Answered without an error after {}.", exchange.latency()));
+        }
+    }
+    is_closed
+}

@@ -1,0 +1,119 @@
+//! The row that sidebars, menus and drop-downs are all made of.
+
+use egui::{Color32, Popup, RectAlign, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use super::button::Button;
+use super::{Icon, paint_focus, paint_icon, rule, text};
+use crate::window::theme::{ICON_SIZE, RADIUS, fonts, palette};
+
+#[derive(Default)]
+pub struct ListRow<'a> {
+    label: &'a str,
+    icon: Option<(Icon, Option<Color32>)>,
+    detail: Option<String>,
+    indent: f32,
+    is_selected: bool,
+    is_destructive: bool,
+    disabled_reason: Option<&'a str>,
+}
+
+impl<'a> ListRow<'a> {
+    pub const HEIGHT: f32 = 28.0;
+
+    pub fn new(label: &'a str) -> Self {
+        Self { label, ..Self::default() }
+    }
+
+    pub fn icon(self, icon: Icon) -> Self {
+        Self { icon: Some((icon, None)), ..self }
+    }
+
+    pub fn tinted_icon(self, icon: Icon, color: Color32) -> Self {
+        Self { icon: Some((icon, Some(color))), ..self }
+    }
+
+    /// Text at the right end of the row.
+    pub fn detail(self, detail: Option<String>) -> Self {
+        Self { detail, ..self }
+    }
+
+    pub fn indented(self) -> Self {
+        Self { indent: 14.0, ..self }
+    }
+
+    pub fn selected(self, is_selected: bool) -> Self {
+        Self { is_selected, ..self }
+    }
+
+    pub fn destructive(self) -> Self {
+        Self { is_destructive: true, ..self }
+    }
+
+    /// Disables the widget if there is a reason, and shows the reason in its tooltip.
+    pub fn disabled_reason(self, disabled_reason: Option<&'a str>) -> Self {
+        Self { disabled_reason, ..self }
+    }
+
+    pub fn show(self, ui: &mut Ui) -> Response {
+        let response = ui.add_enabled(self.disabled_reason.is_none(), |ui: &mut Ui| self.draw(ui));
+        match self.disabled_reason {
+            Some(reason) => response.on_disabled_hover_text(reason),
+            None => response,
+        }
+    }
+
+    fn draw(&self, ui: &mut Ui) -> Response {
+        let p = palette(ui);
+        let (rect, response) =
+            ui.allocate_exact_size(vec2(ui.available_width(), Self::HEIGHT), Sense::click());
+        response.widget_info(|| {
+            WidgetInfo::selected(Role::Button, ui.is_enabled(), self.is_selected, self.label)
+        });
+        if self.is_selected || response.hovered() {
+            ui.painter().rect_filled(
+                rect,
+                RADIUS,
+                if self.is_selected { p.selected } else { p.strong.gamma_multiply(0.06) },
+            );
+        }
+        let (foreground, icon_color) = if self.is_destructive {
+            (p.error, p.error)
+        } else if self.is_selected {
+            (p.strong, p.accent)
+        } else {
+            (p.text, p.subdued)
+        };
+        let (mut left, mut right, y) = (rect.left() + 8.0 + self.indent, rect.right() - 8.0, rect.center().y);
+        if let Some((icon, tint)) = self.icon {
+            paint_icon(ui, pos2(left + ICON_SIZE / 2.0, y), icon, ICON_SIZE, tint.unwrap_or(icon_color));
+            left += ICON_SIZE + 8.0;
+        }
+        if let Some(detail) = &self.detail {
+            let galley = text::line(ui, detail, fonts::small(), rect.width() / 2.0);
+            right -= galley.size().x;
+            text::paint(ui, pos2(right, y), galley, p.subdued);
+            right -= 6.0;
+        }
+        let galley = text::line(ui, self.label, fonts::body(), right - left);
+        let is_cut = galley.text() != self.label;
+        text::paint(ui, pos2(left, y), galley, foreground);
+        paint_focus(ui, &response, rect.shrink(1.0));
+        if is_cut { response.on_hover_text(self.label) } else { response }
+    }
+}
+
+/// A button that opens a menu of [`ListRow`]s.
+pub fn menu(ui: &mut Ui, button: Button<'_>, items: impl FnOnce(&mut Ui)) {
+    let response = button.show(ui);
+    Popup::menu(&response).accessible_name("Actions").align(RectAlign::BOTTOM_END).gap(4.0).show(|ui| {
+        ui.set_width(180.0);
+        ui.spacing_mut().item_spacing.y = 0.0;
+        items(ui);
+    });
+}
+
+pub fn divider_ui(ui: &mut Ui) {
+    ui.add_space(4.0);
+    rule(ui);
+    ui.add_space(4.0);
+}

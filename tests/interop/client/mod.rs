@@ -1,0 +1,3 @@
+//! The client side, compared with other programs.
+
+mod jq;

@@ -1,0 +1,82 @@
+//! Transactional producers and rebalancing consumers, while the sandbox is killed again and again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::restarts::{Program, RestartableSandbox, eventually};
+use crate::tools::{java_command, read_committed};
+
+const RECORDS_PER_TRANSACTION: usize = 8;
+
+/// The values of each partition, in order.
+fn read(bootstrap: &str, topic: &str) -> BTreeMap<String, Vec<String>> {
+    let mut partitions = BTreeMap::<String, Vec<String>>::new();
+    for (partition, value) in read_committed(bootstrap, topic, "%p") {
+        partitions.entry(partition).or_default().push(value);
+    }
+    partitions
+}
+
+/// Each time that a consumer joins, it picks one of `protocols`.
+fn check_history(protocols: &str, kills: usize) {
+    let mut sandbox = RestartableSandbox::start(
+        "--set group.consumer.heartbeat.interval.ms=200 --set group.consumer.session.timeout.ms=6000",
+    );
+    let mut program = Program::start(java_command("History").args([&sandbox.bootstrap, protocols]));
+    for round in 0..=kills {
+        if round > 0 {
+            sandbox.kill_and_restart();
+            program.catch_up();
+        }
+        program.wait_for_lines("copied", 30 + round % 7);
+        program.wait_for_lines("committed", 10);
+    }
+    program.close_input();
+    program.wait_for_lines("done writing", 1);
+
+    let source = read(&sandbox.bootstrap, "source");
+    let mut records_seen = BTreeMap::<&str, usize>::new();
+    for values in source.values() {
+        let mut last_by_writer = BTreeMap::new();
+        for value in values {
+            let numbers: Vec<u64> = value.split('/').map(|number| number.parse().unwrap()).collect();
+            let last = last_by_writer.insert(numbers[0], numbers.clone());
+            assert!(last < Some(numbers), "{value} is doubled or out of order, after {last:?}");
+            *records_seen.entry(value.rsplit_once('/').unwrap().0).or_default() += 1;
+        }
+    }
+    let reported = |outcome: &str| {
+        BTreeSet::from_iter(program.lines.iter().filter_map(|line| line.strip_prefix(outcome)))
+    };
+    let (committed, aborted) = (reported("committed "), reported("aborted "));
+    assert!(!aborted.is_empty());
+    assert_eq!(committed.iter().find(|name| !records_seen.contains_key(*name)), None, "lost");
+    assert_eq!(aborted.iter().find(|name| records_seen.contains_key(*name)), None, "aborted, yet seen");
+    assert_eq!(records_seen.iter().find(|(_, count)| **count != RECORDS_PER_TRANSACTION), None, "torn");
+
+    eventually("the copy to be complete", || {
+        let copy = read(&sandbox.bootstrap, "copy");
+        for (partition, values) in &copy {
+            assert!(source[partition].starts_with(values), "the copy of partition {partition} differs");
+        }
+        copy == source
+    });
+    println!(
+        "{protocols}: {kills} kills, {} transactions committed, {} aborted",
+        committed.len(),
+        aborted.len()
+    );
+}
+
+#[test]
+fn nothing_is_lost_doubled_or_reordered_by_three_kills() {
+    ["eager", "cooperative,consumer"].into_iter().for_each(|protocols| check_history(protocols, 3));
+}
+
+mod full {
+    #[test]
+    fn nothing_is_lost_doubled_or_reordered_by_twenty_kills() {
+        for protocols in ["eager", "cooperative", "consumer", "eager,cooperative,consumer"] {
+            super::check_history(protocols, 20);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! `hubdeck group`.
+
+use serde_json::json;
+
+use crate::support::external_client::ExternalClient;
+use crate::support::sandbox::TestSandbox;
+use crate::support::timeout;
+
+/// The partitions of `orders` end at 3 and 1, and the group `billing` is at offset 1 in both.
+pub fn with_billing() -> (TestSandbox, ExternalClient) {
+    let sandbox = TestSandbox::start(&[]);
+    let external = ExternalClient::at(&sandbox.serve.bootstrap);
+    external.create("orders", 2, &[]);
+    external.send("orders", &[(0, 5, "first"), (0, 3, "second"), (0, 1, "third"), (1, 4, "other")]);
+    external.commit("billing", "orders", &[1, 1]);
+    (sandbox, external)
+}
+
+fn add_refunds(external: &ExternalClient) {
+    external.create("refunds", 1, &[]);
+    external.send("refunds", &[(0, 1, "first"), (0, 1, "second")]);
+    external.commit("billing", "refunds", &[1]);
+}
+
+fn offsets_in_both_topics(external: &ExternalClient) -> Vec<i64> {
+    [external.committed("billing", "orders", 2), external.committed("billing", "refunds", 1)].concat()
+}
+
+#[test]
+fn reset_moves_to_an_end_an_offset_a_time_or_by_a_shift() {
+    let (sandbox, external) = with_billing();
+    for (destination, expected) in [
+        ("--to earliest", [0, 0]),
+        ("--to latest", [3, 1]),
+        ("--shift -2", [1, 0]),
+        ("--to 2h", [2, 1]),
+        ("--offset 0", [0, 0]),
+        ("--shift 1", [1, 1]),
+        ("--offset 99", [3, 1]),
+    ] {
+        sandbox.run(&format!("group reset billing {destination} --yes"));
+        assert_eq!(external.committed("billing", "orders", 2), expected, "{destination}");
+    }
+}
+
+#[test]
+fn reset_changes_nothing_without_consent_or_without_one_clear_destination() {
+    let (sandbox, external) = with_billing();
+    let preview = sandbox.run("group reset billing --to latest --dry-run");
+    assert!(preview.contains("from 1 to 3"), "{preview}");
+    sandbox.fails("group reset billing --to latest", "--yes");
+    for options in ["", "--to latest --offset 0", "--to 5", "--to latest --partition 0"] {
+        assert_eq!(
+            sandbox.try_run(&format!("group reset billing {options} --yes")).code,
+            Some(2),
+            "{options}"
+        );
+    }
+    assert_eq!(external.committed("billing", "orders", 2), [1, 1]);
+}
+
+#[test]
+fn reset_can_be_limited_to_a_topic_or_a_partition() {
+    let (sandbox, external) = with_billing();
+    add_refunds(&external);
+    for (options, expected) in [
+        ("--to earliest --topic orders --partition 1", [1, 0, 1]),
+        ("--to latest --topic orders", [3, 1, 1]),
+        ("--to earliest", [0, 0, 0]),
+    ] {
+        sandbox.run(&format!("group reset billing {options} --yes"));
+        assert_eq!(offsets_in_both_topics(&external), expected, "{options}");
+    }
+    sandbox.fails("group reset billing --to latest --topic orders --partition 7 --yes", "partition");
+    assert_eq!(offsets_in_both_topics(&external), [0, 0, 0]);
+}
+
+#[test]
+fn a_group_with_members_is_neither_reset_nor_deleted() {
+    let (sandbox, external) = with_billing();
+    let _member = external.join("billing", "orders", "consumer");
+    for command in ["reset billing --to latest", "delete billing", "delete billing --topic orders"] {
+        sandbox.fails(&format!("group {command} --yes"), "billing");
+    }
+    assert_eq!(external.committed("billing", "orders", 2), [1, 1]);
+}
+
+#[test]
+fn delete_removes_the_offsets_in_one_topic_or_the_whole_group() {
+    let (sandbox, external) = with_billing();
+    add_refunds(&external);
+    sandbox.fails("group delete billing", "--yes");
+    sandbox.fails("group delete billing --topic orders", "--yes");
+    assert_eq!(offsets_in_both_topics(&external), [1, 1, 1]);
+
+    sandbox.run("group delete billing --topic orders --yes");
+    assert_eq!(offsets_in_both_topics(&external), [-1, -1, 1]);
+    sandbox.fails("group delete billing --topic orders --yes", "orders");
+
+    sandbox.run("group delete billing --yes");
+    assert_eq!(sandbox.json("group list --json"), json!([]));
+}
+
+#[test]
+fn wait_times_out_while_a_group_lags_and_succeeds_once_it_has_caught_up() {
+    let (sandbox, external) = with_billing();
+    sandbox.fails("group wait billing --timeout 1s", "lag is 2");
+    sandbox.fails("group wait absent --timeout 1s", "catch up");
+
+    std::thread::scope(|scope| {
+        let waiting =
+            scope.spawn(|| sandbox.run(&format!("group wait billing --timeout {}s", timeout().as_secs())));
+        external.commit("billing", "orders", &[3, 1]);
+        assert!(waiting.join().unwrap().contains("caught up"));
+    });
+}

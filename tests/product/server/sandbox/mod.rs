@@ -1,0 +1,6 @@
+//! The sandbox's own commands, with librdkafka as the application.
+
+mod default_spaces;
+mod listeners;
+mod spaces;
+mod tools;
