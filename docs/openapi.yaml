@@ -55,7 +55,7 @@ paths:
     post:
       tags: [Administration]
       operationId: createTopic
-      summary: Creates a topic, and names it in Location
+      summary: Creates a topic, and returns its URL in the Location header
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/NewTopic"}}}
@@ -153,7 +153,7 @@ paths:
     get:
       tags: [Administration]
       operationId: listBridges
-      summary: Lists bridges, of which there are none
+      summary: Lists bridges. The list is always empty
       responses:
         "200":
           description: OK
@@ -163,7 +163,7 @@ paths:
     get:
       tags: [REST]
       operationId: getRoot
-      summary: Answers an empty object
+      summary: Returns an empty object
       responses:
         "200":
           description: OK
@@ -341,7 +341,7 @@ paths:
     post:
       tags: [REST]
       operationId: commit
-      summary: Commits where it stands, or one past each offset given
+      summary: Commits the current positions, or each given offset plus one
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/Offsets"}}}
       responses:
@@ -386,7 +386,7 @@ paths:
     get:
       tags: [REST]
       operationId: getAssignments
-      summary: Shows the partitions that it holds (v2)
+      summary: Shows the partitions assigned to the instance (v2)
       responses:
         "200":
           description: OK
@@ -395,7 +395,7 @@ paths:
     post:
       tags: [REST]
       operationId: assign
-      summary: Takes partitions outside the group's sharing (v2)
+      summary: Assigns partitions manually, without the group's rebalancing (v2)
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Partitions"}}}
@@ -459,7 +459,7 @@ components:
     maxBytes:
       name: max_bytes
       in: query
-      description: Of keys and values. The first record is returned whatever its size
+      description: The total size of the keys and values. The first record is returned whatever its size
       schema: {type: integer}
   responses:
     Error:
@@ -483,14 +483,14 @@ components:
       properties:
         name: {type: string}
         partitions: {type: integer, minimum: 1, default: 1}
-        partition_count: {type: integer, minimum: 1, description: Wins over partitions}
+        partition_count: {type: integer, minimum: 1, description: Takes precedence over partitions}
         replicationFactor: {enum: [-1, 1, 2, 3]}
         configs: {$ref: "#/components/schemas/Configs"}
     TopicUpdate:
       type: object
       additionalProperties: false
       properties:
-        new_total_partition_count: {type: integer, description: No fewer than it has}
+        new_total_partition_count: {type: integer, description: At least the current number of partitions}
         configs: {$ref: "#/components/schemas/Configs"}
     Configs:
       oneOf:
@@ -569,7 +569,7 @@ components:
       type: object
       properties:
         name: {type: string}
-        configs: {type: object, description: Those that it overrides, additionalProperties: {type: string}}
+        configs: {type: object, description: The topic's config overrides, additionalProperties: {type: string}}
         partitions: {type: array, items: {$ref: "#/components/schemas/Partition"}}
     Partition:
       type: object
@@ -605,7 +605,7 @@ components:
       properties:
         offsets:
           type: array
-          description: One entry for each record, with either its place or its error
+          description: One entry for each record, with either its partition and offset or its error
           items:
             type: object
             properties:
@@ -626,8 +626,8 @@ components:
     NewInstance:
       type: object
       properties:
-        name: {type: string, description: Made up if it is left out}
-        id: {type: string, deprecated: true, description: Wins over name}
+        name: {type: string, description: Generated if it is left out}
+        id: {type: string, deprecated: true, description: Takes precedence over name}
         format: {const: binary}
         auto.offset.reset: {enum: [smallest, earliest, largest, latest], default: largest}
         auto.commit.enable: {enum: ["true", "false", true, false]}
@@ -666,4 +666,4 @@ components:
       allOf: [{$ref: "#/components/schemas/TopicPartition"}]
       properties:
         consumed: {type: integer, description: The last offset read}
-        committed: {type: integer, description: The same. The group stores the next one}
+        committed: {type: integer, description: Also the last offset read. The group stores that offset plus one}

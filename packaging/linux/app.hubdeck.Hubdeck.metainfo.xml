@@ -11,7 +11,7 @@
       Kafka cluster.
     </p>
     <p>
-      It also holds a Kafka-compatible broker and a schema registry to develop against, with snapshots, faults
+      It also includes a Kafka-compatible broker and a schema registry to develop against, with snapshots, faults
       and a view of the traffic. It needs neither Docker nor Java.
     </p>
   </description>
