@@ -1,11 +1,11 @@
 //! Finding the records that a later one of the same key replaces, in bounded memory and with one pass.
 //!
 //! A 128-bit hash stands for each key, so its size costs nothing. Keys that do not fit into memory go
-//! to a file in sorted runs. Merging the runs brings each key's offsets together.
+//! to a file in sorted runs. The runs are then read together, one range of hashes at a time, so the
+//! cost of a key does not grow with the number of keys.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher, RandomState};
 use std::io::{self, IoSlice};
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +19,8 @@ use crate::server::storage::checksums::extend;
 use crate::server::storage::cursor::damage;
 use crate::server::storage::files::LazyFile;
 
-type Hash = [u64; 2];
+type Hash = (u64, u64);
+type NumberMap<K, V> = HashMap<K, V, BuildHasherDefault<NumberHasher>>;
 
 const ENTRY_BYTES: usize = 24;
 /// How much of a run is written at once, and is in memory during the merge.
@@ -27,9 +28,10 @@ const ENTRIES_AT_ONCE: usize = 1024;
 const RUN_BUFFER_BYTES: u64 = (ENTRIES_AT_ONCE * ENTRY_BYTES) as u64;
 
 pub struct Keys {
-    latest: HashMap<Hash, i64>,
+    latest: NumberMap<Hash, i64>,
     keys_max: usize,
-    hashers: [RandomState; 2],
+    /// Its seed is random, so a producer cannot choose keys that collide.
+    seed: RandomState,
     replaced: OffsetSet,
     file: Arc<LazyFile>,
     /// Where each run lies in the file, and its checksum.
@@ -39,12 +41,26 @@ pub struct Keys {
 impl Keys {
     /// `file` is written only if there are `keys_max` keys or more.
     pub fn new(file: Arc<LazyFile>, keys_max: usize) -> Self {
-        let (latest, hashers, replaced, runs) = Default::default();
-        Self { latest, keys_max, hashers, replaced, file, runs }
+        let (latest, seed, replaced, runs) = Default::default();
+        Self { latest, keys_max, seed, replaced, file, runs }
     }
 
+    /// The second half is the hash of the key and one more byte, so the key is read only once.
     fn hash(&self, key: &[u8]) -> Hash {
-        self.hashers.each_ref().map(|hasher| hasher.hash_one(key))
+        let mut hasher = self.seed.build_hasher();
+        hasher.write_usize(key.len());
+        hasher.write(key);
+        let first = hasher.finish();
+        hasher.write_u8(0);
+        (first, hasher.finish())
+    }
+
+    fn note(&mut self, hash: Hash, offset: i64) {
+        let latest = self.latest.entry(hash).or_insert(offset);
+        if *latest != offset {
+            self.replaced.insert(offset.min(*latest));
+            *latest = offset.max(*latest);
+        }
     }
 
     /// If not, a record can be looked up without having been learnt.
@@ -60,12 +76,7 @@ impl Keys {
         for record in Records::new(&batch.header, &batch.unpack().map_err(damage)?) {
             let record = record.map_err(damage)?;
             let Some(key) = record.key else { continue };
-            let hash = self.hash(key);
-            let latest = self.latest.entry(hash).or_insert(record.offset);
-            if *latest != record.offset {
-                self.replaced.insert(record.offset.min(*latest));
-                *latest = record.offset.max(*latest);
-            }
+            self.note(self.hash(key), record.offset);
             if self.latest.len() >= self.keys_max {
                 self.write_run()?;
             }
@@ -78,14 +89,15 @@ impl Keys {
             self.file.truncate(0)?;
         }
         let mut entries = Vec::from_iter(self.latest.drain());
-        entries.sort_unstable();
+        entries.sort_unstable_by_key(|(hash, _)| hash.0);
         let start = self.runs.last().map_or(0, |(place, _)| place.end);
         self.runs.push((start..start, 0));
         let (place, checksum) = self.runs.last_mut().expect("a run was just added");
         for entries in entries.chunks(ENTRIES_AT_ONCE) {
             let mut bytes = Vec::with_capacity(entries.len() * ENTRY_BYTES);
             for (hash, offset) in entries {
-                hash.iter().for_each(|half| bytes.put_u64(*half));
+                bytes.put_u64(hash.0);
+                bytes.put_u64(hash.1);
                 bytes.put_i64(*offset);
             }
             self.file.append(&mut [IoSlice::new(&bytes)])?;
@@ -100,20 +112,21 @@ impl Keys {
             return Ok(());
         }
         self.write_run()?;
-        self.latest = HashMap::new();
         let mut runs = Vec::from_iter(self.runs.iter().cloned().map(RunReader::new));
-        let mut heads = BinaryHeap::new();
-        for (at, run) in runs.iter_mut().enumerate() {
-            heads.extend(run.next(&self.file)?.map(|entry| Reverse((entry, at))));
-        }
-        let mut previous = None;
-        while let Some(Reverse((entry, at))) = heads.pop() {
+        // Hashes are spread evenly, so with as many ranges as runs, a range fits into memory as a run did.
+        // Each range visits every run, which costs less than the keys do until there are `keys_max` runs.
+        let ranges = runs.len() as u128;
+        for range in 1..=ranges {
+            let last_hash = (u128::from(u64::MAX) * range / ranges) as u64;
             check_wanted()?;
-            if let Some((_, older)) = previous.replace(entry).filter(|(hash, _)| *hash == entry.0) {
-                self.replaced.insert(older);
+            for run in &mut runs {
+                while let Some((hash, offset)) = run.next_up_to(last_hash, &self.file)? {
+                    self.note(hash, offset);
+                }
             }
-            heads.extend(runs[at].next(&self.file)?.map(|entry| Reverse((entry, at))));
+            self.latest.clear();
         }
+        self.latest.shrink_to_fit();
         Ok(())
     }
 
@@ -149,7 +162,8 @@ impl RunReader {
         Self { unread, buffer: Vec::new(), used_bytes: 0, checksum: 0, expected }
     }
 
-    fn next(&mut self, file: &Arc<LazyFile>) -> io::Result<Option<(Hash, i64)>> {
+    /// The next entry, unless the first half of its hash is above `last_hash`.
+    fn next_up_to(&mut self, last_hash: u64, file: &Arc<LazyFile>) -> io::Result<Option<(Hash, i64)>> {
         if self.used_bytes == self.buffer.len() {
             if self.unread.is_empty() {
                 let failure = || damage(format!("{} fails its checksum", file.path.display()));
@@ -161,14 +175,36 @@ impl RunReader {
             (self.checksum, self.used_bytes) = (extend(self.checksum, &self.buffer), 0);
         }
         let mut bytes = &self.buffer[self.used_bytes..];
+        let first = bytes.get_u64();
+        if first > last_hash {
+            return Ok(None);
+        }
         self.used_bytes += ENTRY_BYTES;
-        Ok(Some(([bytes.get_u64(), bytes.get_u64()], bytes.get_i64())))
+        Ok(Some(((first, bytes.get_u64()), bytes.get_i64())))
+    }
+}
+
+/// For hashes and for blocks of offsets. No client can choose those, so one multiplication spreads them enough.
+#[derive(Default)]
+struct NumberHasher(u64);
+
+impl Hasher for NumberHasher {
+    fn write_u64(&mut self, number: u64) {
+        self.0 = (self.0 ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|byte| self.write_u64((*byte).into()));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
     }
 }
 
 /// One bit for each offset, in blocks that exist only where a bit is set.
 #[derive(Default)]
-struct OffsetSet(BTreeMap<i64, Box<[u64; 64]>>);
+struct OffsetSet(NumberMap<i64, Box<[u64; 64]>>);
 
 impl OffsetSet {
     fn place(offset: i64) -> (i64, usize, u64) {
