@@ -107,8 +107,13 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     copy.on_start = Some(&on_start);
     if let Some(reason) = plan.error() {
         args.options.show(&copy.preview(plan.target())?)?;
-        let advice =
-            if plan.needs_partitioner() { " Add --partitioner murmur2, crc32 or fnv1a." } else { "" };
+        let advice = if plan.needs_fewer_partitions() {
+            " Or give the copy fewer partitions (--partitions)."
+        } else if plan.needs_partitioner() {
+            " Add --partitioner murmur2, crc32 or fnv1a."
+        } else {
+            ""
+        };
         return Err(printable(&format!("{reason}{advice}")).into());
     }
     let outcome = args.options.run(paths, plan.target(), &mut copy);

@@ -43,8 +43,8 @@ pub fn print_status(status: &Status, json: bool) -> Result<(), Failure> {
         ("Faults", (!status.faults.is_empty()).then(|| format!("{} active", status.faults.len()))),
         ("Process", Some(status.process_id.to_string())),
     ];
-    let refusals = status.spaces.iter().flat_map(|space| &space.refusals);
-    let notices = status.notices.iter().chain(refusals).map(|notice| ("Notice", Some(notice.clone())));
+    let refusals = status.spaces.iter().flat_map(|space| &space.refusals).map(ToString::to_string);
+    let notices = status.notices.iter().cloned().chain(refusals).map(|notice| ("Notice", Some(notice)));
     let lines =
         rows.into_iter().chain(notices).filter_map(|(label, value)| Some(format!("{label:<12}{}", value?)));
     print(lines.collect::<Vec<String>>().join("\n"))

@@ -96,7 +96,7 @@ impl Change for RunCopy<'_> {
             match note {
                 CopyNote::Info(text) => preview.details.push(text.clone()),
                 CopyNote::Warning(text) => preview.warnings.push(text.clone()),
-                CopyNote::Error(_) => {}
+                CopyNote::Error(_) | CopyNote::TooManyPartitions(_) => {}
             }
         }
         preview.warnings.extend(self.plan.retention_offer().map(|(reason, raise)| {

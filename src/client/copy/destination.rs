@@ -153,12 +153,9 @@ impl Destination {
             Ok(defaults) => defaults,
             Err(refused) => {
                 let smallest = NewTopic { partitions: 1, ..self.topic.clone() };
-                let advice = if self.topic.partitions > 1 && ask(&smallest)?.is_ok() {
-                    " Or give the copy fewer partitions (--partitions)."
-                } else {
-                    ""
-                };
-                notes.push(CopyNote::Error(format!("{}{advice}", refused.message)));
+                let fits_fewer = self.topic.partitions > 1 && ask(&smallest)?.is_ok();
+                let note = if fits_fewer { CopyNote::TooManyPartitions } else { CopyNote::Error };
+                notes.push(note(refused.message));
                 return Ok(ConfigMap::new());
             }
         };

@@ -77,6 +77,17 @@ pub enum CopyNote {
     Warning(String),
     /// The copy cannot be made.
     Error(String),
+    /// The target refuses the topic for this reason, but would create it with fewer partitions.
+    TooManyPartitions(String),
+}
+
+impl CopyNote {
+    fn error(&self) -> Option<&str> {
+        match self {
+            Self::Error(reason) | Self::TooManyPartitions(reason) => Some(reason),
+            Self::Info(_) | Self::Warning(_) => None,
+        }
+    }
 }
 
 /// What a copy will do, worked out by reading the source and asking the target. Nothing is written yet.
@@ -212,10 +223,12 @@ impl CopyPlan {
     }
 
     pub fn error(&self) -> Option<&str> {
-        self.notes.iter().find_map(|note| match note {
-            CopyNote::Error(reason) => Some(reason.as_str()),
-            _ => None,
-        })
+        self.notes.iter().find_map(CopyNote::error)
+    }
+
+    /// Whether fewer partitions would avoid [`Self::error`].
+    pub fn needs_fewer_partitions(&self) -> bool {
+        matches!(self.notes.iter().find(|note| note.error().is_some()), Some(CopyNote::TooManyPartitions(_)))
     }
 
     /// Whether the user has to choose a partitioner before the copy can be made.

@@ -30,7 +30,7 @@ impl TopicsExport {
                 partitions: Some(topic.partitions.len() as i32),
                 configs,
                 records,
-                line: 0,
+                ..Default::default()
             });
         }
         let path = self.path.display();

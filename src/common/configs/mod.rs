@@ -19,6 +19,20 @@ pub const RETENTION_MS: &str = "retention.ms";
 pub const RETENTION_BYTES: &str = "retention.bytes";
 pub const SEGMENT_BYTES: &str = "segment.bytes";
 
+/// The part of a request that a refusal is about.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Setting {
+    Name,
+    Partitions,
+    Config(String),
+}
+
+impl Setting {
+    pub fn config(name: &str) -> Self {
+        Self::Config(name.to_owned())
+    }
+}
+
 /// The protocol's numbers for what a config belongs to.
 pub const TOPIC_RESOURCE: i8 = 2;
 pub const BROKER_RESOURCE: i8 = 4;

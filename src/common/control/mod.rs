@@ -19,7 +19,8 @@ pub use request::{ControlRequest, Loss, NewKey};
 pub use run_file::{RunDir, RunFile};
 pub use settings::{CONTAINER_HOST, SandboxSettings};
 pub use status::{
-    Addresses, Client, ConsoleLogin, KeyStatus, Secret, SnapshotStatus, SpaceId, SpaceStatus, Status,
+    Addresses, Client, ConsoleLogin, KeyStatus, RefusalStatus, Secret, SnapshotStatus, SpaceId, SpaceStatus,
+    Status,
 };
 pub use traffic::{Connection, Exchange, Problem, TrafficPage};
 

@@ -122,9 +122,24 @@ pub struct SpaceStatus {
     pub marked_for_deletion: Vec<String>,
     /// Oldest first.
     pub keys: Vec<KeyStatus>,
-    /// A sentence for each of the latest requests that the space has refused, oldest first.
+    /// The latest requests that the space has refused, oldest first.
     #[serde(default)]
-    pub refusals: Vec<String>,
+    pub refusals: Vec<RefusalStatus>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefusalStatus {
+    /// What was refused, and why.
+    pub reason: String,
+    /// How to lift the limit, if it is the plan's.
+    pub advice: Option<String>,
+}
+
+impl std::fmt::Display for RefusalStatus {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.reason)?;
+        self.advice.iter().try_for_each(|advice| write!(formatter, " {advice}"))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,13 +1,15 @@
 //! The TOML file of topics, configs and first records that a team keeps in its repository.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
+use toml::de::{DeTable, DeValue};
 use toml::{Spanned, Value};
 
-use crate::common::configs::{ConfigMap, Unit};
+use crate::common::configs::{ConfigMap, Setting, Unit};
 use crate::common::limits::TOPICS_FILE_BYTES_MAX;
 use crate::common::units::{parse_duration, parse_size};
 
@@ -17,8 +19,16 @@ pub struct SeedTopic {
     pub partitions: Option<i32>,
     pub configs: ConfigMap,
     pub records: Vec<SeedRecord>,
-    /// Its line in the topics file.
+    /// The line of its heading in the topics file.
     pub line: usize,
+    pub setting_lines: BTreeMap<Setting, usize>,
+}
+
+impl SeedTopic {
+    /// The line of the setting, or else of the heading.
+    pub fn line_of(&self, setting: Option<&Setting>) -> usize {
+        setting.and_then(|setting| self.setting_lines.get(setting).copied()).unwrap_or(self.line)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -88,71 +98,84 @@ pub fn describe(path: &Path, (line, what): LineError) -> String {
         .replace('\n', "; ")
         .replace("expected i32", "expected a whole number")
         .replace("expected i64", "expected milliseconds since 1970");
-    let line = crate::common::files::read_text(path, TOPICS_FILE_BYTES_MAX)
-        .ok()
-        .and_then(|text| line_of_key(&text, line, &what))
-        .unwrap_or(line);
     format!("{} line {line}: {what}; no topic was created", path.display())
-}
-
-/// The line below a topic's heading whose key the complaint is about.
-fn line_of_key(text: &str, heading: usize, what: &str) -> Option<usize> {
-    let mut lines = (1..).zip(text.lines().map(str::trim)).skip(heading - 1);
-    lines.next().filter(|(_, line)| line.starts_with("[[topic]]") && !what.contains("also on line"))?;
-    let keys = lines.take_while(|(_, line)| !line.starts_with("[[")).filter_map(|(number, line)| {
-        let key = line.split_once('=')?.0.trim().replace(['"', '\''], "");
-        let clue = match key.trim_start_matches("configs.") {
-            "name" => "topic name",
-            "partitions" => "partition",
-            config => config,
-        };
-        what.contains(clue).then_some((clue.len(), number))
-    });
-    keys.max().map(|(_, number)| number)
 }
 
 pub fn parse(text: &str) -> Result<Vec<SeedTopic>, LineError> {
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_of = |span: Range<usize>| breaks.partition_point(|at| *at < span.start) + 1;
-    let file: File = toml::from_str(text)
-        .map_err(|error| (error.span().map_or(1, line_of), error.message().to_owned()))?;
+    let located = |error: toml::de::Error| (error.span().map_or(1, line_of), error.message().to_owned());
+    let document = DeTable::parse(text).map_err(located)?;
+    let tables = document.get_ref().values().filter_map(|topics| topics.get_ref().as_array()).flatten();
+    let spans = Vec::from_iter(tables.map(|topic| setting_spans(topic.get_ref())));
+    let file = File::deserialize(toml::de::Deserializer::from(document)).map_err(located)?;
     let mut topics: Vec<SeedTopic> = Vec::new();
-    for entry in file.topic {
+    for (entry, spans) in file.topic.into_iter().zip(spans) {
         let (line, entry) = (line_of(entry.span()), entry.into_inner());
         if let Some(first) = topics.iter().find(|topic| topic.name == entry.name) {
             return Err((line, format!("the topic {} is also on line {}", entry.name, first.line)));
         }
-        let mut configs = ConfigMap::new();
-        flatten("", entry.configs, &mut configs).map_err(|what| (line, what))?;
+        let setting_lines = spans.into_iter().map(|(setting, span)| (setting, line_of(span))).collect();
+        let mut topic = SeedTopic {
+            name: entry.name,
+            partitions: entry.partitions,
+            line,
+            setting_lines,
+            ..Default::default()
+        };
+        add_configs("", entry.configs, &mut topic)?;
         let records = entry.record.into_iter().map(|record| {
             let line = line_of(record.span());
             record.into_inner().into_record(line).map_err(|what| (line, what))
         });
-        let records = records.collect::<Result<_, _>>()?;
-        topics.push(SeedTopic { name: entry.name, partitions: entry.partitions, configs, records, line });
+        topic.records = records.collect::<Result<_, _>>()?;
+        topics.push(topic);
     }
     Ok(topics)
 }
 
+/// Where each key of a topic's table is in the file.
+fn setting_spans(topic: &DeValue<'_>) -> Vec<(Setting, Range<usize>)> {
+    let mut spans = Vec::new();
+    for (key, value) in topic.as_table().into_iter().flatten() {
+        match &**key.get_ref() {
+            "name" => spans.push((Setting::Name, key.span())),
+            "partitions" => spans.push((Setting::Partitions, key.span())),
+            "configs" | "config" => add_config_spans("", value.get_ref(), &mut spans),
+            _ => {}
+        }
+    }
+    spans
+}
+
+fn add_config_spans(prefix: &str, configs: &DeValue<'_>, spans: &mut Vec<(Setting, Range<usize>)>) {
+    for (key, value) in configs.as_table().into_iter().flatten() {
+        let name = format!("{prefix}{}", key.get_ref());
+        add_config_spans(&format!("{name}."), value.get_ref(), spans);
+        spans.push((Setting::Config(name), key.span()));
+    }
+}
+
 /// TOML takes `retention.ms` without quotes for a table in a table.
-fn flatten(prefix: &str, table: toml::Table, configs: &mut ConfigMap) -> Result<(), String> {
+fn add_configs(prefix: &str, table: toml::Table, topic: &mut SeedTopic) -> Result<(), LineError> {
     for (name, value) in table {
         let name = format!("{prefix}{name}");
         let text = match (value, Unit::of(&name)) {
             (Value::Table(inner), _) => {
-                flatten(&format!("{name}."), inner, configs)?;
+                add_configs(&format!("{name}."), inner, topic)?;
                 continue;
             }
-            (Value::String(text), _) if text.trim().parse::<i64>().is_ok() => text,
-            (Value::String(text), Unit::Milliseconds) => parse_duration(&text)?.to_string(),
-            (Value::String(text), Unit::Bytes) => parse_size(&text)?.to_string(),
-            (Value::String(text), _) => text,
-            (Value::Integer(number), _) => number.to_string(),
-            (Value::Float(number), _) => number.to_string(),
-            (Value::Boolean(truth), _) => truth.to_string(),
-            _ => return Err(format!("{name} takes a number, or text in quotes")),
+            (Value::String(text), _) if text.trim().parse::<i64>().is_ok() => Ok(text),
+            (Value::String(text), Unit::Milliseconds) => parse_duration(&text).map(|ms| ms.to_string()),
+            (Value::String(text), Unit::Bytes) => parse_size(&text).map(|bytes| bytes.to_string()),
+            (Value::String(text), _) => Ok(text),
+            (Value::Integer(number), _) => Ok(number.to_string()),
+            (Value::Float(number), _) => Ok(number.to_string()),
+            (Value::Boolean(truth), _) => Ok(truth.to_string()),
+            _ => Err(format!("{name} takes a number, or text in quotes")),
         };
-        configs.insert(name, text);
+        let text = text.map_err(|what| (topic.line_of(Some(&Setting::config(&name))), what))?;
+        topic.configs.insert(name, text);
     }
     Ok(())
 }
@@ -241,6 +264,8 @@ mod tests {
             ("[[topic]]\nname = 'a'\n[[topic.record]]\nkey_base64 = '%'", 3, "base64"),
             ("\n[[topic]]\nname = orders", 3, "quot"),
             ("[[topic]]\nname = 'a'\npartitions = 'six'", 3, "six"),
+            ("[[topic]]\nname = 'a'\nconfigs.retention.ms = 1\nconfigs.retention.bytes = 'big'", 4, "big"),
+            ("[[topics]]\nname = 'a'\n[topics.config]\n'segment.ms' = []\nflush.ms = 1", 4, "takes a number"),
         ] {
             let line_error = parse(text).unwrap_err();
             assert!(line_error.0 == line && line_error.1.contains(word), "{text}: {line_error:?}");
@@ -252,7 +277,8 @@ mod tests {
         fn what_is_written_is_read_back(text: String, bytes: Vec<u8>) {
             let (key, value) = (Some(text.clone().into_bytes()), Some(format!("\r\n{text}").into_bytes()));
             let record = SeedRecord { key, value, headers: vec![(bytes, None)], line: 6, ..Default::default() };
-            let topics = [SeedTopic { name: "a".into(), records: vec![record], line: 3, ..Default::default() }];
+            let (records, setting_lines) = (vec![record], [(Setting::Name, 4)].into());
+            let topics = [SeedTopic { name: "a".into(), records, line: 3, setting_lines, ..Default::default() }];
             prop_assert_eq!(parse(&write(&topics)).unwrap(), topics);
         }
 

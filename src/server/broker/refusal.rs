@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::common::configs::PlanViolation;
+use crate::common::configs::{PlanViolation, Setting};
 use crate::common::wire::batch::BatchError;
 use crate::common::wire::{ErrorCode, KafkaString, text};
 use crate::server::storage::SequenceError;
@@ -11,11 +11,18 @@ use crate::server::storage::SequenceError;
 pub struct Refusal {
     pub code: ErrorCode,
     pub message: String,
+    pub setting: Option<Setting>,
+    /// If the space's plan refused: the message without [`PlanViolation::ADVICE`].
+    pub plan_reason: Option<String>,
 }
 
 impl Refusal {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), setting: None, plan_reason: None }
+    }
+
+    pub fn about(self, setting: Setting) -> Self {
+        Self { setting: Some(setting), ..self }
     }
 
     pub fn invalid_request(message: impl Into<String>) -> Self {
@@ -47,7 +54,8 @@ impl From<io::Error> for Refusal {
 
 impl From<PlanViolation> for Refusal {
     fn from(violation: PlanViolation) -> Self {
-        Self::new(ErrorCode::PolicyViolation, violation.to_string())
+        let refusal = Self::new(ErrorCode::PolicyViolation, violation.to_string());
+        Self { setting: Some(violation.setting), plan_reason: Some(violation.reason), ..refusal }
     }
 }
 

@@ -72,7 +72,10 @@ impl Broker {
             configs: seed.configs.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
             ..Default::default()
         };
-        let creation = self.admin(space).create_topic(new).map_err(|refusal| (seed.line, refusal.message))?;
+        let creation = self
+            .admin(space)
+            .create_topic(new)
+            .map_err(|refusal| (seed.line_of(refusal.setting.as_ref()), refusal.message))?;
         let batches = seed.records.iter().enumerate().map(|(index_in_file, record)| {
             batch_of(record, index_in_file, &creation.topic, self.now_ms())
                 .map_err(|refusal| (record.line, refusal.message))

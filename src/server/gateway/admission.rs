@@ -14,7 +14,8 @@ use bytes::Bytes;
 use super::Gateway;
 use super::error::{ApiError, Dialect};
 use crate::common::limits::MIB;
-use crate::server::broker::Login;
+use crate::common::wire::ErrorCode;
+use crate::server::broker::{Login, Refusal};
 
 const HOW_TO_LOG_IN: &str = "Send an API key in X-Auth-Token, as a Bearer token, or by Basic authentication with \
                              the user token. `hubdeck key create` makes one.";
@@ -68,7 +69,8 @@ impl Gateway {
             state.check_rate(&rules, key_id).inspect_err(|_| {
                 let reason =
                     "A key sent more requests a second than the plan allows. Wait as Retry-After says.";
-                login.space.report_refusal("an HTTP request", reason, true, self.broker.now_ms());
+                let refusal = Refusal::new(ErrorCode::ThrottlingQuotaExceeded, reason);
+                login.space.report_refusal("an HTTP request", &refusal, true, self.broker.now_ms());
             })?;
         }
         if self.broker.rest_fault(login) {

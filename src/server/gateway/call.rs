@@ -60,8 +60,10 @@ impl Call {
         serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map_err(|error| {
             if error.is_data() {
                 ApiError::new(422, format!("The body is not valid for this route: {error}."))
+                    .with_summary("The body is not valid for this route")
             } else {
                 ApiError::new(400, format!("The body {}.", json_error_reason(&error)))
+                    .with_summary("The body cannot be read as JSON")
             }
         })
     }
@@ -102,5 +104,7 @@ impl<S: Sync> FromRequestParts<S> for Call {
 
 /// A client's regular expression. `code` is the route's for bad input.
 pub fn pattern(text: &str, code: u32) -> Result<regex::Regex, ApiError> {
-    crate::server::broker::pattern::compile(text).map_err(|refusal| ApiError::new(code, refusal.message))
+    crate::server::broker::pattern::compile(text).map_err(|refusal| {
+        ApiError::new(code, refusal.message).with_summary("The regular expression is not valid")
+    })
 }

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::rest::Version;
+use crate::common::configs::{RETENTION_MS, Setting};
 use crate::common::limits::KIB;
 use crate::common::wire::ErrorCode;
 use crate::server::broker::Refusal;
@@ -22,6 +23,7 @@ const BAD_RETENTION_IN_2017: u32 = 42212;
 pub struct ApiError {
     code: Code,
     message: String,
+    summary: Option<&'static str>,
     retry_after: Option<Duration>,
 }
 
@@ -30,6 +32,8 @@ enum Code {
     /// An HTTP status, or one with two more digits.
     Own(u32),
     Kafka(ErrorCode),
+    /// Kafka's `PolicyViolation`, for which the API of 2017 has a code of its own.
+    BadRetention,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +45,7 @@ pub enum Dialect {
 
 impl ApiError {
     pub fn new(code: u32, message: impl Into<String>) -> Self {
-        Self { code: Code::Own(code), message: message.into(), retry_after: None }
+        Self { code: Code::Own(code), message: message.into(), summary: None, retry_after: None }
     }
 
     pub fn too_many_requests(wait: Duration) -> Self {
@@ -52,12 +56,14 @@ impl ApiError {
         Self { retry_after: Some(wait), ..self }
     }
 
-    /// For the traffic view: short, and without the details of a bad body, which may quote it.
+    /// For a message that may quote what was sent. The traffic view shows `summary` in its place.
+    pub fn with_summary(self, summary: &'static str) -> Self {
+        Self { summary: Some(summary), ..self }
+    }
+
+    /// For the traffic view: short, and without the details of a bad body.
     pub fn summary(&self) -> &str {
-        let message = match (self.code, self.message.split_once(": ")) {
-            (Code::Own(400 | 422), Some((cause, _))) => cause,
-            _ => &self.message,
-        };
+        let message = self.summary.unwrap_or(&self.message);
         &message[..message.floor_char_boundary(KIB)]
     }
 
@@ -66,6 +72,7 @@ impl ApiError {
         let kafka = match self.code {
             Code::Own(code) => return code,
             Code::Kafka(code) => code,
+            Code::BadRetention => ErrorCode::PolicyViolation,
         };
         let status = match kafka {
             ErrorCode::UnknownTopicOrPartition | ErrorCode::GroupIdNotFound => 404,
@@ -80,7 +87,7 @@ impl ApiError {
     fn code_in_2017(&self) -> u32 {
         match self.code {
             Code::Kafka(ErrorCode::TopicAlreadyExists) => TOPIC_EXISTS_IN_2017,
-            Code::Kafka(_) if self.message.starts_with("Invalid retention.ms") => BAD_RETENTION_IN_2017,
+            Code::BadRetention => BAD_RETENTION_IN_2017,
             _ => self.admin_code(),
         }
     }
@@ -89,7 +96,8 @@ impl ApiError {
         match self.code {
             Code::Own(code) => code,
             Code::Kafka(ErrorCode::UnknownTopicOrPartition | ErrorCode::UnknownTopicId) => 40401,
-            Code::Kafka(
+            Code::BadRetention
+            | Code::Kafka(
                 ErrorCode::InvalidTopicException
                 | ErrorCode::PolicyViolation
                 | ErrorCode::OffsetOutOfRange
@@ -106,7 +114,13 @@ pub fn rest_kafka_code(code: ErrorCode) -> u32 {
 
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> Self {
-        Self { code: Code::Kafka(refusal.code), message: refusal.message, retry_after: None }
+        let code = match (refusal.code, refusal.setting) {
+            (ErrorCode::PolicyViolation, Some(Setting::Config(name))) if name == RETENTION_MS => {
+                Code::BadRetention
+            }
+            (code, _) => Code::Kafka(code),
+        };
+        Self { code, message: refusal.message, summary: None, retry_after: None }
     }
 }
 
@@ -138,7 +152,8 @@ impl Dialect {
             }
             (None, code @ 400..) => {
                 let text = axum::body::to_bytes(std::mem::take(response.body_mut()), 64 * KIB).await;
-                Some(ApiError::new(code.into(), String::from_utf8_lossy(&text.unwrap_or_default())))
+                let error = ApiError::new(code.into(), String::from_utf8_lossy(&text.unwrap_or_default()));
+                Some(error.with_summary(response.status().canonical_reason().unwrap_or_default()))
             }
             (None, _) => None,
         };

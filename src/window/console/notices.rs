@@ -4,8 +4,7 @@ use uuid::Uuid;
 
 use super::Console;
 use super::task::{Task, TaskState};
-use crate::common::configs::PlanViolation;
-use crate::common::control::SpaceId;
+use crate::common::control::{RefusalStatus, SpaceId};
 use crate::common::limits::NOTICES_MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,10 +37,10 @@ impl Console {
     }
 
     /// Replaces the space's previous refusal, so that one application cannot crowd out other notices.
-    pub fn notify_refusal(&mut self, space: SpaceId, text: &str) {
+    pub fn notify_refusal(&mut self, space: SpaceId, refusal: &RefusalStatus) {
         self.notices.retain(|notice| notice.refused_by != Some(space));
         // The window has a button in place of the advice.
-        let text = text.strip_suffix(PlanViolation::ADVICE).unwrap_or(text).to_owned();
+        let text = refusal.reason.clone();
         self.add_notice(Notice { refused_by: Some(space), ..Notice::new(Level::Warning, text) });
     }
 

@@ -229,6 +229,9 @@ fn plan_ui(ui: &mut Ui, plan: &CopyPlan, raises_retention: &mut bool) {
             CopyNote::Info(fact) => message_row(ui, Tone::Neutral, fact, |_| {}),
             CopyNote::Warning(change) => message_row(ui, Tone::Warning, change, |_| {}),
             CopyNote::Error(reason) => alert(ui, Tone::Error, reason),
+            CopyNote::TooManyPartitions(reason) => {
+                alert(ui, Tone::Error, &format!("{reason} Or give the copy fewer partitions."))
+            }
         }
     }
     if let Some((reason, raise)) = plan.retention_offer() {

@@ -82,6 +82,7 @@ fn a_copy_that_the_target_would_refuse_fails_before_writing() {
     sandbox.run("space create tiny --partitions 2");
     let copy = format!("copy orders --source {}", source.serve.bootstrap);
     sandbox.fails(&format!("{copy} --space tiny"), "allows 2 partitions");
+    sandbox.fails(&format!("{copy} --space tiny"), "fewer partitions (--partitions)");
     assert!(
         sandbox.run(&format!("{copy} --target sandbox/tiny --partitions 2")).contains("placed by their keys")
     );

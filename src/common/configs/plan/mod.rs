@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CLEANUP_POLICY, CleanupPolicy, ConfigMap, Layers, RETENTION_BYTES, RETENTION_MS, SEGMENT_BYTES, topic_key,
+    CLEANUP_POLICY, CleanupPolicy, ConfigMap, Layers, RETENTION_BYTES, RETENTION_MS, SEGMENT_BYTES, Setting,
+    topic_key,
 };
 use crate::common::units::{DAY_MS, HOUR_MS, format_duration};
 
@@ -131,13 +132,19 @@ impl From<Plan> for PlanRules {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0}.{advice}", advice = Self::ADVICE)]
-pub struct PlanViolation(String);
+#[error("{reason} {advice}", advice = Self::ADVICE)]
+pub struct PlanViolation {
+    pub setting: Setting,
+    pub reason: String,
+}
 
 impl PlanViolation {
-    /// How every violation's message ends.
-    pub const ADVICE: &str = " To lift this limit, move the space to the open plan (use hubdeck space set, or \
+    pub const ADVICE: &str = "To lift this limit, move the space to the open plan (use hubdeck space set, or \
                               Change plan in the window).";
+
+    fn new(setting: Setting, reason: String) -> Self {
+        Self { setting, reason: reason + "." }
+    }
 }
 
 /// A topic's own configs.
@@ -234,7 +241,10 @@ impl PlanRules {
 
     pub fn check_broker_key(&self, name: &str) -> Result<(), PlanViolation> {
         if self.fixes_broker_key(name) {
-            return Err(PlanViolation(format!("The message-hub plan fixes {name}, so it cannot be set")));
+            return Err(PlanViolation::new(
+                Setting::config(name),
+                format!("The message-hub plan fixes {name}, so it cannot be set"),
+            ));
         }
         Ok(())
     }
@@ -249,22 +259,28 @@ impl PlanRules {
 
     pub fn check_name(&self, topic: &str) -> Result<(), PlanViolation> {
         match self.limits() {
-            Some(limits) if topic.len() > limits.name_length_max => Err(PlanViolation(format!(
-                "The message-hub plan allows topic names of at most {} characters, and this one has {}",
-                limits.name_length_max,
-                topic.len()
-            ))),
+            Some(limits) if topic.len() > limits.name_length_max => Err(PlanViolation::new(
+                Setting::Name,
+                format!(
+                    "The message-hub plan allows topic names of at most {} characters, and this one has {}",
+                    limits.name_length_max,
+                    topic.len()
+                ),
+            )),
             _ => Ok(()),
         }
     }
 
     pub fn check_quota(&self, used: i64, added: i64) -> Result<(), PlanViolation> {
         match self.limits() {
-            Some(limits) if used + added > limits.partitions_max => Err(PlanViolation(format!(
-                "The message-hub plan allows {} partitions per space; {used} are in use and {added} more were \
-                 asked for. Deleting a topic frees its partitions, and another space (hubdeck space create) has its own quota quota",
-                limits.partitions_max
-            ))),
+            Some(limits) if used + added > limits.partitions_max => Err(PlanViolation::new(
+                Setting::Partitions,
+                format!(
+                    "The message-hub plan allows {} partitions per space; {used} are in use and {added} more were \
+                     asked for. Deleting a topic frees its partitions, and another space (hubdeck space create) has its own quota",
+                    limits.partitions_max
+                ),
+            )),
             _ => Ok(()),
         }
     }
@@ -294,10 +310,13 @@ impl PlanRules {
                 && current.configs.get(name) != Some(value)
                 && *value != given
             {
-                return Err(PlanViolation(format!(
-                    "The message-hub plan fixes {name} at {given}, and {value} was asked for. Only \
-                     {CLEANUP_POLICY} and {RETENTION_MS} can be set"
-                )));
+                return Err(PlanViolation::new(
+                    Setting::config(name),
+                    format!(
+                        "The message-hub plan fixes {name} at {given}, and {value} was asked for. Only \
+                         {CLEANUP_POLICY} and {RETENTION_MS} can be set"
+                    ),
+                ));
             }
         }
         if policy_changed || retention_changed {
@@ -340,9 +359,12 @@ fn admit_cleanup(
 ) -> Result<(), PlanViolation> {
     let policy = next.policy();
     if !policy.delete && !policy.compact {
-        return Err(PlanViolation(format!(
-            "The message-hub plan needs {CLEANUP_POLICY} to be delete, compact or both, and it is empty"
-        )));
+        return Err(PlanViolation::new(
+            Setting::config(CLEANUP_POLICY),
+            format!(
+                "The message-hub plan needs {CLEANUP_POLICY} to be delete, compact or both, and it is empty"
+            ),
+        ));
     }
     if policy == CleanupPolicy::COMPACT {
         next.rewrite(CLEANUP_POLICY, CleanupPolicy::BOTH.as_str().to_owned());
@@ -360,13 +382,16 @@ fn admit_cleanup(
         Some(ms) if limits.allows_retention(ms) || !retention_changed => {}
         Some(ms) if for_streams => next.rewrite(RETENTION_MS, limits.nearest_retention(ms).to_string()),
         Some(ms) => {
-            return Err(PlanViolation(format!(
-                "Invalid retention.ms specified. The allowed range is [{}..{}] on the message-hub plan ({}), \
-                 and {ms} was asked for",
-                limits.retention_min_ms,
-                limits.retention_max_ms,
-                limits.retention_range()
-            )));
+            return Err(PlanViolation::new(
+                Setting::config(RETENTION_MS),
+                format!(
+                    "Invalid retention.ms specified. The allowed range is [{}..{}] on the message-hub plan ({}), \
+                     and {ms} was asked for",
+                    limits.retention_min_ms,
+                    limits.retention_max_ms,
+                    limits.retention_range()
+                ),
+            ));
         }
     }
     Ok(())

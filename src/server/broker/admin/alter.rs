@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{AdminManager, Caller, Resource, step};
 use crate::common::configs::{
-    ConfigMap, GROUP_KEYS, Key, Layers, ValueType, broker_key, list_items, topic_key,
+    ConfigMap, GROUP_KEYS, Key, Layers, Setting, ValueType, broker_key, list_items, topic_key,
 };
 use crate::common::wire::ErrorCode;
 use crate::server::broker::Refusal;
@@ -164,25 +164,27 @@ pub(super) fn apply_topic_changes(
     changes: &[Change],
     layers: &Layers,
 ) -> Result<ConfigMap, Refusal> {
-    let invalid = |message: String| Refusal::new(ErrorCode::InvalidConfig, message);
-    for change in changes {
-        match topic_key(&change.name) {
-            Some(key) => apply(&mut configs, key, change).map_err(invalid)?,
+    let invalid = |name: &str, message: String| {
+        Refusal::new(ErrorCode::InvalidConfig, message).about(Setting::config(name))
+    };
+    for change @ Change { name, .. } in changes {
+        match topic_key(name) {
+            Some(key) => apply(&mut configs, key, change).map_err(|message| invalid(name, message))?,
             None if change.operation == Operation::Delete => {}
-            None => return Err(invalid(format!("Unknown topic config name: {}", change.name))),
+            None => return Err(invalid(name, format!("Unknown topic config name: {name}"))),
         }
     }
     let effective =
         |name: &str| configs.get(name).cloned().or_else(|| topic_key(name).map(|key| layers.inherited(key)));
-    let [min_lag, max_lag] = ["min.compaction.lag.ms", "max.compaction.lag.ms"]
-        .map(|name| effective(name).and_then(|value| value.parse::<i64>().ok()));
+    let lags @ [min, max] = ["min.compaction.lag.ms", "max.compaction.lag.ms"];
+    let [min_lag, max_lag] = lags.map(|name| effective(name).and_then(|value| value.parse::<i64>().ok()));
     if min_lag > max_lag {
-        return Err(invalid(
-            "min.compaction.lag.ms may not be greater than max.compaction.lag.ms.".to_owned(),
-        ));
+        let given = if configs.contains_key(max) { max } else { min };
+        return Err(invalid(given, format!("{min} may not be greater than {max}.")));
     }
     if effective("remote.storage.enable").as_deref() == Some("true") {
         return Err(invalid(
+            "remote.storage.enable",
             "remote.storage.enable cannot be turned on: the sandbox has no tiered storage.".to_owned(),
         ));
     }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::alter::{Change, Operation, apply_topic_changes};
 use super::{AdminManager, Unfinished, Work, step};
-use crate::common::configs::{ConfigMap, TopicOverrides, check_topic_name_rules};
+use crate::common::configs::{ConfigMap, Setting, TopicOverrides, check_topic_name_rules};
 use crate::common::limits::{PARTITIONS_PER_REQUEST_MAX, REPLICATION_FACTOR_MAX};
 use crate::common::wire::ErrorCode;
 use crate::server::broker::layout::{NEW_EXTENSION, TOPIC_FILE};
@@ -68,7 +68,7 @@ impl AdminManager<'_> {
         let _turn = self.take_turn()?;
         step!("Checking the name, configs and counts of topic {}", new.name);
         let (layers, rules) = (self.space.layers(), self.space.rules());
-        self.check_name_is_free(&new.name)?;
+        self.check_name_is_free(&new.name).map_err(|refusal| refusal.about(Setting::Name))?;
 
         let mut changes = Vec::new();
         for (name, value) in &new.configs {
@@ -159,7 +159,7 @@ impl AdminManager<'_> {
             let message = format!(
                 "At most {PARTITIONS_PER_REQUEST_MAX} partitions can be created at once, and {total} were asked for."
             );
-            return Err(Refusal::new(ErrorCode::PolicyViolation, message));
+            return Err(Refusal::new(ErrorCode::PolicyViolation, message).about(Setting::Partitions));
         }
         self.partitions_added.store(total, Ordering::Relaxed);
         Ok(())
@@ -254,7 +254,7 @@ fn check_counts(partitions: i32, replication_factor: i16) -> Result<(), Refusal>
     }
     if partitions < 1 {
         let message = format!("A topic needs at least 1 partition, and {partitions} were asked for.");
-        return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
+        return Err(Refusal::new(ErrorCode::InvalidPartitions, message).about(Setting::Partitions));
     }
     Ok(())
 }

@@ -138,7 +138,7 @@ impl<'a> AdminManager<'a> {
 
     fn warn(&self, what: &str, refusal: &Refusal) {
         let is_shown = self.caller != Caller::Console;
-        self.space.report_refusal(what, &refusal.message, is_shown, self.broker.now_ms());
+        self.space.report_refusal(what, refusal, is_shown, self.broker.now_ms());
     }
 
     /// Does the background part of accepted work.

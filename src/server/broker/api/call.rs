@@ -9,7 +9,7 @@ use super::subjects::{FirstError, RequestInfo, ResponseInfo, Subject};
 use super::{Answer, off_runtime};
 use crate::common::control::{Exchange, Problem};
 use crate::common::wire::frame::RequestHeader;
-use crate::common::wire::{ApiKey, ErrorCode};
+use crate::common::wire::{ApiKey, ErrorCode, KafkaString};
 use crate::server::broker::admin::{AdminManager, Deadline, Unfinished};
 use crate::server::broker::coordinator::Coordinator;
 use crate::server::broker::faults::{FaultEffects, Target};
@@ -47,6 +47,12 @@ impl<'a> Call<'a> {
 
     pub(super) fn admin(&self) -> AdminManager<'_> {
         self.session.broker.admin(&self.session.space).on_behalf_of(&self.session.principal)
+    }
+
+    /// As [`Refusal::fields`], and the session keeps the refusal.
+    pub(super) fn topic_result_fields<T>(&self, result: &Result<T, Refusal>) -> (i16, Option<KafkaString>) {
+        *self.session.topic_refusal.lock() = result.as_ref().err().cloned();
+        Refusal::fields(result)
     }
 
     pub(super) fn coordinator(&self) -> Coordinator<'_> {

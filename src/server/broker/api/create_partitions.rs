@@ -29,7 +29,7 @@ pub async fn handle(call: &Call<'_>, request: CreatePartitionsRequestData) -> Cr
     let has_work = !request.validate_only && results.iter().any(Result::is_ok);
     let in_time = if has_work { deadline.wait_for_delay().await } else { Ok(()) };
     let results = asked.into_iter().zip(results).map(|(topic, result)| {
-        let (error_code, error_message) = Refusal::fields(&result.and(in_time.clone()));
+        let (error_code, error_message) = call.topic_result_fields(&result.and(in_time.clone()));
         CreatePartitionsTopicResult {
             name: topic.name.clone(),
             error_code,

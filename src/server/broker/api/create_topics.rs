@@ -36,7 +36,7 @@ pub async fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> Create
         if let (Ok(creation), false) = (result.clone(), request.validate_only) {
             result = deadline.wait_for(&creation).await.map(|()| creation);
         }
-        let (error_code, error_message) = Refusal::fields(&result);
+        let (error_code, error_message) = call.topic_result_fields(&result);
         let details = result.ok().filter(|_| call.version >= CONFIGS_FROM);
         let details = details.map(|creation| describe(&admin, &creation.topic)).unwrap_or_default();
         topics.push(CreatableTopicResult { name: asked.name.clone(), error_code, error_message, ..details });

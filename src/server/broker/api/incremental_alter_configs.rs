@@ -22,7 +22,7 @@ pub fn handle(
         } else {
             alter(&admin, asked)
         };
-        let (error_code, error_message) = Refusal::fields(&result);
+        let (error_code, error_message) = call.topic_result_fields(&result);
         AlterConfigsResourceResponse {
             error_code,
             error_message,

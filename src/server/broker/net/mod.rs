@@ -15,7 +15,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use super::Principal;
-use super::{Broker, Login, Space};
+use super::{Broker, Login, Refusal, Space};
 use crate::common::limits::{CONNECTIONS_MAX, LARGE_FRAME_STALL};
 use crate::common::wire::{ApiKey, KafkaString, WireError};
 pub use descriptors::{Descriptor, NoDescriptor};
@@ -32,6 +32,9 @@ pub struct Session {
     /// Where this listener's clients are told to find the broker.
     pub advertised: Endpoint,
     pub(super) fetch_session: Arc<Mutex<Option<FetchSession>>>,
+    /// The latest refusal of a change to a topic. A response has room only for its code and message, so
+    /// the HTTP APIs read the rest here.
+    pub topic_refusal: Arc<Mutex<Option<Refusal>>>,
 }
 
 impl Session {
@@ -42,6 +45,7 @@ impl Session {
             principal: login.principal,
             advertised,
             fetch_session: Arc::default(),
+            topic_refusal: Arc::default(),
         }
     }
 

@@ -7,7 +7,8 @@ use ErrorCode::{InvalidRequest, InvalidTopicException, PolicyViolation, UnknownT
 const TUNED: &[(&str, &str)] = &[("cleanup.policy", "compact"), ("min.insync.replicas", "2")];
 
 fn refusals_of(broker: &TestBroker) -> Vec<String> {
-    broker.broker.anonymous().space.recent_refusals(broker.broker.now_ms())
+    let refusals = broker.broker.anonymous().space.recent_refusals(broker.broker.now_ms());
+    refusals.iter().map(ToString::to_string).collect()
 }
 
 #[test]
@@ -93,4 +94,20 @@ fn a_refusal_is_reported_once_and_only_the_latest_are_shown_for_a_while() {
     assert!(shown[REFUSALS_SHOWN - 1].contains("tuned-19: The message-hub plan fixes min.insync.replicas"));
     broker.wait(REFUSAL_SHOWN_MS);
     assert!(refusals_of(&broker).is_empty());
+}
+
+#[test]
+fn a_plans_advice_is_kept_apart_from_the_reason() {
+    let broker = TestBroker::start(Plan::MessageHub);
+    let mut client = broker.connect();
+    client.try_create("prices", 1, TUNED);
+    client.look_up("prices", true);
+    client.try_create("empty", 0, &[]);
+    let refusals = broker.broker.anonymous().space.recent_refusals(broker.broker.now_ms());
+    let [creation, first_use, not_the_plans] = &refusals[..] else { panic!("{refusals:?}") };
+    for refusal in [creation, first_use] {
+        assert!(refusal.reason.ends_with("retention.ms can be set."), "{refusal}");
+        assert!(refusal.to_string().contains("can be set. To lift this limit"), "{refusal}");
+    }
+    assert_eq!(not_the_plans.advice, None);
 }

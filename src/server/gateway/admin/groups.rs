@@ -96,5 +96,6 @@ fn epoch_ms(text: &str) -> Result<i64, ApiError> {
     let time = text.parse::<jiff::Timestamp>();
     time.map(|time| time.as_millisecond().max(0)).map_err(|_| {
         ApiError::new(422, format!("value is '{text}', but must be a time such as 2026-01-31T12:00:00Z."))
+            .with_summary("The value is not a time")
     })
 }

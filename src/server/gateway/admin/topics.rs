@@ -199,7 +199,7 @@ pub async fn update(call: Call, Path(name): Path<String>) -> Result<Response, Ap
     change(true).await.inspect_err(|refusal| {
         if refusal.code == ErrorCode::PolicyViolation {
             let (session, what) = (kafka.session(), format!("changes to topic {name}"));
-            session.space.report_refusal(&what, &refusal.message, true, session.broker.now_ms());
+            session.space.report_refusal(&what, refusal, true, session.broker.now_ms());
         }
     })?;
     change(false).await?;

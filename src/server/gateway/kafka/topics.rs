@@ -190,7 +190,16 @@ impl Kafka {
             ..Default::default()
         };
         let result = sole(self.0.call(7, &request).await?.topics)?;
-        outcome(result.error_code, result.error_message.as_ref()).map(|()| result)
+        self.topic_outcome(result.error_code, result.error_message.as_ref()).map(|()| result)
+    }
+
+    /// As [`outcome`], with what the response has no field for.
+    fn topic_outcome(&self, code: i16, message: Option<&KafkaString>) -> Result<(), Refusal> {
+        let kept = self.session().topic_refusal.lock().take();
+        outcome(code, message).map_err(|answered| match kept {
+            Some(kept) if kept.code == answered.code => Refusal { message: answered.message, ..kept },
+            _ => answered,
+        })
     }
 
     pub async fn grow_topic(&self, name: &str, count: i32, validate_only: bool) -> Result<(), Refusal> {
@@ -203,7 +212,7 @@ impl Kafka {
             ..Default::default()
         };
         let result = sole(self.0.call(3, &request).await?.results)?;
-        outcome(result.error_code, result.error_message.as_ref())
+        self.topic_outcome(result.error_code, result.error_message.as_ref())
     }
 
     /// No value resets the key.
@@ -231,7 +240,7 @@ impl Kafka {
             ..Default::default()
         };
         let result = sole(self.0.call(1, &request).await?.responses)?;
-        outcome(result.error_code, result.error_message.as_ref())
+        self.topic_outcome(result.error_code, result.error_message.as_ref())
     }
 
     /// A topic that is not there counts as deleted.

@@ -75,13 +75,15 @@ pub fn parse(call: &Call) -> Result<Vec<Addressed>, ApiError> {
         .iter()
         .any(Option::is_some)
     {
-        return Err(ApiError::new(422, format!("The body has a schema. {BINARY_ONLY}")));
+        return Err(ApiError::new(422, format!("The body has a schema. {BINARY_ONLY}"))
+            .with_summary("The body has a schema, and only the binary format is supported"));
     }
     let record = |(at, sent): (usize, SentRecord<'_>)| {
         let field = |name: &str, json: Option<&RawValue>| {
-            json.map(decode)
-                .transpose()
-                .map_err(|fault| ApiError::new(422, format!("records[{at}].{name} {fault}")))
+            json.map(decode).transpose().map_err(|fault| {
+                ApiError::new(422, format!("records[{at}].{name} {fault}"))
+                    .with_summary("A key or value is not a string in base64")
+            })
         };
         Ok((sent.partition, NewRecord { key: field("key", sent.key)?, value: field("value", sent.value)? }))
     };

@@ -97,7 +97,9 @@ fn todays_routes_show_filter_and_change_topics() {
     };
     let shape =
         || json!(["partitions", "retentionMs"].map(|field| hub.api.get("/admin/topics/ab3")[field].clone()));
-    patch(5, json!({"name": "retention.ms", "value": "1"})).refused(42244, "retention.ms");
+    let too_short = patch(5, json!({"name": "retention.ms", "value": "1"}));
+    too_short.refused(42244, "retention.ms");
+    assert_eq!(too_short.json(422)["errorCode"], 42212);
     assert_eq!(shape(), json!([1, 86_400_000]), "half of a refused change was made");
     assert!(hub.run("status").contains("message-hub refused changes to topic ab3: Invalid retention.ms"));
     patch(5, json!({"name": "retention.ms", "value": "3600000"})).json(202);

@@ -64,6 +64,10 @@ fn a_bad_topics_file_names_its_line_and_changes_nothing() {
         ("[[topic]]\nname = 'big'\npartitions = 94", "line 18: The message-hub plan allows 100 partitions"),
         ("[[topic]]\nname = 'no spaces'", "line 17: A topic name"),
         ("[[topic]]\nname = 'x'\nconfigs.nonsense = 1", "line 18: Unknown topic config name: nonsense"),
+        (
+            "[[topic]]\nname = 'x'\nconfigs.flush.ms = 5\nconfigs.cleanup.policy = 'delete'",
+            "line 18: The mess",
+        ),
         ("[[topic]]\nname = 'x'\n[[topic.record]]\npartition = 1", "line 18: Topic 'x' has no partition 1"),
         (
             "[[topic]]\nname = 'x'\nconfigs.cleanup.policy = 'compact'\n[[topic.record]]\nvalue = 'v'",

@@ -199,6 +199,9 @@ fn a_topic_is_copied_from_a_cluster_and_the_cluster_exported_as_a_topics_file() 
     window.click("Actions for orders");
     window.click("Copy to the sandbox…");
     window.fill("How many", "10");
+    window.fill("Partitions", "20000");
+    assert!(window.see("20000 were asked for").ends_with("Or give the copy fewer partitions."));
+    window.fill("Partitions", "2");
     window.see("would expire at once");
     window.click("Copy 10 messages");
     window.see("Copied 10 messages from production to orders");
