@@ -32,7 +32,8 @@ impl ChangeOptions {
         let result =
             goes_ahead.then(|| apply(&paths.home, cluster, change, warn)).transpose().map_err(failure)?;
         if self.json {
-            return print_json(&json!({"preview": preview, "applied": result.is_some(), "result": result}));
+            let is_applied = result.clone().is_some_and(|result| change.history_text(&Ok(result)).is_some());
+            return print_json(&json!({"preview": preview, "applied": is_applied, "result": result}));
         }
         result.map_or(Ok(()), |result| print(printable(&result)))
     }

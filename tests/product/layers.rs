@@ -173,14 +173,14 @@ fn each_way_around_the_rules_is_noticed() {
             "use crate::server::{sandbox::Sandbox, storage::Log};",
             "may not use server::storage::Log",
         ),
-        ("client/acls/mod", "use crate::groups::{reset::Move as Step};", "past a mod.rs"),
-        ("client/acls/mod", "use crate::groups::Group;", "use each other"),
+        ("client/acls/mod", "use super::groups::{reset::Move as Step};", "past a mod.rs"),
+        ("client/acls/mod", "use super::groups::Group;", "use each other"),
         ("client/acls/mod", "use clap::Parser;", "belongs in cli"),
         ("extras", "", "none of the five folders"),
     ];
     for (name, source, expected) in cases {
         let files =
-            [(name, source), ("client/groups/mod", "use crate::acls::Acl;"), ("client/groups/reset", "")];
+            [(name, source), ("client/groups/mod", "use super::acls::Acl;"), ("client/groups/reset", "")];
         let faults = faults_in(&files.map(|(name, source)| (name.to_owned(), source.to_owned())));
         assert!(faults.iter().any(|fault| fault.contains(expected)), "{source}: {faults:?}");
     }

@@ -341,7 +341,8 @@ impl Browser {
             has_ended.store(true, Ordering::Relaxed);
         });
         assert!(numbered(window).contains(&34));
-        let count = window.see(" messages").replace(',', "");
-        assert!(count.split(' ').next().unwrap().parse::<u32>().unwrap() <= 10_000, "{count}");
+        let count_in = |text: &String| text.replace(',', "").split_once(" messages")?.0.parse::<u32>().ok();
+        let count = window.wait_until("a count", |window| window.texts().iter().find_map(count_in));
+        assert!(count <= 10_000, "{count}");
     }
 }

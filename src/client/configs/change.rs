@@ -66,6 +66,7 @@ impl Change for ChangeConfigs {
                     line.after
                 ));
             }
+            preview.details.extend(review.note.map(|note| format!("{owner}{note}")));
             let remarks = review.side_effect.iter().chain(&review.warnings);
             preview.warnings.extend(remarks.map(|remark| format!("{owner}{remark}")));
         }
@@ -154,7 +155,7 @@ pub fn describe_records(records: &[ConfigRecord], records_max: usize) -> String 
         if record.is_secret {
             format!("{owner}{}: a secret", record.name)
         } else {
-            format!("{owner}{}: {before} to {after}", record.name)
+            format!("{owner}{}: from {before} to {after}", record.name)
         }
     };
     let mut parts: Vec<String> = records.iter().take(records_max).map(describe).collect();

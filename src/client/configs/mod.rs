@@ -12,4 +12,4 @@ pub use change::{ChangeConfigs, describe_records};
 pub use draft::{ConfigDraft, ConfigScope, Edit};
 pub use plan_adjustment::{PlanAdjustment, plan_adjustments};
 pub use review::{Line, Proposal, Review, review_all};
-pub use values::{FOREVER, editable_value, effective_policy, parse_retention, parse_value, readable_value};
+pub use values::{FOREVER, effective_policy, parse_retention, parse_value, readable_value};

@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::draft::{ConfigDraft, ConfigScope, Edit};
+use super::expiry::{self, Expiry};
 use super::values::readable_value;
 use crate::client::connection::{Connection, is_secret_property};
 use crate::client::error::{ClusterError, ErrorKind};
@@ -51,6 +52,8 @@ pub struct Review {
     /// What would be lost, and what someone else has changed.
     pub warnings: Vec<String>,
     pub side_effect: Option<String>,
+    /// Good news, such as that no message is deleted at once.
+    pub note: Option<&'static str>,
     /// Why it cannot be saved.
     pub refusal: Option<String>,
 }
@@ -85,8 +88,14 @@ pub fn review_all(
 ) -> Vec<Review> {
     map_on_threads(proposals, Threads::UpTo(CONFIG_WORKERS_MAX), |proposal| {
         let resource = proposal.resource.clone();
-        let mut review =
-            Review { resource, lines: Vec::new(), warnings: Vec::new(), side_effect: None, refusal: None };
+        let mut review = Review {
+            resource,
+            lines: Vec::new(),
+            warnings: Vec::new(),
+            side_effect: None,
+            note: None,
+            refusal: None,
+        };
         if should_continue() {
             review.refusal = review.fill(cluster, &proposal.draft, plan).err();
         }
@@ -197,7 +206,11 @@ impl Review {
         self.side_effect = draft.side_effect(&scope);
         self.warnings.extend(self.lacking_replicas(cluster));
         self.warnings.extend(draft.warnings(&scope));
-        self.warnings.extend(super::expiry::warning(cluster, &self.resource, draft.tighter_limits(&scope)));
+        match expiry::estimate(cluster, &self.resource, draft.tighter_limits(&scope)) {
+            Some(Expiry::Nothing(note)) => self.note = Some(note),
+            Some(Expiry::Warning(warning)) => self.warnings.push(warning),
+            None => {}
+        }
         Ok(())
     }
 
@@ -349,6 +362,7 @@ fn the_command_line_survives_a_shell_and_holds_no_secret() {
         lines,
         warnings: Vec::new(),
         side_effect: None,
+        note: None,
         refusal: None,
     };
     let command = review.kafka_command(&Connection { bootstrap: vec!["a:1".into()], ..Default::default() });

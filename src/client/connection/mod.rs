@@ -23,7 +23,7 @@ pub use access::{Access, Capabilities};
 pub use address::{Address, parse_addresses};
 pub use fields::{is_secret_property, typed_path};
 pub use form::{ConnectionForm, ConnectionRequest, QuotaChoice};
-pub use import::{BROKERS, Imported, Profiles, import_file, import_text};
+pub use import::{Imported, Profiles, import_file, import_text};
 pub use sandbox::sandbox_access;
 pub use saving::{change_connections, remove_secrets, store_secrets};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};

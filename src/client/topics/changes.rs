@@ -173,7 +173,13 @@ fn topic_with_figures(cluster: &Cluster, name: &str) -> Result<Listing, ClusterE
 /// What the topic holds, and which groups read it.
 fn preview_loss(cluster: &Cluster, verb: &str, listing: &Listing) -> Preview {
     let (name, contents) = (&listing.topics[0].name, listing.topics[0].contents().join(", "));
-    let mut warnings = listing.describe_gaps();
-    warnings.push(Readers::of(cluster, name, || true).to_string());
-    Preview { warnings, ..Preview::new(format!("This {verb} {name} in {}: {contents}.", cluster.name())) }
+    let (mut details, mut warnings, readers) =
+        (Vec::new(), listing.describe_gaps(), Readers::of(cluster, name, || true));
+    let lines = if readers.are_none() { &mut details } else { &mut warnings };
+    lines.push(readers.to_string());
+    Preview {
+        details,
+        warnings,
+        ..Preview::new(format!("This {verb} {name} in {}: {contents}.", cluster.name()))
+    }
 }

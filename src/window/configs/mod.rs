@@ -13,10 +13,9 @@ use egui::Ui;
 
 pub use save::SaveConfigsDialog;
 
-use crate::client::connection::BROKERS;
 use crate::client::kafka::{Resource, Topic};
 use crate::common::configs::Entry;
-use crate::window::brokers::{BROKER_CONFIG, BrokersSection, LOGGERS, broker_in_view};
+use crate::window::brokers::{BROKER_CONFIG, BROKERS, BrokersSection, LOGGERS, broker_in_view};
 use crate::window::console::{
     Action, Console, Location, Pace, Page, Remote, Scene, Section, SectionInfo, TOPICS, Watched,
 };

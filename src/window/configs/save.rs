@@ -129,6 +129,9 @@ fn review_ui(ui: &mut Ui, review: &Review) {
     for warning in &review.warnings {
         alert(ui, Tone::Warning, warning);
     }
+    if let Some(note) = review.note {
+        alert(ui, Tone::Neutral, note);
+    }
     match &review.refusal {
         Some(refusal) => alert(ui, Tone::Error, refusal),
         None if review.lines.is_empty() => alert(ui, Tone::Neutral, "These values are already set."),

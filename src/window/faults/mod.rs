@@ -55,7 +55,7 @@ impl Section for FaultsSection {
         let Some(space) = console.space(console.cluster_key).map(|space| space.name.clone()) else {
             return Vec::new();
         };
-        vec![Action::on_topic("Add a fault on this topic…", Icon::Zap, topic, move |_, scene, topic| {
+        vec![Action::on_topic("Add a fault here…", Icon::Zap, topic, move |_, scene, topic| {
             scene.open(AddFault::new(Some(space.clone()), topic.name.clone()))
         })]
     }

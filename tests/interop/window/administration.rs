@@ -120,7 +120,7 @@ fn an_override_is_reset_and_brought_back_from_the_history() {
     window.click("History");
     window.click("Undo…");
     window.click("Save 1 change");
-    window.see("segment.ms: inherited to 24 h");
+    window.see("segment.ms: from inherited to 24 h");
     external.see_overrides("invoices", &[("segment.ms", "86400000"), ("flush.ms", "9223372036854775806")]);
 }
 

@@ -87,7 +87,7 @@ fn a_cut_in_retention_counts_what_expires_and_a_reset_can_be_undone() {
     setup.external.see_overrides("orders", &[("retention.ms", "259200000")]);
 
     window.click("History");
-    window.see("retention.ms: inherited to 3 days; segment.ms: 5 s to inherited");
+    window.see("retention.ms: from inherited to 3 days; segment.ms: from 5 s to inherited");
     window.click("Undo…");
     window.click("Save 2 changes");
     window.see("retention.ms: 3 days to inherited");

@@ -26,8 +26,6 @@ use secrecy::ExposeSecret;
 use secrecy::zeroize::Zeroizing;
 use uuid::Uuid;
 
-pub use names::BROKERS;
-
 use super::Connection;
 use super::secrets::{Secret, Secrets};
 use crate::common::files::read_text_with_encoding;

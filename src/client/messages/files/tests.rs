@@ -81,7 +81,7 @@ fn a_bad_line_is_named() {
         (r#"{"payload":"v","headers":["a"]}"#, "as kcat prints them"),
         (r#"{"schema":{},"payload":{}}"#, "\"schema\" is not a field"),
         ("key,value\na,1\nTotal\n", "line 3: it ends before the value column"),
-        ("value,timestamp\na,1.76723E+12\n", "line 2: its timestamp, 1.76723E+12,"),
+        ("value,timestamp\na,1.76723E+12\n", "line 2: its timestamp 1.76723E+12 is neither"),
         ("[\n {\"value\":1}\n]", "one JSON array"),
         ("value,partition\na,4.0\n", "it names partition 4"),
         ("{\"value\":1,\"transaction\":\"aborted\"}", "was not committed"),

@@ -276,8 +276,8 @@ impl PlanRules {
             Some(limits) if used + added > limits.partitions_max => Err(PlanViolation::new(
                 Setting::Partitions,
                 format!(
-                    "The message-hub plan allows {} partitions per space; {used} are in use and {added} more were \
-                     asked for. Deleting a topic frees its partitions, and another space (hubdeck space create) has its own quota",
+                    "The message-hub plan allows {} partitions per space; {used} are in use, and the request is for \
+                     {added} more. Delete a topic to free its partitions, or use another space",
                     limits.partitions_max
                 ),
             )),

@@ -36,7 +36,7 @@ impl Refusals {
     /// Creating such a topic on first use would give it other settings than the application asked for.
     pub(super) fn check_first_use(&self, name: &str) -> Result<(), Refusal> {
         let Some((_, earlier)) = self.topics.iter().find(|(other, _)| other == name) else { return Ok(()) };
-        let cause = "An earlier request to create it was refused, so it must be created with other settings.";
+        let cause = "An earlier request to create this topic was refused, so it is not created on first use.";
         let plan_reason = earlier.advice.is_some().then(|| format!("{cause} {}", earlier.reason));
         Err(Refusal { plan_reason, ..Refusal::new(ErrorCode::PolicyViolation, format!("{cause} {earlier}")) })
     }

@@ -206,7 +206,7 @@ fn a_cluster_without_a_quota_shows_each_topics_share_and_offers_a_quota() {
     window.see("middle");
     window.click("Back to topics");
     window.click("Set a quota…");
-    window.fill("Partitions in all", "40");
+    window.fill("Maximum partitions", "40");
     window.click("Save");
     window.see("Partition quota: 10 of 40");
     window.see_no("Set a quota…");

@@ -135,7 +135,7 @@ fn a_fault_shows_in_a_banner_hits_a_program_and_is_cleared() {
     let address = window.address();
     window.create_topic("orders", "1");
     window.click("Actions for orders");
-    window.click("Add a fault on this topic…");
+    window.click("Add a fault here…");
     window.click("What happens");
     window.click("Lost reply");
     window.fill("Number of times", "2");
