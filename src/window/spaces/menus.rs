@@ -78,7 +78,7 @@ pub fn space_plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, plan: Plan) {
 /// Within the notice of a refusal, from the right.
 pub fn refusal_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: SpaceId) {
     let Some(space) = scene.console.space(ClusterKey::Sandbox(space)) else { return };
-    if space.plan.limits().is_some() && Button::new("Change plan…").small().clicked(ui) {
+    if space.plan.limits().is_some() && Button::new("Change its plan…").small().clicked(ui) {
         scene.open(SpaceDialog::editing(space));
     }
     if Button::new("Show traffic").small().clicked(ui) {

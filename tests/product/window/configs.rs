@@ -90,7 +90,7 @@ fn a_cut_in_retention_counts_what_expires_and_a_reset_can_be_undone() {
     window.see("retention.ms: from inherited to 3 days; segment.ms: from 5 s to inherited");
     window.click("Undo…");
     window.click("Save 2 changes");
-    window.see("retention.ms: 3 days to inherited");
+    window.see("retention.ms: from 3 days to inherited");
     setup.external.see_overrides("orders", &[("segment.ms", "5000")]);
 }
 
@@ -129,7 +129,7 @@ fn one_change_goes_to_many_topics_and_is_undone_for_each() {
     window.click("History");
     window.click("Undo…");
     window.click("Save 2 changes");
-    window.see("shop-b retention.ms: 2 days to inherited");
+    window.see("shop-b retention.ms: from 2 days to inherited");
     setup.external.see_overrides("shop-a", &[("retention.ms", "3600000"), ("segment.ms", "5000")]);
 }
 

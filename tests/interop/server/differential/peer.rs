@@ -342,7 +342,7 @@ impl Peer {
             self.sequences.insert(place, base_sequence + records.len() as i32);
         }
         let bad_records = Vec::from_iter(result.record_errors.iter().map(|error| error.batch_index));
-        format!("{} at {}, faults in {culprits:?}", result.error_code, result.base_offset)
+        format!("{} at {}, faults in {bad_records:?}", result.error_code, result.base_offset)
     }
 
     fn fetch(

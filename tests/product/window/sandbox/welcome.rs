@@ -26,7 +26,7 @@ fn one_click_gives_a_message_hub_key_and_its_refusals_are_shown() {
         assert!(shown.ends_with("Only cleanup.policy and retention.ms can be set."), "{shown}");
     }
     assert_eq!(window.texts().iter().filter(|text| *text == "Show traffic").count(), 1);
-    window.click("Change plan…");
+    window.click("Change its plan…");
     window.see("Plan of the space message-hub");
 }
 
