@@ -27,7 +27,7 @@ pub struct Args {
     /// The cluster to copy to, named in the same way as --source
     #[arg(long, value_name = "B", default_value = SANDBOX)]
     target: String,
-    /// The space that a plain `sandbox` stands for
+    /// The space to use when --source or --target is `sandbox` without a space
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SPACE)]
     space: String,
     /// The topic's name on the target [default: its name on the source]
@@ -45,10 +45,10 @@ pub struct Args {
     /// Continue a copy that failed. Its error message gives the ID
     #[arg(long, value_name = "ID")]
     resume: Option<String>,
-    /// The source's schema registry, if it needs no login and no connection names it
+    /// The URL of the source's schema registry. For a registry that needs a login, use a saved connection
     #[arg(long, value_name = "URL")]
     source_registry: Option<String>,
-    /// The target's schema registry, if it needs no login and no connection names it
+    /// The URL of the target's schema registry. For a registry that needs a login, use a saved connection
     #[arg(long, value_name = "URL")]
     target_registry: Option<String>,
     /// Do not raise the target's retention, even if old messages then expire at once

@@ -15,7 +15,7 @@ use crate::client::groups::{
     ResetTo,
 };
 use crate::client::kafka::Cluster;
-use crate::client::messages::parse_time;
+use crate::client::messages::{format_time, parse_time};
 use crate::common::limits::{GROUP_WAIT_INTERVAL, GROUPS_PER_DESCRIBE_MAX};
 use crate::common::units::{count_of, format_duration, parse_duration};
 
@@ -112,6 +112,10 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
             options,
         } => {
             let to = to.or(offset.map(ResetTo::Offset)).unwrap_or(ResetTo::Shift(shift.unwrap_or(0)));
+            if let ResetTo::Time(ms) = to {
+                let time = format_time(Some(ms), &jiff::tz::TimeZone::system(), "%Y-%m-%d %H:%M:%S %Z (%:z)");
+                remark(format!("The destination is the first message at or after {time}."));
+            }
             let plan = cluster.plan_reset(&Reset { group: name, topic, partition, to })?;
             options.run(paths, &cluster, &mut ResetOffsets(plan))
         }

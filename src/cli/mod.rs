@@ -59,7 +59,7 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     start: StartArgs,
-    /// Keep the sandbox's data in this folder
+    /// The sandbox's data folder
     #[arg(long, global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// Answer yes to any question

@@ -21,7 +21,9 @@ pub fn reversal(
         Undo { added_acls, .. } if !added_acls.is_empty() => Box::new(RemoveAcls::new(acls(added_acls))),
         Undo { removed_acls, .. } if !removed_acls.is_empty() => Box::new(AddAcls::new(acls(removed_acls))),
         Undo { configs, .. } if undo.is_possible() => {
-            Box::new(ChangeConfigs::reviewed(review_all(cluster, &Proposal::undoing(configs), plan, || true)))
+            let mut reviews = review_all(cluster, &Proposal::undoing(configs), plan, || true);
+            reviews.iter_mut().for_each(|review| review.check_same_topic(configs));
+            Box::new(ChangeConfigs::reviewed(reviews))
         }
         _ => {
             let message = "This change cannot be undone. Only config changes, offset resets and ACL changes can be undone.";

@@ -95,9 +95,12 @@ pub fn parse_size(text: &str) -> Result<i64, String> {
     check_point(text)?;
     let (number, unit) = split_unit(text);
     let prefix = unit.strip_suffix(['b', 'B']).unwrap_or(unit).to_ascii_uppercase();
-    if matches!(&*prefix, "K" | "M" | "G" | "T") && number.parse::<f64>().is_ok() {
+    let power = ["K", "M", "G", "T"].iter().position(|known| *known == prefix);
+    if let Some((index, amount)) = power.zip(number.parse::<f64>().ok()) {
+        let [decimal, binary] = [1000.0_f64, 1024.0]
+            .map(|step| format_count((amount * step.powi(index as i32 + 1)).round() as u64));
         return Err(format!(
-            "\"{}\" is ambiguous: {unit} can count in steps of 1,000 or of 1,024. Write {number}{prefix}iB for steps of 1,024, or give the number of bytes",
+            "\"{}\" is ambiguous: it can mean {decimal} or {binary} bytes. Write {number}{prefix}iB for {binary} bytes, or give the number of bytes",
             text.trim()
         ));
     }
@@ -191,7 +194,7 @@ mod tests {
             (parse_duration("60.000"), "Write 60 or 60000"),
             (parse_duration("1.000 s"), "Write 1s or 1000s"),
             (parse_size("500.000"), "Write 500 or 500000"),
-            (parse_size("6M"), "Write 6MiB"),
+            (parse_size("6M"), "6,000,000 or 6,291,456 bytes. Write 6MiB"),
             (parse_size("512 kb"), "Write 512KiB"),
         ] {
             let problem = outcome.unwrap_err();

@@ -36,8 +36,10 @@ pub fn run(sandbox: Sandbox<'_>, args: Args) -> Result<(), Failure> {
     } else if preview.is_empty() {
         print(format!("No messages would be deleted within {}", format_duration(args.duration)))?;
     } else {
+        let duration = format_duration(args.duration);
+        print(format!("Fast-forwarding by {duration} will delete {}:", total(&preview)))?;
         print_table(
-            ["Space", "Topic", "Expired", "Superseded", "Tombstones", "Kept"],
+            ["Space", "Topic", "Expired", "Removed by compaction", "Tombstones", "Kept"],
             preview.iter().map(row),
         )?;
     }

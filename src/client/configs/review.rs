@@ -9,8 +9,8 @@ use super::values::readable_value;
 use crate::client::connection::{Connection, is_secret_property};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::history::ConfigRecord;
-use crate::client::kafka::{Cluster, ConfigChange, Resource};
-use crate::common::configs::{Entry, PlanRules, Source, ValueType};
+use crate::client::kafka::{Cluster, ConfigChange, Resource, Topic};
+use crate::common::configs::{CLEANUP_POLICY, ConfigMap, Entry, PlanRules, RETENTION_MS, Source, ValueType};
 use crate::common::limits::{CONFIG_WORKERS_MAX, PROPAGATION};
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::units::count_of;
@@ -21,6 +21,9 @@ const THROTTLES: [&str; 3] = [
     "follower.replication.throttled.rate",
     "replica.alter.log.dirs.io.max.bytes.per.second",
 ];
+
+/// A plan may change either of these when the other is set.
+const LINKED: [&str; 2] = [CLEANUP_POLICY, RETENTION_MS];
 
 /// No `Debug`, here and below: a value may be a secret.
 #[derive(Clone)]
@@ -56,6 +59,9 @@ pub struct Review {
     pub note: Option<&'static str>,
     /// Why it cannot be saved.
     pub refusal: Option<String>,
+    topic_id: Option<uuid::Uuid>,
+    /// A record for each line, and then for each linked config that the cluster may change with the lines.
+    planned: Vec<ConfigRecord>,
 }
 
 /// One key's change, with both values ready to show.
@@ -95,6 +101,8 @@ pub fn review_all(
             side_effect: None,
             note: None,
             refusal: None,
+            topic_id: None,
+            planned: Vec::new(),
         };
         if should_continue() {
             review.refusal = review.fill(cluster, &proposal.draft, plan).err();
@@ -134,17 +142,54 @@ impl Review {
 
     /// What saving would change. The old values hold, since saving stops if one of them has changed.
     pub fn planned_records(&self) -> impl Iterator<Item = ConfigRecord> {
-        self.lines.iter().map(|line| self.record(line, line.change.value.clone()))
+        self.without_unchanged(self.planned.clone())
     }
 
-    fn record(&self, line: &Line, after: Option<String>) -> ConfigRecord {
-        ConfigRecord {
-            resource: self.resource.clone(),
-            name: line.name().to_owned(),
-            before: line.seen.clone().filter(|_| !line.is_secret),
-            after: after.filter(|_| !line.is_secret),
-            is_secret: line.is_secret,
+    fn without_unchanged(&self, records: Vec<ConfigRecord>) -> impl Iterator<Item = ConfigRecord> {
+        records.into_iter().filter(|record| record.before != record.after || self.has_line(&record.name))
+    }
+
+    fn has_line(&self, name: &str) -> bool {
+        self.lines.iter().any(|line| line.name() == name)
+    }
+
+    /// Warns if the records are about an earlier topic of the same name.
+    pub fn check_same_topic(&mut self, records: &[ConfigRecord]) {
+        let recorded = records.iter().find(|record| record.resource == self.resource);
+        if recorded.and_then(|record| record.topic_id.zip(self.topic_id)).is_some_and(|(old, new)| old != new)
+        {
+            let warning = format!(
+                "{} was deleted and created again after that change, so this is a different topic.",
+                self.resource
+            );
+            self.warnings.insert(0, warning);
         }
+    }
+
+    /// `stored` holds the overrides that the plan will store, if there is a plan.
+    fn plan_records(&self, scope: &ConfigScope<'_>, stored: Option<ConfigMap>) -> Vec<ConfigRecord> {
+        let record =
+            |name: &str, before: Option<String>, sent: Option<String>, is_secret: bool| ConfigRecord {
+                resource: self.resource.clone(),
+                name: name.to_owned(),
+                before: before.filter(|_| !is_secret),
+                after: stored
+                    .as_ref()
+                    .map_or(sent, |stored| stored.get(name).cloned())
+                    .filter(|_| !is_secret),
+                is_secret,
+                topic_id: self.topic_id,
+            };
+        let lines = self
+            .lines
+            .iter()
+            .map(|line| record(line.name(), line.seen.clone(), line.change.value.clone(), line.is_secret));
+        let is_linked = LINKED.iter().any(|name| self.has_line(name));
+        let linked = LINKED.into_iter().filter(|name| is_linked && !self.has_line(name)).filter_map(|name| {
+            let own = scope.own_value(scope.entry(name)?);
+            Some(record(name, own.clone(), own, false))
+        });
+        lines.chain(linked).collect()
     }
 
     fn changes(&self) -> Vec<ConfigChange> {
@@ -204,7 +249,15 @@ impl Review {
             .validate_configs(&self.resource, &self.changes())
             .map_err(|error| self.without_secrets(error).message)?;
         self.side_effect = draft.side_effect(&scope);
-        self.warnings.extend(self.lacking_replicas(cluster));
+        let listing = match &self.resource {
+            Resource::Topic(name) => cluster.locate(name).ok(),
+            _ => None,
+        };
+        let topic = listing.as_ref().and_then(|listing| listing.topics.first());
+        self.topic_id = topic.map(|topic| topic.id).filter(|id| !id.is_nil());
+        self.planned = self.plan_records(&scope, draft.planned_overrides(&scope));
+        let replicated = topic.filter(|_| cluster.capabilities().has_replicas);
+        self.warnings.extend(replicated.and_then(|topic| self.lacking_replicas(topic)));
         self.warnings.extend(draft.warnings(&scope));
         match expiry::estimate(cluster, &self.resource, draft.tighter_limits(&scope)) {
             Some(Expiry::Nothing(note)) => self.note = Some(note),
@@ -214,8 +267,7 @@ impl Review {
         Ok(())
     }
 
-    fn lacking_replicas(&self, cluster: &Cluster) -> Option<String> {
-        let Resource::Topic(topic) = &self.resource else { return None };
+    fn lacking_replicas(&self, topic: &Topic) -> Option<String> {
         let needed: usize = self
             .lines
             .iter()
@@ -225,8 +277,7 @@ impl Review {
             .as_ref()?
             .parse()
             .ok()?;
-        let listing = cluster.locate(topic).ok()?;
-        let fewest = listing.topics[0].partitions.iter().map(|partition| partition.in_sync.len()).min()?;
+        let fewest = topic.partitions.iter().map(|partition| partition.in_sync.len()).min()?;
         (fewest < needed).then(|| {
             format!(
                 "A partition has only {} in sync, so producers with acks=all may be refused.",
@@ -245,12 +296,12 @@ impl Review {
         error
     }
 
-    /// The overrides that its keys have now.
+    /// The overrides that the keys of the planned records have now.
     fn read_own_values(&self, cluster: &Cluster) -> Result<Vec<Option<String>>, ClusterError> {
         let entries = cluster.describe_configs(&self.resource)?;
         let scope =
             ConfigScope { resource: &self.resource, entries: &entries, plan: None, is_read_only: false };
-        Ok(self.lines.iter().map(|line| scope.own_value(scope.entry(line.name())?)).collect())
+        Ok(self.planned.iter().map(|record| scope.own_value(scope.entry(&record.name)?)).collect())
     }
 
     fn save(&self, cluster: &Cluster) -> Result<Vec<ConfigRecord>, ClusterError> {
@@ -267,8 +318,7 @@ impl Review {
             .map_err(|error| self.without_secrets(error))?;
 
         // Read back, since a cluster may store a value in a different form than it was sent in.
-        let mut after: Vec<_> =
-            self.lines.iter().map(|line| line.change.value.clone().filter(|_| !line.is_secret)).collect();
+        let mut after = Vec::from_iter(self.planned.iter().map(|record| record.after.clone()));
         let deadline = Instant::now() + PROPAGATION;
         while after != before && Instant::now() < deadline {
             match self.read_own_values(cluster) {
@@ -279,7 +329,12 @@ impl Review {
                 }
             }
         }
-        Ok(self.lines.iter().zip(after).map(|(line, after)| self.record(line, after)).collect())
+        let records =
+            self.planned.iter().zip(before.into_iter().zip(after)).map(|(planned, (before, after))| {
+                let [before, after] = [before, after].map(|value| value.filter(|_| !planned.is_secret));
+                ConfigRecord { before, after, ..planned.clone() }
+            });
+        Ok(self.without_unchanged(records.collect()).collect())
     }
 
     /// The same change for Kafka's own tool, quoted for a POSIX shell, with no secret in it.
@@ -364,6 +419,8 @@ fn the_command_line_survives_a_shell_and_holds_no_secret() {
         side_effect: None,
         note: None,
         refusal: None,
+        topic_id: None,
+        planned: Vec::new(),
     };
     let command = review.kafka_command(&Connection { bootstrap: vec!["a:1".into()], ..Default::default() });
     let expected = [

@@ -72,7 +72,9 @@ impl Destination {
                         "The existing topic keeps its replication factor.".to_owned(),
                     ));
                 }
-                destination.adopt(target, existing, notes)
+                // What would happen to the existing records is beside the point if the copy is refused.
+                let mut unused = Vec::new();
+                destination.adopt(target, existing, if is_same { &mut unused } else { &mut *notes })
             }
             Err(ClusterError { kind: ErrorKind::Missing, .. }) => {
                 let mut wanted = own_configs(source, &original.name).unwrap_or_else(|error| {
@@ -207,7 +209,7 @@ impl Destination {
         notes.insert(
             start,
             CopyNote::Info(format!(
-                "{} is created with {partitions}, {factor} and {configs} of its own.",
+                "{} will be created with {partitions}, {factor} and {configs} of its own.",
                 self.topic.name
             )),
         );

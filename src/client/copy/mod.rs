@@ -388,6 +388,9 @@ fn describe_placement(
         _ if needs_partitioner(placement, source_stats) => {
             CopyNote::Error(format!("{placed}. {} Choose a partitioner.", placement.question()))
         }
+        _ if destination.topic.partitions == 1 => {
+            CopyNote::Warning("All messages go to the target's only partition.".to_owned())
+        }
         Some(partitioner) => CopyNote::Warning(format!("{placed}, with {}.", partitioner.description())),
         None => CopyNote::Warning(format!("{placed}.")),
     }

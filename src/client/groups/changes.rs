@@ -20,7 +20,7 @@ pub struct DeleteOffsets {
 fn describe_move(step: &Move) -> String {
     let [from, to] = [step.from, step.to]
         .map(|offset| offset.map_or_else(|| "none".to_owned(), |offset| offset.to_string()));
-    format!("{} {} from {from} to {to}", step.topic, step.partition)
+    format!("{}, partition {}: from {from} to {to}", step.topic, step.partition)
 }
 
 impl ResetOffsets {
@@ -44,26 +44,33 @@ impl Change for ResetOffsets {
         let line = |step: &Move| match (step.to.is_some() || step.is_deleted, step.note.as_str()) {
             (true, "") => describe_move(step),
             (true, note) => format!("{} ({note})", describe_move(step)),
-            (false, note) => format!("{} {} ({note})", step.topic, step.partition),
+            (false, note) => format!("{}, partition {} ({note})", step.topic, step.partition),
         };
         let (details, count) = (Vec::from_iter(plan.moves.iter().map(line)), plan.changed().count());
         if count == 0 {
-            let reason = details.first().map_or("Name a topic and a partition that exist", String::as_str);
-            let message = format!("The group {} has no offset to reset there. {reason}.", plan.group);
+            let group = &plan.group;
+            let message = match (details.first(), plan.warnings.first()) {
+                (Some(detail), _) => format!("No offset of the group {group} can be reset: {detail}."),
+                (None, Some(warning)) => format!("No offset of the group {group} can be reset. {warning}"),
+                (None, None) => {
+                    format!("The group {group} has no offsets in any topic. Name the topic to reset.")
+                }
+            };
             return Err(ClusterError::new(ErrorKind::Refused, message));
         }
-        let summary = format!(
-            "This resets {} of the group {} in {}:",
-            count_of(count, "offset"),
-            plan.group,
-            cluster.name()
-        );
+        let (offsets, changes_nothing) = (count_of(count, "offset"), plan.moves_nothing());
+        let place = format!("the group {} in {}", plan.group, cluster.name());
+        let summary = if changes_nothing {
+            format!("Nothing to change: this reset moves no offset of {place}.")
+        } else {
+            format!("This resets {offsets} of {place}:")
+        };
         let unchanged = plan.moves.len() - count;
         let unchanged =
             (unchanged > 0).then(|| format!("{} will not be reset.", count_of(unchanged, "partition")));
         let warnings =
-            plan.warnings.iter().cloned().chain(unchanged).chain([plan.describe_distance()]).collect();
-        Ok(Preview { details, warnings, ..Preview::new(summary) })
+            plan.warnings.iter().cloned().chain(unchanged).chain(plan.describe_distance()).collect();
+        Ok(Preview { summary, details, warnings, changes_nothing })
     }
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {

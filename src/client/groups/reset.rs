@@ -74,19 +74,28 @@ impl ResetPlan {
         self.moves.iter().filter(|step| step.to.is_some() || step.is_deleted)
     }
 
-    /// How many messages will be read again, and how many skipped.
-    pub fn describe_distance(&self) -> String {
+    /// Whether every offset that can be reset is at its destination already.
+    pub fn moves_nothing(&self) -> bool {
+        self.changed().all(|step| step.to == step.from && step.distance().unwrap_or(0) == 0)
+    }
+
+    /// How many messages will be read again, and how many skipped. `None` if there are none.
+    pub fn describe_distance(&self) -> Option<String> {
         let distances = || self.moves.iter().filter_map(|step| step.distance().map(i128::from));
-        let [again, skipped] = [-1, 1]
-            .map(|sign| format_count(distances().map(|distance| (distance * sign).max(0)).sum::<i128>()));
-        let uncounted = match self.changed().filter(|step| step.from.is_none()).count() {
-            0 => String::new(),
-            count => format!(
-                " These counts leave out {} with no committed offset yet.",
-                count_of(count, "partition")
-            ),
-        };
-        format!("To be read again: {again}. Skipped: {skipped}.{uncounted}")
+        let effects = [(-1, "read again"), (1, "skipped")].into_iter().filter_map(|(sign, effect)| {
+            let count = distances().map(|distance| (distance * sign).max(0)).sum::<i128>();
+            let noun = if count == 1 { "message" } else { "messages" };
+            (count > 0).then(|| format!("{} {noun} will be {effect}.", format_count(count)))
+        });
+        let mut sentences = Vec::from_iter(effects);
+        if sentences.is_empty() {
+            return None;
+        }
+        let uncounted = self.changed().filter(|step| step.from.is_none()).count();
+        sentences.extend((uncounted > 0).then(|| {
+            format!("This leaves out {} with no committed offset yet.", count_of(uncounted, "partition"))
+        }));
+        Some(sentences.join(" "))
     }
 }
 
@@ -137,6 +146,16 @@ impl Cluster {
             reset.partition.is_none_or(|only| only == partition).then_some(reset.to)
         };
         let mut plan = self.plan_moves(&group, &topics, time, wanted)?;
+        if let Some(topic) = reset.topic.as_ref().filter(|_| plan.moves.is_empty()) {
+            let message = match (self.locate(topic), reset.partition) {
+                (Err(error), _) if error.kind != ErrorKind::Missing => return Err(error),
+                (Ok(_), Some(partition)) => {
+                    format!("The topic {topic} has no partition {partition}. Partitions are numbered from 0.")
+                }
+                _ => format!("There is no topic named {topic}. Check its name."),
+            };
+            return Err(ClusterError::new(ErrorKind::Refused, message));
+        }
         if time.is_some_and(|ms| ms > jiff::Timestamp::now().as_millisecond()) {
             plan.warnings.push(
                 "That time is in the future, so the group will skip every message that exists now."

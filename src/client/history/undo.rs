@@ -36,6 +36,9 @@ pub struct ConfigRecord {
     pub after: Option<String>,
     #[serde(default)]
     pub is_secret: bool,
+    /// Tells the topic from a later topic of the same name. Old entries and old clusters have no id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic_id: Option<uuid::Uuid>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

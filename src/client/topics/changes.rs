@@ -7,6 +7,7 @@ use crate::client::change::{Change, Preview, usual_history_text};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::groups::Readers;
 use crate::client::kafka::{Cluster, Listing};
+use crate::common::configs::ConfigMap;
 use crate::common::units::count_of;
 
 pub struct CreateTopic {
@@ -37,6 +38,12 @@ impl CreateTopic {
     }
 }
 
+fn describe_rewritten(configs: &ConfigMap) -> Option<String> {
+    let values = Vec::from_iter(configs.iter().map(|(name, value)| format!("{name}={value}")));
+    (!values.is_empty())
+        .then(|| format!("The cluster stores {}, which differs from what you gave.", values.join(" and ")))
+}
+
 impl Change for CreateTopic {
     fn describe(&self) -> String {
         format!("create {}", self.topic.name)
@@ -51,22 +58,28 @@ impl Change for CreateTopic {
         if self.is_there_already(cluster) {
             return Ok(Preview::of_nothing(format!("{name} already exists")));
         }
-        cluster.validate_topic(&self.topic)?;
+        let rewritten = cluster.create_and_compare(&self.topic, true)?;
+        let warnings = Vec::from_iter(describe_rewritten(&rewritten));
+        let mut configs = configs.clone();
+        configs.extend(rewritten);
         let summary = format!(
             "This creates {name} in {}, with {}.",
             cluster.name(),
             count_of(*partitions, "partition")
         );
         let details = configs.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        Ok(Preview { details, ..Preview::new(summary) })
+        Ok(Preview { details, warnings, ..Preview::new(summary) })
     }
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {
         // Asked afterwards too, since another program may have created the topic in between.
         self.exists = self.is_there_already(cluster);
         if !self.exists {
-            match cluster.create_topic(&self.topic) {
-                Ok(()) => return Ok(format!("Created {}", self.topic.name)),
+            match cluster.create_and_compare(&self.topic, false) {
+                Ok(rewritten) => {
+                    let remark = describe_rewritten(&rewritten).map(|remark| format!(". {remark}"));
+                    return Ok(format!("Created {}{}", self.topic.name, remark.unwrap_or_default()));
+                }
                 Err(error) if error.is_unsettled || !self.is_there_already(cluster) => return Err(error),
                 Err(_) => self.exists = true,
             }

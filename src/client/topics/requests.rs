@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Listing, Node, Retry, Target, Topic, needs_new_leader};
-use crate::common::configs::ConfigMap;
+use crate::common::configs::{ConfigMap, Source};
 use crate::common::limits::{
     ADMIN_WORK_TIMEOUT, PARTITIONS_EMPTIED_AT_ONCE, REQUEST_TIMEOUT, TOPIC_CHANGE_WAIT,
 };
@@ -34,6 +34,8 @@ pub struct NewTopic {
 #[derive(Default)]
 struct Created {
     configs: ConfigMap,
+    /// The configs that are set on the topic itself.
+    overrides: ConfigMap,
     replication_factor: Option<i16>,
 }
 
@@ -45,6 +47,17 @@ impl Cluster {
     /// Creates nothing. Returns the configs that the topic would have, if the broker says.
     pub fn validate_topic(&self, new: &NewTopic) -> Result<ConfigMap, ClusterError> {
         Ok(self.create(new, true)?.configs)
+    }
+
+    /// Returns the overrides that the cluster stores differently than they were given, or adds to them.
+    pub(super) fn create_and_compare(
+        &self,
+        new: &NewTopic,
+        validate_only: bool,
+    ) -> Result<ConfigMap, ClusterError> {
+        let mut stored = self.create(new, validate_only)?.overrides;
+        stored.retain(|name, value| new.configs.get(name) != Some(&*value));
+        Ok(stored)
     }
 
     /// Creates nothing. Returns the replication factor that the topic would have, if the broker says.
@@ -87,11 +100,15 @@ impl Cluster {
             result.error_message.as_ref(),
             "the Create permission on the topic or the cluster",
         )?;
-        let configs = result.configs.iter().flatten();
-        let configs =
-            configs.filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())));
+        let configs = |only_overrides: bool| -> ConfigMap {
+            let configs = result.configs.iter().flatten();
+            configs
+                .filter(|config| !only_overrides || config.config_source == Source::Topic as i8)
+                .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())))
+                .collect()
+        };
         let replication_factor = Some(result.replication_factor).filter(|factor| *factor > 0);
-        Ok(Created { configs: configs.collect(), replication_factor })
+        Ok(Created { configs: configs(false), overrides: configs(true), replication_factor })
     }
 
     pub fn grow_topic(&self, name: &str, total: i32) -> Result<(), ClusterError> {

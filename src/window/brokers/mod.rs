@@ -128,7 +128,8 @@ fn figures_ui(ui: &mut Ui, scene: &Scene<'_>, listed: &CachedHealth, controller:
             shown.on_hover_text("This figure may be too low, because the cluster still counts a broker that is not answering as healthy.");
         }
     }
-    figure_ui(ui, "Cluster id", listing.cluster_id.clone());
+    let id = listing.cluster_id.as_deref().unwrap_or("–");
+    figures::name_figure_ui(ui, "Cluster id", id);
 }
 
 fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, listed: &CachedHealth, controller: &Remote<i32>) {

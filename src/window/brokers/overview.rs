@@ -71,12 +71,12 @@ fn brokers_ui(
     let (CachedHealth { listing, health }, has_loads) = (listed, listed.has_partition_figures(scene));
     let are_disks_old = stats.disks.is_loading || stats.disks.failure.is_some();
     let columns = [
-        Column::fixed("Broker", 170.0),
+        Column::fixed("Broker", 156.0),
         Column::wide("Address"),
-        Column::number("Leaders", 76.0),
-        Column::number("Replicas", 84.0),
-        Column::number("Logs", 90.0),
-        Column::fixed("Disk", (ui.available_width() * 0.26).min(280.0)).padded(),
+        Column::number("Leaders", 68.0),
+        Column::number("Replicas", 72.0),
+        Column::number("Logs", 80.0),
+        Column::fixed("Disk", (ui.available_width() * 0.24).min(280.0)).padded(),
     ];
     let (loads, controller) = (Vec::from_iter(&health.loads), stats.controller.last);
     let table =

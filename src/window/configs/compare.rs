@@ -74,7 +74,7 @@ impl Compare {
         }
     }
 
-    fn choice_ui(&mut self, ui: &mut Ui, clusters: &[(ClusterKey, String)]) {
+    fn choice_ui(&mut self, ui: &mut Ui, clusters: &[(ClusterKey, String)], here: ClusterKey) {
         ui.columns_const(|[left, right]| {
             let at = clusters.iter().position(|(key, _)| *key == self.other_cluster).unwrap_or(0);
             let label = |index: usize| clusters[index].1.clone();
@@ -104,10 +104,11 @@ impl Compare {
             .topics
             .iter()
             .filter(|topic| !topic.is_internal && topic.name.to_lowercase().contains(&part))
+            .filter(|topic| self.other_cluster != here || topic.name != self.topic)
             .take(12)
             .peekable();
         if suggestions.peek().is_none() {
-            text::subdued(ui, "No topic in that cluster matches this name.");
+            text::subdued(ui, "No other topic in that cluster matches this name.");
         }
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing = egui::vec2(6.0, 6.0);
@@ -192,12 +193,12 @@ impl Dialog for Compare {
             format!("{} ({other_name})", self.other_topic.trim()),
         ];
         let title = format!("Compare {}", self.topic);
-        let label = format!("Apply the ticked values to {} in {}…", self.topic, console.cluster_name());
-        let submit = Button::new(&label).primary().disabled_reason(console.read_only_reason());
+        let submit =
+            Button::new("Apply the ticked values…").primary().disabled_reason(console.read_only_reason());
         let modal =
             Modal { width: 760.0, can_submit: !self.selected.is_empty(), ..Modal::new(&title, submit) };
         let body = |ui: &mut Ui| {
-            self.choice_ui(ui, &clusters);
+            self.choice_ui(ui, &clusters, console.cluster_key);
             let failures = [ours.failure(), listing.failure(), theirs.as_ref().and_then(Answer::failure)];
             match (
                 failures.into_iter().flatten().next(),

@@ -174,7 +174,7 @@ fn synonyms_ui(ui: &mut Ui, entry: &Entry, scope: &ConfigScope<'_>) {
         });
     }
     if let Some(default) = scope.default_of(entry) {
-        Field::default().show(ui, "Kafka's default", |ui| {
+        Field::default().show(ui, "Default", |ui| {
             if default.is_empty() { text::note(ui, "empty") } else { text::mono(ui, default) }
         });
     }

@@ -147,7 +147,7 @@ impl ConfigEditor {
             Column::fixed("Source", 132.0),
         ];
         let has_defaults = width > 700.0 && !matches!(scope.resource, Resource::Loggers(_));
-        columns.extend(has_defaults.then(|| Column::fixed("Kafka's default", width * 0.17)));
+        columns.extend(has_defaults.then(|| Column::fixed("Default", width * 0.17)));
         let selected = shown.iter().position(|entry| Some(&entry.name) == self.selected.as_ref());
         let stepped = arrow_step(ui, selected, shown.len());
         let output = Table { reveal_row: stepped, ..Table::new("configs", &columns, 30.0) }.show(

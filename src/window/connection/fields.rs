@@ -35,7 +35,7 @@ pub fn cluster_ui(ui: &mut Ui, form: &mut ConnectionForm, saved: &[Connection]) 
         let name = Field::checked(form.checked_name(saved));
         let input = Input::new("Name", &mut form.connection.name).placeholder("Such as staging").first(left);
         name.input(left, input);
-        Field::default().show(right, "Colour and safety", |ui| {
+        Field::default().show(right, "Colour", |ui| {
             row(ui, CONTROL_HEIGHT, |ui| colour_and_read_only_ui(ui, &mut form.connection))
         });
     });

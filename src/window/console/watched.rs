@@ -98,6 +98,15 @@ impl<T: Default + Clone + Send + Sync + 'static> Watched<T> {
         console.client_of(key).map(|cluster| self.shared(cluster).lock().clone()).unwrap_or_default()
     }
 
+    /// The value for the cluster in view, as long as a watch keeps it fresh. This sends no request.
+    pub fn if_watched(&self, console: &Console) -> Option<Arc<T>> {
+        let value = self.shared(&console.client()?);
+        let is_ours =
+            |running: &RunningWatch| std::ptr::addr_eq(Arc::as_ptr(&running.value), Arc::as_ptr(&value));
+        let is_watched = console.watches.borrow().0.iter().any(is_ours);
+        is_watched.then(|| value.lock().clone())
+    }
+
     /// Call it in each frame that shows the data. When `subject` is new, `start` marks the old data and
     /// returns the round to repeat. A round that returns false is repeated only on a refresh.
     pub fn watch<Round>(

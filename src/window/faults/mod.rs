@@ -118,12 +118,13 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[ActiveFault]) {
         )
     });
     rule(ui);
+    let width = ui.available_width();
     let columns = [
-        Column::fixed("Fault", 290.0),
+        Column::fixed("Fault", (width * 0.3).min(290.0)),
         Column::wide("Applies to"),
-        Column::fixed("How often", 160.0),
-        Column::number("Hits", 60.0),
-        Column::number("", 86.0),
+        Column::fixed("How often", (width * 0.24).min(260.0)),
+        Column::number("Hits", 52.0),
+        Column::number("", 76.0),
     ];
     Table { is_clickable: false, ..Table::new("faults", &columns, 36.0) }.show(
         ui,

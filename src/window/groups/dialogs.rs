@@ -170,7 +170,7 @@ impl Dialog for ResetOffsetsDialog {
         let title = format!("Reset {} in {}", self.group.id, console.cluster_name());
         let label =
             if count == 0 { "Reset".to_owned() } else { format!("Reset {}", count_of(count, "offset")) };
-        let can_submit = count > 0 && plan.is_some_and(|plan| plan.active_error.is_none());
+        let can_submit = plan.is_some_and(|plan| !plan.moves_nothing() && plan.active_error.is_none());
         let modal = Modal { width: 760.0, can_submit, ..Modal::new(&title, Button::new(&label).danger()) };
         let result = run_form(ctx, modal, &task, |ui| {
             self.fields_ui(ui, console);
@@ -236,7 +236,11 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
             },
         );
     });
-    text::note(ui, plan.describe_distance());
+    if plan.moves_nothing() {
+        text::note(ui, "This reset moves no offset.");
+    } else if let Some(distance) = plan.describe_distance() {
+        text::note(ui, distance);
+    }
 }
 
 pub struct DeleteGroupDialog {

@@ -45,7 +45,8 @@ impl Section for GroupsSection {
     }
 
     fn count(&self, console: &Console) -> Option<usize> {
-        Some(known_groups(console, console.cluster_key)?.groups.len())
+        let list = self.list.if_watched(console).filter(|list| !list.is_loading)?;
+        Some(list.last.as_ref()?.groups.len())
     }
 
     fn shows_broker_figures(&self) -> bool {

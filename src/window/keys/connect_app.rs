@@ -133,7 +133,7 @@ impl Dialog for ConnectApp {
                 Some(_) if self.is_warned && !self.task.is_done() => alert(
                     ui,
                     Tone::Error,
-                    "This key has not been copied or saved. If you close this dialog again, the key will be lost.",
+                    "Copy or save the key now. If you close without doing so, it cannot be shown again.",
                 ),
                 Some(reason) => alert(
                     ui,

@@ -46,6 +46,7 @@ impl Toolbar {
         let (mut span, now) = (browser.query.span.clone(), scene.console.now());
         self.sync_with_query(&span, &now, &scene.console.settings.browser.time_zone);
         let mut picked = None;
+        let is_one_row = ui.available_width() >= if topic.partitions.len() > 1 { 730.0 } else { 570.0 };
         row(ui, CONTROL_HEIGHT, |ui| {
             let modes = [
                 (Mode::Newest, "Newest"),
@@ -54,14 +55,8 @@ impl Toolbar {
                 (Mode::Time, "From time"),
             ];
             picked = segmented(ui, CONTROL_HEIGHT, self.mode, &modes);
-            if topic.partitions.len() > 1 {
-                partitions_ui(ui, &mut span.partitions, topic.partitions.len());
-            }
-            let label = |index: usize| ["Committed only", "Also uncommitted"][index].to_owned();
-            if let Some(index) =
-                select(ui, "Transactions to show", 148.0, span.shows_uncommitted.into(), 2, label)
-            {
-                span.shows_uncommitted = index == 1;
+            if is_one_row {
+                filters_ui(ui, &mut span, topic);
             }
             from_right(ui, |ui| {
                 menu(ui, Button::icon_only(Icon::Settings2, "Message options"), |ui| {
@@ -70,6 +65,9 @@ impl Toolbar {
                 self.live_ui(ui, scene, browser);
             });
         });
+        if !is_one_row {
+            row(ui, CONTROL_HEIGHT, |ui| filters_ui(ui, &mut span, topic));
+        }
         if let Some(mode) = picked {
             (self.mode, self.problem) = (mode, None);
         }
@@ -221,6 +219,16 @@ impl Toolbar {
             let more = if browser.has_more(End::Bottom) { " so far" } else { "" };
             text::note(ui, format!("{}{more}", count_of(browser.rows.len(), "message")));
         }
+    }
+}
+
+fn filters_ui(ui: &mut Ui, span: &mut Span, topic: &Topic) {
+    if topic.partitions.len() > 1 {
+        partitions_ui(ui, &mut span.partitions, topic.partitions.len());
+    }
+    let label = |index: usize| ["Committed only", "Also uncommitted"][index].to_owned();
+    if let Some(index) = select(ui, "Transactions to show", 148.0, span.shows_uncommitted.into(), 2, label) {
+        span.shows_uncommitted = index == 1;
     }
 }
 

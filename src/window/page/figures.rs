@@ -45,6 +45,19 @@ pub fn figure_ui(ui: &mut Ui, label: &str, value: Option<String>) -> Response {
     toned_figure_ui(ui, label, value.unwrap_or_else(|| "–".to_owned()), None)
 }
 
+/// Like [`figure_ui`], for a name that is shortened to fit the rest of the row.
+pub fn name_figure_ui(ui: &mut Ui, label: &str, name: &str) {
+    ui.vertical(|ui| {
+        let p = palette(ui);
+        ui.spacing_mut().item_spacing.y = 2.0;
+        for (text, font, color) in
+            [(label, fonts::small(), p.subdued), (name, fonts::semibold(16.0), p.strong)]
+        {
+            ui.add(egui::Label::new(egui::RichText::new(text).font(font).color(color)).truncate());
+        }
+    });
+}
+
 pub fn toned_figure_ui(ui: &mut Ui, label: &str, value: String, tone: Option<Tone>) -> Response {
     let column = |ui: &mut Ui| {
         let p = palette(ui);

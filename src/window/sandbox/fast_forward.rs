@@ -110,7 +110,7 @@ impl Dialog for FastForward {
 
 fn losses_ui(ui: &mut Ui, losses: &[Loss]) {
     const ROW_HEIGHT: f32 = 26.0;
-    let numbers = [("Expired", 88.0), ("Superseded", 100.0), ("Tombstones", 100.0), ("Kept", 88.0)];
+    let numbers = [("Expired", 76.0), ("Removed by compaction", 164.0), ("Tombstones", 92.0), ("Kept", 76.0)];
     let columns: Vec<Column<'_>> = [Column::wide("Topic")]
         .into_iter()
         .chain(numbers.map(|(title, width)| Column::number(title, width)))

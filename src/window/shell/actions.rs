@@ -56,13 +56,13 @@ pub fn all(console: &Console) -> Vec<Action> {
     actions.extend(console.sections().flat_map(|section| section.actions(console)));
     if console.listing().is_some() {
         actions.extend(console.sections().flat_map(|section| section.topic_list_actions(console, "")));
-        actions.extend(with_digits(
-            Modifiers::COMMAND,
-            console.sections_at(Location::Cluster).map(|section| {
-                let SectionInfo { id, title, icon, .. } = section.info();
-                Action::page(format!("Go to {title}"), icon, Page::of(id))
-            }),
-        ));
+        let pages = console.sections_at(Location::Cluster).map(|section| {
+            let SectionInfo { id, title, icon, .. } = section.info();
+            Action::page(format!("Go to {title}"), icon, Page::of(id))
+        });
+        // Numbered first, so that a section has the same key on every cluster.
+        let pages = with_digits(Modifiers::COMMAND, pages).zip(console.sections_at(Location::Cluster));
+        actions.extend(pages.filter(|(_, section)| section.is_offered(console)).map(|(action, _)| action));
     }
     actions.extend(connection_actions(console));
     actions.extend(sandbox_actions(console));

@@ -89,7 +89,7 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, snapshots: &[SnapshotStatus]) {
     band(ui, 12, |ui| {
         text::subdued(
             ui,
-            "A snapshot uses disk space only for messages that have since been deleted from the sandbox.",
+            "Snapshots share files with the sandbox, so they usually take less disk space than Size shows.",
         )
     });
     rule(ui);

@@ -85,7 +85,7 @@ impl TrafficList {
         });
         if view.clients.is_empty() && view.exchanges.is_empty() {
             let about = format!(
-                "Connect an application to {}. Each of its requests appears here, with the reason if the request is refused.",
+                "Connect an application to {}. Requests are recorded while this page is open. A refused request is shown with the reason.",
                 status.addresses.bootstrap
             );
             Placeholder::new(Icon::Activity, "No traffic yet", &about).show(ui, []);
@@ -183,7 +183,7 @@ impl TrafficList {
             Placeholder::new(
                 Icon::Activity,
                 "No requests yet",
-                "Each request appears here when the sandbox answers it.",
+                "Requests are recorded while this page is open.",
             )
             .show(ui, []);
             return;

@@ -31,7 +31,9 @@ fn short(value: f64) -> String {
 fn ago(seconds: f64) -> String {
     match -seconds.round() as i64 {
         ..=0 => "now".to_owned(),
-        seconds => format!("{}:{:02} ago", seconds / 60, seconds % 60),
+        seconds @ 1..60 => format!("{seconds} s ago"),
+        seconds if seconds % 60 == 0 => format!("{} min ago", seconds / 60),
+        seconds => format!("{} min {} s ago", seconds / 60, seconds % 60),
     }
 }
 

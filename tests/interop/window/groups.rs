@@ -58,7 +58,7 @@ fn check_group_life_cycle(node: &Node, group_type: &str, stored_offsets: impl Fn
     window.see(&format!("workers is active: {group_type}-app"));
 
     drop(member);
-    window.see("To be read again: 3. Skipped: 0.");
+    window.see("3 messages will be read again.");
     window.click("Reset 2 offsets");
     window.see_no("Move to");
     window.see_row(&["State", "Empty", "Members", "0", "Lag", "3"]);

@@ -71,7 +71,11 @@ fn reset_can_be_limited_to_a_topic_or_a_partition() {
         sandbox.run(&format!("group reset billing {options} --yes"));
         assert_eq!(offsets_in_both_topics(&external), expected, "{options}");
     }
-    sandbox.fails("group reset billing --to latest --topic orders --partition 7 --yes", "partition");
+    sandbox.fails(
+        "group reset billing --to latest --topic orders --partition 7 --yes",
+        "orders has no partition 7",
+    );
+    sandbox.fails("group reset billing --to latest --topic absent --yes", "no topic named absent");
     assert_eq!(offsets_in_both_topics(&external), [0, 0, 0]);
 }
 
@@ -113,4 +117,13 @@ fn wait_times_out_while_a_group_lags_and_succeeds_once_it_has_caught_up() {
         external.commit("billing", "orders", &[3, 1]);
         assert!(waiting.join().unwrap().contains("caught up"));
     });
+}
+
+#[test]
+fn a_reset_that_moves_nothing_is_not_applied_and_not_in_history() {
+    let (sandbox, _external) = with_billing();
+    let outcome = sandbox.json("group reset billing --offset 1 --yes --json");
+    assert_eq!([&outcome["preview"]["changes_nothing"], &outcome["applied"]], [&json!(true), &json!(false)]);
+    assert_eq!(outcome["preview"]["warnings"], json!([]));
+    assert_eq!(sandbox.json("history list --json"), json!([]));
 }

@@ -86,3 +86,31 @@ fn adding_an_acl_that_exists_leaves_nothing_to_undo() {
     assert_eq!(setup.command("history undo --yes").code, Some(1));
     assert_eq!(authorizer.acls().len(), 1);
 }
+
+#[test]
+fn an_undo_restores_the_retention_that_the_plan_changed_with_the_policy() {
+    let sandbox = crate::support::sandbox::TestSandbox::start(&[]);
+    let run = |line: &str| sandbox.run(&format!("{line} --space message-hub"));
+    run("topic create users --set retention.ms=30d");
+    let before = run("config show users --overrides");
+    let preview = run("config set users cleanup.policy=compact --yes");
+    let effect = "stores compact as compact,delete and changes retention.ms from 30 days to forever";
+    assert!(preview.contains(effect), "{preview}");
+    let compacted = run("config show users --overrides");
+    for expected in [&before, &compacted] {
+        run("history undo --yes");
+        assert_eq!(run("config show users --overrides"), *expected);
+    }
+}
+
+#[test]
+fn undoing_a_config_change_warns_if_the_topic_was_created_again() {
+    let (sandbox, _external) = with_billing();
+    sandbox.run("config set orders retention.ms=2d --yes");
+    let undo =
+        format!("history undo {} --dry-run", sandbox.json("history list --json")[0]["id"].as_str().unwrap());
+    assert!(!sandbox.run(&undo).contains("a different topic"));
+    sandbox.run("topic delete orders --yes");
+    sandbox.run("topic create orders --set retention.ms=2d");
+    assert!(sandbox.run(&undo).contains("a different topic"));
+}

@@ -240,3 +240,25 @@ fn create_if_not_exists_leaves_an_existing_topic_and_the_history_unchanged() {
     sandbox.run("topic create refunds --partitions 5 --if-not-exists");
     assert_eq!(sandbox.json("topic describe refunds --json")["partitions"].as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn create_shows_the_configs_that_the_plan_stores() {
+    let sandbox = TestSandbox::start(&[]);
+    let create = "topic create users --set cleanup.policy=compact --set retention.ms=2h";
+    let preview = sandbox.json(&format!("{create} --space message-hub --dry-run --json"));
+    assert_eq!(
+        preview["preview"]["details"],
+        serde_json::json!(["cleanup.policy=compact,delete", "retention.ms=-1"])
+    );
+    let result = sandbox.run(&format!("{create} --space message-hub"));
+    assert!(result.contains("stores cleanup.policy=compact,delete and retention.ms=-1"), "{result}");
+    assert_eq!(sandbox.run(create).trim(), "Created users");
+}
+
+#[test]
+fn the_sandbox_gives_no_warning_about_replicas() {
+    let sandbox = TestSandbox::start(&[]);
+    sandbox.run("topic create orders");
+    let preview = sandbox.json("config set orders min.insync.replicas=3 --dry-run --json");
+    assert_eq!(preview["preview"]["warnings"], serde_json::json!([]));
+}

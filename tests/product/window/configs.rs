@@ -147,7 +147,7 @@ fn a_topic_is_compared_across_clusters_and_a_config_value_is_copied() {
     window.choose("Other cluster", "Sandbox: message-hub");
     window.see_row(&["retention.ms", "7 days", "24 h"]);
     window.click("retention.ms");
-    window.click("Apply the ticked values to orders in staging…");
+    window.click("Apply the ticked values…");
     window.click("Save 1 change");
     window.see("Saved 1 change");
     setup.external.see_overrides("orders", &[("retention.ms", "86400000")]);

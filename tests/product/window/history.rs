@@ -45,7 +45,11 @@ fn closing_asks_during_a_change_to_many_topics_and_the_old_values_are_already_ke
     let [begun] = &changes(setup.home.path())[..] else { panic!("not one entry") };
     assert_eq!(begun["is_unconfirmed"], true);
     let record = |name| json!({"resource": {"topic": name}, "name": "retention.ms", "before": "3600000", "after": "7200000", "is_secret": false});
-    assert_eq!(begun["configs"], json!(TOPICS.map(record)));
+    let mut records = begun["configs"].clone();
+    for record in records.as_array_mut().unwrap() {
+        assert!(record.as_object_mut().unwrap().remove("topic_id").is_some_and(|id| id.is_string()));
+    }
+    assert_eq!(records, json!(TOPICS.map(record)));
 
     assert!(setup.window.asks_before_closing());
     setup.window.see("Hubdeck is still working to change the configs of 3 topics in staging.");

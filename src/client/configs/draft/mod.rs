@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use super::values::{self, effective_policy, readable_value};
 use crate::client::kafka::{ConfigChange, Resource};
 use crate::common::configs::{
-    CLEANUP_POLICY, CleanupPolicy, Entry, Key, Kind, Layers, PlanLimits, PlanRules, RETENTION_BYTES,
-    RETENTION_MS, Source, TopicOverrides, Unit, ValueType, broker_key, is_streams_topic, topic_key,
+    CLEANUP_POLICY, CleanupPolicy, ConfigMap, Entry, Key, Kind, Layers, PlanLimits, PlanRules,
+    RETENTION_BYTES, RETENTION_MS, Source, TopicOverrides, Unit, ValueType, broker_key, is_streams_topic,
+    topic_key,
 };
 
 /// The configs being edited, and what is known about their owner.
@@ -78,7 +79,7 @@ impl<'a> ConfigScope<'a> {
         }
     }
 
-    /// Kafka's built-in default, ready to show.
+    /// The cluster's built-in default, ready to show.
     pub fn default_of(&self, entry: &Entry) -> Option<String> {
         let from_synonym = entry.synonyms.iter().find(|synonym| synonym.source == Source::Default);
         match from_synonym {
@@ -242,7 +243,13 @@ impl ConfigDraft {
             Edit::Reset => (scope.is_override(entry) || matches!(scope.resource, Resource::Loggers(_)))
                 .then_some(Ok(None))?,
             Edit::Pin(text) => {
-                let outcome = scope.parse(entry, text).map(Some);
+                // A plan allows an unlimited retention together with compaction, and an undo puts back both.
+                let is_compacted = || {
+                    self.value_after(CLEANUP_POLICY, scope)
+                        .is_some_and(|policy| CleanupPolicy::parse(&policy).compact)
+                };
+                let is_allowed = entry.name == RETENTION_MS && text == "-1" && is_compacted();
+                let outcome = if is_allowed { Ok(text.clone()) } else { scope.parse(entry, text) }.map(Some);
                 return (outcome != Ok(scope.own_value(entry))).then_some(Pending { entry, outcome });
             }
             // A blank duration or size means "inherit", as it does when a topic is created.
@@ -307,9 +314,9 @@ impl ConfigDraft {
         }
     }
 
-    /// The retention that a plan gives once the draft is saved, which may differ from the requested retention.
-    fn planned_retention(&self, scope: &ConfigScope<'_>) -> Option<String> {
-        let (Resource::Topic(topic), Some(plan), Some(limits)) = (scope.resource, scope.plan, scope.limits())
+    /// The overrides that a plan stores when the draft is saved, which may differ from the requested values.
+    pub fn planned_overrides(&self, scope: &ConfigScope<'_>) -> Option<ConfigMap> {
+        let (Resource::Topic(topic), Some(plan), Some(_)) = (scope.resource, scope.plan, scope.limits())
         else {
             return None;
         };
@@ -325,16 +332,31 @@ impl ConfigDraft {
                 None => wanted.remove(&name),
             };
         }
-        let mut after = plan.admit(topic, &current, wanted, &Layers::default().under(plan)).ok()?;
-        Some(after.configs.remove(RETENTION_MS).unwrap_or_else(|| limits.retention_default_ms.to_string()))
+        Some(plan.admit(topic, &current, wanted, &Layers::default().under(plan)).ok()?.configs)
+    }
+
+    /// The retention that a plan gives once the draft is saved.
+    fn planned_retention(&self, scope: &ConfigScope<'_>) -> Option<String> {
+        let planned = self.planned_overrides(scope)?.remove(RETENTION_MS);
+        planned.or_else(|| Some(scope.limits()?.retention_default_ms.to_string()))
     }
 
     /// What the plan will change beyond what is sent.
     pub fn side_effect(&self, scope: &ConfigScope<'_>) -> Option<String> {
-        let planned = self
-            .planned_retention(scope)
-            .filter(|planned| Some(planned) != self.value_after(RETENTION_MS, scope).as_ref())?;
-        Some(format!("The plan then sets {RETENTION_MS} to {}.", readable_value(RETENTION_MS, &planned)))
+        let policy = self.value_after(CLEANUP_POLICY, scope)?;
+        let stored_policy =
+            self.planned_overrides(scope)?.remove(CLEANUP_POLICY).filter(|stored| *stored != policy);
+        let retention = self.value_after(RETENTION_MS, scope)?;
+        let stored_retention = self.planned_retention(scope)?;
+        let effects = [
+            stored_policy.map(|stored| format!("stores {policy} as {stored}")),
+            (stored_retention != retention).then(|| {
+                let [from, to] = [&retention, &stored_retention].map(|ms| readable_value(RETENTION_MS, ms));
+                format!("changes {RETENTION_MS} from {from} to {to}")
+            }),
+        ];
+        let effects = Vec::from_iter(effects.into_iter().flatten());
+        (!effects.is_empty()).then(|| format!("The plan {}.", effects.join(" and ")))
     }
 
     /// The cleanup policy as stored, now and once the draft is saved.

@@ -109,7 +109,8 @@ impl Import {
         let remarks = [
             self.options.value.caveat().map(str::to_owned),
             (tombstones > 0 && rules.needs_keys).then(|| {
-                format!("{} with a null value, which deletes its key.", count_of(tombstones, "message"))
+                let messages = count_of(tombstones, "message");
+format!("The value is null in {messages}. In a compacted topic, a null value deletes the key.")
             }),
             unused.map(|names| format!("These columns are not sent: {}.", names.join(", "))),
             (blanks > 0 && self.layout.is_none()).then(|| {

@@ -111,7 +111,7 @@ impl Layout {
     fn entry(&self, row: &StringRecord, is_exact: bool) -> Result<Entry, String> {
         if row.iter().skip(self.names.len()).any(|cell| !cell.trim().is_empty()) {
             return Err(format!(
-                "it has {} cells under {} columns; put quotes around text that holds \"{}\"",
+                "this row has {} values, but the header has {}; put quotes around text that holds \"{}\"",
                 row.len(),
                 self.names.len(),
                 char::from(self.delimiter).escape_default()

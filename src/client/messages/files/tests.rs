@@ -60,7 +60,10 @@ fn a_bad_line_is_named() {
         ("{\"value_base64\":\"?\"}", "value_base64 is not base64"),
         ("{\"value\":1,\"partition\":4}", "the topic has 4 partitions"),
         (&too_large, "max.message.bytes"),
-        ("Title\r\n\r\nkey,value\r\na,\"1\r\n2\"\r\n\r\nb,1,2\r\n", "line 7: it has 3 cells under 2 columns"),
+        (
+            "Title\r\n\r\nkey,value\r\na,\"1\r\n2\"\r\n\r\nb,1,2\r\n",
+            "line 7: this row has 3 values, but the header has 2",
+        ),
         ("key,value\na,1\nb,\"2\nc,3\n", "line 3: a quote is never closed"),
         (
             "key,value\na,1\nb,\"2\nc,\"3\"\n",

@@ -10,7 +10,7 @@ use crate::window::messages::browsers::{BrowserCommand, ExportSource, Work};
 use crate::window::messages::open_query;
 use crate::window::theme::CONTROL_HEIGHT;
 use crate::window::widgets::{
-    Button, DialogResult, Field, Icon, Modal, PathField, PickerKind, checkbox, segmented,
+    Button, DialogResult, Field, Icon, Modal, PathField, PickerKind, checkbox, segmented, text,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,9 +82,13 @@ impl ExportMessages {
             Some((Scope::Topic, "The whole topic")),
         ];
         let scopes: Vec<_> = scopes.into_iter().flatten().collect();
-        self.scope = Field::default()
-            .show(ui, "Messages", |ui| segmented(ui, CONTROL_HEIGHT, self.scope, &scopes))
-            .unwrap_or(self.scope);
+        if scopes.len() > 1 {
+            self.scope = Field::default()
+                .show(ui, "Messages", |ui| segmented(ui, CONTROL_HEIGHT, self.scope, &scopes))
+                .unwrap_or(self.scope);
+        } else {
+            text::subdued(ui, "The whole topic will be exported.");
+        }
 
         let mut formats = vec![(FileFormat::JsonLines, "JSON Lines"), (FileFormat::Csv, "CSV")];
         formats.extend(

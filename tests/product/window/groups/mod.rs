@@ -172,7 +172,10 @@ fn a_reset_whose_preview_has_gone_stale_is_shown_again_and_the_history_keeps_the
     window.click("Reset 2 offsets");
     window.see_no("Move to");
     window.click("History");
-    window.see_row(&["Reset 2 offsets of the group billing", "orders 0 from 3 to 0; orders 1 from 1 to 0"]);
+    window.see_row(&[
+        "Reset 2 offsets of the group billing",
+        "orders, partition 0: from 3 to 0; orders, partition 1: from 1 to 0",
+    ]);
 }
 
 #[test]
@@ -216,7 +219,7 @@ fn an_offset_outside_its_partition_is_flagged_with_the_number_of_messages() {
     window.see_row(&["orders", "1", "8", "1", "7 past the end"]);
     window.see("It can miss the next 7 messages");
     window.click("Reset offsets…");
-    window.see("To be read again: 2. Skipped: 0.");
+    window.see("2 messages will be read again.");
     window.click("Reset 2 offsets");
     window.see_no("7 past the end");
     window.command("late");
@@ -224,4 +227,22 @@ fn an_offset_outside_its_partition_is_flagged_with_the_number_of_messages() {
     window.click("Next unread");
     window.click("Consumers");
     window.see_row(&["late", "classic", "Empty", "0", "1", "2 lost"]);
+}
+
+#[test]
+fn the_sidebar_counts_the_groups_only_while_they_are_watched() {
+    let setup = &mut with_billing();
+    let window = &mut setup.window;
+    let count = |window: &crate::support::window::Window| {
+        // The count is only painted, on the same line as the row's label.
+        let painted = window.0.output().shapes.iter().filter_map(|clipped| match &clipped.shape {
+            egui::Shape::Text(text) if text.pos.x < 216.0 => Some((text.pos.y, text.galley.text())),
+            _ => None,
+        });
+        let (line, _) = painted.clone().find(|(_, text)| *text == "Groups").unwrap();
+        painted.filter(|(y, _)| (y - line).abs() < 8.0).find_map(|(_, text)| text.parse::<usize>().ok())
+    };
+    window.wait_until("a count of 1", |window| (count(window) == Some(1)).then_some(()));
+    window.click("History");
+    window.wait_until("no count", |window| count(window).is_none().then_some(()));
 }

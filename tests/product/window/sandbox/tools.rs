@@ -99,7 +99,7 @@ fn without_a_keyring_a_key_is_shown_once() {
     window.click("Create key");
     window.see("shown only now");
     window.click("Close");
-    window.see("has not been copied or saved");
+    window.see("If you close without doing so");
     window.click("Close");
     window.click("Settings…");
     window.see("cannot be shown again");

@@ -83,7 +83,7 @@ fn compaction_can_be_chosen_and_left_and_an_override_reset() {
     window.click("Config");
     window.click("Compact");
     window.click("Review and save…");
-    window.see("The plan then sets retention.ms to forever");
+    window.see("The plan stores compact as compact,delete and changes retention.ms from 24 h to forever");
     window.click("Save 1 change");
     window.see_row(&["cleanup.policy", "compact,delete", "This topic"]);
 
