@@ -76,5 +76,13 @@ pub const SCHEMA_DEPTH_MAX: usize = 100;
 pub const SCHEMA_IMPORTS_MAX: usize = 200;
 pub const SCHEMA_STACK_BYTES: usize = 64 * MIB;
 
+/// A refusal gives about this many reasons, and cuts each reason and each field's path to this length.
+pub const SCHEMA_PROBLEMS_MAX: usize = 20;
+pub const SCHEMA_PROBLEM_BYTES_MAX: usize = 400;
+
+/// Two JSON Schemas are compared along their `$ref`s, and each alternative of one with each of the other.
+pub const JSON_SCHEMA_DEPTH_MAX: usize = 2000;
+pub const JSON_SCHEMA_STEPS_MAX: usize = 2_000_000;
+
 /// An Avro type's namespace is copied into every name inside it.
 pub const AVRO_NAME_BYTES_MAX: usize = 512;

@@ -6,8 +6,14 @@ use prost_types::FileDescriptorProto;
 
 use crate::common::limits::SCHEMA_DEPTH_MAX;
 
+const USES_EDITIONS: &str =
+    "it uses editions, which Hubdeck cannot compile. Write it with syntax = \"proto3\" or \"proto2\".";
+
 /// Each bracket is a level, and so is each dot of a name.
 pub fn check_text(text: &str) -> Result<(), String> {
+    if first_statement(text).starts_with("edition") {
+        return Err(USES_EDITIONS.to_owned());
+    }
     let (mut brackets, mut dots, mut rest) = (0_usize, 0, text.as_bytes());
     while let Some((&byte, after)) = rest.split_first() {
         match byte {
@@ -23,6 +29,15 @@ pub fn check_text(text: &str) -> Result<(), String> {
         rest = &after[quoted_length(byte, after).unwrap_or(after.len())..];
     }
     Ok(())
+}
+
+/// The text from its first word that is not in a comment.
+fn first_statement(text: &str) -> &str {
+    let mut rest = text.trim_start_matches('\u{feff}').trim_start();
+    while let Some(after) = rest.strip_prefix('/') {
+        rest = after[quoted_length(b'/', after.as_bytes()).unwrap_or(after.len())..].trim_start();
+    }
+    rest
 }
 
 /// How much of `after` belongs to a string or comment that `first` opens. `None` if that never ends.
@@ -48,7 +63,7 @@ pub fn check_descriptor(bytes: &[u8]) -> Result<(), String> {
     let file = DynamicMessage::decode(FileDescriptorProto::default().descriptor(), bytes)
         .map_err(|error| format!("it is neither .proto text nor a descriptor in base64: {error}."))?;
     if file.get_field_by_name("syntax").is_some_and(|syntax| syntax.as_str() == Some("editions")) {
-        return Err("it uses editions, and only proto2 and proto3 are supported.".to_owned());
+        return Err(USES_EDITIONS.to_owned());
     }
     let file = Value::Message(file);
     let mut pending = vec![&file];

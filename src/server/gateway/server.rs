@@ -119,6 +119,9 @@ impl Server {
             (Service::Apis, _) => Dialect::Rest(rest::Version::asked_in(request.headers())),
         };
         let asked = format!("{} {}", request.method(), request.uri().path());
+        if dialect == Dialect::Registry {
+            schemas::move_context_to_query(request.uri_mut());
+        }
         let json_type = match dialect {
             Dialect::Admin => JSON,
             Dialect::Rest(_) => rest::answer_type(request.headers()),

@@ -8,24 +8,28 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::change::Change;
+use super::context::{SchemaId, context_of, qualified};
 use super::settings::Setting;
 use super::{Level, Mode, RegistryError, Schema};
 
 /// A copy shares everything with its original, so it costs the same however many schemas there are.
 #[derive(Clone, Default)]
 pub struct Catalog {
-    /// The last id that the registry chose.
-    pub(super) last_id: i32,
-    pub(super) schemas: Map<i32, Schema>,
+    /// The last id that the registry chose in each context.
+    pub(super) last_ids: Map<String, i32>,
+    pub(super) schemas: Map<SchemaId, Schema>,
+    /// By their names with the context in front.
     pub(super) subjects: Map<String, Map<i32, Version>>,
     pub levels: Setting<Level>,
     pub modes: Setting<Mode>,
+    /// Whether schemas are normalized even if the request does not ask for that.
+    pub normalizing: Setting<bool>,
     /// Each schema's guid and id.
-    pub(super) guids: Set<(Uuid, i32)>,
+    pub(super) guids: Set<(Uuid, SchemaId)>,
     /// Each version's schema id, subject and number.
     pub(super) uses: Set<(i32, String, i32)>,
     /// Each reference's subject and version, and the id of the schema that has it.
-    pub(super) references: Set<(String, i32, i32)>,
+    pub(super) references: Set<(String, i32, SchemaId)>,
     /// About what all of it takes on the disk.
     pub(super) size_bytes: usize,
     pub(super) unsaved: Vec<Change>,
@@ -81,35 +85,52 @@ impl FromStr for Selector {
 }
 
 impl Catalog {
-    pub fn schema(&self, id: &str) -> Result<(i32, &Schema), RegistryError> {
-        let found = id.parse().ok().and_then(|id| Some((id, self.schemas.get(&id)?)));
+    /// `subject` chooses the context. It may be only a context, or empty.
+    pub fn schema(&self, id: &str, subject: &str) -> Result<(SchemaId, &Schema), RegistryError> {
+        let found = id.parse().ok().and_then(|number| {
+            let user = self
+                .namesakes(subject)
+                .into_iter()
+                .find(|name| self.versions_with_id(name, number).next().is_some());
+            let id = SchemaId::new(context_of(user.as_deref().unwrap_or(subject)), number);
+            self.schemas.get(&id).map(|schema| (id, schema))
+        });
         found.ok_or_else(|| RegistryError::NoSchemaWithId(id.to_owned()))
     }
 
+    /// From any context.
     pub fn schema_with_guid(&self, guid: &str) -> Result<&Schema, RegistryError> {
-        let found = guid.parse().ok().and_then(|guid| self.schemas.get(&self.ids_with_guid(guid).next()?));
+        let found = guid.parse().ok().and_then(|guid: Uuid| {
+            let (found, id) = self.guids.range((guid, SchemaId::new("", i32::MIN))..).next()?;
+            self.schemas.get(id).filter(|_| *found == guid)
+        });
         found.ok_or_else(|| RegistryError::NoSchemaWithId(guid.to_owned()))
     }
 
     /// Lowest first. There are several only if clients chose their ids.
-    pub(super) fn ids_with_guid(&self, guid: Uuid) -> impl Iterator<Item = i32> {
-        self.guids.range((guid, i32::MIN)..=(guid, i32::MAX)).map(|(_, id)| *id)
+    pub(super) fn ids_with_guid(&self, context: &str, guid: Uuid) -> Vec<i32> {
+        let key = |number| (guid, SchemaId::new(context, number));
+        self.guids.range(key(i32::MIN)..=key(i32::MAX)).map(|(_, id)| id.number).collect()
     }
 
     /// The versions that have this schema, by subject and then by version.
-    pub fn users(&self, id: i32) -> impl Iterator<Item = Entry<'_>> {
-        let uses = self.uses.range((id, String::new(), i32::MIN)..).take_while(move |(used, ..)| *used == id);
+    pub fn users(&self, id: &SchemaId) -> impl Iterator<Item = Entry<'_>> {
+        let uses = self.uses.range((id.number, id.context.clone(), i32::MIN)..);
+        uses.take_while(|(used, subject, _)| *used == id.number && subject.starts_with(&id.context))
+            .filter(|(_, subject, _)| context_of(subject) == id.context)
+            .filter_map(|(_, subject, version)| self.entry(subject, *version))
+    }
+
+    fn versions_with_id(&self, subject: &str, id: i32) -> impl Iterator<Item = Entry<'_>> {
+        let key = |version| (id, subject.to_owned(), version);
+        let uses = self.uses.range(key(i32::MIN)..=key(i32::MAX));
         uses.filter_map(|(_, subject, version)| self.entry(subject, *version))
     }
 
     /// The subject's versions that have this schema under any id, oldest first.
     pub(super) fn versions_with_guid(&self, subject: &str, guid: Uuid) -> Vec<Entry<'_>> {
-        let key = move |id, version| (id, subject.to_owned(), version);
-        let uses = self
-            .ids_with_guid(guid)
-            .flat_map(move |id| self.uses.range(key(id, i32::MIN)..=key(id, i32::MAX)));
-        let mut entries =
-            Vec::from_iter(uses.filter_map(|(_, subject, version)| self.entry(subject, *version)));
+        let ids = self.ids_with_guid(context_of(subject), guid);
+        let mut entries = Vec::from_iter(ids.into_iter().flat_map(|id| self.versions_with_id(subject, id)));
         entries.sort_by_key(|entry| entry.version);
         entries
     }
@@ -117,7 +138,8 @@ impl Catalog {
     pub(super) fn entry(&self, subject: &str, version: i32) -> Option<Entry<'_>> {
         let (subject, versions) = self.subjects.get_key_value(subject)?;
         let &Version { id, is_deleted } = versions.get(&version)?;
-        Some(Entry { subject, version, id, is_deleted, schema: self.schemas.get(&id)? })
+        let schema = self.schemas.get(&SchemaId::new(context_of(subject), id))?;
+        Some(Entry { subject, version, id, is_deleted, schema })
     }
 
     /// By subject, then by version.
@@ -161,9 +183,12 @@ impl Catalog {
 
     /// The ids of the schemas that refer to this version.
     pub fn referrers(&self, target: Entry<'_>, scope: Scope) -> BTreeSet<i32> {
-        let key = |id| (target.subject.to_owned(), target.version, id);
-        let ids = self.references.range(key(i32::MIN)..=key(i32::MAX)).map(|(.., id)| *id);
-        ids.filter(|id| self.users(*id).any(|entry| scope.admits(entry.is_deleted))).collect()
+        let subject = qualified("", target.subject);
+        let all = self.references.range((subject.clone(), target.version, SchemaId::new("", i32::MIN))..);
+        all.take_while(|(to, version, _)| *to == subject && *version == target.version)
+            .filter(|(.., id)| self.users(id).any(|entry| scope.admits(entry.is_deleted)))
+            .map(|(.., id)| id.number)
+            .collect()
     }
 
     /// Returns the versions that it deleted.
@@ -181,6 +206,7 @@ impl Catalog {
         }
         self.set_level(Some(subject), None)?;
         self.set_mode(Some(subject), None)?;
+        self.set_normalizing(Some(subject), None)?;
         Ok(to_delete)
     }
 
@@ -208,8 +234,9 @@ impl Catalog {
         }
         let left = (!permanently).then_some(Version { id, is_deleted: true });
         self.make(Change::Version { subject: subject.to_owned(), number: version, version: left });
-        if self.users(id).next().is_none() {
-            self.make(Change::Schema { id, schema: None });
+        let context = context_of(subject);
+        if self.users(&SchemaId::new(context, id)).next().is_none() {
+            self.make(Change::Schema { context: context.to_owned(), id, schema: None });
         }
         Ok(version)
     }

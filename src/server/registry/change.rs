@@ -3,24 +3,26 @@
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Version;
+use super::context::{SchemaId, context_of, qualified};
 use super::{Catalog, Level, Mode, Schema};
 
 /// A journal entry is a JSON list of these. A value of `None` removes, and no subject means the space.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Change {
-    LastId(i32),
-    Schema { id: i32, schema: Option<Schema> },
+    LastId { context: String, id: i32 },
+    Schema { context: String, id: i32, schema: Option<Schema> },
     Version { subject: String, number: i32, version: Option<Version> },
     Level { subject: Option<String>, level: Option<Level> },
     Mode { subject: Option<String>, mode: Option<Mode> },
+    Normalizing { subject: Option<String>, is_on: Option<bool> },
 }
 
 /// About what a change takes in the journal, besides its schema or subject.
 const OVERHEAD_BYTES: usize = 80;
 
-fn schema_bytes(schema: &Schema) -> usize {
-    OVERHEAD_BYTES + serde_json::to_vec(schema).map_or(0, |bytes| bytes.len())
+fn schema_bytes(id: &SchemaId, schema: &Schema) -> usize {
+    OVERHEAD_BYTES + id.context.len() + serde_json::to_vec(schema).map_or(0, |bytes| bytes.len())
 }
 
 impl Catalog {
@@ -34,34 +36,51 @@ impl Catalog {
     /// lives only as long as the schema that it was registered with.
     pub(super) fn apply(&mut self, change: Change) {
         match change {
-            Change::LastId(id) => self.last_id = self.last_id.max(id),
-            Change::Schema { id, schema } => {
-                self.remove_schema(id);
+            Change::LastId { context, id } => {
+                let before = self.last_ids.get(&context).copied();
+                self.count_setting(Some(&context), before.is_some(), true);
+                self.last_ids.insert_mut(context, id.max(before.unwrap_or(0)));
+            }
+            Change::Schema { context, id, schema } => {
+                let id = SchemaId { context, number: id };
+                self.remove_schema(id.clone());
                 if let Some(schema) = schema {
                     self.add_schema(id, schema);
                 }
             }
             Change::Version { subject, number, version } => {
                 self.remove_version(&subject, number);
-                if let Some(version) = version.filter(|version| self.schemas.contains_key(&version.id)) {
+                let has_schema = |version: &Version| {
+                    self.schemas.contains_key(&SchemaId::new(context_of(&subject), version.id))
+                };
+                if let Some(version) = version.filter(has_schema) {
                     self.add_version(subject, number, version);
                 }
             }
             Change::Level { subject, level } => {
                 let was_set = self.levels.put(subject.as_deref(), level);
-                self.count_setting(subject, was_set, level.is_some());
+                self.count_setting(subject.as_deref(), was_set, level.is_some());
             }
             Change::Mode { subject, mode } => {
                 let was_set = self.modes.put(subject.as_deref(), mode);
-                self.count_setting(subject, was_set, mode.is_some());
+                self.count_setting(subject.as_deref(), was_set, mode.is_some());
+            }
+            Change::Normalizing { subject, is_on } => {
+                let was_set = self.normalizing.put(subject.as_deref(), is_on);
+                self.count_setting(subject.as_deref(), was_set, is_on.is_some());
             }
         }
     }
 
     /// The changes that build this catalog from nothing.
     pub(super) fn changes_from_nothing(&self) -> impl Iterator<Item = Change> {
-        let schemas =
-            self.schemas.iter().map(|(&id, schema)| Change::Schema { id, schema: Some(schema.clone()) });
+        let last_ids =
+            self.last_ids.iter().map(|(context, &id)| Change::LastId { context: context.clone(), id });
+        let schemas = self.schemas.iter().map(|(id, schema)| Change::Schema {
+            context: id.context.clone(),
+            id: id.number,
+            schema: Some(schema.clone()),
+        });
         let versions = self.subjects.iter().flat_map(|(subject, versions)| {
             versions.iter().map(|(&number, &version)| Change::Version {
                 subject: subject.clone(),
@@ -71,26 +90,38 @@ impl Catalog {
         });
         let levels = self.levels.all().map(|(subject, level)| Change::Level { subject, level: Some(level) });
         let modes = self.modes.all().map(|(subject, mode)| Change::Mode { subject, mode: Some(mode) });
-        [Change::LastId(self.last_id)].into_iter().chain(schemas).chain(versions).chain(levels).chain(modes)
+        let normalizing = self
+            .normalizing
+            .all()
+            .map(|(subject, is_on)| Change::Normalizing { subject, is_on: Some(is_on) });
+        last_ids.chain(schemas).chain(versions).chain(levels).chain(modes).chain(normalizing)
     }
 
-    fn add_schema(&mut self, id: i32, schema: Schema) {
-        self.size_bytes += schema_bytes(&schema);
-        self.guids.insert_mut((schema.guid, id));
+    fn add_schema(&mut self, id: SchemaId, schema: Schema) {
+        self.size_bytes += schema_bytes(&id, &schema);
+        self.guids.insert_mut((schema.guid, id.clone()));
         for reference in &schema.references {
-            self.references.insert_mut((reference.subject.clone(), reference.version, id));
+            self.references.insert_mut((
+                qualified(&id.context, &reference.subject),
+                reference.version,
+                id.clone(),
+            ));
         }
         self.schemas.insert_mut(id, schema);
     }
 
-    fn remove_schema(&mut self, id: i32) {
+    fn remove_schema(&mut self, id: SchemaId) {
         let Some(schema) = self.schemas.get(&id).cloned() else { return };
-        let users = self.users(id).map(|entry| (entry.subject.to_owned(), entry.version));
+        let users = self.users(&id).map(|entry| (entry.subject.to_owned(), entry.version));
         Vec::from_iter(users).iter().for_each(|(subject, number)| self.remove_version(subject, *number));
-        self.size_bytes -= schema_bytes(&schema);
-        self.guids.remove_mut(&(schema.guid, id));
+        self.size_bytes -= schema_bytes(&id, &schema);
+        self.guids.remove_mut(&(schema.guid, id.clone()));
         for reference in schema.references {
-            self.references.remove_mut(&(reference.subject, reference.version, id));
+            self.references.remove_mut(&(
+                qualified(&id.context, &reference.subject),
+                reference.version,
+                id.clone(),
+            ));
         }
         self.schemas.remove_mut(&id);
     }
@@ -115,7 +146,7 @@ impl Catalog {
         }
     }
 
-    fn count_setting(&mut self, subject: Option<String>, was_set: bool, is_set: bool) {
+    fn count_setting(&mut self, subject: Option<&str>, was_set: bool, is_set: bool) {
         let bytes = subject.map_or(0, |subject| OVERHEAD_BYTES + subject.len());
         self.size_bytes = self.size_bytes + usize::from(is_set) * bytes - usize::from(was_set) * bytes;
     }

@@ -48,7 +48,7 @@ pub enum RegistryError {
     )]
     Referenced { subject: String, version: i32, by: i32 },
     #[error(
-        "A subject's name must have 1 to {} bytes, and no control characters.",
+        "A subject's name must have 1 to {} bytes and no control characters, and cannot be only a context.",
         crate::common::limits::SUBJECT_BYTES_MAX
     )]
     InvalidSubject,

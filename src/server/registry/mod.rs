@@ -3,8 +3,12 @@
 mod avro;
 mod catalog;
 mod change;
+mod compatibility;
+mod context;
 mod error;
 mod format_1;
+mod json;
+mod problems;
 mod protobuf;
 mod register;
 mod schema;
@@ -14,6 +18,7 @@ mod store;
 mod tests;
 
 pub use catalog::{Catalog, Entry, Scope, Selector};
+pub use context::{ANY_CONTEXT, context_named, qualified, split_context};
 pub use error::{RegistryError, json_error_reason};
 
 pub use register::Submission;

@@ -2,12 +2,13 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use uuid::Uuid;
 
-use super::avro::Avro;
 use super::catalog::Version;
 use super::change::Change;
+use super::context::{ANY_CONTEXT, SchemaId, context_of, split_context};
 use super::schema::Reference;
-use super::{Catalog, Entry, Format, Level, Mode, RegistryError, Schema, Scope, Selector};
+use super::{Catalog, Entry, Format, Mode, RegistryError, Schema, Scope, Selector};
 use crate::common::limits::{SCHEMA_IMPORTS_MAX, SCHEMA_STACK_BYTES, SUBJECT_BYTES_MAX};
 
 /// The body of a request to register, look up or check a schema.
@@ -22,6 +23,15 @@ pub struct Submission {
     /// Java's client sends 0 or -1 to leave either choice to the registry.
     id: Option<i32>,
     version: Option<i32>,
+    /// From the URL.
+    #[serde(skip)]
+    pub normalize: bool,
+}
+
+pub(super) struct Parsed {
+    pub schema: Schema,
+    /// Before it was normalized. A subject that holds the schema as it was sent needs no new version.
+    guid_as_sent: Uuid,
 }
 
 impl Submission {
@@ -43,7 +53,7 @@ pub(super) fn checked_subject(subject: &str) -> Result<String, RegistryError> {
 }
 
 /// The parsers take kilobytes of stack for each level of a schema, and some panic on odd input.
-fn on_a_deep_stack<T: Send>(
+pub(super) fn on_a_deep_stack<T: Send>(
     work: impl FnOnce() -> Result<T, RegistryError> + Send,
 ) -> Result<T, RegistryError> {
     std::thread::scope(|scope| {
@@ -58,16 +68,22 @@ impl Catalog {
     /// Returns the version, which is the existing one if the subject has this schema already.
     pub fn register(&mut self, subject: &str, asked: &Submission) -> Result<i32, RegistryError> {
         let name = checked_subject(subject)?;
-        let schema = self.parse(asked)?;
+        let (context, bare_name) = split_context(subject);
+        if bare_name.is_empty() || subject.starts_with(ANY_CONTEXT) {
+            return Err(RegistryError::InvalidSubject);
+        }
+        let parsed = self.parse(subject, asked)?;
+        let equal = self.equal_versions(subject, &parsed);
         let [chosen_id, chosen_version] =
             [asked.id, asked.version].map(|number| number.filter(|number| *number > 0));
-        let is_same = |entry: &Entry<'_>| {
-            entry.schema.guid == schema.guid
-                && chosen_id.is_none_or(|id| id == entry.id)
+        let schema = parsed.schema;
+        let is_same =
+            |entry: &Entry<'_>| entry.schema.guid == schema.guid && chosen_id.is_none_or(|id| id == entry.id);
+        let is_as_asked = |entry: &Entry<'_>| {
+            chosen_id.is_none_or(|id| id == entry.id)
                 && chosen_version.is_none_or(|version| version == entry.version)
         };
-        let equal = self.versions_with_guid(subject, schema.guid);
-        if let Some(existing) = equal.iter().rfind(|entry| !entry.is_deleted && is_same(entry)) {
+        if let Some(existing) = equal.iter().rfind(|entry| !entry.is_deleted && is_as_asked(entry)) {
             return Ok(existing.version);
         }
         self.check_writable(subject)?;
@@ -81,15 +97,14 @@ impl Catalog {
             )));
         }
         let chosen_id = chosen_id.or(replaced.map(|entry| entry.id));
-        // A schema that brings its id is a copy: it passed its own registry, and arrives in any order.
-        if chosen_id.is_none() && self.modes.in_force(subject) != Mode::Import {
+        if self.modes.in_force(subject) != Mode::Import {
             let level = self.levels.in_force(subject);
-            let problems = self.problems(&schema, &self.earlier_versions(subject), level)?;
+            let problems = self.problems(subject, &schema, &self.earlier_versions(subject))?;
             if !problems.is_empty() {
                 return Err(RegistryError::Incompatible { subject: name, level, problems });
             }
         }
-        let id = self.store(schema, chosen_id)?;
+        let id = self.store(context, schema, chosen_id)?;
         self.make(Change::Version {
             subject: name,
             number: version,
@@ -105,86 +120,50 @@ impl Catalog {
         scope: Scope,
     ) -> Result<Entry<'_>, RegistryError> {
         self.version(subject, Selector::Latest, scope)?;
-        let equal = self.versions_with_guid(subject, self.parse(asked)?.guid);
+        let equal = self.equal_versions(subject, &self.parse(subject, asked)?);
         let found = equal.into_iter().rfind(|entry| scope.admits(entry.is_deleted));
         found.ok_or_else(|| RegistryError::NoSuchSchema(subject.to_owned()))
     }
 
-    /// The schema's incompatibilities with one version, or else with all versions that registering compares.
-    pub fn check(
-        &self,
-        subject: &str,
-        asked: &Submission,
-        which: Option<Selector>,
-    ) -> Result<Vec<String>, RegistryError> {
-        let earlier_versions = match which {
-            None => self.earlier_versions(subject),
-            Some(Selector::Latest) => Vec::from_iter(self.history(subject, Scope::Live).next_back()),
-            Some(number) => vec![self.version(subject, number, Scope::Live)?],
-        };
-        self.problems(&self.parse(asked)?, &earlier_versions, self.levels.in_force(subject))
+    /// Oldest first.
+    fn equal_versions(&self, subject: &str, parsed: &Parsed) -> Vec<Entry<'_>> {
+        let mut equal = self.versions_with_guid(subject, parsed.schema.guid);
+        if parsed.guid_as_sent != parsed.schema.guid {
+            equal.extend(self.versions_with_guid(subject, parsed.guid_as_sent));
+            equal.sort_by_key(|entry| entry.version);
+        }
+        equal
     }
 
-    /// The versions that a new schema must be compatible with at the subject's level, newest first.
-    fn earlier_versions(&self, subject: &str) -> Vec<Entry<'_>> {
-        let count = if self.levels.in_force(subject).is_transitive() { usize::MAX } else { 1 };
-        self.history(subject, Scope::Live).rev().take(count).collect()
-    }
-
-    fn problems(
-        &self,
-        schema: &Schema,
-        earlier_versions: &[Entry<'_>],
-        level: Level,
-    ) -> Result<Vec<String>, RegistryError> {
-        if level == Level::None || earlier_versions.is_empty() {
-            return Ok(Vec::new());
-        }
-        if let Some(other) = earlier_versions.iter().find(|earlier| earlier.schema.format != schema.format) {
-            return Ok(vec![format!("version {} has another schemaType", other.version)]);
-        }
-        match schema.format {
-            Format::Avro => on_a_deep_stack(|| self.avro_problems(schema, earlier_versions, level)),
-            Format::Json | Format::Protobuf => Ok(Vec::new()),
-        }
-    }
-
-    fn avro_problems(
-        &self,
-        schema: &Schema,
-        earlier_versions: &[Entry<'_>],
-        level: Level,
-    ) -> Result<Vec<String>, RegistryError> {
-        let avro = |schema: &Schema| {
-            Avro::parse(&schema.text, &self.imports(&schema.references)?)
-                .map_err(RegistryError::InvalidSchema)
-        };
-        let (new, mut problems) = (avro(schema)?, Vec::new());
-        for &Entry { version, schema, .. } in earlier_versions {
-            let old = avro(schema)?;
-            if let Some(Err(problem)) = level.new_must_read_old().then(|| new.can_read(&old)) {
-                problems.push(format!("the new schema cannot read what version {version} wrote: {problem}"));
-            }
-            if let Some(Err(problem)) = level.old_must_read_new().then(|| old.can_read(&new)) {
-                problems.push(format!("version {version} cannot read what the new schema writes: {problem}"));
-            }
-        }
-        Ok(problems)
-    }
-
-    fn parse(&self, asked: &Submission) -> Result<Schema, RegistryError> {
+    pub(super) fn parse(&self, subject: &str, asked: &Submission) -> Result<Parsed, RegistryError> {
+        let context = context_of(subject);
         let pin = |reference: &Reference| {
             let which =
                 if reference.version == -1 { Selector::Latest } else { Selector::Number(reference.version) };
-            Ok(Reference { version: self.follow(reference, which)?.version, ..reference.clone() })
+            Ok(Reference { version: self.follow(context, reference, which)?.version, ..reference.clone() })
         };
         let references: Vec<Reference> =
             asked.references.iter().flatten().map(pin).collect::<Result<_, RegistryError>>()?;
-        on_a_deep_stack(|| Schema::parse(asked, references.clone(), &self.imports(&references)?))
+        on_a_deep_stack(|| {
+            let imports = self.imports(context, &references)?;
+            let mut schema = Schema::parse(asked, references.clone(), &imports)?;
+            let guid_as_sent = schema.guid;
+            if asked.normalize || self.normalizing.in_force(subject) {
+                schema = schema.normalized(&imports)?;
+            }
+            Ok(Parsed { schema, guid_as_sent })
+        })
     }
 
-    fn follow(&self, reference: &Reference, which: Selector) -> Result<Entry<'_>, RegistryError> {
+    /// A reference that names no context stays in the context of the schema that has it.
+    fn follow(
+        &self,
+        context: &str,
+        reference: &Reference,
+        which: Selector,
+    ) -> Result<Entry<'_>, RegistryError> {
         let Reference { name, subject, version } = reference;
+        let subject = &self.subject_named(context, subject);
         let found =
             self.version(subject, which, Scope::Live).or_else(|_| self.version(subject, which, Scope::All));
         found.map_err(|_| {
@@ -195,18 +174,20 @@ impl Catalog {
         })
     }
 
-    fn imports<'a>(
+    pub(super) fn imports<'a>(
         &'a self,
+        context: &str,
         references: &'a [Reference],
     ) -> Result<Vec<(&'a str, &'a Schema)>, RegistryError> {
         let mut found = Vec::new();
-        self.gather(references, &mut Vec::new(), &mut found)?;
+        self.gather(context, references, &mut Vec::new(), &mut found)?;
         Ok(found)
     }
 
     /// The first reference with a name decides what that name means.
     fn gather<'a>(
         &'a self,
+        context: &str,
         references: &'a [Reference],
         seen: &mut Vec<&'a str>,
         found: &mut Vec<(&'a str, &'a Schema)>,
@@ -222,19 +203,20 @@ impl Catalog {
                 );
                 return Err(RegistryError::InvalidSchema(message));
             }
-            let schema = self.follow(reference, Selector::Number(reference.version))?.schema;
-            self.gather(&schema.references, seen, found)?;
+            let Entry { subject, schema, .. } =
+                self.follow(context, reference, Selector::Number(reference.version))?;
+            self.gather(context_of(subject), &schema.references, seen, found)?;
             found.push((&reference.name, schema));
         }
         Ok(())
     }
 
-    /// Subjects share one id for one schema, unless another id is asked for.
-    fn store(&mut self, schema: Schema, chosen_id: Option<i32>) -> Result<i32, RegistryError> {
-        let id =
-            chosen_id.or_else(|| self.ids_with_guid(schema.guid).next()).unwrap_or_else(|| self.next_id());
-        match self.schemas.get(&id) {
-            None => self.make(Change::Schema { id, schema: Some(schema) }),
+    /// The subjects of a context share one id for one schema, unless another id is asked for.
+    fn store(&mut self, context: &str, schema: Schema, chosen_id: Option<i32>) -> Result<i32, RegistryError> {
+        let known_id = self.ids_with_guid(context, schema.guid).first().copied();
+        let id = chosen_id.or(known_id).unwrap_or_else(|| self.next_id(context));
+        match self.schemas.get(&SchemaId::new(context, id)) {
+            None => self.make(Change::Schema { context: context.to_owned(), id, schema: Some(schema) }),
             Some(stored) if stored.guid == schema.guid => {}
             Some(_) => {
                 return Err(RegistryError::NotPermitted(format!(
@@ -246,12 +228,12 @@ impl Catalog {
     }
 
     /// Chosen ids are stepped over, not counted from, so that their neighbours stay free for later copies.
-    fn next_id(&mut self) -> i32 {
-        let mut id = self.last_id + 1;
-        while self.schemas.contains_key(&id) {
+    fn next_id(&mut self, context: &str) -> i32 {
+        let mut id = self.last_ids.get(context).unwrap_or(&0) + 1;
+        while self.schemas.contains_key(&SchemaId::new(context, id)) {
             id += 1;
         }
-        self.make(Change::LastId(id));
+        self.make(Change::LastId { context: context.to_owned(), id });
         id
     }
 }

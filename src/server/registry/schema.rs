@@ -1,6 +1,9 @@
 //! One schema of any format, and what makes two of them the same.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
@@ -88,9 +91,47 @@ impl Schema {
         let guid = digest(json!([format, meaning.map_err(invalid)?, references, metadata, rule_set]));
         Ok(Self { guid, format, text, descriptor, references, metadata, rule_set })
     }
+
+    /// Without layout or comments, and with references, JSON keys, and Protobuf imports and fields sorted.
+    pub(super) fn normalized(mut self, imports: &Imports<'_>) -> Result<Self, RegistryError> {
+        let meaning = self.normalize_text(imports).map_err(RegistryError::InvalidSchema)?;
+        // The sort is stable and by name, because the first reference with a name decides what the name means.
+        self.references.sort_by(|a, b| a.name.cmp(&b.name));
+        self.references.dedup();
+        self.guid = digest(json!([self.format, meaning, self.references, self.metadata, self.rule_set]));
+        Ok(self)
+    }
+
+    /// Returns what the digest covers of the new text.
+    fn normalize_text(&mut self, imports: &Imports<'_>) -> Result<Value, String> {
+        if self.format == Format::Protobuf {
+            let compiled = protobuf::normalize(self, imports)?;
+            (self.text, self.descriptor) = (compiled.printed, Some(compiled.descriptor));
+            return Ok(self.text.as_str().into());
+        }
+        let sorted = serde_json::from_str(&self.text).and_then(with_sorted_keys);
+        self.text = sorted.map_err(|error| format!("it {}.", super::json_error_reason(&error)))?.to_string();
+        if self.format == Format::Avro { avro::normal_form(&self.text) } else { json_schema(&self.text) }
+    }
 }
 
-fn json_schema(text: &str) -> Result<Value, String> {
+/// Works on the text, so that numbers keep all their digits.
+fn with_sorted_keys(value: &RawValue) -> serde_json::Result<Box<RawValue>> {
+    match value.get().as_bytes().first() {
+        Some(b'{') => {
+            let entries = serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get())?.into_iter();
+            let sorted = entries.map(|(key, inner)| Ok((key, with_sorted_keys(inner)?)));
+            to_raw_value(&sorted.collect::<serde_json::Result<BTreeMap<_, _>>>()?)
+        }
+        Some(b'[') => {
+            let items = serde_json::from_str::<Vec<&RawValue>>(value.get())?.into_iter();
+            to_raw_value(&items.map(with_sorted_keys).collect::<serde_json::Result<Vec<_>>>()?)
+        }
+        _ => Ok(value.to_owned()),
+    }
+}
+
+pub(super) fn json_schema(text: &str) -> Result<Value, String> {
     match serde_json::from_str(text) {
         Ok(schema @ (Value::Object(_) | Value::Bool(_))) => Ok(schema),
         Ok(_) => Err("a JSON Schema is an object, true or false.".to_owned()),

@@ -1,4 +1,4 @@
-//! Compatibility levels and modes, each set for a space or for one subject.
+//! Compatibility levels, modes and normalizing, each set for a context or for one subject.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
+use super::context::context_of;
 use super::register::checked_subject;
 use super::{Catalog, RegistryError};
 
@@ -74,7 +75,8 @@ impl FromStr for Mode {
     }
 }
 
-/// A value for the space, which a subject may override. No subject means the space.
+/// A value for each context, which a subject may override. No subject means the space's default context, and
+/// another context is set like a subject. As in Confluent's registry, contexts inherit nothing from each other.
 #[derive(Clone, Default)]
 pub struct Setting<T> {
     space: T,
@@ -83,7 +85,8 @@ pub struct Setting<T> {
 
 impl<T: Copy + Default> Setting<T> {
     pub fn in_force(&self, subject: &str) -> T {
-        self.subjects.get(subject).copied().unwrap_or(self.space)
+        let context = Some(context_of(subject)).filter(|context| !context.is_empty());
+        self.own(Some(subject)).or(self.own(context)).unwrap_or_default()
     }
 
     pub fn own(&self, subject: Option<&str>) -> Option<T> {
@@ -109,7 +112,7 @@ impl<T: Copy + Default> Setting<T> {
     }
 }
 
-/// A value of `None` resets the setting. Both return what was set before.
+/// A value of `None` resets the setting. All return what was set before.
 impl Catalog {
     pub fn set_level(
         &mut self,
@@ -119,6 +122,18 @@ impl Catalog {
         let before = self.levels.own(subject);
         if level != before {
             self.make(Change::Level { subject: subject.map(checked_subject).transpose()?, level });
+        }
+        Ok(before)
+    }
+
+    pub fn set_normalizing(
+        &mut self,
+        subject: Option<&str>,
+        is_on: Option<bool>,
+    ) -> Result<Option<bool>, RegistryError> {
+        let before = self.normalizing.own(subject);
+        if is_on != before {
+            self.make(Change::Normalizing { subject: subject.map(checked_subject).transpose()?, is_on });
         }
         Ok(before)
     }

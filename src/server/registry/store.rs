@@ -1,10 +1,12 @@
 //! A space's catalog on the disk: a journal to which each request adds only what it changed.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
+use serde::Deserialize;
 
 use super::change::Change;
 use super::{Catalog, RegistryError, format_1};
@@ -27,6 +29,14 @@ struct Store {
     format_1_file: Option<PathBuf>,
 }
 
+/// What the file at `last_id_path` holds.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum LastIds {
+    ByContext(BTreeMap<String, i32>),
+    Format1(i32),
+}
+
 impl Registry {
     /// `last_id_path` lies where no restore reaches. Clients cache schemas by id, so none may be chosen twice.
     pub fn open(files: Arc<Files>, space_dir: &Path, last_id_path: PathBuf) -> Result<Self, RegistryError> {
@@ -44,7 +54,11 @@ impl Registry {
         if let Some(old) = old.filter(|_| journal.is_empty()) {
             old.changes().for_each(|change| catalog.apply(change));
         }
-        catalog.apply(Change::LastId(files.read_json(&last_id_path)?.unwrap_or(0)));
+        let last_ids = match files.read_json(&last_id_path)?.unwrap_or(LastIds::Format1(0)) {
+            LastIds::ByContext(ids) => ids,
+            LastIds::Format1(id) => BTreeMap::from([(String::new(), id)]),
+        };
+        last_ids.into_iter().for_each(|(context, id)| catalog.apply(Change::LastId { context, id }));
         let store = Mutex::new(Store { journal, format_1_file });
         Ok(Self { files, current: RwLock::new(Arc::new(catalog)), store, last_id_path })
     }
@@ -72,8 +86,8 @@ impl Registry {
                 REGISTRY_BYTES_MAX / MIB
             )));
         }
-        if after.last_id != before.last_id {
-            self.files.write_json(&self.last_id_path, &after.last_id)?;
+        if changes.iter().any(|change| matches!(change, Change::LastId { .. })) {
+            self.files.write_json(&self.last_id_path, &BTreeMap::from_iter(&after.last_ids))?;
         }
         store.save(&self.files, &before, &changes)?;
         *self.current.write() = Arc::new(after);

@@ -115,3 +115,56 @@ fn an_id_that_a_restore_took_away_is_not_given_again_after_a_restart() {
     hub.run("snapshot restore empty --yes");
     assert_eq!(register(&hub.kill_and_restart(), "string"), json!({"id": 2}));
 }
+
+#[test]
+fn a_context_is_named_in_the_subject_or_in_the_url_and_keeps_its_ids_over_a_restore() {
+    let hub = Hub::start(&[]);
+    let schema = |kind: &str| json!({"schema": json!(kind).to_string()});
+    let register = |hub: &Hub, path: &str, kind: &str| {
+        hub.registry().send(&format!("POST {path}/versions"), schema(kind)).json(200)["id"].clone()
+    };
+    assert_eq!(register(&hub, "/subjects/:.:a", "string"), 1);
+    assert_eq!(register(&hub, "/subjects/:.test:b", "int"), 1);
+    hub.run("snapshot save one");
+    assert_eq!(register(&hub, "/contexts/.test/subjects/b", "long"), 2);
+    hub.run("snapshot restore one --yes");
+    let hub = hub.kill_and_restart();
+    assert_eq!(register(&hub, "/contexts/test/subjects/b", "double"), 3);
+
+    let registry = hub.registry();
+    registry.send("PUT /contexts/test/config", json!({"compatibility": "NONE"})).json(200);
+    let in_test = json!({"schema": "\"int\"", "subject": ":.test:b", "version": 1});
+    for (path, expected) in [
+        ("/contexts", json!([".", ".test"])),
+        ("/subjects", json!([":.test:b", "a"])),
+        ("/subjects?subjectPrefix=:.:", json!(["a"])),
+        ("/subjects?subjectPrefix=:*:b", json!([":.test:b"])),
+        ("/contexts/test/subjects", json!([":.test:b"])),
+        ("/schemas/ids/1", schema("string")),
+        ("/schemas/ids/1?subject=b", in_test.clone()),
+        ("/contexts/test/schemas/ids/1", schema("int")),
+        ("/schemas/ids/1/subjects?subject=:.test:", json!([":.test:b"])),
+        ("/config", json!({"compatibilityLevel": "BACKWARD"})),
+        ("/config/:.test:b?defaultToGlobal=true", json!({"compatibilityLevel": "NONE"})),
+    ] {
+        assert_eq!(registry.get(path), expected, "{path}");
+    }
+    assert_eq!(registry.get("/subjects/b/versions/1")["subject"], in_test["subject"]);
+    registry.send("DELETE /subjects/b", "").refused(40401, "'b'");
+}
+
+#[test]
+fn schemas_are_normalized_if_the_request_or_the_config_says_so() {
+    let hub = Hub::start(&[]);
+    let message = |fields: &str| json!({"schemaType": "PROTOBUF", "schema": format!("syntax = 'proto3'; message M {{ {fields} }}")});
+    let (sorted, unsorted) = (message("bool a = 1; bool b = 2;"), message("bool b = 2; bool a = 1;"));
+    let registry = hub.registry();
+    assert_eq!(registry.send("POST /subjects/s/versions?normalize=true", &unsorted).json(200)["id"], 1);
+    assert_eq!(registry.send("POST /subjects/s", &sorted).json(200)["id"], 1);
+    registry.send("POST /subjects/s", &unsorted).refused(40403, "not found");
+    registry.send("PUT /config", json!({"normalize": true})).json(200);
+
+    let hub = hub.kill_and_restart();
+    assert_eq!(hub.registry().get("/config"), json!({"compatibilityLevel": "BACKWARD", "normalize": true}));
+    assert_eq!(hub.registry().send("POST /subjects/s", &unsorted).json(200)["id"], 1);
+}

@@ -1,6 +1,7 @@
 //! The routes of Confluent's Schema Registry API.
 
 mod by_id;
+mod contexts;
 mod settings;
 mod subjects;
 
@@ -10,9 +11,10 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+pub use self::contexts::move_context_to_query;
 use super::call::Call;
 use super::error::ApiError;
-use crate::server::registry::{Catalog, Entry, Format, RegistryError, Schema, Scope};
+use crate::server::registry::{Catalog, Entry, Format, RegistryError, Schema, Scope, Submission};
 
 type Answer = Result<Json<Value>, ApiError>;
 
@@ -21,7 +23,7 @@ pub fn routes() -> Router {
     let mode = || get(settings::mode).put(settings::set_mode).delete(settings::reset_mode);
     Router::new()
         .route("/", get(async || Json(json!({}))))
-        .route("/contexts", get(async || Json(["."])))
+        .route("/contexts", get(contexts::list))
         .route("/schemas", get(by_id::all))
         .route("/schemas/types", get(async || Json([Format::Json, Format::Protobuf, Format::Avro])))
         .route("/schemas/guids/{guid}", get(by_id::with_guid))
@@ -68,10 +70,10 @@ impl Call {
         }
     }
 
-    /// Java's client asks for `:*:`, every context, of which the sandbox has one.
-    fn subject_prefix(&self) -> &str {
-        let prefix = self.parameter("subjectPrefix").unwrap_or_default();
-        prefix.strip_prefix(":*:").or(prefix.strip_prefix(":.:")).unwrap_or(prefix)
+    fn submission(&self) -> Result<Submission, ApiError> {
+        let mut asked: Submission = self.json()?;
+        asked.normalize = self.flag("normalize");
+        Ok(asked)
     }
 
     /// A negative limit is none.

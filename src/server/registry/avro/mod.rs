@@ -7,7 +7,9 @@ use std::collections::{HashMap, HashSet};
 use apache_avro::Schema;
 use serde_json::{Map, Value, json};
 
+use super::problems::{Problems, Sides};
 use super::schema::Imports;
+use crate::common::avro_names::{escape_alias, escape_name, unescape};
 use crate::common::limits::AVRO_NAME_BYTES_MAX;
 
 const PRIMITIVES: [&str; 8] = ["null", "boolean", "int", "long", "float", "double", "bytes", "string"];
@@ -27,12 +29,12 @@ impl Avro {
         };
         let fields = texts.enumerate().map(field).collect::<Result<Vec<Value>, String>>()?;
         let whole = json!({"type": "record", "name": "__WithReferences", "fields": fields});
-        Schema::parse(whole).map(Self).map_err(|error| format!("{error}"))
+        Schema::parse(whole).map(Self).map_err(|error| unescape(&error.to_string()))
     }
 
-    /// The first reason why data written with `writer` may be unreadable with this schema.
-    pub fn can_read(&self, writer: &Self) -> Result<(), String> {
-        resolution::Resolver::new(self.names(), writer.names()).check(self.root(), writer.root())
+    /// Why data written with `writer` may be unreadable with this schema.
+    pub fn problems(&self, writer: &Self, sides: Sides<'_>) -> Problems {
+        resolution::Resolver::new(self.names(), writer.names(), sides).check(self.root(), writer.root())
     }
 
     fn root(&self) -> &Schema {
@@ -135,8 +137,10 @@ fn inner_types(object: &mut Map<String, Value>) -> impl Iterator<Item = &mut Val
 /// ill-fitting defaults that are common in real schemas. The Avro crate would do otherwise.
 fn keep_only_shape(schema: &mut Value) {
     match schema {
+        Value::String(name) => *name = escape_name(name),
         Value::Array(branches) => branches.iter_mut().for_each(keep_only_shape),
         Value::Object(object) => {
+            escape_names(object);
             object.retain(|key, _| key != "logicalType" && key != "doc");
             if object.get("type").is_some_and(|kind| kind == "error") {
                 object.insert("type".to_owned(), "record".into());
@@ -146,6 +150,7 @@ fn keep_only_shape(schema: &mut Value) {
                 field.remove("doc");
                 let has_default = field.remove("default").is_some();
                 field.insert(HAS_DEFAULT.to_owned(), has_default.into());
+                escape_names(field);
             }
             inner_types(object).for_each(keep_only_shape);
             if let Some(inner) = object.get_mut("type") {
@@ -153,5 +158,25 @@ fn keep_only_shape(schema: &mut Value) {
             }
         }
         _ => {}
+    }
+}
+
+/// The names that a type or a field declares. The only default that is left by now is an enum's.
+fn escape_names(object: &mut Map<String, Value>) {
+    for (key, value) in object {
+        let escape = match key.as_str() {
+            "name" | "symbols" | "default" => escape_name,
+            "aliases" => escape_alias,
+            _ => continue,
+        };
+        let names = match value {
+            Value::Array(names) => names.as_mut_slice(),
+            name => std::slice::from_mut(name),
+        };
+        for name in names {
+            if let Value::String(name) = name {
+                *name = escape(name);
+            }
+        }
     }
 }

@@ -6,7 +6,9 @@ use std::collections::{HashMap, HashSet};
 use apache_avro::Schema;
 use apache_avro::schema::{EnumSchema, Name, RecordSchema};
 
+use crate::common::avro_names::unescape;
 use crate::common::limits::SCHEMA_DEPTH_MAX;
+use crate::server::registry::problems::{Problems, Sides};
 
 pub type Names<'a> = HashMap<&'a Name, &'a Schema>;
 
@@ -14,36 +16,35 @@ pub struct Resolver<'a> {
     reader_names: Names<'a>,
     writer_names: Names<'a>,
     /// A pair counts as compatible while it is being compared, which ends recursion.
-    verdicts: HashMap<(*const Schema, *const Schema), Result<(), String>>,
-    /// The fields that lead to the pair in hand.
-    path: Vec<&'a str>,
+    verdicts: HashMap<(*const Schema, *const Schema), Problems>,
+    sides: Sides<'a>,
     depth: usize,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(reader_names: Names<'a>, writer_names: Names<'a>) -> Self {
-        Self { reader_names, writer_names, verdicts: HashMap::new(), path: Vec::new(), depth: 0 }
+    pub fn new(reader_names: Names<'a>, writer_names: Names<'a>, sides: Sides<'a>) -> Self {
+        Self { reader_names, writer_names, verdicts: HashMap::new(), sides, depth: 0 }
     }
 
-    pub fn check(&mut self, reader: &'a Schema, writer: &'a Schema) -> Result<(), String> {
+    pub fn check(&mut self, reader: &'a Schema, writer: &'a Schema) -> Problems {
         let (reader, writer) =
             (definition(reader, &self.reader_names), definition(writer, &self.writer_names));
         if !matches!(reader, Schema::Union(_))
             && !matches!(writer, Schema::Union(_))
             && !is_like(reader, writer)
         {
-            return self.problem(format!("{} cannot be read as {}", describe(writer), describe(reader)));
+            return Problems::one(format!("{} cannot be read as {}", describe(writer), describe(reader)));
         }
         let pair = (std::ptr::from_ref(reader), std::ptr::from_ref(writer));
         if let Some(verdict) = self.verdicts.get(&pair) {
             return verdict.clone();
         }
         if self.depth == SCHEMA_DEPTH_MAX {
-            return Err(format!(
+            return Problems::one(format!(
                 "types nest more than {SCHEMA_DEPTH_MAX} deep, which is too deep to compare"
             ));
         }
-        self.verdicts.insert(pair, Ok(()));
+        self.verdicts.insert(pair, Problems::default());
         self.depth += 1;
         let verdict = self.compare(reader, writer);
         self.depth -= 1;
@@ -51,15 +52,16 @@ impl<'a> Resolver<'a> {
         verdict
     }
 
-    fn compare(&mut self, reader: &'a Schema, writer: &'a Schema) -> Result<(), String> {
+    fn compare(&mut self, reader: &'a Schema, writer: &'a Schema) -> Problems {
         match (reader, writer) {
             (_, Schema::Union(written)) => {
-                written.variants().iter().try_for_each(|branch| self.check(reader, branch))
+                written.variants().iter().map(|branch| self.check(reader, branch)).collect()
             }
             (Schema::Union(read), _) => {
-                let mut verdict = self.problem(format!("the reader's union lacks {}", describe(writer)));
+                let mut verdict =
+                    Problems::one(format!("the union in {} lacks {}", self.sides.reader, describe(writer)));
                 for branch in read.variants() {
-                    if verdict.is_err() && is_like(definition(branch, &self.reader_names), writer) {
+                    if !verdict.is_empty() && is_like(definition(branch, &self.reader_names), writer) {
                         verdict = self.check(branch, writer);
                     }
                 }
@@ -70,46 +72,41 @@ impl<'a> Resolver<'a> {
             (Schema::Record(read), Schema::Record(written)) => self.compare_records(read, written),
             (Schema::Enum(read), Schema::Enum(written)) => self.compare_enums(read, written),
             (Schema::Fixed(read), Schema::Fixed(written)) if read.size != written.size => {
-                self.problem(format!("{} bytes cannot be read as {}", written.size, read.size))
+                Problems::one(format!("{} bytes cannot be read as {}", written.size, read.size))
             }
-            _ => Ok(()),
+            _ => Problems::default(),
         }
     }
 
-    fn compare_records(&mut self, reader: &'a RecordSchema, writer: &'a RecordSchema) -> Result<(), String> {
+    fn compare_records(&mut self, reader: &'a RecordSchema, writer: &'a RecordSchema) -> Problems {
         let written: HashMap<&String, &Schema> =
             writer.fields.iter().map(|field| (&field.name, &field.schema)).collect();
-        reader.fields.iter().try_for_each(|field| {
-            self.path.push(&field.name);
+        let mut problems = Problems::default();
+        for field in &reader.fields {
+            let has_default = field.custom_attributes.get(super::HAS_DEFAULT) == Some(&true.into());
             let verdict =
                 match [&field.name].into_iter().chain(&field.aliases).find_map(|name| written.get(name)) {
                     Some(written) => self.check(&field.schema, written),
-                    None if field.custom_attributes.get(super::HAS_DEFAULT) == Some(&true.into()) => Ok(()),
-                    None => self.problem(
-                        "the writer lacks this field, and the reader has no default for it".to_owned(),
-                    ),
+                    None => Problems::unless(has_default, || {
+                        let Sides { reader, writer } = self.sides;
+                        format!("{reader} needs a default, because {writer} lacks the field")
+                    }),
                 };
-            self.path.pop();
-            verdict
-        })
+            problems.add(verdict.inside(&unescape(&field.name)));
+        }
+        problems
     }
 
-    fn compare_enums(&self, reader: &EnumSchema, writer: &EnumSchema) -> Result<(), String> {
+    fn compare_enums(&self, reader: &EnumSchema, writer: &EnumSchema) -> Problems {
         let known = HashSet::<&String>::from_iter(&reader.symbols);
         match writer.symbols.iter().find(|symbol| !known.contains(symbol)) {
-            Some(symbol) if reader.default.is_none() => {
-                self.problem(format!("the reader's enum has neither {symbol} nor a default"))
-            }
-            _ => Ok(()),
+            Some(symbol) if reader.default.is_none() => Problems::one(format!(
+                "the enum in {} has neither {} nor a default",
+                self.sides.reader,
+                unescape(symbol)
+            )),
+            _ => Problems::default(),
         }
-    }
-
-    fn problem(&self, what: String) -> Result<(), String> {
-        Err(if self.path.is_empty() {
-            what
-        } else {
-            format!("in the field '{}', {what}", self.path.join("."))
-        })
     }
 }
 
@@ -137,5 +134,5 @@ fn is_like(reader: &Schema, writer: &Schema) -> bool {
 
 fn describe(schema: &Schema) -> String {
     let kind = schema.to_string().to_lowercase();
-    schema.name().map_or(kind.clone(), |name| format!("{kind} {}", name.fullname(None)))
+    schema.name().map_or(kind.clone(), |name| format!("{kind} {}", unescape(&name.fullname(None))))
 }

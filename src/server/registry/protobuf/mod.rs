@@ -1,16 +1,20 @@
 //! Protobuf schemas in both of their forms. Confluent's Python and Go clients exchange a base64
 //! descriptor, Java's and most others `.proto` text, and each must get its own form of the other's.
 
+mod compare;
 mod print;
 mod print_options;
 
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use prost_reflect::FileDescriptor;
 use protox::Compiler;
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
-use super::schema::Imports;
+pub use self::compare::problems;
+use self::print::Order;
+use super::schema::{Imports, Schema};
 use crate::common::protobuf::{known, screening};
 
 /// A schema has no file name but the one that a reference gives it.
@@ -25,6 +29,25 @@ pub struct Compiled {
 }
 
 pub fn compile(schema: &str, imports: &Imports<'_>) -> Result<Compiled, String> {
+    let Linked { file, descriptor, was_descriptor } = link(schema, imports)?;
+    Ok(Compiled { was_descriptor, descriptor, printed: print::file(&file, Order::AsDeclared) })
+}
+
+pub fn open(schema: &Schema, imports: &Imports<'_>) -> Result<FileDescriptor, String> {
+    Ok(link(schema.descriptor.as_ref().unwrap_or(&schema.text), imports)?.file)
+}
+
+pub fn normalize(schema: &Schema, imports: &Imports<'_>) -> Result<Compiled, String> {
+    compile(&print::file(&open(schema, imports)?, Order::Sorted), imports)
+}
+
+struct Linked {
+    file: FileDescriptor,
+    descriptor: String,
+    was_descriptor: bool,
+}
+
+fn link(schema: &str, imports: &Imports<'_>) -> Result<Linked, String> {
     let decode = |text: &str| BASE64_STANDARD.decode(text.trim()).ok();
     let stored = imports.iter().filter_map(|(name, import)| {
         Some(((*name).to_owned(), Source::Descriptor(decode(import.descriptor.as_ref()?)?)))
@@ -38,10 +61,6 @@ pub fn compile(schema: &str, imports: &Imports<'_>) -> Result<Compiled, String> 
         Source::Descriptor(bytes) => screening::check_descriptor(bytes)?,
     }
     sources.0.insert(OWN_NAME.to_owned(), own);
-    link(sources).map(|(descriptor, printed)| Compiled { was_descriptor, descriptor, printed })
-}
-
-fn link(sources: Sources) -> Result<(String, String), String> {
     let mut compiler = Compiler::with_file_resolver(sources);
     compiler.open_file(OWN_NAME).map_err(|error| {
         // Only the debug form has line and column.
@@ -56,7 +75,7 @@ fn link(sources: Sources) -> Result<(String, String), String> {
     let set = compiler.encode_file_descriptor_set();
     let mut descriptor = set.get(1..).unwrap_or_default();
     prost::decode_length_delimiter(&mut descriptor).map_err(|error| error.to_string())?;
-    Ok((BASE64_STANDARD.encode(descriptor), print::file(&file)))
+    Ok(Linked { file, descriptor: BASE64_STANDARD.encode(descriptor), was_descriptor })
 }
 
 enum Source {

@@ -15,7 +15,15 @@ use crate::common::limits::SCHEMA_DEPTH_MAX;
 
 const FIELD_NUMBER_MAX: i64 = (1 << 29) - 1;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    AsDeclared,
+    /// Imports and reserved names by name. Fields, enum values and ranges by number.
+    Sorted,
+}
+
 struct Printer {
+    order: Order,
     text: String,
     depth: usize,
     syntax: Syntax,
@@ -30,14 +38,15 @@ struct Pending {
     implied: Vec<MessageDescriptor>,
 }
 
-pub fn file(file: &FileDescriptor) -> String {
-    let mut out = Printer { text: String::new(), depth: 0, syntax: file.syntax(), groups: HashSet::new() };
+pub fn file(file: &FileDescriptor, order: Order) -> String {
+    let mut out =
+        Printer { order, text: String::new(), depth: 0, syntax: file.syntax(), groups: HashSet::new() };
     out.line(if out.syntax == Syntax::Proto3 { "syntax = \"proto3\";" } else { "syntax = \"proto2\";" });
     if !file.package_name().is_empty() {
         out.line(&format!("package {};", file.package_name()));
     }
     let proto = file.file_descriptor_proto();
-    for (at, name) in (0..).zip(&proto.dependency) {
+    for (name, at) in out.ordered(proto.dependency.iter().zip(0..)) {
         let public = if proto.public_dependency.contains(&at) { "public " } else { "" };
         out.line(&format!("import {public}{};", quoted(name)));
     }
@@ -64,6 +73,14 @@ impl Pending {
 }
 
 impl Printer {
+    fn ordered<T: Ord>(&self, items: impl Iterator<Item = T>) -> Vec<T> {
+        let mut items = Vec::from_iter(items);
+        if self.order == Order::Sorted {
+            items.sort();
+        }
+        items
+    }
+
     fn line(&mut self, line: &str) {
         self.text += &format!("{}{line}\n", "  ".repeat(self.depth));
     }
@@ -104,6 +121,14 @@ impl Printer {
         let mut fields = Vec::from_iter(message.fields());
         fields.sort_by_key(|field| field.path().last().copied());
         let oneof = |field: &FieldDescriptor| field.containing_oneof().filter(|oneof| !oneof.is_synthetic());
+        if self.order == Order::Sorted && can_sort_fields(message, &pending) {
+            // A oneof stays together, at the place of its lowest number.
+            fields.sort_by_cached_key(|field| {
+                let lowest =
+                    oneof(field).and_then(|oneof| oneof.fields().map(|member| member.number()).min());
+                (lowest.unwrap_or(field.number()), field.number())
+            });
+        }
         for run in fields.chunk_by(|a, b| oneof(a).is_some() && oneof(a) == oneof(b)) {
             run.iter().for_each(|field| self.messages_before(Some(field.kind()), &mut pending));
             let print = |out: &mut Self| {
@@ -125,7 +150,7 @@ impl Printer {
         let inclusive = |range: Range<u32>| (i64::from(range.start), i64::from(range.end) - 1);
         self.ranges("extensions", message.extension_ranges().map(inclusive), FIELD_NUMBER_MAX);
         self.ranges("reserved", message.reserved_ranges().map(inclusive), FIELD_NUMBER_MAX);
-        message.reserved_names().for_each(|name| self.line(&format!("reserved {};", quoted(name))));
+        self.reserved_names(message.reserved_names());
     }
 
     fn field(&mut self, field: &FieldDescriptorProto, kind: &Kind, options: &DynamicMessage) {
@@ -172,6 +197,10 @@ impl Printer {
             out.options(&enumeration.options());
             let mut values = Vec::from_iter(enumeration.values());
             values.sort_by_key(|value| value.path().last().copied());
+            // The first value is the default, so it stays first.
+            if let (Order::Sorted, [_, rest @ ..]) = (out.order, &mut values[..]) {
+                rest.sort_by_key(|value| value.number());
+            }
             for value in values {
                 let options = bracketed(&assignments(&value.options()));
                 out.line(&format!("{} = {}{options};", value.name(), value.number()));
@@ -179,12 +208,16 @@ impl Printer {
             let reserved =
                 enumeration.reserved_ranges().map(|range| ((*range.start()).into(), (*range.end()).into()));
             out.ranges("reserved", reserved, i32::MAX.into());
-            enumeration.reserved_names().for_each(|name| out.line(&format!("reserved {};", quoted(name))));
+            out.reserved_names(enumeration.reserved_names());
         });
     }
 
+    fn reserved_names<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+        self.ordered(names).into_iter().for_each(|name| self.line(&format!("reserved {};", quoted(name))));
+    }
+
     fn ranges(&mut self, keyword: &str, ranges: impl Iterator<Item = (i64, i64)>, max: i64) {
-        for (first, last) in ranges {
+        for (first, last) in self.ordered(ranges) {
             self.line(&match last {
                 _ if last == first => format!("{keyword} {first};"),
                 _ if last >= max => format!("{keyword} {first} to max;"),
@@ -210,7 +243,14 @@ impl Printer {
     }
 }
 
-fn type_name(kind: &Kind) -> String {
+/// Maps and groups declare messages too, and sorting must not move a message that a record can name.
+fn can_sort_fields(message: &MessageDescriptor, pending: &Pending) -> bool {
+    let is_entry = Vec::from_iter(message.child_messages().map(|inner| inner.is_map_entry()));
+    pending.implied.iter().all(MessageDescriptor::is_map_entry)
+        && is_entry.chunk_by(|a, b| a == b).filter(|run| run[0]).count() <= 1
+}
+
+pub fn type_name(kind: &Kind) -> String {
     match kind {
         Kind::Message(message) => format!(".{}", message.full_name()),
         Kind::Enum(enumeration) => format!(".{}", enumeration.full_name()),

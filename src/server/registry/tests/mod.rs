@@ -1,3 +1,8 @@
+mod contexts;
+mod json_schema;
+mod normalizing;
+mod protobuf_changes;
+mod reading;
 mod store;
 
 use serde_json::{Value, json};
@@ -16,6 +21,10 @@ fn protobuf(text: &str) -> Submission {
     submission(json!({"schemaType": "PROTOBUF", "schema": text}))
 }
 
+fn json_schema(schema: &Value) -> Submission {
+    submission(json!({"schemaType": "JSON", "schema": schema.to_string()}))
+}
+
 fn record(fields: Value) -> Value {
     json!({"type": "record", "name": "Order", "namespace": "shop", "fields": fields})
 }
@@ -30,10 +39,21 @@ fn register(catalog: &mut Catalog, subject: &str, asked: &Submission) -> Result<
     Ok(catalog.version(subject, Selector::Number(version), Scope::Live).unwrap().id)
 }
 
-fn problems(old: &Value, new: &Value) -> Vec<String> {
+/// Why `new` cannot read what `old` wrote.
+fn reasons(old: &Submission, new: &Submission) -> Vec<String> {
     let mut catalog = Catalog::default();
-    catalog.register("s", &avro(old)).unwrap();
-    catalog.check("s", &avro(new), None).unwrap()
+    catalog.register("s", old).unwrap();
+    let found = catalog.check("s", new, None).unwrap();
+    found
+        .iter()
+        .map(|reason| {
+            reason.strip_prefix("the new schema cannot read what version 1 wrote: ").unwrap().to_owned()
+        })
+        .collect()
+}
+
+fn problems(old: &Value, new: &Value) -> Vec<String> {
+    reasons(&avro(old), &avro(new))
 }
 
 #[test]
@@ -147,9 +167,40 @@ fn a_chosen_id_is_taken_where_it_is_free_or_equal() {
     assert_eq!(register(&mut catalog, "a", &with_id("int", 2)), Ok(2));
     assert_eq!(register(&mut catalog, "b", &with_id("int", 2)), Ok(2));
     assert_eq!(register(&mut catalog, "a", &with_id("int", i32::MAX)), Ok(i32::MAX));
-    assert_eq!(register(&mut catalog, "a", &with_id("string", 2)), Err(42205));
+    assert_eq!(register(&mut catalog, "c", &with_id("string", 2)), Err(42205));
     let chosen = ["string", "long"].map(|kind| register(&mut catalog, kind, &with_id(kind, -1)));
     assert_eq!(chosen, [Ok(1), Ok(3)]);
+}
+
+#[test]
+fn a_chosen_id_skips_the_check_only_in_import_mode() {
+    let mut catalog = Catalog::default();
+    let with_id = |kind: &str, id: i32| submission(json!({"schema": json!(kind).to_string(), "id": id}));
+    assert_eq!(register(&mut catalog, "s", &with_id("int", 7)), Ok(7));
+    assert_eq!(register(&mut catalog, "s", &with_id("string", 8)), Err(409));
+    assert_eq!(register(&mut catalog, "s", &with_id("long", 9)), Ok(9));
+    catalog.set_mode(Some("s"), Some(Mode::Import)).unwrap();
+    assert_eq!(register(&mut catalog, "s", &with_id("string", 8)), Ok(8));
+}
+
+#[test]
+fn avro_names_may_be_in_any_script_and_every_broken_field_is_named() {
+    let schema = |kind: &str, symbols: &[&str]| {
+        json!({"type": "record", "name": "Maß", "namespace": "db-1.läden", "aliases": ["old name"], "fields": [
+            {"name": "größe", "type": kind}, {"name": "_U0000E9", "type": kind}, {"name": "é", "type": "int"},
+            {"name": "色", "type": {"type": "enum", "name": "色", "symbols": symbols}},
+            {"name": "next", "type": ["null", "Maß"]}]})
+    };
+    let old = schema("long", &["赤", "青"]);
+    assert!(problems(&old, &schema("double", &["青", "赤"])).is_empty());
+    assert_eq!(
+        problems(&old, &schema("int", &["赤"])),
+        [
+            "in the field 'größe', long cannot be read as int",
+            "in the field '_U0000E9', long cannot be read as int",
+            "in the field '色', the enum in the new schema has neither 青 nor a default",
+        ]
+    );
 }
 
 #[test]
@@ -169,7 +220,7 @@ fn deleting_takes_two_steps_and_spares_what_is_referred_to() {
     assert_eq!([delete("order", false), delete("order", false)], [Ok(vec![1]), Err(40404)]);
     assert_eq!([delete("money", false), delete("money", true)], [Ok(vec![1]), Err(42206)]);
     assert_eq!([delete("order", true), delete("order", true)], [Ok(vec![1]), Err(40401)]);
-    assert!(catalog.schema("1").is_ok() && catalog.schema("2").is_err());
+    assert!(catalog.schema("1", "").is_ok() && catalog.schema("2", "").is_err());
     assert_eq!(register(&mut catalog, "new", &avro(&json!("int"))), Ok(3));
 }
 
@@ -205,7 +256,7 @@ fn protobuf_text_and_descriptor_are_one_schema_and_printing_loses_nothing() {
         let mut catalog = Catalog::default();
         let ids = [&compiled.descriptor, text].map(|form| register(&mut catalog, "s", &protobuf(form)));
         assert_eq!(ids, [Ok(1), Ok(1)]);
-        assert_eq!(catalog.schema("1").unwrap().1.text, compiled.printed);
+        assert_eq!(catalog.schema("1", "").unwrap().1.text, compiled.printed);
     }
 }
 
@@ -227,6 +278,9 @@ fn bad_schemas_are_refused_with_the_cause() {
         // A file whose options hold one that is still text.
         (protobuf("QgO6PgA="), "not compiled"),
         (protobuf("YghlZGl0aW9ucw=="), "uses editions"),
+        (protobuf("// A shop\n/* é */ edition = \"2023\"; message A { int32 n = 1; }"), "uses editions"),
+        (avro(&record(json!([{"name": "grö-ße", "type": "int"}]))), "grö-ße"),
+        (avro(&record(json!([{"name": "٣a", "type": "int"}]))), "٣a"),
         (
             submission(
                 json!({"schema": "\"int\"", "metadata": (0..126).fold(json!(1), |inner, _| json!([inner]))}),

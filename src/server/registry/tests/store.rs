@@ -146,14 +146,44 @@ fn format_1_opens_whole() {
     assert_eq!(Vec::from_iter(entries), [("a", 1, 1, false), ("b", 2, 1, true), ("b", 3, 4, false)]);
     assert_eq!(["a", "b"].map(|subject| catalog.levels.in_force(subject)), [Level::None, Level::Full]);
     assert_eq!(["a", "b"].map(|subject| catalog.modes.in_force(subject)), [Mode::ReadWrite, Mode::ReadOnly]);
-    assert_eq!(catalog.schema("4").unwrap().1.metadata, Some(json!({"owner": "shop"})));
+    assert_eq!(catalog.schema("4", "").unwrap().1.metadata, Some(json!({"owner": "shop"})));
     let mut catalog = Catalog::clone(&catalog);
     assert_eq!(catalog.delete_subject("a", false).unwrap_err().code(), 42206);
-    let known = submission(json!({"schema": catalog.schema("1").unwrap().1.text}));
+    let known = submission(json!({"schema": catalog.schema("1", "").unwrap().1.text}));
     assert_eq!(
         [register(&mut catalog, "c", &known), register(&mut catalog, "d", &numbered(1))],
         [Ok(1), Ok(6)]
     );
+}
+
+#[test]
+fn format_1_keeps_versions_that_break_each_other_and_subjects_that_look_like_contexts() {
+    let schema = |number: u8, format: &str, text: &str, references: Value| json!({"guid": uuid::Uuid::from_bytes([number; 16]), "format": format, "text": text, "references": references});
+    let version = |id: i32| json!({"id": id, "is_deleted": false});
+    let stored = json!({"last_id": 4,
+        "schemas": {
+            "1": schema(1, "JSON", r#"{"type": "string"}"#, json!([])),
+            "2": schema(2, "JSON", r#"{"$ref": "nowhere.json"}"#, json!([])),
+            "3": schema(3, "AVRO", r#"{"type": "fixed", "name": "F", "size": 1}"#, json!([])),
+            "4": schema(4, "AVRO", r#"["F"]"#, json!([{"name": "F", "subject": "f", "version": 1}]))},
+        "subjects": {"j": {"1": version(1), "2": version(2)}, "f": {"1": version(3)},
+                     ":.test:u": {"1": version(4)}, ":.:j": {"1": version(3)}},
+        "levels": {"space": "FULL_TRANSITIVE", "subjects": {}}, "modes": {"space": "READWRITE", "subjects": {}}});
+    let disk = new_disk();
+    Files::new(disk.clone()).write_json(OLD_FILE.as_ref(), &stored).unwrap();
+    Files::new(disk.clone()).write_json("/last-id".as_ref(), &9).unwrap();
+    assert_eq!(open(&disk).change(|catalog| Ok(register(catalog, "new", &numbered(1)))).unwrap(), Ok(10));
+
+    let mut catalog = Catalog::clone(&open(&disk).catalog());
+    assert_eq!(catalog.entries(Scope::Live).count(), 6);
+    for subject in ["", ":.test:u"] {
+        assert_eq!(catalog.schema("4", subject).unwrap().1.text, r#"["F"]"#);
+    }
+    assert_eq!(catalog.subject_named("", ":.:j"), ":.:j");
+    assert_eq!(catalog.levels.in_force(":.test:u"), Level::FullTransitive);
+    assert_eq!(catalog.check(":.test:u", &avro(&json!("int")), None).unwrap().len(), 2);
+    assert_eq!(register(&mut catalog, "j", &json_schema(&json!({"type": "number"}))), Err(409));
+    assert_eq!(register(&mut catalog, ":.test:new", &numbered(2)), Ok(5));
 }
 
 #[test]
