@@ -14,7 +14,7 @@ pub struct ChangeOptions {
     confirmation: ConfirmOptions,
     /// Print the preview and the result as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl ChangeOptions {

@@ -20,7 +20,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Undo a change to configs, an offset reset or a change to ACLs
+    /// Undo a change to configs, an offset reset, a change to ACLs, or a schema registry's level or mode
     Undo {
         /// The id of a change, from `history list` [default: the last change to this cluster]
         id: Option<String>,

@@ -21,6 +21,8 @@ mod manual;
 mod messages;
 mod output;
 mod sandbox;
+#[cfg(feature = "console")]
+mod schemas;
 mod serve;
 mod signals;
 mod start;
@@ -100,6 +102,8 @@ enum ClusterCommand {
     Broker(brokers::Args),
     /// List, add and remove ACLs
     Acl(acls::Args),
+    /// List, show, compare, check, register and delete schemas, and set their level and mode
+    Schema(schemas::Args),
     /// Show and change the configs of topics and brokers
     Config(configs::Args),
     /// List the changes made from this computer, and undo one
@@ -122,6 +126,7 @@ impl ClusterCommand {
             Self::Group(args) => groups::run(paths, args),
             Self::Broker(args) => brokers::run(paths, args),
             Self::Acl(args) => acls::run(paths, args),
+            Self::Schema(args) => schemas::run(paths, args),
             Self::Config(args) => configs::run(paths, args),
             Self::History(command) => history::run(paths, command),
             Self::Connection(command) => connection::run(paths, command),

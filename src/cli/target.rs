@@ -26,6 +26,9 @@ pub struct Target {
     /// The profile to use, if the --config file has several
     #[arg(long, value_name = "NAME", global = true, requires = "config")]
     profile: Option<String>,
+    /// The schema registry's address. If the registry needs a login, add --config
+    #[arg(long, value_name = "URL", global = true, conflicts_with_all = ["connection", "space"])]
+    registry: Option<String>,
     /// A space of the sandbox
     #[arg(long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "connection", "config"])]
     space: Option<String>,
@@ -43,6 +46,9 @@ impl Target {
     /// The plan is known only for the sandbox.
     pub fn open_with_plan(&self, paths: &Paths) -> Result<(Cluster, Option<PlanRules>), Failure> {
         if self.is_sandbox() {
+            if self.registry.is_some() {
+                super::usage_error("--registry names the schema registry for -b or --config");
+            }
             let ((_, status), space) =
                 (paths.find_sandbox()?, self.space.as_deref().unwrap_or(DEFAULT_SPACE));
             return Ok((
@@ -61,6 +67,9 @@ impl Target {
         let mut connection = imported.connection;
         if let Some(bootstrap) = &self.bootstrap {
             connection.bootstrap = parse_addresses(bootstrap)?.iter().map(ToString::to_string).collect();
+        }
+        if let Some(url) = &self.registry {
+            connection.registry.get_or_insert_default().url.clone_from(url);
         }
         connection.name =
             connection.bootstrap.first().ok_or("that file names no brokers; add -b HOST:PORT")?.clone();

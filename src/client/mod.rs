@@ -16,6 +16,7 @@ pub mod kafka;
 pub mod messages;
 pub mod payload;
 pub mod samples;
+pub mod schema_trial;
 pub mod schemas;
 pub mod topics;
 pub mod undo;

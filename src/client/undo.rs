@@ -7,6 +7,7 @@ use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::groups::ResetOffsets;
 use crate::client::history::{AclRecord, Undo};
 use crate::client::kafka::Cluster;
+use crate::client::schemas::ChangeSetting;
 use crate::common::configs::PlanRules;
 
 /// Reads the cluster, and changes nothing. `plan` is the space's plan, if the cluster is the sandbox.
@@ -17,6 +18,7 @@ pub fn reversal(
 ) -> Result<Box<dyn Change + Send>, ClusterError> {
     let acls = |records: &[AclRecord]| Vec::from_iter(records.iter().map(Acl::from));
     Ok(match undo {
+        Undo { schema_setting: Some(record), .. } => Box::new(ChangeSetting::undoing(record)),
         Undo { offsets: Some(record), .. } => Box::new(ResetOffsets(cluster.plan_restore(record)?)),
         Undo { added_acls, .. } if !added_acls.is_empty() => Box::new(RemoveAcls::new(acls(added_acls))),
         Undo { removed_acls, .. } if !removed_acls.is_empty() => Box::new(AddAcls::new(acls(removed_acls))),
@@ -24,7 +26,7 @@ pub fn reversal(
             Box::new(ChangeConfigs::reviewed(review_all(cluster, &Proposal::undoing(configs), plan, || true)))
         }
         _ => {
-            let message = "This change cannot be undone. Only config changes, offset resets and ACL changes can be undone.";
+            let message = "This change cannot be undone. Only config changes, offset resets, ACL changes and a schema registry's level and mode can be undone.";
             return Err(ClusterError::new(ErrorKind::Refused, message));
         }
     })

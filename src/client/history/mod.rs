@@ -8,7 +8,7 @@ mod undo;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub use undo::{AclRecord, ConfigRecord, OffsetRecord, OffsetsRecord, Undo};
+pub use undo::{AclRecord, ConfigRecord, OffsetRecord, OffsetsRecord, SchemaSettingRecord, Undo};
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::Cluster;

@@ -15,6 +15,8 @@ pub struct Undo {
     pub added_acls: Vec<AclRecord>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub removed_acls: Vec<AclRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema_setting: Option<SchemaSettingRecord>,
 }
 
 impl Undo {
@@ -24,6 +26,7 @@ impl Undo {
             || self.offsets.is_some()
             || !self.added_acls.is_empty()
             || !self.removed_acls.is_empty()
+            || self.schema_setting.is_some()
     }
 }
 
@@ -63,4 +66,14 @@ pub struct AclRecord {
     pub operation: i8,
     pub is_allowed: bool,
     pub host: String,
+}
+
+/// A schema registry's mode or compatibility level.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SchemaSettingRecord {
+    /// `None` is the whole registry.
+    pub subject: Option<String>,
+    pub is_mode: bool,
+    /// `None` means that the subject had no value of its own.
+    pub before: Option<String>,
 }

@@ -1,17 +1,45 @@
 //! The client of a Confluent-style schema registry.
 
+mod apicurio;
+mod avro_model;
+mod compare;
+mod delete;
+mod fields;
+mod lookup;
+mod reasons;
+mod register;
+mod settings;
+mod source;
+mod subject;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use ureq::http::request::Builder;
+use ureq::http::{Method, Request};
 
-use crate::client::connection::{Secret, public_url};
+pub use avro_model::{AvroField, AvroModel, AvroType, Shape, short_name};
+pub use compare::{Comparison, FieldChange, FieldChangeKind, compare_fields};
+pub use delete::DeleteSchema;
+pub use fields::SchemaField;
+pub use lookup::{FoundSchema, split_context};
+pub use register::{RegisterSchema, Verdict};
+pub use settings::{ChangeSetting, Setting, SettingValue};
+pub use source::{SchemaSource, invalid_schema, read_schema_text};
+pub use subject::{SubjectDetail, VersionName, topic_named_in};
+
+use crate::client::connection::{RegistryLogin, Secret, public_url};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Session, describe_failure};
-use crate::common::limits::{REGISTRY_REPLY_BYTES_MAX, REQUEST_TIMEOUT, SCHEMA_REFERENCES_MAX};
+use crate::common::limits::{
+    REGISTRY_REPLY_BYTES_MAX, REQUEST_TIMEOUT, SCHEMA_REFERENCES_MAX, SUBJECTS_MAX, SUBJECTS_PER_PAGE,
+};
 use crate::common::url::escape_path_segment;
 
 const MEDIA_TYPE: &str = "application/vnd.schemaregistry.v1+json";
@@ -65,8 +93,13 @@ pub struct RegistryClient {
 impl Cluster {
     /// `None` if the connection names no registry.
     pub fn registry(&self) -> Option<RegistryClient> {
-        let saved = &self.access.connection.registry.as_ref()?.url;
-        let agent = self.session.http_agent(self.access.whole_url(saved, &Secret::RegistryUrl));
+        let registry = self.access.connection.registry.as_ref()?;
+        let saved = &registry.url;
+        // The registry's own CA file replaces the system's certificates, as it does in Confluent's clients.
+        let agent = self
+            .session
+            .for_registry()
+            .http_agent(self.access.whole_url(saved, &Secret::RegistryUrl), !registry.has_ca());
         Some(RegistryClient { agent, url: public_url(saved), session: self.session.clone() })
     }
 }
@@ -77,9 +110,26 @@ impl RegistryClient {
     }
 
     pub fn subjects(&self) -> Result<Vec<String>, ClusterError> {
-        let mut subjects: Vec<String> = self.get("subjects")?.ok_or_else(|| self.not_a_registry())?;
-        subjects.sort();
-        Ok(subjects)
+        self.list_subjects("subjects")
+    }
+
+    /// Sorted. A registry cuts a long list off without saying so, so the rest is always asked for.
+    fn list_subjects(&self, first_page: &str) -> Result<Vec<String>, ClusterError> {
+        let (mut subjects, mut path) = (BTreeSet::new(), first_page.to_owned());
+        let separator = if first_page.contains('?') { '&' } else { '?' };
+        loop {
+            let known = subjects.len();
+            subjects.extend(self.get::<Vec<String>>(&path)?.ok_or_else(|| self.not_a_registry())?);
+            // A registry that does not page repeats its list.
+            if subjects.len() == known {
+                return Ok(Vec::from_iter(subjects));
+            }
+            if subjects.len() > SUBJECTS_MAX {
+                let message = format!("The schema registry lists more than {SUBJECTS_MAX} subjects.");
+                return Err(ClusterError::new(ErrorKind::Refused, message));
+            }
+            path = format!("{first_page}{separator}offset={}&limit={SUBJECTS_PER_PAGE}", subjects.len());
+        }
     }
 
     /// Empty for a subject that does not exist.
@@ -103,18 +153,6 @@ impl RegistryClient {
 
     pub fn schema(&self, id: u32) -> Result<Option<RegisteredSchema>, ClusterError> {
         self.get(&format!("schemas/ids/{id}"))
-    }
-
-    /// The subject's own level, or else the registry's.
-    pub fn compatibility(&self, subject: &str) -> Result<Option<String>, ClusterError> {
-        #[derive(Deserialize)]
-        struct Config {
-            #[serde(rename = "compatibilityLevel")]
-            level: Option<String>,
-        }
-        let level = |path: &str| Ok(self.get::<Config>(path)?.and_then(|config| config.level));
-        level(&format!("config/{}", escape_path_segment(subject)))?
-            .map_or_else(|| level("config"), |own| Ok(Some(own)))
     }
 
     /// Every schema that `schema` refers to, directly or indirectly. Each comes after its own references.
@@ -145,11 +183,13 @@ impl RegistryClient {
                     "The schema refers to more than {SCHEMA_REFERENCES_MAX} other schemas."
                 )));
             }
-            let referred = self.version(subject, Some(*version))?.ok_or_else(|| {
+            let mut referred = self.version(subject, Some(*version))?.ok_or_else(|| {
                 refused(format!(
                     "The schema refers to version {version} of {subject}, which is not in the registry."
                 ))
             })?;
+            referred.subject.clone_from(subject);
+            lookup::qualify_references(&mut referred.schema, subject);
             self.collect_references(&referred.schema, seen, found)?;
             found.push((reference.clone(), referred));
         }
@@ -181,21 +221,34 @@ impl RegistryClient {
         if let Some(id) = id {
             body["id"] = id.into();
         }
-        self.call::<serde::de::IgnoredAny>(&format!("{path}/versions"), Some(&body))?;
-        self.call(&path, Some(&lookup))?.ok_or_else(|| self.not_a_registry())
+        self.call::<serde::de::IgnoredAny>(Method::POST, &format!("{path}/versions"), Some(&body))?;
+        self.call(Method::POST, &path, Some(&lookup))?.ok_or_else(|| self.not_a_registry())
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, ClusterError> {
-        self.call(path, None)
+        self.call(Method::GET, path, None)
     }
 
-    /// Posts `body`, if there is one. `None` is "not found".
+    /// `None` is "not found". A caller that changes something checks first that the connection is writable.
     fn call<T: DeserializeOwned>(
         &self,
+        method: Method,
         path: &str,
         body: Option<&serde_json::Value>,
     ) -> Result<Option<T>, ClusterError> {
-        let (agent, url) = (self.agent.as_ref().map_err(Clone::clone)?, self.url_of(path));
+        let reply =
+            self.send(method, &self.url_of(path), &format!("{MEDIA_TYPE}, application/json"), body)?;
+        reply.map(|bytes| serde_json::from_slice(&bytes).map_err(|_| self.not_a_registry())).transpose()
+    }
+
+    fn send(
+        &self,
+        method: Method,
+        url: &str,
+        accepts: &str,
+        body: Option<&serde_json::Value>,
+    ) -> Result<Option<Vec<u8>>, ClusterError> {
+        let agent = self.agent.as_ref().map_err(Clone::clone)?;
         let unreachable = |error: ureq::Error| {
             ClusterError::unreachable(format!(
                 "The schema registry at {} did not answer ({}). Check its address.",
@@ -204,14 +257,18 @@ impl RegistryClient {
             ))
         };
         let send = || {
+            let request =
+                self.with_login(Request::builder().method(method).uri(url).header("Accept", accepts))?;
             let sent = match body {
-                Some(body) => self.with_login(agent.post(url)).content_type(MEDIA_TYPE).send_json(body),
-                None => self.with_login(agent.get(url)).call(),
+                Some(body) => {
+                    request.header("Content-Type", MEDIA_TYPE).body(body.to_string()).map(|it| agent.run(it))
+                }
+                None => request.body(()).map(|it| agent.run(it)),
             };
-            Some(sent.map_err(unreachable)?).filter(|reply| reply.status() != 401).ok_or_else(|| {
-                let message = "The schema registry rejected the login. Check its user name and password.";
-                ClusterError::new(ErrorKind::Login, message)
-            })
+            let sent = sent.map_err(ureq::Error::from).flatten();
+            Some(sent.map_err(unreachable)?)
+                .filter(|reply| reply.status() != 401)
+                .ok_or_else(|| self.rejected_login())
         };
         let mut reply = self.session.registry_login.attempt(Instant::now() + REQUEST_TIMEOUT, send)?;
         let bytes = reply
@@ -221,7 +278,7 @@ impl RegistryClient {
             .read_to_vec()
             .map_err(unreachable)?;
         let (kind, message) = match reply.status().as_u16() {
-            200..300 => return serde_json::from_slice(&bytes).map(Some).map_err(|_| self.not_a_registry()),
+            200..300 => return Ok(Some(bytes)),
             404 => return Ok(None),
             300..400 => return Err(self.not_a_registry()),
             403 => {
@@ -238,10 +295,7 @@ impl RegistryClient {
 
     /// A query in the registry's own URL, such as a gateway's key, goes with every request.
     fn url_of(&self, path: &str) -> String {
-        let access = &self.session.access;
-        let saved = access.connection.registry.as_ref().map_or("", |registry| &registry.url);
-        let url = access.whole_url(saved, &Secret::RegistryUrl);
-        let url = url.split_once('#').map_or(url, |(url, _)| url);
+        let url = self.whole_url();
         let separator = if path.contains('?') { '&' } else { '?' };
         match url.split_once('?') {
             Some((base, query)) => format!("{}/{path}{separator}{query}", base.trim_end_matches('/')),
@@ -249,16 +303,47 @@ impl RegistryClient {
         }
     }
 
-    fn with_login<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
+    /// It may hold a secret.
+    fn whole_url(&self) -> &str {
         let access = &self.session.access;
-        let request = request.header("Accept", format!("{MEDIA_TYPE}, application/json"));
-        match access.connection.registry.as_ref().filter(|registry| !registry.username.is_empty()) {
-            Some(registry) => {
-                let login = format!("{}:{}", registry.username, access.secret(&Secret::RegistryPassword));
-                request.header("Authorization", format!("Basic {}", STANDARD.encode(login)))
+        let saved = access.connection.registry.as_ref().map_or("", |registry| &registry.url);
+        let url = access.whole_url(saved, &Secret::RegistryUrl);
+        url.split_once('#').map_or(url, |(url, _)| url)
+    }
+
+    fn with_login(&self, request: Builder) -> Result<Builder, ClusterError> {
+        let access = &self.session.access;
+        let Some(registry) = access.connection.registry.as_ref().filter(|registry| registry.has_login())
+        else {
+            return Ok(request);
+        };
+        let secret = access.secret(&Secret::RegistryPassword);
+        let login = match registry.login {
+            RegistryLogin::Basic => {
+                format!("Basic {}", STANDARD.encode(format!("{}:{secret}", registry.username)))
             }
-            None => request,
-        }
+            RegistryLogin::Token => format!("Bearer {}", secret.trim()),
+            RegistryLogin::OAuth => {
+                format!("Bearer {}", self.session.for_registry().token()?.value.expose_secret())
+            }
+        };
+        let headers = [
+            ("Authorization", &login),
+            ("target-sr-cluster", &registry.logical_cluster),
+            ("Confluent-Identity-Pool-Id", &registry.identity_pool),
+        ];
+        let headers = headers.into_iter().filter(|(_, value)| !value.is_empty());
+        Ok(headers.fold(request, |request, (name, value)| request.header(name, value)))
+    }
+
+    fn rejected_login(&self) -> ClusterError {
+        self.session.for_registry().forget_token();
+        let advice = match self.session.access.connection.registry.as_ref().map(|registry| registry.login) {
+            Some(RegistryLogin::Token) => "Check that its token has not expired",
+            Some(RegistryLogin::OAuth) => "Check its client id, scope, logical cluster and identity pool",
+            _ => "Check its user name and password",
+        };
+        ClusterError::new(ErrorKind::Login, format!("The schema registry rejected the login. {advice}."))
     }
 
     fn not_a_registry(&self) -> ClusterError {

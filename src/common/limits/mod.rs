@@ -8,13 +8,15 @@ mod engine;
 mod http;
 #[cfg(feature = "console")]
 mod records;
+#[cfg(feature = "console")]
+mod schemas;
 
 use std::time::Duration;
 
 pub use engine::*;
 pub use http::*;
 #[cfg(feature = "console")]
-pub use {browser::*, console::*, records::*};
+pub use {browser::*, console::*, records::*, schemas::*};
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;

@@ -4,6 +4,7 @@
 pub const TOPICS: &str = "topics";
 pub const MESSAGES: &str = "messages";
 pub const GROUP: &str = "group";
+pub const SCHEMAS: &str = "schemas";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Page {
@@ -26,6 +27,19 @@ impl Page {
 
     pub fn topic(name: impl Into<String>) -> Self {
         Self::about(MESSAGES, name)
+    }
+
+    /// A version of a subject, or without `version` its latest version.
+    pub fn schema(subject: &str, version: Option<i32>) -> Self {
+        Self::about(
+            SCHEMAS,
+            format!("{subject}/{}", version.map(|version| version.to_string()).unwrap_or_default()),
+        )
+    }
+
+    /// The reverse of [`Self::schema`].
+    pub fn schema_version(&self) -> Option<(&str, Option<i32>)> {
+        self.item.rsplit_once('/').map(|(subject, version)| (subject, version.parse().ok()))
     }
 
     pub fn group(id: impl Into<String>) -> Self {

@@ -80,7 +80,7 @@ impl HistoryTable {
             .collect();
         let (total, words) = (shown.len(), self.list_state.words());
         if total == 0 {
-            let explanation = "Changes that you make to this cluster, in the window or on the command line, are listed here. You can undo config changes, offset resets and ACL changes.";
+            let explanation = "Changes that you make to this cluster, in the window or on the command line, are listed here. You can undo config changes, offset resets, ACL changes and a schema registry's level and mode.";
             Placeholder::new(Icon::History, "No changes yet", explanation).show(ui, []);
             return;
         }

@@ -1,14 +1,14 @@
-//! The preview before an offset reset or a change to ACLs is undone.
+//! The preview before a change is undone, unless it is a change to configs.
 
-use egui::{Context, ScrollArea, Ui};
+use egui::Context;
 use parking_lot::Mutex;
 
 use crate::client::change::{Change, Preview};
 use crate::client::history::Undo;
 use crate::client::undo::reversal;
 use crate::window::console::{Answer, Console, Dialog, Flow, Scene, Task, TaskState, run_form};
-use crate::window::theme::{RADIUS, fonts, palette};
-use crate::window::widgets::{Button, DialogResult, Modal, Tone, alert, loading_dots, row, text};
+use crate::window::page::preview_ui;
+use crate::window::widgets::{Button, DialogResult, Modal, Tone, alert, loading_dots};
 
 pub struct UndoDialog {
     undo: Undo,
@@ -64,25 +64,5 @@ impl Dialog for UndoDialog {
             self.is_sending = true;
         }
         result.into()
-    }
-}
-
-fn preview_ui(ui: &mut Ui, preview: &Preview) {
-    const LINE_HEIGHT: f32 = 20.0;
-    text::body(ui, &preview.summary);
-    if !preview.details.is_empty() {
-        palette(ui).card().corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 0.0;
-            let (count, area) =
-                (preview.details.len(), ScrollArea::vertical().max_height(10.5 * LINE_HEIGHT));
-            area.auto_shrink([false, true]).show_rows(ui, LINE_HEIGHT, count, |ui, visible| {
-                for line in &preview.details[visible] {
-                    row(ui, LINE_HEIGHT, |ui| text::name(ui, line, fonts::body(), palette(ui).strong));
-                }
-            });
-        });
-    }
-    for warning in &preview.warnings {
-        alert(ui, Tone::Warning, warning);
     }
 }

@@ -68,6 +68,7 @@ impl Inspector {
                 for (view, title, bytes, part, max_height) in parts {
                     let shown = super::payload::PayloadDisplay {
                         title,
+                        topic: &topic.name,
                         id: inspection.id,
                         bytes: bytes.as_deref(),
                         part,
@@ -75,7 +76,7 @@ impl Inspector {
                         pattern: browser.pattern(),
                         max_height,
                     };
-                    if let Some(action) = view.ui(ui, &shown) {
+                    if let Some(action) = view.ui(ui, scene, &shown) {
                         act(scene, browser, action);
                     }
                 }

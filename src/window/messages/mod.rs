@@ -10,6 +10,7 @@ mod inspector;
 mod list;
 mod marks;
 mod payload;
+mod schema_link;
 mod search;
 mod status;
 mod tabs;
@@ -21,7 +22,7 @@ use std::collections::HashMap;
 use egui::{Frame, Key, Panel, Ui};
 
 pub use dialogs::partitioner_ui;
-pub use document::DocumentView;
+
 pub use status::progress_bar;
 
 use crate::client::kafka::{Start, Topic};

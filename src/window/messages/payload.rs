@@ -5,10 +5,12 @@ use egui::{Color32, Frame, Label, RichText, Ui};
 
 use super::document::{DocumentView, FieldAction, lines_ui, style};
 use super::marks::{marked, trim_to_first_hit};
+use super::schema_link::SchemaLink;
 use crate::client::kafka::{Record, TransactionState};
 use crate::client::messages::Part;
 use crate::client::payload::{DiffLine, FieldPath, LineChange, Pattern, Preview, hex, hex_line};
 use crate::common::units::{format_count, format_size};
+use crate::window::console::Scene;
 use crate::window::theme::{RADIUS, fonts, palette};
 use crate::window::widgets::{Button, Tone, badge, copy_button, from_left, from_right, row, segmented, text};
 
@@ -62,10 +64,12 @@ pub struct PayloadView {
     chosen: Option<ViewMode>,
     decoded: DocumentView,
     text: DocumentView,
+    link: SchemaLink,
 }
 
 pub struct PayloadDisplay<'a> {
     pub title: &'a str,
+    pub topic: &'a str,
     /// Changes for each message, so that each message starts unfolded and scrolled to the top.
     pub id: uuid::Uuid,
     pub bytes: Option<&'a [u8]>,
@@ -87,7 +91,12 @@ fn inset_ui<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
 }
 
 impl PayloadView {
-    pub fn ui(&mut self, ui: &mut Ui, shown: &PayloadDisplay<'_>) -> Option<FieldAction> {
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        scene: &mut Scene<'_>,
+        shown: &PayloadDisplay<'_>,
+    ) -> Option<FieldAction> {
         let PayloadDisplay { title, part, .. } = *shown;
         let decoded_label = part.decoded.as_ref().map(|decoded| {
             if decoded.is_json && decoded.line_count() > 1 {
@@ -127,7 +136,11 @@ impl PayloadView {
                 from_left(ui, |ui| text::note(ui, format_size(bytes.len() as u64)));
             });
         });
-        let asked = format_note_ui(ui, part).then_some(FieldAction::ChooseFormat);
+        let link_ui = |ui: &mut Ui| {
+            let subject = format!("{}-{}", shown.topic, title.to_lowercase());
+            part.schema_id.is_some_and(|id| self.link.ui(ui, scene, id, subject, &part.label))
+        };
+        let asked = format_note_ui(ui, part, link_ui).then_some(FieldAction::ChooseFormat);
         let view = if form == ViewMode::Decoded { &mut self.decoded } else { &mut self.text };
         let action = inset_ui(ui, |ui| {
             match (bytes, document) {
@@ -157,7 +170,8 @@ impl PayloadView {
 }
 
 /// Names the format that was used, unless it is obvious. Returns whether the user asked to change it.
-fn format_note_ui(ui: &mut Ui, part: &Part) -> bool {
+/// `link_ui` returns whether it has drawn a link in place of the format's name.
+fn format_note_ui(ui: &mut Ui, part: &Part, link_ui: impl FnOnce(&mut Ui) -> bool) -> bool {
     if let Some(problem) = &part.problem {
         ui.add_space(-4.0);
         text::styled(ui, problem, fonts::small(), palette(ui).warning);
@@ -169,7 +183,7 @@ fn format_note_ui(ui: &mut Ui, part: &Part) -> bool {
     row(ui, 22.0, |ui| {
         from_right(ui, |ui| {
             let is_asked = Button::new("Change format…").link().clicked(ui);
-            from_left(ui, |ui| text::note(ui, &part.label));
+            from_left(ui, |ui| (!link_ui(ui)).then(|| text::note(ui, &part.label)));
             is_asked
         })
     })

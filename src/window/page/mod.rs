@@ -5,9 +5,11 @@ pub mod figures;
 pub mod header;
 pub mod list;
 pub mod placeholders;
+mod preview;
 mod series;
 
 pub use confirm::Confirm;
 pub use figures::{figure_ui, toned_figure_ui};
 pub use list::{ListState, action_rows_ui, star_ui};
+pub use preview::preview_ui;
 pub use series::{Series, add_point, now_seconds};

@@ -1,118 +1,165 @@
-//! A schema registry's subjects and versions.
+//! A schema registry's subjects: reading, comparing, registering and deleting them.
 
-mod subjects;
-
-use std::rc::Rc;
+mod code;
+mod compare;
+mod dialogs;
+mod register;
+mod subject;
+mod trial;
 
 use egui::{Frame, Panel, ScrollArea, Ui};
 
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::Cluster;
-use crate::client::payload::Document;
-use crate::client::schemas::{SchemaType, SubjectVersion};
+use crate::client::schemas::{Setting, SubjectDetail};
 use crate::common::limits::SCHEMA_LISTING_INTERVAL;
 use crate::common::units::count_of;
 use crate::window::connection::ConnectionDialog;
 use crate::window::console::{
-    Console, Location, Pace, Page, PerVisit, Remote, Scene, Section, SectionInfo, Watched,
+    Action, Console, Location, Pace, Page, PerVisit, Remote, SCHEMAS, Scene, Section, SectionInfo, Watched,
 };
-use crate::window::messages::DocumentView;
-use crate::window::page::{header, placeholders};
+use crate::window::page::{action_rows_ui, header, placeholders};
 use crate::window::sandbox::SandboxDialog;
-use crate::window::theme::{CONTROL_HEIGHT, RADIUS, fonts, palette};
 use crate::window::widgets::{
-    Button, Icon, Input, ListRow, Placeholder, Tone, alert, arrow_step, badge, band, copy_button, from_left,
-    from_right, loading, row, select, text,
+    Button, Icon, Input, ListRow, Placeholder, Tone, alert, arrow_step, band, divider_ui, loading, menu, text,
 };
-use subjects::{SubjectDetail, describe_subject, document_of};
-
-#[derive(Default)]
-pub struct SchemasSection {
-    subjects: Watched<Remote<Vec<String>>>,
-    /// Holds `None` for a subject that is gone.
-    detail: Watched<Remote<Option<SubjectDetail>>>,
-    list: PerVisit<SchemaList>,
-}
-
-impl Section for SchemasSection {
-    fn info(&self) -> SectionInfo {
-        SectionInfo { id: "schemas", title: "Schemas", icon: Icon::FileJson, location: Location::Cluster }
-    }
-
-    fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        header::ui(ui, scene, |_, _| {});
-        if scene.console.client().is_none_or(|cluster| cluster.access().connection.registry.is_none()) {
-            return without_registry_ui(ui, scene);
-        }
-        self.list.get(scene.console.visit().cluster).ui(ui, scene, self);
-    }
-}
+use dialogs::SettingDialog;
+use register::RegisterDialog;
+use subject::SubjectPage;
 
 const PACE: Pace = Pace::Every(SCHEMA_LISTING_INTERVAL);
 
 #[derive(Default)]
-struct SchemaList {
-    filter: String,
-    /// The subject that is open, and the version unless it is the latest.
-    chosen: Option<(String, Option<i32>)>,
-    /// The last version that was drawn, with its cached layout.
-    laid_out: Option<(SubjectVersion, Rc<Document>)>,
-    document: DocumentView,
+pub struct SchemasSection {
+    subjects: Watched<Remote<Vec<ListedSubject>>>,
+    detail: Watched<Remote<SubjectDetail>>,
+    list: PerVisit<SubjectList>,
+    page: PerVisit<SubjectPage>,
 }
 
-impl SchemaList {
-    fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, section: &SchemasSection) {
-        let list =
-            |cluster: &Cluster| cluster.registry().map_or(Ok(Vec::new()), |registry| registry.subjects());
-        let remote = section.subjects.fetch(scene.console, (), PACE, list);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct ListedSubject {
+    name: String,
+    is_deleted: bool,
+}
+
+#[derive(Default)]
+struct SubjectList {
+    filter: String,
+    shows_deleted: bool,
+    /// The subject that was last scrolled into view.
+    revealed: String,
+}
+
+fn has_registry(console: &Console) -> bool {
+    console.client().is_some_and(|cluster| cluster.access().connection.registry.is_some())
+}
+
+fn list_subjects(cluster: &Cluster, shows_deleted: bool) -> Result<Vec<ListedSubject>, ClusterError> {
+    let registry = cluster.require_registry()?;
+    let live = registry.subjects()?;
+    let deleted = if shows_deleted { registry.deleted_subjects(&live)? } else { Vec::new() };
+    let listed = |names: Vec<String>, is_deleted| {
+        names.into_iter().map(move |name| ListedSubject { name, is_deleted })
+    };
+    let mut subjects = Vec::from_iter(listed(live, false).chain(listed(deleted, true)));
+    subjects.sort();
+    Ok(subjects)
+}
+
+impl Section for SchemasSection {
+    fn info(&self) -> SectionInfo {
+        SectionInfo { id: SCHEMAS, title: "Schemas", icon: Icon::FileJson, location: Location::Cluster }
+    }
+
+    fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        let console = scene.console;
+        if !has_registry(console) {
+            header::ui(ui, scene, |_, _| {});
+            return without_registry_ui(ui, scene);
+        }
+        let list = &mut self.list.get(console.visit().cluster);
+        header::ui(ui, scene, |ui, scene| list.actions_ui(ui, scene));
+        let shows_deleted = list.shows_deleted;
+        let remote = self
+            .subjects
+            .fetch(console, shows_deleted, PACE, move |cluster| list_subjects(cluster, shows_deleted));
         let subjects = match (&remote.last, &remote.failure) {
             (Some(subjects), _) if !subjects.is_empty() => subjects,
             (_, Some(failure)) => return failure_ui(ui, scene, failure),
             (None, None) => return loading(ui, "Listing subjects"),
-            (Some(_), None) => {
-                let explanation = "Schemas appear here when a program registers them. Serializers usually do this with their first message.";
-                Placeholder::new(Icon::FileBraces, "No schemas yet", explanation).show(ui, []);
-                return;
-            }
+            (Some(_), None) => return empty_ui(ui, scene),
         };
         if let Some(failure) = &remote.failure {
             band(ui, 8, |ui| alert(ui, Tone::Error, &format!("Showing what was last seen. {failure}")));
         }
-        let panel = Panel::left("subjects").default_size(280.0).size_range(200.0..=420.0).frame(Frame::new());
-        panel.show(ui, |ui| band(ui, 10, |ui| self.subjects_ui(ui, subjects)));
-        let chosen = self.chosen.get_or_insert_with(|| (subjects[0].clone(), None));
-        let (subject, version) = chosen.clone();
-        let detail = section.detail.fetch(scene.console, &*chosen, PACE, move |cluster| {
-            cluster.registry().map_or(Ok(None), |registry| describe_subject(&registry, &subject, version))
+        let (subject, version) = console.page.schema_version().unwrap_or((&subjects[0].name, None));
+        let panel = Panel::left("subjects").default_size(220.0).size_range(180.0..=420.0).frame(Frame::new());
+        panel.show(ui, |ui| band(ui, 10, |ui| list.ui(ui, scene, subjects, subject)));
+        let name = subject.to_owned();
+        let detail = self.detail.fetch(console, (subject, version), PACE, move |cluster| {
+            cluster.require_registry()?.describe_subject(&name, version)
         });
         match (&detail.last, detail.failure.as_ref().filter(|_| !detail.is_loading)) {
             (_, Some(failure)) => failure_ui(ui, scene, failure),
-            (Some(Some(detail)), _) => band(ui, 10, |ui| self.detail_ui(ui, scene, detail)),
-            (Some(None), _) => {
-                Placeholder::new(Icon::SearchX, "Schema not found", "This schema has been deleted.")
-                    .show(ui, []);
-            }
+            (Some(detail), _) => self.page.get(console.visit().cluster).ui(ui, scene, detail),
             (None, _) => loading(ui, "Reading the schema"),
         }
     }
 
-    fn subjects_ui(&mut self, ui: &mut Ui, subjects: &[String]) {
+    fn actions(&self, console: &Console) -> Vec<Action> {
+        let register =
+            Action::new("Register schema…", Icon::FileJson, |scene| scene.open(RegisterDialog::new()));
+        let is_offered = has_registry(console) && console.listing().is_some();
+        Vec::from_iter(is_offered.then(|| register.disabled_reason(console.read_only_reason())))
+    }
+}
+
+/// Opens the dialog for a setting of the subject, or without a subject of the whole registry.
+fn setting_action(console: &Console, label: &str, setting: Setting, subject: Option<&str>) -> Action {
+    let icon = if setting == Setting::Level { Icon::Shield } else { Icon::Lock };
+    let subject = subject.map(str::to_owned);
+    Action::new(label, icon, move |scene| {
+        scene.open(SettingDialog::new(scene.console, setting, subject.clone()))
+    })
+    .disabled_reason(console.read_only_reason())
+}
+
+impl SubjectList {
+    fn actions_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        let console = scene.console;
+        menu(ui, Button::icon_only(Icon::Ellipsis, "Registry actions"), |ui| {
+            ui.set_width(230.0);
+            let actions = [
+                setting_action(console, "Default compatibility level…", Setting::Level, None),
+                setting_action(console, "Default mode…", Setting::Mode, None),
+            ];
+            action_rows_ui(ui, scene, &actions);
+            divider_ui(ui);
+            let label = if self.shows_deleted { "Hide deleted subjects" } else { "Show deleted subjects" };
+            self.shows_deleted ^= ListRow::new(label).icon(Icon::Eye).show(ui).clicked();
+        });
+        let register = Button::new("Register schema…").icon(Icon::Plus).primary();
+        if register.disabled_reason(console.read_only_reason()).clicked(ui) {
+            scene.open(RegisterDialog::new());
+        }
+    }
+
+    fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, subjects: &[ListedSubject], open: &str) {
         Input::search(ui, "Filter subjects", &mut self.filter).show(ui);
         let wanted = self.filter.trim().to_lowercase();
-        let shown: Vec<&String> = subjects
-            .iter()
-            .filter(|subject| wanted.is_empty() || subject.to_lowercase().contains(&wanted))
-            .collect();
+        let is_wanted =
+            |subject: &&ListedSubject| wanted.is_empty() || subject.name.to_lowercase().contains(&wanted);
+        let shown = Vec::from_iter(subjects.iter().filter(is_wanted));
         text::note(
             ui,
             if shown.is_empty() { "No subject matches".to_owned() } else { count_of(shown.len(), "subject") },
         );
-        let current = shown
-            .iter()
-            .position(|subject| self.chosen.as_ref().is_some_and(|(chosen, _)| chosen == *subject));
+        let current = shown.iter().position(|subject| subject.name == open);
         let mut picked = arrow_step(ui, current, shown.len());
         let mut list = ScrollArea::vertical().auto_shrink(false);
-        if let Some(index) = picked {
+        if let Some(index) = current.filter(|_| self.revealed != open) {
+            open.clone_into(&mut self.revealed);
             list = list.vertical_scroll_offset(
                 (index as f32 * ListRow::HEIGHT - ui.available_height() / 2.0).max(0.0),
             );
@@ -120,80 +167,27 @@ impl SchemaList {
         ui.spacing_mut().item_spacing.y = 0.0;
         list.show_rows(ui, ListRow::HEIGHT, shown.len(), |ui, visible| {
             for index in visible {
-                if ListRow::new(shown[index]).selected(current == Some(index)).show(ui).clicked() {
+                let ListedSubject { name, is_deleted } = shown[index];
+                let row = ListRow::new(name).detail(is_deleted.then(|| "deleted".to_owned()));
+                if row.selected(current == Some(index)).show(ui).clicked() {
+                    // The list stays where it is under the pointer.
+                    self.revealed.clone_from(name);
                     picked = Some(index);
                 }
             }
         });
         if let Some(index) = picked {
-            self.chosen = Some((shown[index].clone(), None));
+            scene.go(Page::schema(&shown[index].name, None));
         }
-    }
-
-    fn detail_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, detail: &SubjectDetail) {
-        let shown = &detail.shown;
-        self.laid_out.take_if(|(version, _)| version != shown);
-        let document =
-            &*self.laid_out.get_or_insert_with(|| (shown.clone(), Rc::new(document_of(shown)))).1.clone();
-        row(ui, CONTROL_HEIGHT, |ui| {
-            from_right(ui, |ui| {
-                copy_button(ui, "Copy the schema", || document.text.clone());
-                let versions: Vec<i32> = detail.versions.iter().rev().copied().collect();
-                let label = |index: usize| match versions.get(index) {
-                    Some(version) => format!("Version {version}{}", if index == 0 { ", latest" } else { "" }),
-                    None => format!("Version {}", shown.version),
-                };
-                let current =
-                    versions.iter().position(|version| *version == shown.version).unwrap_or(usize::MAX);
-                if let Some(index) = select(ui, "Version", 160.0, current, versions.len(), label) {
-                    self.chosen = Some((shown.subject.clone(), (index > 0).then(|| versions[index])));
-                }
-                from_left(ui, |ui| text::name(ui, &shown.subject, fonts::semibold(15.0), palette(ui).strong));
-            });
-        });
-        ui.horizontal_wrapped(|ui| facts_ui(ui, scene, detail, &mut self.chosen));
-        let height = ui.available_height() - 32.0;
-        Frame::new().fill(palette(ui).field).corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
-            ui.set_width(ui.available_width());
-            let id = (scene.console.cluster_key, shown.id, document.text.len(), document.line_count());
-            ScrollArea::vertical()
-                .max_height(height)
-                .show(ui, |ui| self.document.ui(ui, id, document, height, None, None));
-        });
     }
 }
 
-fn facts_ui(
-    ui: &mut Ui,
-    scene: &mut Scene<'_>,
-    detail: &SubjectDetail,
-    chosen: &mut Option<(String, Option<i32>)>,
-) {
-    let shown = &detail.shown;
-    let kind = match shown.schema.schema_type {
-        SchemaType::Avro => "Avro",
-        SchemaType::Protobuf => "Protobuf",
-        SchemaType::Json => "JSON Schema",
-    };
-    badge(ui, Tone::Accent, kind);
-    badge(ui, Tone::Neutral, &format!("Id {}", shown.id));
-    if let Some(level) = &detail.compatibility {
-        badge(ui, Tone::Neutral, &format!("Compatibility {}", level.to_lowercase().replace('_', " ")));
-    }
-    let topic = shown.subject.strip_suffix("-value").or(shown.subject.strip_suffix("-key"));
-    if let Some(topic) =
-        topic.filter(|topic| scene.console.listing().is_some_and(|listing| listing.topic(topic).is_some()))
-        && Button::new("Open the topic").link().clicked(ui)
-    {
-        scene.go(Page::topic(topic.to_owned()));
-    }
-    for reference in &shown.schema.references {
-        if Button::new(&format!("Refers to {}, version {}", reference.subject, reference.version))
-            .link()
-            .clicked(ui)
-        {
-            *chosen = Some((reference.subject.clone(), Some(reference.version)));
-        }
+fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let explanation = "Schemas appear here when a program registers them. Serializers usually do this with their first message.";
+    let register =
+        Button::new("Register the first schema…").disabled_reason(scene.console.read_only_reason());
+    if Placeholder::new(Icon::FileBraces, "No schemas yet", explanation).show(ui, [register]).is_some() {
+        scene.open(RegisterDialog::new());
     }
 }
 

@@ -7,6 +7,8 @@ mod change;
 #[cfg(feature = "console")]
 mod copy;
 #[cfg(feature = "console")]
+mod decoding;
+#[cfg(feature = "console")]
 mod groups;
 #[cfg(feature = "console")]
 mod history;
@@ -15,6 +17,12 @@ mod imports;
 mod manual;
 #[cfg(feature = "console")]
 mod messages;
+#[cfg(feature = "console")]
+mod mock_registry;
+#[cfg(feature = "console")]
+mod schemas;
+#[cfg(feature = "console")]
+mod sending;
 mod serve;
 #[cfg(feature = "console")]
 mod topics;

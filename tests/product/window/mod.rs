@@ -9,6 +9,7 @@ mod history;
 mod messages;
 mod pictures;
 mod sandbox;
+mod schemas;
 mod shell;
 mod topics;
 

@@ -90,8 +90,7 @@ fn add_sample_data(home: &Path) {
     command("produce orders --file - --exact", &(0..60).map(order).collect::<String>());
 }
 
-fn walk_through(theme: &str) {
-    let home = tempdir().unwrap();
+fn open_in_theme(home: &tempfile::TempDir, theme: &str) -> Window {
     let settings = json!({"format": 1, "theme": theme, "browser": {"time_zone": "UTC"}});
     std::fs::write(home.path().join("settings.json"), settings.to_string()).unwrap();
     let mut window =
@@ -102,8 +101,19 @@ fn walk_through(theme: &str) {
     window.0.ctx.set_os(egui::os::OperatingSystem::Nix);
     window.0.set_size(egui::vec2(WIDTH as f32, HEIGHT as f32));
     window.address();
+    window
+}
+
+fn open_with_sample_data(home: &tempfile::TempDir, theme: &str) -> Window {
+    let mut window = open_in_theme(home, theme);
     add_sample_data(home.path());
     window.see_row(&["orders", "6", "60"]);
+    window
+}
+
+fn walk_through(theme: &str) {
+    let home = tempdir().unwrap();
+    let mut window = open_with_sample_data(&home, theme);
     see_picture(&mut window, &format!("topics-{theme}"));
 
     window.click("orders");
@@ -128,4 +138,60 @@ fn the_main_screens_look_as_stored_in_the_dark_theme() {
 #[test]
 fn the_main_screens_look_as_stored_in_the_light_theme() {
     walk_through("light");
+}
+
+#[test]
+fn the_send_form_looks_as_stored_in_both_themes() {
+    let schema = "syntax = \"proto3\"; package shop;
+        message Paid { int64 order_id = 1; string customer = 2; repeated Line lines = 3; }
+        message Line { string sku = 1; }";
+    let value = "{\n  \"order_id\": 1042,\n  \"customer\": \"Ada\",\n  \"lines\": [\n    { \"sku\": \"MUG\" }\n  ],\n  \"gift\": true\n}";
+    for theme in ["dark", "light"] {
+        let home = tempdir().unwrap();
+        let mut window = open_with_sample_data(&home, theme);
+        let status = run(hubdeck(home.path()).args(["status", "--json"]), "").succeeded();
+        let status: serde_json::Value = serde_json::from_str(&status).unwrap();
+        let registry = crate::support::http::Client::of(status["schema_registry_url"].as_str().unwrap());
+        let body = json!({"schemaType": "PROTOBUF", "schema": schema});
+        registry.send("POST /subjects/orders-shop.Paid/versions", body).json(200);
+        window.click("orders");
+        window.click("Send message…");
+        window.see("Protobuf shop.Paid");
+        window.fill("Key", "A-157");
+        window.fill("Value", value);
+        window.see("gift'");
+        see_picture(&mut window, &format!("send-{theme}"));
+    }
+}
+
+fn walk_through_schemas(theme: &str) {
+    let home = tempdir().unwrap();
+    let window = &mut open_in_theme(&home, theme);
+    super::schemas::add_samples(window);
+    window.click("Schemas");
+    window.see("to.city");
+    see_picture(window, &format!("subject-{theme}"));
+    window.click("Compare versions");
+    window.see("gains RETURNED");
+    see_picture(window, &format!("compare-{theme}"));
+    window.click("New version…");
+    window.fill("Schema", super::schemas::WITH_NEW_FIELD);
+    window.see("is not compatible");
+    window.click("Try");
+    window.see("Schemas that the topic holds");
+    see_picture(window, &format!("register-{theme}"));
+    window.click("Cancel");
+    window.choose("Subject actions", "Delete subject…");
+    window.see("Version 2 (id 3)");
+    see_picture(window, &format!("delete-subject-{theme}"));
+}
+
+#[test]
+fn the_schema_screens_look_as_stored_in_the_dark_theme() {
+    walk_through_schemas("dark");
+}
+
+#[test]
+fn the_schema_screens_look_as_stored_in_the_light_theme() {
+    walk_through_schemas("light");
 }

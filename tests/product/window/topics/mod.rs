@@ -16,7 +16,7 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
     let home = tempdir().unwrap();
     let mut window = Window::open(home.path());
     window.click("Add sample data");
-    window.see("Added 4 sample topics in the space message-hub");
+    window.see("Added 6 sample topics in the space message-hub");
     drop(window);
 
     let mut window = Window::open(home.path());
@@ -25,12 +25,12 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
     window.click("message-hub");
     window.see_row(&["orders", "6", "1,200"]);
     window.see_row(&["forever", "Compact"]);
-    window.see("Partition quota: 13 of 100");
+    window.see("Partition quota: 16 of 100");
     let order = |window: &Window| -> Vec<String> {
         window.texts().iter().filter_map(|text| Some(text.strip_prefix("Actions for ")?.to_owned())).collect()
     };
     window.click("Sort by Messages");
-    assert_eq!(order(&window), ["orders", "payments", "shop-logs", "customers"]);
+    assert_eq!(order(&window), ["orders", "payments", "shop-logs", "shipments", "stock", "customers"]);
     window.fill("Filter topics", "ERS");
     assert_eq!(order(&window), ["orders", "customers"]);
     window.fill("Filter topics", "zzz");

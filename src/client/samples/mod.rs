@@ -1,10 +1,13 @@
 //! Made-up topics of a small web shop, so that a first look at the window has something to show.
 
+mod with_schemas;
+
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::client::change::{Change, Preview};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Header, NewRecord};
+use crate::client::schemas::RegistryClient;
 use crate::client::topics::NewTopic;
 use crate::common::clock::{Clock, SystemClock};
 use crate::common::configs::{CLEANUP_POLICY, RETENTION_MS};
@@ -15,10 +18,17 @@ struct Sample {
     partitions: i32,
     config: Option<(&'static str, String)>,
     count: u64,
-    record: fn(u64) -> NewRecord,
+    records: Records,
+}
+
+enum Records {
+    Plain(fn(u64) -> NewRecord),
+    /// Makes a record for each of the times. The topic is left out if the sandbox's registry is turned off.
+    WithSchemas(fn(&RegistryClient, &[i64]) -> Result<Vec<NewRecord>, ClusterError>),
 }
 
 const CUSTOMERS: u64 = 60;
+const SKUS: [&str; 5] = ["KETTLE-2L", "MUG-BLUE", "TEA-ASSAM", "TEA-SENCHA", "GRINDER-S"];
 
 /// A topic whose name is taken is left alone.
 pub struct AddSamples {
@@ -35,7 +45,7 @@ impl Change for AddSamples {
     }
 
     fn preview(&self, _: &Cluster) -> Result<Preview, ClusterError> {
-        Ok(Preview::new(format!("This adds four sample topics to the space {}.", self.space)))
+        Ok(Preview::new(format!("This adds the sample topics to the space {}.", self.space)))
     }
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {
@@ -51,26 +61,56 @@ impl Change for AddSamples {
 
 fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
     let samples = [
-        Sample { name: "orders", partitions: 6, config: None, count: 1200, record: order },
+        Sample { name: "orders", partitions: 6, config: None, count: 1200, records: Records::Plain(order) },
         Sample {
             name: "payments",
             partitions: 3,
             config: Some((RETENTION_MS, (7 * DAY_MS).to_string())),
             count: 900,
-            record: payment,
+            records: Records::Plain(payment),
         },
         Sample {
             name: "customers",
             partitions: 3,
             config: Some((CLEANUP_POLICY, "compact".into())),
             count: CUSTOMERS,
-            record: customer,
+            records: Records::Plain(customer),
         },
-        Sample { name: "shop-logs", partitions: 1, config: None, count: 400, record: log_line },
+        Sample {
+            name: "shop-logs",
+            partitions: 1,
+            config: None,
+            count: 400,
+            records: Records::Plain(log_line),
+        },
+        Sample {
+            name: "shipments",
+            partitions: 2,
+            config: None,
+            count: with_schemas::SHIPMENTS,
+            records: Records::WithSchemas(with_schemas::shipments),
+        },
+        Sample {
+            name: "stock",
+            partitions: 1,
+            config: None,
+            count: 150,
+            records: Records::WithSchemas(with_schemas::stock_levels),
+        },
     ];
     let (existing, now_ms) = (cluster.list()?, SystemClock.now_ms());
     let mut added = 0;
     for sample in samples.iter().filter(|sample| existing.topic(sample.name).is_none()) {
+        let step_ms = 45 * MINUTE_MS / sample.count as i64;
+        let time = |number: u64| {
+            now_ms - (sample.count - number) as i64 * step_ms + roll(number, "time", step_ms as u64) as i64
+        };
+        let times = Vec::from_iter((0..sample.count).map(time));
+        let records = match (&sample.records, cluster.registry()) {
+            (Records::Plain(record), _) => (0..sample.count).map(record).collect(),
+            (Records::WithSchemas(records), Some(registry)) => records(&registry, &times)?,
+            (Records::WithSchemas(_), None) => continue,
+        };
         let configs = sample.config.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
         cluster.create_topic(&NewTopic {
             name: sample.name.to_owned(),
@@ -78,13 +118,11 @@ fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
             replication_factor: None,
             configs,
         })?;
-        let step_ms = 45 * MINUTE_MS / sample.count as i64;
-        let timed = |number: u64| {
-            let timestamp = now_ms - (sample.count - number) as i64 * step_ms
-                + roll(number, "time", step_ms as u64) as i64;
-            NewRecord { timestamp: Some(timestamp), ..(sample.record)(number) }
-        };
-        cluster.send(sample.name, &(0..sample.count).map(timed).collect::<Vec<NewRecord>>())?;
+        let timed = records
+            .into_iter()
+            .zip(times)
+            .map(|(record, time)| NewRecord { timestamp: Some(time), ..record });
+        cluster.send(sample.name, &Vec::from_iter(timed))?;
         added += 1;
     }
     Ok(match added {
@@ -125,7 +163,7 @@ fn order(number: u64) -> NewRecord {
         pick(number, &["placed", "paid", "paid", "packed", "shipped", "cancelled"]),
         total(number),
         100 + roll(number, "customer", CUSTOMERS),
-        pick(number, &["KETTLE-2L", "MUG-BLUE", "TEA-ASSAM", "TEA-SENCHA", "GRINDER-S"]),
+        pick(number, &SKUS),
         1 + roll(number, "quantity", 4),
         roll(number, "gift", 6) == 0,
     );

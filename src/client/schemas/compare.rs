@@ -1,0 +1,113 @@
+//! What changed between two versions of a subject.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::{RegistryClient, SchemaField};
+use crate::client::error::ClusterError;
+use crate::client::payload::{DiffLine, diff};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Comparison {
+    /// The numbers of the two versions.
+    pub versions: [i32; 2],
+    /// The error says why the fields of one version cannot be listed.
+    pub fields: Result<Vec<FieldChange>, String>,
+    pub lines: Vec<DiffLine>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct FieldChange {
+    pub field: String,
+    #[serde(rename = "change")]
+    pub kind: FieldChangeKind,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FieldChangeKind {
+    Added,
+    Removed,
+    Changed,
+}
+
+impl FieldChangeKind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Added => "Added",
+            Self::Removed => "Removed",
+            Self::Changed => "Changed",
+        }
+    }
+}
+
+fn differences(old: &SchemaField, new: &SchemaField) -> Vec<String> {
+    let changed = |what: &str, old: &str, new: &str| {
+        let [old, new] = [old, new].map(|value| if value.is_empty() { "none" } else { value });
+        (old != new).then(|| format!("{what} {old} → {new}"))
+    };
+    let only_in = |verb: &str, field: &SchemaField, other: &SchemaField| {
+        let symbols = field.symbols.iter().filter(|symbol| !other.symbols.contains(symbol));
+        let symbols = Vec::from_iter(symbols.map(String::as_str));
+        (!symbols.is_empty()).then(|| format!("{verb} {}", symbols.join(", ")))
+    };
+    let need = if new.is_required { "now required" } else { "no longer required" };
+    let differences = [
+        (old.path != new.path).then(|| format!("renamed from {}", old.path)),
+        changed("type", &old.type_name, &new.type_name),
+        changed(
+            "default",
+            old.default.as_deref().unwrap_or_default(),
+            new.default.as_deref().unwrap_or_default(),
+        ),
+        (old.is_required != new.is_required).then(|| need.to_owned()),
+        only_in("gains", new, old),
+        only_in("loses", old, new),
+        changed("rules", &old.constraints.join(", "), &new.constraints.join(", ")),
+        (old.doc != new.doc).then(|| "new description".to_owned()),
+    ];
+    differences.into_iter().flatten().collect()
+}
+
+/// In the order of the new fields, followed by the removed fields.
+pub fn compare_fields(old: &[SchemaField], new: &[SchemaField]) -> Vec<FieldChange> {
+    let earlier: HashMap<String, &SchemaField> = old.iter().map(|field| (field.identity(), field)).collect();
+    let kept: HashSet<String> = new.iter().map(SchemaField::identity).collect();
+    let whole = |kind: FieldChangeKind, field: &SchemaField| {
+        let text = format!("{}, {}", field.type_name, field.details()).trim_end_matches(", ").to_owned();
+        FieldChange { field: field.path.clone(), kind, text }
+    };
+    let change_of = |field: &SchemaField| {
+        let Some(before) = earlier.get(&field.identity()) else {
+            return Some(whole(FieldChangeKind::Added, field));
+        };
+        let text = differences(before, field).join("; ");
+        (!text.is_empty()).then(|| FieldChange {
+            field: field.path.clone(),
+            kind: FieldChangeKind::Changed,
+            text,
+        })
+    };
+    let removed = old.iter().filter(|field| !kept.contains(&field.identity()));
+    new.iter()
+        .filter_map(change_of)
+        .chain(removed.map(|field| whole(FieldChangeKind::Removed, field)))
+        .collect()
+}
+
+impl RegistryClient {
+    /// A version of `None` is the latest.
+    pub fn compare(
+        &self,
+        subject: &str,
+        from: Option<i32>,
+        to: Option<i32>,
+    ) -> Result<Comparison, ClusterError> {
+        let (old, new) = (self.existing_version(subject, from)?, self.existing_version(subject, to)?);
+        let fields = self.fields_of(&old).and_then(|old| Ok(compare_fields(&old, &self.fields_of(&new)?)));
+        let lines = diff(Some(&old.schema.document()), Some(&new.schema.document()));
+        Ok(Comparison { versions: [old.version, new.version], fields, lines })
+    }
+}

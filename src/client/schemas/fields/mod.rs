@@ -1,0 +1,66 @@
+//! A schema of any format as a flat list of fields.
+
+mod avro;
+mod json;
+mod protobuf;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+
+use super::{AvroModel, SchemaSource, SchemaType};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct SchemaField {
+    /// Such as `address.city`. In Protobuf, the message's name and the field's name.
+    pub path: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// A reader fails on a message that lacks the field.
+    #[serde(rename = "required")]
+    pub is_required: bool,
+    pub default: Option<String>,
+    /// The values of an enum.
+    pub symbols: Vec<String>,
+    /// A JSON Schema's limits, such as `maxLength 8`.
+    pub constraints: Vec<String>,
+    pub doc: String,
+    /// Protobuf's field number.
+    pub number: Option<i32>,
+    /// How a registry points to the field: by its positions in Avro, and by its message and number in Protobuf.
+    #[serde(skip)]
+    pub(super) location: Vec<String>,
+}
+
+impl SchemaField {
+    /// Protobuf knows a field by its number, and the other formats by its name.
+    pub(super) fn identity(&self) -> String {
+        if self.number.is_some() { self.location.join("/") } else { self.path.clone() }
+    }
+
+    /// What there is to say beyond the field's name and type.
+    pub fn details(&self) -> String {
+        let details = [
+            self.number.map(|number| format!("number {number}")),
+            self.is_required.then(|| "required".to_owned()),
+            self.default.as_ref().map(|default| format!("default {default}")),
+            (!self.symbols.is_empty()).then(|| self.symbols.join(" | ")),
+        ];
+        Vec::from_iter(details.into_iter().flatten().chain(self.constraints.clone())).join(", ")
+    }
+}
+
+fn child_path(parent: &str, name: &str) -> String {
+    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
+}
+
+impl SchemaSource {
+    /// Outer fields come before the fields inside them. The error completes "The schema is not valid:".
+    pub fn fields(&self) -> Result<Vec<SchemaField>, String> {
+        match self.schema_type {
+            SchemaType::Avro => Ok(avro::fields(&AvroModel::parse(&self.text, &self.references)?)),
+            SchemaType::Protobuf => protobuf::fields(&self.text),
+            SchemaType::Json => json::fields(&self.text, &self.references),
+        }
+    }
+}
