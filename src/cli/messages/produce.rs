@@ -11,10 +11,13 @@ use super::{explain_missing_topic, progress_bar, show_progress, stop_on_signal};
 use crate::cli::change::ChangeOptions;
 use crate::cli::output::{printable, remark};
 use crate::cli::target::Target;
-use crate::cli::{Failure, Paths};
-use crate::client::kafka::{Checkpoint, Sender};
-use crate::client::messages::{Import, ImportOptions, SendMessages, describe_partial, encoder_for, refusal};
-use crate::client::payload::Format;
+use crate::cli::{Failure, Paths, usage_error};
+use crate::client::kafka::{Checkpoint, Cluster, Sender};
+use crate::client::messages::{
+    Import, ImportOptions, SchemaChoice, SendMessages, SubjectFinder, describe_partial, refusal,
+};
+use crate::client::payload::Side;
+use crate::client::payload::{Encoder, Format};
 use crate::common::units::{count_of, format_size};
 use crate::common::wire::partitioner::Partitioner;
 
@@ -38,6 +41,18 @@ pub struct Args {
     /// How to encode values. The choices are the same as for --key-format
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     value_format: Format,
+    /// With --value-format registry, the subject to encode values with [default: the topic's only subject]
+    #[arg(long, value_name = "S")]
+    subject: Option<String>,
+    /// The version of that subject [default: the latest]
+    #[arg(long, value_name = "V", value_parser = clap::value_parser!(i32).range(1..))]
+    schema_version: Option<i32>,
+    /// The Protobuf message in that schema [default: the one that the subject is named after, or the first]
+    #[arg(long, value_name = "NAME")]
+    message: Option<String>,
+    /// With --key-format registry, the subject to encode keys with
+    #[arg(long, value_name = "S")]
+    key_subject: Option<String>,
     /// The partitioner that assigns keys to partitions [default: detected from the topic's records]
     #[arg(long, value_name = "NAME")]
     partitioner: Option<Partitioner>,
@@ -78,15 +93,58 @@ fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
     )
 }
 
+impl Args {
+    fn check_usage(&self) {
+        let chooses_schema =
+            self.subject.is_some() || self.schema_version.is_some() || self.message.is_some();
+        if chooses_schema && self.value_format != Format::Registry {
+            usage_error("--subject, --schema-version and --message need --value-format registry");
+        }
+        if self.key_subject.is_some() && self.key_format != Format::Registry {
+            usage_error("--key-subject needs --key-format registry");
+        }
+    }
+
+    fn encoder(
+        &self,
+        cluster: &Arc<Cluster>,
+        finder: &SubjectFinder<'_>,
+        side: Side,
+    ) -> Result<Encoder, Failure> {
+        let (format, subject, option, parts) = match side {
+            Side::Key => (&self.key_format, &self.key_subject, "--key-subject", "Keys"),
+            Side::Value => (&self.value_format, &self.subject, "--subject", "Values"),
+        };
+        if *format != Format::Registry {
+            return Ok(Encoder::new(format).map_err(refusal)?);
+        }
+        let subject = subject.clone().map_or_else(|| finder.only_subject(side, option), Ok)?;
+        let choice = match side {
+            Side::Key => SchemaChoice::latest(&subject),
+            Side::Value => SchemaChoice {
+                subject,
+                version: self.schema_version,
+                message: self.message.clone(),
+                usual_message: None,
+            },
+        };
+        let found = choice.load(cluster)?;
+        remark(printable(&format!("{parts} are encoded with {}.", found.describe())));
+        Ok(found.encoder)
+    }
+}
+
 pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
+    args.check_usage();
     let (cluster, topic) = (Arc::new(args.target.open(paths)?), &args.topic);
     args.options.check_allowed(&cluster)?;
     let mut sender = cluster.sender(topic).map_err(|error| explain_missing_topic(error, topic))?;
+    let finder = SubjectFinder::new(&cluster, topic);
     let options = ImportOptions {
         is_exact: args.exact,
         encoding: args.encoding,
-        key: encoder_for(&cluster, topic, "key", &args.key_format)?,
-        value: encoder_for(&cluster, topic, "value", &args.value_format)?,
+        key: args.encoder(&cluster, &finder, Side::Key)?,
+        value: args.encoder(&cluster, &finder, Side::Value)?,
     };
     let import = Import::open(&args.file, options)?;
     let summary = import.check(&sender.rules, &|| false).map_err(|error| printable(&error.message))?;
@@ -95,13 +153,13 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     }
     summary.remarks.iter().for_each(|line| remark(printable(line)));
     let amount = format!("{} ({})", count_of(summary.count, "record"), format_size(summary.size_bytes));
-    let has_schema = || cluster.registry()?.version(&format!("{topic}-value"), None).ok()?;
-    if args.value_format == Format::Text && has_schema().is_some() {
+    if args.value_format == Format::Text && finder.has_subject() {
         remark(
             "The topic has a schema, but values are sent unchanged. Add --value-format registry to encode JSON with the schema.",
         );
     }
-    let options = (args.exact, &args.key_format, &args.value_format);
+    let schemas = (&args.subject, args.schema_version, &args.message, &args.key_subject);
+    let options = (args.exact, &args.key_format, &args.value_format, schemas);
     let resumption = Resumption::new(&paths.home, args.resume.as_deref(), &options)?;
     let (rest, file_digest) = (resumption.load::<ResumePoint>()?, import.digest()?);
     let amount = if rest.is_some() { format!("the rest of {amount}") } else { amount };

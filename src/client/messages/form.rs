@@ -1,10 +1,11 @@
 //! The form that sends a message.
 
 use super::content::{Content, Part};
+use super::encoders::Preset;
+use super::subjects::SubjectEncoder;
 use crate::client::kafka::{Header, NewRecord, Record};
-use crate::client::payload::{Encoder, Format, as_text, hex, parse_hex};
+use crate::client::payload::{Encoder, Format, Side, as_text, hex, parse_hex};
 use crate::common::limits::EDITABLE_BYTES_MAX;
-use crate::common::units::capitalized;
 
 /// A key or value. Null and empty are different messages, so null is a choice of its own.
 #[derive(Clone, Default)]
@@ -13,7 +14,13 @@ pub struct PayloadField {
     pub is_null: bool,
     pub encoder: Encoder,
     /// Encoders beyond the usual ones: the topic's, and that of the message being sent again.
-    pub offered: Vec<Encoder>,
+    offered: Vec<Encoder>,
+    /// The topic's subject, or the one that was chosen last.
+    pub subject: Option<SubjectEncoder>,
+    /// The user has chosen the encoder, so no preset may replace it.
+    is_chosen: bool,
+    /// What the form filled in. Another suggestion may replace it until it is edited.
+    suggested: String,
     /// Too large to edit, so it can only go as it is.
     pub is_locked: bool,
     /// The part of the original that the text does not show, and that an edit therefore loses.
@@ -43,6 +50,8 @@ impl PayloadField {
             encoder,
             is_locked,
             original,
+            is_chosen: true,
+            ..Self::default()
         }
     }
 
@@ -60,20 +69,45 @@ impl PayloadField {
     }
 
     /// Takes the topic's own encoder, unless the user has already chosen or is sending bytes again.
-    pub fn offer(&mut self, encoder: Encoder) {
-        if self.offered.is_empty() && self.encoder.label() == Format::Text.label() {
-            self.encoder = encoder.clone();
+    pub fn offer(&mut self, preset: Preset) {
+        let encoder = match preset {
+            Preset::Subject(_) if self.is_chosen && self.chosen_subject().is_some() => return,
+            Preset::Subject(subject) => self.subject.insert(subject).encoder.clone(),
+            Preset::Format(encoder) => {
+                self.offered.push(encoder.clone());
+                encoder
+            }
+        };
+        if !self.is_chosen {
+            self.encoder = encoder;
         }
-        self.offered.push(encoder);
+    }
+
+    pub fn choose(&mut self, encoder: Encoder) {
+        (self.encoder, self.is_chosen) = (encoder, true);
+    }
+
+    pub fn choose_subject(&mut self, subject: SubjectEncoder) {
+        self.choose(subject.encoder.clone());
+        self.subject = Some(subject);
+    }
+
+    /// `None` if the field is encoded in another way.
+    pub fn chosen_subject(&self) -> Option<&SubjectEncoder> {
+        self.subject.as_ref().filter(|subject| subject.encoder.label() == self.encoder.label())
+    }
+
+    /// Fills the text in, unless that would replace something that the user has typed.
+    pub fn suggest(&mut self, text: String) {
+        if self.original.is_none() && (self.text.is_empty() || self.text == self.suggested) {
+            self.text.clone_from(&text);
+            self.suggested = text;
+        }
     }
 
     pub fn caveat(&self) -> Option<String> {
-        let loss = self
-            .hidden
-            .as_ref()
-            .filter(|_| self.unchanged().is_none())
-            .map(|hidden| format!("{hidden}. Editing the text drops that data."));
-        loss.or(self.encoder.caveat().map(str::to_owned))
+        let hidden = self.hidden.as_ref().filter(|_| self.unchanged().is_none())?;
+        Some(format!("{hidden}. Editing the text drops that data."))
     }
 
     fn unchanged(&self) -> Option<&Vec<u8>> {
@@ -85,7 +119,16 @@ impl PayloadField {
         match self.unchanged() {
             _ if self.is_null => Ok(None),
             Some(bytes) => Ok(Some(bytes.clone())),
-            None => self.encoder.encode(&self.text).map(Some).map_err(|problem| capitalized(&problem)),
+            None => self.encode().map(Some),
+        }
+    }
+
+    /// Where the schema wants a string, its quotes may be left out.
+    fn encode(&self) -> Result<Vec<u8>, String> {
+        let is_bare = self.text.trim_start().starts_with(|first| !matches!(first, '{' | '[' | '"'));
+        match self.encoder.encode(&self.text) {
+            Err(problem) if is_bare => self.encoder.encode_string(&self.text).map_err(|_| problem),
+            encoded => encoded,
         }
     }
 }
@@ -157,12 +200,16 @@ impl MessageForm {
 
     pub fn checked_key(&self, is_compacted: bool) -> Result<Option<Vec<u8>>, String> {
         if !self.key.text.is_empty() || self.key.unchanged().is_some() {
-            self.key.checked()
+            self.key.checked().map_err(|problem| format!("In the key, {problem}"))
         } else if is_compacted {
             Err("This topic is compacted, so each message needs a key".to_owned())
         } else {
             Ok(None)
         }
+    }
+
+    pub fn checked_value(&self) -> Result<Option<Vec<u8>>, String> {
+        self.value.checked().map_err(|problem| format!("In the value, {problem}"))
     }
 
     /// Rows that are left blank are ignored.
@@ -182,12 +229,18 @@ impl MessageForm {
     }
 
     pub fn request(&self, is_compacted: bool) -> Result<NewRecord, String> {
+        let mut headers = self.checked_headers()?;
+        for (side, field) in [(Side::Key, &self.key), (Side::Value, &self.value)] {
+            if field.encoder.writes_schema_id() && field.unchanged().is_none() {
+                side.remove_schema_headers(&mut headers);
+            }
+        }
         Ok(NewRecord {
             partition: self.partition,
             timestamp: None,
             key: self.checked_key(is_compacted)?,
-            value: self.value.checked()?,
-            headers: self.checked_headers()?,
+            value: self.checked_value()?,
+            headers,
         })
     }
 }

@@ -11,11 +11,12 @@ mod resend;
 mod row;
 mod select;
 mod sending;
+mod subjects;
 mod time;
 
 pub use change::{SendMessages, describe_sent, transfer_history_text};
 pub use content::{Content, Part, decode_content};
-pub use encoders::{TopicEncoders, encoder_for};
+pub use encoders::{Preset, SubjectFinder, TopicEncoders};
 pub use files::{Export, FileFormat, Import, ImportOptions};
 pub use form::{MessageForm, PayloadField};
 pub use generate::Generator;
@@ -23,7 +24,7 @@ pub use offset::parse_offset;
 pub use row::{Row, merge_by_time};
 pub use select::{
     Decoders, Formats, LineWriter, NewHits, Query, ScanStats, Search, SearchKind, Selection, View, refusal,
-    schemas_of,
 };
 pub use sending::{CheckedImport, Failure, Messages, Sending, describe_partial};
+pub use subjects::{SchemaChoice, SubjectEncoder};
 pub use time::{TimeSyntax, format_time, parse_time};

@@ -4,7 +4,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::format::Format;
-use super::schemas::{Schema, Schemas, schema_id};
+use super::framing::{Framed, Layout, SchemaId};
+use super::schema_cache::Schemas;
+use super::schemas::{Schema, SchemaText, schema_id};
 use super::template::Template;
 use super::{json, protobuf};
 
@@ -24,11 +26,14 @@ impl Encoder {
     }
 
     /// For a Protobuf schema, the encoder writes the schema's first message type.
-    pub fn with_id(schemas: &Schemas, id: u32) -> Result<Self, String> {
-        let schema = schemas.get(id)?;
+    pub fn with_schema(source: &SchemaText, id: u32) -> Result<Self, String> {
+        Ok(Self::framed(Arc::new(Schema::compile(source)?), id))
+    }
+
+    fn framed(schema: Arc<Schema>, id: u32) -> Self {
         let mut prefix = [&[0], &id.to_be_bytes()[..]].concat();
         prefix.extend(matches!(*schema, Schema::Protobuf(_)).then_some(0));
-        Ok(Self { format: Format::Registry, schema: Some(schema), prefix })
+        Self { format: Format::Registry, schema: Some(schema), prefix }
     }
 
     /// With a schema from a file, keeping whatever `payload` has in front of its data.
@@ -47,26 +52,72 @@ impl Encoder {
         }
     }
 
-    /// An encoder with the same schema and Protobuf message type as `payload`.
-    pub fn like(schemas: &Schemas, payload: &[u8]) -> Option<Self> {
-        let (id, body) = schema_id(payload)?;
-        let mut encoder = Self::with_id(schemas, id).ok()?;
-        if let Some(Schema::Protobuf(_)) = encoder.schema.as_deref() {
-            let (_, message) = protobuf::split_indexes(body).ok()?;
-            encoder.prefix = payload[..payload.len() - message.len()].to_vec();
+    /// An encoder that writes as `payload` was written: with the same schema and Protobuf message type, and
+    /// with the id in front only if it was there. `None` if the payload is plain JSON.
+    pub(super) fn like(schemas: &Schemas, payload: &[u8], framed: &Framed<'_>) -> Option<Self> {
+        let (mut schema, mut data) = (schemas.get(framed.id).ok()?, framed.body);
+        let mut is_usual = matches!((framed.id, framed.layout), (SchemaId::Number(_), Layout::Prefixed));
+        if let Schema::Protobuf(file) = &*schema {
+            let (chosen, message) = file.as_framed(framed)?;
+            is_usual &= protobuf::split_indexes(data).is_ok_and(|(_, rest)| rest.len() == message.len());
+            data = message;
+            schema = if is_usual { schema } else { Arc::new(Schema::Protobuf(chosen)) };
         }
-        Some(encoder)
+        let format = if is_usual { Format::Registry } else { Format::Auto };
+        let prefix = payload[..payload.len() - data.len()].to_vec();
+        let is_json = matches!(framed.layout, Layout::ApicurioHeaders { is_json: true, .. });
+        (!is_json).then_some(Self { format, schema: Some(schema), prefix })
+    }
+
+    /// Whether it puts a schema id in front of each payload.
+    pub fn writes_schema_id(&self) -> bool {
+        Framed::in_payload(&self.prefix).is_some()
+    }
+
+    /// Whether text from a file is a payload with its schema id, which is valid UTF-8 only by chance.
+    pub fn is_encoded_already(&self, text: &str) -> bool {
+        match self.schema.as_deref() {
+            // Plain bytes often begin with zeros.
+            Some(Schema::Avro(schema)) if schema.omits_length() => text.as_bytes().starts_with(&self.prefix),
+            Some(_) => {
+                text.starts_with('\0')
+                    && (Framed::in_payload(text.as_bytes()).is_some() || self.encode_string(text).is_err())
+            }
+            None => text.starts_with('\0'),
+        }
+    }
+
+    /// For a JSON string in a file. It is the message itself if the schema allows a string, and otherwise it
+    /// holds the message's JSON.
+    pub fn encode_string(&self, text: &str) -> Result<Vec<u8>, String> {
+        let as_string = || self.encode(&serde_json::Value::from(text).to_string());
+        match self.schema.as_deref() {
+            None => self.encode(text),
+            // A JSON Schema without a type allows any string, but is meant for objects.
+            Some(Schema::Json(_)) if text.trim_start().starts_with(['{', '[']) => {
+                self.encode(text).or_else(|problem| {
+                    if self.encode("{}").is_ok() { Err(problem) } else { as_string().map_err(|_| problem) }
+                })
+            }
+            Some(_) if json::is_valid(text) || text.trim_start().starts_with(['{', '[']) => {
+                as_string().or_else(|_| self.encode(text))
+            }
+            Some(_) => as_string(),
+        }
     }
 
     pub fn label(&self) -> String {
         let kind = match self.schema.as_deref() {
             Some(Schema::Avro(_)) => "Avro",
             Some(Schema::Protobuf(_)) => "Protobuf",
-            Some(Schema::Json) => "JSON Schema",
+            Some(Schema::Json(_)) => "JSON Schema",
             None if self.format == Format::Auto => Format::Text.label(),
             None => self.format.label(),
         };
-        schema_id(&self.prefix).map_or(kind.to_owned(), |(id, _)| format!("{kind}, schema {id}"))
+        let message =
+            self.record_name().filter(|_| matches!(self.schema.as_deref(), Some(Schema::Protobuf(_))));
+        let kind = message.map_or(kind.to_owned(), |message| format!("{kind} {message}"));
+        schema_id(&self.prefix).map_or(kind.clone(), |(id, _)| format!("{kind}, schema {id}"))
     }
 
     /// Whether its text is JSON that has to fit a schema.
@@ -74,44 +125,71 @@ impl Encoder {
         self.schema.is_some()
     }
 
-    /// A check that the user might expect, and that this encoder does not make.
-    pub fn caveat(&self) -> Option<&'static str> {
-        matches!(self.schema.as_deref(), Some(Schema::Json))
-            .then_some("JSON is sent under a JSON Schema's id without being checked against it.")
+    /// The full name of the Avro record or Protobuf message that it writes, or the JSON Schema's title.
+    pub fn record_name(&self) -> Option<String> {
+        match self.schema.as_deref()? {
+            Schema::Avro(schema) => schema.name(),
+            Schema::Protobuf(schema) => schema.message_name(self.indexes()),
+            Schema::Json(schema) => schema.title().map(str::to_owned),
+        }
     }
 
-    /// JSON of the schema's shape, to be filled in.
+    fn message_types(&self) -> Vec<(String, Vec<u8>)> {
+        match self.schema.as_deref() {
+            Some(Schema::Protobuf(schema)) if self.format == Format::Registry => schema.message_types(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The choices for [`Self::with_message`]. Only a Protobuf schema from a registry has any.
+    pub fn message_names(&self) -> Vec<String> {
+        self.message_types().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// `name` is a message's full name, or the end of it if no other message's name ends so.
+    pub fn with_message(&self, name: &str) -> Result<Self, String> {
+        let (types, ending) = (self.message_types(), format!(".{name}"));
+        let exact = types.iter().find(|(known, _)| known == name);
+        let similar = || types.iter().filter(|(known, _)| known.ends_with(&ending)).collect();
+        let names = || self.message_names().join(", ");
+        match exact.map_or_else(similar, |exact| vec![exact])[..] {
+            [(_, indexes)] => {
+                let frame = &self.prefix[..self.prefix.len() - self.indexes().len()];
+                Ok(Self { prefix: [frame, indexes].concat(), ..self.clone() })
+            }
+            [] if types.is_empty() => {
+                Err("only a Protobuf schema has message types to choose from".to_owned())
+            }
+            [] => Err(format!("the schema has no message {name}. It has {}", names())),
+            _ => Err(format!("several messages are called {name}. Use a full name: {}", names())),
+        }
+    }
+
+    /// A believable message that has the schema's shape.
     pub fn example(&self) -> Option<String> {
-        let example = match self.schema.as_deref()? {
-            Schema::Avro(schema) => schema.example(),
-            Schema::Protobuf(schema) => schema.example(self.indexes())?,
-            Schema::Json => return None,
-        };
-        json::indent(&example)
+        let template = Template::parse(&self.sample()?).ok()?;
+        Some(json::with_plain_letters(&template.fill(1, jiff::Timestamp::now())).into_owned())
     }
 
-    /// A template for generated payloads that this encoder takes.
-    pub fn template(&self) -> String {
-        let Some(example) = self.example() else {
-            let simple = match self.format {
-                Format::Uuid => "{{uuid}}",
-                Format::Hex => "{{pick 00 7f ff}}",
-                Format::Registry => r#"{"id":{{n}}}"#,
-                _ => "{{int 1 100}}",
-            };
-            return simple.to_owned();
+    fn sample(&self) -> Option<String> {
+        let sample = match self.schema.as_deref()? {
+            Schema::Avro(schema) => schema.sample(),
+            Schema::Protobuf(schema) => schema.sample(self.indexes()),
+            Schema::Json(schema) => schema.sample(),
         };
-        let vary = |(_, piece)| match piece {
-            "0" | "0.0" => "{{int 1 100}}",
-            "\"\"" => "\"{{word}}\"",
-            "false" => "{{bool}}",
-            other => other,
+        sample.map(|sample| sample.to_template())
+    }
+
+    /// A template for generated payloads that this encoder takes. `None` if any text will do.
+    pub fn template(&self) -> Option<String> {
+        let simple = match self.format {
+            _ if self.has_schema() => return self.sample(),
+            Format::Auto | Format::Text | Format::Json => return None,
+            Format::Uuid => "{{uuid}}",
+            Format::Hex => "{{pick 00 7f ff}}",
+            _ => "{{int 1 100}}",
         };
-        let varied: String = json::tokens(&example).map(vary).collect();
-        let fits = |template: Template| {
-            (0..20).all(|number| self.encode(&template.fill(number, jiff::Timestamp::UNIX_EPOCH)).is_ok())
-        };
-        if Template::parse(&varied).is_ok_and(fits) { varied } else { example }
+        Some(simple.to_owned())
     }
 
     fn indexes(&self) -> &[u8] {
@@ -129,7 +207,10 @@ impl Encoder {
             match schema {
                 Schema::Avro(schema) => schema.encode(text.trim(), &mut bytes)?,
                 Schema::Protobuf(schema) => schema.encode(self.indexes(), text, &mut bytes)?,
-                Schema::Json => json::push_compact(&mut bytes, text.trim()),
+                Schema::Json(schema) => {
+                    schema.validate(text)?;
+                    json::push_compact(&mut bytes, text.trim());
+                }
             }
             return Ok(bytes);
         }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 const NAMES: &[&str] =
     &["Ada", "Bao", "Chidi", "Dana", "Emil", "Farah", "Goran", "Hana", "Inés", "Jonas", "Kenji", "Léa"];
+const SURNAMES: &[&str] = &["Okafor", "Novak", "Tanaka", "Silva", "Haddad", "Larsen", "Moreau", "Singh"];
 const CITIES: &[&str] =
     &["Lyon", "Leeds", "Zürich", "Kraków", "Tromsø", "Porto", "Osaka", "Lagos", "Quito", "Perth"];
 const WORDS: &[&str] =
@@ -16,6 +17,9 @@ enum Part {
     Uuid,
     Now,
     Time,
+    /// The present time, in a `strftime` format.
+    Clock(&'static str),
+    Days,
     Int(i64, i64),
     /// In hundredths.
     Decimal(i64, i64),
@@ -27,7 +31,8 @@ pub struct Template(Vec<Part>);
 
 impl Template {
     pub const HELP: &str = "{{n}} counts from 1. Also {{uuid}}, {{int 1 100}}, {{decimal 1 100}}, {{pick a b c}}, \
-                            {{bool}}, {{name}}, {{city}}, {{word}}, {{now}} in milliseconds and {{time}}";
+                            {{bool}}, {{name}}, {{surname}}, {{city}}, {{word}}, {{time}}, {{date}}, {{year}}, and since 1970 \
+                            {{days}}, {{seconds}} and {{now}} in milliseconds";
 
     pub fn parse(mut text: &str) -> Result<Self, String> {
         let mut parts = Vec::new();
@@ -52,6 +57,8 @@ impl Template {
                 Part::Uuid => write!(out, "{}", uuid::Uuid::new_v4()),
                 Part::Now => write!(out, "{}", now.as_millisecond()),
                 Part::Time => write!(out, "{now:.3}"),
+                Part::Clock(format) => write!(out, "{}", now.strftime(format)),
+                Part::Days => write!(out, "{}", now.as_second().div_euclid(86_400)),
                 Part::Int(low, high) => write!(out, "{}", fastrand::i64(*low..=*high)),
                 Part::Decimal(low, high) => write!(out, "{:.2}", fastrand::i64(*low..=*high) as f64 / 100.0),
                 Part::Pick(choices) => out.write_str(&choices[fastrand::usize(..choices.len())]),
@@ -71,6 +78,11 @@ fn placeholder(inside: &str) -> Option<Part> {
         ["uuid"] => Part::Uuid,
         ["now"] => Part::Now,
         ["time"] => Part::Time,
+        ["date"] => Part::Clock("%Y-%m-%d"),
+        ["year"] => Part::Clock("%Y"),
+        ["seconds"] => Part::Clock("%s"),
+        ["days"] => Part::Days,
+        ["surname"] => pick(SURNAMES),
         ["bool"] => pick(&["true", "false"]),
         ["name"] => pick(NAMES),
         ["city"] => pick(CITIES),

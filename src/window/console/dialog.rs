@@ -23,6 +23,24 @@ pub enum Flow {
 
 /// Shows a modal together with the outcome of its task.
 pub fn show_form(ctx: &Context, modal: Modal<'_>, task: &Task, body: impl FnOnce(&mut Ui)) -> DialogResult {
+    show_checked_form(ctx, modal, task, None, body)
+}
+
+/// For a form that may be taller than the window. `problem` says why it cannot be submitted, and is shown
+/// next to the buttons, where it is always in view.
+pub fn show_checked_form(
+    ctx: &Context,
+    modal: Modal<'_>,
+    task: &Task,
+    problem: Option<String>,
+    body: impl FnOnce(&mut Ui),
+) -> DialogResult {
+    /// A problem may quote what was typed, and must not push the buttons out of the window.
+    const PROBLEM_LETTERS_MAX: usize = 400;
+    let problem = problem.map(|problem| match problem.char_indices().nth(PROBLEM_LETTERS_MAX) {
+        Some((end, _)) => format!("{}…", &problem[..end]),
+        None => problem,
+    });
     if ctx.input(|input| input.events.iter().any(|event| matches!(event, Event::Text(_) | Event::Paste(_)))) {
         task.forget_failure();
     }
@@ -31,6 +49,7 @@ pub fn show_form(ctx: &Context, modal: Modal<'_>, task: &Task, body: impl FnOnce
         TaskState::Done(summary) => Some((Tone::Success, summary)),
         TaskState::Idle | TaskState::Working => None,
     };
+    let outcome = problem.map(|problem| (Tone::Error, problem)).or(outcome);
     let modal = Modal { is_working: task.is_working(), ..modal };
     modal.show(ctx, body, outcome.map(|(tone, message)| move |ui: &mut Ui| alert(ui, tone, &message)))
 }

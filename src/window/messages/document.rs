@@ -136,6 +136,9 @@ fn tree_line_ui(
             style(p.subdued),
         );
     }
+    if let Some(readable) = document.readable_at(number) {
+        job.append(readable, 12.0, style(p.strong));
+    }
     job.wrap.break_anywhere = true;
     let label = Label::new(job).selectable(true);
     ui.add(if wraps { label.wrap() } else { label.extend() });
@@ -226,16 +229,19 @@ pub fn style(color: Color32) -> TextFormat {
     }
 }
 
+pub fn token_color(token: Token, p: &Palette) -> Color32 {
+    match token {
+        Token::Key => p.json_key,
+        Token::String => p.json_string,
+        Token::Scalar => p.json_scalar,
+        Token::Punctuation | Token::Space => p.subdued,
+    }
+}
+
 fn coloured(json: &str, p: &Palette) -> LayoutJob {
     let mut job = LayoutJob::default();
     for (token, piece) in tokens(json) {
-        let color = match token {
-            Token::Key => p.json_key,
-            Token::String => p.json_string,
-            Token::Scalar => p.json_scalar,
-            Token::Punctuation | Token::Space => p.subdued,
-        };
-        job.append(&with_plain_letters(piece), 0.0, style(color));
+        job.append(&with_plain_letters(piece), 0.0, style(token_color(token, p)));
     }
     job
 }

@@ -89,7 +89,7 @@ impl<'a> Input<'a> {
     }
 
     /// The id depends only on the name and the layer, so the field keeps the focus when the layout changes.
-    fn id_of(ui: &Ui, name: &str) -> Id {
+    pub(super) fn id_of(ui: &Ui, name: &str) -> Id {
         ui.layer_id().id.with(name)
     }
 

@@ -3,6 +3,7 @@
 mod alert;
 mod button;
 mod choice;
+mod editor;
 mod input;
 mod menu;
 mod meter;
@@ -19,6 +20,7 @@ pub use lucide_icons::Icon;
 pub use alert::{Tone, alert, alert_with, badge, dot, message_row};
 pub use button::{Button, copy_button};
 pub use choice::{checkbox, segmented, select, swatch, tabs};
+pub use editor::{Editor, Highlighter};
 pub use input::{Field, Input};
 pub use menu::{ListRow, divider_ui, menu};
 pub use meter::{QuotaMeter, Share, fill_meter};

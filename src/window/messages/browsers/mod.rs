@@ -20,7 +20,9 @@ pub use transfers::{ExportSource, Work};
 
 use super::MessagesSection;
 use crate::client::kafka::{Listing, NewRecord, Placement};
-use crate::client::messages::{CheckedImport, ImportOptions, Query, Row, TopicEncoders};
+use crate::client::messages::{
+    CheckedImport, ImportOptions, Query, Row, SchemaChoice, SubjectEncoder, TopicEncoders,
+};
 use crate::window::console::{ClusterKey, Command, Console, Preference, Reporter, Slot, Task};
 use transfers::{Interrupted, Transfer};
 
@@ -59,6 +61,7 @@ pub enum BrowserCommand {
     SetPreference(Preference),
 
     FindEncoders(String, Slot<TopicEncoders>),
+    LoadSchema(SchemaChoice, Slot<Result<SubjectEncoder, String>>),
     FindPlacement(String, Slot<Result<Arc<Placement>, String>>),
     FindMessageNames(std::path::PathBuf, Slot<Result<Vec<String>, String>>),
     Send {
@@ -146,6 +149,7 @@ impl Browsers {
                     self.reread(console);
                 }
             }
+            BrowserCommand::LoadSchema(choice, answer) => self.load_schema(console, choice, answer),
             BrowserCommand::FindEncoders(topic, answer) => self.find_encoders(console, topic, answer),
             BrowserCommand::FindMessageNames(path, answer) => console.jobs.start_detached(move |reporter| {
                 answer.put_and_wake(crate::client::payload::message_names(&path), reporter)

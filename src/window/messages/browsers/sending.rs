@@ -8,7 +8,9 @@ use super::{Browsers, with_browsers};
 use crate::client::change::{apply, log_warning};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, NewRecord, Placement, Sender, Start};
-use crate::client::messages::{CheckedImport, ImportOptions, SendMessages, TopicEncoders, describe_sent};
+use crate::client::messages::{
+    CheckedImport, ImportOptions, SchemaChoice, SendMessages, SubjectEncoder, TopicEncoders, describe_sent,
+};
 use crate::common::units::format_count;
 use crate::window::console::{ClusterKey, Console, Slot, Task, TaskState};
 
@@ -87,6 +89,19 @@ impl Browsers {
                 client.and_then(|client| check(client).map_err(|error: ClusterError| error.message)),
                 reporter,
             );
+        });
+    }
+
+    pub fn load_schema(
+        &mut self,
+        console: &mut Console,
+        choice: SchemaChoice,
+        answer: Slot<Result<SubjectEncoder, String>>,
+    ) {
+        let client = client_or_failure(console);
+        console.jobs.start_detached(move |reporter| {
+            let loaded = client.and_then(|client| choice.load(&client).map_err(|error| error.message));
+            answer.put_and_wake(loaded, reporter);
         });
     }
 

@@ -1,12 +1,14 @@
 use egui::{Context, Ui};
 use encoding_rs::Encoding;
 
+use super::format_picker::FormatPicker;
 use super::partitioner::PlacementLookup;
 use super::{EncoderLookup, typed_path};
 use crate::client::kafka::Topic;
-use crate::client::messages::{CheckedImport, ImportOptions, Messages, Sending, TopicEncoders};
+use crate::client::messages::{CheckedImport, ImportOptions, Messages, PayloadField, Preset, Sending};
+use crate::client::payload::Format;
 use crate::common::units::{count_of, format_size};
-use crate::window::console::{Dialog, Flow, Scene, Slot, Task, TaskState, run_form};
+use crate::window::console::{Dialog, Flow, Scene, Slot, Task, TaskState, show_checked_form};
 use crate::window::messages::browsers::{BrowserCommand, Work};
 use crate::window::widgets::{
     Button, DialogResult, Field, Icon, Modal, PathField, PickerKind, Tone, alert, checkbox, select,
@@ -58,9 +60,10 @@ pub struct ImportMessages {
     /// An index into [`ENCODINGS`].
     encoding: usize,
     is_exact: bool,
-    encodes: bool,
+
     lookup: EncoderLookup,
-    encoders: TopicEncoders,
+    /// For keys and for values. Of each field, only the encoder is used.
+    formats: [(FormatPicker, PayloadField); 2],
     check: Check,
     placement: PlacementLookup,
     task: Task,
@@ -73,9 +76,9 @@ impl ImportMessages {
             path: String::new(),
             encoding: 0,
             is_exact: false,
-            encodes: false,
+
             lookup: EncoderLookup::default(),
-            encoders: TopicEncoders::default(),
+            formats: ["Key", "Value"].map(|part| (FormatPicker::new(part), PayloadField::default())),
             check: Check::NotMade,
             placement: PlacementLookup::default(),
             task: Task::default(),
@@ -83,7 +86,7 @@ impl ImportMessages {
     }
 
     fn fields_ui(&mut self, ui: &mut Ui) {
-        let before = (self.encoding, self.is_exact, self.encodes);
+        let before = (self.encoding, self.is_exact);
         let field =
             Field::default().hint("JSON from Hubdeck, kcat or rpk, or CSV with columns named key and value");
         let has_new_path = PathField { field, is_first: true, ..PathField::new("File", PickerKind::Open) }
@@ -93,15 +96,13 @@ impl ImportMessages {
         });
         self.encoding = picked.unwrap_or(self.encoding);
         checkbox(ui, &mut self.is_exact, "Keep each message's partition and timestamp");
-        let parts = [("keys", &self.encoders.key), ("values", &self.encoders.value)];
-        let known: Vec<String> = parts
-            .iter()
-            .filter_map(|(part, encoder)| Some(format!("{part} as {}", encoder.as_ref()?.label())))
-            .collect();
-        if !known.is_empty() {
-            checkbox(ui, &mut self.encodes, &format!("Encode {}", known.join(" and ")));
+        if let Some(warning) = self.lookup.warning() {
+            alert(ui, Tone::Warning, &warning);
         }
-        if has_new_path || before != (self.encoding, self.is_exact, self.encodes) {
+        for (picker, field) in &mut self.formats {
+            picker.field_ui(ui, field, &self.lookup.subjects, |_, _| {});
+        }
+        if has_new_path || before != (self.encoding, self.is_exact) {
             self.check = Check::NotMade;
         }
         match &self.check {
@@ -123,20 +124,36 @@ impl ImportMessages {
                     self.placement.ui(ui);
                 }
             }
-            Check::Made(Err(problem)) => alert(ui, Tone::Error, problem),
-            Check::NotMade | Check::Running(_) => {}
+            Check::Made(Err(_)) | Check::NotMade | Check::Running(_) => {}
+        }
+    }
+
+    /// A check is void once the format changes.
+    fn sync_formats(&mut self, scene: &mut Scene<'_>) {
+        if let Some(found) = self.lookup.poll(scene, &self.topic) {
+            let presets = [found.key, found.value].into_iter().zip([true, false]);
+            for ((_, field), (preset, is_key)) in self.formats.iter_mut().zip(presets) {
+                let Some(preset) = preset else { continue };
+                // A file has bytes as they are or in base64. Keys that are numbers may be written as numbers.
+                if matches!(&preset, Preset::Format(encoder) if !encoder.has_schema() && (!is_key || encoder.label() == Format::Hex.label()))
+                {
+                    field.choose(field.encoder.clone());
+                }
+                field.offer(preset);
+            }
+            self.check = Check::NotMade;
+        }
+        for (picker, field) in &mut self.formats {
+            if picker.poll(scene, field) || !picker.is_ready() {
+                self.check = Check::NotMade;
+            }
         }
     }
 
     fn start_check(&mut self, scene: &mut Scene<'_>) {
-        let TopicEncoders { key, value, .. } =
-            if self.encodes { self.encoders.clone() } else { TopicEncoders::default() };
-        let options = ImportOptions {
-            is_exact: self.is_exact,
-            encoding: ENCODINGS[self.encoding].0,
-            key: key.unwrap_or_default(),
-            value: value.unwrap_or_default(),
-        };
+        let [key, value] = self.formats.each_ref().map(|(_, field)| field.encoder.clone());
+        let options =
+            ImportOptions { is_exact: self.is_exact, encoding: ENCODINGS[self.encoding].0, key, value };
         self.task.forget_failure();
         let answer = Slot::default();
         self.check = Check::Running(answer.clone());
@@ -151,10 +168,10 @@ impl ImportMessages {
 
 impl Dialog for ImportMessages {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
-        if let Some(encoders) = self.lookup.poll(scene, &self.topic) {
-            self.encodes = encoders.key.iter().chain(&encoders.value).any(|encoder| encoder.has_schema());
-            (self.encoders, self.check) = (encoders, Check::NotMade);
+        if self.task.is_done() {
+            return Flow::Close;
         }
+        self.sync_formats(scene);
         if let Check::Running(answer) = &self.check
             && let Some(outcome) = answer.take()
         {
@@ -179,11 +196,15 @@ impl Dialog for ImportMessages {
         let (title, task) =
             (format!("Import into {} in {}", self.topic, scene.console.cluster_name()), self.task.clone());
         let modal = Modal {
-            width: 540.0,
-            can_submit,
+            width: 620.0,
+            can_submit: can_submit && self.formats.iter().all(|(picker, _)| picker.is_ready()),
             ..Modal::new(&title, Button::new(&label).icon(Icon::Upload).primary())
         };
-        let result = run_form(ctx, modal, &task, |ui| self.fields_ui(ui));
+        let problem = match &self.check {
+            Check::Made(Err(problem)) => Some(problem.clone()),
+            _ => self.formats.iter().find_map(|(picker, _)| picker.problem()),
+        };
+        let result = show_checked_form(ctx, modal, &task, problem, |ui| self.fields_ui(ui));
         match &self.check {
             _ if result != DialogResult::Submit => {}
             Check::Made(Ok(checked)) => {

@@ -1,6 +1,7 @@
 //! Forms that read and write messages.
 
 mod export;
+mod format_picker;
 mod formats;
 mod generate;
 mod import;
@@ -10,7 +11,7 @@ mod save_search;
 mod send;
 mod time_zone;
 
-use egui::Ui;
+use egui::{Color32, Ui};
 
 pub use export::ExportMessages;
 pub use formats::ChooseFormats;
@@ -23,9 +24,12 @@ pub use send::SendMessage;
 pub use time_zone::ChooseTimeZone;
 
 use super::browsers::BrowserCommand;
-use crate::client::messages::{PayloadField, TopicEncoders};
+use super::document::token_color;
+use crate::client::messages::TopicEncoders;
+use crate::client::payload::tokens;
 use crate::window::console::{Console, Scene, Slot};
-use crate::window::widgets::{Button, Field, Input, select};
+use crate::window::theme::Palette;
+use crate::window::widgets::{Button, Field, Input};
 
 /// Asks, once for each topic, how its keys and values are to be written.
 #[derive(Default)]
@@ -33,6 +37,7 @@ struct EncoderLookup {
     topic: String,
     pending: Option<Slot<TopicEncoders>>,
     problem: Option<String>,
+    subjects: Vec<String>,
 }
 
 impl EncoderLookup {
@@ -40,10 +45,11 @@ impl EncoderLookup {
     fn poll(&mut self, scene: &mut Scene<'_>, topic: &str) -> Option<TopicEncoders> {
         if self.topic != topic {
             let answer = Slot::default();
-            *self = Self { topic: topic.to_owned(), pending: Some(answer.clone()), problem: None };
+            *self = Self { topic: topic.to_owned(), pending: Some(answer.clone()), ..Self::default() };
             scene.run(BrowserCommand::FindEncoders(topic.to_owned(), answer));
         }
-        let found = self.pending.as_ref()?.take()?;
+        let mut found = self.pending.as_ref()?.take()?;
+        self.subjects = std::mem::take(&mut found.subjects);
         (self.pending, self.problem) = (None, found.problem.clone());
         Some(found)
     }
@@ -53,12 +59,24 @@ impl EncoderLookup {
     }
 }
 
-fn encoder_ui(ui: &mut Ui, name: &str, width: f32, field: &mut PayloadField) {
-    let encoders = field.encoders();
-    let current = encoders.iter().position(|known| known.label() == field.encoder.label()).unwrap_or(0);
-    if let Some(index) = select(ui, name, width, current, encoders.len(), |index| encoders[index].label()) {
-        field.encoder = encoders[index].clone();
+/// Colours JSON. Any other text stays as it is.
+fn highlight<'t>(text: &'t str, p: &Palette) -> Vec<(&'t str, Color32)> {
+    if !text.trim_start().starts_with(['{', '[', '"']) {
+        return vec![(text, p.strong)];
     }
+    tokens(text).map(|(token, piece)| (piece, token_color(token, p))).collect()
+}
+
+/// How many lines an editor may show, so that the rest of its form still fits the window.
+fn editor_rows(ui: &Ui) -> usize {
+    const REST_OF_FORM: f32 = 560.0;
+    const ROW_HEIGHT: f32 = 19.0;
+    (((ui.content_rect().height() - REST_OF_FORM) / ROW_HEIGHT) as usize).clamp(8, 24)
+}
+
+/// For a key, which is edited on one line.
+fn on_one_line(json: &str) -> String {
+    json.lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }
 
 /// Returns an absolute path, because the path may be saved in the settings.

@@ -1,18 +1,19 @@
 use egui::{Context, ScrollArea, Ui};
 
+use super::format_picker::FormatPicker;
 use super::partitioner::PlacementLookup;
-use super::{EncoderLookup, encoder_ui, target_ui};
+use super::{EncoderLookup, editor_rows, highlight, on_one_line, target_ui};
 use crate::client::kafka::{Placement, Topic};
-use crate::client::messages::MessageForm;
+use crate::client::messages::{MessageForm, PayloadField};
 use crate::common::units::format_count;
-use crate::window::console::{Dialog, Flow, Scene, Task, show_form};
+use crate::window::console::{Dialog, Flow, Scene, Task, show_checked_form};
 use crate::window::messages::browsers::BrowserCommand;
 use crate::window::theme::CONTROL_HEIGHT;
 use crate::window::widgets::{
-    Button, DialogResult, Field, Icon, Input, Modal, Tone, alert, checkbox, from_right, row, select, text,
+    Button, DialogResult, Editor, Field, Icon, Input, Modal, Tone, alert, checkbox, row, select, text,
 };
 
-const SELECT_WIDTH: f32 = 176.0;
+const SELECT_WIDTH: f32 = 190.0;
 
 pub struct SendMessage {
     topic: Topic,
@@ -20,10 +21,14 @@ pub struct SendMessage {
     target: Option<String>,
     form: MessageForm,
     lookup: EncoderLookup,
+    key_format: FormatPicker,
+    value_format: FormatPicker,
     placement: PlacementLookup,
     /// The user has asked to send, which waits until the topic's schema and partitioner are known.
     is_waiting: bool,
     stays_open: bool,
+    /// Until the user has tried to send, a blank field is not an error.
+    was_attempted: bool,
     task: Task,
 }
 
@@ -42,9 +47,12 @@ impl SendMessage {
             target: Some(topic.name.clone()),
             form,
             lookup: EncoderLookup::default(),
+            key_format: FormatPicker::new("Key"),
+            value_format: FormatPicker::new("Value"),
             placement: PlacementLookup::default(),
             is_waiting: false,
             stays_open: false,
+            was_attempted: false,
             task: Task::default(),
         }
     }
@@ -58,26 +66,54 @@ impl SendMessage {
         if let Some(topic) = listed.flatten().filter(|topic| topic.name != self.topic.name) {
             (self.topic, self.form.partition) = (topic.clone(), None);
         }
-        if let Some(found) = self.lookup.poll(scene, &self.topic.name) {
-            // The user must see the warning before a message is sent without its schema.
-            self.is_waiting &= found.problem.is_none();
-            if let Some(encoder) = found.key {
-                self.form.key.offer(encoder);
-            }
-            if let Some(encoder) = found.value {
-                self.form.value.offer(encoder);
-            }
-            if self.target.is_none() && self.form.value.text.is_empty() {
-                self.form.value.text = self.form.value.encoder.example().unwrap_or_default();
-            }
-        }
+        self.sync_formats(scene);
         if !self.form.key.text.is_empty() {
             self.placement.poll(scene, &self.topic.name);
         }
         listed != Some(None)
     }
 
+    fn sync_formats(&mut self, scene: &mut Scene<'_>) {
+        let MessageForm { key, value, .. } = &mut self.form;
+        let mut changed = [self.key_format.poll(scene, key), self.value_format.poll(scene, value)];
+        if let Some(found) = self.lookup.poll(scene, &self.topic.name) {
+            // The user must see the warning before a message is sent without its schema.
+            self.is_waiting &= found.problem.is_none();
+            found.key.into_iter().for_each(|preset| key.offer(preset));
+            found.value.into_iter().for_each(|preset| value.offer(preset));
+            changed = [true; 2];
+        }
+        // Once Send is clicked, nothing may be filled in that the user has not seen.
+        if self.target.is_some() || self.is_waiting {
+            return;
+        }
+        if changed[0] {
+            // A blank key is no key, so only a key with fields to show is filled in.
+            let example = key.encoder.example().filter(|example| example.starts_with('{'));
+            key.suggest(on_one_line(&example.unwrap_or_default()));
+        }
+        if changed[1] {
+            value.suggest(value.encoder.example().unwrap_or_default());
+        }
+    }
+
+    /// Why the key and the value cannot be sent.
+    fn problems(&self, is_compacted: bool) -> [Option<String>; 2] {
+        let shown = |checked: Result<_, String>, text: &str, picker: &FormatPicker| {
+            let is_shown = picker.is_ready() && (self.was_attempted || !text.is_empty());
+            picker.problem().or(checked.err().filter(|_| is_shown))
+        };
+        let form = &self.form;
+        [
+            shown(form.checked_key(is_compacted), &form.key.text, &self.key_format),
+            shown(form.checked_value(), &form.value.text, &self.value_format).filter(|_| !form.value.is_null),
+        ]
+    }
+
     fn send(&self, scene: &mut Scene<'_>, is_compacted: bool) {
+        if !self.key_format.is_ready() || !(self.value_format.is_ready() || self.form.value.is_null) {
+            return;
+        }
         let Ok(mut record) = self.form.request(is_compacted) else { return };
         let Ok(by_key) = partition_by_key(&self.form, self.placement.found.as_deref()) else { return };
         record.partition = record.partition.or(by_key);
@@ -97,7 +133,7 @@ impl Dialog for SendMessage {
             None => format!("Send a message to {} in {}", self.topic.name, console.cluster_name()),
         };
         let modal = Modal {
-            width: 620.0,
+            width: 680.0,
             alternative: Some(Button::new("Send and keep editing")),
             ..Modal::new(
                 &title,
@@ -106,26 +142,53 @@ impl Dialog for SendMessage {
                     .primary(),
             )
         };
-        let result = show_form(ctx, modal, &self.task, |ui| {
+        let by_key = partition_by_key(&self.form, self.placement.found.as_deref());
+        let [key_problem, value_problem] = self.problems(is_compacted);
+        let (is_key_invalid, is_value_invalid) = (key_problem.is_some(), value_problem.is_some());
+        let unknown_target = (!has_target).then(|| "This cluster has no topic with that name".to_owned());
+        let after_attempt = unknown_target.or(by_key.clone().err()).filter(|_| self.was_attempted);
+        let problem = key_problem.or(value_problem).or(self.form.checked_headers().err()).or(after_attempt);
+        let result = show_checked_form(ctx, modal, &self.task, problem, |ui| {
             if let Some(warning) = self.lookup.warning() {
                 alert(ui, Tone::Warning, &warning);
             }
             if let Some(target) = &mut self.target {
                 target_ui(ui, console, target);
             }
-            let by_key = partition_by_key(&self.form, self.placement.found.as_deref());
-            address_ui(ui, &mut self.form, &self.topic, by_key.clone().ok().flatten(), self.target.is_none());
-            if let Err(question) = by_key {
-                alert(ui, Tone::Warning, &question);
+            let (form, subjects) = (&mut self.form, &self.lookup.subjects);
+            let has_key = matches!(form.checked_key(is_compacted), Ok(Some(_)));
+            let automatic = match &by_key {
+                Ok(Some(partition)) => format!("By key: partition {partition}"),
+                _ if has_key => "By key".to_owned(),
+                _ => "Any partition".to_owned(),
+            };
+            let placeholder = if is_compacted || has_key { "" } else { "No key" };
+            self.key_format.field_ui(ui, &mut form.key, subjects, |ui, key| {
+                row(ui, CONTROL_HEIGHT, |ui| {
+                    let input = Input::new("Key", &mut key.text).placeholder(placeholder).mono();
+                    let input =
+                        input.invalid(is_key_invalid).width(ui.available_width() - SELECT_WIDTH - 8.0);
+                    (if self.target.is_none() { input.first(ui) } else { input }).show(ui);
+                    partition_ui(ui, &mut form.partition, &self.topic, &automatic);
+                });
+            });
+            if let Err(question) = &by_key {
+                alert(ui, Tone::Warning, question);
             }
-            value_ui(ui, &mut self.form);
-            headers_ui(ui, &mut self.form);
+            let hint = form.value.caveat().or(form.json_problem());
+            self.value_format.field_ui(ui, &mut form.value, subjects, |ui, value| {
+                value_ui(ui, value, is_value_invalid, hint)
+            });
+            headers_ui(ui, form);
         });
         if matches!(result, DialogResult::Submit | DialogResult::Alternative) {
+            self.was_attempted = true;
             (self.is_waiting, self.stays_open) = (has_target, result == DialogResult::Alternative);
         }
         let needs_placement = self.form.partition.is_none() && !self.form.key.text.is_empty();
-        let is_ready = self.lookup.pending.is_none() && !(needs_placement && self.placement.is_pending());
+        let is_loading = self.key_format.is_loading() || self.value_format.is_loading();
+        let is_ready =
+            self.lookup.pending.is_none() && !is_loading && !(needs_placement && self.placement.is_pending());
         if is_ready && std::mem::take(&mut self.is_waiting) {
             self.send(scene, is_compacted);
         }
@@ -153,71 +216,45 @@ fn partition_by_key(form: &MessageForm, placement: Option<&Placement>) -> Result
     }
 }
 
-fn address_ui(ui: &mut Ui, form: &mut MessageForm, topic: &Topic, by_key: Option<i32>, takes_focus: bool) {
-    const KEY_FORMAT_WIDTH: f32 = 130.0;
-    let is_compacted = topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact);
-    let (key, key_width) =
-        (form.checked_key(is_compacted), ui.available_width() - SELECT_WIDTH - KEY_FORMAT_WIDTH - 16.0);
-    let automatic = match (by_key, &key) {
-        (Some(partition), _) => format!("By key: partition {partition}"),
-        (None, Ok(Some(_))) => "By key".to_owned(),
-        (None, _) => "Any".to_owned(),
+fn partition_ui(ui: &mut Ui, partition: &mut Option<i32>, topic: &Topic, automatic: &str) {
+    let label = |index: usize| {
+        index.checked_sub(1).map_or(automatic.to_owned(), |number| format!("Partition {number}"))
     };
-    ui.horizontal_top(|ui| {
-        ui.scope(|ui| {
-            ui.set_width(key_width);
-            let placeholder = if is_compacted || matches!(key, Ok(Some(_))) { "" } else { "No key" };
-            let input = Input::new("Key", &mut form.key.text).placeholder(placeholder).mono();
-            Field::checked(key).input(ui, if takes_focus { input.first(ui) } else { input });
-        });
-        Field::default()
-            .show(ui, "Format", |ui| encoder_ui(ui, "Key format", KEY_FORMAT_WIDTH, &mut form.key));
-        Field::default().show(ui, "Partition", |ui| {
-            let label = |index: usize| {
-                index.checked_sub(1).map_or(automatic.clone(), |number| format!("Partition {number}"))
-            };
-            let current = form.partition.map_or(0, |number| number as usize + 1);
-            if let Some(index) =
-                select(ui, "Partition to send to", SELECT_WIDTH, current, topic.partitions.len() + 1, label)
-            {
-                form.partition = index.checked_sub(1).map(|number| number as i32);
-            }
-        });
-    });
+    let current = partition.map_or(0, |number| number as usize + 1);
+    if let Some(index) =
+        select(ui, "Partition to send to", SELECT_WIDTH, current, topic.partitions.len() + 1, label)
+    {
+        *partition = index.checked_sub(1).map(|number| number as i32);
+    }
 }
 
-fn value_ui(ui: &mut Ui, form: &mut MessageForm) {
-    let mut field = Field::checked(form.value.checked());
-    if let Some(hint) = form.value.caveat().or(form.json_problem()) {
-        field = field.hint(hint);
-    }
-    if form.value.is_locked {
-        field.show(ui, "Value", |ui| {
-            text::subdued(ui, "The value is too large to edit here, and will be sent unchanged")
-        });
+fn value_ui(ui: &mut Ui, value: &mut PayloadField, is_invalid: bool, hint: Option<String>) {
+    if value.is_locked {
+        text::subdued(ui, "The value is too large to edit here, and will be sent unchanged");
     } else {
-        let placeholder = if form.value.encoder.has_schema() {
+        let placeholder = if value.encoder.has_schema() {
             "JSON that fits the schema"
         } else {
             "Text or JSON, sent exactly as typed"
         };
-        let input = Input::new("Value", &mut form.value.text).placeholder(placeholder).mono().rows(8);
-        ui.add_enabled_ui(!form.value.is_null, |ui| field.input(ui, input));
+        let editor = Editor {
+            name: "Value",
+            text: &mut value.text,
+            placeholder,
+            rows: 7..=editor_rows(ui),
+            highlighter: Some(highlight),
+            is_invalid,
+        };
+        ui.add_enabled_ui(!value.is_null, |ui| editor.show(ui));
     }
-    ui.add_space(-6.0);
-    row(ui, CONTROL_HEIGHT, |ui| {
-        checkbox(ui, &mut form.value.is_null, "Send a null value (a tombstone)");
-        if !form.value.is_null && !form.value.is_locked {
-            from_right(ui, |ui| {
-                encoder_ui(ui, "Value format", SELECT_WIDTH, &mut form.value);
-                text::note(ui, "Format");
-            });
-        }
-    });
+    if let Some(hint) = hint {
+        text::note(ui, hint);
+    }
+    checkbox(ui, &mut value.is_null, "Send a null value (a tombstone)");
 }
 
 fn headers_ui(ui: &mut Ui, form: &mut MessageForm) {
-    Field::checked(form.checked_headers()).show(ui, "Headers", |ui| {
+    Field::default().show(ui, "Headers", |ui| {
         let (mut removed, count) = (None, form.headers.len());
         let height = (CONTROL_HEIGHT + ui.spacing().item_spacing.y) * (count as f32).min(8.5);
         let list = ScrollArea::vertical().id_salt("headers").max_height(height).min_scrolled_height(height);

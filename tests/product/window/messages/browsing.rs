@@ -216,21 +216,21 @@ fn json_is_encoded_to_the_topics_schema_which_the_schemas_page_lists() {
     browser.open("orders");
     let window = &mut browser.window;
     window.click("Send message…");
-    see_typed(window, "\"city\": \"\"");
+    see_typed(window, "\"city\": \"");
     window.fill("Value", r#"{"id":7,"town":"Lyon"}"#);
     window.see("unrecognized field name 'town'");
     window.fill("Value", r#"{"id":7,"city":"Lyon"}"#);
     window.click("Send");
     window.see_no("Send and keep editing");
     window.click(r#"{"id":7,"city":"Lyon"}"#);
-    window.see("Protobuf Order, schema 2");
+    window.see("orders-value v2 (id 2)");
     window.click("Send again…");
     window.fill("Value", r#"{"id":8}"#);
     window.click("Send");
     window.see(r#"{"id":8,"city":""}"#);
 
     window.choose("Message options", "Generate messages…");
-    see_typed(window, "\"city\": \"{{word}}\"");
+    see_typed(window, "\"city\": \"{{city}}\"");
     window.fill("How many", "30");
     window.fill("Per second", "100");
     window.click("Start");

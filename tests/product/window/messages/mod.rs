@@ -1,9 +1,11 @@
 mod browsing;
+mod decoding;
 mod gaps;
 mod imports;
 mod recent_searches;
 mod selecting;
 mod sending;
+mod sending_with_schemas;
 
 use egui::Key;
 
