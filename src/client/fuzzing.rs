@@ -6,20 +6,23 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use crate::client::connection::{import_text, parse_addresses};
-use crate::client::kafka::TopicRules;
+use crate::client::kafka::{Record, TopicRules};
 use crate::client::messages::{Import, ImportOptions};
 use crate::client::payload::{
-    Decoder, Document, Encoder, Format, SchemaKind, SchemaText, Schemas, Template, preview,
+    Decoder, Document, Encoder, Format, SchemaKind, SchemaText, Schemas, Side, Template, preview,
 };
 use crate::common::fuzzing::{AVRO, PROTO, texts};
 use crate::common::units::{parse_duration, parse_size};
 
-static SCHEMAS: LazyLock<Arc<Schemas>> = LazyLock::new(|| {
-    Arc::new(Schemas::new(|id| {
-        let (kind, text) = if id == 1 { (SchemaKind::Avro, AVRO) } else { (SchemaKind::Protobuf, PROTO) };
-        Ok((1..=2).contains(&id).then(|| SchemaText { kind, text: text.to_owned(), references: Vec::new() }))
-    }))
-});
+static SCHEMAS: LazyLock<Arc<Schemas>> =
+    LazyLock::new(|| Arc::new(Schemas::new(|id| Ok(id.number().and_then(schema)))));
+static ENCODERS: LazyLock<[Encoder; 2]> =
+    LazyLock::new(|| [1, 2].map(|id| Encoder::with_schema(&schema(id).unwrap(), id).unwrap()));
+
+fn schema(id: u32) -> Option<SchemaText> {
+    let (kind, text) = if id == 1 { (SchemaKind::Avro, AVRO) } else { (SchemaKind::Protobuf, PROTO) };
+    (1..=2).contains(&id).then(|| SchemaText { kind, text: text.to_owned(), references: Vec::new() })
+}
 
 pub fn connection(dir: &Path, bytes: &[u8]) -> bool {
     import_text(&String::from_utf8_lossy(bytes), Some(dir)).is_ok()
@@ -68,6 +71,15 @@ pub fn payload(_: &Path, bytes: &[u8]) -> bool {
             }
         }
     }
+    let record =
+        Record { key: Some(bytes.into()), value: bytes.get(2..).map(Vec::from), ..Record::default() };
+    for (topic, side) in [
+        ("__consumer_offsets", Side::Key),
+        ("__consumer_offsets", Side::Value),
+        ("__transaction_state", Side::Value),
+    ] {
+        Decoder::of_topic(topic, side, &Format::Auto, None, |_| false).decode_record(&record.borrowed());
+    }
     Decoder::new(&Format::Auto, Some(SCHEMAS.clone())).decode(Some(bytes)).problem.is_none()
 }
 
@@ -85,7 +97,7 @@ pub fn typed_text(_: &Path, bytes: &[u8]) -> bool {
     for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
         let _ = encoder.encode(&text);
     }
-    [1, 2].map(|id| Encoder::with_id(&SCHEMAS, id).unwrap().encode(&text).is_ok()).contains(&true)
+    ENCODERS.each_ref().map(|encoder| encoder.encode(&text).is_ok()).contains(&true)
 }
 
 pub fn typed_texts() -> Vec<Vec<u8>> {

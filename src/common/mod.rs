@@ -1,5 +1,6 @@
 //! What the sandbox and the client share. Nothing here uses the rest of Hubdeck.
 
+pub mod avro_names;
 pub mod clock;
 pub mod configs;
 pub mod control;

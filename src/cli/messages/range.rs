@@ -6,6 +6,7 @@ use crate::client::messages::{Formats, Query, Search, SearchKind, TimeSyntax, Vi
 use crate::client::payload::{Encoder, Format};
 
 #[derive(clap::Args, serde::Serialize)]
+#[command(group = clap::ArgGroup::new("sought").args(["find", "regex", "jq", "key"]).multiple(true))]
 pub struct RangeArgs {
     /// The last N records, newest first. By default, `browse` prints the last 100
     #[arg(long, value_name = "N", group = "extent", value_parser = clap::value_parser!(u64).range(1..))]
@@ -40,12 +41,12 @@ pub struct RangeArgs {
     jq: Option<String>,
     /// Select the records that could not be searched, because decoding or the expression failed, instead of the
     /// hits
-    #[arg(long, requires = "search")]
+    #[arg(long, requires = "sought")]
     unsearched: bool,
     /// Make --find and --regex ignore case
     #[arg(long, conflicts_with = "jq")]
     ignore_case: bool,
-    /// Only records with exactly this key; add --key-format if the key is a number or a UUID
+    /// Only records with exactly this key, as it is stored or as --decode prints it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     key: Option<String>,
     /// Only the last record of each key, unless its value is null
@@ -55,7 +56,7 @@ pub struct RangeArgs {
     #[arg(long)]
     uncommitted: bool,
     /// How to decode keys, if the guess is wrong: text, json, hex, int64, uuid, registry, avro:FILE,
-    /// protobuf:FILE#MESSAGE and more
+    /// protobuf:FILE#MESSAGE, msgpack, cbor, command:COMMAND and more
     #[arg(long, value_name = "FORMAT")]
     key_format: Option<Format>,
     /// How to decode values. The choices are the same as for --key-format
@@ -118,9 +119,16 @@ impl RangeArgs {
             ))
             .into());
         }
+        let format = self.formats().key;
+        let needs_decoding = format.can_only_decode()
+            || matches!(
+                format,
+                Format::Auto | Format::Registry | Format::Avro { .. } | Format::Protobuf { .. }
+            );
         let view = match &self.key {
+            Some(key) if needs_decoding => View::Key(key.clone()),
             Some(key) => {
-                let bytes = Encoder::new(&self.formats().key).and_then(|encoder| encoder.encode(key));
+                let bytes = Encoder::new(&format).and_then(|encoder| encoder.encode(key));
                 View::History(bytes.map_err(|problem| format!("--key does not fit --key-format: {problem}"))?)
             }
             None if self.latest_per_key => View::LatestPerKey,

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::address::parse_addresses;
 use super::fields::{belongs_in_keyring, parse_extensions, typed_path};
 use super::import::Imported;
+use super::registry_form::RegistryFiles;
 use super::secrets::{Secret, Secrets};
 use super::urls::check_url;
 use super::{Connection, Mechanism, OAuth, Registry, Tls};
@@ -51,6 +52,7 @@ pub struct ConnectionForm {
     pub key_store: String,
     pub key_file: String,
     pub registry: Registry,
+    pub registry_files: RegistryFiles,
     pub quota: QuotaChoice,
     pub partitions_max: String,
     pub partition_size_max: String,
@@ -97,6 +99,7 @@ impl ConnectionForm {
             Secret::Property(name) => Some((name.clone(), STORED.to_owned())),
             _ => None,
         }));
+        let registry = connection.registry.clone().unwrap_or_default();
         let limits = connection.quota.unwrap_or(PlanLimits::MESSAGE_HUB);
         Self {
             is_new: false,
@@ -107,7 +110,8 @@ impl ConnectionForm {
             ca_file: path(&connection.ca_file),
             key_store: path(&connection.tls.key_store),
             key_file: path(&connection.tls.key_file),
-            registry: connection.registry.clone().unwrap_or_default(),
+            registry: registry.clone(),
+            registry_files: RegistryFiles::of(&registry),
             quota: match connection.quota {
                 None => QuotaChoice::None,
                 Some(PlanLimits::MESSAGE_HUB) => QuotaChoice::MessageHub,
@@ -121,7 +125,8 @@ impl ConnectionForm {
             stored: connection.secrets_needed(),
             saved_urls: [
                 (Secret::TokenUrl, connection.oauth.token_url.clone()),
-                (Secret::RegistryUrl, connection.registry.clone().unwrap_or_default().url),
+                (Secret::RegistryUrl, registry.url),
+                (Secret::RegistryTokenUrl, registry.token_url),
             ]
             .into(),
         }
@@ -190,7 +195,7 @@ impl ConnectionForm {
         self.typed.get(secret).map(|value| value.as_str()).filter(|value| !value.is_empty())
     }
 
-    fn has(&self, secret: &Secret) -> bool {
+    pub(super) fn has(&self, secret: &Secret) -> bool {
         self.typed(secret).is_some() || self.stored.contains(secret)
     }
 
@@ -249,7 +254,7 @@ impl ConnectionForm {
         self.stored.contains(secret) && self.saved_urls.get(secret).is_some_and(|saved| saved == url.trim())
     }
 
-    fn checked_url(&self, url: &str, secret: Secret) -> Result<String, String> {
+    pub(super) fn checked_url(&self, url: &str, secret: Secret) -> Result<String, String> {
         if self.is_stored_url(url, &secret) { Ok(url.trim().to_owned()) } else { check_url(url) }
     }
 
@@ -274,18 +279,6 @@ impl ConnectionForm {
 
     pub fn checked_extensions(&self) -> Result<BTreeMap<String, String>, String> {
         parse_extensions(if self.connection.uses_oauth() { &self.extensions } else { "" })
-    }
-
-    pub fn checked_registry(&self) -> Result<Option<Registry>, String> {
-        let Registry { url, username } = &self.registry;
-        (!url.trim().is_empty())
-            .then(|| {
-                Ok(Registry {
-                    url: self.checked_url(url, Secret::RegistryUrl)?,
-                    username: username.trim().to_owned(),
-                })
-            })
-            .transpose()
     }
 
     pub fn checked_partitions_max(&self) -> Result<i64, String> {
@@ -380,20 +373,16 @@ impl ConnectionForm {
         };
         let has_identity = connection.tls.has_identity();
         let uses = [
-            (
-                Secret::RegistryPassword,
-                connection.registry.as_ref().is_some_and(|registry| !registry.username.is_empty()),
-            ),
             (Secret::TrustStorePassword, connection.ca_file.is_some()),
             (Secret::KeyStorePassword, has_identity),
             (Secret::KeyPassword, has_identity),
             (Secret::Key, has_identity && connection.tls.key_file.is_none()),
             (Secret::TokenCommand, connection.uses_oauth() && self.uses_token_command),
             (Secret::TokenUrl, self.is_stored_url(&connection.oauth.token_url, &Secret::TokenUrl)),
-            (Secret::RegistryUrl, self.is_stored_url(&self.registry.url, &Secret::RegistryUrl)),
         ];
         connection.secrets = uses
             .into_iter()
+            .chain(connection.registry.iter().flat_map(|registry| self.registry_secrets(registry)))
             .filter(|(secret, is_used)| *is_used && self.has(secret))
             .map(|(secret, _)| secret)
             .collect();

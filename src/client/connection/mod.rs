@@ -6,6 +6,8 @@ mod fields;
 mod form;
 mod import;
 mod migration;
+mod registry;
+mod registry_form;
 mod sandbox;
 mod saving;
 mod secrets;
@@ -24,6 +26,7 @@ pub use address::{Address, parse_addresses};
 pub use fields::{is_secret_property, typed_path};
 pub use form::{ConnectionForm, ConnectionRequest, QuotaChoice};
 pub use import::{BROKERS, Imported, Profiles, import_file, import_text};
+pub use registry::{Registry, RegistryLogin};
 pub use sandbox::sandbox_access;
 pub use saving::{change_connections, remove_secrets, store_secrets};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};
@@ -90,8 +93,12 @@ impl Connection {
 
     /// The secrets that are still in this connection's own fields, but belong in the keyring.
     pub fn exposed_secrets(&self) -> Secrets {
-        let registry_url = self.registry.as_ref().map_or("", |registry| &registry.url);
-        let urls = [(Secret::TokenUrl, self.oauth.token_url.as_str()), (Secret::RegistryUrl, registry_url)];
+        let registry = self.registry.clone().unwrap_or_default();
+        let urls = [
+            (Secret::TokenUrl, self.oauth.token_url.as_str()),
+            (Secret::RegistryUrl, &registry.url),
+            (Secret::RegistryTokenUrl, &registry.token_url),
+        ];
         let urls = urls.into_iter().filter(|(_, url)| public_url(url) != *url);
         let command = Some((Secret::TokenCommand, self.oauth.token_command.as_str()));
         let properties = (self.properties.iter())
@@ -107,6 +114,9 @@ impl Connection {
             (Secret::TokenCommand, _) => self.oauth.token_command.clear(),
             (Secret::TokenUrl, _) => self.oauth.token_url = public_url(&self.oauth.token_url),
             (Secret::RegistryUrl, Some(registry)) => registry.url = public_url(&registry.url),
+            (Secret::RegistryTokenUrl, Some(registry)) => {
+                registry.token_url = public_url(&registry.token_url)
+            }
             (Secret::Property(name), _) => {
                 self.properties.remove(name);
             }
@@ -121,6 +131,7 @@ impl Connection {
             (Secret::TokenCommand, _) => self.oauth.token_command = value.to_owned(),
             (Secret::TokenUrl, _) => self.oauth.token_url = value.to_owned(),
             (Secret::RegistryUrl, Some(registry)) => registry.url = value.to_owned(),
+            (Secret::RegistryTokenUrl, Some(registry)) => registry.token_url = value.to_owned(),
             (Secret::Property(name), _) => {
                 self.properties.insert(name.clone(), value.to_owned());
             }
@@ -170,14 +181,6 @@ impl Tls {
     pub fn has_identity(&self) -> bool {
         self.key_store.is_some() || !self.certificate_pem.is_empty()
     }
-}
-
-/// A schema registry. With a user name, its password is [`Secret::RegistryPassword`].
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Registry {
-    pub url: String,
-    #[serde(default)]
-    pub username: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,7 +13,11 @@ pub fn sandbox_access(status: &Status, space: &str) -> Result<Access, String> {
         bootstrap: vec![status.console.bootstrap.clone()],
         protocol: Protocol::SaslPlaintext,
         username: space.clone(),
-        registry: status.console.registry_url.clone().map(|url| Registry { url, username: space.clone() }),
+        registry: status
+            .console
+            .registry_url
+            .as_ref()
+            .map(|url| Registry { username: space.clone(), ..Registry::at(url) }),
         ..Default::default()
     };
     let secrets = [Secret::Password, Secret::RegistryPassword];

@@ -30,6 +30,11 @@ pub enum Secret {
     /// The whole URL, if part of it may be a secret. The connection holds the rest.
     TokenUrl,
     RegistryUrl,
+    RegistryTokenUrl,
+    RegistryTrustStorePassword,
+    RegistryKeyStorePassword,
+    RegistryKeyPassword,
+    RegistryKey,
     /// The value of a further librdkafka setting.
     Property(String),
 }
@@ -60,6 +65,11 @@ impl Secret {
             Self::TokenCommand => "token command",
             Self::TokenUrl => "token endpoint URL",
             Self::RegistryUrl => "registry URL",
+            Self::RegistryTokenUrl => "registry token endpoint URL",
+            Self::RegistryTrustStorePassword => "registry trust store password",
+            Self::RegistryKeyStorePassword => "registry key store password",
+            Self::RegistryKeyPassword => "registry key password",
+            Self::RegistryKey => "registry private key",
             Self::Property(name) => name,
         }
     }

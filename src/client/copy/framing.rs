@@ -4,14 +4,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::client::payload::{Decoder, schema_id};
+use crate::client::kafka::RecordRef;
+use crate::client::payload::{Decoder, Framed, SchemaId};
 use crate::common::limits::COPY_SCHEMAS_MAX;
 
 /// What the keys, or the values, of the copied records say.
 #[derive(Default)]
 pub struct Framing {
     /// Holds at most one id more than `COPY_SCHEMAS_MAX`.
-    pub ids: BTreeMap<u32, Evidence>,
+    pub ids: BTreeMap<SchemaId, Evidence>,
     /// Some payload has the length of a number and fits no schema.
     pub has_numbers: bool,
 }
@@ -28,23 +29,23 @@ pub struct Evidence {
     pub has_mismatches: bool,
 }
 
-pub fn may_be_number(payload: &[u8]) -> bool {
-    payload.len() == 8
+pub fn may_be_number(payload: &[u8], framed: Option<&Framed<'_>>) -> bool {
+    payload.len() == 8 && !framed.is_some_and(Framed::is_in_headers)
 }
 
 impl Framing {
     /// May wait for the registry.
-    pub fn note(&mut self, payload: &[u8], decoder: &Decoder) {
-        let (is_short, framed) =
-            (may_be_number(payload), schema_id(payload).filter(|_| decoder.follows_schema_ids()));
-        let Some((id, _)) = framed else {
+    pub fn note(&mut self, record: &RecordRef<'_>, payload: &[u8], decoder: &Decoder) {
+        let framed = decoder.framing(record);
+        let is_short = may_be_number(payload, framed.as_ref());
+        let Some(framed @ Framed { id, .. }) = framed else {
             self.has_numbers |= is_short && matches!(payload[0], 0 | 0xff);
             return;
         };
         if !is_short && self.ids.get(&id).is_some_and(|known| known.is_certain) {
             return;
         }
-        let evidence = match decoder.fits_its_schema(payload, is_short) {
+        let evidence = match decoder.fits(&framed, is_short) {
             Some(true) => Evidence { is_certain: !is_short, is_possible: is_short, ..Evidence::default() },
             _ if is_short => {
                 self.has_numbers = true;
@@ -61,7 +62,7 @@ impl Framing {
         other.ids.into_iter().for_each(|(id, evidence)| self.add(id, evidence));
     }
 
-    fn add(&mut self, id: u32, more: Evidence) {
+    fn add(&mut self, id: SchemaId, more: Evidence) {
         let known = self.ids.entry(id).or_default();
         known.is_certain |= more.is_certain;
         known.is_possible |= more.is_possible;

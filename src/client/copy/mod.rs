@@ -319,9 +319,9 @@ impl CopyPlan {
                 .filter(|record| !matches!(record.transaction_state, TransactionState::Unreadable(_)))
             {
                 let origin = Origin { stream: record.partition, position: record.offset };
-                let mut record = record.into_exact_copy();
+                let mut record = ids.exact_copy(record, &self.selection.decoders);
                 record.partition = record.partition.filter(|_| self.destination.keeps_partitions);
-                ids.rewrite(&mut record, &self.selection.decoders);
+
                 sender.push_from(origin, record)?;
             }
             on_progress(stats.progress);
@@ -383,7 +383,6 @@ fn describe_placement(
 /// The same cluster, with a registry that needs no login.
 pub fn with_registry(cluster: &Cluster, url: &str) -> Cluster {
     let mut access = cluster.access().clone();
-    access.connection.registry =
-        Some(crate::client::connection::Registry { url: url.to_owned(), username: String::new() });
+    access.connection.registry = Some(crate::client::connection::Registry::at(url));
     Cluster::new(access)
 }

@@ -7,10 +7,10 @@ use super::framing::{Evidence, may_be_number};
 use super::source_stats::SourceStats;
 use super::{CopyNote, CopyRequest};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::kafka::{Cluster, NewRecord};
+use crate::client::kafka::{Cluster, NewRecord, Record};
 use crate::client::messages::Decoders;
-use crate::client::payload::{Format, schema_id};
-use crate::client::schemas::{RegisteredSchema, RegistryClient, SubjectVersion};
+use crate::client::payload::{Format, SchemaId, Side};
+use crate::client::schemas::{FoundSchema, RegisteredSchema, RegistryClient, SubjectVersion, split_context};
 use crate::common::limits::COPY_SCHEMAS_MAX;
 use crate::common::units::count_of;
 
@@ -20,7 +20,7 @@ const FIELDS: [&str; 2] = ["-key", "-value"];
 struct SchemaToCopy {
     /// An index into [`FIELDS`].
     field: usize,
-    id: u32,
+    id: SchemaId,
     subject: String,
     schema: RegisteredSchema,
     /// The schemas that it refers to, each after its own references.
@@ -35,7 +35,7 @@ pub struct Schemas(Vec<SchemaToCopy>);
 
 /// For keys and for values: the ids that differ on the target.
 #[derive(Default)]
-pub struct NewIds([HashMap<u32, u32>; 2]);
+pub struct NewIds([HashMap<SchemaId, u32>; 2]);
 
 impl Schemas {
     pub fn plan(
@@ -45,7 +45,7 @@ impl Schemas {
         source_stats: &SourceStats,
         notes: &mut Vec<CopyNote>,
     ) -> Result<Self, ClusterError> {
-        let mut wanted: Vec<(usize, u32, Evidence)> = Vec::new();
+        let mut wanted: Vec<(usize, SchemaId, Evidence)> = Vec::new();
         for (field, framing) in source_stats.framing.iter().enumerate() {
             let is_noise = framing.ids.len() > COPY_SCHEMAS_MAX;
             let ids = framing.ids.iter().filter(|(_, evidence)| !is_noise || evidence.is_certain);
@@ -63,6 +63,14 @@ impl Schemas {
                 return Ok(Self::default());
             }
         };
+        // Apicurio's Confluent-style API cannot tell the global id that it gives a new schema.
+        let is_unknowable = |(_, id, _): &mut (usize, SchemaId, Evidence)| {
+            matches!(id, SchemaId::ApicurioGlobal(_)) && to.is_apicurio()
+        };
+        if wanted.extract_if(.., is_unknowable).count() > 0 && from.url() != to.url() {
+            let note = "Messages use Apicurio's global ids, which cannot be registered in another Apicurio. They are copied as they are, without their schemas.";
+            notes.push(CopyNote::Warning(note.to_owned()));
+        }
         let (mut to_copy, mut unknown, mut mismatched, mut ambiguous) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (field, id, evidence) in wanted {
@@ -88,7 +96,7 @@ impl Schemas {
         to_copy.sort_by_key(|copied: &SchemaToCopy| copied.is_id_taken);
         let (taken, free): (Vec<&SchemaToCopy>, Vec<&SchemaToCopy>) =
             to_copy.iter().partition(|copied| copied.is_id_taken);
-        let ids = |ids: Vec<u32>| {
+        let ids = |ids: Vec<SchemaId>| {
             format!(
                 "{} ({})",
                 count_of(ids.len(), "schema"),
@@ -113,15 +121,25 @@ impl Schemas {
         let Some(registry) = target.registry() else { return Ok(ids) };
         for copied in &self.0 {
             for referred in &copied.references {
-                let registered =
-                    register(&registry, &referred.subject, &referred.schema, referred.id, &versions)?;
+                let registered = register(
+                    &registry,
+                    split_context(&referred.subject).1,
+                    &referred.schema,
+                    SchemaId::Number(referred.id),
+                    &versions,
+                )?;
                 versions.insert(
                     (referred.subject.clone(), referred.version),
                     (registered.subject, registered.version),
                 );
             }
             let registered = register(&registry, &copied.subject, &copied.schema, copied.id, &versions)?;
-            ids.0[copied.field].extend((registered.id != copied.id).then_some((copied.id, registered.id)));
+            // A GUID is made from the schema, so a registry that has GUIDs usually gives it the same one.
+            let is_kept = match copied.id.number() {
+                Some(id) => id == registered.id,
+                None => registry.find(copied.id, "").is_ok_and(|found| found.is_some()),
+            };
+            ids.0[copied.field].extend((!is_kept).then_some((copied.id, registered.id)));
         }
         Ok(ids)
     }
@@ -136,7 +154,7 @@ fn register(
     registry: &RegistryClient,
     subject: &str,
     schema: &RegisteredSchema,
-    id: u32,
+    id: SchemaId,
     versions: &Versions,
 ) -> Result<SubjectVersion, ClusterError> {
     let mut schema = schema.clone();
@@ -145,9 +163,15 @@ fn register(
             (reference.subject, reference.version) = moved.clone();
         }
     }
-    let own_subject = format!("{subject}-{id}");
-    let mut outcome = registry.register_with_id(subject, &schema, Some(id));
-    for (subject, id) in [(subject, None), (&own_subject, Some(id)), (&own_subject, None)] {
+    let own_subject = match id {
+        // A global id with the same number is another schema.
+        SchemaId::ApicurioContent(id) => format!("{subject}-content-{id}"),
+        _ => format!("{subject}-{id}"),
+    };
+    // A schema that an Apicurio schema refers to has no id.
+    let id = id.number().filter(|id| *id > 0);
+    let mut outcome = registry.register_with_id(subject, &schema, id);
+    for (subject, id) in [(subject, None), (&own_subject, id), (&own_subject, None)] {
         if matches!(outcome, Err(ClusterError { kind: ErrorKind::Refused, .. })) {
             outcome = registry.register_with_id(subject, &schema, id);
         }
@@ -160,17 +184,22 @@ impl SchemaToCopy {
         (from, to): (&RegistryClient, &RegistryClient),
         request: &CopyRequest,
         field: usize,
-        id: u32,
+        id: SchemaId,
     ) -> Result<Option<Self>, ClusterError> {
-        let Some(schema) = from.schema(id)? else { return Ok(None) };
-        let (subjects, usual) = (from.subjects_of(id)?, format!("{}{}", request.topic, FIELDS[field]));
+        let usual = format!("{}{}", request.topic, FIELDS[field]);
+        let Some(FoundSchema { schema, references }) = from.find(id, &usual)? else { return Ok(None) };
+        let subjects = from.subjects_with(id, &usual)?;
+        let subjects = Vec::from_iter(subjects.iter().map(|subject| split_context(subject).1.to_owned()));
+        let known = id.number().map(|id| to.schema(id)).transpose()?.flatten();
         // A subject that is named after its record type keeps its name. A subject that is named after the topic
         // gets the copy's name.
         let by_record =
             subjects.iter().find(|subject| !FIELDS.iter().any(|ending| subject.ends_with(ending)));
         let subject = by_record.filter(|_| !subjects.contains(&usual)).cloned();
-        let is_for_other_field =
-            !subjects.is_empty() && subjects.iter().all(|subject| subject.ends_with(FIELDS[1 - field]));
+        // A GUID is never a coincidence, and its registry names only one of its subjects.
+        let is_for_other_field = id.number().is_some()
+            && !subjects.is_empty()
+            && subjects.iter().all(|subject| subject.ends_with(FIELDS[1 - field]));
         if is_for_other_field {
             return Ok(None);
         }
@@ -178,8 +207,8 @@ impl SchemaToCopy {
             field,
             id,
             subject: subject.unwrap_or_else(|| format!("{}{}", request.name, FIELDS[field])),
-            references: from.references(&schema)?.into_iter().map(|(_, referred)| referred).collect(),
-            is_id_taken: to.schema(id)?.is_some_and(|other| other != schema),
+            references: references.into_iter().map(|(_, referred)| referred).collect(),
+            is_id_taken: known.is_some_and(|other| other != schema),
             is_of_topic: subjects.contains(&usual),
             schema,
         }))
@@ -188,16 +217,21 @@ impl SchemaToCopy {
 
 impl NewIds {
     /// Replaces the id only in a payload that fits the schema, or whose schema Hubdeck cannot read.
-    pub fn rewrite(&self, record: &mut NewRecord, decoders: &Decoders) {
-        for (ids, (field, decoder)) in
-            self.0.iter().zip([(&mut record.key, &decoders.key), (&mut record.value, &decoders.value)])
+    pub fn exact_copy(&self, record: Record, decoders: &Decoders) -> NewRecord {
+        if self.0.iter().all(HashMap::is_empty) {
+            return record.into_exact_copy();
+        }
+        let (original, mut copy) = (record.borrowed(), record.clone().into_exact_copy());
+        for (ids, (side, decoder)) in
+            self.0.iter().zip([(Side::Key, &decoders.key), (Side::Value, &decoders.value)])
         {
-            if let Some(bytes) = field
-                && let Some(id) = schema_id(bytes).and_then(|(id, _)| ids.get(&id))
-                && decoder.fits_its_schema(bytes, may_be_number(bytes)) != Some(false)
+            if let Some((framed, payload)) = decoder.framing(&original).zip(side.of(&original))
+                && let Some(id) = ids.get(&framed.id)
+                && decoder.fits(&framed, may_be_number(payload, Some(&framed))) != Some(false)
             {
-                bytes[1..5].copy_from_slice(&id.to_be_bytes());
+                framed.replace_id(side, &mut copy, *id);
             }
         }
+        copy
     }
 }

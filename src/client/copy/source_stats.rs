@@ -60,7 +60,7 @@ impl SourceStats {
             self.framing.iter_mut().zip([(record.key, &decoders.key), (record.value, &decoders.value)])
         {
             if let Some(payload) = payload {
-                framing.note(payload, decoder);
+                framing.note(record, payload, decoder);
             }
         }
     }

@@ -9,15 +9,20 @@ use crate::client::error::ClusterError;
 use crate::common::limits::REQUEST_TIMEOUT;
 
 impl Session {
-    /// An agent for calls to `url`. It trusts the connection's CAs and the system's, and presents the
-    /// client certificate. It treats no status as an error, and follows no redirect, which could send a
+    /// An agent for calls to `url`. It trusts the connection's CAs, and the system's if there are none or
+    /// `adds_system_roots` is set. It presents the client certificate. It treats no status as an error, and follows no redirect, which could send a
     /// secret elsewhere.
-    pub(in crate::client) fn http_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
+    pub(in crate::client) fn http_agent(
+        &self,
+        url: &str,
+        adds_system_roots: bool,
+    ) -> Result<ureq::Agent, ClusterError> {
         let security = self.security()?;
         let roots = if security.custom_roots.is_empty() {
             RootCerts::PlatformVerifier
         } else {
-            RootCerts::new_with_certs(&for_ureq(security.custom_roots.iter().chain(security.system_roots())))
+            let system = if adds_system_roots { security.system_roots() } else { &[] };
+            RootCerts::new_with_certs(&for_ureq(security.custom_roots.iter().chain(system)))
         };
         let identity = security.identity.as_ref().and_then(|identity| {
             let key = PrivateKey::from_pem(identity.key_pem().as_bytes()).ok()?;

@@ -2,7 +2,8 @@
 
 use super::row::Row;
 use super::select::Decoders;
-use crate::client::payload::{Data, Decoded, Decoder, DiffLine, Document, Encoder, diff};
+use crate::client::kafka::RecordRef;
+use crate::client::payload::{Data, Decoded, Decoder, DiffLine, Document, Encoder, SchemaId, Side, diff};
 
 pub struct Content {
     pub key: Part,
@@ -16,6 +17,8 @@ pub struct Part {
     /// The format that it was decoded as. `problem` says why a better format failed.
     pub label: String,
     pub problem: Option<String>,
+    /// The schema from the registry that it was decoded with.
+    pub schema_id: Option<SchemaId>,
     /// `None` if it was not read as anything.
     pub decoded: Option<Document>,
     /// The raw bytes, if they are UTF-8 and `decoded` is something else.
@@ -25,22 +28,27 @@ pub struct Part {
 }
 
 impl Part {
-    fn new(bytes: Option<&[u8]>, decoded: Decoded<'_>, decoder: &Decoder) -> Self {
-        let text = bytes.and_then(|bytes| str::from_utf8(bytes).ok());
+    fn new(record: &RecordRef<'_>, side: Side, decoded: Decoded<'_>, decoder: &Decoder) -> Self {
+        let mut document = Document::of(&decoded.data);
+        if let (Some(document), Data::Json(json)) = (&mut document, &decoded.data) {
+            document.add_readable_values(json, &decoded.readable);
+        }
+        let text = side.of(record).and_then(|bytes| str::from_utf8(bytes).ok());
         let is_as_stored = matches!(&decoded.data, Data::Text(shown) if Some(&**shown) == text);
         Self {
-            decoded: Document::of(&decoded.data),
+            decoded: document,
             text: text.filter(|text| !is_as_stored && !text.contains('\0')).map(Document::plain),
-            encoder: bytes.and_then(|bytes| decoder.encoder_for(bytes, &decoded)),
+            encoder: decoder.encoder_for_record(record, &decoded),
             label: decoded.label.into_owned(),
             problem: decoded.problem,
+            schema_id: decoded.schema_id,
         }
     }
 }
 
 pub fn decode_content(row: &Row, previous: Option<&Row>, decoders: &Decoders) -> Content {
     let record = row.record.borrowed();
-    let value = Part::new(record.value, decoders.value_of(&record), &decoders.value);
+    let value = Part::new(&record, Side::Value, decoders.value_of(&record), &decoders.value);
     let comparable = |row: &Row| match decoders.value_of(&row.record.borrowed()).data {
         Data::Bytes(bytes) => Some(Document::plain(
             &bytes.chunks(8).map(crate::client::payload::hex).collect::<Vec<_>>().join("\n"),
@@ -48,7 +56,7 @@ pub fn decode_content(row: &Row, previous: Option<&Row>, decoders: &Decoders) ->
         data => Document::of(&data),
     };
     Content {
-        key: Part::new(record.key, decoders.key.decode(record.key), &decoders.key),
+        key: Part::new(&record, Side::Key, decoders.key.decode_record(&record), &decoders.key),
         value,
         changes: previous.map(|previous| diff(comparable(previous).as_ref(), comparable(row).as_ref())),
     }

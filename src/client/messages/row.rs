@@ -7,7 +7,9 @@ use parking_lot::Mutex;
 
 use super::select::Selection;
 use crate::client::kafka::Record;
-use crate::client::payload::{Data, FieldPath, Pattern, Preview, preview, with_plain_letters};
+use crate::client::payload::{
+    Data, FieldPath, Pattern, Preview, Readable, preview, with_plain_letters, with_readable_values,
+};
 use crate::common::limits::{PINNED_PAYLOAD_BYTES_MAX, PREVIEW_BYTES};
 
 /// A message with what the list shows of it, made off the window's thread.
@@ -24,7 +26,7 @@ pub struct Row {
 enum Json {
     None,
     Stored,
-    Decoded(Box<str>),
+    Decoded(Box<str>, Vec<Readable>),
     TooLarge,
 }
 
@@ -33,17 +35,22 @@ impl Row {
     pub fn new(record: Record, selection: &Selection) -> Arc<Self> {
         let (borrowed, decoders) = (record.borrowed(), &selection.decoders);
         let parts = [
-            (decoders.key.decode(borrowed.key), borrowed.key),
+            (decoders.key.decode_record(&borrowed), borrowed.key),
             (decoders.value_of(&borrowed), borrowed.value),
         ];
         let [(key, key_json), (value, value_json)] = parts.map(|(decoded, bytes)| {
             let json = match &decoded.data {
                 Data::Json(json) if json.len() > PINNED_PAYLOAD_BYTES_MAX => Json::TooLarge,
                 Data::Json(json) if Some(json.as_bytes()) == bytes => Json::Stored,
-                Data::Json(json) => Json::Decoded(json.as_ref().into()),
+                Data::Json(json) => Json::Decoded(json.as_ref().into(), decoded.readable.clone()),
                 _ => Json::None,
             };
-            (excerpt(&decoded.data, selection.pattern()), json)
+            let shown = match (&decoded.data, selection.pattern()) {
+                // A search matches stored values, so its hits are shown as they are stored.
+                (Data::Json(json), None) => &Data::Json(with_readable_values(json, json, &decoded.readable)),
+                (data, _) => data,
+            };
+            (excerpt(shown, selection.pattern()), json)
         });
         Arc::new(Self { record, key, value, json: [key_json, value_json], fields: Mutex::default() })
     }
@@ -53,7 +60,9 @@ impl Row {
     }
 
     pub fn memory_bytes(&self) -> usize {
-        let decoded = |json: &Json| if let Json::Decoded(text) = json { text.len() } else { 0 };
+        let decoded = |json: &Json| {
+            if let Json::Decoded(text, readable) = json { text.len() + size_of_val(&readable[..]) } else { 0 }
+        };
         let shown = |preview: &Preview| {
             if let Preview::Text(text) | Preview::Hex(text) = preview { text.len() } else { 0 }
         };
@@ -75,13 +84,14 @@ impl Row {
         } else {
             (&self.json[1], &self.record.value)
         };
-        let json = match json {
+        let (json, readable) = match json {
             Json::None => return None,
             Json::TooLarge => return Some(Preview::Text("…".to_owned())),
-            Json::Stored => str::from_utf8(bytes.as_deref()?).ok()?,
-            Json::Decoded(text) => text,
+            Json::Stored => (str::from_utf8(bytes.as_deref()?).ok()?, &[][..]),
+            Json::Decoded(text, readable) => (&**text, &readable[..]),
         };
-        let found = path.find(json).map(|field| match serde_json::from_str::<Option<String>>(field) {
+        let field = path.find(json).map(|field| with_readable_values(json, field, readable));
+        let found = field.as_deref().map(|field| match serde_json::from_str::<Option<String>>(field) {
             Ok(None) => Preview::Null,
             Ok(Some(text)) => preview(&Data::Text(text.into())),
             Err(_) => preview(&Data::Json(with_plain_letters(field))),

@@ -3,12 +3,19 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::binary_json::{decode_cbor, decode_message_pack, looks_like_cbor, looks_like_message_pack};
+use super::command::DecoderCommand;
+use super::coordinator::CoordinatorTopic;
 use super::encode::Encoder;
 use super::format::Format;
+use super::framing::{Framed, SchemaId, Side};
 use super::json;
 use super::preview::as_text;
 use super::protobuf::{self, decode_raw, looks_like_message};
-use super::schemas::{Schema, Schemas, schema_id};
+use super::readable::Readable;
+use super::schema_cache::Schemas;
+use super::schemas::{Schema, schema_id};
+use crate::client::kafka::RecordRef;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Data<'a> {
@@ -26,15 +33,19 @@ pub struct Decoded<'a> {
     pub label: Cow<'static, str>,
     /// Why it could not be decoded in the detected or chosen format.
     pub problem: Option<String>,
+    /// The times and decimals in the JSON, in order.
+    pub readable: Vec<Readable>,
+    /// The schema from the registry that it was decoded with.
+    pub schema_id: Option<SchemaId>,
 }
 
 impl<'a> Decoded<'a> {
     pub(super) fn new(data: Data<'a>, label: impl Into<Cow<'static, str>>) -> Self {
-        Self { data, label: label.into(), problem: None }
+        Self { data, label: label.into(), problem: None, readable: Vec::new(), schema_id: None }
     }
 
     pub fn unreadable(bytes: &'a [u8], problem: String) -> Self {
-        Self { data: Data::Bytes(bytes), label: "Hex".into(), problem: Some(problem) }
+        Self { problem: Some(problem), ..Self::new(Data::Bytes(bytes), "Hex") }
     }
 
     /// Why it is only bytes, unless that was asked for.
@@ -49,6 +60,11 @@ pub struct Decoder {
     /// From the format's file.
     local: Option<Result<Arc<Schema>, String>>,
     registry: Option<Arc<Schemas>>,
+    side: Side,
+    command: Option<Arc<DecoderCommand>>,
+    coordinator: Option<CoordinatorTopic>,
+    /// Whether the topic uses a schema on this side. It decides about payloads that may also be numbers.
+    uses_schema: Option<Arc<dyn Fn(SchemaId) -> bool + Send + Sync>>,
 }
 
 impl Decoder {
@@ -58,6 +74,25 @@ impl Decoder {
             format: format.clone(),
             local: Schema::from_file(format).map(|read| read.map(Arc::new)),
             registry,
+            ..Self::default()
+        }
+    }
+
+    /// For the keys or the values of a topic.
+    pub fn of_topic(
+        topic: &str,
+        side: Side,
+        format: &Format,
+        registry: Option<Arc<Schemas>>,
+        uses_schema: impl Fn(SchemaId) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let line = if let Format::Command { line } = format { Some(line) } else { None };
+        Self {
+            side,
+            command: line.map(|line| Arc::new(DecoderCommand::new(line, topic, side))),
+            coordinator: CoordinatorTopic::named(topic).filter(|_| *format == Format::Auto),
+            uses_schema: Some(Arc::new(uses_schema)),
+            ..Self::new(format, registry)
         }
     }
 
@@ -79,22 +114,38 @@ impl Decoder {
         }
     }
 
-    /// Whether a format was chosen, or the payload names a schema. Many keys are mere bytes.
-    pub fn expects_a_format(&self, payload: Option<&[u8]>) -> bool {
-        self.format != Format::Auto || payload.and_then(schema_id).is_some()
+    /// Whether a format was chosen, or the record names a schema. Many keys are mere bytes.
+    pub fn expects_a_format(&self, record: &RecordRef<'_>) -> bool {
+        self.format != Format::Auto || self.framing(record).is_some()
     }
 
-    /// False if a format was chosen that has no schema id in front.
-    pub fn follows_schema_ids(&self) -> bool {
-        self.local.is_some() || matches!(self.format, Format::Auto | Format::Registry | Format::RawProtobuf)
+    /// Whether decoding this record may have to wait for the registry or a command.
+    pub fn may_wait(&self, record: &RecordRef<'_>) -> bool {
+        self.command.is_some() || self.framing(record).is_some()
+    }
+
+    /// The schema that the record names for this side, unless the format has no schema ids.
+    pub fn framing<'a>(&self, record: &RecordRef<'a>) -> Option<Framed<'a>> {
+        let has_ids = self.local.is_some()
+            || matches!(self.format, Format::Auto | Format::Registry | Format::RawProtobuf);
+        Framed::in_record(self.side, record).filter(|_| has_ids && self.coordinator.is_none())
+    }
+
+    pub(super) fn side(&self) -> Side {
+        self.side
+    }
+
+    pub(super) fn framing_in_headers<'a>(&self, record: &RecordRef<'a>) -> Option<Framed<'a>> {
+        matches!(self.format, Format::Auto | Format::Registry)
+            .then(|| Framed::in_headers(self.side, record))?
     }
 
     /// Whether the payload decodes with the schema that it names, or `None` if the schema is not available.
     /// A strict check also refuses fields that the schema lacks, and spares the registry.
-    pub fn fits_its_schema(&self, payload: &[u8], is_strict: bool) -> Option<bool> {
-        let (id, body) = schema_id(payload)?;
-        let registry = self.registry.as_ref().filter(|registry| !is_strict || registry.may_have(id))?;
-        let decoded = registry.get(id).ok()?.decode(body);
+    pub fn fits(&self, framed: &Framed<'_>, is_strict: bool) -> Option<bool> {
+        let registry =
+            self.registry.as_ref().filter(|registry| !is_strict || registry.may_have(framed.id))?;
+        let decoded = registry.get(framed.id).ok()?.decode_framed(framed);
         Some(decoded.is_ok_and(|decoded| !is_strict || decoded.problem.is_none()))
     }
 
@@ -102,7 +153,32 @@ impl Decoder {
         matches!(self.format, Format::Auto | Format::Json)
     }
 
-    /// May wait for the registry.
+    /// Decodes this decoder's side of the record. May wait for the registry.
+    pub fn decode_record<'a>(&self, record: &RecordRef<'a>) -> Decoded<'a> {
+        let Some(bytes) = self.side.of(record) else { return self.decode(None) };
+        if let Some(topic) = self.coordinator {
+            let decoded = match self.side {
+                Side::Key => topic.decode_key(bytes),
+                Side::Value => topic.decode_value(record.key.unwrap_or_default(), bytes),
+            };
+            return decoded.unwrap_or_else(|problem| {
+                Decoded::unreadable(bytes, format!("Cannot decode as Kafka's internal format: {problem}"))
+            });
+        }
+        let Some(framed) = self.framing_in_headers(record) else { return self.decode(Some(bytes)) };
+        self.through_registry(&framed).unwrap_or_else(|problem| {
+            let problem = format!("Cannot decode with schema {}, which a header names: {problem}", framed.id);
+            // A dead letter often has the headers of the record that failed, and a payload of its own.
+            let is_framed = Framed::in_payload(bytes).is_some_and(|own| self.fits(&own, true) == Some(true));
+            match (is_framed || as_text(bytes).is_some()).then(|| self.decode(Some(bytes))) {
+                Some(own) if matches!(own.data, Data::Json(_)) => own,
+                Some(own) => Decoded { problem: Some(problem), ..own },
+                None => Decoded::unreadable(bytes, problem),
+            }
+        })
+    }
+
+    /// For a payload without its record. May wait for the registry.
     pub fn decode<'a>(&self, payload: Option<&'a [u8]>) -> Decoded<'a> {
         let Some(bytes) = payload else { return Decoded::new(Data::Null, "") };
         let text =
@@ -110,14 +186,21 @@ impl Decoder {
         let label = self.format.label();
         let outcome = match (&self.format, &self.local) {
             (_, Some(Ok(schema))) => schema.decode_unframed(bytes),
-            _ if bytes.is_empty() => Ok(Decoded::new(Data::Text("".into()), "")),
+            _ if bytes.is_empty() && self.command.is_none() => Ok(Decoded::new(Data::Text("".into()), "")),
             (_, Some(Err(problem))) => Err(problem.clone()),
             (Format::Auto, _) => return self.guess(bytes),
             (Format::Hex, _) => Ok(Decoded::new(Data::Bytes(bytes), label)),
             (Format::Text, _) => text().map(|text| Decoded::new(Data::Text(text.into()), label)),
             (Format::Json, _) => text()
                 .and_then(|text| json::check(text).map(|()| Decoded::new(Data::Json(text.into()), label))),
-            (Format::Registry, _) => self.through_registry(bytes),
+            (Format::Registry, _) => Framed::in_payload(bytes)
+                .ok_or_else(|| "it does not begin with a zero byte and a schema id".to_owned())
+                .and_then(|framed| self.through_registry(&framed)),
+            (Format::MessagePack, _) => {
+                decode_message_pack(bytes).map(|json| Decoded::new(Data::Json(json.into()), label))
+            }
+            (Format::Cbor, _) => decode_cbor(bytes).map(|json| Decoded::new(Data::Json(json.into()), label)),
+            (Format::Command { .. }, _) => return self.through_command(bytes),
             (Format::RawProtobuf, _) => raw_protobuf(bytes),
             (format, _) => fixed_width(format, bytes),
         };
@@ -134,18 +217,39 @@ impl Decoder {
             .find(|format| format.label() == decoded.label);
         match (plain, &self.local) {
             (Some(Format::Json | Format::Text), _) => None,
-            (Some(Format::RawProtobuf), _) => Encoder::new(&Format::Hex).ok(),
+            (Some(format), _) if format.can_only_decode() => Encoder::new(&Format::Hex).ok(),
             (Some(format), _) => Encoder::new(&format).ok(),
             (None, Some(Ok(schema))) => Some(Encoder::with_local(&self.format, schema, bytes)),
-            (None, _) => Encoder::like(self.registry.as_ref()?, bytes),
+            (None, _) if self.command.is_some() || self.coordinator.is_some() => {
+                Encoder::new(&Format::Hex).ok()
+            }
+            (None, _) => Encoder::like(self.registry.as_ref()?, bytes, &Framed::in_payload(bytes)?),
         }
     }
 
-    fn through_registry<'a>(&self, bytes: &'a [u8]) -> Result<Decoded<'a>, String> {
-        let (id, body) = schema_id(bytes).ok_or("it does not begin with a zero byte and a schema id")?;
-        let mut decoded = self.registry.as_ref().ok_or(NO_REGISTRY)?.get(id)?.decode(body)?;
-        decoded.label = format!("{}, schema {id}", decoded.label).into();
-        Ok(decoded)
+    /// As [`Self::encoder_for`], for what [`Self::decode_record`] has decoded.
+    pub fn encoder_for_record(&self, record: &RecordRef<'_>, decoded: &Decoded<'_>) -> Option<Encoder> {
+        let bytes = self.side.of(record)?;
+        match self.framing_in_headers(record).filter(|framed| self.fits(framed, false) == Some(true)) {
+            Some(framed) => Encoder::like(self.registry.as_ref()?, bytes, &framed),
+            None => self.encoder_for(bytes, decoded),
+        }
+    }
+
+    fn through_registry<'a>(&self, framed: &Framed<'a>) -> Result<Decoded<'a>, String> {
+        self.registry.as_ref().ok_or(NO_REGISTRY)?.get(framed.id)?.decode_framed(framed)
+    }
+
+    fn through_command<'a>(&self, bytes: &'a [u8]) -> Decoded<'a> {
+        let command =
+            self.command.as_ref().ok_or_else(|| "a command decodes only the records of a topic".to_owned());
+        match command.and_then(|command| command.decode(bytes)) {
+            Ok(line) if json::check(&line).is_ok() => {
+                Decoded::new(Data::Json(line.into()), self.format.label())
+            }
+            Ok(line) => Decoded::new(Data::Text(line.into()), self.format.label()),
+            Err(problem) => Decoded::unreadable(bytes, format!("Cannot decode with the command: {problem}")),
+        }
     }
 
     fn guess<'a>(&self, bytes: &'a [u8]) -> Decoded<'a> {
@@ -153,9 +257,9 @@ impl Decoder {
             return guess_text(text);
         }
         let simple = guess_number_or_uuid(bytes);
-        let Some((id, _)) = schema_id(bytes) else {
+        let Some(framed @ Framed { id, .. }) = Framed::in_payload(bytes) else {
             let protobuf = || looks_like_message(bytes).then(|| raw_protobuf(bytes).ok())?;
-            return simple.or_else(protobuf).unwrap_or_else(|| {
+            return guess_binary_json(bytes).or(simple).or_else(protobuf).unwrap_or_else(|| {
                 Decoded::unreadable(
                     bytes,
                     "Not text, and not a format that can be detected automatically".to_owned(),
@@ -165,7 +269,9 @@ impl Decoder {
         // Each of a million integer keys would otherwise be a question to the registry.
         let is_worth_asking =
             simple.is_none() || self.registry.as_ref().is_some_and(|known| known.may_have(id));
-        match (is_worth_asking.then(|| self.through_registry(bytes)), simple) {
+        let is_of_topic = || self.uses_schema.as_ref().is_none_or(|uses_schema| uses_schema(id));
+        match (is_worth_asking.then(|| self.through_registry(&framed)), simple) {
+            (Some(Ok(_)), Some(number)) if bytes.len() == 8 && !is_of_topic() => number,
             (Some(Ok(decoded)), _) => decoded,
             (_, Some(decoded)) => {
                 let outage = self.registry.as_ref().and_then(|registry| registry.outage());
@@ -204,6 +310,15 @@ fn guess_text(text: &str) -> Decoded<'_> {
         }
         Err(_) => as_text,
     }
+}
+
+fn guess_binary_json(bytes: &[u8]) -> Option<Decoded<'static>> {
+    let (json, format) = if looks_like_message_pack(bytes) {
+        (decode_message_pack(bytes), Format::MessagePack)
+    } else {
+        (looks_like_cbor(bytes).then(|| decode_cbor(bytes))?, Format::Cbor)
+    };
+    Some(Decoded::new(Data::Json(json.ok()?.into()), format.label()))
 }
 
 /// Numbers in use are far smaller than their type allows, and UUIDs name their version.

@@ -1,12 +1,13 @@
 //! Text with its lines found beforehand, so that a viewer can fold them and lay out only those in
 //! view.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::decode::Data;
 use super::json::{self, Token, tokens};
 use super::path::{FieldPath, Step};
+use super::readable::Readable;
 use crate::common::limits::INSPECTOR_LINE_BYTES_MAX;
 
 #[derive(Debug, Default)]
@@ -14,6 +15,8 @@ pub struct Document {
     pub text: String,
     pub is_json: bool,
     lines: Vec<Line>,
+    /// By line number: what the stored value that starts on the line means.
+    readable: BTreeMap<usize, String>,
 }
 
 #[derive(Debug)]
@@ -70,7 +73,26 @@ impl Document {
             open.extend((is_json && content.ends_with(['{', '['])).then_some((number, 0)));
             start = end + 1;
         }
-        Self { text, is_json, lines }
+        Self { text, is_json, lines, readable: BTreeMap::new() }
+    }
+
+    /// `json` is the text that the document was made of, and `values` are in it.
+    pub fn add_readable_values(&mut self, json: &str, values: &[Readable]) {
+        fn starts(text: &str) -> impl Iterator<Item = usize> {
+            let pieces = tokens(text).filter(|(token, _)| *token != Token::Space);
+            pieces.map(move |(_, piece)| piece.as_ptr().addr() - text.as_ptr().addr())
+        }
+        let mut places = starts(json).zip(starts(self.text.as_str()));
+        for value in values.iter().filter(|_| self.is_json) {
+            let Some((_, shown)) = places.find(|(stored, _)| *stored == value.range.start) else { return };
+            let line = self.lines.partition_point(|line| line.bytes.start as usize <= shown) - 1;
+            self.readable.extend(value.text(json).map(|text| (line, text)));
+        }
+    }
+
+    /// The date, time or decimal that the value on this line stands for.
+    pub fn readable_at(&self, number: usize) -> Option<&str> {
+        self.readable.get(&number).map(String::as_str)
     }
 
     pub fn line_count(&self) -> usize {

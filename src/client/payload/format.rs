@@ -35,17 +35,25 @@ pub enum Format {
         message: String,
     },
     RawProtobuf,
+    MessagePack,
+    Cbor,
+    /// A shell command. It comes only from the user's own settings or command line, never from an imported file.
+    Command {
+        line: String,
+    },
 }
 
 impl Format {
     /// The formats that need no file, each with its name on the command line.
-    pub const PLAIN: [(&str, Self); 14] = [
+    pub const PLAIN: [(&str, Self); 16] = [
         ("auto", Self::Auto),
         ("json", Self::Json),
         ("text", Self::Text),
         ("hex", Self::Hex),
         ("registry", Self::Registry),
         ("raw-protobuf", Self::RawProtobuf),
+        ("msgpack", Self::MessagePack),
+        ("cbor", Self::Cbor),
         ("int16", Self::Int16),
         ("int32", Self::Int32),
         ("int64", Self::Int64),
@@ -74,7 +82,14 @@ impl Format {
             Self::Avro { .. } => "Avro from a file",
             Self::Protobuf { .. } => "Protobuf from a file",
             Self::RawProtobuf => "Protobuf without a schema",
+            Self::MessagePack => "MessagePack",
+            Self::Cbor => "CBOR",
+            Self::Command { .. } => "Decoder command",
         }
+    }
+
+    pub fn can_only_decode(&self) -> bool {
+        matches!(self, Self::RawProtobuf | Self::MessagePack | Self::Cbor | Self::Command { .. })
     }
 }
 
@@ -85,13 +100,16 @@ impl std::str::FromStr for Format {
         if let Some(schema) = text.strip_prefix("avro:") {
             return Ok(Self::Avro { schema: schema.into() });
         }
+        if let Some(line) = text.strip_prefix("command:").filter(|line| !line.trim().is_empty()) {
+            return Ok(Self::Command { line: line.to_owned() });
+        }
         if let Some(rest) = text.strip_prefix("protobuf:") {
             let (file, message) = rest.rsplit_once('#').unwrap_or((rest, ""));
             return Ok(Self::Protobuf { file: file.into(), message: message.to_owned() });
         }
         Self::PLAIN.into_iter().find(|(name, _)| *name == text).map(|(_, format)| format).ok_or_else(|| {
             format!(
-                "choose {}, avro:FILE or protobuf:FILE#MESSAGE",
+                "choose {}, avro:FILE, protobuf:FILE#MESSAGE or command:COMMAND",
                 Self::PLAIN.map(|(name, _)| name).join(", ")
             )
         })

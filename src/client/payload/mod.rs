@@ -1,17 +1,27 @@
 //! Keys, values and headers: decoded, encoded and searched, without changing what they say.
 
 mod avro;
+mod binary_json;
+mod command;
+mod coordinator;
 mod decode;
 mod diff;
 mod document;
 mod encode;
 mod format;
+mod framing;
 mod jq;
 mod json;
+mod json_schema;
 mod path;
 mod pattern;
 mod preview;
 mod protobuf;
+mod readable;
+#[cfg(test)]
+mod reading_tests;
+mod sample;
+mod schema_cache;
 mod schemas;
 mod template;
 
@@ -20,11 +30,16 @@ pub use diff::{DiffLine, LineChange, diff};
 pub use document::Document;
 pub use encode::{Encoder, parse_hex};
 pub use format::Format;
+pub use framing::{Framed, SchemaId, Side};
 pub use jq::{Expression, JqOutcome, Process, Projection, serve_jq, set_jq_program};
 pub use json::{Members, Token, push_string, tokens, with_plain_letters};
+pub use json_schema::JsonSchema;
 pub use path::FieldPath;
 pub use pattern::{ExpressionError, Pattern};
 pub use preview::{Preview, as_text, hex, hex_line, preview};
+pub use protobuf::ProtoSchema;
 pub use protobuf::message_names;
-pub use schemas::{SchemaKind, SchemaText, Schemas, schema_id};
+pub use readable::{Readable, with_readable_values};
+pub use schema_cache::{FetchError, Schemas};
+pub use schemas::{SchemaKind, SchemaText, schema_id};
 pub use template::Template;

@@ -3,9 +3,10 @@
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::decode::{Data, Decoder};
+use super::decode::{Data, Decoded, Decoder};
 use super::json::{Token, tokens};
 use super::preview::as_text;
+use crate::client::kafka::RecordRef;
 use crate::common::limits::SEARCH_PATTERN_BYTES_MAX;
 
 /// What is wrong with a search, and at which of its characters.
@@ -70,7 +71,20 @@ impl Pattern {
         if let Some(bytes) = payload.filter(|bytes| decoder.leaves_as_is(bytes)) {
             return Ok(self.is_in_json(bytes));
         }
-        let decoded = decoder.decode(payload);
+        self.is_in_decoded(decoder.decode(payload))
+    }
+
+    /// As [`Self::is_in_payload`], for the decoder's side of a record.
+    pub fn is_in_record(&self, decoder: &Decoder, record: &RecordRef<'_>) -> Result<bool, String> {
+        match decoder.side().of(record) {
+            Some(bytes) if decoder.leaves_as_is(bytes) && decoder.framing_in_headers(record).is_none() => {
+                Ok(self.is_in_json(bytes))
+            }
+            _ => self.is_in_decoded(decoder.decode_record(record)),
+        }
+    }
+
+    fn is_in_decoded(&self, decoded: Decoded<'_>) -> Result<bool, String> {
         match decoded.data {
             Data::Null => Ok(false),
             Data::Json(json) => Ok(self.is_in_json(json.as_bytes())),

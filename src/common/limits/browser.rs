@@ -79,8 +79,20 @@ pub const SCHEMA_REFERENCES_MAX: usize = 200;
 /// Binary data can look like endless different schema ids. After this many unknown ones, the
 /// registry is left alone until [`SCHEMA_RETRY`] has passed.
 pub const SCHEMA_MISSES_MAX: usize = 64;
+/// As above, for schemas that are forbidden or not valid. A registry with permissions also forbids unknown ids.
+pub const SCHEMA_FAILURES_MAX: usize = 512;
 pub const SCHEMA_RETRY: Duration = Duration::from_secs(30);
 
+/// Subjects asked for at a time, once the registry's first answer has ended.
+pub const SUBJECTS_PER_PAGE: usize = 1000;
+/// Ends the paging of a registry that never runs out.
+pub const SUBJECTS_MAX: usize = 1_000_000;
+/// For a decoder command's answer to one message. The first answer includes the start of a JVM.
+pub const DECODER_TIMEOUT: Duration = Duration::from_secs(10);
+pub const DECODER_LINE_BYTES_MAX: u64 = 128 * MIB as u64;
+/// A command that fails this often in a row is not started again until [`DECODER_RETRY`] has passed.
+pub const DECODER_FAILURES_MAX: usize = 3;
+pub const DECODER_RETRY: Duration = Duration::from_secs(300);
 /// How often the registry in view is listed again.
 pub const SCHEMA_LISTING_INTERVAL: Duration = Duration::from_secs(5);
 

@@ -10,9 +10,9 @@ use crate::window::widgets::{
     Button, Field, Input, Modal, PathField, PickerKind, checkbox, row, segmented, swatch, text,
 };
 
-const REST_IS_STORED: &str = "The rest of the URL is stored in the keyring";
+pub const REST_IS_STORED: &str = "The rest of the URL is stored in the keyring";
 
-fn choice_ui<T: Copy + PartialEq>(
+pub fn choice_ui<T: Copy + PartialEq>(
     ui: &mut Ui,
     field: Field,
     label: &str,
@@ -22,7 +22,7 @@ fn choice_ui<T: Copy + PartialEq>(
     *value = field.show(ui, label, |ui| segmented(ui, CONTROL_HEIGHT, *value, options)).unwrap_or(*value);
 }
 
-fn secret_ui(ui: &mut Ui, field: Field, label: &str, form: &mut ConnectionForm, secret: Secret) {
+pub fn secret_ui(ui: &mut Ui, field: Field, label: &str, form: &mut ConnectionForm, secret: Secret) {
     let is_stored = form.stored.contains(&secret);
     let is_asked_for = secret == Secret::Password && !form.is_new && !is_stored && Modal::has_just_opened(ui);
     let input =
@@ -118,23 +118,30 @@ fn oauth_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     );
 }
 
+/// `imported` is a certificate that came inside an imported file, and is used while there is no path.
+pub fn store_ui(
+    ui: &mut Ui,
+    name: &str,
+    placeholder: &str,
+    text: &mut String,
+    imported: Option<&mut String>,
+) {
+    let imported = imported.filter(|pem| !pem.is_empty() && text.trim().is_empty());
+    let placeholder = if imported.is_some() { "Imported with the settings" } else { placeholder };
+    PathField { placeholder, ..PathField::new(name, PickerKind::Open) }.show(ui, text);
+    if let Some(pem) = imported
+        && Button::new("Remove the imported certificate").link().clicked(ui)
+    {
+        pem.clear();
+    }
+}
+
 pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
-    let path_ui =
-        |ui: &mut Ui, name: &str, placeholder: &str, text: &mut String, imported: Option<&mut String>| {
-            let imported = imported.filter(|pem| !pem.is_empty() && text.trim().is_empty());
-            let placeholder = if imported.is_some() { "Imported with the settings" } else { placeholder };
-            PathField { placeholder, ..PathField::new(name, PickerKind::Open) }.show(ui, text);
-            if let Some(pem) = imported
-                && Button::new("Remove the imported certificate").link().clicked(ui)
-            {
-                pem.clear();
-            }
-        };
     text::note(
         ui,
         "Each file can be PEM, DER, PKCS12 or JKS. Hubdeck leaves the file where it is and converts it in memory.",
     );
-    path_ui(
+    store_ui(
         ui,
         "CA file",
         "Trust the system's certificates",
@@ -148,7 +155,7 @@ pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     checkbox(ui, &mut checks_host, "Verify the host name in each broker's certificate");
     form.connection.tls.skips_host_check = !checks_host;
     checkbox(ui, &mut form.connection.tls.needs_tls_1_3, "Require TLS 1.3");
-    path_ui(
+    store_ui(
         ui,
         "Client certificate or key store",
         "Only for mutual TLS",
@@ -156,7 +163,7 @@ pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
         Some(&mut form.connection.tls.certificate_pem),
     );
     if !form.key_store.trim().is_empty() || !form.connection.tls.certificate_pem.is_empty() {
-        path_ui(
+        store_ui(
             ui,
             "Key file",
             "Leave blank if the certificate file contains the key",
@@ -174,21 +181,6 @@ pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
             );
         });
     }
-}
-
-pub fn registry_ui(ui: &mut Ui, form: &mut ConnectionForm) {
-    let hint = if form.is_stored_url(&form.registry.url, &Secret::RegistryUrl) {
-        REST_IS_STORED
-    } else {
-        "Hubdeck uses the registry to decode Avro, Protobuf and JSON Schema messages"
-    };
-    let field = Field::checked(form.checked_registry()).validate_on_blur().hint(hint);
-    field.input(ui, Input::new("Schema registry", &mut form.registry.url).placeholder("https://").mono());
-    ui.columns_const(|[left, right]| {
-        Field::default()
-            .input(left, Input::new("Registry user", &mut form.registry.username).placeholder("No login"));
-        secret_ui(right, Field::default(), "Registry password", form, Secret::RegistryPassword);
-    });
 }
 
 pub fn advanced_ui(ui: &mut Ui, form: &mut ConnectionForm) {

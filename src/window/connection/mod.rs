@@ -3,6 +3,7 @@
 mod actions;
 mod fields;
 mod profiles;
+mod registry;
 mod remove;
 
 use std::path::PathBuf;
@@ -101,10 +102,13 @@ impl ConnectionDialog {
             dialog.form.stored.extract_if(.., |secret| secret.is_missing_in(failure, connection.id)).next();
         dialog.tab = match missing {
             None | Some(Secret::Password | Secret::TokenCommand | Secret::TokenUrl) => Tab::Cluster,
-            Some(Secret::RegistryPassword | Secret::RegistryUrl) => Tab::Registry,
+
             Some(Secret::Property(_)) => Tab::Advanced,
-            Some(Secret::Key) => Tab::Import,
-            Some(_) => Tab::Certificates,
+            Some(Secret::Key | Secret::RegistryKey) => Tab::Import,
+            Some(Secret::TrustStorePassword | Secret::KeyStorePassword | Secret::KeyPassword) => {
+                Tab::Certificates
+            }
+            Some(_) => Tab::Registry,
         };
         dialog
     }
@@ -249,7 +253,7 @@ impl ConnectionDialog {
         match self.tab {
             Tab::Cluster => fields::cluster_ui(ui, &mut self.form, saved),
             Tab::Certificates => fields::certificates_ui(ui, &mut self.form),
-            Tab::Registry => fields::registry_ui(ui, &mut self.form),
+            Tab::Registry => registry::registry_ui(ui, &mut self.form),
             Tab::Advanced => fields::advanced_ui(ui, &mut self.form),
             Tab::Import => self.import_ui(ui),
             Tab::Check => {

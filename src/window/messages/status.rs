@@ -120,7 +120,7 @@ fn describe(browser: &Browser, scan: &Scan) -> String {
         View::LatestPerKey => {
             format!("{} in {}", count_of(stats.hits, "key"), count_of(stats.scanned, "message"))
         }
-        View::All => stats.summary(),
+        View::All | View::Key(_) => stats.summary(),
     };
     let is_whole = browser.query.is_of_whole_topic();
     match (browser.is_loading(), scan.is_finished) {

@@ -10,6 +10,9 @@ mod names;
 mod profile_tests;
 mod profiles;
 mod properties;
+mod registry;
+#[cfg(test)]
+mod registry_tests;
 mod sections;
 #[cfg(test)]
 mod security_tests;

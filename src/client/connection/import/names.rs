@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 pub const BROKERS: &str = "bootstrap.servers";
 pub const REGISTRY_URL: &str = "schema.registry.url";
 pub const REGISTRY_LOGIN: &str = "basic.auth.user.info";
+pub const REGISTRY_TOKEN_URL: &str = "bearer.auth.issuer.endpoint.url";
+pub const REGISTRY_STORES: &str = "schema.registry.ssl.";
 pub const TOKEN_URL: &str = "sasl.oauthbearer.token.endpoint.url";
 pub const PROTOCOL: &str = "security.protocol";
 pub const HOST_CHECK: &str = "ssl.endpoint.identification.algorithm";
@@ -16,6 +18,25 @@ const KNOWN: &[&[&str]] = &[
     &[BROKERS, "metadata.broker.list", "kafka.brokers", "kafka.binder.brokers"],
     &[REGISTRY_URL],
     &[REGISTRY_LOGIN, "schema.registry.basic.auth.user.info"],
+    &["basic.auth.credentials.source", "schema.registry.basic.auth.credentials.source"],
+    &["bearer.auth.credentials.source", "schema.registry.bearer.auth.credentials.source"],
+    &["bearer.auth.token", "schema.registry.bearer.auth.token"],
+    &[REGISTRY_TOKEN_URL, "schema.registry.bearer.auth.issuer.endpoint.url"],
+    &["bearer.auth.client.id", "schema.registry.bearer.auth.client.id"],
+    &["bearer.auth.client.secret", "schema.registry.bearer.auth.client.secret"],
+    &["bearer.auth.scope", "schema.registry.bearer.auth.scope"],
+    &["bearer.auth.logical.cluster", "schema.registry.bearer.auth.logical.cluster"],
+    &["bearer.auth.identity.pool.id", "schema.registry.bearer.auth.identity.pool.id"],
+    &["schema.registry.ssl.truststore.location", "schema.registry.ssl.ca.location"],
+    &["schema.registry.ssl.truststore.certificates", "schema.registry.ssl.ca.pem"],
+    &["schema.registry.ssl.truststore.password"],
+    &["schema.registry.ssl.keystore.location", "schema.registry.ssl.certificate.location"],
+    &["schema.registry.ssl.keystore.certificate.chain", "schema.registry.ssl.certificate.pem"],
+    &["schema.registry.ssl.keystore.key", "schema.registry.ssl.key.pem"],
+    &["schema.registry.ssl.keystore.password"],
+    &["schema.registry.ssl.key.location"],
+    &["schema.registry.ssl.key.password"],
+    &["schema.registry.ssl.endpoint.identification.algorithm"],
     &[PROTOCOL],
     &["sasl.mechanism", "sasl.mechanisms"],
     &["sasl.jaas.config"],
@@ -160,6 +181,24 @@ impl Setting {
 
     pub fn is_about_security(&self) -> bool {
         !self.security_name.is_empty()
+    }
+
+    /// Puts the setting's place in front of a problem with it.
+    pub fn locate(&self, problem: &str) -> String {
+        match self.line {
+            0 => problem.to_owned(),
+            line => format!("Line {line} ({}): {problem}", self.label()),
+        }
+    }
+
+    /// Whether the setting is part of the registry's login or stores.
+    pub fn is_for_registry(&self) -> bool {
+        ["basic.auth.", "bearer.auth.", REGISTRY_STORES].iter().any(|start| self.name.starts_with(start))
+    }
+
+    /// Whether the setting would prove to a registry or its token endpoint who the client is.
+    pub fn is_registry_login(&self) -> bool {
+        self.is_for_registry() && !self.name.contains(".truststore.")
     }
 
     /// Whether the setting is part of the login to the brokers.

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::names::{BROKERS, PROTOCOL, REGISTRY_LOGIN, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL};
+use super::names::{BROKERS, PROTOCOL, REGISTRY_TOKEN_URL, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL};
 use super::sections;
 use crate::client::connection::Protocol;
 use crate::common::limits::IMPORT_PROFILES_MAX;
@@ -91,7 +91,8 @@ impl NamedSettings {
 /// `own` on top of `shared`, without any shared login whose host `own` replaces.
 fn overlay(name: String, shared: &[Setting], own: Vec<Setting>) -> Group {
     let replaces = |name: &str| value_of(shared, name).zip(value_of(&own, name)).is_some_and(|(a, b)| a != b);
-    let (moves_brokers, moves_registry) = (replaces(BROKERS) || replaces(TOKEN_URL), replaces(REGISTRY_URL));
+    let (moves_brokers, moves_registry) =
+        (replaces(BROKERS) || replaces(TOKEN_URL), replaces(REGISTRY_URL) || replaces(REGISTRY_TOKEN_URL));
     let lacks_shared_login =
         moves_brokers && shared.iter().any(Setting::is_login) && !own.iter().any(Setting::is_login);
     let own_names: HashSet<_> =
@@ -100,7 +101,7 @@ fn overlay(name: String, shared: &[Setting], own: Vec<Setting>) -> Group {
         own.iter().filter(|setting| setting.name == BROKERS).map(|setting| &setting.owner).collect();
     let is_left_out = |setting: &Setting| {
         moves_brokers && setting.is_login()
-            || moves_registry && setting.name == REGISTRY_LOGIN
+            || moves_registry && setting.is_registry_login()
             || setting.name == BROKERS && with_own_brokers.contains(&setting.owner)
             || setting.is_known() && own_names.contains(&(setting.name, &setting.owner, &setting.role))
     };
@@ -184,7 +185,7 @@ fn by_part(mut parts: Vec<Part>) -> Result<Vec<Group>, String> {
             let is_for_all = has_spring_profiles || part.section.as_deref().is_some_and(sections::is_shared);
             let mut own = Vec::new();
             for setting in part.settings {
-                if setting.is_login() || setting.name == REGISTRY_LOGIN {
+                if setting.is_login() || setting.is_registry_login() {
                     own.push(setting);
                 } else if is_for_all || !setting.is_about_security() {
                     shared.push(setting);

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
+use secrecy::zeroize::Zeroizing;
 
-use super::names::{
-    BROKERS, HOST_CHECK, PROTOCOL, REGISTRY_LOGIN, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL,
-};
-use super::{Imported, jaas, unknown};
+use super::names::{BROKERS, HOST_CHECK, PROTOCOL, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL};
+use super::{Imported, jaas, registry, unknown};
 use crate::client::connection::address::parse_addresses;
 use crate::client::connection::fields::{parse_extensions, typed_path};
 use crate::client::connection::secrets::Secret;
@@ -31,6 +30,8 @@ struct Importer<'a> {
     /// The mechanism that the JAAS login module implies.
     module: Option<Mechanism>,
     registry: Registry,
+    /// The `user:password` in the registry's address.
+    registry_login: String,
     /// Whether anything but the protocol asks for encryption.
     mentions_tls: bool,
 }
@@ -38,10 +39,7 @@ struct Importer<'a> {
 pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, String> {
     let mut importer = Importer { folder, ..Default::default() };
     for setting in settings.iter().filter(|setting| setting.is_known()) {
-        importer.apply(setting).map_err(|problem| match setting.line {
-            0 => problem,
-            line => format!("Line {line} ({}): {problem}", setting.label()),
-        })?;
+        importer.apply(setting).map_err(|problem| setting.locate(&problem))?;
     }
     if let Some((scheme, protocol)) = importer.scheme.zip(importer.protocol)
         && (scheme.uses_tls() && !protocol.uses_tls() || scheme.uses_sasl() && !protocol.uses_sasl())
@@ -52,7 +50,9 @@ pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, Str
             protocol.name()
         ));
     }
+    let registry_login = Zeroizing::new(std::mem::take(&mut importer.registry_login));
     let mut imported = importer.finish();
+    registry::read(&mut imported, settings, &registry_login, folder)?;
     imported.dropped.extend(unknown::list(settings, imported.connection.protocol)?);
     Ok(imported)
 }
@@ -93,7 +93,7 @@ fn needs_tls_1_3(versions: &str) -> Result<bool, String> {
     }
 }
 
-fn check_filled_in(value: &str) -> Result<&str, String> {
+pub fn check_filled_in(value: &str) -> Result<&str, String> {
     let is_placeholder = [("${", "}"), ("{{", "}}"), ("<", ">")]
         .iter()
         .any(|(open, close)| value.starts_with(open) && value.ends_with(close));
@@ -147,18 +147,13 @@ impl Importer<'_> {
                     url.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
                 let url = match with_login {
                     Some((scheme, (login, host))) => {
-                        self.apply_address(REGISTRY_LOGIN, login)?;
+                        login.clone_into(&mut self.registry_login);
                         check_url(&format!("{scheme}://{host}"))?
                     }
                     None => check_url(url)?,
                 };
                 check_not_replaced(&self.registry.url, &url)?;
                 self.registry.url = url;
-            }
-            REGISTRY_LOGIN if !value.is_empty() => {
-                let (user, password) = value.split_once(':').ok_or("Write it as user:password")?;
-                check_filled_in(user)?.clone_into(&mut self.registry.username);
-                self.imported.keep(Secret::RegistryPassword, password);
             }
             _ => {}
         }

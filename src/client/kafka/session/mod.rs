@@ -19,7 +19,7 @@ use super::Cluster;
 use super::http::describe_failure;
 use super::listing::Node;
 use super::producer_choice::ProducerChoice;
-use crate::client::connection::{Access, Address, Secret, Security, public_url};
+use crate::client::connection::{Access, Address, RegistryLogin, Secret, Security, public_url};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::limits::{
     REQUEST_TIMEOUT, TOKEN_BYTES_MAX, TOKEN_COMMAND_TIMEOUT, TOKEN_FAILURE_KEPT, TOKEN_LIFETIME_DEFAULT_MS,
@@ -32,6 +32,7 @@ pub struct Session {
     /// For the brokers' password, or with OAUTHBEARER for the client secret.
     pub login: LoginGate,
     pub registry_login: LoginGate,
+    for_registry: OnceLock<Arc<Session>>,
     tokens: Mutex<Tokens>,
     security: Mutex<Option<Arc<Security>>>,
     pub(super) producer_choice: OnceLock<ProducerChoice>,
@@ -67,12 +68,14 @@ impl Session {
         let gate =
             |has_account: bool| if has_account { LoginGate::default() } else { LoginGate::always_open() };
         let registry = access.connection.registry.as_ref();
-        let has_registry_user = registry.is_some_and(|registry| !registry.username.is_empty());
+        let has_registry_user =
+            registry.is_some_and(|registry| registry.login == RegistryLogin::Basic && registry.has_login());
         Self {
             access,
             known_cluster: Mutex::default(),
             login: gate(!is_local),
             registry_login: gate(!is_local && has_registry_user),
+            for_registry: OnceLock::new(),
             tokens: Mutex::default(),
             security: Mutex::default(),
             producer_choice: OnceLock::new(),
@@ -84,6 +87,11 @@ impl Session {
         let mut loaded = self.security.lock();
         let security = loaded.clone().map_or_else(|| Security::load(&self.access).map(Arc::new), Ok)?;
         Ok(loaded.insert(security).clone())
+    }
+
+    /// Has the registry's certificates and tokens.
+    pub fn for_registry(&self) -> &Arc<Session> {
+        self.for_registry.get_or_init(|| Arc::new(Self::new(Arc::new(self.access.for_registry()))))
     }
 
     pub fn forget_security(&self) {
@@ -133,6 +141,8 @@ impl Cluster {
     pub fn allow_another_login(&self) {
         self.session.login.reset();
         self.session.registry_login.reset();
+        self.session.for_registry().login.reset();
+        self.session.for_registry().forget_security();
         self.session.forget_security();
     }
 }
@@ -155,7 +165,7 @@ fn ask_endpoint(session: &Session) -> Result<String, ClusterError> {
             "The token endpoint {url} did not answer ({error}). Check its address."
         ))
     };
-    let mut response = (session.http_agent(whole_url)?.post(whole_url))
+    let mut response = (session.http_agent(whole_url, true)?.post(whole_url))
         .header("Authorization", format!("Basic {login}"))
         .header("Accept", "application/json")
         .send_form([("grant_type", "client_credentials")].into_iter().chain(scope))

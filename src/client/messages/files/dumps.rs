@@ -47,7 +47,7 @@ pub fn kcat(members: &Members<'_>, is_exact: bool, is_binary: bool) -> Result<En
         let value =
             payload(&Members(json.map(|json| ("value".into(), json)).into_iter().collect()), "value")?;
         match value.unwrap_or(Payload::Null) {
-            Payload::Text(text) if is_binary => bytes_of(&text),
+            Payload::Text(text) | Payload::String(text) if is_binary => bytes_of(&text),
             other => Ok(other),
         }
     };

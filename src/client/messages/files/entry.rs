@@ -15,7 +15,15 @@ pub const NO_TIMESTAMP: i64 = -1;
 #[derive(Debug, PartialEq, Eq)]
 pub enum Payload {
     Null,
+    /// A cell, or JSON other than a string.
     Text(String),
+    /// The content of a JSON string.
+    String(String),
+    /// Decoded text that does not show all that the message held.
+    Incomplete {
+        text: String,
+        reason: String,
+    },
     Bytes(Vec<u8>),
 }
 
@@ -23,7 +31,7 @@ impl Payload {
     pub fn into_bytes(self) -> Option<Vec<u8>> {
         match self {
             Self::Null => None,
-            Self::Text(text) => Some(text.into()),
+            Self::Text(text) | Self::String(text) | Self::Incomplete { text, .. } => Some(text.into()),
             Self::Bytes(bytes) => Some(bytes),
         }
     }

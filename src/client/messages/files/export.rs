@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::cells::{hides_formula, push_row};
 use crate::client::kafka::{RecordRef, TransactionState};
 use crate::client::messages::select::{Decoders, LineWriter};
-use crate::client::payload::{Data, FieldPath, as_text};
+use crate::client::payload::{Data, Decoded, FieldPath, as_text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum FileFormat {
@@ -66,7 +66,10 @@ impl Export {
 
     fn push_csv(&self, out: &mut Vec<u8>, decoders: &Decoders, record: &RecordRef<'_>) {
         let decoded = (self.decodes || !self.columns.is_empty())
-            .then(|| [decoders.key.decode(record.key).data, decoders.value_of(record).data]);
+            .then(|| [decoders.key.decode_record(record), decoders.value_of(record)]);
+        let is_incomplete = |part: &Decoded<'_>| part.problem.is_some() && matches!(part.data, Data::Json(_));
+        let is_incomplete = self.decodes && decoded.iter().flatten().any(is_incomplete);
+        let decoded = decoded.map(|parts| parts.map(|part| part.data));
         let stored = [record.key, record.value].map(|bytes| match bytes {
             Some(bytes) => as_text(bytes)
                 .filter(|text| !hides_formula(text))
@@ -86,7 +89,7 @@ impl Export {
             jiff::Timestamp::from_millisecond(ms).map_or(ms.to_string(), |time| format!("{time:.3}"))
         };
         let remark = match record.transaction_state {
-            TransactionState::Committed => None,
+            TransactionState::Committed => is_incomplete.then_some("incomplete"),
             TransactionState::Aborted => Some("aborted"),
             TransactionState::Undecided => Some("undecided"),
             TransactionState::Unreadable(_) => Some("unreadable"),

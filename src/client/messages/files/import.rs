@@ -12,9 +12,9 @@ use super::json_lines;
 use super::source::{Source, spool};
 use super::spreadsheet::Layout;
 use crate::client::error::ClusterError;
-use crate::client::kafka::{IsCancelled, NewRecord, Origin, Progress, Sender, TopicRules};
+use crate::client::kafka::{Header, IsCancelled, NewRecord, Origin, Progress, Sender, TopicRules};
 use crate::client::messages::select::refusal;
-use crate::client::payload::Encoder;
+use crate::client::payload::{Encoder, Side};
 use crate::common::files::detect_encoding;
 use crate::common::limits::import_row_bytes_max;
 use crate::common::units::{count_of, format_size};
@@ -107,7 +107,7 @@ impl Import {
         self.read(rules, count, is_cancelled).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
         let unused = self.layout.as_ref().map(Layout::unused_columns).filter(|names| !names.is_empty());
         let remarks = [
-            self.options.value.caveat().map(str::to_owned),
+
             (tombstones > 0 && rules.needs_keys).then(|| {
                 format!("{} with a null value, which deletes its key.", count_of(tombstones, "message"))
             }),
@@ -235,19 +235,13 @@ impl Import {
     }
 
     fn record(&self, entry: Entry, rules: &TopicRules) -> Result<NewRecord, String> {
-        let encode = |name: &str, payload: Payload, encoder: &Encoder| match payload {
-            // What begins with a zero byte is encoded already, and is text only by chance.
-            Payload::Text(text) if !text.starts_with('\0') => {
-                encoder.encode(&text).map(Some).map_err(|problem| format!("in its {name}, {problem}"))
-            }
-            other => Ok(other.into_bytes()),
-        };
+        let mut headers = entry.headers;
         let record = NewRecord {
             partition: entry.partition,
             timestamp: entry.timestamp,
-            key: encode("key", entry.key, &self.options.key)?,
-            value: encode("value", entry.value, &self.options.value)?,
-            headers: entry.headers,
+            key: encode(Side::Key, entry.key, &self.options.key, &mut headers)?,
+            value: encode(Side::Value, entry.value, &self.options.value, &mut headers)?,
+            headers,
         };
         match (record.partition, rules.record_bytes_max) {
             (Some(number), _) if number as usize >= rules.partition_count => Err(format!(
@@ -264,6 +258,36 @@ impl Import {
             _ => Ok(record),
         }
     }
+}
+
+fn encode(
+    side: Side,
+    payload: Payload,
+    encoder: &Encoder,
+    headers: &mut Vec<Header>,
+) -> Result<Option<Vec<u8>>, String> {
+    let name = side.name();
+    let encoded = match payload {
+        Payload::Incomplete { reason, .. } if encoder.has_schema() => {
+            return Err(format!(
+                "its {name} was not decoded whole, so sending it would lose data ({reason}). Export the topic without decoding instead"
+            ));
+        }
+        Payload::String(text) if !encoder.is_encoded_already(&text) => encoder.encode_string(&text),
+        Payload::Text(text) | Payload::Incomplete { text, .. } if !encoder.is_encoded_already(&text) => {
+            // A cell holds a string without its quotes.
+            if encoder.has_schema() && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() {
+                encoder.encode(&text)
+            } else {
+                encoder.encode_string(&text)
+            }
+        }
+        other => return Ok(other.into_bytes()),
+    };
+    if encoder.writes_schema_id() {
+        side.remove_schema_headers(headers);
+    }
+    encoded.map(Some).map_err(|problem| format!("in its {name}, {problem}"))
 }
 
 fn stamp_of(path: &Path) -> Option<(u64, SystemTime)> {

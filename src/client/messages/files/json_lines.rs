@@ -112,7 +112,7 @@ fn entry(members: &Members<'_>, is_exact: bool) -> Result<Entry, String> {
     if members.get("transaction").is_some() {
         return Err(UNCOMMITTED.to_owned());
     }
-    let value = payload(members, "value")?
+    let value = decoded_payload(members, "value")?
         .ok_or(r#"it has no "value"; write a message as {"key": …, "value": …}"#)?;
     check_names(members, &FIELDS)?;
     let is_export = ["topic", "partition", "offset"].iter().all(|name| members.get(name).is_some());
@@ -121,7 +121,7 @@ fn entry(members: &Members<'_>, is_exact: bool) -> Result<Entry, String> {
         timestamp: exact_field(members, "timestamp", is_exact)
             .map(|json| if json == "null" { Ok(NO_TIMESTAMP) } else { parse_timestamp(json, is_export) })
             .transpose()?,
-        key: payload(members, "key")?.unwrap_or(Payload::Null),
+        key: decoded_payload(members, "key")?.unwrap_or(Payload::Null),
         value,
         is_value_blank: false,
         headers: members.get("headers").map(headers).transpose()?.unwrap_or_default(),
@@ -168,10 +168,23 @@ pub fn payload(members: &Members<'_>, name: &str) -> Result<Option<Payload>, Str
         (None, None) => return Ok(None),
         (None | Some("null"), None | Some("null")) => Payload::Null,
         (None | Some("null"), Some(json)) => Payload::Bytes(from_base64(name, &string(json)?)?),
-        (Some(json), None | Some("null")) if json.starts_with('"') => Payload::Text(string(json)?),
+        (Some(json), None | Some("null")) if json.starts_with('"') => Payload::String(string(json)?),
         (Some(json), None | Some("null")) => Payload::Text(json.to_owned()),
         (Some(_), Some(_)) => return Err(format!("it has both {name} and {name}_base64")),
     }))
+}
+
+/// `browse --decode` adds an error beside a key or value that it could show only in part.
+fn decoded_payload(members: &Members<'_>, name: &str) -> Result<Option<Payload>, String> {
+    let reason =
+        members.get(&format!("{name}_error")).and_then(|json| serde_json::from_str::<String>(json).ok());
+    Ok(match (payload(members, name)?, reason) {
+        (Some(Payload::Text(text) | Payload::String(text)), Some(reason)) => {
+            Some(Payload::Incomplete { text, reason })
+        }
+        (Some(Payload::Null), Some(reason)) => Some(Payload::Incomplete { text: "null".to_owned(), reason }),
+        (payload, _) => payload,
+    })
 }
 
 pub fn from_base64(name: &str, text: &str) -> Result<Vec<u8>, String> {

@@ -129,6 +129,10 @@ impl Layout {
         }
         let payload = |name: &str, base64_name: &str| match (cell(name), cell(base64_name)) {
             (None, None) => Ok(Payload::Null),
+            (Some(text), None) if cell("remark") == Some("incomplete") => Ok(Payload::Incomplete {
+                text: text.to_owned(),
+                reason: "The row is marked as incomplete".to_owned(),
+            }),
             (Some(text), None) => Ok(Payload::Text(text.to_owned())),
             (None, Some(text)) => from_base64(name, text).map(Payload::Bytes),
             (Some(_), Some(_)) => Err(format!("it has both {name} and {base64_name}")),

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::client::error::ClusterError;
+use super::schema_use::SchemaUse;
+use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, RecordRef, TransactionState};
-use crate::client::payload::{Decoded, Decoder, Format, SchemaKind, SchemaText, Schemas};
-use crate::client::schemas::{RegistryClient, SchemaType};
+use crate::client::payload::{Decoded, Decoder, FetchError, Format, SchemaKind, SchemaText, Schemas, Side};
+use crate::client::schemas::{FoundSchema, RegisteredSchema, RegistryClient, SchemaType};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,18 +17,25 @@ pub struct Formats {
     pub value: Format,
 }
 
-#[derive(Default)]
 pub struct Decoders {
     pub key: Decoder,
     pub value: Decoder,
 }
 
+impl Default for Decoders {
+    fn default() -> Self {
+        let [key, value] =
+            [Side::Key, Side::Value].map(|side| Decoder::of_topic("", side, &Format::Auto, None, |_| false));
+        Self { key, value }
+    }
+}
+
 impl Decoders {
     /// Reads the formats' schema files.
-    pub fn new(formats: &Formats, schemas: Option<Arc<Schemas>>) -> Self {
+    pub fn new(cluster: &Arc<Cluster>, topic: &str, formats: &Formats) -> Self {
         Self {
-            key: Decoder::new(&formats.key, schemas.clone()),
-            value: Decoder::new(&formats.value, schemas),
+            key: topic_decoder(cluster, topic, Side::Key, &formats.key),
+            value: topic_decoder(cluster, topic, Side::Value, &formats.value),
         }
     }
 
@@ -43,21 +51,41 @@ impl Decoders {
                 record.value.unwrap_or_default(),
                 format!("These bytes are a whole batch of messages: {reason}"),
             ),
-            _ => self.value.decode(record.value),
+            _ => self.value.decode_record(record),
         }
     }
 }
 
-/// `None` if the cluster has no registry. Each read gets its own cache, so that it never sees a stale schema.
-pub fn schemas_of(cluster: &Arc<Cluster>) -> Option<Arc<Schemas>> {
-    let registry = cluster.registry()?;
-    Some(Arc::new(Schemas::new(move |id| fetch(&registry, id).map_err(|error| error.message))))
+pub fn topic_decoder(cluster: &Arc<Cluster>, topic: &str, side: Side, format: &Format) -> Decoder {
+    let schemas = schemas_for(cluster, format!("{topic}-{}", side.name()));
+    let schema_use = SchemaUse::new(cluster, topic, side, Decoder::new(&Format::Auto, schemas.clone()));
+    Decoder::of_topic(topic, side, format, schemas, move |id| schema_use.uses(id))
 }
 
-fn fetch(registry: &RegistryClient, id: u32) -> Result<Option<SchemaText>, ClusterError> {
-    let Some(schema) = registry.schema(id)? else { return Ok(None) };
+/// `None` if the cluster has no registry. Each read gets its own cache, so that it never sees a stale schema.
+fn schemas_for(cluster: &Arc<Cluster>, subject: String) -> Option<Arc<Schemas>> {
+    let registry = cluster.registry()?;
+    let classify = |error: ClusterError| match error.kind {
+        ErrorKind::NotPermitted | ErrorKind::Refused | ErrorKind::Missing => {
+            FetchError::OfSchema(error.message)
+        }
+        _ => FetchError::OfRegistry(error.message),
+    };
+    Some(Arc::new(Schemas::new(move |id| Ok(registry.find(id, &subject).map_err(classify)?.map(text_of)))))
+}
+
+/// A schema of `subject`, with everything that it refers to.
+pub fn schema_text(
+    registry: &RegistryClient,
+    subject: &str,
+    schema: RegisteredSchema,
+) -> Result<SchemaText, ClusterError> {
+    registry.with_references(subject, schema).map(text_of)
+}
+
+fn text_of(FoundSchema { schema, references: found }: FoundSchema) -> SchemaText {
     let mut references: Vec<(String, String)> = Vec::new();
-    for (reference, referred) in registry.references(&schema)? {
+    for (reference, referred) in found {
         if !references.iter().any(|(name, _)| *name == reference.name) {
             references.push((reference.name, referred.schema.schema));
         }
@@ -67,5 +95,5 @@ fn fetch(registry: &RegistryClient, id: u32) -> Result<Option<SchemaText>, Clust
         SchemaType::Protobuf => SchemaKind::Protobuf,
         SchemaType::Json => SchemaKind::Json,
     };
-    Ok(Some(SchemaText { kind, text: schema.schema, references }))
+    SchemaText { kind, text: schema.schema, references }
 }

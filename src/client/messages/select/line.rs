@@ -74,11 +74,12 @@ impl<'a> LineWriter<'a> {
         }
         match self.decoders {
             Some(decoders) => {
-                let key = self
-                    .decoded(&mut line, KEY, &decoders.key, record.key, || decoders.key.decode(record.key));
+                let key = self.decoded(&mut line, KEY, &decoders.key, record.key, || {
+                    decoders.key.decode_record(record)
+                });
                 let value = self
                     .decoded(&mut line, VALUE, &decoders.value, record.value, || decoders.value_of(record));
-                undecoded = value.or(key.filter(|_| decoders.key.expects_a_format(record.key)));
+                undecoded = value.or(key.filter(|_| decoders.key.expects_a_format(record)));
             }
             None => {
                 line.bytes("key", record.key);

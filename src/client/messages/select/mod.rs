@@ -3,12 +3,13 @@
 mod decoders;
 mod latest;
 mod line;
+mod schema_use;
 mod search;
 mod stats;
 
 use std::sync::Arc;
 
-pub use decoders::{Decoders, Formats, schemas_of};
+pub use decoders::{Decoders, Formats, schema_text, topic_decoder};
 pub use line::LineWriter;
 pub use search::{Search, SearchKind};
 pub use stats::ScanStats;
@@ -38,6 +39,8 @@ pub enum View {
     LatestPerKey,
     /// Every message with this key.
     History(Vec<u8>),
+    /// Every message whose key is this text, as stored or as decoded.
+    Key(String),
 }
 
 impl Query {
@@ -98,17 +101,23 @@ impl Selection {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
         let search = query.search.as_ref().map(Search::compile).transpose().map_err(refusal)?;
-        let mut criteria =
-            Criteria { search, key: None, latest: None, wants_unsearched: query.lists_unsearched };
+        let mut criteria = Criteria {
+            search,
+            key: None,
+            key_text: None,
+            latest: None,
+            wants_unsearched: query.lists_unsearched,
+        };
         match &query.view {
             View::All => {}
             View::History(key) => criteria.key = Some(key.clone()),
+            View::Key(text) => criteria.key_text = Some(text.clone()),
             View::LatestPerKey => {
                 let latest = Latest::find(&cluster, &cursor, on_progress, is_cancelled)?;
                 criteria.latest = Some(cursor.inherit_gaps(latest));
             }
         }
-        let decoders = Arc::new(Decoders::new(formats, schemas_of(&cluster)));
+        let decoders = Arc::new(Decoders::new(&cluster, &cursor.topic, formats));
         Ok(Self { cluster, cursor, decoders, criteria: Arc::new(criteria) })
     }
 

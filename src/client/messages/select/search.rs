@@ -9,7 +9,9 @@ use super::refusal;
 use super::stats::ScanStats;
 use crate::client::error::ClusterError;
 use crate::client::kafka::{IsCancelled, RecordFilter, RecordRef, TransactionState};
-use crate::client::payload::{Decoder, Expression, ExpressionError, JqOutcome, Pattern, Process};
+use crate::client::payload::{
+    Data, Decoder, Expression, ExpressionError, JqOutcome, Pattern, Process, Token, tokens,
+};
 use crate::common::limits::JQ_GROUP_BYTES;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +56,7 @@ impl Search {
 pub(super) struct Criteria {
     pub search: Option<Compiled>,
     pub key: Option<Vec<u8>>,
+    pub key_text: Option<String>,
     pub latest: Option<Latest>,
     /// The records that the search could not be tried on are the hits.
     pub wants_unsearched: bool,
@@ -61,7 +64,7 @@ pub(super) struct Criteria {
 
 impl Criteria {
     pub fn is_empty(&self) -> bool {
-        self.search.is_none() && self.key.is_none() && self.latest.is_none()
+        self.search.is_none() && self.key.is_none() && self.key_text.is_none() && self.latest.is_none()
     }
 }
 
@@ -118,16 +121,36 @@ impl<'a> Matcher<'a> {
         let is_in_header = |(name, value): (&[u8], Option<&[u8]>)| {
             pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
         };
-        let in_value = pattern.is_in_payload(&self.decoders.value, record.value);
+        let in_value = pattern.is_in_record(&self.decoders.value, record);
         if in_value == Ok(true) {
             return Finding::Hit;
         }
-        let in_key = pattern.is_in_payload(&self.decoders.key, record.key);
+        let in_key = pattern.is_in_record(&self.decoders.key, record);
         if in_key == Ok(true) || record.headers().any(is_in_header) {
             return Finding::Hit;
         }
-        let failure =
-            in_value.err().or(in_key.err().filter(|_| self.decoders.key.expects_a_format(record.key)));
+        let failure = in_value.err().or(in_key.err().filter(|_| self.decoders.key.expects_a_format(record)));
+        failure.map_or(Finding::Miss, |reason| self.undecoded(record, reason))
+    }
+
+    /// A decoded string may be given with or without its quotes, and other decoded JSON with any spacing.
+    fn find_key(&mut self, text: &str, record: &RecordRef<'_>) -> Finding {
+        fn pieces(json: &str) -> impl Iterator<Item = &str> {
+            tokens(json).filter(|(token, _)| *token != Token::Space).map(|(_, piece)| piece)
+        }
+        let decoded = self.decoders.key.decode_record(record);
+        let is_same = match &decoded.data {
+            Data::Json(json) if record.key != Some(json.as_bytes()) => {
+                serde_json::from_str::<String>(json).is_ok_and(|string| string == text)
+                    || pieces(json).eq(pieces(text))
+            }
+            Data::Text(shown) => shown == text,
+            _ => false,
+        };
+        if is_same || record.key == Some(text.as_bytes()) {
+            return Finding::Hit;
+        }
+        let failure = decoded.failure().filter(|_| self.decoders.key.expects_a_format(record));
         failure.map_or(Finding::Miss, |reason| self.undecoded(record, reason))
     }
 
@@ -172,14 +195,22 @@ impl<'a> Matcher<'a> {
 
 impl RecordFilter for Matcher<'_> {
     fn pick(&mut self, records: &[RecordRef<'_>]) -> Result<Vec<usize>, ClusterError> {
-        let Criteria { search, key, latest, wants_unsearched } = self.criteria;
+        let Criteria { search, key, key_text, latest, wants_unsearched } = self.criteria;
         let is_candidate = |at: &usize| {
             key.as_deref().is_none_or(|key| records[*at].key == Some(key))
                 && latest.as_ref().is_none_or(|latest| latest.holds(&records[*at]))
         };
         let mut indexes: Vec<usize> = (0..records.len()).filter(is_candidate).collect();
-        self.stats.candidates += indexes.len() as u64;
         let wanted = if *wants_unsearched { Finding::Unsearched } else { Finding::Hit };
+        let mut undecoded_keys = Vec::new();
+        if let Some(text) = key_text {
+            indexes.retain(|at| {
+                let finding = self.find_key(text, &records[*at]);
+                undecoded_keys.extend((finding == Finding::Unsearched).then_some(*at));
+                finding == Finding::Hit
+            });
+        }
+        self.stats.candidates += (indexes.len() + undecoded_keys.len()) as u64;
         match search {
             Some(Compiled::Pattern(pattern)) => {
                 indexes.retain(|at| self.find(pattern, &records[*at]) == wanted)
@@ -188,9 +219,12 @@ impl RecordFilter for Matcher<'_> {
                 let mut findings = self.evaluate(expression, records, &indexes)?.into_iter();
                 indexes.retain(|_| findings.next() == Some(wanted));
             }
+            None if *wants_unsearched && key_text.is_some() => indexes.clear(),
             None => {}
         }
         if *wants_unsearched {
+            indexes.extend(undecoded_keys);
+            indexes.sort_unstable();
             (self.stats.undecoded, self.stats.failed) = (0, 0);
         }
         let is_message =

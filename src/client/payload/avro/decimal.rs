@@ -33,6 +33,17 @@ pub fn to_digits(bytes: &[u8], scale: usize) -> Result<String, String> {
     Ok(digits.into_iter().rev().collect())
 }
 
+/// The digits of Debezium's `VariableScaleDecimal`, from the JSON of its record.
+pub fn scaled_decimal(json: &str) -> Option<String> {
+    let record: serde_json::Value = serde_json::from_str(json).ok()?;
+    let bytes: Option<Vec<u8>> =
+        record["value"].as_str()?.chars().map(|letter| u8::try_from(letter).ok()).collect();
+    match record["scale"].as_i64()? {
+        scale @ 0.. => to_digits(&bytes?, scale.try_into().ok()?).ok(),
+        scale => Some(format!("{}e{}", to_digits(&bytes?, 0).ok()?, scale.unsigned_abs())),
+    }
+}
+
 /// In as few bytes as hold it. `None` if it would have to be rounded or cut.
 pub fn from_digits(text: &str, precision: usize, scale: usize) -> Option<Vec<u8>> {
     let unsigned = text.strip_prefix('-').unwrap_or(text);

@@ -1,33 +1,47 @@
-//! Avro to JSON and back. The library parses the schema. The data is walked here, since the
+//! Avro to JSON and back. The schema has the library's types. The data is walked here, since the
 //! library bounds neither depth nor growth, and would take numbers through floats.
 //!
 //! A union is written as its value alone, or as `{"type": value}` where that would be ambiguous.
 //! Bytes are a string of the characters 0 to 255.
 
 mod decimal;
+mod parse;
 mod read;
+mod sample;
 #[cfg(test)]
 mod tests;
 mod write;
 
-use std::cell::Cell;
 use std::collections::HashMap;
 
 use apache_avro::Schema;
 use apache_avro::schema::{InnerDecimalSchema, Name, UuidSchema};
 
+pub use decimal::{scaled_decimal, to_digits};
+
 pub struct AvroSchema {
     root: Schema,
     named: HashMap<Name, Schema>,
+    omits_length: bool,
 }
 
 impl AvroSchema {
     pub fn parse(text: &str, references: &[(String, String)]) -> Result<Self, String> {
-        let (root, referred) = Schema::parse_str_with_list(text, references.iter().map(|(_, text)| text))
-            .map_err(|error| format!("the Avro schema is not valid: {error}"))?;
-        let mut named = HashMap::new();
-        referred.iter().chain([&root]).for_each(|schema| collect_names(schema, &mut named));
-        Ok(Self { root, named })
+        parse::parse(text, references).map_err(|problem| format!("the Avro schema is not valid: {problem}"))
+    }
+
+    /// If the whole schema is of the type `bytes`, Confluent's serializers write the bytes without their length.
+    pub fn for_registry(self) -> Self {
+        let omits_length = match &self.root {
+            Schema::Bytes | Schema::BigDecimal | Schema::Uuid(UuidSchema::Bytes) => true,
+            Schema::Decimal(decimal) => matches!(decimal.inner, InnerDecimalSchema::Bytes),
+            _ => false,
+        };
+        Self { omits_length, ..self }
+    }
+
+    pub fn omits_length(&self) -> bool {
+        self.omits_length
     }
 
     fn resolve<'s>(&'s self, schema: &'s Schema) -> Result<&'s Schema, String> {
@@ -57,45 +71,9 @@ impl AvroSchema {
         }
     }
 
-    pub fn example(&self) -> String {
-        const VALUES_MAX: usize = 1000;
-        self.example_of(&self.root, 0, &Cell::new(VALUES_MAX))
-    }
-
-    fn example_of(&self, schema: &Schema, depth: usize, values_left: &Cell<usize>) -> String {
-        values_left.set(values_left.get().saturating_sub(1));
-        /// Ends the example of a type that holds itself.
-        const DEPTH_MAX: usize = 4;
-        let zeros = |size: usize| format!("\"{}\"", "0".repeat(size.min(1024)));
-        match self.resolve(schema).unwrap_or(&Schema::Null) {
-            Schema::Record(record) if depth <= DEPTH_MAX && values_left.get() > 0 => {
-                let fields = record.fields.iter().map(|field| {
-                    let value = field.default.as_ref().map(ToString::to_string);
-                    format!(
-                        "\"{}\":{}",
-                        field.name,
-                        value.unwrap_or_else(|| self.example_of(&field.schema, depth + 1, values_left))
-                    )
-                });
-                format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
-            }
-            Schema::Union(union) => union
-                .variants()
-                .first()
-                .map_or("null".into(), |first| self.example_of(first, depth, values_left)),
-            Schema::Array(array) if depth < DEPTH_MAX => {
-                format!("[{}]", self.example_of(&array.items, depth + 1, values_left))
-            }
-            Schema::Enum(symbols) => format!("\"{}\"", symbols.symbols.first().map_or("", String::as_str)),
-            Schema::Fixed(fixed) | Schema::Duration(fixed) => zeros(fixed.size),
-            Schema::Uuid(_) => format!("\"{}\"", uuid::Uuid::nil()),
-            Schema::Null | Schema::Record(_) => "null".into(),
-            Schema::Array(_) => "[]".into(),
-            Schema::Map(_) => "{}".into(),
-            Schema::Boolean => "false".into(),
-            Schema::String | Schema::Bytes | Schema::BigDecimal => zeros(0),
-            _ => "0".into(),
-        }
+    /// The full name of the schema's type, unless it has no name.
+    pub fn name(&self) -> Option<String> {
+        self.root.name().map(|name| crate::common::avro_names::unescape(&name.fullname(None)))
     }
 }
 

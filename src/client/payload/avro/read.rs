@@ -5,8 +5,10 @@ use std::io::Write;
 use apache_avro::Schema;
 use apache_avro::schema::{InnerDecimalSchema, UuidSchema};
 
+use super::write::{branch_name, is_named, put_bytes};
 use super::{AvroSchema, decimal};
-use crate::client::payload::json::{push_string, too_deep};
+use crate::client::payload::json::{Members, push_string, too_deep};
+use crate::client::payload::readable::{Meaning, Readable};
 use crate::common::limits::{JSON_DEPTH_MAX, decoded_bytes_max};
 
 const CUT_SHORT: &str = "the message is cut short";
@@ -16,19 +18,54 @@ struct Reader<'a> {
     rest: &'a [u8],
     out: Vec<u8>,
     out_bytes_max: usize,
+    readable: Vec<Readable>,
 }
 
 impl AvroSchema {
+    #[cfg(test)]
     pub fn decode(&self, bytes: &[u8]) -> Result<String, String> {
-        let out = Vec::with_capacity(bytes.len() * 2);
-        let mut reader =
-            Reader { schema: self, rest: bytes, out, out_bytes_max: decoded_bytes_max(bytes.len()) };
+        self.read(bytes).map(|(json, _)| json)
+    }
+
+    /// The JSON, and where in it the times and Debezium's decimals are.
+    pub fn read(&self, bytes: &[u8]) -> Result<(String, Vec<Readable>), String> {
+        let mut with_length = Vec::new();
+        if self.omits_length {
+            put_bytes(&mut with_length, bytes);
+        }
+        let mut reader = Reader {
+            schema: self,
+            rest: if self.omits_length { &with_length } else { bytes },
+            out: Vec::with_capacity(bytes.len() * 2),
+            out_bytes_max: decoded_bytes_max(bytes.len()),
+            readable: Vec::new(),
+        };
         reader.value(&self.root, 0)?;
         match reader.rest.len() {
-            0 => String::from_utf8(reader.out).map_err(|error| error.to_string()),
+            0 => Ok((String::from_utf8(reader.out).map_err(|error| error.to_string())?, reader.readable)),
             left => Err(format!("{left} bytes are left over after the schema's last field")),
         }
     }
+}
+
+fn meaning_of(schema: &Schema) -> Option<Meaning> {
+    Some(match schema {
+        Schema::Date => Meaning::Date,
+        Schema::TimeMillis => Meaning::TimeOfDay(1_000_000),
+        Schema::TimeMicros => Meaning::TimeOfDay(1000),
+        Schema::TimestampMillis => Meaning::Instant(1_000_000),
+        Schema::TimestampMicros => Meaning::Instant(1000),
+        Schema::TimestampNanos => Meaning::Instant(1),
+        Schema::LocalTimestampMillis => Meaning::LocalTime(1_000_000),
+        Schema::LocalTimestampMicros => Meaning::LocalTime(1000),
+        Schema::LocalTimestampNanos => Meaning::LocalTime(1),
+        Schema::Record(record)
+            if record.name.name() == "VariableScaleDecimal" && record.fields.len() == 2 =>
+        {
+            Meaning::ScaledDecimal
+        }
+        _ => return None,
+    })
 }
 
 impl<'a> Reader<'a> {
@@ -80,7 +117,55 @@ impl<'a> Reader<'a> {
         if self.out.len() > self.out_bytes_max {
             return Err("the decoded message would be too large".to_owned());
         }
-        match self.schema.resolve(schema)? {
+        let (schema, start) = (self.schema.resolve(schema)?, self.out.len());
+        self.resolved(schema, depth)?;
+        self.readable
+            .extend(meaning_of(schema).map(|meaning| Readable { range: start..self.out.len(), meaning }));
+        Ok(())
+    }
+
+    fn union(&mut self, variants: &'a [Schema], depth: usize) -> Result<(), String> {
+        let variant = self.pick(variants)?;
+        let before = (self.out.len(), self.readable.len());
+        // A null that is the whole payload would look like a tombstone.
+        let is_ambiguous =
+            self.schema.is_ambiguous(variants, variant) || depth == 0 && matches!(variant, Schema::Null);
+        if !is_ambiguous {
+            self.value(variant, depth)?;
+            if !self.reads_as_other_branch(variants, variant, before.0) {
+                return Ok(());
+            }
+        }
+        let opening = format!("{{{}:", serde_json::Value::from(branch_name(variant)));
+        self.out.splice(before.0..before.0, opening.bytes());
+        for Readable { range, .. } in &mut self.readable[before.1..] {
+            *range = range.start + opening.len()..range.end + opening.len();
+        }
+        if is_ambiguous {
+            self.value(variant, depth + 1)?;
+        }
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    /// Such as the float `"NaN"` beside a string, or a map whose only key is the name of a branch.
+    fn reads_as_other_branch(&self, variants: &[Schema], variant: &Schema, start: usize) -> bool {
+        let json = &self.out[start..];
+        let names_branch = |name: &str| {
+            variants.iter().any(|other| is_named(other, name) && self.schema.is_ambiguous(variants, other))
+        };
+        match (self.schema.shape(variant), json.first()) {
+            (b'0', Some(b'"')) => variants.iter().any(|other| self.schema.shape(other) == b'"'),
+            (b'{', _) if variants.len() > 2 => {
+                (str::from_utf8(json).ok().and_then(|json| Members::parse(json).ok()))
+                    .is_some_and(|members| matches!(&members.0[..], [(name, _)] if names_branch(name)))
+            }
+            _ => false,
+        }
+    }
+
+    fn resolved(&mut self, schema: &'a Schema, depth: usize) -> Result<(), String> {
+        match schema {
             Schema::Record(_) | Schema::Array(_) | Schema::Map(_) if depth >= JSON_DEPTH_MAX => {
                 Err(too_deep())
             }
@@ -101,14 +186,7 @@ impl<'a> Reader<'a> {
                 reader.out.push(b':');
                 reader.value(&map.types, depth + 1)
             }),
-            Schema::Union(union) => {
-                let variant = self.pick(union.variants())?;
-                if !self.schema.is_ambiguous(union.variants(), variant) {
-                    return self.value(variant, depth);
-                }
-                self.put(format_args!("{{\"{}\":", super::write::branch_name(variant)));
-                self.value(variant, depth + 1).map(|()| self.out.push(b'}'))
-            }
+            Schema::Union(union) => self.union(union.variants(), depth),
             scalar => self.scalar(scalar),
         }
     }

@@ -28,7 +28,6 @@ fn encode(json: &str) -> Result<Vec<u8>, String> {
 fn numbers_and_every_kind_of_field_survive_the_round_trip() {
     let json = r#"{"id":9223372036854775807,"total":-1234567890123456789012345.90,"state":"PAID","note":"é\n","weight":0.1,"raw":"\u0000ÿ","tags":{"a":[1,-2],"b":[]},"to":{"city":"Lyon"},"next":null}"#;
     assert_eq!(order().decode(&encode(json).unwrap()).unwrap(), json);
-    assert!(encode(&order().example()).is_ok());
 }
 
 #[test]

@@ -7,6 +7,7 @@ use apache_avro::schema::{InnerDecimalSchema, RecordSchema, UuidSchema};
 
 use super::{AvroSchema, decimal};
 use crate::client::payload::json::{Members, items};
+use crate::common::avro_names::unescape;
 use crate::common::limits::JSON_DEPTH_MAX;
 
 struct Writer<'a> {
@@ -32,7 +33,7 @@ fn put_long(out: &mut Vec<u8>, number: i64) {
     prost::encoding::encode_varint(((number << 1) ^ (number >> 63)) as u64, out);
 }
 
-fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+pub(super) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_long(out, bytes.len() as i64);
     out.extend_from_slice(bytes);
 }
@@ -40,11 +41,25 @@ fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
 impl AvroSchema {
     /// `json` is valid and trimmed. A union may also be written as `{"type": value}`.
     pub fn encode(&self, json: &str, out: &mut Vec<u8>) -> Result<(), String> {
-        let writer = Writer { schema: self, steps_left: Cell::new(100_000 + 16 * json.len()) };
-        writer.value(&self.root, json, out, 0).map_err(|Mismatch(place, problem)| match place.as_str() {
+        let start = out.len();
+        self.write(&self.root, json, out).map_err(|Mismatch(place, problem)| match place.as_str() {
             "" => format!("it {problem}"),
             place => format!("{place} {problem}"),
-        })
+        })?;
+        if self.omits_length {
+            let last_of_length = out[start..].iter().position(|byte| *byte < 0x80).unwrap_or_default();
+            out.drain(start..=start + last_of_length);
+        }
+        Ok(())
+    }
+
+    /// `part` is a type within this schema.
+    pub(super) fn accepts(&self, part: &Schema, json: &str) -> bool {
+        self.write(part, json, &mut Vec::new()).is_ok()
+    }
+
+    fn write(&self, part: &Schema, json: &str, out: &mut Vec<u8>) -> Result<(), Mismatch> {
+        Writer { schema: self, steps_left: Cell::new(100_000 + 16 * json.len()) }.value(part, json, out, 0)
     }
 }
 
@@ -91,9 +106,8 @@ impl Writer<'_> {
         depth: usize,
     ) -> Result<(), Mismatch> {
         if let Some((name, _)) = members.0.iter().find(|(name, _)| !record.lookup.contains_key(&**name)) {
-            return Err(
-                mismatch(format!("is not a field of {}", record.name.name())).within(format!(".{name}"))
-            );
+            return Err(mismatch(format!("is not a field of {}", unescape(record.name.name())))
+                .within(format!(".{name}")));
         }
         for field in &record.fields {
             let written = match (members.get(&field.name), &field.default) {
@@ -123,7 +137,10 @@ impl Writer<'_> {
             _ => None,
         });
         let mut deepest: Option<Mismatch> = None;
-        let is_needed = |(at, _): &(usize, &str)| self.schema.is_ambiguous(variants, &variants[*at]);
+        let is_needed = |(at, _): &(usize, &str)| {
+            self.schema.is_ambiguous(variants, &variants[*at])
+                || depth == 0 && matches!(variants[*at], Schema::Null)
+        };
         // Times and decimals may be written as strings, but a string branch is tried first.
         let mut plain: Vec<(usize, &str)> = (0..variants.len()).map(|at| (at, json)).collect();
         plain.sort_by_key(|(at, _)| !json.as_bytes().starts_with(&[self.schema.shape(&variants[*at])]));
@@ -200,7 +217,7 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
 /// As Avro's own JSON encoding names the branches of a union.
 pub(super) fn branch_name(schema: &Schema) -> String {
     if let Some(known) = schema.name() {
-        return known.fullname(None);
+        return unescape(&known.fullname(None));
     }
     let name = match schema {
         Schema::Null => "null",
@@ -225,7 +242,7 @@ fn describe(schema: &Schema) -> String {
             format!("a number of at most {} digits, {} of them decimals", number.precision, number.scale)
         }
         Schema::Record(RecordSchema { name, .. }) | Schema::Ref { name } => {
-            format!("of the type {}", name.name())
+            format!("of the type {}", unescape(name.name()))
         }
         Schema::Null => "null".into(),
         Schema::Boolean => "true or false".into(),
@@ -240,6 +257,6 @@ fn describe(schema: &Schema) -> String {
     }
 }
 
-fn is_named(schema: &Schema, name: &str) -> bool {
-    branch_name(schema) == name || schema.name().is_some_and(|known| known.name() == name)
+pub(super) fn is_named(schema: &Schema, name: &str) -> bool {
+    branch_name(schema) == name || schema.name().is_some_and(|known| unescape(known.name()) == name)
 }

@@ -6,7 +6,7 @@ use super::list::{Browser, End};
 use super::{Browsers, report_to};
 use crate::client::kafka::Start;
 use crate::client::messages::{Content, Row, View, decode_content};
-use crate::client::payload::schema_id;
+
 use crate::common::limits::SMALL_PAYLOAD_BYTES;
 use crate::window::console::{Console, Job};
 
@@ -61,11 +61,10 @@ impl Browsers {
         browser.inspection = row.map(|row| {
             let previous = browser.version_before(&row);
             let is_quick = |row: &Arc<Row>| {
-                let needs_registry = [&row.record.key, &row.record.value]
-                    .into_iter()
-                    .flatten()
-                    .any(|bytes| schema_id(bytes).is_some());
-                row.record.memory_bytes() <= SMALL_PAYLOAD_BYTES && !needs_registry
+                let may_wait = [&decoders.key, &decoders.value]
+                    .iter()
+                    .any(|decoder| decoder.may_wait(&row.record.borrowed()));
+                row.record.memory_bytes() <= SMALL_PAYLOAD_BYTES && !may_wait
             };
             if previous.is_none() && is_quick(&row) {
                 let content = Some(decode_content(&row, None, &decoders));

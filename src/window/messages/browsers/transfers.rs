@@ -13,7 +13,6 @@ use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Gaps, IsCancelled, Progress};
 use crate::client::messages::{
     Decoders, Export, Failure, Formats, Messages, Query, Row, ScanStats, Selection, Sending, refusal,
-    schemas_of,
 };
 use crate::common::files::Home;
 use crate::common::limits::{CLOSE_TIMEOUT, REPORT_INTERVAL};
@@ -162,7 +161,7 @@ fn write_file(
     let (stats, gaps) = match source {
         ExportSource::Rows(rows) => {
             let (decoders, mut bytes) =
-                (Decoders::new(&context.formats, schemas_of(&context.cluster)), Vec::new());
+                (Decoders::new(&context.cluster, &export.topic, &context.formats), Vec::new());
             for row in rows {
                 export.push(&mut bytes, &decoders, &row.record.borrowed());
             }

@@ -7,7 +7,9 @@ use crate::client::messages::Formats;
 use crate::client::payload::Format;
 use crate::window::console::{Console, Dialog, Flow, Preference, Scene, Slot};
 use crate::window::messages::browsers::BrowserCommand;
-use crate::window::widgets::{Button, DialogResult, Field, Modal, PathField, PickerKind, select, text};
+use crate::window::widgets::{
+    Button, DialogResult, Field, Input, Modal, PathField, PickerKind, select, text,
+};
 
 pub struct ChooseFormats {
     title: String,
@@ -21,6 +23,7 @@ struct Choice {
     kind: Format,
     path: String,
     message: String,
+    command: String,
     /// The message types in the Protobuf file at this path.
     names: (String, Option<Result<Vec<String>, String>>),
     pending: Slot<Result<Vec<String>, String>>,
@@ -28,30 +31,35 @@ struct Choice {
 
 const AVRO: Format = Format::Avro { schema: PathBuf::new() };
 const PROTOBUF: Format = Format::Protobuf { file: PathBuf::new(), message: String::new() };
+const COMMAND: Format = Format::Command { line: String::new() };
 
 impl Choice {
     fn new(format: &Format) -> Self {
         let (kind, path, message) = match format.clone() {
             Format::Avro { schema } => (AVRO, schema, String::new()),
             Format::Protobuf { file, message } => (PROTOBUF, file, message),
+            Format::Command { line } => return Self { kind: COMMAND, command: line, ..Self::default() },
             plain => (plain, PathBuf::new(), String::new()),
         };
         Self { kind, path: path.display().to_string(), message, ..Self::default() }
     }
 
-    /// `None` if the format needs a schema file and none has been chosen.
+    /// `None` if the format needs a schema file or a command, and has none.
     fn format(&self) -> Option<Format> {
         let file = Some(typed_path(&self.path)).filter(|_| !self.path.trim().is_empty());
         match &self.kind {
             Format::Avro { .. } => Some(Format::Avro { schema: file? }),
             Format::Protobuf { .. } => Some(Format::Protobuf { file: file?, message: self.message.clone() }),
+            Format::Command { .. } => Some(self.command.trim())
+                .filter(|line| !line.is_empty())
+                .map(|line| Format::Command { line: line.to_owned() }),
             plain => Some(plain.clone()),
         }
     }
 
     fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, part: &str) {
         let mut kinds: Vec<Format> = Format::PLAIN.into_iter().map(|(_, format)| format).collect();
-        kinds.splice(5..5, [AVRO, PROTOBUF]);
+        kinds.splice(5..5, [AVRO, PROTOBUF, COMMAND]);
         let (current, width) =
             (kinds.iter().position(|kind| *kind == self.kind).unwrap_or(0), ui.available_width());
         let picked = Field::default().show(ui, &format!("{part}s"), |ui| {
@@ -72,6 +80,14 @@ impl Choice {
             PathField { placeholder: "order.proto", field, ..PathField::new(&name, PickerKind::Open) }
                 .show(ui, &mut self.path);
             self.message_ui(ui, scene, part);
+        } else if self.kind == COMMAND {
+            let hint = "For each message, the command reads a line of base64 and prints a line of JSON or text. It is saved in the settings file, so keep passwords out of it";
+            Field::default().hint(hint).input(
+                ui,
+                Input::new(&format!("{part} command"), &mut self.command)
+                    .placeholder("python3 -u ~/decode.py")
+                    .mono(),
+            );
         }
     }
 
