@@ -36,7 +36,7 @@ pub fn may_be_number(payload: &[u8], framed: Option<&Framed<'_>>) -> bool {
 impl Framing {
     /// May wait for the registry.
     pub fn note(&mut self, record: &RecordRef<'_>, payload: &[u8], decoder: &Decoder) {
-        let framed = decoder.framing(record);
+        let framed = decoder.framing_in_use(record);
         let is_short = may_be_number(payload, framed.as_ref());
         let Some(framed @ Framed { id, .. }) = framed else {
             self.has_numbers |= is_short && matches!(payload[0], 0 | 0xff);

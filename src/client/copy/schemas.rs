@@ -225,7 +225,7 @@ impl NewIds {
         for (ids, (side, decoder)) in
             self.0.iter().zip([(Side::Key, &decoders.key), (Side::Value, &decoders.value)])
         {
-            if let Some((framed, payload)) = decoder.framing(&original).zip(side.of(&original))
+            if let Some((framed, payload)) = decoder.framing_in_use(&original).zip(side.of(&original))
                 && let Some(id) = ids.get(&framed.id)
                 && decoder.fits(&framed, may_be_number(payload, Some(&framed))) != Some(false)
             {

@@ -131,6 +131,18 @@ impl Decoder {
         Framed::in_record(self.side, record).filter(|_| has_ids && self.coordinator.is_none())
     }
 
+    /// As [`Self::framing`], but a dead letter's own id wins over a header that does not fit the payload.
+    /// May wait for the registry.
+    pub fn framing_in_use<'a>(&self, record: &RecordRef<'a>) -> Option<Framed<'a>> {
+        let named = self.framing(record)?;
+        let own = self.side.of(record).and_then(Framed::in_payload).filter(|own| {
+            named.is_in_headers()
+                && self.fits(&named, false) != Some(true)
+                && self.fits(own, true) == Some(true)
+        });
+        Some(own.unwrap_or(named))
+    }
+
     pub(super) fn side(&self) -> Side {
         self.side
     }

@@ -151,6 +151,22 @@ fn a_protobuf_field_that_cannot_be_shown_does_not_hide_the_others() {
 }
 
 #[test]
+fn a_dead_letter_is_copied_with_the_schema_of_its_own_payload() {
+    let schemas = Schemas::new(|id| {
+        let text = if id == SchemaId::Number(1) { r#""string""# } else { r#""double""# };
+        Ok(Some(SchemaText { kind: SchemaKind::Avro, text: text.into(), references: Vec::new() }))
+    });
+    let decoder = Decoder::new(&Format::Auto, Some(Arc::new(schemas)));
+    let id_of = |value: &[u8]| {
+        let record = record(value, &[("__value_schema_id", b"\0\0\0\0\x02")]);
+        decoder.framing_in_use(&record.borrowed()).map(|framed| framed.id)
+    };
+    assert_eq!(id_of(&framed(b"\x02a")), Some(SchemaId::Number(1)));
+    // These 8 bytes fit both schemas.
+    assert_eq!(id_of(&framed(b"\x04ab")), Some(SchemaId::Number(2)));
+}
+
+#[test]
 fn ids_in_headers_and_apicurios_ids_are_followed_and_kept_by_an_edit() {
     let (bob, long_id) = (field(0x0a, b"bob"), 7u64.to_be_bytes());
     let guid = [&[1], &GUID.as_bytes()[..], b"\x04\0\0"].concat();
