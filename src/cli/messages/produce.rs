@@ -47,7 +47,8 @@ pub struct Args {
     /// The version of that subject [default: the latest]
     #[arg(long, value_name = "V", value_parser = clap::value_parser!(i32).range(1..))]
     schema_version: Option<i32>,
-    /// The Protobuf message in that schema [default: the one that the subject is named after, or the first]
+    /// The Protobuf message in that schema [default: the one that the subject is named after, the one that the
+    /// topic's newest records all have, or the first]
     #[arg(long, value_name = "NAME")]
     message: Option<String>,
     /// With --key-format registry, the subject to encode keys with
@@ -128,7 +129,12 @@ impl Args {
                 usual_message: None,
             },
         };
-        let found = choice.load(cluster)?;
+        let mut found = choice.load(cluster)?;
+        if choice.message.is_none()
+            && let Some(encoder) = finder.with_message_in_use(side, &found)
+        {
+            found.encoder = encoder;
+        }
         remark(printable(&format!("{parts} are encoded with {}.", found.describe())));
         Ok(found.encoder)
     }

@@ -198,6 +198,22 @@ impl<'a> SubjectFinder<'a> {
         }
     }
 
+    /// The encoder for the Protobuf message type that all of the newest records have, if the subject is named
+    /// after the topic.
+    pub fn with_message_in_use(&self, side: Side, found: &SubjectEncoder) -> Option<Encoder> {
+        let is_topic_name = found.subject == format!("{}-{}", self.topic, side.name());
+        if !is_topic_name || found.encoder.message_names().len() < 2 {
+            return None;
+        }
+        let used = self.encoders_in_use(side).into_iter();
+        let mut names = used.filter_map(|(id, encoder)| id.and(encoder)?.record_name());
+        let newest = names.next()?;
+        if names.any(|name| name != newest) {
+            return None;
+        }
+        found.encoder.with_message(&newest).ok()
+    }
+
     /// Adds the subjects that it finds to `own`.
     fn preset(
         &self,

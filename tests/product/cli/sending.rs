@@ -98,6 +98,17 @@ fn the_subject_the_version_and_the_message_can_be_chosen() {
 }
 
 #[test]
+fn values_get_the_message_type_that_the_topic_holds() {
+    let shop = Shop::open();
+    let schema = "syntax = \"proto3\"; message Placed { int32 id = 1; } message Paid { int32 id = 2; }";
+    let id = shop.register("t-value", "PROTOBUF", schema);
+    for options in ["--message Paid", ""] {
+        assert_eq!(shop.sent(options, json!({"id": 7})), [0, 0, 0, 0, id, 2, 2, 16, 7]);
+    }
+    assert_eq!(shop.sent("--message Placed", json!({"id": 7})), [0, 0, 0, 0, id, 0, 8, 7]);
+}
+
+#[test]
 fn a_subject_named_after_the_topic_and_the_record_is_found() {
     let shop = Shop::open();
     shop.register("t-archive-value", "AVRO", avro("Other", &["a"]));
