@@ -47,13 +47,16 @@ pub struct Args {
     /// The version of that subject [default: the latest]
     #[arg(long, value_name = "V", value_parser = clap::value_parser!(i32).range(1..))]
     schema_version: Option<i32>,
-    /// The Protobuf message in that schema [default: the one that the subject is named after, the one that the
-    /// topic's newest records all have, or the first]
+    /// The Protobuf message in that schema [default: the one that the subject is named after, or the one that the
+    /// topic's newest records all have]
     #[arg(long, value_name = "NAME")]
     message: Option<String>,
     /// With --key-format registry, the subject to encode keys with
     #[arg(long, value_name = "S")]
     key_subject: Option<String>,
+    /// The Protobuf message in the keys' schema
+    #[arg(long, value_name = "NAME")]
+    key_message: Option<String>,
     /// The partitioner that assigns keys to partitions [default: detected from the topic's records]
     #[arg(long, value_name = "NAME")]
     partitioner: Option<Partitioner>,
@@ -101,8 +104,8 @@ impl Args {
         if chooses_schema && self.value_format != Format::Registry {
             usage_error("--subject, --schema-version and --message need --value-format registry");
         }
-        if self.key_subject.is_some() && self.key_format != Format::Registry {
-            usage_error("--key-subject needs --key-format registry");
+        if (self.key_subject.is_some() || self.key_message.is_some()) && self.key_format != Format::Registry {
+            usage_error("--key-subject and --key-message need --key-format registry");
         }
     }
 
@@ -121,7 +124,7 @@ impl Args {
         }
         let subject = subject.clone().map_or_else(|| finder.only_subject(side, option), Ok)?;
         let choice = match side {
-            Side::Key => SchemaChoice::latest(&subject),
+            Side::Key => SchemaChoice { message: self.key_message.clone(), ..SchemaChoice::latest(&subject) },
             Side::Value => SchemaChoice {
                 subject,
                 version: self.schema_version,
@@ -130,14 +133,21 @@ impl Args {
             },
         };
         let mut found = choice.load(cluster)?;
-        if choice.message.is_none()
-            && let Some(encoder) = finder.with_message_in_use(side, &found)
-        {
-            found.encoder = encoder;
+        if choice.message.is_none() {
+            let option = if side == Side::Key { "--key-message" } else { "--message" };
+            found.encoder = finder.only_message(side, &found, option)?;
         }
         remark(printable(&format!("{parts} are encoded with {}.", found.describe())));
         Ok(found.encoder)
     }
+}
+
+fn describe_binary_keys(format: &Format) -> String {
+    let named = Format::PLAIN.into_iter().find(|(_, plain)| plain == format && *format != Format::Hex);
+    let advice = named.map_or("Choose their format with --key-format".to_owned(), |(name, _)| {
+        format!("Add --key-format {name} to encode them")
+    });
+    format!("The topic's keys are not text, but the file's keys are sent as text. {advice}.")
 }
 
 pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
@@ -164,7 +174,13 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
             "The topic has a schema, but values are sent unchanged. Add --value-format registry to encode JSON with the schema.",
         );
     }
-    let schemas = (&args.subject, args.schema_version, &args.message, &args.key_subject);
+    if args.key_format == Format::Text
+        && summary.has_text_keys
+        && let Some(format) = finder.binary_key_format()
+    {
+        remark(describe_binary_keys(&format));
+    }
+    let schemas = (&args.subject, args.schema_version, &args.message, &args.key_subject, &args.key_message);
     let options = (args.exact, &args.key_format, &args.value_format, schemas);
     let resumption = Resumption::new(&paths.home, args.resume.as_deref(), &options)?;
     let (rest, file_digest) = (resumption.load::<ResumePoint>()?, import.digest()?);

@@ -94,8 +94,13 @@ impl Schemas {
         }
         // Schemas that keep their id go first. Otherwise a schema that needs a new id could take one of those ids.
         to_copy.sort_by_key(|copied: &SchemaToCopy| copied.is_id_taken);
+        // Messages may name one schema both by its id and by its GUID.
+        let is_listed_by_id = |copied: &&SchemaToCopy| {
+            copied.id.number().is_none()
+                && to_copy.iter().any(|other| other.id.number().is_some() && other.schema == copied.schema)
+        };
         let (taken, free): (Vec<&SchemaToCopy>, Vec<&SchemaToCopy>) =
-            to_copy.iter().partition(|copied| copied.is_id_taken);
+            to_copy.iter().filter(|copied| !is_listed_by_id(copied)).partition(|copied| copied.is_id_taken);
         let ids = |ids: Vec<SchemaId>| {
             format!(
                 "{} ({})",

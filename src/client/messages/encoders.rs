@@ -1,6 +1,7 @@
 //! Finding out how a topic's keys and values are to be written, from its subjects and its newest records.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use super::select::{Formats, refusal, topic_decoder};
 use super::subjects::{SchemaChoice, SubjectEncoder, is_named_after};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Paging, Record, Span};
-use crate::client::payload::{Encoder, Format, Side, schema_id};
+use crate::client::payload::{Encoder, Format, Framed, SchemaId, Side, schema_id};
 
 const SAMPLED_RECORDS: usize = 30;
 /// The records only improve a preset, so a form does not wait long for them.
@@ -102,19 +103,25 @@ impl<'a> SubjectFinder<'a> {
     }
 
     /// The encoders that wrote the newest records, newest first. `None` stands for plain text.
-    fn encoders_in_use(&self, side: Side) -> Vec<(Option<u32>, Option<Encoder>)> {
+    fn encoders_in_use(&self, side: Side) -> Vec<(Option<SchemaId>, Option<Encoder>)> {
         let decoder = topic_decoder(self.cluster, self.topic, side, &Format::Auto);
-        let payloads = self
-            .newest()
-            .iter()
-            .filter_map(|record| side.of(&record.borrowed()))
-            .filter(|bytes| !bytes.is_empty());
-        let encoder_of = |bytes: &[u8]| {
-            let encoder = decoder.encoder_for(bytes, &decoder.decode(Some(bytes)));
-            let id = schema_id(bytes).filter(|_| encoder.as_ref().is_some_and(Encoder::has_schema));
-            (id.map(|(id, _)| id), encoder)
+        let encoder_of = |record: &Record| {
+            let record = record.borrowed();
+            let has_header = Framed::in_headers(side, &record).is_some();
+            let bytes = side.of(&record).filter(|bytes| has_header || !bytes.is_empty())?;
+            let decoded = decoder.decode_record(&record);
+            let id = decoded.schema_id.filter(|_| has_header || schema_id(bytes).is_some());
+            Some((id, decoder.encoder_for_record(&record, &decoded)))
         };
-        payloads.map(encoder_of).collect()
+        self.newest().iter().filter_map(encoder_of).collect()
+    }
+
+    /// The format of the newest keys, unless most of them are text.
+    pub fn binary_key_format(&self) -> Option<Format> {
+        let used = self.encoders_in_use(Side::Key);
+        let binary = Vec::from_iter(used.iter().filter_map(|(_, encoder)| encoder.as_ref()));
+        let newest = binary.first().filter(|_| binary.len() * 2 > used.len())?;
+        Some(if newest.has_schema() { Format::Registry } else { newest.format().clone() })
     }
 
     /// The subjects of the newest records that are named after their record type, newest first.
@@ -124,7 +131,10 @@ impl<'a> SubjectFinder<'a> {
         for (id, encoder) in self.encoders_in_use(side) {
             let Some(used) = id.zip(encoder.and_then(|encoder| encoder.record_name())) else { continue };
             if !seen.contains(&used) {
-                let holders = registry.subjects_of(used.0)?;
+                let holders = match used.0 {
+                    SchemaId::Number(id) => registry.subjects_of(id)?,
+                    id => registry.subjects_with(id, "")?,
+                };
                 let names = [format!("{}-{}", self.topic, used.1), used.1.clone()];
                 let subject = names.into_iter().find(|name| holders.contains(name));
                 subjects.extend(subject.filter(|subject| !subjects.contains(subject)));
@@ -198,20 +208,31 @@ impl<'a> SubjectFinder<'a> {
         }
     }
 
-    /// The encoder for the Protobuf message type that all of the newest records have, if the subject is named
-    /// after the topic.
-    pub fn with_message_in_use(&self, side: Side, found: &SubjectEncoder) -> Option<Encoder> {
-        let is_topic_name = found.subject == format!("{}-{}", self.topic, side.name());
-        if !is_topic_name || found.encoder.message_names().len() < 2 {
-            return None;
+    /// The encoder for the Protobuf message type that the subject is named after, or that all of the newest
+    /// records have. Many types accept the same JSON, so no type is guessed. `option` is how the user names a type.
+    pub fn only_message(
+        &self,
+        side: Side,
+        found: &SubjectEncoder,
+        option: &str,
+    ) -> Result<Encoder, ClusterError> {
+        let (SubjectEncoder { encoder, subject, .. }, names) = (found, found.encoder.message_names());
+        if names.len() < 2 || names.iter().any(|name| is_named_after(subject, name)) {
+            return Ok(encoder.clone());
         }
-        let used = self.encoders_in_use(side).into_iter();
-        let mut names = used.filter_map(|(id, encoder)| id.and(encoder)?.record_name());
-        let newest = names.next()?;
-        if names.any(|name| name != newest) {
-            return None;
+        let used = self.encoders_in_use(side).into_iter().filter_map(|(_, encoder)| encoder);
+        let used = BTreeSet::from_iter(used.filter_map(|encoder| encoder.record_name()));
+        let is_nested = |name: &String| {
+            name.rsplit_once('.').is_some_and(|(outer, _)| names.iter().any(|known| known == outer))
+        };
+        match Vec::from_iter(used)[..] {
+            [ref only] if names.contains(only) => encoder.with_message(only).map_err(refusal),
+            [] if names[1..].iter().all(is_nested) => Ok(encoder.clone()),
+            _ => Err(refusal(format!(
+                "The schema of {subject} has several message types: {}. Choose one with {option}.",
+                names.join(", ")
+            ))),
         }
-        found.encoder.with_message(&newest).ok()
     }
 
     /// Adds the subjects that it finds to `own`.
@@ -224,7 +245,7 @@ impl<'a> SubjectFinder<'a> {
         let subjects = self.subjects(side)?;
         own.extend(subjects.iter().map(|found| found.subject.clone()));
         let (used, subject) = (self.encoders_in_use(side), subjects.into_iter().next());
-        let kind = |(id, encoder): &(Option<u32>, Option<Encoder>)| {
+        let kind = |(id, encoder): &(Option<SchemaId>, Option<Encoder>)| {
             encoder.as_ref().map(|encoder| id.is_none().then(|| encoder.label()))
         };
         let count = |one: &&_| used.iter().filter(|other| kind(other) == kind(one)).count();
@@ -233,6 +254,12 @@ impl<'a> SubjectFinder<'a> {
             // A key in another format is another key, even if the topic has a subject for keys.
             (Some((None, encoder)), _) if side == Side::Key && may_guess => {
                 encoder.clone().map(Preset::Format)
+            }
+            // An id in front would also make another key of a key whose id is in a header.
+            (Some((_, Some(encoder))), _)
+                if side == Side::Key && may_guess && !encoder.writes_schema_id() =>
+            {
+                Encoder::new(&Format::Hex).ok().map(Preset::Format)
             }
             (usual, Some(mut subject)) => {
                 let message = usual.and_then(|(_, encoder)| encoder.as_ref()?.record_name());
@@ -244,7 +271,9 @@ impl<'a> SubjectFinder<'a> {
                 }
                 Some(Preset::Subject(subject))
             }
-            (Some((Some(_), encoder)), None) => encoder.clone().map(Preset::Format),
+            (Some((Some(_), encoder)), None) => {
+                encoder.clone().filter(Encoder::writes_schema_id).map(Preset::Format)
+            }
             _ => None,
         })
     }

@@ -107,7 +107,7 @@ impl PayloadField {
 
     pub fn caveat(&self) -> Option<String> {
         let hidden = self.hidden.as_ref().filter(|_| self.unchanged().is_none())?;
-        Some(format!("{hidden}. Editing the text drops that data."))
+        Some(format!("{hidden}. Editing the text drops any data that is not shown."))
     }
 
     fn unchanged(&self) -> Option<&Vec<u8>> {

@@ -249,7 +249,17 @@ impl Decoder {
     }
 
     fn through_registry<'a>(&self, framed: &Framed<'a>) -> Result<Decoded<'a>, String> {
-        self.registry.as_ref().ok_or(NO_REGISTRY)?.get(framed.id)?.decode_framed(framed)
+        let schema = self.registry.as_ref().ok_or(NO_REGISTRY)?.get(framed.id)?;
+        let mut decoded = schema.decode_framed(framed);
+        if let Schema::Protobuf(file) = &*schema
+            && let Some(note) = file.other_reading(framed)
+        {
+            match &mut decoded {
+                Ok(Decoded { problem: Some(problem), .. }) | Err(problem) => *problem += &format!(". {note}"),
+                Ok(decoded) => decoded.problem = Some(note),
+            }
+        }
+        decoded
     }
 
     fn through_command<'a>(&self, bytes: &'a [u8]) -> Decoded<'a> {

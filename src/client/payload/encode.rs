@@ -106,6 +106,10 @@ impl Encoder {
         }
     }
 
+    pub fn format(&self) -> &Format {
+        &self.format
+    }
+
     pub fn label(&self) -> String {
         let kind = match self.schema.as_deref() {
             Some(Schema::Avro(_)) => "Avro",

@@ -26,7 +26,7 @@ mod schemas;
 mod template;
 
 pub use decode::{Data, Decoded, Decoder};
-pub use diff::{DiffLine, LineChange, diff};
+pub use diff::{DiffLine, LineChange, diff, diff_as_written};
 pub use document::Document;
 pub use encode::{Encoder, parse_hex};
 pub use format::Format;

@@ -120,12 +120,31 @@ fn map_entries_are_not_counted_among_nested_messages() {
 }
 
 #[test]
+fn indexes_that_java_and_python_read_differently_get_a_note() {
+    let schema = "syntax = 'proto3'; message M { map<string, string> l = 1; message A {} message B {} }";
+    let decoder = Decoder::new(
+        &Format::Registry,
+        Some(Arc::new(Schemas::new(move |_| {
+            Ok(Some(SchemaText { kind: SchemaKind::Protobuf, text: schema.into(), references: Vec::new() }))
+        }))),
+    );
+    let note = |index: u8| decoder.decode(Some(&framed(&[4, 0, index * 2]))).problem;
+    let expected = "The message was read as M.B, but it is M.A if Confluent's Python serializer wrote it";
+    assert_eq!([0, 1, 2].map(note), [None, Some(expected.to_owned()), None]);
+}
+
+#[test]
 fn a_protobuf_field_that_cannot_be_shown_does_not_hide_the_others() {
     let any =
         |url: &str, value: &[u8]| field(0x12, &[field(0x0a, url.as_bytes()), field(0x12, value)].concat());
     let unknown = any("x/other.T", b"\x08\x01");
     let cases = [
-        (unknown.clone(), r#""any":{"@type":"x/other.T","value":"CAE="}"#, "other.T"),
+        (
+            unknown.clone(),
+            r#""any":{"@type":"x/other.T","value":"CAE="}"#,
+            "The field any is shown as base64, because the schema does not import its type other.T",
+        ),
+        (any("x/shop.M", b"\xff"), r#""value":"/w==""#, "because it is not a valid shop.M"),
         (
             any("x/shop.Event", &unknown),
             r#""any":{"@type":"x/shop.Event","name":"","any":{"@type":"x/other.T""#,

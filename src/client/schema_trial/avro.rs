@@ -95,7 +95,14 @@ impl<'a> Resolver<'a> {
         let mut alike = branches.iter().filter(|branch| self.is_like(written, branch));
         let has_same_name = |branch: &&AvroType| matches!((written, branch), (AvroType::Named(a), AvroType::Named(b)) if a == b);
         alike.clone().find(has_same_name).or_else(|| alike.next()).ok_or_else(|| {
-            let (written, read) = (self.writer.describe(written), self.reader.describe(read));
+            if let (AvroType::Named(written), AvroType::Named(read)) = (written, read)
+    && let (Shape::Record(_), Shape::Record(_)) = (&self.writer.definitions[written].shape, &self.reader.definitions[read].shape)
+{
+    let place = if self.path.is_empty() { "It".to_owned() } else { self.place() };
+    let (written, read) = (short_name(written), short_name(read));
+    return format!("{place} was written as the record {written}, but the new schema's record is named {read}.");
+}
+let (written, read) = (self.writer.describe(written), self.reader.describe(read));
             format!("{} is {written}, which cannot be read as {read}.", self.place())
         })
     }
@@ -149,8 +156,9 @@ impl<'a> Resolver<'a> {
         let takes = |read: &AvroField, written: &AvroField| {
             read.name == written.name || read.aliases.contains(&written.name)
         };
-        let is_missing =
-            |read: &&AvroField| read.default.is_none() && !written.iter().any(|field| takes(read, field));
+        let is_missing = |read: &&AvroField| {
+            self.reader.default_of(read).is_none() && !written.iter().any(|field| takes(read, field))
+        };
         if let Some(missing) = read.iter().find(is_missing) {
             self.path.push(&missing.name);
             return Err(format!("{} is missing, and the new schema has no default for it.", self.place()));
@@ -200,4 +208,15 @@ fn only_what_a_message_holds_has_to_be_readable() {
     assert_eq!(read(&[2, 200]), DAMAGED);
     let missing = try_reading(&writer, &model(r#"{"name":"city","type":"string"}"#), &[0, 0, 0]);
     assert_eq!(missing.unwrap_err(), "The field city is missing, and the new schema has no default for it.");
+}
+
+#[test]
+fn a_renamed_record_is_named_both_ways() {
+    let [old, new] = ["C", "D"].map(|name| {
+        AvroModel::parse(&format!(r#"{{"type":"record","name":"{name}","fields":[]}}"#), &[]).unwrap()
+    });
+    assert_eq!(
+        try_reading(&old, &new, &[]).unwrap_err(),
+        "It was written as the record C, but the new schema's record is named D."
+    );
 }

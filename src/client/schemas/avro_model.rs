@@ -125,6 +125,29 @@ impl AvroModel {
         })
     }
 
+    /// A default that is of the wrong kind for its field, such as null for a string, is ignored.
+    pub fn default_of<'a>(&self, field: &'a AvroField) -> Option<&'a Value> {
+        field.default.as_ref().filter(|default| self.is_of_kind(default, &field.field_type))
+    }
+
+    fn is_of_kind(&self, value: &Value, avro_type: &AvroType) -> bool {
+        match avro_type {
+            AvroType::Primitive { name: "null", .. } => value.is_null(),
+            AvroType::Primitive { name: "boolean", .. } => value.is_boolean(),
+            AvroType::Primitive { name: "int" | "long", .. } => value.is_number(),
+            // "NaN" is written as a string.
+            AvroType::Primitive { name: "float" | "double", .. } => value.is_number() || value.is_string(),
+            AvroType::Primitive { .. } => value.is_string(),
+            AvroType::Named(name) if matches!(self.definitions[name].shape, Shape::Record(_)) => {
+                value.is_object()
+            }
+            AvroType::Named(_) => value.is_string(),
+            AvroType::Array(_) => value.is_array(),
+            AvroType::Map(_) => value.is_object(),
+            AvroType::Union(branches) => branches.iter().any(|branch| self.is_of_kind(value, branch)),
+        }
+    }
+
     /// Such as `list of Item` or `null or string`.
     pub fn describe(&self, avro_type: &AvroType) -> String {
         match avro_type {

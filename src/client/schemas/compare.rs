@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{RegistryClient, SchemaField};
 use crate::client::error::ClusterError;
-use crate::client::payload::{DiffLine, diff};
+use crate::client::payload::{DiffLine, diff, diff_as_written};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Comparison {
@@ -15,6 +15,7 @@ pub struct Comparison {
     /// The error says why the fields of one version cannot be listed.
     pub fields: Result<Vec<FieldChange>, String>,
     pub lines: Vec<DiffLine>,
+    pub lines_as_written: Vec<DiffLine>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -57,11 +58,12 @@ fn differences(old: &SchemaField, new: &SchemaField) -> Vec<String> {
     let differences = [
         (old.path != new.path).then(|| format!("renamed from {}", old.path)),
         changed("type", &old.type_name, &new.type_name),
-        changed(
-            "default",
-            old.default.as_deref().unwrap_or_default(),
-            new.default.as_deref().unwrap_or_default(),
-        ),
+        match (&old.default, &new.default) {
+            (Some(old), Some(new)) => changed("default", old, new),
+            (None, Some(new)) => Some(format!("gains the default {new}")),
+            (Some(old), None) => Some(format!("loses the default {old}")),
+            (None, None) => None,
+        },
         (old.is_required != new.is_required).then(|| need.to_owned()),
         only_in("gains", new, old),
         only_in("loses", old, new),
@@ -107,7 +109,8 @@ impl RegistryClient {
     ) -> Result<Comparison, ClusterError> {
         let (old, new) = (self.existing_version(subject, from)?, self.existing_version(subject, to)?);
         let fields = self.fields_of(&old).and_then(|old| Ok(compare_fields(&old, &self.fields_of(&new)?)));
-        let lines = diff(Some(&old.schema.document()), Some(&new.schema.document()));
-        Ok(Comparison { versions: [old.version, new.version], fields, lines })
+        let (before, after) = (old.schema.document(), new.schema.document());
+        let (lines, lines_as_written) = (diff(Some(&before), Some(&after)), diff_as_written(&before, &after));
+        Ok(Comparison { versions: [old.version, new.version], fields, lines, lines_as_written })
     }
 }

@@ -109,9 +109,23 @@ impl RegistryClient {
             "" => self.get(path),
             _ => self.get(&format!("{path}?subject={}", escape_path_segment(subject))),
         };
-        match get(subject)? {
-            None if subject != context => get(context),
-            found => Ok(found),
+        match get(subject) {
+            Ok(None) if subject != context => get(context),
+            // A user may be allowed to read the schema through another subject.
+            Err(error)
+                if error.kind == ErrorKind::NotPermitted
+                    && subject != context
+                    && (!context.is_empty() || self.has_one_context()) =>
+            {
+                get(context)?.map(Some).ok_or(error)
+            }
+            outcome => outcome,
         }
+    }
+
+    /// Then an id without a subject cannot name the schema of another context.
+    fn has_one_context(&self) -> bool {
+        self.get::<Vec<String>>("contexts")
+            .is_ok_and(|listed| listed.iter().flatten().all(|name| name == "."))
     }
 }

@@ -21,6 +21,8 @@ pub struct Verdict {
     pub latest_version: Option<i32>,
     /// The version that has this very schema.
     pub same_version: Option<i32>,
+    /// For a new subject: a subject with the same name in another context.
+    pub namesake: Option<String>,
     pub level: Option<String>,
     /// Why the schema is incompatible, in sentences. Empty if it is compatible.
     pub reasons: Vec<String>,
@@ -36,9 +38,20 @@ impl Verdict {
     pub fn summary(&self, subject: &str) -> String {
         let level = self.level.as_ref().map(|level| format!(" at the level {level}")).unwrap_or_default();
         match (self.same_version, self.latest_version) {
+            (Some(version), Some(latest)) if version != latest => {
+                format!(
+                    "This schema is already version {version} of {subject}. The latest is version {latest}."
+                )
+            }
             (Some(version), _) => format!("This schema is already version {version} of {subject}."),
             _ if !self.is_compatible() => format!("The schema is not compatible with {subject}{level}."),
-            (_, None) => format!("The schema is valid, and {subject} is a new subject."),
+            (_, None) => {
+                let other = self
+                    .namesake
+                    .as_ref()
+                    .map(|other| format!(" The subject {other} is in another context."));
+                format!("The schema is valid, and {subject} is a new subject.{}", other.unwrap_or_default())
+            }
             _ if self.level.as_deref() == Some("NONE") => {
                 format!("The schema is valid. It was not compared, because the level of {subject} is NONE.")
             }
@@ -102,13 +115,21 @@ impl RegistryClient {
         }
         let fields = self.source_of(subject, schema)?.fields();
         let reply = self.ask_compatibility(subject, schema)?;
-        let Some(latest) = self.version(subject, None)? else {
+        let latest = self.version(subject, None)?;
+        // When it reads a version, a registry falls back to a subject of that name in another context.
+        let namesake = match &latest {
+            Some(found) if found.subject != subject && self.versions(subject)?.is_empty() => {
+                Some(found.subject.clone())
+            }
+            _ => None,
+        };
+        let Some(latest) = latest.filter(|_| namesake.is_none()) else {
             return match (reply, fields) {
                 (Some(CheckReply { is_compatible: false, messages }), _) => {
                     Err(invalid_schema(messages.unwrap_or_default().join(" ")))
                 }
                 (None, Err(problem)) => Err(invalid_schema(problem)),
-                _ => Ok(Verdict::default()),
+                _ => Ok(Verdict { namesake, ..Verdict::default() }),
             };
         };
         let reply = reply.ok_or_else(|| {
@@ -131,6 +152,7 @@ impl RegistryClient {
         Ok(Verdict {
             latest_version: Some(latest.version),
             same_version,
+            namesake: None,
             level: self.setting(Setting::Level, Some(subject)).ok().map(|level| level.value),
             reasons,
             changes: changes.unwrap_or_default(),

@@ -107,6 +107,13 @@ impl RegistryClient {
         let (versions, deleted_versions) = self.all_versions(subject)?;
         let last_deleted = versions.last().copied().filter(|_| versions.len() == deleted_versions.len());
         let shown = self.existing_version(subject, version.or(last_deleted))?;
+        // The registry has fallen back to a subject of that name in another context.
+        if versions.is_empty()
+            && split_context(subject).0.is_empty()
+            && !split_context(&shown.subject).0.is_empty()
+        {
+            return self.describe_subject(&shown.subject, version);
+        }
         Ok(SubjectDetail {
             fields: self.fields_of(&shown),
             level: self.setting(Setting::Level, Some(subject)).ok(),

@@ -71,12 +71,16 @@ impl Catalog {
         for earlier in earlier_versions.iter().filter(|earlier| earlier.schema.guid != schema.guid) {
             let (old, name) = (parse(earlier.schema)?, format!("version {}", earlier.version));
             if level.new_must_read_old() {
-                for problem in problems(&new, &old, Sides { reader: NEW, writer: &name }).iter() {
+                for problem in
+                    problems(&new, &old, Sides { reader: NEW, writer: &name, is_reader_new: true }).iter()
+                {
                     found.push(format!("{NEW} cannot read what {name} wrote: {problem}"));
                 }
             }
             if level.old_must_read_new() {
-                for problem in problems(&old, &new, Sides { reader: &name, writer: NEW }).iter() {
+                for problem in
+                    problems(&old, &new, Sides { reader: &name, writer: NEW, is_reader_new: false }).iter()
+                {
                     found.push(format!("{name} cannot read what {NEW} writes: {problem}"));
                 }
             }

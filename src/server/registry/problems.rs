@@ -9,6 +9,7 @@ use crate::common::limits::{SCHEMA_PROBLEM_BYTES_MAX, SCHEMA_PROBLEMS_MAX};
 pub struct Sides<'a> {
     pub reader: &'a str,
     pub writer: &'a str,
+    pub is_reader_new: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -16,12 +17,15 @@ pub struct Problem {
     /// Empty if the reason is about the whole schema.
     field: String,
     reason: String,
+    /// The reason continues a sentence that begins with the field.
+    is_predicate: bool,
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.field.as_str() {
             "" => formatter.write_str(&self.reason),
+            field if self.is_predicate => write!(formatter, "the field '{field}' {}", self.reason),
             field => write!(formatter, "in the field '{field}', {}", self.reason),
         }
     }
@@ -34,7 +38,12 @@ pub struct Problems(Vec<Problem>);
 
 impl Problems {
     pub fn one(reason: String) -> Self {
-        Self(vec![Problem { field: String::new(), reason: shortened(reason) }])
+        Self(vec![Problem { field: String::new(), reason: shortened(reason), is_predicate: false }])
+    }
+
+    /// For a reason such as "is new", which follows the field's name.
+    pub fn of_field(predicate: String) -> Self {
+        Self(vec![Problem { field: String::new(), reason: shortened(predicate), is_predicate: true }])
     }
 
     pub fn unless(is_fine: bool, reason: impl FnOnce() -> String) -> Self {

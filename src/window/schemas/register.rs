@@ -147,8 +147,11 @@ impl RegisterDialog {
 
     fn source_ui(&mut self, ui: &mut Ui, console: &Console) {
         let form = &mut self.form;
+        let (has_just_opened, has_subject) = (Modal::has_just_opened(ui), !form.subject.is_empty());
         ui.columns_const(|[left, right]| {
-            let subject = Input::new("Subject", &mut form.subject).placeholder("orders-value").first(left);
+            let subject = Input::new("Subject", &mut form.subject)
+                .placeholder("orders-value")
+                .focus_if(has_just_opened && !has_subject);
             Field::default().input(left, subject);
             let formats = [SchemaType::Avro, SchemaType::Protobuf, SchemaType::Json]
                 .map(|format| (format, format.label()));
@@ -183,7 +186,10 @@ impl RegisterDialog {
             is_invalid: self.verdict.failure().is_some_and(|error| error.kind == ErrorKind::Refused),
             text: &mut form.text,
         };
-        editor.show(ui);
+        let response = editor.show(ui);
+        if has_just_opened && has_subject {
+            response.request_focus();
+        }
         references_ui(ui, form);
     }
 

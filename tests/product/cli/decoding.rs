@@ -254,3 +254,43 @@ fn the_registry_has_its_own_certificates_and_token_and_its_subjects_are_paged() 
     assert_eq!(read(&[ca, identity, &oauth]), "7");
     assert_eq!(sandbox.json("schema list --json --config settings").as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn a_schema_is_asked_for_without_a_forbidden_subject_only_if_there_is_one_context() {
+    let sandbox = TestSandbox::start(&[]);
+    fill(&sandbox, "t", [message(b"k", &framed(1, b"\x0e"), &[])]);
+    let cases = [
+        ((200, json!(["."])), json!([7])),
+        (NOT_FOUND, json!([7])),
+        ((200, json!([".", ".eu"])), json!([null])),
+        ((403, json!({})), json!([null])),
+    ];
+    for (contexts, expected) in cases {
+        let registry = MockRegistry::start(move |path, _| match path {
+            "/contexts" => contexts.clone(),
+            "/schemas/ids/1" => (200, json!({"schema": r#""int""#})),
+            _ => (403, json!({})),
+        });
+        let browse = format!("t {}", decoding_with(&sandbox, &registry.url));
+        assert_eq!(column(&sandbox, &browse, "value"), expected);
+    }
+}
+
+#[test]
+fn a_copy_counts_a_schema_with_an_id_and_a_guid_once() {
+    let registry = MockRegistry::start(|path, _| {
+        let is_schema = path.starts_with("/schemas/") && !path.contains("versions");
+        if is_schema { (200, json!({"schema": avro("A", "a", "int")})) } else { NOT_FOUND }
+    });
+    let (source, target) = (TestSandbox::start(&[]), TestSandbox::start(&[]));
+    let guid = [&[1], &GUID.as_bytes()[..]].concat();
+    fill(
+        &source,
+        "t",
+        [message(b"k", &framed(1, b"\x0e"), &[]), message(b"k", b"\x0e", &[("__value_schema_id", &guid)])],
+    );
+    let copied = target
+        .try_run(&format!("copy t --source {} --source-registry {}", source.serve.bootstrap, registry.url));
+    assert!(format!("{copied:?}").contains("Also copied: 1 schema (id 1)."), "{copied:?}");
+    assert_eq!(column(&target, "t --decode", "value"), json!([{"a": 7}, {"a": 7}]));
+}

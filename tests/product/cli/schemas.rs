@@ -53,7 +53,11 @@ fn versions_are_registered_listed_shown_and_compared() {
         added.contains("Added city") && added.contains("Registered version 2 of orders-value (id 2)"),
         "{added}"
     );
-    assert!(sandbox.register("orders-value", "order.avsc", &order("")).contains("already version 1"));
+    assert!(
+        sandbox
+            .register("orders-value", "order.avsc", &order(""))
+            .contains("already version 1 of orders-value. The latest is version 2.")
+    );
     assert_eq!(sandbox.run("history list").matches("Registered version").count(), 2);
 
     let listed =
@@ -74,7 +78,7 @@ fn versions_are_registered_listed_shown_and_compared() {
         sandbox
             .run("schema diff orders-value 2 1")
             .lines()
-            .any(|line| line.starts_with('-') && line.contains("city"))
+            .any(|line| line.starts_with('-') && line.ends_with(r#""city","#))
     );
     sandbox.fails("schema show orders-value --version 9", "no version 9");
     sandbox.file("broken.avsc", "{");
@@ -199,4 +203,21 @@ fn references_show_both_ways_and_hold_back_a_deletion() {
     assert_eq!(sandbox.json("schema list --deleted --json"), json!([]));
     assert!(sandbox.run("history list").contains("Deleted the subject money permanently"));
     sandbox.fails("schema delete money --yes", "no subject money");
+}
+
+#[test]
+fn a_subject_in_another_context_is_not_taken_for_the_named_subject() {
+    let sandbox = TestSandbox::start(&[]);
+    sandbox.register(":.test:ctx-value", "order.avsc", &order(""));
+    sandbox.file("other.avsc", r#""int""#);
+    for file in ["order.avsc", "other.avsc"] {
+        let checked = sandbox.run(&format!("schema check ctx-value --file {file}"));
+        assert!(
+            checked
+                .contains("ctx-value is a new subject. The subject :.test:ctx-value is in another context."),
+            "{checked}"
+        );
+    }
+    let shown = sandbox.json("schema show ctx-value --json");
+    assert_eq!((&shown["subject"], &shown["versions"]), (&json!(":.test:ctx-value"), &json!([1])));
 }

@@ -81,7 +81,10 @@ fn the_subject_the_version_and_the_message_can_be_chosen() {
     let events = shop.register("events", "PROTOBUF", EVENTS);
     assert_eq!(shop.sent("", json!({"a": 1})), [0, 0, 0, 0, new, 2, 0]);
     assert_eq!(shop.sent("--schema-version 1", json!({"a": 1})), [0, 0, 0, 0, old, 2]);
-    assert_eq!(shop.sent("--subject events", json!({"id": 7})), [0, 0, 0, 0, events, 0, 8, 7]);
+    assert_eq!(
+        shop.sent("--subject events --message Placed", json!({"id": 7})),
+        [0, 0, 0, 0, events, 0, 8, 7]
+    );
     assert_eq!(shop.sent("--subject events --message Paid", json!({"cents": 7}))[5..], [2, 2, 8, 7]);
     let line = shop.sent("--subject events --message shop.Placed.Line", json!({"sku": "x"}));
     assert_eq!(line[5..], [4, 0, 0, 10, 1, b'x'], "the map's entry type is not counted");
@@ -102,10 +105,50 @@ fn values_get_the_message_type_that_the_topic_holds() {
     let shop = Shop::open();
     let schema = "syntax = \"proto3\"; message Placed { int32 id = 1; } message Paid { int32 id = 2; }";
     let id = shop.register("t-value", "PROTOBUF", schema);
+    let choices = "several message types: Placed, Paid. Choose one with --message";
+    shop.refuses("", json!({"id": 7}), choices);
     for options in ["--message Paid", ""] {
         assert_eq!(shop.sent(options, json!({"id": 7})), [0, 0, 0, 0, id, 2, 2, 16, 7]);
     }
     assert_eq!(shop.sent("--message Placed", json!({"id": 7})), [0, 0, 0, 0, id, 0, 8, 7]);
+    shop.refuses("", json!({"id": 7}), choices);
+}
+
+#[test]
+fn the_message_type_is_also_found_in_headers_and_can_be_chosen_for_keys() {
+    let shop = Shop::open();
+    let id = shop.register("t-value", "PROTOBUF", EVENTS);
+    let header =
+        json!({"name": "__value_schema_id", "value_base64": STANDARD.encode([0, 0, 0, 0, id, 2, 2])});
+    let paid = json!({"value_base64": STANDARD.encode([8, 7]), "headers": [header]});
+    shop.run("produce t --file -", &paid.to_string()).succeeded();
+    assert_eq!(shop.sent("", json!({})), [0, 0, 0, 0, id, 2, 2]);
+
+    shop.register("t-key", "PROTOBUF", EVENTS);
+    let (line, record) = ("produce t --file - --key-format registry", r#"{"key":{},"value":null}"#);
+    assert!(shop.run(line, record).stderr.contains("Choose one with --key-message"));
+    shop.run(&format!("{line} --key-message Paid"), record).succeeded();
+    assert!(shop.run(line, record).stderr.contains("(Protobuf shop.Paid,"));
+}
+
+#[test]
+fn a_schema_with_one_top_level_message_needs_no_choice() {
+    let shop = Shop::open();
+    let id = shop.register("t-value", "PROTOBUF", "syntax = \"proto3\"; message Order { message Line {} }");
+    assert_eq!(shop.sent("", json!({})), [0, 0, 0, 0, id, 0]);
+}
+
+#[test]
+fn text_keys_for_a_topic_with_other_keys_get_a_remark() {
+    let shop = Shop::open();
+    let remarks =
+        |options: &str, record: &str| shop.run(&format!("produce t --file - {options}"), record).stderr;
+    let decoded = r#"{"key":7,"value":"v"}"#;
+    for _ in 0..2 {
+        assert!(!remarks("--key-format int64", decoded).contains("not text"));
+    }
+    assert!(!remarks("", &shop.records()[0].to_string()).contains("not text"));
+    assert!(remarks("", decoded).contains("keys are sent as text. Add --key-format int64"));
 }
 
 #[test]

@@ -52,6 +52,7 @@ fn a_new_version_is_checked_while_typing_and_tried_on_the_messages() {
     window.click("Schemas");
     window.click("New version…");
     window.see("already version 2 of shipments-value");
+    assert!(egui_kittest::kittest::NodeT::accesskit_node(&window.settled("Schema", true)).is_focused());
     window.fill("Schema", WITH_NEW_FIELD);
     window.see("not compatible with shipments-value at the level BACKWARD");
     assert!(!window.can_click("Register"));

@@ -14,7 +14,7 @@ use super::spreadsheet::Layout;
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Header, IsCancelled, NewRecord, Origin, Progress, Sender, TopicRules};
 use crate::client::messages::select::refusal;
-use crate::client::payload::{Encoder, Side};
+use crate::client::payload::{Encoder, Side, as_text};
 use crate::common::files::detect_encoding;
 use crate::common::limits::import_row_bytes_max;
 use crate::common::units::{count_of, format_size};
@@ -45,6 +45,7 @@ pub struct ImportSummary {
     pub has_blank_tombstones: bool,
     /// Some message has a key and names no partition.
     pub is_placed_by_key: bool,
+    pub has_text_keys: bool,
 }
 
 pub struct Import {
@@ -102,6 +103,8 @@ impl Import {
                 (summary.count + 1, summary.size_bytes + record.size_bytes() as u64);
             tombstones += u64::from(record.value.is_none());
             summary.is_placed_by_key |= record.is_placed_by_key();
+            summary.has_text_keys = summary.has_text_keys
+                || record.key.as_deref().and_then(as_text).is_some_and(|key| !key.is_empty());
             Ok(())
         };
         self.read(rules, count, is_cancelled).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
@@ -270,7 +273,7 @@ fn encode(
     let encoded = match payload {
         Payload::Incomplete { reason, .. } if encoder.has_schema() => {
             return Err(format!(
-                "its {name} was not decoded whole, so sending it would lose data ({reason}). Export the topic without decoding instead"
+                "part of its {name} could not be decoded, so sending it would lose data ({reason}). Export the topic without decoding instead"
             ));
         }
         Payload::String(text) if !encoder.is_encoded_already(&text) => encoder.encode_string(&text),

@@ -5,6 +5,7 @@ mod problems;
 mod sample;
 #[cfg(test)]
 mod tests;
+mod work;
 
 use std::error::Error;
 use std::sync::OnceLock;
@@ -111,6 +112,7 @@ impl Documents {
 
     /// Without `$schema`, Confluent assumes draft 7. Older schemas may be valid only in draft 4.
     fn compile(&self) -> Result<Compiled, String> {
+        work::check(self)?;
         let compile_as = |draft: Draft| {
             let (mut compiler, mut schemas) = (Compiler::new(), boon::Schemas::new());
             compiler.set_default_draft(draft);

@@ -112,3 +112,21 @@ fn the_sample_fits_its_schema_and_shows_optional_fields() {
         assert_eq!(order.validate(&filled), Ok(()), "{filled}");
     }
 }
+
+#[test]
+fn a_schema_that_doubles_its_work_at_each_level_is_refused() {
+    let doubling = |levels: usize, start: &str| {
+        let mut root = json!({"properties": {"a": {"$ref": format!("{start}d0")}}});
+        for level in 0..levels {
+            let next = json!({"$ref": format!("{start}d{}", level + 1)});
+            root["definitions"][format!("d{level}")] =
+                json!({"$id": format!("#d{level}"), "allOf": [next, next]});
+        }
+        root["definitions"][format!("d{levels}")] = json!({"$id": format!("#d{levels}"), "type": "integer"});
+        schema(&root, &[]).validate(r#"{"a":1}"#)
+    };
+    for start in ["#/definitions/", "#"] {
+        assert_eq!(doubling(8, start), Ok(()));
+        assert!(doubling(40, start).unwrap_err().contains("more than 20000 subschemas apply to one value"));
+    }
+}

@@ -82,16 +82,38 @@ impl ProtoSchema {
             return Ok((self.message.clone(), indexes));
         }
         let (path, rest) = split_indexes(indexes)?;
-        let find = |counts_entries: bool| {
-            let top = self.file.messages().nth(path[0]);
-            let found = path[1..].iter().fold(top, |outer, at| {
-                outer?.child_messages().filter(|inner| counts_entries || !inner.is_map_entry()).nth(*at)
-            });
-            found.filter(|message| !message.is_map_entry())
-        };
+        let find = |counts_entries| self.follow(&path, counts_entries);
         // Confluent's Java serializer does not count the entry types of maps, but its Python serializer does.
         let found = find(self.declares_map_entries).or_else(|| find(!self.declares_map_entries));
         Ok((found.ok_or("it names a message type that the schema does not have")?, rest))
+    }
+
+    fn follow(&self, path: &[usize], counts_entries: bool) -> Option<MessageDescriptor> {
+        let top = self.file.messages().nth(path[0]);
+        let found = path[1..].iter().fold(top, |outer, at| {
+            outer?.child_messages().filter(|inner| counts_entries || !inner.is_map_entry()).nth(*at)
+        });
+        found.filter(|message| !message.is_map_entry())
+    }
+
+    /// A note, if the payload's indexes name different message types in Java and in Python.
+    pub fn other_reading(&self, framed: &Framed<'_>) -> Option<String> {
+        let indexes = match framed.layout {
+            Layout::ConfluentHeader { indexes } => indexes,
+            Layout::Prefixed if self.split_type_name(framed.body).is_none() => framed.body,
+            _ => return None,
+        };
+        let (path, _) = split_indexes(indexes).ok()?;
+        let (shown, other) =
+            (self.follow(&path, self.declares_map_entries)?, self.follow(&path, !self.declares_map_entries)?);
+        let language = if self.declares_map_entries { "Java" } else { "Python" };
+        (shown != other).then(|| {
+            format!(
+                "The message was read as {}, but it is {} if Confluent's {language} serializer wrote it",
+                shown.full_name(),
+                other.full_name()
+            )
+        })
     }
 
     /// `name` may also be a full name, or the name of the generated Java class.

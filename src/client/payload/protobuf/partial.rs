@@ -26,7 +26,7 @@ pub fn to_json(
     bytes_max: usize,
     problems: &mut Vec<String>,
 ) -> Result<String, String> {
-    let mut writer = Writer { out: Vec::new(), bytes_max, problems };
+    let mut writer = Writer { out: Vec::new(), bytes_max, problems, field: None };
     writer.message(message, 0)?;
     let json = String::from_utf8(writer.out).map_err(|error| error.to_string())?;
     if nests_too_deeply(&json) { Err(too_deep()) } else { Ok(json) }
@@ -36,6 +36,8 @@ struct Writer<'a> {
     out: Vec<u8>,
     bytes_max: usize,
     problems: &'a mut Vec<String>,
+    /// The field that is being written.
+    field: Option<String>,
 }
 
 impl Writer<'_> {
@@ -67,7 +69,9 @@ impl Writer<'_> {
         self.out.push(b'{');
         for (name, kind, value) in fields.chain(extensions) {
             self.member(&name);
+            let outer = self.field.replace(name);
             self.value(&value, &kind, depth + 1)?;
+            self.field = outer;
         }
         self.out.push(b'}');
         Ok(())
@@ -95,9 +99,14 @@ impl Writer<'_> {
                 }
             }
         } else {
-            self.note(format!(
-                "An Any is shown as base64, because the schema cannot read the type \"{url}\""
-            ));
+            let name = url.rsplit('/').next().unwrap_or_default();
+            let reason = match any.descriptor().parent_pool().get_message_by_name(name) {
+                Some(_) => "it is not a valid",
+                None => "the schema does not import its type",
+            };
+            let place =
+                self.field.as_ref().map_or("The message".to_owned(), |field| format!("The field {field}"));
+            self.note(format!("{place} is shown as base64, because {reason} {name}"));
             self.member("value");
             any.get_field_by_number(2).map_or(Ok(()), |bytes| self.value(&bytes, &Kind::Bytes, depth))?;
         }

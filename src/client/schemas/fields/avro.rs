@@ -57,8 +57,8 @@ impl<'a> Lister<'a> {
                 let listed = SchemaField {
                     path: child_path(&prefix, &field.name),
                     type_name: self.model.describe(&field.field_type),
-                    is_required: field.default.is_none(),
-                    default: field.default.as_ref().map(ToString::to_string),
+                    is_required: self.model.default_of(field).is_none(),
+                    default: self.model.default_of(field).map(ToString::to_string),
                     symbols: symbols.collect(),
                     doc: field.doc.clone(),
                     location: parent.location.iter().cloned().chain([position.to_string()]).collect(),

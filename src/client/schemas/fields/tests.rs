@@ -62,3 +62,19 @@ fn protobuf_fields_are_compared_by_number() {
     };
     assert_eq!(Vec::from_iter(changes.iter().map(line)), expected);
 }
+
+#[test]
+fn a_default_is_a_change_only_if_it_fits_its_field() {
+    let changes = |kind: serde_json::Value| {
+        let fields =
+            [json!({"name": "f", "type": kind}), json!({"name": "f", "type": kind, "default": null})];
+        let [old, new] = fields.map(|field| {
+            source(SchemaType::Avro, json!({"type": "record", "name": "R", "fields": [field]}))
+                .fields()
+                .unwrap()
+        });
+        Vec::from_iter(compare_fields(&old, &new).into_iter().map(|change| change.text))
+    };
+    assert_eq!(changes(json!("string")), [""; 0]);
+    assert_eq!(changes(json!(["null", "string"])), ["gains the default null; no longer required"]);
+}

@@ -88,7 +88,7 @@ impl<'a> Resolver<'a> {
                 match [&field.name].into_iter().chain(&field.aliases).find_map(|name| written.get(name)) {
                     Some(written) => self.check(&field.schema, written),
                     None => Problems::unless(has_default, || {
-                        let Sides { reader, writer } = self.sides;
+                        let Sides { reader, writer, .. } = self.sides;
                         format!("{reader} needs a default, because {writer} lacks the field")
                     }),
                 };

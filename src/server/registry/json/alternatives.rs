@@ -32,7 +32,7 @@ impl<'a> Comparison<'a> {
         (read_rule, read): (Rule, &[Id]),
         (written_rule, written): (Rule, &[Id]),
     ) -> Problems {
-        let Sides { reader, writer } = self.sides;
+        let Sides { reader, writer, .. } = self.sides;
         let is_rule_as_wide = read_rule == written_rule
             || read_rule == Rule::Any
             || written.len() == 1 && (read.len() == 1 || read_rule == Rule::One)

@@ -203,7 +203,7 @@ impl<'a> Comparison<'a> {
         written: &Value,
         fits: fn(&Value, &Value) -> bool,
     ) -> Problems {
-        let Sides { reader, writer } = self.sides;
+        let Sides { reader, writer, .. } = self.sides;
         match (read, written) {
             (Value::Null | Value::Bool(false), _) => Problems::default(),
             (_, Value::Null) => {

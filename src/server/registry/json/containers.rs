@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::compare::{Comparison, is_at_most};
 use super::shape::{Array, Id, Node, Object, Others, Shape};
+use crate::common::units::capitalized;
 use crate::server::broker::pattern;
 use crate::server::registry::problems::{Problems, Sides};
 
@@ -34,14 +35,14 @@ impl<'a> Comparison<'a> {
                 Some(&written) => self.check(read, written),
                 None => {
                     let allowed = self.allowed_under(name, writer);
-                    self.only_in_reader(read, allowed, FIELDS)
+                    self.only_in_reader(read, allowed, Some(name))
                 }
             };
             problems.add(verdict.inside(name));
             let was_required = writer.required.contains(name) && writer.fields.contains_key(name);
             let has_default = self.shapes.get(read).keywords.get("default").is_some();
             let is_fine = !reader.required.contains(name) || was_required || has_default;
-            let Sides { reader, writer } = self.sides;
+            let Sides { reader, writer, .. } = self.sides;
             let reason =
                 || format!("{reader} requires a value and has no default, but {writer} can leave it out");
             problems.add(Problems::unless(is_fine, reason).inside(name));
@@ -83,7 +84,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare_dependencies(&mut self, reader: &Object<'a>, writer: &Object<'a>) -> Problems {
-        let Sides { reader: reader_name, writer: writer_name } = self.sides;
+        let Sides { reader: reader_name, writer: writer_name, .. } = self.sides;
         let mut problems = Problems::default();
         for (name, needed) in &reader.needed_fields {
             self.spend(needed.len());
@@ -110,7 +111,7 @@ impl<'a> Comparison<'a> {
             (None, _) => Problems::default(),
             (Some(read), Some(written)) => self.check(read, written).inside(ITEMS.unlisted),
             (Some(_), None) => {
-                let Sides { reader, writer } = self.sides;
+                let Sides { reader, writer, .. } = self.sides;
                 Problems::one(format!("{reader} has a schema for all items, but {writer} does not"))
             }
         };
@@ -120,7 +121,7 @@ impl<'a> Comparison<'a> {
             self.spend(1);
             let verdict = match (reader.first_items.get(at), writer.first_items.get(at)) {
                 (Some(&read), Some(&written)) => self.check(read, written),
-                (Some(&read), None) => self.only_in_reader(read, written_others, ITEMS),
+                (Some(&read), None) => self.only_in_reader(read, written_others, None),
                 (None, Some(&written)) => self.only_in_writer(read_others, written, ITEMS),
                 (None, None) => break,
             };
@@ -143,17 +144,30 @@ impl<'a> Comparison<'a> {
         self.compare_keyword("minContains", &needed(reader), &needed(writer), is_at_most)
     }
 
-    fn only_in_reader(&mut self, read: Id, written: Others, Members { noun, .. }: Members) -> Problems {
-        let Sides { reader, writer } = self.sides;
+    /// `field` is `None` for an item of an array.
+    fn only_in_reader(&mut self, read: Id, written: Others, field: Option<&str>) -> Problems {
         match written {
             Others::Forbidden => Problems::default(),
             Others::Only(written) => self.check(read, written),
+            Others::Allowed if matches!(self.shapes.get(read).shape, Shape::Anything) => Problems::default(),
             Others::Allowed => {
-                Problems::unless(matches!(self.shapes.get(read).shape, Shape::Anything), || {
-                    format!(
-                        "{reader} limits the value, but {writer} allows any value there, because it lacks the {noun} and does not forbid other {noun}s"
-                    )
-                })
+                let Sides { writer, is_reader_new, .. } = self.sides;
+                let (change, allows, age) = if is_reader_new {
+                    ("is new", "allowed", "old")
+                } else {
+                    ("was removed", "allows", "new")
+                };
+                let (noun, value) = match field {
+                    Some(name) if name.starts_with(['a', 'e', 'i', 'o', 'A', 'E', 'I', 'O']) => {
+                        (FIELDS.noun, format!("an '{name}'"))
+                    }
+                    Some(name) => (FIELDS.noun, format!("a '{name}'")),
+                    None => (ITEMS.noun, "an item".to_owned()),
+                };
+                Problems::of_field(format!(
+                    "{change}. {} {allows} extra {noun}s, so {age} messages may hold {value} of another type",
+                    capitalized(writer)
+                ))
             }
         }
     }
@@ -176,7 +190,7 @@ impl<'a> Comparison<'a> {
         written: Others,
         Members { noun, unlisted }: Members,
     ) -> Problems {
-        let Sides { reader, writer } = self.sides;
+        let Sides { reader, writer, .. } = self.sides;
         match (read, written) {
             (Others::Allowed, _) | (_, Others::Forbidden) => Problems::default(),
             (Others::Only(read), Others::Only(written)) => self.check(read, written).inside(unlisted),

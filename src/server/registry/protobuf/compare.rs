@@ -92,7 +92,7 @@ impl Comparison<'_> {
     }
 
     fn compare_messages(&mut self, reader: &MessageDescriptor, writer: &MessageDescriptor) -> Problems {
-        let Sides { reader: reader_name, writer: writer_name } = self.sides;
+        let Sides { reader: reader_name, writer: writer_name, .. } = self.sides;
         let is_kept = |oneof: &OneofDescriptor| {
             oneof.fields().any(|member| reader.get_field(member.number()).is_some())
         };
@@ -144,7 +144,7 @@ impl Comparison<'_> {
         let [first, second, ..] = &Vec::from_iter(independent.into_values())[..] else {
             return Problems::default();
         };
-        let (Sides { reader, writer }, other, oneof) = (self.sides, first.name(), oneof.name());
+        let (Sides { reader, writer, .. }, other, oneof) = (self.sides, first.name(), oneof.name());
         Problems::one(format!(
             "{writer} can set both this field and {other}, but {reader} has them in the oneof {oneof}"
         ))
@@ -184,7 +184,7 @@ impl Comparison<'_> {
             }
             _ => match (declared_label(reader), declared_label(writer)) {
                 (Some(read), Some(written)) if read != written && encoding.is_number() => {
-                    let Sides { reader, writer } = self.sides;
+                    let Sides { reader, writer, .. } = self.sides;
                     Problems::one(format!("the number is {read} in {reader}, but {written} in {writer}"))
                 }
                 _ => Problems::default(),

@@ -60,7 +60,11 @@ fn a_schema_may_widen_and_not_narrow() {
             closed(json!({"tax": of("number")})),
             "'order.total.tax', the new schema lacks the field",
         ),
-        (json!({"properties": {"tax": of("number")}}), of("object"), "version 1 allows any value there"),
+        (
+            json!({"properties": {"tax": of("number")}}),
+            of("object"),
+            "'order.total.tax' is new. Version 1 allowed extra fields, so old messages may hold a 'tax' of another type",
+        ),
         (
             json!({"properties": {"tax": true}, "required": ["tax"]}),
             json!({"properties": {"tax": true}}),
@@ -87,7 +91,7 @@ fn a_schema_may_widen_and_not_narrow() {
         let found = problems(&wide, &narrow);
         assert!(
             found.len() == 1
-                && found[0].starts_with("in the field 'order.total")
+                && found[0].trim_start_matches("in ").starts_with("the field 'order.total")
                 && found[0].contains(reason),
             "{reason}: {found:?}"
         );
