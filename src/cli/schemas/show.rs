@@ -161,8 +161,7 @@ pub fn diff(comparison: &Comparison, as_json: bool) -> Result<(), Failure> {
         LineChange::Added => format!("+ {text}"),
         LineChange::Gap => "…".to_owned(),
     };
-    let (lines, [from, to]) =
-        (Vec::from_iter(comparison.lines_as_written.iter().map(line)), comparison.versions);
+    let (lines, [from, to]) = (Vec::from_iter(comparison.lines.iter().map(line)), comparison.versions);
     if let Err(problem) = &comparison.fields {
         warn(format!("the fields cannot be compared. {problem}"));
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{RegistryClient, SchemaField};
 use crate::client::error::ClusterError;
-use crate::client::payload::{DiffLine, diff, diff_as_written};
+use crate::client::payload::{DiffLine, diff_as_written};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Comparison {
@@ -15,7 +15,6 @@ pub struct Comparison {
     /// The error says why the fields of one version cannot be listed.
     pub fields: Result<Vec<FieldChange>, String>,
     pub lines: Vec<DiffLine>,
-    pub lines_as_written: Vec<DiffLine>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -110,7 +109,7 @@ impl RegistryClient {
         let (old, new) = (self.existing_version(subject, from)?, self.existing_version(subject, to)?);
         let fields = self.fields_of(&old).and_then(|old| Ok(compare_fields(&old, &self.fields_of(&new)?)));
         let (before, after) = (old.schema.document(), new.schema.document());
-        let (lines, lines_as_written) = (diff(Some(&before), Some(&after)), diff_as_written(&before, &after));
-        Ok(Comparison { versions: [old.version, new.version], fields, lines, lines_as_written })
+        let lines = diff_as_written(&before, &after);
+        Ok(Comparison { versions: [old.version, new.version], fields, lines })
     }
 }

@@ -206,7 +206,7 @@ impl TrafficList {
             Column::fixed("Request", (ui.available_width() * 0.17).max(130.0)),
             Column::wide("Details"),
             Column::number("Latency", 72.0),
-            Column::fixed("Outcome", 270.0).padded(),
+            Column::fixed("Outcome", (ui.available_width() - 520.0).clamp(150.0, 270.0)).padded(),
         ];
         let current =
             rows.iter().position(|row| self.selected.as_ref().is_some_and(|one| one.number == row.number));
