@@ -7,6 +7,7 @@ mod files;
 mod form;
 mod generate;
 mod offset;
+mod property;
 mod resend;
 mod row;
 mod select;
@@ -21,7 +22,8 @@ pub use files::{Export, FileFormat, Import, ImportOptions};
 pub use form::{MessageForm, PayloadField};
 pub use generate::Generator;
 pub use offset::parse_offset;
-pub use row::{Row, merge_by_time};
+pub use property::{Literal, Property};
+pub use row::{CellKind, Row, merge_by_time};
 pub use select::{
     Decoders, Formats, LineWriter, NewHits, Query, ScanStats, Search, SearchKind, Selection, View, refusal,
 };

@@ -18,6 +18,15 @@ pub enum Step {
 pub struct FieldPath(pub Vec<Step>);
 
 impl FieldPath {
+    /// The whole `key` or `value`.
+    pub fn root(name: &str) -> Self {
+        Self(vec![Step::Field(name.to_owned())])
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.len() == 1
+    }
+
     pub fn is_in_key(&self) -> bool {
         matches!(self.0.first(), Some(Step::Field(name)) if name == "key")
     }

@@ -7,8 +7,8 @@ use jiff::{Timestamp, Zoned};
 use serde::{Deserialize, Serialize};
 
 use super::{ClusterKey, Console};
-use crate::client::messages::{Formats, Search, format_time};
-use crate::client::payload::{FieldPath, Format};
+use crate::client::messages::{Formats, Property, Search, format_time};
+use crate::client::payload::Format;
 use crate::common::limits::RECENT_SEARCHES_MAX;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub struct SavedSearch {
 #[serde(default)]
 pub struct TopicPreferences {
     pub formats: Formats,
-    pub columns: Vec<FieldPath>,
+    pub columns: Vec<Property>,
 }
 
 #[derive(Clone)]
@@ -46,8 +46,8 @@ pub enum Preference {
     ForgetSearch(String),
     /// This and the following preferences apply to the open topic.
     Formats(Formats),
-    Pin(FieldPath),
-    Unpin(FieldPath),
+    Pin(Property),
+    Unpin(Property),
 }
 
 impl BrowserSettings {
@@ -68,9 +68,9 @@ impl BrowserSettings {
             }
             Preference::ForgetSearch(name) => self.saved.retain(|known| known.name != name),
             Preference::Formats(formats) => of_topic.formats = formats,
-            Preference::Pin(path) if !of_topic.columns.contains(&path) => of_topic.columns.push(path),
+            Preference::Pin(column) if !of_topic.columns.contains(&column) => of_topic.columns.push(column),
             Preference::Pin(_) => {}
-            Preference::Unpin(path) => of_topic.columns.retain(|known| *known != path),
+            Preference::Unpin(column) => of_topic.columns.retain(|known| *known != column),
         }
         self.topics.retain(|_, known| *known != TopicPreferences::default());
     }

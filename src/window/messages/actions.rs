@@ -51,9 +51,9 @@ pub(super) fn options_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, 
     {
         scene.open(ChooseTimeZone::new(console));
     }
-    for path in &console.topic_preferences(&topic.name).columns {
-        if ListRow::new(&format!("Unpin {}", path.title())).icon(Icon::PinOff).show(ui).clicked() {
-            scene.run(BrowserCommand::SetPreference(Preference::Unpin(path.clone())));
+    for column in &console.topic_preferences(&topic.name).columns {
+        if ListRow::new(&format!("Unpin {}", column.title())).icon(Icon::PinOff).show(ui).clicked() {
+            scene.run(BrowserCommand::SetPreference(Preference::Unpin(column.clone())));
         }
     }
     divider_ui(ui);

@@ -1,133 +1,226 @@
 //! The columns of the message list, as many as there is room for.
 
-use std::sync::Arc;
-
 use egui::Ui;
 use jiff::{Timestamp, Zoned};
 
 use super::browsers::Browser;
 use super::payload::{preview_ui, transaction_state_ui};
 use crate::client::kafka::TransactionState;
-use crate::client::messages::{Row, format_time};
-use crate::client::payload::{FieldPath, Pattern, Preview};
+use crate::client::messages::{CellKind, Property, Row, format_time};
+use crate::client::payload::{Pattern, Preview};
 use crate::common::limits::{KIB, MARKED_HITS_MAX};
 use crate::common::units::{format_count, format_size};
 use crate::window::console::Console;
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::{Cells, Column, Tone, badge, text};
 
+const FULL_TIME_WIDTH: f32 = 204.0;
+const SHORT_TIME_WIDTH: f32 = 118.0;
+const SIZE_WIDTH: f32 = 80.0;
+/// The least that the key, the value or a pinned column is given.
+const NARROWEST: f32 = 62.0;
+/// What the value gets before the time is written in full, or the size is shown.
+const ROOMY_VALUE_WIDTH: f32 = 320.0;
+
+#[derive(Clone, PartialEq)]
+pub enum ColumnKind {
+    Time,
+    Partition,
+    Offset,
+    Key,
+    Pinned(Property),
+    Value,
+    Size,
+}
+
+impl ColumnKind {
+    pub fn property(&self) -> Option<Property> {
+        match self {
+            Self::Partition => Some(Property::Partition),
+            Self::Key => Some(Property::key()),
+            Self::Value => Some(Property::value()),
+            Self::Pinned(property) => Some(property.clone()),
+            Self::Time | Self::Offset | Self::Size => None,
+        }
+    }
+}
+
+struct Placed {
+    kind: ColumnKind,
+    title: String,
+    width: f32,
+    is_numeric: bool,
+}
+
+impl Placed {
+    fn new(kind: ColumnKind, title: impl Into<String>, width: f32, is_numeric: bool) -> Self {
+        Self { kind, title: title.into(), width, is_numeric }
+    }
+
+    /// As wide as its title and the sampled rows need. It is aligned right if they hold only numbers.
+    fn pinned(browser: &Browser, property: &Property) -> Self {
+        let cells: Vec<_> = sample(browser).filter_map(|row| row.cell(property)).collect();
+        let mut filled = cells.iter().filter(|cell| cell.preview != Preview::Null).peekable();
+        let is_numeric = filled.peek().is_some() && filled.all(|cell| cell.kind == CellKind::Number);
+        let title = property.title();
+        let letters = cells.iter().map(|cell| letter_count(&cell.preview)).fold(title.len() + 2, usize::max);
+        Self::new(ColumnKind::Pinned(property.clone()), title, width_of(letters).min(220.0), is_numeric)
+    }
+}
+
+/// Rows from both ends of the list, to size the columns by.
+fn sample(browser: &Browser) -> impl Iterator<Item = &Row> {
+    browser.rows.iter().take(100).chain(browser.rows.iter().rev().take(100)).map(|row| &**row)
+}
+
+fn letter_count(preview: &Preview) -> usize {
+    if let Preview::Text(text) | Preview::Hex(text) = preview { text.len() } else { 0 }
+}
+
+fn width_of(letters: usize) -> f32 {
+    26.0 + fonts::MONO_LETTER_WIDTH * letters.max(6) as f32
+}
+
 pub struct Layout<'a> {
     now: Zoned,
-    is_wide: bool,
-    shows_size: bool,
-    shows_position: bool,
-    pinned: &'a [FieldPath],
+    placed: Vec<Placed>,
     pattern: Option<&'a Pattern>,
 }
 
 impl<'a> Layout<'a> {
+    /// The partition, offset, key and value are always shown. The remaining room goes first to the pinned
+    /// columns, then to the time, and then to making columns wider.
     pub fn new(console: &'a Console, browser: &'a Browser, width: f32) -> Self {
-        let pinned = &console.topic_preferences(&browser.topic).columns[..];
-        let room = width - 110.0 * pinned.len() as f32;
-        Self {
-            now: console.now(),
-            is_wide: room > 760.0,
-            shows_size: room > 900.0,
-            shows_position: room > 440.0,
-            pinned,
-            pattern: browser.pattern(),
-        }
-    }
-
-    /// The titles of the time column and the pinned columns.
-    pub fn titles(&self, browser: &Browser) -> Vec<String> {
-        [self.time_title(browser)].into_iter().chain(self.pinned.iter().map(FieldPath::title)).collect()
-    }
-
-    /// Uses the time zone abbreviation at the time of the rows, which can differ from today's because of
-    /// daylight saving.
-    fn time_title(&self, browser: &Browser) -> String {
-        let ends = browser.rows.front().into_iter().chain(browser.rows.back());
-        let moments = ends.filter_map(|row| Timestamp::from_millisecond(row.record.timestamp?).ok());
-        let mut names: Vec<String> = moments
-            .map(|moment| moment.to_zoned(self.now.time_zone().clone()).strftime("%Z").to_string())
-            .collect();
-        names.extend(names.is_empty().then(|| self.now.strftime("%Z").to_string()));
-        names.dedup();
-        format!("Time ({})", names.join("/"))
-    }
-
-    pub fn columns<'t>(&self, browser: &Browser, titles: &'t [String], width: f32) -> Vec<Column<'t>> {
-        let sample = || browser.rows.iter().take(200).chain(browser.rows.iter().rev().take(200));
+        let now = console.now();
         let digits =
-            sample().map(|row| row.record.offset).max().map_or(1, |offset| format_count(offset).len());
-        let key_length = |row: &Arc<Row>| {
-            if let Preview::Text(key) | Preview::Hex(key) = &row.key { key.len() } else { 0 }
+            sample(browser).map(|row| row.record.offset).max().map_or(1, |last| format_count(last).len());
+        let offset_width = 18.0 + fonts::MONO_LETTER_WIDTH * digits.max(6) as f32;
+        let mut partition = Placed::new(ColumnKind::Partition, "Part.", 48.0, true);
+        let mut free = width - partition.width - offset_width - 2.0 * NARROWEST;
+        let mut take = |wanted: f32, kept: f32| {
+            let fits = free >= wanted + kept;
+            free -= if fits { wanted } else { 0.0 };
+            fits
         };
-        let key_width = (28.0
-            + fonts::MONO_LETTER_WIDTH * sample().map(key_length).max().unwrap_or(0).max(6) as f32)
-            .min((width * 0.25).max(80.0));
-        let mut columns = vec![Column::fixed(&titles[0], if self.is_wide { 204.0 } else { 118.0 })];
-        if self.shows_position {
-            columns.push(if self.is_wide {
-                Column::number("Partition", 74.0)
-            } else {
-                Column::number("Part.", 46.0)
-            });
-            columns.push(Column::number("Offset", 18.0 + fonts::MONO_LETTER_WIDTH * digits.max(5) as f32));
+        let key_letters = sample(browser).map(|row| letter_count(&row.key)).max().unwrap_or(0);
+        let mut flexible =
+            vec![Placed::new(ColumnKind::Key, "Key", width_of(key_letters).min(width / 4.0), false)];
+        let pinned = console.topic_preferences(&browser.topic).columns.iter();
+        flexible.extend(
+            pinned.take_while(|_| take(NARROWEST, 0.0)).map(|column| Placed::pinned(browser, column)),
+        );
+        let mut time_width = take(SHORT_TIME_WIDTH, 0.0).then_some(SHORT_TIME_WIDTH);
+
+        let wanted: f32 = flexible.iter().map(|column| (column.width - NARROWEST).max(0.0)).sum();
+        let share =
+            [1.0, 0.75, 0.5, 0.25].into_iter().find(|share| take(wanted * share, wanted * share / 4.0));
+        for column in &mut flexible {
+            column.width = NARROWEST + (column.width - NARROWEST).max(0.0) * share.unwrap_or(0.0);
         }
-        columns.push(Column::fixed("Key", key_width).padded());
-        let pinned_width = ((width - 420.0) / (self.pinned.len() + 1) as f32).clamp(70.0, 180.0);
-        columns.extend(titles[1..].iter().map(|title| Column::fixed(title, pinned_width)));
-        columns.push(Column::wide("Value"));
-        columns.extend(self.shows_size.then(|| Column::number("Size", 80.0)));
+        if take(FULL_TIME_WIDTH - SHORT_TIME_WIDTH + 40.0, ROOMY_VALUE_WIDTH - NARROWEST) {
+            time_width = Some(FULL_TIME_WIDTH);
+            partition = Placed::new(ColumnKind::Partition, "Partition", 88.0, true);
+        }
+        let size = take(SIZE_WIDTH, ROOMY_VALUE_WIDTH)
+            .then(|| Placed::new(ColumnKind::Size, "Size", SIZE_WIDTH, true));
+
+        let time =
+            time_width.map(|width| Placed::new(ColumnKind::Time, time_title(browser, &now), width, false));
+        let position = [partition, Placed::new(ColumnKind::Offset, "Offset", offset_width, true)];
+        let value = Placed::new(ColumnKind::Value, "Value", 0.0, false);
+        let placed = time.into_iter().chain(position).chain(flexible).chain([value]).chain(size).collect();
+        Self { now, placed, pattern: browser.pattern() }
+    }
+
+    pub fn kind_at(&self, index: usize) -> Option<&ColumnKind> {
+        self.placed.get(index).map(|column| &column.kind)
+    }
+
+    pub fn index_of(&self, kind: &ColumnKind) -> Option<usize> {
+        self.placed.iter().position(|column| column.kind == *kind)
+    }
+
+    pub fn columns(&self) -> Vec<Column<'_>> {
+        let mut follows_number = false;
+        let mut columns = Vec::new();
+        for Placed { kind, title, width, is_numeric } in &self.placed {
+            let column = match kind {
+                ColumnKind::Value => Column::wide(title),
+                _ if *is_numeric => Column::number(title, *width),
+                _ => Column::fixed(title, *width),
+            };
+            columns.push(if follows_number && !is_numeric { column.padded() } else { column });
+            follows_number = *is_numeric;
+        }
         columns
     }
 
     pub fn row_ui(&self, cells: &mut Cells<'_, '_, '_>, row: &Row, is_held_back: bool) {
-        let subdued_ui =
-            |ui: &mut Ui, text: String| text::styled(ui, text, fonts::mono(), palette(ui).subdued);
-        let (record, zone) = (&row.record, self.now.time_zone());
-        let moment = record.timestamp.and_then(|ms| Timestamp::from_millisecond(ms).ok());
+        for column in &self.placed {
+            cells.cell(|ui| match &column.kind {
+                ColumnKind::Time => self.time_ui(ui, row.record.timestamp, column.width),
+                ColumnKind::Partition => drop(subdued_ui(ui, row.record.partition.to_string())),
+                ColumnKind::Offset => drop(subdued_ui(ui, format_count(row.record.offset))),
+                ColumnKind::Key => preview_ui(ui, &row.key, palette(ui).strong, self.pattern),
+                ColumnKind::Pinned(property) => self.pinned_ui(ui, row, property),
+                ColumnKind::Value => self.value_ui(ui, row, is_held_back),
+                ColumnKind::Size => drop(text::note(ui, format_size(row.record.size_bytes() as u64))),
+            });
+        }
+    }
+
+    fn time_ui(&self, ui: &mut Ui, timestamp: Option<i64>, width: f32) {
+        let zone = self.now.time_zone();
+        let moment = timestamp.and_then(|ms| Timestamp::from_millisecond(ms).ok());
         let pattern = match moment.map(|moment| zone.to_datetime(moment).date()) {
-            _ if self.is_wide => "%Y-%m-%d %H:%M:%S%.3f",
+            _ if width >= FULL_TIME_WIDTH => "%Y-%m-%d %H:%M:%S%.3f",
             Some(day) if day == self.now.date() => "%H:%M:%S%.3f",
             Some(day) if day.year() == self.now.year() => "%b %d %H:%M",
             _ => "%Y-%m-%d",
         };
-        cells.cell(|ui| {
-            subdued_ui(ui, format_time(record.timestamp, zone, pattern)).on_hover_ui(|ui| {
-                text::mono(ui, format_time(record.timestamp, zone, "%Y-%m-%d %H:%M:%S%.3f %Z"));
-            })
+        subdued_ui(ui, format_time(timestamp, zone, pattern)).on_hover_ui(|ui| {
+            text::mono(ui, format_time(timestamp, zone, "%Y-%m-%d %H:%M:%S%.3f %Z"));
         });
-        if self.shows_position {
-            cells.cell(|ui| subdued_ui(ui, record.partition.to_string()));
-            cells.cell(|ui| subdued_ui(ui, format_count(record.offset)));
-        }
-        cells.cell(|ui| preview_ui(ui, &row.key, palette(ui).strong, self.pattern));
-        for path in self.pinned {
-            cells.cell(|ui| {
-                if let Some(field) = &row.field(path) {
-                    preview_ui(ui, field, palette(ui).json_string, self.pattern);
-                }
-            });
-        }
-        cells.cell(|ui| {
-            transaction_state_ui(ui, record.transaction_state);
-            if is_held_back && record.transaction_state == TransactionState::Committed {
-                badge(ui, Tone::Neutral, "held back").on_hover_text(
-                    "Consumers with read_committed cannot read this message until an earlier transaction ends",
-                );
-            }
-            if self.pattern.is_some_and(|pattern| has_hit_in_header(row, pattern)) {
-                badge(ui, Tone::Accent, "header").on_hover_text("The search matches a header of this message");
-            }
-            preview_ui(ui, &row.value, palette(ui).text, self.pattern);
-        });
-        if self.shows_size {
-            cells.cell(|ui| text::note(ui, format_size(record.size_bytes() as u64)));
-        }
     }
+
+    fn pinned_ui(&self, ui: &mut Ui, row: &Row, property: &Property) {
+        let Some(cell) = row.cell(property) else { return };
+        let color = match cell.kind {
+            CellKind::Text => palette(ui).json_string,
+            CellKind::Number | CellKind::Boolean => palette(ui).json_scalar,
+            CellKind::Other => palette(ui).text,
+        };
+        preview_ui(ui, &cell.preview, color, self.pattern);
+    }
+
+    fn value_ui(&self, ui: &mut Ui, row: &Row, is_held_back: bool) {
+        transaction_state_ui(ui, row.record.transaction_state);
+        if is_held_back && row.record.transaction_state == TransactionState::Committed {
+            badge(ui, Tone::Neutral, "held back").on_hover_text(
+                "Consumers with read_committed cannot read this message until an earlier transaction ends",
+            );
+        }
+        if self.pattern.is_some_and(|pattern| has_hit_in_header(row, pattern)) {
+            badge(ui, Tone::Accent, "header").on_hover_text("The search matches a header of this message");
+        }
+        preview_ui(ui, &row.value, palette(ui).text, self.pattern);
+    }
+}
+
+fn subdued_ui(ui: &mut Ui, text: String) -> egui::Response {
+    text::styled(ui, text, fonts::mono(), palette(ui).subdued)
+}
+
+/// Uses the time zone abbreviation at the time of the rows, which can differ from today's because of
+/// daylight saving.
+fn time_title(browser: &Browser, now: &Zoned) -> String {
+    let ends = browser.rows.front().into_iter().chain(browser.rows.back());
+    let moments = ends.filter_map(|row| Timestamp::from_millisecond(row.record.timestamp?).ok());
+    let mut names: Vec<String> =
+        moments.map(|moment| moment.to_zoned(now.time_zone().clone()).strftime("%Z").to_string()).collect();
+    names.extend(names.is_empty().then(|| now.strftime("%Z").to_string()));
+    names.dedup();
+    format!("Time ({})", names.join("/"))
 }
 
 /// Runs in every frame, so it skips headers that are too large or too many to highlight.

@@ -11,6 +11,8 @@ use egui::{
 };
 
 use super::marks::marked;
+use super::value_menu::{ChosenValue, is_right_clicked};
+use crate::client::messages::{Literal, Property};
 use crate::client::payload::{Document, FieldPath, Pattern, Token, tokens, with_plain_letters};
 use crate::common::limits::SMALL_PAYLOAD_BYTES;
 use crate::common::units::count_of;
@@ -25,10 +27,12 @@ const LINES_ABOVE_HIT: usize = 3;
 const WRAPPED_LINES_MAX: usize = 150;
 
 pub enum FieldAction {
-    Pin(FieldPath),
-    Unpin(FieldPath),
-    /// Includes the field's value as JSON.
-    Filter(FieldPath, String),
+    Pin(Property),
+    Unpin(Property),
+    Filter(Property, Literal),
+    OpenMenu(ChosenValue),
+    /// For the whole key or value.
+    OpenMenuFor(Property),
     ChooseFormat,
 }
 
@@ -49,7 +53,7 @@ impl DocumentView {
         id: impl Hash + Debug,
         document: &Document,
         max_height: f32,
-        fields: Option<(&str, &[FieldPath])>,
+        fields: Option<(&str, &[Property])>,
         pattern: Option<&Pattern>,
     ) -> Option<FieldAction> {
         let id = Id::unique(id);
@@ -102,7 +106,7 @@ impl DocumentView {
             self.unfolded_lines = document.lines_left(&self.folded);
         }
         let ((number, line), (root, pinned)) = pointed.zip(fields)?;
-        let path = document.path_at(number, root).filter(|path| path.0.len() > 1)?;
+        let path = document.path_at(number, root).filter(|path| !path.is_root())?;
         field_actions_ui(ui, line, path, pinned, || document.value_at(number))
     }
 }
@@ -172,14 +176,15 @@ fn field_actions_ui<'a>(
     ui: &mut Ui,
     line: Rect,
     path: FieldPath,
-    pinned: &[FieldPath],
+    pinned: &[Property],
     json: impl Fn() -> &'a str,
 ) -> Option<FieldAction> {
-    let (p, title) = (palette(ui), path.title());
-    let place = Rect::from_min_size(line.right_top() + vec2(-72.0, -2.0), vec2(66.0, 22.0));
+    let (p, title, property) = (palette(ui), path.title(), Property::Field(path));
+    let wants_menu = is_right_clicked(ui, line);
+    let place = Rect::from_min_size(line.right_top() + vec2(-94.0, -2.0), vec2(88.0, 22.0));
     ui.painter().rect(place, RADIUS, p.raised, egui::Stroke::new(1.0, p.outline), egui::StrokeKind::Outside);
     let ui = &mut ui.new_child(UiBuilder::new().max_rect(place).layout(Layout::left_to_right(Align::Center)));
-    let is_pinned = pinned.contains(&path);
+    let is_pinned = pinned.contains(&property);
     let (icon, label) = if is_pinned {
         (Icon::PinOff, format!("Unpin {title}"))
     } else {
@@ -190,12 +195,15 @@ fn field_actions_ui<'a>(
     copy_button(ui, &format!("Copy {title}"), || {
         serde_json::from_str(json()).unwrap_or_else(|_| json().to_owned())
     });
-    if is_filter {
-        Some(FieldAction::Filter(path, json().to_owned()))
+    let literal = || Literal::Json(json().to_owned());
+    if Button::icon_only(Icon::Ellipsis, &format!("Actions for {title}")).small().clicked(ui) || wants_menu {
+        Some(FieldAction::OpenMenu(ChosenValue { property, literal: Some(literal()) }))
+    } else if is_filter {
+        Some(FieldAction::Filter(property, literal()))
     } else if is_pinned {
-        is_toggled.then_some(FieldAction::Unpin(path))
+        is_toggled.then_some(FieldAction::Unpin(property))
     } else {
-        is_toggled.then_some(FieldAction::Pin(path))
+        is_toggled.then_some(FieldAction::Pin(property))
     }
 }
 

@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use egui::text::LayoutJob;
 use egui::{Label, ScrollArea, Ui};
 
+use super::document::FieldAction;
 use super::marks::marked;
 use super::payload::preview_ui;
+use super::value_menu::{ChosenValue, is_right_clicked};
 use crate::client::kafka::Header;
+use crate::client::messages::{Literal, Property};
 use crate::client::payload::{Data, Decoder, Format, Pattern, Preview, as_text, hex, preview};
 use crate::common::limits::SMALL_PAYLOAD_BYTES;
 use crate::common::units::{format_count, format_size};
@@ -23,7 +26,7 @@ pub struct Headers {
 }
 
 impl Headers {
-    pub fn ui(&mut self, ui: &mut Ui, headers: &[Header], pattern: Option<&Pattern>) {
+    pub fn ui(&mut self, ui: &mut Ui, headers: &[Header], pattern: Option<&Pattern>) -> Option<FieldAction> {
         row(ui, 22.0, |ui| {
             text::caption(ui, "Headers");
             let size: usize = headers
@@ -36,11 +39,22 @@ impl Headers {
         ui.spacing_mut().item_spacing.y = 0.0;
         let height = ROW_HEIGHT * (headers.len() as f32).min(12.5);
         let list = ScrollArea::vertical().id_salt("headers").max_height(height).min_scrolled_height(height);
+        let mut chosen = None;
         list.show_rows(ui, ROW_HEIGHT, headers.len(), |ui, visible| {
             for header in &headers[visible] {
-                row(ui, ROW_HEIGHT, |ui| self.header_ui(ui, header, pattern));
+                row(ui, ROW_HEIGHT, |ui| {
+                    from_right(ui, |ui| {
+                        ui.spacing_mut().item_spacing.x = 2.0;
+                        chosen = menu_button_ui(ui, header).or(chosen.take());
+                        from_left(ui, |ui| {
+                            ui.spacing_mut().item_spacing.x = 8.0;
+                            self.header_ui(ui, header, pattern)
+                        });
+                    })
+                });
             }
         });
+        chosen.map(FieldAction::OpenMenu)
     }
 
     fn header_ui(&mut self, ui: &mut Ui, header: &Header, pattern: Option<&Pattern>) {
@@ -90,4 +104,15 @@ impl Headers {
             from_left(ui, |ui| preview_ui(ui, &preview(&decoded.data), p.text, pattern));
         });
     }
+}
+
+/// Returns the header if the user has asked for its menu. A column or a filter needs a name that is text.
+fn menu_button_ui(ui: &mut Ui, header: &Header) -> Option<ChosenValue> {
+    let name = as_text(&header.name)?;
+    let wants_menu = is_right_clicked(ui, ui.max_rect());
+    let label = format!("Actions for the header {name}");
+    (Button::icon_only(Icon::Ellipsis, &label).small().clicked(ui) || wants_menu).then(|| ChosenValue {
+        property: Property::Header(name.to_owned()),
+        literal: Some(Literal::of_bytes(header.value.as_deref())),
+    })
 }

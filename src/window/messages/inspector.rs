@@ -8,12 +8,11 @@ use super::document::FieldAction;
 use super::headers::Headers;
 use super::list::as_json_lines;
 use super::payload::{PayloadView, changes_ui, transaction_state_ui};
+use super::value_menu::{self, ChosenValue, PointerMenu};
 use crate::client::kafka::{Span, Topic, TransactionState};
-use crate::client::messages::{MessageForm, Query, Search, SearchKind, View, format_time};
-use crate::client::payload::{FieldPath, Token, tokens};
-use crate::common::limits::JQ_EXPRESSION_BYTES_MAX;
+use crate::client::messages::{MessageForm, Query, Row, View, format_time};
 use crate::common::units::{format_count, format_size};
-use crate::window::console::{Preference, Scene};
+use crate::window::console::{Level, Preference, Scene};
 use crate::window::widgets::{
     Button, Icon, band, copy_button, from_left, from_right, loading, row, rule, text,
 };
@@ -24,6 +23,7 @@ pub struct Inspector {
     key: PayloadView,
     value: PayloadView,
     headers: Headers,
+    menu: PointerMenu<ChosenValue>,
 }
 
 impl Inspector {
@@ -43,6 +43,7 @@ impl Inspector {
         rule(ui);
         let Some(content) = &inspection.content else { return loading(ui, "Decoding") };
         let (height, pinned) = (ui.available_height(), &scene.console.topic_preferences(&topic.name).columns);
+        let mut action = None;
         ScrollArea::vertical().id_salt(browser.id).auto_shrink(false).show(ui, |ui| {
             band(ui, 12, |ui| {
                 row(ui, 18.0, |ui| {
@@ -76,13 +77,31 @@ impl Inspector {
                         pattern: browser.pattern(),
                         max_height,
                     };
-                    if let Some(action) = view.ui(ui, scene, &shown) {
-                        act(scene, browser, action);
-                    }
+                    action = view.ui(ui, scene, &shown).or(action.take());
                 }
-                self.headers.ui(ui, &record.headers, browser.pattern());
+                action = self.headers.ui(ui, &record.headers, browser.pattern()).or(action.take());
             });
         });
+        if let Some(action) = action {
+            self.act(ui, scene, browser, &inspection.row, action);
+        }
+        self.menu.show(ui, "Actions for the chosen value", |ui, chosen| {
+            value_menu::rows_ui(ui, scene, browser, chosen, Some(&inspection.row))
+        });
+    }
+
+    fn act(&mut self, ui: &Ui, scene: &mut Scene<'_>, browser: &Browser, row: &Row, action: FieldAction) {
+        match action {
+            FieldAction::Pin(column) => scene.run(BrowserCommand::SetPreference(Preference::Pin(column))),
+            FieldAction::Unpin(column) => scene.run(BrowserCommand::SetPreference(Preference::Unpin(column))),
+            FieldAction::ChooseFormat => scene.open(ChooseFormats::new(scene.console, &browser.topic)),
+            FieldAction::OpenMenu(chosen) => self.menu.open(ui, chosen),
+            FieldAction::OpenMenuFor(property) => self.menu.open(ui, ChosenValue::in_row(property, row)),
+            FieldAction::Filter(property, literal) => match browser.query.filtered(&property, &literal) {
+                Some(query) => scene.run(BrowserCommand::Browse(query)),
+                None => scene.update(|console| console.notify(Level::Error, value_menu::TOO_LONG_TO_FILTER)),
+            },
+        }
     }
 }
 
@@ -121,37 +140,4 @@ fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspection: &
     from_left(ui, |ui| {
         text::strong(ui, format!("Partition {}, offset {}", record.partition, format_count(record.offset)))
     });
-}
-
-fn act(scene: &mut Scene<'_>, browser: &Browser, action: FieldAction) {
-    match action {
-        FieldAction::Pin(path) => scene.run(BrowserCommand::SetPreference(Preference::Pin(path))),
-        FieldAction::Unpin(path) => scene.run(BrowserCommand::SetPreference(Preference::Unpin(path))),
-        FieldAction::ChooseFormat => scene.open(ChooseFormats::new(scene.console, &browser.topic)),
-        FieldAction::Filter(path, json) => {
-            let earlier = browser.query.search.as_ref().filter(|search| search.kind == SearchKind::Jq);
-            let text = filter(&path, &json, earlier.map(|search| search.text.as_str()));
-            let search = Some(Search { kind: SearchKind::Jq, text, ignores_case: true });
-            scene.run(BrowserCommand::Browse(Query { search, ..browser.query.clone() }));
-        }
-    }
-}
-
-/// An expression for the messages that have this value in this field, among the `earlier` hits.
-fn filter(path: &FieldPath, json: &str, earlier: Option<&str>) -> String {
-    const LITERAL_BYTES_MAX: usize = JQ_EXPRESSION_BYTES_MAX * 3 / 4;
-    let compact: String =
-        tokens(json).filter(|(token, _)| *token != Token::Space).map(|(_, piece)| piece).collect();
-    let test = match serde_json::from_str::<String>(json) {
-        _ if compact.len() > LITERAL_BYTES_MAX => format!("{path} != null"),
-        Ok(text) => format!("{path} == {}", serde_json::Value::from(text)),
-        Err(_) => format!("{path} == {compact}"),
-    };
-    match earlier {
-        Some(earlier) if earlier.contains(['|', ',', '/']) || earlier.contains(" or ") => {
-            format!("({earlier}) and {test}")
-        }
-        Some(earlier) => format!("{earlier} and {test}"),
-        None => test,
-    }
 }

@@ -6,16 +6,20 @@ use std::sync::Arc;
 use egui::{Area, Id, Key, Modifiers, Ui, vec2};
 
 use super::browsers::{Browser, BrowserCommand, End};
-use super::columns::Layout;
+use super::columns::{ColumnKind, Layout};
 use super::dialogs::{ExportMessages, Resend};
+use super::row_menu::{self, Clicked, TOO_LARGE_TO_COPY};
+use super::sorting::{SortedRows, Sorting};
+use super::status::footer_ui;
+use super::value_menu::{ChosenValue, PointerMenu};
 use crate::client::kafka::Start;
 use crate::client::messages::{LineWriter, Row};
 use crate::common::limits::COPY_BYTES_MAX;
-use crate::common::units::format_count;
+use crate::common::units::{count_of, format_count};
 use crate::window::console::Scene;
 use crate::window::theme::palette;
 use crate::window::widgets::{
-    Button, Icon, Modal, Table, arrow_step, band, from_right, loading_dots, row, rule, text,
+    Button, Icon, Modal, Sort, Table, arrow_step, band, from_left, from_right, loading_dots, row, rule, text,
 };
 
 const ROW_HEIGHT: f32 = 26.0;
@@ -28,6 +32,10 @@ pub struct List {
     unseen: i64,
     /// Rows picked with Ctrl or Shift. Empty while only the inspected one is selected.
     picked: HashSet<(i32, i64)>,
+    /// `None` is the order in which the rows were read.
+    sorting: Option<Sorting>,
+    shown: SortedRows,
+    menu: PointerMenu<Clicked>,
 }
 
 impl List {
@@ -44,6 +52,9 @@ impl List {
             self.picked.clear();
         }
         self.handle_selection_keys(ui, browser);
+        if self.sorting.is_some() {
+            self.sorted_ui(ui, scene, browser);
+        }
         if !self.picked.is_empty() {
             self.picked_ui(ui, scene, browser);
         } else if browser.scan.is_none() && browser.has_more(End::Top) && !browser.is_paused_for_room {
@@ -51,23 +62,32 @@ impl List {
         }
         let area = ui.available_rect_before_wrap();
         let layout = Layout::new(scene.console, browser, area.width());
-        let titles = layout.titles(browser);
-        let columns = layout.columns(browser, &titles, area.width());
+        let columns = layout.columns();
+        let is_reordered = self.shown.update(browser, self.sorting.as_ref());
 
-        let inspected =
-            browser.inspection.as_ref().and_then(|inspection| browser.index_of(inspection.row.position()));
+        let inspected = browser.inspection.as_ref().and_then(|inspection| {
+            self.shown.rows.iter().position(|row| row.position() == inspection.row.position())
+        });
         let stepped = arrow_step(ui, inspected, browser.rows.len());
         let mut scroll_offset = self.anchored_scroll_offset(browser, inspected.is_some());
-        if self.unseen > 0 && browser.is_tailing() && unseen_ui(ui, area, self.unseen) {
+        if is_reordered || self.unseen > 0 && browser.is_tailing() && unseen_ui(ui, area, self.unseen) {
             scroll_offset = Some(0.0);
         }
         // An offset past the last frame's end would count as overscroll, and spring back.
         ui.spacing_mut().scroll.kinetic.rubber_band = false;
         let name = browser.id.to_string();
-        let table = Table { reveal_row: stepped, scroll_offset, ..Table::new(&name, &columns, ROW_HEIGHT) };
-        let has_footer = browser.scan.is_none() && browser.has_more(End::Bottom);
+        let drawn_sort = self.table_sort(&layout);
+        let mut sort = drawn_sort;
+        let table = Table {
+            reveal_row: stepped,
+            scroll_offset,
+            sort: Some(&mut sort),
+            ..Table::new(&name, &columns, ROW_HEIGHT)
+        };
+        // A new page would land all over a sorted list, so there the user has to ask for it.
+        let has_footer = browser.scan.is_none() && self.sorting.is_none() && browser.has_more(End::Bottom);
         let output = table.show(ui, browser.rows.len() + usize::from(has_footer), |index, cells| {
-            match browser.rows.get(index) {
+            match self.shown.rows.get(index) {
                 Some(row) => {
                     cells.select(if self.picked.is_empty() {
                         inspected == Some(index)
@@ -94,8 +114,42 @@ impl List {
         self.drawn = (browser.generation, browser.top_shift, output.scroll_offset);
         self.unseen = self.unseen.min((output.scroll_offset / ROW_HEIGHT).round() as i64);
         if let Some(index) = output.clicked_row.or(stepped).filter(|index| *index < browser.rows.len()) {
-            self.pick(ui.input(|input| input.modifiers), scene, browser, index, inspected);
+            self.pick(ui.input(|input| input.modifiers), scene, index, inspected);
         }
+        if sort != drawn_sort {
+            let column = layout.kind_at(sort.column).cloned();
+            self.sorting = column.map(|column| Sorting { column, is_descending: sort.is_descending });
+        }
+        if let Some((index, column)) = output.right_clicked
+            && let Some(clicked) =
+                layout.kind_at(column).and_then(|column| self.clicked(browser, index, column))
+        {
+            self.menu.open(ui, clicked);
+        }
+        self.menu.show(ui, "Actions for the list", |ui, clicked| {
+            row_menu::ui(ui, scene, browser, clicked, &mut self.sorting)
+        });
+    }
+
+    /// While the rows are unsorted, it names no column.
+    fn table_sort(&self, layout: &Layout<'_>) -> Sort {
+        let sorting = self.sorting.as_ref();
+        Sort {
+            column: sorting.and_then(|sorting| layout.index_of(&sorting.column)).unwrap_or(usize::MAX),
+            is_descending: sorting.is_some_and(|sorting| sorting.is_descending),
+        }
+    }
+
+    fn clicked(&self, browser: &Browser, index: Option<usize>, column: &ColumnKind) -> Option<Clicked> {
+        let Some(index) = index else { return Some(Clicked::Heading(column.clone())) };
+        let row = self.shown.rows.get(index)?.clone();
+        let rows = if self.picked.contains(&row.position()) {
+            self.selected_rows(browser)
+        } else {
+            vec![row.clone()]
+        };
+        let value = column.property().map(|property| ChosenValue::in_row(property, &row));
+        Some(Clicked::Cell { row, value, rows })
     }
 
     fn handle_selection_keys(&mut self, ui: &Ui, browser: &Browser) {
@@ -109,15 +163,8 @@ impl List {
         }
     }
 
-    fn pick(
-        &mut self,
-        held: Modifiers,
-        scene: &mut Scene<'_>,
-        browser: &Browser,
-        index: usize,
-        inspected: Option<usize>,
-    ) {
-        let position = |index: usize| browser.rows[index].position();
+    fn pick(&mut self, held: Modifiers, scene: &mut Scene<'_>, index: usize, inspected: Option<usize>) {
+        let position = |index: usize| self.shown.rows[index].position();
         match inspected {
             Some(anchor) if held.shift => {
                 self.picked = (anchor.min(index)..=anchor.max(index)).map(position).collect()
@@ -131,9 +178,30 @@ impl List {
             }
             _ => {
                 self.picked.clear();
-                scene.run(BrowserCommand::Inspect(Some(browser.rows[index].clone())));
+                scene.run(BrowserCommand::Inspect(Some(self.shown.rows[index].clone())));
             }
         }
+    }
+
+    /// Says that the order covers only what is loaded, because the top row looks like the topic's greatest.
+    fn sorted_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
+        let is_partial = browser.has_more(End::Top) || browser.has_more(End::Bottom);
+        let line = |ui: &mut Ui| {
+            if Button::new("Stop sorting").small().clicked(ui) {
+                self.sorting = None;
+            }
+            if browser.scan.is_none()
+                && browser.has_more(End::Bottom)
+                && Button::new("Load more").small().enabled(!browser.is_loading()).clicked(ui)
+            {
+                scene.run(BrowserCommand::LoadMore(End::Bottom));
+            }
+            let rows = count_of(browser.rows.len(), if is_partial { "loaded message" } else { "message" });
+            from_left(ui, |ui| {
+                text::note(ui, format!("Sorted {}{rows}", if is_partial { "only the " } else { "" }))
+            });
+        };
+        footer_ui(ui, "sorted", line);
     }
 
     fn picked_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
@@ -160,8 +228,7 @@ impl List {
                 }
                 let picked = browser.rows.iter().filter(|row| self.picked.contains(&row.position()));
                 let is_too_much = picked.map(|row| row.memory_bytes()).sum::<usize>() > COPY_BYTES_MAX;
-                let disabled_reason =
-                    is_too_much.then_some("The selection is too large for the clipboard. Export it instead.");
+                let disabled_reason = is_too_much.then_some(TOO_LARGE_TO_COPY);
                 if Button::new("Copy").icon(Icon::Copy).small().disabled_reason(disabled_reason).clicked(ui) {
                     ui.copy_text(as_json_lines(&browser.topic, &self.selected_rows(browser)));
                 }
@@ -180,6 +247,9 @@ impl List {
         let added = browser.top_shift - top_shift;
         if generation != browser.generation {
             return Some(0.0);
+        }
+        if self.sorting.is_some() {
+            return None;
         }
         // When the user loads a page, its nearest rows are scrolled into view.
         let peek = if browser.is_tailing() || browser.scan.is_some() || added < 0 { 0 } else { added.min(5) };

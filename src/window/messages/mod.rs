@@ -10,11 +10,14 @@ mod inspector;
 mod list;
 mod marks;
 mod payload;
+mod row_menu;
 mod schema_link;
 mod search;
+mod sorting;
 mod status;
 mod tabs;
 mod toolbar;
+mod value_menu;
 
 use std::cell::RefCell;
 use std::collections::HashMap;

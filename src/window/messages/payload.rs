@@ -6,13 +6,16 @@ use egui::{Color32, Frame, Label, RichText, Ui};
 use super::document::{DocumentView, FieldAction, lines_ui, style};
 use super::marks::{marked, trim_to_first_hit};
 use super::schema_link::SchemaLink;
+use super::value_menu::is_right_clicked;
 use crate::client::kafka::{Record, TransactionState};
-use crate::client::messages::Part;
+use crate::client::messages::{Part, Property};
 use crate::client::payload::{DiffLine, FieldPath, LineChange, Pattern, Preview, hex, hex_line};
 use crate::common::units::{format_count, format_size};
 use crate::window::console::Scene;
 use crate::window::theme::{RADIUS, fonts, palette};
-use crate::window::widgets::{Button, Tone, badge, copy_button, from_left, from_right, row, segmented, text};
+use crate::window::widgets::{
+    Button, Icon, Tone, badge, copy_button, from_left, from_right, row, segmented, text,
+};
 
 /// Null and empty use a different font, so that no payload can be mistaken for them.
 pub fn preview_ui(ui: &mut Ui, preview: &Preview, color: Color32, pattern: Option<&Pattern>) {
@@ -74,7 +77,7 @@ pub struct PayloadDisplay<'a> {
     pub id: uuid::Uuid,
     pub bytes: Option<&'a [u8]>,
     pub part: &'a Part,
-    pub pinned: &'a [FieldPath],
+    pub pinned: &'a [Property],
     pub pattern: Option<&'a Pattern>,
     /// For a payload too large to lay out whole.
     pub max_height: f32,
@@ -126,12 +129,17 @@ impl PayloadView {
             .bytes
             .filter(|bytes| !bytes.is_empty() || document.is_some_and(|document| document.is_json));
 
+        let (root, top, mut wants_menu) = (title.to_lowercase(), ui.cursor().top(), false);
         row(ui, 22.0, |ui| {
             text::caption(ui, title);
-            let Some(bytes) = bytes else { return };
             from_right(ui, |ui| {
+                ui.spacing_mut().item_spacing.x = 2.0;
+                wants_menu =
+                    Button::icon_only(Icon::Ellipsis, &format!("Actions for the {root}")).small().clicked(ui);
+                let Some(bytes) = bytes else { return };
                 let copied = || document.map_or_else(|| hex(bytes), |document| document.text.clone());
-                copy_button(ui, &format!("Copy the {}", title.to_lowercase()), copied);
+                copy_button(ui, &format!("Copy the {root}"), copied);
+                ui.add_space(4.0);
                 self.chosen = segmented(ui, 22.0, form, &forms).or(self.chosen);
                 from_left(ui, |ui| text::note(ui, format_size(bytes.len() as u64)));
             });
@@ -145,7 +153,6 @@ impl PayloadView {
         let action = inset_ui(ui, |ui| {
             match (bytes, document) {
                 (Some(_), Some(document)) => {
-                    let root = title.to_lowercase();
                     return view.ui(
                         ui,
                         (shown.id, title),
@@ -165,7 +172,9 @@ impl PayloadView {
             }
             None
         });
-        asked.or(action)
+        wants_menu |= is_right_clicked(ui, ui.min_rect().with_min_y(top));
+        let menu = wants_menu.then(|| FieldAction::OpenMenuFor(Property::Field(FieldPath::root(&root))));
+        asked.or(action).or(menu)
     }
 }
 

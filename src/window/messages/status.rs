@@ -11,7 +11,7 @@ use crate::window::console::Scene;
 use crate::window::page::placeholders;
 use crate::window::theme::palette;
 use crate::window::widgets::{
-    Button, Icon, Placeholder, Tone, alert, alert_with, band, from_left, from_right, icon, row, rule, text,
+    Button, Icon, Placeholder, Tone, alert, alert_with, band, from_left, from_right, icon, row, text,
 };
 
 pub fn progress_bar(ui: &mut Ui, share: f32) {
@@ -25,6 +25,12 @@ pub fn progress_bar(ui: &mut Ui, share: f32) {
         3,
         palette(ui).accent,
     );
+}
+
+/// A line below the list, where it can come and go without moving the rows. `line` adds from the right.
+pub fn footer_ui(ui: &mut Ui, name: &str, line: impl FnOnce(&mut Ui)) {
+    let panel = egui::Panel::bottom(egui::Id::unique(name)).resizable(false).frame(egui::Frame::new());
+    panel.show(ui, |ui| band(ui, 0, |ui| row(ui, 30.0, |ui| from_right(ui, line))));
 }
 
 pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
@@ -59,14 +65,13 @@ pub fn scan_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
             text::note(ui, describe(browser, scan));
         });
     };
-    band(ui, 0, |ui| row(ui, 32.0, |ui| from_right(ui, line)));
-    rule(ui);
+    footer_ui(ui, "search progress", line);
 }
 
 /// A time range can lie anywhere in a topic, so finding its messages may take a long read.
 pub fn paging_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
     let is_reading = browser.is_loading() && browser.query.span.until.is_some();
-    // A later page usually comes at once, and the bar would only make the rows jump.
+    // A later page usually comes at once, and the bar would only flicker.
     let progress = browser.progress.or(browser.rows.is_empty().then(Default::default)).filter(|_| is_reading);
     if browser.scan.is_some() || progress.is_none() && !browser.is_stopped {
         return;
@@ -91,8 +96,7 @@ pub fn paging_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
             });
         }
     };
-    band(ui, 0, |ui| row(ui, 32.0, |ui| from_right(ui, line)));
-    rule(ui);
+    footer_ui(ui, "paging progress", line);
 }
 
 fn describe(browser: &Browser, scan: &Scan) -> String {

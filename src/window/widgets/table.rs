@@ -63,6 +63,8 @@ pub struct Table<'a> {
 
 pub struct TableOutput {
     pub clicked_row: Option<usize>,
+    /// The row, or `None` for the headings, and the column.
+    pub right_clicked: Option<(Option<usize>, usize)>,
     pub visible_rows: std::ops::Range<usize>,
     pub scroll_offset: f32,
 }
@@ -135,6 +137,11 @@ impl<'a> Table<'a> {
     ) -> TableOutput {
         let (columns, shared) = self.fitted(ui.available_width());
         ui.spacing_mut().item_spacing.y = 0.0;
+        let area = ui.available_rect_before_wrap();
+        let right_click = ui
+            .input(|input| input.pointer.interact_pos().filter(|_| input.pointer.secondary_clicked()))
+            .filter(|_| ui.rect_contains_pointer(area));
+        let mut clicked_column = 0;
 
         let mut builder = TableBuilder::new(ui)
             .id_salt(self.name)
@@ -158,7 +165,12 @@ impl<'a> Table<'a> {
             row.set_hovered(false);
             let mut cells = Cells { row: &mut row, columns: columns.iter() };
             for (index, column) in self.columns.iter().enumerate() {
-                cells.cell(|ui| heading_ui(ui, index, column, self.sort.as_deref_mut()));
+                cells.cell(|ui| {
+                    if right_click.is_some_and(|click| click.x >= ui.max_rect().left()) {
+                        clicked_column = index;
+                    }
+                    heading_ui(ui, index, column, self.sort.as_deref_mut())
+                });
             }
         });
         let (mut clicked_row, mut visible_rows) = (None, 0..0);
@@ -172,7 +184,13 @@ impl<'a> Table<'a> {
                 }
             });
         });
-        TableOutput { clicked_row, visible_rows, scroll_offset: output.state.clamped_offset().y }
+        let scroll_offset = output.state.clamped_offset().y;
+        let right_clicked = right_click.map(|click| {
+            let depth = click.y - area.top() - HEADER_HEIGHT;
+            ((depth >= 0.0).then(|| ((depth + scroll_offset) / self.row_height) as usize), clicked_column)
+        });
+        let right_clicked = right_clicked.filter(|(row, _)| row.is_none_or(|row| row < row_count));
+        TableOutput { clicked_row, right_clicked, visible_rows, scroll_offset }
     }
 }
 

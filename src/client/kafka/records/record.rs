@@ -107,6 +107,11 @@ impl<'a> RecordRef<'a> {
         self.encoded_headers.chain(listed)
     }
 
+    /// The value of the last header with this name, which is the one that Kafka's clients use.
+    pub fn last_header(&self, name: &str) -> Option<Option<&'a [u8]>> {
+        self.headers().filter(|(known, _)| *known == name.as_bytes()).last().map(|(_, value)| value)
+    }
+
     pub fn owned(&self) -> Record {
         let header = |(name, value): (&[u8], Option<&[u8]>)| Header {
             name: name.to_vec(),

@@ -7,8 +7,9 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::cells::{hides_formula, push_row};
 use crate::client::kafka::{RecordRef, TransactionState};
+use crate::client::messages::property::{Literal, Property};
 use crate::client::messages::select::{Decoders, LineWriter};
-use crate::client::payload::{Data, Decoded, FieldPath, as_text};
+use crate::client::payload::{Data, Decoded, as_text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum FileFormat {
@@ -26,7 +27,7 @@ pub struct Export {
     /// Keys and values as they are shown, and not as they are stored.
     pub decodes: bool,
     /// Further columns of a CSV file.
-    pub columns: Vec<FieldPath>,
+    pub columns: Vec<Property>,
 }
 
 pub(super) const COLUMNS: [&str; 10] = [
@@ -48,7 +49,7 @@ impl Export {
         if self.format == FileFormat::Csv {
             // Without the mark, Excel reads the file in the system's old code page.
             out.extend_from_slice("\u{feff}".as_bytes());
-            let pinned = self.columns.iter().map(|path| path.to_string().into());
+            let pinned = self.columns.iter().map(|column| column.to_string().into());
             push_row(&mut out, COLUMNS.into_iter().map(Cow::from).chain(pinned).map(Some));
         }
         out
@@ -106,10 +107,18 @@ impl Export {
             value_base64,
             remark.map(Cow::from),
         ];
-        let pinned = self.columns.iter().map(|path| {
-            let Data::Json(json) = &decoded.as_ref()?[usize::from(!path.is_in_key())] else { return None };
-            let field = path.find(json)?;
-            Some(serde_json::from_str::<String>(field).map_or(field.into(), Cow::from))
+        let pinned = self.columns.iter().map(|column| match column {
+            Property::Field(path) => {
+                let Data::Json(json) = &decoded.as_ref()?[usize::from(!path.is_in_key())] else {
+                    return None;
+                };
+                let field = path.find(json)?;
+                Some(serde_json::from_str::<String>(field).map_or(field.into(), Cow::from))
+            }
+            Property::Header(name) => {
+                Some(column.text_of(&Literal::Bytes(record.last_header(name)??.to_vec())).into())
+            }
+            Property::Partition => Some(record.partition.to_string().into()),
         });
         push_row(out, cells.into_iter().chain(pinned));
     }
