@@ -15,6 +15,7 @@ pub mod history;
 pub mod kafka;
 pub mod messages;
 pub mod payload;
+pub mod programs;
 pub mod samples;
 pub mod schema_trial;
 pub mod schemas;

@@ -3,7 +3,7 @@
 //! It keeps running. For each payload it reads a line of base64 and prints a line of JSON or text.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use parking_lot::Mutex;
 
 use super::framing::Side;
+use crate::client::programs::{ProcessTree, shell};
 use crate::common::limits::{DECODER_FAILURES_MAX, DECODER_LINE_BYTES_MAX, DECODER_RETRY, DECODER_TIMEOUT};
 
 pub struct DecoderCommand {
@@ -31,7 +32,7 @@ struct State {
 }
 
 struct Running {
-    child: Child,
+    _tree: ProcessTree,
     requests: Sender<String>,
     answers: Receiver<Vec<u8>>,
 }
@@ -100,19 +101,13 @@ impl DecoderCommand {
     }
 
     fn start(&self) -> io::Result<Running> {
-        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-        let mut command = Command::new(shell);
-        command
-            .args([flag, &self.line])
-            .env("HUBDECK_TOPIC", &self.topic)
-            .env("HUBDECK_PART", self.side.name());
-        // In a group of its own, so that a pipeline can be ended as a whole.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
+        let mut command = shell(&self.line);
+        command.env("HUBDECK_TOPIC", &self.topic).env("HUBDECK_PART", self.side.name());
+        let mut tree =
+            ProcessTree::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
+        let pipes = tree.child.stdin.take().zip(tree.child.stdout.take());
         let ((requests, to_write), (report, answers)) = (mpsc::channel::<String>(), mpsc::sync_channel(1));
-        let running = Running { child, requests, answers };
+        let running = Running { _tree: tree, requests, answers };
         let (mut input, output) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
         // Both pipes block if the command hangs, so each has a thread.
         std::thread::Builder::new()
@@ -130,16 +125,4 @@ fn read_answer(output: &mut BufReader<impl Read>) -> Option<Vec<u8>> {
     let mut line = Vec::new();
     output.by_ref().take(DECODER_LINE_BYTES_MAX).read_until(b'\n', &mut line).ok()?;
     line.ends_with(b"\n").then(|| [&line, output.buffer()].concat())
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        }
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }

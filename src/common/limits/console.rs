@@ -50,6 +50,11 @@ pub const IMPORT_PROFILES_MAX: usize = 100;
 /// Tokens run to a few KiB.
 pub const TOKEN_BYTES_MAX: u64 = MIB as u64;
 
+/// For the user's shell to print its environment. Start-up files with many plug-ins take seconds.
+pub const LOGIN_SHELL_TIMEOUT: Duration = Duration::from_secs(10);
+/// No system passes a larger environment to a program.
+pub const LOGIN_SHELL_BYTES_MAX: u64 = 2 * MIB as u64;
+
 /// Long enough for a token command that has the user approve a sign-in.
 pub const TOKEN_COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 

@@ -4,7 +4,7 @@
 mod login;
 
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
@@ -188,8 +188,7 @@ fn ask_endpoint(session: &Session) -> Result<String, ClusterError> {
 }
 
 fn run_command(line: &str) -> Result<String, ClusterError> {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-    let mut child = (Command::new(shell).args([flag, line]))
+    let mut child = crate::client::programs::shell(line)
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())

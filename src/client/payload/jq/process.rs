@@ -1,13 +1,14 @@
 //! The parent's end of the child process.
 
 use std::path::PathBuf;
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStdin, Stdio};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::Expression;
 use super::worker::{TIMED_OUT, read_frame, write_frame};
+use crate::client::programs;
 use crate::common::limits::{JQ_MEMORY_BYTES_MAX, JQ_RECORD_TIMEOUT};
 use crate::common::units::format_size;
 
@@ -57,7 +58,7 @@ impl Process {
             None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
             None => std::env::current_exe()?,
         };
-        let mut command = Command::new(program);
+        let mut command = programs::program(program);
         command.arg("jq-worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());

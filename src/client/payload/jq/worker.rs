@@ -17,6 +17,7 @@ use super::{Filter, compile};
 use crate::common::limits::{JQ_MEMORY_BYTES_MAX, JQ_RECORD_TIMEOUT, MIB};
 
 pub(super) const TIMED_OUT: i32 = 75;
+const OUT_OF_MEMORY: i32 = 76;
 
 /// Odd while a record is being evaluated.
 static STEPS: AtomicU64 = AtomicU64::new(0);
@@ -40,7 +41,7 @@ pub fn serve_jq() -> io::Result<()> {
     let evaluator = std::thread::Builder::new().stack_size(64 * MIB).spawn(answer)?;
     // It ends itself, so that it never outlives a parent that was killed. Ticks are counted, and
     // not time, since the machine may sleep.
-    const TICK: Duration = Duration::from_millis(50);
+    const TICK: Duration = Duration::from_millis(10);
     let (mut seen, mut stuck_for) = (0, Duration::ZERO);
     let parent = parent_id();
     while !evaluator.is_finished() && parent_id() == parent {
@@ -51,8 +52,19 @@ pub fn serve_jq() -> io::Result<()> {
         if stuck_for >= JQ_RECORD_TIMEOUT {
             std::process::exit(TIMED_OUT);
         }
+        if memory_in_use() > JQ_MEMORY_BYTES_MAX {
+            std::process::exit(OUT_OF_MEMORY);
+        }
     }
     Ok(())
+}
+
+/// Only Linux can refuse a process more memory, so the process also watches itself.
+fn memory_in_use() -> u64 {
+    // On Windows the second figure is the memory that was committed. Elsewhere it is mere address space.
+    let bytes = memory_stats::memory_stats()
+        .map_or(0, |stats| if cfg!(windows) { stats.virtual_mem } else { stats.physical_mem });
+    bytes as u64
 }
 
 #[cfg(unix)]
@@ -126,4 +138,10 @@ pub(super) fn evaluate(filter: &Filter, json: &[u8]) -> Result<bool, jaq_json::E
         }
     }
     Ok(false)
+}
+
+#[test]
+fn memory_that_was_filled_counts_as_in_use() {
+    let filled = std::hint::black_box(vec![1_u8; 64 * MIB]);
+    assert!((filled.len() as u64..1 << 36).contains(&memory_in_use()));
 }
