@@ -26,6 +26,8 @@ mod schemas;
 mod serve;
 mod signals;
 mod start;
+#[cfg(feature = "console")]
+mod stats;
 mod status;
 mod stop;
 #[cfg(feature = "console")]
@@ -114,6 +116,8 @@ enum ClusterCommand {
     Connection(connection::Command),
     #[command(flatten)]
     Messages(messages::Command),
+    /// Profile a topic, or count and sum its records by a field, a header or time
+    Stats(Box<stats::Args>),
     /// Copy a topic with its configs, records and schemas, by default into the sandbox
     Copy(Box<copy::Args>),
 }
@@ -131,6 +135,7 @@ impl ClusterCommand {
             Self::History(command) => history::run(paths, command),
             Self::Connection(command) => connection::run(paths, command),
             Self::Messages(command) => messages::run(paths, command),
+            Self::Stats(args) => stats::run(paths, &args),
             Self::Copy(args) => copy::run(paths, &args),
         }
     }

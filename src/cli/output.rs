@@ -37,9 +37,19 @@ pub fn print_table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<(), Failure> {
+    print_rows(header.map(str::to_owned), rows)
+}
+
+/// For a table whose columns depend on the options.
+pub fn print_rows(
+    header: impl IntoIterator<Item = String>,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> Result<(), Failure> {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header.map(str::to_uppercase));
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header.into_iter().map(|title| printable(&title).to_uppercase()));
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }

@@ -7,9 +7,10 @@ use std::sync::{Arc, LazyLock};
 
 use crate::client::connection::{import_text, parse_addresses};
 use crate::client::kafka::{Record, TopicRules};
-use crate::client::messages::{Import, ImportOptions};
+use crate::client::messages::{Facet, Import, ImportOptions};
 use crate::client::payload::{
-    Decoder, Document, Encoder, Format, SchemaKind, SchemaText, Schemas, Side, Template, preview,
+    Decoder, Document, Encoder, Format, Number, SchemaKind, SchemaText, Schemas, Side, Template,
+    check_children, preview,
 };
 use crate::common::fuzzing::{AVRO, PROTO, texts};
 use crate::common::units::{parse_duration, parse_size};
@@ -57,6 +58,7 @@ pub fn imports() -> Vec<Vec<u8>> {
 }
 
 pub fn payload(_: &Path, bytes: &[u8]) -> bool {
+    check_children(&String::from_utf8_lossy(bytes));
     for (_, format) in Format::PLAIN {
         let decoded = Decoder::new(&format, Some(SCHEMAS.clone())).decode(Some(bytes));
         preview(&decoded.data);
@@ -93,6 +95,7 @@ pub fn payloads() -> Vec<Vec<u8>> {
 pub fn typed_text(_: &Path, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let _ = (parse_duration(&text), parse_size(&text), parse_addresses(&text));
+    let _ = (text.parse::<Facet>(), Number::parse(&text).map(|number| number.divided_by(3, 2).shortest()));
     let _ = Template::parse(&text).map(|template| template.fill(1, jiff::Timestamp::UNIX_EPOCH));
     for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
         let _ = encoder.encode(&text);
@@ -104,6 +107,8 @@ pub fn typed_texts() -> Vec<Vec<u8>> {
     texts(&[
         "1.5h",
         "512MiB",
+        "-12.50e3",
+        r#".value.items[].a[0]["b c"]"#,
         "a:1, SSL://[::1]:2",
         "{{n}} {{int 1 9}} {{decimal -1 9}} {{pick a b}} {{time}}",
         r#"{"a": null, "b": [{"k": "v"}], "c": 9.90, "d": "2026-01-01T00:00:00Z", "e": "ab"}"#,

@@ -19,5 +19,6 @@ pub mod programs;
 pub mod samples;
 pub mod schema_trial;
 pub mod schemas;
+pub mod stats;
 pub mod topics;
 pub mod undo;

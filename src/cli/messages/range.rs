@@ -139,6 +139,7 @@ impl RangeArgs {
             span: Span { start, from, until, partitions, shows_uncommitted: self.uncommitted },
             search,
             view,
+            conditions: Vec::new(),
             lists_unsearched: self.unsearched,
         })
     }

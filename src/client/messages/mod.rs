@@ -25,7 +25,8 @@ pub use offset::parse_offset;
 pub use property::{Literal, Property};
 pub use row::{CellKind, Row, merge_by_time};
 pub use select::{
-    Decoders, Formats, LineWriter, NewHits, Query, ScanStats, Search, SearchKind, Selection, View, refusal,
+    Condition, Decoders, Facet, FacetValue, Fields, Formats, Found, Interval, LineWriter, NewHits, Query,
+    ScanStats, Search, SearchKind, Selection, View, refusal,
 };
 pub use sending::{CheckedImport, Failure, Messages, Sending, describe_partial};
 pub use subjects::{SchemaChoice, SubjectEncoder};

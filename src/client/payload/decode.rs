@@ -165,6 +165,12 @@ impl Decoder {
         matches!(self.format, Format::Auto | Format::Json)
     }
 
+    /// The payload, if it decodes to itself provided that it is a valid JSON object. The caller checks that.
+    pub fn unchecked_object<'a>(&self, record: &RecordRef<'a>) -> Option<&'a str> {
+        let is_plain = self.reads_json() && self.coordinator.is_none() && self.framing(record).is_none();
+        str::from_utf8(self.side.of(record).filter(|bytes| is_plain && bytes.starts_with(b"{"))?).ok()
+    }
+
     /// Decodes this decoder's side of the record. May wait for the registry.
     pub fn decode_record<'a>(&self, record: &RecordRef<'a>) -> Decoded<'a> {
         let Some(bytes) = self.side.of(record) else { return self.decode(None) };

@@ -2,6 +2,7 @@
 
 mod avro;
 mod binary_json;
+mod children;
 mod command;
 mod coordinator;
 mod decode;
@@ -13,6 +14,7 @@ mod framing;
 mod jq;
 mod json;
 mod json_schema;
+mod number;
 mod path;
 mod pattern;
 mod preview;
@@ -25,6 +27,9 @@ mod schema_cache;
 mod schemas;
 mod template;
 
+#[cfg(any(test, fuzzing))]
+pub use children::check_children;
+pub use children::{for_each_child, unquoted};
 pub use decode::{Data, Decoded, Decoder};
 pub use diff::{DiffLine, LineChange, diff, diff_as_written};
 pub use document::Document;
@@ -34,7 +39,8 @@ pub use framing::{Framed, SchemaId, Side};
 pub use jq::{Expression, JqOutcome, Process, Projection, serve_jq, set_jq_program};
 pub use json::{Members, Token, push_string, tokens, with_plain_letters};
 pub use json_schema::JsonSchema;
-pub use path::FieldPath;
+pub use number::Number;
+pub use path::{FieldPath, Step};
 pub use pattern::{ExpressionError, Pattern};
 pub use preview::{Preview, as_text, hex, hex_line, preview};
 pub use protobuf::ProtoSchema;

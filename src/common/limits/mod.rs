@@ -10,13 +10,15 @@ mod http;
 mod records;
 #[cfg(feature = "console")]
 mod schemas;
+#[cfg(feature = "console")]
+mod stats;
 
 use std::time::Duration;
 
 pub use engine::*;
 pub use http::*;
 #[cfg(feature = "console")]
-pub use {browser::*, console::*, records::*, schemas::*};
+pub use {browser::*, console::*, records::*, schemas::*, stats::*};
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;

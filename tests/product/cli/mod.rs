@@ -25,4 +25,6 @@ mod schemas;
 mod sending;
 mod serve;
 #[cfg(feature = "console")]
+mod stats;
+#[cfg(feature = "console")]
 mod topics;

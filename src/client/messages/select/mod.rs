@@ -1,6 +1,9 @@
 //! Selecting messages of a topic, and reading them. The window and the commands share this.
 
 mod decoders;
+mod facet;
+mod facet_value;
+mod fields;
 mod latest;
 mod line;
 mod schema_use;
@@ -10,6 +13,9 @@ mod stats;
 use std::sync::Arc;
 
 pub use decoders::{Decoders, Formats, schema_text, topic_decoder};
+pub use facet::{Condition, Facet, Interval};
+pub use facet_value::FacetValue;
+pub use fields::{Fields, Found};
 pub use line::LineWriter;
 pub use search::{Search, SearchKind};
 pub use stats::ScanStats;
@@ -27,6 +33,8 @@ pub struct Query {
     pub span: Span,
     pub search: Option<Search>,
     pub view: View,
+    /// The bars of breakdowns that were clicked. A hit meets all of them.
+    pub conditions: Vec<Condition>,
     /// Selects, instead of the hits, the messages that could not be decoded, or on which the expression failed.
     pub lists_unsearched: bool,
 }
@@ -51,7 +59,7 @@ impl Query {
 
     /// Whether every message of the span has to be looked at before any can be placed.
     pub fn needs_scan(&self) -> bool {
-        self.search.is_some() || self.view != View::All
+        self.search.is_some() || self.view != View::All || !self.conditions.is_empty()
     }
 }
 
@@ -106,6 +114,7 @@ impl Selection {
             key: None,
             key_text: None,
             latest: None,
+            conditions: query.conditions.clone(),
             wants_unsearched: query.lists_unsearched,
         };
         match &query.view {

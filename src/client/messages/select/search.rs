@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::decoders::Decoders;
+use super::facet::Condition;
+use super::fields::Fields;
 use super::latest::Latest;
 use super::line::LineWriter;
 use super::refusal;
@@ -58,13 +60,18 @@ pub(super) struct Criteria {
     pub key: Option<Vec<u8>>,
     pub key_text: Option<String>,
     pub latest: Option<Latest>,
+    pub conditions: Vec<Condition>,
     /// The records that the search could not be tried on are the hits.
     pub wants_unsearched: bool,
 }
 
 impl Criteria {
     pub fn is_empty(&self) -> bool {
-        self.search.is_none() && self.key.is_none() && self.key_text.is_none() && self.latest.is_none()
+        self.search.is_none() && self.key.is_none() && self.latest.is_none() && !self.narrows_by_decoding()
+    }
+
+    fn narrows_by_decoding(&self) -> bool {
+        self.key_text.is_some() || !self.conditions.is_empty()
     }
 }
 
@@ -154,6 +161,21 @@ impl<'a> Matcher<'a> {
         failure.map_or(Finding::Miss, |reason| self.undecoded(record, reason))
     }
 
+    /// Applies the key's text and the conditions.
+    fn narrow(&mut self, record: &RecordRef<'_>) -> Finding {
+        let Criteria { key_text, conditions, .. } = self.criteria;
+        let by_key = key_text.as_ref().map_or(Finding::Hit, |text| self.find_key(text, record));
+        if by_key != Finding::Hit {
+            return by_key;
+        }
+        let fields = Fields::new(record, self.decoders);
+        match conditions.iter().map(|condition| condition.holds(&fields)).find(|holds| *holds != Ok(true)) {
+            None => Finding::Hit,
+            Some(Ok(_)) => Finding::Miss,
+            Some(Err(reason)) => self.undecoded(record, reason),
+        }
+    }
+
     fn evaluate(
         &mut self,
         expression: &Expression,
@@ -195,22 +217,22 @@ impl<'a> Matcher<'a> {
 
 impl RecordFilter for Matcher<'_> {
     fn pick(&mut self, records: &[RecordRef<'_>]) -> Result<Vec<usize>, ClusterError> {
-        let Criteria { search, key, key_text, latest, wants_unsearched } = self.criteria;
+        let Criteria { search, key, latest, wants_unsearched, .. } = self.criteria;
         let is_candidate = |at: &usize| {
             key.as_deref().is_none_or(|key| records[*at].key == Some(key))
                 && latest.as_ref().is_none_or(|latest| latest.holds(&records[*at]))
         };
         let mut indexes: Vec<usize> = (0..records.len()).filter(is_candidate).collect();
         let wanted = if *wants_unsearched { Finding::Unsearched } else { Finding::Hit };
-        let mut undecoded_keys = Vec::new();
-        if let Some(text) = key_text {
+        let mut undecoded = Vec::new();
+        if self.criteria.narrows_by_decoding() {
             indexes.retain(|at| {
-                let finding = self.find_key(text, &records[*at]);
-                undecoded_keys.extend((finding == Finding::Unsearched).then_some(*at));
+                let finding = self.narrow(&records[*at]);
+                undecoded.extend((finding == Finding::Unsearched).then_some(*at));
                 finding == Finding::Hit
             });
         }
-        self.stats.candidates += (indexes.len() + undecoded_keys.len()) as u64;
+        self.stats.candidates += (indexes.len() + undecoded.len()) as u64;
         match search {
             Some(Compiled::Pattern(pattern)) => {
                 indexes.retain(|at| self.find(pattern, &records[*at]) == wanted)
@@ -219,11 +241,11 @@ impl RecordFilter for Matcher<'_> {
                 let mut findings = self.evaluate(expression, records, &indexes)?.into_iter();
                 indexes.retain(|_| findings.next() == Some(wanted));
             }
-            None if *wants_unsearched && key_text.is_some() => indexes.clear(),
+            None if *wants_unsearched && self.criteria.narrows_by_decoding() => indexes.clear(),
             None => {}
         }
         if *wants_unsearched {
-            indexes.extend(undecoded_keys);
+            indexes.extend(undecoded);
             indexes.sort_unstable();
             (self.stats.undecoded, self.stats.failed) = (0, 0);
         }

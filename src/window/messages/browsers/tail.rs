@@ -96,7 +96,7 @@ impl Browsers {
         let must_start_over =
             browser.is_paused_for_room || browser.has_more(End::Top) || browser.failure.is_some();
         if is_live && (must_start_over || !browser.is_tailing()) {
-            let Query { span, search, view, lists_unsearched } = browser.query.clone();
+            let Query { span, search, view, conditions, lists_unsearched } = browser.query.clone();
             let view = if view == View::LatestPerKey { View::All } else { view };
             self.browse(
                 console,
@@ -104,6 +104,7 @@ impl Browsers {
                     span: Span { start: Start::Newest, from: None, until: None, ..span },
                     search,
                     view,
+                    conditions,
                     lists_unsearched,
                 },
             );

@@ -1,0 +1,18 @@
+//! Bounds of breakdowns and profiles.
+
+use super::MIB;
+
+/// A breakdown is exact up to this many distinct values, which take about 300 bytes each besides their text.
+pub const DISTINCT_VALUES_MAX: usize = 200_000;
+pub const DISTINCT_VALUES_BYTES_MAX: usize = 32 * MIB;
+
+/// An object that is used as a map has endless names. The bound for one object leaves room for the other fields.
+pub const PROFILE_FIELDS_MAX: usize = 5_000;
+pub const PROFILE_MEMBERS_MAX: usize = 1_000;
+pub const PROFILE_NAME_BYTES_MAX: usize = 256;
+
+/// Each level of a message is passed over once more, and a field's path grows with it.
+pub const PROFILE_DEPTH_MAX: usize = 16;
+
+/// The keys that a profile names.
+pub const HOT_KEYS: usize = 10;
