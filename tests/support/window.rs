@@ -156,12 +156,16 @@ impl Window {
         })
     }
 
-    /// Waits until the control is there and has stopped moving, as a user would.
+    /// Waits until the control is there and has stopped moving, as a user would. In a tall dialog, that
+    /// may take scrolling to the end.
     #[track_caller]
     pub fn settled<'a>(&'a mut self, label: &'a str, wants_input: bool) -> Node<'a> {
         let mut places = Vec::new();
         self.wait_until(label, |window| {
             places.push(window.find(label, wants_input).map(|node| node.rect()));
+            if let ([.., None, None, None], Some(more)) = (&places[..], window.find("More below", false)) {
+                more.click_accesskit();
+            }
             matches!(places[..], [.., Some(a), Some(b), Some(c)] if a == b && b == c).then_some(())
         });
         self.find(label, wants_input).unwrap()

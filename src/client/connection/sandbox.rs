@@ -3,13 +3,13 @@
 use super::access::{Access, Capabilities};
 use super::secrets::Secret;
 use super::{Connection, Protocol, Registry};
-use crate::common::control::{DEFAULT_SPACE, Status};
+use crate::common::control::Status;
 
 /// How the console reaches a space, which it then treats as any cluster.
 pub fn sandbox_access(status: &Status, space: &str) -> Result<Access, String> {
     let space = &status.named_space(space)?.name;
     let connection = Connection {
-        name: if space == DEFAULT_SPACE { "Sandbox" } else { space }.to_owned(),
+        name: space.clone(),
         bootstrap: vec![status.console.bootstrap.clone()],
         protocol: Protocol::SaslPlaintext,
         username: space.clone(),

@@ -12,6 +12,7 @@ pub use undo::{AclRecord, ConfigRecord, OffsetRecord, OffsetsRecord, SchemaSetti
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::Cluster;
+use crate::common::control::DEFAULT_SPACE;
 use crate::common::files::{Document, Home};
 use crate::common::limits::HISTORY_ENTRIES_MAX;
 
@@ -59,7 +60,13 @@ impl History {
     }
 
     pub fn read(home: &Home) -> Result<Self, String> {
-        Self::document(home).read().map_err(|error| error.to_string())
+        let mut history = Self::document(home).read().map_err(|error| error.to_string())?;
+        // Format 1 has this name for the default space. No connection may have it.
+        for entry in history.changes.iter_mut().filter(|entry| entry.cluster == "Sandbox" && !entry.is_local)
+        {
+            (entry.cluster, entry.is_local) = (DEFAULT_SPACE.to_owned(), true);
+        }
+        Ok(history)
     }
 
     /// Call this before the change is sent. `intent` completes the sentence "Started to". Blocks.

@@ -53,6 +53,14 @@ impl Console {
             self.notify(Level::Warning, notice);
         }
         for space in &now.spaces {
+            // A refusal under the old plan no longer says what the space does.
+            if before
+                .as_ref()
+                .and_then(|before| before.space(space.id))
+                .is_some_and(|old| old.plan != space.plan)
+            {
+                self.notices.retain(|notice| notice.refused_by != Some(space.id));
+            }
             let known = before.as_ref().and_then(|before| before.space(space.id)?.refusals.last());
             if let Some(latest) = space.refusals.last().filter(|latest| known != Some(*latest)) {
                 self.notify_refusal(space.id, latest);

@@ -210,7 +210,11 @@ impl Console {
             .connections
             .iter()
             .map(|connection| (ClusterKey::Saved(connection.id), connection.name.clone()));
-        [(ClusterKey::SANDBOX, "Sandbox".to_owned())].into_iter().chain(spaces).chain(saved).collect()
+        [(ClusterKey::SANDBOX, format!("Sandbox: {DEFAULT_SPACE}"))]
+            .into_iter()
+            .chain(spaces)
+            .chain(saved)
+            .collect()
     }
 
     /// How other programs reach the cluster in view. The console has a port of its own on the sandbox.
@@ -259,7 +263,8 @@ impl Console {
     }
 
     pub fn name_of(&self, key: ClusterKey) -> &str {
-        let space = self.space(key).map(|space| &space.name).filter(|name| *name != DEFAULT_SPACE);
+        let space = self.space(key).map(|space| &space.name);
+        // A sandbox that is not running has no spaces.
         self.connection(key).map(|connection| &connection.name).or(space).map_or("Sandbox", String::as_str)
     }
 }

@@ -23,6 +23,13 @@ pub struct Place {
     name: String,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedTab {
+    /// The id of a connection or of a space.
+    cluster: Uuid,
+    topic: String,
+}
+
 /// Numbers that change whenever the window goes to another page, or to another cluster.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Visit {
@@ -116,15 +123,36 @@ impl Console {
         lasts.then(|| Place { cluster: self.cluster_key.id(), page: word.to_owned(), name })
     }
 
-    /// An id that matches no connection is assumed to be a space. If the sandbox turns out to have no such
-    /// space, the window goes to the default space.
+    /// An id that matches no connection is assumed to be a space. An ephemeral sandbox has none of the
+    /// stored spaces.
+    fn cluster_with_id(&self, id: Uuid) -> Option<ClusterKey> {
+        match self.connection(ClusterKey::Saved(id)) {
+            Some(_) => Some(ClusterKey::Saved(id)),
+            None => (!self.is_sandbox_ephemeral()).then_some(ClusterKey::Sandbox(SpaceId(id))),
+        }
+    }
+
+    pub fn saved_tabs(&self) -> Vec<(ClusterKey, String)> {
+        let open = |tab: &SavedTab| Some((self.cluster_with_id(tab.cluster)?, tab.topic.clone()));
+        self.settings.layout.tabs.iter().filter_map(open).collect()
+    }
+
+    /// A window on an ephemeral sandbox stores no tabs of its spaces, and keeps those of the lasting sandbox.
+    pub fn save_tabs(&mut self, open: &[(ClusterKey, String)]) {
+        let known = &self.settings.layout.tabs;
+        let kept = known.iter().filter(|tab| self.cluster_with_id(tab.cluster).is_none()).cloned();
+        let lasting = open.iter().filter(|(key, _)| self.cluster_with_id(key.id()).is_some());
+        let lasting = lasting.map(|(key, topic)| SavedTab { cluster: key.id(), topic: topic.clone() });
+        let tabs = Vec::from_iter(kept.chain(lasting));
+        if tabs != *known {
+            self.change_settings(move |settings| settings.layout.tabs.clone_from(&tabs));
+        }
+    }
+
+    /// If the sandbox turns out to have no such space, the window goes to the default space.
     pub fn return_to_last_place(&mut self) {
         let Some(Place { cluster, page, name }) = self.settings.layout.place.clone() else { return };
-        let key = match self.connection(ClusterKey::Saved(cluster)) {
-            Some(_) => ClusterKey::Saved(cluster),
-            None if self.is_sandbox_ephemeral() => return,
-            None => ClusterKey::Sandbox(SpaceId(cluster)),
-        };
+        let Some(key) = self.cluster_with_id(cluster) else { return };
         let section = self.section_with_id(&page).map(|section| section.info().id);
         self.update(|console| console.go(key, section.map_or(Page::TOPICS, |id| Page::about(id, name))));
         self.back_stack.clear();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::navigation::Place;
+use super::navigation::{Place, SavedTab};
 use super::notices::Level;
 use super::page::Page;
 use super::{ClusterKey, Console};
@@ -39,6 +39,8 @@ pub enum ThemeChoice {
 pub struct Layout {
     pub window: Option<WindowShape>,
     pub place: Option<Place>,
+    /// The open topics, in the order of their tabs.
+    pub tabs: Vec<SavedTab>,
     pub hides_sidebar: bool,
     /// The widths of the panels that the user has resized, by panel name.
     pub widths: BTreeMap<String, f32>,
@@ -125,9 +127,13 @@ impl Console {
     pub fn remember_window(&self, shape: Option<WindowShape>) {
         let known = &self.settings.layout;
         let (shape, place) = (shape.or(known.window), self.place_to_remember().or(known.place.clone()));
-        if (shape, &place) != (known.window, &known.place) {
-            let _ = Settings::document(&self.home)
-                .update(|settings| (settings.layout.window, settings.layout.place) = (shape, place));
+        // The job that stores the tabs may not have run yet.
+        let (tabs, document) = (known.tabs.clone(), Settings::document(&self.home));
+        let stored = document.read().unwrap_or_default().layout;
+        if (shape, &place, &tabs) != (stored.window, &stored.place, &stored.tabs) {
+            let _ = document.update(|Settings { layout, .. }| {
+                (layout.window, layout.place, layout.tabs) = (shape, place, tabs)
+            });
         }
     }
 

@@ -67,7 +67,11 @@ impl GroupPage {
                     "behind"
                 },
                 height,
-                when_empty: "The group has not committed an offset yet",
+                when_empty: if group.lag(None).is_some() {
+                    "The lag is not known"
+                } else {
+                    "The group has not committed an offset yet"
+                },
                 lines,
             }
             .show(ui);

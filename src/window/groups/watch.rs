@@ -114,7 +114,9 @@ pub fn watch_group(console: &Console, id: &str) -> Arc<GroupDetails> {
                 let outcome = cluster.describe_group(&id, Depth::Times);
                 let should_continue = outcome.as_ref().err().is_none_or(is_retriable);
                 feed.update(|details| {
-                    if let Some(lag) = outcome.as_ref().ok().and_then(|group| group.lag(None)) {
+                    // A lag that is not known is not zero.
+                    let lag = outcome.as_ref().ok().and_then(|group| group.lag(None));
+                    if let Some(lag) = lag.filter(|lag| lag.messages > 0 || !lag.is_partial) {
                         add_point(
                             details.lag_history.entry(id.clone()).or_default(),
                             now_seconds(),

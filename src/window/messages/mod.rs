@@ -81,7 +81,7 @@ impl Section for MessagesSection {
     }
 
     fn update(&self, console: &mut Console) {
-        self.browsers.borrow_mut().ensure_browser(console);
+        self.browsers.borrow_mut().sync_tabs(console);
     }
 
     fn refresh(&self, console: &mut Console) {

@@ -69,9 +69,7 @@ fn shortcuts(ui: &Ui, scene: &mut Scene<'_>, current: usize) {
 fn title_of(console: &Console, (key, topic): &(ClusterKey, String)) -> String {
     let cluster = console.connection(*key).map(|saved| &saved.name);
     match cluster.or(console.space(*key).map(|space| &space.name)) {
-        Some(cluster) if *key != console.cluster_key => {
-            format!("{topic} in {}", if *key == ClusterKey::SANDBOX { "Sandbox" } else { cluster })
-        }
+        Some(cluster) if *key != console.cluster_key => format!("{topic} in {cluster}"),
         _ => topic.clone(),
     }
 }

@@ -6,8 +6,8 @@ use crate::client::error::{ClusterError, ErrorKind};
 use crate::window::console::{Console, Page, Scene, Section, TOPICS};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{
-    Button, Icon, Tone, alert, alert_with, badge, band, from_left, from_right, icon, loading_dots, row, rule,
-    text,
+    Button, Icon, Tone, alert, alert_with, badge, band, distinguish_from, from_left, from_right, icon,
+    loading_dots, row, rule, text,
 };
 
 /// `actions` adds from the right.
@@ -86,6 +86,13 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         }
         None => section,
     };
+    if let Some((topic, listing)) = console.topic_in_view().zip(console.listing()) {
+        // The listing is sorted, so the most similar names stand next to the topic.
+        let at = listing.topics.partition_point(|other| other.name.as_str() < topic);
+        for similar in listing.topics.iter().skip(at.saturating_sub(1)).take(3) {
+            distinguish_from(ui, &similar.name);
+        }
+    }
     text::name(ui, here, fonts::semibold(15.0), p.strong);
 }
 

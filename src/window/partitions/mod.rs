@@ -16,7 +16,7 @@ use crate::window::topics::{
     AddPartitionsDialog, PARTITIONS, bytes_ui, change_disabled_reason, size_cap, topic_page_ui,
 };
 use crate::window::widgets::{
-    Button, Column, Icon, Table, Tone, badge, band, from_left, from_right, row, rule, text,
+    Button, Column, Icon, Sort, Table, Tone, badge, band, from_left, from_right, row, rule, text,
 };
 use rates::Rates;
 
@@ -71,25 +71,29 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, list_state: &mut 
 
     figures::fade_if_old(ui, topic.has_old_figures);
     let mut columns = vec![
-        Column::fixed("Partition", 90.0),
-        Column::number("First offset", 110.0),
+        Column::fixed("Partition", 100.0),
+        Column::number("First offset", 110.0).optional(),
         Column::number("Next offset", 110.0),
         Column::number("Messages", 110.0),
         Column::wide("Size").padded(),
     ];
     if has_replicas {
         columns.extend([
-            Column::fixed("Leader", if listing.unresponsive.is_empty() { 80.0 } else { 150.0 }),
-            Column::fixed("Replicas", 170.0),
+            Column::fixed("Leader", if listing.unresponsive.is_empty() { 84.0 } else { 150.0 }),
+            Column::fixed("Replicas", 150.0),
         ]);
     }
+    let shown = sorted(&topic.partitions, list_state.sort);
+    let (reveal_row, cursor) = (list_state.step(ui, shown.len()), list_state.cursor);
     let table = Table {
-        reveal_row: list_state.step(ui, topic.partitions.len()),
+        reveal_row,
+        sort: Some(&mut list_state.sort),
+        wanted_width: 120.0,
         ..Table::new("partitions", &columns, 32.0)
     };
-    let output = table.show(ui, topic.partitions.len(), |index, cells| {
-        let partition = &topic.partitions[index];
-        cells.select(list_state.cursor == Some(index));
+    let output = table.show(ui, shown.len(), |index, cells| {
+        let partition = shown[index];
+        cells.select(cursor == Some(index));
         cells.cell(|ui| text::body(ui, partition.number.to_string()));
         cells.cell(|ui| {
             text::figure(ui, partition.offsets.as_ref().map(|offsets| format_count(offsets.start)))
@@ -112,8 +116,30 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, list_state: &mut 
         }
     });
     if let Some(index) = output.clicked_row.or(list_state.entered(ui, scene)) {
-        open_messages(scene, &topic.name, topic.partitions[index].number, None);
+        open_messages(scene, &topic.name, shown[index].number, None);
     }
+}
+
+/// Equal rows stay in the order of their numbers, and rows whose figure is not known come last.
+fn sorted(partitions: &[Partition], sort: Sort) -> Vec<&Partition> {
+    let mut shown = Vec::from_iter(partitions);
+    let figures = |partition: &Partition| -> Option<Vec<i64>> {
+        Some(match sort.column {
+            1 => vec![partition.offsets.as_ref()?.start],
+            2 => vec![partition.offsets.as_ref()?.end],
+            3 => vec![partition.message_count()? as i64],
+            4 => vec![partition.size_bytes? as i64],
+            5 => vec![partition.leader.into()],
+            6 => partition.replicas.iter().copied().map(i64::from).collect(),
+            _ => vec![partition.number.into()],
+        })
+    };
+    if sort.is_descending {
+        shown.sort_by_cached_key(|partition| std::cmp::Reverse(figures(partition)));
+    } else {
+        shown.sort_by_cached_key(|partition| figures(partition).ok_or(()));
+    }
+    shown
 }
 
 pub fn leader_ui(ui: &mut Ui, listing: &Listing, partition: &Partition) {

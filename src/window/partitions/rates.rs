@@ -1,6 +1,6 @@
 //! How many messages arrive in each second.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use egui::Ui;
@@ -25,22 +25,31 @@ pub struct Rates {
 #[derive(Default)]
 struct RateMeter {
     last: Option<(f64, Ends)>,
+    /// The topics that were measured in the last interval, and got no message.
+    idle: BTreeSet<String>,
     rates: BTreeMap<String, Series>,
 }
 
 impl RateMeter {
     fn sample(&mut self, now: f64, ends: Ends) -> BTreeMap<String, Series> {
         if let Some((then, before)) = self.last.as_ref().filter(|(then, _)| *then < now) {
+            let idle = std::mem::take(&mut self.idle);
             for (topic, partitions) in &ends {
                 // A partition that was out of reach must not count as if it had started from zero.
                 let grown = |(number, end): (&i32, &i64)| {
                     Some(end.saturating_sub(*before.get(topic)?.get(number)?).max(0) as f64)
                 };
-                let added: f64 = partitions.iter().filter_map(grown).sum();
+                let Some(added) = partitions.iter().filter_map(grown).reduce(|a, b| a + b) else { continue };
                 if added > 0.0 || self.rates.contains_key(topic) {
-                    let series =
-                        self.rates.entry(topic.clone()).or_insert_with(|| Series::from([[*then, 0.0]]));
-                    add_point(series, now, added / (now - then));
+                    // A line rises from zero only if zero was measured.
+                    let start = || Series::from_iter(idle.contains(topic).then_some([*then, 0.0]));
+                    add_point(
+                        self.rates.entry(topic.clone()).or_insert_with(start),
+                        now,
+                        added / (now - then),
+                    );
+                } else {
+                    self.idle.insert(topic.clone());
                 }
             }
         }
@@ -104,5 +113,19 @@ fn a_partition_that_comes_back_is_no_burst_of_messages() {
     let ends = |offsets: &[(i32, i64)]| Ends::from([("t".to_owned(), offsets.iter().copied().collect())]);
     let mut meter = RateMeter::default();
     assert!(meter.sample(0.0, ends(&[(0, 100)])).is_empty());
-    assert_eq!(meter.sample(2.0, ends(&[(0, 110), (1, 9000)]))["t"], [[0.0, 0.0], [2.0, 5.0]]);
+    assert_eq!(meter.sample(2.0, ends(&[(0, 110), (1, 9000)]))["t"], [[2.0, 5.0]]);
+    assert_eq!(meter.sample(4.0, ends(&[]))["t"], [[2.0, 5.0]], "an unmeasured rate is not zero");
+}
+
+#[test]
+fn a_line_begins_at_zero_only_if_the_topic_was_seen_idle() {
+    let ends = |busy: i64, quiet: i64| {
+        Ends::from([("busy", busy), ("quiet", quiet)].map(|(name, end)| (name.to_owned(), [(0, end)].into())))
+    };
+    let mut meter = RateMeter::default();
+    meter.sample(0.0, ends(100, 7));
+    meter.sample(2.0, ends(120, 7));
+    let rates = meter.sample(4.0, ends(140, 9));
+    assert_eq!(rates["busy"], [[2.0, 10.0], [4.0, 10.0]]);
+    assert_eq!(rates["quiet"], [[2.0, 0.0], [4.0, 1.0]]);
 }

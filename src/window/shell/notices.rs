@@ -1,5 +1,6 @@
 //! Notices, which never cover anything. Short success messages appear briefly in the status bar. Other
-//! notices get a strip above it, where warnings and errors stay until they are dismissed.
+//! notices get a strip above it, where warnings and errors stay until they are dismissed. A plan's refusal
+//! goes by itself, since it is about another program, and the Traffic page can show it again.
 
 use std::collections::HashMap;
 
@@ -12,6 +13,8 @@ use crate::window::widgets::{Button, Icon, Tone, band, from_left, icon, message_
 
 /// A notice is shown for this long, plus the time needed to read it.
 const NOTICE_SECONDS: f64 = 4.0;
+/// A refusal has buttons, so there must be time to decide.
+const REFUSAL_SECONDS: f64 = 15.0;
 const LETTERS_PER_SECOND: f64 = 20.0;
 
 /// What a notice in the status bar needs beyond its text: an icon, padding and a gap.
@@ -85,20 +88,24 @@ impl Notices {
                     });
                 });
             });
-            if is_transient(notice) {
-                self.dismiss_when_due(ui, scene, notice, strip.response.contains_pointer());
+            if is_transient(notice) || notice.refused_by.is_some() {
+                // A refusal often comes while the user is in another window, running their program.
+                let is_unseen = notice.refused_by.is_some() && !ui.input(|input| input.focused);
+                self.dismiss_when_due(ui, scene, notice, strip.response.contains_pointer() || is_unseen);
             }
         }
     }
 
-    /// The timer restarts while the pointer is over the notice.
-    fn dismiss_when_due(&mut self, ui: &Ui, scene: &mut Scene<'_>, notice: &Notice, is_hovered: bool) {
-        let now = ui.input(|input| input.time);
-        let since = self.shown_since.entry(notice.id).or_insert(now);
-        if is_hovered {
-            *since = now;
+    /// The timer starts again when the notice is no longer held, as it is by the pointer.
+    fn dismiss_when_due(&mut self, ui: &Ui, scene: &mut Scene<'_>, notice: &Notice, is_held: bool) {
+        if is_held {
+            self.shown_since.remove(&notice.id);
+            return;
         }
-        match *since + NOTICE_SECONDS + notice.text.len() as f64 / LETTERS_PER_SECOND - now {
+        let now = ui.input(|input| input.time);
+        let since = *self.shown_since.entry(notice.id).or_insert(now);
+        let seconds = if notice.refused_by.is_some() { REFUSAL_SECONDS } else { NOTICE_SECONDS };
+        match since + seconds + notice.text.len() as f64 / LETTERS_PER_SECOND - now {
             ..=0.0 => dismiss(scene, notice),
             left => ui.request_repaint_after_secs(left as f32),
         }

@@ -1,4 +1,6 @@
-//! The sandbox and the saved clusters.
+//! The pages of the cluster in view, and below them the sandbox and the saved clusters.
+//!
+//! The pages have a place of their own, and do not unfold under their cluster, so that no click moves a row.
 
 use egui::{Rect, ScrollArea, Sense, Ui, Vec2, vec2};
 
@@ -10,11 +12,14 @@ use crate::window::connection::{ConnectionDialog, RemoveConnection};
 use crate::window::console::{
     ClusterKey, Console, Favourite, Location, Page, Scene, Section, SectionInfo, key_names,
 };
-use crate::window::theme::{HEADER_HEIGHT, palette};
+use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
 
+const ROW_GAP: f32 = 1.0;
+const GROUP_GAP: f32 = 10.0;
+
 pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
-    ui.spacing_mut().item_spacing = vec2(8.0, 2.0);
+    ui.spacing_mut().item_spacing = vec2(8.0, ROW_GAP);
     row(ui, HEADER_HEIGHT, |ui| {
         ui.add_space(8.0);
         logo_ui(ui);
@@ -32,8 +37,10 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     // Reserve room, so that the scroll bar does not cover the buttons in the rows.
     ui.spacing_mut().scroll.floating_allocated_width = 8.0;
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        pages_ui(ui, scene);
+        ui.add_space(GROUP_GAP);
         super::sidebar_sandbox::sidebar_ui(ui, scene);
-        ui.add_space(14.0);
+        ui.add_space(GROUP_GAP);
 
         let mut wants_to_add = section_ui(ui, "Clusters", Button::icon_only(Icon::Plus, "Add cluster"));
         for connection in &scene.console.connections {
@@ -99,6 +106,7 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
                 ListRow::new(&connection.name)
                     .tinted_icon(icon, tint)
                     .detail(connection.is_read_only.then(|| "read-only".to_owned()))
+                    .current(scene.console.cluster_key == key)
                     .show(ui)
                     .clicked()
             }) {
@@ -106,21 +114,31 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
             }
         });
     });
-    if scene.console.cluster_key == key {
-        pages_ui(ui, scene, Location::Cluster);
-    }
 }
 
-/// The pages of the cluster in view.
-pub fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>, location: Location) {
+/// The pages of the cluster in view. They take the same height on every cluster.
+fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
-    for section in console.sections_at(location) {
+    caption_ui(ui, &format!("In {}", console.cluster_name()));
+    let of_space = console.sections_at(Location::Space).filter(|_| console.cluster_key.is_sandbox());
+    let mut unused_rows = console.sections_at(Location::Cluster).count();
+    for section in console.sections_at(Location::Cluster).chain(of_space) {
         let id = section.info().id;
-        let is_shown = section.is_offered(console) || console.sidebar_section_in_view() == id;
-        if is_shown && section_row(ui, console, section).indented().show(ui).clicked() {
-            scene.go(Page::of(id));
+        if section.is_offered(console) || console.sidebar_section_in_view() == id {
+            unused_rows = unused_rows.saturating_sub(1);
+            if section_row(ui, console, section).show(ui).clicked() {
+                scene.go(Page::of(id));
+            }
         }
     }
+    ui.add_space(unused_rows as f32 * (ListRow::HEIGHT + ROW_GAP));
+}
+
+fn caption_ui(ui: &mut Ui, caption: &str) {
+    row(ui, 26.0, |ui| {
+        ui.add_space(8.0);
+        text::name(ui, caption, fonts::semibold(12.0), palette(ui).subdued);
+    });
 }
 
 pub fn section_row(ui: &Ui, console: &Console, section: &dyn Section) -> ListRow<'static> {
@@ -136,11 +154,8 @@ fn favourites_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     if console.favourites().is_empty() {
         return;
     }
-    ui.add_space(14.0);
-    row(ui, 26.0, |ui| {
-        ui.add_space(8.0);
-        text::caption(ui, format!("Favourites in {}", console.cluster_name()));
-    });
+    ui.add_space(GROUP_GAP);
+    caption_ui(ui, &format!("Favourites in {}", console.cluster_name()));
     for favourite in console.favourites() {
         let icon = if matches!(favourite, Favourite::Topic(_)) { Icon::Layers } else { Icon::Users };
         let label = format!("Open {}", favourite.name());

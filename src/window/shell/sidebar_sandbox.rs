@@ -2,7 +2,7 @@
 
 use egui::Ui;
 
-use super::sidebar::{pages_ui, section_row};
+use super::sidebar::section_row;
 use crate::common::control::SpaceStatus;
 use crate::window::console::{ClusterKey, Location, Page, Scene};
 use crate::window::sandbox::SandboxDialog;
@@ -50,13 +50,15 @@ fn space_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus) {
             menu(ui, Button::icon_only(Icon::Ellipsis, &actions).small(), |ui| {
                 space_menu_ui(ui, scene, space)
             });
-            if from_left(ui, |ui| ListRow::new(&space.name).icon(Icon::Box).show(ui).clicked()) {
+            if from_left(ui, |ui| {
+                ListRow::new(&space.name)
+                    .icon(Icon::Box)
+                    .current(console.cluster_key == key)
+                    .show(ui)
+                    .clicked()
+            }) {
                 scene.go_to(key, Page::TOPICS);
             }
         });
     });
-    if console.cluster_key == key {
-        pages_ui(ui, scene, Location::Cluster);
-        pages_ui(ui, scene, Location::Space);
-    }
 }

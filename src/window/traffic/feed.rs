@@ -20,6 +20,24 @@ pub struct ClientRow {
     pub rates: [u64; 3],
 }
 
+impl ClientRow {
+    fn identity(&self) -> (&str, &Option<String>, &str, &Option<String>) {
+        (&self.id, &self.library, &self.space, &self.key)
+    }
+}
+
+/// Takes the figures of `latest` without moving a row. A client that has left keeps its row, with no
+/// connections, and a new client comes last.
+pub fn update_in_place(rows: &mut Vec<ClientRow>, latest: &[ClientRow]) {
+    rows.iter_mut().for_each(|row| (row.connections, row.rates) = Default::default());
+    for client in latest {
+        match rows.iter().position(|row| row.identity() == client.identity()) {
+            Some(at) => rows[at] = client.clone(),
+            None => rows.push(client.clone()),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct TrafficView {
     pub clients: Vec<ClientRow>,
@@ -27,16 +45,32 @@ pub struct TrafficView {
     pub exchanges: VecDeque<Exchange>,
     /// The number of requests that arrived faster than they could be read.
     pub skipped: u64,
-    /// `Some` while the list is paused: the requests that have arrived since, newest first.
+    /// `Some` while the list stands still: the requests that have arrived since, newest first.
     pub held: Option<VecDeque<Exchange>>,
+    pub is_paused: bool,
+    /// The pointer is on a request, which new ones must not push away.
+    pub is_pointed_at: bool,
     last: u64,
     job: Option<Job>,
 }
 
 impl TrafficView {
     pub fn pause(&mut self, is_paused: bool) {
-        let held = std::mem::replace(&mut self.held, is_paused.then(VecDeque::new));
-        self.append(held.into_iter().flatten().rev());
+        self.is_paused = is_paused;
+        self.hold_or_release();
+    }
+
+    pub fn point_at(&mut self, is_pointed_at: bool) {
+        self.is_pointed_at = is_pointed_at;
+        self.hold_or_release();
+    }
+
+    fn hold_or_release(&mut self) {
+        if self.is_paused || self.is_pointed_at {
+            self.held.get_or_insert_default();
+        } else if let Some(held) = self.held.take() {
+            self.append(held.into_iter().rev());
+        }
     }
 
     pub fn clear(&mut self) {

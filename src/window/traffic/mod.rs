@@ -15,9 +15,12 @@ use crate::window::widgets::{
     Button, Cells, Column, Icon, Input, Placeholder, Table, Tone, alert, arrow_step, badge, band, from_left,
     from_right, row, rule, segmented, text,
 };
-use feed::{ClientRow, TrafficView};
+use feed::{ClientRow, TrafficView, update_in_place};
 
 const ROW_HEIGHT: f32 = 26.0;
+
+/// The table of clients has this height however many there are, so that the requests below it stay in place.
+const CLIENTS_HEIGHT: f32 = 34.0 + 3.5 * ROW_HEIGHT;
 
 pub const TRAFFIC: &str = "traffic";
 
@@ -38,7 +41,12 @@ impl Section for TrafficSection {
 
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
         if let Some(running) = scene.console.running_sandbox() {
-            self.list.borrow_mut().ui(ui, scene, &running.status, &self.view.borrow());
+            let (mut list, view) = (self.list.borrow_mut(), self.view.borrow());
+            list.ui(ui, scene, &running.status, &view);
+            let is_pointed_at = std::mem::take(&mut list.is_pointing_at_request);
+            if is_pointed_at != view.is_pointed_at {
+                scene.update(move |console| traffic_mut(console).point_at(is_pointed_at));
+            }
         }
     }
 
@@ -67,15 +75,17 @@ pub struct TrafficList {
     shown: RequestFilter,
     /// A copy, so that it stays visible after it has left the list.
     selected: Option<Exchange>,
+    /// The clients as they are listed. They keep their places while the pointer is on them.
+    clients: Vec<ClientRow>,
+    is_pointing_at_request: bool,
 }
 
 impl TrafficList {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, status: &Status, view: &TrafficView) {
         header::ui(ui, scene, |ui, scene| {
-            let (icon, label) =
-                if view.held.is_some() { (Icon::Play, "Resume") } else { (Icon::Pause, "Pause") };
-            if Button::new(label).icon(icon).pressed(view.held.is_some()).clicked(ui) {
-                let is_paused = view.held.is_none();
+            let (icon, label) = if view.is_paused { (Icon::Play, "Resume") } else { (Icon::Pause, "Pause") };
+            if Button::new(label).icon(icon).pressed(view.is_paused).clicked(ui) {
+                let is_paused = !view.is_paused;
                 scene.update(move |console| traffic_mut(console).pause(is_paused));
             }
             if Button::new("Clear").icon(Icon::Eraser).enabled(!view.exchanges.is_empty()).clicked(ui) {
@@ -91,7 +101,15 @@ impl TrafficList {
             Placeholder::new(Icon::Activity, "No traffic yet", &about).show(ui, []);
             return;
         }
-        self.clients_ui(ui, &view.clients, status);
+        let (area, _) =
+            ui.allocate_exact_size(egui::vec2(ui.available_width(), CLIENTS_HEIGHT), egui::Sense::hover());
+        if ui.rect_contains_pointer(area) {
+            update_in_place(&mut self.clients, &view.clients);
+        } else {
+            self.clients.clone_from(&view.clients);
+        }
+        self.clients_ui(&mut ui.new_child(egui::UiBuilder::new().max_rect(area)), status);
+        rule(ui);
         band(ui, 8, |ui| row(ui, CONTROL_HEIGHT, |ui| self.toolbar_ui(ui, view)));
         rule(ui);
         if let Some(selected) = &self.selected {
@@ -104,10 +122,11 @@ impl TrafficList {
         self.requests_ui(ui, scene, view);
     }
 
-    fn clients_ui(&mut self, ui: &mut Ui, clients: &[ClientRow], status: &Status) {
+    fn clients_ui(&mut self, ui: &mut Ui, status: &Status) {
+        let clients = &self.clients;
         if clients.is_empty() {
-            band(ui, 10, |ui| text::subdued(ui, "No client is connected now."));
-            return rule(ui);
+            ui.centered_and_justified(|ui| text::subdued(ui, "No client is connected now."));
+            return;
         }
         let columns = [
             Column::wide("Client"),
@@ -118,38 +137,30 @@ impl TrafficList {
             Column::number("Out", 100.0),
         ];
         let keys = || status.spaces.iter().flat_map(|space| &space.keys).filter(|key| !key.name.is_empty());
-        let size = egui::vec2(ui.available_width(), clients.len().min(4) as f32 * ROW_HEIGHT + 36.0);
-        let table = |ui: &mut Ui| {
-            Table::new("clients", &columns, ROW_HEIGHT).show(ui, clients.len(), |index, cells| {
-                let ClientRow {
-                    id,
-                    library,
-                    space,
-                    key,
-                    connections,
-                    rates: [requests, bytes_in, bytes_out],
-                } = &clients[index];
-                let key = key
-                    .as_ref()
-                    .map(|user| keys().find(|key| key.user == *user).map_or(user, |key| &key.name));
-                cells.cell(|ui| client_ui(ui, id).on_hover_text(count_of(*connections, "connection")));
-                cells.cell(|ui| text::subdued(ui, library.as_deref().unwrap_or("Unknown")));
-                cells.cell(|ui| {
-                    text::subdued(ui, format!("{space}, {}", key.map_or("no login", String::as_str)))
-                });
-                cells.cell(|ui| text::body(ui, format!("{}/s", format_count(*requests))));
-                cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_in))));
-                cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_out))));
-            })
-        };
-        if let Some(index) = ui.allocate_ui(size, table).inner.clicked_row {
+        let output = Table::new("clients", &columns, ROW_HEIGHT).show(ui, clients.len(), |index, cells| {
+            let ClientRow { id, library, space, key, connections, rates: [requests, bytes_in, bytes_out] } =
+                &clients[index];
+            let key =
+                key.as_ref().map(|user| keys().find(|key| key.user == *user).map_or(user, |key| &key.name));
+            cells.cell(|ui| client_ui(ui, id).on_hover_text(count_of(*connections, "connection")));
+            cells.cell(|ui| text::subdued(ui, library.as_deref().unwrap_or("Unknown")));
+            cells
+                .cell(|ui| text::subdued(ui, format!("{space}, {}", key.map_or("no login", String::as_str))));
+            if *connections == 0 {
+                return cells.cell(|ui| text::subdued(ui, "Gone"));
+            }
+            cells.cell(|ui| text::body(ui, format!("{}/s", format_count(*requests))));
+            cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_in))));
+            cells.cell(|ui| text::body(ui, format!("{}/s", format_size(*bytes_out))));
+        });
+        if let Some(index) = output.clicked_row {
             self.words = clients[index].id.clone();
         }
-        rule(ui);
     }
 
     fn toolbar_ui(&mut self, ui: &mut Ui, view: &TrafficView) {
-        Input::search(ui, "Filter by client, request, topic or error", &mut self.words).width(290.0).show(ui);
+        let width = (ui.available_width() - 410.0).clamp(200.0, 290.0);
+        Input::search(ui, "Filter by client, request, topic or error", &mut self.words).width(width).show(ui);
         let options = [
             (RequestFilter::All, "All"),
             (RequestFilter::WithoutPolling, "Without polling"),
@@ -158,7 +169,8 @@ impl TrafficList {
         self.shown = segmented(ui, CONTROL_HEIGHT, self.shown, &options).unwrap_or(self.shown);
         from_right(ui, |ui| match &view.held {
             Some(held) => {
-                text::note(ui, format!("Paused, with {} waiting", count_of(held.len(), "request")));
+                let state = if view.is_paused { "Paused" } else { "Held by the pointer" };
+                text::note(ui, format!("{state}, {} waiting", format_count(held.len())));
             }
             None if view.skipped > 0 => {
                 text::note(ui, format!("{} arrived too fast to show", format_count(view.skipped)));
@@ -212,6 +224,9 @@ impl TrafficList {
             rows.iter().position(|row| self.selected.as_ref().is_some_and(|one| one.number == row.number));
         let stepped = arrow_step(ui, current, rows.len());
         let table = Table { reveal_row: stepped, ..Table::new("requests", &columns, ROW_HEIGHT) };
+        let mut area = ui.available_rect_before_wrap();
+        area.set_height(area.height().min((rows.len() + 1) as f32 * ROW_HEIGHT + 6.0));
+        self.is_pointing_at_request = ui.rect_contains_pointer(area);
         let output = table.show(ui, rows.len(), |index, cells| {
             cells.select(current == Some(index));
             row_ui(cells, scene.console, rows[index]);
@@ -219,7 +234,7 @@ impl TrafficList {
         if let Some(index) = output.clicked_row.or(stepped) {
             self.selected = Some(rows[index].clone());
             // Pause, so that the selected row does not scroll away.
-            if view.held.is_none() {
+            if !view.is_paused {
                 scene.update(|console| traffic_mut(console).pause(true));
             }
         }

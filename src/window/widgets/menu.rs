@@ -11,7 +11,7 @@ pub struct ListRow<'a> {
     label: &'a str,
     icon: Option<(Icon, Option<Color32>)>,
     detail: Option<String>,
-    indent: f32,
+    is_current: bool,
     is_selected: bool,
     is_destructive: bool,
     disabled_reason: Option<&'a str>,
@@ -37,8 +37,9 @@ impl<'a> ListRow<'a> {
         Self { detail, ..self }
     }
 
-    pub fn indented(self) -> Self {
-        Self { indent: 14.0, ..self }
+    /// Marks the row that the selected row belongs to, such as the cluster of the page in view.
+    pub fn current(self, is_current: bool) -> Self {
+        Self { is_current, ..self }
     }
 
     pub fn selected(self, is_selected: bool) -> Self {
@@ -78,12 +79,12 @@ impl<'a> ListRow<'a> {
         }
         let (foreground, icon_color) = if self.is_destructive {
             (p.error, p.error)
-        } else if self.is_selected {
+        } else if self.is_selected || self.is_current {
             (p.strong, p.accent)
         } else {
             (p.text, p.subdued)
         };
-        let (mut left, mut right, y) = (rect.left() + 8.0 + self.indent, rect.right() - 8.0, rect.center().y);
+        let (mut left, mut right, y) = (rect.left() + 8.0, rect.right() - 8.0, rect.center().y);
         if let Some((icon, tint)) = self.icon {
             paint_icon(ui, pos2(left + ICON_SIZE / 2.0, y), icon, ICON_SIZE, tint.unwrap_or(icon_color));
             left += ICON_SIZE + 8.0;
@@ -94,7 +95,12 @@ impl<'a> ListRow<'a> {
             text::paint(ui, pos2(right, y), galley, p.subdued);
             right -= 6.0;
         }
-        let galley = text::line(ui, self.label, fonts::body(), right - left);
+        if self.is_current {
+            let mark = egui::Rect::from_min_size(pos2(rect.left(), y - 8.0), vec2(3.0, 16.0));
+            ui.painter().rect_filled(mark, 2, p.accent);
+        }
+        let font = if self.is_current { fonts::semibold(13.0) } else { fonts::body() };
+        let galley = text::line(ui, self.label, font, right - left);
         let is_cut = galley.text() != self.label;
         text::paint(ui, pos2(left, y), galley, foreground);
         paint_focus(ui, &response, rect.shrink(1.0));

@@ -8,9 +8,11 @@ mod input;
 mod menu;
 mod meter;
 mod modal;
+mod modal_body;
 mod path;
 mod placeholder;
 mod plot;
+mod shorten;
 mod table;
 pub mod text;
 
@@ -28,6 +30,7 @@ pub use modal::{DialogResult, Modal};
 pub use path::{PathField, PickerKind};
 pub use placeholder::{Placeholder, loading, loading_dots};
 pub use plot::TimePlot;
+pub use shorten::distinguish_from;
 pub use table::{Cells, Column, Sort, Table, arrow_step};
 
 use crate::window::theme::{ICON_SIZE, RADIUS, fonts, palette};

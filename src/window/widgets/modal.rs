@@ -1,11 +1,31 @@
 //! The frame of every dialog: a title, a scrolling body, and buttons that stay in view.
+//!
+//! Nobody should submit what they have not seen. So until the end of the body has been in view, a button that
+//! scrolls down takes the place of the main button.
 
-use egui::{Align2, Context, Id, Key, Modifiers, Popup, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
+use egui::{Align2, Context, Id, Key, Modifiers, PointerButton, Popup, Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::button::Button;
+use super::modal_body::Body;
 use super::placeholder::loading_dots;
 use super::{Icon, band, from_left, from_right, row, rule, text};
 use crate::window::theme::{CONTROL_HEIGHT, fonts, palette};
+
+/// The least distance between a dialog and the top or the bottom of the window.
+const MARGIN: f32 = 16.0;
+
+/// The main button ignores clicks for this long after a click on the button that had its place.
+const DOUBLE_CLICK_SECONDS: f64 = 0.5;
+
+/// The sizes of a dialog in its last pass.
+#[derive(Clone, Copy, Default)]
+struct Layout {
+    last_pass: u64,
+    body: Body,
+    /// The height of everything but the body.
+    frame_height: f32,
+    scroll_clicked_at: Option<f64>,
+}
 
 /// What the open dialog's fields need to know of it.
 #[derive(Clone, Default)]
@@ -103,14 +123,21 @@ impl<'a> Modal<'a> {
         let (p, id, screen) = (palette(ctx), Id::unique(("dialog", self.title)), ctx.content_rect());
         let had_popup = Popup::is_any_open(ctx);
         update(ctx, |state| state.last_pass = ctx.cumulative_pass_nr());
-        // Anchored at the top, so that the dialog does not jump when a message makes it taller.
-        let top = ((screen.height() - 560.0) * 0.35).clamp(16.0, 140.0);
+        let known: Option<Layout> = ctx.data(|data| data.get_temp(id));
+        let pass = ctx.cumulative_pass_nr();
+        let before = known.filter(|layout| layout.last_pass + 1 >= pass).unwrap_or_default();
+        let mut layout = Layout { last_pass: pass, ..before };
+        // Anchored at the top, so that the dialog does not jump when a message makes it taller. It moves up
+        // only if it would have to scroll.
+        let highest_needed = screen.height() - MARGIN - layout.frame_height - layout.body.height;
+        let top = ((screen.height() - 560.0) * 0.35).min(highest_needed).clamp(MARGIN, 140.0).floor();
         let area = egui::Modal::default_area(id)
             .anchor(Align2::CENTER_TOP, vec2(0.0, top))
             .accessible_name(self.title);
         let modal =
             egui::Modal::new(id).area(area).frame(p.floating().inner_margin(0)).backdrop_color(p.backdrop);
         let (can_submit, is_working) = (self.can_submit, self.is_working);
+        let mut must_scroll = false;
         // Enter never submits a destructive dialog, because the Enter that opened it may still be held down.
         let takes_enter = !self.submit.is_danger()
             && state(ctx).visible_passes > 1
@@ -122,32 +149,35 @@ impl<'a> Modal<'a> {
             ui.spacing_mut().item_spacing.y = 0.0;
             let is_closed = band(ui, 10, |ui| title_ui(ui, self.title));
             rule(ui);
-            let room = screen.height() - top - 124.0 - if outcome.is_some() { 76.0 } else { 0.0 };
-            ScrollArea::vertical().max_height(room).min_scrolled_height(room).show(ui, |ui| {
-                band(ui, 16, |ui| {
-                    ui.spacing_mut().item_spacing.y = 14.0;
-                    ui.add_enabled_ui(!is_working, body);
-                });
+            let room = (screen.height() - top - MARGIN - layout.frame_height).max(2.0 * CONTROL_HEIGHT);
+            let body_top = ui.cursor().top();
+            layout.body.show(ui, room, |ui| {
+                ui.add_enabled_ui(!is_working, body);
             });
+            let shown_height = ui.cursor().top() - body_top;
+            must_scroll = self.has_cancel && layout.body.has_unseen_part();
             rule(ui);
             let result = band(ui, 12, |ui| {
                 if let Some(outcome) = outcome {
                     outcome(ui);
                 }
-                row(ui, CONTROL_HEIGHT, |ui| from_right(ui, |ui| self.buttons_ui(ui)))
+                row(ui, CONTROL_HEIGHT, |ui| {
+                    from_right(ui, |ui| self.buttons_ui(ui, must_scroll, &mut layout))
+                })
             });
+            layout.frame_height = (ui.min_rect().height() - shown_height).round();
             if is_closed { DialogResult::Cancel } else { result }
         };
         let mut result = modal.show(ctx, content).inner;
 
         let pressed =
             |modifiers: Modifiers, key: Key| ctx.input_mut(|input| input.consume_key(modifiers, key));
-        if (state(ctx).is_submitted
+        let has_entered = state(ctx).is_submitted
             || pressed(Modifiers::COMMAND, Key::Enter)
-            || takes_enter && pressed(Modifiers::NONE, Key::Enter))
-            && can_submit
-            && !is_working
-        {
+            || takes_enter && pressed(Modifiers::NONE, Key::Enter);
+        if has_entered && must_scroll {
+            layout.body.wants_next_page = true;
+        } else if has_entered && can_submit && !is_working {
             result = DialogResult::Submit;
         } else if !had_popup && pressed(Modifiers::NONE, Key::Escape) {
             result = DialogResult::Cancel;
@@ -156,15 +186,26 @@ impl<'a> Modal<'a> {
             state.is_submitted = false;
             state.was_attempted |= matches!(result, DialogResult::Submit | DialogResult::Alternative);
         });
-        if result != DialogResult::Pending {
+        ctx.data_mut(|data| data.insert_temp(id, layout));
+        let is_resized =
+            (layout.frame_height, layout.body.height) != (before.frame_height, before.body.height);
+        if result != DialogResult::Pending || is_resized || layout.body.wants_next_page {
             ctx.request_repaint();
         }
         result
     }
 
-    fn buttons_ui(self, ui: &mut Ui) -> DialogResult {
-        let mut result = DialogResult::Pending;
-        if self.submit.enabled(self.can_submit && !self.is_working).clicked(ui) {
+    fn buttons_ui(self, ui: &mut Ui, must_scroll: bool, layout: &mut Layout) -> DialogResult {
+        let (mut result, now) = (DialogResult::Pending, ui.input(|input| input.time));
+        if must_scroll {
+            let more = Button::new("More below").icon(Icon::ChevronsDown).pressed(true).show(ui);
+            layout.body.wants_next_page |= more.clicked();
+            if more.clicked_by(PointerButton::Primary) {
+                layout.scroll_clicked_at = Some(now);
+            }
+        } else if self.submit.enabled(self.can_submit && !self.is_working).clicked(ui)
+            && layout.scroll_clicked_at.is_none_or(|then| now - then > DOUBLE_CLICK_SECONDS)
+        {
             result = DialogResult::Submit;
         }
         // Once the request is sent, closing the dialog no longer cancels it.

@@ -8,6 +8,9 @@ use egui_plot::{AxisHints, GridInput, GridMark, HoverPosition, Line, Plot, Point
 use super::{from_left, from_right, row, text};
 use crate::window::theme::{fonts, palette};
 
+/// Points that are further apart are not joined, since nothing was measured between them.
+const GAP_SECONDS: f64 = 60.0;
+
 pub struct TimePlot<'a> {
     pub title: &'a str,
     /// The unit that is shown after each value.
@@ -32,9 +35,20 @@ fn ago(seconds: f64) -> String {
     match -seconds.round() as i64 {
         ..=0 => "now".to_owned(),
         seconds @ 1..60 => format!("{seconds} s ago"),
+        seconds @ 3600.. if seconds % 3600 < 60 => format!("{} h ago", seconds / 3600),
+        seconds @ 3600.. => format!("{} h {} min ago", seconds / 3600, seconds % 3600 / 60),
         seconds if seconds % 60 == 0 => format!("{} min ago", seconds / 60),
         seconds => format!("{} min {} s ago", seconds / 60, seconds % 60),
     }
+}
+
+/// The seconds between two labels of the time axis.
+fn time_step(span: f64, width: f32) -> f64 {
+    const LABEL_WIDTH: f32 = 100.0;
+    const HOUR: f64 = 3600.0;
+    let least = span / f64::from(width / LABEL_WIDTH).clamp(2.0, 6.0);
+    let steps = [15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 900.0, 1800.0];
+    steps.into_iter().find(|step| *step >= least).unwrap_or((least / HOUR).ceil() * HOUR)
 }
 
 /// Marks at multiples of `step`, within `range`.
@@ -66,10 +80,7 @@ impl TimePlot<'_> {
             .into_iter()
             .find(|step| step * 2.0 >= highest)
             .unwrap_or(10.0 * magnitude);
-        let time_step = [15.0, 30.0, 60.0, 120.0]
-            .into_iter()
-            .find(|step| span / step <= 6.0)
-            .unwrap_or((span / 1500.0).ceil() * 300.0);
+        let time_step = time_step(span, ui.available_width());
         let axis = |hints: AxisHints<'static>| {
             vec![hints.tick_label_color(p.subdued).tick_label_font(fonts::small()).label_spacing(8.0..=9.0)]
         };
@@ -103,10 +114,14 @@ impl TimePlot<'_> {
             plot.set_plot_bounds_y(-step * 0.2..=step * 2.2);
             for ((name, points), color) in self.lines.iter().zip(p.series) {
                 let points: Vec<[f64; 2]> = points.iter().map(|[time, value]| [time - now, *value]).collect();
-                plot.points(
-                    Points::new(*name, Vec::from_iter(points.last().copied())).color(color).radius(3.0),
-                );
-                plot.line(Line::new(*name, points).color(color).width(1.5).fill(0.0).fill_alpha(0.06));
+                for run in points.chunk_by(|a, b| b[0] - a[0] <= GAP_SECONDS) {
+                    plot.points(
+                        Points::new(*name, Vec::from_iter(run.last().copied())).color(color).radius(3.0),
+                    );
+                    plot.line(
+                        Line::new(*name, run.to_vec()).color(color).width(1.5).fill(0.0).fill_alpha(0.06),
+                    );
+                }
             }
         });
         shown
@@ -132,4 +147,11 @@ impl TimePlot<'_> {
             ui.add_space(8.0);
         }
     }
+}
+
+#[test]
+fn every_time_has_its_unit() {
+    let labels = [0.0, -45.0, -90.0, -900.0, -3600.0, -5400.0].map(ago);
+    assert_eq!(labels, ["now", "45 s ago", "1 min 30 s ago", "15 min ago", "1 h ago", "1 h 30 min ago"]);
+    assert_eq!([60.0, 900.0, 30_000.0].map(|span| time_step(span, 650.0)), [15.0, 300.0, 7200.0]);
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use egui::text::LayoutJob;
 use egui::{Color32, FontId, Galley, Label, Response, RichText, Role, Sense, Ui, WidgetInfo};
 
+use super::shorten::Shortener;
 use crate::window::theme::{fonts, palette};
 
 /// Wraps in a column, and is cut short in a row, where its tooltip then has all of it.
@@ -49,7 +50,8 @@ pub fn figure(ui: &mut Ui, text: Option<String>) -> Response {
     }
 }
 
-/// Cut in the middle if it does not fit, with all of it in its tooltip.
+/// For the name of a topic, a group, a header and the like. It is cut as [`line`] cuts, with all of it in
+/// its tooltip.
 pub fn name(ui: &mut Ui, text: &str, font: FontId, color: Color32) -> Response {
     let galley = line(ui, text, font, ui.available_width());
     let is_cut = galley.text() != text;
@@ -59,8 +61,8 @@ pub fn name(ui: &mut Ui, text: &str, font: FontId, color: Color32) -> Response {
     if is_cut { response.on_hover_text(text) } else { response }
 }
 
-/// One line for a widget to paint, in the colour given when it is painted. It is cut in the
-/// middle if it does not fit, since names tend to differ at both ends.
+/// One line for a widget to paint, in the colour given when it is painted. If it does not fit, it
+/// keeps both of its ends, and the words in which it differs from the other cut names on screen.
 pub fn line(ui: &Ui, text: &str, font: FontId, max_width: f32) -> Arc<Galley> {
     let lay_out = |shown: String| {
         ui.painter().layout_job(LayoutJob::simple_singleline(shown, font.clone(), Color32::PLACEHOLDER))
@@ -69,12 +71,11 @@ pub fn line(ui: &Ui, text: &str, font: FontId, max_width: f32) -> Arc<Galley> {
     if galley.size().x <= room {
         return galley;
     }
-    let letters: Vec<char> = text.chars().collect();
-    let mut kept = letters.len();
+    let shortener = Shortener::among_cut_names(ui, text);
+    let mut kept = shortener.letter_count();
     while galley.size().x > room && kept > 0 {
         kept = ((kept as f32 * room / galley.size().x) as usize).min(kept - 1);
-        let (head, tail) = (&letters[..kept.div_ceil(2)], &letters[letters.len() - kept / 2..]);
-        galley = lay_out(head.iter().chain(&['…']).chain(tail).collect());
+        galley = lay_out(shortener.keeping(kept));
     }
     galley
 }

@@ -34,6 +34,8 @@ pub struct Browsers {
     parked: Vec<Browser>,
     /// In the order opened.
     pub tabs: Vec<(ClusterKey, String)>,
+    /// The tabs as they were last stored. `None` until those of the last run have been opened.
+    saved_tabs: Option<Vec<(ClusterKey, String)>>,
     /// The query to open a topic with, once the topic is listed.
     wanted: Option<(String, Query)>,
     pub transfers: Vec<Transfer>,

@@ -9,10 +9,23 @@ use super::transfers::Transfer;
 use crate::client::kafka::{Span, Start};
 use crate::client::messages::Query;
 use crate::common::limits::TABS_MAX;
-use crate::window::console::{ClusterKey, Console, MESSAGES, Page};
+use crate::window::console::{ClusterKey, Console, Level, MESSAGES, Page};
 
 impl Browsers {
-    pub fn ensure_browser(&mut self, console: &mut Console) {
+    /// Opens the tabs of the last run at first, and from then on stores each change to the tabs.
+    pub fn sync_tabs(&mut self, console: &mut Console) {
+        if self.saved_tabs.is_none() {
+            self.tabs = console.saved_tabs();
+            self.tabs.truncate(TABS_MAX);
+            self.saved_tabs = Some(self.tabs.clone());
+        }
+        self.ensure_browser(console);
+        if self.saved_tabs.as_ref() != Some(&self.tabs) {
+            console.save_tabs(self.saved_tabs.insert(self.tabs.clone()));
+        }
+    }
+
+    fn ensure_browser(&mut self, console: &mut Console) {
         self.drop_forgotten_clusters(console);
         self.transfers.retain(Transfer::is_running);
         self.drop_tabs_of_deleted_topics(console);
@@ -70,6 +83,10 @@ impl Browsers {
             let (key, stale) =
                 self.tabs.iter().min_by_key(|tab| has_rows(tab)).cloned().unwrap_or(tab.clone());
             self.drop_tab(key, &stale);
+            console.notify(
+                Level::Info,
+                format!("Closed the tab {stale}, because at most {TABS_MAX} can be open"),
+            );
         }
         self.tabs.push(tab);
     }
@@ -88,13 +105,19 @@ impl Browsers {
         };
         for (key, topic) in self.tabs.iter().filter(is_gone).cloned().collect::<Vec<_>>() {
             self.drop_tab(key, &topic);
+            let gone = match console.listing_of(key) {
+                Some(_) => "topic",
+                None => "cluster",
+            };
+            console.notify(Level::Info, format!("Closed the tab {topic}, because its {gone} is gone"));
         }
     }
 
     pub(super) fn close_tab(&mut self, console: &mut Console, key: ClusterKey, topic: &str) {
         self.drop_tab(key, topic);
         if key == console.cluster_key && console.topic_in_view() == Some(topic) {
-            match self.parked.last().map(|browser| (browser.cluster_key, browser.topic.clone())) {
+            let last_used = self.parked.last().map(|browser| (browser.cluster_key, browser.topic.clone()));
+            match last_used.or_else(|| self.tabs.last().cloned()) {
                 Some((key, topic)) => console.go(key, Page::topic(topic)),
                 None => console.go(key, Page::TOPICS),
             }

@@ -112,17 +112,6 @@ impl Generate {
         if let Some(warning) = self.lookup.warning() {
             alert(ui, Tone::Warning, &warning);
         }
-        let is_key_invalid = self.checked_key().is_err();
-        let is_invalid = checked_template(&self.value, "value").is_err();
-        self.key_format.field_ui(ui, &mut self.key, &self.lookup.subjects, |ui, key| {
-            Input::new("Key", &mut key.text).placeholder("No key").mono().invalid(is_key_invalid).show(ui);
-        });
-        self.value_format.field_ui(ui, &mut self.value, &self.lookup.subjects, |ui, value| {
-            let (text, rows) = (&mut value.text, 5..=editor_rows(ui));
-            Editor { name: "Value", text, placeholder: "", rows, highlighter: Some(highlight), is_invalid }
-                .show(ui);
-            text::note(ui, Template::HELP);
-        });
         ui.columns_const(|[count, rate]| {
             let is_invalid = self.checked_count().is_err();
             Field::default().show(count, "How many", |ui| {
@@ -135,6 +124,17 @@ impl Generate {
             Field::default().show(rate, "Per second", |ui| {
                 Input::new("Per second", &mut self.rate).placeholder("No limit").invalid(is_invalid).show(ui)
             });
+        });
+        let is_key_invalid = self.checked_key().is_err();
+        let is_invalid = checked_template(&self.value, "value").is_err();
+        self.key_format.field_ui(ui, &mut self.key, &self.lookup.subjects, |ui, key| {
+            Input::new("Key", &mut key.text).placeholder("No key").mono().invalid(is_key_invalid).show(ui);
+        });
+        self.value_format.field_ui(ui, &mut self.value, &self.lookup.subjects, |ui, value| {
+            let (text, rows) = (&mut value.text, 5..=editor_rows(ui));
+            Editor { name: "Value", text, placeholder: "", rows, highlighter: Some(highlight), is_invalid }
+                .show(ui);
+            text::note(ui, Template::HELP);
         });
         if !self.key.text.is_empty() {
             self.placement.ui(ui);

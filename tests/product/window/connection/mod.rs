@@ -175,7 +175,7 @@ fn topics_of_the_same_name_in_two_clusters_are_kept_apart() {
     });
     window.click("orders");
     window.see("theirs");
-    window.command("Switch to Sandbox");
+    window.command("Switch to Sandbox: default");
     window.create_topic("orders", "1");
     window.click("orders");
     window.see("No messages");

@@ -172,13 +172,13 @@ fn a_snapshot_undoes_a_fast_forward() {
     window.see_row(&["orders", "2", "0", "0", "0"]);
     window.click("Delete 2 messages");
     window.see("Fast-forwarded");
-    window.click("default");
+    window.command("Go to Topics");
     window.see_row(&["orders", "1", "0"]);
     window.click("Snapshots");
     window.click("Restore…");
     window.click("Restore snapshot");
     window.see("before-restore");
-    window.click("default");
+    window.command("Go to Topics");
     window.see_row(&["orders", "1", "2"]);
 }
 

@@ -103,7 +103,7 @@ fn the_palette_reaches_the_topics_and_groups_of_a_cluster_that_was_opened_before
         ("ordv2", ["staging", "Back to topics", "shop.orders.v2"]),
         ("bill serv", ["staging", "Back to groups", "billing-service"]),
     ] {
-        window.command("Switch to Sandbox");
+        window.command("Switch to Sandbox: default");
         window.see("Your Kafka sandbox is running");
         window.command(typed);
         window.see_row(&crumbs);
@@ -140,7 +140,7 @@ fn type_text(window: &mut Window, text: &str) {
 #[test]
 fn typing_replaces_what_a_field_offered_and_goes_to_a_new_header() {
     let ProxiedWindow { window, .. } = &mut ProxiedWindow::new(|_| {});
-    window.command("Switch to Sandbox");
+    window.command("Switch to Sandbox: default");
     window.click("Create topic…");
     window.see("Close dialog");
     type_text(window, "orders");

@@ -21,7 +21,7 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
 
     let mut window = Window::open(home.path());
     window.see_row(&["orders", "6", "1,200"]);
-    window.see("Plain Kafka");
+    window.see("Open plan: plain Kafka");
     window.click("message-hub");
     window.see_row(&["orders", "6", "1,200"]);
     window.see_row(&["forever", "Compact"]);
