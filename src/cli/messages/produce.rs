@@ -47,14 +47,14 @@ pub struct Args {
     /// The version of that subject [default: the latest]
     #[arg(long, value_name = "V", value_parser = clap::value_parser!(i32).range(1..))]
     schema_version: Option<i32>,
-    /// The Protobuf message in that schema [default: the one that the subject is named after, or the one that the
-    /// topic's newest records all have]
+    /// The Protobuf message type for lines that have no value_type [default: the type that the subject is named
+    /// after, or that the topic's newest records all have]
     #[arg(long, value_name = "NAME")]
     message: Option<String>,
     /// With --key-format registry, the subject to encode keys with
     #[arg(long, value_name = "S")]
     key_subject: Option<String>,
-    /// The Protobuf message in the keys' schema
+    /// The Protobuf message type for lines that have no key_type
     #[arg(long, value_name = "NAME")]
     key_message: Option<String>,
     /// The partitioner that assigns keys to partitions [default: detected from the topic's records]
@@ -109,18 +109,19 @@ impl Args {
         }
     }
 
+    /// Also returns why each line must name its message type, if no type can be assumed.
     fn encoder(
         &self,
         cluster: &Arc<Cluster>,
         finder: &SubjectFinder<'_>,
         side: Side,
-    ) -> Result<Encoder, Failure> {
+    ) -> Result<(Encoder, Option<String>), Failure> {
         let (format, subject, option, parts) = match side {
             Side::Key => (&self.key_format, &self.key_subject, "--key-subject", "Keys"),
             Side::Value => (&self.value_format, &self.subject, "--subject", "Values"),
         };
         if *format != Format::Registry {
-            return Ok(Encoder::new(format).map_err(refusal)?);
+            return Ok((Encoder::new(format).map_err(refusal)?, None));
         }
         let subject = subject.clone().map_or_else(|| finder.only_subject(side, option), Ok)?;
         let choice = match side {
@@ -133,12 +134,23 @@ impl Args {
             },
         };
         let mut found = choice.load(cluster)?;
+        let mut question = None;
         if choice.message.is_none() {
             let option = if side == Side::Key { "--key-message" } else { "--message" };
-            found.encoder = finder.only_message(side, &found, option)?;
+            match finder.only_message(side, &found, option) {
+                Ok(encoder) => found.encoder = encoder,
+                Err(error) => question = Some(error.message),
+            }
         }
-        remark(printable(&format!("{parts} are encoded with {}.", found.describe())));
-        Ok(found.encoder)
+        let schema = if question.is_some() {
+            format!("version {} of {}", found.version, found.subject)
+        } else if found.encoder.message_names().len() > 1 {
+            format!("{}, unless a line names another message type", found.describe())
+        } else {
+            found.describe()
+        };
+        remark(printable(&format!("{parts} are encoded with {schema}.")));
+        Ok((found.encoder, question))
     }
 }
 
@@ -156,12 +168,10 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     args.options.check_allowed(&cluster)?;
     let mut sender = cluster.sender(topic).map_err(|error| explain_missing_topic(error, topic))?;
     let finder = SubjectFinder::new(&cluster, topic);
-    let options = ImportOptions {
-        is_exact: args.exact,
-        encoding: args.encoding,
-        key: args.encoder(&cluster, &finder, Side::Key)?,
-        value: args.encoder(&cluster, &finder, Side::Value)?,
-    };
+    let (key, key_question) = args.encoder(&cluster, &finder, Side::Key)?;
+    let (value, value_question) = args.encoder(&cluster, &finder, Side::Value)?;
+    let type_questions = [key_question, value_question];
+    let options = ImportOptions { is_exact: args.exact, encoding: args.encoding, key, value, type_questions };
     let import = Import::open(&args.file, options)?;
     let summary = import.check(&sender.rules, &|| false).map_err(|error| printable(&error.message))?;
     if let Some(guess) = &summary.guessed_encoding {

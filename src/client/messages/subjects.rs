@@ -63,10 +63,11 @@ impl SchemaChoice {
         let names = encoder.message_names();
         let usual = self.usual_message.as_ref().filter(|usual| names.contains(usual));
         let named_after = names.iter().find(|name| is_named_after(subject, name));
-        let encoder = match self.message.as_ref().or(usual).or(named_after) {
+        let mut encoder = match self.message.as_ref().or(usual).or(named_after) {
             Some(name) => encoder.with_message(name).map_err(unusable)?,
             None => encoder,
         };
+        encoder.is_for_one_type = encoder.record_name().is_some_and(|name| is_named_after(subject, &name));
         Ok(Some(SubjectEncoder { encoder, subject: subject.clone(), version, versions }))
     }
 }

@@ -254,6 +254,11 @@ impl Decoder {
         }
     }
 
+    /// The record type or Protobuf message type that [`Self::decode_record`] found in the registry.
+    pub fn type_name(&self, record: &RecordRef<'_>, decoded: &Decoded<'_>) -> Option<String> {
+        decoded.schema_id.and_then(|_| self.encoder_for_record(record, decoded)?.record_name())
+    }
+
     fn through_registry<'a>(&self, framed: &Framed<'a>) -> Result<Decoded<'a>, String> {
         let schema = self.registry.as_ref().ok_or(NO_REGISTRY)?.get(framed.id)?;
         let mut decoded = schema.decode_framed(framed);

@@ -1,5 +1,6 @@
 //! From typed text to bytes: the reverse of decoding.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -16,13 +17,15 @@ pub struct Encoder {
     schema: Option<Arc<Schema>>,
     /// What goes in front of each payload: the schema id, and which message of a Protobuf file.
     prefix: Vec<u8>,
+    /// Its subject is named after its record type, so the topic may hold other types that look the same.
+    pub is_for_one_type: bool,
 }
 
 impl Encoder {
     /// For any format but the registry's. Reads the format's schema file, if it has one.
     pub fn new(format: &Format) -> Result<Self, String> {
         let schema = Schema::from_file(format).transpose()?.map(Arc::new);
-        Ok(Self { format: format.clone(), schema, prefix: Vec::new() })
+        Ok(Self { format: format.clone(), schema, ..Self::default() })
     }
 
     /// For a Protobuf schema, the encoder writes the schema's first message type.
@@ -33,7 +36,7 @@ impl Encoder {
     fn framed(schema: Arc<Schema>, id: u32) -> Self {
         let mut prefix = [&[0], &id.to_be_bytes()[..]].concat();
         prefix.extend(matches!(*schema, Schema::Protobuf(_)).then_some(0));
-        Self { format: Format::Registry, schema: Some(schema), prefix }
+        Self { format: Format::Registry, schema: Some(schema), prefix, is_for_one_type: false }
     }
 
     /// With a schema from a file, keeping whatever `payload` has in front of its data.
@@ -49,6 +52,7 @@ impl Encoder {
             format: format.clone(),
             schema: Some(schema.clone()),
             prefix: payload[..payload.len() - data.len()].to_vec(),
+            is_for_one_type: false,
         }
     }
 
@@ -66,7 +70,7 @@ impl Encoder {
         let format = if is_usual { Format::Registry } else { Format::Auto };
         let prefix = payload[..payload.len() - data.len()].to_vec();
         let is_json = matches!(framed.layout, Layout::ApicurioHeaders { is_json: true, .. });
-        (!is_json).then_some(Self { format, schema: Some(schema), prefix })
+        (!is_json).then_some(Self { format, schema: Some(schema), prefix, is_for_one_type: false })
     }
 
     /// Whether it puts a schema id in front of each payload.
@@ -166,6 +170,21 @@ impl Encoder {
             }
             [] => Err(format!("the schema has no message {name}. It has {}", names())),
             _ => Err(format!("several messages are called {name}. Use a full name: {}", names())),
+        }
+    }
+
+    /// The encoder for a message that was decoded as the type `name`. Many types accept the same JSON.
+    pub fn for_type(&self, name: &str) -> Result<Cow<'_, Self>, String> {
+        let Some(own) = self.record_name().filter(|own| own != name) else { return Ok(Cow::Borrowed(self)) };
+        let is_protobuf = matches!(self.schema.as_deref(), Some(Schema::Protobuf(_)));
+        if is_protobuf && self.format == Format::Registry {
+            self.with_message(name).map(Cow::Owned)
+        } else if is_protobuf || self.is_for_one_type {
+            Err(format!(
+                "the type is {name}, but the schema is for {own}. Send each type from a file of its own, or export the topic without decoding"
+            ))
+        } else {
+            Ok(Cow::Borrowed(self))
         }
     }
 

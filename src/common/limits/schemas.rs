@@ -25,5 +25,7 @@ pub const SCHEMA_CENSUS_BYTES_MAX: usize = 128 * MIB;
 /// How many of each topic's newest messages are read to find the topics that use a subject.
 pub const SCHEMA_SEARCH_RECORDS: u64 = 50;
 
-/// How many subschemas of a JSON Schema may apply to one value. Each level of `allOf` and `$ref` can double them.
-pub const SUBSCHEMAS_PER_VALUE_MAX: usize = 20_000;
+/// How often a JSON Schema's subschemas may be applied to a message. Each level of `allOf` and `$ref` can double that.
+pub fn schema_checks_max(message_bytes: usize) -> usize {
+    200_000 + 10 * message_bytes
+}

@@ -115,6 +115,46 @@ fn values_get_the_message_type_that_the_topic_holds() {
 }
 
 #[test]
+fn decoded_records_are_sent_back_as_the_types_that_they_had() {
+    let shop = Shop::open();
+    let schema = "syntax = \"proto3\"; message Placed { int32 id = 1; } message Paid { int32 id = 2; }";
+    shop.register("t-value", "PROTOBUF", schema);
+    shop.sent("--message Placed", json!({"id": 7}));
+    shop.sent("--message Paid", json!({"id": 7}));
+    let values = || Vec::from_iter(shop.records().iter().map(|record| record["value"].clone()));
+    let originals = values();
+    let files =
+        ["", "--csv"].map(|kind| shop.run(&format!("browse t --all --decode {kind}"), "").succeeded());
+    assert!(files[0].contains(r#""value":{"id":7},"value_type":"Paid""#), "{files:?}");
+    let hits = shop.run(r#"browse t --all --where .value_type=="Paid""#, "").succeeded();
+    assert_eq!(hits.lines().count(), 1);
+
+    let send_back = |file: &String| {
+        shop.run("produce t --file - --value-format registry", file).succeeded();
+        assert!(values().ends_with(&originals), "{file}");
+    };
+    files.iter().for_each(send_back);
+    // Now the newest records suggest a type.
+    shop.run("produce t --file - --value-format registry --message Paid", &"{\"value\":{}}\n".repeat(30))
+        .succeeded();
+    files.iter().for_each(send_back);
+}
+
+#[test]
+fn a_decoded_record_is_not_sent_with_the_subject_of_another_type() {
+    let shop = Shop::open();
+    for name in ["Paid", "Refunded"] {
+        shop.register(&format!("shop.{name}"), "AVRO", avro(name, &["a"]));
+        shop.sent(&format!("--subject shop.{name}"), json!({"a": 1}));
+    }
+    let file = shop.run("browse t --all --decode", "").succeeded();
+    let refused = shop.run("produce t --file - --value-format registry --subject shop.Paid", &file);
+    let reason = "line 2: in its value, the type is shop.Refunded, but the schema is for shop.Paid";
+    assert!(refused.stderr.contains(reason), "{refused:?}");
+    assert_eq!(shop.records().len(), 2);
+}
+
+#[test]
 fn the_message_type_is_also_found_in_headers_and_can_be_chosen_for_keys() {
     let shop = Shop::open();
     let id = shop.register("t-value", "PROTOBUF", EVENTS);

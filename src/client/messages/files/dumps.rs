@@ -81,6 +81,7 @@ pub fn kcat(members: &Members<'_>, is_exact: bool, is_binary: bool) -> Result<En
     let is_whole = members.get("offset").is_some();
     let timestamp = exact_field(members, "ts", is_exact).map(|text| parse_timestamp(text, is_whole));
     Ok(Entry {
+        types: [None, None],
         partition: exact_partition(members, is_exact)?,
         timestamp: timestamp.transpose()?.or((is_exact && is_whole).then_some(NO_TIMESTAMP)),
         key: data(field("key"))?,
@@ -110,6 +111,7 @@ pub fn rpk(members: &Members<'_>, is_exact: bool) -> Result<Entry, String> {
     let value = payload(members, "value")?;
     let timestamp = exact_field(members, "timestamp", is_exact).map(|text| parse_timestamp(text, true));
     Ok(Entry {
+        types: [None, None],
         partition: exact_partition(members, is_exact)?,
         timestamp: timestamp.transpose()?,
         key: payload(members, "key")?.unwrap_or(Payload::Null),

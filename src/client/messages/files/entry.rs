@@ -12,6 +12,9 @@ pub const NOT_UTF_8: &str = "it is not valid UTF-8; choose the file's encoding, 
 /// Kafka's timestamp for a record that has none.
 pub const NO_TIMESTAMP: i64 = -1;
 
+/// The fields and columns that name the type of a decoded key and value.
+pub const TYPE_FIELDS: [&str; 2] = ["key_type", "value_type"];
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Payload {
     Null,
@@ -45,6 +48,8 @@ pub struct Entry {
     /// The value is null because the file leaves it out, and not because the file says null.
     pub is_value_blank: bool,
     pub headers: Vec<Header>,
+    /// The types that the key and the value were decoded as.
+    pub types: [Option<String>; 2],
 }
 
 /// Data frames write whole numbers as `3.0`.

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::cells::{hides_formula, push_row};
+use super::entry::TYPE_FIELDS;
 use crate::client::kafka::{RecordRef, TransactionState};
 use crate::client::messages::property::{Literal, Property};
 use crate::client::messages::select::{Decoders, LineWriter};
@@ -50,7 +51,8 @@ impl Export {
             // Without the mark, Excel reads the file in the system's old code page.
             out.extend_from_slice("\u{feff}".as_bytes());
             let pinned = self.columns.iter().map(|column| column.to_string().into());
-            push_row(&mut out, COLUMNS.into_iter().map(Cow::from).chain(pinned).map(Some));
+            let types = TYPE_FIELDS.into_iter().filter(|_| self.decodes).map(Cow::from);
+            push_row(&mut out, COLUMNS.into_iter().map(Cow::from).chain(pinned).chain(types).map(Some));
         }
         out
     }
@@ -70,6 +72,12 @@ impl Export {
             .then(|| [decoders.key.decode_record(record), decoders.value_of(record)]);
         let is_incomplete = |part: &Decoded<'_>| part.problem.is_some() && matches!(part.data, Data::Json(_));
         let is_incomplete = self.decodes && decoded.iter().flatten().any(is_incomplete);
+        let parts = [&decoders.key, &decoders.value].into_iter().zip(decoded.iter().flatten());
+        let types = Vec::from_iter(
+            parts
+                .filter(|_| self.decodes)
+                .map(|(decoder, part)| decoder.type_name(record, part).map(Cow::from)),
+        );
         let decoded = decoded.map(|parts| parts.map(|part| part.data));
         let stored = [record.key, record.value].map(|bytes| match bytes {
             Some(bytes) => as_text(bytes)
@@ -120,6 +128,6 @@ impl Export {
             }
             Property::Partition => Some(record.partition.to_string().into()),
         });
-        push_row(out, cells.into_iter().chain(pinned));
+        push_row(out, cells.into_iter().chain(pinned).chain(types));
     }
 }

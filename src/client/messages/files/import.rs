@@ -1,5 +1,6 @@
 //! Sending a file's messages. The whole file is checked first, so a bad line sends nothing.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
@@ -29,6 +30,8 @@ pub struct ImportOptions {
     /// For what is given as text. Base64 is sent as it is.
     pub key: Encoder,
     pub value: Encoder,
+    /// For keys and for values: why a line must name its Protobuf message type, if it must.
+    pub type_questions: [Option<String>; 2],
     /// `None` leaves it to be guessed. A byte-order mark wins over both.
     pub encoding: Option<&'static Encoding>,
 }
@@ -110,10 +113,9 @@ impl Import {
         self.read(rules, count, is_cancelled).map_err(|stop| self.explain(stop, "Nothing was sent."))?;
         let unused = self.layout.as_ref().map(Layout::unused_columns).filter(|names| !names.is_empty());
         let remarks = [
-
             (tombstones > 0 && rules.needs_keys).then(|| {
                 let messages = count_of(tombstones, "message");
-format!("The value is null in {messages}. In a compacted topic, a null value deletes the key.")
+                format!("The value is null in {messages}. In a compacted topic, a null value deletes the key.")
             }),
             unused.map(|names| format!("These columns are not sent: {}.", names.join(", "))),
             (blanks > 0 && self.layout.is_none()).then(|| {
@@ -239,12 +241,12 @@ format!("The value is null in {messages}. In a compacted topic, a null value del
     }
 
     fn record(&self, entry: Entry, rules: &TopicRules) -> Result<NewRecord, String> {
-        let mut headers = entry.headers;
+        let (mut headers, [key_type, value_type]) = (entry.headers, entry.types);
         let record = NewRecord {
             partition: entry.partition,
             timestamp: entry.timestamp,
-            key: encode(Side::Key, entry.key, &self.options.key, &mut headers)?,
-            value: encode(Side::Value, entry.value, &self.options.value, &mut headers)?,
+            key: self.options.encode(Side::Key, entry.key, key_type, &mut headers)?,
+            value: self.options.encode(Side::Value, entry.value, value_type, &mut headers)?,
             headers,
         };
         match (record.partition, rules.record_bytes_max) {
@@ -264,34 +266,49 @@ format!("The value is null in {messages}. In a compacted topic, a null value del
     }
 }
 
-fn encode(
-    side: Side,
-    payload: Payload,
-    encoder: &Encoder,
-    headers: &mut Vec<Header>,
-) -> Result<Option<Vec<u8>>, String> {
-    let name = side.name();
-    let encoded = match payload {
-        Payload::Incomplete { reason, .. } if encoder.has_schema() => {
-            return Err(format!(
-                "part of its {name} could not be decoded, so sending it would lose data ({reason}). Export the topic without decoding instead"
-            ));
-        }
-        Payload::String(text) if !encoder.is_encoded_already(&text) => encoder.encode_string(&text),
-        Payload::Text(text) | Payload::Incomplete { text, .. } if !encoder.is_encoded_already(&text) => {
-            // A cell holds a string without its quotes.
-            if encoder.has_schema() && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() {
-                encoder.encode(&text)
-            } else {
-                encoder.encode_string(&text)
+impl ImportOptions {
+    fn encode(
+        &self,
+        side: Side,
+        payload: Payload,
+        type_name: Option<String>,
+        headers: &mut Vec<Header>,
+    ) -> Result<Option<Vec<u8>>, String> {
+        let (name, encoder, question) = match side {
+            Side::Key => (side.name(), &self.key, &self.type_questions[0]),
+            Side::Value => (side.name(), &self.value, &self.type_questions[1]),
+        };
+        let typed = || match (&type_name, question) {
+            (Some(type_name), _) => encoder.for_type(type_name),
+            (None, Some(question)) => {
+                Err(format!("the message type is not named. {}", question.trim_end_matches('.')))
             }
+            (None, None) => Ok(Cow::Borrowed(encoder)),
+        };
+        let encoded = match payload {
+            Payload::Incomplete { reason, .. } if encoder.has_schema() => {
+                return Err(format!(
+                    "part of its {name} could not be decoded, so sending it would lose data ({reason}). Export the topic without decoding instead"
+                ));
+            }
+            Payload::String(text) if !encoder.is_encoded_already(&text) => {
+                typed().and_then(|encoder| encoder.encode_string(&text))
+            }
+            Payload::Text(text) | Payload::Incomplete { text, .. } if !encoder.is_encoded_already(&text) => {
+                // A cell holds a string without its quotes.
+                let is_json =
+                    encoder.has_schema() && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+                typed().and_then(
+                    |encoder| if is_json { encoder.encode(&text) } else { encoder.encode_string(&text) },
+                )
+            }
+            other => return Ok(other.into_bytes()),
+        };
+        if encoder.writes_schema_id() {
+            side.remove_schema_headers(headers);
         }
-        other => return Ok(other.into_bytes()),
-    };
-    if encoder.writes_schema_id() {
-        side.remove_schema_headers(headers);
+        encoded.map(Some).map_err(|problem| format!("in its {name}, {problem}"))
     }
-    encoded.map(Some).map_err(|problem| format!("in its {name}, {problem}"))
 }
 
 fn stamp_of(path: &Path) -> Option<(u64, SystemTime)> {

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use super::dumps;
 use super::entry::{
-    Entry, NO_TIMESTAMP, NOT_UTF_8, Payload, UNCOMMITTED, UNREADABLE, parse_partition, parse_timestamp,
+    Entry, NO_TIMESTAMP, NOT_UTF_8, Payload, TYPE_FIELDS, UNCOMMITTED, UNREADABLE, parse_partition,
+    parse_timestamp,
 };
 use super::source::Source;
 use crate::client::kafka::Header;
@@ -16,7 +17,7 @@ use crate::client::payload::Members;
 use crate::common::limits::IMPORT_LINE_BYTES_MAX;
 use crate::common::units::format_size;
 
-const FIELDS: [&str; 11] = [
+const FIELDS: [&str; 13] = [
     "topic",
     "partition",
     "offset",
@@ -24,9 +25,11 @@ const FIELDS: [&str; 11] = [
     "key",
     "key_base64",
     "key_error",
+    "key_type",
     "value",
     "value_base64",
     "value_error",
+    "value_type",
     "headers",
 ];
 
@@ -116,7 +119,12 @@ fn entry(members: &Members<'_>, is_exact: bool) -> Result<Entry, String> {
         .ok_or(r#"it has no "value"; write a message as {"key": …, "value": …}"#)?;
     check_names(members, &FIELDS)?;
     let is_export = ["topic", "partition", "offset"].iter().all(|name| members.get(name).is_some());
+    let [key_type, value_type] = TYPE_FIELDS.map(|name| {
+        serde_json::from_str(members.get(name).unwrap_or("null"))
+            .map_err(|_| format!("its {name} is not a string"))
+    });
     Ok(Entry {
+        types: [key_type?, value_type?],
         partition: exact_partition(members, is_exact)?,
         timestamp: exact_field(members, "timestamp", is_exact)
             .map(|json| if json == "null" { Ok(NO_TIMESTAMP) } else { parse_timestamp(json, is_export) })

@@ -6,7 +6,8 @@ use csv::{ErrorKind, Reader, ReaderBuilder, StringRecord};
 
 use super::cells::unguard;
 use super::entry::{
-    Entry, NO_TIMESTAMP, NOT_UTF_8, Payload, UNCOMMITTED, UNREADABLE, parse_partition, parse_timestamp,
+    Entry, NO_TIMESTAMP, NOT_UTF_8, Payload, TYPE_FIELDS, UNCOMMITTED, UNREADABLE, parse_partition,
+    parse_timestamp,
 };
 use super::export::COLUMNS;
 use super::json_lines::{from_base64, headers};
@@ -65,7 +66,7 @@ impl Layout {
     pub fn unused_columns(&self) -> Vec<String> {
         self.names
             .iter()
-            .filter(|name| !name.is_empty() && !COLUMNS.contains(&name.as_str()))
+            .filter(|name| !name.is_empty() && !COLUMNS.iter().chain(&TYPE_FIELDS).any(|known| known == name))
             .cloned()
             .collect()
     }
@@ -141,6 +142,8 @@ impl Layout {
         let timestamp = exact("timestamp").map(|text| parse_timestamp(text, self.is_export)).transpose()?;
         let value = payload("value", "value_base64")?;
         Ok(Entry {
+            types: TYPE_FIELDS
+                .map(|name| cell(name).map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)),
             partition: exact("partition").map(parse_partition).transpose()?,
             timestamp: timestamp.or((is_exact && self.is_export).then_some(NO_TIMESTAMP)),
             key: payload("key", "key_base64")?,

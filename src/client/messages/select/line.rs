@@ -74,11 +74,12 @@ impl<'a> LineWriter<'a> {
         }
         match self.decoders {
             Some(decoders) => {
-                let key = self.decoded(&mut line, KEY, &decoders.key, record.key, || {
+                let key = self.decoded(&mut line, KEY, &decoders.key, record, record.key, || {
                     decoders.key.decode_record(record)
                 });
-                let value = self
-                    .decoded(&mut line, VALUE, &decoders.value, record.value, || decoders.value_of(record));
+                let value = self.decoded(&mut line, VALUE, &decoders.value, record, record.value, || {
+                    decoders.value_of(record)
+                });
                 undecoded = value.or(key.filter(|_| decoders.key.expects_a_format(record)));
             }
             None => {
@@ -115,8 +116,9 @@ impl<'a> LineWriter<'a> {
     fn decoded<'r>(
         &self,
         line: &mut Object<'_>,
-        names: [&str; 3],
+        names: [&str; 4],
         decoder: &Decoder,
+        record: &RecordRef<'_>,
         bytes: Option<&[u8]>,
         decode: impl FnOnce() -> Decoded<'r>,
     ) -> Option<String> {
@@ -134,6 +136,11 @@ impl<'a> LineWriter<'a> {
             Data::Text(text) => push_string(line.member(name, ""), text),
             Data::Bytes(bytes) => line.base64(name, bytes),
         }
+        if let Some(type_name) =
+            self.projection.field(names[3]).and_then(|_| decoder.type_name(record, &decoded))
+        {
+            push_string(line.member(name, "_type"), &type_name);
+        }
         if let Some(problem) = &decoded.problem {
             push_string(line.member(name, "_error"), problem);
         }
@@ -141,5 +148,5 @@ impl<'a> LineWriter<'a> {
     }
 }
 
-const KEY: [&str; 3] = ["key", "key_base64", "key_error"];
-const VALUE: [&str; 3] = ["value", "value_base64", "value_error"];
+const KEY: [&str; 4] = ["key", "key_base64", "key_error", "key_type"];
+const VALUE: [&str; 4] = ["value", "value_base64", "value_error", "value_type"];

@@ -60,7 +60,10 @@ impl JsonSchema {
         // The library follows a chain of references by recursion.
         std::thread::scope(|scope| {
             let builder = std::thread::Builder::new().stack_size(SCHEMA_STACK_BYTES);
-            let thread = builder.spawn_scoped(scope, || self.validate_value(&value));
+            let thread = builder.spawn_scoped(scope, || {
+                work::check(self.documents.as_ref()?, &value, json.len())?;
+                self.validate_value(&value)
+            });
             let outcome = thread.map_err(|error| error.to_string())?.join();
             outcome.unwrap_or_else(|_| Err("it cannot be checked against this JSON Schema".to_owned()))
         })
@@ -112,7 +115,6 @@ impl Documents {
 
     /// Without `$schema`, Confluent assumes draft 7. Older schemas may be valid only in draft 4.
     fn compile(&self) -> Result<Compiled, String> {
-        work::check(self)?;
         let compile_as = |draft: Draft| {
             let (mut compiler, mut schemas) = (Compiler::new(), boon::Schemas::new());
             compiler.set_default_draft(draft);

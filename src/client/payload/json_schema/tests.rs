@@ -127,6 +127,23 @@ fn a_schema_that_doubles_its_work_at_each_level_is_refused() {
     };
     for start in ["#/definitions/", "#"] {
         assert_eq!(doubling(8, start), Ok(()));
-        assert!(doubling(40, start).unwrap_err().contains("more than 20000 subschemas apply to one value"));
+        assert!(doubling(40, start).unwrap_err().contains("the JSON Schema is too complex"));
+    }
+}
+
+#[test]
+fn a_message_whose_every_level_doubles_the_work_is_refused() {
+    let nested =
+        |open: &str, close: &str, levels| format!("{}1{}", open.repeat(levels), close.repeat(levels));
+    let again = json!({"$ref": "#"});
+    for (half, open, close) in [
+        (json!({"properties": {"a": again}}), "{\"a\":", "}"),
+        (json!({"additionalProperties": again}), "{\"a\":", "}"),
+        (json!({"items": again}), "[", "]"),
+    ] {
+        let doubling = schema(&json!({"allOf": [half, half]}), &[]);
+        assert_eq!(doubling.validate(&nested(open, close, 8)), Ok(()));
+        assert!(doubling.validate(&nested(open, close, 60)).unwrap_err().contains("too complex"));
+        assert_eq!(schema(&half, &[]).validate(&nested(open, close, 60)), Ok(()));
     }
 }

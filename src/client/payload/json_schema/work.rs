@@ -1,12 +1,12 @@
-//! Refusing a schema that would keep the validator busy for ever. The validator has no limit of its own, and
-//! checks a subschema again each time that a `$ref` leads to it.
+//! Refusing a message whose check would keep the validator busy for ever. The validator has no limit of its own,
+//! and checks a subschema again each time that a `$ref` leads to it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::Documents;
-use crate::common::limits::SUBSCHEMAS_PER_VALUE_MAX;
+use crate::common::limits::schema_checks_max;
 
 /// A schema, and the document that its `#` references point into.
 type Node<'a> = (&'a Value, &'a Value);
@@ -15,49 +15,40 @@ const REFERENCES: [&str; 3] = ["$ref", "$recursiveRef", "$dynamicRef"];
 /// The keywords whose subschemas apply to the value itself.
 const FOR_VALUE: [&str; 9] =
     ["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependencies", "dependentSchemas"];
-/// The keywords whose subschemas apply to a member of the value.
-const FOR_MEMBERS: [&str; 10] = [
-    "properties",
-    "patternProperties",
-    "additionalProperties",
-    "unevaluatedProperties",
-    "propertyNames",
-    "items",
-    "prefixItems",
-    "additionalItems",
-    "unevaluatedItems",
-    "contains",
-];
 /// The keywords that give each of their subschemas a name.
-const BY_NAME: [&str; 4] = ["properties", "patternProperties", "dependencies", "dependentSchemas"];
+const BY_NAME: [&str; 3] = ["patternProperties", "dependencies", "dependentSchemas"];
 
-#[derive(Default)]
 struct Counter<'a> {
+    documents: &'a Documents,
     /// Documents and schemas with an id, by the last part of their URL.
     by_file: HashMap<&'a str, Node<'a>>,
     by_anchor: HashMap<(*const Value, &'a str), Node<'a>>,
-    counts: HashMap<*const Value, usize>,
-    /// Schemas for members that are still to be counted.
-    pending: Vec<Node<'a>>,
+    /// The schemas that are being applied, each with its value.
+    open: HashSet<[*const Value; 2]>,
+    checks_left: usize,
 }
 
-pub fn check(documents: &Documents) -> Result<(), String> {
-    let (mut counter, root) = (Counter::default(), &documents.root);
+/// `bytes` is the length of the message's text.
+pub fn check(documents: &Documents, message: &Value, bytes: usize) -> Result<(), String> {
+    let (root, limit) = (&documents.root, schema_checks_max(bytes));
+    let mut counter = Counter {
+        documents,
+        by_file: HashMap::new(),
+        by_anchor: HashMap::new(),
+        open: HashSet::new(),
+        checks_left: limit,
+    };
     for (name, document) in &documents.references {
         counter.by_file.insert(file_of(name), (document, document));
         counter.index((document, document));
     }
     counter.index((root, root));
-    counter.pending.push((root, root));
-    while let Some(node) = counter.pending.pop() {
-        if counter.count(documents, node) > SUBSCHEMAS_PER_VALUE_MAX {
-            return Err(format!(
-                "the JSON Schema is too complex to check: more than {SUBSCHEMAS_PER_VALUE_MAX} subschemas apply to one value. \
-                 Use fewer levels of allOf, anyOf, oneOf and $ref"
-            ));
-        }
-    }
-    Ok(())
+    counter.apply((root, root), message).ok_or_else(|| {
+        format!(
+            "the JSON Schema is too complex: this message would need more than {limit} checks. \
+             Use fewer levels of allOf, anyOf, oneOf and $ref"
+        )
+    })
 }
 
 fn file_of(url: &str) -> &str {
@@ -75,6 +66,27 @@ fn subschemas<'a>(schema: &'a Value, keyword: &str) -> Vec<&'a Value> {
         single @ Value::Object(_) => vec![single],
         _ => Vec::new(),
     }
+}
+
+/// The subschemas that may apply to the members or items of `value`, each with its member or item.
+fn for_members<'a, 'v>(schema: &'a Value, value: &'v Value) -> Vec<(&'a Value, &'v Value)> {
+    let (mut pairs, patterns) = (Vec::new(), subschemas(schema, "patternProperties"));
+    for (name, member) in value.as_object().into_iter().flatten() {
+        let own = (schema["properties"].get(name))
+            .or(schema.get("additionalProperties"))
+            .or(schema.get("unevaluatedProperties"));
+        let all = own.into_iter().chain(patterns.iter().copied()).chain(schema.get("propertyNames"));
+        pairs.extend(all.map(|inner| (inner, member)));
+    }
+    for (at, item) in value.as_array().into_iter().flatten().enumerate() {
+        let own = (schema["prefixItems"].get(at))
+            .or(schema["items"].get(at))
+            .or(schema.get("items").filter(|items| items.is_object()))
+            .or(schema.get("additionalItems"))
+            .or(schema.get("unevaluatedItems"));
+        pairs.extend(own.into_iter().chain(schema.get("contains")).map(|inner| (inner, item)));
+    }
+    pairs
 }
 
 /// A schema with its own URL is a document of its own.
@@ -101,37 +113,41 @@ impl<'a> Counter<'a> {
             .for_each(|inner| self.index((inner, document)));
     }
 
-    fn follow(&self, documents: &'a Documents, document: &'a Value, target: &'a str) -> Option<Node<'a>> {
+    fn follow(&self, document: &'a Value, target: &'a str) -> Option<Node<'a>> {
         let (url, fragment) = target.split_once('#').unwrap_or((target, ""));
         let document = match url {
             "" => document,
-            _ => documents.reference(url).or_else(|| Some(self.by_file.get(file_of(url))?.0))?,
+            _ => self.documents.reference(url).or_else(|| Some(self.by_file.get(file_of(url))?.0))?,
         };
         let pointed = document.pointer(&percent_encoding::percent_decode_str(fragment).decode_utf8_lossy());
         let anchored = || self.by_anchor.get(&(std::ptr::from_ref(document), fragment)).copied();
         pointed.map(|schema| (schema, document)).or_else(anchored)
     }
 
-    /// How many schemas are applied to a value, including this schema.
-    fn count(&mut self, documents: &'a Documents, node: Node<'a>) -> usize {
+    /// Goes through the checks that the validator may make. `None` once they are too many.
+    fn apply(&mut self, node: Node<'a>, value: &Value) -> Option<()> {
         let (schema, document) = enter(node);
-        if let Some(known) = self.counts.get(&std::ptr::from_ref(schema)) {
-            return *known;
-        }
+        self.checks_left = self.checks_left.checked_sub(1)?;
+        let pair = [schema, value].map(std::ptr::from_ref);
         // The validator stops where references lead in a circle.
-        self.counts.insert(schema, 1);
-        let inside = |keyword: &&'static str| {
-            subschemas(schema, keyword).into_iter().map(move |inner| (inner, document))
-        };
-        self.pending.extend(FOR_MEMBERS.iter().flat_map(inside));
-        let referred = REFERENCES
-            .iter()
-            .filter_map(|keyword| self.follow(documents, document, schema[keyword].as_str()?));
-        let applied = Vec::from_iter(referred.chain(FOR_VALUE.iter().flat_map(inside)));
-        let count = applied
-            .into_iter()
-            .fold(1, |count: usize, node| count.saturating_add(self.count(documents, node)));
-        self.counts.insert(schema, count);
-        count
+        if !self.open.insert(pair) {
+            return Some(());
+        }
+        for (keyword, content) in schema.as_object().into_iter().flatten() {
+            if FOR_VALUE.contains(&keyword.as_str()) {
+                for inner in subschemas(schema, keyword) {
+                    self.apply((inner, document), value)?;
+                }
+            } else if REFERENCES.contains(&keyword.as_str())
+                && let Some(referred) = content.as_str().and_then(|target| self.follow(document, target))
+            {
+                self.apply(referred, value)?;
+            }
+        }
+        for (inner, member) in for_members(schema, value) {
+            self.apply((inner, document), member)?;
+        }
+        self.open.remove(&pair);
+        Some(())
     }
 }

@@ -152,8 +152,13 @@ impl ImportMessages {
 
     fn start_check(&mut self, scene: &mut Scene<'_>) {
         let [key, value] = self.formats.each_ref().map(|(_, field)| field.encoder.clone());
-        let options =
-            ImportOptions { is_exact: self.is_exact, encoding: ENCODINGS[self.encoding].0, key, value };
+        let options = ImportOptions {
+            is_exact: self.is_exact,
+            encoding: ENCODINGS[self.encoding].0,
+            key,
+            value,
+            ..Default::default()
+        };
         self.task.forget_failure();
         let answer = Slot::default();
         self.check = Check::Running(answer.clone());
