@@ -45,6 +45,8 @@ pub fn run(paths: &Paths, target: &Target, args: CheckArgs) -> Result<(), Failur
         print_json(&json!({
             "compatible": verdict.is_compatible(),
             "level": verdict.level,
+            "same_version": verdict.same_version,
+            "latest_version": verdict.latest_version,
             "reasons": verdict.reasons,
             "changes": verdict.changes,
             "unreadable": trial.as_ref().map(Trial::unreadable_count),

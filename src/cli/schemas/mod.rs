@@ -26,7 +26,7 @@ pub struct Args {
 enum Command {
     /// List the subjects, each with its latest version
     List {
-        /// Also list the subjects that were deleted softly
+        /// Also list the soft-deleted subjects
         #[arg(long)]
         deleted: bool,
         /// Print JSON
@@ -198,7 +198,7 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
                 cluster.require_registry()?.existing_version(&subject, version.0).map(|found| found.version)
             };
             let version = version.map(number).transpose()?;
-            options.run(paths, &cluster, &mut DeleteSchema { subject, version, is_permanent: permanent })
+            options.run(paths, &cluster, &mut DeleteSchema::new(subject, version, permanent))
         }
     }
 }

@@ -131,10 +131,7 @@ impl<'a> SubjectFinder<'a> {
         for (id, encoder) in self.encoders_in_use(side) {
             let Some(used) = id.zip(encoder.and_then(|encoder| encoder.record_name())) else { continue };
             if !seen.contains(&used) {
-                let holders = match used.0 {
-                    SchemaId::Number(id) => registry.subjects_of(id)?,
-                    id => registry.subjects_with(id, "")?,
-                };
+                let holders = registry.subjects_with(used.0, "")?;
                 let names = [format!("{}-{}", self.topic, used.1), used.1.clone()];
                 let subject = names.into_iter().find(|name| holders.contains(name));
                 subjects.extend(subject.filter(|subject| !subjects.contains(subject)));

@@ -95,14 +95,17 @@ impl<'a> Resolver<'a> {
         let mut alike = branches.iter().filter(|branch| self.is_like(written, branch));
         let has_same_name = |branch: &&AvroType| matches!((written, branch), (AvroType::Named(a), AvroType::Named(b)) if a == b);
         alike.clone().find(has_same_name).or_else(|| alike.next()).ok_or_else(|| {
+            let is_record = |name: &str, model: &AvroModel| matches!(model.definitions[name].shape, Shape::Record(_));
             if let (AvroType::Named(written), AvroType::Named(read)) = (written, read)
-    && let (Shape::Record(_), Shape::Record(_)) = (&self.writer.definitions[written].shape, &self.reader.definitions[read].shape)
-{
-    let place = if self.path.is_empty() { "It".to_owned() } else { self.place() };
-    let (written, read) = (short_name(written), short_name(read));
-    return format!("{place} was written as the record {written}, but the new schema's record is named {read}.");
-}
-let (written, read) = (self.writer.describe(written), self.reader.describe(read));
+                && is_record(written, self.writer)
+                && is_record(read, self.reader)
+            {
+                let (place, written, read) = (self.place(), short_name(written), short_name(read));
+                return format!(
+                    "{place} was written as the record {written}, but the new schema's record is named {read}."
+                );
+            }
+            let (written, read) = (self.writer.describe(written), self.reader.describe(read));
             format!("{} is {written}, which cannot be read as {read}.", self.place())
         })
     }

@@ -7,6 +7,7 @@ use prost_reflect::{Cardinality, DynamicMessage, FieldDescriptor, Kind, MessageD
 
 use super::DAMAGED;
 use crate::client::payload::ProtoSchema;
+use crate::common::protobuf::encoding::Encoding;
 
 pub fn try_reading(written: MessageDescriptor, bytes: &[u8], reader: &ProtoSchema) -> Result<(), String> {
     let name = written.full_name().to_owned();
@@ -40,7 +41,13 @@ fn check_message(message: &DynamicMessage, read: &MessageDescriptor) -> Result<(
         ));
     }
     for (written, value) in message.fields() {
-        let Some(field) = read.get_field(written.number()) else { continue };
+        let Some(field) = read.get_field(written.number()) else {
+            let Some(moved) = read.get_field_by_name(written.name()) else { continue };
+            let (place, old, new) = (place(&moved), written.number(), moved.number());
+            return Err(format!(
+                "{place} was written as number {old}, but the new schema reads it from number {new}."
+            ));
+        };
         let mismatch = || {
             format!(
                 "{} is {}, which cannot be read as {}.",
@@ -59,40 +66,24 @@ fn check_message(message: &DynamicMessage, read: &MessageDescriptor) -> Result<(
         };
         let (from, to) = match (written.kind(), field.kind()) {
             (Kind::Message(from), Kind::Message(to)) if written.is_map() => {
-                if encoding_of(&from.map_entry_key_field().kind())
-                    != encoding_of(&to.map_entry_key_field().kind())
-                {
+                if Encoding::of(&from.map_entry_key_field()) != Encoding::of(&to.map_entry_key_field()) {
                     return Err(mismatch());
                 }
-                (from.map_entry_value_field().kind(), to.map_entry_value_field().kind())
+                (from.map_entry_value_field(), to.map_entry_value_field())
             }
-            kinds => kinds,
+            _ => (written.clone(), field.clone()),
         };
         for value in values {
-            match (value, &to) {
+            match (value, &to.kind()) {
                 (Value::Message(inner), Kind::Message(to)) => check_message(inner, to)?,
                 // An embedded message can be read as its bytes.
                 (Value::Message(_), Kind::Bytes) => {}
-                _ if encoding_of(&from) == encoding_of(&to) && fits(value, &to) => {}
+                (_, kind) if Encoding::of(&from) == Encoding::of(&to) && fits(value, kind) => {}
                 _ => return Err(mismatch()),
             }
         }
     }
     Ok(())
-}
-
-/// Types with the same name here are written in the same way.
-fn encoding_of(kind: &Kind) -> &'static str {
-    match kind {
-        Kind::Int32 | Kind::Int64 | Kind::Uint32 | Kind::Uint64 | Kind::Bool | Kind::Enum(_) => "varint",
-        Kind::Sint32 | Kind::Sint64 => "zigzag",
-        Kind::Fixed32 | Kind::Sfixed32 => "fixed32",
-        Kind::Fixed64 | Kind::Sfixed64 => "fixed64",
-        Kind::String | Kind::Bytes => "bytes",
-        Kind::Float => "float",
-        Kind::Double => "double",
-        Kind::Message(_) => "message",
-    }
 }
 
 /// Whether the value is within what the type can hold.

@@ -70,10 +70,15 @@ impl Trial {
     }
 
     pub fn summary(&self) -> String {
-        let last = format!("the last {} of {}", count_of(self.tried, "message"), self.topic);
+        let last = match self.tried {
+            1 => format!("the last message of {}", self.topic),
+            count => format!("the last {} of {}", count_of(count, "message"), self.topic),
+        };
         match (self.tried, self.unreadable_count(), self.untried) {
             (0, ..) => format!("No messages were found in {} to try the schema on.", self.topic),
             (_, 0, 0) => format!("The schema can read {last}."),
+            (1, 1, _) => format!("The schema cannot read {last}."),
+            (1, ..) => format!("The schema could not be tried on {last}."),
             (_, 0, untried) => {
                 format!("The schema can read {} of {last}.", format_count(self.tried - untried))
             }

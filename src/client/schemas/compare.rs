@@ -49,7 +49,8 @@ fn differences(old: &SchemaField, new: &SchemaField) -> Vec<String> {
         (old != new).then(|| format!("{what} {old} → {new}"))
     };
     let only_in = |verb: &str, field: &SchemaField, other: &SchemaField| {
-        let symbols = field.symbols.iter().filter(|symbol| !other.symbols.contains(symbol));
+        let known: HashSet<&String> = other.symbols.iter().collect();
+        let symbols = field.symbols.iter().filter(|symbol| !known.contains(symbol));
         let symbols = Vec::from_iter(symbols.map(String::as_str));
         (!symbols.is_empty()).then(|| format!("{verb} {}", symbols.join(", ")))
     };
@@ -72,16 +73,25 @@ fn differences(old: &SchemaField, new: &SchemaField) -> Vec<String> {
     differences.into_iter().flatten().collect()
 }
 
+/// Each branch of a `oneOf` may have a field of the same name, so an identity also counts its repeats.
+fn identified(fields: &[SchemaField]) -> impl Iterator<Item = ((String, usize), &SchemaField)> {
+    let mut counts = HashMap::new();
+    fields.iter().map(move |field| {
+        let count = counts.entry(field.identity()).and_modify(|count| *count += 1).or_insert(0);
+        ((field.identity(), *count), field)
+    })
+}
+
 /// In the order of the new fields, followed by the removed fields.
 pub fn compare_fields(old: &[SchemaField], new: &[SchemaField]) -> Vec<FieldChange> {
-    let earlier: HashMap<String, &SchemaField> = old.iter().map(|field| (field.identity(), field)).collect();
-    let kept: HashSet<String> = new.iter().map(SchemaField::identity).collect();
+    let earlier: HashMap<_, _> = identified(old).collect();
+    let kept: HashSet<_> = identified(new).map(|(identity, _)| identity).collect();
     let whole = |kind: FieldChangeKind, field: &SchemaField| {
         let text = format!("{}, {}", field.type_name, field.details()).trim_end_matches(", ").to_owned();
         FieldChange { field: field.path.clone(), kind, text }
     };
-    let change_of = |field: &SchemaField| {
-        let Some(before) = earlier.get(&field.identity()) else {
+    let change_of = |(identity, field): (_, &SchemaField)| {
+        let Some(before) = earlier.get(&identity) else {
             return Some(whole(FieldChangeKind::Added, field));
         };
         let text = differences(before, field).join("; ");
@@ -91,10 +101,10 @@ pub fn compare_fields(old: &[SchemaField], new: &[SchemaField]) -> Vec<FieldChan
             text,
         })
     };
-    let removed = old.iter().filter(|field| !kept.contains(&field.identity()));
-    new.iter()
+    let removed = identified(old).filter(|(identity, _)| !kept.contains(identity));
+    identified(new)
         .filter_map(change_of)
-        .chain(removed.map(|field| whole(FieldChangeKind::Removed, field)))
+        .chain(removed.map(|(_, field)| whole(FieldChangeKind::Removed, field)))
         .collect()
 }
 

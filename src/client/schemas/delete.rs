@@ -1,9 +1,11 @@
-//! Deleting a version or a whole subject, softly or permanently.
+//! Deleting a version or a whole subject: a soft deletion or a permanent one.
+
+use std::sync::{Arc, OnceLock};
 
 use ureq::http::Method;
 
-use super::RegistryClient;
 use super::subject::missing;
+use super::{RegistryClient, split_context};
 use crate::client::change::{Change, Preview};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::Cluster;
@@ -16,9 +18,27 @@ pub struct DeleteSchema {
     /// `None` is the whole subject.
     pub version: Option<i32>,
     pub is_permanent: bool,
+    /// What the preview listed. Copies share it, because the window previews a copy.
+    previewed: Arc<OnceLock<Vec<Doomed>>>,
+}
+
+/// A version that is to be deleted.
+#[derive(Debug, Clone, PartialEq)]
+struct Doomed {
+    version: i32,
+    id: u32,
+    is_live: bool,
+}
+
+fn refused(message: String) -> ClusterError {
+    ClusterError::new(ErrorKind::Refused, message)
 }
 
 impl DeleteSchema {
+    pub fn new(subject: String, version: Option<i32>, is_permanent: bool) -> Self {
+        Self { subject, version, is_permanent, previewed: Arc::default() }
+    }
+
     fn target(&self) -> String {
         match self.version {
             Some(version) => format!("version {version} of {}", self.subject),
@@ -26,37 +46,59 @@ impl DeleteSchema {
         }
     }
 
-    fn manner(&self) -> &'static str {
-        if self.is_permanent { "permanently" } else { "softly" }
+    fn verb(&self) -> &'static str {
+        if self.is_permanent { "permanently delete" } else { "soft-delete" }
     }
 
-    /// The versions to delete, each with whether it is still live. Fails if another schema refers to one.
-    fn versions(&self, registry: &RegistryClient) -> Result<Vec<(i32, bool)>, ClusterError> {
+    /// Fails if the registry would refuse to delete one of them.
+    fn versions(&self, registry: &RegistryClient) -> Result<Vec<Doomed>, ClusterError> {
         let (mut versions, deleted) = registry.all_versions(&self.subject)?;
         versions.retain(|version| self.version.is_none_or(|wanted| wanted == *version));
         if versions.is_empty() {
             return Err(missing(&self.subject, self.version));
         }
-        versions.retain(|version| self.is_permanent || !deleted.contains(version));
-        for version in &versions {
-            // A registry that does not tell still refuses the deletion.
-            let mut referrers = registry.referrers(&self.subject, *version).unwrap_or_default();
-            referrers.retain(|referrer| self.version.is_some() || referrer.subject != self.subject);
-            if let Some(referrer) = referrers.first() {
-                let message = format!(
-                    "Version {version} of {} cannot be deleted, because version {} of {} refers to it. Delete that version first.",
-                    self.subject, referrer.version, referrer.subject
-                );
-                return Err(ClusterError::new(ErrorKind::Refused, message));
-            }
+        if let Some(mode) = registry.unusual_mode(&self.subject).filter(|mode| mode != "IMPORT") {
+            let subject = &self.subject;
+            return Err(refused(format!(
+                "The mode of {subject} is {mode}. To delete a schema, set the mode to READWRITE."
+            )));
         }
-        Ok(versions.into_iter().map(|version| (version, !deleted.contains(&version))).collect())
+        versions.retain(|version| self.is_permanent || !deleted.contains(version));
+        let doomed = |version| {
+            Ok(Doomed {
+                version,
+                id: self.check_version(registry, version)?,
+                is_live: !deleted.contains(&version),
+            })
+        };
+        versions.into_iter().map(doomed).collect()
+    }
+
+    /// Returns the version's id.
+    fn check_version(&self, registry: &RegistryClient, version: i32) -> Result<u32, ClusterError> {
+        let (subject, found) = (&self.subject, registry.existing_version(&self.subject, Some(version))?);
+        if split_context(&found.subject).1 != split_context(subject).1 {
+            return Err(refused(format!(
+                "{subject} is an alias of the subject {}. To delete that subject, use its own name.",
+                found.subject
+            )));
+        }
+        // A registry that does not tell still refuses the deletion.
+        let mut referrers = registry.referrers(subject, version, self.is_permanent).unwrap_or_default();
+        referrers.retain(|referrer| self.version.is_some() || referrer.subject != *subject);
+        let Some(referrer) = referrers.first() else { return Ok(found.id) };
+        Err(refused(format!(
+            "Version {version} of {subject} cannot be deleted, because version {} of {} refers to it. {} that version first.",
+            referrer.version,
+            referrer.subject,
+            capitalized(self.verb())
+        )))
     }
 }
 
 impl Change for DeleteSchema {
     fn describe(&self) -> String {
-        format!("delete {} {}", self.target(), self.manner())
+        format!("{} {}", self.verb(), self.target())
     }
 
     fn question(&self) -> Option<String> {
@@ -68,16 +110,13 @@ impl Change for DeleteSchema {
         let versions = self.versions(&registry)?;
         if versions.is_empty() {
             return Ok(Preview::of_nothing(format!(
-                "{} is already deleted softly.",
+                "{} is already soft-deleted.",
                 capitalized(&self.target())
             )));
         }
-        let line = |&(version, is_live): &(i32, bool)| {
-            let id = registry.existing_version(&self.subject, Some(version))?.id;
-            Ok(format!(
-                "Version {version} (id {id}){}",
-                if is_live { "" } else { ", already deleted softly" }
-            ))
+        self.previewed.get_or_init(|| versions.clone());
+        let line = |Doomed { version, id, is_live }: &Doomed| {
+            format!("Version {version} (id {id}){}", if *is_live { "" } else { ", already soft-deleted" })
         };
         let warning = if self.is_permanent {
             "This cannot be undone. Messages that were written with a deleted schema can no longer be decoded, unless another subject has the same schema."
@@ -86,11 +125,11 @@ impl Change for DeleteSchema {
         };
         let count = count_of(versions.len(), "version");
         Ok(Preview {
-            details: versions.iter().map(line).collect::<Result<_, ClusterError>>()?,
+            details: versions.iter().map(line).collect(),
             warnings: vec![warning.to_owned()],
             ..Preview::new(format!(
-                "This {} deletes {count} of {} from {}:",
-                self.manner(),
+                "This {}s {count} of {} from {}:",
+                self.verb(),
                 self.subject,
                 cluster.name()
             ))
@@ -104,17 +143,24 @@ impl Change for DeleteSchema {
         let delete = |path: &str| {
             registry.write(Method::DELETE, path, None)?.ok_or_else(|| missing(&self.subject, self.version))
         };
-        // A registry deletes permanently only what it has deleted softly before.
-        let has_live_versions = self.versions(&registry)?.iter().any(|(_, is_live)| *is_live);
+        let versions = self.versions(&registry)?;
+        if self.previewed.get().is_some_and(|previewed| *previewed != versions) {
+            return Err(refused(format!(
+                "The subject {} has changed since the preview, so nothing was deleted. Start the deletion again.",
+                self.subject
+            )));
+        }
+        // A registry deletes permanently only what it has soft-deleted before.
+        let has_live_versions = versions.iter().any(|doomed| doomed.is_live);
         if has_live_versions {
             delete(&path)?;
         }
         if self.is_permanent {
             delete(&format!("{path}?permanent=true")).map_err(|error| {
-                let message = format!("{} is deleted only softly. {error}", capitalized(&self.target()));
+                let message = format!("{} is only soft-deleted. {error}", capitalized(&self.target()));
                 ClusterError { message, is_unsettled: has_live_versions || error.is_unsettled, ..error }
             })?;
         }
-        Ok(format!("Deleted {} {}", self.target(), self.manner()))
+        Ok(format!("{}d {}", capitalized(self.verb()), self.target()))
     }
 }

@@ -196,16 +196,6 @@ impl RegistryClient {
         Ok(())
     }
 
-    /// The subjects that have this schema.
-    pub fn subjects_of(&self, id: u32) -> Result<Vec<String>, ClusterError> {
-        #[derive(Deserialize)]
-        struct Place {
-            subject: String,
-        }
-        let places: Vec<Place> = self.get(&format!("schemas/ids/{id}/versions"))?.unwrap_or_default();
-        Ok(places.into_iter().map(|place| place.subject).collect())
-    }
-
     /// Adds the schema to the subject unless it is there already, and returns its version and id. Only a
     /// registry in import mode lets `id` be chosen.
     pub fn register_with_id(

@@ -24,6 +24,8 @@ pub struct Verdict {
     /// For a new subject: a subject with the same name in another context.
     pub namesake: Option<String>,
     pub level: Option<String>,
+    /// Says why, if the subject's mode forbids registering.
+    pub mode_refusal: Option<String>,
     /// Why the schema is incompatible, in sentences. Empty if it is compatible.
     pub reasons: Vec<String>,
     /// From the latest version to this schema.
@@ -116,6 +118,10 @@ impl RegistryClient {
         let fields = self.source_of(subject, schema)?.fields();
         let reply = self.ask_compatibility(subject, schema)?;
         let latest = self.version(subject, None)?;
+        // In the mode IMPORT, a registry takes only schemas that bring their id.
+        let mode_refusal = self.unusual_mode(subject).map(|mode| {
+            format!("The mode of {subject} is {mode}. To register a schema, set the mode to READWRITE.")
+        });
         // When it reads a version, a registry falls back to a subject of that name in another context.
         let namesake = match &latest {
             Some(found) if found.subject != subject && self.versions(subject)?.is_empty() => {
@@ -129,7 +135,7 @@ impl RegistryClient {
                     Err(invalid_schema(messages.unwrap_or_default().join(" ")))
                 }
                 (None, Err(problem)) => Err(invalid_schema(problem)),
-                _ => Ok(Verdict { namesake, ..Verdict::default() }),
+                _ => Ok(Verdict { namesake, mode_refusal, ..Verdict::default() }),
             };
         };
         let reply = reply.ok_or_else(|| {
@@ -153,6 +159,7 @@ impl RegistryClient {
             latest_version: Some(latest.version),
             same_version,
             namesake: None,
+            mode_refusal: mode_refusal.filter(|_| same_version.is_none()),
             level: self.setting(Setting::Level, Some(subject)).ok().map(|level| level.value),
             reasons,
             changes: changes.unwrap_or_default(),
@@ -174,16 +181,13 @@ impl RegisterSchema {
     /// Fails if the registry would refuse the schema. `None` if the registry does not say beforehand.
     fn verdict(&self, cluster: &Cluster) -> Result<Option<Verdict>, ClusterError> {
         let (registry, subject) = (cluster.require_registry()?, &self.subject);
-        let mode = registry.setting(Setting::Mode, Some(subject)).map(|mode| mode.value).unwrap_or_default();
         let message = match registry.check(subject, &self.schema) {
             Err(error) if matches!(error.kind, ErrorKind::NotPermitted | ErrorKind::NotOffered) => {
                 return Ok(None);
             }
             Err(error) => return Err(error),
-            Ok(verdict) if verdict.same_version.is_none() && mode.starts_with("READONLY") => {
-                format!("The mode of {subject} is {mode}. To register a schema, set the mode to READWRITE.")
-            }
-            Ok(verdict) if verdict.is_compatible() || mode == "IMPORT" => return Ok(Some(verdict)),
+            Ok(Verdict { mode_refusal: Some(refusal), .. }) => refusal,
+            Ok(verdict) if verdict.is_compatible() => return Ok(Some(verdict)),
             Ok(verdict) => format!("{} {}", verdict.summary(subject), verdict.reasons.join(" ")),
         };
         Err(ClusterError::new(ErrorKind::Refused, message))
@@ -215,7 +219,6 @@ impl Change for RegisterSchema {
             }
             (_, Some(latest)) => Preview {
                 details: verdict.changes.iter().map(line).collect(),
-                warnings: verdict.reasons.clone(),
                 ..Preview::new(format!(
                     "{} This adds a version after version {latest}.",
                     verdict.summary(subject)

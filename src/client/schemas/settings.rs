@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::RegistryClient;
 use super::subject::missing;
+use super::{RegistryClient, split_context};
 use crate::client::change::{Change, Preview};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::history::{SchemaSettingRecord, Undo};
@@ -25,6 +25,9 @@ pub struct SettingValue {
     #[serde(rename = "inherited")]
     pub is_inherited: bool,
 }
+
+/// What registries call the value in their replies.
+const VALUE_NAMES: [&str; 3] = ["compatibilityLevel", "compatibility", "mode"];
 
 const LEVELS: [(&str, &str); 7] = [
     (
@@ -97,18 +100,48 @@ impl Setting {
 }
 
 impl RegistryClient {
-    fn own_setting(&self, setting: Setting, subject: Option<&str>) -> Result<Option<String>, ClusterError> {
-        let reply: Value = self.get(&setting.path(subject))?.unwrap_or_default();
-        let names = ["compatibilityLevel", "compatibility", "mode"];
-        Ok(names.iter().find_map(|name| reply[name].as_str()).map(str::to_owned))
+    fn setting_at(&self, path: &str) -> Result<Option<String>, ClusterError> {
+        let reply: Value = self.get(path)?.unwrap_or_default();
+        Ok(VALUE_NAMES.iter().find_map(|name| reply[name].as_str()).map(str::to_owned))
+    }
+
+    /// What applies to a subject that has no value of its own: its context's value, or else the registry's.
+    fn inherited_setting(&self, setting: Setting, subject: Option<&str>) -> Result<String, ClusterError> {
+        let path = match split_context(subject.unwrap_or_default()) {
+            ("", _) | (_, "") => setting.path(None),
+            (context, _) => format!("{}?defaultToGlobal=true", setting.path(Some(context))),
+        };
+        self.setting_at(&path)?.ok_or_else(|| setting.not_offered())
     }
 
     /// The value that applies to the subject, or without a subject the registry's value.
     pub fn setting(&self, setting: Setting, subject: Option<&str>) -> Result<SettingValue, ClusterError> {
-        let own = self.own_setting(setting, subject)?;
-        let is_inherited = own.is_none() && subject.is_some();
-        let value = if is_inherited { self.own_setting(setting, None)? } else { own };
-        Ok(SettingValue { value: value.ok_or_else(|| setting.not_offered())?, is_inherited })
+        Ok(match self.setting_at(&setting.path(subject))? {
+            Some(value) => SettingValue { value, is_inherited: false },
+            None => SettingValue { value: self.inherited_setting(setting, subject)?, is_inherited: true },
+        })
+    }
+
+    /// The subject's mode, unless it is READWRITE or the registry does not tell.
+    pub(super) fn unusual_mode(&self, subject: &str) -> Option<String> {
+        Some(self.setting(Setting::Mode, Some(subject)).ok()?.value).filter(|mode| mode != "READWRITE")
+    }
+
+    /// A registry can only delete a subject's whole config, so its alias, rules and the like are put back.
+    fn reset_setting(&self, path: &str) -> Result<Option<Value>, ClusterError> {
+        let mut others: serde_json::Map<String, Value> = self.get(path)?.unwrap_or_default();
+        others.retain(|name, value| !VALUE_NAMES.contains(&name.as_str()) && !value.is_null());
+        let reply = self.write(Method::DELETE, path, None)?;
+        if !others.is_empty() {
+            let others = Value::Object(others);
+            self.write(Method::PUT, path, Some(&others)).map_err(|error| {
+                let message = format!(
+                    "The level was reset, but these settings could not be put back: {others}. {error}"
+                );
+                ClusterError { message, ..error }.unsettled()
+            })?;
+        }
+        Ok(reply)
     }
 }
 
@@ -159,7 +192,7 @@ impl Change for ChangeSetting {
         }
         let value = match &self.value {
             Some(value) => value.clone(),
-            None => registry.setting(self.setting, None)?.value,
+            None => registry.inherited_setting(self.setting, subject)?,
         };
         let label = |value: &str, is_inherited: bool| {
             format!("{value}{}", if is_inherited { " (the registry's default)" } else { "" })
@@ -167,7 +200,9 @@ impl Change for ChangeSetting {
         let risk = match value.as_str() {
             "NONE" => Some("The registry will accept schemas that break consumers."),
             "READONLY" => Some("Producers that register a new schema will fail."),
-            "IMPORT" => Some("Producers that register a new schema may fail, and nothing is checked."),
+            "IMPORT" => Some(
+                "Producers that register a new schema may fail. Imported schemas are not checked, and their ids may clash with existing ids.",
+            ),
             _ => None,
         };
         let scope = subject.is_none().then(|| {
@@ -175,7 +210,9 @@ impl Change for ChangeSetting {
         });
         // A registry takes settings for any name, so a typing error would go unnoticed.
         let unknown = match subject {
-            Some(subject) if registry.versions(subject)?.is_empty() => Some(missing(subject, None).message),
+            Some(subject) if registry.all_versions(subject)?.0.is_empty() => {
+                Some(missing(subject, None).message)
+            }
             _ => None,
         };
         let (from, to) = (label(&now.value, now.is_inherited), label(&value, self.value.is_none()));
@@ -187,7 +224,7 @@ impl Change for ChangeSetting {
     }
 
     fn prepare(&mut self, cluster: &Cluster) -> Result<(), ClusterError> {
-        self.before = cluster.require_registry()?.own_setting(self.setting, self.subject.as_deref())?;
+        self.before = cluster.require_registry()?.setting_at(&self.setting.path(self.subject.as_deref()))?;
         Ok(())
     }
 
@@ -195,8 +232,12 @@ impl Change for ChangeSetting {
         let (registry, path) = (cluster.require_registry()?, self.setting.path(self.subject.as_deref()));
         let name = if self.setting == Setting::Level { "compatibility" } else { "mode" };
         let reply = match &self.value {
-            Some(value) => registry.write(Method::PUT, &path, Some(&json!({name: value})))?,
-            None => registry.write(Method::DELETE, &path, None)?,
+            Some(value) => {
+                // Without this, Confluent's registry removes soft-deleted schemas for good.
+                let force = if value == "IMPORT" { "?force=true" } else { "" };
+                registry.write(Method::PUT, &format!("{path}{force}"), Some(&json!({name: value})))?
+            }
+            None => registry.reset_setting(&path)?,
         };
         if reply.is_none() && self.value != self.before {
             return Err(self.setting.not_offered());

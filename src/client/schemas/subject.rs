@@ -27,7 +27,7 @@ impl std::fmt::Display for VersionName {
 #[derive(Debug, Clone, PartialEq)]
 pub struct SubjectDetail {
     pub shown: SubjectVersion,
-    /// Oldest first, including the softly deleted versions.
+    /// Oldest first, including the soft-deleted versions.
     pub versions: Vec<i32>,
     pub deleted_versions: Vec<i32>,
     /// The error says why the fields cannot be listed.
@@ -51,7 +51,7 @@ pub fn topic_named_in(subject: &str, is_topic: impl Fn(&str) -> bool) -> Option<
 }
 
 impl RegistryClient {
-    /// The subjects whose versions have all been deleted softly.
+    /// The subjects whose versions have all been soft-deleted.
     pub fn deleted_subjects(&self, live: &[String]) -> Result<Vec<String>, ClusterError> {
         let mut subjects = self.list_subjects("subjects?deleted=true")?;
         subjects.retain(|subject| live.binary_search(subject).is_err());
@@ -71,7 +71,7 @@ impl RegistryClient {
             .collect()
     }
 
-    /// Returns all versions, oldest first, and those of them that were deleted softly.
+    /// Returns all versions, oldest first, and those of them that were soft-deleted.
     pub(super) fn all_versions(&self, subject: &str) -> Result<(Vec<i32>, Vec<i32>), ClusterError> {
         let live = self.versions(subject)?;
         let path = format!("subjects/{}/versions?deleted=true", escape_path_segment(subject));
@@ -118,7 +118,7 @@ impl RegistryClient {
             fields: self.fields_of(&shown),
             level: self.setting(Setting::Level, Some(subject)).ok(),
             mode: self.setting(Setting::Mode, Some(subject)).ok(),
-            referrers: self.referrers(subject, shown.version).ok(),
+            referrers: self.referrers(subject, shown.version, false).ok(),
             versions,
             deleted_versions,
             shown,
@@ -126,8 +126,16 @@ impl RegistryClient {
     }
 
     /// The versions that refer to this version.
-    pub(super) fn referrers(&self, subject: &str, version: i32) -> Result<Vec<VersionName>, ClusterError> {
-        let path = format!("subjects/{}/versions/{version}/referencedby", escape_path_segment(subject));
+    pub(super) fn referrers(
+        &self,
+        subject: &str,
+        version: i32,
+        includes_deleted: bool,
+    ) -> Result<Vec<VersionName>, ClusterError> {
+        let path = format!(
+            "subjects/{}/versions/{version}/referencedby?deleted={includes_deleted}",
+            escape_path_segment(subject)
+        );
         let mut referrers = Vec::new();
         for id in self.get::<Vec<u32>>(&path)?.unwrap_or_default() {
             referrers.extend(self.versions_with_id(id, subject)?);
@@ -136,7 +144,7 @@ impl RegistryClient {
         Ok(referrers)
     }
 
-    /// The versions that have this schema, even if they were deleted softly. The id is looked up in the
+    /// The versions that have this schema, even if they were soft-deleted. The id is looked up in the
     /// context of `subject`.
     pub(super) fn versions_with_id(&self, id: u32, subject: &str) -> Result<Vec<VersionName>, ClusterError> {
         let path = format!("schemas/ids/{id}/versions");

@@ -29,3 +29,6 @@ pub const SCHEMA_SEARCH_RECORDS: u64 = 50;
 pub fn schema_checks_max(message_bytes: usize) -> usize {
     200_000 + 10 * message_bytes
 }
+
+/// How many enum values a list of fields holds. Each field repeats the values of its enum.
+pub const SCHEMA_SYMBOLS_MAX: usize = 500_000;

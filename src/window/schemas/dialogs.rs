@@ -100,7 +100,7 @@ impl Dialog for SettingDialog {
 
 pub struct DeleteDialog {
     change: DeleteSchema,
-    /// What is deleted softly already can only be deleted permanently.
+    /// What is soft-deleted already can only be deleted permanently.
     is_deleted: bool,
     /// Where the window goes afterwards.
     next_page: Page,
@@ -116,7 +116,7 @@ impl DeleteDialog {
         let (affected, kept): (Vec<i32>, Vec<i32>) =
             live.partition(|known| version.is_none_or(|version| version == **known));
         let next_page = if kept.is_empty() { Page::of(SCHEMAS) } else { Page::schema(&subject, None) };
-        let change = DeleteSchema { subject, version, is_permanent: affected.is_empty() };
+        let change = DeleteSchema::new(subject, version, affected.is_empty());
         let preview = ask_preview(console, change.clone());
         Self {
             change,
@@ -135,7 +135,7 @@ impl Dialog for DeleteDialog {
         let version = self.change.version.map(|version| format!("version {version} of ")).unwrap_or_default();
         let title = format!("Delete {version}{} in {}", self.change.subject, console.cluster_name());
         let is_confirmed = !was_permanent || self.typed_name.trim() == self.change.subject;
-        let submit = Button::new(if was_permanent { "Delete permanently" } else { "Delete softly" }).danger();
+        let submit = Button::new(if was_permanent { "Delete permanently" } else { "Soft-delete" }).danger();
         let modal = Modal {
             width: 520.0,
             can_submit: is_confirmed && would_change(&self.preview),
@@ -152,6 +152,7 @@ impl Dialog for DeleteDialog {
             }
         });
         if self.change.is_permanent != was_permanent {
+            self.change = DeleteSchema::new(self.change.subject.clone(), self.change.version, !was_permanent);
             self.preview = ask_preview(console, self.change.clone());
         } else if result == DialogResult::Submit {
             let page = self.next_page.clone();

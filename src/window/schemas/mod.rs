@@ -101,6 +101,14 @@ impl Section for SchemasSection {
             cluster.require_registry()?.describe_subject(&name, version)
         });
         match (&detail.last, detail.failure.as_ref().filter(|_| !detail.is_loading)) {
+            // The banner above reports a registry that does not answer.
+            (Some(last), Some(failure))
+                if failure.kind == ErrorKind::Unreachable
+                    && last.shown.subject == subject
+                    && version.is_none_or(|version| version == last.shown.version) =>
+            {
+                self.page.get(console.visit().cluster).ui(ui, scene, last)
+            }
             (_, Some(failure)) => failure_ui(ui, scene, failure),
             (Some(detail), _) => self.page.get(console.visit().cluster).ui(ui, scene, detail),
             (None, _) => loading(ui, "Reading the schema"),

@@ -138,7 +138,9 @@ impl RegisterDialog {
 
     fn can_register(&self) -> bool {
         let is_allowed = match self.verdict.get() {
-            Some(Ok(verdict)) => verdict.is_compatible() && verdict.same_version.is_none(),
+            Some(Ok(verdict)) => {
+                verdict.is_compatible() && verdict.same_version.is_none() && verdict.mode_refusal.is_none()
+            }
             Some(Err(error)) => is_only_unchecked(error),
             None => false,
         };
@@ -193,7 +195,7 @@ impl RegisterDialog {
         references_ui(ui, form);
     }
 
-    fn verdict_ui(&self, ui: &mut Ui) {
+    fn verdict_ui(&mut self, ui: &mut Ui) {
         if let Err(missing) = self.form.schema() {
             return alert(ui, Tone::Neutral, missing);
         }
@@ -205,7 +207,13 @@ impl RegisterDialog {
             Some(Err(error)) if is_only_unchecked(error) => {
                 return alert(ui, Tone::Warning, &format!("The schema was not checked. {error}"));
             }
-            Some(Err(error)) => return alert(ui, Tone::Error, &error.message),
+            Some(Err(error)) => {
+                alert(ui, Tone::Error, &error.message);
+                if error.kind == ErrorKind::Unreachable && Button::new("Try again").small().clicked(ui) {
+                    self.checked = Form::default();
+                }
+                return;
+            }
             Some(Ok(verdict)) => verdict,
         };
         let tone = match verdict.same_version {
@@ -214,6 +222,9 @@ impl RegisterDialog {
             None => Tone::Error,
         };
         alert(ui, tone, &verdict.summary(self.form.subject.trim()));
+        if let Some(refusal) = &verdict.mode_refusal {
+            alert(ui, Tone::Error, refusal);
+        }
         for reason in verdict.reasons.iter().take(LISTED_MAX) {
             text::body(ui, reason);
         }

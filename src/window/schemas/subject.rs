@@ -89,7 +89,7 @@ impl SubjectPage {
             None => {
                 if links.is_empty() {
                     ui.add_space(7.0);
-                    text::note(ui, "No topic has this name");
+                    text::note(ui, "Not named after a topic");
                 }
                 let button = Button::new("Search all topics").ghost().small().icon(Icon::Search).show(ui);
                 if button
@@ -187,7 +187,7 @@ fn badges_ui(ui: &mut Ui, detail: &SubjectDetail) {
             .on_hover_text(format!("{meaning} {source}"));
     }
     if detail.is_deleted() {
-        badge(ui, Tone::Warning, "Deleted softly")
+        badge(ui, Tone::Warning, "Soft-deleted")
             .on_hover_text("Messages that were written with it can still be decoded");
     }
 }

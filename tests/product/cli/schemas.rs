@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::http::Client;
 use crate::support::sandbox::TestSandbox;
 
 fn order(fields: &str) -> String {
@@ -173,8 +174,38 @@ fn the_level_and_the_mode_are_set_and_undone() {
     sandbox.run("schema mode s READONLY --yes");
     sandbox.file("order.avsc", &order(CITY));
     sandbox.fails("schema register s --file order.avsc --yes", "set the mode to READWRITE");
+    sandbox.fails("schema delete s --dry-run", "set the mode to READWRITE");
+    sandbox.run("schema mode s IMPORT --yes");
+    sandbox.fails("schema register s --file order.avsc --dry-run", "set the mode to READWRITE");
     sandbox.run("schema mode s --reset --yes");
     assert_eq!(sandbox.run("schema mode s").trim(), "READWRITE");
+}
+
+#[test]
+fn a_subject_follows_its_context_and_a_reset_keeps_its_other_settings() {
+    let sandbox = TestSandbox::start(&[]);
+    let registry = Client::of(&sandbox.address("schema_registry_url"));
+    sandbox.register(":.p:k", "order.avsc", &order(""));
+    registry.send("PUT /config/:.p:", json!({"compatibility": "NONE"})).json(200);
+    assert_eq!(sandbox.json("schema level :.p:k --json"), json!({"value": "NONE", "inherited": true}));
+
+    registry.send("PUT /config/:.p:k", json!({"compatibility": "FULL", "normalize": true})).json(200);
+    assert!(sandbox.run("schema level :.p:k --reset --yes").contains("from FULL to NONE"));
+    let config = registry.get("/config/:.p:k");
+    assert_eq!(config, json!({"compatibilityLevel": "NONE", "normalize": true}));
+}
+
+#[test]
+fn a_protobuf_field_with_a_new_number_cannot_be_read() {
+    let sandbox = TestSandbox::start(&[]);
+    let proto = |number: u8| format!("syntax = \"proto3\"; message M {{ string a = {number}; }}");
+    sandbox.run("topic create t --partitions 1");
+    sandbox.register("t-value", "m.proto", &proto(1));
+    sandbox.send_values("t", &[json!({"a": "kept"})]);
+    sandbox.file("m.proto", &proto(2));
+    let checked = sandbox.failed_check("t-value --file m.proto --topic t");
+    let reason = "The field M.a was written as number 1, but the new schema reads it from number 2.";
+    assert_eq!(checked["trial"]["problems"][0]["reason"], reason);
 }
 
 #[test]
@@ -197,11 +228,13 @@ fn references_show_both_ways_and_hold_back_a_deletion() {
     sandbox.run("schema delete orders --version latest --yes");
     assert_eq!(sandbox.json("schema list --deleted --json")[1]["deleted"], true);
     assert_eq!(sandbox.json("schema show orders --json")["deleted"], true);
+    sandbox.fails("schema delete money --permanent --yes", "Permanently delete that version first");
+    assert_eq!(sandbox.json("schema show money --json")["deleted"], false);
     assert!(sandbox.run("schema delete orders --permanent --dry-run").contains("cannot be undone"));
     sandbox.run("schema delete orders --permanent --yes");
     sandbox.run("schema delete money --permanent --yes");
     assert_eq!(sandbox.json("schema list --deleted --json"), json!([]));
-    assert!(sandbox.run("history list").contains("Deleted the subject money permanently"));
+    assert!(sandbox.run("history list").contains("Permanently deleted the subject money"));
     sandbox.fails("schema delete money --yes", "no subject money");
 }
 

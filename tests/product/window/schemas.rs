@@ -2,6 +2,7 @@
 
 use tempfile::tempdir;
 
+use crate::support::process::{hubdeck, run};
 use crate::support::window::Window;
 
 /// Cannot read the sample's messages, which lack the field.
@@ -97,10 +98,10 @@ fn a_subject_is_registered_configured_and_deleted() {
 
     window.choose("Subject actions", "Delete subject…");
     window.see("Version 1 (id 1)");
-    window.click("Delete softly");
+    window.click("Soft-delete");
     window.see("No schemas yet");
     window.choose("Registry actions", "Show deleted subjects");
-    window.see("Deleted softly");
+    window.see("Soft-deleted");
     window.choose("Subject actions", "Delete version 1…");
     window.see("This cannot be undone");
     assert!(!window.can_click("Delete permanently"));
@@ -109,4 +110,26 @@ fn a_subject_is_registered_configured_and_deleted() {
     window.see("No schemas yet");
     window.click("History");
     window.see("Set the compatibility level of orders-value to NONE");
+}
+
+#[test]
+fn a_version_that_the_preview_did_not_list_is_not_deleted() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    window.address();
+    let schema = |line: &str| {
+        run(hubdeck(home.path()).current_dir(home.path()).arg("schema").args(line.split(' ')), "").succeeded()
+    };
+    let register = |text: &str| {
+        std::fs::write(home.path().join("s.avsc"), text).unwrap();
+        schema("register s --file s.avsc --yes");
+    };
+    register(r#""int""#);
+    window.click("Schemas");
+    window.choose("Subject actions", "Delete subject…");
+    window.see("This soft-deletes 1 version");
+    register(r#""long""#);
+    window.click("Soft-delete");
+    window.see("has changed since the preview");
+    assert!(schema("show s --json").contains(r#""deleted": false"#));
 }

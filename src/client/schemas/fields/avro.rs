@@ -1,20 +1,29 @@
 //! The fields of an Avro schema.
 
-use super::{SchemaField, child_path};
+use super::{FieldList, SchemaField, WHOLE_MESSAGE, child_path};
 use crate::client::schemas::{AvroModel, AvroType, Shape};
-use crate::common::limits::{SCHEMA_FIELD_DEPTH_MAX, SCHEMA_FIELDS_MAX};
+use crate::common::limits::SCHEMA_FIELD_DEPTH_MAX;
 
 struct Lister<'a> {
     model: &'a AvroModel,
     /// The records around the current field. A record that contains itself is listed only once.
     open_records: Vec<&'a str>,
-    fields: Vec<SchemaField>,
+    list: FieldList,
 }
 
 pub fn fields(model: &AvroModel) -> Vec<SchemaField> {
-    let mut lister = Lister { model, open_records: Vec::new(), fields: Vec::new() };
+    let mut lister = Lister { model, open_records: Vec::new(), list: FieldList::default() };
     lister.add_fields_in(&model.root, &SchemaField::default());
-    lister.fields
+    if !lister.shapes_in(&model.root).iter().any(|(_, shape)| matches!(shape, Shape::Record(_))) {
+        let (type_name, symbols) = (model.describe(&model.root), lister.symbols_in(&model.root));
+        return vec![SchemaField {
+            path: WHOLE_MESSAGE.to_owned(),
+            type_name,
+            symbols,
+            ..SchemaField::default()
+        }];
+    }
+    lister.list.fields
 }
 
 impl<'a> Lister<'a> {
@@ -26,6 +35,14 @@ impl<'a> Lister<'a> {
             AvroType::Array(inner) | AvroType::Map(inner) => self.shapes_in(inner),
             AvroType::Union(branches) => branches.iter().flat_map(|branch| self.shapes_in(branch)).collect(),
         }
+    }
+
+    fn symbols_in(&self, avro_type: &'a AvroType) -> Vec<String> {
+        let symbols = self.shapes_in(avro_type).into_iter().flat_map(|(_, shape)| match shape {
+            Shape::Enum { symbols, .. } => symbols.clone(),
+            _ => Vec::new(),
+        });
+        symbols.collect()
     }
 
     fn add_fields_in(&mut self, avro_type: &'a AvroType, parent: &SchemaField) {
@@ -46,25 +63,20 @@ impl<'a> Lister<'a> {
             };
             self.open_records.push(name);
             for (position, field) in fields.iter().enumerate() {
-                if self.fields.len() >= SCHEMA_FIELDS_MAX {
+                if self.list.is_full() {
                     break;
                 }
-                let symbols =
-                    self.shapes_in(&field.field_type).into_iter().flat_map(|(_, shape)| match shape {
-                        Shape::Enum { symbols, .. } => symbols.clone(),
-                        _ => Vec::new(),
-                    });
                 let listed = SchemaField {
                     path: child_path(&prefix, &field.name),
                     type_name: self.model.describe(&field.field_type),
                     is_required: self.model.default_of(field).is_none(),
                     default: self.model.default_of(field).map(ToString::to_string),
-                    symbols: symbols.collect(),
+                    symbols: self.symbols_in(&field.field_type),
                     doc: field.doc.clone(),
                     location: parent.location.iter().cloned().chain([position.to_string()]).collect(),
                     ..SchemaField::default()
                 };
-                self.fields.push(listed.clone());
+                self.list.push(listed.clone());
                 self.add_fields_in(&field.field_type, &listed);
             }
             self.open_records.pop();

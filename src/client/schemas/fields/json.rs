@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{SchemaField, child_path};
+use super::{FieldList, SchemaField, WHOLE_MESSAGE, child_path};
 use crate::common::limits::{SCHEMA_FIELD_DEPTH_MAX, SCHEMA_FIELDS_MAX};
 
 const COMBINERS: [(&str, &str); 3] = [("oneOf", " or "), ("anyOf", " or "), ("allOf", " and ")];
@@ -27,7 +27,7 @@ struct Lister<'a> {
     /// The schemas around the current property. A schema that contains itself is listed only once.
     open_schemas: Vec<&'a Value>,
     steps_left: usize,
-    fields: Vec<SchemaField>,
+    list: FieldList,
 }
 
 pub fn fields(text: &str, references: &[(String, String)]) -> Result<Vec<SchemaField>, String> {
@@ -39,10 +39,13 @@ pub fn fields(text: &str, references: &[(String, String)]) -> Result<Vec<SchemaF
         references: &references,
         open_schemas: Vec::new(),
         steps_left: SCHEMA_FIELDS_MAX * 4,
-        fields: Vec::new(),
+        list: FieldList::default(),
     };
     lister.add_fields_in(&root, &root, "");
-    Ok(lister.fields)
+    if lister.list.fields.is_empty() && root["type"] != "object" {
+        return Ok(vec![lister.field(&root, &root, WHOLE_MESSAGE.to_owned())]);
+    }
+    Ok(lister.list.fields)
 }
 
 fn describe(schema: &Value) -> String {
@@ -76,6 +79,31 @@ impl<'a> Lister<'a> {
         Some((document, document.pointer(pointer)?))
     }
 
+    fn field(&self, document: &'a Value, property: &Value, path: String) -> SchemaField {
+        let referred = self.follow(document, property).map(|(_, target)| target);
+        let keyword = |name: &str| property.get(name).or_else(|| referred?.get(name));
+        let constraint = |name: &&str| Some(format!("{name} {}", plain_text(keyword(name)?)));
+        // An object's properties have rows of their own.
+        let type_name = match referred.map(describe).filter(|kind| kind != "object" && kind != "any") {
+            Some(kind) => format!("{} ({kind})", describe(property)),
+            None => describe(property),
+        };
+        SchemaField {
+            path,
+            type_name,
+            default: keyword("default").map(ToString::to_string),
+            symbols: keyword("enum")
+                .and_then(Value::as_array)
+                .into_iter()
+                .flatten()
+                .map(plain_text)
+                .collect(),
+            constraints: CONSTRAINTS.iter().filter_map(constraint).collect(),
+            doc: keyword("description").map(plain_text).unwrap_or_default(),
+            ..SchemaField::default()
+        }
+    }
+
     fn add_fields_in(&mut self, document: &'a Value, schema: &'a Value, parent: &str) {
         let is_open = self.open_schemas.iter().any(|open| std::ptr::eq(*open, schema));
         if !schema.is_object()
@@ -91,30 +119,13 @@ impl<'a> Lister<'a> {
             self.add_fields_in(document, target, parent);
         }
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-            if self.fields.len() >= SCHEMA_FIELDS_MAX {
+            if self.list.is_full() {
                 break;
             }
-            let target = self.follow(document, property).map_or(property, |(_, target)| target);
-            let keyword = |name: &str| property.get(name).or(target.get(name));
-            let constraint = |name: &&str| Some(format!("{name} {}", plain_text(keyword(name)?)));
             let path = child_path(parent, name);
-            self.fields.push(SchemaField {
-                path: path.clone(),
-                type_name: describe(property),
-                is_required: schema["required"]
-                    .as_array()
-                    .is_some_and(|names| names.iter().any(|known| known == name)),
-                default: keyword("default").map(ToString::to_string),
-                symbols: keyword("enum")
-                    .and_then(Value::as_array)
-                    .into_iter()
-                    .flatten()
-                    .map(plain_text)
-                    .collect(),
-                constraints: CONSTRAINTS.iter().filter_map(constraint).collect(),
-                doc: keyword("description").map(plain_text).unwrap_or_default(),
-                ..SchemaField::default()
-            });
+            let is_required =
+                schema["required"].as_array().is_some_and(|names| names.iter().any(|known| known == name));
+            self.list.push(SchemaField { is_required, ..self.field(document, property, path.clone()) });
             self.add_fields_in(document, property, &path);
         }
         let combined = COMBINERS.iter().filter_map(|(keyword, _)| schema[keyword].as_array()).flatten();

@@ -9,6 +9,10 @@ mod tests;
 use serde::Serialize;
 
 use super::{AvroModel, SchemaSource, SchemaType};
+use crate::common::limits::{SCHEMA_FIELDS_MAX, SCHEMA_SYMBOLS_MAX};
+
+/// The path of the only row of a schema that has no fields, such as an enum.
+const WHOLE_MESSAGE: &str = "(the message)";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct SchemaField {
@@ -47,6 +51,24 @@ impl SchemaField {
             (!self.symbols.is_empty()).then(|| self.symbols.join(" | ")),
         ];
         Vec::from_iter(details.into_iter().flatten().chain(self.constraints.clone())).join(", ")
+    }
+}
+
+/// The fields listed so far. A small schema can repeat a large type very often, so the list has limits.
+#[derive(Default)]
+struct FieldList {
+    fields: Vec<SchemaField>,
+    symbol_count: usize,
+}
+
+impl FieldList {
+    fn is_full(&self) -> bool {
+        self.fields.len() >= SCHEMA_FIELDS_MAX || self.symbol_count >= SCHEMA_SYMBOLS_MAX
+    }
+
+    fn push(&mut self, field: SchemaField) {
+        self.symbol_count += field.symbols.len();
+        self.fields.push(field);
     }
 }
 

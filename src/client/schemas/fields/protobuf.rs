@@ -3,9 +3,9 @@
 use prost_types::field_descriptor_proto::Label;
 use prost_types::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto};
 
-use super::{SchemaField, child_path};
+use super::{FieldList, SchemaField, child_path};
 use crate::client::schemas::short_name;
-use crate::common::limits::{SCHEMA_FIELDS_MAX, SCHEMA_STACK_BYTES};
+use crate::common::limits::SCHEMA_STACK_BYTES;
 use crate::common::protobuf::screening::check_text;
 
 pub fn fields(text: &str) -> Result<Vec<SchemaField>, String> {
@@ -13,12 +13,11 @@ pub fn fields(text: &str) -> Result<Vec<SchemaField>, String> {
     let list = || {
         // The error's `Debug` is the one with the line number.
         let file = protox::file::File::from_source("schema", text).map_err(|error| format!("{error:?}"))?;
-        let (file, mut fields) = (file.file_descriptor_proto(), Vec::new());
+        let (file, mut fields) = (file.file_descriptor_proto(), FieldList::default());
         for message in &file.message_type {
             add_message(message, "", &Vec::from_iter(&file.enum_type), &mut fields);
         }
-        fields.truncate(SCHEMA_FIELDS_MAX);
-        Ok(fields)
+        Ok(fields.fields)
     };
     // The parser takes kilobytes of stack for each level of nesting.
     std::thread::scope(|scope| {
@@ -56,11 +55,14 @@ fn add_message(
     message: &DescriptorProto,
     parent: &str,
     outer_enums: &[&EnumDescriptorProto],
-    fields: &mut Vec<SchemaField>,
+    fields: &mut FieldList,
 ) {
     let name = child_path(parent, message.name());
     let enums = Vec::from_iter(message.enum_type.iter().chain(outer_enums.iter().copied()));
     for field in &message.field {
+        if fields.is_full() {
+            return;
+        }
         let values = enums.iter().find(|known| known.name() == short_name(field.type_name()));
         let oneof = field.oneof_index.filter(|_| !field.proto3_optional());
         let oneof = oneof.and_then(|index| message.oneof_decl.get(index as usize));

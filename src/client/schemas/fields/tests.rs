@@ -78,3 +78,34 @@ fn a_default_is_a_change_only_if_it_fits_its_field() {
     assert_eq!(changes(json!("string")), [""; 0]);
     assert_eq!(changes(json!(["null", "string"])), ["gains the default null; no longer required"]);
 }
+
+#[test]
+fn a_change_shows_wherever_the_type_is_written_and_no_change_is_invented() {
+    let changes = |schema_type, old: serde_json::Value, new: serde_json::Value| {
+        let [old, new] = [old, new].map(|schema| source(schema_type, schema).fields().unwrap());
+        Vec::from_iter(compare_fields(&old, &new).into_iter().map(|change| change.text))
+    };
+    let referring =
+        |kind| json!({"properties": {"a": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"type": kind}}});
+    assert_eq!(
+        changes(SchemaType::Json, referring("string"), referring("integer")),
+        ["type A (string) → A (integer)"]
+    );
+    assert_eq!(
+        changes(SchemaType::Json, json!({"type": "string"}), json!({"type": "integer"})),
+        ["type string → integer"]
+    );
+    let states = |symbols: &[&str]| json!({"type": "enum", "name": "E", "symbols": symbols});
+    assert_eq!(changes(SchemaType::Avro, states(&["A"]), states(&["A", "B"])), ["gains B"]);
+    let branches =
+        json!({"oneOf": [{"properties": {"k": {"const": "a"}}}, {"properties": {"k": {"const": "b"}}}]});
+    assert_eq!(changes(SchemaType::Json, branches.clone(), branches), [""; 0]);
+}
+
+#[test]
+fn fields_that_repeat_a_large_enum_are_listed_up_to_a_limit() {
+    let properties =
+        serde_json::Map::from_iter((0..1000).map(|at| (format!("f{at}"), json!({"$ref": "#/$defs/E"}))));
+    let schema = json!({"properties": properties, "$defs": {"E": {"enum": Vec::from_iter(0..10_000)}}});
+    assert_eq!(source(SchemaType::Json, schema).fields().unwrap().len(), 50);
+}

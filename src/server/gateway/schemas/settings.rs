@@ -51,7 +51,7 @@ pub async fn level(call: Call, subject: Subject) -> Answer {
         return Err(RegistryError::NoLevel(owner.0).into());
     }
     let mut config = json!({"compatibilityLevel": catalog.levels.in_force(&owner.0)});
-    if catalog.normalizing.in_force(&owner.0) {
+    if normalizes.unwrap_or(owner.shows_inherited(&call) && catalog.normalizing.in_force(&owner.0)) {
         config["normalize"] = true.into();
     }
     Ok(Json(config))

@@ -57,8 +57,10 @@ pub async fn text(call: Call, path: SubjectVersion) -> Result<String, ApiError> 
 pub async fn referrers(call: Call, Path((subject, version)): SubjectVersion) -> Answer {
     let catalog = call.catalog()?;
     call.page(
-        catalog
-            .referrers(catalog.version(&call.subject(&subject)?, version.parse()?, Scope::All)?, Scope::Live),
+        catalog.referrers(
+            catalog.version(&call.subject(&subject)?, version.parse()?, Scope::All)?,
+            call.scope(),
+        ),
     )
 }
 

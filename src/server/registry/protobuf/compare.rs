@@ -7,6 +7,7 @@ use prost_reflect::{FieldDescriptor, FileDescriptor, Kind, MessageDescriptor, On
 use prost_types::field_descriptor_proto::Label;
 
 use super::print::type_name;
+use crate::common::protobuf::encoding::Encoding;
 use crate::server::registry::problems::{Problems, Sides};
 
 pub fn problems(reader: &FileDescriptor, writer: &FileDescriptor, sides: Sides<'_>) -> Problems {
@@ -29,44 +30,6 @@ struct Comparison<'a> {
     sides: Sides<'a>,
     /// The reader's message and the writer's, for each pair that is yet to be compared.
     pending: VecDeque<(MessageDescriptor, MessageDescriptor)>,
-}
-
-/// Types that are alike on the wire.
-#[derive(PartialEq)]
-enum Encoding {
-    Varint,
-    ZigZag,
-    Fixed32,
-    Fixed64,
-    Float,
-    Double,
-    Bytes,
-    Message,
-    Group,
-    Map,
-}
-
-impl Encoding {
-    fn of(field: &FieldDescriptor) -> Self {
-        match field.kind() {
-            Kind::Int32 | Kind::Int64 | Kind::Uint32 | Kind::Uint64 | Kind::Bool | Kind::Enum(_) => {
-                Self::Varint
-            }
-            Kind::Sint32 | Kind::Sint64 => Self::ZigZag,
-            Kind::Fixed32 | Kind::Sfixed32 => Self::Fixed32,
-            Kind::Fixed64 | Kind::Sfixed64 => Self::Fixed64,
-            Kind::Float => Self::Float,
-            Kind::Double => Self::Double,
-            Kind::String | Kind::Bytes => Self::Bytes,
-            Kind::Message(_) if field.is_map() => Self::Map,
-            Kind::Message(_) if field.is_group() => Self::Group,
-            Kind::Message(_) => Self::Message,
-        }
-    }
-
-    fn is_number(&self) -> bool {
-        !matches!(self, Self::Bytes | Self::Message | Self::Group | Self::Map)
-    }
 }
 
 impl Comparison<'_> {
