@@ -18,6 +18,7 @@ mod schemas;
 mod shell;
 mod snapshots;
 mod spaces;
+mod stats;
 mod theme;
 mod topics;
 mod traffic;

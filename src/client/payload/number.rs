@@ -89,7 +89,9 @@ impl Number {
         let (digits, scale) = self.to_long().into_bigint_and_exponent();
         let twice = digits * BigInt::from(10).pow(more_places) * 2u8 / count.max(1);
         let rounded = (&twice + &twice % 2u8) / 2u8;
-        Self::long(BigDecimal::new(rounded, scale + i64::from(more_places)))
+        let scale = scale as u32 + more_places;
+        let short = i128::try_from(&rounded).map(|digits| Self(Digits::Short(digits, scale)));
+        short.unwrap_or_else(|_| Self::long(BigDecimal::new(rounded, scale.into())))
     }
 
     /// Without zeros at the end of its decimal places, so that equal numbers give equal text.

@@ -16,3 +16,13 @@ pub const PROFILE_DEPTH_MAX: usize = 16;
 
 /// The keys that a profile names.
 pub const HOT_KEYS: usize = 10;
+
+/// The Stats tab profiles a topic of up to this size by itself. For a larger one, it waits for a click.
+pub const PROFILE_AT_ONCE_MESSAGES_MAX: u64 = 100_000;
+pub const PROFILE_AT_ONCE_BYTES_MAX: u64 = 64 * MIB as u64;
+
+/// The newest messages, whose fields and headers the window offers for a breakdown.
+pub const FIELD_SAMPLE_RECORDS: u64 = 200;
+
+/// The rows of a breakdown that is still being counted. They are copied for each report.
+pub const GROUPS_WHILE_COUNTING: usize = 1_000;

@@ -3,6 +3,7 @@
 /// The ids of the sections that the console itself leads to.
 pub const TOPICS: &str = "topics";
 pub const MESSAGES: &str = "messages";
+pub const STATS: &str = "stats";
 pub const GROUP: &str = "group";
 pub const SCHEMAS: &str = "schemas";
 

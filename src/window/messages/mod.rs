@@ -3,6 +3,7 @@
 mod actions;
 mod browsers;
 mod columns;
+mod conditions;
 mod dialogs;
 mod document;
 mod headers;
@@ -19,17 +20,18 @@ mod tabs;
 mod toolbar;
 mod value_menu;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use egui::{Frame, Key, Panel, Ui};
 
+pub use conditions::{describe_condition, open_breakdown, show_in_list, take_wanted_breakdown};
 pub use dialogs::partitioner_ui;
 
 pub use status::progress_bar;
 
 use crate::client::kafka::{Start, Topic};
-use crate::client::messages::{Query, View};
+use crate::client::messages::{Facet, Query, View};
 use crate::window::console::{Action, Console, Location, MESSAGES, Scene, Section, SectionInfo, TOPICS};
 use crate::window::page::placeholders;
 use crate::window::theme::palette;
@@ -43,6 +45,7 @@ pub struct MessagesSection {
     browsers: RefCell<Browsers>,
     /// By browser.
     tabs: RefCell<HashMap<uuid::Uuid, Tab>>,
+    wanted_breakdown: Cell<Option<Facet>>,
 }
 
 #[derive(Default)]
@@ -113,6 +116,7 @@ impl Tab {
         band(ui, 10, |ui| {
             self.toolbar.ui(ui, scene, browser, topic, &self.list);
             self.search.ui(ui, scene, browser);
+            conditions::conditions_ui(ui, scene, browser);
         });
         rule(ui);
         status::scan_ui(ui, scene, browser);
@@ -169,6 +173,7 @@ fn empty_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic
                 ("No hits so far", "Some messages could not be searched, and they may contain hits.")
             }
             _ if search.is_some() => ("Nothing matches", "Try other words, or a wider range."),
+            _ if !browser.query.conditions.is_empty() => ("Nothing matches", "Remove a filter above."),
             _ if *view != View::All => ("Nothing here", "No key has a value in this range."),
             _ if span.until.is_some() => ("Nothing here", "There are no messages in this time range."),
             Start::Offset(_) => ("Nothing here", "No message has this offset or a later one."),

@@ -51,6 +51,9 @@ pub fn rows_ui(
             scene.run(BrowserCommand::Browse(query));
         }
     }
+    if ListRow::new(&format!("Break down by {title}")).icon(Icon::ChartBar).show(ui).clicked() {
+        super::open_breakdown(scene, &browser.topic, property.into());
+    }
     if property.can_be_pinned() {
         let is_pinned = scene.console.topic_preferences(&browser.topic).columns.contains(property);
         let (icon, label, preference) = if is_pinned {

@@ -13,6 +13,7 @@ use crate::window::messages::MessagesSection;
 use crate::window::partitions::PartitionsSection;
 use crate::window::schemas::SchemasSection;
 use crate::window::snapshots::SnapshotsSection;
+use crate::window::stats::StatsSection;
 use crate::window::topics::TopicsSection;
 use crate::window::traffic::TrafficSection;
 
@@ -23,6 +24,7 @@ pub fn all_sections() -> Vec<Box<dyn Section>> {
         Box::new(PartitionsSection::default()),
         Box::new(ConfigsSection::default()),
         Box::new(ConsumersSection::default()),
+        Box::new(StatsSection::default()),
         Box::new(CopySection),
         Box::new(GroupsSection::default()),
         Box::new(GroupSection::default()),

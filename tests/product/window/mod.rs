@@ -11,6 +11,7 @@ mod pictures;
 mod sandbox;
 mod schemas;
 mod shell;
+mod stats;
 mod topics;
 
 use rdkafka::ClientConfig;

@@ -8,6 +8,9 @@ use jiff::tz::TimeZone;
 
 use super::facet_value::FacetValue;
 use super::fields::Fields;
+use super::{Query, View};
+use crate::client::kafka::Start;
+use crate::client::messages::property::Property;
 use crate::client::payload::{FieldPath, Step};
 use crate::common::units::{DAY_MS, format_duration};
 
@@ -40,7 +43,7 @@ pub struct Condition {
 
 impl Facet {
     pub fn key() -> Self {
-        Self::Field(FieldPath(vec![Step::Field("key".to_owned())]))
+        Self::Field(FieldPath::root("key"))
     }
 
     /// For a column's heading.
@@ -56,6 +59,16 @@ impl Facet {
     /// Whether a message can have several values.
     pub fn is_repeated(&self) -> bool {
         matches!(self, Self::Field(path) if path.0.contains(&Step::Each))
+    }
+}
+
+impl From<&Property> for Facet {
+    fn from(property: &Property) -> Self {
+        match property {
+            Property::Field(path) => Self::Field(path.clone()),
+            Property::Header(name) => Self::Header(name.clone().into_bytes()),
+            Property::Partition => Self::Partition,
+        }
     }
 }
 
@@ -110,6 +123,27 @@ impl Interval {
     /// The start of the next interval.
     pub fn end_of(&self, start: i64) -> i64 {
         self.start_of(start.saturating_add(self.ms).saturating_add(self.ms / 2))
+    }
+}
+
+impl Query {
+    /// Selects only the hits that meet the condition. A partition or a time becomes part of the span where
+    /// that means the same, because then less has to be read.
+    pub fn narrowed(&self, condition: Condition) -> Self {
+        let mut query = self.clone();
+        let span = &mut query.span;
+        let is_plain = self.view != View::LatestPerKey && matches!(span.start, Start::Newest | Start::Oldest);
+        match (&condition.facet, condition.value.integer().filter(|_| is_plain)) {
+            (Facet::Partition, Some(number)) => span.partitions = vec![number as i32],
+            (Facet::Time(interval), Some(start)) => {
+                let end = interval.end_of(start);
+                (span.start, span.from) = (Start::Oldest, span.from.max(Some(start)));
+                span.until = Some(span.until.map_or(end, |until| until.min(end)));
+            }
+            _ if self.conditions.contains(&condition) => {}
+            _ => query.conditions.push(condition),
+        }
+        query
     }
 }
 

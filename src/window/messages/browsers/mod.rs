@@ -52,6 +52,7 @@ pub enum BrowserCommand {
         partition: i32,
         offset: Option<i64>,
     },
+    OpenQuery(String, Query),
     CloseTab(ClusterKey, String),
 
     Browse(Query),
@@ -129,6 +130,7 @@ impl Browsers {
             BrowserCommand::OpenAt { topic, partition, offset } => {
                 self.open_at(console, topic, partition, offset)
             }
+            BrowserCommand::OpenQuery(topic, query) => self.open_with(console, topic, query),
             BrowserCommand::CloseTab(key, topic) => self.close_tab(console, key, &topic),
             BrowserCommand::Browse(query) => self.browse(console, query),
             BrowserCommand::LoadMore(end) => self.load_more(console, end),

@@ -42,7 +42,9 @@ impl Browsers {
         let Some((name, shape)) = open else { return };
         self.browser.take_if(|browser| browser.shape.0 != shape.0);
         let wanted = self.wanted.take_if(|(topic, _)| *topic == name).map(|(_, query)| query);
-        let names_a_message = wanted.as_ref().is_some_and(|query| query.span.start != Start::Newest);
+        let names_a_message = wanted
+            .as_ref()
+            .is_some_and(|query| matches!(query.span.start, Start::Offset(_)) && !query.needs_scan());
         let query = match &mut self.browser {
             Some(browser) => {
                 let has_grown = std::mem::replace(&mut browser.shape, shape) != shape;
@@ -136,7 +138,11 @@ impl Browsers {
             partitions: vec![partition],
             ..Span::default()
         };
-        self.wanted = Some((topic.clone(), Query { span, ..Query::default() }));
+        self.open_with(console, topic, Query { span, ..Query::default() });
+    }
+
+    pub(super) fn open_with(&mut self, console: &mut Console, topic: String, query: Query) {
+        self.wanted = Some((topic.clone(), query));
         console.go(console.cluster_key, Page::topic(topic));
     }
 

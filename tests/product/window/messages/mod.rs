@@ -1,6 +1,6 @@
 mod browsing;
 mod decoding;
-mod gaps;
+pub mod gaps;
 mod imports;
 mod recent_searches;
 mod selecting;
