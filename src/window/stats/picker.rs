@@ -55,12 +55,14 @@ impl Picker {
         purpose: Purpose,
         current: Option<&Facet>,
     ) -> Option<Option<Facet>> {
-        let (name, prompt) = match purpose {
-            Purpose::By => ("Fields to break down by", "Choose a field…"),
-            Purpose::Sum => ("Fields to sum", "Choose a number…"),
+        let (name, prompt, word) = match purpose {
+            Purpose::By => ("Fields to break down by", "Choose a field…", "By"),
+            Purpose::Sum => ("Fields to sum", "Choose a number…", "Sum of"),
         };
         let label = if current.is_some() { label_of(current) } else { prompt.to_owned() };
         let button = Button::new(&label).icon(Icon::ChevronDown).show(ui);
+        let button =
+            if current.is_some() { button.accessible_name(format!("{word} {label}")) } else { button };
         let popup = Popup::menu(&button).accessible_name(name).gap(4.0);
         let shown = popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
             ui.set_width(320.0);

@@ -70,7 +70,7 @@ fn the_menu_of_a_value_breaks_down_the_hits_and_a_bar_keeps_the_search() {
     window.click("Break down by key");
     window.see_row(&["All", "5 values", "8", "A-8", "4"]);
 
-    window.click("key");
+    window.click("By key");
     window.fill("Field, header or jq path", ".value.country");
     window.press(Key::Enter);
     window.see_row(&["FR", "4"]);
@@ -91,7 +91,7 @@ fn a_bar_of_time_or_of_a_partition_becomes_the_range_of_the_list() {
     window.see("6 messages");
 
     window.click("Stats");
-    window.click("partition");
+    window.click("By partition");
     window.fill("Field, header or jq path", "every minute");
     window.press(Key::Enter);
     window.see_row(&["All", "12 values"]);
