@@ -1,5 +1,6 @@
 //! Made-up topics of a small web shop, so that a first look at the window has something to show.
 
+mod failures;
 mod with_schemas;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -12,21 +13,29 @@ use crate::client::topics::NewTopic;
 use crate::common::clock::{Clock, SystemClock};
 use crate::common::configs::{CLEANUP_POLICY, RETENTION_MS};
 use crate::common::units::{DAY_MS, MINUTE_MS, count_of};
+use crate::common::wire::partitioner::partition_of_key;
+use with_schemas::SHIPMENTS;
 
 struct Sample {
     name: &'static str,
     partitions: i32,
     config: Option<(&'static str, String)>,
-    count: u64,
     records: Records,
 }
 
+/// The times are in milliseconds from now, and there is a record for each.
 enum Records {
-    Plain(fn(u64) -> NewRecord),
-    /// Makes a record for each of the times. The topic is left out if the sandbox's registry is turned off.
-    WithSchemas(fn(&RegistryClient, &[i64]) -> Result<Vec<NewRecord>, ClusterError>),
+    Plain(fn(u64) -> NewRecord, Vec<i64>),
+    /// The topic is left out if the sandbox's registry is turned off.
+    WithSchemas(fn(&RegistryClient, &[i64]) -> Result<Vec<NewRecord>, ClusterError>, Vec<i64>),
+    /// The topic is left out unless the orders that it points at have just been added.
+    DeadLetters,
 }
 
+const ORDERS: &str = "orders";
+const PAYMENTS: &str = "payments";
+const ORDER_COUNT: u64 = 1200;
+const PAYMENT_COUNT: u64 = 900;
 const CUSTOMERS: u64 = 60;
 const SKUS: [&str; 5] = ["KETTLE-2L", "MUG-BLUE", "TEA-ASSAM", "TEA-SENCHA", "GRINDER-S"];
 
@@ -59,57 +68,49 @@ impl Change for AddSamples {
     }
 }
 
-fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
-    let samples = [
-        Sample { name: "orders", partitions: 6, config: None, count: 1200, records: Records::Plain(order) },
+fn samples() -> [Sample; 7] {
+    let sample = |name, partitions, records| Sample { name, partitions, config: None, records };
+    // Payments and shipments follow the newest orders, which are the ones that a first look shows.
+    let payment_time = |number| order_time(paid_order(number)) + 300 + roll(number, "wait", 900) as i64;
+    let shipment_time =
+        |number| order_time(shipped_order(number)) + 20_000 + roll(number, "packing", 900) as i64;
+    [
+        sample(ORDERS, 6, Records::Plain(order, Vec::from_iter((0..ORDER_COUNT).map(order_time)))),
         Sample {
-            name: "payments",
-            partitions: 3,
             config: Some((RETENTION_MS, (7 * DAY_MS).to_string())),
-            count: 900,
-            records: Records::Plain(payment),
+            ..sample(
+                PAYMENTS,
+                3,
+                Records::Plain(payment, Vec::from_iter((0..PAYMENT_COUNT).map(payment_time))),
+            )
         },
         Sample {
-            name: "customers",
-            partitions: 3,
             config: Some((CLEANUP_POLICY, "compact".into())),
-            count: CUSTOMERS,
-            records: Records::Plain(customer),
+            ..sample("customers", 2, Records::Plain(customer, spread_times(CUSTOMERS)))
         },
-        Sample {
-            name: "shop-logs",
-            partitions: 1,
-            config: None,
-            count: 400,
-            records: Records::Plain(log_line),
-        },
-        Sample {
-            name: "shipments",
-            partitions: 2,
-            config: None,
-            count: with_schemas::SHIPMENTS,
-            records: Records::WithSchemas(with_schemas::shipments),
-        },
-        Sample {
-            name: "stock",
-            partitions: 1,
-            config: None,
-            count: 150,
-            records: Records::WithSchemas(with_schemas::stock_levels),
-        },
-    ];
+        sample("shop-logs", 1, Records::Plain(log_line, spread_times(400))),
+        sample(
+            "shipments",
+            2,
+            Records::WithSchemas(with_schemas::shipments, Vec::from_iter((0..SHIPMENTS).map(shipment_time))),
+        ),
+        sample("stock", 1, Records::WithSchemas(with_schemas::stock_levels, spread_times(150))),
+        sample("orders-dlt", 1, Records::DeadLetters),
+    ]
+}
+
+fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
     let (existing, now_ms) = (cluster.list()?, SystemClock.now_ms());
-    let mut added = 0;
-    for sample in samples.iter().filter(|sample| existing.topic(sample.name).is_none()) {
-        let step_ms = 45 * MINUTE_MS / sample.count as i64;
-        let time = |number: u64| {
-            now_ms - (sample.count - number) as i64 * step_ms + roll(number, "time", step_ms as u64) as i64
-        };
-        let times = Vec::from_iter((0..sample.count).map(time));
+    let (mut added, mut orders) = (0, Vec::new());
+    for sample in samples().iter().filter(|sample| existing.topic(sample.name).is_none()) {
+        let from_now = |times: &[i64]| Vec::from_iter(times.iter().map(|time| now_ms + time));
         let records = match (&sample.records, cluster.registry()) {
-            (Records::Plain(record), _) => (0..sample.count).map(record).collect(),
-            (Records::WithSchemas(records), Some(registry)) => records(&registry, &times)?,
-            (Records::WithSchemas(_), None) => continue,
+            (Records::Plain(record, times), _) => sample.placed((0..).map(record), from_now(times)),
+            (Records::WithSchemas(records, times), Some(registry)) => {
+                sample.placed(records(&registry, &from_now(times))?, from_now(times))
+            }
+            (Records::DeadLetters, _) if !orders.is_empty() => failures::dead_letters(&orders),
+            (Records::WithSchemas(..) | Records::DeadLetters, _) => continue,
         };
         let configs = sample.config.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect();
         cluster.create_topic(&NewTopic {
@@ -118,17 +119,61 @@ fn add_to(cluster: &Cluster) -> Result<String, ClusterError> {
             replication_factor: None,
             configs,
         })?;
-        let timed = records
-            .into_iter()
-            .zip(times)
-            .map(|(record, time)| NewRecord { timestamp: Some(time), ..record });
-        cluster.send(sample.name, &Vec::from_iter(timed))?;
+        cluster.send(sample.name, &records)?;
+        match sample.name {
+            ORDERS => orders = records,
+            PAYMENTS => failures::add_stuck_group(cluster, &records)?,
+            _ => {}
+        }
         added += 1;
     }
     Ok(match added {
         0 => "The sample topics already exist".to_owned(),
         _ => format!("Added {}", count_of(added, "sample topic")),
     })
+}
+
+impl Sample {
+    /// Gives a record each of the times, and the partition that Java's producer would choose.
+    fn placed(&self, records: impl IntoIterator<Item = NewRecord>, times: Vec<i64>) -> Vec<NewRecord> {
+        let place = |(time, record): (i64, NewRecord)| NewRecord {
+            partition: record.key.as_deref().map(|key| partition_of_key(key, self.partitions as usize)),
+            timestamp: Some(time),
+            ..record
+        };
+        times.into_iter().zip(records).map(place).collect()
+    }
+}
+
+/// When one of `count` records was written, in milliseconds from now. The last order still has time to ship.
+fn spread_time(number: u64, count: u64) -> i64 {
+    let step_ms = 45 * MINUTE_MS / count as i64;
+    roll(number, "time", step_ms as u64) as i64 - (count - number) as i64 * step_ms - 25_000
+}
+
+fn spread_times(count: u64) -> Vec<i64> {
+    (0..count).map(|number| spread_time(number, count)).collect()
+}
+
+fn order_time(number: u64) -> i64 {
+    spread_time(number, ORDER_COUNT)
+}
+
+fn paid_order(payment: u64) -> u64 {
+    ORDER_COUNT - PAYMENT_COUNT + payment
+}
+
+fn shipped_order(shipment: u64) -> u64 {
+    ORDER_COUNT - SHIPMENTS + shipment
+}
+
+fn order_key(order: u64) -> String {
+    format!("A-{}", 1000 + order)
+}
+
+/// An order's payment and shipment have the same id.
+fn trace_id(order: u64) -> String {
+    format!("{:016x}", roll(order, "trace", u64::MAX))
 }
 
 /// A number below `sides` that looks random and depends only on the arguments.
@@ -167,23 +212,26 @@ fn order(number: u64) -> NewRecord {
         1 + roll(number, "quantity", 4),
         roll(number, "gift", 6) == 0,
     );
-    let trace = format!("{:016x}", roll(number, "trace", u64::MAX));
     keyed(
-        format!("A-{}", 1000 + number),
+        order_key(number),
         value,
-        &[("trace-id", &trace), ("source", pick(number, &["web", "ios", "android"]))],
+        &[("trace-id", &trace_id(number)), ("source", pick(number, &["web", "ios", "android"]))],
     )
 }
 
 fn payment(number: u64) -> NewRecord {
+    let order = paid_order(number);
+    let amount = match number {
+        failures::BAD_PAYMENT => format!(r#""{}""#, total(order).replace('.', ",")),
+        _ => total(order),
+    };
     let value = format!(
-        r#"{{"order":"A-{}","amount":{},"method":"{}","approved":{}}}"#,
-        1000 + number,
-        total(number),
+        r#"{{"order":"{}","amount":{amount},"method":"{}","approved":{}}}"#,
+        order_key(order),
         pick(number, &["card", "transfer", "voucher"]),
         roll(number, "approved", 12) > 0,
     );
-    keyed(format!("P-{}", 7000 + number), value, &[])
+    keyed(format!("P-{}", 7000 + number), value, &[("trace-id", &trace_id(order))])
 }
 
 fn customer(number: u64) -> NewRecord {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{keyed, pick, roll};
+use super::{keyed, order_key, pick, roll, shipped_order, trace_id};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::NewRecord;
 use crate::client::payload::{Encoder, SchemaKind, SchemaText};
@@ -61,11 +61,12 @@ fn register(
         .map_err(failure)
 }
 
-fn encoded(key: String, value: &serde_json::Value, encoder: &Encoder) -> Result<NewRecord, ClusterError> {
-    Ok(NewRecord {
-        value: Some(encoder.encode(&value.to_string()).map_err(failure)?),
-        ..keyed(key, String::new(), &[])
-    })
+fn encoded(
+    record: NewRecord,
+    value: &serde_json::Value,
+    encoder: &Encoder,
+) -> Result<NewRecord, ClusterError> {
+    Ok(NewRecord { value: Some(encoder.encode(&value.to_string()).map_err(failure)?), ..record })
 }
 
 /// Registers the schemas. There is a record for each of the `times`.
@@ -83,7 +84,8 @@ pub fn shipments(registry: &RegistryClient, times: &[i64]) -> Result<Vec<NewReco
         r#",{"name":"carrier","type":["null","string"],"default":null}"#,
     ))?;
     let shipment = |(number, time): (u64, &i64)| {
-        let order = format!("A-{}", 1000 + number);
+        let order = order_key(shipped_order(number));
+        let record = keyed(order.clone(), String::new(), &[("trace-id", &trace_id(shipped_order(number)))]);
         let mut value = json!({
             "order": order,
             "status": pick(number, &["PACKED", "SENT", "SENT", "DELIVERED"]),
@@ -92,13 +94,13 @@ pub fn shipments(registry: &RegistryClient, times: &[i64]) -> Result<Vec<NewReco
             "updated_at": time,
         });
         if number < FIRST_WITH_CARRIER {
-            return encoded(order, &value, &first);
+            return encoded(record, &value, &first);
         }
         value["carrier"] = json!((value["status"] != "PACKED").then(|| pick(number, &["post", "courier"])));
         if number % 25 == 0 {
             value["status"] = "RETURNED".into();
         }
-        encoded(order, &value, &second)
+        encoded(record, &value, &second)
     };
     (0..).zip(times).map(shipment).collect()
 }
@@ -119,7 +121,7 @@ pub fn stock_levels(registry: &RegistryClient, times: &[i64]) -> Result<Vec<NewR
             "available": roll(number, "available", 400),
             "on_order": roll(number, "reserved", 20),
         });
-        encoded(sku.to_owned(), &value, &encoder)
+        encoded(keyed(sku.to_owned(), String::new(), &[]), &value, &encoder)
     };
     (0..times.len() as u64).map(level).collect()
 }

@@ -147,8 +147,8 @@ fn sample_spaces(console: &Console) -> Vec<&SpaceStatus> {
 
 fn samples_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let about = match sample_spaces(scene.console).len() {
-        2 => "Fill both spaces with six topics of a made-up web shop, with messages and schemas to browse.",
-        _ => "Six topics of a made-up web shop, with messages and schemas to browse.",
+        2 => "Fill both spaces with seven topics of a made-up web shop, with messages and schemas to browse.",
+        _ => "Seven topics of a made-up web shop, with messages and schemas to browse.",
     };
     if offer_ui(ui, Icon::Sparkles, "Look around", about, Button::new("Add sample data")) {
         for space in sample_spaces(scene.console) {

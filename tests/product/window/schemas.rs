@@ -17,7 +17,7 @@ pub const WITH_NEW_FIELD: &str = r#"{
 
 pub fn add_samples(window: &mut Window) {
     window.click("Add sample data");
-    window.see("Added 6 sample topics in the space default");
+    window.see("Added 7 sample topics in the space default");
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn a_message_links_to_its_schema_whose_versions_can_be_compared() {
     let window = &mut Window::open(home.path());
     add_samples(window);
     window.click("shipments");
-    window.click("A-1299");
+    window.click("A-2199");
     window.click("shipments-value v2 (id 3)");
     window.see_row(&["to.city", "string", "required"]);
     window.click("shop.Address v1");
@@ -40,7 +40,7 @@ fn a_message_links_to_its_schema_whose_versions_can_be_compared() {
     window.click("Fields and text");
     window.see_row(&["StockLevel.sku", "string", "number 1"]);
     window.click("Search all topics");
-    window.see("Searched the last 50 messages of 6 topics");
+    window.see("Searched the last 50 messages of 7 topics");
     window.click("stock");
     window.see("\"warehouse\":");
 }

@@ -37,9 +37,9 @@ fn sample_data_stays_out_of_a_message_hub_space_that_is_in_use() {
     let command = |words: &str| run(hubdeck(home.path()).args(words.split(' ')), "").succeeded();
     window.see("Fill both spaces");
     command("topic create mine --space message-hub");
-    window.see("Six topics of a made-up web shop");
+    window.see("Seven topics of a made-up web shop");
     window.click("Add sample data");
-    window.see("Added 6 sample topics in the space default");
+    window.see("Added 7 sample topics in the space default");
     assert!(!command("topic list --space message-hub").contains("orders"));
 }
 

@@ -16,7 +16,7 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
     let home = tempdir().unwrap();
     let mut window = Window::open(home.path());
     window.click("Add sample data");
-    window.see("Added 6 sample topics in the space message-hub");
+    window.see("Added 7 sample topics in the space message-hub");
     drop(window);
 
     let mut window = Window::open(home.path());
@@ -30,9 +30,12 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
         window.texts().iter().filter_map(|text| Some(text.strip_prefix("Actions for ")?.to_owned())).collect()
     };
     window.click("Sort by Messages");
-    assert_eq!(order(&window), ["orders", "payments", "shop-logs", "shipments", "stock", "customers"]);
+    assert_eq!(
+        order(&window),
+        ["orders", "payments", "shop-logs", "shipments", "stock", "customers", "orders-dlt"]
+    );
     window.fill("Filter topics", "ERS");
-    assert_eq!(order(&window), ["orders", "customers"]);
+    assert_eq!(order(&window), ["orders", "customers", "orders-dlt"]);
     window.fill("Filter topics", "zzz");
     window.see("Nothing matches");
     window.fill("Filter topics", "pay");
