@@ -39,6 +39,8 @@ const TARGETS: &[Target] = &[
     #[cfg(feature = "console")]
     Target { name: "payload", read: Reader::Client(client::payload), seeds: client::payloads },
     #[cfg(feature = "console")]
+    Target { name: "dead_letter", read: Reader::Client(client::dead_letter), seeds: client::dead_letters },
+    #[cfg(feature = "console")]
     Target { name: "typed_text", read: Reader::Client(client::typed_text), seeds: client::typed_texts },
 ];
 

@@ -13,6 +13,8 @@ mod connection;
 #[cfg(feature = "console")]
 mod copy;
 #[cfg(feature = "console")]
+mod dead_letters;
+#[cfg(feature = "console")]
 mod groups;
 #[cfg(feature = "console")]
 mod history;
@@ -34,6 +36,8 @@ mod stop;
 mod target;
 #[cfg(feature = "console")]
 mod topics;
+#[cfg(feature = "console")]
+mod trace;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -118,6 +122,10 @@ enum ClusterCommand {
     Messages(messages::Command),
     /// Profile a topic, or count and sum its records by a field, a header or time
     Stats(Box<stats::Args>),
+    /// Follow a text, such as an order's id, through topics, and print the records in order of time
+    Trace(Box<trace::Args>),
+    /// List dead letters, count their causes, and send them back to their topics
+    DeadLetters(Box<dead_letters::Args>),
     /// Copy a topic with its configs, records and schemas, by default into the sandbox
     Copy(Box<copy::Args>),
 }
@@ -136,6 +144,8 @@ impl ClusterCommand {
             Self::Connection(command) => connection::run(paths, command),
             Self::Messages(command) => messages::run(paths, command),
             Self::Stats(args) => stats::run(paths, &args),
+            Self::Trace(args) => trace::run(paths, &args),
+            Self::DeadLetters(args) => dead_letters::run(paths, &args),
             Self::Copy(args) => copy::run(paths, &args),
         }
     }

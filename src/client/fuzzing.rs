@@ -6,12 +6,14 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use crate::client::connection::{import_text, parse_addresses};
-use crate::client::kafka::{Record, TopicRules};
+use crate::client::dead_letters::DeadLetter;
+use crate::client::kafka::{Header, Record, TopicRules};
 use crate::client::messages::{Facet, Import, ImportOptions};
 use crate::client::payload::{
     Decoder, Document, Encoder, Format, Number, SchemaKind, SchemaText, Schemas, Side, Template,
     check_children, preview,
 };
+use crate::client::trace::{TopicPattern, TracedValue};
 use crate::common::fuzzing::{AVRO, PROTO, texts};
 use crate::common::units::{parse_duration, parse_size};
 
@@ -92,10 +94,39 @@ pub fn payloads() -> Vec<Vec<u8>> {
     [json, avro, protobuf, &protobuf[6..]].map(Vec::from).into()
 }
 
+/// Lines of `name=value` are a record's headers. `|` in a value stands for a line break.
+pub fn dead_letter(_: &Path, bytes: &[u8]) -> bool {
+    let header = |line: &[u8]| {
+        let mut parts = line.splitn(2, |byte| *byte == b'=');
+        let unfold =
+            |value: &[u8]| value.iter().map(|byte| if *byte == b'|' { b'\n' } else { *byte }).collect();
+        Header { name: parts.next().unwrap_or_default().to_vec(), value: parts.next().map(unfold) }
+    };
+    let record =
+        Record { headers: bytes.split(|byte| *byte == b'\n').map(header).collect(), ..Record::default() };
+    DeadLetter::of(&record.borrowed()).is_some_and(|letter| {
+        let stack_trace = letter.parse_stack_trace();
+        let _ = (stack_trace.to_string(), letter.own_message(&stack_trace), letter.short_cause());
+        letter.origin().is_some()
+    })
+}
+
+pub fn dead_letters() -> Vec<Vec<u8>> {
+    texts(&[
+        "kafka_dlt-original-topic=a\nkafka_dlt-original-partition=\0\0\0\x01\nkafka_dlt-original-offset=\0\0\0\0\0\0\0\x02\n\
+         kafka_dlt-exception-fqcn=a.B\nkafka_dlt-exception-stacktrace=a.B: é|\tat a.B.c(B.java:1)|Caused by: d.E|\t... 1 more",
+        "__connect.errors.topic=a\n__connect.errors.partition=1\n__connect.errors.offset=2\n__connect.errors.stage",
+    ])
+}
+
 pub fn typed_text(_: &Path, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let _ = (parse_duration(&text), parse_size(&text), parse_addresses(&text));
     let _ = (text.parse::<Facet>(), Number::parse(&text).map(|number| number.divided_by(3, 2).shortest()));
+    let _ = (
+        text.parse::<TopicPattern>(),
+        TracedValue { text: text.to_string(), ..Default::default() }.pattern(),
+    );
     let _ = Template::parse(&text).map(|template| template.fill(1, jiff::Timestamp::UNIX_EPOCH));
     for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
         let _ = encoder.encode(&text);

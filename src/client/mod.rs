@@ -7,6 +7,7 @@ pub mod check;
 pub mod configs;
 pub mod connection;
 pub mod copy;
+pub mod dead_letters;
 pub mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
@@ -21,4 +22,5 @@ pub mod schema_trial;
 pub mod schemas;
 pub mod stats;
 pub mod topics;
+pub mod trace;
 pub mod undo;

@@ -82,6 +82,14 @@ impl RangeArgs {
         self.newest.or(self.oldest)
     }
 
+    pub fn is_newest(&self) -> bool {
+        self.newest.is_some()
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        self.ignore_case
+    }
+
     pub fn is_all(&self) -> bool {
         self.all
     }

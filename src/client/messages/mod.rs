@@ -23,6 +23,7 @@ pub use form::{MessageForm, PayloadField};
 pub use generate::Generator;
 pub use offset::parse_offset;
 pub use property::{Literal, Property};
+pub use resend::{find_resend_problem, renewed};
 pub use row::{CellKind, Row, merge_by_time};
 pub use select::{
     Condition, Decoders, Facet, FacetValue, Fields, Formats, Found, Interval, LineWriter, NewHits, Query,

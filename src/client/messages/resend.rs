@@ -10,11 +10,12 @@ use crate::client::kafka::{
 };
 
 /// The key chooses the partition, and the time is now, so that retention does not delete the record at once.
-fn renewed(record: &Record) -> NewRecord {
+pub fn renewed(record: &Record) -> NewRecord {
     NewRecord { partition: None, timestamp: None, ..record.clone().into_exact_copy() }
 }
 
-fn find_problem(record: &Record, rules: &TopicRules) -> Option<&'static str> {
+/// Completes the sentence "The message".
+pub fn find_resend_problem(record: &Record, rules: &TopicRules) -> Option<&'static str> {
     match record.transaction_state {
         TransactionState::Unreadable(_) => Some("could not be read"),
         _ if rules.needs_keys && record.key.is_none() => Some("has no key, which a compacted topic needs"),
@@ -35,7 +36,7 @@ pub fn resend(
     let mut rows = rows.to_vec();
     rows.sort_by_key(|row| row.position());
     for Row { record, .. } in rows.iter().map(Arc::as_ref) {
-        if let Some(problem) = find_problem(record, &sender.rules) {
+        if let Some(problem) = find_resend_problem(record, &sender.rules) {
             let Record { partition, offset, .. } = record;
             return Err(refusal(format!("The message at partition {partition}, offset {offset} {problem}.")));
         }

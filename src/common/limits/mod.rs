@@ -12,13 +12,15 @@ mod records;
 mod schemas;
 #[cfg(feature = "console")]
 mod stats;
+#[cfg(feature = "console")]
+mod trace;
 
 use std::time::Duration;
 
 pub use engine::*;
 pub use http::*;
 #[cfg(feature = "console")]
-pub use {browser::*, console::*, records::*, schemas::*, stats::*};
+pub use {browser::*, console::*, records::*, schemas::*, stats::*, trace::*};
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;

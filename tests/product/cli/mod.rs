@@ -7,6 +7,8 @@ mod change;
 #[cfg(feature = "console")]
 mod copy;
 #[cfg(feature = "console")]
+mod dead_letters;
+#[cfg(feature = "console")]
 mod decoding;
 #[cfg(feature = "console")]
 mod groups;
@@ -28,3 +30,5 @@ mod serve;
 mod stats;
 #[cfg(feature = "console")]
 mod topics;
+#[cfg(feature = "console")]
+mod trace;
