@@ -270,7 +270,10 @@ impl Cluster {
         let sent = self.ask_coordinator(id, |coordinator| match group.group_type {
             _ if moves.is_empty() => Ok(()),
             GroupType::Share => self.alter_start_offsets(coordinator, id, &moves),
-            _ => self.commit_offsets(coordinator, id, &moves),
+            _ => {
+                let offsets = moves.iter().map(|(step, to)| (step.topic.as_str(), step.partition, *to));
+                self.commit_offsets(coordinator, id, &Vec::from_iter(offsets))
+            }
         });
         let refusal = match sent {
             Err(error) if error.kind == ErrorKind::Unreachable => return Err(error),
@@ -307,21 +310,37 @@ impl Cluster {
         Err(ClusterError { is_unsettled: missed < moves.len(), ..error })
     }
 
+    /// Makes a group by committing these offsets, by partition. A group that exists is left alone.
+    pub fn create_group(
+        &self,
+        id: &str,
+        topic: &str,
+        offsets: &BTreeMap<i32, i64>,
+    ) -> Result<(), ClusterError> {
+        match self.describe_group(id, Depth::Offsets) {
+            Err(error) if error.kind == ErrorKind::Missing => {}
+            described => return described.map(drop),
+        }
+        let offsets = Vec::from_iter(offsets.iter().map(|(partition, offset)| (topic, *partition, *offset)));
+        self.ask_coordinator(id, |coordinator| self.commit_offsets(coordinator, id, &offsets))
+    }
+
+    /// Each offset follows its topic and partition.
     fn commit_offsets(
         &self,
         coordinator: Target<'_>,
         id: &str,
-        moves: &[(&Move, i64)],
+        offsets: &[(&str, i32, i64)],
     ) -> Result<(), Failure> {
-        let topics = moves.chunk_by(|a, b| a.0.topic == b.0.topic).map(|moves| {
-            let partitions = moves.iter().map(|(step, to)| OffsetCommitRequestPartition {
-                partition_index: step.partition,
-                committed_offset: *to,
+        let topics = offsets.chunk_by(|a, b| a.0 == b.0).map(|offsets| {
+            let partitions = offsets.iter().map(|(_, partition, offset)| OffsetCommitRequestPartition {
+                partition_index: *partition,
+                committed_offset: *offset,
                 committed_metadata: Some(text("")),
                 ..Default::default()
             });
             OffsetCommitRequestTopic::default()
-                .with_name(text(&moves[0].0.topic))
+                .with_name(text(offsets[0].0))
                 .with_partitions(partitions.collect())
         });
         let request =

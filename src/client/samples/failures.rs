@@ -1,11 +1,10 @@
 //! What has gone wrong in the sample shop: orders that became dead letters, and a group that is stuck at a
 //! payment which it cannot read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{ORDERS, PAYMENTS, pick};
 use crate::client::error::ClusterError;
-use crate::client::groups::{Reset, ResetTo};
 use crate::client::kafka::{Cluster, Header, NewRecord};
 
 /// The amount of this payment is a string with a decimal comma.
@@ -92,23 +91,10 @@ fn dead_letter(number: u64, order: &NewRecord, (partition, offset): (i32, i64)) 
     }
 }
 
-/// Commits offsets for a group that has read every payment up to the bad one. A group that already has
-/// offsets in the topic, or has members, is left alone.
+/// A group that has read all payments, except that one partition stands at the bad payment.
 pub fn add_stuck_group(cluster: &Cluster, payments: &[NewRecord]) -> Result<(), ClusterError> {
-    let reset = Reset {
-        group: STUCK_GROUP.to_owned(),
-        topic: Some(PAYMENTS.to_owned()),
-        partition: None,
-        to: ResetTo::Latest,
-    };
-    let mut plan = cluster.plan_reset(&reset)?;
-    if plan.active_error.is_some() || plan.moves.iter().any(|step| step.from.is_some()) {
-        return Ok(());
-    }
-    if let Some((partition, offset)) = positions(payments).nth(BAD_PAYMENT as usize)
-        && let Some(step) = plan.moves.iter_mut().find(|step| step.partition == partition)
-    {
-        step.to = Some(offset);
-    }
-    cluster.apply_reset(&plan).map(drop)
+    let mut offsets =
+        BTreeMap::from_iter(positions(payments).map(|(partition, offset)| (partition, offset + 1)));
+    offsets.extend(positions(payments).nth(BAD_PAYMENT as usize));
+    cluster.create_group(STUCK_GROUP, PAYMENTS, &offsets)
 }
