@@ -131,5 +131,6 @@ fn a_version_that_the_preview_did_not_list_is_not_deleted() {
     register(r#""long""#);
     window.click("Soft-delete");
     window.see("has changed since the preview");
-    assert!(schema("show s --json").contains(r#""deleted": false"#));
+    let shown: serde_json::Value = serde_json::from_str(&schema("show s --json")).unwrap();
+    assert_eq!((&shown["deleted"], &shown["version"]), (&false.into(), &2.into()));
 }
