@@ -21,6 +21,7 @@ mod spaces;
 mod stats;
 mod theme;
 mod topics;
+mod trace;
 mod traffic;
 mod widgets;
 

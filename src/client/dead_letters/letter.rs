@@ -81,7 +81,7 @@ impl Dialect {
 }
 
 /// Whether the header was added when the record failed.
-pub fn is_dead_letter_header(name: &[u8]) -> bool {
+fn is_dead_letter_header(name: &[u8]) -> bool {
     Dialect::of_header(name).is_some() || SPRING_STATE.iter().any(|known| known.as_bytes() == name)
 }
 

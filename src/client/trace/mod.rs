@@ -2,6 +2,7 @@
 
 mod order;
 mod report;
+mod steps;
 mod topics;
 mod value;
 
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 
 pub use order::{Moment, SortedLines};
 pub use report::TraceReport;
+pub use steps::{Step, Steps};
 pub use topics::TopicPattern;
 pub use value::TracedValue;
 

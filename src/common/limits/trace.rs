@@ -16,7 +16,10 @@ pub const TRACE_SMALL_TOPICS_AT_ONCE: usize = 6;
 /// Hits are put in order in memory up to this size, and through a temporary file beyond it.
 pub const TRACE_SORT_BYTES: usize = 32 * MIB;
 
-/// An id is far shorter. The window keeps the text in its list of pages to go back to.
+/// A cluster with more records is searched for the last day only, unless the user chooses another time.
+pub const TRACE_ANY_TIME_RECORDS_MAX: u64 = 1_000_000;
+
+/// An id is far shorter, and the value has to fit in a text box of one line.
 pub const TRACE_VALUE_BYTES_MAX: usize = 1024;
 
 /// Causes are class names, so there are few. The dead letters with any further cause are counted together.

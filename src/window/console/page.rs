@@ -4,6 +4,7 @@
 pub const TOPICS: &str = "topics";
 pub const MESSAGES: &str = "messages";
 pub const STATS: &str = "stats";
+pub const TRACE: &str = "trace";
 pub const GROUP: &str = "group";
 pub const SCHEMAS: &str = "schemas";
 

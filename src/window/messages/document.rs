@@ -53,7 +53,7 @@ impl DocumentView {
         id: impl Hash + Debug,
         document: &Document,
         max_height: f32,
-        fields: Option<(&str, &[Property])>,
+        fields: Option<(&str, Option<&[Property]>)>,
         pattern: Option<&Pattern>,
     ) -> Option<FieldAction> {
         let id = Id::unique(id);
@@ -176,22 +176,24 @@ fn field_actions_ui<'a>(
     ui: &mut Ui,
     line: Rect,
     path: FieldPath,
-    pinned: &[Property],
+    pinned: Option<&[Property]>,
     json: impl Fn() -> &'a str,
 ) -> Option<FieldAction> {
     let (p, title, property) = (palette(ui), path.title(), Property::Field(path));
     let wants_menu = is_right_clicked(ui, line);
-    let place = Rect::from_min_size(line.right_top() + vec2(-94.0, -2.0), vec2(88.0, 22.0));
+    let width = if pinned.is_some() { 88.0 } else { 44.0 };
+    let place = Rect::from_min_size(line.right_top() + vec2(-width - 6.0, -2.0), vec2(width, 22.0));
     ui.painter().rect(place, RADIUS, p.raised, egui::Stroke::new(1.0, p.outline), egui::StrokeKind::Outside);
     let ui = &mut ui.new_child(UiBuilder::new().max_rect(place).layout(Layout::left_to_right(Align::Center)));
-    let is_pinned = pinned.contains(&property);
+    let is_pinned = pinned.is_some_and(|pinned| pinned.contains(&property));
     let (icon, label) = if is_pinned {
         (Icon::PinOff, format!("Unpin {title}"))
     } else {
         (Icon::Pin, format!("Pin {title} as a column"))
     };
-    let is_toggled = Button::icon_only(icon, &label).small().clicked(ui);
-    let is_filter = Button::icon_only(Icon::Funnel, &format!("Filter by {title}")).small().clicked(ui);
+    let is_toggled = pinned.is_some() && Button::icon_only(icon, &label).small().clicked(ui);
+    let is_filter = pinned.is_some()
+        && Button::icon_only(Icon::Funnel, &format!("Filter by {title}")).small().clicked(ui);
     copy_button(ui, &format!("Copy {title}"), || {
         serde_json::from_str(json()).unwrap_or_else(|_| json().to_owned())
     });

@@ -39,7 +39,8 @@ impl Headers {
         ui.spacing_mut().item_spacing.y = 0.0;
         let height = ROW_HEIGHT * (headers.len() as f32).min(12.5);
         let list = ScrollArea::vertical().id_salt("headers").max_height(height).min_scrolled_height(height);
-        let mut chosen = None;
+        let longest_name = headers.iter().map(|header| header.name.len()).fold(10, usize::max);
+        let (name_width, mut chosen) = ((longest_name + 1) as f32 * fonts::MONO_LETTER_WIDTH, None);
         list.show_rows(ui, ROW_HEIGHT, headers.len(), |ui, visible| {
             for header in &headers[visible] {
                 row(ui, ROW_HEIGHT, |ui| {
@@ -48,7 +49,7 @@ impl Headers {
                         chosen = menu_button_ui(ui, header).or(chosen.take());
                         from_left(ui, |ui| {
                             ui.spacing_mut().item_spacing.x = 8.0;
-                            self.header_ui(ui, header, pattern)
+                            self.header_ui(ui, header, name_width, pattern)
                         });
                     })
                 });
@@ -57,8 +58,8 @@ impl Headers {
         chosen.map(FieldAction::OpenMenu)
     }
 
-    fn header_ui(&mut self, ui: &mut Ui, header: &Header, pattern: Option<&Pattern>) {
-        let (p, name_width) = (palette(ui), ui.available_width() * 0.34);
+    fn header_ui(&mut self, ui: &mut Ui, header: &Header, name_width: f32, pattern: Option<&Pattern>) {
+        let (p, name_width) = (palette(ui), name_width.min(ui.available_width() * 0.5));
         let name =
             preview(&as_text(&header.name).map_or(Data::Bytes(&header.name), |name| Data::Text(name.into())));
         let shown_name = if let Preview::Text(name) | Preview::Hex(name) = &name { name } else { "(empty)" };
@@ -66,7 +67,11 @@ impl Headers {
             ui.set_width(name_width);
             let color = if let Preview::Text(_) = name { p.json_key } else { p.json_scalar };
             let job = LayoutJob::simple_singleline(shown_name.to_owned(), fonts::mono(), color);
-            ui.add(Label::new(marked(job, pattern, p)).truncate());
+            if shown_name.chars().count() as f32 * fonts::MONO_LETTER_WIDTH <= name_width {
+                ui.add(Label::new(marked(job, pattern, p)).truncate());
+            } else {
+                text::name(ui, shown_name, fonts::mono(), color);
+            }
         });
         let format = self.formats.get(&header.name).cloned().unwrap_or_default();
         let decoder = Decoder::new(&format, None);

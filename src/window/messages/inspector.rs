@@ -1,16 +1,21 @@
 //! One message in full.
 
+use std::sync::Arc;
+
 use egui::{ScrollArea, Ui};
 
 use super::browsers::{Browser, BrowserCommand, Inspection};
+use super::dead_letters::DeadLetterCard;
 use super::dialogs::{ChooseFormats, ExportMessages, SendMessage};
 use super::document::FieldAction;
 use super::headers::Headers;
 use super::list::as_json_lines;
 use super::payload::{PayloadView, changes_ui, transaction_state_ui};
 use super::value_menu::{self, ChosenValue, PointerMenu};
+use super::{follow, open_messages};
 use crate::client::kafka::{Span, Topic, TransactionState};
-use crate::client::messages::{MessageForm, Query, Row, View, format_time};
+use crate::client::messages::{Content, Property, Query, Row, View, format_time};
+use crate::client::payload::Pattern;
 use crate::common::units::{format_count, format_size};
 use crate::window::console::{Level, Preference, Scene};
 use crate::window::widgets::{
@@ -23,7 +28,18 @@ pub struct Inspector {
     key: PayloadView,
     value: PayloadView,
     headers: Headers,
+    dead_letter: DeadLetterCard,
     menu: PointerMenu<ChosenValue>,
+}
+
+pub struct Inspected<'a> {
+    pub topic: &'a str,
+    /// Changes each time a message is decoded.
+    pub id: uuid::Uuid,
+    pub row: &'a Arc<Row>,
+    /// `None` while the message is being decoded.
+    pub content: Option<&'a Content>,
+    pub pattern: Option<&'a Pattern>,
 }
 
 impl Inspector {
@@ -35,16 +51,82 @@ impl Inspector {
         inspection: &Inspection,
         topic: &Topic,
     ) {
-        let record = &inspection.row.record;
-        ui.spacing_mut().item_spacing.y = 0.0;
-        band(ui, 0, |ui| {
-            row(ui, 32.0, |ui| from_right(ui, |ui| title_ui(ui, scene, browser, inspection, topic)))
+        let Inspection { id, row, content, .. } = inspection;
+        let inspected = Inspected {
+            topic: &topic.name,
+            id: *id,
+            row,
+            content: content.as_ref(),
+            pattern: browser.pattern(),
+        };
+        title_row_ui(ui, |ui| title_ui(ui, scene, browser, &inspected));
+        let pinned = &scene.console.topic_preferences(&topic.name).columns;
+        let versions_ui = |ui: &mut Ui, content: &Content| match (&content.changes, &inspection.previous) {
+            (Some(changes), Some(previous)) => changes_ui(ui, changes, &previous.record, &row.record),
+            _ if browser.inspects_first_version() => {
+                text::note(ui, "This is the key's first version in the topic");
+            }
+            _ => {}
+        };
+        if let Some(action) = self.content_ui(ui, scene, &inspected, Some(pinned), versions_ui) {
+            self.act(ui, scene, browser, row, action);
+        }
+        self.menu.show(ui, "Actions for the chosen value", |ui, chosen| {
+            value_menu::rows_ui(ui, scene, browser, chosen, Some(row))
         });
-        rule(ui);
-        let Some(content) = &inspection.content else { return loading(ui, "Decoding") };
-        let (height, pinned) = (ui.available_height(), &scene.console.topic_preferences(&topic.name).columns);
-        let mut action = None;
-        ScrollArea::vertical().id_salt(browser.id).auto_shrink(false).show(ui, |ui| {
+    }
+
+    /// For a message that is shown outside its topic. Returns whether the user has closed the inspector.
+    pub fn ui_without_list(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, inspected: &Inspected<'_>) -> bool {
+        let Inspected { topic, row, .. } = *inspected;
+        let (partition, offset) = row.position();
+        let (is_closed, mut opens_topic) = title_row_ui(ui, |ui| {
+            let is_closed = Button::icon_only(Icon::X, "Close the inspector").small().clicked(ui);
+            copy_button(ui, "Copy the message as a JSON line", || {
+                as_json_lines(topic, std::slice::from_ref(row))
+            });
+            let open = Button::icon_only(Icon::SquareArrowOutUpRight, "Open the message in its topic");
+            let opens_topic = open.small().clicked(ui);
+            position_ui(ui, row);
+            (is_closed, opens_topic)
+        });
+        match self.content_ui(ui, scene, inspected, None, |_, _| {}) {
+            Some(FieldAction::OpenMenu(chosen)) => self.menu.open(ui, chosen),
+            Some(FieldAction::OpenMenuFor(property)) => {
+                self.menu.open(ui, ChosenValue::in_row(property, row))
+            }
+            // Formats are stored for the topic in view.
+            Some(FieldAction::ChooseFormat) => {
+                scene.open(ChooseFormats::new(scene.console, topic));
+                opens_topic = true;
+            }
+            Some(FieldAction::Pin(_) | FieldAction::Unpin(_) | FieldAction::Filter(..)) | None => {}
+        }
+        if opens_topic {
+            open_messages(scene, topic, partition, Some(offset));
+        }
+        self.menu.show(ui, "Actions for the chosen value", |ui, chosen| {
+            follow::row_ui(ui, scene, chosen, Some(row));
+            value_menu::copy_rows_ui(ui, chosen);
+        });
+        is_closed
+    }
+
+    fn content_ui(
+        &mut self,
+        ui: &mut Ui,
+        scene: &mut Scene<'_>,
+        inspected: &Inspected<'_>,
+        pinned: Option<&[Property]>,
+        versions_ui: impl FnOnce(&mut Ui, &Content),
+    ) -> Option<FieldAction> {
+        let Some(content) = inspected.content else {
+            loading(ui, "Decoding");
+            return None;
+        };
+        let Inspected { topic, id, pattern, .. } = *inspected;
+        let (record, height, mut action) = (&inspected.row.record, ui.available_height(), None);
+        ScrollArea::vertical().id_salt(topic).auto_shrink(false).show(ui, |ui| {
             band(ui, 12, |ui| {
                 row(ui, 18.0, |ui| {
                     transaction_state_ui(ui, record.transaction_state);
@@ -55,13 +137,8 @@ impl Inspector {
                     );
                     text::note(ui, format!("{time}  ·  {}", format_size(record.size_bytes() as u64)));
                 });
-                match (&content.changes, &inspection.previous) {
-                    (Some(changes), Some(previous)) => changes_ui(ui, changes, &previous.record, record),
-                    _ if browser.inspects_first_version() => {
-                        text::note(ui, "This is the key's first version in the topic");
-                    }
-                    _ => {}
-                }
+                self.dead_letter.ui(ui, scene, inspected);
+                versions_ui(ui, content);
                 let parts = [
                     (&mut self.key, "Key", &record.key, &content.key, 160.0),
                     (&mut self.value, "Value", &record.value, &content.value, (height - 190.0).max(200.0)),
@@ -69,25 +146,20 @@ impl Inspector {
                 for (view, title, bytes, part, max_height) in parts {
                     let shown = super::payload::PayloadDisplay {
                         title,
-                        topic: &topic.name,
-                        id: inspection.id,
+                        topic,
+                        id,
                         bytes: bytes.as_deref(),
                         part,
                         pinned,
-                        pattern: browser.pattern(),
+                        pattern,
                         max_height,
                     };
                     action = view.ui(ui, scene, &shown).or(action.take());
                 }
-                action = self.headers.ui(ui, &record.headers, browser.pattern()).or(action.take());
+                action = self.headers.ui(ui, &record.headers, pattern).or(action.take());
             });
         });
-        if let Some(action) = action {
-            self.act(ui, scene, browser, &inspection.row, action);
-        }
-        self.menu.show(ui, "Actions for the chosen value", |ui, chosen| {
-            value_menu::rows_ui(ui, scene, browser, chosen, Some(&inspection.row))
-        });
+        action
     }
 
     fn act(&mut self, ui: &Ui, scene: &mut Scene<'_>, browser: &Browser, row: &Row, action: FieldAction) {
@@ -105,28 +177,48 @@ impl Inspector {
     }
 }
 
-/// Lays out its widgets from right to left.
-fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspection: &Inspection, topic: &Topic) {
-    let (row, record) = (&inspection.row, &inspection.row.record);
-    ui.spacing_mut().item_spacing.x = 2.0;
+/// `content` lays out its widgets from right to left.
+fn title_row_ui<R>(ui: &mut Ui, content: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.spacing_mut().item_spacing.y = 0.0;
+    let shown = band(ui, 0, |ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        row(ui, 32.0, |ui| from_right(ui, content))
+    });
+    rule(ui);
+    shown
+}
+
+fn position_ui(ui: &mut Ui, row: &Row) {
+    let (partition, offset) = row.position();
+    from_left(ui, |ui| text::strong(ui, format!("Partition {partition}, offset {}", format_count(offset))));
+}
+
+pub(super) fn send_again_ui(
+    ui: &mut Ui,
+    scene: &mut Scene<'_>,
+    inspected: &Inspected<'_>,
+    button: Button<'_>,
+) {
+    let (console, record) = (scene.console, &inspected.row.record);
+    if let Some(content) = inspected.content
+        && let Some(topic) = console.listing().and_then(|listing| listing.topic(inspected.topic))
+        && !matches!(record.transaction_state, TransactionState::Unreadable(_))
+        && button.small().disabled_reason(scene.console.read_only_reason()).clicked(ui)
+    {
+        scene.open(SendMessage::of_stored(console, topic, record, content));
+    }
+}
+
+fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspected: &Inspected<'_>) {
+    let (topic, row, record) = (inspected.topic, inspected.row, &inspected.row.record);
     if Button::icon_only(Icon::X, "Close the inspector").small().clicked(ui) {
         scene.run(BrowserCommand::Inspect(None));
     }
-    copy_button(ui, "Copy the message as a JSON line", || {
-        as_json_lines(&topic.name, std::slice::from_ref(row))
-    });
+    copy_button(ui, "Copy the message as a JSON line", || as_json_lines(topic, std::slice::from_ref(row)));
     if Button::icon_only(Icon::Download, "Save to a file…").small().clicked(ui) {
-        scene.open(ExportMessages::new(scene.console, &topic.name, vec![row.clone()]).of_selection());
+        scene.open(ExportMessages::new(scene.console, topic, vec![row.clone()]).of_selection());
     }
-    if let Some(content) = &inspection.content
-        && !matches!(record.transaction_state, TransactionState::Unreadable(_))
-        && Button::icon_only(Icon::Forward, "Send again…")
-            .small()
-            .disabled_reason(scene.console.read_only_reason())
-            .clicked(ui)
-    {
-        scene.open(SendMessage::again(topic, MessageForm::from_stored(record, content)));
-    }
+    send_again_ui(ui, scene, inspected, Button::icon_only(Icon::Forward, "Send again…"));
     if let Some(key) = &record.key
         && Button::icon_only(Icon::GitCommitVertical, "Show this key's history").small().clicked(ui)
     {
@@ -137,7 +229,5 @@ fn title_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, inspection: &
             ..Query::default()
         }));
     }
-    from_left(ui, |ui| {
-        text::strong(ui, format!("Partition {}, offset {}", record.partition, format_count(record.offset)))
-    });
+    position_ui(ui, row);
 }

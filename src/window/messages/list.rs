@@ -7,7 +7,8 @@ use egui::{Area, Id, Key, Modifiers, Ui, vec2};
 
 use super::browsers::{Browser, BrowserCommand, End};
 use super::columns::{ColumnKind, Layout};
-use super::dialogs::{ExportMessages, Resend};
+use super::dead_letters::open_resend;
+use super::dialogs::ExportMessages;
 use super::row_menu::{self, Clicked, TOO_LARGE_TO_COPY};
 use super::sorting::{SortedRows, Sorting};
 use super::status::footer_ui;
@@ -217,7 +218,7 @@ impl List {
                     .disabled_reason(scene.console.read_only_reason())
                     .clicked(ui)
                 {
-                    scene.open(Resend::new(browser, self.selected_rows(browser)));
+                    open_resend(scene, browser, self.selected_rows(browser));
                 }
                 if Button::new("Export…").icon(Icon::Download).small().clicked(ui) {
                     scene.open(ExportMessages::new(

@@ -4,8 +4,10 @@ mod actions;
 mod browsers;
 mod columns;
 mod conditions;
+mod dead_letters;
 mod dialogs;
 mod document;
+mod follow;
 mod headers;
 mod inspector;
 mod list;
@@ -28,7 +30,10 @@ use egui::{Frame, Key, Panel, Ui};
 pub use conditions::{describe_condition, open_breakdown, show_in_list, take_wanted_breakdown};
 pub use dialogs::partitioner_ui;
 
-pub use status::progress_bar;
+pub use follow::take_followed_value;
+pub use inspector::{Inspected, Inspector};
+pub use payload::preview_ui;
+pub use status::{footer_ui, progress_bar};
 
 use crate::client::kafka::{Start, Topic};
 use crate::client::messages::{Facet, Query, View};
@@ -45,6 +50,7 @@ pub struct MessagesSection {
     browsers: RefCell<Browsers>,
     /// By browser.
     tabs: RefCell<HashMap<uuid::Uuid, Tab>>,
+    followed_value: Cell<Option<follow::FollowedValue>>,
     wanted_breakdown: Cell<Option<Facet>>,
 }
 

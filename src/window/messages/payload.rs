@@ -77,7 +77,8 @@ pub struct PayloadDisplay<'a> {
     pub id: uuid::Uuid,
     pub bytes: Option<&'a [u8]>,
     pub part: &'a Part,
-    pub pinned: &'a [Property],
+    /// `None` outside a topic's list, where fields cannot be pinned or filtered by.
+    pub pinned: Option<&'a [Property]>,
     pub pattern: Option<&'a Pattern>,
     /// For a payload too large to lay out whole.
     pub max_height: f32,

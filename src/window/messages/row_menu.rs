@@ -6,7 +6,8 @@ use egui::Ui;
 
 use super::browsers::{Browser, BrowserCommand};
 use super::columns::ColumnKind;
-use super::dialogs::{ExportMessages, Resend};
+use super::dead_letters::open_resend;
+use super::dialogs::ExportMessages;
 use super::list::as_json_lines;
 use super::sorting::Sorting;
 use super::value_menu::{self, ChosenValue};
@@ -100,6 +101,6 @@ fn messages_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, rows: &[Ar
     let label = format!("Send {these} again…");
     let send = ListRow::new(&label).icon(Icon::Forward).disabled_reason(scene.console.read_only_reason());
     if send.show(ui).clicked() {
-        scene.open(Resend::new(browser, rows.to_vec()));
+        open_resend(scene, browser, rows.to_vec());
     }
 }

@@ -38,7 +38,7 @@ pub fn rows_ui(
     scene: &mut Scene<'_>,
     browser: &Browser,
     chosen: &ChosenValue,
-    _row: Option<&Row>,
+    row: Option<&Row>,
 ) {
     let (property, title) = (&chosen.property, chosen.property.title());
     if let Some(literal) = &chosen.literal {
@@ -51,6 +51,7 @@ pub fn rows_ui(
             scene.run(BrowserCommand::Browse(query));
         }
     }
+    super::follow::row_ui(ui, scene, chosen, row);
     if ListRow::new(&format!("Break down by {title}")).icon(Icon::ChartBar).show(ui).clicked() {
         super::open_breakdown(scene, &browser.topic, property.into());
     }
@@ -65,10 +66,14 @@ pub fn rows_ui(
             scene.run(BrowserCommand::SetPreference(preference));
         }
     }
+    copy_rows_ui(ui, chosen);
+}
+
+pub fn copy_rows_ui(ui: &mut Ui, chosen: &ChosenValue) {
     if chosen.literal.is_some() && ListRow::new("Copy this value").icon(Icon::Copy).show(ui).clicked() {
         ui.copy_text(chosen.text().unwrap_or_default());
     }
-    if let Property::Field(path) = property
+    if let Property::Field(path) = &chosen.property
         && ListRow::new("Copy the jq path").icon(Icon::Braces).show(ui).clicked()
     {
         ui.copy_text(path.to_string());

@@ -14,7 +14,11 @@ use crate::common::limits::PALETTE_ROWS_MAX;
 use crate::window::console::{Action, ClusterKey, Console, Dialog, Favourite, Flow, Scene, key_names};
 use crate::window::groups::{known_groups, watch_group_list};
 use crate::window::theme::palette;
+use crate::window::trace::follow_text_action;
 use crate::window::widgets::{Icon, Input, ListRow, Modal, band, rule, text};
+
+/// So many rows are in view without scrolling.
+const ROWS_IN_VIEW: usize = 11;
 
 #[derive(Default)]
 pub struct CommandPalette {
@@ -38,6 +42,8 @@ enum Hit {
     Place(ClusterKey, Favourite),
     /// An action, identified by its label.
     Action(String),
+    /// Searches the messages for what has been typed.
+    Follow,
 }
 
 /// The kind of a name that is being scored. The names are borrowed, because there are too many to copy.
@@ -107,6 +113,9 @@ impl CommandPalette {
             Candidate::Group(key) => Hit::Place(key, Favourite::Group(name.to_owned())),
         };
         self.hits = scored.into_iter().take(PALETTE_ROWS_MAX).map(hit).collect();
+        if follow_text_action(console, &self.query).is_some() {
+            self.hits.insert(self.hits.len().min(ROWS_IN_VIEW - 1), Hit::Follow);
+        }
         self.cursor = self.hits.iter().position(|hit| Some(hit) == pointed.as_ref()).unwrap_or(0);
         self.inputs = Some((self.query.clone(), loaded));
     }
@@ -115,6 +124,7 @@ impl CommandPalette {
     fn hits_ui(&self, ui: &mut Ui, console: &Console, actions: &[Action], has_moved: bool) -> Option<usize> {
         ui.spacing_mut().item_spacing.y = 0.0;
         let (clusters, mut clicked) = (console.cluster_choices(), None);
+        let follow = follow_text_action(console, &self.query);
         for (index, hit) in self.hits.iter().enumerate() {
             let row = match hit {
                 Hit::Place(key, place) => {
@@ -133,6 +143,10 @@ impl CommandPalette {
                     } else {
                         row.icon(icon)
                     }
+                }
+                Hit::Follow => {
+                    let Some(follow) = &follow else { continue };
+                    ListRow::new(&follow.label).icon(follow.icon).detail(Some("Search messages".to_owned()))
                 }
                 Hit::Action(label) => {
                     let Some(action) = actions.iter().find(|action| action.label == *label) else { continue };
@@ -175,18 +189,18 @@ impl Dialog for CommandPalette {
             ui.set_width(620f32.min(ctx.content_rect().width() * 0.9));
             ui.spacing_mut().item_spacing.y = 0.0;
             let input = Input::new("Topic, group or action", &mut self.query)
-                .placeholder("Type part of a topic, a group or an action");
+                .placeholder("Type part of a topic, a group or an action, or an id to follow");
             let has_typed = band(ui, 12, |ui| input.focus_if(!ui.text_edit_focused()).show(ui)).changed();
             self.search(console, &actions);
             self.cursor = (self.cursor + down).saturating_sub(up).min(self.hits.len().saturating_sub(1));
             rule(ui);
             let list = egui::Frame::new().inner_margin(8).show(ui, |ui| {
-                if self.hits.is_empty() {
+                if self.hits.iter().all(|hit| *hit == Hit::Follow) {
                     band(ui, 6, |ui| {
-                        text::subdued(ui, "Nothing in the clusters that you have opened matches")
+                        text::subdued(ui, "Nothing in the clusters that you have opened has that name")
                     });
                 }
-                let height = 11.5 * ListRow::HEIGHT;
+                let height = (ROWS_IN_VIEW as f32 + 0.5) * ListRow::HEIGHT;
                 ScrollArea::vertical()
                     .max_height(height)
                     .min_scrolled_height(height)
@@ -203,6 +217,9 @@ impl Dialog for CommandPalette {
                 if let Some(action) = actions.iter().find(|action| action.label == *label) {
                     action.run(ctx, scene);
                 }
+            }
+            Some(Hit::Follow) => {
+                follow_text_action(console, &self.query).iter().for_each(|action| action.run(ctx, scene))
             }
             None if is_dismissed || shown.backdrop_response.clicked() => {}
             None => return Flow::Stay,

@@ -15,6 +15,7 @@ use crate::window::schemas::SchemasSection;
 use crate::window::snapshots::SnapshotsSection;
 use crate::window::stats::StatsSection;
 use crate::window::topics::TopicsSection;
+use crate::window::trace::TraceSection;
 use crate::window::traffic::TrafficSection;
 
 pub fn all_sections() -> Vec<Box<dyn Section>> {
@@ -35,6 +36,7 @@ pub fn all_sections() -> Vec<Box<dyn Section>> {
         Box::new(SchemasSection::default()),
         Box::new(AclsSection::default()),
         Box::new(HistorySection::default()),
+        Box::new(TraceSection::default()),
         Box::new(KeysSection::default()),
         Box::new(TrafficSection::default()),
         Box::new(FaultsSection),

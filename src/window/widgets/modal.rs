@@ -81,6 +81,8 @@ pub struct Modal<'a> {
     pub dismiss: &'a str,
     pub alternative: Option<Button<'a>>,
     pub is_working: bool,
+    /// Cancelling while it works stops the work.
+    pub can_stop: bool,
     /// False for a dialog that only shows information.
     pub has_cancel: bool,
 }
@@ -95,6 +97,7 @@ impl<'a> Modal<'a> {
             dismiss: "Cancel",
             alternative: None,
             is_working: false,
+            can_stop: false,
             has_cancel: true,
         }
     }
@@ -208,8 +211,11 @@ impl<'a> Modal<'a> {
         {
             result = DialogResult::Submit;
         }
-        // Once the request is sent, closing the dialog no longer cancels it.
-        if self.has_cancel && Button::new(if self.is_working { "Close" } else { self.dismiss }).clicked(ui) {
+        // Once the request is sent, closing the dialog usually no longer cancels it.
+        let while_working = if self.can_stop { "Stop" } else { "Close" };
+        if self.has_cancel
+            && Button::new(if self.is_working { while_working } else { self.dismiss }).clicked(ui)
+        {
             result = DialogResult::Cancel;
         }
         if self.is_working {

@@ -13,6 +13,7 @@ mod schemas;
 mod shell;
 mod stats;
 mod topics;
+mod trace;
 
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};

@@ -87,7 +87,7 @@ fn typed_path(text: &str) -> std::path::PathBuf {
 }
 
 /// The field for the target topic, with suggestions that match what has been typed.
-fn target_ui(ui: &mut Ui, console: &Console, target: &mut String) {
+pub(super) fn target_ui(ui: &mut Ui, console: &Console, target: &mut String) {
     let is_known = console.listing().is_some_and(|listing| listing.topic(target.trim()).is_some());
     let names =
         console.listing().into_iter().flat_map(|listing| &listing.topics).map(|topic| topic.name.as_str());

@@ -3,10 +3,11 @@ use egui::{Context, ScrollArea, Ui};
 use super::format_picker::FormatPicker;
 use super::partitioner::PlacementLookup;
 use super::{EncoderLookup, editor_rows, highlight, on_one_line, target_ui};
-use crate::client::kafka::{Placement, Topic};
-use crate::client::messages::{MessageForm, PayloadField};
+use crate::client::dead_letters::{DeadLetter, without_dead_letter_headers};
+use crate::client::kafka::{Placement, Record, Topic};
+use crate::client::messages::{Content, MessageForm, PayloadField};
 use crate::common::units::format_count;
-use crate::window::console::{Dialog, Flow, Scene, Task, show_checked_form};
+use crate::window::console::{Console, Dialog, Flow, Scene, Task, show_checked_form};
 use crate::window::messages::browsers::BrowserCommand;
 use crate::window::theme::CONTROL_HEIGHT;
 use crate::window::widgets::{
@@ -20,6 +21,7 @@ pub struct SendMessage {
     /// The topic's name as typed, when a message is sent again.
     target: Option<String>,
     form: MessageForm,
+    is_dead_letter: bool,
     lookup: EncoderLookup,
     key_format: FormatPicker,
     value_format: FormatPicker,
@@ -41,11 +43,25 @@ impl SendMessage {
         }
     }
 
-    pub fn again(topic: &Topic, form: MessageForm) -> Self {
+    /// A dead letter goes back to its original topic, as it was before it failed.
+    pub fn of_stored(console: &Console, topic: &Topic, record: &Record, content: &Content) -> Self {
+        let letter = DeadLetter::of(&record.borrowed());
+        let Some(DeadLetter { original_topic: Some(name), original_partition, .. }) = letter else {
+            return Self::again(topic, MessageForm::from_stored(record, content));
+        };
+        let mut form = MessageForm::from_stored(&without_dead_letter_headers(record.clone()), content);
+        let original = console.listing().and_then(|listing| listing.topic(&name));
+        let exists = |number: &i32| original.is_some_and(|topic| (*number as usize) < topic.partitions.len());
+        form.partition = original_partition.filter(|number| record.key.is_none() && exists(number));
+        Self { target: Some(name), is_dead_letter: true, ..Self::again(original.unwrap_or(topic), form) }
+    }
+
+    fn again(topic: &Topic, form: MessageForm) -> Self {
         Self {
             topic: topic.clone(),
             target: Some(topic.name.clone()),
             form,
+            is_dead_letter: false,
             lookup: EncoderLookup::default(),
             key_format: FormatPicker::new("Key"),
             value_format: FormatPicker::new("Value"),
@@ -154,6 +170,13 @@ impl Dialog for SendMessage {
             }
             if let Some(target) = &mut self.target {
                 target_ui(ui, console, target);
+            }
+            if self.is_dead_letter {
+                ui.add_space(-8.0);
+                text::note(
+                    ui,
+                    "The dead-letter headers have been taken off. Every group that reads the topic will receive the message again.",
+                );
             }
             let (form, subjects) = (&mut self.form, &self.lookup.subjects);
             let has_key = matches!(form.checked_key(is_compacted), Ok(Some(_)));

@@ -1,0 +1,157 @@
+//! Following a value through topics, and what can be done with a dead letter.
+
+use egui::{Key, Modifiers};
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use super::SOME_TIME;
+use super::schemas::add_samples;
+use crate::support::process::{hubdeck, run};
+use crate::support::window::Window;
+
+fn command(home: &TempDir, words: &str, input: &str) -> String {
+    run(hubdeck(home.path()).args(words.split(' ')), input).succeeded()
+}
+
+fn produce(home: &TempDir, topic: &str, records: impl IntoIterator<Item = Value>) {
+    command(home, &format!("topic create {topic} --partitions 1 --set retention.ms=-1"), "");
+    let lines = String::from_iter(records.into_iter().map(|record| format!("{record}\n")));
+    command(home, &format!("produce {topic} --file - --exact"), &lines);
+}
+
+fn with_samples(home: &TempDir) -> Window {
+    let mut window = Window::open(home.path());
+    add_samples(&mut window);
+    window
+}
+
+fn follow_from_palette(window: &mut Window, text: &str) {
+    window.press_with(Modifiers::COMMAND, Key::K);
+    window.fill("Topic, group or action", text);
+    window.see(&format!("Follow “{text}” through the topics"));
+    window.press(Key::Enter);
+}
+
+#[test]
+fn the_samples_have_a_trace_id_in_three_topics_and_a_group_that_stands_at_a_bad_payment() {
+    let home = tempdir().unwrap();
+    let window = &mut with_samples(&home);
+    window.click("orders");
+    window.click("A-2199");
+    window.choose("Actions for the header trace-id", "Follow this value");
+    window.see("3 hits in 3 topics");
+    window.click("shipments");
+    window.see("\"grams\":");
+    window.click("Open the message in its topic");
+    window.see("Send message…");
+    window.click("Trace");
+    window.see("From first to last took 20.");
+
+    let group: Value = serde_json::from_str(&command(&home, "group list --json", "")).unwrap();
+    let bad = command(&home, "browse payments --all --decode --where .value.amount|type==\"string\"", "");
+    let bad: Value = serde_json::from_str(&bad).unwrap();
+    let rest = format!("browse payments --all --partition {} --offset {}", bad["partition"], bad["offset"]);
+    assert_eq!(group[0]["lag"], command(&home, &rest, "").lines().count());
+}
+
+#[test]
+fn the_timeline_has_the_waits_and_its_time_words_and_topics_can_be_widened() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    window.address();
+    let record = |after: i64, key: &str| json!({"timestamp": SOME_TIME + after, "key": key, "value": "v"});
+    produce(&home, "placed", [record(0, "A-1"), record(1, "A-10")]);
+    produce(&home, "paid", [record(412, "A-1"), record(5_000_000, "A-1")]);
+    window.click("placed");
+    window.click("A-1");
+    window.choose("Actions for the key", "Follow this value");
+    window.see("2 hits in 2 topics");
+    window.see_row(&["+412 ms", "paid", "0", "0"]);
+    window.click("Search any time");
+    window.see_row(&["+1 h 23 min", "paid", "0", "1"]);
+    window.click("Whole words only");
+    window.see("4 hits in 2 topics");
+    window.fill("Topics to search", "pla*");
+    window.press(Key::Enter);
+    window.see("2 hits in 1 topic");
+    window.click("Choose topics");
+    window.click("paid");
+    window.click("Search the ticked topics");
+    window.see("4 hits in 2 topics");
+    window.fill("Topics to search", "payed");
+    window.press(Key::Enter);
+    window.see("No topic matches payed");
+}
+
+#[test]
+fn the_palette_follows_any_text_and_many_hits_are_listed_a_page_at_a_time() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    window.address();
+    produce(
+        &home,
+        "clicks",
+        (0..10_002).map(|number| json!({"timestamp": SOME_TIME + number, "value": "4bf92f35"})),
+    );
+    window.see_row(&["clicks", "1", "10,002"]);
+    follow_from_palette(window, "4bf92f35");
+    window.see("The timeline shows 10,000 of 10,002 hits");
+    window.wait_until("the search to end", |window| window.can_click("Show later hits").then_some(()));
+    window.click("Show later hits");
+    window.see("The timeline shows 2 of 10,002 hits");
+    window.see_row(&["+1 ms", "clicks", "0", "10,001"]);
+    follow_from_palette(window, "00f067aa");
+    window.see("No message has this value, in 1 topic");
+}
+
+#[test]
+fn a_dead_letter_shows_its_cause_and_stack_trace_and_leads_to_its_original() {
+    let home = tempdir().unwrap();
+    let window = &mut with_samples(&home);
+    window.click("orders-dlt");
+    window.click("A-2117");
+    window.see("SocketTimeoutException");
+    window.see("A Spring Kafka dead letter from the group fulfilment");
+    window.click("Stack trace…");
+    window.see("shop.fulfilment.WarehouseClient.reserve(WarehouseClient.java:74)");
+    window.click("4 lines of Java and frameworks");
+    window.see("HandlerAdapter.invoke(HandlerAdapter.java:78)");
+    window.click("Close");
+    let original: Value = serde_json::from_str(&command(&home, "browse orders --key A-2117", "")).unwrap();
+    window.click("Open the original");
+    window.see(&format!("Partition {}, offset {}", original["partition"], original["offset"]));
+
+    command(&home, "topic empty orders --yes", "");
+    window.command("orders-dlt");
+    window.click("Open the original");
+    window.see("The original message is no longer in orders");
+    window.click("Break down by cause");
+    window.see_row(&["shop.fulfilment.OutOfStockException", "12"]);
+}
+
+#[test]
+fn one_dead_letter_or_many_go_back_to_the_original_topic_without_their_headers() {
+    let home = tempdir().unwrap();
+    let window = &mut with_samples(&home);
+    let versions = |key: &str| {
+        let lines = command(&home, &format!("browse orders --all --key {key}"), "");
+        let content = |record: Value| json!([record["partition"], record["value"], record["headers"]]);
+        let versions = Vec::from_iter(lines.lines().map(|line| content(serde_json::from_str(line).unwrap())));
+        assert!(versions.iter().all(|version| *version == versions[0]), "{versions:?}");
+        versions.len()
+    };
+    window.click("orders-dlt");
+    window.click("A-2117");
+    window.click("Send back…");
+    window.see("The dead-letter headers have been taken off");
+    window.click("Send");
+    window.see("Sent to partition");
+    assert_eq!(versions("A-2117"), 2);
+
+    window.press_with(Modifiers::COMMAND, Key::A);
+    window.click("Send selected again…");
+    window.see("24 messages to orders");
+    window.click("Send 24 messages");
+    window.see("Sent 24 dead letters from orders-dlt to orders");
+    assert_eq!([versions("A-2117"), versions("A-1017"), versions("A-1018")], [3, 2, 1]);
+}
