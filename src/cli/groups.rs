@@ -1,6 +1,7 @@
 //! `hubdeck group`.
 
-use std::time::Instant;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -9,10 +10,10 @@ use super::change::ChangeOptions;
 use super::output::{or_dash, print, print_json, print_table, printable, remark, warn};
 use super::target::Target;
 use super::{Failure, Paths};
-use crate::client::error::ErrorKind;
+use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::groups::{
     DeleteGroup, DeleteOffsets, Depth, Group, GroupType, Lag, Loss, Member, Position, Reset, ResetOffsets,
-    ResetTo,
+    ResetTo, Skip, StuckWatch,
 };
 use crate::client::kafka::Cluster;
 use crate::client::messages::{format_time, parse_time};
@@ -31,6 +32,8 @@ pub struct Args {
 enum Command {
     /// List the groups, with their type, state and lag
     List {
+        #[command(flatten)]
+        watch: Watch,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -38,6 +41,8 @@ enum Command {
     /// Show a group's offsets and members
     Describe {
         name: String,
+        #[command(flatten)]
+        watch: Watch,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -53,6 +58,21 @@ enum Command {
         /// Only in this partition of the topic
         #[arg(long, value_name = "N", requires = "topic", value_parser = clap::value_parser!(i32).range(0..))]
         partition: Option<i32>,
+        #[command(flatten)]
+        options: ChangeOptions,
+    },
+    /// Move a group past the next message of one partition. Its consumers must be stopped
+    Skip {
+        name: String,
+        /// The message's topic [default: the only one in which the group lags]
+        #[arg(long, value_name = "NAME")]
+        topic: Option<String>,
+        /// The message's partition [default: the only one in which the group lags]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
+        partition: Option<i32>,
+        /// Fail unless the group or its next message is at this offset
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
+        offset: Option<i64>,
         #[command(flatten)]
         options: ChangeOptions,
     },
@@ -88,6 +108,34 @@ struct Destination {
     shift: Option<i64>,
 }
 
+#[derive(Clone, Copy, clap::Args)]
+struct Watch {
+    /// Look again after this long, such as 30s, and mark as stuck each offset that stood still while its lag grew
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    watch: Option<i64>,
+}
+
+impl Watch {
+    /// Calls `look` once, or else twice with the time to watch in between. It passes on each group that it finds.
+    fn run<T>(
+        self,
+        look: impl Fn(&mut dyn FnMut(&mut Group)) -> Result<T, ClusterError>,
+    ) -> Result<T, ClusterError> {
+        let Some(ms) = self.watch else { return look(&mut |_| {}) };
+        let patience = Duration::from_millis(ms.max(0) as u64);
+        let mut watch = StuckWatch::with_patience(patience);
+        look(&mut |group| watch.observe(group, Instant::now()))?;
+        remark(format!("Watching for {}.", format_duration(ms)));
+        std::thread::sleep(patience);
+        look(&mut |group| watch.observe(group, Instant::now()))
+    }
+
+    /// Null if nothing was watched, since one look cannot tell.
+    fn verdict(self, is_stuck: bool) -> Option<bool> {
+        self.watch.map(|_| is_stuck)
+    }
+}
+
 fn parse_destination(text: &str) -> Result<ResetTo, String> {
     match text.to_lowercase().as_str() {
         "earliest" => Ok(ResetTo::Earliest),
@@ -102,8 +150,8 @@ fn parse_destination(text: &str) -> Result<ResetTo, String> {
 pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure> {
     let cluster = target.open(paths)?;
     match command {
-        Command::List { json } => list(&cluster, json),
-        Command::Describe { name, json } => describe(&cluster, &name, json),
+        Command::List { watch, json } => list(&cluster, watch, json),
+        Command::Describe { name, watch, json } => describe(&cluster, &name, watch, json),
         Command::Reset {
             name,
             destination: Destination { to, offset, shift },
@@ -118,6 +166,10 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
             }
             let plan = cluster.plan_reset(&Reset { group: name, topic, partition, to })?;
             options.run(paths, &cluster, &mut ResetOffsets(plan))
+        }
+        Command::Skip { name, topic, partition, offset, options } => {
+            let mut skip = cluster.plan_skip(&Skip { group: name, topic, partition, offset })?;
+            options.run(paths, &cluster, &mut skip)
         }
         Command::Delete { name, topic: None, options } => {
             options.run(paths, &cluster, &mut DeleteGroup(name))
@@ -160,11 +212,15 @@ fn wait(cluster: &Cluster, name: &str, timeout_ms: Option<i64>) -> Result<(), Fa
     }
 }
 
-fn list(cluster: &Cluster, as_json: bool) -> Result<(), Failure> {
-    let list = cluster.list_groups()?;
-    let chunks = list.groups.chunks(GROUPS_PER_DESCRIBE_MAX);
-    let mut described: std::collections::HashMap<_, _> =
-        chunks.flat_map(|chunk| cluster.describe_groups(chunk, Depth::Markers)).collect();
+fn list(cluster: &Cluster, watch: Watch, as_json: bool) -> Result<(), Failure> {
+    let (list, mut described) = watch.run(|observe| {
+        let list = cluster.list_groups()?;
+        let chunks = list.groups.chunks(GROUPS_PER_DESCRIBE_MAX);
+        let mut described: HashMap<_, _> =
+            chunks.flat_map(|chunk| cluster.describe_groups(chunk, Depth::Markers)).collect();
+        described.values_mut().flatten().for_each(observe);
+        Ok((list, described))
+    })?;
     let (mut rows, mut objects, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     for listed in &list.groups {
         let (name, type_name) = (&listed.id, listed.group_type.name());
@@ -177,9 +233,9 @@ fn list(cluster: &Cluster, as_json: bool) -> Result<(), Failure> {
                     group.state.clone(),
                     group.members.len().to_string(),
                     or_dash(lag.map(lag_text)),
-                    lag.and_then(|lag| lag.loss.label()).unwrap_or_default(),
+                    note(!group.stuck(None).is_empty(), lag.map_or_else(Loss::default, |lag| lag.loss)),
                 ]);
-                objects.push(summary(&group));
+                objects.push(summary(&group, watch));
             }
             Some(Err(error)) if error.kind != ErrorKind::Missing => {
                 let dash = || or_dash(None);
@@ -215,18 +271,26 @@ fn list(cluster: &Cluster, as_json: bool) -> Result<(), Failure> {
     }
 }
 
-fn describe(cluster: &Cluster, name: &str, as_json: bool) -> Result<(), Failure> {
-    let group = cluster.describe_group(name, Depth::Markers)?;
+fn describe(cluster: &Cluster, name: &str, watch: Watch, as_json: bool) -> Result<(), Failure> {
+    let group = watch.run(|observe| {
+        let mut group = cluster.describe_group(name, Depth::Markers)?;
+        observe(&mut group);
+        Ok(group)
+    })?;
     if as_json {
-        let mut object = summary(&group);
+        let mut object = summary(&group, watch);
         object["members"] = group.members.iter().map(member_json).collect();
-        object["offsets"] = group.positions.iter().map(|position| position_json(&group, position)).collect();
+        object["offsets"] =
+            group.positions.iter().map(|position| position_json(&group, position, watch)).collect();
         print_json(&object)?;
     } else {
         print_group(&group)?;
     }
     if let Some(lag) = group.lag(None) {
         lag.loss.explanations().for_each(warn);
+    }
+    if let Some(explanation) = group.describe_stuck(None) {
+        warn(printable(&explanation));
     }
     let mut unmeasured =
         group.positions.iter().filter_map(|position| Some((position, position.log.as_ref().err()?)));
@@ -253,7 +317,7 @@ fn print_group(group: &Group) -> Result<(), Failure> {
             or_dash(position.log.as_ref().ok().map(|log| log.end.to_string())),
             or_dash(position.lag().map(|lag| lag.to_string())),
             Vec::from_iter(owners).join(", "),
-            position.loss().label().unwrap_or_default(),
+            note(position.stuck.is_some(), position.loss()),
         ]
     };
     let offset = if group.group_type == GroupType::Share { "start offset" } else { "committed" };
@@ -270,6 +334,10 @@ fn print_group(group: &Group) -> Result<(), Failure> {
     print_table(["client", "host", "member id"], group.members.iter().map(row))
 }
 
+fn note(is_stuck: bool, loss: Loss) -> String {
+    Vec::from_iter(is_stuck.then(|| "stuck".to_owned()).into_iter().chain(loss.label())).join(", ")
+}
+
 fn lag_text(lag: Lag) -> String {
     match lag {
         Lag { is_partial: true, messages: 0, .. } => "not known".to_owned(),
@@ -279,7 +347,7 @@ fn lag_text(lag: Lag) -> String {
 }
 
 /// A partial lag has its own field, so that no script mistakes it for the total lag.
-fn summary(group: &Group) -> Value {
+fn summary(group: &Group, watch: Watch) -> Value {
     let lag = group.lag(None);
     let loss = lag.map_or_else(Loss::default, |lag| lag.loss);
     json!({
@@ -292,6 +360,7 @@ fn summary(group: &Group) -> Value {
         "lag_at_least": lag.map(|lag| lag.messages),
         "lost": loss.deleted_unread,
         "past_end": loss.past_end,
+        "stuck": watch.verdict(!group.stuck(None).is_empty()),
     })
 }
 
@@ -305,7 +374,7 @@ fn member_json(member: &Member) -> Value {
     })
 }
 
-fn position_json(group: &Group, position: &Position) -> Value {
+fn position_json(group: &Group, position: &Position, watch: Watch) -> Value {
     let log = position.log.as_ref().ok();
     json!({
         "topic": position.topic,
@@ -316,6 +385,7 @@ fn position_json(group: &Group, position: &Position) -> Value {
         "lag": position.lag(),
         "lost": log.map(|_| position.loss().deleted_unread),
         "past_end": log.map(|_| position.loss().past_end),
+        "stuck": watch.verdict(position.stuck.is_some()),
         "members": Vec::from_iter(position.owners.iter().map(|owner| &group.members[*owner].id)),
     })
 }

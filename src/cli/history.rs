@@ -7,7 +7,7 @@ use super::output::{print_json, print_table, printable, remark};
 use super::target::Target;
 use super::{Failure, Paths};
 use crate::client::configs::describe_records;
-use crate::client::history::{History, HistoryEntry};
+use crate::client::history::{History, HistoryEntry, short_id};
 use crate::client::kafka::Cluster;
 use crate::client::messages::format_time;
 use crate::client::undo::reversal;
@@ -20,7 +20,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Undo a change to configs, an offset reset, a change to ACLs, or a schema registry's level or mode
+    /// Undo a change to configs, an offset reset, a skip, a change to ACLs, or a schema registry's level or mode
     Undo {
         /// The id of a change, from `history list` [default: the last change to this cluster]
         id: Option<String>,
@@ -32,15 +32,14 @@ pub enum Command {
 }
 
 pub fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
-    let mut entries = History::read(&paths.home)?.changes;
-    entries.reverse();
+    let history = History::read(&paths.home)?;
     match command {
-        Command::List { json } => list(&entries, json),
+        Command::List { json } => list(&history, json),
         Command::Undo { id, options, target } => {
             let (cluster, plan) = target.open_with_plan(paths)?;
-            let entry = find(&entries, id.as_deref(), &cluster)?;
+            let entry = find(&history.changes, id.as_deref(), &cluster)?;
             remark(printable(&format!("To undo: {}", entry.summary)));
-            options.run(paths, &cluster, &mut *reversal(&cluster, &entry.undo, plan.as_ref())?)
+            options.run(paths, &cluster, &mut *reversal(&cluster, entry, plan.as_ref())?)
         }
     }
 }
@@ -55,7 +54,7 @@ fn find<'a>(
     let Some(id) = id else {
         return entries
             .iter()
-            .find(is_here)
+            .rfind(is_here)
             .ok_or_else(|| format!("History has no change to {}", cluster.name()).into());
     };
     let entry = entries.iter().find(|entry| entry.short_id() == id);
@@ -72,7 +71,9 @@ fn find<'a>(
     Ok(entry)
 }
 
-fn list(entries: &[HistoryEntry], as_json: bool) -> Result<(), Failure> {
+fn list(history: &History, as_json: bool) -> Result<(), Failure> {
+    let (entries, undone) = (history.changes.iter().rev(), history.undone());
+    let undone_by = |entry: &HistoryEntry| undone.get(&entry.id).map(|undo| undo.short_id());
     if as_json {
         let object = |entry: &HistoryEntry| {
             json!({
@@ -84,21 +85,29 @@ fn list(entries: &[HistoryEntry], as_json: bool) -> Result<(), Failure> {
                 "configs": entry.undo.configs,
                 "unconfirmed": entry.is_unconfirmed,
                 "can_undo": entry.undo.is_possible(),
+                "undoes": entry.undoes.map(short_id),
+                "undone_by": undone_by(entry),
             })
         };
-        return print_json(&Vec::from_iter(entries.iter().map(object)));
+        return print_json(&Vec::from_iter(entries.map(object)));
     }
     let zone = jiff::tz::TimeZone::system();
     let row = |entry: &HistoryEntry| {
         let configs = describe_records(&entry.undo.configs, 6);
         let configs = if configs.is_empty() { configs } else { format!(": {configs}") };
+        let marks = [
+            entry.is_unconfirmed.then(|| "unconfirmed".to_owned()),
+            entry.undoes.map(|id| format!("undoes {}", short_id(id))),
+            undone_by(entry).map(|id| format!("undone by {id}")),
+        ];
+        let marks = String::from_iter(marks.into_iter().flatten().map(|mark| format!("({mark}) ")));
         [
             entry.short_id(),
             format_time(Some(entry.time_ms), &zone, "%Y-%m-%d %H:%M:%S %Z"),
             entry.cluster.clone(),
             if entry.undo.is_possible() { "yes" } else { "no" }.to_owned(),
-            format!("{}{}{configs}", if entry.is_unconfirmed { "(unconfirmed) " } else { "" }, entry.summary),
+            format!("{marks}{}{configs}", entry.summary),
         ]
     };
-    print_table(["id", "when", "cluster", "can undo", "change"], entries.iter().map(row))
+    print_table(["id", "when", "cluster", "can undo", "change"], entries.map(row))
 }

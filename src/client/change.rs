@@ -34,6 +34,11 @@ pub trait Change {
         Undo::default()
     }
 
+    /// The History entry that this change reverses.
+    fn undoes(&self) -> Option<uuid::Uuid> {
+        None
+    }
+
     /// What History says about the outcome. `None` if nothing was changed.
     fn history_text(&self, outcome: &Result<String, ClusterError>) -> Option<String> {
         usual_history_text(&self.describe(), outcome)
@@ -78,7 +83,7 @@ pub fn apply(
 ) -> Result<String, ClusterError> {
     cluster.check_writable()?;
     change.prepare(cluster)?;
-    let entry = History::begin(home, cluster, &change.describe(), change.undo())?;
+    let entry = History::begin(home, cluster, &change.describe(), change.undo(), change.undoes())?;
     let outcome = change.send(cluster);
     let is_unconfirmed = outcome.as_ref().is_err_and(|error| error.is_unsettled);
     match change.history_text(&outcome) {

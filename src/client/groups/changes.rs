@@ -8,6 +8,7 @@ use crate::client::history::{OffsetRecord, OffsetsRecord, Undo};
 use crate::client::kafka::Cluster;
 use crate::common::units::count_of;
 
+#[derive(Clone)]
 pub struct ResetOffsets(pub ResetPlan);
 
 pub struct DeleteGroup(pub String);

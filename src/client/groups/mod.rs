@@ -10,6 +10,8 @@ mod members;
 mod offsets;
 mod readers;
 mod reset;
+mod skip;
+mod stuck;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
@@ -19,6 +21,8 @@ pub use lag::Depth;
 pub use list::{GroupList, ListedGroup};
 pub use readers::Readers;
 pub use reset::{Reset, ResetPlan, ResetTo};
+pub use skip::{Skip, SkipMessage};
+pub use stuck::{Stuck, StuckWatch};
 
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::units::{count_of, format_count};
@@ -95,6 +99,8 @@ pub struct Position {
     /// Indexes into the group's members. Only in a share group can there be several.
     pub owners: Vec<usize>,
     pub unread: Unread,
+    /// Set by a [`StuckWatch`].
+    pub stuck: Option<Stuck>,
 }
 
 /// What was found by reading past the committed offset.
@@ -121,6 +127,7 @@ impl Position {
             log: Err(ClusterError::unanswered()),
             owners: Vec::new(),
             unread: Unread::Unknown,
+            stuck: None,
         }
     }
 

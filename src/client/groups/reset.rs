@@ -263,7 +263,7 @@ impl Cluster {
             .changed()
             .any(|step| committed.get(&(step.topic.as_str(), step.partition)).copied() != step.from)
         {
-            let message = "The group's offsets have moved since the preview, so nothing was changed. Preview the reset again.";
+            let message = "The group's offsets have moved since the preview, so nothing was changed. Preview the change again.";
             return Err(ClusterError::new(ErrorKind::Refused, message));
         }
         let deleted = Vec::from_iter(plan.moves.iter().filter(|step| step.is_deleted));

@@ -5,6 +5,8 @@
 
 mod undo;
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -36,15 +38,22 @@ pub struct HistoryEntry {
     pub summary: String,
     #[serde(flatten)]
     pub undo: Undo,
+    /// The entry that this change reversed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<Uuid>,
     /// The change was begun, and it is not known how much of it took effect.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unconfirmed: bool,
 }
 
+pub fn short_id(id: Uuid) -> String {
+    id.simple().to_string()[..8].to_owned()
+}
+
 impl HistoryEntry {
     /// What `hubdeck history undo` is given.
     pub fn short_id(&self) -> String {
-        self.id.simple().to_string()[..8].to_owned()
+        short_id(self.id)
     }
 
     /// `cluster_id` is the id that the cluster has now. The sandbox's spaces share one.
@@ -69,6 +78,18 @@ impl History {
         Ok(history)
     }
 
+    /// For each change that is undone now, the entry that undid it. An undo that was itself undone does not
+    /// count, and neither does one that may not have taken effect.
+    pub fn undone(&self) -> HashMap<Uuid, &HistoryEntry> {
+        let mut undone = HashMap::new();
+        for entry in self.changes.iter().rev().filter(|entry| !entry.is_unconfirmed) {
+            if let Some(original) = entry.undoes.filter(|_| !undone.contains_key(&entry.id)) {
+                undone.entry(original).or_insert(entry);
+            }
+        }
+        undone
+    }
+
     /// Call this before the change is sent. `intent` completes the sentence "Started to". Blocks.
     ///
     /// A history that cannot be written does not stop the change: the entry reports that when it ends.
@@ -77,6 +98,7 @@ impl History {
         cluster: &Cluster,
         intent: &str,
         undo: Undo,
+        undoes: Option<Uuid>,
     ) -> Result<OpenEntry, ClusterError> {
         // The entry is matched to its cluster by the id, which is known only after a first request.
         if cluster.id().is_none() {
@@ -90,6 +112,7 @@ impl History {
             is_local: cluster.capabilities().is_local,
             summary: format!("Started to {intent}"),
             undo,
+            undoes,
             is_unconfirmed: true,
         };
         let document = Self::document(home);

@@ -71,6 +71,15 @@ pub const GROUPS_PER_DESCRIBE_MAX: usize = 200;
 /// Each open transaction ends in one marker, and few producers share a partition.
 pub const MARKER_LAG_MAX: u64 = 16;
 
+/// A group counts as stuck after it has missed this many of its usual commits.
+pub const STUCK_AFTER_COMMITS: u32 = 3;
+
+/// The default of `max.poll.interval.ms`. Kafka itself gives up on a consumer that takes longer.
+pub const STUCK_AFTER_MAX: Duration = Duration::from_secs(300);
+
+/// One skip reads and passes at most this many records of aborted transactions.
+pub const SKIP_ABORTED_MAX: usize = 10_000;
+
 /// A look at a group's next message takes a default producer's batch, or else the first one whole.
 pub const LAG_PROBE_BYTES: i32 = 32 * 1024;
 

@@ -186,12 +186,9 @@ impl Dialog for Compare {
         let (ours, listing) =
             (self.ours.clone().unwrap_or_default(), self.listing.clone().unwrap_or_default());
         let theirs = self.theirs.as_ref().map(|(_, answer)| answer.clone());
-        let other_name =
-            clusters.iter().find(|(key, _)| *key == self.other_cluster).map_or("", |(_, name)| name);
-        let titles = [
-            format!("{} ({})", self.topic, console.cluster_name()),
-            format!("{} ({other_name})", self.other_topic.trim()),
-        ];
+        let titles =
+            [(self.topic.as_str(), console.cluster_key), (self.other_topic.trim(), self.other_cluster)]
+                .map(|(topic, key)| format!("{topic} in {}", console.name_of(key)));
         let title = format!("Compare {}", self.topic);
         let submit =
             Button::new("Apply the ticked values…").primary().disabled_reason(console.read_only_reason());

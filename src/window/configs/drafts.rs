@@ -43,7 +43,7 @@ impl Drafts {
     pub fn unsaved(&self, console: &Console) -> Vec<String> {
         let clusters = console.cluster_choices();
         let sentence = |((key, resource, _), _): (&Owner, _)| {
-            let (_, cluster) = clusters.iter().find(|(known, _)| known == key)?;
+            let cluster = console.name_of(clusters.iter().find(|(known, _)| known == key)?.0);
             Some(format!("Config edits to {resource} in {cluster} are not saved."))
         };
         let mut sentences: Vec<String> = self.edited(console).filter_map(sentence).collect();

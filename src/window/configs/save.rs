@@ -4,12 +4,14 @@ use egui::{Context, Ui};
 
 use super::drafts::SharedDraft;
 use crate::client::configs::{ChangeConfigs, ConfigDraft, Line, Proposal, Review, review_all};
+use crate::client::history::HistoryEntry;
 use crate::client::kafka::Resource;
+use crate::client::undo::Undoing;
 use crate::common::units::count_of;
 use crate::window::console::{Answer, Dialog, Flow, Scene, Task, TaskState, run_form};
 use crate::window::theme::{RADIUS, fonts, palette};
 use crate::window::widgets::{
-    Button, Column, DialogResult, Icon, Modal, Table, Tone, alert, icon, loading_dots, row, text,
+    Button, Column, DialogResult, Icon, Modal, Table, Tone, alert, icon, row, text, waiting_ui,
 };
 
 pub struct SaveConfigsDialog {
@@ -18,6 +20,8 @@ pub struct SaveConfigsDialog {
     /// The editor's draft, which is cleared once it is saved.
     draft: Option<SharedDraft>,
     reviews: Option<Answer<Vec<Review>>>,
+    /// The History entry that this reverses.
+    undoes: Option<uuid::Uuid>,
     is_sending: bool,
     is_copied: bool,
     task: Task,
@@ -40,10 +44,16 @@ impl SaveConfigsDialog {
             proposals,
             draft: None,
             reviews: None,
+            undoes: None,
             is_sending: false,
             is_copied: false,
             task: Task::default(),
         }
+    }
+
+    pub fn undoing(entry: &HistoryEntry) -> Self {
+        let proposals = Proposal::undoing(&entry.undo.configs);
+        Self { undoes: Some(entry.id), ..Self::proposing("Undo a change to", proposals) }
     }
 
     pub fn was_sent(&self) -> bool {
@@ -94,10 +104,7 @@ impl Dialog for SaveConfigsDialog {
         let result = run_form(ctx, modal, &self.task, |ui| {
             ui.spacing_mut().item_spacing.y = 8.0;
             match answer.get().map(|outcome| outcome.as_deref()) {
-                None => row(ui, 40.0, |ui| {
-                    loading_dots(ui);
-                    text::subdued(ui, "Asking the broker to validate the change");
-                }),
+                None => waiting_ui(ui, "Asking the broker to validate the change"),
                 Some(Err(error)) => alert(ui, Tone::Error, &error.message),
                 Some(Ok([review])) => review_ui(ui, review),
                 Some(Ok(reviews)) => reviews_ui(ui, reviews),
@@ -111,7 +118,11 @@ impl Dialog for SaveConfigsDialog {
             );
             self.is_copied = true;
         } else if result == DialogResult::Submit {
-            scene.apply(ChangeConfigs::reviewed(reviews.cloned().collect()), &self.task);
+            let change = ChangeConfigs::reviewed(reviews.cloned().collect());
+            match self.undoes {
+                Some(entry) => scene.apply(Undoing { entry, change: Box::new(change) }, &self.task),
+                None => scene.apply(change, &self.task),
+            }
             self.is_sending = true;
         }
         result.into()

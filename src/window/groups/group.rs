@@ -4,6 +4,7 @@ use egui::Ui;
 
 use super::dialogs::ResetOffsetsDialog;
 use super::group_actions;
+use super::stuck::{SkipDialog, stuck_alert_ui, tone_of};
 use super::table::{PARTIAL, age, lag_text, lag_ui, lag_width, loss_ui, oldest_unread};
 use super::watch::GroupDetails;
 use crate::client::groups::{Group, GroupType, Lag, Member, Position, Unread};
@@ -50,6 +51,7 @@ impl GroupPage {
             for explanation in group.lag(None).into_iter().flat_map(|lag| lag.loss.explanations()) {
                 alert(ui, Tone::Error, &explanation);
             }
+            stuck_alert_ui(ui, scene, group);
             let is_stale = scene.console.is_stale() || known.failure.is_some();
             ui.add_space(4.0);
             let lines = details
@@ -104,10 +106,10 @@ impl GroupPage {
             ),
             Column::number("End", 112.0).optional(),
             Column::number("Lag", lag_width([group].into_iter()) - 36.0),
-            Column::number("Oldest unread", 120.0),
+            Column::number("Oldest unread", 120.0).optional(),
         ];
         columns.extend(has_members.then(|| Column::fixed("Member", 170.0).padded().optional()));
-        columns.push(Column::fixed("", 116.0).padded());
+        columns.push(Column::fixed("", 136.0));
         let sort = self.list_state.sort;
         let mut shown: Vec<&Position> = group.positions.iter().collect();
         shown.sort_by_key(|position| match sort.column {
@@ -126,13 +128,14 @@ impl GroupPage {
         let table = Table {
             sort: Some(&mut self.list_state.sort),
             reveal_row,
+            wanted_width: 140.0,
             ..Table::new("positions", &columns, 32.0)
         };
         let mut opened = None;
         let output = table.show(ui, shown.len(), |row, cells| {
             let position = shown[row];
             cells.select(selected == Some(row));
-            position_ui(cells, position);
+            position_ui(cells, group, position);
             if has_members {
                 cells.cell(|ui| {
                     let names = position.owners.iter().map(|owner| group.members[*owner].client_id.as_str());
@@ -140,8 +143,16 @@ impl GroupPage {
                 });
             }
             cells.cell(|ui| {
-                if position.first_unread().is_some() && Button::new("Next unread").link().clicked(ui) {
+                if position.first_unread().is_none() {
+                    return;
+                }
+                ui.spacing_mut().item_spacing.x = 2.0;
+                if Button::new("Next unread").link().clicked(ui) {
                     opened = Some(row);
+                }
+                let skip = Button::icon_only(Icon::SkipForward, "Skip the next message…").small();
+                if skip.disabled_reason(scene.console.read_only_reason()).clicked(ui) {
+                    scene.open(SkipDialog::new(group, position));
                 }
             });
         });
@@ -187,7 +198,7 @@ fn figures_ui(ui: &mut Ui, group: &Group) {
     });
 }
 
-fn position_ui(cells: &mut Cells<'_, '_, '_>, position: &Position) {
+fn position_ui(cells: &mut Cells<'_, '_, '_>, group: &Group, position: &Position) {
     cells.cell(|ui| text::name(ui, &position.topic, fonts::body(), palette(ui).strong));
     cells.cell(|ui| text::body(ui, position.partition.to_string()));
     cells.cell(|ui| text::figure(ui, position.committed.map(format_count)));
@@ -200,7 +211,12 @@ fn position_ui(cells: &mut Cells<'_, '_, '_>, position: &Position) {
             text::note(ui, "no offset yet");
         }
         Ok(_) => match position.lag() {
-            Some(messages) => lag_ui(ui, Some(Lag { messages, loss: position.loss(), ..Default::default() })),
+            Some(messages) => {
+                lag_ui(ui, Some(Lag { messages, loss: position.loss(), ..Default::default() }));
+                if position.stuck.is_some() {
+                    badge(ui, tone_of(group), "Stuck");
+                }
+            }
             None => loss_ui(ui, position.loss()),
         },
     });

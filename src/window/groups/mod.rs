@@ -2,6 +2,7 @@
 
 mod dialogs;
 mod group;
+mod stuck;
 mod table;
 mod watch;
 
@@ -100,7 +101,7 @@ fn group_actions(console: &Console, group: &Group) -> Vec<Action> {
     let (read_only, id) = (console.read_only_reason(), group.id.clone());
     let no_offsets = group.positions.is_empty().then_some("The group has no offsets");
     let [to_reset, to_clear, to_delete] = [(); 3].map(|()| group.clone());
-    vec![
+    let mut actions = vec![
         Action::new("Reset offsets…", Icon::Rewind, move |scene| {
             scene.open(ResetOffsetsDialog::new(&to_reset))
         })
@@ -116,5 +117,7 @@ fn group_actions(console: &Console, group: &Group) -> Vec<Action> {
         })
         .destructive()
         .disabled_reason(read_only),
-    ]
+    ];
+    actions.splice(1..1, stuck::skip_action(console, group));
+    actions
 }

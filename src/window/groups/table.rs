@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use egui::Ui;
 
+use super::stuck::stuck_badge_ui;
 use super::watch::{GroupDetails, known_details, watch_consumers, watch_group_list, watch_rows};
 use super::{GROUPS, group_actions};
 use crate::client::error::ErrorKind;
@@ -63,7 +64,7 @@ impl GroupTable {
         }
         let columns = [
             Column::wide("Group"),
-            Column::fixed("Type", 96.0),
+            Column::fixed("Type", 96.0).optional(),
             Column::fixed("State", 120.0),
             Column::number("Members", 94.0),
             Column::fixed("Topics", ui.available_width() * 0.2).padded().optional(),
@@ -75,6 +76,7 @@ impl GroupTable {
         let table = Table {
             sort: Some(&mut self.list_state.sort),
             reveal_row: cursor,
+            wanted_width: 170.0,
             ..Table::new("groups", &columns, 36.0)
         };
         let output = table.show(ui, count, |row, cells| {
@@ -149,10 +151,13 @@ fn gap_ui(ui: &mut Ui, list: &GroupList) {
     }
 }
 
-/// The column of lags is wider while a group has lost messages.
+/// The column of lags is wider while a group has lost messages or is stuck.
 pub fn lag_width<'a>(groups: impl Iterator<Item = &'a Group>) -> f32 {
-    let mut positions = groups.flat_map(|group| &group.positions);
-    if positions.all(|position| position.loss().is_none()) { 140.0 } else { 250.0 }
+    let positions = groups.flat_map(|group| &group.positions);
+    let (has_loss, is_stuck) = positions.fold((false, false), |(loss, stuck), at| {
+        (loss || !at.loss().is_none(), stuck || at.stuck.is_some())
+    });
+    140.0 + if has_loss { 90.0 } else { 0.0 } + if is_stuck { 50.0 } else { 0.0 }
 }
 
 /// A cell with a fetched value. It is faded if the latest refresh did not update the value.
@@ -167,12 +172,24 @@ fn measured_cell(
     });
 }
 
-fn lag_cell(cells: &mut Cells<'_, '_, '_>, known: Option<&Remote<Arc<Group>>>, lag: Option<Lag>) {
+/// The lag in one topic, or in all.
+fn lag_cell(
+    cells: &mut Cells<'_, '_, '_>,
+    scene: &mut Scene<'_>,
+    known: Option<&Remote<Arc<Group>>>,
+    topic: Option<&str>,
+) {
+    let group = known.and_then(|known| known.last.as_deref());
     match known.and_then(|known| known.failure.as_ref()) {
         Some(failure) => {
             cells.cell(|ui| badge(ui, Tone::Neutral, "Not known").on_hover_text(&failure.message))
         }
-        None => measured_cell(cells, known, |ui| lag_ui(ui, lag)),
+        None => measured_cell(cells, known, |ui| {
+            lag_ui(ui, group.and_then(|group| group.lag(topic)));
+            if let Some(group) = group {
+                stuck_badge_ui(ui, scene, group, topic);
+            }
+        }),
     }
 }
 
@@ -194,12 +211,16 @@ fn row_ui(
     cells.cell(|ui| text::body(ui, current.map_or(listed.group_type, |group| group.group_type).name()));
     cells.cell(|ui| state_ui(ui, current.map_or(&listed.state, |group| &group.state)));
     let topics = group.map(|group| group.topics().join(", ")).filter(|topics| !topics.is_empty());
-    for figure in [group.map(|group| format_count(group.members.len())), topics] {
-        measured_cell(cells, known, |ui| {
-            text::figure(ui, figure);
-        });
-    }
-    lag_cell(cells, known, group.and_then(|group| group.lag(None)));
+    measured_cell(cells, known, |ui| {
+        text::figure(ui, group.map(|group| format_count(group.members.len())));
+    });
+    measured_cell(cells, known, |ui| {
+        match topics {
+            Some(topics) => text::name(ui, &topics, fonts::body(), palette(ui).text),
+            None => text::figure(ui, None),
+        };
+    });
+    lag_cell(cells, scene, known, None);
     cells.cell(|ui| {
         ui.scope_builder(egui::UiBuilder::new().scope_id(egui::Id::unique(("group menu", id))), |ui| {
             menu(ui, Button::icon_only(Icon::Ellipsis, &format!("Actions for {id}")).small(), |ui| {
@@ -320,7 +341,7 @@ pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, list_stat
     }
     let columns = [
         Column::wide("Group"),
-        Column::fixed("Type", 96.0),
+        Column::fixed("Type", 96.0).optional(),
         Column::fixed("State", 120.0),
         Column::number("Members", 94.0),
         Column::number("Lag", lag_width(readers.iter().copied())),
@@ -339,7 +360,7 @@ pub fn consumers_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, list_stat
         measured_cell(cells, known, |ui| {
             text::body(ui, format_count(members.count()));
         });
-        lag_cell(cells, known, lag);
+        lag_cell(cells, scene, known, Some(&topic.name));
         measured_cell(cells, known, |ui| {
             text::figure(ui, lag.and_then(oldest_unread));
         });

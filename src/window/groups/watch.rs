@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::GroupsSection;
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::groups::{Depth, Group, GroupList, ListedGroup};
+use crate::client::groups::{Depth, Group, GroupList, ListedGroup, StuckWatch};
 use crate::client::kafka::Cluster;
 use crate::common::limits::{GROUPS_PER_DESCRIBE_MAX, LISTING_INTERVAL, SAMPLE_INTERVAL, SCROLL_SETTLE};
 use crate::window::console::{ClusterKey, Console, Feed, Pace, Remote, Rows, Visit, is_retriable};
@@ -19,6 +20,7 @@ pub struct GroupDetails {
     pub scanned: Option<usize>,
     /// Lag over time, for the groups whose page has been open.
     pub lag_history: HashMap<String, Series>,
+    stuck: StuckWatch,
     /// The visit during which the groups were fetched.
     visit: Visit,
 }
@@ -36,7 +38,12 @@ impl GroupDetails {
         }
     }
 
-    fn take_group(&mut self, id: String, outcome: Result<Group, ClusterError>) {
+    fn take_group(&mut self, id: String, mut outcome: Result<Group, ClusterError>) {
+        match &mut outcome {
+            Ok(group) => self.stuck.observe(group, Instant::now()),
+            Err(error) if error.kind == ErrorKind::Missing => self.stuck.forget(&id),
+            Err(_) => {}
+        }
         let known = self.groups.entry(id).or_default();
         known.last.take_if(|_| outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Missing));
         known.set_outcome(outcome.map(Arc::new));

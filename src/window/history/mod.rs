@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use egui::Ui;
 
-use crate::client::configs::{Proposal, describe_records};
-use crate::client::history::{History, HistoryEntry, Undo};
+use crate::client::configs::describe_records;
+use crate::client::history::{History, HistoryEntry};
 use crate::client::kafka::Cluster;
 use crate::client::messages::refusal;
 use crate::window::configs::SaveConfigsDialog;
@@ -16,9 +16,11 @@ use crate::window::console::{Console, Location, Pace, Remote, Scene, Section, Se
 use crate::window::page::{ListState, header};
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::{
-    Button, Column, Icon, Placeholder, Table, Tone, alert, badge, band, checkbox, loading, text,
+    Button, Column, Icon, Placeholder, Table, Tone, alert, badge, band, checkbox, loading, row, text,
 };
 use undo::UndoDialog;
+
+const ROW_HEIGHT: f32 = 46.0;
 
 const UNCONFIRMED: &str =
     "This change is still running, or it was interrupted. Some or all of it may have been made.";
@@ -47,12 +49,54 @@ fn was_made_here(console: &Console, entry: &HistoryEntry) -> bool {
     here.is_some_and(|(cluster, listing)| entry.was_made_on(&cluster, listing.cluster_id.as_deref()))
 }
 
-fn open_undo(scene: &mut Scene<'_>, undo: &Undo) {
-    if undo.configs.is_empty() {
-        scene.open(UndoDialog::new(scene.console, undo));
+fn open_undo(scene: &mut Scene<'_>, entry: &HistoryEntry) {
+    if entry.undo.configs.is_empty() {
+        scene.open(UndoDialog::new(scene.console, entry));
     } else {
-        scene.open(SaveConfigsDialog::proposing("Undo a change to", Proposal::undoing(&undo.configs)));
+        scene.open(SaveConfigsDialog::undoing(entry));
     }
+}
+
+/// `undone_by` is the entry that undid this one.
+fn change_ui(
+    ui: &mut Ui,
+    console: &Console,
+    history: &History,
+    entry: &HistoryEntry,
+    undone_by: Option<&HistoryEntry>,
+) {
+    let p = palette(ui);
+    let (what, particulars) = entry.summary.split_once(": ").unwrap_or((&entry.summary, ""));
+    let details = describe_records(&entry.undo.configs, 6) + particulars;
+    let lines = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ui.add_space((ROW_HEIGHT - if details.is_empty() { 20.0 } else { 38.0 }) / 2.0);
+        row(ui, 20.0, |ui| {
+            if entry.is_unconfirmed {
+                badge(ui, Tone::Warning, "Unconfirmed").on_hover_text(UNCONFIRMED);
+            }
+            if let Some(id) = entry.undoes {
+                badge(ui, Tone::Accent, "Undo").on_hover_ui(|ui| {
+                    let original = history.changes.iter().find(|original| original.id == id);
+                    let time = original.map(|original| console.format_time(original.time_ms));
+                    text::body(
+                        ui,
+                        time.map_or("This undid a change that is no longer listed".to_owned(), |time| {
+                            format!("This undid the change of {time}")
+                        }),
+                    );
+                });
+            }
+            if let Some(undo) = undone_by {
+                badge(ui, Tone::Neutral, "Undone").on_hover_text(console.format_time(undo.time_ms));
+            }
+            text::name(ui, what, fonts::body(), if undone_by.is_some() { p.subdued } else { p.strong });
+        });
+        if !details.is_empty() {
+            row(ui, 18.0, |ui| text::note(ui, &details));
+        }
+    };
+    ui.vertical(lines);
 }
 
 #[derive(Default)]
@@ -80,7 +124,7 @@ impl HistoryTable {
             .collect();
         let (total, words) = (shown.len(), self.list_state.words());
         if total == 0 {
-            let explanation = "Changes that you make to this cluster, in the window or on the command line, are listed here. You can undo config changes, offset resets, ACL changes and a schema registry's level and mode.";
+            let explanation = "Changes that you make to this cluster, in the window or on the command line, are listed here. You can undo config changes, offset resets, skipped messages, ACL changes and a schema registry's level and mode.";
             Placeholder::new(Icon::History, "No changes yet", explanation).show(ui, []);
             return;
         }
@@ -95,43 +139,38 @@ impl HistoryTable {
             return self.list_state.no_match_ui(ui, total, "change");
         }
 
-        let mut columns = vec![Column::fixed("When", 200.0), Column::wide("Change"), Column::fixed("", 96.0)];
+        let mut columns =
+            vec![Column::fixed("When", 200.0), Column::wide("Change"), Column::fixed("", 104.0)];
         if self.shows_all_clusters {
             columns.insert(1, Column::fixed("Cluster", 130.0));
         }
-        Table { is_clickable: false, ..Table::new("history", &columns, 36.0) }.show(
+        let undone = history.undone();
+        Table { is_clickable: false, ..Table::new("history", &columns, ROW_HEIGHT) }.show(
             ui,
             shown.len(),
-            |row, cells| {
-                let change = shown[row];
-
+            |index, cells| {
+                let change = shown[index];
                 cells.cell(|ui| text::subdued(ui, console.format_time(change.time_ms)));
                 if self.shows_all_clusters {
-                    cells.cell(|ui| text::body(ui, &change.cluster));
+                    cells.cell(|ui| text::name(ui, &change.cluster, fonts::body(), palette(ui).text));
                 }
-                let (what, particulars) = change.summary.split_once(": ").unwrap_or((&change.summary, ""));
-                cells.cell(|ui| {
-                    if change.is_unconfirmed {
-                        badge(ui, Tone::Warning, "Unconfirmed").on_hover_text(UNCONFIRMED);
-                    }
-                    let details = describe_records(&change.undo.configs, 6) + particulars;
-                    ui.scope(|ui| {
-                        ui.set_max_width(ui.available_width() / if details.is_empty() { 1.0 } else { 2.0 });
-                        text::name(ui, what, fonts::body(), palette(ui).strong);
-                    });
-                    text::subdued(ui, details);
-                });
+                cells.cell(|ui| change_ui(ui, console, history, change, undone.get(&change.id).copied()));
                 cells.cell(|ui| {
                     let elsewhere = (!was_made_here(console, change))
                         .then_some("To undo this change, open the cluster where it was made");
+                    let (label, icon) = if change.undoes.is_some() {
+                        ("Redo…", Icon::Redo2)
+                    } else {
+                        ("Undo…", Icon::Undo2)
+                    };
                     if change.undo.is_possible()
-                        && Button::new("Undo…")
-                            .icon(Icon::Undo2)
+                        && Button::new(label)
+                            .icon(icon)
                             .small()
                             .disabled_reason(elsewhere.or(console.read_only_reason()))
                             .clicked(ui)
                     {
-                        open_undo(scene, &change.undo);
+                        open_undo(scene, change);
                     }
                 });
             },

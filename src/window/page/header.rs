@@ -3,7 +3,7 @@
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::window::console::{Console, Page, Scene, Section, TOPICS};
+use crate::window::console::{Console, Location, Page, Scene, Section, TOPICS};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{
     Button, Icon, Tone, alert, alert_with, badge, band, distinguish_from, from_left, from_right, icon,
@@ -60,7 +60,15 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         let rest = if console.is_read_only() { 190.0 } else { 110.0 };
         ui.set_max_width(if has_name { width / 3.0 } else { (width - rest).max(width / 3.0) });
         let font = if colour.is_some() { fonts::semibold(15.0) } else { font.clone() };
-        text::name(ui, console.cluster_name(), font, colour.unwrap_or(p.subdued))
+        // These pages are about all spaces.
+        let spans_spaces =
+            console.sections_at(Location::Sandbox).any(|section| section.info().id == console.page.section);
+        text::name(
+            ui,
+            if spans_spaces { "Sandbox" } else { console.cluster_name() },
+            font,
+            colour.unwrap_or(p.subdued),
+        )
     });
     if console.is_read_only() {
         ui.add_space(2.0);

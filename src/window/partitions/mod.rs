@@ -61,7 +61,7 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic, list_state: &mut 
                 let about = if has_replicas {
                     "Each size is the size of the leader replica."
                 } else {
-                    "The sandbox has one broker, so it stores one replica regardless of the replication factor."
+                    "The sandbox stores one replica, whatever the replication factor."
                 };
                 from_left(ui, |ui| text::subdued(ui, about));
             });

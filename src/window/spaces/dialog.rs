@@ -63,7 +63,7 @@ impl SpaceDialog {
             );
         }
         let (form, plans) =
-            (&mut self.form, [(Plan::MessageHub, "Message Hub"), (Plan::Open, "Open (plain Kafka)")]);
+            (&mut self.form, [(Plan::MessageHub, "Message Hub"), (Plan::Open, "Plain Kafka (open)")]);
         let field = Field::default().hint(about(form));
         form.plan = field
             .show(ui, "Plan", |ui| segmented(ui, CONTROL_HEIGHT, form.plan, &plans))

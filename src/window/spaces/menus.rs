@@ -88,7 +88,7 @@ pub fn refusal_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: SpaceId) {
 
 pub fn plan_badge(ui: &mut Ui, space: &SpaceStatus) {
     let name = match space.plan.plan() {
-        Plan::Open => "Open plan: plain Kafka",
+        Plan::Open => "Plain Kafka (open plan)",
         plan if space.plan == PlanRules::from(plan) => "Message Hub plan",
         _ => "Message Hub plan, edited",
     };

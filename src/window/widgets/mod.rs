@@ -28,7 +28,7 @@ pub use menu::{ListRow, divider_ui, menu};
 pub use meter::{QuotaMeter, Share, fill_meter};
 pub use modal::{DialogResult, Modal};
 pub use path::{PathField, PickerKind};
-pub use placeholder::{Placeholder, loading, loading_dots};
+pub use placeholder::{Placeholder, loading, loading_dots, waiting_ui};
 pub use plot::TimePlot;
 pub use shorten::distinguish_from;
 pub use table::{Cells, Column, Sort, Table, arrow_step};

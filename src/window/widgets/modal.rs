@@ -134,7 +134,9 @@ impl<'a> Modal<'a> {
         // only if it would have to scroll.
         let highest_needed = screen.height() - MARGIN - layout.frame_height - layout.body.height;
         let top = ((screen.height() - 560.0) * 0.35).min(highest_needed).clamp(MARGIN, 140.0).floor();
+        // Drop-down lists are in the foreground. Among equals, a click would raise the dialog above its list.
         let area = egui::Modal::default_area(id)
+            .order(egui::Order::Middle)
             .anchor(Align2::CENTER_TOP, vec2(0.0, top))
             .accessible_name(self.title);
         let modal =
@@ -147,7 +149,9 @@ impl<'a> Modal<'a> {
             && ctx.memory(|memory| memory.focused().is_none());
 
         let content = |ui: &mut Ui| {
-            update(ctx, |state| state.visible_passes += u64::from(ui.is_visible()));
+            // No field can take the focus while egui still has the palette or another dialog in front.
+            let is_in_front = ctx.memory(|memory| memory.top_modal_layer()) == Some(ui.layer_id());
+            update(ctx, |state| state.visible_passes += u64::from(ui.is_visible() && is_in_front));
             ui.set_width(self.width.min(screen.width() - 32.0));
             ui.spacing_mut().item_spacing.y = 0.0;
             let is_closed = band(ui, 10, |ui| title_ui(ui, self.title));
@@ -221,7 +225,7 @@ impl<'a> Modal<'a> {
         if self.is_working {
             loading_dots(ui);
         }
-        if let Some(alternative) = self.alternative
+        if let Some(alternative) = self.alternative.filter(|_| !must_scroll)
             && from_left(ui, |ui| alternative.enabled(!self.is_working).clicked(ui))
         {
             result = DialogResult::Alternative;

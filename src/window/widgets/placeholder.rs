@@ -92,3 +92,11 @@ pub fn loading_dots(ui: &mut Ui) {
     }
     ui.request_repaint_after_secs(0.06);
 }
+
+/// In a dialog: what it is waiting for.
+pub fn waiting_ui(ui: &mut Ui, awaited: &str) {
+    super::row(ui, 40.0, |ui| {
+        loading_dots(ui);
+        text::subdued(ui, awaited);
+    });
+}

@@ -1,5 +1,6 @@
 //! `hubdeck group`.
 
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::json;
 
 use crate::support::external_client::ExternalClient;
@@ -126,4 +127,104 @@ fn a_reset_that_moves_nothing_is_not_applied_and_not_in_history() {
     assert_eq!([&outcome["preview"]["changes_nothing"], &outcome["applied"]], [&json!(true), &json!(false)]);
     assert_eq!(outcome["preview"]["warnings"], json!([]));
     assert_eq!(sandbox.json("history list --json"), json!([]));
+}
+
+#[test]
+fn watching_marks_only_the_partition_whose_offset_stands_still_while_its_lag_grows() {
+    let (sandbox, external) = with_billing();
+    external.create("refunds", 1, &[]);
+    external.send("refunds", &[(0, 0, "first")]);
+    external.commit("audit", "refunds", &[0]);
+    assert_eq!(sandbox.json("group describe billing --json")["stuck"], json!(null));
+    std::thread::scope(|scope| {
+        let watching = scope.spawn(|| {
+            (
+                sandbox.json("group list --watch 2s --json"),
+                sandbox.try_run("group describe billing --watch 2s"),
+            )
+        });
+        while !watching.is_finished() {
+            external.send("orders", &[(0, 0, "more")]);
+        }
+        let (listed, described) = watching.join().unwrap();
+        assert_eq!(
+            json!([listed[0]["name"], listed[0]["stuck"], listed[1]["stuck"]]),
+            json!(["audit", false, true])
+        );
+        assert_eq!(described.stdout.matches("stuck").count(), 1, "{described:?}");
+        assert!(described.stderr.contains("stuck at offset 1 in partition 0 of orders"), "{described:?}");
+    });
+}
+
+#[test]
+fn skip_passes_one_message_of_a_stopped_group_and_can_be_undone() {
+    let (sandbox, external) = with_billing();
+    add_refunds(&external);
+    sandbox.fails("group skip billing --yes", "lags in partition 0 of orders, partition 0 of refunds");
+    sandbox.fails("group skip billing --topic orders --partition 1 --yes", "caught up");
+    sandbox.fails("group skip billing --topic absent --yes", "no committed offset");
+    sandbox.fails("group skip billing --topic orders", "--yes");
+    let member = external.join("billing", "orders", "consumer");
+    sandbox.fails("group skip billing --topic orders --yes", "Stop its consumers first");
+    drop(member);
+    assert_eq!(offsets_in_both_topics(&external), [1, 1, 1]);
+
+    sandbox.run("group skip billing --topic orders --offset 1 --yes");
+    sandbox.fails("group skip billing --topic orders --offset 1 --yes", "next message is at offset 2");
+    assert_eq!(offsets_in_both_topics(&external), [2, 1, 1]);
+    sandbox.run("history undo --yes");
+    assert_eq!(offsets_in_both_topics(&external), [1, 1, 1]);
+
+    sandbox.run("topic empty refunds --yes");
+    sandbox.fails("group skip billing --topic refunds --yes", "no message to skip");
+}
+
+#[test]
+fn skip_looks_past_markers_takes_aborted_messages_apart_and_leaves_an_open_transaction_alone() {
+    let (sandbox, external) = with_billing();
+    external.create("payments", 1, &[]);
+    let producer: BaseProducer = external.0.clone().set("transactional.id", "payer").create().unwrap();
+    producer.init_transactions(timeout()).unwrap();
+    let begin_with = |count: usize| {
+        producer.begin_transaction().unwrap();
+        for _ in 0..count {
+            producer
+                .send(BaseRecord::<(), str>::to("payments").payload("paid"))
+                .map_err(|(error, _)| error)
+                .unwrap();
+        }
+        producer.flush(timeout()).unwrap();
+    };
+    // Offsets 1, 4 and 7 hold markers, and 5 and 6 are aborted.
+    for (count, is_committed) in [(1, true), (2, true), (2, false)] {
+        begin_with(count);
+        if is_committed {
+            producer.commit_transaction(timeout())
+        } else {
+            producer.abort_transaction(timeout())
+        }
+        .unwrap();
+    }
+    begin_with(1);
+    external.commit("ledger", "payments", &[1]);
+    for (preview, offset) in
+        [("message at offset 2", 3), ("message at offset 3", 4), ("2 aborted messages", 7)]
+    {
+        let printed = sandbox.run("group skip ledger --yes");
+        assert!(printed.contains(preview), "{printed}");
+        assert_eq!(external.committed("ledger", "payments", 1), [offset]);
+    }
+    sandbox.fails("group skip ledger --yes", "transaction that is still open");
+}
+
+#[test]
+fn skip_finds_the_message_after_offsets_that_compaction_has_removed() {
+    let (sandbox, external) = with_billing();
+    sandbox.run("topic create prices --partitions 1 --set cleanup.policy=compact");
+    sandbox.produce("prices", ["kept", "a", "a", "a", "b"].map(|key| json!({"key": key, "value": "1"})));
+    sandbox.run("fast-forward 8d --yes");
+    crate::support::wait_for("compaction", || (sandbox.records("prices").len() == 3).then_some(()));
+    external.commit("pricing", "prices", &[1]);
+    assert!(sandbox.run("group skip pricing --yes").contains("message at offset 3"));
+    assert_eq!(external.committed("pricing", "prices", 1), [4]);
 }

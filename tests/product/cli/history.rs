@@ -39,6 +39,30 @@ fn an_offset_reset_is_undone_and_the_undo_can_be_undone() {
         sandbox.run("history undo --yes");
         assert_eq!(external.committed("billing", "orders", 2), expected);
     }
+    let history = sandbox.json("history list --json");
+    let [redo, undo, reset] = &history.as_array().unwrap()[..] else { panic!("{history}") };
+    assert_eq!(
+        [&redo["undoes"], &undo["undoes"], &reset["undoes"]],
+        [&undo["id"], &reset["id"], &Value::Null]
+    );
+    assert_eq!([&undo["undone_by"], &reset["undone_by"]], [&redo["id"], &Value::Null]);
+    assert!(sandbox.run("history list").contains(&format!("(undoes {})", reset["id"].as_str().unwrap())));
+}
+
+#[test]
+fn a_change_that_format_1_stored_for_the_default_space_is_still_undone_there() {
+    let (sandbox, external) = with_billing();
+    sandbox.run("config set orders retention.ms=2d --yes");
+    let path = sandbox.home.path().join("history.json");
+    let mut stored: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    assert_eq!(stored["changes"][0]["cluster"], "default");
+    (stored["format"], stored["changes"][0]["cluster"]) = (1.into(), "Sandbox".into());
+    stored["changes"][0].as_object_mut().unwrap().remove("is_local");
+    std::fs::write(&path, stored.to_string()).unwrap();
+
+    assert_eq!(sandbox.json("history list --json")[0]["cluster"], "default");
+    sandbox.run("history undo --yes");
+    external.see_overrides("orders", &[]);
 }
 
 #[test]

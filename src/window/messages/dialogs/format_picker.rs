@@ -71,7 +71,7 @@ impl FormatPicker {
         self.wanted.is_none()
     }
 
-    fn uses_registry(&self, field: &PayloadField) -> bool {
+    pub fn uses_registry(&self, field: &PayloadField) -> bool {
         self.wanted.is_some() || field.chosen_subject().is_some()
     }
 

@@ -99,8 +99,23 @@ impl ImportMessages {
         if let Some(warning) = self.lookup.warning() {
             alert(ui, Tone::Warning, &warning);
         }
-        for (picker, field) in &mut self.formats {
-            picker.field_ui(ui, field, &self.lookup.subjects, |_, _| {});
+        ui.columns_const(|columns: &mut [Ui; 2]| {
+            let labelled = self.formats.iter_mut().zip(["Send keys as", "Send values as"]);
+            for (ui, ((picker, field), label)) in columns.iter_mut().zip(labelled) {
+                Field::default().show(ui, label, |ui| {
+                    picker.format_ui(ui, ui.available_width(), field, &self.lookup.subjects)
+                });
+            }
+        });
+        for ((picker, field), label) in
+            self.formats.iter_mut().zip(["Schema of the keys", "Schema of the values"])
+        {
+            if picker.uses_registry(field) {
+                let schema =
+                    field.chosen_subject().filter(|_| picker.is_ready()).map(|found| found.encoder.label());
+                let form_field = schema.map_or_else(Field::default, |schema| Field::default().hint(schema));
+                form_field.show(ui, label, |ui| picker.schema_ui(ui, field, &self.lookup.subjects));
+            }
         }
         if has_new_path || before != (self.encoding, self.is_exact) {
             self.check = Check::NotMade;

@@ -1,4 +1,5 @@
 mod coordinators;
+mod stuck;
 
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::json;
@@ -33,6 +34,7 @@ fn lag_shows_in_messages_and_time_and_leads_to_the_next_message_without_joining(
         "2",
         "3 h *",
         "Next unread",
+        "Skip the next message…",
         "orders",
         "1",
         "1",

@@ -40,6 +40,16 @@ fn picture_of(window: &mut Window) -> RgbImage {
     raster::paint(&primitives, &ctx.fonts(|fonts| fonts.image()), WIDTH, HEIGHT - STATUS_BAR_HEIGHT)
 }
 
+/// Paints the whole window into a temporary file, for the message of a test that fails.
+pub fn save_for_review(window: &Window, name: &str) -> std::path::PathBuf {
+    let (ctx, path) = (&window.0.ctx, Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.png")));
+    let (primitives, size) =
+        (ctx.tessellate(window.0.output().shapes.clone(), 1.0), ctx.content_rect().size());
+    let picture = raster::paint(&primitives, &ctx.fonts(|fonts| fonts.image()), size.x as u32, size.y as u32);
+    picture.save(&path).unwrap();
+    path
+}
+
 fn different_pixels(a: &RgbImage, b: &RgbImage) -> usize {
     let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > CHANNEL_TOLERANCE);
     assert_eq!(a.dimensions(), b.dimensions());

@@ -83,7 +83,7 @@ fn settings_restart_the_sandbox_and_are_remembered_for_serve_too() {
     let mut window = Window::open(home.path());
     Program::connect(&serve.bootstrap).send("first-use", [(2, SOME_TIME, None)]);
     window.see_row(&["first-use", "3"]);
-    window.see("Open plan: plain Kafka");
+    window.see("Plain Kafka (open plan)");
 }
 
 #[test]

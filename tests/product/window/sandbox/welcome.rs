@@ -9,7 +9,7 @@ use crate::support::window::Window;
 fn one_click_gives_a_message_hub_key_and_its_refusals_are_shown() {
     let (home, kit) = (tempdir().unwrap(), tempdir().unwrap());
     let mut window = Window::open(home.path());
-    window.see_row(&["default", "Open plan: plain Kafka", "Run any Kafka application here*"]);
+    window.see_row(&["default", "Plain Kafka (open plan)", "Run any Kafka application here*"]);
     window.see_row(&["message-hub", "Message Hub plan", "Run an application as on IBM Message Hub*"]);
     window.click("Get a Message Hub key");
     window.see("Connect an app to message-hub");

@@ -15,7 +15,7 @@ fn closing_asks_while_a_config_edit_is_unsaved() {
     window.see("1 unsaved change");
     window.click("Groups");
     assert!(window.asks_before_closing());
-    window.see("Config edits to orders in Sandbox: default are not saved");
+    window.see("Config edits to orders in default are not saved");
     window.click("Cancel");
     window.click("Discard edits");
     assert!(!window.asks_before_closing());

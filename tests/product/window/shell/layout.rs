@@ -1,108 +1,283 @@
-//! Every page and dialog in a small window, with names that are far too long.
+//! Every page and dialog in a small window. They are found through the palette and the pages' own buttons, so
+//! a new section or dialog is checked without a change to this file.
+
+use std::collections::BTreeSet;
 
 use egui::accesskit::Role;
-use egui::{Key, Rect, pos2, vec2};
+use egui::{Key, LayerId, Modifiers, Rect, Vec2, vec2};
 use egui_kittest::kittest::{NodeT, Queryable};
+use tempfile::tempdir;
 
+use crate::support::authorizer::Authorizer;
+use crate::support::external_client::ExternalClient;
+use crate::support::process::{hubdeck, run};
 use crate::support::proxied_window::ProxiedWindow;
 use crate::support::window::Window;
 
-/// Lists scroll, so only the width is checked.
-#[track_caller]
-fn assert_controls_fit_and_have_names(window: &mut Window, place: &str) {
-    window.0.run_steps(6);
-    let screen = Rect::from_min_size(pos2(0.0, 0.0), vec2(1024.0, 640.0));
-    let roles = [
-        Role::Button,
-        Role::CheckBox,
-        Role::ComboBox,
-        Role::RadioButton,
-        Role::Tab,
-        Role::TextInput,
-        Role::MultilineTextInput,
-        Role::PasswordInput,
-    ];
-    for control in window.0.query_all_by(|node| roles.contains(&node.role())) {
-        let (label, rect) = (control.accesskit_node().label().unwrap_or_default(), control.rect());
-        assert!(!label.is_empty(), "in {place}, a control at {rect:?} has no name");
-        assert!(
-            screen.left() <= rect.left() && rect.right() <= screen.right(),
-            "in {place}, {label} lies at {rect:?}"
-        );
+const SIZE: Vec2 = vec2(900.0, 600.0);
+
+const INPUTS: [Role; 3] = [Role::TextInput, Role::MultilineTextInput, Role::PasswordInput];
+const CHOICES: [Role; 5] = [Role::Button, Role::CheckBox, Role::ComboBox, Role::RadioButton, Role::Tab];
+
+/// A control or a text.
+struct Widget {
+    name: String,
+    role: Role,
+    layer: LayerId,
+    is_enabled: bool,
+    rect: Rect,
+    /// The part that is not scrolled or clipped away.
+    visible: Rect,
+}
+
+impl Widget {
+    fn is_control(&self) -> bool {
+        INPUTS.contains(&self.role) || CHOICES.contains(&self.role)
+    }
+
+    /// A tab has its close button, a text box its clear button, and a heading or a row its texts.
+    fn may_hold(&self, inner: &Self) -> bool {
+        let is_holder = self.role == Role::Tab
+            || INPUTS.contains(&self.role) && inner.role == Role::Button
+            || self.role == Role::Button && inner.role == Role::Label && self.name.contains(&inner.name);
+        is_holder && self.rect.expand(1.0).contains_rect(inner.visible)
+    }
+}
+
+/// What is in front: the open dialog, or else the page.
+fn widgets(window: &Window) -> Vec<Widget> {
+    let (ctx, mut widgets) = (&window.0.ctx, Vec::new());
+    let drawn = ctx.viewport(|viewport| {
+        Vec::from_iter(viewport.prev_pass.widgets.layers().flat_map(|(_, widgets)| widgets.iter().copied()))
+    });
+    for node in window.0.query_all_by(|_| true).map(|node| node.accesskit_node()) {
+        let Some(drawn) = drawn.iter().find(|drawn| drawn.id.accesskit_id() == node.locate().0) else {
+            continue;
+        };
+        let value = node.value().filter(|_| node.role() == Role::Label);
+        widgets.push(Widget {
+            name: node.label().or(value).unwrap_or_default(),
+            role: node.role(),
+            layer: drawn.layer_id,
+            is_enabled: drawn.enabled,
+            rect: drawn.rect,
+            visible: drawn.interact_rect,
+        });
+    }
+    let front = ctx.memory(|memory| memory.top_modal_layer());
+    widgets.retain(|widget| {
+        (widget.is_control() || widget.role == Role::Label) && front.is_none_or(|front| front == widget.layer)
+    });
+    widgets
+}
+
+fn faults_on_screen(window: &Window) -> Vec<String> {
+    let (widgets, mut faults) = (widgets(window), Vec::new());
+    assert!(widgets.iter().any(Widget::is_control), "no control was found");
+    for (at, widget) in widgets.iter().enumerate() {
+        let Widget { name, rect, visible, .. } = widget;
+        if widget.is_control() && name.is_empty() {
+            faults.push(format!("a control at {rect:?} has no name"));
+        }
+        // Lists scroll, so only the width is checked.
+        let is_cut_off = visible.height() > 0.0 && visible.width() < rect.width() - 4.0;
+        if widget.is_control() && (is_cut_off || rect.left() < 0.0 || rect.right() > SIZE.x) {
+            faults.push(format!("{name:?} at {rect:?} is cut off"));
+        }
+        for other in widgets[at + 1..].iter().filter(|other| other.layer == widget.layer) {
+            let shared = visible.intersect(other.visible).size();
+            if shared.min_elem() > 2.0 && !widget.may_hold(other) && !other.may_hold(widget) {
+                faults
+                    .push(format!("{name:?} at {rect:?} is drawn over {:?} at {:?}", other.name, other.rect));
+            }
+        }
+    }
+    let dialog = window.0.ctx.memory(|memory| memory.area_rect(memory.top_modal_layer()?.id));
+    if let Some(dialog) = dialog.filter(|dialog| dialog.bottom() > SIZE.y || dialog.right() > SIZE.x) {
+        faults.push(format!("the dialog at {dialog:?} is larger than the window"));
+    }
+    faults
+}
+
+struct Tour<'a> {
+    window: &'a mut Window,
+    visited: BTreeSet<String>,
+    faults: Vec<String>,
+}
+
+impl<'a> Tour<'a> {
+    fn new(window: &'a mut Window) -> Self {
+        // The test has none of the system's fonts.
+        window.0.ctx.set_missing_glyph_policy(egui::MissingGlyphPolicy::Tofu);
+        window.0.set_size(SIZE);
+        Self { window, visited: BTreeSet::new(), faults: Vec::new() }
+    }
+
+    fn names(&self, is_wanted: impl Fn(&Widget) -> bool) -> Vec<String> {
+        let enabled =
+            widgets(self.window).into_iter().filter(|widget| widget.is_enabled && is_wanted(widget));
+        enabled.map(|widget| widget.name).collect()
+    }
+
+    /// Also works on a control that is scrolled out of view.
+    fn activate(&mut self, name: &str) -> bool {
+        let is_there = self.window.can_click(name);
+        if is_there {
+            self.window.settled(name, false).click_accesskit();
+            self.window.0.run_steps(3);
+        }
+        is_there
+    }
+
+    /// Checks the screen once its controls have stopped coming and going.
+    fn check(&mut self, place: &str) {
+        let mut counts = Vec::new();
+        self.window.wait_until(place, |window| {
+            counts.push(window.texts().len());
+            matches!(counts[..], [.., a, b, c, d] if [a, b, c] == [d; 3] || counts.len() > 20).then_some(())
+        });
+        let faults = faults_on_screen(self.window);
+        if !faults.is_empty() {
+            let name: String =
+                place.chars().filter(|letter| letter.is_ascii_alphanumeric()).take(80).collect();
+            let picture = super::super::pictures::save_for_review(self.window, &format!("small-{name}"));
+            self.faults
+                .extend(faults.iter().map(|fault| format!("{place}: {fault}; see {}", picture.display())));
+        }
+    }
+
+    fn palette_actions(&mut self, typed: &str) -> Vec<String> {
+        const PALETTE_ROWS_MAX: usize = 60;
+        self.window.press_with(Modifiers::COMMAND, Key::K);
+        self.window.fill("Topic, group or action", typed);
+        let found = self.names(|row| row.role == Role::Button);
+        assert!(found.len() < PALETTE_ROWS_MAX, "the palette does not list everything that has {typed:?}");
+        self.window.press(Key::Escape);
+        found.into_iter().filter(|name| name.starts_with(typed) || name.ends_with(typed)).collect()
+    }
+
+    fn run_action(&mut self, name: &str) {
+        self.window.press_with(Modifiers::COMMAND, Key::K);
+        self.window.fill("Topic, group or action", name);
+        assert!(self.activate(name), "the palette has no {name}");
+    }
+
+    /// Tries each of the dialog's choices, scrolls to its end, and closes it.
+    fn check_dialog(&mut self, name: &str) {
+        self.window.0.run_steps(3);
+        self.check(name);
+        let mut tried = BTreeSet::new();
+        loop {
+            // A choice can bring up further choices below it, and another tab hides them all.
+            let choices = [Role::Tab, Role::RadioButton].map(|role| self.names(|widget| widget.role == role));
+            let Some(choice) = choices.concat().into_iter().rfind(|choice| !tried.contains(choice)) else {
+                break;
+            };
+            if self.activate(&choice) {
+                self.check(&format!("{name}, {choice}"));
+            }
+            tried.insert(choice);
+        }
+        while self.activate("More below") {
+            self.check(&format!("{name}, scrolled"));
+        }
+        while self.activate("Close dialog") {}
+    }
+
+    fn check_buttons(&mut self) {
+        for name in self.names(|widget| widget.role == Role::Button && widget.name.ends_with('…')) {
+            if self.visited.insert(name.clone()) && self.activate(&name) {
+                self.check_dialog(&name);
+            }
+        }
+    }
+
+    /// The page in view, and each dialog that it or the palette offers and that has not been checked yet.
+    fn check_page(&mut self, page: &str) {
+        self.visited.insert(page.to_owned());
+        self.check(page);
+        self.check_buttons();
+        for name in self.palette_actions("…") {
+            if self.visited.insert(name.clone()) {
+                self.run_action(&name);
+                self.check_dialog(&name);
+            }
+        }
+    }
+
+    fn check_page_and_tabs(&mut self, page: &str) {
+        self.check_page(page);
+        for tab in self.names(|widget| widget.role == Role::Tab && !widget.name.starts_with("Tab ")) {
+            if self.activate(&tab) {
+                self.check_page(&format!("{page}, {tab}"));
+            }
+        }
+    }
+
+    /// `first` is a text that the page shows once it has loaded.
+    fn check_item(&mut self, name: &str, first: &str) {
+        self.window.command(name);
+        self.window.see(first);
+        self.check_page_and_tabs(name);
+    }
+
+    /// The pages of the cluster in view, and then those of the sandbox.
+    fn check_sections(&mut self) {
+        for page in self.palette_actions("Go to ") {
+            self.run_action(&page);
+            self.check_page_and_tabs(&page);
+        }
+    }
+
+    #[track_caller]
+    fn finish(self, must_have_visited: &[&str]) {
+        assert!(self.faults.is_empty(), "{}", self.faults.join("\n"));
+        for place in must_have_visited {
+            assert!(self.visited.contains(*place), "{place} is not among {:#?}", self.visited);
+        }
     }
 }
 
 #[test]
-fn long_names_push_no_control_out_of_a_small_window() {
+fn no_controls_overlap_on_any_screen_of_a_cluster_with_names_that_are_far_too_long() {
     let (topic, group) =
         (format!("lengthy{}", ".shipment-status".repeat(15)), format!("請求-wordy{}", "-billing".repeat(25)));
-    let ProxiedWindow { window, .. } = &mut ProxiedWindow::new(|external| {
+    let setup = &mut ProxiedWindow::new(|external| {
         external.create(&topic, 2, &[]);
         external.send(&topic, &[(0, 0, "Заказ отправлен"), (0, 0, "注文")]);
-        external.commit(&group, &topic, &[1, 0]);
+        external.commit(&group, &topic, &[1, 7]);
     });
-    // The test has none of the system's fonts.
-    window.0.ctx.set_missing_glyph_policy(egui::MissingGlyphPolicy::Tofu);
-    window.0.set_size(vec2(1024.0, 640.0));
-    window.click("Groups");
-    window.see(&group);
-    let tour = [
-        ("wordy", &["Reset offsets", "Delete offsets", "Delete group"][..]),
-        (
-            "lengthy",
-            &[
-                "Send message",
-                "Export messages",
-                "Import messages",
-                "Generate messages",
-                "Formats of",
-                "Time zone",
-                "Compare configs",
-                "Add partitions",
-                "Empty topic",
-                "Delete topic",
-                "Copy to the sandbox",
-            ],
-        ),
-        ("topic's partitions", &[]),
-        ("topic's config", &[]),
-        ("topic's consumers", &[]),
-        (
-            "Go to Topics",
-            &[
-                "Create topic",
-                "Change many topics",
-                "Export a topics file",
-                "Edit connection",
-                "Remove connection",
-                "Import a connection",
-            ],
-        ),
-        ("Go to Groups", &["Add ACL", "Keyboard shortcuts"]),
-        (
-            "Go to Brokers",
-            &[
-                "Sandbox settings",
-                "New space",
-                "Save a snapshot",
-                "Fast-forward",
-                "Add a fault",
-                "Connect an app",
-            ],
-        ),
-    ];
-    for (page, dialogs) in tour {
-        window.command(page);
-        if page == "wordy" {
-            window.see("Next unread");
-        }
-        assert_controls_fit_and_have_names(window, page);
-        for dialog in dialogs {
-            window.command(dialog);
-            window.see("Close dialog");
-            assert_controls_fit_and_have_names(window, dialog);
-            window.press(Key::Escape);
-            window.see_no("Close dialog");
-        }
+    let _authorizer = Authorizer::install(&setup.proxy);
+    setup.command(&format!("acl add --principal alice --topic {topic} --operation Read --yes")).succeeded();
+    let mut tour = Tour::new(&mut setup.window);
+    tour.window.click("Groups");
+    tour.window.see(&group);
+    tour.check_item("wordy", "Next unread");
+    tour.check_item("lengthy", "Заказ");
+    tour.check_sections();
+    tour.finish(&["wordy, Members", "lengthy, Partitions", "Go to ACLs", "Generate messages…", "Undo…"]);
+}
+
+#[test]
+fn no_controls_overlap_on_any_screen_of_a_sandbox_that_is_in_use() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    let external = ExternalClient::at(&window.address());
+    super::super::schemas::add_samples(window);
+    external.commit("invoicing", "orders", &[1]);
+    let _member = external.join("invoicing", "orders", "classic");
+    for command in ["config set orders retention.ms=30d --yes", "snapshot save before", "key create"] {
+        run(hubdeck(home.path()).args(command.split(' ')), "").succeeded();
     }
+    window.command("Add a fault…");
+    window.fill("Request type", "DeleteRecords");
+    window.click("Add fault");
+    window.see("A fault is active");
+    let mut tour = Tour::new(window);
+    tour.window.click("Groups");
+    tour.window.see("invoicing");
+    tour.check_item("invoicing", "Next unread");
+    tour.check_item("shipments", "A-1299");
+    tour.check_sections();
+    tour.finish(&["Go to Traffic", "Go to Schemas, Compare versions", "Restore…", "New space…"]);
 }

@@ -4,3 +4,4 @@ mod closing;
 mod internal_errors;
 mod keyboard;
 mod layout;
+mod steadiness;

@@ -21,7 +21,7 @@ fn sample_topics_can_be_filtered_and_sorted_and_are_there_after_a_restart() {
 
     let mut window = Window::open(home.path());
     window.see_row(&["orders", "6", "1,200"]);
-    window.see("Open plan: plain Kafka");
+    window.see("Plain Kafka (open plan)");
     window.click("message-hub");
     window.see_row(&["orders", "6", "1,200"]);
     window.see_row(&["forever", "Compact"]);
@@ -155,4 +155,32 @@ fn what_was_typed_and_not_sent_is_still_there_later() {
     window.click("Send");
     window.click("Messages");
     window.see("unsent");
+}
+
+#[test]
+fn the_partitions_table_sorts_by_a_column_and_opens_the_row_that_was_clicked() {
+    let setup = &mut crate::support::proxied_window::ProxiedWindow::new(|external| {
+        external.create("orders", 3, &[]);
+        external.send("orders", &[(1, 0, "a"), (1, 0, "b"), (1, 0, "in the fullest"), (2, 0, "d")]);
+    });
+    let window = &mut setup.window;
+    window.click("orders");
+    window.command("Show the topic's partitions");
+    window.see_row(&["1", "0", "3", "3"]);
+    let cases = [
+        ("Messages", "1"),
+        ("Messages", "0"),
+        ("Size", "0"),
+        ("Size", "1"),
+        ("Partition", "0"),
+        ("Partition", "2"),
+        ("Next offset", "1"),
+    ];
+    for (column, first) in cases {
+        window.click(&format!("Sort by {column}"));
+        window.see_row(&["Replicas", first]);
+    }
+    window.click("3");
+    window.see("in the fullest");
+    window.see_no_data("d");
 }
