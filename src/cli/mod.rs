@@ -35,6 +35,8 @@ mod stop;
 #[cfg(feature = "console")]
 mod target;
 #[cfg(feature = "console")]
+mod timeline;
+#[cfg(feature = "console")]
 mod topics;
 #[cfg(feature = "console")]
 mod trace;
@@ -126,6 +128,8 @@ enum ClusterCommand {
     Trace(Box<trace::Args>),
     /// List dead letters, count their causes, and send them back to their topics
     DeadLetters(Box<dead_letters::Args>),
+    /// Print how many records a topic has over time, and how many of them a search finds
+    Timeline(Box<timeline::Args>),
     /// Copy a topic with its configs, records and schemas, by default into the sandbox
     Copy(Box<copy::Args>),
 }
@@ -146,6 +150,7 @@ impl ClusterCommand {
             Self::Stats(args) => stats::run(paths, &args),
             Self::Trace(args) => trace::run(paths, &args),
             Self::DeadLetters(args) => dead_letters::run(paths, &args),
+            Self::Timeline(args) => timeline::run(paths, &args),
             Self::Copy(args) => copy::run(paths, &args),
         }
     }

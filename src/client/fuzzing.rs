@@ -127,6 +127,7 @@ pub fn typed_text(_: &Path, bytes: &[u8]) -> bool {
         text.parse::<TopicPattern>(),
         TracedValue { text: text.to_string(), ..Default::default() }.pattern(),
     );
+    let _ = crate::client::messages::parse_partitions(&text);
     let _ = Template::parse(&text).map(|template| template.fill(1, jiff::Timestamp::UNIX_EPOCH));
     for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
         let _ = encoder.encode(&text);
@@ -140,6 +141,7 @@ pub fn typed_texts() -> Vec<Vec<u8>> {
         "512MiB",
         "-12.50e3",
         r#".value.items[].a[0]["b c"]"#,
+        "0,3,10-20",
         "a:1, SSL://[::1]:2",
         "{{n}} {{int 1 9}} {{decimal -1 9}} {{pick a b}} {{time}}",
         r#"{"a": null, "b": [{"k": "v"}], "c": 9.90, "d": "2026-01-01T00:00:00Z", "e": "ab"}"#,

@@ -21,6 +21,7 @@ pub mod samples;
 pub mod schema_trial;
 pub mod schemas;
 pub mod stats;
+pub mod timeline;
 pub mod topics;
 pub mod trace;
 pub mod undo;

@@ -95,6 +95,9 @@ fn report(printed: Printed, query: &Query, args: &Args) -> Option<String> {
     } else if stats.hits == 0 && gaps.is_empty() && gaps.undecided == 0 && !args.follow {
         remark("There are no records in this range.");
     }
+    if let Some(hint) = &stats.hint {
+        remark(printable(&hint.to_string()));
+    }
     if let Some(undecided) = gaps.describe_undecided() {
         remark(undecided);
     }

@@ -2,7 +2,7 @@
 
 use crate::cli::Failure;
 use crate::client::kafka::{Span, Start};
-use crate::client::messages::{Formats, Query, Search, SearchKind, TimeSyntax, View};
+use crate::client::messages::{Formats, Query, Search, SearchKind, TimeSyntax, View, parse_partitions};
 use crate::client::payload::{Encoder, Format};
 
 #[derive(clap::Args, serde::Serialize)]
@@ -17,9 +17,10 @@ pub struct RangeArgs {
     /// Every record, in offset order within each partition
     #[arg(long, group = "extent")]
     all: bool,
-    /// Only these partitions
-    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(0..))]
-    partition: Vec<i32>,
+    /// Only these partitions, such as 0,3,10-20
+    #[arg(long, value_name = "LIST", value_parser = partitions)]
+    #[serde(serialize_with = "as_one_list")]
+    partition: Vec<Partitions>,
     /// Start at this offset in each partition, and read forwards
     #[arg(long, value_name = "N", conflicts_with = "newest", value_parser = clap::value_parser!(i64).range(0..))]
     offset: Option<i64>,
@@ -74,6 +75,18 @@ struct Time {
 
 fn time(text: &str) -> Result<Time, String> {
     Ok(Time { typed: text.to_owned(), ms: TimeSyntax::Scripted { now: &jiff::Zoned::now() }.parse(text)? })
+}
+
+#[derive(Clone)]
+struct Partitions(Vec<i32>);
+
+fn partitions(text: &str) -> Result<Partitions, String> {
+    let numbers = Some(parse_partitions(text)?).filter(|numbers| !numbers.is_empty());
+    numbers.map(Partitions).ok_or_else(|| "name at least one partition, or leave the option out".to_owned())
+}
+
+fn as_one_list<S: serde::Serializer>(lists: &[Partitions], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(lists.iter().flat_map(|list| &list.0))
 }
 
 impl RangeArgs {
@@ -142,7 +155,7 @@ impl RangeArgs {
             None if self.latest_per_key => View::LatestPerKey,
             None => View::All,
         };
-        let partitions = self.partition.clone();
+        let partitions = self.partition.iter().flat_map(|list| list.0.clone()).collect();
         Ok(Query {
             span: Span { start, from, until, partitions, shows_uncommitted: self.uncommitted },
             search,

@@ -26,7 +26,7 @@ pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
 pub use offsets::{EARLIEST, LATEST, Offsets};
 pub use records::{
     Arrival, Bounds, Checkpoint, Cursor, Gaps, Header, IsCancelled, NewRecord, Origin, Paging, Placement,
-    Progress, Reading, Record, RecordFilter, RecordRef, Sender, Span, Start, Stops, TopicRules,
+    Progress, Reading, Record, RecordFilter, RecordRef, Sender, Span, Start, Stops, TimeIndex, TopicRules,
     TransactionState, describe_stops,
 };
 pub use retry::{Retry, is_handover, needs_new_leader, retry_during_handover};

@@ -28,7 +28,7 @@ struct Requester {
     committed_only: bool,
 }
 
-const CONSUMER: i32 = -1;
+pub(super) const CONSUMER: i32 = -1;
 /// Kafka shows this replica id the whole log, also past the high watermark.
 const DEBUGGER: i32 = -2;
 

@@ -19,6 +19,23 @@ pub const HITS_MAX: usize = 50_000;
 pub const TABS_MAX: usize = 8;
 pub const RECENT_SEARCHES_MAX: usize = 12;
 
+/// A timeline has up to this many bars. Each costs a broker one read of a batch in every partition.
+pub const TIMELINE_BUCKETS: usize = 40;
+/// A topic with hundreds of partitions gets fewer bars, to stay near this many look-ups.
+pub const TIMELINE_LOOKUPS: usize = 8000;
+/// The rows of a timeline whose step the user has chosen.
+pub const TIMELINE_BUCKETS_MAX: usize = 2000;
+/// While Live is on, the timeline is estimated again at most this often.
+pub const TIMELINE_REFRESH_INTERVAL: Duration = Duration::from_secs(3);
+/// The steps in which a search counts its hits. It must be far more than a timeline has buckets.
+pub const TIME_COUNTS_MAX: usize = 16_384;
+/// Requests are sent ahead of their answers up to this size. It fits in a socket's buffer, so that the
+/// client is never still writing while the broker waits for it to read.
+pub const PIPELINE_BYTES: usize = 32 * KIB;
+
+/// A typed range of partitions is spelled out, so a slip such as `0-999999999` must be refused.
+pub const TYPED_PARTITIONS_MAX: usize = 100_000;
+
 /// A table cell shows one line, so more of a payload is never looked at.
 pub const PREVIEW_BYTES: usize = 400;
 

@@ -12,6 +12,7 @@ mod headers;
 mod inspector;
 mod list;
 mod marks;
+mod partition_choice;
 mod payload;
 mod row_menu;
 mod schema_link;
@@ -19,6 +20,7 @@ mod search;
 mod sorting;
 mod status;
 mod tabs;
+mod timeline;
 mod toolbar;
 mod value_menu;
 
@@ -58,6 +60,7 @@ pub struct MessagesSection {
 struct Tab {
     toolbar: toolbar::Toolbar,
     search: search::SearchBar,
+    timeline: timeline::TimelineStrip,
     list: list::List,
     inspector: inspector::Inspector,
 }
@@ -119,11 +122,16 @@ pub fn open_query(console: &Console, topic: &str) -> Option<Query> {
 
 impl Tab {
     fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic) {
-        band(ui, 10, |ui| {
+        band(ui, 6, |ui| {
+            ui.spacing_mut().item_spacing.y = 4.0;
             self.toolbar.ui(ui, scene, browser, topic, &self.list);
             self.search.ui(ui, scene, browser);
             conditions::conditions_ui(ui, scene, browser);
         });
+        // An empty topic has nothing to show, and a time range must always have its way back.
+        if !browser.rows.is_empty() || browser.is_loading() || browser.query != Query::default() {
+            self.timeline.ui(ui, scene, browser);
+        }
         rule(ui);
         status::scan_ui(ui, scene, browser);
         status::paging_ui(ui, scene, browser);

@@ -5,13 +5,13 @@ use egui::{Label, Popup, RectAlign, ScrollArea, TextFormat, Ui};
 
 use super::browsers::{Browser, BrowserCommand};
 use super::dialogs::SaveSearch;
-use crate::client::messages::{Search, SearchKind, View};
+use crate::client::messages::{Query, Search, SearchKind, View};
 use crate::client::payload::ExpressionError;
 use crate::common::units::capitalized;
 use crate::window::console::{Preference, Scene};
 use crate::window::theme::{CONTROL_HEIGHT, fonts, palette};
 use crate::window::widgets::{
-    Button, Icon, Input, ListRow, divider_ui, from_left, from_right, row, segmented, text,
+    Button, Icon, Input, ListRow, divider_ui, from_left, from_right, menu, row, segmented, text,
 };
 
 const KINDS: [(SearchKind, &str); 3] =
@@ -43,17 +43,8 @@ impl SearchBar {
                 (self.draft.kind, self.problem) = (kind, None);
             }
             from_right(ui, |ui| {
-                let is_latest = query.view == View::LatestPerKey;
-                let hint = "Show only the latest value of each key, as compaction would leave it";
-                if Button::new("Latest per key")
-                    .icon(Icon::KeyRound)
-                    .pressed(is_latest)
-                    .show(ui)
-                    .on_hover_text(hint)
-                    .clicked()
-                {
-                    query.view = if is_latest { View::All } else { View::LatestPerKey };
-                }
+                ui.spacing_mut().item_spacing.x = 4.0;
+                views_ui(ui, &mut query);
                 is_submitted = self.controls_ui(ui, scene, query.search.is_some());
             });
         });
@@ -72,7 +63,6 @@ impl SearchBar {
 
     /// Lays out its widgets from right to left. Returns whether to run the search.
     fn controls_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, is_searching: bool) -> bool {
-        ui.spacing_mut().item_spacing.x = 4.0;
         let mut is_submitted = self.saved_searches_ui(ui, scene);
         let case = Button::icon_only(Icon::CaseSensitive, "Match case").pressed(!self.draft.ignores_case);
         if self.draft.kind != SearchKind::Jq && case.clicked(ui) {
@@ -120,6 +110,32 @@ impl SearchBar {
         let Some(search) = picked else { return false };
         self.draft = search;
         true
+    }
+}
+
+/// Lays out its widgets from right to left. In a narrow window, the search box needs the room of the labels.
+fn views_ui(ui: &mut Ui, query: &mut Query) {
+    let (is_roomy, is_latest) = (ui.available_width() > 640.0, query.view == View::LatestPerKey);
+    let shows_uncommitted = &mut query.span.shows_uncommitted;
+    let transactions = match *shows_uncommitted {
+        true if is_roomy => Button::new("Also uncommitted").icon(Icon::ListFilter).pressed(true),
+        is_on => Button::icon_only(Icon::ListFilter, "Transactions to show").pressed(is_on),
+    };
+    menu(ui, transactions, |ui| {
+        for (label, choice) in [("Committed only", false), ("Also uncommitted", true)] {
+            if ListRow::new(label).selected(*shows_uncommitted == choice).show(ui).clicked() {
+                *shows_uncommitted = choice;
+            }
+        }
+    });
+    let latest = if is_roomy || is_latest {
+        Button::new("Latest per key").icon(Icon::KeyRound)
+    } else {
+        Button::icon_only(Icon::KeyRound, "Latest per key")
+    };
+    let hint = "Show only the latest value of each key, as compaction would leave it";
+    if latest.pressed(is_latest).show(ui).on_hover_text(hint).clicked() {
+        query.view = if is_latest { View::All } else { View::LatestPerKey };
     }
 }
 

@@ -4,7 +4,7 @@ use egui::{Role, Sense, Ui, WidgetInfo, vec2};
 
 use super::browsers::{Browser, BrowserCommand, End, Scan};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::messages::{Query, View};
+use crate::client::messages::{Query, Search, View};
 use crate::client::payload::{Decoder, Preview, preview};
 use crate::common::units::{count_of, format_count};
 use crate::window::console::Scene;
@@ -160,6 +160,13 @@ pub fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser) {
     };
     if let Some(gaps) = browser.gaps.describe() {
         offer(ui, &gaps, browser.gaps.is_retriable().then(|| ("Read again", browser.query.clone())));
+    }
+    if let Some((hint, search)) =
+        browser.scan.as_ref().and_then(|scan| scan.stats.hint.as_ref()).zip(browser.query.search.as_ref())
+    {
+        let corrected = hint.corrected(&search.text).map(|text| Search { text, ..search.clone() });
+        let corrected = corrected.map(|search| Query { search: Some(search), ..browser.query.clone() });
+        offer(ui, &hint.to_string(), corrected.map(|query| ("Correct the search", query)));
     }
     if let Some(unsearched) = browser.scan.as_ref().and_then(|scan| scan.stats.describe_unsearched()) {
         offer(

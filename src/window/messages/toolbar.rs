@@ -1,20 +1,23 @@
 //! Where to read from, and whether to follow.
 
-use egui::{Popup, PopupCloseBehavior, ScrollArea, Ui};
+use egui::Ui;
 use jiff::Zoned;
 
 use super::actions::options_ui;
 use super::browsers::{Browser, BrowserCommand, End};
 use super::dialogs::ChooseTimeZone;
 use super::list::List;
+use super::partition_choice::PartitionChoice;
 use crate::client::kafka::{Span, Start, Topic};
 use crate::client::messages::{Query, format_time, parse_offset, parse_time};
 use crate::common::units::{count_of, format_count};
 use crate::window::console::Scene;
 use crate::window::theme::{CONTROL_HEIGHT, fonts, palette};
-use crate::window::widgets::{
-    Button, Icon, Input, ListRow, checkbox, divider_ui, from_right, menu, row, segmented, select, text,
-};
+use crate::window::widgets::{Button, Icon, Input, from_right, menu, row, segmented, text};
+
+const FIELD_WIDTH: f32 = 156.0;
+const PARTITIONS_WIDTH: f32 = 160.0;
+const LIVE_AND_MENU_WIDTH: f32 = 106.0;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
@@ -36,6 +39,7 @@ pub struct Toolbar {
     until: String,
     problem: Option<String>,
     wants_focus: bool,
+    partitions: PartitionChoice,
 }
 
 /// Start, from and until.
@@ -45,8 +49,9 @@ impl Toolbar {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, topic: &Topic, list: &List) {
         let (mut span, now) = (browser.query.span.clone(), scene.console.now());
         self.sync_with_query(&span, &now, &scene.console.settings.browser.time_zone);
-        let mut picked = None;
-        let is_one_row = ui.available_width() >= if topic.partitions.len() > 1 { 730.0 } else { 570.0 };
+        let (mut picked, mut bounds) = (None, None);
+        // The fields go on a row of their own if the other controls leave too little room.
+        let mut has_fields_left = false;
         row(ui, CONTROL_HEIGHT, |ui| {
             let modes = [
                 (Mode::Newest, "Newest"),
@@ -55,29 +60,34 @@ impl Toolbar {
                 (Mode::Time, "From time"),
             ];
             picked = segmented(ui, CONTROL_HEIGHT, self.mode, &modes);
-            if is_one_row {
-                filters_ui(ui, &mut span, topic);
+            if let Some(mode) = picked {
+                (self.mode, self.problem) = (mode, None);
+            }
+            let has_partitions = topic.partitions.len() > 1;
+            let room = ui.available_width()
+                - LIVE_AND_MENU_WIDTH
+                - if has_partitions { PARTITIONS_WIDTH } else { 0.0 };
+            match self.mode {
+                Mode::Newest => bounds = picked.map(|_| (Start::Newest, None, None)),
+                Mode::Oldest => bounds = picked.map(|_| (Start::Oldest, None, None)),
+                Mode::Offset if room < FIELD_WIDTH + 48.0 => has_fields_left = true,
+                Mode::Time if room < 2.0 * FIELD_WIDTH + 130.0 => has_fields_left = true,
+                Mode::Offset | Mode::Time => bounds = self.bounds_ui(ui, scene, &now, picked.is_some()),
+            }
+            if has_partitions {
+                self.partitions.ui(ui, &mut span.partitions, topic.partitions.len());
             }
             from_right(ui, |ui| {
+                ui.spacing_mut().item_spacing.x = 6.0;
                 menu(ui, Button::icon_only(Icon::Settings2, "Message options"), |ui| {
                     options_ui(ui, scene, browser, topic, list)
                 });
                 self.live_ui(ui, scene, browser);
             });
         });
-        if !is_one_row {
-            row(ui, CONTROL_HEIGHT, |ui| filters_ui(ui, &mut span, topic));
+        if has_fields_left {
+            bounds = row(ui, CONTROL_HEIGHT, |ui| self.bounds_ui(ui, scene, &now, picked.is_some()));
         }
-        if let Some(mode) = picked {
-            (self.mode, self.problem) = (mode, None);
-        }
-        let bounds = match self.mode {
-            Mode::Newest => picked.map(|_| (Start::Newest, None, None)),
-            Mode::Oldest => picked.map(|_| (Start::Oldest, None, None)),
-            Mode::Offset | Mode::Time => {
-                row(ui, CONTROL_HEIGHT, |ui| self.bounds_ui(ui, scene, &now, picked.is_some()))
-            }
-        };
         if let Some(problem) = &self.problem {
             text::styled(ui, problem, fonts::small(), palette(ui).error);
         }
@@ -135,24 +145,21 @@ impl Toolbar {
         let blanks = [is_time && self.from.is_empty() && !self.until.is_empty(), self.until.is_empty()];
         let inputs = if is_time {
             vec![
-                (
-                    "From",
-                    Input::new("Start time", &mut self.from)
-                        .placeholder("09:00 or 15m ago")
-                        .focus_if(takes_focus),
-                ),
-                ("until", Input::new("End time (exclusive)", &mut self.until).placeholder("The end")),
+                Input::new("Start time", &mut self.from)
+                    .placeholder("09:00 or 15m ago")
+                    .focus_if(takes_focus),
+                Input::new("End time (exclusive)", &mut self.until).placeholder("The end"),
             ]
         } else {
-            vec![(
-                "From",
-                Input::new("First offset", &mut self.offset).placeholder("Offset").focus_if(takes_focus),
-            )]
+            vec![Input::new("First offset", &mut self.offset).placeholder("Offset").focus_if(takes_focus)]
         };
-        let mut is_submitted = false;
-        for ((word, input), is_blank) in inputs.into_iter().zip(blanks) {
-            text::subdued(ui, word);
-            let response = input.width(156.0).invalid(self.problem.is_some() && !is_blank).show(ui);
+        let (mut is_submitted, spacing) =
+            (false, std::mem::replace(&mut ui.spacing_mut().item_spacing.x, 4.0));
+        for (at, (input, is_blank)) in inputs.into_iter().zip(blanks).enumerate() {
+            if at > 0 {
+                text::subdued(ui, "to");
+            }
+            let response = input.width(FIELD_WIDTH).invalid(self.problem.is_some() && !is_blank).show(ui);
             self.problem.take_if(|_| response.changed());
             is_submitted |= Input::was_submitted(ui, &response);
         }
@@ -165,6 +172,7 @@ impl Toolbar {
         {
             scene.open(ChooseTimeZone::new(scene.console));
         }
+        ui.spacing_mut().item_spacing.x = spacing;
         is_submitted |= Button::new("Go").clicked(ui);
         // Apply text that is already in the fields at once, so that the fields always describe the rows
         // below.
@@ -206,7 +214,7 @@ impl Toolbar {
             self.seen = None;
             scene.run(BrowserCommand::SetLive(!is_live));
         }
-        if browser.skipped > 0 {
+        if browser.skipped > 0 && ui.available_width() > 40.0 {
             text::styled(
                 ui,
                 format!("{} skipped", format_count(browser.skipped)),
@@ -220,50 +228,4 @@ impl Toolbar {
             text::note(ui, format!("{}{more}", count_of(browser.rows.len(), "message")));
         }
     }
-}
-
-fn filters_ui(ui: &mut Ui, span: &mut Span, topic: &Topic) {
-    if topic.partitions.len() > 1 {
-        partitions_ui(ui, &mut span.partitions, topic.partitions.len());
-    }
-    let label = |index: usize| ["Committed only", "Also uncommitted"][index].to_owned();
-    if let Some(index) = select(ui, "Transactions to show", 148.0, span.shows_uncommitted.into(), 2, label) {
-        span.shows_uncommitted = index == 1;
-    }
-}
-
-fn partitions_ui(ui: &mut Ui, chosen: &mut Vec<i32>, count: usize) {
-    let label = match chosen[..] {
-        [] => "All partitions".to_owned(),
-        [only] => format!("Partition {only}"),
-        _ => format!("{} of {count} partitions", chosen.len()),
-    };
-    let button = Button::new(&label).icon(Icon::Columns3).pressed(!chosen.is_empty()).show(ui);
-    let popup = Popup::menu(&button).accessible_name("Partitions to read").gap(4.0);
-    popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
-        ui.set_width(170.0);
-        ui.spacing_mut().item_spacing.y = 0.0;
-        if ListRow::new("Every partition").selected(chosen.is_empty()).show(ui).clicked() {
-            chosen.clear();
-            ui.close();
-        }
-        divider_ui(ui);
-        ScrollArea::vertical().max_height(10.5 * ListRow::HEIGHT).show_rows(
-            ui,
-            ListRow::HEIGHT,
-            count,
-            |ui, visible| {
-                for number in visible.map(|number| number as i32) {
-                    let mut is_chosen = chosen.contains(&number);
-                    row(ui, ListRow::HEIGHT, |ui| {
-                        ui.add_space(8.0);
-                        checkbox(ui, &mut is_chosen, &format!("Partition {number}"));
-                    });
-                    chosen.retain(|known| *known != number);
-                    chosen.extend(is_chosen.then_some(number));
-                    chosen.sort_unstable();
-                }
-            },
-        );
-    });
 }

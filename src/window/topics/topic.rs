@@ -7,8 +7,9 @@ use crate::client::kafka::Topic;
 use crate::common::configs::CleanupPolicy;
 use crate::common::units::{format_count, format_size};
 use crate::window::console::{Action, Console, Emphasis, Favourite, Location, Page, Scene, Section, TOPICS};
-use crate::window::page::{figure_ui, figures, header, list};
-use crate::window::widgets::{Button, Icon, Placeholder, band, menu, row, rule, tabs};
+use crate::window::page::{figures, header, list};
+use crate::window::theme::fonts;
+use crate::window::widgets::{Button, Icon, Placeholder, band, menu, row, rule, tabs, text};
 
 /// The id of the tab that the quota meter leads to.
 pub const PARTITIONS: &str = "partitions";
@@ -46,42 +47,86 @@ fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
         menu(ui, Button::icon_only(Icon::Ellipsis, "Topic actions"), |ui| actions_ui(ui, scene, topic));
         list::star_ui(ui, scene, Favourite::Topic(topic.name.clone()));
     });
-    let plan = scene.console.plan();
-    let limits = plan.as_ref().and_then(|plan| plan.limits());
-    ui.add_space(12.0);
     band(ui, 0, |ui| {
-        ui.horizontal_top(|ui| {
-            ui.spacing_mut().item_spacing.x = 36.0;
-            figures::fade_if_old(ui, topic.has_old_figures);
-            message_count_ui(ui, topic, |ui, count| figure_ui(ui, "Messages", count));
-            size_ui(ui, topic, |ui, size| figure_ui(ui, "Size", size));
-            figure_ui(ui, "Partitions", Some(format_count(topic.partitions.len())));
-            figure_ui(ui, "Retention", topic.cleanup.as_ref().map(retention::retention_name));
-            figure_ui(
-                ui,
-                "Policy",
-                topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits).to_owned()),
-            );
-        });
-        ui.add_space(-4.0);
+        ui.spacing_mut().item_spacing.y = 0.0;
         let sections = scene.console.sections_at(Location::ItemOf(TOPICS)).map(Section::info);
         let options = Vec::from_iter(sections.map(|info| (info.id, info.title)));
-        if let Some(tab) = row(ui, 36.0, |ui| tabs(ui, scene.console.page.section, &options)) {
-            scene.go(Page::about(tab, &topic.name));
+        // The figures share the row of the tabs if they fit, so that the data gets the room.
+        let tab_width = |title: &str| text::line(ui, title, fonts::body(), f32::INFINITY).size().x + 22.0;
+        let tabs_width: f32 = options.iter().map(|(_, title)| tab_width(title)).sum();
+        let figures_width = measured_figures_width(ui, scene.console, topic);
+        let shares_row = tabs_width + figures_width <= ui.available_width();
+        if !shares_row {
+            ui.add_space(6.0);
+            row(ui, 20.0, |ui| figures_ui(ui, scene.console, topic));
         }
+        row(ui, 34.0, |ui| {
+            if let Some(tab) = tabs(ui, scene.console.page.section, &options) {
+                scene.go(Page::about(tab, &topic.name));
+            }
+            if shares_row {
+                ui.add_space(ui.available_width() - figures_width);
+                figures_ui(ui, scene.console, topic);
+            }
+        });
     });
     rule(ui);
 }
 
+/// Between a label and its value, and between figures.
+const FIGURE_GAPS: [f32; 2] = [5.0, 18.0];
+
+/// The labels and values of the figures that follow the message count and the size.
+fn settings_figures(console: &Console, topic: &Topic) -> [(&'static str, Option<String>); 3] {
+    let plan = console.plan();
+    let limits = plan.as_ref().and_then(|plan| plan.limits());
+    [
+        ("Partitions", Some(format_count(topic.partitions.len()))),
+        ("Retention", topic.cleanup.as_ref().map(retention::retention_name)),
+        ("Policy", topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits).to_owned())),
+    ]
+}
+
+fn measured_figures_width(ui: &Ui, console: &Console, topic: &Topic) -> f32 {
+    let width = |text: &str, font| text::line(ui, text, font, f32::INFINITY).size().x.ceil();
+    let size = topic.known_bytes().map(|size| figures::text(size, format_size));
+    let all = [("Messages", message_count_text(topic)), ("Size", size)]
+        .into_iter()
+        .chain(settings_figures(console, topic));
+    let widths = all.map(|(label, value)| {
+        width(label, fonts::small()) + width(value.as_deref().unwrap_or("–"), fonts::semibold(13.0))
+    });
+    widths.map(|width| width + FIGURE_GAPS[0] + FIGURE_GAPS[1]).sum::<f32>() - FIGURE_GAPS[1]
+}
+
+fn figures_ui(ui: &mut Ui, console: &Console, topic: &Topic) {
+    let figure_ui = |ui: &mut Ui, label: &str, value: Option<String>| {
+        ui.spacing_mut().item_spacing.x = FIGURE_GAPS[0];
+        let label = text::note(ui, label);
+        ui.spacing_mut().item_spacing.x = FIGURE_GAPS[1];
+        label | text::strong(ui, value.as_deref().unwrap_or("–"))
+    };
+    figures::fade_if_old(ui, topic.has_old_figures);
+    message_count_ui(ui, topic, |ui, count| figure_ui(ui, "Messages", count));
+    size_ui(ui, topic, |ui, size| figure_ui(ui, "Size", size));
+    for (label, value) in settings_figures(console, topic) {
+        figure_ui(ui, label, value);
+    }
+}
+
 /// Marks the count as a bound where compaction can have made it too high, or a missing partition too low.
-pub fn message_count_ui(ui: &mut Ui, topic: &Topic, show: impl FnOnce(&mut Ui, Option<String>) -> Response) {
+fn message_count_text(topic: &Topic) -> Option<String> {
     let is_compacted = topic.cleanup.is_some_and(|cleanup| cleanup.policy.compact);
-    let count = topic.known_messages();
-    let shown = count.and_then(|count| match (is_compacted && count.value > 0, count.is_partial) {
+    let count = topic.known_messages()?;
+    match (is_compacted && count.value > 0, count.is_partial) {
         (true, true) => None,
         (true, false) => Some(format!("≤ {}", format_count(count.value))),
         (false, _) => Some(figures::text(count, format_count)),
-    });
+    }
+}
+
+pub fn message_count_ui(ui: &mut Ui, topic: &Topic, show: impl FnOnce(&mut Ui, Option<String>) -> Response) {
+    let (count, shown) = (topic.known_messages(), message_count_text(topic));
     show(ui, shown).on_hover_text(if count.is_some_and(|count| count.is_partial) {
         figures::PARTIAL
     } else {

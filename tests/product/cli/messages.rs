@@ -278,3 +278,19 @@ fn every_broker_is_waited_for_and_a_partition_that_is_left_out_is_named() {
     assert_eq!((partial.code, numbers_in(&partial.stdout)), (Some(1), vec![9, 8, 7, 6, 5, 3, 2, 1, 0]));
     assert!(partial.stderr.contains("Partition 4 did not answer"), "{partial:?}");
 }
+
+#[test]
+fn an_expression_that_forgets_the_value_is_told_what_exists() {
+    let sandbox = OrdersSandbox::open();
+    let headers = json!([{"name": "source", "value": "ios"}]);
+    sandbox.produce([json!({"value": {"status": "FAILED"}, "headers": headers})]);
+    let remarks = |expression: &str| sandbox.run("browse orders --where", &[expression], "").stderr;
+    assert!(
+        remarks(r#".status == "FAILED""#).contains("A message has no .status, but .value.status exists.")
+    );
+    assert!(remarks(r#".source == "ios""#).contains("but (.headers | from_entries).source exists."));
+    assert!(remarks(".state").contains("A message has no .state. Paths begin with .value"));
+    for right in [r#".value | .status == "PAID""#, r#"any(.headers[]; .name == "x")"#] {
+        assert_eq!(remarks(right).trim(), "0 hits in 1 message. That was all.");
+    }
+}

@@ -29,6 +29,8 @@ mod serve;
 #[cfg(feature = "console")]
 mod stats;
 #[cfg(feature = "console")]
+mod timeline;
+#[cfg(feature = "console")]
 mod topics;
 #[cfg(feature = "console")]
 mod trace;

@@ -12,7 +12,7 @@ use crate::client::connection::{Access, Address};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::session::Session;
 use crate::common::control::CONSOLE_CLIENT_ID;
-use crate::common::limits::{FRAME_BYTES_MAX, MIB, REQUEST_TIMEOUT};
+use crate::common::limits::{FRAME_BYTES_MAX, MIB, PIPELINE_BYTES, REQUEST_TIMEOUT};
 use crate::common::wire::frame::RequestHeader;
 use crate::common::wire::messages::api_versions_response::ApiVersion;
 use crate::common::wire::messages::{ApiVersionsRequestData, ApiVersionsResponseData, MetadataRequestData};
@@ -226,19 +226,52 @@ impl Link {
         decode(&header, frame)
     }
 
+    /// Sends requests without waiting for the answers to earlier ones, which a broker gives in order.
+    pub(super) fn exchange_all<R: Request>(
+        &mut self,
+        version: i16,
+        requests: &[R],
+    ) -> io::Result<Vec<R::Response>> {
+        let (mut responses, mut requests) = (Vec::new(), requests.iter().peekable());
+        while requests.peek().is_some() {
+            let (mut headers, mut frames) = (Vec::new(), Vec::new());
+            while let Some(request) = requests.next_if(|_| frames.len() < PIPELINE_BYTES) {
+                let header = self.next_header::<R>(version);
+                frames.extend_from_slice(&header.encode_request(request).map_err(io::Error::other)?);
+                headers.push(header);
+            }
+            self.write(&frames)?;
+            for header in headers {
+                responses.push(decode(&header, self.read_frame()?)?);
+            }
+        }
+        Ok(responses)
+    }
+
     /// Returns the request's header and the frame that answers it.
     fn send<R: Request>(&mut self, version: i16, request: &R) -> io::Result<(RequestHeader, Bytes)> {
+        let header = self.next_header::<R>(version);
+        self.write(&header.encode_request(request).map_err(io::Error::other)?)?;
+        Ok((header, self.read_frame()?))
+    }
+
+    fn next_header<R: Request>(&mut self, version: i16) -> RequestHeader {
         self.requests_sent = self.requests_sent.wrapping_add(1);
-        let header = RequestHeader {
+        RequestHeader {
             key: R::KEY,
             version,
             correlation_id: self.requests_sent,
             client_id: self.client_id.clone(),
-        };
+        }
+    }
+
+    fn write(&mut self, frames: &[u8]) -> io::Result<()> {
         let deadline = self.connect_deadline.unwrap_or_else(|| Instant::now() + REQUEST_TIMEOUT);
         transport::set_deadline(self.stream.socket(), deadline)?;
-        self.stream.write_all(&header.encode_request(request).map_err(io::Error::other)?)?;
+        self.stream.write_all(frames)
+    }
 
+    fn read_frame(&mut self) -> io::Result<Bytes> {
         let mut size = [0; 4];
         self.stream.read_exact(&mut size)?;
         let size = u64::from(u32::from_be_bytes(size));
@@ -249,7 +282,7 @@ impl Link {
         if (&mut self.stream).take(size).read_to_end(&mut frame)? as u64 != size {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        Ok((header, frame.into()))
+        Ok(frame.into())
     }
 }
 

@@ -73,6 +73,32 @@ impl Pool {
         }
     }
 
+    /// Sends many requests that change nothing, in about one round trip. Returns their responses in order.
+    pub fn read_all<R: Request>(
+        &self,
+        broker: &Address,
+        versions: RangeInclusive<i16>,
+        build: impl FnOnce(i16) -> Vec<R>,
+    ) -> Result<Vec<R::Response>, ClusterError> {
+        assert!(!changes_a_cluster(R::KEY), "a change must go through the read-only check");
+        let target = Target::Broker(broker);
+        let mut link = self.take_idle(target).map_or_else(|| self.connect(target), Ok)?;
+        let version = link.version_for::<R>(versions)?;
+        let responses = link.exchange_all(version, &build(version));
+        let responses = responses.map_err(|error| link.connection_failed(&error, "Try again."));
+        self.release(link, responses.is_ok());
+        responses
+    }
+
+    fn release(&self, link: Link, has_answered: bool) {
+        if has_answered {
+            self.idle.lock().push((link, Instant::now()));
+        } else {
+            // Each of the other connections to that broker would cost another time-out.
+            self.idle.lock().retain(|(idle, _)| idle.address != link.address);
+        }
+    }
+
     fn call_on<R: Request>(
         &self,
         mut link: Link,
@@ -92,12 +118,7 @@ impl Pool {
                 link.connection_failed(&error, "Try again.")
             }
         });
-        if response.is_err() {
-            // Each of the other connections to that broker would cost another time-out.
-            self.idle.lock().retain(|(idle, _)| idle.address != link.address);
-        } else {
-            self.idle.lock().push((link, Instant::now()));
-        }
+        self.release(link, response.is_ok());
         response
     }
 

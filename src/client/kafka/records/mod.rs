@@ -12,6 +12,7 @@ mod record;
 mod scan;
 mod sender;
 mod tail;
+mod time_index;
 
 pub use cursor::{Bounds, Cursor, Span, Start, Stops};
 pub use gaps::{Gaps, Reading, describe_stops};
@@ -20,6 +21,7 @@ pub use record::{Header, NewRecord, Record, RecordRef, TransactionState};
 pub use scan::Progress;
 pub use sender::{Checkpoint, Origin, Placement, Sender, TopicRules};
 pub use tail::Arrival;
+pub use time_index::TimeIndex;
 
 /// Long-running work calls this regularly, and ends early once it returns true.
 pub type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);

@@ -129,7 +129,7 @@ impl Cluster {
         failure
     }
 
-    fn locate_partitions(&self, topic: &str, chosen: &[i32]) -> Result<Listing, ClusterError> {
+    pub(super) fn locate_partitions(&self, topic: &str, chosen: &[i32]) -> Result<Listing, ClusterError> {
         let mut listing = self.locate(topic)?;
         let partitions = &mut listing.topics[0].partitions;
         if let Some(number) =

@@ -4,6 +4,7 @@ mod decoders;
 mod facet;
 mod facet_value;
 mod fields;
+mod hint;
 mod latest;
 mod line;
 mod schema_use;

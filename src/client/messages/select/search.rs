@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::decoders::Decoders;
 use super::facet::Condition;
 use super::fields::Fields;
+use super::hint::Hint;
 use super::latest::Latest;
 use super::line::LineWriter;
 use super::refusal;
@@ -238,6 +239,9 @@ impl RecordFilter for Matcher<'_> {
                 indexes.retain(|at| self.find(pattern, &records[*at]) == wanted)
             }
             Some(Compiled::Jq(expression)) => {
+                if self.stats.hint.as_ref().is_none_or(|hint| hint.meant.is_none()) {
+                    self.stats.hint = Hint::find(&expression.projection, self.decoders, records);
+                }
                 let mut findings = self.evaluate(expression, records, &indexes)?.into_iter();
                 indexes.retain(|_| findings.next() == Some(wanted));
             }

@@ -1,5 +1,6 @@
 //! How many messages a reading has looked at, and how many of them a search could not be tried on.
 
+use super::hint::Hint;
 use crate::client::kafka::{Gaps, Progress};
 use crate::common::units::count_of;
 
@@ -16,6 +17,8 @@ pub struct ScanStats {
     /// Messages that are not hits, but could only be searched as bytes.
     pub undecoded: u64,
     pub why_undecoded: Option<String>,
+    /// Set if the expression looks for a field where there can be none.
+    pub hint: Option<Hint>,
 }
 
 impl ScanStats {
@@ -27,6 +30,7 @@ impl ScanStats {
         self.undecoded += part.undecoded;
         self.first_failure = self.first_failure.take().or(part.first_failure);
         self.why_undecoded = self.why_undecoded.take().or(part.why_undecoded);
+        self.hint = part.hint.into_iter().chain(self.hint.take()).max_by_key(|hint| hint.meant.is_some());
     }
 
     /// `12 hits in 1,000 messages`.

@@ -39,6 +39,11 @@ impl Projection {
         }
     }
 
+    /// The fields that the expression names.
+    pub fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|(name, _)| name.as_str())
+    }
+
     /// Adds the needed part of valid JSON.
     pub fn push(&self, out: &mut Vec<u8>, json: &str) {
         match (!self.is_whole && json.starts_with('{')).then(|| Members::parse(json)) {

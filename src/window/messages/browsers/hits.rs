@@ -13,6 +13,7 @@ use super::{Browsers, browsers_mut, report_to};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Gaps, Progress, RecordRef};
 use crate::client::messages::{Row, ScanStats, Selection, View};
+use crate::client::timeline::TimeCounts;
 use crate::common::limits::{HITS_MAX, REPORT_INTERVAL, ROWS_BYTES_MAX};
 use crate::window::console::{Console, Reporter, Slot};
 
@@ -31,20 +32,29 @@ struct Snapshot {
     gaps: Gaps,
 }
 
+/// The hits among some records. Only those that may be listed become rows.
+#[derive(Default)]
+struct Hits {
+    rows: Vec<(Rank, Arc<Row>)>,
+    timestamps: Vec<Option<i64>>,
+}
+
 /// Lists the hits that come after `after`.
 pub(super) fn search(
     id: Uuid,
     open: impl FnOnce(&mut dyn FnMut(Progress), &Reporter) -> Result<Selection, ClusterError>,
     after: Option<Rank>,
+    times: TimeCounts,
     reporter: &Reporter,
 ) {
     let (slot, started) = (Slot::default(), Instant::now());
     let mut posted_at = started;
+    let times = Mutex::new(times);
     let mut post = |scan: Scan, rows: &BTreeMap<Rank, Arc<Row>>, gaps: &Gaps| {
         if scan.is_finished || posted_at.elapsed() >= REPORT_INTERVAL {
             posted_at = Instant::now();
             let snapshot = Snapshot {
-                scan: Scan { elapsed: started.elapsed(), ..scan },
+                scan: Scan { elapsed: started.elapsed(), times: Some(times.lock().clone()), ..scan },
                 rows: rows.values().cloned().collect(),
                 gaps: gaps.clone(),
             };
@@ -69,7 +79,7 @@ pub(super) fn search(
     let outcome = open(&mut on_progress, reporter).and_then(|selection| {
         let source = Source::new(selection.clone());
         report_to(reporter, id, move |browser| browser.source = browser.source.take().or(Some(source)));
-        collect(&selection, after, &mut post, reporter)
+        collect(&selection, after, &times, &mut post, reporter)
     });
     report_to(reporter, id, move |browser| (browser.read_job, browser.failure) = (None, outcome.err()));
 }
@@ -77,6 +87,7 @@ pub(super) fn search(
 fn collect(
     selection: &Selection,
     after: Option<Rank>,
+    times: &Mutex<TimeCounts>,
     post: &mut impl FnMut(Scan, &BTreeMap<Rank, Arc<Row>>, &Gaps),
     reporter: &Reporter,
 ) -> Result<(), ClusterError> {
@@ -85,12 +96,14 @@ fn collect(
     let is_wanted = |rank: Rank| {
         after.is_none_or(|after| rank > after) && cutoff.lock().is_none_or(|cutoff| rank < cutoff)
     };
-    let gather = |rows: &mut Vec<(Rank, Arc<Row>)>, record: &RecordRef<'_>| {
+    let gather = |Hits { rows, timestamps }: &mut Hits, record: &RecordRef<'_>| {
+        timestamps.push(record.timestamp);
         let rank = rank(record, selection.cursor.is_backwards);
         rows.extend(is_wanted(rank).then(|| (rank, Row::new(record.owned(), selection))));
     };
     let (mut listed, mut size_bytes) = (BTreeMap::new(), 0);
-    let take = |rows: Vec<(Rank, Arc<Row>)>, stats: &ScanStats| {
+    let take = |Hits { rows, timestamps }: Hits, stats: &ScanStats| {
+        times.lock().add(&timestamps);
         for (rank, row) in rows.into_iter().filter(|(rank, _)| is_wanted(*rank)) {
             size_bytes += row.memory_bytes();
             listed.insert(rank, row);
@@ -144,8 +157,10 @@ impl Browsers {
         let (id, after) = (browser.id, earlier.last().map(|(rank, _)| *rank));
         *scan = Scan { earlier, ..Scan::default() };
         browser.clear();
+        let times = browser.timeline_scope(console).empty_counts();
         (browser.is_live, browser.tail_job) = (false, None);
-        browser.read_job =
-            Some(console.jobs.start(move |reporter| search(id, |_, _| Ok(selection), after, reporter)));
+        browser.read_job = Some(
+            console.jobs.start(move |reporter| search(id, |_, _| Ok(selection), after, times, reporter)),
+        );
     }
 }

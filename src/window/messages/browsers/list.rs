@@ -9,10 +9,12 @@ use uuid::Uuid;
 
 use super::hits::Rank;
 use super::inspection::Inspection;
+use super::timeline::TimelineState;
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Cursor, Gaps, Progress, Topic, describe_stops};
 use crate::client::messages::{Query, Row, ScanStats, Selection};
 use crate::client::payload::Pattern;
+use crate::client::timeline::TimeCounts;
 use crate::common::limits::{HITS_MAX, ROWS_BYTES_MAX, ROWS_MAX};
 use crate::window::console::{ClusterKey, Job};
 
@@ -27,6 +29,8 @@ pub enum End {
 pub struct Scan {
     pub stats: ScanStats,
     pub elapsed: Duration,
+    /// The times of all hits, listed or not.
+    pub times: Option<TimeCounts>,
     /// True during the first of the two passes that "Latest per key" needs.
     pub is_finding_keys: bool,
     pub is_finished: bool,
@@ -66,6 +70,7 @@ pub struct Browser {
     pub progress: Option<Progress>,
     /// The user has stopped a page from loading.
     pub is_stopped: bool,
+    pub timeline: TimelineState,
 
     pub(super) cluster_key: ClusterKey,
     pub(super) client: Weak<Cluster>,
@@ -123,6 +128,7 @@ impl Browser {
             gaps: Gaps::default(),
             progress: None,
             is_stopped: false,
+            timeline: TimelineState::default(),
             cluster_key,
             client,
             shape,

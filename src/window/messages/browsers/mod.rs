@@ -7,6 +7,7 @@ mod pages;
 mod sending;
 mod tabs;
 mod tail;
+mod timeline;
 mod transfers;
 
 use std::cell::{Ref, RefMut};
@@ -59,6 +60,8 @@ pub enum BrowserCommand {
     LoadMore(End),
     StopReading,
     SetLive(bool),
+    /// Starts or stops counting the timeline's messages exactly.
+    CountTimeline(bool),
     HoldRows(bool),
     Inspect(Option<Arc<Row>>),
     SetPreference(Preference),
@@ -140,6 +143,7 @@ impl Browsers {
                 }
             }
             BrowserCommand::SetLive(is_live) => self.set_live(console, is_live),
+            BrowserCommand::CountTimeline(is_wanted) => self.count_timeline(console, is_wanted),
             BrowserCommand::HoldRows(is_held) => {
                 if let Some(browser) = &mut self.browser {
                     browser.is_held = is_held;

@@ -31,6 +31,7 @@ impl Browsers {
         let formats = console.topic_preferences(&topic).formats.clone();
         let Some(browser) = &mut self.browser else { return };
         query.lists_unsearched &= query.search == browser.query.search;
+        browser.timeline.asked = None;
         if query != browser.query || query.needs_scan() {
             browser.clear();
         }
@@ -38,12 +39,13 @@ impl Browsers {
         (browser.source, browser.tail_job, browser.failure) = (None, None, None);
         (browser.progress, browser.is_stopped) = (None, false);
         let (id, needs_scan) = (browser.id, query.needs_scan());
+        let times = browser.timeline_scope(console).empty_counts();
         let open = move |on_progress: &mut dyn FnMut(_), reporter: &Reporter| {
             Selection::open(client, &topic, &query, &formats, on_progress, &|| reporter.is_cancelled())
         };
         browser.read_job = Some(console.jobs.start(move |reporter| {
             if needs_scan {
-                return super::hits::search(id, open, None, reporter);
+                return super::hits::search(id, open, None, times, reporter);
             }
             let first = open(&mut drop, reporter).and_then(|selection| {
                 Ok((read_page(id, &selection, &selection.cursor, reporter)?, selection))

@@ -71,6 +71,7 @@ impl Browsers {
         self.drop_deleted_rows(console);
         self.ensure_inspection(console);
         self.ensure_tail(console);
+        self.ensure_timeline(console);
     }
 
     fn add_tab(&mut self, console: &mut Console, topic: &str) {

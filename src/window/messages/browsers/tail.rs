@@ -83,6 +83,9 @@ impl Browser {
         }
         self.gaps.merge(arrivals.gaps);
         if let Some(scan) = &mut self.scan {
+            if let Some(times) = &mut scan.times {
+                times.add(&Vec::from_iter(rows.iter().map(|row| row.record.timestamp)));
+            }
             scan.stats.add(ScanStats { hits: rows.len() as u64 + arrivals.dropped_count, ..arrivals.stats });
         }
         self.extend(End::Top, rows);

@@ -1,11 +1,14 @@
 mod browsing;
+mod columns;
 mod decoding;
 pub mod gaps;
 mod imports;
+mod layout;
 mod recent_searches;
 mod selecting;
 mod sending;
 mod sending_with_schemas;
+mod timeline;
 
 use egui::Key;
 

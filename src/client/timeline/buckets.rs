@@ -1,0 +1,154 @@
+//! Cutting time into steps that begin at round times, and counting records in them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::common::limits::TIME_COUNTS_MAX;
+
+const SECOND: i64 = 1000;
+const MINUTE: i64 = 60 * SECOND;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+
+/// Steps of `step_ms`. They begin at round times on a clock that is `zone_offset_ms` ahead of UTC.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Grid {
+    pub step_ms: i64,
+    pub zone_offset_ms: i64,
+}
+
+impl Grid {
+    /// The finest round step that is a multiple of this one, and cuts `times` into at most `count` buckets.
+    pub fn fitted(self, times: &Range<i64>, count: usize) -> Self {
+        let within_a_day = [
+            (1, &[1, 2, 5, 10, 20, 50, 100, 200, 500][..]),
+            (SECOND, &[1, 2, 5, 10, 20, 30]),
+            (MINUTE, &[1, 2, 5, 10, 20, 30]),
+            (HOUR, &[1, 2, 3, 6, 12]),
+        ];
+        let short =
+            within_a_day.into_iter().flat_map(|(unit, counts)| counts.iter().map(move |count| unit * count));
+        let long = (0..=10).flat_map(|power| [1, 2, 5].map(|digit| DAY * digit * 10i64.pow(power)));
+        let grids =
+            short.chain(long).filter(|step| step % self.step_ms == 0).map(|step_ms| Self { step_ms, ..self });
+        let mut fitted = self;
+        for grid in grids {
+            fitted = grid;
+            if grid.bucket_count(times) <= count as u128 {
+                break;
+            }
+        }
+        fitted
+    }
+
+    /// Any timestamp can be written to Kafka, so this works in a wider type.
+    fn index_of(self, time: i64) -> i128 {
+        (i128::from(time) + i128::from(self.zone_offset_ms)).div_euclid(self.step_ms.into())
+    }
+
+    fn start_of(self, index: i128) -> i64 {
+        let start = index * i128::from(self.step_ms) - i128::from(self.zone_offset_ms);
+        start.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+
+    /// `times` must not be empty, here and below.
+    pub fn bucket_count(self, times: &Range<i64>) -> u128 {
+        (self.index_of(times.end - 1) - self.index_of(times.start) + 1) as u128
+    }
+
+    /// Where each bucket of `times` begins, and where the last one ends.
+    pub fn edges(self, times: &Range<i64>) -> Vec<i64> {
+        (self.index_of(times.start)..=self.index_of(times.end - 1) + 1)
+            .map(|index| self.start_of(index))
+            .collect()
+    }
+}
+
+/// How many records have each time. The steps grow as needed, so that the memory stays bounded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TimeCounts {
+    pub(super) grid: Grid,
+    /// By the start of the step.
+    counts: BTreeMap<i64, u64>,
+    pub(super) times: Option<Range<i64>>,
+    /// The records that have no timestamp.
+    pub untimed: u64,
+}
+
+impl TimeCounts {
+    pub fn new(grid: Grid) -> Self {
+        Self { grid, counts: BTreeMap::new(), times: None, untimed: 0 }
+    }
+
+    pub fn add(&mut self, timestamps: &[Option<i64>]) {
+        for run in timestamps.chunk_by(|a, b| a == b) {
+            let Some(time) = run[0].map(|time| time.min(i64::MAX - 1)) else {
+                self.untimed += run.len() as u64;
+                continue;
+            };
+            self.times = union(self.times.take(), Some(time..time + 1));
+            *self.counts.entry(self.grid.start_of(self.grid.index_of(time))).or_default() += run.len() as u64;
+            while self.counts.len() > TIME_COUNTS_MAX {
+                self.coarsen();
+            }
+        }
+    }
+
+    /// Each new step is a multiple of the old one, and divides the steps that a timeline of that length has.
+    fn coarsen(&mut self) {
+        let old = self.grid.step_ms;
+        self.grid.step_ms = match old {
+            10_000 => MINUTE,
+            600_000 => HOUR,
+            HOUR => DAY,
+            _ => old.saturating_mul(10),
+        };
+        for (start, count) in std::mem::take(&mut self.counts) {
+            *self.counts.entry(self.grid.start_of(self.grid.index_of(start))).or_default() += count;
+        }
+    }
+
+    /// Exact if the bucket is made of whole steps, or if what it cuts off holds no records.
+    pub fn within(&self, bucket: &Range<i64>) -> u64 {
+        let start = self.grid.start_of(self.grid.index_of(bucket.start));
+        self.counts.range(start..bucket.end.max(start)).map(|(_, count)| count).sum()
+    }
+}
+
+pub(super) fn union(a: Option<Range<i64>>, b: Option<Range<i64>>) -> Option<Range<i64>> {
+    a.into_iter().chain(b).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const INDIA: Grid = Grid { step_ms: 1, zone_offset_ms: 330 * MINUTE };
+
+    #[test]
+    fn days_begin_at_local_midnight() {
+        let times = 100 * DAY..130 * DAY;
+        let grid = INDIA.fitted(&times, 40);
+        assert_eq!((grid.step_ms, grid.edges(&times)[1]), (DAY, 101 * DAY - 330 * MINUTE));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(24))]
+        #[test]
+        fn counts_stay_exact_and_bounded_for_any_times(first: i64, shift in 0u32..48, count in 1usize..40_000) {
+            let times: Vec<i64> = (0..count as i64).map(|at| first.saturating_add(at << shift)).collect();
+            let mut counts = TimeCounts::new(INDIA);
+            counts.add(&times.iter().copied().map(Some).collect::<Vec<_>>());
+            prop_assert!(counts.counts.len() <= TIME_COUNTS_MAX);
+            let range = counts.times.clone().unwrap();
+            let edges = counts.grid.fitted(&range, 40).edges(&range);
+            prop_assert!(edges.len() <= 41);
+            for pair in edges.windows(2) {
+                let is_inside = |time: &&i64| (pair[0]..pair[1]).contains(&(**time).min(i64::MAX - 1));
+                prop_assert_eq!(counts.within(&(pair[0]..pair[1])), times.iter().filter(is_inside).count() as u64);
+            }
+        }
+    }
+}
