@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::select::{Query, Search, SearchKind};
+use super::select::{Condition, Query, Search, SearchKind};
 use crate::client::payload::{Data, Decoder, FieldPath, Token, hex, tokens};
 use crate::common::limits::JQ_EXPRESSION_BYTES_MAX;
 
@@ -131,20 +131,21 @@ impl Query {
             query.span.partitions = vec![number.parse().ok()?];
             return Some(query);
         }
-        self.with_condition(&property.condition(literal))
-    }
-
-    /// Adds a condition to a jq search, or replaces any other search with it. The condition must bind at
-    /// least as tightly as `and`. `None` if the expression would be too long.
-    pub fn with_condition(&self, condition: &str) -> Option<Self> {
-        let earlier = self.search.as_ref().filter(|search| search.kind == SearchKind::Jq);
-        let text = match earlier.map(|search| search.text.as_str()) {
+        // A plain or regex search cannot be written in jq, and must not be lost.
+        if self.search.as_ref().is_some_and(|search| search.kind != SearchKind::Jq) {
+            let (mut query, condition) = (self.clone(), Condition::new(property, literal));
+            query.conditions.retain(|known| *known != condition);
+            query.conditions.push(condition);
+            return Some(query);
+        }
+        let condition = property.condition(literal);
+        let text = match self.search.as_ref().map(|search| search.text.as_str()) {
             Some(earlier) if earlier == condition => earlier.to_owned(),
             Some(earlier) if earlier.contains(['|', ',', '/']) || earlier.contains(" or ") => {
                 format!("({earlier}) and {condition}")
             }
             Some(earlier) => format!("{earlier} and {condition}"),
-            None => condition.to_owned(),
+            None => condition,
         };
         let search = Search { kind: SearchKind::Jq, text, ignores_case: true };
         (search.text.len() <= JQ_EXPRESSION_BYTES_MAX).then(|| Self { search: Some(search), ..self.clone() })

@@ -8,7 +8,9 @@ use std::sync::Arc;
 pub use buckets::{Grid, TimeCounts};
 
 use crate::client::error::ClusterError;
-use crate::client::kafka::{Cluster, IsCancelled, Progress, Reading, Span, Start, TimeIndex};
+use crate::client::kafka::{
+    Cluster, IsCancelled, Progress, Reading, Record, RecordRef, Span, Start, TimeIndex, TransactionState,
+};
 use crate::client::messages::{Formats, Query, ScanStats, Selection, refusal};
 use crate::common::limits::{TIMELINE_BUCKETS, TIMELINE_BUCKETS_MAX, TIMELINE_LOOKUPS};
 use crate::common::units::{format_count, format_duration};
@@ -113,7 +115,7 @@ impl Scope {
             on_progress(stats.progress);
             Ok(())
         };
-        let reading = selection.scan(|times, record| times.push(record.timestamp), take, is_cancelled)?;
+        let reading = selection.scan(gather_time, take, is_cancelled)?;
         Ok(reading.map(|stats| (counts, stats)))
     }
 
@@ -129,7 +131,7 @@ impl Scope {
         let selection =
             Selection::open(cluster.clone(), &self.topic, &query, &Formats::default(), drop, is_cancelled)?;
         let mut newest = None;
-        let take = |record: crate::client::kafka::Record| {
+        let take = |record: Record| {
             newest = record.timestamp;
             Ok(false)
         };
@@ -164,6 +166,13 @@ impl Scope {
             )));
         }
         Ok((grid.step_ms, grid.edges(&times).into_iter().map(|edge| edge.clamp(from, until)).collect()))
+    }
+}
+
+/// A placeholder for a damaged batch is a gap, and not a message.
+pub fn gather_time(times: &mut Vec<Option<i64>>, record: &RecordRef<'_>) {
+    if !matches!(record.transaction_state, TransactionState::Unreadable(_)) {
+        times.push(record.timestamp);
     }
 }
 

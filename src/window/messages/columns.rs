@@ -95,7 +95,7 @@ impl<'a> Layout<'a> {
         let digits =
             sample(browser).map(|row| row.record.offset).max().map_or(1, |last| format_count(last).len());
         let offset_width = 18.0 + fonts::MONO_LETTER_WIDTH * digits.max(6) as f32;
-        let mut partition = Placed::new(ColumnKind::Partition, "Part.", 48.0, true);
+        let mut partition = Placed::new(ColumnKind::Partition, "Part.", 56.0, true);
         let mut free = width - partition.width - offset_width - 2.0 * NARROWEST;
         let mut take = |wanted: f32, kept: f32| {
             let fits = free >= wanted + kept;
@@ -109,6 +109,10 @@ impl<'a> Layout<'a> {
         flexible.extend(
             pinned.take_while(|_| take(NARROWEST, 0.0)).map(|column| Placed::pinned(browser, column)),
         );
+        // Keys often differ only at their ends, so a short key is shown whole before the time is.
+        let key_extra =
+            Some((flexible[0].width.min(100.0) - NARROWEST).max(0.0)).filter(|extra| take(*extra, 0.0));
+        flexible[0].width -= key_extra.unwrap_or(0.0);
         let mut time_width = take(SHORT_TIME_WIDTH, 0.0).then_some(SHORT_TIME_WIDTH);
 
         let wanted: f32 = flexible.iter().map(|column| (column.width - NARROWEST).max(0.0)).sum();
@@ -117,7 +121,8 @@ impl<'a> Layout<'a> {
         for column in &mut flexible {
             column.width = NARROWEST + (column.width - NARROWEST).max(0.0) * share.unwrap_or(0.0);
         }
-        if take(FULL_TIME_WIDTH - SHORT_TIME_WIDTH + 40.0, ROOMY_VALUE_WIDTH - NARROWEST) {
+        flexible[0].width += key_extra.unwrap_or(0.0);
+        if take(FULL_TIME_WIDTH - SHORT_TIME_WIDTH + 32.0, ROOMY_VALUE_WIDTH - NARROWEST) {
             time_width = Some(FULL_TIME_WIDTH);
             partition = Placed::new(ColumnKind::Partition, "Partition", 88.0, true);
         }
@@ -130,6 +135,13 @@ impl<'a> Layout<'a> {
         let value = Placed::new(ColumnKind::Value, "Value", 0.0, false);
         let placed = time.into_iter().chain(position).chain(flexible).chain([value]).chain(size).collect();
         Self { now, placed, pattern: browser.pattern() }
+    }
+
+    /// Widens a column whose heading would have no room for the arrow that marks the sorting.
+    pub fn make_room_for_arrow(&mut self, kind: &ColumnKind) {
+        if let Some(at) = self.index_of(kind).filter(|at| self.placed[*at].width < 80.0) {
+            self.placed[at].width += 16.0;
+        }
     }
 
     pub fn kind_at(&self, index: usize) -> Option<&ColumnKind> {

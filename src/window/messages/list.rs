@@ -62,7 +62,10 @@ impl List {
             above_ui(ui, scene, browser);
         }
         let area = ui.available_rect_before_wrap();
-        let layout = Layout::new(scene.console, browser, area.width());
+        let mut layout = Layout::new(scene.console, browser, area.width());
+        if let Some(sorting) = &self.sorting {
+            layout.make_room_for_arrow(&sorting.column);
+        }
         let columns = layout.columns();
         let is_reordered = self.shown.update(browser, self.sorting.as_ref());
 

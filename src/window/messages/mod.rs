@@ -136,7 +136,7 @@ impl Tab {
         status::scan_ui(ui, scene, browser);
         status::paging_ui(ui, scene, browser);
         if let Some(inspection) = &browser.inspection {
-            let widest = (ui.available_width() - 300.0).max(300.0);
+            let widest = (ui.available_width() - 340.0).max(300.0);
             let default = (ui.available_width() * 0.4).clamp(330.0, 440.0);
             let panel = Panel::right("inspector")
                 .default_size(scene.remembered_width("inspector", default))

@@ -66,7 +66,8 @@ impl PartitionChoice {
         }
         if let Some(problem) = &self.problem {
             ui.add_space(4.0);
-            text::styled(ui, problem, fonts::small(), palette(ui).error);
+            // A menu would justify the text.
+            ui.vertical(|ui| text::styled(ui, problem, fonts::small(), palette(ui).error));
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::window::console::Scene;
 use crate::window::theme::{PAGE_PADDING, fonts, palette};
 use crate::window::widgets::{Button, Icon, text};
 
-const HEIGHT: f32 = 44.0;
+const HEIGHT: f32 = 42.0;
 const AXIS_HEIGHT: f32 = 16.0;
 const LEGEND_WIDTH: f32 = 116.0;
 const DAY_MS: i64 = 86_400_000;
@@ -185,7 +185,7 @@ impl<'a> Chart<'a> {
         let anchor = pos2(self.left_of(self.index_of(bars[0].times.start)), self.area.bottom());
         // Not a hover tooltip, because those wait, and hide during a drag.
         egui::Tooltip::always_open(response.ctx.clone(), response.layer_id, response.id, anchor).show(|ui| {
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+            ui.set_width(290.0);
             ui.spacing_mut().item_spacing.y = 2.0;
             text::strong(ui, capitalized(&self.describe(bars)));
             text::body(ui, format!("{from} to {}", until.strip_prefix(day).unwrap_or(&until)));

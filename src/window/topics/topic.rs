@@ -1,6 +1,6 @@
 //! What all tabs of one topic share: its figures and its actions.
 
-use egui::{Response, Ui};
+use egui::{Response, Ui, UiBuilder};
 
 use super::retention;
 use crate::client::kafka::Topic;
@@ -61,12 +61,13 @@ fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
             row(ui, 20.0, |ui| figures_ui(ui, scene.console, topic));
         }
         row(ui, 34.0, |ui| {
+            // Added before the tabs, so that a screen reader meets them in the same order in both layouts.
+            if shares_row {
+                let place = ui.max_rect().with_min_x(ui.max_rect().right() - figures_width);
+                figures_ui(&mut ui.new_child(UiBuilder::new().max_rect(place)), scene.console, topic);
+            }
             if let Some(tab) = tabs(ui, scene.console.page.section, &options) {
                 scene.go(Page::about(tab, &topic.name));
-            }
-            if shares_row {
-                ui.add_space(ui.available_width() - figures_width);
-                figures_ui(ui, scene.console, topic);
             }
         });
     });

@@ -61,14 +61,15 @@ impl<'a> TimeIndex<'a> {
         self.ends.len()
     }
 
-    /// How many offsets lie between each time and the next. The times must ascend.
+    /// How many offsets lie between each time and the next. The times must ascend, and `i64::MAX` is the end.
     pub fn offsets_between(
         mut self,
         times: &[i64],
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Reading<Vec<u64>>, ClusterError> {
         // Negative times have special meanings, and nothing has to be asked about times past the last.
-        let is_within = |time: &i64| self.greatest_time.is_none_or(|greatest| *time <= greatest);
+        let is_within =
+            |time: &i64| *time < i64::MAX && self.greatest_time.is_none_or(|greatest| *time <= greatest);
         let asked: Vec<i64> = times.iter().map(|time| (*time).max(0)).take_while(is_within).collect();
         let mut counts = vec![0u64; times.len().saturating_sub(1)];
         if asked.is_empty() {

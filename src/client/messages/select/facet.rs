@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::facet_value::FacetValue;
-use super::fields::Fields;
+use super::fields::{Fields, Found, read_header};
 use super::{Query, View};
 use crate::client::kafka::Start;
-use crate::client::messages::property::Property;
+use crate::client::messages::property::{Literal, Property};
 use crate::client::payload::{FieldPath, Step};
 use crate::common::units::{DAY_MS, format_duration};
 
@@ -148,6 +148,18 @@ impl Query {
 }
 
 impl Condition {
+    pub fn new(property: &Property, literal: &Literal) -> Self {
+        let mut value = Found::Null.value();
+        match (property, literal) {
+            (_, Literal::Json(json)) => value = Found::Json(json, None).value(),
+            (Property::Header(_), Literal::Bytes(bytes)) => {
+                read_header(Some(bytes), &mut |found| value = found.value())
+            }
+            (_, Literal::Bytes(bytes)) => value = Found::Bytes(bytes).value(),
+        }
+        Self { facet: property.into(), value }
+    }
+
     /// Fails with the reason if the message cannot be decoded.
     pub(super) fn holds(&self, fields: &Fields<'_, '_>) -> Result<bool, String> {
         let mut holds = false;

@@ -108,7 +108,7 @@ impl<'a, 'r> Fields<'a, 'r> {
 }
 
 /// Frameworks write numbers and UUIDs into headers as bytes.
-fn read_header(value: Option<&[u8]>, take: &mut dyn FnMut(Found<'_>)) {
+pub(super) fn read_header(value: Option<&[u8]>, take: &mut dyn FnMut(Found<'_>)) {
     let Some(bytes) = value else { return take(Found::Null) };
     if let Some(text) = as_text(bytes) {
         return take(Found::Text(text));

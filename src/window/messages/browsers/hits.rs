@@ -13,7 +13,7 @@ use super::{Browsers, browsers_mut, report_to};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Gaps, Progress, RecordRef};
 use crate::client::messages::{Row, ScanStats, Selection, View};
-use crate::client::timeline::TimeCounts;
+use crate::client::timeline::{TimeCounts, gather_time};
 use crate::common::limits::{HITS_MAX, REPORT_INTERVAL, ROWS_BYTES_MAX};
 use crate::window::console::{Console, Reporter, Slot};
 
@@ -97,7 +97,7 @@ fn collect(
         after.is_none_or(|after| rank > after) && cutoff.lock().is_none_or(|cutoff| rank < cutoff)
     };
     let gather = |Hits { rows, timestamps }: &mut Hits, record: &RecordRef<'_>| {
-        timestamps.push(record.timestamp);
+        gather_time(timestamps, record);
         let rank = rank(record, selection.cursor.is_backwards);
         rows.extend(is_wanted(rank).then(|| (rank, Row::new(record.owned(), selection))));
     };

@@ -57,6 +57,7 @@ fn a_pinned_number_aligns_right_and_sorts_by_size() {
     window.click("value-0");
     window.press(Key::ArrowDown);
     window.see("Partition 1, offset 1");
+    window.click("Close the inspector");
     window.click("Stop sorting");
     see_order(&mut window, &[3, 2, 1, 0]);
 }
@@ -116,6 +117,19 @@ fn a_rows_menu_copies_and_filters_by_the_cell_that_was_clicked() {
     window.click("Read the partition from here");
     window.see("Load earlier messages");
     assert!(window.can_click("Partition 1"));
+}
+
+#[test]
+fn a_filter_narrows_a_plain_search_and_does_not_replace_it() {
+    let home = tempdir().unwrap();
+    let mut window = with_orders(&home);
+    search(&mut window, "Plain", "PAID");
+    window.see("2 hits in 4 messages");
+    window.click("value-3");
+    window.choose("Actions for the header source", "Filter by this value");
+    window.see("1 hit in 4 messages");
+    window.click("source is ios");
+    window.see("2 hits in 4 messages");
 }
 
 #[test]
