@@ -56,7 +56,9 @@ impl TimelineStrip {
             Some(Ok((timeline, gaps))) if !timeline.buckets.is_empty() => {
                 let chart = Chart::new(browser, timeline, area, scene.console.now().time_zone().clone());
                 self.chart_ui(ui, scene, browser, &chart);
-                let (upper, lower) = legend.split_top_bottom_at_fraction(0.5);
+                // Two small buttons are a little taller than the strip.
+                let (upper, lower) =
+                    legend.with_min_y(legend.bottom() - 44.0).split_top_bottom_at_fraction(0.5);
                 let from_right = Layout::right_to_left(Align::Center);
                 accuracy_ui(&mut child(ui, upper, from_right), scene, browser, timeline, gaps);
                 return range_ui(&mut child(ui, lower, from_right), scene, browser, Some(timeline));
