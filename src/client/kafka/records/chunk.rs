@@ -124,7 +124,8 @@ impl Chunk {
                     }
                 };
                 next = record.offset + 1;
-                if !self.during.contains(&record.timestamp) {
+                // A range with no end stops just short of the greatest timestamp.
+                if !self.during.contains(&record.timestamp.min(i64::MAX - 1)) {
                     continue;
                 }
                 if is_left_out {
