@@ -89,10 +89,15 @@ impl RetentionControl<'_> {
         let control = |ui: &mut Ui| {
             ui.add_enabled_ui(self.applies, |ui| {
                 row(ui, CONTROL_HEIGHT, |ui| {
-                    let input = Input::new("Retention", text).placeholder(self.placeholder).width(128.0);
+                    let (width, presets) = if ui.available_width() >= 390.0 {
+                        (128.0, &["1 h", "24 h", "7 days", "30 days", FOREVER][..])
+                    } else {
+                        (100.0, &["24 h", "7 days", FOREVER][..])
+                    };
+                    let input = Input::new("Retention", text).placeholder(self.placeholder).width(width);
                     let mut has_changed = input.invalid(is_invalid).show(ui).changed();
                     ui.spacing_mut().item_spacing.x = 2.0;
-                    for preset in ["1 h", "24 h", "7 days", "30 days", FOREVER] {
+                    for &preset in presets {
                         let Ok(ms) = parse_retention(preset, self.limits) else { continue };
                         if Button::new(preset).ghost().small().pressed(current == Some(ms)).clicked(ui) {
                             (*text, has_changed) = (preset.to_owned(), true);

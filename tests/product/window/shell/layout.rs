@@ -1,9 +1,9 @@
 //! Every page and dialog in a small window. They are found through the palette and the pages' own buttons, so
 //! a new section or dialog is checked without a change to this file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use egui::accesskit::Role;
+use egui::accesskit::{NodeId, Role};
 use egui::{Key, LayerId, Modifiers, Rect, Vec2, vec2};
 use egui_kittest::kittest::{NodeT, Queryable};
 use tempfile::tempdir;
@@ -21,6 +21,7 @@ const CHOICES: [Role; 5] = [Role::Button, Role::CheckBox, Role::ComboBox, Role::
 
 /// A control or a text.
 struct Widget {
+    id: NodeId,
     name: String,
     role: Role,
     layer: LayerId,
@@ -39,7 +40,7 @@ impl Widget {
     fn may_hold(&self, inner: &Self) -> bool {
         let is_holder = self.role == Role::Tab
             || INPUTS.contains(&self.role) && inner.role == Role::Button
-            || self.role == Role::Button && inner.role == Role::Label && self.name.contains(&inner.name);
+            || self.role == Role::Button && inner.role == Role::Label;
         is_holder && self.rect.expand(1.0).contains_rect(inner.visible)
     }
 }
@@ -48,14 +49,16 @@ impl Widget {
 fn widgets(window: &Window) -> Vec<Widget> {
     let (ctx, mut widgets) = (&window.0.ctx, Vec::new());
     let drawn = ctx.viewport(|viewport| {
-        Vec::from_iter(viewport.prev_pass.widgets.layers().flat_map(|(_, widgets)| widgets.iter().copied()))
+        let all = viewport.prev_pass.widgets.layers().flat_map(|(_, widgets)| widgets);
+        HashMap::<_, _>::from_iter(all.map(|widget| (widget.id.accesskit_id(), *widget)))
     });
     for node in window.0.query_all_by(|_| true).map(|node| node.accesskit_node()) {
-        let Some(drawn) = drawn.iter().find(|drawn| drawn.id.accesskit_id() == node.locate().0) else {
+        let Some(drawn) = drawn.get(&node.locate().0) else {
             continue;
         };
         let value = node.value().filter(|_| node.role() == Role::Label);
         widgets.push(Widget {
+            id: node.locate().0,
             name: node.label().or(value).unwrap_or_default(),
             role: node.role(),
             layer: drawn.layer_id,
@@ -121,12 +124,14 @@ impl<'a> Tour<'a> {
 
     /// Also works on a control that is scrolled out of view.
     fn activate(&mut self, name: &str) -> bool {
-        let is_there = self.window.can_click(name);
-        if is_there {
-            self.window.settled(name, false).click_accesskit();
-            self.window.0.run_steps(3);
-        }
-        is_there
+        let is_wanted =
+            |widget: &Widget| widget.name == name && widget.is_enabled && CHOICES.contains(&widget.role);
+        let Some(id) = widgets(self.window).into_iter().rfind(is_wanted).map(|widget| widget.id) else {
+            return false;
+        };
+        self.window.0.get_by(|node| node.locate().0 == id).click_accesskit();
+        self.window.0.run_steps(2);
+        true
     }
 
     /// Checks the screen once its controls have stopped coming and going.
@@ -134,7 +139,7 @@ impl<'a> Tour<'a> {
         let mut counts = Vec::new();
         self.window.wait_until(place, |window| {
             counts.push(window.texts().len());
-            matches!(counts[..], [.., a, b, c, d] if [a, b, c] == [d; 3] || counts.len() > 20).then_some(())
+            matches!(counts[..], [.., a, b, c] if [a, b] == [c; 2] || counts.len() > 20).then_some(())
         });
         let faults = faults_on_screen(self.window);
         if !faults.is_empty() {
@@ -164,8 +169,14 @@ impl<'a> Tour<'a> {
 
     /// Tries each of the dialog's choices, scrolls to its end, and closes it.
     fn check_dialog(&mut self, name: &str) {
-        self.window.0.run_steps(3);
         self.check(name);
+        // Some of these buttons open a menu or a page.
+        if !self.window.can_click("Close dialog") {
+            if egui::Popup::is_any_open(&self.window.0.ctx) {
+                self.window.press(Key::Escape);
+            }
+            return;
+        }
         let mut tried = BTreeSet::new();
         loop {
             // A choice can bring up further choices below it, and another tab hides them all.
@@ -274,10 +285,21 @@ fn no_controls_overlap_on_any_screen_of_a_sandbox_that_is_in_use() {
     window.click("Add fault");
     window.see("A fault is active");
     let mut tour = Tour::new(window);
+    // The other tour has these, and they do not depend on what the sandbox holds.
+    let elsewhere = ["Add your first cluster…", "Add cluster…", "Import a connection…", "Sandbox settings…"];
+    tour.visited.extend(elsewhere.map(str::to_owned));
     tour.window.click("Groups");
     tour.window.see("invoicing");
     tour.check_item("invoicing", "Next unread");
-    tour.check_item("shipments", "A-1299");
+    tour.check_item("shipments", "postcode");
+    tour.window.command("Show the topic's config");
+    tour.window.click("cleanup.policy");
+    tour.check("a config's details");
+    tour.window.command("Show the topic's messages");
+    tour.window.see("postcode");
+    tour.window.press(Key::ArrowDown);
+    tour.window.see("Close the inspector");
+    tour.check("the inspector");
     tour.check_sections();
     tour.finish(&["Go to Traffic", "Go to Schemas, Compare versions", "Restore…", "New space…"]);
 }

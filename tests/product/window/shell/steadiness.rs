@@ -162,8 +162,8 @@ fn a_dialog_that_is_opened_again_has_the_focus_and_its_lists_in_front() {
         window.0.event(egui::Event::Text("typed.csv".to_owned()));
         window.0.run_steps(2);
         assert_eq!(window.settled("File", true).value().as_deref(), Some("typed.csv"));
-        window.choose("Value format", "JSON");
-        assert_eq!(window.settled("Value format", false).value().as_deref(), Some("JSON"));
+        window.choose("Value format", "Hex");
+        assert_eq!(window.settled("Value format", false).value().as_deref(), Some("Hex"));
         window.click("Cancel");
     }
 }
