@@ -96,7 +96,8 @@ impl Shortener {
                 _ => shown.extend(run.iter().map(|(letter, _)| **letter)),
             }
         }
-        shown
+        // A dot beside an ellipsis looks like a part of it.
+        shown.replace(".…", "…").replace("….", "…")
     }
 }
 
