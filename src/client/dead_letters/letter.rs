@@ -85,6 +85,12 @@ fn is_dead_letter_header(name: &[u8]) -> bool {
     Dialect::of_header(name).is_some() || SPRING_STATE.iter().any(|known| known.as_bytes() == name)
 }
 
+/// The header's name without the prefix that it shares with its framework's other headers.
+pub fn short_header_name(name: &str) -> Option<&str> {
+    let dialect = if name == SPRING_GROUP { &SPRING } else { Dialect::of_header(name.as_bytes())? };
+    name.strip_prefix(dialect.prefix)
+}
+
 /// The record as it was before it failed.
 pub fn without_dead_letter_headers(mut record: Record) -> Record {
     record.headers.retain(|header| !is_dead_letter_header(&header.name));

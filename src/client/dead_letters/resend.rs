@@ -1,5 +1,6 @@
 //! Sending dead letters back to the topics that they came from.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -91,7 +92,7 @@ impl ResendPlan {
         target: Option<String>,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
-        let (mut counts, mut rules) = (BTreeMap::<String, u64>::new(), BTreeMap::new());
+        let (mut counts, mut senders) = (BTreeMap::<String, u64>::new(), BTreeMap::new());
         let (mut left_out, mut uncommitted) = (0, 0);
         let check = |record: Record, letter: Option<DeadLetter>| {
             let Some(topic) = target_of(target.as_ref(), letter.as_ref()) else {
@@ -99,18 +100,25 @@ impl ResendPlan {
                 return Ok(());
             };
             let place = format!("The message at partition {}, offset {}", record.partition, record.offset);
-            if !rules.contains_key(&topic) {
-                let sender = cluster.sender(&topic).map_err(|error| match error.cause {
+            let sender = match senders.entry(topic.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(cluster.sender(&topic).map_err(|error| match error.cause {
                     Some(ErrorCause::NoSuchTopic) => refusal(format!(
                         "{place} would go to {topic}, but this cluster has no such topic. Create it, or choose another topic."
                     )),
                     _ => error,
-                })?;
-                rules.insert(topic.clone(), sender.rules);
-            }
+                })?),
+            };
             uncommitted += u64::from(record.transaction_state != TransactionState::Committed);
-            if let Some(problem) = find_resend_problem(&without_dead_letter_headers(record), &rules[&topic]) {
-                return Err(refusal(format!("{place} {problem}, so it cannot go to {topic}.")));
+            let record = without_dead_letter_headers(record);
+            if let Some(problem) = find_resend_problem(&record, &sender.rules) {
+                return Err(refusal(format!("{place} cannot go to {topic}: it {problem}.")));
+            }
+            if record.key.is_some() && partition_for(&record, letter.as_ref(), sender)?.is_none() {
+                let reason = sender.placement()?.question();
+                return Err(refusal(format!(
+                    "{place} has no partition in {topic}. {reason} Export the messages, and import them with a partitioner of your choice."
+                )));
             }
             *counts.entry(topic).or_default() += 1;
             Ok(())
@@ -139,7 +147,7 @@ impl ResendPlan {
                 "Nothing to send: no selected message of {source} names an original topic."
             )),
             _ => Preview::new(format!(
-                "This sends {amount} again, without the dead-letter headers and with a new timestamp. The dead letters also stay in {source}."
+                "This sends {amount} again, without the dead-letter headers and with a new timestamp. Every group that reads a target topic will receive them. They also stay in {source}."
             )),
         };
         preview.details.extend(
@@ -205,11 +213,11 @@ impl<'a> ResendDeadLetters<'a> {
                 return Ok(());
             }
             let origin = Origin { stream: record.partition, position: record.offset };
-            let letter = letter.filter(|letter| letter.original_topic.as_deref() == Some(topic));
-            let mut record = renewed(&without_dead_letter_headers(record));
-            record.partition =
-                partition_for(&record, letter.and_then(|letter| letter.original_partition), &mut sender)?;
-            sender.push_from(origin, record)?;
+            let partition = partition_for(&record, letter.as_ref(), &mut sender)?;
+            sender.push_from(
+                origin,
+                NewRecord { partition, ..renewed(&without_dead_letter_headers(record)) },
+            )?;
             (self.on_progress)(Progress { done: before + sender.sent, total, bytes: 0 });
             Ok(())
         };
@@ -233,11 +241,14 @@ impl<'a> ResendDeadLetters<'a> {
 /// A key goes where the topic's newer records with that key go, which differs from the original partition if
 /// the topic has grown. The original partition decides for a record without a key, or an unknown partitioner.
 fn partition_for(
-    record: &NewRecord,
-    original: Option<i32>,
+    record: &Record,
+    letter: Option<&DeadLetter>,
     sender: &mut Sender<'_>,
 ) -> Result<Option<i32>, ClusterError> {
-    let original = original.filter(|number| (*number as usize) < sender.rules.partition_count);
+    let letter = letter.filter(|letter| letter.original_topic.as_deref() == Some(sender.topic()));
+    let original = letter
+        .and_then(|letter| letter.original_partition)
+        .filter(|number| (*number as usize) < sender.rules.partition_count);
     let Some(key) = &record.key else { return Ok(original) };
     Ok(sender.placement()?.partition_of(key, record.value.is_none()).or(original))
 }
@@ -248,7 +259,7 @@ impl Change for ResendDeadLetters<'_> {
     }
 
     fn question(&self) -> Option<String> {
-        Some("Every group that reads those topics will receive the messages again. Send them?".to_owned())
+        Some("Send these dead letters again?".to_owned())
     }
 
     fn preview(&self, _: &Cluster) -> Result<Preview, ClusterError> {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use egui::text::LayoutJob;
-use egui::{Label, ScrollArea, Ui};
+use egui::{Label, RichText, ScrollArea, Ui};
 
 use super::document::FieldAction;
 use super::marks::marked;
 use super::payload::preview_ui;
 use super::value_menu::{ChosenValue, is_right_clicked};
+use crate::client::dead_letters::short_header_name;
 use crate::client::kafka::Header;
 use crate::client::messages::{Literal, Property};
 use crate::client::payload::{Data, Decoder, Format, Pattern, Preview, as_text, hex, preview};
@@ -69,6 +70,9 @@ impl Headers {
             let job = LayoutJob::simple_singleline(shown_name.to_owned(), fonts::mono(), color);
             if shown_name.chars().count() as f32 * fonts::MONO_LETTER_WIDTH <= name_width {
                 ui.add(Label::new(marked(job, pattern, p)).truncate());
+            } else if let Some(short) = short_header_name(shown_name) {
+                let label = Label::new(RichText::new(format!("…{short}")).font(fonts::mono()).color(color));
+                ui.add(label.truncate().show_tooltip_when_elided(false)).on_hover_text(shown_name);
             } else {
                 text::name(ui, shown_name, fonts::mono(), color);
             }

@@ -17,7 +17,7 @@ const ROW_HEIGHT: f32 = 30.0;
 pub fn format_wait(ms: i64) -> String {
     match ms {
         ..SECOND_MS => format!("{ms} ms"),
-        _ if ms < 2 * MINUTE_MS => format!("{}.{} s", ms / SECOND_MS, ms % SECOND_MS / 100),
+        _ if ms < 2 * MINUTE_MS => format!("{:.1} s", ms as f64 / SECOND_MS as f64),
         _ => format_age(ms),
     }
 }
@@ -33,11 +33,14 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, run: &Run) {
     let is_today = steps.first().into_iter().chain(steps.last()).all(|step| time(step, "%F") == today);
     let (has_value, has_key) = (width >= 520.0, width >= 860.0);
     let has_position = width >= 640.0;
-    let (pattern, time_width) =
-        if is_today || !has_value { ("%H:%M:%S%.3f", 142.0) } else { ("%F %H:%M:%S%.3f", 224.0) };
+    let (pattern, time_width) = match (has_value, is_today) {
+        (false, _) => ("%H:%M:%S", 108.0),
+        (true, true) => ("%H:%M:%S%.3f", 142.0),
+        (true, false) => ("%F %H:%M:%S%.3f", 224.0),
+    };
     let columns = [
         Some(Column::fixed("Time", time_width)),
-        Some(Column::number("Wait", if has_value { 108.0 } else { 84.0 })),
+        Some(Column::number("Wait", if has_value { 108.0 } else { 78.0 })),
         Some(
             if has_value {
                 Column::fixed("Topic", (width * 0.18).clamp(130.0, 260.0))

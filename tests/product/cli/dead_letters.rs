@@ -202,3 +202,20 @@ fn a_resend_that_failed_halfway_is_resumed_without_duplicates() {
     assert_eq!(resent(&sandbox, "orders"), ["1:second", "2:first"]);
     assert_eq!(resent(&sandbox, "payments"), ["1:third"]);
 }
+
+#[test]
+fn with_an_unknown_partitioner_a_key_returns_to_its_original_partition_and_is_refused_elsewhere() {
+    let sandbox = TestSandbox::start(&[]);
+    for topic in ["orders", "repairs", "dead"] {
+        sandbox.run(&format!("topic create {topic} --partitions 3 --set retention.ms=-1"));
+    }
+    for topic in ["orders", "repairs"] {
+        let record =
+            |number| json!({"partition": 0, "timestamp": TIME, "key": format!("k{number}"), "value": "v"});
+        sandbox.produce(topic, (0..40).map(record));
+    }
+    sandbox.produce("dead", [json!({"key": "new", "value": "v", "headers": connect("orders", "2", "0")})]);
+    sandbox.fails("dead-letters resend dead --to repairs --dry-run", "has no partition in repairs");
+    sandbox.run("dead-letters resend dead --yes");
+    assert_eq!(sandbox.json("browse orders --key new")["partition"], 2);
+}

@@ -155,3 +155,34 @@ fn one_dead_letter_or_many_go_back_to_the_original_topic_without_their_headers()
     window.see("Sent 24 dead letters from orders-dlt to orders");
     assert_eq!([versions("A-2117"), versions("A-1017"), versions("A-1018")], [3, 2, 1]);
 }
+
+#[test]
+fn a_selection_goes_to_several_original_topics_and_can_include_what_is_not_loaded() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    window.address();
+    let letter = |number: usize| {
+        let topic = ["even", "odd"][number % 2];
+        let headers = json!([{"name": "__connect.errors.topic", "value": topic}]);
+        json!({"key": format!("k{number}"), "value": "v", "headers": headers})
+    };
+    produce(&home, "dead", (0..150).map(letter));
+    for topic in ["even", "odd"] {
+        command(&home, &format!("topic create {topic}"), "");
+    }
+    window.click("dead");
+    window.click("k149");
+    window.see("Unknown cause");
+    window.press_with(Modifiers::COMMAND, Key::A);
+    window.click("Send selected again…");
+    window.click("Keep the headers…");
+    window.see("with the same keys, values and headers");
+    window.click("Cancel");
+    window.click("Send selected again…");
+    window.see_row(&["50 messages to even", "50 messages to odd"]);
+    window.click("Include the messages that the list has not loaded yet");
+    window.click("Send 150 messages");
+    window.see("Sent 150 dead letters from dead to 2 topics");
+    let lines = command(&home, "browse odd --all", "");
+    assert_eq!(lines.lines().filter(|line| line.contains(r#""headers":[]"#)).count(), 75);
+}
