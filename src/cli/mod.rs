@@ -132,6 +132,10 @@ enum ClusterCommand {
     Timeline(Box<timeline::Args>),
     /// Copy a topic with its configs, records and schemas, by default into the sandbox
     Copy(Box<copy::Args>),
+    /// The process in which Kerberos logins run
+    #[cfg(feature = "kerberos")]
+    #[command(hide = true)]
+    KerberosWorker,
 }
 
 #[cfg(feature = "console")]
@@ -152,6 +156,8 @@ impl ClusterCommand {
             Self::DeadLetters(args) => dead_letters::run(paths, &args),
             Self::Timeline(args) => timeline::run(paths, &args),
             Self::Copy(args) => copy::run(paths, &args),
+            #[cfg(feature = "kerberos")]
+            Self::KerberosWorker => Ok(crate::client::kafka::serve_kerberos()?),
         }
     }
 }

@@ -53,14 +53,12 @@ impl Cluster {
     /// Calls `report` after each step. The check changes nothing, and tries no write.
     pub fn check(&self, mut report: impl FnMut(Step)) -> Result<Listing, ClusterError> {
         let connection = &self.access.connection;
-        if connection.uses_oauth() {
-            self.session.token().inspect_err(|error| report(Step::new("Token", Outcome::Failed, error)))?;
-            report(Step::new("Token", Outcome::Passed, "A token was issued"));
-        }
+        self.check_credentials(&mut report)?;
         self.check_bootstrap(&mut report)?;
         let has_secret_properties =
             connection.secrets.iter().any(|secret| matches!(secret, Secret::Property(_)));
-        if has_secret_properties || !connection.properties.is_empty() {
+        // With Kerberos, librdkafka is never used.
+        if (has_secret_properties || !connection.properties.is_empty()) && !connection.uses_kerberos() {
             self.check_librdkafka_properties()
                 .inspect_err(|error| report(Step::new("Properties", Outcome::Failed, error)))?;
             report(Step::new("Properties", Outcome::Passed, "librdkafka accepts the properties"));
@@ -80,6 +78,21 @@ impl Cluster {
         }
         report(self.check_permissions(&listing));
         outcome.and(self.check_registry(&mut report)).map(|()| listing)
+    }
+
+    /// Gets the token or the ticket, if the login has either.
+    fn check_credentials(&self, report: &mut impl FnMut(Step)) -> Result<(), ClusterError> {
+        let connection = &self.access.connection;
+        let (title, found) = if connection.uses_oauth() {
+            ("Token", self.session.token().map(|token| token.origin))
+        } else if connection.uses_kerberos() {
+            ("Ticket", self.session.describe_ticket(Instant::now() + CONNECT_TIMEOUT))
+        } else {
+            return Ok(());
+        };
+        let detail = found.inspect_err(|error| report(Step::new(title, Outcome::Failed, error)))?;
+        report(Step::new(title, Outcome::Passed, detail));
+        Ok(())
     }
 
     fn check_registry(&self, report: &mut impl FnMut(Step)) -> Result<(), ClusterError> {
@@ -146,6 +159,12 @@ impl Cluster {
             }
             Stage::Tls => ("TLS", "The certificate is trusted".to_owned()),
             Stage::Login if connection.uses_oauth() => ("Login", "The token is accepted".to_owned()),
+            Stage::Login if connection.uses_kerberos() => {
+                ("Login", format!("{}/{} accepts the ticket", connection.kerberos.service(), address.host))
+            }
+            Stage::Login if connection.uses_connection_string() => {
+                ("Login", "The connection string is accepted".to_owned())
+            }
             Stage::Login if connection.protocol.uses_sasl() => (
                 "Login",
                 format!("Logged in as {} with {}", connection.username, connection.mechanism.name()),

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::client::connection::{import_text, parse_addresses};
 use crate::client::dead_letters::DeadLetter;
-use crate::client::kafka::{Header, Record, TopicRules};
+use crate::client::kafka::{AwsProfile, Header, Record, TopicRules};
 use crate::client::messages::{Facet, Import, ImportOptions};
 use crate::client::payload::{
     Decoder, Document, Encoder, Format, Number, SchemaKind, SchemaText, Schemas, Side, Template,
@@ -28,7 +28,8 @@ fn schema(id: u32) -> Option<SchemaText> {
 }
 
 pub fn connection(dir: &Path, bytes: &[u8]) -> bool {
-    import_text(&String::from_utf8_lossy(bytes), Some(dir)).is_ok()
+    let text = String::from_utf8_lossy(bytes);
+    AwsProfile::parse("dev".to_owned(), &text, &text).exists() | import_text(&text, Some(dir)).is_ok()
 }
 
 pub fn connections() -> Vec<Vec<u8>> {
@@ -39,6 +40,11 @@ pub fn connections() -> Vec<Vec<u8>> {
         r#"{"messagehub": [{"credentials": {"api_key": "0123456789abcdefXYZ", "kafka_brokers_sasl": ["a:1"]}}]}"#,
         "a: &a {security.protocol: SSL}\nspring:\n  kafka:\n    <<: *a\n    bootstrap-servers: [a:1]\n---\nspring.profiles: b\n",
         "bootstrap.servers=a:1\nconsumer.sasl.username=u\n#---\nb.bootstrap.servers[0]=b:1\n[c]\n%d.kafka.brokers=d:1",
+        "[profile dev] # c\nregion = a\ns3 =\n  b = c\n[dev]\naws_access_key_id: k",
+        "X='Endpoint=sb://n.servicebus.windows.net/;SharedAccessKeyName=k;SharedAccessKey=a+b=;EntityPath=e'",
+        "KafkaClient { a.Krb5LoginModule required useKeyTab=true keyTab=\"/k\" principal=\"u@R\"; };",
+        "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.config=principal=u extension_a=b\nhttps.ca.pem=x \\\n \
+         -----BEGIN CERTIFICATE-----\\nDEK-Info: A-1,00\\nAAAA\\n-----END CERTIFICATE-----",
         "kcat -b a:1 -X security.protocol=sasl_ssl -X 'sasl.username=u' \\\n -Xsasl.password=p -L",
     ])
 }

@@ -5,6 +5,8 @@
 # The package jq 1.8.0 holds the library of jq 1.7.1.
 PYTHON_CLIENTS=('confluent-kafka[avro,json,protobuf]==2.16.2' eventstreams-sdk==1.1.1 ibm-cloud-sdk-core==3.28.0
   fastavro==1.14.0 jsonschema==4.26.0 protobuf==7.37.1 PyYAML==6.0.5 openapi-spec-validator==0.9.0 jq==1.8.0)
+# AWS's own signer for MSK, and what the tests' token endpoint needs.
+PYTHON_LOGINS=(aws-msk-iam-sasl-signer-python==1.0.2 boto3==1.45.11 botocore==1.45.11 'PyJWT[crypto]==2.15.1')
 PYTHON_LINTERS=(mypy==2.5.0 ruff==0.17.8)
 NODE_CLIENTS=(message-hub-rest@1.2.0)
 NODE_LINTERS=(eslint@9.39.1 @eslint/js@9.39.1)
@@ -36,7 +38,8 @@ install_node_packages() {
 install_client_packages() {
   HUBDECK_TEST_PYTHON=$(install_python_packages "$1" "${PYTHON_CLIENTS[@]}") || return
   HUBDECK_TEST_NODE_MODULES=$(install_node_packages "$1" "${NODE_CLIENTS[@]}") || return
-  export HUBDECK_TEST_PYTHON HUBDECK_TEST_NODE_MODULES
+  HUBDECK_TEST_LOGIN_PYTHON=$(install_python_packages "$1" "${PYTHON_LOGINS[@]}") || return
+  export HUBDECK_TEST_PYTHON HUBDECK_TEST_NODE_MODULES HUBDECK_TEST_LOGIN_PYTHON
 }
 
 # Every Python and JavaScript file, from the repository's root.

@@ -252,7 +252,7 @@ impl Window {
         self.fill("Bootstrap servers", bootstrap);
         self.click(protocol);
         if let Some((mechanism, password)) = login {
-            self.click(mechanism);
+            self.choose("Login", mechanism);
             self.fill("User name", "alice");
             self.fill("Password", password);
         }

@@ -18,7 +18,8 @@ use super::signals::on_signal;
 use super::{Failure, Paths};
 use crate::client::error::{ClusterError, ErrorCause};
 use crate::client::kafka::Progress;
-use crate::client::payload::{serve_jq, set_jq_program};
+use crate::client::payload::serve_jq;
+use crate::client::programs::set_own_program;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -39,9 +40,9 @@ pub(super) fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
     }
 }
 
-/// Names the `hubdeck` binary that runs jq expressions. Tests need this, since their own binary cannot run them.
+/// Names the `hubdeck` binary that runs jq expressions and Kerberos logins. Tests need this, since their own binary cannot run them.
 pub fn run_jq_with(program: PathBuf) {
-    set_jq_program(program);
+    set_own_program(program);
 }
 
 /// On standard error, and only if that is a terminal.

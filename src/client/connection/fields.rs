@@ -19,19 +19,25 @@ pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
     Some(beside.unwrap_or_else(|| std::path::absolute(&path).unwrap_or(path)))
 }
 
-/// `name=value` pairs between commas, within what RFC 7628 allows.
+/// `name=value` pairs between commas, within what RFC 7628 allows. A value may be a list itself, as Confluent
+/// Cloud's identity pools are.
 pub fn parse_extensions(text: &str) -> Result<BTreeMap<String, String>, String> {
-    let parse = |item: &str| {
-        let (name, value) = item.split_once('=').map(|(name, value)| (name.trim(), value.trim()))?;
-        let is_name =
-            !name.is_empty() && name != "auth" && name.bytes().all(|byte| byte.is_ascii_alphabetic());
-        (is_name && value.bytes().all(|byte| (b' '..=b'~').contains(&byte)))
-            .then(|| (name.to_owned(), value.to_owned()))
+    const PROBLEM: &str = "Write extensions as name=value, name=value; names may contain only letters";
+    let mut pairs: Vec<(String, String)> = Vec::new();
+    // librdkafka puts a backslash before a comma that is part of a value.
+    for item in text.replace("\\,", ",").split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        match item.split_once('=') {
+            Some((name, value)) => pairs.push((name.trim().to_owned(), value.trim().to_owned())),
+            None => pairs.last_mut().ok_or(PROBLEM)?.1.extend([",", item]),
+        }
+    }
+    let is_valid = |(name, value): &(String, String)| {
+        !name.is_empty()
+            && name != "auth"
+            && name.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
     };
-    let extensions: Option<_> = text.split(',').filter(|item| !item.trim().is_empty()).map(parse).collect();
-    extensions.ok_or_else(|| {
-        "Write extensions as name=value, name=value; names may contain only letters".to_owned()
-    })
+    if pairs.iter().all(is_valid) { Ok(pairs.into_iter().collect()) } else { Err(PROBLEM.to_owned()) }
 }
 
 /// Whether a setting of this name holds a secret. When in doubt, it does.

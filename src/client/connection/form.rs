@@ -10,10 +10,11 @@ use uuid::Uuid;
 use super::address::parse_addresses;
 use super::fields::{belongs_in_keyring, parse_extensions, typed_path};
 use super::import::Imported;
+use super::login_form::Login;
 use super::registry_form::RegistryFiles;
 use super::secrets::{Secret, Secrets};
 use super::urls::check_url;
-use super::{Connection, Mechanism, OAuth, Registry, Tls};
+use super::{AwsLogin, Connection, Kerberos, Mechanism, OAuth, Registry, Tls};
 
 use crate::common::configs::PlanLimits;
 use crate::common::units::{format_exact_size, parse_size};
@@ -46,7 +47,6 @@ pub struct ConnectionForm {
     /// The fields that are edited in their saved form. The other fields are edited as text, below.
     pub connection: Connection,
     pub bootstrap: String,
-    pub uses_token_command: bool,
     pub extensions: String,
     pub ca_file: String,
     pub key_store: String,
@@ -100,12 +100,13 @@ impl ConnectionForm {
             _ => None,
         }));
         let registry = connection.registry.clone().unwrap_or_default();
+        let oauth =
+            OAuth { source: connection.token_source().unwrap_or_default(), ..connection.oauth.clone() };
         let limits = connection.quota.unwrap_or(PlanLimits::MESSAGE_HUB);
         Self {
             is_new: false,
-            connection: connection.clone(),
+            connection: Connection { oauth, ..connection.clone() },
             bootstrap: connection.bootstrap.join(", "),
-            uses_token_command: connection.has_token_command(),
             extensions: joined(&connection.oauth.extensions, "=", ", "),
             ca_file: path(&connection.ca_file),
             key_store: path(&connection.tls.key_store),
@@ -143,6 +144,12 @@ impl ConnectionForm {
             connection.mechanism = new.mechanism;
         }
         connection.username.clone_from(&new.username);
+        connection.oauth.source = new.oauth.source;
+        connection.oauth.aws =
+            AwsLogin { region: connection.oauth.aws.region.clone(), ..new.oauth.aws.clone() };
+        let Kerberos { service, config_file, .. } = std::mem::take(&mut connection.kerberos);
+        let service = if new.kerberos.service.is_empty() { service } else { new.kerberos.service.clone() };
+        connection.kerberos = Kerberos { service, config_file, ..new.kerberos.clone() };
         self.stored.remove(&Secret::Password);
         let password = imported.secrets.get(&Secret::Password).map_or("", ExposeSecret::expose_secret);
         password.clone_into(self.secret_mut(Secret::Password));
@@ -150,9 +157,11 @@ impl ConnectionForm {
 
     /// Replaces how the cluster is reached, so that no stored secret goes to a host from the file.
     pub fn apply_import(&mut self, imported: &Imported) {
-        let Connection { id, protocol, mechanism, ref username, .. } = imported.connection;
+        let Connection { id, protocol, mechanism, username, oauth, kerberos, .. } =
+            imported.connection.clone();
+        let oauth = OAuth { source: oauth.source, aws: oauth.aws, ..Default::default() };
         let login_alone =
-            Connection { id, protocol, mechanism, username: username.clone(), ..Default::default() };
+            Connection { id, protocol, mechanism, username, oauth, kerberos, ..Default::default() };
         if imported.connection == login_alone && protocol.uses_sasl() && !self.bootstrap.trim().is_empty() {
             return self.apply_login(imported);
         }
@@ -191,16 +200,12 @@ impl ConnectionForm {
         self.typed.entry(secret).or_default()
     }
 
-    fn typed(&self, secret: &Secret) -> Option<&str> {
+    pub(super) fn typed(&self, secret: &Secret) -> Option<&str> {
         self.typed.get(secret).map(|value| value.as_str()).filter(|value| !value.is_empty())
     }
 
     pub(super) fn has(&self, secret: &Secret) -> bool {
         self.typed(secret).is_some() || self.stored.contains(secret)
-    }
-
-    fn uses_password(&self) -> bool {
-        self.connection.protocol.uses_sasl() && !(self.connection.uses_oauth() && self.uses_token_command)
     }
 
     /// A blank name defaults to the first broker's host.
@@ -223,25 +228,6 @@ impl ConnectionForm {
         Ok(parse_addresses(&self.bootstrap)?.iter().map(ToString::to_string).collect())
     }
 
-    pub fn checked_username(&self) -> Result<String, String> {
-        match self.connection.username.trim() {
-            _ if !self.uses_password() => Ok(String::new()),
-            "" if self.connection.mechanism == Mechanism::OAuthBearer => {
-                Err("A login needs a client id".to_owned())
-            }
-            "" => Err("A login needs a user name".to_owned()),
-            name => Ok(name.to_owned()),
-        }
-    }
-
-    pub fn checked_password(&self) -> Result<(), String> {
-        match self.connection.mechanism {
-            _ if !self.uses_password() || self.has(&Secret::Password) => Ok(()),
-            Mechanism::OAuthBearer => Err("A login needs a client secret".to_owned()),
-            _ => Err("A login needs a password".to_owned()),
-        }
-    }
-
     /// Shows the command from the keyring for editing, unless another one has been typed meanwhile.
     pub fn show_token_command(&mut self, command: &str) {
         if self.stored.remove(&Secret::TokenCommand) && self.connection.oauth.token_command.is_empty() {
@@ -258,27 +244,9 @@ impl ConnectionForm {
         if self.is_stored_url(url, &secret) { Ok(url.trim().to_owned()) } else { check_url(url) }
     }
 
-    /// The endpoint or the command, without the extensions.
-    pub fn checked_token_source(&self) -> Result<OAuth, String> {
-        let oauth = &self.connection.oauth;
-        match oauth.token_command.trim() {
-            _ if !self.connection.uses_oauth() => Ok(OAuth::default()),
-            "" if self.uses_token_command && !self.stored.contains(&Secret::TokenCommand) => {
-                Err("Give a command that prints a token".to_owned())
-            }
-            command if self.uses_token_command => {
-                Ok(OAuth { token_command: command.to_owned(), ..Default::default() })
-            }
-            _ => Ok(OAuth {
-                token_url: self.checked_url(&oauth.token_url, Secret::TokenUrl)?,
-                scope: oauth.scope.trim().to_owned(),
-                ..Default::default()
-            }),
-        }
-    }
-
     pub fn checked_extensions(&self) -> Result<BTreeMap<String, String>, String> {
-        parse_extensions(if self.connection.uses_oauth() { &self.extensions } else { "" })
+        let is_offered = self.login() == Login::Sasl(Mechanism::OAuthBearer) && self.connection.uses_oauth();
+        parse_extensions(if is_offered { &self.extensions } else { "" })
     }
 
     pub fn checked_partitions_max(&self) -> Result<i64, String> {
@@ -341,9 +309,7 @@ impl ConnectionForm {
     pub fn uses_stores(&self) -> bool {
         let is_https = |url: &str| url.trim().starts_with("https:");
         let connection = &self.connection;
-        connection.protocol.uses_tls()
-            || is_https(&self.registry.url)
-            || connection.uses_oauth() && is_https(&connection.oauth.token_url)
+        connection.protocol.uses_tls() || is_https(&self.registry.url) || self.uses_https_token_endpoint()
     }
 
     pub fn request(&self, saved: &[Connection]) -> Result<ConnectionRequest, String> {
@@ -363,6 +329,7 @@ impl ConnectionForm {
             bootstrap: self.checked_bootstrap()?,
             username: self.checked_username()?,
             oauth: OAuth { extensions: self.checked_extensions()?, ..self.checked_token_source()? },
+            kerberos: self.checked_kerberos()?,
             ca_file: path(&self.ca_file),
             tls: if self.uses_stores() { tls } else { Tls::default() },
             registry: self.checked_registry()?,
@@ -377,11 +344,10 @@ impl ConnectionForm {
             (Secret::KeyStorePassword, has_identity),
             (Secret::KeyPassword, has_identity),
             (Secret::Key, has_identity && connection.tls.key_file.is_none()),
-            (Secret::TokenCommand, connection.uses_oauth() && self.uses_token_command),
-            (Secret::TokenUrl, self.is_stored_url(&connection.oauth.token_url, &Secret::TokenUrl)),
         ];
         connection.secrets = uses
             .into_iter()
+            .chain(self.token_secrets(&connection.oauth))
             .chain(connection.registry.iter().flat_map(|registry| self.registry_secrets(registry)))
             .filter(|(secret, is_used)| *is_used && self.has(secret))
             .map(|(secret, _)| secret)

@@ -2,9 +2,12 @@
 
 mod access;
 mod address;
+mod event_hubs;
 mod fields;
 mod form;
 mod import;
+mod login_form;
+mod logins;
 mod migration;
 mod registry;
 mod registry_form;
@@ -23,14 +26,18 @@ use uuid::Uuid;
 
 pub use access::{Access, Capabilities};
 pub use address::{Address, parse_addresses};
+pub use event_hubs::{azure_namespace, mentions_connection_string};
 pub use fields::{is_secret_property, typed_path};
 pub use form::{ConnectionForm, ConnectionRequest, QuotaChoice};
 pub use import::{Imported, Profiles, import_file, import_text};
+pub use login_form::Login;
+pub use logins::{Assertion, AwsLogin, Kerberos, TokenSource, aws_region_in, is_aws_region};
 pub use registry::{Registry, RegistryLogin};
 pub use sandbox::sandbox_access;
 pub use saving::{change_connections, remove_secrets, store_secrets};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};
 pub use security::Security;
+pub(in crate::client) use stores::signing_key;
 pub use urls::public_url;
 
 use crate::common::configs::PlanLimits;
@@ -48,11 +55,13 @@ pub struct Connection {
     /// Used only with the SASL protocols, as is the user name.
     #[serde(default)]
     pub mechanism: Mechanism,
-    /// With OAUTHBEARER, the client id; the password is then the client secret.
+    /// With OAUTHBEARER, the client id; the password is then the client secret. With Kerberos, the principal.
     #[serde(default)]
     pub username: String,
     #[serde(default)]
     pub oauth: OAuth,
+    #[serde(default)]
+    pub kerberos: Kerberos,
     /// Certificates to trust in place of the system's: PEM, DER, PKCS12 or JKS.
     #[serde(default)]
     pub ca_file: Option<PathBuf>,
@@ -84,7 +93,9 @@ impl Connection {
     }
 
     pub fn needs_password(&self) -> bool {
-        self.protocol.uses_sasl() && !(self.uses_oauth() && self.has_token_command())
+        self.protocol.uses_sasl()
+            && !self.uses_kerberos()
+            && self.token_source().is_none_or(|source| source == TokenSource::ClientSecret)
     }
 
     pub fn has_token_command(&self) -> bool {
@@ -146,12 +157,23 @@ impl Connection {
     }
 }
 
-/// Where OAUTHBEARER's tokens come from: the command if there is one, and otherwise the endpoint.
+/// OAUTHBEARER's settings. Each source of tokens uses only some of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OAuth {
+    pub source: TokenSource,
     pub token_url: String,
     pub scope: String,
+    /// RFC 6749 asks for this, but Kafka's clients do it only on request.
+    pub url_encodes_secret: bool,
+    /// The endpoint's own CA, as a path or from inside an imported file.
+    pub ca_file: String,
+    pub ca_pem: String,
+    /// The token, the assertion or the signing key, as the source says.
+    pub file: String,
+    pub assertion: Assertion,
+    pub aws: AwsLogin,
+    pub azure_tenant: String,
     /// Saved here only by format 1, and until a keyring takes it as [`Secret::TokenCommand`].
     #[serde(skip_serializing_if = "String::is_empty")]
     pub token_command: String,
@@ -257,10 +279,13 @@ pub enum Mechanism {
     ScramSha512,
     #[serde(rename = "OAUTHBEARER")]
     OAuthBearer,
+    #[serde(rename = "GSSAPI")]
+    Gssapi,
 }
 
 impl Mechanism {
-    pub const ALL: [Self; 4] = [Self::Plain, Self::ScramSha256, Self::ScramSha512, Self::OAuthBearer];
+    pub const ALL: [Self; 5] =
+        [Self::Plain, Self::ScramSha256, Self::ScramSha512, Self::OAuthBearer, Self::Gssapi];
 
     /// As `sasl.mechanism` spells it.
     pub fn name(self) -> &'static str {
@@ -269,6 +294,7 @@ impl Mechanism {
             Self::ScramSha256 => "SCRAM-SHA-256",
             Self::ScramSha512 => "SCRAM-SHA-512",
             Self::OAuthBearer => "OAUTHBEARER",
+            Self::Gssapi => "GSSAPI",
         }
     }
 }

@@ -29,6 +29,10 @@ pub enum Secret {
     TokenCommand,
     /// The whole URL, if part of it may be a secret. The connection holds the rest.
     TokenUrl,
+    TokenTrustStorePassword,
+    /// The key that signs OAuth assertions, if it came inside an imported file.
+    SigningKey,
+    SigningKeyPassword,
     RegistryUrl,
     RegistryTokenUrl,
     RegistryTrustStorePassword,
@@ -64,6 +68,9 @@ impl Secret {
             Self::Key => "private key",
             Self::TokenCommand => "token command",
             Self::TokenUrl => "token endpoint URL",
+            Self::TokenTrustStorePassword => "token endpoint trust store password",
+            Self::SigningKey => "signing key",
+            Self::SigningKeyPassword => "signing key password",
             Self::RegistryUrl => "registry URL",
             Self::RegistryTokenUrl => "registry token endpoint URL",
             Self::RegistryTrustStorePassword => "registry trust store password",

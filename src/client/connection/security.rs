@@ -12,6 +12,8 @@ use crate::client::error::ClusterError;
 pub struct Security {
     /// From the connection's CA file. Empty if the connection names none.
     pub custom_roots: Vec<X509>,
+    /// If there are any, the token endpoint is checked against these alone.
+    pub token_endpoint_roots: Vec<X509>,
     pub identity: Option<Identity>,
     /// Applies to brokers only. A registry's or a token endpoint's host name is always checked.
     pub checks_host_name: bool,
@@ -25,6 +27,7 @@ impl Security {
         let tls = &access.connection.tls;
         Ok(Self {
             custom_roots: stores::roots(access)?,
+            token_endpoint_roots: stores::token_endpoint_roots(access)?,
             identity: stores::identity(access)?,
             checks_host_name: !tls.skips_host_check,
             needs_tls_1_3: tls.needs_tls_1_3,

@@ -24,6 +24,19 @@ impl Session {
             let system = if adds_system_roots { security.system_roots() } else { &[] };
             RootCerts::new_with_certs(&for_ureq(security.custom_roots.iter().chain(system)))
         };
+        self.agent_trusting(roots, url)
+    }
+
+    /// Like [`Self::http_agent`], but a CA that is given for the token endpoint is the only one.
+    pub(super) fn token_endpoint_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
+        match &self.security()?.token_endpoint_roots[..] {
+            [] => self.http_agent(url, true),
+            roots => self.agent_trusting(RootCerts::new_with_certs(&for_ureq(roots)), url),
+        }
+    }
+
+    fn agent_trusting(&self, roots: RootCerts, url: &str) -> Result<ureq::Agent, ClusterError> {
+        let security = self.security()?;
         let identity = security.identity.as_ref().and_then(|identity| {
             let key = PrivateKey::from_pem(identity.key_pem().as_bytes()).ok()?;
             Some(ClientCert::new_with_certs(

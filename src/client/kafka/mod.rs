@@ -7,6 +7,7 @@ mod configs;
 mod direct;
 mod figures;
 mod http;
+mod kerberos;
 mod librdkafka;
 mod listing;
 mod offsets;
@@ -14,12 +15,15 @@ mod producer_choice;
 mod records;
 mod retry;
 mod session;
+mod tokens;
 
 use std::sync::Arc;
 
 pub use configs::{ConfigChange, Resource};
 pub use direct::{Link, Stage, Target};
 pub use http::describe_failure;
+#[cfg(feature = "kerberos")]
+pub use kerberos::serve_kerberos;
 
 pub use cache::{PolledRequest, RecordLocation};
 pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
@@ -31,6 +35,8 @@ pub use records::{
 };
 pub use retry::{Retry, is_handover, needs_new_leader, retry_during_handover};
 pub use session::Session;
+#[cfg(any(test, fuzzing))]
+pub use tokens::aws::profiles::Profile as AwsProfile;
 
 use crate::client::connection::{Access, Capabilities};
 use crate::client::error::ClusterError;

@@ -10,9 +10,11 @@ pub enum ProducerChoice {
     Direct(Fallback),
 }
 
-/// Why librdkafka cannot send. The first four hold for a whole connection.
+/// Why librdkafka cannot send. All but the last two hold for a whole connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fallback {
+    /// librdkafka is built without Kerberos, for which it needs Cyrus SASL.
+    Kerberos,
     /// The rdkafka crate cannot pass SASL extensions along with a token.
     SaslExtensions,
     /// The rdkafka crate connects only to the addresses that brokers advertise.
@@ -40,6 +42,9 @@ impl Session {
 
     fn connection_fallback(&self) -> Result<Option<Fallback>, ClusterError> {
         let connection = &self.access.connection;
+        if connection.uses_kerberos() {
+            return Ok(Some(Fallback::Kerberos));
+        }
         if connection.uses_oauth() && !connection.oauth.extensions.is_empty() {
             return Ok(Some(Fallback::SaslExtensions));
         }

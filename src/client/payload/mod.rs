@@ -36,7 +36,7 @@ pub use document::Document;
 pub use encode::{Encoder, parse_hex};
 pub use format::Format;
 pub use framing::{Framed, SchemaId, Side};
-pub use jq::{Expression, JqOutcome, Process, Projection, serve_jq, set_jq_program};
+pub use jq::{Expression, JqOutcome, Process, Projection, serve_jq};
 pub use json::{Members, Token, push_string, tokens, with_plain_letters};
 pub use json_schema::JsonSchema;
 pub use number::Number;

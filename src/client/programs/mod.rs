@@ -6,6 +6,9 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::sync::OnceLock;
+
+static OWN_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// A program, by its path or by the name that the user would type in a terminal. It gets the environment
 /// of that terminal, and opens no console window.
@@ -18,6 +21,21 @@ pub fn program(name: impl AsRef<OsStr>) -> Command {
     command.envs(environment::of_login_shell());
     hide_console(&mut command);
     command
+}
+
+/// Hubdeck itself, for work that needs a process of its own.
+pub fn own_program() -> io::Result<Command> {
+    Ok(program(match OWN_PROGRAM.get() {
+        Some(path) => path.clone(),
+        // This still works after an upgrade has replaced the file.
+        None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
+        None => std::env::current_exe()?,
+    }))
+}
+
+/// Names the `hubdeck` binary, for use from another program, such as a test.
+pub fn set_own_program(path: PathBuf) {
+    let _ = OWN_PROGRAM.set(path);
 }
 
 /// A command line that the user wrote, for `sh` or `cmd` to run exactly as written.

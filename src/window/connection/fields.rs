@@ -2,9 +2,8 @@
 
 use egui::Ui;
 
-use crate::client::connection::{
-    Colour, Connection, ConnectionForm, Mechanism, Protocol, QuotaChoice, Secret,
-};
+use super::login::{login_ui, token_endpoint_ca_ui};
+use crate::client::connection::{Colour, Connection, ConnectionForm, Protocol, QuotaChoice, Secret};
 use crate::window::theme::{CONTROL_HEIGHT, palette};
 use crate::window::widgets::{
     Button, Field, Input, Modal, PathField, PickerKind, checkbox, row, segmented, swatch, text,
@@ -54,13 +53,7 @@ pub fn cluster_ui(ui: &mut Ui, form: &mut ConnectionForm, saved: &[Connection]) 
     let protocols = Protocol::ALL.map(|protocol| (protocol, protocol.name()));
     choice_ui(ui, Field::default().hint(about), "Security", &mut form.connection.protocol, &protocols);
     if form.connection.protocol.uses_sasl() {
-        let mechanisms = Mechanism::ALL.map(|mechanism| (mechanism, mechanism.name()));
-        choice_ui(ui, Field::default(), "Mechanism", &mut form.connection.mechanism, &mechanisms);
-        if form.connection.uses_oauth() {
-            oauth_ui(ui, form)
-        } else {
-            login_ui(ui, form, ["User name", "Password"])
-        }
+        login_ui(ui, form);
     }
 }
 
@@ -74,48 +67,6 @@ fn colour_and_read_only_ui(ui: &mut Ui, connection: &mut Connection) {
     }
     ui.add_space(14.0);
     checkbox(ui, &mut connection.is_read_only, "Read-only");
-}
-
-fn login_ui(ui: &mut Ui, form: &mut ConnectionForm, [user, password]: [&str; 2]) {
-    ui.columns_const(|[left, right]| {
-        Field::checked(form.checked_username()).input(left, Input::new(user, &mut form.connection.username));
-        let field =
-            Field::checked(form.checked_password()).hint("Stored in the system keyring, never in a file");
-        secret_ui(right, field, password, form, Secret::Password);
-    });
-}
-
-fn oauth_ui(ui: &mut Ui, form: &mut ConnectionForm) {
-    let sources = [(false, "Client credentials"), (true, "A command")];
-    choice_ui(ui, Field::default(), "Token from", &mut form.uses_token_command, &sources);
-    let field = Field::checked(form.checked_token_source()).validate_on_blur();
-    if form.uses_token_command {
-        let field = field.hint(
-            "The command must print a token, or JSON with access_token. This also works for MSK IAM. The command is stored in the keyring",
-        );
-        let placeholder = if form.stored.contains(&Secret::TokenCommand) { "Unchanged" } else { "" };
-        let input = Input::new("Token command", &mut form.connection.oauth.token_command);
-        field.input(ui, input.placeholder(placeholder).mono());
-    } else {
-        let is_stored = form.is_stored_url(&form.connection.oauth.token_url, &Secret::TokenUrl);
-        let field = if is_stored { field.hint(REST_IS_STORED) } else { field };
-        ui.columns_const(|[left, right]| {
-            field.input(
-                left,
-                Input::new("Token endpoint", &mut form.connection.oauth.token_url).placeholder("https://"),
-            );
-            Field::default()
-                .input(right, Input::new("Scope", &mut form.connection.oauth.scope).placeholder("None"));
-        });
-        login_ui(ui, form, ["Client id", "Client secret"]);
-    }
-    let input = Field::checked(form.checked_extensions()).validate_on_blur();
-    input.input(
-        ui,
-        Input::new("SASL extensions", &mut form.extensions)
-            .placeholder("Such as logicalCluster=lkc-1, identityPoolId=pool-2")
-            .mono(),
-    );
 }
 
 /// `imported` is a certificate that came inside an imported file, and is used while there is no path.
@@ -180,6 +131,9 @@ pub fn certificates_ui(ui: &mut Ui, form: &mut ConnectionForm) {
                 Secret::KeyPassword,
             );
         });
+    }
+    if form.uses_https_token_endpoint() {
+        token_endpoint_ca_ui(ui, form);
     }
 }
 

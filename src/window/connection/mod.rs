@@ -2,6 +2,7 @@
 
 mod actions;
 mod fields;
+mod login;
 mod profiles;
 mod registry;
 mod remove;
@@ -17,8 +18,8 @@ pub use remove::RemoveConnection;
 
 use crate::client::check::{Outcome, Step};
 use crate::client::connection::{
-    Connection, ConnectionForm, Imported, Profiles, QuotaChoice, Secret, Secrets, import_file, import_text,
-    typed_path,
+    Connection, ConnectionForm, Imported, Login, Profiles, QuotaChoice, Secret, Secrets, import_file,
+    import_text, mentions_connection_string, typed_path,
 };
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::window::console::{Answer, CheckSteps, Dialog, Flow, Scene, Task, TaskState};
@@ -101,13 +102,19 @@ impl ConnectionDialog {
         let missing =
             dialog.form.stored.extract_if(.., |secret| secret.is_missing_in(failure, connection.id)).next();
         dialog.tab = match missing {
-            None | Some(Secret::Password | Secret::TokenCommand | Secret::TokenUrl) => Tab::Cluster,
+            None
+            | Some(Secret::Password | Secret::TokenCommand | Secret::TokenUrl | Secret::SigningKeyPassword) => {
+                Tab::Cluster
+            }
 
             Some(Secret::Property(_)) => Tab::Advanced,
-            Some(Secret::Key | Secret::RegistryKey) => Tab::Import,
-            Some(Secret::TrustStorePassword | Secret::KeyStorePassword | Secret::KeyPassword) => {
-                Tab::Certificates
-            }
+            Some(Secret::Key | Secret::RegistryKey | Secret::SigningKey) => Tab::Import,
+            Some(
+                Secret::TrustStorePassword
+                | Secret::KeyStorePassword
+                | Secret::KeyPassword
+                | Secret::TokenTrustStorePassword,
+            ) => Tab::Certificates,
             Some(_) => Tab::Registry,
         };
         dialog
@@ -121,12 +128,16 @@ impl ConnectionDialog {
     /// Imports a file dropped on the dialog, or client settings pasted on the Cluster tab.
     fn accept_dropped_or_pasted(&mut self, ctx: &Context) {
         let takes_paste = self.tab == Tab::Cluster;
+        // A new key for a known namespace goes into its field, so that the other settings stay.
+        let has_namespace =
+            self.form.login() == Login::AzureConnectionString && !self.form.bootstrap.trim().is_empty();
         ctx.input_mut(|input| {
             let is_settings = |text: &str| {
                 text.contains("kafka_brokers_sasl")
                     || text.contains("bootstrap.servers")
                     || text.contains("bootstrap-servers")
                     || text.contains("LoginModule")
+                    || mentions_connection_string(text) && !has_namespace
             };
             let mut pastes = input.events.extract_if(
                 ..,
@@ -217,7 +228,7 @@ impl ConnectionDialog {
         }
         text::subdued(
             ui,
-            "You can import Message Hub or Event Streams credentials, client.properties, application.yml, jaas.conf, or librdkafka or kcat settings. You can also drop a file on the window.",
+            "You can import Message Hub or Event Streams credentials, an Event Hubs connection string, client.properties, application.yml, jaas.conf, or librdkafka or kcat settings. You can also drop a file on the window.",
         );
         if PathField::new("File", PickerKind::Open).show(ui, &mut self.path) {
             self.pasted.clear();
@@ -290,7 +301,13 @@ impl ConnectionDialog {
             .and(form.checked_password())
             .and(form.checked_token_source())
             .and(form.checked_extensions());
-        if form.checked_name(saved).and(form.checked_bootstrap()).and(login).is_err() {
+        if form
+            .checked_name(saved)
+            .and(form.checked_bootstrap())
+            .and(login)
+            .and(form.checked_kerberos())
+            .is_err()
+        {
             Tab::Cluster
         } else if form.checked_registry().is_err() {
             Tab::Registry

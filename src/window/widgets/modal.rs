@@ -106,6 +106,11 @@ impl<'a> Modal<'a> {
         has_just_opened(ctx)
     }
 
+    /// Whether the user has tried to submit the open dialog.
+    pub fn was_attempted(ctx: &Context) -> bool {
+        was_attempted(ctx)
+    }
+
     /// For overlays that are not modals: stops the page from handling keys in this pass.
     pub fn capture_keys(ctx: &Context) {
         update(ctx, |state| state.last_pass = ctx.cumulative_pass_nr());

@@ -75,7 +75,7 @@ fn each_mistake_in_a_connection_is_named() {
     };
     start_adding_secure(&mut window, "PLAIN", "wrong");
     test(&mut window, "rejected the user name alice or its password (PLAIN)");
-    window.click("SCRAM-SHA-512");
+    window.choose("Login", "SCRAM-SHA-512");
     test(&mut window, "rejected the user name alice or its password (SCRAM-SHA-512)");
     window.click("SSL");
     test(&mut window, "requires a login");

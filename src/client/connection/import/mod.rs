@@ -4,7 +4,11 @@
 //! message repeats a value, which may be a secret.
 
 mod credentials;
+mod event_hubs;
 mod jaas;
+#[cfg(test)]
+mod login_tests;
+mod logins;
 mod names;
 #[cfg(test)]
 mod profile_tests;
@@ -206,7 +210,9 @@ fn import(text: &str, folder: Option<&Path>, is_yaml: bool) -> Result<Profiles, 
     let text = Zeroizing::new(text);
     let bare = without_lines(&text, &["#", "```", "// "]);
     let one_part = |settings| vec![Part { section: None, settings }];
-    let mut profiles = if credentials::is_json(&bare) {
+    let mut profiles = if event_hubs::is_connection_string(&bare) {
+        event_hubs::read(&bare)?
+    } else if credentials::is_json(&bare) {
         credentials::read(&bare, folder)?
     } else if is_yaml || yaml::is_nested(&text) {
         Profiles::of(yaml::parse(&without_lines(&text, &["```"]))?, folder)?

@@ -44,18 +44,49 @@ const KNOWN: &[&[&str]] = &[
     &[
         "sasl.username",
         "jaas.options.username",
+        "jaas.options.client.id",
         "sasl.oauthbearer.client.id",
         "sasl.oauthbearer.client.credentials.client.id",
     ],
     &[
         "sasl.password",
         "jaas.options.password",
+        "jaas.options.client.secret",
         "sasl.oauthbearer.client.secret",
         "sasl.oauthbearer.client.credentials.client.secret",
     ],
     &[TOKEN_URL],
-    &["sasl.oauthbearer.scope"],
+    &["sasl.oauthbearer.scope", "jaas.options.scope"],
     &["sasl.oauthbearer.extensions"],
+    &["sasl.oauthbearer.header.urlencode"],
+    &["sasl.oauthbearer.grant.type"],
+    &["sasl.oauthbearer.jwt.retriever.class"],
+    &["sasl.oauthbearer.assertion.file"],
+    &["sasl.oauthbearer.assertion.private.key.file"],
+    &["sasl.oauthbearer.assertion.private.key.pem"],
+    &["sasl.oauthbearer.assertion.private.key.passphrase"],
+    &["sasl.oauthbearer.assertion.template.file", "sasl.oauthbearer.assertion.jwt.template.file"],
+    &["sasl.oauthbearer.assertion.claim.iss"],
+    &["sasl.oauthbearer.assertion.claim.sub"],
+    &["sasl.oauthbearer.assertion.claim.aud"],
+    &["sasl.oauthbearer.assertion.claim.exp.seconds"],
+    &["sasl.oauthbearer.metadata.authentication.type"],
+    &["sasl.oauthbearer.config"],
+    &["enable.sasl.oauthbearer.unsecure.jwt"],
+    &["https.ca.location"],
+    &["https.ca.pem"],
+    &["sasl.login.callback.handler.class"],
+    &["sasl.client.callback.handler.class"],
+    &["sasl.kerberos.service.name", "jaas.options.service.name"],
+    &["sasl.kerberos.principal", "jaas.options.principal"],
+    &["sasl.kerberos.keytab", "jaas.options.key.tab"],
+    &["jaas.options.use.key.tab"],
+    &["jaas.options.ticket.cache"],
+    &["jaas.options.aws.profile.name"],
+    &["jaas.options.aws.role.arn"],
+    &["jaas.options.aws.role.session.name"],
+    &["jaas.options.aws.role.external.id"],
+    &["jaas.options.unsecured.login.string.claim.sub"],
     &["ssl.truststore.location", "ssl.ca.location"],
     &["ssl.truststore.certificates", "ssl.ca.pem"],
     &["ssl.truststore.password"],
@@ -191,6 +222,11 @@ impl Setting {
         }
     }
 
+    /// Whether the value is a path, in which a backslash may be Windows' separator.
+    pub fn is_path(&self) -> bool {
+        ["location", ".file", "keytab", "ticket.cache"].iter().any(|end| self.name.ends_with(end))
+    }
+
     /// Whether the setting is part of the registry's login or stores.
     pub fn is_for_registry(&self) -> bool {
         ["basic.auth.", "bearer.auth.", REGISTRY_STORES].iter().any(|start| self.name.starts_with(start))
@@ -204,7 +240,11 @@ impl Setting {
     /// Whether the setting is part of the login to the brokers.
     pub fn is_login(&self) -> bool {
         ["sasl.jaas.config", "sasl.username", "sasl.password"].contains(&self.name)
-            || self.name.starts_with("ssl.key")
+            || ["ssl.key", "sasl.oauthbearer.assertion.", "jaas.options."]
+                .iter()
+                .any(|start| self.name.starts_with(start))
+            || ["sasl.kerberos.principal", "sasl.kerberos.keytab"].contains(&self.name)
+            || self.name == TOKEN_URL && self.value.to_lowercase().starts_with("file:")
     }
 }
 

@@ -104,7 +104,7 @@ pub fn parse(text: &str, first_line: usize, subject: &str) -> Result<Vec<Setting
         setting.value = if is_literal {
             value.to_owned()
         } else {
-            unescape(value, setting.name.ends_with("location")).ok_or_else(|| {
+            unescape(value, setting.is_path()).ok_or_else(|| {
                 format!("Line {number}: \\u must be followed by four hex digits; write a backslash as \\\\")
             })?
         };

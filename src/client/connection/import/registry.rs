@@ -9,7 +9,7 @@ use super::names::{REGISTRY_LOGIN, REGISTRY_STORES, REGISTRY_TOKEN_URL, Setting}
 use super::settings::{self, check_filled_in};
 use crate::client::connection::registry::STORE_SECRETS;
 use crate::client::connection::urls::check_url;
-use crate::client::connection::{Registry, RegistryLogin, Secret};
+use crate::client::connection::{Registry, RegistryLogin, Secret, TokenSource};
 
 const BASIC_SOURCE: &str = "basic.auth.credentials.source";
 const BEARER_SOURCE: &str = "bearer.auth.credentials.source";
@@ -122,10 +122,11 @@ fn read_bearer(
         }
         "SASL_OAUTHBEARER_INHERIT" => {
             let (brokers, oauth) = (&imported.connection, &imported.connection.oauth);
-            if !brokers.uses_oauth() || oauth.token_url.is_empty() {
-                return Err(
-                    settings.problem(BEARER_SOURCE, "The brokers' login has no token endpoint to inherit")
-                );
+            if brokers.token_source() != Some(TokenSource::ClientSecret) || oauth.token_url.is_empty() {
+                return Err(settings.problem(
+                    BEARER_SOURCE,
+                    "The brokers' login has no token endpoint and client secret to inherit",
+                ));
             }
             registry.login = RegistryLogin::OAuth;
             (registry.username, registry.token_url, registry.scope) =

@@ -2,19 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
 use secrecy::zeroize::Zeroizing;
 
-use super::names::{BROKERS, HOST_CHECK, PROTOCOL, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL};
+use super::logins::{Logins, setting_of_option};
+use super::names::{BROKERS, HOST_CHECK, PROTOCOL, REGISTRY_URL, Setting, TLS_VERSIONS};
 use super::{Imported, jaas, registry, unknown};
 use crate::client::connection::address::parse_addresses;
 use crate::client::connection::fields::{parse_extensions, typed_path};
 use crate::client::connection::secrets::Secret;
+use crate::client::connection::stores::certificates_in;
 use crate::client::connection::urls::check_url;
-use crate::client::connection::{Mechanism, Protocol, Registry};
-
-const KERBEROS: &str =
-    "Kerberos (GSSAPI) is not supported. Ask the cluster's admin for a SCRAM, OAuth or certificate login";
+use crate::client::connection::{Mechanism, Protocol, Registry, TokenSource};
 
 #[derive(Default)]
 struct Importer<'a> {
@@ -29,6 +27,9 @@ struct Importer<'a> {
     needs_tls_1_3: Option<bool>,
     /// The mechanism that the JAAS login module implies.
     module: Option<Mechanism>,
+    logins: Logins,
+    /// Classes that would fetch a token, which Hubdeck cannot run.
+    handlers: Vec<String>,
     registry: Registry,
     /// The `user:password` in the registry's address.
     registry_login: String,
@@ -51,7 +52,7 @@ pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, Str
         ));
     }
     let registry_login = Zeroizing::new(std::mem::take(&mut importer.registry_login));
-    let mut imported = importer.finish();
+    let mut imported = importer.finish()?;
     registry::read(&mut imported, settings, &registry_login, folder)?;
     imported.dropped.extend(unknown::list(settings, imported.connection.protocol)?);
     Ok(imported)
@@ -104,16 +105,24 @@ pub fn check_filled_in(value: &str) -> Result<&str, String> {
     }
 }
 
-fn is_only_certificates(text: &str) -> bool {
-    let block =
-        r"\s*-----BEGIN CERTIFICATE-----[A-Za-z0-9+/\s\\]+={0,2}[\s\\n]*-----END CERTIFICATE-----(\\n)?";
-    Regex::new(&format!(r"^({block})*\s*$")).is_ok_and(|blocks| blocks.is_match(text))
-}
-
 fn is_network_path(text: &str) -> bool {
     let path =
         text.trim().trim_matches(['"', '\'']).trim_start_matches("file://").trim_start_matches("file:");
     path.chars().take(2).filter(|letter| "/\\".contains(*letter)).count() == 2 || path.starts_with("\\?")
+}
+
+/// The file that a setting names. Relative paths start in `folder`.
+pub fn local_path(value: &str, folder: Option<&Path>) -> Result<Option<PathBuf>, String> {
+    // On Windows, just looking at a network path logs in to its host.
+    if is_network_path(value) {
+        return Err("This is a network path. Copy the file to this computer, and give that path".into());
+    }
+    // Spring's class path starts in the folder that holds application.yml.
+    let path = value.strip_prefix("classpath:").map(|path| path.trim_start_matches(['/', '\\']));
+    let path = path.unwrap_or(value.trim_start_matches("file://").trim_start_matches("file:"));
+    // A URL has a slash before the drive, as in file:///C:/token.
+    let has_drive = value.starts_with("file:") && path.starts_with('/') && path.get(2..3) == Some(":");
+    Ok(typed_path(if has_drive { &path[1..] } else { path }, folder))
 }
 
 impl Importer<'_> {
@@ -169,22 +178,21 @@ impl Importer<'_> {
                 set_once(&mut self.protocol, named)?;
             }
             "sasl.mechanism" => {
-                let name = value.to_uppercase().replace('_', "-").replace("AWS-MSK-IAM", "OAUTHBEARER");
+                let name = value.to_uppercase().replace('_', "-");
+                // MSK takes the same signature as an OAUTHBEARER token.
+                self.logins.mentions_aws |= name == "AWS-MSK-IAM";
+                let name = name.replace("AWS-MSK-IAM", "OAUTHBEARER");
                 let known = Mechanism::ALL.into_iter().find(|mechanism| mechanism.name() == name);
-                let problem = if name == "GSSAPI" {
-                    KERBEROS
-                } else {
-                    "The mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
-                };
+                let problem = "The mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI or AWS_MSK_IAM";
                 set_once(&mut self.mechanism, known.ok_or(problem)?)?;
             }
             "sasl.jaas.config" | "jaas.login.module" => self.apply_jaas(setting)?,
             "sasl.username" => check_filled_in(value)?.clone_into(&mut connection.username),
             "sasl.password" => self.imported.keep(Secret::Password, check_filled_in(value)?),
-            TOKEN_URL => connection.oauth.token_url = check_url(value)?,
-            "sasl.oauthbearer.scope" => value.clone_into(&mut connection.oauth.scope),
-            "sasl.oauthbearer.extensions" => connection.oauth.extensions = parse_extensions(value)?,
-            _ => {}
+            name => {
+                self.handlers.extend(name.ends_with("handler.class").then(|| setting.label().to_owned()));
+                self.logins.apply(&mut self.imported, (name, value), self.folder)?
+            }
         }
         Ok(())
     }
@@ -198,76 +206,46 @@ impl Importer<'_> {
             ("scram", Mechanism::ScramSha512),
             ("oauth", Mechanism::OAuthBearer),
             ("iamlogin", Mechanism::OAuthBearer),
+            ("krb5", Mechanism::Gssapi),
             ("plain", Mechanism::Plain),
             ("messagehub", Mechanism::Plain),
         ];
-        let problem = if login.module.contains("krb5") {
-            KERBEROS
-        } else {
-            "The login module is not supported. Use a PLAIN, SCRAM or OAUTHBEARER login module"
-        };
+        let problem = "The login module is not supported. Use a PLAIN, SCRAM, OAUTHBEARER, Kerberos or AWS IAM login module";
+        self.logins.mentions_aws |= login.module.contains("iamlogin");
         self.module = Some(modules.iter().find(|(word, _)| login.module.contains(word)).ok_or(problem)?.1);
         for (option, value) in &login.options {
-            let name = match (option.to_lowercase().as_str(), option.strip_prefix("extension_")) {
-                (_, Some(extension)) => {
-                    self.imported
-                        .connection
-                        .oauth
-                        .extensions
-                        .extend(parse_extensions(&format!("{extension}={value}"))?);
-                    continue;
-                }
-                ("servicename", _) => continue,
-                ("username" | "clientid" | "oauth.client.id", _) => "sasl.username",
-                ("password" | "clientsecret" | "oauth.client.secret", _) => "sasl.password",
-                ("scope" | "oauth.scope", _) => "sasl.oauthbearer.scope",
-                ("oauth.token.endpoint.uri", _) => TOKEN_URL,
-                _ => {
-                    self.imported.dropped.push(format!("the login option {option}"));
-                    continue;
-                }
-            };
-            self.apply_login(&Setting::new(setting.line, name, value))?;
+            if let Some(extension) = option.strip_prefix("extension_") {
+                let extensions = &mut self.imported.connection.oauth.extensions;
+                extensions.extend(parse_extensions(&format!("{extension}={value}"))?);
+            } else if let Some(name) = setting_of_option(option) {
+                self.apply_login(&Setting {
+                    name,
+                    value: value.clone(),
+                    ..Setting::new(setting.line, "", "")
+                })?;
+            } else {
+                self.imported.dropped.push(format!("the login option {option}"));
+            }
         }
         Ok(())
     }
 
     fn apply_tls(&mut self, name: &str, value: &str) -> Result<(), String> {
-        let path = || -> Option<PathBuf> {
-            // Spring's class path starts in the folder that holds application.yml.
-            let path = value.strip_prefix("classpath:").map(|path| path.trim_start_matches(['/', '\\']));
-            let path = path.unwrap_or(value.trim_start_matches("file://").trim_start_matches("file:"));
-            typed_path(path, self.folder)
-        };
+        let path = if name.ends_with("location") { local_path(value, self.folder)? } else { None };
         let connection = &mut self.imported.connection;
-        // The value is saved with the connection, so it must not contain a key, or later lines that were
-        // joined to it.
-        let certificates = || {
-            if is_only_certificates(value) {
-                Ok(value.to_owned())
-            } else {
-                Err("The value must contain whole certificates and nothing else. Check where each certificate ends".to_owned())
-            }
-        };
         match name {
-            // On Windows, just looking at a network path logs in to its host.
-            _ if name.ends_with("location") && is_network_path(value) => {
-                return Err(
-                    "This is a network path. Copy the file to this computer, and give that path".into()
-                );
-            }
             "ssl.truststore.location" if value == "probe" => {}
-            "ssl.truststore.location" if path().is_some_and(|path| path.is_dir()) => {
+            "ssl.truststore.location" if path.as_ref().is_some_and(|path| path.is_dir()) => {
                 self.imported.notes.push(
                     "The CA location is a folder, so the system's certificates are trusted instead. Choose a CA file"
                         .to_owned(),
                 );
             }
-            "ssl.truststore.location" => set_once(&mut self.ca_file, path())?,
-            "ssl.keystore.location" => connection.tls.key_store = path(),
-            "ssl.key.location" => connection.tls.key_file = path(),
-            "ssl.truststore.certificates" => connection.tls.ca_pem = certificates()?,
-            "ssl.keystore.certificate.chain" => connection.tls.certificate_pem = certificates()?,
+            "ssl.truststore.location" => set_once(&mut self.ca_file, path)?,
+            "ssl.keystore.location" => connection.tls.key_store = path,
+            "ssl.key.location" => connection.tls.key_file = path,
+            "ssl.truststore.certificates" => connection.tls.ca_pem = certificates_in(value)?,
+            "ssl.keystore.certificate.chain" => connection.tls.certificate_pem = certificates_in(value)?,
             "ssl.keystore.key" => self.imported.keep(Secret::Key, value),
             "ssl.truststore.password" => {
                 self.imported.keep(Secret::TrustStorePassword, check_filled_in(value)?)
@@ -283,11 +261,10 @@ impl Importer<'_> {
         Ok(())
     }
 
-    fn finish(mut self) -> Imported {
+    fn finish(mut self) -> Result<Imported, String> {
         let Imported { connection, secrets, names_protocol, notes, .. } = &mut self.imported;
-        let has_login = self.module.or(self.mechanism).is_some()
-            || !connection.username.is_empty()
-            || secrets.contains_key(&Secret::Password);
+        let has_user = !connection.username.is_empty() || secrets.contains_key(&Secret::Password);
+        let has_login = self.module.or(self.mechanism).is_some() || has_user;
         let assumed = if has_login {
             Protocol::SaslSsl
         } else if self.mentions_tls {
@@ -301,7 +278,9 @@ impl Importer<'_> {
         connection.ca_file = self.ca_file.flatten();
         connection.tls.skips_host_check = self.skips_host_check.unwrap_or_default();
         connection.tls.needs_tls_1_3 = self.needs_tls_1_3.unwrap_or_default();
-        connection.mechanism = self.mechanism.or(self.module).unwrap_or_default();
+        // GSSAPI is the default of Kafka's clients, so their files often leave it out.
+        let implied = (self.logins.mentions_kerberos && !has_user).then_some(Mechanism::Gssapi);
+        connection.mechanism = self.mechanism.or(self.module).or(implied).unwrap_or_default();
         connection.registry = Some(self.registry).filter(|registry| !registry.url.is_empty());
         if !connection.protocol.uses_sasl() {
             connection.username.clear();
@@ -324,15 +303,15 @@ impl Importer<'_> {
                 ),
             ),
             (
-                connection.uses_oauth() && connection.oauth.token_url.is_empty(),
-                "No token endpoint is given. Enter its address, or a command that prints a token".to_owned(),
-            ),
-            (
                 connection.tls.skips_host_check,
                 "The imported settings turn off the check of the brokers' host names".to_owned(),
             ),
         ];
         notes.extend(remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark));
-        self.imported
+        self.logins.finish(&mut self.imported)?;
+        if !matches!(self.imported.connection.oauth.source, TokenSource::Aws | TokenSource::AzureCli) {
+            self.imported.dropped.extend(self.handlers);
+        }
+        Ok(self.imported)
     }
 }

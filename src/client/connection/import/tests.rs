@@ -137,7 +137,7 @@ fn a_mistake_is_named_by_its_line_and_never_by_its_value() {
         ("\n\nsasl.jaas.config=x.PlainLoginModule required password=\"hunter2;", "Line 3"),
         ("KafkaClient {\n x.PlainLoginModule required\n password \"hunter2\";\n};", "Line 3"),
         ("{\n\"api_key\": \"hunter2\"\n\"user\": 1}", "Line 3"),
-        ("sasl.mechanism=GSSAPI", "Kerberos"),
+        ("sasl.mechanism=hunter2", "GSSAPI"),
         ("sasl.password=${hunter2}", "placeholder"),
         ("bootstrap.servers=a:1,\\\nsasl.password=hunter2", "Line 1"),
         ("a.b=c\nssl.ca.pem=-----BEGIN CERTIFICATE-----\nAAAA\nssl.key.password=hunter2", "Line 2"),

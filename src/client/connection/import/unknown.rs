@@ -7,13 +7,21 @@ use super::names::{SECURITY_WORDS, Setting};
 use crate::client::connection::Protocol;
 
 /// Hubdeck detects these by itself. The names have no dots, here and in the next list.
-const IMPLIED: [&str; 8] = [
+const IMPLIED: &[&str] = &[
     "sslprotocol",
     "sslkeystoretype",
     "ssltruststoretype",
     "schemaregistrysslkeystoretype",
     "schemaregistryssltruststoretype",
     "sasloauthbearermethod",
+    "sasloauthbearerassertionalgorithm",
+    "sasloauthbearerassertionclaimjtiinclude",
+    "jaasoptionsuseticketcache",
+    "jaasoptionsstorekey",
+    "jaasoptionsdonotprompt",
+    "jaasoptionsrenewtgt",
+    "jaasoptionsrefreshkrb5config",
+    "jaasoptionsdebug",
     "jaasenabled",
     "jaascontrolflag",
 ];

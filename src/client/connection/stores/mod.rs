@@ -2,6 +2,7 @@
 //! told from its bytes, since names and `ssl.keystore.type` are often wrong.
 
 mod jks;
+mod pem;
 
 use std::io::Read;
 use std::path::Path;
@@ -12,6 +13,8 @@ use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
 use openssl::x509::X509;
 use secrecy::zeroize::Zeroizing;
+
+pub use pem::certificates_in;
 
 use super::access::Access;
 use super::secrets::Secret;
@@ -63,6 +66,30 @@ pub fn roots(access: &Access) -> Result<Vec<X509>, ClusterError> {
     let connection = &access.connection;
     let found = load("CA file", connection.ca_file.as_deref(), &connection.tls.ca_pem, passwords)?;
     Ok(found.map(|found| found.certificates).unwrap_or_default())
+}
+
+pub fn token_endpoint_roots(access: &Access) -> Result<Vec<X509>, ClusterError> {
+    let passwords = Passwords { store: access.secret(&Secret::TokenTrustStorePassword), key: None };
+    let oauth = &access.connection.oauth;
+    let found = load("token endpoint's CA file", given(&oauth.ca_file), &oauth.ca_pem, passwords)?;
+    Ok(found.map(|found| found.certificates).unwrap_or_default())
+}
+
+/// The key that signs OAuth assertions.
+pub fn signing_key(access: &Access) -> Result<PKey<Private>, ClusterError> {
+    let password = access.secret(&Secret::SigningKeyPassword);
+    let (path, inline) = (given(&access.connection.oauth.file), access.secret(&Secret::SigningKey));
+    let found = load("signing key", path, inline, Passwords { store: password, key: Some(password) })?;
+    found.and_then(|found| found.key).ok_or_else(|| {
+        ClusterError::new(
+            ErrorKind::Login,
+            "The signing key's file holds no private key. Choose another file.",
+        )
+    })
+}
+
+fn given(path: &str) -> Option<&Path> {
+    (!path.is_empty()).then(|| Path::new(path))
 }
 
 /// What the keychain on macOS, the certificate store on Windows, or the CA bundle elsewhere trusts.
@@ -141,55 +168,53 @@ fn parse(bytes: &[u8], passwords: Passwords<'_>) -> Result<Contents, String> {
     }
 }
 
-fn parse_pkcs12(store: &Pkcs12, passwords: Passwords<'_>) -> Result<Contents, String> {
-    // Java 8 and OpenSSL 1 encrypt certificates with RC2, which is now in OpenSSL's legacy provider.
+/// Java 8 and OpenSSL 1 encrypt with RC2 and DES, which are now in OpenSSL's legacy provider.
+fn allow_old_ciphers() {
     static OLD_CIPHERS: LazyLock<Option<Provider>> =
         LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
     LazyLock::force(&OLD_CIPHERS);
+}
+
+fn parse_pkcs12(store: &Pkcs12, passwords: Passwords<'_>) -> Result<Contents, String> {
+    allow_old_ciphers();
     // The library panics on a NUL.
     let parsed = store.parse2(&passwords.store.replace('\0', " ")).map_err(|_| WRONG_PASSWORD)?;
     let certificates = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
     Ok(Contents { certificates, key: passwords.key.and(parsed.pkey) })
 }
 
-/// Accepts PEM that an editor, a mail program or a properties file has reformatted.
 fn parse_pem(bytes: &[u8], passwords: Passwords<'_>) -> Result<Contents, String> {
-    // PEM is ASCII, so dropping all else undoes UTF-16, byte-order marks and odd spaces alike.
-    let text: String =
-        bytes.iter().filter(|byte| byte.is_ascii_graphic()).map(|byte| char::from(*byte)).collect();
-    let text = Zeroizing::new(text.replace("\\r", "").replace("\\n", "").replace('\\', ""));
     let mut found = Contents::default();
-    for block in text.split("-----BEGIN").skip(1) {
-        let (label, rest) = block.split_once("-----").unwrap_or((block, ""));
-        let body = rest.split_once("-----END").map(|(body, _)| body);
-        let der = body.and_then(|body| openssl::base64::decode_block(body).ok()).map(Zeroizing::new);
-        if label.ends_with("CERTIFICATE") {
+    for block in pem::blocks(bytes) {
+        if block.is_certificate() {
             let number = found.certificates.len() + 1;
             let damaged = || format!("is damaged in certificate {number}. Get a fresh copy of it.");
-            found.certificates.push(der.and_then(|der| X509::from_der(&der).ok()).ok_or_else(damaged)?);
-        } else if let Some(password) = passwords.key.filter(|_| label.ends_with("PRIVATEKEY")) {
-            let supply = |buffer: &mut [u8]| {
-                let length = password.len().min(buffer.len());
-                buffer[..length].copy_from_slice(&password.as_bytes()[..length]);
-                Ok(length)
-            };
-            let key = match der {
-                Some(der) if label.starts_with("ENCRYPTED") => {
-                    PKey::private_key_from_pkcs8_callback(&der, supply)
-                }
-                Some(der) => PKey::private_key_from_der(&der),
-                // The old kind of encryption has header lines, which need the file as it is.
-                None => PKey::private_key_from_pem_callback(bytes, supply),
-            };
-            let problem = if block.contains("ENCRYPTED") {
-                WRONG_KEY_PASSWORD
-            } else {
-                "has a damaged key. Get a fresh copy of it."
-            };
-            found.key = Some(key.map_err(|_| problem)?);
+            found.certificates.push(block.der.and_then(|der| X509::from_der(&der).ok()).ok_or_else(damaged)?);
+        } else if let Some(password) = passwords.key.filter(|_| block.is_key()) {
+            found.key = Some(parse_pem_key(&block, password)?);
         }
     }
     Ok(found)
+}
+
+fn parse_pem_key(block: &pem::Block, password: &str) -> Result<PKey<Private>, &'static str> {
+    const DAMAGED: &str = "has a damaged key. Get a fresh copy of it.";
+    let (der, pem) = block.der.as_ref().zip(block.to_pem()).ok_or(DAMAGED)?;
+    let supply = |buffer: &mut [u8]| {
+        let length = password.len().min(buffer.len());
+        buffer[..length].copy_from_slice(&password.as_bytes()[..length]);
+        Ok(length)
+    };
+    if block.cipher.is_some() {
+        allow_old_ciphers();
+        return PKey::private_key_from_pem_callback(pem.as_bytes(), supply).map_err(|_| WRONG_KEY_PASSWORD);
+    }
+    // Java does not look at the label to see whether a key is encrypted.
+    let decrypted = PKey::private_key_from_der(der).or_else(|_| {
+        allow_old_ciphers();
+        PKey::private_key_from_pkcs8_callback(der, supply)
+    });
+    decrypted.map_err(|_| if block.is_encrypted() { WRONG_KEY_PASSWORD } else { DAMAGED })
 }
 
 #[cfg(test)]
@@ -225,6 +250,10 @@ mod tests {
             format!("subject=CN = test\n    {}", pem.replace('\n', "\n    ")).into_bytes(),
             pem.replace('\n', "\\n").into_bytes(),
             pem.replace('\n', " ").into_bytes(),
+            pem.replace('\n', "").into_bytes(),
+            pem.replace("-----", "---").replace('=', "").into_bytes(),
+            pem.replace("CERTIFICATE", "X509 CERTIFICATE").into_bytes(),
+            pem.replacen('\n', "\nComment: from the-CA\n\n", 1).into_bytes(),
         ];
         for (number, bytes) in variants.iter().enumerate() {
             assert_eq!(
@@ -246,7 +275,9 @@ mod tests {
             key.private_key_to_pem_pkcs8_passphrase(cipher, "sécret".as_bytes()).unwrap(),
             key.ec_key().unwrap().private_key_to_pem_passphrase(cipher, "sécret".as_bytes()).unwrap(),
         ];
-        for store in stores {
+        let on_one_line =
+            stores[1..].iter().map(|pem| String::from_utf8_lossy(pem).replace('\n', " ").into_bytes());
+        for store in stores.iter().cloned().chain(on_one_line) {
             assert!(read(&store, "sécret").unwrap().key.unwrap().public_eq(&key));
             assert!(read(&store, "wrong\0").err().unwrap().contains("password"));
         }

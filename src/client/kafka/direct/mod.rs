@@ -155,6 +155,7 @@ impl Pool {
                 .map_err(ClusterError::unreachable)?,
             Target::Broker(address) => vec![address.clone()],
         };
+        self.session.check_kerberos_supported()?;
         // The token is fetched before the deadline is set, because a token command may wait for the user.
         if self.session.access.connection.uses_oauth() {
             self.session.token()?;

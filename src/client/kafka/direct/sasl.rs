@@ -1,4 +1,4 @@
-//! Logging in with PLAIN, SCRAM or OAUTHBEARER.
+//! Logging in with PLAIN, SCRAM, OAUTHBEARER or GSSAPI.
 //!
 //! SCRAM is spelled out here because the libraries apply SASLprep to the password, and Kafka does not.
 
@@ -15,6 +15,7 @@ use super::link::Link;
 use crate::client::connection::{Access, Mechanism};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::session::Session;
+use crate::client::kafka::tokens::rejection_advice;
 use crate::common::limits::SCRAM_ITERATIONS_MAX;
 use crate::common::wire::messages::{
     SaslAuthenticateRequestData, SaslAuthenticateResponseData, SaslHandshakeRequestData,
@@ -31,6 +32,7 @@ pub fn log_in(
     handshake(link, mechanism)?;
     let scram_digest = match mechanism {
         Mechanism::OAuthBearer => return send_token(link, session),
+        Mechanism::Gssapi => return send_ticket(link, session, deadline),
         Mechanism::Plain => None,
         Mechanism::ScramSha256 => Some(MessageDigest::sha256()),
         Mechanism::ScramSha512 => Some(MessageDigest::sha512()),
@@ -50,6 +52,9 @@ fn send_password(
             link.call(0..=2, |_| SaslAuthenticateRequestData::default().with_auth_bytes(token.into()))?;
         match response.error_code {
             0 => Ok(response),
+            _ if access.connection.uses_connection_string() => Err(refusal(
+                "Event Hubs rejected the connection string. Copy it again, in case its key has been regenerated.",
+            )),
             // The broker's message is left out, because it could contain a secret.
             _ => Err(refusal(format!(
                 "The cluster rejected the user name {user} or its password ({}). Check both.",
@@ -83,9 +88,27 @@ fn send_token(link: &mut Link, session: &Session) -> Result<Option<Duration>, Cl
         return Ok(lifetime(&response));
     }
     session.forget_token();
-    Err(refusal(
-        "The cluster rejected the token (OAUTHBEARER). Check its scope, audience and issuer, and the SASL extensions.",
-    ))
+    let advice = rejection_advice(&session.access.connection);
+    Err(refusal(format!("The cluster rejected the token (OAUTHBEARER). {advice}")))
+}
+
+fn send_ticket(
+    link: &mut Link,
+    session: &Session,
+    deadline: Instant,
+) -> Result<Option<Duration>, ClusterError> {
+    let (host, mut lasts) = (link.address.host.clone(), None);
+    session.log_in_with_kerberos(&host, deadline, |bytes| {
+        let response = link.call(0..=2, |_| SaslAuthenticateRequestData::default().with_auth_bytes(bytes.into()))?;
+        if response.error_code != 0 {
+            return Err(refusal(format!(
+                "{host} rejected the Kerberos ticket. Check the service name and this computer's clock, and that the cluster accepts your realm."
+            )));
+        }
+        lasts = lifetime(&response);
+        Ok(response.auth_bytes.to_vec())
+    })?;
+    Ok(lasts)
 }
 
 fn handshake(link: &mut Link, mechanism: Mechanism) -> Result<(), ClusterError> {

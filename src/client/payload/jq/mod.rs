@@ -18,7 +18,7 @@ use jaq_core::load::parse::Def;
 use jaq_core::load::{self, Arena, File, Lexer, Loader, Parser};
 use jaq_json::Val;
 
-pub use process::{JqOutcome, Process, set_jq_program};
+pub use process::{JqOutcome, Process};
 pub use projection::Projection;
 pub use worker::serve_jq;
 

@@ -1,8 +1,6 @@
 //! The parent's end of the child process.
 
-use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Stdio};
-use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -11,13 +9,6 @@ use super::worker::{TIMED_OUT, read_frame, write_frame};
 use crate::client::programs;
 use crate::common::limits::{JQ_MEMORY_BYTES_MAX, JQ_RECORD_TIMEOUT};
 use crate::common::units::format_size;
-
-static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
-
-/// Names the `hubdeck` binary, for use from another program, such as a test.
-pub fn set_jq_program(path: PathBuf) {
-    let _ = PROGRAM.set(path);
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JqOutcome {
@@ -52,13 +43,7 @@ pub struct Process {
 
 impl Process {
     pub fn start(expression: &Expression) -> Result<Self, Stop> {
-        let program = match PROGRAM.get() {
-            Some(program) => program.clone(),
-            // This still works after an upgrade has replaced the file.
-            None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
-            None => std::env::current_exe()?,
-        };
-        let mut command = programs::program(program);
+        let mut command = programs::own_program()?;
         command.arg("jq-worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());

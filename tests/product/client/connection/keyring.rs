@@ -103,8 +103,8 @@ fn a_new_token_command_or_token_url_goes_to_the_keyring_and_leaves_it_when_it_is
     let mut window = open_window(home.path(), &keyring);
     let address = window.address();
     window.start_adding_cluster("cloud", &address, "SASL_PLAINTEXT", None);
-    window.click("OAUTHBEARER");
-    window.click("A command");
+    window.choose("Login", "OAUTHBEARER");
+    window.choose("Token from", "A command");
     window.fill("Token command", COMMAND);
     window.click("Save");
     window.see("Saved cloud");
@@ -113,7 +113,7 @@ fn a_new_token_command_or_token_url_goes_to_the_keyring_and_leaves_it_when_it_is
 
     let url = format!("http://{}/token?key=hunter2", issuer.address);
     window.command("Edit connection");
-    window.click("Client credentials");
+    window.choose("Token from", "Client credentials");
     for (field, text) in
         [("Token endpoint", url.as_str()), ("Client id", "robot"), ("Client secret", "wrong")]
     {

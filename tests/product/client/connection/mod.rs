@@ -1,6 +1,8 @@
 //! Importing, checking and logging in, and where a connection's secrets are kept.
 
 mod checks;
+#[cfg(unix)]
+mod clouds;
 mod keyring;
 mod login_broker;
 mod logins;

@@ -1,5 +1,6 @@
 //! Adding and editing a connection, and losing its cluster.
 
+mod logins;
 mod saved;
 
 use std::path::{Path, PathBuf};

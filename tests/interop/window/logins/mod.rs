@@ -1,5 +1,12 @@
 //! Each way of logging in, used for reading, sending and deleting.
 
+mod clouds;
+#[cfg(feature = "kerberos")]
+mod kerberos;
+mod node;
+mod oauth;
+mod pem;
+
 use std::time::Duration;
 
 use tempfile::tempdir;
@@ -111,7 +118,7 @@ fn client_credentials_give_tokens_to_every_client_and_are_renewed() {
     let (cluster, home) = (Cluster::shared(), tempdir().unwrap());
     let (issuer, mut window) = (Issuer::start(cluster.file("issuer.key")), open(home.path()));
     cluster.start_adding(&mut window, "cloud", None);
-    window.click("OAUTHBEARER");
+    window.choose("Login", "OAUTHBEARER");
     for (field, text) in [
         ("Token endpoint", issuer.url.as_str()),
         ("Scope", "elsewhere"),
@@ -143,8 +150,8 @@ fn a_token_command_with_sasl_extensions_serves_every_client() {
         .unwrap();
     let mut window = open(home.path());
     cluster.start_adding(&mut window, "signed", None);
-    window.click("OAUTHBEARER");
-    window.click("A command");
+    window.choose("Login", "OAUTHBEARER");
+    window.choose("Token from", "A command");
     window.fill("Token command", &format!("cat '{}'", cluster.file("token")));
     window.fill("SASL extensions", "logicalCluster=lkc-1, identityPoolId=pool-2");
     window.click("Save");
