@@ -40,7 +40,6 @@ pub fn setting_of_option(option: &str) -> Option<&'static str> {
         | "renewtgt"
         | "renewticket"
         | "refreshkrb5config"
-        | "debug"
         | "awsdebugcreds"
         | "ssl.truststore.type"
         | "oauth.ssl.truststore.type" => "",

@@ -132,8 +132,9 @@ impl User {
 /// Shows that the files are spelled as Java's client wants them. `allowed` is the URLs and files that Java may use for tokens.
 #[track_caller]
 pub fn assert_java_connects(users: &[User], allowed: &[&str]) {
+    // Without a hosts file, Java does not turn the broker's address into the principal broker/localhost.
     let options = format!(
-        "-Djava.security.krb5.conf={} -Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={} -Dorg.apache.kafka.sasl.oauthbearer.allowed.files={1}",
+        "-Djdk.net.hosts.file=/dev/null -Djava.security.krb5.conf={} -Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={} -Dorg.apache.kafka.sasl.oauthbearer.allowed.files={1}",
         NODE.file("krb5.conf"),
         allowed.join(",")
     );

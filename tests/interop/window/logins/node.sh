@@ -39,7 +39,7 @@ SHOP.TEST = {
 [logging]
 kdc = FILE:$PWD/kdc.log
 CONF
-  export KRB5_CONFIG=$PWD/krb5.conf KRB5_KDC_PROFILE=$PWD/krb5.conf
+  export KRB5_CONFIG=$PWD/krb5.conf KRB5_KDC_PROFILE=/dev/null
   kdb5_util create -s -P "made-up-$RANDOM"
   for name in broker/127.0.0.1 other/127.0.0.1 app stale; do
     printf '%s\n' "addprinc -randkey +requires_preauth $name" "ktadd -k ${name%/*}.keytab $name"
@@ -80,5 +80,7 @@ import jwt, time
 claims = {"iss": "shop", "sub": "robot", "aud": "issuer", "exp": int(time.time()) + 86400}
 print(jwt.encode(claims, open("client.key").read(), "RS256"), end="")
 PYTHON
+# The window shows an empty cluster differently.
+kcat -b "$HUBDECK_TEST_KAFKA" -P -t existing <<<record
 printf '%s ' "$HUBDECK_TEST_KAFKA_SASL_SSL" "$HUBDECK_TEST_KAFKA_SSL"
 "$HUBDECK_TEST_LOGIN_PYTHON" "$HERE/token_endpoint.py" "$PWD"

@@ -48,6 +48,7 @@ class Handler(BaseHTTPRequestHandler):
             status, answer = 401, {"error": "invalid_client"}
         body = json.dumps(answer).encode()
         self.send_response(status)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -21,8 +21,8 @@ fn a_pasted_connection_string_fills_the_form_and_a_second_one_changes_only_the_k
     window.click("Add cluster");
     window.settled("Bootstrap servers", true);
     window.0.event(Event::Paste(string.to_owned()));
-    window.see("localhost:9093");
-    window.see("Event Hubs: connection string");
+    window.see("Imported.");
+    assert_eq!(window.settled("Bootstrap servers", true).value().as_deref(), Some("localhost:9093"));
     window.fill("Bootstrap servers", "127.0.0.1:1");
     window.fill("Connection string", "Endpoint=sb://localhost/;SharedAccessKeyName=app");
     window.click("Save");

@@ -73,9 +73,6 @@ pub fn find(login: &AwsLogin, profile: &Profile, region: &str) -> Result<(Keys, 
         None if profile.exists() => Err(failure(format!(
             "The AWS profile {name} has no keys. Run `aws configure --profile {name}`, or choose another profile."
         ))),
-        None if name != "default" => Err(failure(format!(
-            "There is no AWS profile {name} in ~/.aws/config or ~/.aws/credentials. Check the profile's name."
-        ))),
         None => Err(failure(
             "No AWS keys were found. Choose a profile, run `aws configure`, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
         )),

@@ -30,7 +30,12 @@ impl Profile {
             .unwrap_or_else(|| "default".to_owned());
         let config = read_file("AWS_CONFIG_FILE", "config")?;
         let credentials = read_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")?;
-        Ok(Self::parse(name, &config, &credentials))
+        match Self::parse(name, &config, &credentials) {
+            Self { name, settings: None } if name != "default" => Err(failure(format!(
+                "There is no AWS profile {name} in ~/.aws/config or ~/.aws/credentials. Check the profile's name."
+            ))),
+            profile => Ok(profile),
+        }
     }
 
     pub fn parse(name: String, config: &str, credentials: &str) -> Self {
