@@ -113,7 +113,8 @@ impl ConfigEditor {
         });
         band(ui, 10, |ui| {
             row(ui, CONTROL_HEIGHT, |ui| {
-                let filter = Input::search(ui, "Filter configs", &mut self.filter).width(200.0).show(ui);
+                let width = (ui.available_width() - 140.0).clamp(100.0, 200.0);
+                let filter = Input::search(ui, "Filter configs", &mut self.filter).width(width).show(ui);
                 let can_take_keys = !Modal::is_any_open(ui) && ui.memory(|memory| memory.focused().is_none());
                 self.wants_editing = Input::was_submitted(ui, &filter)
                     || can_take_keys
@@ -121,7 +122,9 @@ impl ConfigEditor {
                         && ui.input(|input| input.key_pressed(egui::Key::Enter));
                 ui.add_space(4.0);
                 checkbox(ui, &mut self.overrides_only, "Overrides only");
-                from_right(ui, |ui| text::note(ui, count_of(shown.len(), "config")));
+                if ui.available_width() > 80.0 {
+                    from_right(ui, |ui| text::note(ui, count_of(shown.len(), "config")));
+                }
             });
         });
         rule(ui);
@@ -144,30 +147,31 @@ impl ConfigEditor {
         let mut columns = vec![
             Column::wide("Name"),
             Column::fixed("Value", (width * 0.26).max(110.0)),
-            Column::fixed("Source", 132.0),
+            Column::fixed("Source", 132.0).optional(),
         ];
         let has_defaults = width > 700.0 && !matches!(scope.resource, Resource::Loggers(_));
         columns.extend(has_defaults.then(|| Column::fixed("Default", width * 0.17)));
         let selected = shown.iter().position(|entry| Some(&entry.name) == self.selected.as_ref());
         let stepped = arrow_step(ui, selected, shown.len());
-        let output = Table { reveal_row: stepped, ..Table::new("configs", &columns, 30.0) }.show(
-            ui,
-            shown.len(),
-            |index, cells| {
-                cells.select(selected == Some(index));
-                row_ui(cells, shown[index], draft, scope);
-                if has_defaults {
-                    cells.cell(|ui| {
-                        text::styled(
-                            ui,
-                            scope.default_of(shown[index]).unwrap_or_default(),
-                            fonts::mono(),
-                            palette(ui).subdued,
-                        )
-                    });
-                }
-            },
-        );
+        let output =
+            Table { reveal_row: stepped, wanted_width: 170.0, ..Table::new("configs", &columns, 30.0) }.show(
+                ui,
+                shown.len(),
+                |index, cells| {
+                    cells.select(selected == Some(index));
+                    row_ui(cells, shown[index], draft, scope);
+                    if has_defaults {
+                        cells.cell(|ui| {
+                            text::styled(
+                                ui,
+                                scope.default_of(shown[index]).unwrap_or_default(),
+                                fonts::mono(),
+                                palette(ui).subdued,
+                            )
+                        });
+                    }
+                },
+            );
         if let Some(index) =
             output.clicked_row.or(stepped).or(self.wants_editing.then(|| selected.unwrap_or(0)))
         {

@@ -80,7 +80,8 @@ pub fn loading(ui: &mut Ui, what: &str) {
 }
 
 pub fn loading_dots(ui: &mut Ui) {
-    let (rect, _) = ui.allocate_exact_size(vec2(28.0, 16.0), Sense::hover());
+    let (rect, response) = ui.allocate_exact_size(vec2(28.0, 16.0), Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::new(egui::Role::ProgressIndicator));
     let time = ui.input(|input| input.time);
     for step in [-1.0, 0.0, 1.0] {
         let glow = 0.6 + 0.4 * (time * 5.0 - step * 0.9).sin();

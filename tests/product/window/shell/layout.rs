@@ -68,6 +68,8 @@ fn widgets(window: &Window) -> Vec<Widget> {
         });
     }
     let front = ctx.memory(|memory| memory.top_modal_layer());
+    // The inspector gives screen readers a whole document in one label, which paints nothing.
+    widgets.retain(|widget| !widget.name.contains('\n') || widget.rect.height() > 24.0);
     widgets.retain(|widget| {
         (widget.is_control() || widget.role == Role::Label) && front.is_none_or(|front| front == widget.layer)
     });
@@ -134,12 +136,14 @@ impl<'a> Tour<'a> {
         true
     }
 
-    /// Checks the screen once its controls have stopped coming and going.
+    /// Checks the screen once it has loaded, and its controls have stopped coming and going.
     fn check(&mut self, place: &str) {
         let mut counts = Vec::new();
         self.window.wait_until(place, |window| {
             counts.push(window.texts().len());
-            matches!(counts[..], [.., a, b, c] if [a, b] == [c; 2] || counts.len() > 20).then_some(())
+            let is_loading = window.0.query_all_by_role(Role::ProgressIndicator).next().is_some();
+            let is_still = matches!(counts[..], [.., a, b, c] if [a, b] == [c; 2]);
+            (is_still && !is_loading || counts.len() > 30).then_some(())
         });
         let faults = faults_on_screen(self.window);
         if !faults.is_empty() {
@@ -232,11 +236,13 @@ impl<'a> Tour<'a> {
         self.check_page_and_tabs(name);
     }
 
-    /// The pages of the cluster in view, and then those of the sandbox.
-    fn check_sections(&mut self) {
+    /// The pages of a cluster, and those of the sandbox.
+    fn check_sections(&mut self, cluster: &str) {
         for page in self.palette_actions("Go to ") {
             self.run_action(&page);
             self.check_page_and_tabs(&page);
+            assert!(self.activate(cluster), "the sidebar has no {cluster}");
+            self.window.see("Create topic…");
         }
     }
 
@@ -265,7 +271,7 @@ fn no_controls_overlap_on_any_screen_of_a_cluster_with_names_that_are_far_too_lo
     tour.window.see(&group);
     tour.check_item("wordy", "Next unread");
     tour.check_item("lengthy", "Заказ");
-    tour.check_sections();
+    tour.check_sections("staging");
     tour.finish(&["wordy, Members", "lengthy, Partitions", "Go to ACLs", "Generate messages…", "Undo…"]);
 }
 
@@ -300,6 +306,6 @@ fn no_controls_overlap_on_any_screen_of_a_sandbox_that_is_in_use() {
     tour.window.press(Key::ArrowDown);
     tour.window.see("Close the inspector");
     tour.check("the inspector");
-    tour.check_sections();
+    tour.check_sections("default");
     tour.finish(&["Go to Traffic", "Go to Schemas, Compare versions", "Restore…", "New space…"]);
 }
