@@ -71,7 +71,9 @@ impl Headers {
             if shown_name.chars().count() as f32 * fonts::MONO_LETTER_WIDTH <= name_width {
                 ui.add(Label::new(marked(job, pattern, p)).truncate());
             } else if let Some(short) = short_header_name(shown_name) {
-                let label = Label::new(RichText::new(format!("…{short}")).font(fonts::mono()).color(color));
+                let cut = text::line(ui, short, fonts::mono(), name_width - fonts::MONO_LETTER_WIDTH);
+                let label =
+                    Label::new(RichText::new(format!("…{}", cut.text())).font(fonts::mono()).color(color));
                 ui.add(label.truncate().show_tooltip_when_elided(false)).on_hover_text(shown_name);
             } else {
                 text::name(ui, shown_name, fonts::mono(), color);

@@ -1,5 +1,7 @@
 //! Following a value through topics, and what can be done with a dead letter.
 
+use std::collections::HashSet;
+
 use egui::{Key, Modifiers};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
@@ -112,6 +114,8 @@ fn a_dead_letter_shows_its_cause_and_stack_trace_and_leads_to_its_original() {
     window.click("A-2117");
     window.see("SocketTimeoutException");
     window.see("A Spring Kafka dead letter from the group fulfilment");
+    let names = Vec::from_iter(window.texts().into_iter().filter(|text| text.starts_with('…')));
+    assert!(names.len() >= 4 && names.iter().collect::<HashSet<_>>().len() == names.len(), "{names:?}");
     window.click("Stack trace…");
     window.see("shop.fulfilment.WarehouseClient.reserve(WarehouseClient.java:74)");
     window.click("4 lines of Java and frameworks");
