@@ -60,7 +60,7 @@ impl Scope {
         TimeCounts::new(Grid { step_ms: self.step_ms.unwrap_or(1), zone_offset_ms: self.zone_offset_ms })
     }
 
-    /// Takes three round trips, whatever the size of the topic. The buckets also cover `hits`.
+    /// Takes a few round trips, however many records there are. The buckets also cover `hits`.
     pub fn estimate(
         &self,
         cluster: &Arc<Cluster>,
