@@ -117,7 +117,12 @@ impl fmt::Display for Number {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Digits::Short(digits, 0) => digits.fmt(out),
-            _ => self.to_long().write_plain_string(out),
+            Digits::Short(digits, scale) => {
+                let text = format!("{:01$}", digits.unsigned_abs(), scale as usize + 1);
+                let (whole, fraction) = text.split_at(text.len() - scale as usize);
+                write!(out, "{}{whole}.{fraction}", if digits < 0 { "-" } else { "" })
+            }
+            Digits::Long(ref number) => number.write_plain_string(out),
         }
     }
 }

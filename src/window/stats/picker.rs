@@ -8,6 +8,7 @@ use crate::client::stats::{JsonType, Profile};
 use crate::common::limits::FIELD_SAMPLE_RECORDS;
 use crate::common::units::{DAY_MS, capitalized};
 use crate::window::console::{Answer, Console};
+use crate::window::theme::fonts;
 use crate::window::widgets::{Button, Icon, Input, ListRow, text};
 
 const INTERVALS: [(i64, &str); 5] = [
@@ -60,7 +61,9 @@ impl Picker {
             Purpose::Sum => ("Fields to sum", "Choose a number…", "Sum of"),
         };
         let label = if current.is_some() { label_of(current) } else { prompt.to_owned() };
-        let button = Button::new(&label).icon(Icon::ChevronDown).show(ui);
+        // Two long paths must fit the row of a small window.
+        let shown = text::line(ui, &label, fonts::body(), 220.0);
+        let button = Button::new(shown.text()).icon(Icon::ChevronDown).show(ui);
         let button =
             if current.is_some() { button.accessible_name(format!("{word} {label}")) } else { button };
         let popup = Popup::menu(&button).accessible_name(name).gap(4.0);

@@ -126,7 +126,11 @@ impl Cards<'_, '_> {
                 let field = &fields[at];
                 let missing = missing_text(field.missing, field.missing + field.present);
                 Line {
-                    label: BarLabel { text: field.path.title(), is_data: true },
+                    label: if field.path.is_root() {
+                        BarLabel::words(format!("The whole {}", field.path.title()))
+                    } else {
+                        BarLabel { text: field.path.title(), is_data: true }
+                    },
                     count: field.present,
                     cells: vec![(field.describe_types(), types_width), (missing, 104.0)],
                     action: Some(format!("Break down by {}", field.path.title())),

@@ -182,7 +182,7 @@ impl<T: Send + 'static> Run<T> {
         };
         if self.is_running() {
             progress_bar(ui, share);
-            text::note(ui, format!("Counting: {counted} so far"));
+            text::note(ui, format!("Read {counted} so far"));
             return;
         }
         let tone = if end.is_some() && has_no_warning { Tone::Success } else { Tone::Warning };
@@ -190,8 +190,8 @@ impl<T: Send + 'static> Run<T> {
         text::note(
             ui,
             match end.as_ref().map(|(_, took)| took.as_secs_f64()) {
-                Some(..0.1) => format!("Counted {counted}, in under 0.1 s"),
-                Some(seconds) => format!("Counted {counted}, in {seconds:.1} s"),
+                Some(..0.1) => format!("Read {counted}, in under 0.1 s"),
+                Some(seconds) => format!("Read {counted}, in {seconds:.1} s"),
                 None => {
                     format!("Stopped at {:.0}%: the figures cover only {counted}", (share * 100.0).floor())
                 }

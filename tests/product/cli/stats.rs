@@ -75,6 +75,10 @@ fn numbers_beyond_128_bits_stay_exact_and_absurd_ones_are_named() {
     let finished = sandbox.try_run("stats orders --sum .value.n --json");
     let sum = format!(r#""sum":2{}3.{}1,"#, "0".repeat(37), "0".repeat(49));
     assert!(finished.stdout.contains(&sum) && finished.stderr.contains("leaves out 1 value"), "{finished:?}");
+    let small =
+        sandbox_with(&[r#"{"n":-0.05}"#, r#"{"n":0}"#, r#"{"n":0}"#].map(|value| (None, Some(value))));
+    let row = small.run("stats orders --sum .value.n --json");
+    assert!(row.contains(r#""sum":-0.05,"min":-0.05,"max":0,"mean":-0.01666667"#), "{row}");
     let rows = sandbox.run("stats orders --by .value.n --json");
     assert!(
         rows.contains(r#"{"value":2.5,"count":2,"#) && rows.contains(r#"{"value":0,"count":1,"#),
