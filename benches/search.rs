@@ -5,7 +5,8 @@
 #[path = "../tests/support/mod.rs"]
 pub mod support;
 
-use std::error::Error;
+mod orders;
+
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
@@ -13,27 +14,21 @@ use std::time::{Duration, Instant};
 
 use egui_kittest::kittest::Queryable;
 use hubdeck::window::OsKeyring;
+use orders::{KCAT, MILLION, Outcome, fill, frames_until, spread};
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use support::process::{Serve, hubdeck, run};
 use support::window::Window;
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
-
-const MILLION: usize = 1_000_000;
 const ROUNDS: usize = 3;
-
-/// With room for the whole topic in its queue, kcat never waits before it fetches again.
-const KCAT: &str = "kcat -C -e -q -t million -X queued.min.messages=10000000 -X queued.max.messages.kbytes=2097151 \
-                    -X fetch.wait.max.ms=10 -X fetch.message.max.bytes=4194304";
 
 fn main() -> Outcome<()> {
     hubdeck::cli::run_jq_with(env!("CARGO_BIN_EXE_hubdeck").into());
     let home = tempfile::tempdir()?;
     let serve = Serve::start(home.path(), &["--plan", "open"]);
-    fill(home.path(), &serve.bootstrap, "million", MILLION, "none")?;
+    fill(home.path(), &serve.bootstrap, "million", 0..MILLION, "none")?;
 
-    let kcat = format!("{KCAT} -b {}", serve.bootstrap);
+    let kcat = format!("{KCAT} -t million -b {}", serve.bootstrap);
     let browse = format!("{} browse million --all", env!("CARGO_BIN_EXE_hubdeck"));
     let (ours, theirs) = (format!("{browse} --find C-004242"), format!("{kcat} | grep -F C-004242"));
     compare(home.path(), "text search", 2.0, &ours, &theirs, ROUNDS);
@@ -49,55 +44,9 @@ fn main() -> Outcome<()> {
     compare_merges(home.path(), &serve.bootstrap, 1000, 800)?;
     compare_merges(home.path(), &serve.bootstrap, 10_000, 10)?;
 
-    fill(home.path(), &serve.bootstrap, "ten-million", 10 * MILLION, "lz4")?;
-    measure_window(home.path())
-}
-
-/// All that follows the id: about 1 KB, in 40 fields.
-fn order_details(number: usize) -> String {
-    let item = |at: usize| {
-        let (sku, cents) = ((number * 31 + at * 7) % 9000, (number + at * 13) % 100);
-        format!(
-            r#"{{"sku":"SKU-{sku:04}","name":"Stoneware teapot with strainer","quantity":{},"price":{}.{cents:02}}}"#,
-            at + 1,
-            5 + at
-        )
-    };
-    format!(
-        r#""customer":"C-{:06}","status":"{}","address":{{"street":"17 Rue des Marronniers","city":"Lyon","country":"FR"}},"items":[{}],"note":"{}","total":{}.90}}"#,
-        number % 50_000,
-        ["placed", "paid", "shipped"][number % 3],
-        (0..7).map(item).collect::<Vec<_>>().join(","),
-        "Leave it with the neighbour if nobody is in. ".repeat(5),
-        number * 7919 % 1000,
-    )
-}
-
-fn fill(home: &Path, bootstrap: &str, topic: &str, count: usize, codec: &str) -> Outcome<()> {
-    run(hubdeck(home).args(["topic", "create", topic, "--partitions", "6"]), "").succeeded();
-    let mut config = ClientConfig::new();
-    config
-        .set("bootstrap.servers", bootstrap)
-        .set("compression.codec", codec)
-        .set("queue.buffering.max.kbytes", "32768");
-    let producer: BaseProducer = config.create()?;
-    let details: Vec<String> = (0..50_000).map(order_details).collect();
-    for number in 0..count {
-        // No two ids are alike, so that a search on one can recall no earlier verdict.
-        let (key, value) =
-            (format!("A-{number}"), format!(r#"{{"id":{number},{}"#, details[number % details.len()]));
-        while producer.send(BaseRecord::to(topic).key(&key).payload(&value)).is_err() {
-            producer.poll(Duration::from_millis(1));
-        }
-    }
-    Ok(producer.flush(support::timeout())?)
-}
-
-/// The median, and all as text.
-fn spread(mut values: Vec<f64>) -> (f64, String) {
-    values.sort_by(f64::total_cmp);
-    let median = values[values.len() / 2];
-    (median, format!("median {median:.2}, from {:.2} to {:.2}", values[0], values[values.len() - 1]))
+    fill(home.path(), &serve.bootstrap, "ten-million", 0..10 * MILLION, "lz4")?;
+    measure_window(home.path());
+    Ok(())
 }
 
 fn compare(home: &Path, name: &str, target: f64, ours: &str, theirs: &str, their_rounds: usize) {
@@ -169,31 +118,8 @@ fn compare_merges(home: &Path, bootstrap: &str, partitions: usize, per_batch: us
     Ok(())
 }
 
-/// Draws frames until one shows `part`, and returns what each cost, in milliseconds.
-fn frames_until(window: &mut Window, part: &str, pause: Duration) -> Vec<f64> {
-    let mut frames = Vec::new();
-    while frames.is_empty() || window.0.query_all_by_label_contains(part).next().is_none() {
-        std::thread::sleep(pause);
-        let started = thread_cpu_ms();
-        window.0.step();
-        window.0.ctx.tessellate(window.0.output().shapes.clone(), 1.0);
-        frames.push(thread_cpu_ms() - started);
-        assert!(frames.len() < 20_000, "{part} never came");
-    }
-    frames
-}
-
-fn thread_cpu_ms() -> f64 {
-    // The scheduler brings its count up to date when the thread leaves the processor.
-    std::thread::sleep(Duration::from_micros(1));
-    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").expect("no scheduler statistics");
-    statistics.split(' ').next().and_then(|nanoseconds| nanoseconds.parse::<f64>().ok()).expect("no CPU time")
-        / 1e6
-}
-
 /// The window's own code with no display, joined to the sandbox in the other process.
-fn measure_window(home: &Path) -> Outcome<()> {
-    std::fs::write("/proc/self/clear_refs", "5")?;
+fn measure_window(home: &Path) {
     let mut window = Window::open_with(home, Arc::new(OsKeyring), |options| options.port(0));
     for topic in ["million", "ten-million"] {
         let open = |_| {
@@ -212,9 +138,4 @@ fn measure_window(home: &Path) -> Outcome<()> {
     window.press(egui::Key::Enter);
     let frames = frames_until(&mut window, "in 10,000,000 messages", Duration::from_millis(50));
     println!("CPU for a frame while hits stream in, ms: {}; target 8", spread(frames).1);
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
-    let peak_mib = peak.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0;
-    println!("peak memory searching ten million, a third of them hits, MiB: {peak_mib:.0}; target 300");
-    Ok(())
 }

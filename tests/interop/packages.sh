@@ -48,7 +48,7 @@ lint_client_scripts() {
   install_client_packages "$1" || return
   python=$(install_python_packages "$1" "${PYTHON_LINTERS[@]}") || return
   modules=$(install_node_packages "$1" "${NODE_LINTERS[@]}") || return
-  mapfile -t scripts < <(find tests packaging -name '*.py')
+  mapfile -t scripts < <(find benches tests packaging -name '*.py')
   "$python" -m ruff check --no-cache --line-length 110 "${scripts[@]}" &&
     "$python" -m ruff format --no-cache --line-length 110 --check "${scripts[@]}" &&
     "$python" -m mypy --cache-dir "$1/mypy" --python-executable "$HUBDECK_TEST_PYTHON" --scripts-are-modules \
