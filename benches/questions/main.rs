@@ -153,6 +153,8 @@ fn measure_memory(home: &Path, count: usize) -> Outcome<()> {
     let in_window =
         window::WORK.map(|work| (format!("window, {work}"), format!("{} --window {work}", this.display())));
     for (name, command) in commands.into_iter().chain(in_window) {
+        // Otherwise a window would open on the page and with the search that the last one had.
+        shell(home, "rm -f settings.json")?;
         let (seconds, kib) =
             shell(home, &format!("/usr/bin/time -f %M -o peak {command} >/dev/null; cat peak"))?;
         let mib = kib.trim().parse::<u64>()? / 1024;

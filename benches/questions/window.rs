@@ -8,11 +8,12 @@ use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 use hubdeck::window::OsKeyring;
 
+use crate::CUSTOMER;
 use crate::orders::{Outcome, frames_until, spread};
 use crate::support::window::Window;
 
 /// The search hits a third of the records, and each record has a key of its own.
-pub const WORK: [&str; 3] = ["search", "breakdown", "profile"];
+pub const WORK: [&str; 4] = ["search", "trace", "breakdown", "profile"];
 
 fn open(home: &Path) -> Window {
     let mut window = Window::open_with(home, Arc::new(OsKeyring), |options| options.port(0));
@@ -44,11 +45,16 @@ pub fn compare_timeline(home: &Path) {
 pub fn work(home: &Path, work: &str) -> Outcome<()> {
     let mut window = open(home);
     window.click("large");
+    window.see("100 messages so far");
     let done = match work {
         "search" => {
             window.fill("Search messages", "paid");
             window.press(Key::Enter);
             "Searched the whole topic"
+        }
+        "trace" => {
+            window.command(CUSTOMER);
+            "From first to last"
         }
         "breakdown" => {
             window.command("Break down by a field");
@@ -63,8 +69,5 @@ pub fn work(home: &Path, work: &str) -> Outcome<()> {
         _ => return Err(format!("choose one of {WORK:?}").into()),
     };
     frames_until(&mut window, done, Duration::from_millis(100));
-    // The next process must open on the list of topics.
-    window.press_with(Modifiers::COMMAND, Key::W);
-    window.close();
     Ok(())
 }

@@ -14,6 +14,8 @@ pub const ROWS_BYTES_MAX: usize = 64 * MIB;
 
 /// Hits listed at a time. All are counted, and the next ones are a click away.
 pub const HITS_MAX: usize = 50_000;
+/// While a search runs, the hits on screen and the better ones that will replace them are both in memory.
+pub const HITS_BYTES_MAX: usize = 24 * MIB;
 
 /// Each tab holds a list. At the limit, the least recently used tab is closed.
 pub const TABS_MAX: usize = 8;

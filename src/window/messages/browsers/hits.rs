@@ -14,7 +14,7 @@ use crate::client::error::ClusterError;
 use crate::client::kafka::{Gaps, Progress, RecordRef};
 use crate::client::messages::{Row, ScanStats, Selection, View};
 use crate::client::timeline::{TimeCounts, gather_time};
-use crate::common::limits::{HITS_MAX, REPORT_INTERVAL, ROWS_BYTES_MAX};
+use crate::common::limits::{HITS_BYTES_MAX, HITS_MAX, REPORT_INTERVAL};
 use crate::window::console::{Console, Reporter, Slot};
 
 /// The sort key of a hit. The lowest rank is listed first.
@@ -32,11 +32,32 @@ struct Snapshot {
     gaps: Gaps,
 }
 
-/// The hits among some records. Only those that may be listed become rows.
+/// The best hits so far. The scan's threads add to it at once, because rows that waited for their thread's
+/// turn could take more memory than the list itself.
 #[derive(Default)]
-struct Hits {
-    rows: Vec<(Rank, Arc<Row>)>,
-    timestamps: Vec<Option<i64>>,
+struct BestHits {
+    rows: BTreeMap<Rank, Arc<Row>>,
+    size_bytes: usize,
+    /// The best rank that was dropped because the list was full. No worse rank is listed after that.
+    cutoff: Option<Rank>,
+}
+
+impl BestHits {
+    fn would_list(&self, rank: Rank) -> bool {
+        self.cutoff.is_none_or(|cutoff| rank < cutoff)
+    }
+
+    fn add(&mut self, rank: Rank, row: Arc<Row>) {
+        if !self.would_list(rank) {
+            return;
+        }
+        self.size_bytes += row.memory_bytes();
+        self.rows.insert(rank, row);
+        while self.rows.len() > HITS_MAX || self.rows.len() > 1 && self.size_bytes > HITS_BYTES_MAX {
+            let Some((worst, row)) = self.rows.pop_last() else { break };
+            (self.size_bytes, self.cutoff) = (self.size_bytes - row.memory_bytes(), Some(worst));
+        }
+    }
 }
 
 /// Lists the hits that come after `after`.
@@ -91,33 +112,25 @@ fn collect(
     post: &mut impl FnMut(Scan, &BTreeMap<Rank, Arc<Row>>, &Gaps),
     reporter: &Reporter,
 ) -> Result<(), ClusterError> {
-    // The best rank that was dropped because the list was full. No worse rank is listed after that.
-    let cutoff: Mutex<Option<Rank>> = Mutex::new(None);
-    let is_wanted = |rank: Rank| {
-        after.is_none_or(|after| rank > after) && cutoff.lock().is_none_or(|cutoff| rank < cutoff)
-    };
-    let gather = |Hits { rows, timestamps }: &mut Hits, record: &RecordRef<'_>| {
+    let best = Mutex::new(BestHits::default());
+    let gather = |timestamps: &mut Vec<Option<i64>>, record: &RecordRef<'_>| {
         gather_time(timestamps, record);
         let rank = rank(record, selection.cursor.is_backwards);
-        rows.extend(is_wanted(rank).then(|| (rank, Row::new(record.owned(), selection))));
-    };
-    let (mut listed, mut size_bytes) = (BTreeMap::new(), 0);
-    let take = |Hits { rows, timestamps }: Hits, stats: &ScanStats| {
-        times.lock().add(&timestamps);
-        for (rank, row) in rows.into_iter().filter(|(rank, _)| is_wanted(*rank)) {
-            size_bytes += row.memory_bytes();
-            listed.insert(rank, row);
-            while listed.len() > HITS_MAX || listed.len() > 1 && size_bytes > ROWS_BYTES_MAX {
-                let Some((worst, row)) = listed.pop_last() else { break };
-                size_bytes -= row.memory_bytes();
-                *cutoff.lock() = Some(worst);
-            }
+        if after.is_none_or(|after| rank > after) && best.lock().would_list(rank) {
+            let row = Row::new(record.owned(), selection);
+            best.lock().add(rank, row);
         }
-        post(Scan { stats: stats.clone(), ..Scan::default() }, &listed, &selection.cursor.gaps);
+    };
+    let take = |timestamps: Vec<Option<i64>>, stats: &ScanStats| {
+        times.lock().add(&timestamps);
+        let best = best.lock();
+        // A row can be listed before its part has been counted.
+        let stats = ScanStats { hits: stats.hits.max(best.rows.len() as u64), ..stats.clone() };
+        post(Scan { stats, ..Scan::default() }, &best.rows, &selection.cursor.gaps);
         Ok(())
     };
     let (stats, gaps) = selection.scan(gather, take, &|| reporter.is_cancelled())?.into_parts();
-    post(Scan { stats, is_finished: true, ..Scan::default() }, &listed, &gaps);
+    post(Scan { stats, is_finished: true, ..Scan::default() }, &best.lock().rows, &gaps);
     Ok(())
 }
 
