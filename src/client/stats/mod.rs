@@ -6,8 +6,8 @@ mod profile;
 mod tally;
 
 pub use breakdown::{Breakdown, Group, Question};
-pub use field_tree::{FieldStats, JsonType};
-pub use profile::{FormatUse, Profile, Sizes, size_range};
+pub use field_tree::JsonType;
+pub use profile::{Profile, size_range};
 pub use tally::Numbers;
 
 use crate::client::error::ClusterError;

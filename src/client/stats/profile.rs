@@ -70,9 +70,12 @@ pub struct Counts {
     plain: Profile,
     /// Of the keys and of the values.
     trees: [FieldTree; 2],
-    formats: [BTreeMap<(Cow<'static, str>, Option<SchemaId>), u64>; 2],
+    formats: [BTreeMap<FormatName, u64>; 2],
     keys: Tally,
 }
+
+/// What a payload was decoded as, and with which schema.
+type FormatName = (Cow<'static, str>, Option<SchemaId>);
 
 const SIDES: [Side; 2] = [Side::Key, Side::Value];
 
