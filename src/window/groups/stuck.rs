@@ -58,10 +58,12 @@ pub fn skip_action(console: &Console, group: &Group) -> Option<Action> {
     Some(Action::new(SKIP, Icon::SkipForward, open).disabled_reason(console.read_only_reason()))
 }
 
+/// The member count and the committed offset for which a skip was planned, if they were known.
+type GroupState = Option<(usize, Option<i64>)>;
+
 pub struct SkipDialog {
     skip: Skip,
-    /// With the group's member count and committed offset at that time.
-    planned: Option<(Option<(usize, Option<i64>)>, Answer<SkipMessage>)>,
+    planned: Option<(GroupState, Answer<SkipMessage>)>,
     is_sending: bool,
     task: Task,
 }
