@@ -41,6 +41,8 @@ const TARGETS: &[Target] = &[
     #[cfg(feature = "console")]
     Target { name: "dead_letter", read: Reader::Client(client::dead_letter), seeds: client::dead_letters },
     #[cfg(feature = "console")]
+    Target { name: "masking", read: Reader::Client(client::masking), seeds: client::masked_payloads },
+    #[cfg(feature = "console")]
     Target { name: "typed_text", read: Reader::Client(client::typed_text), seeds: client::typed_texts },
 ];
 

@@ -38,6 +38,10 @@ impl ChangeOptions {
         result.map_or(Ok(()), |result| print(printable(&result)))
     }
 
+    pub fn is_dry_run(self) -> bool {
+        self.confirmation.dry_run
+    }
+
     /// Fails early on a read-only connection, so that the user is not shown a preview and then refused.
     pub fn check_allowed(self, cluster: &Cluster) -> Result<(), ClusterError> {
         if self.confirmation.dry_run { Ok(()) } else { cluster.check_writable() }

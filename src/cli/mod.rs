@@ -20,6 +20,8 @@ mod groups;
 mod history;
 mod manual;
 #[cfg(feature = "console")]
+mod masking;
+#[cfg(feature = "console")]
 mod messages;
 mod output;
 mod sandbox;
@@ -130,7 +132,10 @@ enum ClusterCommand {
     DeadLetters(Box<dead_letters::Args>),
     /// Print how many records a topic has over time, and how many of them a search finds
     Timeline(Box<timeline::Args>),
-    /// Copy a topic with its configs, records and schemas, by default into the sandbox
+    /// List, save and remove a connection's masking rules, and suggest fields to mask
+    #[command(subcommand)]
+    Mask(masking::Command),
+    /// Copy topics with their configs, records and schemas, by default into the sandbox
     Copy(Box<copy::Args>),
     /// The process in which Kerberos logins run
     #[cfg(feature = "kerberos")]
@@ -155,6 +160,7 @@ impl ClusterCommand {
             Self::Trace(args) => trace::run(paths, &args),
             Self::DeadLetters(args) => dead_letters::run(paths, &args),
             Self::Timeline(args) => timeline::run(paths, &args),
+            Self::Mask(command) => masking::run(paths, command),
             Self::Copy(args) => copy::run(paths, &args),
             #[cfg(feature = "kerberos")]
             Self::KerberosWorker => Ok(crate::client::kafka::serve_kerberos()?),

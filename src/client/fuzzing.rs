@@ -5,9 +5,10 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use crate::client::connection::{import_text, parse_addresses};
+use crate::client::connection::{MaskMethod, MaskRule, PseudonymKey, import_text, parse_addresses};
 use crate::client::dead_letters::DeadLetter;
-use crate::client::kafka::{AwsProfile, Header, Record, TopicRules};
+use crate::client::kafka::{AwsProfile, Header, Masked, Record, RecordMask, TopicRules};
+use crate::client::masking::{FieldSurvey, MaskPath, Masker, Masking};
 use crate::client::messages::{Facet, Import, ImportOptions};
 use crate::client::payload::{
     Decoder, Document, Encoder, Format, Number, SchemaKind, SchemaText, Schemas, Side, Template,
@@ -91,6 +92,37 @@ pub fn payload(_: &Path, bytes: &[u8]) -> bool {
         Decoder::of_topic(topic, side, &Format::Auto, None, |_| false).decode_record(&record.borrowed());
     }
     Decoder::new(&Format::Auto, Some(SCHEMAS.clone())).decode(Some(bytes)).problem.is_none()
+}
+
+/// What is masked must still decode.
+pub fn masking(_: &Path, bytes: &[u8]) -> bool {
+    let decoder =
+        |side, format: &Format| Decoder::of_topic("", side, format, Some(SCHEMAS.clone()), |_| true);
+    let (reader, record) =
+        (decoder(Side::Value, &Format::Auto), Record { value: Some(bytes.into()), ..Record::default() });
+    let original = reader.decode(Some(bytes));
+    FieldSurvey::default().add_record("", [&original.data; 2], &[]);
+    let _ = String::from_utf8_lossy(bytes).parse::<MaskPath>();
+    let rules = [
+        (".value", MaskMethod::Pseudonymize),
+        (".value", MaskMethod::Redact),
+        (".value..a", MaskMethod::Pseudonymize),
+    ];
+    let is_masked = |(path, method)| {
+        let masking =
+            Masking { rules: vec![MaskRule::new(path, method)], key: Some(PseudonymKey::from_secret("")) };
+        let masked = Masker::new("", &masking, &[], decoder).unwrap().unwrap().mask(&record.borrowed());
+        let has_schema = original.schema_id.is_some() && masked.masked != Masked::Hidden;
+        assert!(!has_schema || reader.decode(masked.value.as_deref()).schema_id == original.schema_id);
+        masked.masked != Masked::Hidden
+    };
+    rules.map(is_masked).contains(&true)
+}
+
+pub fn masked_payloads() -> Vec<Vec<u8>> {
+    let personal =
+        r#"{"a": ["a@b.c", "2026-01-31T09:00:00Z", "10.0.0.1", "007", -1.50e3, "{\"a\":1}"], "1": true}"#;
+    [payloads(), texts(&[personal, r#".value.a[0]["b"]..c[]"#])].concat()
 }
 
 pub fn payloads() -> Vec<Vec<u8>> {

@@ -14,6 +14,7 @@ pub mod fuzzing;
 pub mod groups;
 pub mod history;
 pub mod kafka;
+pub mod masking;
 pub mod messages;
 pub mod payload;
 pub mod programs;

@@ -10,6 +10,7 @@ mod faults;
 mod groups;
 mod history;
 mod keys;
+mod masking;
 mod messages;
 mod page;
 mod partitions;

@@ -8,7 +8,8 @@ use indicatif::ProgressBar;
 
 use super::range::RangeArgs;
 use super::{explain_missing_topic, progress_bar, show_progress};
-use crate::cli::output::{printable, remark};
+use crate::cli::masking::MaskArgs;
+use crate::cli::output::{printable, remark, warn};
 use crate::cli::target::Target;
 use crate::cli::{Failure, Paths};
 use crate::client::error::ClusterError;
@@ -34,6 +35,8 @@ pub struct Args {
     /// The output is JSON anyway
     #[arg(long, hide = true, conflicts_with = "csv")]
     json: bool,
+    #[command(flatten)]
+    masking: MaskArgs,
     #[command(flatten)]
     target: Target,
 }
@@ -61,15 +64,31 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         is_closed: AtomicBool::new(false),
     };
     let on_progress = |progress| show_progress(&printer.bar, progress);
-    let selection = Selection::open(cluster, &args.topic, &query, &formats, on_progress, &|| false)
+    let mut selection = Selection::open(cluster, &args.topic, &query, &formats, on_progress, &|| false)
         .map_err(|error| explain_missing_topic(error, &args.topic))?;
     if let Some(problem) = selection.decoders.setup_error() {
         return Err(format!("the chosen format cannot be used: {problem}").into());
+    }
+    selection.mask_hits(&args.masking.unlock()?, &formats)?;
+    selection.masks.key_warning().into_iter().for_each(warn);
+    if selection.masks.of_hits().is_some() {
+        let is_all = args.range.is_all() || args.follow && names_a_start(&selection, &query);
+        let mut checked = selection.clone();
+        checked.narrow(
+            args.range.count().or((!is_all).then_some(PAGE_RECORDS as u64)),
+            on_progress,
+            &|| false,
+        )?;
+        checked.check_masking(on_progress, &|| false).map_err(|error| printable(&error.message))?;
     }
     match printer.print(&selection, &query, args) {
         Err(_) if printer.is_closed.load(Ordering::Relaxed) => Ok(()),
         outcome => outcome.map_err(Failure::from),
     }
+}
+
+fn names_a_start(selection: &Selection, query: &Query) -> bool {
+    query.span.from.is_some() || !selection.cursor.is_backwards
 }
 
 /// What was printed, and whether the range had no more.
@@ -118,9 +137,8 @@ fn report(printed: Printed, query: &Query, args: &Args) -> Option<String> {
 impl Printer {
     fn print(&self, selection: &Selection, query: &Query, args: &Args) -> Result<(), ClusterError> {
         self.write(&self.export.opening())?;
-        let names_a_start = query.span.from.is_some() || !selection.cursor.is_backwards;
         let printed = match (args.range.count(), args.follow) {
-            (None, _) if args.range.is_all() || args.follow && names_a_start => {
+            (None, _) if args.range.is_all() || args.follow && names_a_start(selection, query) => {
                 Some(self.print_all(selection, None)?)
             }
             (None, true) => None,

@@ -4,6 +4,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::Connection;
 use super::address::{Address, parse_addresses};
+use super::masking::PseudonymKey;
 use super::secrets::{Secret, SecretStore, Secrets};
 use super::urls::public_url;
 use crate::client::error::{ClusterError, ErrorCause, ErrorKind};
@@ -18,6 +19,8 @@ pub struct Access {
     /// If set, any other cluster that answers at the address is refused.
     pub cluster_id: Option<String>,
     pub capabilities: Capabilities,
+    /// For the connection's masking rules. Without it, they redact.
+    pub pseudonym_key: Option<PseudonymKey>,
 }
 
 /// What a cluster offers. Screens and commands ask this, and not which kind of cluster it is.
@@ -60,7 +63,7 @@ impl Default for Capabilities {
 impl Access {
     pub fn new(connection: Connection, mut secrets: Secrets) -> Self {
         let password = secrets.remove(&Secret::Password).unwrap_or_default();
-        Self { connection, password, secrets, cluster_id: None, capabilities: Capabilities::KAFKA }
+        Self { connection, password, secrets, ..Self::default() }
     }
 
     /// Asks the keyring, which blocks, for each secret that is not `known`.
@@ -88,7 +91,10 @@ impl Access {
                 ClusterError::new(ErrorKind::NoPassword, format!("{reason}. Enter the {label} again."));
             return Err(error.caused_by(ErrorCause::MissingSecret { keyring_entry }));
         }
-        Ok(Self::new(connection, known))
+        Ok(Self {
+            pseudonym_key: PseudonymKey::for_rules(&connection.masking, store)?,
+            ..Self::new(connection, known)
+        })
     }
 
     /// Empty if the connection has no such secret.

@@ -169,6 +169,7 @@ impl ConnectionForm {
         let quota = imported.connection.quota.or(quota);
         let connection =
             Connection { id, name: name.clone(), colour, is_read_only, quota, ..imported.connection.clone() };
+        let connection = Connection { masking: self.connection.masking.clone(), ..connection };
         let typed = imported
             .secrets
             .iter()

@@ -8,6 +8,7 @@ mod form;
 mod import;
 mod login_form;
 mod logins;
+mod masking;
 mod migration;
 mod registry;
 mod registry_form;
@@ -32,9 +33,10 @@ pub use form::{ConnectionForm, ConnectionRequest, QuotaChoice};
 pub use import::{Imported, Profiles, import_file, import_text};
 pub use login_form::Login;
 pub use logins::{Assertion, AwsLogin, Kerberos, TokenSource, aws_region_in, is_aws_region};
+pub use masking::{MaskMethod, MaskRule, PseudonymKey, fits_topic_patterns, topic_patterns};
 pub use registry::{Registry, RegistryLogin};
 pub use sandbox::sandbox_access;
-pub use saving::{change_connections, remove_secrets, store_secrets};
+pub use saving::{change_connections, remove_secrets, save_mask_rules, store_secrets};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};
 pub use security::Security;
 pub(in crate::client) use stores::signing_key;
@@ -85,6 +87,9 @@ pub struct Connection {
     /// Drives meters and hints only: the cluster decides what is valid.
     #[serde(default)]
     pub quota: Option<PlanLimits>,
+    /// These hold for everything that is read through this connection.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masking: Vec<MaskRule>,
 }
 
 impl Connection {

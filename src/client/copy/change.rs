@@ -1,24 +1,21 @@
-//! Carrying out a planned copy, as a change to the target cluster.
+//! Carrying out the planned copy of one topic.
 
-use super::{CopyNote, CopyPlan, ResumePoint};
-use crate::client::change::{Change, Preview};
+use super::{CopyPlan, ResumePoint};
 use crate::client::error::ClusterError;
-use crate::client::kafka::{Cluster, IsCancelled, Progress};
+use crate::client::kafka::{IsCancelled, Progress};
 use crate::client::messages::{describe_partial, refusal, transfer_history_text};
 use crate::common::units::count_of;
 
-pub struct RunCopy<'a> {
+pub(super) struct RunCopy<'a> {
     plan: &'a CopyPlan,
     raises_retention: bool,
     on_progress: &'a mut dyn FnMut(Progress),
     is_cancelled: IsCancelled<'a>,
-    /// The copy goes ahead without a question unless one is set.
-    pub question: Option<String>,
     /// After a failure: what is left to copy, if the copy can go on.
-    pub rest: Option<Box<ResumePoint>>,
-    history_text: Option<String>,
-    /// Runs just before anything is written.
-    pub on_start: Option<&'a dyn Fn() -> Result<(), ClusterError>>,
+    pub rest: Option<ResumePoint>,
+    /// Nothing more can be copied, even if the copy has failed.
+    pub is_finished: bool,
+    pub history_text: Option<String>,
 }
 
 impl<'a> RunCopy<'a> {
@@ -28,16 +25,15 @@ impl<'a> RunCopy<'a> {
         on_progress: &'a mut dyn FnMut(Progress),
         is_cancelled: IsCancelled<'a>,
     ) -> Self {
-        let rest = plan.rest.clone().map(Box::new);
+        let rest = plan.rest.clone();
         Self {
             plan,
             raises_retention,
             on_progress,
             is_cancelled,
-            question: None,
+            is_finished: false,
             rest,
             history_text: None,
-            on_start: None,
         }
     }
 
@@ -60,7 +56,7 @@ impl<'a> RunCopy<'a> {
                 "{summary}, but the configs that are set after the copy could not be saved. {error}"
             ))
         })?;
-        self.rest = None;
+        (self.rest, self.is_finished) = (None, true);
         let missing = rest.total.saturating_sub(rest.checkpoint.sent);
         let shortfall = match shortfall {
             Some(shortfall) => shortfall,
@@ -75,62 +71,26 @@ impl<'a> RunCopy<'a> {
         };
         Err(refusal(format!("{summary}, but the copy is incomplete. {shortfall}")))
     }
-}
 
-impl Change for RunCopy<'_> {
-    fn describe(&self) -> String {
-        format!("copy messages {}", self.route())
-    }
-
-    fn question(&self) -> Option<String> {
-        self.question.clone()
-    }
-
-    fn is_always_previewed(&self) -> bool {
-        true
-    }
-
-    fn preview(&self, _: &Cluster) -> Result<Preview, ClusterError> {
-        let mut preview = Preview::new(format!("To copy: {}", self.plan.summary()));
-        for note in &self.plan.notes {
-            match note {
-                CopyNote::Info(text) => preview.details.push(text.clone()),
-                CopyNote::Warning(text) => preview.warnings.push(text.clone()),
-                CopyNote::Error(_) | CopyNote::TooManyPartitions(_) => {}
-            }
-        }
-        preview.warnings.extend(self.plan.retention_offer().map(|(reason, raise)| {
-            if self.raises_retention {
-                format!("{reason} Planned: {raise}. Add --keep-retention to leave the retention unchanged.")
-            } else {
-                reason
-            }
-        }));
-        Ok(preview)
-    }
-
-    fn send(&mut self, _: &Cluster) -> Result<String, ClusterError> {
-        if let Some(on_start) = self.on_start {
-            on_start()?;
-        }
+    /// Returns a sentence that says what was done.
+    pub fn run(&mut self) -> Result<String, ClusterError> {
         let plan = self.plan;
         let not_begun = |error: ClusterError| ClusterError {
             message: format!("{error} No message was copied."),
             ..error
         };
-        if let Some(reason) = plan.error() {
-            return Err(not_begun(refusal(reason)));
-        }
         // The topic may have been created, or its retention raised.
         let mut sender = plan
             .prepare_target(self.raises_retention)
-            .inspect_err(|error| self.history_text = Some(format!("Tried to {}. {error}", self.describe())))
+            .inspect_err(|error| {
+                self.history_text = Some(format!("Tried to copy messages {}. {error}", self.route()))
+            })
             .map_err(not_begun)?;
         let outcome = plan.send(&mut sender, &mut *self.on_progress, self.is_cancelled);
         let summary = format!("Copied {} {}", count_of(sender.sent, "message"), self.route());
         self.history_text = Some(transfer_history_text(&summary, outcome.as_ref().err()));
         let rest = plan.rest_after(sender.checkpoint());
-        self.rest = Some(rest.clone().into());
+        self.rest = Some(rest.clone());
         let shortfall = outcome.map_err(|mut error| {
             error.message +=
                 &format!(" {}", describe_partial(rest.checkpoint.sent, rest.total, error.is_unsettled));
@@ -142,9 +102,5 @@ impl Change for RunCopy<'_> {
             error
         })?;
         self.finish(summary, shortfall, &rest)
-    }
-
-    fn history_text(&self, _: &Result<String, ClusterError>) -> Option<String> {
-        self.history_text.clone()
     }
 }

@@ -3,6 +3,7 @@
 
 use super::source_stats::SourceStats;
 use super::{CopyNote, CopyRequest};
+use crate::client::connection::MaskMethod;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, ConfigChange, Resource, Topic};
 use crate::client::topics::{NewTopic, own_configs};
@@ -98,7 +99,8 @@ impl Destination {
             Err(error) => return Err(error),
         };
         let needed = source_stats.partition_bytes.keys().next_back().map_or(0, |last| last + 1);
-        destination.keeps_partitions = needed <= destination.topic.partitions;
+        destination.keeps_partitions =
+            needed <= destination.topic.partitions && source_stats.key_methods.is_empty();
         destination.check_records(&in_force, plan, source_stats, notes);
         if let Some((kept_ms, _)) =
             destination.short_retention.filter(|(_, raised_ms)| !destination.may_keep_for(target, *raised_ms))
@@ -236,6 +238,9 @@ impl Destination {
         if policy.compact && source_stats.keyless > 0 {
             let keyless = count_of(source_stats.keyless, "message");
             notes.push(CopyNote::Error(format!("The target is compacted, and would refuse {keyless} without a key. Copy into a topic that is not compacted.")));
+        }
+        if policy.compact && source_stats.key_methods.contains(&MaskMethod::Redact) {
+            notes.push(CopyNote::Error("The target is compacted, and would keep only one of the messages whose keys are the same after redaction. Pseudonymize the keys instead.".to_owned()));
         }
         if let Some(limit) =
             number("max.message.bytes").filter(|limit| source_stats.largest_bytes as i64 > *limit)

@@ -1,8 +1,10 @@
 //! Copying a topic from one cluster to another. The window and `hubdeck copy` share this.
 
+mod batch;
 mod change;
 mod destination;
 mod framing;
+mod masking;
 mod schemas;
 mod source_stats;
 
@@ -11,13 +13,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-pub use change::RunCopy;
+pub use batch::{CopyBatch, CopyRest, RunCopies};
 
+use crate::client::connection::MaskMethod;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{
     Bounds, Checkpoint, Cluster, ConfigChange, IsCancelled, Origin, Placement, Progress, Record, Resource,
     Sender, Topic, TransactionState,
 };
+use crate::client::masking::Masking;
 use crate::client::messages::{Formats, Query, ScanStats, Selection, describe_partial, refusal};
 use crate::client::topics::own_configs;
 use crate::common::configs::{
@@ -44,13 +48,13 @@ pub struct CopyRequest {
     pub formats: Formats,
     /// Only this many, from the end at which the query starts.
     pub count: Option<u64>,
-    /// Copies only what an earlier copy has left.
-    pub rest: Option<ResumePoint>,
+    /// These rules apply in addition to those of the source's connection.
+    pub masking: Masking,
 }
 
 /// What a copy that ended halfway has left to do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ResumePoint {
+struct ResumePoint {
     /// The source topic's name and id.
     source: (String, uuid::Uuid),
     /// The range that the query first covered. Each key's latest record is looked for in all of it.
@@ -67,7 +71,7 @@ pub struct ResumePoint {
 pub struct CopyFailure {
     /// The cause, and what was done.
     pub reason: String,
-    pub rest: Option<Box<ResumePoint>>,
+    pub rest: Option<Box<CopyRest>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -106,11 +110,12 @@ pub struct CopyPlan {
 }
 
 impl CopyPlan {
-    /// `plan` is the target's, if it is a space of the sandbox.
-    pub fn prepare(
+    /// With `rest`, it plans only what an earlier copy has left.
+    fn prepare(
         [source, target]: [Arc<Cluster>; 2],
         plan: Option<PlanRules>,
         request: &CopyRequest,
+        rest: Option<ResumePoint>,
         mut on_progress: impl FnMut(Progress),
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
@@ -131,24 +136,24 @@ impl CopyPlan {
         };
         let topic = source.locate(&request.topic).map_err(name_topic)?.topics.remove(0);
         let CopyRequest { query, formats, count, .. } = request;
-        if let Some(rest) = request.rest.as_ref().filter(|rest| rest.source != (topic.name.clone(), topic.id))
-        {
+        if let Some(rest) = rest.as_ref().filter(|rest| rest.source != (topic.name.clone(), topic.id)) {
             return Err(refusal(format!(
                 "Cannot resume: the first part was copied from another topic, named {}.",
                 rest.source.0
             )));
         }
         let mut cursor = source.cursor(&topic.name, &query.span, is_cancelled)?;
-        if let Some(rest) = &request.rest {
+        if let Some(rest) = &rest {
             cursor.set_bounds(rest.span.clone());
         }
         let span = cursor.bounds();
         let mut selection =
             Selection::over(source.clone(), cursor, query, formats, &mut on_progress, is_cancelled)?;
-        match &request.rest {
+        match &rest {
             Some(rest) => selection.cursor.set_bounds(rest.bounds.clone()),
             None => selection.narrow(*count, &mut on_progress, is_cancelled)?,
         }
+        selection.mask_hits(&request.masking, formats)?;
         let ((source_stats, stats), gaps) =
             SourceStats::collect(&selection, on_progress, is_cancelled)?.into_parts();
 
@@ -158,9 +163,10 @@ impl CopyPlan {
         notes.extend(
             stats.describe_unsearched().into_iter().chain(gaps.describe_undecided()).map(CopyNote::Warning),
         );
+        notes.extend(masking::describe(&topic.name, &selection.masks, &stats, rest.is_some()));
         let mut destination =
             Destination::plan((&source, &topic), (&target, plan), request, &source_stats, &mut notes)?;
-        if let Some(rest) = &request.rest {
+        if let Some(rest) = &rest {
             if destination.is_new {
                 return Err(refusal(format!(
                     "Cannot resume: the target has no topic {}, to which the first part was copied.",
@@ -178,7 +184,7 @@ impl CopyPlan {
                 "This continues an earlier copy. {done} Nothing is copied twice."
             )));
         }
-        let placement = match &request.rest {
+        let placement = match &rest {
             Some(rest) => rest.checkpoint.placement(&target, request.partitioner, is_cancelled)?,
             None if destination.keeps_partitions => None,
             None => {
@@ -189,7 +195,7 @@ impl CopyPlan {
             placement.as_ref().map(|placement| describe_placement(placement, &destination, &source_stats)),
         );
         let schemas = Schemas::plan(&source, &target, request, &source_stats, &mut notes)?;
-        let (source, rest) = ((topic.name, topic.id), request.rest.clone());
+        let source = (topic.name, topic.id);
         Ok(Self {
             notes,
             span,
@@ -204,7 +210,11 @@ impl CopyPlan {
         })
     }
 
-    pub fn target(&self) -> &Cluster {
+    pub fn topic(&self) -> &str {
+        &self.source.0
+    }
+
+    fn target(&self) -> &Cluster {
         &self.target
     }
 
@@ -327,6 +337,8 @@ impl CopyPlan {
     ) -> Result<Option<String>, ClusterError> {
         let ids = self.schemas.register(&self.target)?;
         let take = |records: Vec<Record>, stats: &ScanStats| {
+            // A record may fail now, though it could be masked for the preview.
+            stats.describe_unmaskable().map_or(Ok(()), |reason| Err(refusal(reason)))?;
             for record in records
                 .into_iter()
                 .filter(|record| !matches!(record.transaction_state, TransactionState::Unreadable(_)))
@@ -383,16 +395,23 @@ fn describe_placement(
     source_stats: &SourceStats,
 ) -> CopyNote {
     let partitions = count_of(destination.topic.partitions, "partition");
-    let placed = format!("With only {partitions}, messages are placed by their keys");
+    let placed = if source_stats.key_methods.is_empty() {
+        format!("With only {partitions}, messages are placed by their keys")
+    } else {
+        "Messages are placed by their masked keys".to_owned()
+    };
+    let is_as_usual =
+        !source_stats.key_methods.is_empty() && !source_stats.key_methods.contains(&MaskMethod::Redact);
+    let note = if is_as_usual { CopyNote::Info } else { CopyNote::Warning };
     match placement.partitioner {
         _ if needs_partitioner(placement, source_stats) => {
             CopyNote::Error(format!("{placed}. {} Choose a partitioner.", placement.question()))
         }
         _ if destination.topic.partitions == 1 => {
-            CopyNote::Warning("All messages go to the target's only partition.".to_owned())
+            note("All messages go to the target's only partition.".to_owned())
         }
-        Some(partitioner) => CopyNote::Warning(format!("{placed}, with {}.", partitioner.description())),
-        None => CopyNote::Warning(format!("{placed}.")),
+        Some(partitioner) => note(format!("{placed}, with {}.", partitioner.description())),
+        None => note(format!("{placed}.")),
     }
 }
 

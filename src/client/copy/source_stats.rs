@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::framing::Framing;
+use crate::client::connection::MaskMethod;
 use crate::client::error::ClusterError;
 use crate::client::kafka::{IsCancelled, Progress, Reading, RecordRef, TransactionState};
 use crate::client::messages::{Decoders, ScanStats, Selection};
@@ -17,6 +18,8 @@ pub struct SourceStats {
     pub newest_ms: Option<i64>,
     /// Of keys and of values.
     pub framing: [Framing; 2],
+    /// How the keys are masked, if they are.
+    pub key_methods: Vec<MaskMethod>,
 }
 
 impl SourceStats {
@@ -36,6 +39,7 @@ impl SourceStats {
             take,
             is_cancelled,
         )?;
+        whole.key_methods = selection.masks.key_methods();
         Ok(reading.map(|stats| (whole, stats)))
     }
 

@@ -29,9 +29,9 @@ pub use cache::{PolledRequest, RecordLocation};
 pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
 pub use offsets::{EARLIEST, LATEST, Offsets};
 pub use records::{
-    Arrival, Bounds, Checkpoint, Cursor, Gaps, Header, IsCancelled, NewRecord, Origin, Paging, Placement,
-    Progress, Reading, Record, RecordFilter, RecordRef, Sender, Span, Start, Stops, TimeIndex, TopicRules,
-    TransactionState, describe_stops,
+    Arrival, Bounds, Checkpoint, Cursor, Gaps, Header, IsCancelled, Masked, NewRecord, Origin, Paging,
+    Placement, Progress, Reading, Record, RecordFilter, RecordMask, RecordRef, Sender, Span, Start, Stops,
+    TimeIndex, TopicRules, TransactionState, describe_stops,
 };
 pub use retry::{Retry, is_handover, needs_new_leader, retry_during_handover};
 pub use session::Session;

@@ -84,7 +84,7 @@ impl<'a> SubjectFinder<'a> {
             let read = self.cluster.cursor(self.topic, &Span::default(), is_cancelled).and_then(|cursor| {
                 let on_progress = &mut |_| {};
                 let paging = Paging { expected: SAMPLED_RECORDS, filter: None, on_progress, is_cancelled };
-                self.cluster.page(&cursor, paging, take).map(drop)
+                self.cluster.page(&cursor.unmasked(), paging, take).map(drop)
             });
             if let Err(error) = read {
                 tracing::debug!("Cannot read the newest records of {}: {error}", self.topic);

@@ -6,6 +6,7 @@ mod encoders;
 mod files;
 mod form;
 mod generate;
+mod mask_sample;
 mod offset;
 mod partitions;
 mod property;
@@ -22,6 +23,7 @@ pub use encoders::{Preset, SubjectFinder, TopicEncoders};
 pub use files::{Export, FileFormat, Import, ImportOptions};
 pub use form::{MessageForm, PayloadField};
 pub use generate::Generator;
+pub use mask_sample::{MaskExample, MaskPreview, MaskSample, SampledTopic};
 pub use offset::parse_offset;
 pub use partitions::{format_partitions, parse_partitions};
 pub use property::{Literal, Property};
@@ -31,6 +33,7 @@ pub use select::{
     Condition, Decoders, Facet, FacetValue, Fields, Formats, Found, Interval, LineWriter, NewHits, Query,
     ScanStats, Search, SearchKind, Selection, View, refusal,
 };
+pub use select::{Masks, check_matches, describe_unmatched, mask_cursor, with_format};
 pub use sending::{CheckedImport, Failure, Messages, Sending, describe_partial};
 pub use subjects::{SchemaChoice, SubjectEncoder};
 pub use time::{TimeSyntax, format_time, parse_time};

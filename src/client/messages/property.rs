@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::select::{Condition, Query, Search, SearchKind};
+use crate::client::masking::MaskPath;
 use crate::client::payload::{Data, Decoder, FieldPath, Token, hex, tokens};
 use crate::common::limits::JQ_EXPRESSION_BYTES_MAX;
 
@@ -50,6 +51,16 @@ impl Property {
 
     pub fn value() -> Self {
         Self::Field(FieldPath::root("value"))
+    }
+
+    /// The path of a masking rule for it, which covers every item of a list.
+    pub fn mask_path(&self) -> Option<MaskPath> {
+        let text = match self {
+            Self::Field(path) => path.to_string(),
+            Self::Header(name) => format!(".headers[{}]", quoted(name)),
+            Self::Partition => return None,
+        };
+        text.parse().ok().map(MaskPath::for_every_item)
     }
 
     /// For a column's heading or a menu.

@@ -6,7 +6,7 @@ use super::row::{Row, merge_by_time};
 use super::select::refusal;
 use crate::client::error::ClusterError;
 use crate::client::kafka::{
-    IsCancelled, NewRecord, Origin, Progress, Record, Sender, TopicRules, TransactionState,
+    IsCancelled, Masked, NewRecord, Origin, Progress, Record, Sender, TopicRules, TransactionState,
 };
 
 /// The key chooses the partition, and the time is now, so that retention does not delete the record at once.
@@ -18,6 +18,9 @@ pub fn renewed(record: &Record) -> NewRecord {
 pub fn find_resend_problem(record: &Record, rules: &TopicRules) -> Option<&'static str> {
     match record.transaction_state {
         TransactionState::Unreadable(_) => Some("could not be read"),
+        _ if record.masked != Masked::No => {
+            Some("is masked, so sending it would replace real values with masked ones")
+        }
         _ if rules.needs_keys && record.key.is_none() => Some("has no key, which a compacted topic needs"),
         _ if rules.record_bytes_max.is_some_and(|max| renewed(record).encoded_bytes() > max) => {
             Some("is larger than the topic's max.message.bytes allows")

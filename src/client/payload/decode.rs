@@ -143,6 +143,14 @@ impl Decoder {
         Some(own.unwrap_or(named))
     }
 
+    pub(super) fn local_schema(&self) -> Option<&Result<Arc<Schema>, String>> {
+        self.local.as_ref()
+    }
+
+    pub(super) fn registered_schema(&self, id: SchemaId) -> Result<Arc<Schema>, String> {
+        self.registry.as_ref().ok_or(NO_REGISTRY)?.get(id)
+    }
+
     pub(super) fn side(&self) -> Side {
         self.side
     }
@@ -260,7 +268,7 @@ impl Decoder {
     }
 
     fn through_registry<'a>(&self, framed: &Framed<'a>) -> Result<Decoded<'a>, String> {
-        let schema = self.registry.as_ref().ok_or(NO_REGISTRY)?.get(framed.id)?;
+        let schema = self.registered_schema(framed.id)?;
         let mut decoded = schema.decode_framed(framed);
         if let Schema::Protobuf(file) = &*schema
             && let Some(note) = file.other_reading(framed)

@@ -70,6 +70,13 @@ impl Side {
         header.strip_prefix(b"apicurio.")?.strip_prefix(self.name().as_bytes())?.strip_prefix(b".")
     }
 
+    /// Whether the header names the schema of a key or a value.
+    pub fn is_schema_header(name: &[u8]) -> bool {
+        [Self::Key, Self::Value]
+            .iter()
+            .any(|side| name == side.confluent_header() || side.apicurio_field(name).is_some())
+    }
+
     /// Deserializers believe a header before the payload, so a payload that gets an id in front must lose
     /// the header.
     pub fn remove_schema_headers(self, headers: &mut Vec<Header>) {

@@ -12,7 +12,10 @@ pub use report::Trial;
 pub use topics::{TopicSearch, find_topics};
 
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::kafka::{Cluster, Cursor, Gaps, IsCancelled, Paging, Record, Span, TransactionState};
+use crate::client::kafka::{
+    Cluster, Cursor, Gaps, IsCancelled, Masked, Paging, Record, Span, TransactionState,
+};
+use crate::client::messages::mask_cursor;
 use crate::client::payload::{Framed, JsonSchema, ProtoSchema, SchemaId, Side};
 use crate::client::schemas::{
     AvroModel, RegisteredSchema, RegistryClient, SchemaSource, SchemaType, invalid_schema,
@@ -140,6 +143,9 @@ impl Tester {
         if let TransactionState::Unreadable(reason) = record.transaction_state {
             return Ok(Outcome::Untried(reason.to_owned()));
         }
+        if record.masked == Masked::Hidden {
+            return Ok(Outcome::Untried("the connection's masking rules hide them".to_owned()));
+        }
         // A deserializer passes a null on without any schema.
         let Some(bytes) = self.side.of(&record) else { return Ok(Outcome::Readable) };
         let Some(framed) = Framed::in_record(self.side, &record) else {
@@ -187,7 +193,8 @@ impl TrialRequest {
             Tester { registry, side, usual_subject, reader, writers: HashMap::new(), held: BTreeMap::new() };
         let (mut trial, mut gaps) = (Trial::new(&self.topic), Gaps::default());
         let mut untried: BTreeMap<String, u64> = BTreeMap::new();
-        let cursor = cluster.cursor(&self.topic, &Span::default(), is_cancelled)?;
+        let mut cursor = cluster.cursor(&self.topic, &Span::default(), is_cancelled)?;
+        let is_masked = mask_cursor(cluster, &mut cursor)?;
         let mut older = read_records(cluster, &cursor, self.count, &mut gaps, is_cancelled, |record| {
             tester.count(&record);
             trial.tried += 1;
@@ -203,8 +210,13 @@ impl TrialRequest {
             .iter()
             .map(|(reason, count)| format!("{} could not be tried: {reason}.", count_of(*count, "message")));
         trial.warnings = gaps.describe().into_iter().chain(untried).collect();
+        trial.warnings.extend(is_masked.then(|| {
+            "The schema was tried on masked messages, so a problem with a masked value may be missed."
+                .to_owned()
+        }));
 
         // Old versions are most likely found in the oldest messages.
+        older = older.unmasked();
         older.is_backwards = false;
         let (mut count, mut size_bytes) = (0, 0);
         let rest =

@@ -32,7 +32,7 @@ impl TopicSearch {
 fn newest_ids(cluster: &Cluster, topic: &str, is_cancelled: IsCancelled<'_>) -> (BTreeSet<SchemaId>, bool) {
     let (mut ids, mut count, mut gaps) = (BTreeSet::new(), 0, Gaps::default());
     let read = cluster.cursor(topic, &Span::default(), is_cancelled).and_then(|cursor| {
-        read_records(cluster, &cursor, SCHEMA_SEARCH_RECORDS, &mut gaps, is_cancelled, |record| {
+        read_records(cluster, &cursor.unmasked(), SCHEMA_SEARCH_RECORDS, &mut gaps, is_cancelled, |record| {
             for side in [Side::Key, Side::Value] {
                 // Many 8-byte integers begin like a schema id.
                 let may_be_number = side.of(&record.borrowed()).is_some_and(|bytes| bytes.len() == 8);

@@ -82,9 +82,16 @@ impl TopicsExport {
             }
             Ok(())
         };
-        let (_, gaps) = selection
+        let (stats, gaps) = selection
             .scan(|part: &mut Vec<Record>, record| part.push(record.owned()), take, &|| false)?
             .into_parts();
+        if let Some(reason) = stats.describe_unmaskable() {
+            return Err(refusal(format!("Cannot export {topic}. {reason}")));
+        }
+        // A masked key belongs in another partition than its original.
+        if !selection.masks.key_methods().is_empty() {
+            seeds.iter_mut().filter(|seed| seed.key.is_some()).for_each(|seed| seed.partition = None);
+        }
         gaps.describe().map_or(Ok(seeds), |gaps| Err(refusal(format!("Cannot read all of {topic}. {gaps}"))))
     }
 }

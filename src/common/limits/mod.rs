@@ -7,6 +7,8 @@ mod console;
 mod engine;
 mod http;
 #[cfg(feature = "console")]
+mod masking;
+#[cfg(feature = "console")]
 mod records;
 #[cfg(feature = "console")]
 mod schemas;
@@ -20,7 +22,7 @@ use std::time::Duration;
 pub use engine::*;
 pub use http::*;
 #[cfg(feature = "console")]
-pub use {browser::*, console::*, records::*, schemas::*, stats::*, trace::*};
+pub use {browser::*, console::*, masking::*, records::*, schemas::*, stats::*, trace::*};
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;

@@ -12,8 +12,8 @@ use super::task::{Task, TaskState};
 use super::{ClusterKey, Console};
 use crate::client::check::{Step, check_connection};
 use crate::client::connection::{
-    Access, Connection, ConnectionRequest, SavedConnections, Secret, Secrets, change_connections,
-    remove_secrets, store_secrets,
+    Access, Connection, ConnectionRequest, MaskRule, SavedConnections, Secret, Secrets, change_connections,
+    remove_secrets, save_mask_rules, store_secrets,
 };
 use crate::client::error::ClusterError;
 
@@ -94,6 +94,8 @@ impl Console {
         task.set(TaskState::Working);
         if let Some(old) = self.connection(ClusterKey::Saved(request.connection.id)) {
             keep_unmoved_secrets(&mut request, old);
+            // Rules may have been saved since the form was opened.
+            request.connection.masking.clone_from(&old.masking);
         }
         let ConnectionRequest { connection, secrets } = request;
         let (home, store) = (self.home.clone(), self.secrets.clone());
@@ -150,6 +152,20 @@ impl Console {
                     console.go(key, Page::TOPICS);
                 }
                 console.finish_task(task, Ok(summary));
+            });
+        });
+    }
+
+    /// The cluster is opened afresh, so that no message that was read under the old rules stays on screen.
+    pub fn save_mask_rules(&self, connection: &Connection, rules: Vec<MaskRule>, task: Task) {
+        task.set(TaskState::Working);
+        let (home, id, summary) =
+            (self.home.clone(), connection.id, format!("Saved the masking rules of {}", connection.name));
+        self.jobs.start_detached(move |reporter| {
+            let outcome = save_mask_rules(&home, id, |saved| *saved = rules);
+            reporter.report(move |console| {
+                let outcome = outcome.map(|saved| console.set_connections(saved));
+                console.finish_task(task, outcome.map(|()| summary));
             });
         });
     }

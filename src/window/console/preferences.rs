@@ -77,8 +77,8 @@ impl BrowserSettings {
 }
 
 impl Console {
-    fn preferences_key(&self, topic: &str) -> String {
-        match self.cluster_key {
+    fn preferences_key(&self, cluster_key: ClusterKey, topic: &str) -> String {
+        match cluster_key {
             ClusterKey::Saved(id) => format!("{id}/{topic}"),
             key => format!("sandbox/{}/{topic}", self.space(key).map_or("", |space| &space.name)),
         }
@@ -89,11 +89,17 @@ impl Console {
             formats: Formats { key: Format::Auto, value: Format::Auto },
             columns: Vec::new(),
         };
-        self.settings.browser.topics.get(&self.preferences_key(topic)).unwrap_or(&NONE)
+        self.settings.browser.topics.get(&self.preferences_key(self.cluster_key, topic)).unwrap_or(&NONE)
+    }
+
+    /// For a cluster that need not be in view.
+    pub fn formats_on(&self, cluster_key: ClusterKey, topic: &str) -> Formats {
+        let preferences = self.settings.browser.topics.get(&self.preferences_key(cluster_key, topic));
+        preferences.map(|preferences| preferences.formats.clone()).unwrap_or_default()
     }
 
     pub fn set_preference(&mut self, preference: Preference) {
-        let topic = self.preferences_key(self.topic_in_view().unwrap_or_default());
+        let topic = self.preferences_key(self.cluster_key, self.topic_in_view().unwrap_or_default());
         self.change_settings(move |settings| settings.browser.apply(preference.clone(), &topic));
     }
 

@@ -1,13 +1,13 @@
-//! Copying a topic to another cluster, with a preview that follows the form.
+//! Copying topics to another cluster, with a preview that follows the form.
 
 use std::sync::Arc;
 
 use egui::{Context, Ui};
 
 use super::form::{CopyForm, MessageRange};
-use super::jobs::{JobHandle, copy_topic, preview_copy};
-use crate::client::copy::{CopyFailure, CopyNote, CopyPlan, CopyRequest, ResumePoint};
-use crate::client::kafka::Topic;
+use super::jobs::{JobHandle, copy_topics, preview_copy};
+use crate::client::copy::{CopyBatch, CopyFailure, CopyNote, CopyPlan, CopyRequest, CopyRest};
+use crate::client::kafka::{Start, Topic};
 use crate::common::units::{count_of, format_count};
 use crate::window::console::{ClusterKey, Console, Dialog, Flow, Scene};
 use crate::window::messages::{partitioner_ui, progress_bar};
@@ -19,10 +19,10 @@ use crate::window::widgets::{
 
 enum Stage {
     /// The form is not complete.
-    Waiting,
-    Reading(JobHandle<Arc<CopyPlan>>),
-    Ready(Arc<CopyPlan>),
-    Copying(Arc<CopyPlan>, JobHandle<Option<CopyFailure>>),
+    Waiting(String),
+    Reading(JobHandle<Arc<CopyBatch>>),
+    Ready(Arc<CopyBatch>),
+    Copying(Arc<CopyBatch>, JobHandle<Option<CopyFailure>>),
     Failed(String),
 }
 
@@ -30,10 +30,10 @@ pub struct CopyTopic {
     form: CopyForm,
     raises_retention: bool,
     /// The request that `stage` belongs to.
-    asked: Option<(ClusterKey, CopyRequest)>,
+    asked: Option<Result<(ClusterKey, Vec<CopyRequest>), String>>,
     stage: Stage,
     /// What remains after an interrupted copy. The form is locked from then on.
-    rest: Option<ResumePoint>,
+    rest: Option<CopyRest>,
 }
 
 impl CopyTopic {
@@ -42,14 +42,14 @@ impl CopyTopic {
             form: CopyForm::new(console, topic),
             raises_retention: true,
             asked: None,
-            stage: Stage::Waiting,
+            stage: Stage::Waiting(String::new()),
             rest: None,
         }
     }
 
     /// Returns whether the copy is done.
     fn advance(&mut self, scene: &mut Scene<'_>) -> bool {
-        let wanted = self.form.request().ok().map(|request| (self.form.target, request));
+        let wanted = self.form.requests(scene.console).map(|requests| (self.form.target, requests));
         match &self.stage {
             Stage::Copying(_, job) => match job.answer.take() {
                 Some(Ok(None)) => return true,
@@ -59,14 +59,9 @@ impl CopyTopic {
                 Some(Err(reason)) => self.stage = Stage::Failed(reason),
                 None => {}
             },
-            _ if wanted != self.asked => {
-                self.stage = wanted.clone().map_or(Stage::Waiting, |(target, request)| {
-                    let (job, request) =
-                        (JobHandle::default(), CopyRequest { rest: self.rest.clone(), ..request });
-                    preview_copy(scene.console, target, request, job.clone());
-                    Stage::Reading(job)
-                });
-                self.asked = wanted;
+            // The rest is of the topics that were first asked for, even if a pattern now matches more.
+            _ if self.rest.is_none() && self.asked.as_ref() != Some(&wanted) => {
+                self.preview(scene.console, wanted)
             }
             Stage::Reading(job) => {
                 if let Some(outcome) = job.answer.take() {
@@ -78,20 +73,45 @@ impl CopyTopic {
         false
     }
 
+    fn preview(&mut self, console: &Console, wanted: Result<(ClusterKey, Vec<CopyRequest>), String>) {
+        self.stage = wanted.clone().map_or_else(Stage::Waiting, |(target, requests)| {
+            let job = JobHandle::default();
+            preview_copy(console, target, requests, self.rest.clone(), job.clone());
+            Stage::Reading(job)
+        });
+        self.asked = Some(wanted);
+    }
+
+    /// Why the copy cannot be made. It stands beside the buttons, since the form may be long.
+    fn problem(&self) -> Option<String> {
+        match &self.stage {
+            Stage::Failed(reason) => Some(reason.clone()),
+            Stage::Ready(batch) => {
+                let refused = batch.plans.iter().find(|plan| plan.error().is_some());
+                let is_too_wide = refused.is_some_and(CopyPlan::needs_fewer_partitions);
+                let advice = if is_too_wide { " Or give the copy fewer partitions." } else { "" };
+                batch.error().map(|reason| format!("{reason}{advice}"))
+            }
+            _ => None,
+        }
+    }
+
     fn stage_ui(&mut self, ui: &mut Ui) {
         ui.spacing_mut().item_spacing.y = 8.0;
         match &self.stage {
-            Stage::Waiting => {}
+            Stage::Waiting(missing) => {
+                text::subdued(ui, missing);
+            }
             Stage::Reading(job) => {
                 text::subdued(ui, "Reading the messages to copy");
                 progress_bar(ui, job.progress().share());
             }
-            Stage::Ready(plan) => plan_ui(ui, plan, &mut self.raises_retention),
+            Stage::Ready(plan) => batch_ui(ui, plan, &mut self.raises_retention),
             Stage::Copying(plan, job) => {
                 text::strong(ui, format!("Copying {}", plan.summary()));
                 progress_bar(ui, job.progress().share());
             }
-            Stage::Failed(reason) => alert(ui, Tone::Error, reason),
+            Stage::Failed(_) => {}
         }
     }
 }
@@ -127,9 +147,10 @@ impl Dialog for CopyTopic {
         };
         let (title, dismiss) =
             (format!("Copy {}", self.form.topic), if is_copying { "Stop" } else { "Cancel" });
+        let problem = self.problem();
         let body = |ui: &mut Ui| {
             ui.add_enabled_ui(!is_copying && self.rest.is_none(), |ui| form_ui(ui, console, &mut self.form));
-            let is_asked = matches!(&self.stage, Stage::Ready(plan) if plan.needs_partitioner());
+            let is_asked = matches!(&self.stage, Stage::Ready(plan) if plan.plans.iter().any(CopyPlan::needs_partitioner));
             if is_asked || self.form.partitioner.is_some() {
                 let may_choose = is_asked || !is_copying && self.rest.is_none();
                 ui.add_enabled_ui(may_choose, |ui| partitioner_ui(ui, &mut self.form.partitioner));
@@ -142,15 +163,19 @@ impl Dialog for CopyTopic {
         let result = Modal { width: 620.0, can_submit, dismiss, ..Modal::new(&title, submit) }.show(
             ctx,
             body,
-            None::<fn(&mut Ui)>,
+            problem.map(|problem| move |ui: &mut Ui| alert(ui, Tone::Error, &problem)),
         );
         match (result, &self.stage) {
             (DialogResult::Submit, Stage::Ready(plan)) => {
                 let job = JobHandle::default();
-                copy_topic(scene.console, plan.clone(), self.raises_retention, job.clone());
+                copy_topics(scene.console, plan.clone(), self.raises_retention, job.clone());
                 self.stage = Stage::Copying(plan.clone(), job);
             }
-            (DialogResult::Submit, _) => self.asked = None,
+            (DialogResult::Submit, _) => {
+                if let Some(asked) = self.asked.take() {
+                    self.preview(console, asked);
+                }
+            }
             // The dialog stays, to say how far the copy got and to offer the rest.
             (DialogResult::Cancel, Stage::Copying(_, job)) => {
                 job.stop();
@@ -164,6 +189,16 @@ impl Dialog for CopyTopic {
 
 fn form_ui(ui: &mut Ui, console: &Console, form: &mut CopyForm) {
     let targets = console.cluster_choices();
+    let checked = form.checked_topics(console);
+    let topics = checked.clone().unwrap_or_else(|_| vec![form.topic.clone()]);
+    let field = Field::checked(checked).validate_on_blur();
+    let field = if topics.len() > 1 { field.hint(describe_topics(&topics)) } else { field };
+    field.input(
+        ui,
+        Input::new("Also copy these topics", &mut form.others)
+            .mono()
+            .placeholder("Names or patterns, such as payments, customers-*"),
+    );
     ui.columns_const(|[target, name]| {
         let current = targets.iter().position(|(key, _)| *key == form.target).unwrap_or(0);
         let picked = Field::default().show(target, "Target cluster", |ui| {
@@ -172,7 +207,13 @@ fn form_ui(ui: &mut Ui, console: &Console, form: &mut CopyForm) {
             })
         });
         form.set_target(targets[picked.unwrap_or(current)].0);
-        Field::checked(form.checked_name()).input(name, Input::new("Target topic", &mut form.name).mono());
+        if topics.len() > 1 {
+            Field::default()
+                .input(name, Input::new("Add to each name", &mut form.suffix).mono().placeholder("Nothing"));
+        } else {
+            Field::checked(form.checked_name())
+                .input(name, Input::new("Target topic", &mut form.name).mono());
+        }
     });
     ui.columns_const(|[partitions, factor]| {
         let default = if !console.capabilities().has_replicas {
@@ -184,29 +225,53 @@ fn form_ui(ui: &mut Ui, console: &Console, form: &mut CopyForm) {
             factor,
             Input::new("Replication factor", &mut form.replication_factor).placeholder(default),
         );
-        let same = format!("Same as the source ({})", format_count(form.source_partitions));
+        let same = if topics.len() > 1 {
+            "Same as each source".to_owned()
+        } else {
+            format!("Same as the source ({})", format_count(form.source_partitions))
+        };
         Field::checked(form.checked_partitions())
             .input(partitions, Input::new("Partitions", &mut form.partitions).placeholder(&same));
     });
+    range_ui(ui, form, topics.len() > 1);
+    form.masking.ui(ui, console, &topics);
+}
+
+fn describe_topics(topics: &[String]) -> String {
+    const NAMED_MAX: usize = 6;
+    let more = if topics.len() > NAMED_MAX { " and more" } else { "" };
+    format!("{}: {}{more}", count_of(topics.len(), "topic"), topics[..topics.len().min(NAMED_MAX)].join(", "))
+}
+
+fn range_ui(ui: &mut Ui, form: &mut CopyForm, has_several_topics: bool) {
     let mut ranges = vec![
         (MessageRange::Newest, "The newest"),
         (MessageRange::Between, "A time range"),
         (MessageRange::Everything, "Everything"),
     ];
-    ranges.extend(form.search.is_some().then_some((MessageRange::Hits, "Search results")));
+    let shown = form.shown.as_ref();
+    ranges.extend(shown.map(|query| {
+        (MessageRange::Shown, if query.needs_scan() { "Search results" } else { "The tab's range" })
+    }));
+    let has_positions = shown.is_some_and(|query| {
+        !query.span.partitions.is_empty() || matches!(query.span.start, Start::Offset(_))
+    });
+    let hint = match form.range {
+        MessageRange::Shown if has_several_topics && has_positions => {
+            format!("The tab's partitions and offset apply only to {}. Only committed messages are copied.", form.topic)
+        }
+        MessageRange::Newest if has_several_topics => "This many of each topic. Only committed messages are copied.".to_owned(),
+        _ => "Only committed messages are copied. Except for masking, they keep their bytes, partitions and timestamps.".to_owned(),
+    };
     let count = if form.range == MessageRange::Newest { form.checked_count().map(drop) } else { Ok(()) };
-    Field::checked(count)
-        .hint(
-            "Only committed messages are copied. They keep their bytes, partitions, timestamps and headers.",
-        )
-        .show(ui, "Which messages", |ui| {
-            row(ui, CONTROL_HEIGHT, |ui| {
-                form.range = segmented(ui, CONTROL_HEIGHT, form.range, &ranges).unwrap_or(form.range);
-                if form.range == MessageRange::Newest {
-                    Input::new("How many", &mut form.count).width(90.0).show(ui);
-                }
-            });
+    Field::checked(count).hint(hint).show(ui, "Which messages", |ui| {
+        row(ui, CONTROL_HEIGHT, |ui| {
+            form.range = segmented(ui, CONTROL_HEIGHT, form.range, &ranges).unwrap_or(form.range);
+            if form.range == MessageRange::Newest {
+                Input::new("How many", &mut form.count).width(90.0).show(ui);
+            }
         });
+    });
     if form.range == MessageRange::Between {
         let zone = form.opened_at.strftime("%Z").to_string();
         let [from, until] =
@@ -222,20 +287,31 @@ fn form_ui(ui: &mut Ui, console: &Console, form: &mut CopyForm) {
     }
 }
 
-fn plan_ui(ui: &mut Ui, plan: &CopyPlan, raises_retention: &mut bool) {
-    text::strong(ui, plan.summary());
-    for remark in &plan.notes {
-        match remark {
-            CopyNote::Info(fact) => message_row(ui, Tone::Neutral, fact, |_| {}),
-            CopyNote::Warning(change) => message_row(ui, Tone::Warning, change, |_| {}),
-            CopyNote::Error(reason) => alert(ui, Tone::Error, reason),
-            CopyNote::TooManyPartitions(reason) => {
-                alert(ui, Tone::Error, &format!("{reason} Or give the copy fewer partitions."))
-            }
+fn batch_ui(ui: &mut Ui, batch: &CopyBatch, raises_retention: &mut bool) {
+    text::strong(ui, batch.summary());
+    notes_ui(ui, &batch.notes);
+    for plan in &batch.plans {
+        if batch.plans.len() > 1 {
+            text::caption(ui, plan.summary());
+        }
+        notes_ui(ui, &plan.notes);
+        if let Some((reason, _)) = plan.retention_offer() {
+            message_row(ui, Tone::Warning, &reason, |_| {});
         }
     }
-    if let Some((reason, raise)) = plan.retention_offer() {
-        message_row(ui, Tone::Warning, &reason, |_| {});
-        checkbox(ui, raises_retention, &raise);
+    match &Vec::from_iter(batch.plans.iter().filter_map(CopyPlan::retention_offer))[..] {
+        [] => {}
+        [(_, raise)] => checkbox(ui, raises_retention, raise),
+        _ => checkbox(ui, raises_retention, "Raise their retention, so that no message expires at once"),
+    }
+}
+
+fn notes_ui(ui: &mut Ui, notes: &[CopyNote]) {
+    for note in notes {
+        match note {
+            CopyNote::Info(fact) => message_row(ui, Tone::Neutral, fact, |_| {}),
+            CopyNote::Warning(change) => message_row(ui, Tone::Warning, change, |_| {}),
+            CopyNote::Error(_) | CopyNote::TooManyPartitions(_) => {}
+        }
     }
 }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::client::change::{apply, log_warning};
-use crate::client::copy::{CopyFailure, CopyPlan, CopyRequest, RunCopy};
+use crate::client::copy::{CopyBatch, CopyFailure, CopyRequest, CopyRest, RunCopies};
 use crate::client::kafka::Progress;
+use crate::client::masking::Masking;
 use crate::common::limits::REPORT_INTERVAL;
 use crate::window::console::{ClusterKey, Console, Level, Reply, Reporter};
 
@@ -64,13 +65,14 @@ impl<T> JobHandle<T> {
 pub fn preview_copy(
     console: &Console,
     target: ClusterKey,
-    request: CopyRequest,
-    handle: JobHandle<Arc<CopyPlan>>,
+    mut requests: Vec<CopyRequest>,
+    rest: Option<CopyRest>,
+    handle: JobHandle<Arc<CopyBatch>>,
 ) {
     /// Each keystroke requests a new preview, and only the last request should read a production topic.
     const PAUSE: Duration = Duration::from_millis(300);
     let (source, plan) = (console.opener(console.cluster_key), console.space(target).map(|space| space.plan));
-    let target = console.opener(target);
+    let (target, secrets) = (console.opener(target), console.secrets.clone());
     console.jobs.start_detached(move |reporter| {
         std::thread::sleep(PAUSE);
         let is_cancelled = || handle.is_dropped();
@@ -78,10 +80,14 @@ pub fn preview_copy(
             let prepare = || {
                 let target = target()?;
                 target.check_writable()?;
-                CopyPlan::prepare(
+                let rules = requests.first().map(|request| request.masking.rules.clone()).unwrap_or_default();
+                let masking = Masking::unlock(rules, &*secrets)?;
+                requests.iter_mut().for_each(|request| request.masking = masking.clone());
+                CopyBatch::prepare(
                     [source()?, target],
                     plan,
-                    &request,
+                    &requests,
+                    rest,
                     handle.reporting_to(reporter),
                     &is_cancelled,
                 )
@@ -92,9 +98,9 @@ pub fn preview_copy(
     });
 }
 
-pub fn copy_topic(
+pub fn copy_topics(
     console: &Console,
-    plan: Arc<CopyPlan>,
+    plan: Arc<CopyBatch>,
     raises_retention: bool,
     handle: JobHandle<Option<CopyFailure>>,
 ) {
@@ -103,7 +109,7 @@ pub fn copy_topic(
         let must_stop = || handle.is_dropped() || handle.is_stopped.load(Ordering::Relaxed);
         let outcome = {
             let mut on_progress = handle.reporting_to(reporter);
-            let mut copy = RunCopy::new(&plan, raises_retention, &mut on_progress, &must_stop);
+            let mut copy = RunCopies::new(&plan, raises_retention, &mut on_progress, &must_stop);
             apply(&home, plan.target(), &mut copy, log_warning)
                 .map_err(|error| CopyFailure { reason: error.message, rest: copy.rest })
         };

@@ -13,13 +13,14 @@ use super::list::as_json_lines;
 use super::payload::{PayloadView, changes_ui, transaction_state_ui};
 use super::value_menu::{self, ChosenValue, PointerMenu};
 use super::{follow, open_messages};
-use crate::client::kafka::{Span, Topic, TransactionState};
+use crate::client::kafka::{Masked, Span, Topic, TransactionState};
 use crate::client::messages::{Content, Property, Query, Row, View, format_time};
 use crate::client::payload::Pattern;
 use crate::common::units::{format_count, format_size};
 use crate::window::console::{Level, Preference, Scene};
+use crate::window::masking::masked_reason;
 use crate::window::widgets::{
-    Button, Icon, band, copy_button, from_left, from_right, loading, row, rule, text,
+    Button, Icon, Tone, badge, band, copy_button, from_left, from_right, loading, row, rule, text,
 };
 
 /// A view that the user chooses is kept for the next message, if that message can be shown that way.
@@ -130,6 +131,10 @@ impl Inspector {
             band(ui, 12, |ui| {
                 row(ui, 18.0, |ui| {
                     transaction_state_ui(ui, record.transaction_state);
+                    if record.masked != Masked::No {
+                        badge(ui, Tone::Accent, "Masked")
+                            .on_hover_text("The connection's masking rules have changed this message");
+                    }
                     let time = format_time(
                         record.timestamp,
                         scene.console.now().time_zone(),
@@ -203,7 +208,7 @@ pub(super) fn send_again_ui(
     if let Some(content) = inspected.content
         && let Some(topic) = console.listing().and_then(|listing| listing.topic(inspected.topic))
         && !matches!(record.transaction_state, TransactionState::Unreadable(_))
-        && button.small().disabled_reason(scene.console.read_only_reason()).clicked(ui)
+        && button.small().disabled_reason(console.read_only_reason().or(masked_reason([record]))).clicked(ui)
     {
         scene.open(SendMessage::of_stored(console, topic, record, content));
     }

@@ -5,6 +5,7 @@ use egui::{Align, Id, Layout, Popup, PopupKind, Pos2, SetOpenCommand, Ui};
 use super::browsers::{Browser, BrowserCommand};
 use crate::client::messages::{Literal, Property, Row};
 use crate::window::console::{Preference, Scene};
+use crate::window::masking::{MASK_ICON, SavedRules};
 use crate::window::widgets::{Icon, ListRow};
 
 pub const TOO_LONG_TO_FILTER: &str = "This value is too long to filter by. Search for a part of it instead.";
@@ -65,6 +66,12 @@ pub fn rows_ui(
         if ListRow::new(&label).icon(icon).show(ui).clicked() {
             scene.run(BrowserCommand::SetPreference(preference));
         }
+    }
+    if let Some((connection, path)) =
+        scene.console.connection(scene.console.cluster_key).zip(property.mask_path())
+        && ListRow::new("Mask on this connection…").icon(MASK_ICON).show(ui).clicked()
+    {
+        scene.open(SavedRules::new(connection).with_rule(scene.console, &path.to_string(), &browser.topic));
     }
     copy_rows_ui(ui, chosen);
 }

@@ -9,6 +9,7 @@ use crate::window::faults::FaultsSection;
 use crate::window::groups::{ConsumersSection, GroupSection, GroupsSection};
 use crate::window::history::HistorySection;
 use crate::window::keys::KeysSection;
+use crate::window::masking::MaskingSection;
 use crate::window::messages::MessagesSection;
 use crate::window::partitions::PartitionsSection;
 use crate::window::schemas::SchemasSection;
@@ -27,6 +28,7 @@ pub fn all_sections() -> Vec<Box<dyn Section>> {
         Box::new(ConsumersSection::default()),
         Box::new(StatsSection::default()),
         Box::new(CopySection),
+        Box::new(MaskingSection),
         Box::new(GroupsSection::default()),
         Box::new(GroupSection::default()),
         Box::new(BrokersSection::default()),

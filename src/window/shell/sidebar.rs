@@ -12,6 +12,7 @@ use crate::window::connection::{ConnectionDialog, RemoveConnection};
 use crate::window::console::{
     ClusterKey, Console, Favourite, Location, Page, Scene, Section, SectionInfo, key_names,
 };
+use crate::window::masking::{MASK_ICON, SavedRules};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
 
@@ -88,6 +89,9 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
     };
     let tint = connection.colour.map_or(tint, |colour| p.mark(colour));
     let actions = format!("Actions for {}", connection.name);
+    let detail = (!connection.masking.is_empty())
+        .then_some("masked")
+        .or(connection.is_read_only.then_some("read-only"));
     row(ui, ListRow::HEIGHT, |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         from_right(ui, |ui| {
@@ -98,6 +102,9 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
                 if ListRow::new("Check connection…").icon(Icon::Activity).show(ui).clicked() {
                     scene.open(ConnectionDialog::checking(connection));
                 }
+                if ListRow::new("Masking rules…").icon(MASK_ICON).show(ui).clicked() {
+                    scene.open(SavedRules::new(connection));
+                }
                 if ListRow::new("Remove…").icon(Icon::Trash2).destructive().show(ui).clicked() {
                     scene.open(RemoveConnection::new(connection));
                 }
@@ -105,8 +112,8 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
             if from_left(ui, |ui| {
                 ListRow::new(&connection.name)
                     .tinted_icon(icon, tint)
-                    .detail(connection.is_read_only.then(|| "read-only".to_owned()))
                     .current(scene.console.cluster_key == key)
+                    .detail(detail.map(str::to_owned))
                     .show(ui)
                     .clicked()
             }) {

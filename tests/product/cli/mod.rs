@@ -18,6 +18,8 @@ mod history;
 mod imports;
 mod manual;
 #[cfg(feature = "console")]
+mod masking;
+#[cfg(feature = "console")]
 mod messages;
 #[cfg(feature = "console")]
 mod mock_registry;

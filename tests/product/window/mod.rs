@@ -6,6 +6,7 @@ mod configs;
 mod connection;
 mod groups;
 mod history;
+mod masking;
 mod messages;
 mod pictures;
 mod sandbox;

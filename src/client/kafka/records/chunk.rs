@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::batches::{Damage, Fetched, reason};
 use super::cursor::Cursor;
 use super::gaps::{Cause, Gaps};
-use super::record::{RecordRef, TransactionState};
+use super::mask::RecordMask;
+use super::record::{Masked, Record, RecordRef, TransactionState};
 use crate::common::limits::UNPACKED_GROUP_BYTES;
 use crate::common::wire::batch::BatchHeader;
 use crate::common::wire::marker::Outcome;
@@ -23,6 +25,7 @@ pub struct Chunk {
     pub gaps: Gaps,
     shows_uncommitted: bool,
     during: Range<i64>,
+    mask: Option<Arc<dyn RecordMask>>,
 }
 
 /// What [`Chunk::visit`] did not pass to its callback.
@@ -46,7 +49,8 @@ type Opened<'a> = (&'a Fetched, Result<Cow<'a, [u8]>, &'static str>);
 impl Chunk {
     pub fn new(cursor: &Cursor, partition: i32, offsets: Range<i64>, batches: Vec<Fetched>) -> Self {
         let (shows_uncommitted, during) = (cursor.shows_uncommitted, cursor.during.clone());
-        Self { partition, offsets, batches, damage: None, gaps: Gaps::default(), shows_uncommitted, during }
+        let (gaps, mask) = (Gaps::default(), cursor.mask.clone());
+        Self { partition, offsets, batches, damage: None, gaps, shows_uncommitted, during, mask }
     }
 
     pub fn missing(cursor: &Cursor, partition: i32, offsets: Range<i64>, cause: Cause) -> Self {
@@ -77,6 +81,11 @@ impl Chunk {
 
     /// Hands over the records in order, in groups of a bounded size.
     pub fn visit<E>(&self, mut take: impl FnMut(&[RecordRef<'_>]) -> Result<(), E>) -> Result<LeftOut, E> {
+        let mut take = |records: &[RecordRef<'_>]| {
+            let Some(mask) = &self.mask else { return take(records) };
+            let masked = Vec::from_iter(records.iter().map(|record| mask.mask(record)));
+            take(&Vec::from_iter(masked.iter().map(Record::borrowed)))
+        };
         let mut left_out = LeftOut { gaps: self.gaps.clone(), undecided: Vec::new() };
         if let Some(damage) = &self.damage {
             let header = BatchHeader::parse(&damage.bytes).unwrap_or_default();
@@ -139,6 +148,7 @@ impl Chunk {
                     key: record.key,
                     value: record.value,
                     transaction_state: batch.transaction_state,
+                    masked: Masked::No,
                     encoded_headers: record.headers,
                     listed_headers: &[],
                 });
@@ -170,6 +180,7 @@ impl Chunk {
             key: None,
             value: Some(bytes),
             transaction_state: TransactionState::Unreadable(reason),
+            masked: Masked::No,
             encoded_headers: Headers::default(),
             listed_headers: &[],
         }
@@ -198,7 +209,16 @@ mod tests {
         }
         let batches = check(all.into(), Position { offset: 0, is_boundary: true }, next).sound;
         let (gaps, during) = (Gaps::default(), i64::MIN..i64::MAX);
-        Chunk { partition: 0, offsets: 0..next, batches, damage: None, gaps, shows_uncommitted, during }
+        Chunk {
+            partition: 0,
+            offsets: 0..next,
+            batches,
+            damage: None,
+            gaps,
+            shows_uncommitted,
+            during,
+            mask: None,
+        }
     }
 
     fn seen(chunk: &Chunk) -> (Vec<(i64, TransactionState)>, Gaps) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::fetcher::OffsetRanges;
 use super::gaps::{Gaps, Reading};
+use super::mask::RecordMask;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::listing::Listing;
 
@@ -53,6 +54,7 @@ pub struct Cursor {
     pub(super) shows_uncommitted: bool,
     pub(super) during: Range<i64>,
     pub(super) ends: Arc<BTreeMap<i32, End>>,
+    pub(super) mask: Option<Arc<dyn RecordMask>>,
 }
 
 /// An offset for some of a topic's partitions.

@@ -6,6 +6,7 @@ mod chunk;
 mod cursor;
 mod fetcher;
 mod gaps;
+mod mask;
 mod pager;
 mod pinning;
 mod record;
@@ -16,8 +17,9 @@ mod time_index;
 
 pub use cursor::{Bounds, Cursor, Span, Start, Stops};
 pub use gaps::{Gaps, Reading, describe_stops};
+pub use mask::RecordMask;
 pub use pager::{Paging, RecordFilter};
-pub use record::{Header, NewRecord, Record, RecordRef, TransactionState};
+pub use record::{Header, Masked, NewRecord, Record, RecordRef, TransactionState};
 pub use scan::Progress;
 pub use sender::{Checkpoint, Origin, Placement, Sender, TopicRules};
 pub use tail::Arrival;

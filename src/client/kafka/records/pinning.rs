@@ -7,6 +7,7 @@ use super::IsCancelled;
 use super::cursor::{Cursor, End, Span, Start, no_such_partition};
 use super::fetcher::{Fetcher, Isolation, OffsetRanges};
 use super::gaps::{ALL_OFFSETS, Cause, Gaps};
+use super::mask::HideAll;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::Cluster;
 use crate::client::kafka::configs::Resource;
@@ -68,6 +69,7 @@ impl Cluster {
             gaps,
             stops: held.map(|(number, pinned)| (*number, pinned.end.stable)).collect(),
             takes_new_partitions: false,
+            mask: (!self.access.connection.masking.is_empty()).then(|| Arc::new(HideAll) as _),
             listing: Arc::new(listing),
             shows_uncommitted: span.shows_uncommitted,
             during: span.from.unwrap_or(i64::MIN)..span.until.unwrap_or(i64::MAX),

@@ -15,6 +15,16 @@ pub enum TransactionState {
     Unreadable(&'static str),
 }
 
+/// Whether masking rules have changed a record since it was read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Masked {
+    #[default]
+    No,
+    Yes,
+    /// A key, value or header could not be masked, and has been replaced with the reason.
+    Hidden,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Record {
     pub partition: i32,
@@ -25,6 +35,7 @@ pub struct Record {
     /// In order, repeats included.
     pub headers: Vec<Header>,
     pub transaction_state: TransactionState,
+    pub masked: Masked,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -43,6 +54,7 @@ pub struct RecordRef<'a> {
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
     pub transaction_state: TransactionState,
+    pub masked: Masked,
     pub(super) encoded_headers: Headers<'a>,
     pub(super) listed_headers: &'a [Header],
 }
@@ -84,6 +96,7 @@ impl Record {
             key: self.key.as_deref(),
             value: self.value.as_deref(),
             transaction_state: self.transaction_state,
+            masked: self.masked,
             encoded_headers: Headers::default(),
             listed_headers: &self.headers,
         }
@@ -125,6 +138,7 @@ impl<'a> RecordRef<'a> {
             value: self.value.map(<[u8]>::to_vec),
             headers: self.headers().map(header).collect(),
             transaction_state: self.transaction_state,
+            masked: self.masked,
         }
     }
 }

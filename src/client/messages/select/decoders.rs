@@ -63,7 +63,7 @@ pub fn topic_decoder(cluster: &Arc<Cluster>, topic: &str, side: Side, format: &F
 }
 
 /// `None` if the cluster has no registry. Each read gets its own cache, so that it never sees a stale schema.
-fn schemas_for(cluster: &Arc<Cluster>, subject: String) -> Option<Arc<Schemas>> {
+pub(super) fn schemas_for(cluster: &Cluster, subject: String) -> Option<Arc<Schemas>> {
     let registry = cluster.registry()?;
     let classify = |error: ClusterError| match error.kind {
         ErrorKind::NotPermitted | ErrorKind::Refused | ErrorKind::Missing => {

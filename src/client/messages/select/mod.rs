@@ -7,6 +7,7 @@ mod fields;
 mod hint;
 mod latest;
 mod line;
+mod masks;
 mod schema_use;
 mod search;
 mod stats;
@@ -18,6 +19,7 @@ pub use facet::{Condition, Facet, Interval};
 pub use facet_value::FacetValue;
 pub use fields::{Fields, Found};
 pub use line::LineWriter;
+pub use masks::{Masks, check_matches, describe_unmatched, mask_cursor, with_format};
 pub use search::{Search, SearchKind};
 pub use stats::ScanStats;
 
@@ -78,6 +80,7 @@ pub struct Selection {
     pub cluster: Arc<Cluster>,
     pub cursor: Cursor,
     pub decoders: Arc<Decoders>,
+    pub masks: Masks,
     criteria: Arc<Criteria>,
 }
 
@@ -110,6 +113,7 @@ impl Selection {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
         let search = query.search.as_ref().map(Search::compile).transpose().map_err(refusal)?;
+        let masks = Masks::of_connection(&cluster, &mut cursor)?;
         let mut criteria = Criteria {
             search,
             key: None,
@@ -123,12 +127,13 @@ impl Selection {
             View::History(key) => criteria.key = Some(key.clone()),
             View::Key(text) => criteria.key_text = Some(text.clone()),
             View::LatestPerKey => {
-                let latest = Latest::find(&cluster, &cursor, on_progress, is_cancelled)?;
+                // Only positions come of it, and redacted keys would all count as one.
+                let latest = Latest::find(&cluster, &cursor.clone().unmasked(), on_progress, is_cancelled)?;
                 criteria.latest = Some(cursor.inherit_gaps(latest));
             }
         }
         let decoders = Arc::new(Decoders::new(&cluster, &cursor.topic, formats));
-        Ok(Self { cluster, cursor, decoders, criteria: Arc::new(criteria) })
+        Ok(Self { cluster, cursor, decoders, masks, criteria: Arc::new(criteria) })
     }
 
     /// The pattern of a text or regex search. A jq expression has no matching text to highlight.
@@ -137,7 +142,7 @@ impl Selection {
     }
 
     fn matcher<'a>(&'a self, is_cancelled: IsCancelled<'a>) -> Matcher<'a> {
-        Matcher::new(&self.cursor.topic, &self.criteria, &self.decoders, is_cancelled)
+        Matcher::new(&self.cursor.topic, &self.criteria, &self.decoders, self.masks.of_hits(), is_cancelled)
     }
 
     /// Reads all of it. On several threads, `gather` adds each hit to a part; `take` gets the parts
@@ -175,11 +180,13 @@ impl Selection {
         let (mut matcher, mut taken) = (self.matcher(is_cancelled), 0);
         let filter = (!self.criteria.is_empty()).then_some(&mut matcher as _);
         let paging = Paging { expected, filter, on_progress: &mut on_progress, is_cancelled };
-        let count = |record| {
+        let mut masked = ScanStats::default();
+        let count = |record: Record| {
             taken += 1;
-            take(record)
+            take(self.masks.mask_hit(record, &mut masked))
         };
         let reading = self.cluster.page(cursor, paging, count)?;
+        matcher.stats.add(masked);
         Ok(reading.map(|rest| (rest, ScanStats { hits: taken, ..matcher.stats })))
     }
 
@@ -196,7 +203,8 @@ impl Selection {
                 left = left.saturating_sub(1);
                 Ok(left > 0)
             };
-            let reading = self.page(&self.cursor, expected, take, on_progress, is_cancelled)?;
+            let reading =
+                self.without_hit_masks().page(&self.cursor, expected, take, on_progress, is_cancelled)?;
             let mut narrowed = Cursor::clone(&self.cursor);
             let (rest, _) = narrowed.inherit_gaps(reading);
             narrowed.set_bounds(rest.read_since(&self.cursor).bounds());

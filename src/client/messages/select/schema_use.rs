@@ -73,7 +73,7 @@ impl SchemaUse {
             (count, size_bytes) = (count + 1, size_bytes + record.size_bytes());
             Ok(count < PAGE_RECORDS && size_bytes < PAGE_BYTES_MAX)
         };
-        let cursor = self.cluster.cursor(&self.topic, &Span::default(), &|| false)?;
+        let cursor = self.cluster.cursor(&self.topic, &Span::default(), &|| false)?.unmasked();
         let paging = Paging {
             expected: PAGE_RECORDS,
             filter: None,

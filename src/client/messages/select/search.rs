@@ -11,11 +11,13 @@ use super::line::LineWriter;
 use super::refusal;
 use super::stats::ScanStats;
 use crate::client::error::ClusterError;
-use crate::client::kafka::{IsCancelled, RecordFilter, RecordRef, TransactionState};
+use crate::client::kafka::{IsCancelled, RecordFilter, RecordMask, RecordRef, TransactionState};
+use crate::client::masking::{Masker, hidden_reason};
 use crate::client::payload::{
     Data, Decoder, Expression, ExpressionError, JqOutcome, Pattern, Process, Token, tokens,
 };
 use crate::common::limits::JQ_GROUP_BYTES;
+use crate::common::units::capitalized;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -84,11 +86,17 @@ enum Finding {
     Unsearched,
 }
 
+fn why_hidden(record: &RecordRef<'_>) -> Option<String> {
+    hidden_reason(record).map(|reason| capitalized(&reason))
+}
+
 /// Applies the criteria. Each thread has its own matcher.
 pub(super) struct Matcher<'a> {
     topic: &'a str,
     criteria: &'a Criteria,
     decoders: &'a Decoders,
+    /// Masks the hits.
+    masker: Option<&'a Masker>,
     is_cancelled: IsCancelled<'a>,
     /// Started when the first record has to be evaluated.
     jq: Option<Process>,
@@ -100,9 +108,10 @@ impl<'a> Matcher<'a> {
         topic: &'a str,
         criteria: &'a Criteria,
         decoders: &'a Decoders,
+        masker: Option<&'a Masker>,
         is_cancelled: IsCancelled<'a>,
     ) -> Self {
-        Self { topic, criteria, decoders, is_cancelled, jq: None, stats: ScanStats::default() }
+        Self { topic, criteria, decoders, masker, is_cancelled, jq: None, stats: ScanStats::default() }
     }
 
     /// What `gather` makes of the hits among these records, and the counts for them.
@@ -112,7 +121,12 @@ impl<'a> Matcher<'a> {
         gather: impl Fn(&mut T, &RecordRef<'_>),
     ) -> Result<(T, ScanStats), ClusterError> {
         let mut part = T::default();
-        self.pick(records)?.into_iter().for_each(|at| gather(&mut part, &records[at]));
+        for at in self.pick(records)? {
+            let masked = self.masker.map(|masker| masker.mask(&records[at]));
+            let hit = masked.as_ref().map_or(records[at], |masked| masked.borrowed());
+            self.stats.note_hidden(&hit);
+            gather(&mut part, &hit);
+        }
         Ok((part, std::mem::take(&mut self.stats)))
     }
 
@@ -138,7 +152,7 @@ impl<'a> Matcher<'a> {
             return Finding::Hit;
         }
         let failure = in_value.err().or(in_key.err().filter(|_| self.decoders.key.expects_a_format(record)));
-        failure.map_or(Finding::Miss, |reason| self.undecoded(record, reason))
+        failure.or_else(|| why_hidden(record)).map_or(Finding::Miss, |reason| self.undecoded(record, reason))
     }
 
     /// A decoded string may be given with or without its quotes, and other decoded JSON with any spacing.
@@ -191,14 +205,19 @@ impl<'a> Matcher<'a> {
         let (mut outcomes, mut lines, mut undecoded) =
             (Vec::with_capacity(indexes.len()), Vec::new(), Vec::new());
         for at in indexes {
-            undecoded.push(writer.push(&mut lines, &records[*at]));
+            undecoded.push(writer.push(&mut lines, &records[*at]).or_else(|| why_hidden(&records[*at])));
             if lines.len() >= JQ_GROUP_BYTES || indexes.last() == Some(at) {
                 let process = match &mut self.jq {
                     Some(process) => process,
                     absent => absent.insert(Process::start(expression).map_err(refusal)?),
                 };
                 outcomes.extend(process.evaluate(&lines, self.is_cancelled).map_err(refusal)?);
-                self.stats.first_failure = self.stats.first_failure.take().or(process.first_failure.take());
+                // jq's errors quote values, which these records still have.
+                let unquoted = |failure| {
+                    if self.masker.is_some() { "not shown, because of masking".to_owned() } else { failure }
+                };
+                self.stats.first_failure =
+                    self.stats.first_failure.take().or(process.first_failure.take().map(unquoted));
                 lines.clear();
             }
         }

@@ -1,7 +1,8 @@
 //! How many messages a reading has looked at, and how many of them a search could not be tried on.
 
 use super::hint::Hint;
-use crate::client::kafka::{Gaps, Progress};
+use crate::client::kafka::{Gaps, Masked, Progress, RecordRef};
+use crate::client::masking::hidden_reason;
 use crate::common::units::count_of;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -19,6 +20,9 @@ pub struct ScanStats {
     pub why_undecoded: Option<String>,
     /// Set if the expression looks for a field where there can be none.
     pub hint: Option<Hint>,
+    /// Hits of which a part is hidden, because it could not be masked.
+    pub hidden: u64,
+    pub why_hidden: Option<String>,
 }
 
 impl ScanStats {
@@ -31,6 +35,22 @@ impl ScanStats {
         self.first_failure = self.first_failure.take().or(part.first_failure);
         self.why_undecoded = self.why_undecoded.take().or(part.why_undecoded);
         self.hint = part.hint.into_iter().chain(self.hint.take()).max_by_key(|hint| hint.meant.is_some());
+        self.hidden += part.hidden;
+        self.why_hidden = self.why_hidden.take().or(part.why_hidden);
+    }
+
+    pub(super) fn note_hidden(&mut self, hit: &RecordRef<'_>) {
+        if hit.masked == Masked::Hidden {
+            self.hidden += 1;
+            self.why_hidden.get_or_insert_with(|| {
+                format!(
+                    "At partition {}, offset {}, {}",
+                    hit.partition,
+                    hit.offset,
+                    hidden_reason(hit).unwrap_or_default()
+                )
+            });
+        }
     }
 
     /// `12 hits in 1,000 messages`.
@@ -66,6 +86,14 @@ impl ScanStats {
     /// Why the result is incomplete, if it is.
     pub fn shortfall(&self, gaps: &Gaps) -> Option<String> {
         let unsearched = self.describe_unsearched().filter(|_| self.may_lack_hits());
-        gaps.describe().into_iter().chain(unsearched).reduce(|first, second| format!("{first} {second}"))
+        let hidden = self
+            .why_hidden
+            .as_ref()
+            .map(|reason| format!("Masking hides part of {}. {reason}.", count_of(self.hidden, "message")));
+        gaps.describe()
+            .into_iter()
+            .chain(unsearched)
+            .chain(hidden)
+            .reduce(|first, second| format!("{first} {second}"))
     }
 }

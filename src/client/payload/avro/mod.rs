@@ -18,6 +18,7 @@ use apache_avro::Schema;
 use apache_avro::schema::{InnerDecimalSchema, Name, UuidSchema};
 
 pub use decimal::{scaled_decimal, to_digits};
+pub use write::branch_name;
 
 pub struct AvroSchema {
     root: Schema,
@@ -44,7 +45,11 @@ impl AvroSchema {
         self.omits_length
     }
 
-    fn resolve<'s>(&'s self, schema: &'s Schema) -> Result<&'s Schema, String> {
+    pub fn root(&self) -> &Schema {
+        &self.root
+    }
+
+    pub fn resolve<'s>(&'s self, schema: &'s Schema) -> Result<&'s Schema, String> {
         match schema {
             Schema::Ref { name } => {
                 self.named.get(name).ok_or_else(|| format!("the schema does not define {name}"))

@@ -58,6 +58,11 @@ impl AvroSchema {
         self.write(part, json, &mut Vec::new()).is_ok()
     }
 
+    /// Encodes a value of a type within this schema.
+    pub fn encode_part(&self, part: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
+        self.write(part, json, out).ok()
+    }
+
     fn write(&self, part: &Schema, json: &str, out: &mut Vec<u8>) -> Result<(), Mismatch> {
         Writer { schema: self, steps_left: Cell::new(100_000 + 16 * json.len()) }.value(part, json, out, 0)
     }
@@ -215,7 +220,7 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
 }
 
 /// As Avro's own JSON encoding names the branches of a union.
-pub(super) fn branch_name(schema: &Schema) -> String {
+pub fn branch_name(schema: &Schema) -> String {
     if let Some(known) = schema.name() {
         return unescape(&known.fullname(None));
     }

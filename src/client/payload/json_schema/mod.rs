@@ -1,5 +1,6 @@
 //! Checking JSON against a JSON Schema. A `$ref` can only reach the schema's references in the registry.
 
+mod keywords;
 mod patterns;
 mod problems;
 mod sample;
@@ -12,6 +13,8 @@ use std::sync::OnceLock;
 
 use boon::{CompileError, Compiler, Draft, SchemaIndex, UrlLoader};
 use serde_json::Value;
+
+pub use keywords::Keywords;
 
 use crate::common::limits::SCHEMA_STACK_BYTES;
 

@@ -232,7 +232,7 @@ fn string(parts: &Parts<'_>, name: &str) -> Sample {
 }
 
 /// Adds text that the pattern matches, with each repetition as near to `repeats` as it allows.
-fn push_match(pattern: &Hir, repeats: usize, out: &mut String) {
+pub(super) fn push_match(pattern: &Hir, repeats: usize, out: &mut String) {
     match pattern.kind() {
         HirKind::Literal(literal) => out.push_str(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(Class::Unicode(class)) => {

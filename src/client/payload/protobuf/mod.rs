@@ -16,6 +16,7 @@ use prost_reflect::{
     DynamicMessage, FileDescriptor, MessageDescriptor, ReflectMessage, SerializeOptions, Value,
 };
 
+pub use partial::unpack;
 pub use raw::{decode_raw, looks_like_message};
 
 use super::decode::{Data, Decoded};
@@ -74,6 +75,10 @@ impl ProtoSchema {
             .ok_or_else(|| format!("{} defines no message {name}", file.name())),
         }?;
         Ok(Self { file, message, declares_map_entries: false })
+    }
+
+    pub(super) fn usual_message(&self) -> MessageDescriptor {
+        self.message.clone()
     }
 
     /// `indexes` are as on the wire; none at all choose the usual message.

@@ -9,10 +9,12 @@ use std::time::Instant;
 use uuid::Uuid;
 
 use super::{Browsers, browsers_mut, with_browsers};
+use crate::client::connection::{MaskRule, SecretStore};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Gaps, IsCancelled, Progress};
+use crate::client::masking::Masking;
 use crate::client::messages::{
-    Decoders, Export, Failure, Formats, Messages, Query, Row, ScanStats, Selection, Sending, refusal,
+    Decoders, Export, Failure, Formats, Masks, Messages, Query, Row, ScanStats, Selection, Sending, refusal,
 };
 use crate::common::files::Home;
 use crate::common::limits::{CLOSE_TIMEOUT, REPORT_INTERVAL};
@@ -61,7 +63,7 @@ pub enum ExportSource {
 }
 
 pub enum Work {
-    Export { export: Export, source: ExportSource, path: PathBuf, may_replace: bool },
+    Export { export: Export, source: ExportSource, rules: Vec<MaskRule>, path: PathBuf, may_replace: bool },
     Send(Box<Sending>),
     Count(String),
 }
@@ -69,6 +71,7 @@ pub enum Work {
 /// What every kind of transfer needs.
 struct TransferContext<'a> {
     home: Home,
+    secrets: Arc<dyn SecretStore>,
     cluster: Arc<Cluster>,
     formats: Formats,
     on_progress: &'a mut dyn FnMut(Progress),
@@ -100,8 +103,9 @@ impl Work {
     fn run(&self, context: TransferContext<'_>) -> Result<String, Failure> {
         let topic = self.topic();
         match self {
-            Self::Export { export, source, path, may_replace } => {
-                Ok(write_file(export, source, path, *may_replace, context)?)
+            Self::Export { export, source, rules, path, may_replace } => {
+                let masking = Masking::unlock(rules.clone(), &*context.secrets)?;
+                Ok(write_file(export, source, &masking, path, *may_replace, context)?)
             }
             Self::Send(sending) => {
                 sending.run(&context.home, &context.cluster, context.on_progress, context.is_cancelled)
@@ -142,12 +146,14 @@ fn summary_or_error(done: String, stats: &ScanStats, gaps: &Gaps) -> Result<Stri
 fn write_file(
     export: &Export,
     source: &ExportSource,
+    masking: &Masking,
     path: &Path,
     may_replace: bool,
     context: TransferContext<'_>,
 ) -> Result<String, ClusterError> {
     let failed =
         |error: std::io::Error| refusal(format!("Cannot write {}: {}.", path.display(), error.kind()));
+    let unwritten = |reason: String| refusal(format!("{reason} No file was written."));
     if path.exists() && !may_replace {
         return Err(refusal(format!(
             "{} already exists. Choose another name, or tick the option to replace the file.",
@@ -157,16 +163,26 @@ fn write_file(
     let mut file =
         tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
     file.write_all(&export.opening()).map_err(failed)?;
-    (context.on_progress)(Progress::default());
+    // The first report closes the form, which must stay open if its rules are refused.
+    if masking.rules.is_empty() {
+        (context.on_progress)(Progress::default());
+    }
     let (stats, gaps) = match source {
         ExportSource::Rows(rows) => {
             let (decoders, mut bytes) =
                 (Decoders::new(&context.cluster, &export.topic, &context.formats), Vec::new());
+            let masks = Masks::of_rows(&context.cluster, &export.topic, masking, &context.formats)?;
+            let mut stats = ScanStats { hits: rows.len() as u64, ..ScanStats::default() };
             for row in rows {
-                export.push(&mut bytes, &decoders, &row.record.borrowed());
+                export.push(
+                    &mut bytes,
+                    &decoders,
+                    &masks.mask_hit(row.record.clone(), &mut stats).borrowed(),
+                );
             }
+            masks.of_hits().map_or(Ok(()), |_| masks.verdict(&stats)).map_err(unwritten)?;
             file.write_all(&bytes).map_err(failed)?;
-            (ScanStats { hits: rows.len() as u64, ..ScanStats::default() }, Gaps::default())
+            (stats, Gaps::default())
         }
         ExportSource::Query(query) => {
             let on_progress = &mut *context.on_progress;
@@ -179,6 +195,13 @@ fn write_file(
                 context.is_cancelled,
             )?;
             selection.narrow(None, drop, context.is_cancelled)?;
+            selection.mask_hits(masking, &context.formats)?;
+            // Not even the temporary file may get what a mistyped rule has missed.
+            if selection.masks.of_hits().is_some() {
+                selection
+                    .check_masking(drop, context.is_cancelled)
+                    .map_err(|error| unwritten(error.message))?;
+            }
             let take = |bytes: Vec<u8>, stats: &ScanStats| {
                 on_progress(stats.progress);
                 file.write_all(&bytes).map_err(failed)
@@ -253,6 +276,7 @@ impl Browsers {
     ) {
         let (id, flag) = (Uuid::new_v4(), Arc::new(AtomicBool::new(false)));
         let (home, formats) = (console.home.clone(), console.topic_preferences(work.topic()).formats.clone());
+        let secrets = console.secrets.clone();
         self.transfers.push(Transfer {
             id,
             title: work.title(),
@@ -278,6 +302,7 @@ impl Browsers {
             let is_cancelled = || flag.load(Ordering::Relaxed);
             let outcome = work.run(TransferContext {
                 home,
+                secrets,
                 cluster: cluster.clone(),
                 formats,
                 on_progress: &mut on_progress,

@@ -6,6 +6,7 @@ use super::typed_path;
 use crate::client::messages::{Export, FileFormat, Query, Row};
 use crate::common::units::count_of;
 use crate::window::console::{Console, Dialog, Flow, Scene, Task, run_form};
+use crate::window::masking::MaskChoice;
 use crate::window::messages::browsers::{BrowserCommand, ExportSource, Work};
 use crate::window::messages::open_query;
 use crate::window::theme::CONTROL_HEIGHT;
@@ -28,6 +29,7 @@ pub struct ExportMessages {
     query: Option<Query>,
     path: String,
     may_replace: bool,
+    masking: MaskChoice,
     task: Task,
 }
 
@@ -64,6 +66,7 @@ impl ExportMessages {
             query,
             path: folder.unwrap_or_default().join(name).display().to_string(),
             may_replace: false,
+            masking: MaskChoice::new(console),
             task: Task::default(),
         }
     }
@@ -125,8 +128,12 @@ impl Dialog for ExportMessages {
     fn ui(&mut self, ctx: &Context, scene: &mut Scene<'_>) -> Flow {
         let (title, task) = (format!("Export from {}", self.export.topic), self.task.clone());
         let submit = Button::new("Export").icon(Icon::Download).primary();
-        let modal =
-            Modal { width: 540.0, can_submit: !self.path.trim().is_empty(), ..Modal::new(&title, submit) };
+        let rules = self.masking.checked_rules();
+        let modal = Modal {
+            width: 620.0,
+            can_submit: !self.path.trim().is_empty() && rules.is_ok(),
+            ..Modal::new(&title, submit)
+        };
         let result = run_form(ctx, modal, &task, |ui| {
             self.choices_ui(ui);
             if PathField::new("File", PickerKind::Save).show(ui, &mut self.path) {
@@ -136,15 +143,17 @@ impl Dialog for ExportMessages {
                 self.export.format = named.unwrap_or(self.export.format);
             }
             checkbox(ui, &mut self.may_replace, "Replace the file if it exists");
+            self.masking.ui(ui, scene.console, std::slice::from_ref(&self.export.topic));
+            self.masking.key_warning_ui(ui);
         });
-        if result == DialogResult::Submit {
+        if let (DialogResult::Submit, Ok(rules)) = (result, rules) {
             let source = match self.scope {
                 Scope::Selection => ExportSource::Rows(self.selected.clone()),
                 Scope::Query => ExportSource::Query(self.query.clone().unwrap_or_default().into()),
                 Scope::Topic => ExportSource::Query(Query::default().into()),
             };
             let (export, path, may_replace) = (self.export.clone(), typed_path(&self.path), self.may_replace);
-            scene.run(BrowserCommand::Start(Work::Export { export, source, path, may_replace }, task));
+            scene.run(BrowserCommand::Start(Work::Export { export, source, rules, path, may_replace }, task));
         }
         result.into()
     }

@@ -10,6 +10,7 @@ use crate::client::kafka::TransactionState;
 use crate::client::messages::{Messages, Row, Sending};
 use crate::common::units::count_of;
 use crate::window::console::{Dialog, Flow, Scene, Task, run_form};
+use crate::window::masking::masked_reason;
 use crate::window::messages::browsers::{Browser, BrowserCommand, End, Work};
 use crate::window::widgets::{Button, DialogResult, Icon, Modal, Tone, alert, text};
 
@@ -48,9 +49,10 @@ impl Dialog for Resend {
         if has_keys {
             self.placement.poll(scene, &topic);
         }
+        let masked = masked_reason(self.rows.iter().map(|row| &row.record));
         let modal = Modal {
             width: 500.0,
-            can_submit: is_known && !self.placement.is_pending(),
+            can_submit: is_known && masked.is_none() && !self.placement.is_pending(),
             ..Modal::new(&title, Button::new(&label).icon(Icon::Send).primary())
         };
         let uncommitted = self
@@ -64,6 +66,7 @@ impl Dialog for Resend {
             })
             .count();
         let result = run_form(ctx, modal, &self.task, |ui| {
+            masked.into_iter().for_each(|reason| alert(ui, Tone::Error, reason));
             target_ui(ui, console, &mut self.target);
             text::subdued(
                 ui,

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::rc::Rc;
 
-use crate::client::kafka::records::record::{Record, RecordRef, TransactionState};
+use crate::client::kafka::records::record::{Masked, Record, RecordRef, TransactionState};
 use crate::common::limits::PAGE_BYTES_MAX;
 use crate::common::wire::batch::BatchHeader;
 use crate::common::wire::records::{Records, put_record_with_headers};
@@ -39,6 +39,7 @@ enum Place {
 
 pub struct Stored {
     pub offset: i64,
+    masked: Masked,
     group: Rc<StoredGroup>,
     position: u32,
     length: u32,
@@ -55,11 +56,17 @@ impl Spool {
                 (record.transaction_state != TransactionState::Committed)
                     .then_some((position, record.transaction_state)),
             );
-            spans.push((record.offset, position, bytes.len() as u32 - position));
+            spans.push((record.offset, record.masked, position, bytes.len() as u32 - position));
         }
         let place = self.0.borrow_mut().put(bytes)?;
         let group = Rc::new(StoredGroup { spool: self.clone(), place, transaction_states });
-        let stored = |(offset, position, length)| Stored { offset, group: group.clone(), position, length };
+        let stored = |(offset, masked, position, length)| Stored {
+            offset,
+            masked,
+            group: group.clone(),
+            position,
+            length,
+        };
         Ok(spans.into_iter().map(stored).collect())
     }
 }
@@ -118,6 +125,7 @@ impl Stored {
             key: record.key,
             value: record.value,
             transaction_state: self.group.transaction_states.get(&self.position).copied().unwrap_or_default(),
+            masked: self.masked,
             encoded_headers: record.headers,
             listed_headers: &[],
         };

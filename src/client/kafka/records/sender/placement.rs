@@ -228,7 +228,7 @@ impl Cluster {
         count: usize,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Placement, ClusterError> {
-        let all = self.cursor(topic, &Span::default(), is_cancelled)?;
+        let all = self.cursor(topic, &Span::default(), is_cancelled)?.unmasked();
         let mut sample = Sample::of_ends(self, &all, is_cancelled)?;
         if sample.keys.len() < CONCLUSIVE_KEYS {
             sample.read(self, &all, PLACEMENT_SAMPLE_BYTES, is_cancelled)?;
@@ -258,7 +258,7 @@ impl Cluster {
                 !rule.may_have_more_exceptions,
             ));
         }
-        let all = self.cursor(topic, &Span::default(), is_cancelled)?;
+        let all = self.cursor(topic, &Span::default(), is_cancelled)?.unmasked();
         let mut sample = Sample::of_ends(self, &all, is_cancelled)?;
         let is_whole = sample.read(self, &all, PLACEMENT_SEARCH_BYTES, is_cancelled)?;
         match sample.gaps.take() {

@@ -208,7 +208,7 @@ impl Sender<'_> {
             for (number, end) in ends.found.remove(&topic).unwrap_or_default() {
                 needed.entry(number).and_modify(|known: &mut i64| *known = end.min(*known)).or_insert(end);
             }
-            let cursor = self.cluster.cursor(&topic, &span, &|| false)?;
+            let cursor = self.cluster.cursor(&topic, &span, &|| false)?.unmasked();
             let failure_of = |number: &i32| match (needed.get(number), cursor.edges.get(number)) {
                 (Some(end), Some(edges)) if edges.end >= *end => None,
                 (Some(_), Some(_)) => Some(ClusterError::unreachable(format!(
