@@ -71,7 +71,7 @@ impl RunDir {
         let write_new = || -> io::Result<()> {
             let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
             draft.write_all(text.as_bytes())?;
-            draft.persist(self.run_path())?;
+            crate::common::files::put_in_place(draft, &self.run_path())?;
             let _ = fs::remove_file(self.spare_path());
             Ok(())
         };

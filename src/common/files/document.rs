@@ -91,8 +91,7 @@ impl<T: Serialize + DeserializeOwned + Default> Document<T> {
         let mut draft = tempfile::NamedTempFile::new_in(self.dir())?;
         draft.write_all(&serde_json::to_vec_pretty(&Versioned { format: FORMAT, content })?)?;
         draft.as_file().sync_data()?;
-        draft.persist(&self.path)?;
-        Ok(())
+        super::put_in_place(draft, &self.path)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Where settings and sandbox data live.
 
+mod busy;
 mod document;
 mod encoding;
 mod text;
 
 use std::path::PathBuf;
 
+pub use busy::{put_in_place, retry_while_busy};
 pub use document::Document;
 pub use encoding::detect_encoding;
 pub use text::{read_text, read_text_with_encoding, write_privately};

@@ -35,6 +35,5 @@ pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     draft.write_all(bytes)?;
     draft.as_file().sync_data()?;
-    draft.persist(path)?;
-    Ok(())
+    super::put_in_place(draft, path)
 }

@@ -62,3 +62,6 @@ pub const CHECK_KEPT_MS: i64 = 600_000;
 
 /// The states from before the last restores that are kept. Each snapshot can keep all records that the sandbox had.
 pub const AUTOMATIC_SNAPSHOTS_MAX: usize = 5;
+
+/// How long a rename waits on Windows for another program, such as a virus scanner, to close the file.
+pub const BUSY_FILE_WAIT: Duration = Duration::from_secs(2);

@@ -22,7 +22,7 @@ use crate::common::configs::{
 use crate::common::control::{DEFAULT_SPACE, MESSAGE_HUB_SPACE};
 use crate::common::limits::OPENS_AT_ONCE;
 use crate::common::parallel::{Threads, map_on_threads};
-use crate::server::storage::{Draft, Files, Log};
+use crate::server::storage::{DELETED_EXTENSION, Draft, Files, Log};
 
 pub const SPACE_FILE: &str = "space.json";
 pub const TOPIC_FILE: &str = "topic.json";
@@ -31,8 +31,6 @@ const CONFIGS_FILE: &str = "broker.json";
 const POINTER_FILE: &str = "current";
 pub const GENERATION_PREFIX: &str = "generation-";
 const SCRATCH_DIR: &str = "scratch";
-/// Renaming a topic's or a space's folder to this extension is the moment of its deletion.
-pub const DELETED_EXTENSION: &str = "deleted";
 /// Renaming a topic's folder from this extension is the moment of its creation.
 pub const NEW_EXTENSION: &str = "new";
 
@@ -191,15 +189,20 @@ impl Generation {
 
 /// The folders that are named by an id. Those of unfinished creations and deletions are removed.
 fn live_folders(files: &Files, parent: &Path) -> io::Result<Vec<(Uuid, PathBuf)>> {
-    let mut live = Vec::new();
+    let (mut live, mut deleted) = (Vec::new(), HashSet::new());
     for name in files.disk.list(parent)? {
         let (stem, extension) = name.split_once('.').unwrap_or((&name, ""));
         match (Uuid::try_parse(stem), extension) {
             (Ok(id), "") => live.push((id, parent.join(name))),
-            (Ok(_), DELETED_EXTENSION | NEW_EXTENSION) => files.discard(&parent.join(name)),
+            (Ok(_), NEW_EXTENSION) => files.discard(&parent.join(name)),
+            (Ok(id), DELETED_EXTENSION) => {
+                deleted.insert(id);
+                files.discard_marked(&parent.join(stem));
+            }
             _ => {}
         }
     }
+    live.retain(|(id, _)| !deleted.contains(id));
     Ok(live)
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::layout::DELETED_EXTENSION;
+use super::layout::SPACE_FILE;
 use super::{Broker, Refusal, Space};
 use crate::common::configs::PlanRules;
 use crate::common::control::{SpaceId, SpaceStatus, check_name};
@@ -72,20 +72,19 @@ impl Broker {
     /// With its topics, groups, schemas and keys.
     pub fn delete_space(&self, space: &Space) -> Result<(), Refusal> {
         space.id.check_deletable().map_err(Refusal::invalid_request)?;
-        let to_delete = space.dir.with_extension(DELETED_EXTENSION);
         {
             let _turn = self.admin(space).take_turn()?;
             // First, so that no kill leaves keys which a snapshot could make work again.
             self.keys.revoke_if(&self.files, |id| id == space.id)?;
             let topics = space.topics();
             let frozen = space.freeze(&topics);
-            self.files.disk.rename(&space.dir, &to_delete)?;
+            self.files.mark_as_deleted(&space.dir, SPACE_FILE)?;
             self.spaces.write().retain(|other| other.id != space.id);
             frozen.close();
             self.activity.note_change();
-            self.files.sync_parent(&to_delete)?;
+            self.files.sync_parent(&space.dir)?;
         }
-        self.files.discard(&to_delete);
+        self.files.discard_marked(&space.dir);
         Ok(())
     }
 }

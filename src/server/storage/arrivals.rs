@@ -113,7 +113,7 @@ impl Arrivals {
             let last = kept.pop().unwrap_or(Entry { key: 0, value: now_ms });
             kept.push(Entry { value: last.value.max(now_ms), ..last });
         }
-        self.files.replace(&path, &encode(kept.iter().copied()))?;
+        self.index.file.replace(&encode(kept.iter().copied()))?;
         self.files.report(format!(
             "{} was damaged. No record is lost, but retention may keep some records longer than it should.",
             path.display()
@@ -175,7 +175,7 @@ impl Arrivals {
         let (path, kept) = (self.index.file.path.clone(), self.index.len() - spent);
         let mut bytes = vec![0; kept as usize * ENTRY_BYTES];
         self.index.file.read_exact_at(&mut bytes, spent * Windows.entry_bytes())?;
-        self.files.replace(&path, &bytes)?;
+        self.index.file.replace(&bytes)?;
         self.index = Index::new(self.files.lazy(path), Windows, kept);
         Ok(())
     }

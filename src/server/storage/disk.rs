@@ -5,6 +5,8 @@ use std::io::{self, IoSlice, Write};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use crate::common::files::retry_while_busy;
+
 pub trait Disk: Send + Sync {
     /// For reading and appending.
     fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>>;
@@ -35,6 +37,7 @@ pub trait DiskFile: Send + Sync {
         false
     }
     /// For calls that the OS has to make on the file itself.
+    #[cfg(target_os = "linux")]
     fn as_os_file(&self) -> Option<&File> {
         None
     }
@@ -93,7 +96,7 @@ impl Disk for OsDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        fs::rename(from, to)
+        retry_while_busy(|| fs::rename(from, to))
     }
 
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -101,7 +104,7 @@ impl Disk for OsDisk {
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        fs::remove_file(path)
+        retry_while_busy(|| fs::remove_file(path))
     }
 
     fn remove_dir_all(&self, dir: &Path) -> io::Result<()> {
@@ -157,7 +160,9 @@ impl DiskFile for OsFile {
     }
 
     fn sync(&self) -> io::Result<()> {
-        if self.is_durable { self.file.sync_data() } else { Ok(()) }
+        // Windows refuses to sync a file that is open only for reading.
+        let can_sync = cfg!(unix) || !self.is_read_only;
+        if self.is_durable && can_sync { self.file.sync_data() } else { Ok(()) }
     }
 
     fn size_bytes(&self) -> io::Result<u64> {
@@ -168,6 +173,7 @@ impl DiskFile for OsFile {
         self.is_read_only
     }
 
+    #[cfg(target_os = "linux")]
     fn as_os_file(&self) -> Option<&File> {
         Some(&self.file)
     }

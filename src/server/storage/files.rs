@@ -14,6 +14,9 @@ use super::draft::Draft;
 use super::trash::Trash;
 use crate::common::limits::{DAMAGE_NOTICES_MAX, OPEN_FILES_MAX};
 
+/// Ends the names of a log's working files, which a start removes.
+pub(super) const DRAFT_SUFFIX: &str = ".cleaned";
+
 pub struct Files {
     pub disk: Arc<dyn Disk>,
     /// Oldest first.
@@ -83,9 +86,21 @@ impl Files {
 
     /// Removes a folder that nothing points at any more. What stays is removed at the next start.
     pub fn discard(&self, dir: &Path) {
-        if let Err(error) = found(self.disk.remove_dir_all(dir)) {
+        if let Err(error) = self.remove_dir(dir) {
             tracing::warn!("{} could not be removed: {error}", dir.display());
         }
+    }
+
+    pub(super) fn remove_dir(&self, dir: &Path) -> io::Result<()> {
+        let remove = || {
+            // Windows may keep a folder for as long as a file in it is open.
+            let opened = Vec::from_iter(self.opened.lock().iter().filter_map(Weak::upgrade));
+            opened.iter().filter(|file| file.path.starts_with(dir)).for_each(|file| file.close());
+            drop(opened);
+            found(self.disk.remove_dir_all(dir)).map(drop)
+        };
+        // A sync that was under way may have written one more file meanwhile.
+        remove().or_else(|_| remove())
     }
 
     /// Durable on return. A kill leaves the old content or the new, whole.
@@ -224,6 +239,12 @@ impl LazyFile {
         }
     }
 
+    /// Like [`Files::replace`]. Windows may refuse to replace a file that is open.
+    pub fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+        self.close();
+        self.files.replace(&self.path, bytes)
+    }
+
     /// Lets replies that still point into this file finish after its name is gone.
     pub fn retire(self: &Arc<Self>) {
         let in_use = Arc::strong_count(self) > 1;
@@ -233,6 +254,12 @@ impl LazyFile {
 
     pub fn remove(self: &Arc<Self>) -> io::Result<()> {
         self.retire();
-        found(self.files.disk.remove_file(&self.path)).map(drop)
+        let disk = &self.files.disk;
+        if !matches!(*self.handle.lock(), Handle::Retired(Some(_))) {
+            return found(disk.remove_file(&self.path)).map(drop);
+        }
+        // Windows may keep the name of an open file taken, and compaction is about to use that name again.
+        let unused = self.path.with_file_name(format!("{}{DRAFT_SUFFIX}", uuid::Uuid::new_v4().simple()));
+        found(disk.rename(&self.path, &unused).and_then(|()| disk.remove_file(&unused))).map(drop)
     }
 }

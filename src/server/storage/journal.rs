@@ -123,7 +123,7 @@ impl Journal {
     /// Replaces everything, durably. Damage costs a whole entry, so each should be small.
     pub fn rewrite(&mut self, entries: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
         let (path, bytes) = (self.file.path.clone(), Self::file_of(entries));
-        let outcome = self.files.replace(&path, &bytes);
+        let outcome = self.file.replace(&bytes);
         // A failure may come before the new file has taken the name, or after.
         self.file = self.files.lazy(path);
         if outcome.is_ok() || self.file.size_bytes()? == bytes.len() as u64 {
@@ -231,7 +231,7 @@ mod tests {
     fn open(disk: &Arc<MemoryDisk>) -> (Journal, String) {
         disk.create_dir_all("/".as_ref()).unwrap();
         let mut seen = String::new();
-        let journal = Journal::open(&Files::new(disk.clone()), "/journal".into(), |entry| {
+        let journal = Journal::open(&Files::new(disk.restarted()), "/journal".into(), |entry| {
             seen += str::from_utf8(entry).unwrap();
             Ok(())
         });

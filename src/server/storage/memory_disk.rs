@@ -1,4 +1,5 @@
 //! A disk in memory, which can fill up, lose power, and stop at any step as a killed process does.
+//! It also refuses what Windows refuses, so code that passes its tests needs no special case for Windows.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IoSlice};
@@ -9,10 +10,13 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::disk::{Disk, DiskFile, Stat};
+use super::windows_rules::{LINKS_MAX, OpenNames, denied};
 
 pub struct MemoryDisk {
     files: Mutex<BTreeMap<PathBuf, Arc<Mutex<Content>>>>,
     dirs: Mutex<BTreeSet<PathBuf>>,
+    /// Locked before `files` and `dirs`.
+    open_names: Mutex<OpenNames>,
     room: Arc<AtomicUsize>,
     counts: Arc<Counts>,
     steps_left: AtomicUsize,
@@ -53,6 +57,7 @@ struct Handle {
     is_disk_read_only: Arc<AtomicBool>,
     was_opened_read_only: bool,
     _counted: Arc<()>,
+    _name: Arc<()>,
 }
 
 impl MemoryDisk {
@@ -61,6 +66,7 @@ impl MemoryDisk {
         Arc::new(Self {
             files: Mutex::default(),
             dirs: Mutex::default(),
+            open_names: Mutex::default(),
             room,
             counts: Arc::default(),
             steps_left: usize::MAX.into(),
@@ -125,6 +131,12 @@ impl MemoryDisk {
         stepped.map(drop).map_err(|_| io::Error::other("the process is dead"))
     }
 
+    /// For a new process. The files of the earlier one count as closed, even if the test still holds them.
+    pub fn restarted(self: &Arc<Self>) -> Arc<Self> {
+        *self.open_names.lock() = OpenNames::default();
+        self.clone()
+    }
+
     /// Each file keeps what was synced, and `keep` decides how much of the rest.
     pub fn lose_power(&self, mut keep: impl FnMut(usize) -> usize) {
         self.boots.fetch_add(1, Relaxed);
@@ -182,8 +194,12 @@ fn not_found() -> io::Error {
 
 impl Disk for MemoryDisk {
     fn open(&self, path: &Path, create: bool) -> io::Result<Arc<dyn DiskFile>> {
+        let mut open_names = self.open_names.lock();
         if create && self.dirs.lock().contains(path.parent().unwrap()) {
             self.step()?;
+            if self.content(path).is_err() {
+                open_names.check_closed(path)?;
+            }
             self.files.lock().entry(path.into()).or_default();
         }
         let content = self.content(path)?;
@@ -195,6 +211,7 @@ impl Disk for MemoryDisk {
             is_disk_read_only: self.is_read_only.clone(),
             was_opened_read_only: self.is_read_only.load(Relaxed),
             _counted: self.open_handles.clone(),
+            _name: open_names.open(path),
         }))
     }
 
@@ -231,7 +248,15 @@ impl Disk for MemoryDisk {
             Ok(rest) => to.join(rest).components().collect(),
             Err(_) => path,
         };
+        let mut open_names = self.open_names.lock();
         let (mut files, mut dirs) = (self.files.lock(), self.dirs.lock());
+        if !files.contains_key(from) && !dirs.contains(from) {
+            return Err(not_found());
+        }
+        if dirs.contains(to) {
+            return Err(denied(to, "is a folder"));
+        }
+        open_names.rename(from, to, dirs.contains(from))?;
         files.remove(to);
         *files =
             std::mem::take(&mut *files).into_iter().map(|(path, content)| (moved(path), content)).collect();
@@ -241,7 +266,12 @@ impl Disk for MemoryDisk {
 
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
         self.step()?;
+        self.open_names.lock().check_closed(to)?;
         let content = self.content(from)?;
+        // Its names, its handles and this copy each count once.
+        if self.content(to).is_ok() || Arc::strong_count(&content) > LINKS_MAX {
+            return Err(denied(to, "exists, or is one name too many"));
+        }
         self.files.lock().insert(to.into(), content);
         Ok(())
     }
@@ -256,9 +286,13 @@ impl Disk for MemoryDisk {
 
     fn remove_dir_all(&self, dir: &Path) -> io::Result<()> {
         self.step()?;
+        let open_names = self.open_names.lock();
+        if self.content(dir).is_ok() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
         self.files.lock().retain(|path, _| !path.starts_with(dir));
-        self.dirs.lock().retain(|path| !path.starts_with(dir));
-        Ok(())
+        self.dirs.lock().retain(|path| !path.starts_with(dir) || open_names.check_closed(path).is_err());
+        open_names.check_closed(dir)
     }
 
     fn sync_dir(&self, _: &Path) -> io::Result<()> {

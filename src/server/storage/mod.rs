@@ -37,6 +37,8 @@ mod test_log;
 #[cfg(test)]
 mod tests;
 mod trash;
+#[cfg(test)]
+mod windows_rules;
 
 pub use arrivals::{FORMAT_1_ARRIVALS_FILE, migrate_arrivals};
 pub use check::SegmentCheck;
@@ -52,3 +54,4 @@ pub use range::FileRange;
 pub use repair::repair;
 pub use retention::{Age, Retention, SizeLimit};
 pub use segment::TimedOffset;
+pub use trash::DELETED_EXTENSION;

@@ -51,7 +51,7 @@ impl SharedLog for TestLog {
 impl TestLog {
     pub fn open(disk: &Arc<MemoryDisk>) -> Self {
         Self(
-            Log::open(&Files::new(disk.clone()), "/log".into(), &RULES.segments, NOW).unwrap().into(),
+            Log::open(&Files::new(disk.restarted()), "/log".into(), &RULES.segments, NOW).unwrap().into(),
             0.into(),
         )
     }

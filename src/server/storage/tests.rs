@@ -21,7 +21,7 @@ const NOW: i64 = 1000 * HOUR_MS;
 const FIRST_SEGMENT: &str = "/log/00000000000000000000.log";
 
 fn open(disk: &Arc<MemoryDisk>) -> Log {
-    Log::open(&Files::new(disk.clone()), "/log".into(), &RULES, NOW).unwrap()
+    Log::open(&Files::new(disk.restarted()), "/log".into(), &RULES, NOW).unwrap()
 }
 
 /// Each record's value is its offset, and its time ten times that.

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{AdminManager, Unfinished, Work, step};
 use crate::common::limits::FILE_REMOVAL_WAIT;
 use crate::common::wire::ErrorCode;
-use crate::server::broker::layout::DELETED_EXTENSION;
+use crate::server::broker::layout::TOPIC_FILE;
 use crate::server::broker::partition::LockedPartition;
 use crate::server::broker::topic::Topic;
 use crate::server::broker::{Refusal, Space};
@@ -62,7 +62,7 @@ impl AdminManager<'_> {
         let (files, dir) = (&self.broker.files, self.topic_dir(topic.id));
         let held: Vec<LockedPartition<'_>> =
             topic.partitions.iter().map(|partition| partition.hold()).collect();
-        files.disk.rename(&dir, &dir.with_extension(DELETED_EXTENSION))?;
+        files.mark_as_deleted(&dir, TOPIC_FILE)?;
         held.into_iter().for_each(LockedPartition::close);
         let deletion = Unfinished::new(Work::Deletion, topic.clone());
         self.space.reserve(deletion.clone());
@@ -73,7 +73,7 @@ impl AdminManager<'_> {
 
     pub(super) fn finish_deletion(&self, deletion: &Unfinished) {
         step!("Removing the files of topic {}", deletion.topic.record.name);
-        let dir = self.topic_dir(deletion.topic.id).with_extension(DELETED_EXTENSION);
+        let dir = self.topic_dir(deletion.topic.id);
         self.broker.files.discard_in_background(dir, deletion.accepted + FILE_REMOVAL_WAIT);
         deletion.finish(self.space, Ok(()));
     }

@@ -9,6 +9,7 @@ mod compaction;
 mod connections;
 mod consumer_groups;
 mod cost;
+mod deletion;
 mod disk_failures;
 mod fast_forward;
 mod faults;
@@ -66,7 +67,7 @@ impl TestBroker {
             cluster_id: "test".into(),
             plan,
             static_configs: Default::default(),
-            disk: disk.clone(),
+            disk: disk.restarted(),
             clock: clock.clone(),
         })
         .unwrap();

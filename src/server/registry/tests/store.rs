@@ -32,7 +32,7 @@ fn open_on(files: Arc<Files>) -> Registry {
 }
 
 fn open(disk: &Arc<MemoryDisk>) -> Registry {
-    open_on(Files::new(disk.clone()))
+    open_on(Files::new(disk.restarted()))
 }
 
 fn numbered(number: usize) -> Submission {

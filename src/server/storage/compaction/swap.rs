@@ -8,11 +8,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::server::storage::checkpoint::CHECKPOINT_FILE;
-use crate::server::storage::files::{LazyFile, found};
+use crate::server::storage::files::{DRAFT_SUFFIX, LazyFile, found};
 use crate::server::storage::log::Log;
 use crate::server::storage::segment::{Segment, Summary, base_offset_of};
-
-const DRAFT_SUFFIX: &str = ".cleaned";
 
 fn swap_name(offsets: &Range<i64>) -> String {
     format!("{:020}-{:020}.swap", offsets.start, offsets.end)

@@ -219,7 +219,7 @@ fn write_file(
         return Err(refusal("cancelled"));
     }
     file.as_file().sync_all().map_err(failed)?;
-    file.persist(path).map_err(|error| failed(error.error))?;
+    crate::common::files::put_in_place(file, path).map_err(failed)?;
     summary_or_error(
         format!("Exported {} to {}", count_of(stats.hits, "message"), path.display()),
         &stats,
