@@ -2,6 +2,7 @@
 
 pub mod fonts;
 mod palette;
+mod right_to_left;
 
 use egui::style::{ScrollStyle, WidgetVisuals};
 use egui::{Color32, Context, Frame, Margin, Shadow, Stroke, Style, TextStyle, Theme, vec2};
@@ -29,6 +30,7 @@ fn palette_of(theme: Theme) -> &'static Palette {
 
 pub fn install(ctx: &Context) {
     ctx.set_fonts(fonts::definitions());
+    ctx.add_plugin(right_to_left::ReadingOrder);
     for theme in [Theme::Dark, Theme::Light] {
         ctx.style_mut_of(theme, |style| {
             set_measures(style);
