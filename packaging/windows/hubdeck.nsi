@@ -1,6 +1,10 @@
-; An installer for one user, which needs no administrator. docs/install.md has the commands.
-; VERSION, BINARY, NOTICES and OUTPUT are given with -D.
+; An installer for one user, which needs no administrator.
+; The script `package` gives VERSION, OUTPUT and the folder FILES with -D.
 Unicode true
+; Debian's NSIS can make a 64-bit installer, which Wine runs without its 32-bit libraries.
+!if /FileExists "${NSISDIR}\Stubs\zlib-amd64-unicode"
+  Target amd64-unicode
+!endif
 Name "Hubdeck ${VERSION}"
 OutFile "${OUTPUT}"
 InstallDir "$LOCALAPPDATA\Programs\Hubdeck"
@@ -15,11 +19,10 @@ UninstPage instfiles
 
 Section
   SetOutPath "$INSTDIR"
-  File "/oname=hubdeck.exe" "${BINARY}"
-  File "/oname=Licences.txt" "${NOTICES}"
+  File "${FILES}\*"
   File "hubdeck.ico"
   WriteUninstaller "$INSTDIR\uninstall.exe"
-  CreateShortcut "$SMPROGRAMS\Hubdeck.lnk" "$INSTDIR\hubdeck.exe" "" "$INSTDIR\hubdeck.ico"
+  CreateShortcut "$SMPROGRAMS\Hubdeck.lnk" "$INSTDIR\hubdeckw.exe" "" "$INSTDIR\hubdeck.ico"
   WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayName "Hubdeck"
   WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayVersion "${VERSION}"
   WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayIcon "$INSTDIR\hubdeck.ico"
@@ -30,6 +33,7 @@ SectionEnd
 Section Uninstall
   Delete "$SMPROGRAMS\Hubdeck.lnk"
   Delete "$INSTDIR\hubdeck.exe"
+  Delete "$INSTDIR\hubdeckw.exe"
   Delete "$INSTDIR\hubdeck.ico"
   Delete "$INSTDIR\Licences.txt"
   Delete "$INSTDIR\uninstall.exe"

@@ -1,4 +1,5 @@
-//! SIGINT and SIGTERM, which both ask for a clean stop.
+//! The signals that ask for a clean stop: SIGINT and SIGTERM, or on Windows Ctrl+C, Ctrl+Break, closing the
+//! terminal and shutting down.
 
 use std::io;
 
@@ -36,9 +37,17 @@ pub fn watch() -> io::Result<impl Future<Output = ()>> {
 
 #[cfg(windows)]
 pub fn watch() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
+    let (mut interrupt, mut pause) = (ctrl_c()?, ctrl_break()?);
+    // After these two, Windows gives the process a few seconds to end by itself.
+    let (mut close, mut shutdown) = (ctrl_close()?, ctrl_shutdown()?);
     Ok(async move {
-        interrupt.recv().await;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = pause.recv() => {}
+            _ = close.recv() => {}
+            _ = shutdown.recv() => {}
+        }
     })
 }
 

@@ -8,7 +8,11 @@ use super::urls::public_url;
 /// Makes a typed path absolute, after removing quotes and expanding `~`.
 pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
     let typed = text.trim().trim_matches(['"', '\'']);
-    let path = match typed.strip_prefix("~/").zip(std::env::home_dir()) {
+    let path = match typed
+        .strip_prefix('~')
+        .and_then(|rest| rest.strip_prefix(std::path::is_separator))
+        .zip(std::env::home_dir())
+    {
         _ if typed.is_empty() => return None,
         Some((rest, home)) => home.join(rest),
         None => PathBuf::from(typed),

@@ -8,6 +8,7 @@ mod form;
 mod import;
 mod login_form;
 mod logins;
+mod long_secrets;
 mod masking;
 mod migration;
 mod registry;

@@ -6,7 +6,9 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::long_secrets::InPieces;
 use crate::client::error::{ClusterError, ErrorCause};
+use crate::common::limits::WINDOWS_CREDENTIAL_LENGTH_MAX;
 
 const SERVICE: &str = "hubdeck";
 
@@ -95,7 +97,32 @@ pub trait SecretStore: Send + Sync {
 
 pub struct OsKeyring;
 
+impl OsKeyring {
+    const STORE: &dyn SecretStore = if cfg!(windows) {
+        &InPieces { store: Entries, entry_length_max: WINDOWS_CREDENTIAL_LENGTH_MAX }
+    } else {
+        &Entries
+    };
+}
+
 impl SecretStore for OsKeyring {
+    fn get(&self, name: &str) -> Result<Option<SecretString>, KeyringError> {
+        Self::STORE.get(name)
+    }
+
+    fn set(&self, name: &str, secret: &SecretString) -> Result<(), KeyringError> {
+        Self::STORE.set(name, secret)
+    }
+
+    fn remove(&self, name: &str) -> Result<(), KeyringError> {
+        Self::STORE.remove(name)
+    }
+}
+
+/// One entry of the system's keyring for each name.
+struct Entries;
+
+impl SecretStore for Entries {
     fn get(&self, name: &str) -> Result<Option<SecretString>, KeyringError> {
         match keyring::Entry::new(SERVICE, name).and_then(|entry| entry.get_password()) {
             Err(keyring::Error::NoEntry) => Ok(None),

@@ -50,6 +50,9 @@ pub const IMPORT_PROFILES_MAX: usize = 100;
 /// Tokens run to a few KiB.
 pub const TOKEN_BYTES_MAX: u64 = MIB as u64;
 
+/// An entry of Windows' credential store holds 2,560 bytes of UTF-16. A longer secret takes several entries.
+pub const WINDOWS_CREDENTIAL_LENGTH_MAX: usize = 1280;
+
 /// For the user's shell to print its environment. Start-up files with many plug-ins take seconds.
 pub const LOGIN_SHELL_TIMEOUT: Duration = Duration::from_secs(10);
 /// No system passes a larger environment to a program.

@@ -78,11 +78,28 @@ pub fn open_window(
                 message.unwrap_or("a library failed").to_owned()
             }
         };
-    Err(if HAS_OPENED.load(Ordering::Relaxed) {
+    let failure = if HAS_OPENED.load(Ordering::Relaxed) {
         format!("the window failed: {cause}")
     } else {
         explain(&cause)
-    })
+    };
+    if was_started_from_the_desktop() {
+        let dialog = rfd::MessageDialog::new().set_level(rfd::MessageLevel::Error).set_title("Hubdeck");
+        dialog.set_description(format!("Hubdeck has stopped, because {failure}.")).show();
+    }
+    Err(failure)
+}
+
+/// Then nobody sees standard error. `hubdeckw.exe` has none.
+#[cfg(windows)]
+fn was_started_from_the_desktop() -> bool {
+    std::os::windows::io::AsRawHandle::as_raw_handle(&std::io::stderr()).is_null()
+}
+
+/// The Finder has launchd start a program. On Linux, the desktop keeps standard error in its log.
+#[cfg(unix)]
+fn was_started_from_the_desktop() -> bool {
+    cfg!(target_os = "macos") && std::os::unix::process::parent_id() == 1
 }
 
 fn options(shape: Option<WindowShape>) -> eframe::NativeOptions {
@@ -103,6 +120,9 @@ fn options(shape: Option<WindowShape>) -> eframe::NativeOptions {
 fn explain(cause: &str) -> String {
     let lower = cause.to_lowercase();
     let problem = match LIBRARIES.iter().find(|(word, ..)| lower.contains(word)) {
+        Some(("glutin" | "opengl", ..)) if !cfg!(target_os = "linux") => {
+            "the graphics driver does not offer OpenGL; update the driver".to_owned()
+        }
         Some((_, what, packages)) => {
             format!("{what} is missing; install it (on Debian and Ubuntu: {packages})")
         }

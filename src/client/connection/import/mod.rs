@@ -24,6 +24,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod unknown;
+mod windows_paths;
 mod yaml;
 
 use std::path::Path;

@@ -152,11 +152,13 @@ fn unescape(text: &str, is_path: bool) -> Option<String> {
 
 pub fn is_kcat_line(text: &str) -> bool {
     let first = text.trim_start().trim_start_matches("$ ").split_whitespace().next().unwrap_or_default();
-    ["kcat", "kafkacat", "-b", "-X"].contains(&first.rsplit('/').next().unwrap_or_default())
+    ["kcat", "kafkacat", "-b", "-X"]
+        .contains(&first.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe"))
 }
 
 pub fn of_kcat_line(text: &str) -> Result<Vec<Setting>, String> {
-    let words = shlex::split(text).ok_or("A quote in the command line is never closed")?;
+    let words = shlex::split(&super::windows_paths::with_slashes(text))
+        .ok_or("A quote in the command line is never closed")?;
     let (mut words, mut settings) = (words.iter(), Vec::new());
     while let Some(word) = words.next() {
         if word.starts_with("-F") {
