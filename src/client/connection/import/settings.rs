@@ -119,7 +119,7 @@ pub fn local_path(value: &str, folder: Option<&Path>) -> Result<Option<PathBuf>,
     }
     // Spring's class path starts in the folder that holds application.yml.
     let path = value.strip_prefix("classpath:").map(|path| path.trim_start_matches(['/', '\\']));
-    let path = path.unwrap_or(super::windows_paths::without_file_scheme(value));
+    let path = path.unwrap_or(value.trim_start_matches("file://").trim_start_matches("file:"));
     // A URL has a slash before the drive, as in file:///C:/token.
     let has_drive = value.starts_with("file:") && path.starts_with('/') && path.get(2..3) == Some(":");
     Ok(typed_path(if has_drive { &path[1..] } else { path }, folder))
