@@ -116,7 +116,7 @@ struct Watch {
 }
 
 impl Watch {
-    /// Calls `look` once, or else twice with the time to watch in between. It passes on each group that it finds.
+    /// Calls `look` once, or else again after the time to watch. It passes on each group that it finds.
     fn run<T>(
         self,
         look: impl Fn(&mut dyn FnMut(&mut Group)) -> Result<T, ClusterError>,
@@ -127,6 +127,15 @@ impl Watch {
         look(&mut |group| watch.observe(group, Instant::now()))?;
         remark(format!("Watching for {}.", format_duration(ms)));
         std::thread::sleep(patience);
+        let seen = look(&mut |group| watch.observe(group, Instant::now()))?;
+        if watch.time_lacking.is_zero() {
+            return Ok(seen);
+        }
+        let seconds = watch.time_lacking.as_secs() + 1;
+        remark(format!(
+            "Watching for {seconds} s more, since a running group may only be between two commits."
+        ));
+        std::thread::sleep(Duration::from_secs(seconds));
         look(&mut |group| watch.observe(group, Instant::now()))
     }
 

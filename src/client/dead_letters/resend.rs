@@ -239,7 +239,8 @@ impl<'a> ResendDeadLetters<'a> {
 }
 
 /// A key goes where the topic's newer records with that key go, which differs from the original partition if
-/// the topic has grown. The original partition decides for a record without a key, or an unknown partitioner.
+/// the topic has grown. The original partition decides for a record without a key, or if the topic's records
+/// do not show its partitioner.
 fn partition_for(
     record: &Record,
     letter: Option<&DeadLetter>,
@@ -250,7 +251,9 @@ fn partition_for(
         .and_then(|letter| letter.original_partition)
         .filter(|number| (*number as usize) < sender.rules.partition_count);
     let Some(key) = &record.key else { return Ok(original) };
-    Ok(sender.placement()?.partition_of(key, record.value.is_none()).or(original))
+    let placement = sender.placement()?;
+    let by_key = placement.partition_of(key, record.value.is_none());
+    Ok(if placement.is_assumed { original.or(by_key) } else { by_key.or(original) })
 }
 
 impl Change for ResendDeadLetters<'_> {

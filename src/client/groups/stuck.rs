@@ -24,6 +24,8 @@ pub struct Stuck {
 pub struct StuckWatch {
     /// Replaces the time that suits each group.
     patience: Option<Duration>,
+    /// The most that any look has lacked to call a standstill stuck.
+    pub time_lacking: Duration,
     groups: HashMap<String, Seen>,
 }
 
@@ -44,7 +46,8 @@ struct Standstill {
 }
 
 impl StuckWatch {
-    /// Marks an offset that has stood still for this long, whatever the kind of its group.
+    /// Marks an offset that has stood still for this long. A group with members gets at least the usual time,
+    /// since it may only be between two commits.
     pub fn with_patience(patience: Duration) -> Self {
         Self { patience: Some(patience), ..Self::default() }
     }
@@ -53,7 +56,10 @@ impl StuckWatch {
     pub fn observe(&mut self, group: &mut Group, now: Instant) {
         let seen = self.groups.entry(group.id.clone()).or_default();
         let usual = (commit_interval(group) * STUCK_AFTER_COMMITS).max(seen.longest_pause * 2);
-        let patience = self.patience.unwrap_or(usual.min(STUCK_AFTER_MAX));
+        let patience = match self.patience {
+            Some(chosen) if group.members.is_empty() => chosen,
+            chosen => usual.min(STUCK_AFTER_MAX).max(chosen.unwrap_or_default()),
+        };
         let mut before = std::mem::take(&mut seen.standstills);
         for position in &mut group.positions {
             let key = (position.topic.clone(), position.partition);
@@ -70,6 +76,9 @@ impl StuckWatch {
                     let still_for = now - standstill.since;
                     position.stuck =
                         (growth > 0 && still_for >= patience).then_some(Stuck { offset, still_for, growth });
+                    if growth > 0 {
+                        self.time_lacking = self.time_lacking.max(patience.saturating_sub(still_for));
+                    }
                     Some(standstill)
                 }
                 // A partition that is out of reach for a moment does not start the time again.

@@ -19,8 +19,8 @@ pub use topics::TopicPattern;
 pub use value::TracedValue;
 
 use crate::client::error::ClusterError;
-use crate::client::kafka::{Cluster, Cursor, Gaps, IsCancelled, RecordRef, Topic};
-use crate::client::messages::{Formats, Query, ScanStats, Selection, refusal};
+use crate::client::kafka::{Cluster, Cursor, Gaps, IsCancelled, RecordRef, Topic, TransactionState};
+use crate::client::messages::{Decoders, Formats, Query, ScanStats, Selection, refusal};
 use crate::client::payload::{Decoder, Pattern};
 use crate::common::limits::{
     TRACE_LARGE_TOPICS_AT_ONCE, TRACE_LOOKUPS_AT_ONCE, TRACE_SMALL_TOPIC_OFFSETS, TRACE_SMALL_TOPICS_AT_ONCE,
@@ -53,14 +53,32 @@ impl Trace {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<TraceReport, ClusterError> {
         let search = self.value.search().map_err(refusal)?;
-        // A selection applies one search, so with a second one the value is looked for among its hits.
-        let pattern =
-            self.query.search.is_some().then(|| self.value.pattern()).transpose().map_err(refusal)?;
-        let query = Query { search: self.query.search.clone().or(Some(search)), ..self.query.clone() };
-        let gather = |(part, count): &mut (T, u64), selection: &Selection, record: &RecordRef<'_>| {
-            if pattern.as_ref().is_none_or(|pattern| contains(pattern, selection, record)) {
-                gather(part, selection, record);
-                *count += 1;
+        // A selection applies one search, and only to decoded data. If that is not enough, the value is looked
+        // for among the selection's hits.
+        let is_binary = self.value.bytes().is_some();
+        let is_second = self.query.search.is_some() || is_binary;
+        let pattern = is_second.then(|| self.value.pattern()).transpose().map_err(refusal)?;
+        let search = if is_second { self.query.search.clone() } else { Some(search) };
+        let query = Query { search, ..self.query.clone() };
+        let gather = |(part, counted): &mut (T, ScanStats), selection: &Selection, record: &RecordRef<'_>| {
+            let is_hit = match &pattern {
+                Some(pattern) if !(is_binary && is_in_stored_bytes(pattern, record)) => {
+                    is_in_decoded(pattern, &selection.decoders, record)
+                }
+                _ => Ok(true),
+            };
+            match is_hit {
+                Ok(true) => {
+                    gather(part, selection, record);
+                    counted.hits += 1;
+                }
+                Ok(false) => {}
+                // A damaged batch is a gap of the reading already.
+                Err(_) if matches!(record.transaction_state, TransactionState::Unreadable(_)) => {}
+                Err(reason) => {
+                    counted.undecoded += 1;
+                    counted.why_undecoded.get_or_insert(reason);
+                }
             }
         };
         let (report, sources) = self.find_sources(cluster, is_cancelled)?;
@@ -71,11 +89,13 @@ impl Trace {
             if must_stop() {
                 return;
             }
-            let mut hits = 0;
-            let mut hand_on = |(part, count): (T, u64), stats: &ScanStats| {
-                hits += count;
+            let mut own = ScanStats::default();
+            let mut hand_on = |(part, counted): (T, ScanStats), stats: &ScanStats| {
+                own.add(counted);
+                let mut stats = ScanStats { hits: 0, ..stats.clone() };
+                stats.add(own.clone());
                 let (report, take) = &mut *shared.lock();
-                report.update(*index, ScanStats { hits, ..stats.clone() });
+                report.update(*index, stats);
                 if !has_failed.load(Ordering::Relaxed)
                     && let Err(error) = take(part, report)
                 {
@@ -85,7 +105,8 @@ impl Trace {
                 Ok(())
             };
             let gaps = self.select(cluster, cursor, &query, &must_stop).and_then(|selection| {
-                let gather = |part: &mut (T, u64), record: &RecordRef<'_>| gather(part, &selection, record);
+                let gather =
+                    |part: &mut (T, ScanStats), record: &RecordRef<'_>| gather(part, &selection, record);
                 Ok(selection.scan(gather, &mut hand_on, &must_stop)?.into_parts().1)
             });
             let topic = &mut shared.lock().0.topics[*index];
@@ -155,10 +176,21 @@ impl Trace {
     }
 }
 
-fn contains(pattern: &Pattern, selection: &Selection, record: &RecordRef<'_>) -> bool {
-    let decoders = [&selection.decoders.value, &selection.decoders.key];
-    decoders.iter().any(|decoder| pattern.is_in_record(decoder, record) == Ok(true))
-        || record.headers().any(|(name, value)| {
-            pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
-        })
+/// A decoder may show the bytes as something else, such as a number or a UUID.
+fn is_in_stored_bytes(pattern: &Pattern, record: &RecordRef<'_>) -> bool {
+    let headers = record.headers().map(|(_, value)| value);
+    [record.key, record.value].into_iter().chain(headers).flatten().any(|bytes| pattern.is_in(bytes))
+}
+
+/// An error says why the record may have the value all the same.
+fn is_in_decoded(pattern: &Pattern, decoders: &Decoders, record: &RecordRef<'_>) -> Result<bool, String> {
+    let [in_value, in_key] =
+        [&decoders.value, &decoders.key].map(|decoder| pattern.is_in_record(decoder, record));
+    let is_in_header = |(name, value): (&[u8], Option<&[u8]>)| {
+        pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
+    };
+    if in_value == Ok(true) || in_key == Ok(true) || record.headers().any(is_in_header) {
+        return Ok(true);
+    }
+    in_value.err().or(in_key.err().filter(|_| decoders.key.expects_a_format(record))).map_or(Ok(false), Err)
 }

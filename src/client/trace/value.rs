@@ -33,6 +33,10 @@ impl TracedValue {
         (!text.trim().is_empty() && text.len() <= TRACE_VALUE_BYTES_MAX).then_some(text)
     }
 
+    pub(super) fn bytes(&self) -> Option<Vec<u8>> {
+        hex::decode(self.text.strip_prefix("0x").filter(|digits| !digits.is_empty())?).ok()
+    }
+
     pub fn search(&self) -> Result<Search, String> {
         let Self { text, ignores_case, is_whole_word } = self.clone();
         if text.is_empty() {
@@ -42,15 +46,15 @@ impl TracedValue {
             let max = format_size(TRACE_VALUE_BYTES_MAX as u64);
             return Err(format!("The value is longer than {max}. Follow a part of it."));
         }
-        let digits = text.strip_prefix("0x").filter(|digits| !digits.is_empty());
-        let bytes = digits.and_then(|digits| hex::decode(digits).ok());
+        let bytes = self.bytes();
         if !is_whole_word && bytes.is_none() {
             return Ok(Search { kind: SearchKind::Text, text, ignores_case });
         }
         // Only ASCII letters count, since a Unicode word boundary makes the search several times slower.
+        // An underscore parts words too, as in `order_4711`.
         let boundary = |letter: Option<char>| {
             if is_whole_word && letter.is_some_and(|letter| letter.is_ascii_alphanumeric()) {
-                r"(?-u:\b)"
+                r"(?-u:\b|_)"
             } else {
                 ""
             }

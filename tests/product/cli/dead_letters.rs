@@ -219,3 +219,21 @@ fn with_an_unknown_partitioner_a_key_returns_to_its_original_partition_and_is_re
     sandbox.run("dead-letters resend dead --yes");
     assert_eq!(sandbox.json("browse orders --key new")["partition"], 2);
 }
+
+#[test]
+fn in_a_topic_that_has_run_empty_a_key_returns_to_its_original_partition_also_after_a_failure() {
+    let sandbox = TestSandbox::start(&[]);
+    for topic in ["orders --partitions 3", "dead --partitions 1"] {
+        sandbox.run(&format!("topic create {topic}"));
+    }
+    let letter =
+        |number| json!({"key": format!("k{number}"), "value": "v", "headers": connect("orders", "2", "0")});
+    sandbox.produce("dead", (0..12).map(letter));
+    sandbox.run("fault add --error TOPIC_AUTHORIZATION_FAILED --request Produce --topic orders");
+    let command = format!("dead-letters resend dead --yes -b {}", sandbox.serve.bootstrap);
+    let failed = sandbox.try_run(&command);
+    sandbox.run("fault clear");
+    sandbox.run(&format!("{command} --resume {}", failed.stderr.split_whitespace().last().unwrap()));
+    let records = sandbox.records("orders");
+    assert!(records.len() == 12 && records.iter().all(|record| record["partition"] == 2), "{records:?}");
+}

@@ -228,3 +228,30 @@ fn skip_finds_the_message_after_offsets_that_compaction_has_removed() {
     assert!(sandbox.run("group skip pricing --yes").contains("message at offset 3"));
     assert_eq!(external.committed("pricing", "prices", 1), [4]);
 }
+
+mod full {
+    use std::time::{Duration, Instant};
+
+    use rdkafka::consumer::{CommitMode, Consumer};
+    use rdkafka::{Offset, TopicPartitionList};
+
+    use super::*;
+
+    #[test]
+    fn a_short_watch_does_not_call_a_running_group_stuck_between_two_commits() {
+        let (sandbox, external) = with_billing();
+        let (member, start) = (external.join("billing", "orders", "consumer"), Instant::now());
+        std::thread::scope(|scope| {
+            let watching = scope.spawn(|| sandbox.json("group describe billing --watch 1s --json"));
+            while !watching.is_finished() {
+                external.send("orders", &[(0, 0, "more")]);
+                let mut offsets = TopicPartitionList::new();
+                let offset = 1 + start.elapsed().as_secs() as i64 / 5;
+                offsets.add_partition_offset("orders", 0, Offset::Offset(offset)).unwrap();
+                member.commit(&offsets, CommitMode::Sync).unwrap();
+                std::thread::sleep(Duration::from_millis(200));
+            }
+            assert_eq!(watching.join().unwrap()["stuck"], false);
+        });
+    }
+}

@@ -84,3 +84,32 @@ fn large_topics_are_read_side_by_side_and_lose_no_hit() {
     let expected = (0..7500).filter(|time| time / 5 % 3 == 0).map(|time| format!("t{}@{time}", time % 5));
     assert_eq!(steps(&sandbox.run("trace wanted")), Vec::from_iter(expected).join(" "));
 }
+
+#[test]
+fn a_whole_word_is_found_beside_an_underscore_and_bytes_are_found_however_they_are_decoded() {
+    let sandbox = TestSandbox::start(&[]);
+    sandbox.run("topic create ids --partitions 1 --set retention.ms=-1");
+    let keyed = |(after, key): (i64, &str)| json!({"timestamp": TIME + after, "key": key, "value": "v"});
+    sandbox.produce("ids", (0..).zip(["order_4711", "4711_eu", "order_47110", "x4711_eu"]).map(keyed));
+    let number = "AAAAAAAAACo=";
+    sandbox.produce(
+        "ids",
+        [
+            json!({"timestamp": TIME + 4, "key_base64": number, "value": "v"}),
+            json!({"timestamp": TIME + 5, "value": "v", "headers": [{"name": "id", "value_base64": number}]}),
+        ],
+    );
+    assert_eq!(steps(&sandbox.run("trace 4711 --whole-word")), "ids@0 ids@1");
+    assert_eq!(steps(&sandbox.run("trace 0x000000000000002a")), "ids@4 ids@5");
+}
+
+#[test]
+fn a_message_that_cannot_be_decoded_is_reported_also_with_a_second_search() {
+    let sandbox = TestSandbox::start(&[]);
+    sandbox.run("topic create framed --partitions 1");
+    // The value names schema 999, which the registry lacks.
+    sandbox.produce("framed", [json!({"key": "eu", "value_base64": "AAAAA+f//v0="})]);
+    for command in ["trace A-1", "trace A-1 --find eu"] {
+        sandbox.fails(&format!("{command} --value-format registry"), "1 message could not be decoded");
+    }
+}

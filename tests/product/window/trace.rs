@@ -190,3 +190,48 @@ fn a_selection_goes_to_several_original_topics_and_can_include_what_is_not_loade
     let lines = command(&home, "browse odd --all", "");
     assert_eq!(lines.lines().filter(|line| line.contains(r#""headers":[]"#)).count(), 75);
 }
+
+#[test]
+fn one_dead_letter_returns_to_its_original_partition_if_the_topic_has_run_empty() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    window.address();
+    command(&home, "topic create orders --partitions 50", "");
+    let header =
+        |name: &str, value: &str| json!({"name": format!("__connect.errors.{name}"), "value": value});
+    let headers = [header("topic", "orders"), header("partition", "7")];
+    produce(&home, "dead", [json!({"key": "A-1", "value": "v", "headers": headers})]);
+    window.see_row(&["orders", "50", "0"]);
+    window.click("dead");
+    window.click("A-1");
+    window.click("Send back…");
+    window.see("The dead-letter headers have been taken off");
+    window.click("Send");
+    window.see("Sent to partition 7");
+}
+
+#[test]
+fn including_what_is_not_loaded_keeps_the_selected_rows_from_before_the_first_offset() {
+    let home = tempdir().unwrap();
+    let window = &mut Window::open(home.path());
+    window.address();
+    command(&home, "topic create orders", "");
+    let headers = json!([{"name": "__connect.errors.topic", "value": "orders"}]);
+    produce(
+        &home,
+        "dead",
+        (0..400).map(|number| json!({"key": format!("k{number}"), "value": "v", "headers": headers})),
+    );
+    window.click("dead");
+    window.click("From offset");
+    window.fill("First offset", "3");
+    window.click("Go");
+    window.click("Load earlier messages");
+    window.see_no("Load earlier messages");
+    window.click("k4");
+    window.see("Unknown cause");
+    window.press_with(Modifiers::COMMAND, Key::A);
+    window.click("Send selected again…");
+    window.click("Include the messages that the list has not loaded yet");
+    window.see("400 messages to orders");
+}

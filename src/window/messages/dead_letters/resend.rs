@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::client::change::{apply, log_warning};
 use crate::client::dead_letters::{DeadLetter, Letters, ResendDeadLetters, ResendPlan, ResumePoint};
-use crate::client::kafka::Progress;
+use crate::client::kafka::{Progress, Start};
 use crate::client::messages::{Query, Row, Selection};
 use crate::common::limits::REPORT_INTERVAL;
 use crate::common::units::count_of;
@@ -34,7 +34,7 @@ pub fn open_resend(scene: &mut Scene<'_>, browser: &Browser, rows: Vec<Arc<Row>>
     let has_more = browser.has_more(End::Top) || browser.has_more(End::Bottom);
     scene.open(SendBack {
         source: browser.topic.clone(),
-        query: (has_more && rows.len() == browser.rows.len()).then(|| browser.query.clone()),
+        query: (has_more && rows.len() == browser.rows.len()).then(|| covering(&browser.query, &rows)),
         rows,
         unchanged: Some(unchanged),
         choice: Choice::default(),
@@ -42,6 +42,17 @@ pub fn open_resend(scene: &mut Scene<'_>, browser: &Browser, rows: Vec<Arc<Row>>
         sending: None,
         task: Task::default(),
     });
+}
+
+/// A list that starts at an offset or a time also loads earlier rows, and those that are selected must be sent.
+fn covering(query: &Query, rows: &[Arc<Row>]) -> Query {
+    let (mut query, records) = (query.clone(), rows.iter().map(|row| &row.record));
+    match &mut query.span.start {
+        Start::Offset(first) => *first = records.map(|record| record.offset).fold(*first, i64::min),
+        Start::Time(first) => *first = records.filter_map(|record| record.timestamp).fold(*first, i64::min),
+        Start::Newest | Start::Oldest => {}
+    }
+    query
 }
 
 struct SendBack {

@@ -52,7 +52,9 @@ impl SendMessage {
         let mut form = MessageForm::from_stored(&without_dead_letter_headers(record.clone()), content);
         let original = console.listing().and_then(|listing| listing.topic(&name));
         let exists = |number: &i32| original.is_some_and(|topic| (*number as usize) < topic.partitions.len());
-        form.partition = original_partition.filter(|number| record.key.is_none() && exists(number));
+        // An empty topic does not show how its keys are placed.
+        let is_placed_by_key = record.key.is_some() && original.and_then(Topic::message_count) != Some(0);
+        form.partition = original_partition.filter(|number| !is_placed_by_key && exists(number));
         Self { target: Some(name), is_dead_letter: true, ..Self::again(original.unwrap_or(topic), form) }
     }
 

@@ -23,6 +23,8 @@ pub struct Placement {
     partition_count: usize,
     /// `None` if none fits the topic's records.
     pub partitioner: Option<Partitioner>,
+    /// The topic has no keys to tell from, so the partitioner is only the default.
+    pub is_assumed: bool,
     /// Where each key was found, by its hash. Empty if the partitioner fits every key.
     found: HashMap<u64, i32>,
     hasher: RandomState,
@@ -36,6 +38,8 @@ pub struct Placement {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct PlacementRule {
     pub partitioner: Option<Partitioner>,
+    #[serde(default)]
+    is_assumed: bool,
     uses_found_keys: bool,
     may_have_more_exceptions: bool,
 }
@@ -62,6 +66,7 @@ impl Placement {
         Self {
             partition_count,
             partitioner: Some(partitioner),
+            is_assumed: false,
             found: HashMap::new(),
             hasher: RandomState::new(),
             may_have_more_exceptions: false,
@@ -92,8 +97,13 @@ impl Placement {
     }
 
     pub(super) fn rule(&self) -> PlacementRule {
-        let Self { partitioner, may_have_more_exceptions, .. } = *self;
-        PlacementRule { partitioner, uses_found_keys: !self.found.is_empty(), may_have_more_exceptions }
+        let Self { partitioner, is_assumed, may_have_more_exceptions, .. } = *self;
+        PlacementRule {
+            partitioner,
+            is_assumed,
+            uses_found_keys: !self.found.is_empty(),
+            may_have_more_exceptions,
+        }
     }
 
     /// Why a key has no partition.
@@ -166,6 +176,7 @@ impl Sample {
         Placement {
             partition_count: count,
             partitioner,
+            is_assumed: false,
             found: self.keys.iter().map(|(key, location)| (*key, location.partition)).collect(),
             hasher: self.hasher,
             may_have_more_exceptions: !is_whole,
@@ -235,7 +246,7 @@ impl Cluster {
         }
         let exact = sample.exact_partitioner(count);
         if let Some(partitioner) = exact.filter(|_| !sample.keys.is_empty() || sample.gaps.is_none()) {
-            return Ok(Placement::by(partitioner, count));
+            return Ok(Placement { is_assumed: sample.keys.is_empty(), ..Placement::by(partitioner, count) });
         }
         let is_whole = exact.is_none() && sample.read(self, &all, PLACEMENT_SEARCH_BYTES, is_cancelled)?;
         let partitioner = sample.likely_partitioner(count);
@@ -252,11 +263,9 @@ impl Cluster {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Placement, ClusterError> {
         if !rule.uses_found_keys {
-            return Ok(Sample::default().into_placement(
-                count,
-                rule.partitioner,
-                !rule.may_have_more_exceptions,
-            ));
+            let placement =
+                Sample::default().into_placement(count, rule.partitioner, !rule.may_have_more_exceptions);
+            return Ok(Placement { is_assumed: rule.is_assumed, ..placement });
         }
         let all = self.cursor(topic, &Span::default(), is_cancelled)?.unmasked();
         let mut sample = Sample::of_ends(self, &all, is_cancelled)?;
