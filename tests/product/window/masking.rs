@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use super::SOME_TIME;
 use crate::support::process::{hubdeck, run};
 use crate::support::proxied_window::ProxiedWindow;
 use crate::support::window::Window;
@@ -15,7 +14,7 @@ fn staging() -> ProxiedWindow {
             for number in 0..4 {
                 let value =
                     json!({"email": format!("secret{number}@example.com"), "plan": format!("plan-{number}")});
-                external.send(topic, &[(0, SOME_TIME + number * 1000, &value.to_string())]);
+                external.send(topic, &[(0, 8 - 2 * number, &value.to_string())]);
             }
         }
     })
@@ -70,7 +69,7 @@ fn a_copy_takes_several_topics_from_the_tabs_range_and_masks_them() {
     let ProxiedWindow { window, home, .. } = &mut staging();
     window.click("customers");
     window.click("From time");
-    window.fill("Start time", &(SOME_TIME + 2000).to_string());
+    window.fill("Start time", "5h");
     window.press(egui::Key::Enter);
     window.see("plan-2");
     window.command("Copy to the sandbox");

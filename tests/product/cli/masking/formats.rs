@@ -11,9 +11,10 @@ fn with_schema(sandbox: &TestSandbox, topic: &str, kind: &str, schema: &str, val
 
 /// Sending checks each value against the schema.
 fn send_values(sandbox: &TestSandbox, topic: &str, values: &[Value]) {
+    let message = if topic == "protobuf" { "--message Person" } else { "" };
     send(
         sandbox,
-        &format!("{topic} --value-format registry"),
+        &format!("{topic} --value-format registry {message}"),
         values.iter().map(|value| json!({"value": value})),
     );
 }
@@ -126,8 +127,8 @@ fn protobuf_stays_valid_with_every_type() {
         "born": "1984-02-29T10:00:00Z", "extra": {"@type": "type.googleapis.com/Card", "number": "secret"},
         "notes": {"number": "secret"}, "nick": "secret", "mail": "secret@example.com", "height": 1.75,
     });
-    with_schema(&sandbox, "people", "PROTOBUF", schema, &[value]);
-    let masked = browse(&sandbox, "people --redact .value..number --redact .value.fullName").remove(0);
+    with_schema(&sandbox, "protobuf", "PROTOBUF", schema, &[value]);
+    let masked = browse(&sandbox, "protobuf --redact .value..number --redact .value.fullName").remove(0);
     let masked = &masked["value"];
     for field in [
         &masked["cards"][0]["number"],
@@ -138,7 +139,7 @@ fn protobuf_stays_valid_with_every_type() {
         assert_eq!(field, "***", "{masked}");
     }
     assert_eq!([&masked["id"], &masked["nick"]], [&json!(4711), &json!("secret")]);
-    mask_all(&sandbox, "people", "id full_name tier cards friends born extra notes nick mail height");
+    mask_all(&sandbox, "protobuf", "id full_name tier cards friends born extra notes nick mail height");
 }
 
 #[test]
