@@ -258,10 +258,15 @@ fn range_ui(ui: &mut Ui, form: &mut CopyForm, has_several_topics: bool) {
     });
     let hint = match form.range {
         MessageRange::Shown if has_several_topics && has_positions => {
-            format!("The tab's partitions and offset apply only to {}. Only committed messages are copied.", form.topic)
+            format!(
+                "The tab's partitions and offset apply only to {}. Only committed messages are copied.",
+                form.topic
+            )
         }
-        MessageRange::Newest if has_several_topics => "This many of each topic. Only committed messages are copied.".to_owned(),
-        _ => "Only committed messages are copied. Except for masking, they keep their bytes, partitions and timestamps.".to_owned(),
+        MessageRange::Newest if has_several_topics => {
+            "This many of each topic. Only committed messages are copied.".to_owned()
+        }
+        _ => "Only committed messages are copied. They are not changed, except by masking.".to_owned(),
     };
     let count = if form.range == MessageRange::Newest { form.checked_count().map(drop) } else { Ok(()) };
     Field::checked(count).hint(hint).show(ui, "Which messages", |ui| {
