@@ -53,7 +53,10 @@ pub fn work(home: &Path, work: &str) -> Outcome<()> {
             "Searched the whole topic"
         }
         "trace" => {
-            window.command(CUSTOMER);
+            window.press_with(Modifiers::COMMAND, Key::K);
+            window.fill("Topic, group or action", CUSTOMER);
+            window.see("through the topics");
+            window.press(Key::Enter);
             "From first to last"
         }
         "breakdown" => {

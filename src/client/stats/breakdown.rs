@@ -1,12 +1,16 @@
 //! Messages counted by the values of a facet, with the sum of a number field for each value.
 
+use std::sync::Arc;
+
 use super::tally::{Counted, Numbers, Tally};
 use super::{Parts, Undecoded, gather};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{IsCancelled, Reading};
 use crate::client::messages::{Facet, FacetValue, Fields, Found, ScanStats, Selection};
 use crate::client::payload::{FieldPath, Step};
-use crate::common::limits::{DECIMAL_DIGITS_MAX, DISTINCT_VALUES_BYTES_MAX, DISTINCT_VALUES_MAX};
+use crate::common::limits::{
+    DECIMAL_DIGITS_MAX, DISTINCT_VALUES_BYTES_MAX, DISTINCT_VALUES_MAX, ESTIMATED_GROUPS,
+};
 use crate::common::units::{count_of, format_count, format_size};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -25,7 +29,7 @@ pub struct Group {
     pub count: u64,
     /// The true count may be higher by this much, and the numbers then cover only the counted messages.
     pub margin: u64,
-    pub numbers: Option<Box<Numbers>>,
+    pub numbers: Option<Arc<Numbers>>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -35,13 +39,13 @@ pub struct Breakdown {
     pub messages: u64,
     /// Over all groups, also those that were dropped. With a repeated facet, the count is that of the items.
     pub count: u64,
-    pub numbers: Option<Box<Numbers>>,
+    pub numbers: Option<Arc<Numbers>>,
     pub undecoded: Undecoded,
     /// Values of the summed field that are neither numbers nor null.
     not_numbers: u64,
     /// The groups that were kept, of which `groups` may list only the first.
     pub group_count: usize,
-    /// If it is not 0, values were dropped, and none of them occurs more often than this.
+    /// If it is not 0, values were dropped while counting, and none of those occurs more often than this.
     pub floor: u64,
 }
 
@@ -162,6 +166,7 @@ impl Counts {
 
     /// With only the `groups_max` most frequent groups.
     pub fn breakdown(&self, question: &Question, groups_max: usize) -> Breakdown {
+        let groups_max = if self.tally.floor > 0 { groups_max.min(ESTIMATED_GROUPS) } else { groups_max };
         let mut groups = groups_of(&self.tally, groups_max);
         if question.is_by_time() {
             groups.sort_by_cached_key(|group| group.values[0].integer());

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use crate::client::payload::Number;
 use crate::common::limits::{DISTINCT_VALUES_BYTES_MAX, DISTINCT_VALUES_MAX};
@@ -43,7 +44,8 @@ pub(super) struct Counted {
     pub count: u64,
     /// How often the value may have occurred while it was not in the table.
     pub margin: u64,
-    pub numbers: Option<Box<Numbers>>,
+    /// Shared with the groups that are made from it, so that a result does not double the memory.
+    pub numbers: Option<Arc<Numbers>>,
     pub readable: Option<Box<str>>,
 }
 
@@ -51,8 +53,8 @@ impl Counted {
     pub fn add(&mut self, count: u64, numbers: Option<&Numbers>) {
         self.count += count;
         match (&mut self.numbers, numbers) {
-            (Some(own), Some(numbers)) => own.merge(numbers),
-            (own, Some(numbers)) => *own = Some(Box::new(numbers.clone())),
+            (Some(own), Some(numbers)) => Arc::make_mut(own).merge(numbers),
+            (own, Some(numbers)) => *own = Some(Arc::new(numbers.clone())),
             (_, None) => {}
         }
     }

@@ -6,6 +6,9 @@ use super::MIB;
 pub const DISTINCT_VALUES_MAX: usize = 200_000;
 pub const DISTINCT_VALUES_BYTES_MAX: usize = 32 * MIB;
 
+/// The rows of a breakdown past those limits. The rest of its table is mostly the values that came last.
+pub const ESTIMATED_GROUPS: usize = 1_000;
+
 /// An object that is used as a map has endless names. The bound for one object leaves room for the other fields.
 pub const PROFILE_FIELDS_MAX: usize = 5_000;
 pub const PROFILE_MEMBERS_MAX: usize = 1_000;
