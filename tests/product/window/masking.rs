@@ -67,6 +67,8 @@ fn saved_rules_hold_on_screen_and_a_masked_message_cannot_be_sent_again() {
 #[test]
 fn a_copy_takes_several_topics_from_the_tabs_range_and_masks_them() {
     let ProxiedWindow { window, home, .. } = &mut staging();
+    // Tall enough for the whole form.
+    window.0.set_size(egui::vec2(1280.0, 1400.0));
     window.click("customers");
     window.click("From time");
     window.fill("Start time", "5h");
