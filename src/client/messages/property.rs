@@ -44,6 +44,14 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
+/// Whether the jq expression may have an operator that binds less tightly than `and`.
+fn binds_loosely(expression: &str) -> bool {
+    let uncompared =
+        ["==", "!=", "<=", ">="].iter().fold(expression.to_owned(), |text, sign| text.replace(sign, " "));
+    uncompared.contains(['|', ',', '/', '='])
+        || expression.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| word == "or")
+}
+
 impl Property {
     pub fn key() -> Self {
         Self::Field(FieldPath::root("key"))
@@ -142,8 +150,12 @@ impl Query {
             query.span.partitions = vec![number.parse().ok()?];
             return Some(query);
         }
-        // A plain or regex search cannot be written in jq, and must not be lost.
-        if self.search.as_ref().is_some_and(|search| search.kind != SearchKind::Jq) {
+        // A plain or regex search cannot be written in jq, and must not be lost. A comment would swallow what follows.
+        if self
+            .search
+            .as_ref()
+            .is_some_and(|search| search.kind != SearchKind::Jq || search.text.contains('#'))
+        {
             let (mut query, condition) = (self.clone(), Condition::new(property, literal));
             query.conditions.retain(|known| *known != condition);
             query.conditions.push(condition);
@@ -152,7 +164,7 @@ impl Query {
         let condition = property.condition(literal);
         let text = match self.search.as_ref().map(|search| search.text.as_str()) {
             Some(earlier) if earlier == condition => earlier.to_owned(),
-            Some(earlier) if earlier.contains(['|', ',', '/']) || earlier.contains(" or ") => {
+            Some(earlier) if binds_loosely(earlier) => {
                 format!("({earlier}) and {condition}")
             }
             Some(earlier) => format!("{earlier} and {condition}"),

@@ -142,6 +142,7 @@ impl Counts {
                 let mut addends = Addends::default();
                 item.descend(sum, &mut |found| addends.add(found));
                 item.descend(by, &mut |found| self.add(found, &addends));
+                self.add_to_total(&addends);
             });
         }
         let mut addends = Addends::default();
@@ -152,6 +153,7 @@ impl Counts {
             Some(facet) => fields.read(facet, &mut |found| self.add(found, &addends))?,
             None => self.add(Found::Null, &addends),
         }
+        self.add_to_total(&addends);
         Ok(())
     }
 
@@ -160,7 +162,12 @@ impl Counts {
         found.push_value(&mut self.name);
         self.tally.add(&self.name, addends.numbers.as_ref(), || found.readable());
         self.name.truncate(length);
-        self.total.add(1, addends.numbers.as_ref());
+        self.total.count += 1;
+    }
+
+    /// A number is added once, however many groups it was added to.
+    fn add_to_total(&mut self, addends: &Addends) {
+        self.total.add(0, addends.numbers.as_ref());
         self.not_numbers += addends.not_numbers;
     }
 

@@ -67,7 +67,7 @@ impl Grid {
 /// How many records have each time. The steps grow as needed, so that the memory stays bounded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TimeCounts {
-    pub(super) grid: Grid,
+    pub grid: Grid,
     /// By the start of the step.
     counts: BTreeMap<i64, u64>,
     pub(super) times: Option<Range<i64>>,
@@ -87,10 +87,24 @@ impl TimeCounts {
                 continue;
             };
             self.times = union(self.times.take(), Some(time..time + 1));
-            *self.counts.entry(self.grid.start_of(self.grid.index_of(time))).or_default() += run.len() as u64;
-            while self.counts.len() > TIME_COUNTS_MAX {
-                self.coarsen();
-            }
+            self.add_at(time, run.len() as u64);
+        }
+    }
+
+    /// Both must have begun with the same grid.
+    pub fn merge(&mut self, other: Self) {
+        while self.grid.step_ms < other.grid.step_ms {
+            self.coarsen();
+        }
+        self.times = union(self.times.take(), other.times);
+        self.untimed += other.untimed;
+        other.counts.into_iter().for_each(|(start, count)| self.add_at(start, count));
+    }
+
+    fn add_at(&mut self, time: i64, count: u64) {
+        *self.counts.entry(self.grid.start_of(self.grid.index_of(time))).or_default() += count;
+        while self.counts.len() > TIME_COUNTS_MAX {
+            self.coarsen();
         }
     }
 

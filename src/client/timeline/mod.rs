@@ -12,7 +12,9 @@ use crate::client::kafka::{
     Cluster, IsCancelled, Progress, Reading, Record, RecordRef, Span, Start, TimeIndex, TransactionState,
 };
 use crate::client::messages::{Formats, Query, ScanStats, Selection, refusal};
-use crate::common::limits::{TIMELINE_BUCKETS, TIMELINE_BUCKETS_MAX, TIMELINE_LOOKUPS};
+use crate::common::limits::{
+    TIMELINE_BUCKETS, TIMELINE_BUCKETS_MAX, TIMELINE_LOOKUPS, TIMELINE_TOLERANCE_DIVISOR,
+};
 use crate::common::units::{format_count, format_duration};
 use buckets::union;
 
@@ -81,7 +83,7 @@ impl Scope {
         if let Some(end) = asked.last_mut().filter(|end| Some(**end) != self.span.until) {
             *end = i64::MAX;
         }
-        Ok(index.offsets_between(&asked, is_cancelled)?.map(|counts| {
+        Ok(index.offsets_between(&asked, step_ms / TIMELINE_TOLERANCE_DIVISOR, is_cancelled)?.map(|counts| {
             let buckets = ranges(&edges).zip(counts).map(|(times, messages)| Bucket { times, messages });
             Timeline { buckets: buckets.collect(), step_ms, is_estimate: true }
         }))

@@ -12,6 +12,7 @@ pub mod names;
 pub mod old_versions;
 pub mod partitioner;
 pub mod records;
+pub mod tolerance;
 
 pub use kacrab_protocol::generated::{self as messages, ApiKey, ErrorCode};
 pub use kacrab_protocol::{KafkaString, KafkaUuid};

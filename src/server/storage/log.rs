@@ -207,9 +207,21 @@ impl Log {
 
     /// The first record whose time is at or after `timestamp`.
     pub fn find_time(&self, timestamp: i64) -> io::Result<Option<TimedOffset>> {
+        self.find_time_within(timestamp, None)
+    }
+
+    /// With `tolerance_ms` the answer is an estimate, which is not worth checking a whole segment for.
+    pub fn find_time_within(
+        &self,
+        timestamp: i64,
+        tolerance_ms: Option<i64>,
+    ) -> io::Result<Option<TimedOffset>> {
         let late_enough = self.segments.iter().filter(|segment| segment.summary.max_timestamp >= timestamp);
         let mut found = late_enough.map(|segment| {
-            self.check(segment).and_then(|()| segment.find_time(timestamp, self.start_offset))
+            if tolerance_ms.is_none() || segment.log.is_suspect() {
+                self.check(segment)?;
+            }
+            segment.find_time(timestamp, self.start_offset, tolerance_ms)
         });
         found.find_map(Result::transpose).transpose()
     }

@@ -14,6 +14,7 @@ use super::cursor::{Cursor, LOOKUP_READ_AHEAD, damage, is_damage};
 use super::files::{Files, LazyFile};
 use super::index::{Entry, Index, IndexCheck, Layout};
 use super::range::FileRange;
+use crate::common::limits::TIMELINE_EXACT_BATCH_BYTES_MAX;
 use crate::common::wire::batch::{Batch, BatchHeader, HEADER_BYTES, NO_TIMESTAMP};
 use crate::common::wire::records::Records;
 
@@ -99,6 +100,21 @@ pub struct Segment {
 pub fn base_offset_of(file_name: &str) -> Option<i64> {
     let digits = file_name.strip_suffix(".log")?;
     (digits.len() == 20 && digits.bytes().all(|byte| byte.is_ascii_digit())).then(|| digits.parse().ok())?
+}
+
+/// Where `timestamp` would lie if the batch's records were evenly spread over its time.
+fn interpolate(header: &BatchHeader, timestamp: i64, tolerance_ms: i64) -> Option<TimedOffset> {
+    let last = header.max_timestamp;
+    let first = if header.has_log_append_time() { last } else { header.base_timestamp };
+    // A delete horizon takes the place of the first timestamp.
+    let has_times = header.delete_horizon_ms().is_none() && (0..=last).contains(&first);
+    if !has_times || last - first > tolerance_ms || header.size_bytes <= TIMELINE_EXACT_BATCH_BYTES_MAX {
+        return None;
+    }
+    let (timestamp, offsets) = (timestamp.max(first), i128::from(header.last_offset_delta) + 1);
+    let before = i128::from(timestamp - first) * offsets / (i128::from(last - first) + 1);
+    let offset = header.base_offset.saturating_add(before as i64);
+    Some(TimedOffset { offset, timestamp, leader_epoch: header.leader_epoch })
 }
 
 impl Segment {
@@ -316,13 +332,23 @@ impl Segment {
     }
 
     /// The first record from `start_offset` on whose time is at or after `timestamp`.
-    pub fn find_time(&self, timestamp: i64, start_offset: i64) -> io::Result<Option<TimedOffset>> {
+    /// With `tolerance_ms`, a large batch that spans no more than that is not read.
+    pub fn find_time(
+        &self,
+        timestamp: i64,
+        start_offset: i64,
+        tolerance_ms: Option<i64>,
+    ) -> io::Result<Option<TimedOffset>> {
         // Without the index, the search starts at the front.
         let earlier = self.times.checked_search(|entry| entry.key < timestamp).map_or(None, |(_, last)| last);
         let from = self.summary.base_offset + earlier.map_or(0, |entry| entry.value);
         let mut cursor = self.cursor_near(from.max(start_offset));
         while let Some(header) = cursor.header()? {
             if header.max_timestamp >= timestamp && header.last_offset() >= start_offset {
+                let tolerance_ms = tolerance_ms.filter(|_| header.base_offset >= start_offset);
+                if let Some(found) = tolerance_ms.and_then(|ms| interpolate(&header, timestamp, ms)) {
+                    return Ok(Some(found));
+                }
                 let batch = cursor.batch(&header)?;
                 for record in Records::new(&header, &batch.unpack().map_err(damage)?) {
                     let record = record.map_err(damage)?;

@@ -68,7 +68,7 @@ impl TimelineStrip {
                 "These messages have no timestamps".to_owned()
             }
             Some(Err(failure)) => format!("The timeline cannot be shown. {failure}"),
-            None if browser.failure.is_some() => String::new(),
+            None if browser.failure.is_some() || browser.is_stopped => String::new(),
             _ => "Loading the timeline".to_owned(),
         };
         text::note(&mut child(ui, area, Layout::left_to_right(Align::Center)), note);

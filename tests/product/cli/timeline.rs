@@ -117,3 +117,18 @@ fn browse_takes_ranges_of_partitions() {
     let lines = cluster.run("browse orders --oldest 9 --partition 0,2-4 --partition 3", "").succeeded();
     assert_eq!(numbers_in(&lines), [0, 2, 3, 4]);
 }
+
+#[test]
+fn the_sandbox_estimates_within_large_batches_only_if_they_are_short_beside_a_bar() {
+    let cluster = Cluster::start(1, &[]);
+    // Each batch spans 70 ms. Its first record is early, and the rest are at its end.
+    let time = |number: i64| number / 700 * 70 + if number % 700 == 0 { 0 } else { 69 };
+    cluster.fill(0, (0..21_000).map(time), 700, 60);
+    cluster.fill(0, (0..700).map(|number| if number < 699 { 3000 } else { 4999 }), 700, 60);
+    let counts = |json: String| column(&json, "messages");
+    let line = "timeline orders --every 1s --json";
+    assert_eq!(counts(cluster.run(line, "").succeeded()), [10_000, 10_000, 1000, 699, 1]);
+    let exact = [9801, 9800, 1399, 699, 1];
+    assert_eq!(counts(cluster.run(&format!("{line} --exact"), "").succeeded()), exact);
+    assert_eq!(counts(cluster.run_scripted(line, "").succeeded()), exact);
+}

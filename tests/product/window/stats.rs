@@ -132,3 +132,19 @@ fn a_count_can_be_stopped_and_run_again() {
     window.click("Count again");
     window.see("Read 30 messages");
 }
+
+#[test]
+fn the_sum_of_all_has_a_message_once_however_many_items_it_has() {
+    let (mut window, home) = open_orders();
+    let value = r#"{"total":1000,"tags":["new","gift","rush"]}"#;
+    let record = format!("{}\n", json!({"partition": 0, "value": value}));
+    run(hubdeck(home.path()).args("produce orders --file - --exact".split(' ')), &record).succeeded();
+    window.click("Stats");
+    window.click("Break down by country");
+    window.choose("Choose a number…", "total");
+    window.see("7,601.20");
+    window.click("By country");
+    window.fill("Field, header or jq path", ".value.tags[]");
+    window.press(Key::Enter);
+    window.see_row(&["All", "4 values", "15", "7,601.20"]);
+}

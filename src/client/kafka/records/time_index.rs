@@ -12,7 +12,7 @@ use crate::client::kafka::retry::{Retry, needs_new_leader};
 use crate::common::limits::ELECTION_TIMEOUT;
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::wire::messages::list_offsets_request::*;
-use crate::common::wire::{ErrorCode, text};
+use crate::common::wire::{ErrorCode, text, tolerance};
 
 /// The brokers' indexes of one topic, as far as its partitions reached when this was opened.
 pub struct TimeIndex<'a> {
@@ -21,6 +21,8 @@ pub struct TimeIndex<'a> {
     listing: Listing,
     gaps: Gaps,
     ends: BTreeMap<i32, i64>,
+    /// How far off the sandbox's answers may be. Other brokers are always exact.
+    tolerance_ms: i64,
     /// The earliest time among the partitions' first records. `None` if no record has a time.
     pub first_time: Option<i64>,
     /// The greatest time of any record. `None` also if a broker is too old to say, as before Kafka 3.0.
@@ -47,7 +49,10 @@ impl<'a> TimeIndex<'a> {
     ) -> Result<Self, ClusterError> {
         let listing = cluster.locate_partitions(topic, partitions)?;
         let (gaps, ends) = Default::default();
-        let mut index = Self { cluster, listing, gaps, ends, first_time: None, greatest_time: None };
+        // A batch's header has its first and its greatest time, however long the batch is.
+        let tolerance_ms = i64::MAX;
+        let mut index =
+            Self { cluster, listing, gaps, ends, tolerance_ms, first_time: None, greatest_time: None };
         let answers = index.look_up(&[LATEST, 0, GREATEST_TIMESTAMP], is_cancelled)?;
         index.ends = answers.iter().map(|(number, found)| (*number, found[0].offset)).collect();
         let timed = || answers.values().filter(|found| found[1].timestamp >= 0);
@@ -65,8 +70,10 @@ impl<'a> TimeIndex<'a> {
     pub fn offsets_between(
         mut self,
         times: &[i64],
+        tolerance_ms: i64,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Reading<Vec<u64>>, ClusterError> {
+        self.tolerance_ms = tolerance_ms;
         // Negative times have special meanings, and nothing has to be asked about times past the last.
         let is_within =
             |time: &i64| *time < i64::MAX && self.greatest_time.is_none_or(|greatest| *time <= greatest);
@@ -141,9 +148,13 @@ impl<'a> TimeIndex<'a> {
         // A request may name a partition only once, so each time needs a request of its own.
         let request = |time: i64, version: i16| {
             let timestamp = if time == GREATEST_TIMESTAMP && version < 7 { LATEST } else { time };
+            let takes_tolerance = self.cluster.access.capabilities.is_local && version >= 6;
             let asked = answers.keys().map(|number| ListOffsetsPartition {
                 partition_index: *number,
                 timestamp,
+                _unknown_tagged_fields: Vec::from_iter(
+                    takes_tolerance.then(|| tolerance::field(self.tolerance_ms)),
+                ),
                 ..Default::default()
             });
             let asked =

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 
 use super::checked::{run_check, with_repair};
 use super::{Call, isolation, repeated};
-use crate::common::wire::ErrorCode;
 use crate::common::wire::batch::NO_TIMESTAMP;
 use crate::common::wire::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsRequestData};
 use crate::common::wire::messages::list_offsets_response::*;
+use crate::common::wire::{ErrorCode, tolerance};
 use crate::server::broker::Refusal;
 use crate::server::broker::topic::Topic;
 use crate::server::storage::{Isolation, TimedOffset};
@@ -71,12 +71,17 @@ fn look_up_in(
 ) -> Result<Option<TimedOffset>, Refusal> {
     let partition = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?;
     let mut log = partition.log()?;
-    let check = match asked.timestamp {
-        GREATEST_TIMESTAMP => log.slow_check_for_time(log.greatest_time_stored()),
-        timestamp @ 0.. => log.slow_check_for_time(timestamp),
+    let time = match asked.timestamp {
+        GREATEST_TIMESTAMP => Some(log.greatest_time_stored()),
+        timestamp @ 0.. => Some(timestamp),
         _ => None,
     };
-    if let Some(check) = check {
+    if let (Some(time @ 0..), Some(tolerance_ms)) = (time, tolerance::find(&asked._unknown_tagged_fields))
+        && let Some(found) = log.find_time_within(time, Some(tolerance_ms))?
+    {
+        return Ok((found.offset < log.visible_end(isolation)).then_some(found));
+    }
+    if let Some(check) = time.and_then(|time| log.slow_check_for_time(time)) {
         drop(log);
         run_check(&check);
         log = partition.log()?;

@@ -31,7 +31,7 @@ impl Browsers {
         let formats = console.topic_preferences(&topic).formats.clone();
         let Some(browser) = &mut self.browser else { return };
         query.lists_unsearched &= query.search == browser.query.search;
-        browser.timeline.asked = None;
+        browser.timeline.start_over();
         if query != browser.query || query.needs_scan() {
             browser.clear();
         }

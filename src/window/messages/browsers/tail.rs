@@ -12,6 +12,7 @@ use super::{Browsers, report_to};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cursor, Gaps, Reading, Span, Start, Stops};
 use crate::client::messages::{NewHits, Query, Row, ScanStats, Selection, View, merge_by_time};
+use crate::client::timeline::{Grid, TimeCounts};
 use crate::common::limits::{REPORT_INTERVAL, ROWS_BYTES_MAX, ROWS_MAX};
 use crate::window::console::{Console, Reporter};
 
@@ -23,6 +24,8 @@ struct Arrivals {
     /// By partition, the last offset that was dropped for lack of room.
     dropped: BTreeMap<i32, i64>,
     dropped_count: u64,
+    /// During a search, the times of all its new hits, dropped or not.
+    times: Option<TimeCounts>,
     stats: ScanStats,
     gaps: Gaps,
     stops: Stops,
@@ -83,8 +86,8 @@ impl Browser {
         }
         self.gaps.merge(arrivals.gaps);
         if let Some(scan) = &mut self.scan {
-            if let Some(times) = &mut scan.times {
-                times.add(&Vec::from_iter(rows.iter().map(|row| row.record.timestamp)));
+            if let Some((times, new)) = scan.times.as_mut().zip(arrivals.times) {
+                times.merge(new);
             }
             scan.stats.add(ScanStats { hits: rows.len() as u64 + arrivals.dropped_count, ..arrivals.stats });
         }
@@ -123,8 +126,9 @@ impl Browsers {
         let is_ready = browser.scan.as_ref().is_none_or(|scan| scan.is_finished);
         let Some(source) = browser.source.as_ref().filter(|_| is_ready) else { return };
         let (id, selection, from) = (browser.id, source.selection.clone(), source.above.clone());
+        let grid = browser.hit_times().map(|times| times.grid);
         browser.tail_job = Some(console.jobs.start(move |reporter| {
-            if let Err(error) = follow(id, &selection, &from, reporter) {
+            if let Err(error) = follow(id, &selection, &from, grid, reporter) {
                 report_to(reporter, id, |browser| {
                     (browser.failure, browser.is_live, browser.tail_job) = (Some(error), false, None)
                 });
@@ -133,7 +137,13 @@ impl Browsers {
     }
 }
 
-fn follow(id: Uuid, selection: &Selection, from: &Cursor, reporter: &Reporter) -> Result<(), ClusterError> {
+fn follow(
+    id: Uuid,
+    selection: &Selection,
+    from: &Cursor,
+    grid: Option<Grid>,
+    reporter: &Reporter,
+) -> Result<(), ClusterError> {
     let shared: Arc<Mutex<Arrivals>> = Arc::default();
     let (mut announced_at, mut announced_stops) = (None::<Instant>, from.stops.clone());
     let take = |hits: Reading<NewHits>| {
@@ -141,6 +151,10 @@ fn follow(id: Uuid, selection: &Selection, from: &Cursor, reporter: &Reporter) -
         let rows: Vec<Arc<Row>> = records.into_iter().map(|record| Row::new(record, selection)).collect();
         // The stops say which rows have been delivered, so the window must get both at once.
         let mut arrivals = shared.lock();
+        if let Some(grid) = grid {
+            let times = Vec::from_iter(rows.iter().map(|row| row.record.timestamp));
+            arrivals.times.get_or_insert_with(|| TimeCounts::new(grid)).add(&times);
+        }
         for row in rows {
             arrivals.push(row);
         }

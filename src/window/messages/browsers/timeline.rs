@@ -18,17 +18,24 @@ pub struct TimelineState {
     /// Set while the messages are being counted exactly.
     pub progress: Option<Progress>,
     /// What the last estimate was asked for. `None` asks again.
-    pub(super) asked: Option<Asked>,
+    asked: Option<Asked>,
     job: Option<Job>,
 }
 
-pub(super) struct Asked {
+struct Asked {
     scope: Scope,
     /// The sums of the partitions' first and end offsets. They change when messages come or go.
     offsets: (i64, i64),
     /// The hits of the finished search were passed along.
     has_hits: bool,
     at: Instant,
+}
+
+impl TimelineState {
+    /// Ends the work for the last query.
+    pub(super) fn start_over(&mut self) {
+        (self.asked, self.job, self.progress) = (None, None, None);
+    }
 }
 
 impl Browser {
@@ -78,7 +85,14 @@ impl Browsers {
                 }
             }
             // The list comes first, and its failure would be the timeline's too.
-            _ if browser.source.is_none() => return,
+            _ if browser.source.is_none() => {
+                // The last query's bars would stay for long, and pass for this one's.
+                let is_finding_keys = browser.scan.as_ref().is_some_and(|scan| scan.is_finding_keys);
+                if browser.rows.is_empty() && (is_finding_keys || !browser.is_loading()) {
+                    browser.timeline.shown = None;
+                }
+                return;
+            }
             _ => Instant::now(),
         };
         let (id, hits) = (browser.id, hits.cloned());

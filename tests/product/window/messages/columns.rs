@@ -158,3 +158,16 @@ fn partitions_can_be_typed() {
     window.wait_until("one row", |window| (numbered(window) == [2]).then_some(()));
     see_typed(&mut window, "1,3");
 }
+
+#[test]
+fn a_filter_narrows_all_of_a_jq_search_that_has_an_or_or_a_comment() {
+    let home = tempdir().unwrap();
+    let mut window = with_orders(&home);
+    for expression in ["(.value.total > 0)or(.value.total < 0)", ".value.total != 0 # paid or not"] {
+        search(&mut window, "jq", expression);
+        window.see("4 hits in 4 messages");
+        right_click(&mut window, "value-3");
+        window.click("Filter by this value");
+        window.see("1 hit in 4 messages");
+    }
+}

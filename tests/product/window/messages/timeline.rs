@@ -57,3 +57,14 @@ fn it_follows_live_messages_and_widens_for_a_hit_that_is_out_of_order() {
     search(&mut window, "Plain", "value-0");
     window.see("Timeline of 1 hit among about 32 messages");
 }
+
+#[test]
+fn hits_that_live_skips_in_a_flood_are_in_the_bars() {
+    let home = tempdir().unwrap();
+    let (mut window, program) = open_topic_with(home.path(), 10);
+    search(&mut window, "Plain", "value-");
+    window.see("Timeline of 10 hits among");
+    // The window draws no frame while they are sent.
+    program.send("orders", records(10..40_000));
+    window.see("Timeline of 40,000 hits among");
+}
