@@ -125,7 +125,7 @@ impl Kerberos {
     }
 
     pub fn checked_service(&self) -> Result<String, String> {
-        check_name(&self.service, "_-.$", "Give only the part before the slash, such as kafka")
+        check_name(&self.service, "_-.$", "The Kerberos service name is one word, such as kafka")
     }
 
     /// Why Kerberos cannot be used in this program, if it cannot.

@@ -84,7 +84,7 @@ fn section(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<Settings> {
             // Lines that are indented under `s3 =` are for that service.
             && parent_indent.is_none_or(|parent| indent <= parent)
         {
-            let value = value.split_whitespace().next().unwrap_or_default();
+            let value = value.split_whitespace().next().unwrap_or_default().trim_matches(['"', '\'']);
             parent_indent = value.is_empty().then_some(indent);
             settings.insert(name.trim().to_lowercase(), value.to_owned().into());
         }
@@ -94,7 +94,7 @@ fn section(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<Settings> {
 
 #[test]
 fn a_profile_is_merged_from_both_files_and_takes_nothing_from_its_neighbours() {
-    let config = "[default]\nregion = a\n[dev]\nregion = b\n[profile \"dev\"] # mine\n; note\nRegion=c\ns3 =\n  region = d\n\
+    let config = "[default]\nregion = a\n[dev]\nregion = b\n[profile \"dev\"] # mine\n; note\nRegion='c'\ns3 =\n  region = d\n\
                   aws_access_key_id = old\n[profile dev2]\nrole_arn = e";
     let credentials = "[dev]\n  aws_access_key_id = new # rotated\n  aws_session_token: x/y==\n[empty]";
     let profile = |name: &str| Profile::parse(name.to_owned(), config, credentials);
