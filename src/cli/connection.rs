@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 
+use super::network::NetworkOptions;
 use super::output::{
     ConfirmOptions, confirm, or_dash, print, print_json, print_table, printable, remark, warn,
 };
@@ -13,15 +14,15 @@ use super::target::{find_connection, import_profile, saved_connections};
 use super::{Failure, Paths};
 use crate::client::check::{Outcome, check_connection};
 use crate::client::connection::{
-    Access, Colour, Connection, ConnectionForm, ConnectionRequest, Imported, OsKeyring, Secret,
+    Access, Colour, Connection, ConnectionForm, ConnectionRequest, Imported, OsKeyring, Secret, Tunnel,
     change_connections, parse_addresses, remove_secrets, store_secrets,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Save a connection from service credentials, client.properties, application.yml, jaas.conf, or librdkafka
-    /// or kcat settings
-    Import(Import),
+    /// Save a connection from service credentials, client.properties, application.yml, jaas.conf, or the settings
+    /// of librdkafka, kcat, kafkactl, rpk or MirrorMaker 2
+    Import(Box<Import>),
     /// List the saved connections
     List {
         /// Print JSON
@@ -46,7 +47,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Import {
     file: PathBuf,
-    /// The connection's name [default: the first broker's host]
+    /// The connection's name [default: the context's name, or the first broker's host]
     #[arg(long)]
     name: Option<String>,
     /// The profile to import, if the file has several
@@ -58,6 +59,11 @@ pub struct Import {
     /// Refuse every change through this connection
     #[arg(long)]
     read_only: bool,
+    /// Refuse changes through this connection until it is unlocked
+    #[arg(long)]
+    production: bool,
+    #[command(flatten)]
+    network: NetworkOptions,
     /// The colour that marks this connection in the window
     #[arg(long, alias = "color", value_parser = colour_parser())]
     colour: Option<Colour>,
@@ -76,7 +82,7 @@ fn colour_parser() -> impl TypedValueParser<Value = Colour> {
 
 pub fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
     match command {
-        Command::Import(args) => import(paths, args),
+        Command::Import(args) => import(paths, *args),
         Command::List { json } => list(&saved_connections(paths)?, json),
         Command::Check { name, json } => check(find_connection(paths, &name)?, json),
         Command::Remove { name, confirmation } => {
@@ -111,6 +117,8 @@ fn summary(connection: &Connection, has_password: bool) -> Value {
         "username": Some(&connection.username).filter(|name| !name.is_empty()),
         "has_password": has_password,
         "read_only": connection.is_read_only,
+        "production": connection.is_production,
+        "tunnel": connection.tunnel.as_ref().map(Tunnel::url),
     })
 }
 
@@ -128,10 +136,15 @@ fn list(connections: &[Connection], as_json: bool) -> Result<(), Failure> {
             given(connection.protocol.name()),
             given(mechanism(connection).unwrap_or_default()),
             given(&connection.username),
-            given(if connection.is_read_only { "read-only" } else { "read and write" }),
+            given(match (connection.is_read_only, connection.is_production) {
+                (true, _) => "read-only",
+                (false, true) => "production",
+                (false, false) => "read and write",
+            }),
+            or_dash(connection.tunnel.as_ref().map(Tunnel::url)),
         ]
     });
-    print_table(["name", "bootstrap", "protocol", "mechanism", "user", "access"], rows)
+    print_table(["name", "bootstrap", "protocol", "mechanism", "user", "access", "tunnel"], rows)
 }
 
 fn import(paths: &Paths, args: Import) -> Result<(), Failure> {
@@ -150,9 +163,12 @@ fn import(paths: &Paths, args: Import) -> Result<(), Failure> {
         .name
         .map(|name| name.trim().to_owned())
         .filter(|name| !name.is_empty())
+        .or(Some(connection.name.clone()).filter(|name| !name.is_empty()))
         .or(first_host.ok())
         .unwrap_or_default();
     (connection.is_read_only, connection.colour) = (args.read_only, args.colour);
+    connection.is_production = args.production;
+    args.network.apply(connection, &mut imported.secrets)?;
     imported.notes.iter().for_each(warn);
     if !imported.dropped.is_empty() {
         remark(format_args!(

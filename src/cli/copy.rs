@@ -6,7 +6,7 @@ use super::change::ChangeOptions;
 use super::masking::{MaskArgs, warn_of_unmasked};
 use super::messages::{RangeArgs, Resumption, progress_bar, show_progress, stop_on_signal};
 use super::output::printable;
-use super::target::open_named;
+use super::target::{open_named, unlock_production};
 use super::{Failure, Paths};
 use crate::client::change::Change;
 use crate::client::connection::sandbox_access;
@@ -58,6 +58,9 @@ pub struct Args {
     /// Do not raise the target's retention, even if old messages then expire at once
     #[arg(long)]
     keep_retention: bool,
+    /// Allow the copy if the target is marked as production
+    #[arg(long)]
+    unlock: bool,
     #[command(flatten)]
     options: ChangeOptions,
     #[command(flatten)]
@@ -72,6 +75,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     }
     let (source, _) = open(paths, &args.source, &args.space, args.source_registry.as_deref())?;
     let (target, rules) = open(paths, &args.target, &args.space, args.target_registry.as_deref())?;
+    if args.unlock {
+        unlock_production(&target);
+    }
     args.options.check_allowed(&target)?;
     let options = (&args.range, &args.source_registry, &args.target_registry);
     let resumption = Resumption::new(&paths.home, args.resume.as_deref(), &options)?;

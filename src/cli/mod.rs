@@ -23,6 +23,8 @@ mod manual;
 mod masking;
 #[cfg(feature = "console")]
 mod messages;
+#[cfg(feature = "console")]
+mod network;
 mod output;
 mod sandbox;
 #[cfg(feature = "console")]

@@ -1,11 +1,14 @@
 //! Which cluster a command talks to.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use super::network::NetworkOptions;
 use super::output::{printable, warn};
 use super::{Failure, Paths};
 use crate::client::connection::{
-    Access, Connection, Imported, OsKeyring, SavedConnections, import_file, parse_addresses, sandbox_access,
+    Access, Connection, Imported, OsKeyring, SavedConnections, Secrets, import_file, parse_addresses,
+    sandbox_access,
 };
 use crate::client::kafka::Cluster;
 use crate::common::configs::PlanRules;
@@ -32,6 +35,11 @@ pub struct Target {
     /// A space of the sandbox
     #[arg(long, value_name = "NAME", global = true, conflicts_with_all = ["bootstrap", "connection", "config"])]
     space: Option<String>,
+    /// Allow this command to change a connection that is marked as production
+    #[arg(long, global = true)]
+    unlock: bool,
+    #[command(flatten)]
+    network: NetworkOptions,
 }
 
 impl Target {
@@ -49,6 +57,9 @@ impl Target {
             if self.registry.is_some() {
                 super::usage_error("--registry names the schema registry for -b or --config");
             }
+            if !self.network.is_empty() {
+                super::usage_error("a tunnel or a time-out is for the cluster of -b, -c or --config");
+            }
             let ((_, status), space) =
                 (paths.find_sandbox()?, self.space.as_deref().unwrap_or(DEFAULT_SPACE));
             return Ok((
@@ -57,14 +68,21 @@ impl Target {
             ));
         }
         if let Some(name) = &self.connection {
-            return Ok((Cluster::new(unlock(find_connection(paths, name)?)?), None));
+            let (mut connection, mut secrets) = (find_connection(paths, name)?, Secrets::new());
+            self.network.apply(&mut connection, &mut secrets)?;
+            let cluster = Cluster::new(Access::unlock(connection, secrets, &OsKeyring)?);
+            if self.unlock {
+                unlock_production(&cluster);
+            }
+            return Ok((cluster, None));
         }
-        let imported = match &self.config {
+        let mut imported = match &self.config {
             Some(path) => import_profile(path, self.profile.as_deref())?,
             None => Imported::default(),
         };
         imported.notes.iter().for_each(warn);
         let mut connection = imported.connection;
+        self.network.apply(&mut connection, &mut imported.secrets)?;
         if let Some(bootstrap) = &self.bootstrap {
             connection.bootstrap = parse_addresses(bootstrap)?.iter().map(ToString::to_string).collect();
         }
@@ -91,6 +109,13 @@ pub fn open_named(name: &str, paths: &Paths) -> Result<Cluster, Failure> {
 pub fn import_profile(path: &Path, profile: Option<&str>) -> Result<Imported, Failure> {
     let chosen = import_file(path)?.choose(profile);
     Ok(chosen.map_err(|problem| printable(&format!("{}: {problem}", path.display())))?)
+}
+
+/// Lasts until the command ends.
+pub fn unlock_production(cluster: &Cluster) {
+    const LONGER_THAN_ANY_COMMAND: Duration = Duration::from_hours(24 * 365);
+    let access = cluster.access();
+    access.unlocks.unlock(access.connection.id, LONGER_THAN_ANY_COMMAND);
 }
 
 fn unlock(connection: Connection) -> Result<Access, Failure> {

@@ -81,7 +81,7 @@ pub fn apply(
     change: &mut dyn Change,
     warn: impl FnOnce(String),
 ) -> Result<String, ClusterError> {
-    cluster.check_writable()?;
+    let _running = cluster.begin_change()?;
     change.prepare(cluster)?;
     let entry = History::begin(home, cluster, &change.describe(), change.undo(), change.undoes())?;
     let outcome = change.send(cluster);

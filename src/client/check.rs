@@ -7,7 +7,6 @@ use serde::Serialize;
 use crate::client::connection::{Access, Address, Secret, parse_addresses};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Link, Listing, Stage};
-use crate::common::limits::CONNECT_TIMEOUT;
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::units::count_of;
 
@@ -53,6 +52,13 @@ impl Cluster {
     /// Calls `report` after each step. The check changes nothing, and tries no write.
     pub fn check(&self, mut report: impl FnMut(Step)) -> Result<Listing, ClusterError> {
         let connection = &self.access.connection;
+        if let Some(tunnel) = &connection.tunnel {
+            self.session
+                .route
+                .check()
+                .inspect_err(|error| report(Step::new("Tunnel", Outcome::Failed, error)))?;
+            report(Step::new("Tunnel", Outcome::Passed, format!("Connected to {tunnel}")));
+        }
         self.check_credentials(&mut report)?;
         self.check_bootstrap(&mut report)?;
         let has_secret_properties =
@@ -76,6 +82,9 @@ impl Cluster {
             });
             outcome = outcome.and(ping);
         }
+        for warning in self.certificate_warnings() {
+            report(Step::new("Certificate", Outcome::Warning, warning));
+        }
         report(self.check_permissions(&listing));
         outcome.and(self.check_registry(&mut report)).map(|()| listing)
     }
@@ -86,7 +95,7 @@ impl Cluster {
         let (title, found) = if connection.uses_oauth() {
             ("Token", self.session.token().map(|token| token.origin))
         } else if connection.uses_kerberos() {
-            ("Ticket", self.session.describe_ticket(Instant::now() + CONNECT_TIMEOUT))
+            ("Ticket", self.session.describe_ticket(Instant::now() + self.timeouts().connect()))
         } else {
             return Ok(());
         };
@@ -122,7 +131,7 @@ impl Cluster {
         let addresses =
             parse_addresses(&self.access.connection.bootstrap.join(",")).map_err(ClusterError::unreachable);
         let addresses = addresses.inspect_err(|error| report(Step::new("DNS", Outcome::Failed, error)))?;
-        let deadline = Instant::now() + CONNECT_TIMEOUT;
+        let deadline = Instant::now() + self.timeouts().connect();
         let mut attempts = map_on_threads(&addresses, Threads::OnePerItem, |address| {
             let mut stages = Vec::new();
             let failure =
@@ -131,7 +140,10 @@ impl Cluster {
         });
         attempts.sort_by_key(|(stages, ..)| std::cmp::Reverse(stages.len()));
         let (stages, failure, address) = attempts.first().ok_or_else(ClusterError::unanswered)?;
-        for stage in [Stage::Dns, Stage::Tcp, Stage::Tls, Stage::Login] {
+        // With a tunnel, the far end resolves the name as part of connecting.
+        let is_tunnelled = self.access.connection.tunnel.is_some();
+        for stage in [Stage::Dns, Stage::Tcp, Stage::Tls, Stage::Login].into_iter().skip(is_tunnelled.into())
+        {
             let (title, success) = self.describe_stage(stage, address);
             if let Some(error) = failure.as_ref().filter(|_| !stages.contains(&stage)) {
                 report(Step::new(title, Outcome::Failed, error));
@@ -150,6 +162,9 @@ impl Cluster {
         let route = self.access.route_to(address);
         match stage {
             Stage::Dns => ("DNS", format!("{} resolves", route.host)),
+            Stage::Tcp if connection.tunnel.is_some() => {
+                ("TCP", format!("{route} accepts connections through the tunnel"))
+            }
             Stage::Tcp => ("TCP", format!("{route} accepts connections")),
             Stage::Tls if !connection.protocol.uses_tls() => {
                 ("Protocol", "Kafka answers, without encryption".to_owned())
@@ -178,20 +193,20 @@ impl Cluster {
 
     fn check_permissions(&self, listing: &Listing) -> Step {
         let seen = format!("This login sees {}", count_of(listing.topics.len(), "topic"));
-        let (outcome, detail) = match self.cluster_permissions() {
-            Some(permissions) if !permissions.contains(&"Describe") => (
+        let (outcome, detail) = match self.may_on_cluster("Describe") {
+            Some(false) => (
                 Outcome::Warning,
                 format!(
                     "{seen}. To see sizes, ACLs and all groups, you need the Describe permission on the cluster"
                 ),
             ),
-            Some(permissions) if !permissions.contains(&"DescribeConfigs") => (
+            Some(true) if self.may_on_cluster("DescribeConfigs") == Some(false) => (
                 Outcome::Warning,
                 format!(
                     "{seen}. To see broker configs, you need the DescribeConfigs permission on the cluster"
                 ),
             ),
-            Some(_) => (Outcome::Passed, format!("{seen}, and may describe the cluster")),
+            Some(true) => (Outcome::Passed, format!("{seen}, and may describe the cluster")),
             None => (Outcome::Passed, seen),
         };
         Step::new("Permissions", outcome, detail)

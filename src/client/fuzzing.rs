@@ -5,9 +5,11 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use crate::client::connection::{MaskMethod, MaskRule, PseudonymKey, import_text, parse_addresses};
+use crate::client::connection::{
+    JumpHost, MaskMethod, MaskRule, PseudonymKey, SocksProxy, import_text, parse_addresses,
+};
 use crate::client::dead_letters::DeadLetter;
-use crate::client::kafka::{AwsProfile, Header, Masked, Record, RecordMask, TopicRules};
+use crate::client::kafka::{AwsProfile, Header, Masked, Record, RecordMask, TopicRules, read_proxy_reply};
 use crate::client::masking::{FieldSurvey, MaskPath, Masker, Masking};
 use crate::client::messages::{Facet, Import, ImportOptions};
 use crate::client::payload::{
@@ -30,7 +32,11 @@ fn schema(id: u32) -> Option<SchemaText> {
 
 pub fn connection(dir: &Path, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    AwsProfile::parse("dev".to_owned(), &text, &text).exists() | import_text(&text, Some(dir)).is_ok()
+    let is_tunnel = JumpHost::parse(&text).is_ok() | SocksProxy::parse(&text).is_ok();
+    import_text(&text, Some(dir)).is_ok()
+        | is_tunnel
+        | AwsProfile::parse("dev".to_owned(), &text, &text).exists()
+        | read_proxy_reply(&mut &*bytes).is_ok()
 }
 
 pub fn connections() -> Vec<Vec<u8>> {
@@ -46,6 +52,11 @@ pub fn connections() -> Vec<Vec<u8>> {
         "KafkaClient { a.Krb5LoginModule required useKeyTab=true keyTab=\"/k\" principal=\"u@R\"; };",
         "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.config=principal=u extension_a=b\nhttps.ca.pem=x \\\n \
          -----BEGIN CERTIFICATE-----\\nDEK-Info: A-1,00\\nAAAA\\n-----END CERTIFICATE-----",
+        "contexts:\n  a:\n    brokers: [a:1]\n    tls: {enabled: true, ca: c}\n    schemaRegistry: {url: 'r:1'}\n",
+        "profiles:\n- name: a\n  kafka_api:\n    brokers: [a]\n    tls: {}\n    sasl: {user: u, password: p}\n",
+        "clusters=a, b\na.bootstrap.servers=a:1\nb.bootstrap.servers=b:1\na->b.enabled=true\nsocksProxyHost=p",
+        "ssh://ann@[::1]:22",
+        "\x05\0\0\x03\x01a\0P",
         "kcat -b a:1 -X security.protocol=sasl_ssl -X 'sasl.username=u' \\\n -Xsasl.password=p -L",
     ])
 }

@@ -16,12 +16,12 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Collects a POM's jars in a folder under the cache, and prints that folder.
+# Collects a POM's jars in a folder under the cache, and prints that folder. Further arguments go to Maven.
 install_jars() {
   local pom=$1 dir
-  dir=$2/jars-$(sha256sum <"$pom" | cut -c1-12)
+  dir=$2/jars-$({ cat "$pom"; printf %s "${*:3}"; } | sha256sum | cut -c1-12)
   if [[ ! -d $dir ]]; then
-    mvn -q -B -f "$pom" dependency:copy-dependencies -DoutputDirectory="$dir.part" >&2 || return
+    mvn -q -B -f "$pom" dependency:copy-dependencies -DoutputDirectory="$dir.part" "${@:3}" >&2 || return
     mv "$dir.part" "$dir"
   fi
   echo "$dir"

@@ -2,6 +2,9 @@
 # Starts one Apache Kafka node on loopback, with a plain and a SASL_SSL listener.
 # Sourced by `run`, which provides KAFKA_LIBS (the jars) and INTEROP (this folder).
 
+# shellcheck source=tests/interop/release.sh
+source "$INTEROP/release.sh"
+
 free_ports() {
   python3 - "$1" <<'PYTHON'
 import socket, sys
@@ -54,16 +57,24 @@ ssl.keystore.location=$dir/broker.p12
 ssl.keystore.password=changeit
 PROPERTIES
   printf '%s\n' "${@:2}" >>"$dir/server.properties"
-  local java=(java -Xmx512m -XX:TieredStopAtLevel=1 -cp "$KAFKA_LIBS/*" "-Dlog4j2.configurationFile=$INTEROP/log4j2.properties")
-  "${java[@]}" kafka.tools.StorageTool format -t aHViZGVjay1pbnRlcm9wAA -c "$dir/server.properties" \
-    -S "SCRAM-SHA-256=[name=alice,password=$password]" -S "SCRAM-SHA-512=[name=alice,password=$password]" >"$dir/kafka.log" 2>&1
+  local java
+  set_broker_java "$KAFKA_LIBS/*" -Xmx512m
+  if [[ -n ${HUBDECK_TEST_ZOOKEEPER:-} ]]; then
+    convert_to_zookeeper "$dir/server.properties" "node-$plain"
+  else
+    "${java[@]}" kafka.tools.StorageTool format -t aHViZGVjay1pbnRlcm9wAA -c "$dir/server.properties" \
+      -S "SCRAM-SHA-256=[name=alice,password=$password]" -S "SCRAM-SHA-512=[name=alice,password=$password]"
+  fi >"$dir/kafka.log" 2>&1
   "${java[@]}" kafka.Kafka "$dir/server.properties" >>"$dir/kafka.log" 2>&1 &
   KAFKA_PID=$!
 
   export HUBDECK_TEST_KAFKA=127.0.0.1:$plain HUBDECK_TEST_KAFKA_SASL_SSL=127.0.0.1:$secure
   export HUBDECK_TEST_KAFKA_SSL=127.0.0.1:$tls HUBDECK_TEST_KAFKA_CA=$dir/ca.pem HUBDECK_TEST_KAFKA_PASSWORD=$password
   for _ in $(seq 120); do
-    kcat -b "$HUBDECK_TEST_KAFKA" -L -m 1 2>/dev/null | grep -q 'broker 1 at' && return
+    if kcat -b "$HUBDECK_TEST_KAFKA" -L -m 1 2>/dev/null | grep -q 'broker 1 at'; then
+      add_zookeeper_user "node-$plain" alice "SCRAM-SHA-256=[password=$password],SCRAM-SHA-512=[password=$password]"
+      return
+    fi
     kill -0 "$KAFKA_PID" 2>/dev/null || break
     sleep 1
   done

@@ -9,6 +9,12 @@ pub fn provided(name: &str) -> String {
         .unwrap_or_else(|_| panic!("{name} is not set; start these tests with tests/interop/run"))
 }
 
+/// Whether the brokers are of this Kafka release or a later one. `run --kafka` can choose an older release.
+pub fn kafka_is_at_least(release: [u32; 2]) -> bool {
+    let Ok(chosen) = std::env::var("HUBDECK_TEST_BROKER_RELEASE") else { return true };
+    chosen.split('.').map(|number| number.parse::<u32>().unwrap()).ge(release)
+}
+
 /// Runs a main class of Apache Kafka's jars, or of `tests/interop/java`.
 pub fn java(class: &str, args: &[&str]) -> Finished {
     run(java_command(class).args(args), "")

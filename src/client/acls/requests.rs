@@ -3,6 +3,7 @@
 use super::acl::{ALLOW, Acl, OPERATIONS, PREFIXED, RESOURCE_KINDS, name_in};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Target, is_handover, retry_during_handover};
+use crate::common::wire::ErrorCode;
 use crate::common::wire::messages::create_acls_request::CreateAclsRequestData;
 use crate::common::wire::messages::delete_acls_request::{DeleteAclsFilter, DeleteAclsRequestData};
 use crate::common::wire::messages::{DescribeAclsRequestData, DescribeClusterRequestData};
@@ -10,21 +11,24 @@ use crate::common::wire::messages::{DescribeAclsRequestData, DescribeClusterRequ
 const ANY: i8 = 1;
 const ALTER_PERMISSION: &str = "the Alter permission on the cluster";
 
+fn every_acl() -> DescribeAclsRequestData {
+    DescribeAclsRequestData {
+        resource_type_filter: ANY,
+        resource_name_filter: None,
+        pattern_type_filter: ANY,
+        principal_filter: None,
+        host_filter: None,
+        operation: ANY,
+        permission_type: ANY,
+        ..Default::default()
+    }
+}
+
 impl Cluster {
     /// Sorted.
     pub fn list_acls(&self) -> Result<Vec<Acl>, ClusterError> {
-        let request = |_| DescribeAclsRequestData {
-            resource_type_filter: ANY,
-            resource_name_filter: None,
-            pattern_type_filter: ANY,
-            principal_filter: None,
-            host_filter: None,
-            operation: ANY,
-            permission_type: ANY,
-            ..Default::default()
-        };
         let response = retry_during_handover(
-            || self.direct.call(Target::AnyBroker, 1..=3, request),
+            || self.direct.call(Target::AnyBroker, 1..=3, |_| every_acl()),
             |response| is_handover(response.error_code),
         )?;
         ClusterError::check(
@@ -94,19 +98,29 @@ impl Cluster {
         ClusterError::check(removed.error_code, removed.error_message.as_ref(), ALTER_PERMISSION)
     }
 
-    /// What this login may do to the cluster, if the cluster says. This only asks, and never attempts an operation.
-    pub(in crate::client) fn cluster_permissions(&self) -> Option<Vec<&'static str>> {
+    /// Whether this login has the permission for `operation` on the cluster, if the cluster says. This only
+    /// asks, and never attempts a change.
+    pub(in crate::client) fn may_on_cluster(&self, operation: &str) -> Option<bool> {
         let request = DescribeClusterRequestData::default().with_include_cluster_authorized_operations(true);
-        let response = self.direct.call(Target::AnyBroker, 0..=1, |_| request).ok()?;
+        let response = match self.direct.call(Target::AnyBroker, 0..=1, |_| request) {
+            Err(error) if error.kind == ErrorKind::NotOffered && operation == "Describe" => {
+                return self.may_describe_acls();
+            }
+            response => response.ok()?,
+        };
         let granted = Some(response.cluster_authorized_operations)
             .filter(|bits| *bits >= 0 && response.error_code == 0)?;
-        Some(
-            OPERATIONS
-                .into_iter()
-                .enumerate()
-                .filter(|(bit, _)| granted >> bit & 1 == 1)
-                .map(|(_, name)| name)
-                .collect(),
-        )
+        Some(granted >> OPERATIONS.iter().position(|name| *name == operation)? & 1 == 1)
+    }
+
+    /// Kafka before 2.8 has no DescribeCluster request, but listing ACLs needs the same permission.
+    fn may_describe_acls(&self) -> Option<bool> {
+        const CLUSTER: i8 = 4;
+        let request = |_| DescribeAclsRequestData { resource_type_filter: CLUSTER, ..every_acl() };
+        match ErrorCode::from(self.direct.call(Target::AnyBroker, 1..=3, request).ok()?.error_code) {
+            ErrorCode::None | ErrorCode::SecurityDisabled => Some(true),
+            ErrorCode::ClusterAuthorizationFailed => Some(false),
+            _ => None,
+        }
     }
 }

@@ -1,10 +1,13 @@
 //! Everything that is needed to connect to a cluster.
 
+use std::sync::Arc;
+
 use secrecy::{ExposeSecret, SecretString};
 
 use super::Connection;
 use super::address::{Address, parse_addresses};
 use super::masking::PseudonymKey;
+use super::production::Unlocks;
 use super::secrets::{Secret, SecretStore, Secrets};
 use super::urls::public_url;
 use crate::client::error::{ClusterError, ErrorCause, ErrorKind};
@@ -21,6 +24,7 @@ pub struct Access {
     pub capabilities: Capabilities,
     /// For the connection's masking rules. Without it, they redact.
     pub pseudonym_key: Option<PseudonymKey>,
+    pub unlocks: Arc<Unlocks>,
 }
 
 /// What a cluster offers. Screens and commands ask this, and not which kind of cluster it is.
@@ -120,7 +124,7 @@ impl Access {
 
     pub(in crate::client) fn check_writable(&self) -> Result<(), ClusterError> {
         if !self.connection.is_read_only {
-            return Ok(());
+            return self.unlocks.check_writable(&self.connection);
         }
         let name = &self.connection.name;
         let message = format!(

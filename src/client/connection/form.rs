@@ -11,10 +11,11 @@ use super::address::parse_addresses;
 use super::fields::{belongs_in_keyring, parse_extensions, typed_path};
 use super::import::Imported;
 use super::login_form::Login;
+use super::network_form::{NetworkForm, RouteChoice};
 use super::registry_form::RegistryFiles;
 use super::secrets::{Secret, Secrets};
 use super::urls::check_url;
-use super::{AwsLogin, Connection, Kerberos, Mechanism, OAuth, Registry, Tls};
+use super::{AwsLogin, Connection, Kerberos, Mechanism, OAuth, Registry, Tls, Tunnel};
 
 use crate::common::configs::PlanLimits;
 use crate::common::units::{format_exact_size, parse_size};
@@ -53,6 +54,7 @@ pub struct ConnectionForm {
     pub key_file: String,
     pub registry: Registry,
     pub registry_files: RegistryFiles,
+    pub network: NetworkForm,
     pub quota: QuotaChoice,
     pub partitions_max: String,
     pub partition_size_max: String,
@@ -113,6 +115,7 @@ impl ConnectionForm {
             key_file: path(&connection.tls.key_file),
             registry: registry.clone(),
             registry_files: RegistryFiles::of(&registry),
+            network: NetworkForm::of(connection),
             quota: match connection.quota {
                 None => QuotaChoice::None,
                 Some(PlanLimits::MESSAGE_HUB) => QuotaChoice::MessageHub,
@@ -165,11 +168,19 @@ impl ConnectionForm {
         if imported.connection == login_alone && protocol.uses_sasl() && !self.bootstrap.trim().is_empty() {
             return self.apply_login(imported);
         }
-        let Connection { id, ref name, colour, is_read_only, quota, .. } = self.connection;
+        let Connection { id, ref name, colour, is_read_only, is_production, quota, .. } = self.connection;
+        let name = if name.trim().is_empty() { &imported.connection.name } else { name };
         let quota = imported.connection.quota.or(quota);
-        let connection =
-            Connection { id, name: name.clone(), colour, is_read_only, quota, ..imported.connection.clone() };
-        let connection = Connection { masking: self.connection.masking.clone(), ..connection };
+        let connection = Connection {
+            id,
+            name: name.clone(),
+            colour,
+            is_read_only,
+            is_production,
+            quota,
+            masking: self.connection.masking.clone(),
+            ..imported.connection.clone()
+        };
         let typed = imported
             .secrets
             .iter()
@@ -179,11 +190,15 @@ impl ConnectionForm {
         } else {
             connection.bootstrap.join(", ")
         };
+        // The proxy that the user has entered stays, and so does its password.
+        let keeps_proxy = self.network.route == RouteChoice::Socks;
+        let proxy_password = self.typed.remove_entry(&Secret::ProxyPassword).filter(|_| keeps_proxy);
         *self = Self {
             is_new: self.is_new,
             bootstrap,
-            typed: typed.collect(),
-            stored: BTreeSet::new(),
+            network: self.network.clone().over(NetworkForm::of(&connection)),
+            typed: typed.chain(proxy_password).collect(),
+            stored: self.stored.take(&Secret::ProxyPassword).filter(|_| keeps_proxy).into_iter().collect(),
             ..Self::editing(&connection)
         };
     }
@@ -325,6 +340,7 @@ impl ConnectionForm {
             .checked_properties()?
             .into_iter()
             .partition(|(name, value)| value == STORED || belongs_in_keyring(name, value));
+        let (tunnel, timeouts) = self.checked_network()?;
         let mut connection = Connection {
             name: self.checked_name(saved)?,
             bootstrap: self.checked_bootstrap()?,
@@ -336,12 +352,15 @@ impl ConnectionForm {
             registry: self.checked_registry()?,
             quota: self.checked_quota()?,
             address_map: self.checked_address_map()?,
+            tunnel,
+            timeouts,
             properties,
             ..self.connection.clone()
         };
         let has_identity = connection.tls.has_identity();
         let uses = [
             (Secret::TrustStorePassword, connection.ca_file.is_some()),
+            (Secret::ProxyPassword, connection.tunnel.as_ref().is_some_and(Tunnel::needs_password)),
             (Secret::KeyStorePassword, has_identity),
             (Secret::KeyPassword, has_identity),
             (Secret::Key, has_identity && connection.tls.key_file.is_none()),

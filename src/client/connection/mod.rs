@@ -11,6 +11,8 @@ mod logins;
 mod long_secrets;
 mod masking;
 mod migration;
+mod network_form;
+mod production;
 mod registry;
 mod registry_form;
 mod sandbox;
@@ -18,6 +20,8 @@ mod saving;
 mod secrets;
 mod security;
 mod stores;
+mod timeouts;
+mod tunnel;
 mod urls;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,12 +39,16 @@ pub use import::{Imported, Profiles, import_file, import_text};
 pub use login_form::Login;
 pub use logins::{Assertion, AwsLogin, Kerberos, TokenSource, aws_region_in, is_aws_region};
 pub use masking::{MaskMethod, MaskRule, PseudonymKey, fits_topic_patterns, topic_patterns};
+pub use network_form::{NetworkForm, RouteChoice};
+pub use production::{RunningChange, Unlocks};
 pub use registry::{Registry, RegistryLogin};
 pub use sandbox::sandbox_access;
 pub use saving::{change_connections, remove_secrets, save_mask_rules, store_secrets};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};
 pub use security::Security;
 pub(in crate::client) use stores::signing_key;
+pub use timeouts::Timeouts;
+pub use tunnel::{JumpHost, SocksProxy, Tunnel};
 pub use urls::public_url;
 
 use crate::common::configs::PlanLimits;
@@ -73,6 +81,10 @@ pub struct Connection {
     /// From an address that a broker advertises to the one where it can be reached.
     #[serde(default)]
     pub address_map: BTreeMap<String, String>,
+    #[serde(default)]
+    pub tunnel: Option<Tunnel>,
+    #[serde(default)]
+    pub timeouts: Timeouts,
     /// Further librdkafka settings. Secret ones are listed in `secrets` instead.
     #[serde(default)]
     pub properties: BTreeMap<String, String>,
@@ -83,6 +95,9 @@ pub struct Connection {
     pub registry: Option<Registry>,
     #[serde(default)]
     pub is_read_only: bool,
+    /// Read-only until it is unlocked.
+    #[serde(default)]
+    pub is_production: bool,
     #[serde(default)]
     pub colour: Option<Colour>,
     /// Drives meters and hints only: the cluster decides what is valid.

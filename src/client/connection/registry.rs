@@ -75,6 +75,7 @@ impl Access {
         let connection = Connection {
             ca_file: ca_file.clone(),
             tls: Tls { ca_pem: ca_pem.clone(), ..identity.clone() },
+            timeouts: brokers.timeouts,
             username: registry.username,
             oauth: OAuth { token_url: registry.token_url, scope: registry.scope, ..OAuth::default() },
             ..Connection::default()

@@ -41,6 +41,7 @@ pub enum Secret {
     RegistryKeyStorePassword,
     RegistryKeyPassword,
     RegistryKey,
+    ProxyPassword,
     /// The value of a further librdkafka setting.
     Property(String),
 }
@@ -79,6 +80,7 @@ impl Secret {
             Self::RegistryKeyStorePassword => "registry key store password",
             Self::RegistryKeyPassword => "registry key password",
             Self::RegistryKey => "registry private key",
+            Self::ProxyPassword => "proxy password",
             Self::Property(name) => name,
         }
     }

@@ -109,9 +109,9 @@ impl Cluster {
         if self.cache.check_not_denied(&PolledRequest::AllGroups).is_err() {
             return Visibility::Limited;
         }
-        match self.cluster_permissions() {
-            Some(permissions) if permissions.contains(&"Describe") => Visibility::All,
-            Some(_) => {
+        match self.may_on_cluster("Describe") {
+            Some(true) => Visibility::All,
+            Some(false) => {
                 self.cache.note_denial(
                     PolledRequest::AllGroups,
                     &ClusterError::lacking("the Describe permission on the cluster"),

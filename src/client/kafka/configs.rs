@@ -143,6 +143,13 @@ impl Cluster {
         if ErrorCode::from(result.error_code) == ErrorCode::UnknownTopicOrPartition {
             return Err(ClusterError::no_such_topic(format!("There is no such topic: {resource}.")));
         }
+        if resource_type == LOGGER_RESOURCE && ErrorCode::from(result.error_code) == ErrorCode::InvalidRequest
+        {
+            return Err(ClusterError::new(
+                ErrorKind::NotOffered,
+                "Loggers can be shown and changed only on Kafka 2.4 or later.",
+            ));
+        }
         ClusterError::check(
             result.error_code,
             result.error_message.as_ref(),

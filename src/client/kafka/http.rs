@@ -6,12 +6,11 @@ use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsPr
 use super::session::Session;
 
 use crate::client::error::ClusterError;
-use crate::common::limits::REQUEST_TIMEOUT;
 
 impl Session {
-    /// An agent for calls to `url`. It trusts the connection's CAs, and the system's if there are none or
-    /// `adds_system_roots` is set. It presents the client certificate. It treats no status as an error, and follows no redirect, which could send a
-    /// secret elsewhere.
+    /// An agent for calls to `url`, by the connection's route. It trusts the connection's CAs, and the
+    /// system's if there are none or `adds_system_roots` is set. It presents the client certificate. It treats
+    /// no status as an error, and follows no redirect, which could send a secret elsewhere.
     pub(in crate::client) fn http_agent(
         &self,
         url: &str,
@@ -48,10 +47,9 @@ impl Session {
             TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(identity);
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
-            .timeout_global(Some(REQUEST_TIMEOUT))
             .http_status_as_error(false)
             .max_redirects(0);
-        Ok(if is_loopback(url) { config.proxy(None) } else { config }.build().into())
+        Ok(self.route.http_agent(if is_loopback(url) { config.proxy(None) } else { config }))
     }
 }
 
@@ -59,6 +57,8 @@ impl Session {
 pub fn describe_failure(error: &ureq::Error) -> String {
     match error {
         ureq::Error::BadUri(_) | ureq::Error::RequireHttpsOnly(_) => "the address is not valid".to_owned(),
+        // The tunnel's own message.
+        ureq::Error::Other(error) => error.to_string().trim_end_matches('.').to_owned(),
         other => other.to_string(),
     }
 }

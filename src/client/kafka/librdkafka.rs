@@ -15,7 +15,7 @@ use super::session::Session;
 use crate::client::connection::Secret;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::control::CONSOLE_CLIENT_ID;
-use crate::common::limits::{CONNECT_TIMEOUT, FRAME_BYTES_MAX};
+use crate::common::limits::FRAME_BYTES_MAX;
 use crate::common::parallel::{Threads, map_on_threads};
 
 /// Supplies OAuth tokens when the client is polled. Failures reach the user as results, so librdkafka's log
@@ -57,7 +57,8 @@ impl Cluster {
 
     /// Fails if librdkafka does not accept the connection's own properties.
     pub(in crate::client) fn check_librdkafka_properties(&self) -> Result<(), ClusterError> {
-        self.client::<_, BaseProducer<Context>>(self.context(), &[])?;
+        // With brokers, librdkafka would connect to them at once, past a tunnel or an address map.
+        self.client::<_, BaseProducer<Context>>(self.context(), &[("bootstrap.servers", "")])?;
         Ok(())
     }
 
@@ -121,7 +122,7 @@ impl Cluster {
             .set("enable.metrics.push", "false")
             .set("socket.nagle.disable", "true")
             .set("message.max.bytes", FRAME_BYTES_MAX.to_string())
-            .set("socket.connection.setup.timeout.ms", CONNECT_TIMEOUT.as_millis().to_string());
+            .set("socket.connection.setup.timeout.ms", self.timeouts().connect().as_millis().to_string());
         self.set_security(&mut config)?;
         for (name, value) in properties {
             config.set(name, value);

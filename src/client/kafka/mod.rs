@@ -3,6 +3,7 @@
 //! rdkafka sends records. Everything else goes over a direct connection.
 
 mod cache;
+mod certificates;
 mod configs;
 mod direct;
 mod figures;
@@ -14,6 +15,7 @@ mod offsets;
 mod producer_choice;
 mod records;
 mod retry;
+mod route;
 mod session;
 mod tokens;
 
@@ -34,11 +36,13 @@ pub use records::{
     TimeIndex, TopicRules, TransactionState, describe_stops,
 };
 pub use retry::{Retry, is_handover, needs_new_leader, retry_during_handover};
+#[cfg(any(test, fuzzing))]
+pub use route::read_proxy_reply;
 pub use session::Session;
 #[cfg(any(test, fuzzing))]
 pub use tokens::aws::profiles::Profile as AwsProfile;
 
-use crate::client::connection::{Access, Capabilities};
+use crate::client::connection::{Access, Capabilities, RunningChange, Timeouts};
 use crate::client::error::ClusterError;
 
 pub struct Cluster {
@@ -79,7 +83,17 @@ impl Cluster {
         &self.access
     }
 
-    /// Fails on a read-only connection.
+    pub(in crate::client) fn timeouts(&self) -> Timeouts {
+        self.access.connection.timeouts
+    }
+
+    /// Fails unless a new change may start. Hold the result until the change has ended.
+    pub(in crate::client) fn begin_change(&self) -> Result<RunningChange, ClusterError> {
+        self.check_writable()?;
+        self.access.unlocks.begin_change(&self.access.connection)
+    }
+
+    /// Fails on a connection that is read-only or locked.
     pub fn check_writable(&self) -> Result<(), ClusterError> {
         self.access.check_writable()
     }

@@ -19,6 +19,8 @@ pub enum Fallback {
     SaslExtensions,
     /// The rdkafka crate connects only to the addresses that brokers advertise.
     AddressMap,
+    /// librdkafka cannot use a SOCKS5 proxy.
+    Tunnel,
     /// librdkafka has no setting that rules out TLS 1.2.
     Tls13Required,
     /// librdkafka trusts a certificate only if it has the root CA of its chain.
@@ -47,6 +49,9 @@ impl Session {
         }
         if connection.uses_oauth() && !connection.oauth.extensions.is_empty() {
             return Ok(Some(Fallback::SaslExtensions));
+        }
+        if connection.tunnel.is_some() {
+            return Ok(Some(Fallback::Tunnel));
         }
         if !connection.address_map.is_empty() {
             return Ok(Some(Fallback::AddressMap));

@@ -38,7 +38,7 @@ use crate::client::connection::{RegistryLogin, Secret, public_url};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Session, describe_failure};
 use crate::common::limits::{
-    REGISTRY_REPLY_BYTES_MAX, REQUEST_TIMEOUT, SCHEMA_REFERENCES_MAX, SUBJECTS_MAX, SUBJECTS_PER_PAGE,
+    REGISTRY_REPLY_BYTES_MAX, SCHEMA_REFERENCES_MAX, SUBJECTS_MAX, SUBJECTS_PER_PAGE,
 };
 use crate::common::url::escape_path_segment;
 
@@ -260,7 +260,9 @@ impl RegistryClient {
                 .filter(|reply| reply.status() != 401)
                 .ok_or_else(|| self.rejected_login())
         };
-        let mut reply = self.session.registry_login.attempt(Instant::now() + REQUEST_TIMEOUT, send)?;
+        self.session.route.prepare()?;
+        let deadline = Instant::now() + self.session.access.connection.timeouts.request();
+        let mut reply = self.session.registry_login.attempt(deadline, send)?;
         let bytes = reply
             .body_mut()
             .with_config()

@@ -6,9 +6,7 @@ use std::ops::RangeInclusive;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Listing, Node, Retry, Target, Topic, needs_new_leader};
 use crate::common::configs::{ConfigMap, Source};
-use crate::common::limits::{
-    ADMIN_WORK_TIMEOUT, PARTITIONS_EMPTIED_AT_ONCE, REQUEST_TIMEOUT, TOPIC_CHANGE_WAIT,
-};
+use crate::common::limits::{PARTITIONS_EMPTIED_AT_ONCE, REQUEST_TIMEOUT, TOPIC_CHANGE_WAIT};
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::wire::messages::DeleteTopicsRequestData;
 use crate::common::wire::messages::create_partitions_request::*;
@@ -16,7 +14,6 @@ use crate::common::wire::messages::create_topics_request::*;
 use crate::common::wire::messages::delete_records_request::*;
 use crate::common::wire::{ErrorCode, Request, text};
 
-const WORK_TIMEOUT_MS: i32 = ADMIN_WORK_TIMEOUT.as_millis() as i32;
 const DELETE_PERMISSION: &str = "the Delete permission on the topic";
 pub(super) const CANNOT_EMPTY: &str = "The topic's cleanup.policy does not include delete, so its messages cannot be removed. \
     Add delete to the policy, or delete the topic and create it again.";
@@ -67,6 +64,7 @@ impl Cluster {
 
     fn create(&self, new: &NewTopic, validate_only: bool) -> Result<Created, ClusterError> {
         let broker_count = self.list_brokers()?.nodes.len();
+        let sent_factor = std::cell::Cell::new(-1);
         let config = |(name, value): (&String, &String)| {
             CreatableTopicConfig::default().with_name(text(name)).with_value(Some(text(value)))
         };
@@ -75,16 +73,17 @@ impl Cluster {
             |version| {
                 // Before version 4 a cluster cannot be asked for its default.
                 let default_factor = if version >= 4 { -1 } else { broker_count.min(3) as i16 };
+                sent_factor.set(new.replication_factor.unwrap_or(default_factor));
                 let topic = CreatableTopic {
                     name: text(&new.name),
                     num_partitions: new.partitions,
-                    replication_factor: new.replication_factor.unwrap_or(default_factor),
+                    replication_factor: sent_factor.get(),
                     configs: new.configs.iter().map(config).collect(),
                     ..Default::default()
                 };
                 CreateTopicsRequestData {
                     topics: vec![topic],
-                    timeout_ms: WORK_TIMEOUT_MS,
+                    timeout_ms: self.timeouts().work_ms(),
                     validate_only,
                     ..Default::default()
                 }
@@ -107,14 +106,17 @@ impl Cluster {
                 .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())))
                 .collect()
         };
-        let replication_factor = Some(result.replication_factor).filter(|factor| *factor > 0);
+        // Before version 5 the response does not have the factor.
+        let replication_factor =
+            [result.replication_factor, sent_factor.get()].into_iter().find(|factor| *factor > 0);
         Ok(Created { configs: configs(false), overrides: configs(true), replication_factor })
     }
 
     pub fn grow_topic(&self, name: &str, total: i32) -> Result<(), ClusterError> {
         let topic = CreatePartitionsTopic { name: text(name), count: total, ..Default::default() };
-        let request =
-            CreatePartitionsRequestData::default().with_topics(vec![topic]).with_timeout_ms(WORK_TIMEOUT_MS);
+        let request = CreatePartitionsRequestData::default()
+            .with_topics(vec![topic])
+            .with_timeout_ms(self.timeouts().work_ms());
         let response = self.ask_controller(
             0..=3,
             |_| request.clone(),
@@ -231,8 +233,9 @@ impl Cluster {
         for partitions in led.chunks(PARTITIONS_EMPTIED_AT_ONCE) {
             let topic =
                 DeleteRecordsTopic::default().with_name(text(name)).with_partitions(partitions.to_vec());
-            let request =
-                DeleteRecordsRequestData::default().with_topics(vec![topic]).with_timeout_ms(WORK_TIMEOUT_MS);
+            let request = DeleteRecordsRequestData::default()
+                .with_topics(vec![topic])
+                .with_timeout_ms(self.timeouts().work_ms());
             let outcome =
                 self.direct.call(Target::Broker(&node.address), 0..=2, |_| request).map(|response| {
                     let parts = response.topics.iter().flat_map(|topic| &topic.partitions);
@@ -248,7 +251,7 @@ impl Cluster {
     pub fn delete_topic(&self, name: &str) -> Result<(), ClusterError> {
         let request = DeleteTopicsRequestData::default()
             .with_topic_names(vec![text(name)])
-            .with_timeout_ms(WORK_TIMEOUT_MS);
+            .with_timeout_ms(self.timeouts().work_ms());
         let response = self.ask_controller(
             1..=5,
             |_| request.clone(),

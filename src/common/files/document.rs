@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::marker::PhantomData;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,12 @@ impl<T: Serialize + DeserializeOwned + Default> Document<T> {
             ..=FORMAT => Ok(serde_json::from_slice::<Versioned<T>>(bytes).map_err(damaged)?.content),
             newer => Err(DocumentError::Newer(self.path.clone(), newer)),
         }
+    }
+
+    /// Changes whenever the file is written. `None` if there is no file.
+    pub fn version(&self) -> Option<(SystemTime, u64)> {
+        let metadata = fs::metadata(&self.path).ok()?;
+        Some((metadata.modified().ok()?, metadata.len()))
     }
 
     /// Applies `change` to what the file holds now, so that another window's changes survive.

@@ -15,8 +15,30 @@ pub const LOGIN_HEAD_START: Duration = Duration::from_secs(2);
 /// For one answer from a cluster that has been reached.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// How long a broker may work on an admin request; short of the wait for its answer.
-pub const ADMIN_WORK_TIMEOUT: Duration = Duration::from_secs(6);
+/// The range in which a connection may change the two time-outs above. librdkafka's socket
+/// time-out is a quarter longer than a request's, and may be at most 5 minutes.
+pub const CONNECTION_TIMEOUT_MIN: Duration = Duration::from_secs(1);
+pub const CONNECTION_TIMEOUT_MAX: Duration = Duration::from_mins(4);
+
+/// Beyond connecting, for an ssh that waits for a touch of a key or for a slow `ProxyCommand`.
+pub const SSH_LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The pause after ssh has failed doubles each time, because jump hosts ban a client that keeps trying.
+pub const SSH_PAUSE_FIRST: Duration = Duration::from_secs(1);
+pub const SSH_PAUSE_MAX: Duration = Duration::from_secs(60);
+
+/// ssh gives the reason for a failure in its last lines, after a banner of any length.
+pub const SSH_LINES_KEPT: usize = 3;
+pub const SSH_LINE_BYTES_MAX: u64 = 400;
+
+/// Time enough to get a certificate renewed.
+pub const CERTIFICATE_WARNING_TIME: Duration = Duration::from_hours(30 * 24);
+
+/// How long a production connection can be unlocked for. The first is the default.
+pub const UNLOCK_MINUTES: [u64; 3] = [5, 15, 60];
+
+/// How often the window looks whether a command or another window has changed the saved connections.
+pub const CONNECTIONS_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Load balancers drop quiet connections without a word, some after a minute.
 pub const IDLE_LINK_MAX: Duration = Duration::from_secs(45);

@@ -1,6 +1,7 @@
 //! The palette's entries for connections.
 
 use super::ConnectionDialog;
+use super::production::lock_action;
 use super::remove::RemoveConnection;
 use crate::window::console::{Action, ClusterKey, Console, Page};
 use crate::window::widgets::Icon;
@@ -11,6 +12,7 @@ pub fn connection_actions(console: &Console) -> Vec<Action> {
         Action::new(format!("Switch to {name}"), Icon::Server, move |scene| scene.go_to(key, Page::TOPICS))
     };
     let mut actions = Vec::from_iter(others.map(switch));
+    actions.extend(lock_action(console));
     if let Some(connection) = console.connection(console.cluster_key) {
         let [edited, checked, removed] = [(); 3].map(|()| connection.clone());
         actions.extend([

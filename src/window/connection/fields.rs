@@ -30,12 +30,18 @@ pub fn secret_ui(ui: &mut Ui, field: Field, label: &str, form: &mut ConnectionFo
 }
 
 pub fn cluster_ui(ui: &mut Ui, form: &mut ConnectionForm, saved: &[Connection]) {
-    ui.columns_const(|[left, right]| {
-        let name = Field::checked(form.checked_name(saved));
-        let input = Input::new("Name", &mut form.connection.name).placeholder("Such as staging").first(left);
-        name.input(left, input);
-        Field::default().show(right, "Colour", |ui| {
-            row(ui, CONTROL_HEIGHT, |ui| colour_and_read_only_ui(ui, &mut form.connection))
+    ui.horizontal_top(|ui| {
+        ui.vertical(|ui| {
+            ui.set_width(164.0);
+            let name = Field::checked(form.checked_name(saved));
+            let input =
+                Input::new("Name", &mut form.connection.name).placeholder("Such as staging").first(ui);
+            name.input(ui, input);
+        });
+        ui.vertical(|ui| {
+            Field::default().show(ui, "Colour", |ui| {
+                row(ui, CONTROL_HEIGHT, |ui| colour_and_read_only_ui(ui, &mut form.connection))
+            });
         });
     });
     let brokers = Field::checked(form.checked_bootstrap()).validate_on_blur();
@@ -67,6 +73,10 @@ fn colour_and_read_only_ui(ui: &mut Ui, connection: &mut Connection) {
     }
     ui.add_space(14.0);
     checkbox(ui, &mut connection.is_read_only, "Read-only");
+    ui.add_space(10.0);
+    ui.scope(|ui| checkbox(ui, &mut connection.is_production, "Production"))
+        .response
+        .on_hover_text("Read-only until you unlock it for some minutes, with its name in the title bar");
 }
 
 /// `imported` is a certificate that came inside an imported file, and is used while there is no path.
@@ -162,7 +172,7 @@ pub fn advanced_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     }
     let field = Field::checked(form.checked_address_map()).validate_on_blur();
     let field = field
-        .hint("For brokers behind Docker or an SSH tunnel. On each line, write: advertised address = reachable address");
+        .hint("For brokers behind Docker or a forwarded port. On each line, write: advertised address = reachable address");
     field.input(
         ui,
         Input::new("Address map", &mut form.address_map)

@@ -3,6 +3,8 @@
 mod actions;
 mod fields;
 mod login;
+mod network;
+mod production;
 mod profiles;
 mod registry;
 mod remove;
@@ -14,6 +16,7 @@ use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
 pub use actions::connection_actions;
+pub use production::{Unlock, lock_ui};
 pub use remove::RemoveConnection;
 
 use crate::client::check::{Outcome, Step};
@@ -35,6 +38,7 @@ enum Tab {
     Cluster,
     Certificates,
     Registry,
+    Network,
     Advanced,
     Import,
     Check,
@@ -107,6 +111,7 @@ impl ConnectionDialog {
                 Tab::Cluster
             }
 
+            Some(Secret::ProxyPassword) => Tab::Network,
             Some(Secret::Property(_)) => Tab::Advanced,
             Some(Secret::Key | Secret::RegistryKey | Secret::SigningKey) => Tab::Import,
             Some(
@@ -136,6 +141,8 @@ impl ConnectionDialog {
                 text.contains("kafka_brokers_sasl")
                     || text.contains("bootstrap.servers")
                     || text.contains("bootstrap-servers")
+                    || text.contains("contexts:")
+                    || text.contains("kafka_api:")
                     || text.contains("LoginModule")
                     || mentions_connection_string(text) && !has_namespace
             };
@@ -228,7 +235,7 @@ impl ConnectionDialog {
         }
         text::subdued(
             ui,
-            "You can import Message Hub or Event Streams credentials, an Event Hubs connection string, client.properties, application.yml, jaas.conf, or librdkafka or kcat settings. You can also drop a file on the window.",
+            "You can import Message Hub or Event Streams credentials, an Event Hubs connection string, client.properties, application.yml, jaas.conf, or the settings of librdkafka, kcat, kafkactl, rpk or MirrorMaker 2. You can also drop a file on the window.",
         );
         if PathField::new("File", PickerKind::Open).show(ui, &mut self.path) {
             self.pasted.clear();
@@ -241,7 +248,7 @@ impl ConnectionDialog {
     fn body_ui(&mut self, ui: &mut Ui, saved: &[Connection]) {
         let mut options = vec![(Tab::Cluster, "Cluster")];
         options.extend(self.form.uses_stores().then_some((Tab::Certificates, "Certificates")));
-        options.extend([(Tab::Registry, "Registry"), (Tab::Advanced, "Advanced")]);
+        options.extend([(Tab::Registry, "Registry"), (Tab::Network, "Network"), (Tab::Advanced, "Advanced")]);
         options.extend((self.check.is_some() || self.tab == Tab::Check).then_some((Tab::Check, "Check")));
         ui.add_space(-12.0);
         ui.scope(|ui| {
@@ -265,6 +272,7 @@ impl ConnectionDialog {
             Tab::Cluster => fields::cluster_ui(ui, &mut self.form, saved),
             Tab::Certificates => fields::certificates_ui(ui, &mut self.form),
             Tab::Registry => registry::registry_ui(ui, &mut self.form),
+            Tab::Network => network::network_ui(ui, &mut self.form),
             Tab::Advanced => fields::advanced_ui(ui, &mut self.form),
             Tab::Import => self.import_ui(ui),
             Tab::Check => {
@@ -311,6 +319,8 @@ impl ConnectionDialog {
             Tab::Cluster
         } else if form.checked_registry().is_err() {
             Tab::Registry
+        } else if form.checked_network().is_err() {
+            Tab::Network
         } else {
             Tab::Advanced
         }

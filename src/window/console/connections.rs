@@ -6,9 +6,11 @@ use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use uuid::Uuid;
 
+use super::jobs::Jobs;
 use super::notices::Level;
 use super::page::Page;
 use super::task::{Task, TaskState};
+use super::watch::Watch;
 use super::{ClusterKey, Console};
 use crate::client::check::{Step, check_connection};
 use crate::client::connection::{
@@ -16,6 +18,8 @@ use crate::client::connection::{
     remove_secrets, save_mask_rules, store_secrets,
 };
 use crate::client::error::ClusterError;
+use crate::common::files::Home;
+use crate::common::limits::CONNECTIONS_POLL_INTERVAL;
 
 /// The steps of a connection check, added as each step finishes.
 pub type CheckSteps = Arc<Mutex<Vec<Step>>>;
@@ -29,6 +33,18 @@ fn keep_unmoved_secrets(request: &mut ConnectionRequest, old: &Connection) {
             request.connection.expose(&secret, value.expose_secret());
         }
     }
+}
+
+/// Reloads the connections when a command or another window has changed them.
+pub(super) fn watch_file(jobs: &Jobs, home: &Home) -> Watch {
+    let (document, mut seen) = (SavedConnections::document(home), None);
+    Watch::start(jobs, CONNECTIONS_POLL_INTERVAL, move |reporter| {
+        let version = document.version();
+        if std::mem::replace(&mut seen, version) != version {
+            reporter.report(Console::reload_connections);
+        }
+        true
+    })
 }
 
 impl Console {
@@ -73,7 +89,8 @@ impl Console {
         typed: Secrets,
     ) -> impl FnOnce() -> Result<Access, ClusterError> + Send + 'static {
         let (known, store) = (self.secrets_in_memory(connection.id, typed), self.secrets.clone());
-        move || Access::unlock(connection, known, &*store)
+        let unlocks = self.unlocks.clone();
+        move || Ok(Access { unlocks, ..Access::unlock(connection, known, &*store)? })
     }
 
     pub fn test_connection(&self, request: ConnectionRequest, steps: CheckSteps, task: Task) {
@@ -105,7 +122,12 @@ impl Console {
         // Remove the old secret first. Otherwise, if storing the new secret fails, the old secret would be
         // sent to the new host.
         let hosts = |known: &Connection| {
-            (known.bootstrap.clone(), known.oauth.token_url.clone(), known.registry.clone())
+            (
+                known.bootstrap.clone(),
+                known.oauth.token_url.clone(),
+                known.registry.clone(),
+                known.tunnel.clone(),
+            )
         };
         let moved = self
             .connection(key)
@@ -114,6 +136,7 @@ impl Console {
             &moved.map(Connection::secrets_needed).unwrap_or_default() & &secrets.keys().cloned().collect();
         let mut secrets = self.secrets_in_memory(id, secrets);
         secrets.retain(|secret, _| needed.contains(secret));
+        self.running_saves += 1;
         self.jobs.start_detached(move |reporter| {
             let summary = format!("Saved {}", connection.name);
             let save = || {
@@ -127,7 +150,7 @@ impl Console {
             let mut saved = match save() {
                 Ok(saved) => saved,
                 Err(problem) => {
-                    return reporter.report(move |console| console.finish_task(task, Err(problem)));
+                    return reporter.report(move |console| console.finish_saving(task, Err(problem)));
                 }
             };
             let (stored, leftover) =
@@ -151,9 +174,15 @@ impl Console {
                 if task.has_observer() && console.cluster_key != key {
                     console.go(key, Page::TOPICS);
                 }
-                console.finish_task(task, Ok(summary));
+                console.finish_saving(task, Ok(summary));
             });
         });
+    }
+
+    fn finish_saving(&mut self, task: Task, outcome: Result<String, String>) {
+        self.running_saves -= 1;
+        self.finish_task(task, outcome);
+        self.reload_connections();
     }
 
     /// The cluster is opened afresh, so that no message that was read under the old rules stays on screen.
@@ -199,8 +228,10 @@ impl Console {
             // An unreadable file is reported at start-up, and again on the next save.
             if let Some(saved) = document.read().ok().filter(|saved| saved.connections != known) {
                 reporter.report(move |console| {
-                    if console.connections == known {
-                        console.set_connections(saved)
+                    if console.connections != known {
+                        console.reload_connections();
+                    } else if console.running_saves == 0 {
+                        console.set_connections(saved);
                     }
                 });
             }
@@ -211,6 +242,7 @@ impl Console {
     fn set_connections(&mut self, saved: SavedConnections) {
         for old in std::mem::replace(&mut self.connections, saved.connections) {
             if !self.connections.contains(&old) {
+                self.unlocks.lock(old.id);
                 self.forget_cluster(ClusterKey::Saved(old.id));
             }
         }

@@ -14,6 +14,7 @@ mod navigation;
 mod notices;
 mod page;
 mod preferences;
+mod production;
 mod remote;
 mod sandbox;
 mod scene;
@@ -54,7 +55,7 @@ pub use watch::is_retriable;
 pub use watched::{Feed, Pace, Watched};
 
 use crate::client::connection::{
-    Capabilities, Connection, KeyringError, Protocol, SavedConnections, SecretStore, Secrets,
+    Capabilities, Connection, KeyringError, Protocol, SavedConnections, SecretStore, Secrets, Unlocks,
 };
 use crate::client::kafka::Node;
 use crate::common::configs::PlanLimits;
@@ -65,6 +66,7 @@ use clusters::ClusterState;
 use jobs::Jobs;
 use sandbox::SandboxHost;
 use settings::Settings;
+use watch::Watch;
 use watched::Watches;
 
 pub struct Launch {
@@ -120,6 +122,10 @@ pub struct Console {
     watches: RefCell<Watches>,
     /// Secrets that could not be stored in a keyring, with the reason. They are lost when the process exits.
     unstored_secrets: HashMap<Uuid, (Secrets, KeyringError)>,
+    unlocks: Arc<Unlocks>,
+    /// How many connections are being saved. Until then, the file is ahead of the keyring.
+    running_saves: usize,
+    _connections_watch: Watch,
     /// A job has panicked, so some data on screen may never finish loading.
     has_panicked_job: bool,
     /// A description of each running change. The job drops its description when the change ends.
@@ -154,6 +160,9 @@ impl Console {
             visit: Visit::default(),
             watches: RefCell::default(),
             back_stack: Vec::new(),
+            unlocks: Arc::new(Unlocks::for_window()),
+            running_saves: 0,
+            _connections_watch: connections::watch_file(&jobs, &launch.home),
             home: launch.home,
             secrets: launch.secrets,
             unstored_secrets: HashMap::new(),
@@ -248,14 +257,17 @@ impl Console {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.connection(self.cluster_key).is_some_and(|connection| connection.is_read_only)
+        self.is_locked()
+            || self.connection(self.cluster_key).is_some_and(|connection| connection.is_read_only)
     }
 
     /// Why controls that change the current cluster are disabled, or `None` if they are enabled.
     pub fn read_only_reason(&self) -> Option<&'static str> {
-        self.is_read_only().then_some(
-            "This connection is read-only. To make changes, edit the connection and turn off Read-only",
-        )
+        self.is_read_only().then_some(if self.unlockable().is_some() {
+            "This connection is marked as production. To make changes, click Unlock beside its name"
+        } else {
+            "This connection is read-only. To make changes, edit the connection and turn off Read-only"
+        })
     }
 
     pub fn cluster_name(&self) -> &str {

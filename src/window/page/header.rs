@@ -4,6 +4,7 @@ use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::units::count_of;
+use crate::window::connection::lock_ui;
 use crate::window::console::{Console, Location, Page, Scene, Section, TOPICS};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{
@@ -59,8 +60,13 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let mask_rules = console.connection(console.cluster_key).map_or(0, |connection| connection.masking.len());
     let cluster = ui.scope(|ui| {
         let (width, has_name) = (ui.available_width(), console.item_in_view().is_some());
-        let rest =
-            if console.is_read_only() { 190.0 } else { 110.0 } + if mask_rules > 0 { 64.0 } else { 0.0 };
+        let rest = if console.unlockable().is_some() {
+            125.0
+        } else if console.is_read_only() {
+            190.0
+        } else {
+            110.0
+        } + if mask_rules > 0 { 64.0 } else { 0.0 };
         ui.set_max_width(if has_name { width / 3.0 } else { (width - rest).max(width / 3.0) });
         let font = if colour.is_some() { fonts::semibold(15.0) } else { font.clone() };
         // These pages are about all spaces.
@@ -73,7 +79,10 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
             colour.unwrap_or(p.subdued),
         )
     });
-    if console.is_read_only() {
+    if console.unlockable().is_some() {
+        ui.add_space(2.0);
+        lock_ui(ui, scene);
+    } else if console.is_read_only() {
         ui.add_space(2.0);
         badge(ui, Tone::Neutral, "Read-only").on_hover_text("Nothing can be changed through this connection");
     }

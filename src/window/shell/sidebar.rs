@@ -82,10 +82,11 @@ pub fn section_ui(ui: &mut Ui, title: &str, button: Button<'_>) -> bool {
 
 fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
     let (p, key) = (palette(ui), ClusterKey::Saved(connection.id));
+    let usual_icon = if connection.is_production { Icon::ShieldAlert } else { Icon::Server };
     let (icon, tint) = match scene.console.clusters.get(&key).map(|state| &state.listing) {
         Some(listing) if listing.failure.is_some() => (Icon::Unplug, p.error),
-        Some(listing) if listing.last.is_some() => (Icon::Server, p.text),
-        _ => (Icon::Server, p.subdued),
+        Some(listing) if listing.last.is_some() => (usual_icon, p.text),
+        _ => (usual_icon, p.subdued),
     };
     let tint = connection.colour.map_or(tint, |colour| p.mark(colour));
     let actions = format!("Actions for {}", connection.name);

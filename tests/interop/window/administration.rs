@@ -8,7 +8,7 @@ use super::open;
 use crate::support::process::{hubdeck, run};
 use crate::support::proxy::Proxy;
 use crate::support::window::{Window, assert_in_no_file};
-use crate::tools::{CONFIGS, kafka_tool};
+use crate::tools::{CONFIGS, kafka_is_at_least, kafka_tool};
 
 fn open_topic(window: &mut Window, name: &str) {
     window.fill("Filter topics", name);
@@ -135,11 +135,20 @@ fn a_broker_edit_leaves_secrets_alone_and_static_keys_are_locked() {
     window.click("Brokers");
     window.click("Config");
     window.see_row(&[SECRET_KEY, "hidden", "This broker"]);
-    window.fill("Filter configs", "node.id");
-    window.click("node.id");
+    window.fill("Filter configs", "broker.rack");
+    window.click("broker.rack");
     window.see("Read-only: it can only be set when the broker starts");
     window.edit_config("log.cleaner.backoff.ms", "14s");
     window.click("Review and save…");
+    if !kafka_is_at_least([2, 3]) {
+        window.see(&format!("which would erase the secret {SECRET_KEY}"));
+        let (mut window, _home) = cluster.window();
+        window.click("Brokers");
+        window.click("Config");
+        window.click("Loggers");
+        window.see("only on Kafka 2.4 or later");
+        return;
+    }
     assert!(
         window
             .copy_with("Copy as command")
@@ -176,7 +185,9 @@ fn with_a_broker_down_the_most_lagging_group_leads_to_its_next_message() {
     window.see_row(&["Brokers", "2 of 3", "Controller", "1"]);
     window.see_row(&["3", "Down"]);
     window.see_row(&["spread", "2", "offline"]);
-    window.see(" free");
+    if kafka_is_at_least([3, 3]) {
+        window.see(" free");
+    }
     window.see("2 in sync");
 
     window.click("Groups");
@@ -200,7 +211,8 @@ fn a_group_is_reset_to_a_time_only_once_it_has_stopped() {
     external.create("shipments", 2, &[]);
     external.send("shipments", &[(0, 5, "early"), (0, 1, "late"), (1, 5, "early")]);
     let (mut window, _home) = cluster.window();
-    for protocol in ["classic", "consumer"] {
+    let protocols: &[&str] = if kafka_is_at_least([4, 0]) { &["classic", "consumer"] } else { &["classic"] };
+    for protocol in protocols {
         let group = format!("shipping-{protocol}");
         external.commit(&group, "shipments", &[2, 0]);
         let member = external.join(&group, "shipments", protocol);
@@ -230,10 +242,11 @@ fn a_group_is_reset_to_a_time_only_once_it_has_stopped() {
         window.see(&format!("Reset 2 offsets of the group {group}"));
         assert_eq!(external.committed(&group, "shipments", 2), [1, 1]);
     }
+    let group = format!("shipping-{}", protocols.last().unwrap());
     window.command("Delete group");
-    window.fill("Type the name to confirm", "shipping-consumer");
+    window.fill("Type the name to confirm", &group);
     window.click("Delete group");
-    window.see("Deleted the group shipping-consumer");
+    window.see(&format!("Deleted the group {group}"));
 }
 
 #[test]
@@ -248,7 +261,10 @@ fn a_topic_grows_after_a_warning_and_a_refusal_keeps_the_input() {
     window.click("Add partitions");
     window.see_row(&["Partitions", "12"]);
 
-    // Kafka refuses this many in one request with POLICY_VIOLATION.
+    // Kafka refuses this many in one request with POLICY_VIOLATION. With ZooKeeper it would create them.
+    if !kafka_is_at_least([3, 9]) {
+        return;
+    }
     window.command("Create topic");
     window.fill("Name", "too-wide");
     window.fill("Partitions", "20000");

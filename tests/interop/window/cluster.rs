@@ -17,11 +17,13 @@ const LINGER: Duration = Duration::from_secs(5);
 
 pub struct Cluster {
     script: Child,
-    /// Of the two nodes that run. No login, and every permission.
+    /// Of the nodes that run. No login, and every permission.
     pub open: Vec<String>,
     /// Of all three nodes, here and below.
     pub sasl: String,
     pub mutual_tls: String,
+    /// Of node 1, by a name that only a test's jump host resolves. The other nodes advertise such names too.
+    pub far: String,
     /// Of alice (PLAIN, every permission), bob (SCRAM, no permissions) and the stores.
     pub password: String,
     dir: TempDir,
@@ -32,7 +34,7 @@ impl Cluster {
         static RUNNING: Mutex<Weak<Cluster>> = Mutex::new(Weak::new());
         let mut running = RUNNING.lock().expect("the cluster did not start for an earlier test");
         let cluster = running.upgrade().unwrap_or_else(|| {
-            let cluster = Arc::new(Self::start());
+            let cluster = Arc::new(Self::with_every_node().stop_node_3());
             let keeper = cluster.clone();
             std::thread::spawn(move || {
                 let mut idle = Duration::ZERO;
@@ -47,7 +49,8 @@ impl Cluster {
         cluster
     }
 
-    fn start() -> Self {
+    /// A cluster for one test alone.
+    pub fn with_every_node() -> Self {
         provided("HUBDECK_TEST_CLASSPATH");
         let dir = tempfile::tempdir_in(provided("HOME")).unwrap();
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/window/cluster.sh");
@@ -58,23 +61,20 @@ impl Cluster {
             .spawn()
             .unwrap();
         let (mut lines, log) =
-            (BufReader::new(script.stdout.take().unwrap()).lines(), dir.path().join("cluster.log"));
+            (BufReader::new(script.stdout.as_mut().unwrap()).lines(), dir.path().join("cluster.log"));
         let mut line =
             || lines.next().unwrap_or_else(|| panic!("{}", std::fs::read_to_string(&log).unwrap())).unwrap();
         let [open, sasl, mutual_tls] =
             [(); 3].map(|()| Vec::from_iter(line().split(' ').map(|port| format!("127.0.0.1:{port}"))));
+        let far = format!("kafka-1.far.test:{}", line().split(' ').next().unwrap());
         let password = std::fs::read_to_string(dir.path().join("password")).unwrap();
-        let mut cluster = Self {
-            script,
-            open: open[..2].to_vec(),
-            sasl: sasl.join(","),
-            mutual_tls: mutual_tls.join(","),
-            password,
-            dir,
-        };
+        Self { script, open, far, sasl: sasl.join(","), mutual_tls: mutual_tls.join(","), password, dir }
+    }
 
+    fn stop_node_3(mut self) -> Self {
+        self.open.pop();
         // What the stop leaves without a leader, or a copy short.
-        let external = cluster.external();
+        let external = self.external();
         external.create_all(&[
             NewTopic::new("spread", 3, TopicReplication::Variable(&[&[1], &[2], &[3]])),
             NewTopic::new("copied", 1, TopicReplication::Fixed(3)),
@@ -84,9 +84,10 @@ impl Cluster {
         external.send("spread", &[&unread[..], &[(1, 2, "read"), (2, 2, "out of reach")]].concat());
         external.commit("most-behind", "spread", &[10, 1, 0]);
         external.commit("almost-done", "spread", &[39, 1]);
-        writeln!(cluster.script.stdin.as_mut().unwrap()).unwrap();
-        assert_eq!(line(), "stopped");
-        cluster
+        writeln!(self.script.stdin.as_mut().unwrap()).unwrap();
+        let answer = BufReader::new(self.script.stdout.as_mut().unwrap()).lines().next();
+        assert_eq!(answer.unwrap().unwrap(), "stopped");
+        self
     }
 
     pub fn external(&self) -> ExternalClient {

@@ -4,7 +4,8 @@
 #   cluster.sh DIR
 #
 # Once they answer it prints their ports, a line for each listener: without login (a super user),
-# SASL_SSL, and mutual TLS. Any line of input then stops node 3, and is answered with "stopped".
+# SASL_SSL, mutual TLS, and one that advertises kafka-N.far.test, a name that does not resolve. Any line
+# of input then stops node 3, and is answered with "stopped".
 # The jars come from HUBDECK_TEST_CLASSPATH. Every login's password is in DIR/password.
 set -euo pipefail
 
@@ -38,7 +39,8 @@ make_issuer() {
 write_properties() {
   local id=$1 at=$(($1 - 1)) roles=broker security=org.apache.kafka.common.security
   local advertised="OPEN://127.0.0.1:${open[at]},SASL://127.0.0.1:${sasl[at]},MTLS://127.0.0.1:${mutual[at]}"
-  local listeners=$advertised
+  local listeners="$advertised,FAR://127.0.0.1:${far[at]}"
+  advertised+=",FAR://kafka-$id.far.test:${far[at]}"
   if ((id == 1)); then
     roles+=,controller
     listeners+=",CTRL://127.0.0.1:$controller"
@@ -51,7 +53,7 @@ controller.listener.names=CTRL
 inter.broker.listener.name=OPEN
 listeners=$listeners
 advertised.listeners=$advertised
-listener.security.protocol.map=OPEN:PLAINTEXT,CTRL:PLAINTEXT,SASL:SASL_SSL,MTLS:SSL
+listener.security.protocol.map=OPEN:PLAINTEXT,CTRL:PLAINTEXT,SASL:SASL_SSL,MTLS:SSL,FAR:PLAINTEXT
 log.dirs=$PWD/data-$id
 broker.session.timeout.ms=120000
 offsets.topic.num.partitions=3
@@ -68,6 +70,7 @@ listener.name.sasl.oauthbearer.sasl.jaas.config=$security.oauthbearer.OAuthBeare
 listener.name.sasl.oauthbearer.sasl.server.callback.handler.class=$security.oauthbearer.OAuthBearerValidatorCallbackHandler
 sasl.oauthbearer.jwks.endpoint.url=file://$PWD/jwks.json
 sasl.oauthbearer.expected.audience=kafka
+sasl.oauthbearer.allow.unverified.issuer=true
 listener.name.mtls.ssl.client.auth=required
 ssl.keystore.type=PKCS12
 ssl.keystore.location=$PWD/broker.p12
@@ -80,18 +83,20 @@ PROPERTIES
 make_certificates "$PWD"
 make_client_stores >&2
 make_issuer
-read -ra ports < <(free_ports 10)
-open=("${ports[@]:0:3}") sasl=("${ports[@]:3:3}") mutual=("${ports[@]:6:3}") controller=${ports[9]}
+read -ra ports < <(free_ports 13)
+open=("${ports[@]:0:3}") sasl=("${ports[@]:3:3}") mutual=("${ports[@]:6:3}") far=("${ports[@]:9:3}") controller=${ports[12]}
 
-java=(java -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$HUBDECK_TEST_CLASSPATH"
-  "-Dlog4j2.configurationFile=$INTEROP/log4j2.properties"
-  "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file://$PWD/jwks.json")
+set_broker_java "$HUBDECK_TEST_CLASSPATH" -Xmx256m -XX:+UseSerialGC \
+  "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file://$PWD/jwks.json"
 cluster_id=aHViZGVjay1pbnRlcm9wAw
 nodes=()
 trap 'kill -9 "${nodes[@]}" || true; wait' EXIT
 for id in 1 2 3; do
   write_properties "$id"
-  if ((id == 1)); then
+  if [[ -n ${HUBDECK_TEST_ZOOKEEPER:-} ]]; then
+    convert_to_zookeeper "$id.properties" "cluster-$controller"
+    printf '%s\n' "ssl.truststore.location=$PWD/trust.jks" "ssl.truststore.password=$password" >>"$id.properties"
+  elif ((id == 1)); then
     "${java[@]}" kafka.tools.StorageTool format -t "$cluster_id" -c 1.properties -S "SCRAM-SHA-512=[name=bob,password=$password]" >&2
   else
     # All that formatting does for a broker, without starting another JVM.
@@ -100,6 +105,11 @@ for id in 1 2 3; do
   fi
   "${java[@]}" kafka.Kafka "$id.properties" >&2 </dev/null &
   nodes+=($!)
+  # The first broker to reach ZooKeeper becomes the controller, and the tests expect that to be node 1.
+  until [[ -z ${HUBDECK_TEST_ZOOKEEPER:-} ]] || kcat -b "127.0.0.1:${open[0]}" -L -m 2 >/dev/null 2>&1; do
+    ((SECONDS < 400)) && kill -0 "${nodes[@]}" || exit 1
+    sleep 1
+  done
 done
 
 for port in "${open[@]}"; do
@@ -108,7 +118,8 @@ for port in "${open[@]}"; do
     sleep 1
   done
 done
-printf '%s\n' "${open[*]}" "${sasl[*]}" "${mutual[*]}"
+add_zookeeper_user "cluster-$controller" bob "SCRAM-SHA-512=[password=$password]"
+printf '%s\n' "${open[*]}" "${sasl[*]}" "${mutual[*]}" "${far[*]}"
 
 while read -r; do
   kill "${nodes[2]}"

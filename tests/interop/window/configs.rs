@@ -1,7 +1,7 @@
 //! Broker configs that Kafka calls read-only although they can be changed.
 
 use super::node::Node;
-use crate::tools::{CONFIGS, kafka_tool};
+use crate::tools::{CONFIGS, kafka_is_at_least, kafka_tool};
 
 const FOLLOWER: &str = "follower.replication.throttled.rate";
 const LEADER: &str = "leader.replication.throttled.rate";
@@ -16,10 +16,9 @@ fn a_throttle_that_was_set_dynamically_can_be_edited_and_removed() {
     let is_read_only = |name: &str| {
         configs.as_array().unwrap().iter().find(|config| config["name"] == name).unwrap()["read_only"].clone()
     };
-    assert_eq!(
-        [FOLLOWER, LEADER, "log.retention.hours", "node.id"].map(is_read_only),
-        [false, false, true, true]
-    );
+    assert_eq!([FOLLOWER, LEADER, "broker.rack"].map(is_read_only), [false, false, true]);
+    // Older brokers call a config changeable if one of its synonyms is.
+    assert_eq!(is_read_only("log.retention.hours"), kafka_is_at_least([2, 3]));
 
     let mut window = node.window();
     window.click("Brokers");

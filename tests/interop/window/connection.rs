@@ -106,8 +106,8 @@ fn a_brokers_configs_carry_their_read_only_and_sensitive_marks() {
     window.see_row(&["ssl.keystore.password", "hidden"]);
     window.click("ssl.keystore.password");
     window.see("sensitive");
-    window.fill("Filter configs", "process.roles");
-    window.click("process.roles");
+    window.fill("Filter configs", "broker.rack");
+    window.click("broker.rack");
     window.see("Read-only: it can only be set when the broker starts");
 
     window.fill("Filter configs", "log.cleaner.backoff.ms");

@@ -2,6 +2,7 @@
 
 mod acls;
 mod administration;
+mod bastion;
 mod cluster;
 mod configs;
 mod connection;
@@ -11,6 +12,7 @@ mod issuer;
 mod logins;
 mod messages;
 mod node;
+mod tunnels;
 
 use std::path::Path;
 use std::sync::Arc;

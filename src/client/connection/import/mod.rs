@@ -3,13 +3,18 @@
 //! Only known keys are taken, since some client settings load libraries or run commands. No
 //! message repeats a value, which may be a secret.
 
+#[cfg(test)]
+mod context_tests;
+mod contexts;
 mod credentials;
 mod event_hubs;
 mod jaas;
 #[cfg(test)]
 mod login_tests;
 mod logins;
+mod mirror_maker;
 mod names;
+mod network;
 #[cfg(test)]
 mod profile_tests;
 mod profiles;
@@ -43,7 +48,7 @@ use profiles::Part;
 
 #[derive(Debug, Default)]
 pub struct Imported {
-    /// It has no name yet. If it comes from a `jaas.conf`, it has no brokers either.
+    /// It has a name only if it comes from kafkactl or rpk. If it comes from a `jaas.conf`, it has no brokers either.
     pub connection: Connection,
     pub secrets: Secrets,
     /// Whether the file itself names the protocol, which a `jaas.conf` does not.
@@ -124,7 +129,7 @@ impl Profiles {
         }
         match &list[..] {
             [] => Err("These settings have no brokers and no login. Import service credentials, client.properties, \
-                       application.yml, jaas.conf, or librdkafka or kcat settings"
+                       application.yml, jaas.conf, or the settings of librdkafka, kcat, kafkactl, rpk or MirrorMaker 2"
                 .to_owned()),
             [Profile { imported: Err(problem), .. }] => Err(problem.clone()),
             _ => Ok(Self { list, aliases }),
@@ -216,7 +221,11 @@ fn import(text: &str, folder: Option<&Path>, is_yaml: bool) -> Result<Profiles, 
     } else if credentials::is_json(&bare) {
         credentials::read(&bare, folder)?
     } else if is_yaml || yaml::is_nested(&text) {
-        Profiles::of(yaml::parse(&without_lines(&text, &["```"]))?, folder)?
+        let documents = yaml::documents(&without_lines(&text, &["```"]))?;
+        match contexts::read(&documents.concat(), folder)? {
+            Some(contexts) => contexts,
+            None => Profiles::of(yaml::parts(documents)?, folder)?,
+        }
     } else if jaas::is_file(&bare) {
         Profiles::of(one_part(vec![Setting::new(0, "sasl.jaas.config", &bare)]), folder)?
     } else if properties::is_kcat_line(&bare) {

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::names::{BROKERS, PROTOCOL, REGISTRY_TOKEN_URL, REGISTRY_URL, Setting, TLS_VERSIONS, TOKEN_URL};
-use super::sections;
+use super::{mirror_maker, sections};
 use crate::client::connection::Protocol;
 use crate::common::limits::IMPORT_PROFILES_MAX;
 
@@ -30,7 +30,7 @@ pub struct Group {
 }
 
 pub fn split(parts: Vec<Part>) -> Result<Vec<Group>, String> {
-    let mut groups = by_part(parts)?;
+    let mut groups = mirror_maker::clusters(&parts).map_or_else(|| by_part(parts), Ok)?;
     for stage in [by_owner, by_role] {
         let mut finer = Vec::new();
         let is_alone = groups.len() == 1;
@@ -53,7 +53,7 @@ pub fn split(parts: Vec<Part>) -> Result<Vec<Group>, String> {
     Ok(groups)
 }
 
-fn check_count(count: usize) -> Result<(), String> {
+pub fn check_count(count: usize) -> Result<(), String> {
     if count > IMPORT_PROFILES_MAX {
         return Err(format!(
             "The file has more than {IMPORT_PROFILES_MAX} profiles. Keep only the profile that you need"
@@ -89,7 +89,7 @@ impl NamedSettings {
 }
 
 /// `own` on top of `shared`, without any shared login whose host `own` replaces.
-fn overlay(name: String, shared: &[Setting], own: Vec<Setting>) -> Group {
+pub fn overlay(name: String, shared: &[Setting], own: Vec<Setting>) -> Group {
     let replaces = |name: &str| value_of(shared, name).zip(value_of(&own, name)).is_some_and(|(a, b)| a != b);
     let (moves_brokers, moves_registry) =
         (replaces(BROKERS) || replaces(TOKEN_URL), replaces(REGISTRY_URL) || replaces(REGISTRY_TOKEN_URL));

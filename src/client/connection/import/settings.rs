@@ -6,7 +6,7 @@ use secrecy::zeroize::Zeroizing;
 
 use super::logins::{Logins, setting_of_option};
 use super::names::{BROKERS, HOST_CHECK, PROTOCOL, REGISTRY_URL, Setting, TLS_VERSIONS};
-use super::{Imported, jaas, registry, unknown};
+use super::{Imported, jaas, network, registry, unknown};
 use crate::client::connection::address::parse_addresses;
 use crate::client::connection::fields::{parse_extensions, typed_path};
 use crate::client::connection::secrets::Secret;
@@ -55,6 +55,7 @@ pub fn read(settings: &[Setting], folder: Option<&Path>) -> Result<Imported, Str
     let mut imported = importer.finish()?;
     registry::read(&mut imported, settings, &registry_login, folder)?;
     imported.dropped.extend(unknown::list(settings, imported.connection.protocol)?);
+    network::read(&mut imported, settings)?;
     Ok(imported)
 }
 

@@ -21,44 +21,54 @@ pub fn is_nested(text: &str) -> bool {
     NESTING.as_ref().is_some_and(|nesting| nesting.is_match(text))
 }
 
-/// One part for each document.
-pub fn parse(text: &str) -> Result<Vec<Part>, String> {
+/// The values of each document.
+pub fn documents(text: &str) -> Result<Vec<Vec<Leaf>>, String> {
     // Maven fills in `@project.version@` before Spring reads the file. Until then it is not YAML.
     static MAVEN_VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?m): +@([\w.-]+)@ *$").ok());
     let text = MAVEN_VALUE.as_ref().map_or(text.into(), |value| value.replace_all(text, ": '$${$1}'"));
     let mut reader = Reader { parser: Parser::new_from_str(&text), anchors: HashMap::new(), bytes: 0 };
-    let mut parts = Vec::new();
+    let mut documents = Vec::new();
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => return Ok(parts),
+            (Event::StreamEnd, _) => return Ok(documents),
             (Event::DocumentStart(_), _) => {
                 let root = reader.next()?;
-                let mut settings = Vec::new();
-                for Leaf { line, path, value } in reader.node(root, 0)? {
-                    // By Compose's convention, these only hold anchors for use elsewhere.
-                    if path.starts_with("x-") {
-                        continue;
-                    }
-                    // A ConfigMap holds a whole file as one value.
-                    if path.ends_with(".properties") && value.contains('\n') {
-                        settings.extend(properties::parse(&value, line, "")?);
-                    } else {
-                        settings.push(Setting::new(line, &path, value.trim()));
-                    }
-                }
-                parts.push(Part { section: None, settings });
+                documents.push(reader.node(root, 0)?);
             }
             _ => {}
         }
     }
 }
 
-#[derive(Clone)]
-struct Leaf {
-    line: usize,
+/// One part for each document.
+pub fn parts(documents: Vec<Vec<Leaf>>) -> Result<Vec<Part>, String> {
+    let part = |leaves: Vec<Leaf>| {
+        let mut settings = Vec::new();
+        for Leaf { line, path, value, is_empty_mapping } in leaves {
+            // By Compose's convention, names with `x-` only hold anchors for use elsewhere.
+            if is_empty_mapping || path.starts_with("x-") {
+                continue;
+            }
+            // A ConfigMap holds a whole file as one value.
+            if path.ends_with(".properties") && value.contains('\n') {
+                settings.extend(properties::parse(&value, line, "")?);
+            } else {
+                settings.push(Setting::new(line, &path, value.trim()));
+            }
+        }
+        Ok(Part { section: None, settings })
+    };
+    documents.into_iter().map(part).collect()
+}
+
+/// No `Debug`: the value may be a secret.
+#[derive(Clone, Default)]
+pub struct Leaf {
+    pub line: usize,
     /// From the node that is being read down to the value.
-    path: String,
-    value: String,
+    pub path: String,
+    pub value: String,
+    pub is_empty_mapping: bool,
 }
 
 struct Reader<'a> {
@@ -106,9 +116,15 @@ impl<'a> Reader<'a> {
             Event::Scalar(value, style, anchor, _) => {
                 let is_null = style == ScalarStyle::Plain && ["~", "null"].contains(&&*value);
                 let value = if is_null { String::new() } else { value.into_owned() };
-                (anchor, vec![Leaf { line, path: String::new(), value }])
+                (anchor, vec![Leaf { line, value, ..Leaf::default() }])
             }
-            Event::MappingStart(anchor, _) => (anchor, self.mapping(depth)?),
+            Event::MappingStart(anchor, _) => {
+                let mut leaves = self.mapping(depth)?;
+                if leaves.is_empty() {
+                    leaves.push(Leaf { line, is_empty_mapping: true, ..Leaf::default() });
+                }
+                (anchor, leaves)
+            }
             Event::SequenceStart(anchor, _) => (anchor, self.sequence(line, depth)?),
             Event::Alias(anchor) => {
                 let leaves = self.anchors.get(&anchor).cloned().unwrap_or_default();
@@ -171,7 +187,7 @@ impl<'a> Reader<'a> {
         let items = self.items(depth)?;
         if items.iter().flatten().all(|leaf| leaf.path.is_empty()) {
             let values = Vec::from_iter(items.iter().flatten().map(|leaf| leaf.value.as_str()));
-            return Ok(vec![Leaf { line, path: String::new(), value: values.join(",") }]);
+            return Ok(vec![Leaf { line, value: values.join(","), ..Leaf::default() }]);
         }
         let mut leaves = Vec::new();
         for (index, item) in items.into_iter().enumerate() {

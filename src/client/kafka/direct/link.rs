@@ -1,5 +1,6 @@
 //! One logged-in connection to one broker.
 
+use std::any::Any;
 use std::io::{self, Read};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
@@ -12,10 +13,12 @@ use crate::client::connection::{Access, Address};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::session::Session;
 use crate::common::control::CONSOLE_CLIENT_ID;
-use crate::common::limits::{FRAME_BYTES_MAX, MIB, PIPELINE_BYTES, REQUEST_TIMEOUT};
+use crate::common::limits::{FRAME_BYTES_MAX, MIB, PIPELINE_BYTES};
 use crate::common::wire::frame::RequestHeader;
 use crate::common::wire::messages::api_versions_response::ApiVersion;
-use crate::common::wire::messages::{ApiVersionsRequestData, ApiVersionsResponseData, MetadataRequestData};
+use crate::common::wire::messages::{
+    ApiVersionsRequestData, ApiVersionsResponseData, FetchRequestData, MetadataRequestData,
+};
 use crate::common::wire::{ApiKey, ErrorCode, KafkaString, Message, Request, text};
 
 pub struct Link {
@@ -25,6 +28,7 @@ pub struct Link {
     served: Vec<ApiVersion>,
     client_id: KafkaString,
     requests_sent: i32,
+    request_timeout: Duration,
     /// Set while connecting, when all steps share one time limit.
     connect_deadline: Option<Instant>,
     login_expires: Option<Instant>,
@@ -61,13 +65,13 @@ impl Link {
     ) -> Result<Self, ClusterError> {
         let access = &session.access;
         let protocol = access.connection.protocol;
-        let route = access.route_to(&address);
-        let candidates = transport::resolve(&route)?;
-        on_stage(Stage::Dns);
-        let socket = transport::connect(&route, &candidates, deadline)?;
+        let socket = session.route.connect(&access.route_to(&address), deadline, || on_stage(Stage::Dns))?;
         on_stage(Stage::Tcp);
         let stream: Box<dyn Stream> = if protocol.uses_tls() {
-            Box::new(transport::encrypt(socket, &address, &*session.security()?)?)
+            let stream = transport::encrypt(socket, &address, &*session.security()?)?;
+            let chain = stream.ssl().verified_chain().into_iter().flatten();
+            session.note_certificates(&address, chain.map(ToOwned::to_owned).collect());
+            Box::new(stream)
         } else {
             Box::new(socket)
         };
@@ -80,6 +84,7 @@ impl Link {
                 access.connection.properties.get("client.id").map_or(CONSOLE_CLIENT_ID, String::as_str),
             ),
             requests_sent: 0,
+            request_timeout: access.connection.timeouts.request(),
             connect_deadline: Some(deadline),
             login_expires: None,
         };
@@ -179,11 +184,7 @@ impl Link {
 
     /// False once the broker has closed the connection, or is about to because the login has expired.
     pub fn is_usable(&self) -> bool {
-        let socket = self.stream.socket();
-        let is_quiet = socket.set_nonblocking(true).is_ok()
-            && matches!(socket.peek(&mut [0]), Err(error) if error.kind() == io::ErrorKind::WouldBlock);
-        is_quiet
-            && socket.set_nonblocking(false).is_ok()
+        transport::is_quiet(self.stream.socket())
             && self.login_expires.is_none_or(|expiry| Instant::now() < expiry)
     }
 
@@ -240,7 +241,7 @@ impl Link {
                 frames.extend_from_slice(&header.encode_request(request).map_err(io::Error::other)?);
                 headers.push(header);
             }
-            self.write(&frames)?;
+            self.write(&frames, Duration::ZERO)?;
             for header in headers {
                 responses.push(decode(&header, self.read_frame()?)?);
             }
@@ -251,7 +252,9 @@ impl Link {
     /// Returns the request's header and the frame that answers it.
     fn send<R: Request>(&mut self, version: i16, request: &R) -> io::Result<(RequestHeader, Bytes)> {
         let header = self.next_header::<R>(version);
-        self.write(&header.encode_request(request).map_err(io::Error::other)?)?;
+        let fetch = (request as &dyn Any).downcast_ref::<FetchRequestData>();
+        let wait = Duration::from_millis(fetch.map_or(0, |fetch| fetch.max_wait_ms.unsigned_abs().into()));
+        self.write(&header.encode_request(request).map_err(io::Error::other)?, wait)?;
         Ok((header, self.read_frame()?))
     }
 
@@ -265,8 +268,10 @@ impl Link {
         }
     }
 
-    fn write(&mut self, frames: &[u8]) -> io::Result<()> {
-        let deadline = self.connect_deadline.unwrap_or_else(|| Instant::now() + REQUEST_TIMEOUT);
+    /// `wait` is how long the broker is asked to hold the answer back, which a short time-out must allow for.
+    fn write(&mut self, frames: &[u8], wait: Duration) -> io::Result<()> {
+        let timeout = self.request_timeout.max(wait + self.request_timeout / 3);
+        let deadline = self.connect_deadline.unwrap_or_else(|| Instant::now() + timeout);
         transport::set_deadline(self.stream.socket(), deadline)?;
         self.stream.write_all(frames)
     }

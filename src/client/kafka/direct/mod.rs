@@ -3,7 +3,7 @@
 mod link;
 mod race;
 mod sasl;
-mod transport;
+pub(super) mod transport;
 
 use std::any::Any;
 use std::ops::RangeInclusive;
@@ -17,7 +17,7 @@ pub use link::{Link, Stage, api_versions_request};
 use super::session::Session;
 use crate::client::connection::{Address, parse_addresses};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::common::limits::{CONNECT_TIMEOUT, IDLE_LINK_MAX, SPARE_BROKERS_MAX};
+use crate::common::limits::{IDLE_LINK_MAX, SPARE_BROKERS_MAX};
 use crate::common::wire::messages::{
     AlterConfigsRequestData, CreateTopicsRequestData, IncrementalAlterConfigsRequestData,
 };
@@ -156,11 +156,13 @@ impl Pool {
             Target::Broker(address) => vec![address.clone()],
         };
         self.session.check_kerberos_supported()?;
+        self.session.route.prepare()?;
         // The token is fetched before the deadline is set, because a token command may wait for the user.
         if self.session.access.connection.uses_oauth() {
             self.session.token()?;
         }
-        let deadline = Instant::now() + CONNECT_TIMEOUT;
+        let timeout = self.session.access.connection.timeouts.connect();
+        let deadline = Instant::now() + timeout;
         let mut spares = self.session.known_cluster.lock().known_brokers.clone();
         spares.retain(|spare| matches!(target, Target::AnyBroker) && !addresses.contains(spare));
         let (report, outcomes) = mpsc::channel();
@@ -176,7 +178,7 @@ impl Pool {
         drop(report);
 
         let mut failure: Option<ClusterError> = None;
-        let wait_until = deadline + CONNECT_TIMEOUT / 10;
+        let wait_until = deadline + timeout / 10;
         while let Ok(outcome) = outcomes.recv_timeout(wait_until.saturating_duration_since(Instant::now())) {
             match outcome {
                 (_, Ok(link)) => {
@@ -201,6 +203,10 @@ impl Pool {
         if failure.kind == ErrorKind::Login {
             // The certificate files may have been renewed since they were read.
             self.session.forget_security();
+        }
+        if failure.kind == ErrorKind::Unreachable {
+            // If the tunnel is at fault, advice about the broker would mislead.
+            self.session.route.check()?;
         }
         if let Target::Broker(address) = target
             && failure.kind == ErrorKind::Unreachable

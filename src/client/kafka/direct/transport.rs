@@ -8,7 +8,7 @@ use openssl::error::ErrorStack;
 use openssl::ssl::{self, HandshakeError, SslConnector, SslMethod, SslStream, SslVersion};
 use openssl::x509::X509VerifyResult;
 use openssl::x509::store::X509StoreBuilder;
-use openssl::x509::verify::X509VerifyFlags;
+use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
 
 use crate::client::connection::{Address, Security};
 use crate::client::error::{ClusterError, ErrorKind};
@@ -48,10 +48,13 @@ pub fn encrypt(
     address: &Address,
     security: &Security,
 ) -> Result<SslStream<TcpStream>, ClusterError> {
-    let config = connector(security)
+    let mut ssl = connector(security)
         .and_then(|connector| connector.configure())
+        .and_then(|config| config.verify_hostname(security.checks_host_name).into_ssl(&address.host))
         .map_err(|error| ClusterError::new(ErrorKind::Login, format!("TLS could not be set up: {error}")))?;
-    match config.verify_hostname(security.checks_host_name).connect(&address.host, socket) {
+    // The openssl crate refuses a partial wildcard such as `kafka*.example.com`. Java and librdkafka accept it.
+    ssl.param_mut().set_hostflags(X509CheckFlags::empty());
+    match ssl.connect(socket) {
         Ok(stream) => Ok(stream),
         Err(HandshakeError::Failure(stream)) if stream.ssl().verify_result() != X509VerifyResult::OK => {
             Err(certificate_not_trusted(address, stream.ssl().verify_result()))
@@ -67,9 +70,10 @@ pub fn encrypt(
         Err(HandshakeError::Failure(stream)) if has_reason(stream.error(), CLIENT_CERTIFICATE_REASONS) => {
             Err(certificate_refused(address, security.identity.is_some()))
         }
+        // Kafka 2.2 refuses a client certificate without an alert.
         Err(_) => Err(ClusterError::unreachable(format!(
             "{address} accepted the connection but did not complete TLS. If that port is not encrypted, \
-             choose PLAINTEXT or SASL_PLAINTEXT."
+             choose PLAINTEXT or SASL_PLAINTEXT. If it is, the broker may want a client certificate."
         ))),
     }
 }
@@ -110,13 +114,20 @@ pub fn certificate_refused(address: &Address, has_identity: bool) -> ClusterErro
     ClusterError::new(ErrorKind::Login, format!("{address} {problem}."))
 }
 
+/// False if the other end has closed the socket, or has sent something unasked.
+pub fn is_quiet(socket: &TcpStream) -> bool {
+    socket.set_nonblocking(true).is_ok()
+        && matches!(socket.peek(&mut [0]), Err(error) if error.kind() == io::ErrorKind::WouldBlock)
+        && socket.set_nonblocking(false).is_ok()
+}
+
 pub fn set_deadline(socket: &TcpStream, deadline: Instant) -> io::Result<()> {
     socket.set_read_timeout(Some(time_left(deadline)))?;
     socket.set_write_timeout(Some(time_left(deadline)))
 }
 
 /// Never zero, which a socket would refuse.
-fn time_left(deadline: Instant) -> Duration {
+pub fn time_left(deadline: Instant) -> Duration {
     deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1))
 }
 

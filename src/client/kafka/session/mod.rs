@@ -3,23 +3,27 @@
 
 mod login;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use openssl::x509::X509;
 use parking_lot::Mutex;
 
 use super::Cluster;
 use super::kerberos::IdleProcess;
 use super::listing::Node;
 use super::producer_choice::ProducerChoice;
+use super::route::Route;
 use super::tokens::{self, Token};
 use crate::client::connection::{Access, Address, RegistryLogin, Security};
 use crate::client::error::ClusterError;
 use crate::common::limits::TOKEN_FAILURE_KEPT;
-use login::LoginGate;
+pub(super) use login::LoginGate;
 
 pub struct Session {
     pub access: Arc<Access>,
+    pub route: Arc<Route>,
     pub known_cluster: Mutex<KnownCluster>,
     /// For the brokers' password, the keytab, or with OAUTHBEARER for the client secret.
     pub login: LoginGate,
@@ -40,6 +44,8 @@ pub struct KnownCluster {
     pub known_brokers: Vec<Address>,
     /// The brokers whose advertised addresses were last found to lead to no other cluster.
     pub verified_brokers: Vec<Node>,
+    /// The chain that each broker last showed, by its address.
+    pub certificates: BTreeMap<String, Vec<X509>>,
 }
 
 #[derive(Default)]
@@ -57,6 +63,7 @@ impl Session {
         let has_registry_user =
             registry.is_some_and(|registry| registry.login == RegistryLogin::Basic && registry.has_login());
         Self {
+            route: Arc::new(Route::new(access.clone())),
             access,
             known_cluster: Mutex::default(),
             login: gate(!is_local),
@@ -78,7 +85,9 @@ impl Session {
 
     /// Has the registry's certificates and tokens.
     pub fn for_registry(&self) -> &Arc<Session> {
-        self.for_registry.get_or_init(|| Arc::new(Self::new(Arc::new(self.access.for_registry()))))
+        self.for_registry.get_or_init(|| {
+            Arc::new(Self { route: self.route.clone(), ..Self::new(Arc::new(self.access.for_registry())) })
+        })
     }
 
     pub fn forget_security(&self) {
@@ -115,6 +124,7 @@ impl Cluster {
     /// Lets a rejected password be tried once more, and has the certificate files read again, when the user
     /// asks to retry.
     pub fn allow_another_login(&self) {
+        self.session.route.allow_retry();
         self.session.login.reset();
         self.session.registry_login.reset();
         self.session.for_registry().login.reset();

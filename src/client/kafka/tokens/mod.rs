@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::session::Session;
 use crate::client::connection::{Connection, TokenSource};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::common::limits::{REQUEST_TIMEOUT, TOKEN_LIFETIME_DEFAULT_MS};
+use crate::common::limits::TOKEN_LIFETIME_DEFAULT_MS;
 
 #[derive(Clone)]
 pub struct Token {
@@ -44,7 +44,7 @@ pub fn fetch(session: &Session, now_ms: i64, has_worked: bool) -> Result<Token, 
     let (access, connection) = (&session.access, &session.access.connection);
     let outcome = match connection.token_source().unwrap_or(connection.oauth.source) {
         TokenSource::ClientSecret | TokenSource::SigningKey | TokenSource::AssertionFile => {
-            let deadline = Instant::now() + REQUEST_TIMEOUT;
+            let deadline = Instant::now() + connection.timeouts.request();
             let answer = session.login.attempt(deadline, || endpoint::ask(session, now_ms))?;
             return read_token(&answer, now_ms, ISSUED);
         }

@@ -16,7 +16,7 @@ use super::closing::{CloseChoice, Closing};
 use super::layout::Screens;
 use super::sections::all_sections;
 use crate::server::sandbox::Sandbox;
-use crate::window::connection::ConnectionDialog;
+use crate::window::connection::{ConnectionDialog, Unlock};
 use crate::window::console::{
     ClusterKey, Console, Dialog, Flow, Launch, Scene, Section, ThemeChoice, WindowShape,
 };
@@ -26,10 +26,12 @@ use crate::window::widgets::Modal;
 pub struct App {
     console: Console,
     screens: Screens,
-    /// The last dialog is in front. Only the confirmation on closing ever covers another dialog.
+    /// The last dialog is in front. Only the questions on closing and on unlocking cover another dialog.
     dialogs: Vec<Box<dyn Dialog>>,
     /// The cluster that was in view when the dialogs were opened.
     dialogs_cluster: ClusterKey,
+    title: String,
+    was_unlocked: bool,
     /// Stored when the window closes.
     shape: Option<WindowShape>,
     /// Set by a signal, to close without asking.
@@ -46,6 +48,8 @@ impl App {
         let console = Console::new(launch, all_sections(), move || waker.request_repaint());
         Self {
             dialogs_cluster: console.cluster_key,
+            title: "Hubdeck".to_owned(),
+            was_unlocked: false,
             console,
             screens: Screens::default(),
             dialogs: Vec::new(),
@@ -106,6 +110,19 @@ impl App {
         }
     }
 
+    fn follow_production_lock(&mut self, ctx: &Context) {
+        let title = self.console.window_title();
+        if title != self.title {
+            self.title.clone_from(&title);
+            ctx.send_viewport_cmd(ViewportCommand::Title(title));
+        }
+        // An open form covers the header's Unlock button, and closing the form would lose what was typed.
+        let was_unlocked = std::mem::replace(&mut self.was_unlocked, self.console.unlocked_for().is_some());
+        if was_unlocked && self.console.has_unlock_expired() && !self.dialogs.is_empty() {
+            self.dialogs.push(Box::new(Unlock::default()));
+        }
+    }
+
     fn record_shape(&mut self, ctx: &Context) {
         let viewport = ctx.input(|input| input.viewport().clone());
         let is_maximized = viewport.maximized == Some(true);
@@ -155,6 +172,7 @@ impl eframe::App for App {
 
             self.close_choice.set(CloseChoice::NotAsked);
         }
+        self.follow_production_lock(ctx);
         if self.must_quit.load(Ordering::Relaxed) {
             self.close_choice.set(CloseChoice::Stop);
             ctx.send_viewport_cmd(ViewportCommand::Close);

@@ -3,9 +3,12 @@
 mod checks;
 #[cfg(unix)]
 mod clouds;
+mod far_end;
 mod keyring;
 mod login_broker;
 mod logins;
+mod network;
+mod production;
 mod profiles;
 mod web_server;
 

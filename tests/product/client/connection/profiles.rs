@@ -53,3 +53,20 @@ fn the_window_asks_which_profile_to_import() {
     window.see("No topics yet");
     assert_eq!(keyring.values(), [""; 0]);
 }
+
+#[test]
+fn a_context_of_kafkactl_names_the_connection_and_must_say_whether_it_uses_tls() {
+    let home = tempdir().unwrap();
+    let import = |tls: &str| {
+        let text = format!("contexts:\n  eu:\n    brokers: [eu.test]\n    tls:\n      {tls}\n");
+        std::fs::write(home.path().join("config.yml"), text).unwrap();
+        run_command(home.path(), "connection import config.yml")
+    };
+    let misspelt = import("enable: true");
+    assert!(misspelt.code == Some(1) && misspelt.stderr.contains("Line 5"), "{misspelt:?}");
+    let listed = import("enabled: true").succeeded();
+    assert_eq!(
+        Vec::from_iter(listed.lines().nth(1).unwrap().split_whitespace())[..3],
+        ["eu", "eu.test:9092", "SSL"]
+    );
+}

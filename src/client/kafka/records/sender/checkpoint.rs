@@ -16,7 +16,6 @@ use crate::client::kafka::offsets::LATEST;
 use crate::client::kafka::records::IsCancelled;
 use crate::client::kafka::records::fetcher::leaderless;
 use crate::client::kafka::retry::Retry;
-use crate::common::limits::SEND_TIMEOUT;
 use crate::common::wire::partitioner::Partitioner;
 
 /// A record's place in the input. Positions rise within a stream, such as a file or a partition.
@@ -137,7 +136,8 @@ impl Sender<'_> {
     /// Notes a partition's end offset before its first record is sent, if the partition may have to be read
     /// back.
     pub(super) fn note_next_offsets(&mut self, is_idempotent: bool) -> Result<(), ClusterError> {
-        let (topic, mut retry) = (self.listing.topics[0].name.clone(), Retry::for_up_to(SEND_TIMEOUT));
+        let (topic, mut retry) =
+            (self.listing.topics[0].name.clone(), Retry::for_up_to(self.cluster.timeouts().send()));
         loop {
             let is_unknown = |number: &i32| {
                 let first = self.waiting.get(number).and_then(|queue| queue.front());

@@ -12,7 +12,7 @@ use crate::client::kafka::direct::Target;
 use crate::client::kafka::records::fetcher::leaderless;
 use crate::client::kafka::records::record::NewRecord;
 use crate::client::kafka::retry::{Retry, needs_new_leader};
-use crate::common::limits::{ADMIN_WORK_TIMEOUT, REQUEST_TIMEOUT, SEND_TIMEOUT};
+use crate::common::limits::REQUEST_TIMEOUT;
 use crate::common::wire::batch::{Batch, BatchHeader, NO_PRODUCER};
 use crate::common::wire::messages::InitProducerIdRequestData;
 use crate::common::wire::messages::produce_request::{
@@ -93,7 +93,7 @@ impl Sender<'_> {
     }
 
     pub(super) fn flush_directly(&mut self) -> Result<(), ClusterError> {
-        let mut retry = Retry::for_up_to(SEND_TIMEOUT);
+        let mut retry = Retry::for_up_to(self.cluster.timeouts().send());
         let outcome = loop {
             let sent_before = self.sent;
             match self.read_back().and_then(|()| self.send_round()) {
@@ -107,7 +107,7 @@ impl Sender<'_> {
                 Err(SendError::Retriable(error) | SendError::Fatal(error)) => break error,
             }
             if self.sent > sent_before {
-                retry = Retry::for_up_to(SEND_TIMEOUT);
+                retry = Retry::for_up_to(self.cluster.timeouts().send());
             }
         };
         for (number, count) in self.idempotence.unsettled.clone() {
@@ -184,7 +184,7 @@ impl Sender<'_> {
         let topic = TopicProduceData::default()
             .with_name(text(&self.listing.topics[0].name))
             .with_partition_data(partitions);
-        let timeout_ms = ADMIN_WORK_TIMEOUT.as_millis() as i32;
+        let timeout_ms = self.cluster.timeouts().work_ms();
         let request =
             ProduceRequestData { acks: -1, timeout_ms, topic_data: vec![topic], ..Default::default() };
         let answer = match self.cluster.direct.call(Target::Broker(leader), 3..=12, |_| request) {

@@ -16,7 +16,6 @@ use super::{PERMISSION, Sender};
 use crate::client::error::ClusterError;
 use crate::client::kafka::librdkafka::{Context, explain};
 use crate::client::kafka::records::record::{Header, NewRecord};
-use crate::common::limits::{REQUEST_TIMEOUT, SEND_TIMEOUT};
 
 pub struct Producer {
     client: BaseProducer<Reporter>,
@@ -180,12 +179,13 @@ impl Sender<'_> {
                     }
                 }
             }
-            if progressed_at.elapsed() > SEND_TIMEOUT {
+            if progressed_at.elapsed() > self.cluster.timeouts().send() {
                 let reason = in_flight
                     .last_request_error
                     .take()
                     .map(|reason| format!(" The last error was “{reason}”."));
-                let (seconds, reason) = (SEND_TIMEOUT.as_secs(), reason.unwrap_or_default());
+                let (seconds, reason) =
+                    (self.cluster.timeouts().send().as_secs(), reason.unwrap_or_default());
                 let message = format!("The cluster has confirmed no messages for {seconds} s.{reason}");
                 return Err(ClusterError::unreachable(message));
             }
@@ -234,8 +234,8 @@ impl Sender<'_> {
             ("max.in.flight", "5"),
             ("max.in.flight.requests.per.connection", "5"),
             ("delivery.report.only.error", "false"),
-            ("request.timeout.ms", &REQUEST_TIMEOUT.as_millis().to_string()),
-            ("socket.timeout.ms", &(REQUEST_TIMEOUT + REQUEST_TIMEOUT / 4).as_millis().to_string()),
+            ("request.timeout.ms", &self.cluster.timeouts().request().as_millis().to_string()),
+            ("socket.timeout.ms", &(self.cluster.timeouts().request() * 5 / 4).as_millis().to_string()),
             ("debug", "msg"),
             ("linger.ms", "2"),
             ("batch.size", &batch_bytes),
