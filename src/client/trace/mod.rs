@@ -20,8 +20,8 @@ pub use value::TracedValue;
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Cursor, Gaps, IsCancelled, RecordRef, Topic, TransactionState};
-use crate::client::messages::{Decoders, Formats, Query, ScanStats, Selection, refusal};
-use crate::client::payload::{Decoder, Pattern};
+use crate::client::messages::{Formats, Query, ScanStats, Selection, refusal};
+use crate::client::payload::Pattern;
 use crate::common::limits::{
     TRACE_LARGE_TOPICS_AT_ONCE, TRACE_LOOKUPS_AT_ONCE, TRACE_SMALL_TOPIC_OFFSETS, TRACE_SMALL_TOPICS_AT_ONCE,
 };
@@ -63,7 +63,7 @@ impl Trace {
         let gather = |(part, counted): &mut (T, ScanStats), selection: &Selection, record: &RecordRef<'_>| {
             let is_hit = match &pattern {
                 Some(pattern) if !(is_binary && is_in_stored_bytes(pattern, record)) => {
-                    is_in_decoded(pattern, &selection.decoders, record)
+                    selection.decoders.finds(pattern, record)
                 }
                 _ => Ok(true),
             };
@@ -180,17 +180,4 @@ impl Trace {
 fn is_in_stored_bytes(pattern: &Pattern, record: &RecordRef<'_>) -> bool {
     let headers = record.headers().map(|(_, value)| value);
     [record.key, record.value].into_iter().chain(headers).flatten().any(|bytes| pattern.is_in(bytes))
-}
-
-/// An error says why the record may have the value all the same.
-fn is_in_decoded(pattern: &Pattern, decoders: &Decoders, record: &RecordRef<'_>) -> Result<bool, String> {
-    let [in_value, in_key] =
-        [&decoders.value, &decoders.key].map(|decoder| pattern.is_in_record(decoder, record));
-    let is_in_header = |(name, value): (&[u8], Option<&[u8]>)| {
-        pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
-    };
-    if in_value == Ok(true) || in_key == Ok(true) || record.headers().any(is_in_header) {
-        return Ok(true);
-    }
-    in_value.err().or(in_key.err().filter(|_| decoders.key.expects_a_format(record))).map_or(Ok(false), Err)
 }

@@ -90,6 +90,25 @@ fn why_hidden(record: &RecordRef<'_>) -> Option<String> {
     hidden_reason(record).map(|reason| capitalized(&reason))
 }
 
+impl Decoders {
+    /// Looks in the key, the value and the headers. An error says why the record may have a match all the same.
+    pub fn finds(&self, pattern: &Pattern, record: &RecordRef<'_>) -> Result<bool, String> {
+        let is_in_header = |(name, value): (&[u8], Option<&[u8]>)| {
+            pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
+        };
+        let in_value = pattern.is_in_record(&self.value, record);
+        if in_value == Ok(true) {
+            return Ok(true);
+        }
+        let in_key = pattern.is_in_record(&self.key, record);
+        if in_key == Ok(true) || record.headers().any(is_in_header) {
+            return Ok(true);
+        }
+        let failure = in_value.err().or(in_key.err().filter(|_| self.key.expects_a_format(record)));
+        failure.or_else(|| why_hidden(record)).map_or(Ok(false), Err)
+    }
+}
+
 /// Applies the criteria. Each thread has its own matcher.
 pub(super) struct Matcher<'a> {
     topic: &'a str,
@@ -140,19 +159,11 @@ impl<'a> Matcher<'a> {
     }
 
     fn find(&mut self, pattern: &Pattern, record: &RecordRef<'_>) -> Finding {
-        let is_in_header = |(name, value): (&[u8], Option<&[u8]>)| {
-            pattern.is_in(name) || pattern.is_in_payload(&Decoder::default(), value) == Ok(true)
-        };
-        let in_value = pattern.is_in_record(&self.decoders.value, record);
-        if in_value == Ok(true) {
-            return Finding::Hit;
+        match self.decoders.finds(pattern, record) {
+            Ok(true) => Finding::Hit,
+            Ok(false) => Finding::Miss,
+            Err(reason) => self.undecoded(record, reason),
         }
-        let in_key = pattern.is_in_record(&self.decoders.key, record);
-        if in_key == Ok(true) || record.headers().any(is_in_header) {
-            return Finding::Hit;
-        }
-        let failure = in_value.err().or(in_key.err().filter(|_| self.decoders.key.expects_a_format(record)));
-        failure.or_else(|| why_hidden(record)).map_or(Finding::Miss, |reason| self.undecoded(record, reason))
     }
 
     /// A decoded string may be given with or without its quotes, and other decoded JSON with any spacing.
