@@ -171,17 +171,20 @@ pub fn dead_letters() -> Vec<Vec<u8>> {
 pub fn typed_text(_: &Path, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let _ = (parse_duration(&text), parse_size(&text), parse_addresses(&text));
-    let _ = (text.parse::<Facet>(), Number::parse(&text).map(|number| number.divided_by(3, 2).shortest()));
+    let is_facet = text.parse::<Facet>().is_ok();
+    let _ = Number::parse(&text).map(|number| number.divided_by(3, 2).shortest());
     let _ = (
         text.parse::<TopicPattern>(),
         TracedValue { text: text.to_string(), ..Default::default() }.pattern(),
     );
-    let _ = crate::client::messages::parse_partitions(&text);
+    let are_partitions = crate::client::messages::parse_partitions(&text).is_ok();
     let _ = Template::parse(&text).map(|template| template.fill(1, jiff::Timestamp::UNIX_EPOCH));
     for encoder in Format::PLAIN.iter().flat_map(|(_, format)| Encoder::new(format)) {
         let _ = encoder.encode(&text);
     }
     ENCODERS.each_ref().map(|encoder| encoder.encode(&text).is_ok()).contains(&true)
+        || is_facet
+        || are_partitions
 }
 
 pub fn typed_texts() -> Vec<Vec<u8>> {

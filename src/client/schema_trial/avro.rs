@@ -220,6 +220,6 @@ fn a_renamed_record_is_named_both_ways() {
     });
     assert_eq!(
         try_reading(&old, &new, &[]).unwrap_err(),
-        "It was written as the record C, but the new schema's record is named D."
+        "The message was written as the record C, but the new schema's record is named D."
     );
 }
