@@ -39,7 +39,7 @@ pub struct Target {
     #[arg(long, global = true)]
     unlock: bool,
     #[command(flatten)]
-    network: NetworkOptions,
+    network: Box<NetworkOptions>,
 }
 
 impl Target {
