@@ -217,12 +217,22 @@ fn add(paths: &Paths, args: &Add) -> Result<(), Failure> {
             warn(format!("{problem} Such messages will be hidden. To leave a topic out, use --topics."));
         }
     }
+    let successor = |old: &MaskRule| {
+        masking.rules.iter().find(|new| (&new.path, &new.topics) == (&old.path, &old.topics))
+    };
     save_mask_rules(&paths.home, connection.id, |rules| {
-        rules.retain(|old| {
-            !masking.rules.iter().any(|new| (&new.path, &new.topics) == (&old.path, &old.topics))
-        });
+        rules.retain(|old| successor(old).is_none());
         rules.extend(masking.rules.iter().cloned());
     })?;
+    let describe = |rule: &MaskRule| {
+        let format = if rule.format.is_empty() { String::new() } else { format!(" as {}", rule.format) };
+        format!("{} {}{format}", rule.method.name(), rule.path)
+    };
+    for old in &connection.masking {
+        if let Some(new) = successor(old).filter(|new| *new != old) {
+            warn(format!("The rule “{}” replaces the rule “{}”.", describe(new), describe(old)));
+        }
+    }
     print(format_args!("Saved {} on {}", count_of(masking.rules.len(), "masking rule"), connection.name))
 }
 

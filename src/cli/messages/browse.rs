@@ -14,7 +14,9 @@ use crate::cli::target::Target;
 use crate::cli::{Failure, Paths};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Reading, Record, describe_stops};
-use crate::client::messages::{Export, FileFormat, NewHits, Query, ScanStats, Selection, refusal};
+use crate::client::messages::{
+    Export, FileFormat, NewHits, Query, ScanStats, Selection, check_matches, refusal,
+};
 use crate::common::limits::{KIB, PAGE_RECORDS};
 use crate::common::units::count_of;
 
@@ -80,6 +82,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
             &|| false,
         )?;
         checked.check_masking(on_progress, &|| false).map_err(|error| printable(&error.message))?;
+        if args.follow && check_matches([&selection.masks]).is_err() {
+            selection.try_masks_on_newest(&formats, &|| false)?;
+        }
     }
     match printer.print(&selection, &query, args) {
         Err(_) if printer.is_closed.load(Ordering::Relaxed) => Ok(()),
@@ -166,6 +171,9 @@ impl Printer {
         let (mut has_warned, mut is_held_back) = (false, false);
         let print = |hits: Reading<NewHits>| {
             let (NewHits { records, stats, stops }, gaps) = hits.into_parts();
+            // If there was no record to try the rules on, these are the first.
+            check_matches((!records.is_empty()).then_some(&selection.masks))
+                .map_err(|problem| refusal(printable(&problem)))?;
             let unsearched =
                 stats.describe_unsearched().filter(|_| !std::mem::replace(&mut has_warned, true));
             let stops = describe_stops(&stops);

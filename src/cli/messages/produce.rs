@@ -177,7 +177,8 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     if let Some(guess) = &summary.guessed_encoding {
         remark(printable(&format!("{guess} If that is wrong, name the encoding with --encoding.")));
     }
-    summary.remarks.iter().for_each(|line| remark(printable(line)));
+    let masking_warning = summary.masking_warning(topic);
+    summary.remarks.iter().chain(&masking_warning).for_each(|line| remark(printable(line)));
     let amount = format!("{} ({})", count_of(summary.count, "record"), format_size(summary.size_bytes));
     if args.value_format == Format::Text && finder.has_subject() {
         remark(
@@ -206,6 +207,7 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         return Err(format!("{question} Choose with --partitioner murmur2, crc32 or fnv1a, or give each record its partition and add --exact. No messages were sent.").into());
     }
     let questions = [
+        (masking_warning.is_some(), "Send the masked messages?"),
         (summary.guessed_encoding.is_some() && io::stdin().is_terminal(), "Does that text read correctly?"),
         (summary.has_blank_tombstones, "Keys that have no value in the file will be deleted. Go ahead?"),
     ];

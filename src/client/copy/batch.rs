@@ -68,11 +68,14 @@ impl CopyBatch {
         }
         // The first part has shown that the rules match, and they need not match in what is left.
         let filled = batch.plans.iter().filter(|plan| plan.record_count() > 0 && batch.earlier.is_none());
-        let unmatched = check_matches(filled.map(|plan| &plan.selection.masks)).err();
+        let unmatched = match check_matches(filled.clone().map(|plan| &plan.selection.masks)) {
+            Ok(()) => Vec::from_iter(filled.filter_map(CopyPlan::warn_of_unmatched_rules)),
+            Err(problem) => vec![CopyNote::Error(problem)],
+        };
         let resumed =
             (!done.is_empty()).then(|| CopyNote::Info(format!("Copied earlier: {}.", done.join(", "))));
-        let notes = [unmatched.map(CopyNote::Error), key_warning.map(CopyNote::Warning), resumed];
-        Ok(Self { notes: notes.into_iter().flatten().collect(), ..batch })
+        let notes = [key_warning.map(CopyNote::Warning), resumed];
+        Ok(Self { notes: unmatched.into_iter().chain(notes.into_iter().flatten()).collect(), ..batch })
     }
 
     fn fingerprints(&self, first: usize) -> Vec<Option<u32>> {

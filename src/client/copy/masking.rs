@@ -2,7 +2,7 @@
 
 use super::{CopyNote, CopyPlan};
 use crate::client::error::ClusterError;
-use crate::client::kafka::{IsCancelled, Record, RecordMask};
+use crate::client::kafka::{Cluster, IsCancelled, Record, RecordMask, Topic};
 use crate::client::masking::Masker;
 use crate::client::messages::{MaskExample, Masks, ScanStats, describe_unmatched};
 use crate::common::limits::MASK_SAMPLE_RECORDS;
@@ -30,17 +30,36 @@ pub fn describe(topic: &str, masks: &Masks, stats: &ScanStats, is_resumed: bool)
     notes
 }
 
+/// For a copy into a topic that exists. The target is the source's cluster if it has the very same topic.
+pub fn warn_of_mixing(masks: &Masks, original: &Topic, target: &Cluster, name: &str) -> Option<CopyNote> {
+    let is_masked = masks.all().flat_map(Masker::matches).any(|(_, has_matched)| has_matched);
+    let is_source = || target.locate(&original.name).is_ok_and(|listing| listing.topics[0].id == original.id);
+    (is_masked && is_source()).then(|| {
+        CopyNote::Warning(format!(
+            "{name} already exists on the source cluster. Its consumers will take the masked values for real ones."
+        ))
+    })
+}
+
 /// Differs if the rules or the key differ. It is too short to help in guessing the key.
 pub fn fingerprint(masks: &Masks) -> Option<u32> {
     let describe = |masker: &Masker| {
         let key = masker.key().map(|key| key.hash("fingerprint", b""));
-        format!("{:?} {key:?}", Vec::from_iter(masker.matches().map(|(rule, _)| rule)))
+        format!("{:?} {key:?}", Vec::from_iter(masker.rules()))
     };
     let text = String::from_iter(masks.all().map(describe));
     (!masks.is_empty()).then(|| crc_fast::crc64_nvme(text.as_bytes()) as u32)
 }
 
 impl CopyPlan {
+    /// For one of several topics. The field may have another name in this one.
+    pub(super) fn warn_of_unmatched_rules(&self) -> Option<CopyNote> {
+        let unmatched = self.selection.masks.of_hits()?.matches().filter(|(_, has_matched)| !has_matched);
+        let paths = Vec::from_iter(unmatched.map(|(rule, _)| rule.path.as_str())).join(", ");
+        (!paths.is_empty())
+            .then(|| CopyNote::Warning(format!("These rules match nothing in {}: {paths}.", self.topic())))
+    }
+
     /// One of the first records before and after the copy's own rules. `None` if they change none of those.
     pub fn masking_example(
         &self,

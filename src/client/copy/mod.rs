@@ -166,6 +166,9 @@ impl CopyPlan {
         notes.extend(masking::describe(&topic.name, &selection.masks, &stats, rest.is_some()));
         let mut destination =
             Destination::plan((&source, &topic), (&target, plan), request, &source_stats, &mut notes)?;
+        if !destination.is_new {
+            notes.extend(masking::warn_of_mixing(&selection.masks, &topic, &target, &request.name));
+        }
         if let Some(rest) = &rest {
             if destination.is_new {
                 return Err(refusal(format!(

@@ -115,7 +115,8 @@ impl<'w> Rewriter<'w, '_> {
 
     /// A map's keys are data too. Redacted keys would all be the same, so a redacted map is empty.
     fn map(&mut self, values: &'w Schema, place: &Place) -> Result<(), Problem> {
-        let (start, replacer) = (self.out.len(), self.walk.replacer(place));
+        let names = self.walk.names_in(place);
+        let (start, replacer) = (self.out.len(), self.walk.replacer(&names));
         self.blocks(|rewriter, _| {
             let name = str::from_utf8(take_bytes(&mut rewriter.rest)?).map_err(|_| MISFIT)?;
             put_bytes(
@@ -189,7 +190,6 @@ impl<'w> Rewriter<'w, '_> {
             Schema::Fixed(_) | Schema::Duration(_) => out.extend(replacer.fixed_bytes(content)),
             Schema::Uuid(UuidSchema::String) => {
                 let text = String::from_utf8_lossy(content);
-                self.walk.note_original(&text);
                 let replaced = match replacer {
                     Replacer::Redact => Uuid::nil().to_string(),
                     Replacer::Pseudonymize(pseudonyms) => pseudonyms.text(&text),
@@ -198,14 +198,12 @@ impl<'w> Rewriter<'w, '_> {
             }
             Schema::Uuid(_) => {
                 let uuid = Uuid::from_slice(content).map_err(|_| MISFIT)?;
-                self.walk.note_original(uuid);
                 self.schema
                     .encode_part(schema, &format!("\"{}\"", replacer.uuid(uuid)), out)
                     .ok_or(MISFIT)?;
             }
             Schema::Decimal(decimal) => {
                 let digits = decimal_digits(content, decimal.scale)?;
-                self.walk.note_original(&digits);
                 self.schema.encode_part(schema, &replacer.number(&digits), out).ok_or(MISFIT)?;
             }
             Schema::BigDecimal => {
@@ -215,7 +213,6 @@ impl<'w> Rewriter<'w, '_> {
             }
             _ => {
                 let number = take_long(&mut content)?;
-                self.walk.note_original(number);
                 put_long(out, replace_long(schema, number, replacer));
             }
         }

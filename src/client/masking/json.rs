@@ -33,20 +33,11 @@ pub fn mask(
     Ok(masked)
 }
 
-/// For a string, which may or may not hold JSON.
-pub fn mask_embedded(walk: &mut Walk<'_>, place: &Place, text: &str) -> Result<Option<String>, Problem> {
-    let text = text.trim();
-    if text.starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() {
-        return mask(walk, place, text, None);
-    }
-    if text.starts_with("{\"") { Err("a string in it holds broken JSON".to_owned()) } else { Ok(None) }
-}
-
 /// Whether a member's name is itself data, as in an object whose names are email addresses or customer numbers.
 pub fn is_data(name: &str) -> bool {
-    name.find('@').is_some_and(|at| at > 0)
-        || name.starts_with(|first: char| first.is_ascii_digit() || first == '+')
-        || uuid::Uuid::try_parse(name).is_ok()
+    let is_number = name.contains(|letter: char| letter.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_digit() || "+-()./ ".contains(letter));
+    name.find('@').is_some_and(|at| at > 0) || is_number || uuid::Uuid::try_parse(name).is_ok()
 }
 
 /// `edits` are pieces of `json` in order, each with its replacement.
@@ -94,7 +85,8 @@ impl Rewriter<'_, '_> {
 
     fn object(&mut self, place: &Place, json: &str) -> Result<Option<String>, Problem> {
         let Members(members) = Members::parse(json).map_err(|_| INVALID)?;
-        let has_data_names = place.is_covered() && members.iter().any(|(name, _)| is_data(name));
+        let names = self.walk.names_in(place);
+        let has_data_names = names.is_covered() && members.iter().any(|(name, _)| is_data(name));
         let (mut edits, mut rewritten) = (Vec::new(), Vec::new());
         for (name, value) in &members {
             let inner = self.walk.enter(place, Child::Field(&[name]))?;
@@ -103,7 +95,7 @@ impl Rewriter<'_, '_> {
                 edits.extend(masked.map(|masked| (value.get(), masked)));
                 continue;
             }
-            let name = match is_data(name).then(|| self.walk.replacer(&inner)).flatten() {
+            let name = match is_data(name).then(|| self.walk.replacer(&names)).flatten() {
                 Some(Replacer::Redact) => continue,
                 Some(replacer) => replacer.text(name),
                 None => name.to_string(),
@@ -123,7 +115,6 @@ impl Rewriter<'_, '_> {
             let masked = text.map(|text| self.walk.string(place, &text)).transpose()?.flatten();
             return Ok(masked.map(|masked| Value::from(masked).to_string()));
         };
-        self.walk.note_original(text.as_deref().unwrap_or(json));
         let usual = match &text {
             Some(text) => Value::from(replacer.text(text)).to_string(),
             None if json.starts_with(['t', 'f']) => "false".to_owned(),

@@ -1,7 +1,9 @@
 //! Applying rules to the records of one topic.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::dead_letters::{is_error_text, original_topics, without_free_text};
 use super::json_schema::Patterns;
 use super::path::{MaskPath, Part};
 use super::replacer::REDACTED;
@@ -9,9 +11,9 @@ use super::walk::{Action, Child, Place, Problem, Rule, Walk};
 use super::{avro, json, protobuf};
 use crate::client::connection::{MaskMethod, MaskRule, PseudonymKey, SecretStore};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::kafka::{Header, Masked, Record, RecordMask, RecordRef, TransactionState};
-use crate::client::payload::{Decoder, Encoder, Format, Schema, Side, Structure, as_text};
-use crate::common::limits::{MASK_QUOTED_VALUES_MAX, MASK_RULES_MAX};
+use crate::client::kafka::{Masked, Record, RecordMask, RecordRef, TransactionState};
+use crate::client::payload::{Decoder, Encoder, Format, Schema, Side, Structure};
+use crate::common::limits::MASK_RULES_MAX;
 
 /// Begins the text that stands in for a key, value or header that could not be masked.
 const HIDDEN: &str = "Hidden by masking: ";
@@ -65,14 +67,15 @@ pub fn hidden_reason(record: &RecordRef<'_>) -> Option<String> {
 pub struct Masker {
     rules: Vec<Rule>,
     key: Option<PseudonymKey>,
-    /// Of keys and of values.
-    decoders: [Decoder; 2],
+    /// For keys and values, in each format that a rule names. A blank format is guessed.
+    decoders: Vec<(Part, String, Decoder)>,
     patterns: Patterns,
     has_fitted: AtomicBool,
 }
 
 impl Masker {
-    /// `None` if no rule applies to the topic. `applied` are the rules that have masked the records already.
+    /// `None` if there are no rules. Those of other topics are kept, since any topic may hold their dead letters.
+    /// `applied` are the rules that have masked the records already.
     pub fn new(
         topic: &str,
         masking: &Masking,
@@ -87,10 +90,13 @@ impl Masker {
         });
         let mut rules = Vec::new();
         for (rule, action) in own.chain(applied.iter().map(|rule| (rule, Action::Keep))) {
-            if rule.applies_to(topic) {
-                let path = rule.path.parse().map_err(refusal)?;
-                rules.push(Rule { written: rule.clone(), path, action, has_matched: AtomicBool::new(false) });
-            }
+            rules.push(Rule {
+                written: rule.clone(),
+                path: rule.path.parse().map_err(refusal)?,
+                action,
+                is_for_topic: rule.applies_to(topic),
+                has_matched: AtomicBool::new(false),
+            });
         }
         if rules.iter().all(|rule| rule.action == Action::Keep) {
             return Ok(None);
@@ -100,18 +106,19 @@ impl Masker {
             rules.iter().filter(|rule| rule.action != Action::Keep).map(|rule| rule.path.part),
         );
         rules.retain(|rule| parts.contains(&rule.path.part));
-        let decoder_of = |part: Part, side: Side| {
-            let named = rules.iter().find(|rule| rule.path.part == part && !rule.written.format.is_empty());
-            let format = named.map_or(Ok(Format::Auto), |rule| rule.written.format.parse());
-            let format = format
-                .map_err(|problem| refusal(format!("A masking rule has an unknown format: {problem}")))?;
-            Ok(decoder(side, if format_for_rule(&format).is_empty() { &Format::Auto } else { &format }))
-        };
-        let decoders: [Result<Decoder, ClusterError>; 2] =
-            [decoder_of(Part::Key, Side::Key), decoder_of(Part::Value, Side::Value)];
-        let [key, value] = decoders;
+        let mut decoders = Vec::new();
+        for (part, side) in [(Part::Key, Side::Key), (Part::Value, Side::Value)] {
+            let of_part = rules.iter().filter(|rule| rule.path.part == part);
+            for name in BTreeSet::from_iter(of_part.map(|rule| &rule.written.format)) {
+                let format = if name.is_empty() { Ok(Format::Auto) } else { name.parse() };
+                let format = format
+                    .map_err(|problem| refusal(format!("A masking rule has an unknown format: {problem}")))?;
+                let format = if format_for_rule(&format).is_empty() { Format::Auto } else { format };
+                decoders.push((part, name.clone(), decoder(side, &format)));
+            }
+        }
         Ok(Some(Self {
-            decoders: [key?, value?],
+            decoders,
             rules,
             key: masking.key.clone(),
             patterns: Patterns::default(),
@@ -119,12 +126,27 @@ impl Masker {
         }))
     }
 
+    /// `None` if no rule names this part of the record.
+    fn decoder_for(&self, walk: &Walk<'_>, part: Part) -> Option<&Decoder> {
+        let rules = walk.rules().map(|(_, rule)| rule).filter(|rule| rule.path.part == part);
+        let format =
+            &rules.min_by_key(|rule| (rule.written.format.is_empty(), !rule.is_for_topic))?.written.format;
+        let found = self.decoders.iter().find(|(side, name, _)| *side == part && name == format);
+        found.map(|(_, _, decoder)| decoder)
+    }
+
     fn own_rules(&self) -> impl Iterator<Item = (&Rule, bool)> {
         let own = self.rules.iter().filter(|rule| rule.action != Action::Keep);
         own.map(|rule| (rule, rule.has_matched.load(Ordering::Relaxed)))
+            .filter(|(rule, has_matched)| rule.is_for_topic || *has_matched)
     }
 
-    /// The rules that apply to the topic, each with whether it has matched a record so far.
+    /// Those of other topics too.
+    pub fn rules(&self) -> impl Iterator<Item = &MaskRule> {
+        self.rules.iter().filter(|rule| rule.action != Action::Keep).map(|rule| &rule.written)
+    }
+
+    /// The rules that apply to the topic or have masked a dead letter in it, each with whether it has matched so far.
     pub fn matches(&self) -> impl Iterator<Item = (&MaskRule, bool)> {
         self.own_rules().map(|(rule, has_matched)| (&rule.written, has_matched))
     }
@@ -143,7 +165,7 @@ impl Masker {
 
     /// `None` if no rule needs a key.
     pub fn key(&self) -> Option<&PseudonymKey> {
-        self.key.as_ref().filter(|_| self.rules.iter().any(|rule| rule.action == Action::Pseudonymize))
+        self.key.as_ref().filter(|_| self.own_rules().any(|(rule, _)| rule.action == Action::Pseudonymize))
     }
 }
 
@@ -153,11 +175,16 @@ impl RecordMask for Masker {
         if matches!(record.transaction_state, TransactionState::Unreadable(_)) {
             return Record { value: Some(Vec::new()), masked: Masked::Yes, ..masked };
         }
+        let mut walk = Walk::new(&self.rules, self.key.as_ref(), &self.patterns);
+        if self.rules.iter().any(|rule| !rule.is_for_topic) {
+            walk.original_topics = original_topics(record);
+        }
+        if walk.rules().all(|(_, rule)| rule.action == Action::Keep) {
+            return masked;
+        }
         if record.masked == Masked::Hidden {
             return hide_rest(masked);
         }
-        let mut walk = Walk::new(&self.rules, self.key.as_ref(), &self.patterns);
-        walk.originals = masked.headers.iter().any(is_error_text).then(Vec::new);
         let mut is_hidden = false;
         let mut settle =
             |what: &str, bytes: &mut Vec<u8>, outcome: Result<Option<Vec<u8>>, Problem>| match outcome {
@@ -173,8 +200,10 @@ impl RecordMask for Masker {
                 }
             };
         let payloads = [(Part::Key, &mut masked.key), (Part::Value, &mut masked.value)];
-        for ((part, payload), decoder) in payloads.into_iter().zip(&self.decoders) {
-            let Some(bytes) = payload.as_mut() else { continue };
+        for (part, payload) in payloads {
+            let Some((bytes, decoder)) = payload.as_mut().zip(self.decoder_for(&walk, part)) else {
+                continue;
+            };
             let place = walk.start(part);
             if let Some(structure) =
                 (!place.is_idle() && !bytes.is_empty()).then(|| decoder.structure(record)).flatten()
@@ -202,8 +231,13 @@ impl RecordMask for Masker {
                 );
             settle("header", bytes, outcome);
         }
-        if let Some(originals) = walk.originals.take() {
-            redact_quotes(&mut masked.headers, (!is_hidden).then_some(originals));
+        let errors = masked.headers.iter_mut().filter(|header| is_error_text(&header.name));
+        for bytes in errors.filter_map(|header| header.value.as_mut()) {
+            if !(is_hidden && bytes.starts_with(HIDDEN.as_bytes())) {
+                let left = without_free_text(bytes);
+                walk.replaced_count += usize::from(left != *bytes);
+                *bytes = left;
+            }
         }
         if walk.has_fitted {
             self.has_fitted.store(true, Ordering::Relaxed);
@@ -228,7 +262,7 @@ fn hide_rest(mut record: Record) -> Record {
     record
 }
 
-/// `None` if nothing was replaced.
+/// `None` if the bytes stay as they are.
 fn mask_payload(
     walk: &mut Walk<'_>,
     place: &Place,
@@ -236,6 +270,8 @@ fn mask_payload(
     structure: Structure<'_>,
 ) -> Result<Option<Vec<u8>>, Problem> {
     let count_before = walk.replaced_count;
+    // Protobuf's bytes may hold values that later ones override. Encoding the message again drops those.
+    let may_hold_more = matches!(structure, Structure::Protobuf(..));
     let (old_length, body) = match structure {
         Structure::Json(text) => (text.len(), json::mask(walk, place, text, None)?.map(String::into_bytes)),
         Structure::WithSchema(schema, body) => match (&*schema, str::from_utf8(body)) {
@@ -262,7 +298,7 @@ fn mask_payload(
             }
         }
     };
-    let body = body.filter(|_| walk.replaced_count > count_before);
+    let body = body.filter(|_| may_hold_more || walk.replaced_count > count_before);
     Ok(body.map(|body| [&bytes[..bytes.len() - old_length], &body].concat()))
 }
 
@@ -273,7 +309,6 @@ fn mask_scalar(
     text: &str,
 ) -> Result<Option<Vec<u8>>, Problem> {
     let Some(replacer) = walk.replacer(place) else { return Ok(None) };
-    walk.note_original(text);
     let replaced = match format {
         Format::Uuid => replacer.uuid(text.parse().unwrap_or_default()).to_string(),
         Format::Float | Format::Double => replacer.float(text.parse::<f64>().unwrap_or_default()).to_string(),
@@ -281,42 +316,4 @@ fn mask_scalar(
     };
     let encoded = Encoder::new(format).and_then(|encoder| encoder.encode(&replaced));
     encoded.map(Some).map_err(|_| format!("its pseudonym is not a valid {}", format.label()))
-}
-
-/// Whether a header holds an exception's message or stack trace, as those of dead letters do.
-fn is_error_text(header: &Header) -> bool {
-    let name = String::from_utf8_lossy(&header.name).to_ascii_lowercase();
-    let is_about_error =
-        ["exception", "stacktrace", "error", "reason", "cause"].iter().any(|word| name.contains(word));
-    let is_fact =
-        ["fqcn", "class.name", "topic", "partition", "offset", "stage", "connector.name", "task.id"];
-    is_about_error && !is_fact.iter().any(|ending| name.ends_with(ending))
-}
-
-/// An exception often quotes the value that it is about. Without `originals`, any of its text may be such a value.
-fn redact_quotes(headers: &mut [Header], originals: Option<Vec<String>>) {
-    /// Shorter values would match by chance all over a stack trace.
-    const QUOTE_BYTES_MIN: usize = 3;
-    let originals =
-        originals.filter(|originals| originals.len() <= MASK_QUOTED_VALUES_MAX).map(|mut originals| {
-            originals.retain(|original| original.len() >= QUOTE_BYTES_MIN);
-            originals.sort_by_key(|original| std::cmp::Reverse(original.len()));
-            originals
-        });
-    if originals.as_ref().is_some_and(Vec::is_empty) {
-        return;
-    }
-    for bytes in
-        headers.iter_mut().filter(|header| is_error_text(header)).filter_map(|header| header.value.as_mut())
-    {
-        *bytes = match originals.as_ref().zip(as_text(bytes)) {
-            Some((originals, text)) => originals
-                .iter()
-                .fold(text.to_owned(), |text, original| text.replace(original, REDACTED))
-                .into(),
-            // Such as an error code.
-            None if bytes.len() <= 8 && as_text(bytes).is_none() => continue,
-            None => REDACTED.into(),
-        };
-    }
 }

@@ -2,6 +2,8 @@
 //! afterwards cannot see an original value. What cannot be rewritten is hidden whole.
 
 mod avro;
+mod dead_letters;
+mod embedded;
 mod json;
 mod json_schema;
 mod masker;

@@ -94,17 +94,18 @@ fn mask_map(
     is_struct: bool,
 ) -> Result<(), Problem> {
     let kind = kind.as_message().map_or(kind.clone(), |entry| entry.map_entry_value_field().kind());
+    let names = walk.names_in(place);
     for (key, mut value) in std::mem::take(entries) {
         let mut key = Value::from(key);
         let name =
             key.as_str().map_or_else(|| integer_of(&key).unwrap_or_default().to_string(), str::to_owned);
         let inner = walk.enter(place, Child::Field(&[&name]))?;
         mask_value(walk, &inner, &kind, &mut value)?;
-        if place.is_covered() && (!is_struct || super::json::is_data(&name)) {
-            if matches!(walk.replacer(place), Some(Replacer::Redact)) {
+        if names.is_covered() && (!is_struct || super::json::is_data(&name)) {
+            if matches!(walk.replacer(&names), Some(Replacer::Redact)) {
                 continue;
             }
-            mask_value(walk, place, &Kind::String, &mut key)?;
+            mask_value(walk, &names, &Kind::String, &mut key)?;
         }
         entries.extend(key.into_map_key().map(|key| (key, value)));
     }
@@ -142,7 +143,6 @@ fn mask_value(walk: &mut Walk<'_>, place: &Place, kind: &Kind, value: &mut Value
         }
         scalar => {
             if let Some(replacer) = walk.replacer(place) {
-                integer_of(scalar).into_iter().for_each(|number| walk.note_original(number));
                 replace_scalar(scalar, kind, replacer);
             }
         }

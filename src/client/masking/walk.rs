@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::embedded;
 use super::json_schema::Patterns;
 use super::path::{MaskPath, Part, Step};
 use super::pseudonyms::Pseudonyms;
 use super::replacer::Replacer;
 use crate::client::connection::{MaskRule, PseudonymKey};
 use crate::client::payload::as_text;
-use crate::common::limits::{JSON_DEPTH_MAX, MASK_QUOTED_VALUES_MAX};
+use crate::common::limits::JSON_DEPTH_MAX;
 
 /// Why a key, value or header cannot be masked. It never quotes the record.
 pub type Problem = String;
@@ -26,7 +27,16 @@ pub struct Rule {
     pub written: MaskRule,
     pub path: MaskPath,
     pub action: Action,
+    /// Otherwise it holds only for the dead letters of its own topics.
+    pub is_for_topic: bool,
     pub has_matched: AtomicBool,
+}
+
+/// What a rule still looks for inside a place.
+pub struct Sought<'a> {
+    pub name: Option<&'a str>,
+    /// The path names this very place. With `..` or after `[]`, it only passes by.
+    pub is_expected: bool,
 }
 
 /// A position in a record.
@@ -49,6 +59,10 @@ impl Place {
         self.action.is_some_and(|action| action != Action::Keep)
     }
 
+    fn check_depth(&self) -> Result<(), Problem> {
+        if self.depth > 2 * JSON_DEPTH_MAX { Err("it nests too deeply".to_owned()) } else { Ok(()) }
+    }
+
     /// For a level of nesting that paths do not name.
     pub fn deeper(self) -> Self {
         Self { depth: self.depth + 1, ..self }
@@ -69,20 +83,27 @@ pub struct Walk<'a> {
     key: Option<&'a PseudonymKey>,
     pub patterns: &'a Patterns,
     pub replaced_count: usize,
-    /// The values that were replaced, if the record has an error text that may quote them.
-    pub originals: Option<Vec<String>>,
+    /// The topics that the record came from, if it is a dead letter.
+    pub original_topics: Vec<String>,
     /// A pseudonym had to be fitted to a JSON Schema.
     pub has_fitted: bool,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(rules: &'a [Rule], key: Option<&'a PseudonymKey>, patterns: &'a Patterns) -> Self {
-        Self { rules, key, patterns, replaced_count: 0, originals: None, has_fitted: false }
+        Self { rules, key, patterns, replaced_count: 0, original_topics: Vec::new(), has_fitted: false }
+    }
+
+    /// The rules that hold for this record, each with its index.
+    pub fn rules(&self) -> impl Iterator<Item = (usize, &Rule)> {
+        self.rules.iter().enumerate().filter(|(_, rule)| {
+            rule.is_for_topic || self.original_topics.iter().any(|topic| rule.written.applies_to(topic))
+        })
     }
 
     pub fn start(&self, part: Part) -> Place {
         let mut place = Place::default();
-        let rules = self.rules.iter().enumerate().filter(|(_, rule)| rule.path.part == part);
+        let rules = self.rules().filter(|(_, rule)| rule.path.part == part);
         rules.for_each(|(index, _)| self.reach(&mut place, index, 0));
         place
     }
@@ -101,9 +122,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn enter(&self, outer: &Place, child: Child<'_>) -> Result<Place, Problem> {
-        if outer.depth > 2 * JSON_DEPTH_MAX {
-            return Err("it nests too deeply".to_owned());
-        }
+        outer.check_depth()?;
         let mut place = Place { open: Vec::new(), action: outer.action, depth: outer.depth + 1 };
         for &(index, at) in &outer.open {
             let step = &self.rules[index].path.steps[at];
@@ -134,6 +153,28 @@ impl<'a> Walk<'a> {
         Ok(Place { depth: outer.depth, ..place })
     }
 
+    /// The place of the members' names in an object or a map. A path that ends in `[]` covers them too.
+    pub fn names_in(&self, place: &Place) -> Place {
+        let open = place.open.iter().map(|(index, at)| (&self.rules[*index], *at));
+        let of_members = open.filter(|(rule, at)| rule.path.steps[*at..] == [Step::Each]);
+        let action = of_members.map(|(rule, _)| rule.action).chain(place.action).max();
+        Place { open: Vec::new(), action, depth: place.depth }
+    }
+
+    /// Nothing is sought in what a saved rule has masked already.
+    pub fn sought(&self, place: &Place) -> impl Iterator<Item = Sought<'_>> {
+        let open = place.open.iter().map(|(index, at)| (&self.rules[*index], *at));
+        open.filter(|(rule, _)| rule.action != Action::Keep && place.action.is_none()).map(|(rule, at)| {
+            let (passed, left) = rule.path.steps.split_at(at);
+            let name = left.iter().find_map(|step| match step {
+                Step::Field(name) | Step::Anywhere(name) => Some(name.as_str()),
+                Step::Item(_) | Step::Each => None,
+            });
+            let is_passing = matches!(left[0], Step::Anywhere(_)) || passed.last() == Some(&Step::Each);
+            Sought { name, is_expected: !is_passing }
+        })
+    }
+
     /// `None` if the value at this place stays.
     pub fn replacer(&mut self, place: &Place) -> Option<Replacer<'a>> {
         let replacer = match (place.action?, self.key) {
@@ -145,29 +186,24 @@ impl<'a> Walk<'a> {
         Some(replacer)
     }
 
-    pub fn note_original(&mut self, original: impl ToString) {
-        if let Some(originals) = self.originals.as_mut().filter(|known| known.len() <= MASK_QUOTED_VALUES_MAX)
-        {
-            originals.push(original.to_string());
-        }
-    }
-
-    /// A string of any format. A path may lead into JSON that the string holds, as outbox topics have it.
+    /// A string of any format.
     pub fn string(&mut self, place: &Place, text: &str) -> Result<Option<String>, Problem> {
+        place.check_depth()?;
         match self.replacer(place) {
-            Some(replacer) => {
-                self.note_original(text);
-                Ok(Some(replacer.text(text)))
-            }
+            Some(replacer) => Ok(Some(replacer.text(text))),
             None if place.is_idle() => Ok(None),
-            None => super::json::mask_embedded(self, place, text),
+            None => embedded::mask(self, place, text),
         }
     }
 
     pub fn bytes(&mut self, place: &Place, bytes: &[u8]) -> Result<Option<Vec<u8>>, Problem> {
-        match as_text(bytes) {
-            Some(text) => Ok(self.string(place, text)?.map(String::into_bytes)),
-            None => Ok(self.replacer(place).map(|replacer| replacer.bytes(bytes))),
+        if let Some(text) = as_text(bytes) {
+            return Ok(self.string(place, text)?.map(String::into_bytes));
+        }
+        match self.replacer(place) {
+            Some(replacer) => Ok(Some(replacer.bytes(bytes))),
+            None if place.is_idle() => Ok(None),
+            None => embedded::check_plain(self, place, &String::from_utf8_lossy(bytes)).map(|()| None),
         }
     }
 }

@@ -74,7 +74,8 @@ impl CheckedImport {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
         let (rules, import) = (cluster.sender(topic)?.rules, Import::open(path, options)?);
-        let summary = import.check(&rules, is_cancelled)?;
+        let mut summary = import.check(&rules, is_cancelled)?;
+        summary.remarks.extend(summary.masking_warning(topic));
         Ok(Self { import: Arc::new(import), summary })
     }
 }

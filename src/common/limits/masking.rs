@@ -19,9 +19,6 @@ pub const MASK_SAMPLE_TOPICS_MAX: usize = 100;
 /// An object whose names are data has new paths without end.
 pub const MASK_SAMPLE_PATHS_MAX: usize = 5000;
 
-/// A dead letter's error text is searched for each masked value. With more values, the whole text is redacted.
-pub const MASK_QUOTED_VALUES_MAX: usize = 1000;
-
 /// A pseudonym is fitted to a pattern by trying every letter in every position.
 pub const MASK_PATTERN_LETTERS_MAX: usize = 256;
 

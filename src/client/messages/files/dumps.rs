@@ -82,6 +82,7 @@ pub fn kcat(members: &Members<'_>, is_exact: bool, is_binary: bool) -> Result<En
     let timestamp = exact_field(members, "ts", is_exact).map(|text| parse_timestamp(text, is_whole));
     Ok(Entry {
         types: [None, None],
+        masked_from: None,
         partition: exact_partition(members, is_exact)?,
         timestamp: timestamp.transpose()?.or((is_exact && is_whole).then_some(NO_TIMESTAMP)),
         key: data(field("key"))?,
@@ -112,6 +113,7 @@ pub fn rpk(members: &Members<'_>, is_exact: bool) -> Result<Entry, String> {
     let timestamp = exact_field(members, "timestamp", is_exact).map(|text| parse_timestamp(text, true));
     Ok(Entry {
         types: [None, None],
+        masked_from: None,
         partition: exact_partition(members, is_exact)?,
         timestamp: timestamp.transpose()?,
         key: payload(members, "key")?.unwrap_or(Payload::Null),

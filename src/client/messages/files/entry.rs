@@ -47,6 +47,8 @@ pub struct Entry {
     pub value: Payload,
     /// The value is null because the file leaves it out, and not because the file says null.
     pub is_value_blank: bool,
+    /// The topic that it came from, if it is marked as masked. Blank if the file does not say.
+    pub masked_from: Option<String>,
     pub headers: Vec<Header>,
     /// The types that the key and the value were decoded as.
     pub types: [Option<String>; 2],

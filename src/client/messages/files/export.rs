@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::cells::{hides_formula, push_row};
 use super::entry::TYPE_FIELDS;
-use crate::client::kafka::{RecordRef, TransactionState};
+use crate::client::kafka::{Masked, RecordRef, TransactionState};
 use crate::client::messages::property::{Literal, Property};
 use crate::client::messages::select::{Decoders, LineWriter};
 use crate::client::payload::{Data, Decoded, as_text};
@@ -103,6 +103,8 @@ impl Export {
             TransactionState::Undecided => Some("undecided"),
             TransactionState::Unreadable(_) => Some("unreadable"),
         };
+        let remarks =
+            Vec::from_iter(remark.into_iter().chain((record.masked != Masked::No).then_some("masked")));
         let cells = [
             Some(Cow::from(&self.topic)),
             Some(record.partition.to_string().into()),
@@ -113,7 +115,7 @@ impl Export {
             (headers != b"[]").then(|| String::from_utf8_lossy(&headers).replace(';', "\\u003b").into()),
             key_base64,
             value_base64,
-            remark.map(Cow::from),
+            (!remarks.is_empty()).then(|| remarks.join(" ").into()),
         ];
         let pinned = self.columns.iter().map(|column| match column {
             Property::Field(path) => {

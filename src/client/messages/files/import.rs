@@ -1,6 +1,7 @@
 //! Sending a file's messages. The whole file is checked first, so a bad line sends nothing.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
@@ -49,6 +50,25 @@ pub struct ImportSummary {
     /// Some message has a key and names no partition.
     pub is_placed_by_key: bool,
     pub has_text_keys: bool,
+    /// How many masked messages came from each topic. The name is blank if the file does not give it.
+    pub masked_counts: BTreeMap<String, u64>,
+}
+
+impl ImportSummary {
+    /// Says so if masked messages would go back to a topic of the name that they came from.
+    pub fn masking_warning(&self, topic: &str) -> Option<String> {
+        let count: u64 = [topic, ""].into_iter().filter_map(|name| self.masked_counts.get(name)).sum();
+        (count > 0).then(|| {
+            let amount = count_of(count, "masked message");
+            format!("The file has {amount}. If {topic} holds the originals, its consumers will take the masked values for real ones.")
+        })
+    }
+}
+
+/// What a file says about a message, besides its content.
+struct Marks {
+    is_value_blank: bool,
+    masked_from: Option<String>,
 }
 
 pub struct Import {
@@ -100,8 +120,11 @@ impl Import {
     ) -> Result<ImportSummary, ClusterError> {
         let (mut summary, mut tombstones) = (ImportSummary::default(), 0u64);
         let mut blanks = 0u64;
-        let count = |record: NewRecord, _, is_value_blank| {
-            blanks += u64::from(is_value_blank);
+        let count = |record: NewRecord, _, marks: Marks| {
+            blanks += u64::from(marks.is_value_blank);
+            if let Some(topic) = marks.masked_from {
+                *summary.masked_counts.entry(topic).or_default() += 1;
+            }
             (summary.count, summary.size_bytes) =
                 (summary.count + 1, summary.size_bytes + record.size_bytes() as u64);
             tombstones += u64::from(record.value.is_none());
@@ -214,22 +237,21 @@ impl Import {
         self.read(rules, take, &|| false).map_err(|stop| self.explain(stop, ""))
     }
 
-    /// `take` gets each record, how far into the file it is, and whether the file leaves its value out.
+    /// `take` gets each record, how far into the file it is, and its marks.
     fn read(
         &self,
         rules: &TopicRules,
-        mut take: impl FnMut(NewRecord, u64, bool) -> Result<(), ClusterError>,
+        mut take: impl FnMut(NewRecord, u64, Marks) -> Result<(), ClusterError>,
         is_cancelled: IsCancelled<'_>,
     ) -> Result<(), Stop> {
         let take = |line: u64, done: u64, entry: Result<Entry, String>| {
             if is_cancelled() {
                 return Err(Stop::Cancelled);
             }
-            let is_value_blank = entry.as_ref().is_ok_and(|entry| entry.is_value_blank);
-            let record = entry
-                .and_then(|entry| self.record(entry, rules))
-                .map_err(|problem| Stop::Line(line, problem))?;
-            take(record, done, is_value_blank).map_err(Stop::Cluster)
+            let mut entry = entry.map_err(|problem| Stop::Line(line, problem))?;
+            let marks = Marks { is_value_blank: entry.is_value_blank, masked_from: entry.masked_from.take() };
+            let record = self.record(entry, rules).map_err(|problem| Stop::Line(line, problem))?;
+            take(record, done, marks).map_err(Stop::Cluster)
         };
         let is_exact = self.options.is_exact;
         match &self.layout {

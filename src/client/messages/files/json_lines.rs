@@ -17,7 +17,7 @@ use crate::client::payload::Members;
 use crate::common::limits::IMPORT_LINE_BYTES_MAX;
 use crate::common::units::format_size;
 
-const FIELDS: [&str; 13] = [
+const FIELDS: [&str; 14] = [
     "topic",
     "partition",
     "offset",
@@ -31,6 +31,7 @@ const FIELDS: [&str; 13] = [
     "value_error",
     "value_type",
     "headers",
+    "masked",
 ];
 
 /// Hands over each object's line, how far into the file it is, and its record.
@@ -123,7 +124,9 @@ fn entry(members: &Members<'_>, is_exact: bool) -> Result<Entry, String> {
         serde_json::from_str(members.get(name).unwrap_or("null"))
             .map_err(|_| format!("its {name} is not a string"))
     });
+    let topic = || members.get("topic").and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     Ok(Entry {
+        masked_from: (members.get("masked") == Some("true")).then(topic),
         types: [key_type?, value_type?],
         partition: exact_partition(members, is_exact)?,
         timestamp: exact_field(members, "timestamp", is_exact)

@@ -123,14 +123,18 @@ impl Layout {
         if place("value").or(place("value_base64")).is_some_and(|at| at >= row.len()) {
             return Err("it ends before the value column".to_owned());
         }
-        match cell("remark") {
-            Some("unreadable") => return Err(UNREADABLE.to_owned()),
-            Some("aborted" | "undecided") => return Err(UNCOMMITTED.to_owned()),
-            _ => {}
+        let has_remark =
+            |word: &str| cell("remark").is_some_and(|remark| remark.trim_end_matches(" masked") == word);
+        if has_remark("unreadable") {
+            return Err(UNREADABLE.to_owned());
         }
+        if has_remark("aborted") || has_remark("undecided") {
+            return Err(UNCOMMITTED.to_owned());
+        }
+        let is_masked = has_remark("masked") || cell("remark") == Some("incomplete masked");
         let payload = |name: &str, base64_name: &str| match (cell(name), cell(base64_name)) {
             (None, None) => Ok(Payload::Null),
-            (Some(text), None) if cell("remark") == Some("incomplete") => Ok(Payload::Incomplete {
+            (Some(text), None) if has_remark("incomplete") => Ok(Payload::Incomplete {
                 text: text.to_owned(),
                 reason: "The row is marked as incomplete".to_owned(),
             }),
@@ -142,6 +146,7 @@ impl Layout {
         let timestamp = exact("timestamp").map(|text| parse_timestamp(text, self.is_export)).transpose()?;
         let value = payload("value", "value_base64")?;
         Ok(Entry {
+            masked_from: is_masked.then(|| cell("topic").unwrap_or_default().to_owned()),
             types: TYPE_FIELDS
                 .map(|name| cell(name).map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)),
             partition: exact("partition").map(parse_partition).transpose()?,

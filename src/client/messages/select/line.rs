@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::decoders::Decoders;
-use crate::client::kafka::{RecordRef, TransactionState};
+use crate::client::kafka::{Masked, RecordRef, TransactionState};
 use crate::client::payload::{Data, Decoded, Decoder, Projection, push_string};
 
 #[derive(Clone, Copy)]
@@ -95,6 +95,9 @@ impl<'a> LineWriter<'a> {
             TransactionState::Aborted => push_string(line.member("transaction", ""), "aborted"),
             TransactionState::Undecided => push_string(line.member("transaction", ""), "undecided"),
             TransactionState::Unreadable(reason) => push_string(line.member("unreadable", ""), reason),
+        }
+        if record.masked != Masked::No && is_needed("masked") {
+            line.member("masked", "").extend_from_slice(b"true");
         }
         line.close();
         out.push(b'\n');

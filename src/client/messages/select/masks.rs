@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::decoders::{Formats, schemas_for, topic_decoder};
 use super::stats::ScanStats;
-use super::{Selection, refusal};
+use super::{Query, Selection, refusal};
 use crate::client::connection::{MaskMethod, MaskRule};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Cursor, IsCancelled, Progress, Record, RecordMask};
 use crate::client::masking::{MaskPath, Masker, Masking, Part, format_for_rule};
 use crate::client::payload::{Decoder, Format, Side};
+use crate::common::limits::MASK_SAMPLE_RECORDS;
 use crate::common::units::count_of;
 
 #[derive(Clone, Default)]
@@ -43,7 +44,7 @@ pub fn mask_cursor(cluster: &Cluster, cursor: &mut Cursor) -> Result<bool, Clust
             |_| true,
         )
     };
-    Ok(apply_saved_rules(cluster, cursor, decoder)?.is_some())
+    Ok(apply_saved_rules(cluster, cursor, decoder)?.is_some_and(|masker| masker.matches().next().is_some()))
 }
 
 /// The rule with the format that the topic is read in, unless it has a format of its own.
@@ -157,6 +158,22 @@ impl Selection {
         let mut selection = self.clone();
         selection.masks.of_hits = None;
         selection
+    }
+
+    /// Tries the rules for the hits on the topic's newest messages, which need not be hits. A rule that matches
+    /// there is not misspelled.
+    pub fn try_masks_on_newest(
+        &self,
+        formats: &Formats,
+        is_cancelled: IsCancelled<'_>,
+    ) -> Result<(), ClusterError> {
+        let (cluster, query) = (self.cluster.clone(), Query::default());
+        let mut newest = Self::open(cluster, &self.cursor.topic, &query, formats, drop, is_cancelled)?;
+        newest.masks.of_hits.clone_from(&self.masks.of_hits);
+        newest.narrow(Some(MASK_SAMPLE_RECORDS as u64), drop, is_cancelled)?;
+        // Gaps do no harm to a sample.
+        let _ = newest.scan(|(), _| {}, |(), _| Ok(()), is_cancelled)?;
+        Ok(())
     }
 
     /// Reads all hits once, so that nothing is written if one cannot be masked or a rule matches none.

@@ -1,8 +1,11 @@
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
 use super::{KEY, assert_no_secret, browse, customer, fill, run_with_key, send};
+use crate::support::process::hubdeck;
 use crate::support::sandbox::TestSandbox;
 
 const RULES: &str =
@@ -24,9 +27,14 @@ fn several_masked_topics_can_still_be_joined_and_their_keys_are_where_a_producer
     let (source, target) = (production(), TestSandbox::start(&[]));
     let copy = format!("copy customers orders --source {} {RULES}", source.serve.bootstrap);
     let preview = run_with_key(&target, KEY, &format!("{copy} --dry-run")).succeeded();
-    for part in
-        ["120 messages", "to 2 topics", "Before: key: secret-", "\"street\": \"***\"", "by their masked keys"]
-    {
+    for part in [
+        "120 messages",
+        "to 2 topics",
+        "Before: key: secret-",
+        "\"street\": \"***\"",
+        "by their masked keys",
+        "match nothing in orders: .value.address, .value.email, .headers.user",
+    ] {
         assert!(preview.contains(part), "{part} in {preview}");
     }
     let copied = run_with_key(&target, KEY, &copy);
@@ -112,4 +120,24 @@ fn a_copy_of_several_topics_resumes_only_with_the_same_rules_and_key() {
     }
     run_with_key(&source, KEY, &resume).succeeded();
     assert_eq!([browse(&target, "customers").len(), browse(&target, "orders").len()], [30, 90]);
+}
+
+#[test]
+fn a_tail_of_an_empty_topic_prints_nothing_if_a_rule_does_not_match() {
+    let sandbox = TestSandbox::start(&[]);
+    sandbox.run("topic create t --partitions 1");
+    let home = sandbox.home.path();
+    let mut command = hubdeck(home);
+    command.args("browse t --follow --csv --redact .value.emial".split(' '));
+    let mut tail = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // The header row shows that the check of the existing records is over.
+    let mut lines = BufReader::new(tail.stdout.take().unwrap()).lines();
+    assert!(lines.next().unwrap().unwrap().contains("offset"));
+    send(&sandbox, "t", [customer(1)]);
+    let printed = lines.next();
+    if printed.is_some() {
+        tail.kill().unwrap();
+    }
+    let error = String::from_utf8(tail.wait_with_output().unwrap().stderr).unwrap();
+    assert!(printed.is_none() && error.contains(".value.emial matches nothing"), "{printed:?} {error}");
 }

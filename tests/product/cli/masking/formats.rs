@@ -1,3 +1,4 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{KEY, assert_no_secret, browse, fill, register, run_with_key, send};
@@ -53,6 +54,10 @@ fn json_keeps_every_byte_that_no_rule_names() {
         (r#".value["a.b"][1]"#, r#"{"a.b":[1,2]}"#, r#"{"a.b":[1,0]}"#),
         (".value.a.b", r#"{"a":"{\"b\":\"secret\"}"}"#, r#"{"a":"{\"b\":\"***\"}"}"#),
         (".value.a", r#"{"a":{"secret@x.org":1,"b":"\ud800secret"}}"#, r#"{"a":{"b":"***"}}"#),
+        (".value.a[]", r#"{"a":{"secret@x.org":1,"b":2}}"#, r#"{"a":{"b":0}}"#),
+        (".value", r#"{"2fa":"secret","+49 (30) 12-34":1}"#, r#"{"2fa":"***"}"#),
+        (".value.a.b", r#"{"a":"\"{\\\"b\\\":7}\""}"#, r#"{"a":"\"{\\\"b\\\":0}\""}"#),
+        (".value..b", r#"{"a":"[INFO] {b} or b: c","b":1}"#, r#"{"a":"[INFO] {b} or b: c","b":0}"#),
         (".value", "secret text", "***"),
     ];
     fill(&sandbox, "t", cases.iter().map(|(_, value, _)| json!({"value": value})));
@@ -92,6 +97,7 @@ fn avro_stays_valid_with_every_type() {
     let original = browse(&sandbox, "people").remove(0);
     for path in [".value.payment.Card.number", ".value.payment.number"] {
         let mut expected = original.clone();
+        expected["masked"] = json!(true);
         expected["value"]["payment"]["Card"]["number"] = json!("***");
         assert_eq!(
             browse(&sandbox, &format!("people --redact {path} --value-format hex --key-format hex"))[0]
@@ -100,6 +106,7 @@ fn avro_stays_valid_with_every_type() {
         );
         assert_eq!(browse(&sandbox, &format!("people --redact {path}")), [expected]);
     }
+    assert_eq!(browse(&sandbox, "people --redact .value.friends[]")[0]["value"]["friends"], json!({}));
     let names = Vec::from_iter(types.as_object().unwrap().keys().map(String::as_str)).join(" ");
     let [pseudonymized, _] = mask_all(&sandbox, "people", &names);
     assert!((0..86_400_000).contains(&pseudonymized["wakes"].as_i64().unwrap()));
@@ -139,6 +146,8 @@ fn protobuf_stays_valid_with_every_type() {
         assert_eq!(field, "***", "{masked}");
     }
     assert_eq!([&masked["id"], &masked["nick"]], [&json!(4711), &json!("secret")]);
+    let friends = browse(&sandbox, "protobuf --pseudonymize .value.friends[]")[0]["value"]["friends"].clone();
+    assert!(friends.as_object().unwrap().len() == 1 && friends.get("secret").is_none(), "{friends}");
     mask_all(&sandbox, "protobuf", "id full_name tier cards friends born extra notes nick mail height");
 }
 
@@ -192,14 +201,64 @@ fn json_stays_valid_under_its_schema_or_is_refused() {
 }
 
 #[test]
-fn a_dead_letters_error_does_not_quote_a_masked_value() {
+fn a_protobuf_value_that_a_later_one_overrides_is_dropped() {
     let sandbox = TestSandbox::start(&[]);
+    let schema =
+        r#"syntax = "proto3"; message P { string email = 1; oneof c { string mail = 2; int32 room = 3; } }"#;
+    sandbox.file("p.proto", schema);
+    let values = [&b"\x0a\x06secret\x0a\x00\x18\x07"[..], b"\x12\x06secret\x18\x07"];
+    fill(&sandbox, "t", values.map(|bytes| json!({"value_base64": BASE64_STANDARD.encode(bytes)})));
+    let lines =
+        sandbox.run("browse t --value-format protobuf:p.proto#P --redact .value.email --redact .value.mail");
+    let values = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["value"].clone());
+    assert_eq!(Vec::from_iter(values), ["\u{18}\u{7}"; 2]);
+}
+
+#[test]
+fn a_string_or_header_that_may_hold_the_field_and_is_not_json_is_refused() {
+    let sandbox = TestSandbox::start(&[]);
+    let texts = [
+        r#"{ "email": "secret", "#,
+        r#"[{"email":"secret""#,
+        "{\n  \"email\": \"secret",
+        r#""{\"email\":\"secret"#,
+        r#"body: {"email": "secret"}"#,
+        "email=secret",
+    ];
+    fill(&sandbox, "t", texts.map(|text| json!({"value": {"p": text}, "headers": {"u": text}})));
+    for offset in 0..texts.len() {
+        for path in [".value.p.email", ".value..email", ".headers.u.email"] {
+            let refused = sandbox.try_run(&format!("browse t --offset {offset} --oldest 1 --redact {path}"));
+            assert!(refused.stderr.contains("1 message cannot be masked"), "{offset} {path}: {refused:?}");
+            assert_no_secret(&refused);
+        }
+    }
+}
+
+#[test]
+fn of_an_error_only_the_classes_and_frames_are_left() {
+    let sandbox = TestSandbox::start(&[]);
+    let trace = |first: &str, second: &str| {
+        format!(
+            "org.example.MailException: {first}\n\tat java.base/java.lang.Thread.run(Thread.java:2)\n\
+             Caused by: com.shop.OutOfStock: {second}\n\tat shop.A.b(Native Method)\n\t... 2 more"
+        )
+    };
     let headers = json!([
-        {"name": "kafka_dlt-exception-message", "value": "Cannot mail secret@example.com: refused"},
+        {"name": "kafka_dlt-exception-message", "value": "Cannot mail Jos\\u00e9: refused"},
+        {"name": "x-failure", "value": "Li"},
+        {"name": "kafka_dlt-exception-stacktrace", "value": trace("JOSÉ\n at [Source: Li]", "\"Pepe\"")},
         {"name": "kafka_dlt-exception-fqcn", "value": "org.example.MailException"},
+        {"name": "trace-id", "value": "abc"},
     ]);
-    fill(&sandbox, "dead", [json!({"value": {"email": "secret@example.com"}, "headers": headers})]);
-    let masked = browse(&sandbox, "dead --pseudonymize .value.email").remove(0);
-    assert_eq!(masked["headers"][0]["value"], "Cannot mail ***: refused");
-    assert_eq!(masked["headers"][1], headers[1]);
+    let values = [json!({"name": "José"}), Value::Null];
+    fill(&sandbox, "dead", values.map(|value| json!({"value": value, "headers": headers})));
+    let masked = browse(&sandbox, "dead --pseudonymize .value.name");
+    let left = masked.iter().map(|record| {
+        Vec::from_iter(
+            record["headers"].as_array().unwrap().iter().map(|header| header["value"].as_str().unwrap()),
+        )
+    });
+    let trace = trace("***", "***");
+    assert_eq!(Vec::from_iter(left), [["***", "***", &trace, "org.example.MailException", "abc"]; 2]);
 }

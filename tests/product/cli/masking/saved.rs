@@ -126,3 +126,50 @@ fn a_schema_file_with_other_field_names_does_not_get_around_a_saved_rule() {
         assert_eq!(records[0]["value"], json!({"harmless": "***"}));
     }
 }
+
+#[test]
+fn a_topics_rules_hold_for_its_dead_letters() {
+    let sandbox = production();
+    sandbox.run("mask add prod --pseudonymize .key --pseudonymize .value.email --topics customers");
+    let letter = |header: &str, topic: &str| json!({"key": "secret-1", "value": {"email": "secret1@example.com"}, "headers": {header: topic}});
+    let headers = ["kafka_dlt-original-topic", "kafka_original-topic", "__connect.errors.topic"];
+    fill(&sandbox, "dead", headers.map(|header| letter(header, "customers")));
+    let listed = run_with_key(&sandbox, KEY, "dead-letters list dead -c prod");
+    assert_no_secret(&listed);
+    assert!(listed.succeeded().contains("customers"));
+
+    send(&sandbox, "dead", [letter(headers[0], "other")]);
+    let original = browse(&sandbox, "customers -c prod").remove(0);
+    let emails = browse(&sandbox, "dead -c prod").into_iter().map(|record| record["value"]["email"].clone());
+    let pseudonym = original["value"]["email"].as_str().unwrap();
+    assert_eq!(Vec::from_iter(emails), [pseudonym, pseudonym, pseudonym, "secret1@example.com"]);
+}
+
+#[test]
+fn masked_messages_do_not_go_back_among_real_ones_unasked() {
+    let sandbox = production();
+    sandbox.run("mask add prod --redact .value.email");
+    sandbox.run("topic create other");
+    for option in ["", "--csv"] {
+        sandbox.file("masked.txt", &sandbox.run(&format!("browse customers -c prod --all {option}")));
+        sandbox.fails("produce customers -c prod --file masked.txt", "5 masked messages");
+        sandbox.run("produce other -c prod --file masked.txt");
+    }
+    assert_eq!([browse(&sandbox, "customers").len(), browse(&sandbox, "other").len()], [5, 10]);
+    sandbox.run("produce customers -c prod --file masked.txt --yes");
+
+    let warns = |name: &str| {
+        let preview =
+            sandbox.run(&format!("copy customers --source prod --target prod --as {name} --dry-run"));
+        preview.contains("take the masked values for real ones")
+    };
+    assert_eq!(["other", "new"].map(warns), [true, false]);
+}
+
+#[test]
+fn a_rule_that_is_replaced_is_named() {
+    let sandbox = production();
+    sandbox.run("mask add prod --redact .value.email");
+    let added = run_with_key(&sandbox, KEY, "mask add prod --pseudonymize .value.email");
+    assert!(added.stderr.contains("replaces the rule “redact .value.email”"), "{added:?}");
+}
