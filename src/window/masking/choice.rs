@@ -12,12 +12,18 @@ use crate::window::widgets::{checkbox, row, text};
 
 pub struct MaskChoice {
     is_on: bool,
+    /// Masking was turned on, and the suggestions that it starts with have yet to come.
+    awaits_suggestions: bool,
     editor: RulesEditor,
 }
 
 impl MaskChoice {
     pub fn new(console: &Console) -> Self {
-        Self { is_on: false, editor: RulesEditor::new(console.cluster_key, Vec::new(), false) }
+        Self {
+            is_on: false,
+            awaits_suggestions: false,
+            editor: RulesEditor::new(console.cluster_key, Vec::new(), false),
+        }
     }
 
     /// These apply in addition to the connection's rules.
@@ -58,6 +64,11 @@ impl MaskChoice {
             });
             if self.is_on && !was_on && self.editor.rules.is_empty() {
                 self.editor.rules.push(MaskRule::default());
+                self.awaits_suggestions = true;
+            }
+            self.awaits_suggestions &= self.is_on && self.editor.rules == [MaskRule::default()];
+            if self.awaits_suggestions && !suggestions.is_empty() {
+                self.awaits_suggestions = false;
                 suggestions.iter().for_each(|suggestion| self.editor.accept(suggestion));
             }
             if self.is_on {
