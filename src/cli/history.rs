@@ -27,7 +27,7 @@ pub enum Command {
         #[command(flatten)]
         options: ChangeOptions,
         #[command(flatten)]
-        target: Target,
+        target: Box<Target>,
     },
 }
 

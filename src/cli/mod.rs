@@ -93,7 +93,7 @@ enum Command {
     Sandbox(sandbox::Command),
     #[cfg(feature = "console")]
     #[command(flatten)]
-    Cluster(ClusterCommand),
+    Cluster(Box<ClusterCommand>),
 
     /// Print a shell's completion script
     #[command(hide = true)]
