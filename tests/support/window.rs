@@ -204,6 +204,7 @@ impl Window {
     /// Takes the palette's best match, once there is one.
     #[track_caller]
     pub fn command(&mut self, typed: &str) {
+        self.wait_until("the dialog to close", |window| (!window.can_click("Close dialog")).then_some(()));
         self.press_with(Modifiers::COMMAND, Key::K);
         self.fill("Topic, group or action", typed);
         self.wait_until(typed, |window| {

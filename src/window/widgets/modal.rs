@@ -210,7 +210,9 @@ impl<'a> Modal<'a> {
     fn buttons_ui(self, ui: &mut Ui, must_scroll: bool, layout: &mut Layout) -> DialogResult {
         let (mut result, now) = (DialogResult::Pending, ui.input(|input| input.time));
         if must_scroll {
-            let more = Button::new("More below").icon(Icon::ChevronsDown).pressed(true).show(ui);
+            // With an id of its own, so that a late press of this button never reaches the main button.
+            let more = Button::new("More below").icon(Icon::ChevronsDown).pressed(true);
+            let more = ui.push_id("more", |ui| more.show(ui)).inner;
             layout.body.wants_next_page |= more.clicked();
             if more.clicked_by(PointerButton::Primary) {
                 layout.scroll_clicked_at = Some(now);
