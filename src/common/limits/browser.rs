@@ -25,8 +25,6 @@ pub const RECENT_SEARCHES_MAX: usize = 12;
 pub const TIMELINE_BUCKETS: usize = 40;
 /// The sandbox may misplace a bar's edge by the bar's length divided by this.
 pub const TIMELINE_TOLERANCE_DIVISOR: i64 = 10;
-/// A batch up to this size is quick to read, so the sandbox looks a time up exactly even if it need not.
-pub const TIMELINE_EXACT_BATCH_BYTES_MAX: usize = 32 * KIB;
 /// A topic with hundreds of partitions gets fewer bars, to stay near this many look-ups.
 pub const TIMELINE_LOOKUPS: usize = 8000;
 /// The rows of a timeline whose step the user has chosen.

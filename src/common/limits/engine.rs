@@ -65,3 +65,6 @@ pub const AUTOMATIC_SNAPSHOTS_MAX: usize = 5;
 
 /// How long a rename waits on Windows for another program, such as a virus scanner, to close the file.
 pub const BUSY_FILE_WAIT: Duration = Duration::from_secs(2);
+
+/// A batch up to this size is quick to read, so a timeline's look-up of a time is exact even if it need not be.
+pub const TIMELINE_EXACT_BATCH_BYTES_MAX: usize = 32 * KIB;
