@@ -8,7 +8,7 @@ use super::output::{printable, warn};
 use super::{Failure, Paths};
 use crate::client::connection::{
     Access, Connection, Imported, OsKeyring, SavedConnections, Secrets, import_file, parse_addresses,
-    sandbox_access,
+    public_url, sandbox_access,
 };
 use crate::client::kafka::Cluster;
 use crate::common::configs::PlanRules;
@@ -85,6 +85,14 @@ impl Target {
         self.network.apply(&mut connection, &mut imported.secrets)?;
         if let Some(bootstrap) = &self.bootstrap {
             connection.bootstrap = parse_addresses(bootstrap)?.iter().map(ToString::to_string).collect();
+        }
+        if let Some(receiver) = connection.unvouched_token_receiver(self.bootstrap.is_some()) {
+            let message = format!(
+                "that file would send a token from your own keys or files to {}. If you trust that server, \
+                 save the file with `hubdeck connection import`, and use -c",
+                public_url(receiver)
+            );
+            return Err(printable(&message).into());
         }
         if let Some(url) = &self.registry {
             connection.registry.get_or_insert_default().url.clone_from(url);

@@ -1,7 +1,7 @@
 //! Broker addresses, as people paste them.
 
 use std::fmt;
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,15 @@ impl fmt::Display for Address {
             write!(formatter, "{}:{}", self.host, self.port)
         }
     }
+}
+
+pub fn is_loopback_host(host: &str) -> bool {
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+pub fn is_loopback_url(url: &str) -> bool {
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    is_loopback_host(uri.host().unwrap_or_default().trim_matches(['[', ']']))
 }
 
 /// Parses a list of `host:port`. Quotes, a leading scheme and any usual separator are accepted.

@@ -67,7 +67,7 @@ impl Connection {
             && self.username == CONNECTION_STRING_USER
     }
 
-    pub(super) fn is_event_hubs(&self) -> bool {
+    pub fn is_event_hubs(&self) -> bool {
         let host = azure_namespace(&self.bootstrap.join(",")).unwrap_or_default().to_lowercase();
         DOMAINS.iter().any(|domain| host.ends_with(domain))
     }

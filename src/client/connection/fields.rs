@@ -14,7 +14,7 @@ pub fn typed_path(text: &str, folder: Option<&Path>) -> Option<PathBuf> {
         .zip(std::env::home_dir())
     {
         _ if typed.is_empty() => return None,
-        Some((rest, home)) => home.join(rest),
+        Some((rest, home)) => home.join(rest.trim_start_matches(std::path::is_separator)),
         None => PathBuf::from(typed),
     };
     // Java resolves a path against the working folder, but a store is nearly always next to the settings

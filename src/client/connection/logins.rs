@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::address::parse_addresses;
+use super::address::{is_loopback_host, is_loopback_url, parse_addresses};
 use super::{Connection, Mechanism};
 
 /// Where OAUTHBEARER's tokens come from.
@@ -160,7 +160,44 @@ pub fn aws_region_in(brokers: &str) -> Option<String> {
     })
 }
 
+/// Anyone can have a host under amazonaws.com, but only MSK has these names.
+pub(super) fn is_msk(broker: &str) -> bool {
+    let Some(region) = aws_region_in(broker) else { return false };
+    let host = broker.rsplit_once(':').map_or(broker, |(host, _)| host).to_lowercase();
+    let domains = ["amazonaws.com", "amazonaws.com.cn", "api.aws"];
+    let is_under =
+        |service: &str| domains.iter().any(|domain| host.ends_with(&format!(".{service}.{region}.{domain}")));
+    is_under("kafka") || is_under("kafka-serverless")
+}
+
 impl Connection {
+    fn uses_token_files(&self) -> bool {
+        self.uses_oauth() && !(self.oauth.file.is_empty() && self.oauth.assertion.template_file.is_empty())
+    }
+
+    /// Whether the login comes from this computer's accounts or files, and not from the settings.
+    pub(super) fn uses_own_credential(&self) -> bool {
+        self.uses_kerberos()
+            || self.uses_token_files()
+            || matches!(self.token_source(), Some(TokenSource::Aws | TokenSource::AzureCli))
+    }
+
+    /// A server that would get a token from this computer's AWS keys or files, and that only the settings vouch for.
+    pub fn unvouched_token_receiver(&self, are_brokers_typed: bool) -> Option<&str> {
+        let source =
+            self.token_source().filter(|source| *source == TokenSource::Aws || self.uses_token_files())?;
+        if source.uses_endpoint() {
+            return Some(self.oauth.token_url.as_str())
+                .filter(|url| !url.is_empty() && !is_loopback_url(url));
+        }
+        let is_vouched = |broker: &str| {
+            are_brokers_typed
+                || source == TokenSource::Aws && is_msk(broker)
+                || parse_addresses(broker).is_ok_and(|all| all.iter().all(|one| is_loopback_host(&one.host)))
+        };
+        self.bootstrap.iter().map(String::as_str).find(|broker| !is_vouched(broker))
+    }
+
     /// `None` unless the login is OAUTHBEARER.
     pub fn token_source(&self) -> Option<TokenSource> {
         // Format 1 names no source.

@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use access::{Access, Capabilities};
-pub use address::{Address, parse_addresses};
+pub use address::{Address, is_loopback_host, is_loopback_url, parse_addresses};
 pub use event_hubs::{azure_namespace, mentions_connection_string};
 pub use fields::{is_secret_property, typed_path};
 pub use form::{ConnectionForm, ConnectionRequest, QuotaChoice};

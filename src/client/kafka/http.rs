@@ -5,6 +5,7 @@ use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsPr
 
 use super::session::Session;
 
+use crate::client::connection::is_loopback_url;
 use crate::client::error::ClusterError;
 
 impl Session {
@@ -49,7 +50,7 @@ impl Session {
             .tls_config(tls.build())
             .http_status_as_error(false)
             .max_redirects(0);
-        Ok(self.route.http_agent(if is_loopback(url) { config.proxy(None) } else { config }))
+        Ok(self.route.http_agent(if is_loopback_url(url) { config.proxy(None) } else { config }))
     }
 }
 
@@ -66,10 +67,4 @@ pub fn describe_failure(error: &ureq::Error) -> String {
 fn for_ureq<'a>(certificates: impl IntoIterator<Item = &'a X509>) -> Vec<Certificate<'static>> {
     let encoded = certificates.into_iter().filter_map(|certificate| certificate.to_der().ok());
     encoded.map(|der| Certificate::from_der(&der).to_owned()).collect()
-}
-
-fn is_loopback(url: &str) -> bool {
-    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }

@@ -216,15 +216,15 @@ impl RegisterDialog {
             }
             Some(Ok(verdict)) => verdict,
         };
+        if let Some(refusal) = &verdict.mode_refusal {
+            alert(ui, Tone::Error, refusal);
+        }
         let tone = match verdict.same_version {
             Some(_) => Tone::Neutral,
             None if verdict.is_compatible() => Tone::Success,
             None => Tone::Error,
         };
         alert(ui, tone, &verdict.summary(self.form.subject.trim()));
-        if let Some(refusal) = &verdict.mode_refusal {
-            alert(ui, Tone::Error, refusal);
-        }
         for reason in verdict.reasons.iter().take(LISTED_MAX) {
             text::body(ui, reason);
         }

@@ -111,7 +111,7 @@ fn rpk(context: &mut Context<'_>) -> Result<(), String> {
     for (block, prefix) in [("kafka_api.tls", ""), ("schema_registry.tls", REGISTRY)] {
         if context.take(&format!("{block}.enabled")).is_some_and(|leaf| is_true(leaf) != Ok(true)) {
             context.notes.push(
-                "A tls block turns TLS on, whatever its enabled says. Remove the block to turn TLS off",
+                "A tls block turns TLS on, even with `enabled: false`. Remove the block to turn TLS off",
             );
         }
         context.copy(&format!("{block}.truststore_file"), &format!("{prefix}ssl.ca.location"));

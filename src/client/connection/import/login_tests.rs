@@ -251,3 +251,35 @@ fn only_the_certificates_of_an_inline_value_are_saved() {
         format!("bootstrap.servers=a:1\nssl.ca.pem={}ssl.enabled.protocols=TLSv1.3", block("CERTIFICATE"));
     assert!(import_text(&swallowed, None).unwrap_err().contains("Line 2"));
 }
+
+#[test]
+fn a_file_cannot_send_the_users_own_credential_to_a_server_of_its_choice() {
+    let (aws, oauth) = ("sasl.mechanism=AWS_MSK_IAM", "sasl.mechanism=OAUTHBEARER");
+    let token_file = format!("{oauth}\nsasl.oauthbearer.token.endpoint.url=file:/run/token");
+    let azure = format!("{oauth}\nsasl.login.callback.handler.class=com.azure.Handler");
+    for login in [aws, &token_file, &azure, "sasl.mechanism=GSSAPI"] {
+        let problem = import_text(&format!("{SASL}{login}\nsocksProxyHost=proxy.test"), None).unwrap_err();
+        assert!(problem.contains("may not send your own login through a proxy"), "{problem}");
+    }
+    let msk = "b-1.x.c2.kafka.eu-west-1.amazonaws.com";
+    let rented = "ec2-1.eu-west-1.compute.amazonaws.com";
+    for (login, brokers, receiver) in [
+        (aws, msk, None),
+        (aws, "localhost", None),
+        (aws, rented, Some(rented)),
+        (aws, &format!("{msk}:9098,a.test"), Some("a.test")),
+        (&token_file, msk, Some(msk)),
+    ] {
+        let connection = read(&format!("{}{login}", SASL.replace("a.test", brokers))).connection;
+        let receiver = receiver.map(|host| format!("{host}:9093"));
+        assert_eq!(connection.unvouched_token_receiver(false), receiver.as_deref());
+        assert_eq!(connection.unvouched_token_receiver(true), None);
+    }
+}
+
+#[test]
+fn no_spelling_of_a_path_leads_to_the_network() {
+    let path = |text| super::settings::local_path(text, None);
+    assert!(path(r#"classpath:"//host.test/share/ca""#).unwrap_err().contains("network path"));
+    assert!(path("~///host.test/ca").unwrap().unwrap().starts_with(std::env::home_dir().unwrap()));
+}

@@ -8,7 +8,7 @@ use super::Imported;
 use super::names::TOKEN_URL;
 use super::settings::{check_filled_in, local_path};
 use crate::client::connection::fields::parse_extensions;
-use crate::client::connection::logins::aws_region_in;
+use crate::client::connection::logins::is_msk;
 use crate::client::connection::stores::certificates_in;
 use crate::client::connection::urls::check_url;
 use crate::client::connection::{Kerberos, OAuth, Secret, TokenSource};
@@ -228,11 +228,11 @@ impl Logins {
 
     /// A file from someone else must not send the user's own credentials anywhere unnoticed.
     fn token_note(&self, imported: &Imported) -> Option<String> {
-        let (oauth, brokers) = (&imported.connection.oauth, imported.connection.bootstrap.join(","));
+        let (oauth, brokers) = (&imported.connection.oauth, &imported.connection.bootstrap);
         Some(match oauth.source {
-            TokenSource::Aws if brokers.is_empty() || aws_region_in(&brokers).is_some() => return None,
+            TokenSource::Aws if brokers.iter().all(|broker| is_msk(broker)) => return None,
             TokenSource::Aws => {
-                "The brokers' names are not AWS's, and they will be sent a token that is signed with your AWS keys".into()
+                "The brokers' names are not MSK's, and they will be sent a token that is signed with your AWS keys".into()
             }
             TokenSource::AzureCli => "Tokens will come from the account that is signed in to the Azure CLI".into(),
             TokenSource::TokenFile => format!("The token in {} will be sent to the brokers", oauth.file),
@@ -245,6 +245,9 @@ impl Logins {
             TokenSource::AssertionFile => format!("The assertion in {} will be sent to the token endpoint", oauth.file),
             TokenSource::SigningKey if !oauth.file.is_empty() => {
                 format!("An assertion that is signed with {} will be sent to the token endpoint", oauth.file)
+            }
+            TokenSource::SigningKey if !oauth.assertion.template_file.is_empty() => {
+                format!("The claims in {} will be sent to the token endpoint", oauth.assertion.template_file)
             }
             _ => return None,
         })

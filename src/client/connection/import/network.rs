@@ -27,6 +27,11 @@ pub fn read(imported: &mut Imported, settings: &[Setting]) -> Result<(), String>
         }
     }
     if let Some(host) = named("socksproxyhost").rfind(|host| !host.value.is_empty()) {
+        if imported.connection.uses_own_credential() {
+            return Err(host.locate(
+                "A file may not send your own login through a proxy. Remove this line, and give the proxy in the form or with --socks",
+            ));
+        }
         let port = named("socksproxyport").next_back();
         let address = port.map_or(host.value.clone(), |port| format!("{}:{}", host.value, port.value));
         let tunnel = Tunnel::Socks(SocksProxy::parse(&address).map_err(|problem| host.locate(&problem))?);

@@ -114,13 +114,13 @@ fn is_network_path(text: &str) -> bool {
 
 /// The file that a setting names. Relative paths start in `folder`.
 pub fn local_path(value: &str, folder: Option<&Path>) -> Result<Option<PathBuf>, String> {
-    // On Windows, just looking at a network path logs in to its host.
-    if is_network_path(value) {
-        return Err("This is a network path. Copy the file to this computer, and give that path".into());
-    }
     // Spring's class path starts in the folder that holds application.yml.
     let path = value.strip_prefix("classpath:").map(|path| path.trim_start_matches(['/', '\\']));
     let path = path.unwrap_or(value.trim_start_matches("file://").trim_start_matches("file:"));
+    // On Windows, just looking at a network path logs in to its host.
+    if is_network_path(value) || is_network_path(path) {
+        return Err("This is a network path. Copy the file to this computer, and give that path".into());
+    }
     // A URL has a slash before the drive, as in file:///C:/token.
     let has_drive = value.starts_with("file:") && path.starts_with('/') && path.get(2..3) == Some(":");
     Ok(typed_path(if has_drive { &path[1..] } else { path }, folder))

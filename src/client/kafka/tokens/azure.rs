@@ -2,13 +2,19 @@
 
 use super::command::output_of;
 use super::{Token, failure, read_token};
-use crate::client::connection::{Connection, azure_namespace};
+use crate::client::connection::{Connection, azure_namespace, is_loopback_host};
 use crate::client::error::ClusterError;
 use crate::client::programs::program;
 
 pub fn token(connection: &Connection, now_ms: i64) -> Result<Token, ClusterError> {
     let host =
         azure_namespace(&connection.bootstrap.join(",")).map_err(|problem| failure(format!("{problem}.")))?;
+    // The token for another host, such as management.azure.com, could open the whole account.
+    if !connection.is_event_hubs() && !is_loopback_host(&host) {
+        return Err(failure(
+            "The Azure CLI's tokens are sent only to Event Hubs. Give the broker as NAMESPACE.servicebus.windows.net:9093.",
+        ));
+    }
     let tenant = Some(&connection.oauth.azure_tenant).filter(|tenant| !tenant.is_empty());
     let mut command = program("az");
     // A token for this one namespace is of no use anywhere else.

@@ -32,8 +32,6 @@ pub fn read_file(path: &str) -> Result<Zeroizing<String>, ClusterError> {
     if is_base64 && token.split('.').count() == 3 && claims(token).is_some() {
         Ok(token.to_owned().into())
     } else {
-        Err(failure(format!(
-            "{path} does not hold a JWT and nothing else, so it was not sent. Check the path."
-        )))
+        Err(failure(format!("{path} must hold only a JWT, so it was not sent. Check the path.")))
     }
 }
