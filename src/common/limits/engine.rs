@@ -52,6 +52,7 @@ pub const REFUSAL_SHOWN_MS: i64 = 10 * 60 * 1000;
 pub const REFUSAL_CHARS_MAX: usize = 500;
 
 /// Descriptors that a sandbox asks the OS for, enough for every connection. macOS allows no more.
+#[cfg(unix)]
 pub const DESCRIPTORS_WANTED: u64 = 10_240;
 
 /// A segment up to this size is checked in well under a millisecond, so that may happen under its partition's lock.
