@@ -57,7 +57,7 @@ pub fn work(home: &Path, work: &str) -> Outcome<()> {
             window.fill("Topic, group or action", CUSTOMER);
             window.see("through the topics");
             window.press(Key::Enter);
-            "From first to last"
+            "between the first and the last hit"
         }
         "breakdown" => {
             window.command("Break down by a field");

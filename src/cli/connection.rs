@@ -56,6 +56,9 @@ pub struct Import {
     /// The brokers' addresses, if the file does not name any
     #[arg(short, long, value_name = "HOST:PORT")]
     bootstrap: Option<String>,
+    /// The region for AWS MSK IAM, if it is not in the brokers' names or the AWS profile
+    #[arg(long, value_name = "REGION")]
+    aws_region: Option<String>,
     /// Refuse every change through this connection
     #[arg(long)]
     read_only: bool,
@@ -134,10 +137,11 @@ fn list(connections: &[Connection], as_json: bool) -> Result<(), Failure> {
             given(&connection.name),
             given(&connection.bootstrap.join(",")),
             given(connection.protocol.name()),
-            given(mechanism(connection).unwrap_or_default()),
+            given(if connection.protocol.uses_sasl() { connection.login().name() } else { "" }),
             given(&connection.username),
             given(match (connection.is_read_only, connection.is_production) {
-                (true, _) => "read-only",
+                (true, true) => "read-only, production",
+                (true, false) => "read-only",
                 (false, true) => "production",
                 (false, false) => "read and write",
             }),
@@ -168,6 +172,9 @@ fn import(paths: &Paths, args: Import) -> Result<(), Failure> {
         .unwrap_or_default();
     (connection.is_read_only, connection.colour) = (args.read_only, args.colour);
     connection.is_production = args.production;
+    if let Some(region) = args.aws_region {
+        connection.oauth.aws.region = region;
+    }
     args.network.apply(connection, &mut imported.secrets)?;
     imported.notes.iter().for_each(warn);
     if !imported.dropped.is_empty() {
@@ -176,8 +183,14 @@ fn import(paths: &Paths, args: Import) -> Result<(), Failure> {
             printable(&imported.dropped.join(", "))
         ));
     }
-    if !args.dry_run {
-        store(paths, &imported)?;
+    let request = request(paths, &imported);
+    if args.dry_run {
+        request
+            .err()
+            .into_iter()
+            .for_each(|problem| warn(printable(&format!("the import would fail: {problem}"))));
+    } else {
+        store(paths, request?)?;
         remark(format_args!("Saved {}", imported.connection.name));
     }
     if !args.json {
@@ -196,16 +209,18 @@ fn ask_for_brokers() -> Result<String, Failure> {
     Ok(io::stdin().lines().next().transpose()?.unwrap_or_default())
 }
 
-/// Stores the secrets first, so that no connection is saved without them.
-fn store(paths: &Paths, imported: &Imported) -> Result<(), Failure> {
+fn request(paths: &Paths, imported: &Imported) -> Result<ConnectionRequest, Failure> {
     let (mut form, saved) = (ConnectionForm::editing(&imported.connection), saved_connections(paths)?);
     form.apply_import(imported);
     form.checked_name(&saved).map_err(|problem| {
         format!("{problem}; choose another name with --name, or remove the existing connection")
     })?;
-    let ConnectionRequest { connection, secrets } = form
-        .request(&saved)
-        .map_err(|problem| format!("{problem}; add it to the file, or import the file in the window"))?;
+    form.request(&saved)
+        .map_err(|problem| format!("{problem}; add it to the file, or import the file in the window").into())
+}
+
+/// Stores the secrets first, so that no connection is saved without them.
+fn store(paths: &Paths, ConnectionRequest { connection, secrets }: ConnectionRequest) -> Result<(), Failure> {
     let id = connection.id;
     let stored = store_secrets(&OsKeyring, id, &secrets).map_err(|error| {
         format!("{error}, so the secret cannot be stored and nothing was saved; set up or unlock a keyring, or pass the file with --config")
@@ -235,7 +250,7 @@ fn check(connection: Connection, as_json: bool) -> Result<(), Failure> {
         print_json(&steps)?;
     }
     let failed = steps.iter().find(|step| step.outcome == Outcome::Failed).map_or("", |step| &step.title);
-    let summary =
-        outcome.map_err(|error| printable(&format!("the check failed at the step {failed}: {error}")))?;
+    // The step has printed the reason.
+    let summary = outcome.map_err(|_| printable(&format!("the check failed at the step {failed}")))?;
     if as_json { Ok(()) } else { print(summary) }
 }

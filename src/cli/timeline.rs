@@ -9,8 +9,10 @@ use super::{Failure, Paths};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Gaps, Start};
 use crate::client::messages::{Query, ScanStats, Selection, format_time, refusal};
-use crate::client::timeline::{Scope, TimeCounts, Timeline, WHY_ESTIMATED};
-use crate::common::units::{count_of, format_count, parse_duration};
+use crate::client::timeline::{
+    NOTHING_ESTIMATED, Scope, TimeCounts, Timeline, WHY_ESTIMATED, describe_untimed,
+};
+use crate::common::units::{format_count, parse_duration};
 
 const BAR_WIDTH: u64 = 40;
 
@@ -61,6 +63,8 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     let limit = args.range.count().filter(|_| hits.is_none());
     let timeline = if args.exact || limit.is_some() || matches!(query.span.start, Start::Offset(_)) {
         let all = Query { span: query.span.clone(), ..Query::default() };
+        // Both readings would count the same open transactions.
+        gaps.undecided = Default::default();
         let (messages, _) = count(&cluster, &scope, &all, limit, args, &mut gaps).map_err(explain)?;
         remark_on_untimed(&messages, "message");
         scope.timeline_of(&messages, hits.as_ref())?
@@ -69,7 +73,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     };
     print(&timeline, hits.as_ref(), args.json)?;
 
-    if timeline.buckets.is_empty() {
+    if timeline.buckets.is_empty() && timeline.is_estimate {
+        remark(format!("{NOTHING_ESTIMATED} Add --exact to read them."));
+    } else if timeline.buckets.is_empty() {
         remark("There are no records with a timestamp in this range.");
     } else if timeline.is_estimate {
         remark(format!("{WHY_ESTIMATED} Add --exact to count them."));
@@ -77,10 +83,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     if let Some((hits, stats)) = hits.as_ref().zip(stats.as_ref()) {
         remark(format!("{}.", stats.summary()));
         remark_on_untimed(hits, "hit");
-        let unsearched = stats.describe_unsearched().filter(|_| !stats.may_lack_hits());
-        let hint = stats.hint.as_ref().map(ToString::to_string);
-        unsearched.iter().chain(&hint).for_each(|text| remark(printable(text)));
+        stats.remarks().iter().for_each(|text| remark(printable(text)));
     }
+    gaps.describe_undecided().into_iter().for_each(remark);
     stats.unwrap_or_default().shortfall(&gaps).map_or(Ok(()), |shortfall| Err(printable(&shortfall).into()))
 }
 
@@ -104,9 +109,7 @@ fn count(
 }
 
 fn remark_on_untimed(counts: &TimeCounts, noun: &str) {
-    if counts.untimed > 0 {
-        remark(format!("The timeline leaves out {} without a timestamp.", count_of(counts.untimed, noun)));
-    }
+    describe_untimed(counts.untimed, noun).into_iter().for_each(remark);
 }
 
 fn print(timeline: &Timeline, hits: Option<&TimeCounts>, is_json: bool) -> Result<(), Failure> {

@@ -40,9 +40,18 @@ pub fn check_connection(
     mut report: impl FnMut(Step),
 ) -> Result<String, ClusterError> {
     let access = access.inspect_err(|error| report(Step::new("Keyring", Outcome::Failed, error)))?;
-    let listing = Cluster::new(access).check(report)?;
+    let mut warnings = 0usize;
+    let listing = Cluster::new(access).check(|step| {
+        warnings += usize::from(step.outcome == Outcome::Warning);
+        report(step);
+    })?;
+    let but = if warnings > 0 {
+        format!(", but the check has {}", count_of(warnings, "warning"))
+    } else {
+        String::new()
+    };
     Ok(format!(
-        "Connected to {} with {}",
+        "Connected to {} with {}{but}",
         count_of(listing.nodes.len(), "broker"),
         count_of(listing.topics.len(), "topic")
     ))

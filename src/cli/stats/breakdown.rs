@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{JsonCount, count_cell, remark_on, time_text, value_cell};
+use super::{JsonCount, remark_on, time_text, value_cell};
 use crate::cli::Failure;
 use crate::cli::output::{or_dash, print_json, print_rows, remark};
 use crate::client::messages::Found;
@@ -95,7 +95,7 @@ fn cells(question: &Question, breakdown: &Breakdown, group: &Group) -> Vec<Strin
     if let Some(time) = group.values[0].integer().filter(|_| question.is_by_time()) {
         cells[0] = time_text(time);
     }
-    cells.extend([count_cell(group), format_share(group.count, breakdown.count)]);
+    cells.extend([group.count_text(), format_share(group.count, breakdown.count)]);
     cells.extend(question.sum.iter().flat_map(|_| figures(group, 2).map(or_dash)));
     cells
 }

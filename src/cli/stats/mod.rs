@@ -17,7 +17,7 @@ use super::{Failure, Paths};
 use crate::client::kafka::Gaps;
 use crate::client::messages::{Facet, FacetValue, Interval, ScanStats, Selection};
 use crate::client::stats::{Group, Profile, Question};
-use crate::common::units::{format_count, parse_duration};
+use crate::common::units::parse_duration;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -96,8 +96,7 @@ fn report(
     undecoded: Option<String>,
     is_stopped: bool,
 ) -> Result<(), Failure> {
-    let harmless = stats.describe_unsearched().filter(|_| !stats.may_lack_hits());
-    remark_on([gaps.describe_undecided(), harmless]);
+    remark_on(stats.remarks().into_iter().map(Some).chain([gaps.describe_undecided()]));
     let stopped = is_stopped.then(|| {
         let percent = (stats.progress.share() * 100.0).floor();
         format!("Stopped at {percent:.0}%, so the figures cover only the records that had been read.")
@@ -145,13 +144,9 @@ fn value_cell(value: &FacetValue) -> String {
     let text = value.text();
     match text.char_indices().nth(LETTERS_MAX) {
         Some((end, _)) => format!("{}…", &text[..end]),
-        None if text.is_empty() || text == "null" && !value.is_null() => format!("\"{text}\""),
+        None if text.is_empty() || value.is_ambiguous_text() => format!("\"{text}\""),
         None => text.into_owned(),
     }
-}
-
-fn count_cell(group: &Group) -> String {
-    format!("{}{}", if group.margin > 0 { "≥ " } else { "" }, format_count(group.count))
 }
 
 /// In UTC. A timestamp that no calendar holds stays a number.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{JsonCount, count_cell, remark_on, time_text, value_cell};
+use super::{JsonCount, remark_on, time_text, value_cell};
 use crate::cli::Failure;
 use crate::cli::output::{or_dash, print, print_json, print_table};
 use crate::client::stats::{Profile, format_share, size_range};
@@ -128,7 +128,7 @@ fn print_tables(profile: &Profile) -> Result<(), Failure> {
     });
     table(["header", "records", "missing"], headers)?;
     let keys =
-        profile.hot_keys.iter().map(|key| [value_cell(&key.values[0]), count_cell(key), share(key.count)]);
+        profile.hot_keys.iter().map(|key| [value_cell(&key.values[0]), key.count_text(), share(key.count)]);
     table(["hottest key", "records", "share"], keys)?;
     let partitions = profile.partitions.iter().map(|(number, (count, bytes))| {
         [number.to_string(), format_count(*count), share(*count), format_size(*bytes)]

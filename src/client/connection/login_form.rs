@@ -5,7 +5,7 @@ use super::fields::typed_path;
 use super::form::ConnectionForm;
 use super::logins::{Assertion, Kerberos, TokenSource, check_name};
 use super::secrets::Secret;
-use super::{Mechanism, OAuth};
+use super::{Connection, Mechanism, OAuth};
 
 /// A way to log in, as users know it. The clouds' logins are PLAIN or OAUTHBEARER underneath.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,14 +43,24 @@ fn absolute(typed: &str) -> String {
     typed_path(typed, None).map(|path| path.display().to_string()).unwrap_or_default()
 }
 
-impl ConnectionForm {
+impl Connection {
     pub fn login(&self) -> Login {
-        match self.token_source() {
+        self.login_with(self.token_source())
+    }
+
+    fn login_with(&self, token_source: Option<TokenSource>) -> Login {
+        match token_source {
             Some(TokenSource::Aws) => Login::AwsIam,
             Some(TokenSource::AzureCli) => Login::AzureCli,
-            _ if self.connection.uses_connection_string() => Login::AzureConnectionString,
-            _ => Login::Sasl(self.connection.mechanism),
+            _ if self.uses_connection_string() => Login::AzureConnectionString,
+            _ => Login::Sasl(self.mechanism),
         }
+    }
+}
+
+impl ConnectionForm {
+    pub fn login(&self) -> Login {
+        self.connection.login_with(self.token_source())
     }
 
     pub fn choose_login(&mut self, login: Login) {

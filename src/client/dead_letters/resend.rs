@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::growth::Growth;
 use super::letter::{DeadLetter, without_dead_letter_headers};
 use crate::client::change::{Change, Preview};
 use crate::client::error::{ClusterError, ErrorCause};
@@ -56,10 +57,15 @@ impl Letters {
                     }
                 };
                 let take_part = |part: Vec<_>, _: &ScanStats| {
-                    part.into_iter().try_for_each(|(record, letter)| take(record, letter))
+                    part.into_iter()
+                        .take_while(|_| !is_cancelled())
+                        .try_for_each(|(record, letter)| take(record, letter))
                 };
                 let (stats, gaps) = selection.scan(gather, take_part, is_cancelled)?.into_parts();
-                stats.shortfall(&gaps).map_or(Ok(()), |shortfall| Err(refusal(shortfall)))?;
+                stats
+                    .shortfall(&gaps)
+                    .filter(|_| !is_cancelled())
+                    .map_or(Ok(()), |shortfall| Err(refusal(shortfall)))?;
             }
         }
         if is_cancelled() { Err(refusal("Sending was stopped.")) } else { Ok(()) }
@@ -75,6 +81,10 @@ pub struct ResendPlan {
     target: Option<String>,
     /// By target topic.
     counts: BTreeMap<String, u64>,
+    /// By target topic.
+    growths: BTreeMap<String, Growth>,
+    /// The empty target topics that seem to have gained partitions.
+    grown: Vec<String>,
     /// Records that are not dead letters, or whose headers name no topic.
     left_out: u64,
     uncommitted: u64,
@@ -93,7 +103,7 @@ impl ResendPlan {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Self, ClusterError> {
         let (mut counts, mut senders) = (BTreeMap::<String, u64>::new(), BTreeMap::new());
-        let (mut left_out, mut uncommitted) = (0, 0);
+        let (mut left_out, mut uncommitted, mut growths) = (0, 0, BTreeMap::new());
         let check = |record: Record, letter: Option<DeadLetter>| {
             let Some(topic) = target_of(target.as_ref(), letter.as_ref()) else {
                 left_out += 1;
@@ -114,7 +124,14 @@ impl ResendPlan {
             if let Some(problem) = find_resend_problem(&record, &sender.rules) {
                 return Err(refusal(format!("{place} cannot go to {topic}: it {problem}.")));
             }
-            if record.key.is_some() && partition_for(&record, letter.as_ref(), sender)?.is_none() {
+            let growth =
+                growths.entry(topic.clone()).or_insert_with(|| Growth::new(sender.rules.partition_count));
+            if let Some((key, original)) =
+                record.key.as_ref().zip(original_partition(letter.as_ref(), sender))
+            {
+                growth.observe(key, original);
+            }
+            if record.key.is_some() && partition_for(&record, letter.as_ref(), growth, sender)?.is_none() {
                 let reason = sender.placement()?.question();
                 return Err(refusal(format!(
                     "{place} has no partition in {topic}. {reason} Export the messages, and import them with a partitioner of your choice."
@@ -126,7 +143,12 @@ impl ResendPlan {
         letters
             .visit(check, is_cancelled)
             .map_err(|error| ClusterError { message: format!("{error} No messages were sent."), ..error })?;
-        Ok(Self { source: source.to_owned(), letters, target, counts, left_out, uncommitted })
+        let has_grown = |topic: &&String| {
+            growths[*topic].partitioner().is_some()
+                && senders[*topic].placement.as_ref().is_some_and(|placement| placement.is_assumed)
+        };
+        let grown = counts.keys().filter(has_grown).cloned().collect();
+        Ok(Self { source: source.to_owned(), letters, target, counts, growths, grown, left_out, uncommitted })
     }
 
     pub fn total(&self) -> u64 {
@@ -164,6 +186,9 @@ impl ResendPlan {
             }),
         ];
         preview.warnings.extend(warnings.into_iter().flatten());
+        preview.warnings.extend(self.grown.iter().map(|topic| {
+            format!("{topic} seems to have gained partitions since these messages were written, so their keys may go to other partitions than before.")
+        }));
         preview
     }
 }
@@ -213,7 +238,7 @@ impl<'a> ResendDeadLetters<'a> {
                 return Ok(());
             }
             let origin = Origin { stream: record.partition, position: record.offset };
-            let partition = partition_for(&record, letter.as_ref(), &mut sender)?;
+            let partition = partition_for(&record, letter.as_ref(), &plan.growths[topic], &mut sender)?;
             sender.push_from(
                 origin,
                 NewRecord { partition, ..renewed(&without_dead_letter_headers(record)) },
@@ -238,22 +263,27 @@ impl<'a> ResendDeadLetters<'a> {
     }
 }
 
+fn original_partition(letter: Option<&DeadLetter>, sender: &Sender<'_>) -> Option<i32> {
+    let letter = letter.filter(|letter| letter.original_topic.as_deref() == Some(sender.topic()))?;
+    letter.original_partition.filter(|number| (*number as usize) < sender.rules.partition_count)
+}
+
 /// A key goes where the topic's newer records with that key go, which differs from the original partition if
-/// the topic has grown. The original partition decides for a record without a key, or if the topic's records
-/// do not show its partitioner.
+/// the topic has grown. The original partition decides for a record without a key, or if the partitioner is
+/// unknown.
 fn partition_for(
     record: &Record,
     letter: Option<&DeadLetter>,
+    growth: &Growth,
     sender: &mut Sender<'_>,
 ) -> Result<Option<i32>, ClusterError> {
-    let letter = letter.filter(|letter| letter.original_topic.as_deref() == Some(sender.topic()));
-    let original = letter
-        .and_then(|letter| letter.original_partition)
-        .filter(|number| (*number as usize) < sender.rules.partition_count);
+    let original = original_partition(letter, sender);
     let Some(key) = &record.key else { return Ok(original) };
     let placement = sender.placement()?;
-    let by_key = placement.partition_of(key, record.value.is_none());
-    Ok(if placement.is_assumed { original.or(by_key) } else { by_key.or(original) })
+    Ok(match original {
+        Some(original) if placement.is_assumed => Some(growth.partition_of(key, original)),
+        _ => placement.partition_of(key, record.value.is_none()).or(original),
+    })
 }
 
 impl Change for ResendDeadLetters<'_> {

@@ -214,7 +214,7 @@ impl Change for SkipMessage {
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {
         self.reset.send(cluster)?;
-        Ok(format!("Skipped for the group {}: {}", self.reset.0.group, self.what()))
+        Ok(format!("Moved the group {} past {}", self.reset.0.group, self.what()))
     }
 
     fn undo(&self) -> Undo {

@@ -22,8 +22,8 @@ pub struct Stuck {
 /// Compares each look at a group with the earlier ones, and sets [`Position::stuck`].
 #[derive(Debug, Clone, Default)]
 pub struct StuckWatch {
-    /// Replaces the time that suits each group.
-    patience: Option<Duration>,
+    /// An offset must stand still for this long, even if less would suit its group.
+    patience: Duration,
     /// The most that any look has lacked to call a standstill stuck.
     pub time_lacking: Duration,
     groups: HashMap<String, Seen>,
@@ -46,20 +46,17 @@ struct Standstill {
 }
 
 impl StuckWatch {
-    /// Marks an offset that has stood still for this long. A group with members gets at least the usual time,
-    /// since it may only be between two commits.
+    /// A group gets at least the usual time, since it may only be between two commits. That holds without
+    /// members too, because a consumer that assigns its own partitions is not a member.
     pub fn with_patience(patience: Duration) -> Self {
-        Self { patience: Some(patience), ..Self::default() }
+        Self { patience, ..Self::default() }
     }
 
     /// The group's lag must have been measured.
     pub fn observe(&mut self, group: &mut Group, now: Instant) {
         let seen = self.groups.entry(group.id.clone()).or_default();
         let usual = (commit_interval(group) * STUCK_AFTER_COMMITS).max(seen.longest_pause * 2);
-        let patience = match self.patience {
-            Some(chosen) if group.members.is_empty() => chosen,
-            chosen => usual.min(STUCK_AFTER_MAX).max(chosen.unwrap_or_default()),
-        };
+        let patience = usual.min(STUCK_AFTER_MAX).max(self.patience);
         let mut before = std::mem::take(&mut seen.standstills);
         for position in &mut group.positions {
             let key = (position.topic.clone(), position.partition);

@@ -54,7 +54,7 @@ impl Cluster {
             let Ok(security) = session.security() else { continue };
             chains.extend(security.identity.as_ref().map(|identity| {
                 let chain = [&identity.certificate].into_iter().chain(&identity.issuers).cloned().collect();
-                (name.to_owned(), "Get a new one before then", chain)
+                (name.to_owned(), "Ask its issuer for a new one", chain)
             }));
         }
         let (mut seen, mut warnings) = (Vec::new(), Vec::new());
@@ -62,8 +62,10 @@ impl Cluster {
             for (depth, certificate) in chain.into_iter().enumerate() {
                 let Some(expiry) = expiry(&certificate, Timestamp::now()) else { continue };
                 if !seen.contains(&certificate) {
-                    let subject = if depth == 0 { "The" } else { "A CA certificate in the chain of the" };
-                    warnings.push(format!("{subject} {name} {expiry}. {advice}"));
+                    warnings.push(match depth {
+                        0 => format!("The {name} {expiry}. {advice}"),
+                        _ => format!("The {name} relies on a CA certificate that {expiry}. {advice}"),
+                    });
                     seen.push(certificate);
                 }
             }

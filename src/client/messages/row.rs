@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 
 use super::property::{Literal, Property};
 use super::select::Selection;
-use crate::client::kafka::Record;
+use crate::client::kafka::{Masked, Record};
 use crate::client::payload::{
     Data, Decoder, FieldPath, Pattern, Preview, Readable, preview, with_plain_letters, with_readable_values,
 };
 use crate::common::limits::{PINNED_PAYLOAD_BYTES_MAX, PREVIEW_BYTES};
+use crate::common::units::format_size;
 
 /// A message with what the list shows of it, made off the window's thread.
 pub struct Row {
@@ -37,6 +38,8 @@ pub enum CellKind {
     Number,
     Boolean,
     Other,
+    /// The payload is too large to look into for a cell.
+    NotRead,
 }
 
 impl Cell {
@@ -116,6 +119,15 @@ impl Row {
             + shown(&self.value)
     }
 
+    /// A hidden message has only the size of the note that replaces it.
+    pub fn size_text(&self) -> String {
+        if self.record.masked == Masked::Hidden {
+            "–".to_owned()
+        } else {
+            format_size(self.record.size_bytes() as u64)
+        }
+    }
+
     /// `None` if the message lacks the property.
     pub fn cell(&self, property: &Property) -> Option<Cell> {
         let mut cells = self.cells.lock();
@@ -135,7 +147,8 @@ impl Row {
                     (Form::DecodedJson(text, readable), _) => (&**text, &readable[..]),
                     (Form::TooLarge, _) => {
                         return Some(Cell {
-                            preview: Preview::Text("…".to_owned()), kind: CellKind::Other
+                            preview: Preview::Text("…".to_owned()),
+                            kind: CellKind::NotRead,
                         });
                     }
                     _ => return None,

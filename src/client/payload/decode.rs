@@ -346,8 +346,10 @@ fn guess_text(text: &str) -> Decoded<'_> {
         Err(problem) if json::is_valid(unmarked) => {
             Decoded::unreadable(text.as_bytes(), format!("Cannot decode as JSON: {problem}"))
         }
-        Err(problem) if start.starts_with("{\"") => {
-            Decoded { problem: Some(format!("Shown as text: {problem}")), ..as_text }
+        Err(problem)
+            if start.strip_prefix('{').is_some_and(|rest| rest.trim_ascii_start().starts_with('"')) =>
+        {
+            Decoded { problem: Some(format!("Not valid JSON: {problem}")), ..as_text }
         }
         Err(_) => as_text,
     }

@@ -26,6 +26,9 @@ impl From<i64> for Number {
 }
 
 impl Number {
+    /// Past this, [`Self::shortest`] uses an exponent. Otherwise `1e999` would grow to a thousand bytes.
+    pub const PLAIN_BYTES_MAX: usize = 100;
+
     /// `None` if the text is not a number, or has too many digits on one side of the point.
     pub fn parse(text: &str) -> Option<Self> {
         const SHORT_DIGITS_MAX: usize = 38;
@@ -100,7 +103,11 @@ impl Number {
         if text.contains('.') {
             text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
         }
-        text
+        if text.len() > Self::PLAIN_BYTES_MAX {
+            self.to_long().normalized().to_scientific_notation()
+        } else {
+            text
+        }
     }
 
     /// The memory that it takes besides its own size.
@@ -147,3 +154,10 @@ impl PartialEq for Number {
 }
 
 impl Eq for Number {}
+
+#[test]
+fn a_large_exponent_is_not_written_out() {
+    let shortest = |text: &str| Number::parse(text).unwrap().shortest();
+    assert_eq!([shortest("10e998"), shortest(&format!("1{}", "0".repeat(999)))], ["1e999"; 2]);
+    assert_eq!(shortest("1.50e3"), "1500");
+}

@@ -6,7 +6,7 @@ use super::tally::{Counted, Numbers, Tally};
 use super::{Parts, Undecoded, gather};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{IsCancelled, Reading};
-use crate::client::messages::{Facet, FacetValue, Fields, Found, ScanStats, Selection};
+use crate::client::messages::{Facet, FacetValue, Fields, Found, ScanStats, Selection, refusal};
 use crate::client::payload::{FieldPath, Step};
 use crate::common::limits::{
     DECIMAL_DIGITS_MAX, DISTINCT_VALUES_BYTES_MAX, DISTINCT_VALUES_MAX, ESTIMATED_GROUPS,
@@ -93,6 +93,13 @@ impl Question {
         on_progress: impl FnMut(&Counts, &ScanStats),
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Reading<(Breakdown, ScanStats)>, ClusterError> {
+        if let Some(Facet::Field(path)) = &self.sum
+            && let Some(rule) = selection.masks.rule_on(path)
+        {
+            return Err(refusal(format!(
+                "Cannot sum {path}, because this connection masks it with the rule {rule}. Sum another field, or remove the rule."
+            )));
+        }
         let shared = self.shared_list();
         let reading = gather(
             selection,
@@ -230,6 +237,13 @@ impl Parts for Counts {
     }
 }
 
+impl Group {
+    /// `1,200`, or `≥ 1,200` for an estimate.
+    pub fn count_text(&self) -> String {
+        format!("{}{}", if self.margin > 0 { "≥ " } else { "" }, format_count(self.count))
+    }
+}
+
 impl Breakdown {
     pub fn describe_undecoded(&self) -> Option<String> {
         self.undecoded.describe("the figures are incomplete")
@@ -248,7 +262,7 @@ impl Breakdown {
             _ if self.numbers.is_none() => Some(format!("No message has a number at {sum}.")),
             0 => None,
             count => Some(format!(
-                "The sum leaves out {} of {sum}. Only numbers of up to {} digits are added.",
+                "The sum leaves out {} of {sum}, because it adds only numbers, of up to {} digits.",
                 count_of(count, "value"),
                 format_count(DECIMAL_DIGITS_MAX),
             )),

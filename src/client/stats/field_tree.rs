@@ -163,7 +163,7 @@ impl FieldTree {
     }
 
     /// Each field is followed by the fields inside it. `root` is `key` or `value`.
-    pub fn fields(&self, root: &str) -> Vec<FieldStats> {
+    pub fn fields(&self, root: &str, messages: u64) -> Vec<FieldStats> {
         let (mut fields, mut pending) = (Vec::new(), vec![(0, vec![Step::Field(root.to_owned())])]);
         while let Some((at, path)) = pending.pop().filter(|_| self.nodes[0].present > 0) {
             for (child, name) in self.children(at).into_iter().rev() {
@@ -174,7 +174,8 @@ impl FieldTree {
             let mut types =
                 Vec::from_iter(JsonType::ALL.into_iter().zip(node.types).filter(|(_, count)| *count > 0));
             types.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-            let missing = self.nodes[0].present - node.present;
+            // A field is missing only from the keys or values that exist.
+            let missing = if at == 0 { messages } else { self.nodes[0].present }.saturating_sub(node.present);
             fields.push(FieldStats { path: FieldPath(path), present: node.present, missing, types });
         }
         fields

@@ -41,7 +41,7 @@ fn gather<T: Parts>(
         Ok(())
     };
     let reading = forwards.scan(count, take, is_cancelled)?;
-    Ok(reading.map(|stats| (all, stats)))
+    Ok(reading.map(|stats| (all, ScanStats { masked_paths: selection.masks.applied_paths(), ..stats })))
 }
 
 /// Messages that could not be decoded, and the reason for the first.

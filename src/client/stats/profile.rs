@@ -234,7 +234,7 @@ impl Counts {
         let mut profile = self.plain.clone();
         selection.cursor.edges.keys().for_each(|number| profile.add_to_partition(*number, 0, 0));
         for at in [1, 0] {
-            profile.fields.extend(self.trees[at].fields(SIDES[at].name()));
+            profile.fields.extend(self.trees[at].fields(SIDES[at].name(), profile.messages));
             profile.lacks_fields |= self.trees[at].is_cut;
             let mut formats = Vec::from_iter(&self.formats[at]);
             formats.sort_by_key(|(_, count)| std::cmp::Reverse(**count));

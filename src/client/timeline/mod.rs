@@ -5,7 +5,7 @@ mod buckets;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use buckets::{Grid, TimeCounts};
+pub use buckets::{Grid, TimeCounts, describe_untimed};
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::{
@@ -19,7 +19,10 @@ use crate::common::units::{format_count, format_duration};
 use buckets::union;
 
 pub const WHY_ESTIMATED: &str = "The counts of messages are estimated from offsets. Compaction and transactions \
-    make them too high, and a message whose timestamp is out of order is counted with its neighbours.";
+    make them too high. If timestamps are out of order, a message is counted at the greatest timestamp that its \
+    partition had until then.";
+pub const NOTHING_ESTIMATED: &str =
+    "The offsets show no messages in this range, but they miss timestamps that are out of order.";
 
 /// What a timeline covers.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,7 +32,8 @@ pub struct Scope {
     pub span: Span,
     /// `None` picks a round step.
     pub step_ms: Option<i64>,
-    pub zone_offset_ms: i64,
+    /// With a step of 1 ms.
+    pub grid: Grid,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -38,6 +42,8 @@ pub struct Timeline {
     pub buckets: Vec<Bucket>,
     pub step_ms: i64,
     pub is_estimate: bool,
+    /// The messages that have no timestamp, if they were counted.
+    pub untimed: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,13 +59,13 @@ impl Scope {
             topic: topic.to_owned(),
             span: Span { start: Start::Oldest, from, ..span.clone() },
             step_ms: None,
-            zone_offset_ms: i64::from(now.offset().seconds()) * 1000,
+            grid: Grid::new(now),
         }
     }
 
     /// For counting the hits of a search.
     pub fn empty_counts(&self) -> TimeCounts {
-        TimeCounts::new(Grid { step_ms: self.step_ms.unwrap_or(1), zone_offset_ms: self.zone_offset_ms })
+        TimeCounts::new(self.grid.with_step(self.step_ms.unwrap_or(1)))
     }
 
     /// Takes a few round trips, however many records there are. The buckets also cover `hits`.
@@ -85,7 +91,7 @@ impl Scope {
         }
         Ok(index.offsets_between(&asked, step_ms / TIMELINE_TOLERANCE_DIVISOR, is_cancelled)?.map(|counts| {
             let buckets = ranges(&edges).zip(counts).map(|(times, messages)| Bucket { times, messages });
-            Timeline { buckets: buckets.collect(), step_ms, is_estimate: true }
+            Timeline { buckets: buckets.collect(), step_ms, is_estimate: true, untimed: 0 }
         }))
     }
 
@@ -101,7 +107,7 @@ impl Scope {
             TIMELINE_BUCKETS,
         )?;
         let buckets = ranges(&edges).map(|times| Bucket { messages: messages.within(&times), times });
-        Ok(Timeline { buckets: buckets.collect(), step_ms, is_estimate: false })
+        Ok(Timeline { buckets: buckets.collect(), step_ms, is_estimate: false, untimed: messages.untimed })
     }
 
     /// Reads the selection, and counts its hits by time.
@@ -159,7 +165,7 @@ impl Scope {
         let Some(times) = times.filter(|times| !times.is_empty()) else {
             return Ok((grid.step_ms, Vec::new()));
         };
-        let grid = self.step_ms.map_or(grid.fitted(&times, count), |step_ms| Grid { step_ms, ..grid });
+        let grid = self.step_ms.map_or(grid.fitted(&times, count), |step_ms| grid.with_step(step_ms));
         if grid.bucket_count(&times) > TIMELINE_BUCKETS_MAX as u128 {
             return Err(refusal(format!(
                 "Steps of {} would make more than {} rows. Choose a longer step or a shorter time range.",

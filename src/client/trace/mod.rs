@@ -26,6 +26,7 @@ use crate::common::limits::{
     TRACE_LARGE_TOPICS_AT_ONCE, TRACE_LOOKUPS_AT_ONCE, TRACE_SMALL_TOPIC_OFFSETS, TRACE_SMALL_TOPICS_AT_ONCE,
 };
 use crate::common::parallel::{Threads, map_on_threads};
+use crate::common::units::count_of;
 
 #[derive(Debug, Clone, Default)]
 pub struct Trace {
@@ -131,11 +132,18 @@ impl Trace {
     ) -> Result<(TraceReport, Vec<Source>), ClusterError> {
         let mut listing = cluster.list()?;
         self.topics.choose(&mut listing.topics).map_err(refusal)?;
+        let wanted = &self.query.span.partitions;
+        let most = listing.topics.iter().map(|topic| topic.partitions.len()).max().unwrap_or_default();
+        if let Some(number) = wanted.iter().find(|number| **number as usize >= most) {
+            return Err(refusal(format!(
+                "None of the chosen topics has a partition {number}. The largest has {}, numbered from 0.",
+                count_of(most, "partition")
+            )));
+        }
         let mut report = TraceReport { chosen_count: listing.topics.len(), ..TraceReport::default() };
         if let Some(from) = self.query.span.from {
             topics::retain_written_since(cluster, &mut listing, from);
         }
-        let wanted = &self.query.span.partitions;
         let find = |topic: &Topic| {
             let mut span = self.query.span.clone();
             span.partitions.retain(|number| (*number as usize) < topic.partitions.len());

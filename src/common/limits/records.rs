@@ -57,6 +57,8 @@ pub const SCAN_THREADS_MAX: usize = 4;
 
 /// Records gather up to this before they are sent, in batches that any usual topic takes.
 pub const SEND_BUFFER_BYTES: usize = 4 * MIB;
+/// The buffer starts this small, so that Stop takes effect soon after a mistaken Send.
+pub const SEND_FIRST_BUFFER_BYTES: usize = 32 * KIB;
 pub const SEND_BATCH_BYTES: usize = 512 * KIB;
 
 /// How long sending is retried while the cluster confirms nothing.

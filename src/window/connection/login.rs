@@ -97,7 +97,8 @@ fn kerberos_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     let keytab = required_path(ui, form.checked_keytab());
     let (principal, kerberos) = (&mut form.connection.username, &mut form.connection.kerberos);
     ui.columns_const(|[left, right]| {
-        let default = if kerberos.uses_keytab { "The first in the keytab" } else { "The one that ran kinit" };
+        let default =
+            if kerberos.uses_keytab { "The first in the keytab" } else { "Your ticket's principal" };
         Field::default().input(left, Input::new("Principal", principal).placeholder(default));
         Field::checked(kerberos.checked_service())
             .input(right, Input::new("Service name", &mut kerberos.service).placeholder("kafka"));
@@ -110,7 +111,7 @@ fn kerberos_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     }
     if !kerberos.uses_keytab {
         let input = Input::new("Ticket cache", &mut kerberos.ticket_cache);
-        Field::default().input(ui, input.placeholder("The one that klist shows"));
+        Field::default().input(ui, input.placeholder("Your default ticket cache"));
     }
     path_ui(
         ui,
@@ -127,7 +128,7 @@ fn aws_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     ui.columns_const(|[left, right]| {
         Field::checked(aws.checked_profile()).input(
             left,
-            Input::new("AWS profile", &mut aws.profile).placeholder("The environment, or default"),
+            Input::new("AWS profile", &mut aws.profile).placeholder("AWS variables, or the default profile"),
         );
         Field::checked(aws.checked_region())
             .validate_on_blur()

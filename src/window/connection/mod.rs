@@ -11,7 +11,7 @@ mod remove;
 
 use std::path::PathBuf;
 
-use egui::{Context, Event, Ui};
+use egui::{Context, Event, Key, Ui};
 use secrecy::zeroize::Zeroizing;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -51,6 +51,8 @@ enum ImportSource {
 
 pub struct ConnectionDialog {
     form: ConnectionForm,
+    /// The form as Esc may close it: as it was opened, or as it was when Esc was first pressed.
+    discardable: ConnectionForm,
     tab: Tab,
     saving: Task,
     /// The connection check, together with the settings that it tested.
@@ -70,8 +72,13 @@ pub struct ConnectionDialog {
 
 impl ConnectionDialog {
     pub fn blank() -> Self {
+        Self::of(ConnectionForm::blank())
+    }
+
+    fn of(form: ConnectionForm) -> Self {
         Self {
-            form: ConnectionForm::blank(),
+            discardable: form.clone(),
+            form,
             tab: Tab::Cluster,
             saving: Task::default(),
             check: None,
@@ -87,12 +94,13 @@ impl ConnectionDialog {
     }
 
     pub fn editing(connection: &Connection) -> Self {
-        Self { form: ConnectionForm::editing(connection), ..Self::blank() }
+        Self::of(ConnectionForm::editing(connection))
     }
 
     pub fn setting_quota(connection: &Connection) -> Self {
         let mut dialog = Self { tab: Tab::Advanced, ..Self::editing(connection) };
         dialog.form.quota = QuotaChoice::Own;
+        dialog.discardable = dialog.form.clone();
         dialog
     }
 
@@ -105,6 +113,7 @@ impl ConnectionDialog {
         let mut dialog = Self::editing(connection);
         let missing =
             dialog.form.stored.extract_if(.., |secret| secret.is_missing_in(failure, connection.id)).next();
+        dialog.discardable = dialog.form.clone();
         dialog.tab = match missing {
             None
             | Some(Secret::Password | Secret::TokenCommand | Secret::TokenUrl | Secret::SigningKeyPassword) => {
@@ -171,7 +180,7 @@ impl ConnectionDialog {
         if let Some(command) = self.token_command.get_or_insert_with(ask).value() {
             // Update the running check's copy too, so that the check still matches the form.
             let tested = self.check.as_mut().map(|(tested, ..)| tested);
-            for form in tested.into_iter().chain([&mut self.form]) {
+            for form in tested.into_iter().chain([&mut self.form, &mut self.discardable]) {
                 form.show_token_command(command.expose_secret());
             }
         }
@@ -222,10 +231,14 @@ impl ConnectionDialog {
         let (named, rest) = imported.dropped.split_at(imported.dropped.len().min(DROPPED_NAMED_MAX));
         let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
         sentences.extend((!named.is_empty()).then(|| format!("Not imported: {}{more}", named.join(", "))));
-        self.report = Some((
-            if sentences.len() > 1 { Tone::Neutral } else { Tone::Success },
-            sentences.join(". ") + ".",
-        ));
+        let tone = if imported.connection.unvouched_token_receiver(false).is_some() {
+            Tone::Warning
+        } else if sentences.len() > 1 {
+            Tone::Neutral
+        } else {
+            Tone::Success
+        };
+        self.report = Some((tone, sentences.join(". ") + "."));
         (self.tab, self.pasted) = (Tab::Cluster, Zeroizing::default());
     }
 
@@ -287,16 +300,20 @@ impl ConnectionDialog {
     }
 
     fn outcome(&self) -> Option<(Tone, String)> {
-        let failed_step = self.check.as_ref().and_then(|(_, steps, _)| {
-            steps.lock().iter().find(|step| step.outcome == Outcome::Failed).cloned()
-        });
+        let first_step = |outcome| {
+            let (_, steps, _) = self.check.as_ref()?;
+            steps.lock().iter().find(|step| step.outcome == outcome).cloned()
+        };
+        let failed_step = first_step(Outcome::Failed);
         match (self.saving.state(), self.check.as_ref().map(|(.., task)| task.state()), failed_step) {
             (TaskState::Failed(reason), ..) => Some((Tone::Error, reason)),
             (_, _, Some(step)) if self.tab == Tab::Check => {
                 Some((Tone::Error, format!("The check failed at the step {}.", step.title)))
             }
             (_, _, Some(step)) => Some((Tone::Error, format!("{}: {}", step.title, step.detail))),
-            (_, Some(TaskState::Done(summary)), _) => Some((Tone::Success, summary)),
+            (_, Some(TaskState::Done(summary)), _) => {
+                Some((first_step(Outcome::Warning).map_or(Tone::Success, |_| Tone::Warning), summary))
+            }
             _ => self.report.clone(),
         }
     }
@@ -368,17 +385,26 @@ impl Dialog for ConnectionDialog {
             )
         };
         let outcome = self.outcome().map(|(tone, message)| move |ui: &mut Ui| alert(ui, tone, &message));
+        let is_escape = ctx.input(|input| input.key_pressed(Key::Escape));
         let shown = modal.show(ctx, |ui| self.body_ui(ui, saved), outcome);
         let result = if std::mem::take(&mut self.wants_check) { DialogResult::Alternative } else { shown };
         self.check.take_if(|(tested, ..)| !tested.is_same_as(&self.form));
-        match (result, self.form.request(saved)) {
+        if result == DialogResult::Cancel && is_escape && !self.form.is_same_as(&self.discardable) {
+            (self.discardable, self.check, self.saving) = (self.form.clone(), None, Task::default());
+            self.report =
+                Some((Tone::Warning, "Press Esc again to discard what you have entered.".to_owned()));
+            return DialogResult::Pending.into();
+        }
+        // A test needs no name of its own.
+        let others: &[Connection] = if result == DialogResult::Alternative { &[] } else { saved };
+        match (result, self.form.request(others)) {
             (DialogResult::Pending | DialogResult::Cancel, _) => {}
             (_, _) if is_on_import && self.picker.is_some() => self.take_chosen_profile(),
             (_, _) if is_on_import && self.pasted.trim().is_empty() => {
                 self.source = typed_path(&self.path, None).map(ImportSource::File)
             }
             (_, _) if is_on_import => self.source = Some(ImportSource::Text(self.pasted.clone())),
-            (_, Err(_)) => self.tab = self.tab_in_error(saved),
+            (_, Err(_)) => self.tab = self.tab_in_error(others),
             (DialogResult::Submit, Ok(request)) => {
                 let task = self.saving.clone();
                 scene.update(|console| console.save_connection(request, task));

@@ -16,7 +16,9 @@ pub fn network_ui(ui: &mut Ui, form: &mut ConnectionForm) {
     ];
     let about = match form.network.route {
         RouteChoice::Direct => "This computer reaches the brokers itself",
-        _ => "For all brokers, the registry and token endpoints. Their names are looked up at the far end",
+        _ => {
+            "For all brokers, the registry and token endpoints. Their names are resolved at the other end of the tunnel"
+        }
     };
     choice_ui(ui, Field::default().hint(about), "Route", &mut form.network.route, &routes);
     let host = Field::checked(form.network.checked_tunnel()).validate_on_blur();

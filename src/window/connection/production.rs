@@ -26,7 +26,7 @@ impl Dialog for Unlock {
         let body = |ui: &mut Ui| {
             text::body(
                 ui,
-                "This connection is marked as production, so it is read-only. Unlocking allows changes from this \
+                "This connection is marked as production, and is locked now, so it is read-only. Unlocking allows changes from this \
                  window for a while. A change that is still running when the time is up will finish.",
             );
             let labels = UNLOCK_MINUTES.map(|minutes| format!("{minutes} minutes"));
@@ -72,7 +72,10 @@ pub fn lock_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let label = format!("{} min left", whole_minutes + 1);
     let button =
         header_button(ui, Icon::LockOpen, &label).small().foreground(Tone::Warning.color(ui)).show(ui);
-    if button.on_hover_text("This production connection is unlocked. Click to lock it now").clicked() {
+    if button
+        .on_hover_text(format!("This production connection is unlocked, with {label}. Click to lock it now"))
+        .clicked()
+    {
         scene.update(Console::lock);
     }
 }

@@ -54,7 +54,13 @@ impl MaskChoice {
                     if saved > 0 { "Mask more personal data" } else { "Mask personal data" },
                 );
                 if saved > 0 {
-                    text::note(ui, format!("The connection masks with {} already.", count_of(saved, "rule")));
+                    text::note(
+                        ui,
+                        format!(
+                            "Hubdeck also applies the {} of this connection.",
+                            count_of(saved, "saved rule")
+                        ),
+                    );
                 }
                 if !self.is_on && !suggestions.is_empty() {
                     let verb = if suggestions.len() == 1 { "looks" } else { "look" };

@@ -279,7 +279,7 @@ impl RulesEditor {
                 preview.example.iter().for_each(|example| example_ui(ui, example));
                 if let Some(problem) = preview.problem.as_ref().filter(|_| self.is_for_connection) {
                     let message = format!(
-                        "{problem} Such messages are hidden. To see them, limit the rules to other topics."
+                        "{problem} Such messages are hidden. To see them, leave their topic out of the rule's topics."
                     );
                     message_row(ui, Tone::Warning, &message, |_| {});
                 }

@@ -9,7 +9,7 @@ use crate::client::kafka::TransactionState;
 use crate::client::messages::{CellKind, Property, Row, format_time};
 use crate::client::payload::{Pattern, Preview};
 use crate::common::limits::{KIB, MARKED_HITS_MAX};
-use crate::common::units::{format_count, format_size};
+use crate::common::units::format_count;
 use crate::window::console::Console;
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::{Cells, Column, Tone, badge, text};
@@ -176,7 +176,7 @@ impl<'a> Layout<'a> {
                 ColumnKind::Key => preview_ui(ui, &row.key, palette(ui).strong, self.pattern),
                 ColumnKind::Pinned(property) => self.pinned_ui(ui, row, property),
                 ColumnKind::Value => self.value_ui(ui, row, is_held_back),
-                ColumnKind::Size => drop(text::note(ui, format_size(row.record.size_bytes() as u64))),
+                ColumnKind::Size => drop(text::note(ui, row.size_text())),
             });
         }
     }
@@ -200,7 +200,7 @@ impl<'a> Layout<'a> {
         let color = match cell.kind {
             CellKind::Text => palette(ui).json_string,
             CellKind::Number | CellKind::Boolean => palette(ui).json_scalar,
-            CellKind::Other => palette(ui).text,
+            CellKind::Other | CellKind::NotRead => palette(ui).text,
         };
         preview_ui(ui, &cell.preview, color, self.pattern);
     }

@@ -16,7 +16,7 @@ use super::{follow, open_messages};
 use crate::client::kafka::{Masked, Span, Topic, TransactionState};
 use crate::client::messages::{Content, Property, Query, Row, View, format_time};
 use crate::client::payload::Pattern;
-use crate::common::units::{format_count, format_size};
+use crate::common::units::format_count;
 use crate::window::console::{Level, Preference, Scene};
 use crate::window::masking::masked_reason;
 use crate::window::widgets::{
@@ -140,7 +140,7 @@ impl Inspector {
                         scene.console.now().time_zone(),
                         "%Y-%m-%d %H:%M:%S%.3f %Z",
                     );
-                    text::note(ui, format!("{time}  ·  {}", format_size(record.size_bytes() as u64)));
+                    text::note(ui, format!("{time}  ·  {}", inspected.row.size_text()));
                 });
                 self.dead_letter.ui(ui, scene, inspected);
                 versions_ui(ui, content);

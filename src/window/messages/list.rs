@@ -224,11 +224,10 @@ impl List {
                     open_resend(scene, browser, self.selected_rows(browser));
                 }
                 if Button::new("Export…").icon(Icon::Download).small().clicked(ui) {
-                    scene.open(ExportMessages::new(
-                        scene.console,
-                        &browser.topic,
-                        self.selected_rows(browser),
-                    ));
+                    scene.open(
+                        ExportMessages::new(scene.console, &browser.topic, self.selected_rows(browser))
+                            .of_selection(),
+                    );
                 }
                 let picked = browser.rows.iter().filter(|row| self.picked.contains(&row.position()));
                 let is_too_much = picked.map(|row| row.memory_bytes()).sum::<usize>() > COPY_BYTES_MAX;

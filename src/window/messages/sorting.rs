@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::browsers::Browser;
 use super::columns::ColumnKind;
-use crate::client::messages::Row;
+use crate::client::messages::{CellKind, Row};
 use crate::client::payload::Preview;
 
 #[derive(Clone, PartialEq)]
@@ -63,7 +63,9 @@ impl SortKey {
             ColumnKind::Size => Some(whole(row.record.size_bytes() as i64)),
             ColumnKind::Key => Self::of_preview(&row.key),
             ColumnKind::Value => Self::of_preview(&row.value),
-            ColumnKind::Pinned(property) => Self::of_preview(&row.cell(property)?.preview),
+            ColumnKind::Pinned(property) => {
+                Self::of_preview(&row.cell(property).filter(|cell| cell.kind != CellKind::NotRead)?.preview)
+            }
         }
     }
 
@@ -75,6 +77,10 @@ impl SortKey {
             Preview::Text(text) => match text.parse::<f64>() {
                 Ok(number) if number.is_finite() => {
                     Self::Number(number, text.parse().unwrap_or(number as i128))
+                }
+                // As text, 10:00:00Z would come after 10:00:00.5Z.
+                _ if let Ok(time) = text.parse::<jiff::Timestamp>() => {
+                    Self::Number(time.as_second() as f64, time.as_nanosecond())
                 }
                 _ => Self::Text(text.to_lowercase()),
             },
@@ -94,7 +100,19 @@ impl SortKey {
 
 #[test]
 fn numbers_sort_by_size_even_where_floats_cannot_tell_them_apart() {
-    let ordered = ["-3", "9", "9.5", "10", "9007199254740992", "9007199254740993", "apple", "Banana", "NaN"];
+    let ordered = [
+        "-3",
+        "9",
+        "9.5",
+        "10",
+        "2026-01-01T10:00:00Z",
+        "2026-01-01T10:00:00.5Z",
+        "9007199254740992",
+        "9007199254740993",
+        "apple",
+        "Banana",
+        "NaN",
+    ];
     let keys = ordered.map(|text| SortKey::of_preview(&Preview::Text(text.into())).unwrap());
     assert!(keys.windows(2).all(|pair| pair[0].compare(&pair[1]).is_lt()));
 }

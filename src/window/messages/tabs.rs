@@ -14,6 +14,7 @@ use crate::window::widgets::{
 
 const HEIGHT: f32 = 30.0;
 const CLOSE_WIDTH: f32 = 28.0;
+const NARROW_WIDTH: f32 = 110.0;
 
 pub fn tabs_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
@@ -104,8 +105,13 @@ fn tab_ui(
     let (title, padding) = (title_of(console, tab), f32::from(PAGE_PADDING));
     // If both names do not fit, show only the topic.
     let shown = if width_for(ui, &title) <= room.width() + 0.5 { &title } else { topic };
-    let galley = text::line(ui, shown, fonts::small(), room.width() + 0.5 - padding - CLOSE_WIDTH);
-    let rect = room.with_max_x(room.left() + (padding + galley.size().x + CLOSE_WIDTH).ceil());
+    // In a narrow tab the name gets the cross's room, until the pointer is over the tab.
+    let is_narrow = room.width() < NARROW_WIDTH && width_for(ui, shown) > room.width() + 0.5;
+    let has_cross = !is_narrow || ui.rect_contains_pointer(room);
+    let reserved = if has_cross { CLOSE_WIDTH } else { 4.0 };
+    let galley = text::line(ui, shown, fonts::small(), room.width() + 0.5 - padding - reserved);
+    let right = room.left() + (padding + galley.size().x + CLOSE_WIDTH).ceil();
+    let rect = if is_narrow { room } else { room.with_max_x(right) };
 
     let id = egui::Id::unique(("topic tab", key, topic));
     let whole = ui.interact(rect, id, Sense::click());
@@ -134,13 +140,10 @@ fn tab_ui(
         galley,
         if is_current { p.strong } else { p.subdued },
     );
-    paint_icon(
-        ui,
-        cross.center(),
-        Icon::X,
-        12.0,
-        if close.hovered() || close.has_focus() { p.strong } else { p.subdued },
-    );
+    if has_cross || close.has_focus() {
+        let colour = if close.hovered() || close.has_focus() { p.strong } else { p.subdued };
+        paint_icon(ui, cross.center(), Icon::X, 12.0, colour);
+    }
     if close.clicked() || whole.middle_clicked() {
         scene.run(BrowserCommand::CloseTab(*key, topic.clone()));
     } else if whole.clicked() {

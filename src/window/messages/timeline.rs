@@ -10,8 +10,8 @@ use jiff::tz::TimeZone;
 use super::browsers::{Browser, BrowserCommand};
 use crate::client::kafka::{Gaps, Span, Start};
 use crate::client::messages::{Query, format_time};
-use crate::client::timeline::{Timeline, WHY_ESTIMATED};
-use crate::common::units::{capitalized, count_of, format_count, format_duration};
+use crate::client::timeline::{NOTHING_ESTIMATED, Timeline, WHY_ESTIMATED, describe_untimed};
+use crate::common::units::{DAY_MS, capitalized, count_of, format_count, format_duration};
 use crate::window::console::Scene;
 use crate::window::theme::{PAGE_PADDING, fonts, palette};
 use crate::window::widgets::{Button, Icon, text};
@@ -19,7 +19,6 @@ use crate::window::widgets::{Button, Icon, text};
 const HEIGHT: f32 = 42.0;
 const AXIS_HEIGHT: f32 = 16.0;
 const LEGEND_WIDTH: f32 = 116.0;
-const DAY_MS: i64 = 86_400_000;
 
 #[derive(Default)]
 pub struct TimelineStrip {
@@ -67,6 +66,12 @@ impl TimelineStrip {
             Some(Ok(_)) if browser.rows[0].record.timestamp.is_none() => {
                 "These messages have no timestamps".to_owned()
             }
+            Some(Ok((timeline, gaps))) if timeline.is_estimate => {
+                text::note(&mut child(ui, area, Layout::left_to_right(Align::Center)), NOTHING_ESTIMATED);
+                let mut legend = child(ui, legend, Layout::right_to_left(Align::Center));
+                range_ui(&mut legend, scene, browser, None);
+                return accuracy_ui(&mut legend, scene, browser, timeline, gaps);
+            }
             Some(Err(failure)) => format!("The timeline cannot be shown. {failure}"),
             None if browser.failure.is_some() || browser.is_stopped => String::new(),
             _ => "Loading the timeline".to_owned(),
@@ -113,11 +118,13 @@ fn accuracy_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, timeline: 
         text::note(ui, format!("Counting {:.0}%", (progress.share() * 100.0).floor()));
         return;
     }
-    if timeline.is_estimate && Button::icon_only(Icon::Hash, "Count the timeline exactly").small().clicked(ui)
-    {
+    let label = if timeline.is_estimate { "Count the timeline exactly" } else { "Count the timeline again" };
+    if Button::icon_only(Icon::Hash, label).small().clicked(ui) {
         scene.run(BrowserCommand::CountTimeline(true));
     }
-    match gaps.describe() {
+    let untimed_hits = browser.hit_times().map_or(0, |hits| hits.untimed);
+    let untimed = describe_untimed(untimed_hits, "hit").or(describe_untimed(timeline.untimed, "message"));
+    match gaps.describe().into_iter().chain(untimed).reduce(|gaps, untimed| format!("{gaps} {untimed}")) {
         Some(gaps) => text::styled(ui, "Incomplete", fonts::small(), palette(ui).warning).on_hover_text(gaps),
         None if timeline.is_estimate => text::note(ui, "Estimate").on_hover_text(WHY_ESTIMATED),
         None => text::note(ui, "Exact counts"),
@@ -132,7 +139,7 @@ fn range_ui(ui: &mut Ui, scene: &mut Scene<'_>, browser: &Browser, timeline: Opt
         scene.run(BrowserCommand::Browse(Query { span, ..browser.query.clone() }));
     }
     if let Some(timeline) = timeline {
-        text::note(ui, format!("{} a bar", format_duration(timeline.step_ms)));
+        text::note(ui, format!("{} per bar", format_duration(timeline.step_ms)));
     }
 }
 

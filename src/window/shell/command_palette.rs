@@ -196,9 +196,7 @@ impl Dialog for CommandPalette {
             rule(ui);
             let list = egui::Frame::new().inner_margin(8).show(ui, |ui| {
                 if self.hits.iter().all(|hit| *hit == Hit::Follow) {
-                    band(ui, 6, |ui| {
-                        text::subdued(ui, "Nothing in the clusters that you have opened has that name")
-                    });
+                    band(ui, 6, |ui| text::subdued(ui, "No topic, group or action has that name"));
                 }
                 let height = (ROWS_IN_VIEW as f32 + 0.5) * ListRow::HEIGHT;
                 ScrollArea::vertical()

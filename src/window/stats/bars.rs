@@ -4,8 +4,6 @@ use egui::{Rect, Ui, vec2};
 
 use crate::client::messages::FacetValue;
 use crate::client::payload::{Number, Preview};
-use crate::client::stats::Group;
-use crate::common::units::format_count;
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::text;
 
@@ -42,10 +40,6 @@ pub fn bar_ui(ui: &mut Ui, label: &BarLabel, count: u64, most: u64) {
     ui.add_space(8.0);
     let (font, color) = if label.is_data { (fonts::mono(), p.strong) } else { (fonts::body(), p.text) };
     text::name(ui, &label.text, font, color);
-}
-
-pub fn count_text(group: &Group) -> String {
-    format!("{}{}", if group.margin > 0 { "≥ " } else { "" }, format_count(group.count))
 }
 
 /// With its whole digits grouped, as counts are.

@@ -2,7 +2,7 @@
 
 use egui::Ui;
 
-use super::bars::{BarLabel, bar_ui, count_text, number_text};
+use super::bars::{BarLabel, bar_ui, number_text};
 use super::run::{Run, Source};
 use crate::client::messages::{Condition, Facet};
 use crate::client::stats::{Breakdown, Group, Numbers, Question, format_share};
@@ -93,7 +93,7 @@ impl BreakdownTable {
             let Some(group) = group_in(row) else { return totals_ui(cells, breakdown, &totals) };
             cells.cell(|ui| bar_ui(ui, &label_of(console, facet, group), group.count, layout.most));
             cells.cell(|ui| {
-                let count = text::body(ui, count_text(group));
+                let count = text::body(ui, group.count_text());
                 if group.margin > 0 {
                     count.on_hover_text(format!(
                         "An estimate: at most {}",

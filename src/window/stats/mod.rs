@@ -168,8 +168,11 @@ impl TopicStats {
         });
         rule(ui);
         // A look at the tab must not read a whole production topic.
-        let is_small = topic.message_count().is_some_and(|count| count <= PROFILE_AT_ONCE_MESSAGES_MAX)
-            && topic.known_bytes().is_none_or(|size| size.value <= PROFILE_AT_ONCE_BYTES_MAX);
+        let is_small = topic.message_count().is_some_and(|count| {
+            // Kafka's default limit for a batch is about 1 MiB.
+            let size_bytes = topic.size_bytes().unwrap_or(count.saturating_mul(1 << 20));
+            count <= PROFILE_AT_ONCE_MESSAGES_MAX && size_bytes <= PROFILE_AT_ONCE_BYTES_MAX
+        });
         let must_start = match (self.view, &mut self.breakdown, &mut self.profile) {
             (View::Breakdown, Some(table), _) => {
                 table.ui(ui, scene, &self.source, &self.question);

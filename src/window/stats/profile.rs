@@ -2,7 +2,7 @@
 
 use egui::{CursorIcon, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
 
-use super::bars::{BarLabel, bar_ui, count_text};
+use super::bars::{BarLabel, bar_ui};
 use super::run::{Run, Source};
 use crate::client::messages::{Condition, Facet, FacetValue, Found};
 use crate::client::stats::{Profile, format_share, size_range};
@@ -71,7 +71,7 @@ fn figures_ui(ui: &mut Ui, profile: &Profile) {
         figure_ui(
             ui,
             "Distinct keys",
-            Some(profile.distinct_keys.map_or("Too many".to_owned(), format_count)),
+            Some(profile.distinct_keys.map_or("Too many to count".to_owned(), format_count)),
         );
         figure_ui(ui, "Mean size", profile.mean_size().map(format_size))
             .on_hover_text("The key, the value and the headers, without compression");
@@ -184,11 +184,14 @@ impl Cards<'_, '_> {
             if let Some(estimates) = self.profile.describe_key_estimates() {
                 text::note(ui, estimates);
                 ui.add_space(6.0);
+            } else if keys.first().is_some_and(|hottest| hottest.count == 1) {
+                text::subdued(ui, "Every key occurs once.");
+                return None;
             }
             lines_ui(ui, "keys", keys.len(), keys.len(), keys.first().map_or(0, |key| key.count), |at| {
                 let (key, label) = (&keys[at], BarLabel::of_value(&keys[at].values[0]));
                 let action = Some(format!("List the messages with the key {}", label.text));
-                Line { label, count: key.count, cells: self.count_cells(count_text(key), key.count), action }
+                Line { label, count: key.count, cells: self.count_cells(key.count_text(), key.count), action }
             })
         });
         if let Some(at) = clicked {

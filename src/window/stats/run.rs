@@ -142,8 +142,7 @@ impl<T: Send + 'static> Run<T> {
         }
         let Report { figures, stats, end } = &self.last;
         let gaps = end.as_ref().map(|(gaps, _)| gaps.clone()).unwrap_or_default();
-        let harmless = stats.describe_unsearched().filter(|_| !stats.may_lack_hits());
-        let mut warnings = Vec::from_iter(stats.shortfall(&gaps).into_iter().chain(harmless));
+        let mut warnings = Vec::from_iter(stats.shortfall(&gaps).into_iter().chain(stats.remarks()));
         warnings.extend(figures.as_ref().map(caveats).unwrap_or_default());
         let footer = egui::Panel::bottom("count progress").resizable(false).frame(egui::Frame::new());
         footer.show(ui, |ui| band(ui, 0, |ui| row(ui, 30.0, |ui| self.progress_ui(ui, warnings.is_empty()))));
@@ -182,7 +181,7 @@ impl<T: Send + 'static> Run<T> {
         };
         if self.is_running() {
             progress_bar(ui, share);
-            text::note(ui, format!("Read {counted} so far"));
+            text::note(ui, format!("Counted {counted} so far"));
             return;
         }
         let tone = if end.is_some() && has_no_warning { Tone::Success } else { Tone::Warning };
@@ -190,8 +189,8 @@ impl<T: Send + 'static> Run<T> {
         text::note(
             ui,
             match end.as_ref().map(|(_, took)| took.as_secs_f64()) {
-                Some(..0.1) => format!("Read {counted}, in under 0.1 s"),
-                Some(seconds) => format!("Read {counted}, in {seconds:.1} s"),
+                Some(..0.1) => format!("Counted {counted}, in under 0.1 s"),
+                Some(seconds) => format!("Counted {counted}, in {seconds:.1} s"),
                 None => {
                     format!("Stopped at {:.0}%: the figures cover only {counted}", (share * 100.0).floor())
                 }

@@ -85,7 +85,9 @@ pub fn progress_ui(ui: &mut Ui, scene: &mut Scene<'_>, run: &Run) {
                         report.summary()
                     )
                 }
-                Some(ms) => format!("{}. From first to last took {}", report.summary(), format_wait(ms)),
+                Some(ms) => {
+                    format!("{}. {} between the first and the last hit", report.summary(), format_wait(ms))
+                }
                 None => report.summary(),
             };
             text::note(ui, summary);

@@ -31,15 +31,17 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, run: &Run) {
     let time = |step: &Step, pattern: &str| format_time(step.moment.timestamp, now.time_zone(), pattern);
     let today = now.strftime("%F").to_string();
     let is_today = steps.first().into_iter().chain(steps.last()).all(|step| time(step, "%F") == today);
-    let (has_value, has_key) = (width >= 520.0, width >= 860.0);
-    let has_position = width >= 640.0;
+    // A narrow list has the inspector beside it, which shows the time.
+    let (has_time, has_value, has_key) = (width >= 440.0, width >= 600.0, width >= 860.0);
     let (pattern, time_width) = match (has_value, is_today) {
         (false, _) => ("%H:%M:%S", 108.0),
         (true, true) => ("%H:%M:%S%.3f", 142.0),
         (true, false) => ("%F %H:%M:%S%.3f", 224.0),
     };
+    let digits = format_count(steps.iter().map(|step| step.moment.offset).max().unwrap_or(0)).len();
+    let offset_width = (20.0 + 8.0 * digits as f32).max(60.0);
     let columns = [
-        Some(Column::fixed("Time", time_width)),
+        Some(if has_time { Column::fixed("Time", time_width) } else { Column::fixed("", 34.0) }),
         Some(Column::number("Wait", if has_value { 108.0 } else { 78.0 })),
         Some(
             if has_value {
@@ -49,8 +51,8 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, run: &Run) {
             }
             .padded(),
         ),
-        has_position.then(|| Column::number("Part.", 52.0)),
-        has_position.then(|| Column::number("Offset", 92.0)),
+        Some(Column::number("Part.", 52.0)),
+        Some(Column::number("Offset", offset_width)),
         has_key.then(|| Column::fixed("Key", 130.0).padded()),
         has_value.then(|| Column::wide("Value").padded()),
     ];
@@ -71,7 +73,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, run: &Run) {
         cells.select(selected == Some(index));
         cells.cell(|ui| {
             rail_ui(ui, colour(&moment.topic), index > 0, index + 1 < steps.len());
-            text::mono(ui, time(&steps[index], pattern));
+            has_time.then(|| text::mono(ui, time(&steps[index], pattern)))
         });
         cells.cell(|ui| wait(index).map(|ms| wait_ui(ui, ms, longest_wait)));
         cells.cell(|ui| {
@@ -81,10 +83,8 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, run: &Run) {
             }
             text::name(ui, &moment.topic, fonts::body(), p.strong);
         });
-        if has_position {
-            cells.cell(|ui| text::subdued(ui, moment.partition.to_string()));
-            cells.cell(|ui| text::subdued(ui, format_count(moment.offset)));
-        }
+        cells.cell(|ui| text::subdued(ui, moment.partition.to_string()));
+        cells.cell(|ui| text::subdued(ui, format_count(moment.offset)));
         if has_key {
             cells.cell(|ui| preview_ui(ui, &row.key, p.strong, run.pattern.as_ref()));
         }

@@ -237,3 +237,49 @@ fn in_a_topic_that_has_run_empty_a_key_returns_to_its_original_partition_also_af
     let records = sandbox.records("orders");
     assert!(records.len() == 12 && records.iter().all(|record| record["partition"] == 2), "{records:?}");
 }
+
+#[test]
+fn in_an_empty_topic_that_has_grown_a_key_goes_where_its_next_record_will() {
+    let sandbox = TestSandbox::start(&[]);
+    for topic in ["orders --partitions 2", "later --partitions 5", "dead --partitions 1"] {
+        sandbox.run(&format!("topic create {topic}"));
+    }
+    let places = |topic: &str| {
+        let place = |record: Value| (record["key"].to_string(), record["partition"].to_string());
+        std::collections::BTreeMap::from_iter(sandbox.records(topic).into_iter().map(place))
+    };
+    let keyed =
+        String::from_iter((0..12).map(|number| format!("{{\"key\": \"k{number}\", \"value\": \"v\"}}\n")));
+    sandbox.file("keyed.jsonl", &keyed);
+    for topic in ["orders", "later"] {
+        sandbox.run(&format!("produce {topic} --file keyed.jsonl"));
+    }
+    let letter = |record: Value| json!({"key": record["key"], "value": "v", "headers": connect("orders", &record["partition"].to_string(), "0")});
+    sandbox.produce("dead", sandbox.records("orders").into_iter().map(letter));
+    sandbox.run("topic empty orders --yes");
+    sandbox.run("topic grow orders --partitions 5 --yes");
+    assert!(sandbox.run("dead-letters resend dead --yes").contains("orders seems to have gained partitions"));
+    assert_eq!(places("orders"), places("later"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_stops_a_slow_resend_early() {
+    let sandbox = TestSandbox::start(&[]);
+    for topic in ["orders", "dead"] {
+        sandbox.run(&format!("topic create {topic} --partitions 1"));
+    }
+    let letter = |_| json!({"value": "v".repeat(300), "headers": connect("orders", "0", "0")});
+    sandbox.produce("dead", (0..2000).map(letter));
+    sandbox.run("fault add --latency 1s --request Produce");
+    let mut command = crate::support::process::hubdeck(sandbox.home.path());
+    let command = command.args(["dead-letters", "resend", "dead", "--yes", "-b", &sandbox.serve.bootstrap]);
+    let child =
+        command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    crate::support::wait_for("the first record", || (!sandbox.records("orders").is_empty()).then_some(()));
+    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT)
+        .unwrap();
+    let stderr = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    let arrived = sandbox.records("orders").len();
+    assert!(arrived < 1000 && stderr.contains(&format!("{arrived} of 2,000 messages were sent")), "{stderr}");
+}

@@ -137,16 +137,14 @@ fn watching_marks_only_the_partition_whose_offset_stands_still_while_its_lag_gro
     external.commit("audit", "refunds", &[0]);
     assert_eq!(sandbox.json("group describe billing --json")["stuck"], json!(null));
     std::thread::scope(|scope| {
-        let watching = scope.spawn(|| {
-            (
-                sandbox.json("group list --watch 2s --json"),
-                sandbox.try_run("group describe billing --watch 2s"),
-            )
-        });
-        while !watching.is_finished() {
+        let listing = scope.spawn(|| sandbox.json("group list --watch 2s --json"));
+        let describing = scope.spawn(|| sandbox.try_run("group describe billing --watch 2s"));
+        while !(listing.is_finished() && describing.is_finished()) {
             external.send("orders", &[(0, 0, "more")]);
+            std::thread::sleep(std::time::Duration::from_millis(200));
         }
-        let (listed, described) = watching.join().unwrap();
+        let (listed, described) = (listing.join().unwrap(), describing.join().unwrap());
+        assert!(described.stderr.contains("s more, since a running group may"), "{described:?}");
         assert_eq!(
             json!([listed[0]["name"], listed[0]["stuck"], listed[1]["stuck"]]),
             json!(["audit", false, true])

@@ -58,6 +58,7 @@ fn keys_fields_and_headers_of_all_topics_come_out_in_order_of_time() {
     }
     sandbox.fails("trace A-1 --topics orders,paymnets", "No topic matches paymnets");
     assert_eq!(sandbox.try_run("trace A-1 --topics (orders").code, Some(2));
+    sandbox.fails("trace A-1 --partition 70", "None of the chosen topics has a partition 70");
 }
 
 #[test]

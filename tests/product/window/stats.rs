@@ -130,7 +130,7 @@ fn a_count_can_be_stopped_and_run_again() {
     window.see("Stopped at 0%");
     cluster.broker.edit_fetches(|_| {});
     window.click("Count again");
-    window.see("Read 30 messages");
+    window.see("Counted 30 messages");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn the_samples_have_a_trace_id_in_three_topics_and_a_group_that_stands_at_a_bad_
     window.click("Open the message in its topic");
     window.see("Send message…");
     window.click("Trace");
-    window.see("From first to last took 20.");
+    window.see(" s between the first and the last hit");
 
     let group: Value = serde_json::from_str(&command(&home, "group list --json", "")).unwrap();
     let bad = command(&home, "browse payments --all --decode --where .value.amount|type==\"string\"", "");

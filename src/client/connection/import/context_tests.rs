@@ -2,6 +2,7 @@
 
 use super::profile_tests::{PROD, only, profiles};
 use super::*;
+use crate::client::connection::TokenSource;
 
 const KAFKACTL: &str = "contexts:
   default:
@@ -74,6 +75,20 @@ fn a_mistake_in_a_contexts_security_stops_only_that_context() {
 }
 
 #[test]
+fn the_plug_ins_for_aws_and_azure_become_the_built_in_logins() {
+    let oauth = |provider: &str| {
+        let login = format!("mechanism: oauth, tokenprovider: {provider}");
+        choose(&KAFKACTL.replace("username: alice, password: hunter2", &login), "Prod-EU")
+            .unwrap()
+            .connection
+            .oauth
+    };
+    let aws = oauth("{plugin: aws, options: {region: eu-west-1, profile: dev, debug: true}}");
+    assert_eq!((aws.source, &*aws.aws.region, &*aws.aws.profile), (TokenSource::Aws, "eu-west-1", "dev"));
+    assert_eq!(oauth("{plugin: azure}").source, TokenSource::AzureCli);
+}
+
+#[test]
 fn a_file_never_sets_a_program_to_run() {
     let provider = "mechanism: oauth, tokenprovider: {plugin: generic, options: {script: /bin/token}}";
     let text = KAFKACTL.replace("username: alice, password: hunter2", provider);
@@ -124,6 +139,7 @@ fn mirror_makers_clusters_may_have_any_alias_and_keep_their_own_logins() {
     let connector = "source.cluster.alias=old\nsource.cluster.bootstrap.servers=a:1\ntarget.cluster.alias=new\n\
                      target.cluster.bootstrap.servers=b:1\ntarget.cluster.security.protocol=SSL\ntasks.max=1";
     assert_eq!(profiles(connector), ["old: a:1 PLAINTEXT PLAIN", "new: b:1 SSL PLAIN"]);
+    assert_eq!(choose(connector, "old").unwrap().connection.name, "old");
 }
 
 #[test]

@@ -71,11 +71,7 @@ fn kafkactl(context: &mut Context<'_>) -> Result<(), String> {
         context.copy("sasl.username", "sasl.username");
         context.copy("sasl.password", "sasl.password");
         context.take("sasl.version");
-        if context.skip("sasl.tokenprovider") {
-            context
-                .notes
-                .push("The token provider was not imported, because a file may not set a program to run");
-        }
+        kafkactl_token_provider(context);
     } else {
         context.skip("sasl");
     }
@@ -102,12 +98,38 @@ fn kafkactl(context: &mut Context<'_>) -> Result<(), String> {
     context.refuse_unread(&["tls", "sasl", "schemaregistry.tls"])
 }
 
+/// Hubdeck has the logins of the plug-ins for AWS and Azure built in.
+fn kafkactl_token_provider(context: &mut Context<'_>) {
+    const OPTIONS: &str = "sasl.tokenprovider.options";
+    let plugin = context.take("sasl.tokenprovider.plugin");
+    match plugin.map(|leaf| leaf.value.trim()) {
+        Some("aws") => {
+            context.set(plugin, "sasl.login.callback.handler.class", "software.amazon.msk.auth.iam");
+            for (own, name) in [
+                ("region", "region"),
+                ("profile", "profile.name"),
+                ("role", "role.arn"),
+                ("stssessionname", "role.session.name"),
+            ] {
+                context.copy(&format!("{OPTIONS}.{own}"), &format!("jaas.options.aws.{name}"));
+            }
+        }
+        Some("azure") => context.set(plugin, "sasl.login.callback.handler.class", "azure"),
+        Some(_) => context
+            .notes
+            .push("The token provider was not imported, because a file may not set a program to run"),
+        None => {}
+    }
+    context.skip("sasl.tokenprovider");
+}
+
 fn rpk(context: &mut Context<'_>) -> Result<(), String> {
     // Even an empty `tls: {}` turns TLS on.
     let [uses_tls, uses_sasl, registry_uses_tls] =
         ["kafka_api.tls", "kafka_api.sasl", "schema_registry.tls"].map(|block| context.has_block(block));
     context.set_brokers("kafka_api.brokers", uses_tls, uses_sasl);
     context.copy("dial_timeout", CONNECT_TIMEOUT);
+    context.take("from_cloud");
     for (block, prefix) in [("kafka_api.tls", ""), ("schema_registry.tls", REGISTRY)] {
         if context.take(&format!("{block}.enabled")).is_some_and(|leaf| is_true(leaf) != Ok(true)) {
             context.notes.push(
@@ -202,9 +224,9 @@ impl<'a> Context<'a> {
         self.unread.iter().any(|(key, _)| key == block || key.starts_with(&format!("{block}.")))
     }
 
-    /// Leaves out what a block holds, and returns whether it held anything.
-    fn skip(&mut self, block: &str) -> bool {
-        self.unread.extract_if(.., |(key, _)| key.starts_with(&format!("{block}."))).count() > 0
+    /// Leaves out what a block holds.
+    fn skip(&mut self, block: &str) {
+        self.unread.retain(|(key, _)| !key.starts_with(&format!("{block}.")));
     }
 
     /// `source` is the line that a problem with the setting is blamed on.
@@ -254,7 +276,7 @@ impl<'a> Context<'a> {
             self.copy(&format!("{block}.{own}"), &format!("{prefix}ssl.{name}.location"));
         }
         if self.is_on(&format!("{block}.{insecure}"))? {
-            self.notes.push("Hubdeck checks certificates, although the settings turn that check off. You may need a CA file");
+            self.notes.push("The file turns off certificate checks, but Hubdeck always checks certificates. You may need a CA file");
         }
         Ok(())
     }

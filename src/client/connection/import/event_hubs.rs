@@ -42,7 +42,9 @@ pub fn read(text: &str) -> Result<Profiles, String> {
             ("sasl.password", whole),
         ];
         let mut imported = settings::read(&known.map(|(name, value)| Setting::new(0, name, value)), None)?;
-        imported.notes.extend(entity.map(|entity| format!("The key is only for the event hub {entity}")));
+        imported.notes.extend(
+            entity.map(|entity| format!("This key gives access only to the event hub named {entity}")),
+        );
         list.push(Profile { name, imported: Ok(imported) });
     }
     if list.is_empty() {

@@ -91,6 +91,7 @@ impl Logins {
                 self.kerberos.ticket_cache = path(value.trim_start_matches("FILE:"))?
             }
 
+            "jaas.options.aws.region" => oauth.aws.region = text()?,
             "jaas.options.aws.profile.name" => oauth.aws.profile = text()?,
             "jaas.options.aws.role.arn" => oauth.aws.role_arn = text()?,
             "jaas.options.aws.role.session.name" => oauth.aws.role_session_name = text()?,
@@ -232,7 +233,7 @@ impl Logins {
         Some(match oauth.source {
             TokenSource::Aws if brokers.iter().all(|broker| is_msk(broker)) => return None,
             TokenSource::Aws => {
-                "The brokers' names are not MSK's, and they will be sent a token that is signed with your AWS keys".into()
+                "These brokers do not have MSK addresses. Connecting sends them a token that is signed with your AWS keys".into()
             }
             TokenSource::AzureCli => "Tokens will come from the account that is signed in to the Azure CLI".into(),
             TokenSource::TokenFile => format!("The token in {} will be sent to the brokers", oauth.file),

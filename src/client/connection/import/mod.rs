@@ -48,7 +48,7 @@ use profiles::Part;
 
 #[derive(Debug, Default)]
 pub struct Imported {
-    /// It has a name only if it comes from kafkactl or rpk. If it comes from a `jaas.conf`, it has no brokers either.
+    /// It has a name only if it comes from kafkactl, rpk or MirrorMaker. If it comes from a `jaas.conf`, it has no brokers either.
     pub connection: Connection,
     pub secrets: Secrets,
     /// Whether the file itself names the protocol, which a `jaas.conf` does not.
@@ -107,6 +107,7 @@ impl Profiles {
 
     fn of(parts: Vec<Part>, folder: Option<&Path>) -> Result<Self, String> {
         let (mut list, mut aliases) = (Vec::<Profile>::new(), Vec::new());
+        let names_clusters = mirror_maker::clusters(&parts).is_some();
         for group in profiles::split(parts)? {
             let mut imported = settings::read(&group.settings, folder);
             if let Ok(imported) = &mut imported {
@@ -118,6 +119,9 @@ impl Profiles {
                 if let Some(place) = list.iter().position(is_same) {
                     aliases.push((group.name, place));
                     continue;
+                }
+                if names_clusters {
+                    imported.connection.name = group.name.replace(char::is_control, " ");
                 }
                 if group.lacks_shared_login {
                     imported

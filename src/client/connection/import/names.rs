@@ -82,6 +82,7 @@ const KNOWN: &[&[&str]] = &[
     &["sasl.kerberos.keytab", "jaas.options.key.tab"],
     &["jaas.options.use.key.tab"],
     &["jaas.options.ticket.cache"],
+    &["jaas.options.aws.region"],
     &["jaas.options.aws.profile.name"],
     &["jaas.options.aws.role.arn"],
     &["jaas.options.aws.role.session.name"],

@@ -166,7 +166,8 @@ fn read_stores(
     }
     if std::mem::take(&mut registry.tls.skips_host_check) {
         imported.notes.push(
-            "The registry's host name is checked, although the settings turn that check off".to_owned(),
+            "The file turns off the check of the registry's host name, but Hubdeck always checks it"
+                .to_owned(),
         );
     }
     let names_ca =

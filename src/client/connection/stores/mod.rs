@@ -141,7 +141,7 @@ fn load(
         Some(path) => {
             std::fs::File::open(path)
                 .and_then(|file| file.take(CA_FILE_BYTES_MAX).read_to_end(&mut bytes))
-                .map_err(|error| problem(format!("cannot be read ({}). Check its path.", error.kind())))?;
+                .map_err(|error| problem(format!("cannot be read: {error}. Check its path.")))?;
         }
     }
     match parse(&bytes, passwords).map_err(problem)? {

@@ -22,10 +22,7 @@ impl Process {
         for (role, path) in [("keytab", &settings.keytab), ("Kerberos configuration", &settings.config_file)]
         {
             if let Some(Err(error)) = (!path.is_empty()).then(|| std::fs::File::open(path)) {
-                return Err(refusal(format!(
-                    "The {role} {path} cannot be read ({}). Check its path.",
-                    error.kind()
-                )));
+                return Err(refusal(format!("The {role} {path} cannot be read: {error}. Check its path.")));
             }
         }
         Self::spawn(settings)

@@ -20,6 +20,8 @@ pub enum Facet {
     Field(FieldPath),
     /// The last header of this name, which is the one that Kafka's clients read.
     Header(Vec<u8>),
+    /// Each header of this name.
+    EachHeader(Vec<u8>),
     Partition,
     Offset,
     Timestamp,
@@ -50,7 +52,7 @@ impl Facet {
     pub fn title(&self) -> String {
         match self {
             Self::Field(path) => path.title(),
-            Self::Header(name) => String::from_utf8_lossy(name).into_owned(),
+            Self::Header(name) | Self::EachHeader(name) => String::from_utf8_lossy(name).into_owned(),
             Self::Time(_) => "time".to_owned(),
             _ => self.to_string()[1..].to_owned(),
         }
@@ -76,7 +78,9 @@ impl fmt::Display for Facet {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Field(path) => path.fmt(out),
-            Self::Header(name) => write!(out, "header {}", String::from_utf8_lossy(name)),
+            Self::Header(name) | Self::EachHeader(name) => {
+                write!(out, "header {}", String::from_utf8_lossy(name))
+            }
             Self::Partition => out.write_str(".partition"),
             Self::Offset => out.write_str(".offset"),
             Self::Timestamp => out.write_str(".timestamp"),
@@ -157,7 +161,12 @@ impl Condition {
             }
             (_, Literal::Bytes(bytes)) => value = Found::Bytes(bytes).value(),
         }
-        Self { facet: property.into(), value }
+        // As in the jq filter, since the user may have pointed at any header of a repeated name.
+        let facet = match property.into() {
+            Facet::Header(name) => Facet::EachHeader(name),
+            facet => facet,
+        };
+        Self { facet, value }
     }
 
     /// Fails with the reason if the message cannot be decoded.

@@ -29,8 +29,9 @@ impl FacetValue {
         self.0.parse().ok()
     }
 
+    /// Also reads digits in a string, because keys and headers have no types.
     pub fn number(&self) -> Option<Number> {
-        Number::parse(&self.0)
+        Number::parse(&self.text())
     }
 
     /// A string's text, and otherwise the spelling.
@@ -38,14 +39,18 @@ impl FacetValue {
         if self.0.starts_with('"') { unquoted(&self.0) } else { self.0.as_str().into() }
     }
 
-    /// One short line. Text that would pass for another value keeps its quotes.
-    pub fn preview(&self) -> Preview {
+    /// Whether it is text that would pass for another value without its quotes.
+    pub fn is_ambiguous_text(&self) -> bool {
         let text = self.text();
-        let is_ambiguous = matches!(&*text, "null" | "true" | "false") || text.trim() != text;
+        self.0.starts_with('"') && (matches!(&*text, "null" | "true" | "false") || text.trim() != text)
+    }
+
+    /// One short line.
+    pub fn preview(&self) -> Preview {
         match self.json() {
             Ok("null") => Preview::Null,
-            Ok(json) if is_ambiguous => preview(&Data::Text(json.into())),
-            Ok(_) => preview(&Data::Text(text)),
+            Ok(json) if self.is_ambiguous_text() => preview(&Data::Text(json.into())),
+            Ok(_) => preview(&Data::Text(self.text())),
             Err(bytes) => preview(&Data::Bytes(&bytes)),
         }
     }
@@ -102,7 +107,9 @@ fn push_json(out: &mut String, json: &str) {
             }
             out.push('}');
         }
-        _ if json.bytes().all(|byte| byte.is_ascii_digit()) => out.push_str(json),
+        _ if json.len() <= Number::PLAIN_BYTES_MAX && json.bytes().all(|byte| byte.is_ascii_digit()) => {
+            out.push_str(json)
+        }
         _ => out.push_str(Number::parse(json).map(|number| number.shortest()).as_deref().unwrap_or(json)),
     }
 }

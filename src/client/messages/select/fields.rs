@@ -51,6 +51,12 @@ impl<'a, 'r> Fields<'a, 'r> {
                 let header = record.headers().filter(|(known, _)| known == name).last();
                 read_header(header.and_then(|(_, value)| value), take);
             }
+            Facet::EachHeader(name) => {
+                record
+                    .headers()
+                    .filter(|(known, _)| known == name)
+                    .for_each(|(_, value)| read_header(value, take));
+            }
             Facet::Partition => take(Found::Integer(record.partition.into())),
             Facet::Offset => take(Found::Integer(record.offset)),
             Facet::Timestamp => take(record.timestamp.map_or(Found::Null, Found::Integer)),

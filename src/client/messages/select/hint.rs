@@ -81,7 +81,7 @@ impl fmt::Display for Hint {
         let typed = path(&[&self.name]);
         let typed = if typed.starts_with('.') { typed } else { format!(".{typed}") };
         match &self.meant {
-            Some(meant) => write!(out, "A message has no {typed}, but {meant} exists."),
+            Some(meant) => write!(out, "There is no {typed}. Did you mean {meant}?"),
             None => write!(
                 out,
                 "A message has no {typed}. Paths begin with .value, .key, .headers, .partition, .offset or .timestamp."

@@ -10,7 +10,7 @@ use crate::client::connection::{MaskMethod, MaskRule};
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Cursor, IsCancelled, Progress, Record, RecordMask};
 use crate::client::masking::{MaskPath, Masker, Masking, Part, format_for_rule};
-use crate::client::payload::{Decoder, Format, Side};
+use crate::client::payload::{Decoder, FieldPath, Format, Side};
 use crate::common::limits::MASK_SAMPLE_RECORDS;
 use crate::common::units::count_of;
 
@@ -106,6 +106,20 @@ impl Masks {
 
     pub fn of_hits(&self) -> Option<&Masker> {
         self.of_hits.as_deref()
+    }
+
+    /// The path of a saved rule that masks this field.
+    pub fn rule_on(&self, field: &FieldPath) -> Option<&str> {
+        let widened = |path: &str| path.parse().ok().map(MaskPath::for_every_item);
+        let field = widened(&field.to_string())?;
+        let mut paths = self.saved()?.matches().map(|(rule, _)| rule.path.as_str());
+        paths.find(|path| widened(path).is_some_and(|path| path.covers(&field)))
+    }
+
+    /// The paths of the saved rules that have masked something so far.
+    pub fn applied_paths(&self) -> Vec<String> {
+        let matches = self.saved().into_iter().flat_map(Masker::matches);
+        matches.filter(|(_, has_matched)| *has_matched).map(|(rule, _)| rule.path.clone()).collect()
     }
 
     /// How the keys that were read so far have been masked.

@@ -23,6 +23,8 @@ pub struct ScanStats {
     /// Hits of which a part is hidden, because it could not be masked.
     pub hidden: u64,
     pub why_hidden: Option<String>,
+    /// Set only for figures: the paths whose masked values were counted.
+    pub masked_paths: Vec<String>,
 }
 
 impl ScanStats {
@@ -81,6 +83,16 @@ impl ScanStats {
             format!("The expression failed on {count}. The first error was: {reason}.")
         });
         undecoded.into_iter().chain(failed).reduce(|first, second| format!("{first} {second}"))
+    }
+
+    /// What the user should know about a result, although nothing is missing from it.
+    pub fn remarks(&self) -> Vec<String> {
+        let failures = self.describe_unsearched().filter(|_| !self.may_lack_hits());
+        let masked = (!self.masked_paths.is_empty()).then(|| {
+            let paths = self.masked_paths.join(", ");
+            format!("This connection masks {paths}, so figures about those describe the masked values.")
+        });
+        failures.into_iter().chain(self.hint.as_ref().map(Hint::to_string)).chain(masked).collect()
     }
 
     /// Why the result is incomplete, if it is.

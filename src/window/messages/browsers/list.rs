@@ -261,6 +261,8 @@ impl Browser {
             let gone = (count - self.rows.len()) as u64;
             if let Some(scan) = &mut self.scan {
                 scan.stats.hits = scan.stats.hits.saturating_sub(gone);
+                // The timeline cannot tell which of its hits are gone.
+                scan.times = None;
             }
         }
         for cursor in self.source.iter_mut().flat_map(|source| [&mut source.above, &mut source.below]) {

@@ -126,7 +126,7 @@ impl Browsers {
         let is_ready = browser.scan.as_ref().is_none_or(|scan| scan.is_finished);
         let Some(source) = browser.source.as_ref().filter(|_| is_ready) else { return };
         let (id, selection, from) = (browser.id, source.selection.clone(), source.above.clone());
-        let grid = browser.hit_times().map(|times| times.grid);
+        let grid = browser.hit_times().map(|times| times.grid.clone());
         browser.tail_job = Some(console.jobs.start(move |reporter| {
             if let Err(error) = follow(id, &selection, &from, grid, reporter) {
                 report_to(reporter, id, |browser| {
@@ -151,7 +151,7 @@ fn follow(
         let rows: Vec<Arc<Row>> = records.into_iter().map(|record| Row::new(record, selection)).collect();
         // The stops say which rows have been delivered, so the window must get both at once.
         let mut arrivals = shared.lock();
-        if let Some(grid) = grid {
+        if let Some(grid) = grid.clone() {
             let times = Vec::from_iter(rows.iter().map(|row| row.record.timestamp));
             arrivals.times.get_or_insert_with(|| TimeCounts::new(grid)).add(&times);
         }

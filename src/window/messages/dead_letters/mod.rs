@@ -10,6 +10,7 @@ pub use resend::open_resend;
 use super::inspector::{Inspected, send_again_ui};
 use super::{open_breakdown, open_messages};
 use crate::client::dead_letters::{DeadLetter, StackTrace, short_class_name};
+use crate::client::kafka::Masked;
 use crate::client::messages::{Formats, Property};
 use crate::window::console::{Answer, Console, Scene};
 use crate::window::theme::{RADIUS, fonts, palette};
@@ -47,7 +48,7 @@ impl DeadLetterCard {
         Frame::new().fill(p.tint(p.error)).corner_radius(RADIUS).inner_margin(10).show(ui, |ui| {
             ui.set_width(ui.available_width());
             ui.spacing_mut().item_spacing = egui::vec2(6.0, 4.0);
-            cause_ui(ui, letter, stack_trace);
+            cause_ui(ui, letter, stack_trace, inspected.row.record.masked != Masked::No);
             original_ui(ui, scene, letter, &mut self.original);
             ui.horizontal_wrapped(|ui| {
                 if letter.origin().is_some() && Button::new("Open the original").small().clicked(ui) {
@@ -59,7 +60,7 @@ impl DeadLetterCard {
     }
 }
 
-fn cause_ui(ui: &mut Ui, letter: &DeadLetter, stack_trace: &StackTrace) {
+fn cause_ui(ui: &mut Ui, letter: &DeadLetter, stack_trace: &StackTrace, is_masked: bool) {
     let p = palette(ui);
     row(ui, 18.0, |ui| {
         icon(ui, Icon::MailX, p.error);
@@ -69,7 +70,11 @@ fn cause_ui(ui: &mut Ui, letter: &DeadLetter, stack_trace: &StackTrace) {
         }
     });
     if let Some(message) = letter.own_message(stack_trace) {
-        text::body(ui, shortened(message));
+        let is_hidden = is_masked && message.chars().all(|letter| letter == '*');
+        text::body(
+            ui,
+            if is_hidden { "Masking hides the error's text.".to_owned() } else { shortened(message) },
+        );
     }
     if let Some(root) = stack_trace.root_cause().filter(|root| Some(&root.class) != letter.cause.as_ref()) {
         let colon = if root.message.is_empty() { "" } else { ": " };

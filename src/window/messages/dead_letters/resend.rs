@@ -189,7 +189,12 @@ impl Dialog for SendBack {
                 Some(Some(Err(failure))) => alert(ui, Tone::Error, &failure.message),
             }
             if let Some(sending) = self.sending.as_ref().filter(|_| is_working) {
-                progress_bar(ui, sending.lock().progress.share());
+                let Sending { progress, must_stop, .. } = *sending.lock();
+                row(ui, 20.0, |ui| {
+                    progress_bar(ui, progress.share());
+                    let stopping = if must_stop { ". Stopping after those that are under way" } else { "" };
+                    text::body(ui, format!("Sent {}{stopping}", count_of(progress.done, "message")));
+                });
             }
         });
         match (result, plan, self.sending.clone()) {

@@ -66,7 +66,9 @@ impl Dialog for Resend {
             })
             .count();
         let result = run_form(ctx, modal, &self.task, |ui| {
-            masked.into_iter().for_each(|reason| alert(ui, Tone::Error, reason));
+            if let Some(reason) = masked {
+                return alert(ui, Tone::Error, reason);
+            }
             target_ui(ui, console, &mut self.target);
             text::subdued(
                 ui,

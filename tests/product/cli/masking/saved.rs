@@ -48,6 +48,8 @@ fn the_suggested_rules_once_saved_hold_for_every_command_and_format() {
         ("trace gold --topics customers", "masked.example"),
         ("stats customers", "email"),
         ("stats customers --by .value.email", "masked.example"),
+        ("stats customers --by .key", "describe the masked values"),
+        ("stats customers --sum .value.address.zip", "masks it with the rule .value.address"),
         ("stats customers --by-header user", "masked.example"),
         ("schema check customers-value --file new.json --topic customers", "tried on masked messages"),
     ] {

@@ -28,6 +28,17 @@ impl egui::DroppedFile for Dropped {
 }
 
 #[test]
+fn one_escape_does_not_discard_a_changed_form() {
+    let window = &mut ProxiedWindow::new(|_| {}).window;
+    window.command("Edit connection");
+    window.click("Read-only");
+    window.press(Key::Escape);
+    window.see("Press Esc again");
+    window.press(Key::Escape);
+    window.see_no("Press Esc again");
+}
+
+#[test]
 fn a_read_only_connection_sends_no_write_not_even_as_a_probe_and_still_filters() {
     let setup = &mut ProxiedWindow::new(|external| {
         external.create("orders", 1, &[]);

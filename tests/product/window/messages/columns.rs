@@ -133,11 +133,30 @@ fn a_filter_narrows_a_plain_search_and_does_not_replace_it() {
 }
 
 #[test]
+fn a_filter_by_a_repeated_header_matches_any_of_its_values_also_beside_a_plain_search() {
+    let home = tempdir().unwrap();
+    let mut browser = open_browser(&home);
+    browser.create("orders", "1", &[]);
+    let order = |(number, hops): (usize, &[&str])| {
+        let headers = Vec::from_iter(hops.iter().map(|hop| json!({"name": "hop", "value": hop})));
+        json!({"key": format!("value-{number}"), "value": "PAID", "headers": headers})
+    };
+    browser.produce("orders", [&["a"][..], &["a", "b"], &["b"]].into_iter().enumerate().map(order));
+    browser.open("orders");
+    let mut window = browser.window;
+    search(&mut window, "Plain", "PAID");
+    window.see("3 hits in 3 messages");
+    window.click("value-0");
+    window.choose("Actions for the header hop", "Filter by this value");
+    window.see("2 hits in 3 messages");
+}
+
+#[test]
 fn a_path_that_lacks_the_value_is_corrected_with_a_click() {
     let home = tempdir().unwrap();
     let mut window = with_orders(&home);
     search(&mut window, "jq", r#".status == "FAILED""#);
-    window.see("A message has no .status, but .value.status exists.");
+    window.see("There is no .status. Did you mean .value.status?");
     window.click("Correct the search");
     window.see("2 hits in 4 messages");
     window.see_no("Correct the search");

@@ -22,7 +22,7 @@ fn dragging_over_bars_lists_their_time_range_and_a_search_shows_its_hits() {
     // Records are a second apart, so each of the 40 bars has five.
     let (mut window, _) = open_topic_with(home.path(), 200);
     let bars = chart(&mut window, "Timeline of about 200 messages");
-    window.see_row(&["Estimate", "5 s a bar"]);
+    window.see_row(&["Estimate", "5 s per bar"]);
 
     let [start, end] = [12, 10].map(|index| middle_of_bar(bars, index, 40));
     window.0.hover_at(start);
@@ -67,4 +67,24 @@ fn hits_that_live_skips_in_a_flood_are_in_the_bars() {
     // The window draws no frame while they are sent.
     program.send("orders", records(10..40_000));
     window.see("Timeline of 40,000 hits among");
+}
+
+#[test]
+fn a_range_that_the_offsets_do_not_show_can_be_counted_and_the_count_stays() {
+    let home = tempdir().unwrap();
+    let (mut window, program) = open_topic_with(home.path(), 0);
+    program.send("orders", records(100..110).chain(records(0..5)));
+    window.see("Timeline of about 15 messages");
+    window.click("Count the timeline exactly");
+    let bars = chart(&mut window, "Timeline of 15 messages");
+    program.send("orders", records(110..111));
+    window.see("value-110");
+    window.see("Exact counts");
+
+    let first = pos2(bars.left() + 2.0, bars.top() + 10.0);
+    window.0.drag_at(first);
+    window.0.drop_at(first);
+    window.see("The offsets show no messages in this range");
+    window.click("Count the timeline exactly");
+    window.see("Timeline of 5 messages");
 }

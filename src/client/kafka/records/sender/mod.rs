@@ -25,7 +25,7 @@ use crate::client::kafka::configs::Resource;
 use crate::client::kafka::listing::Listing;
 use crate::client::kafka::producer_choice::{Fallback, ProducerChoice};
 use crate::common::clock::{Clock, SystemClock};
-use crate::common::limits::{SEND_BATCH_BYTES, SEND_BUFFER_BYTES};
+use crate::common::limits::{SEND_BATCH_BYTES, SEND_BUFFER_BYTES, SEND_FIRST_BUFFER_BYTES};
 use crate::common::wire::batch::HEADER_BYTES;
 
 const PERMISSION: &str = "the Write permission on the topic";
@@ -59,6 +59,8 @@ pub struct Sender<'a> {
     /// Records stay here until the cluster has confirmed them.
     waiting: BTreeMap<i32, VecDeque<Queued>>,
     waiting_bytes: usize,
+    /// Doubles with each flush. A flush cannot be stopped, so a user who stops early must find little under way.
+    buffer_bytes: usize,
     batch_bytes: usize,
     idempotence: direct::Idempotence,
     /// The connection's choice. See [`Self::fallback`] for the exceptions.
@@ -99,6 +101,7 @@ impl Cluster {
             cluster: self,
             waiting: BTreeMap::new(),
             waiting_bytes: 0,
+            buffer_bytes: SEND_FIRST_BUFFER_BYTES,
             batch_bytes: rules.record_bytes_max.map_or(SEND_BATCH_BYTES, |max| max.min(SEND_BATCH_BYTES)),
             idempotence: direct::Idempotence::new(!config("message.format.version").is_some_and(is_old)),
             producer_choice: self.session.producer_choice()?,
@@ -117,7 +120,7 @@ impl Cluster {
     /// Returns once the cluster has confirmed every record, with the partition and offset of the last
     /// confirmation.
     pub fn send(&self, topic: &str, records: &[NewRecord]) -> Result<Option<Delivery>, ClusterError> {
-        let mut sender = self.sender(topic)?;
+        let mut sender = Sender { buffer_bytes: SEND_BUFFER_BYTES, ..self.sender(topic)? };
         records.iter().try_for_each(|record| sender.push(record.clone()))?;
         sender.flush()?;
         Ok(sender.last)
@@ -169,7 +172,7 @@ impl Sender<'_> {
         queued.record.timestamp.get_or_insert_with(|| SystemClock.now_ms());
         self.waiting_bytes += queued.record.size_bytes() + RECORD_OVERHEAD;
         self.waiting.entry(partition).or_default().push_back(queued);
-        if self.waiting_bytes >= SEND_BUFFER_BYTES { self.flush() } else { Ok(()) }
+        if self.waiting_bytes >= self.buffer_bytes { self.flush() } else { Ok(()) }
     }
 
     /// Returns once the cluster has confirmed every record, or has failed for good.
@@ -189,6 +192,7 @@ impl Sender<'_> {
             }
         }
         self.waiting_bytes = 0;
+        self.buffer_bytes = (2 * self.buffer_bytes).min(SEND_BUFFER_BYTES);
         self.keyless_partition = (self.keyless_partition + 1) % self.rules.partition_count as i32;
         Ok(())
     }

@@ -25,7 +25,7 @@ pub fn token(connection: &Connection, now_ms: i64) -> Result<Token, ClusterError
         profile.get("region").map(str::to_owned),
     ];
     let region = regions.into_iter().flatten().find(|region| is_aws_region(region)).ok_or_else(|| {
-        failure("The AWS region is not in the brokers' names or in the profile. Enter it in the connection's settings, or set AWS_REGION.")
+        failure("The AWS region is not in the brokers' names or in the profile. Enter it in the connection's form, import with --aws-region, or set AWS_REGION.")
     })?;
     let (keys, source) = keys::find(login, &profile, &region)?;
     let value = signature::sign(&keys, &region, Timestamp::now())
