@@ -3,7 +3,7 @@
 # Sourced by `run`, which provides KAFKA_LIBS (the jars) and INTEROP (this folder).
 
 # shellcheck source=tests/interop/release.sh
-source "$INTEROP/release.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/release.sh"
 
 free_ports() {
   python3 - "$1" <<'PYTHON'
