@@ -31,6 +31,23 @@ impl Number {
 
     /// `None` if the text is not a number, or has too many digits on one side of the point.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::parse_small(text.as_bytes()).or_else(|| Self::parse_any(text))
+    }
+
+    /// The usual amount, which has no sign or exponent, in one pass.
+    fn parse_small(text: &[u8]) -> Option<Self> {
+        let (mut size, mut scale) = (0u64, None);
+        for (at, byte) in text.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' if at < 19 => size = size * 10 + u64::from(byte - b'0'),
+                b'.' if scale.is_none() && at > 0 && at + 1 < text.len() => scale = Some(text.len() - at - 1),
+                _ => return None,
+            }
+        }
+        (!text.is_empty()).then(|| Self(Digits::Short(size.into(), scale.unwrap_or(0) as u32)))
+    }
+
+    fn parse_any(text: &str) -> Option<Self> {
         const SHORT_DIGITS_MAX: usize = 38;
         let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
         let unsigned = text.strip_prefix('-').unwrap_or(text);
@@ -68,18 +85,21 @@ impl Number {
     }
 
     /// The digits of both with the same number of decimal places, if they fit.
+    #[inline]
     fn aligned(&self, other: &Self) -> Option<(i128, i128, u32)> {
         let (&Digits::Short(left, left_scale), &Digits::Short(right, right_scale)) = (&self.0, &other.0)
         else {
             return None;
         };
+        if left_scale == right_scale {
+            return Some((left, right, left_scale));
+        }
         let scale = left_scale.max(right_scale);
-        let widen = |digits: i128, own: u32| {
-            if own == scale { Some(digits) } else { digits.checked_mul(10i128.checked_pow(scale - own)?) }
-        };
+        let widen = |digits: i128, own: u32| digits.checked_mul(10i128.checked_pow(scale - own)?);
         Some((widen(left, left_scale)?, widen(right, right_scale)?, scale))
     }
 
+    #[inline]
     pub fn add(&mut self, other: &Self) {
         let short = self
             .aligned(other)
@@ -160,4 +180,15 @@ fn a_large_exponent_is_not_written_out() {
     let shortest = |text: &str| Number::parse(text).unwrap().shortest();
     assert_eq!([shortest("10e998"), shortest(&format!("1{}", "0".repeat(999)))], ["1e999"; 2]);
     assert_eq!(shortest("1.50e3"), "1500");
+}
+
+#[test]
+fn the_quick_way_to_parse_agrees_with_the_general_one() {
+    for text in
+        ["", ".", "0", "007", "1.", ".5", "1.50", "1.2.3", "9999999999999999999", "99999999999999999999"]
+    {
+        let [quick, general] =
+            [Number::parse(text), Number::parse_any(text)].map(|it| it.map(|it| it.to_string()));
+        assert_eq!(quick, general, "{text}");
+    }
 }

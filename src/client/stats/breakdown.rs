@@ -54,9 +54,10 @@ pub struct Breakdown {
 pub struct Counts {
     tally: Tally,
     messages: u64,
-    total: Counted,
+    count: u64,
+    /// A number is added once, however many groups it was added to.
+    total: Addends,
     undecoded: Undecoded,
-    not_numbers: u64,
     /// The spellings of the current group's values, a line each. It is kept to spare allocations.
     name: String,
 }
@@ -74,6 +75,15 @@ impl Addends {
             (None, _) => self.not_numbers += u64::from(!found.is_null()),
             (Some(more), Some(numbers)) => numbers.merge(&more),
             (first, numbers) => *numbers = first,
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.not_numbers += other.not_numbers;
+        match (&mut self.numbers, &other.numbers) {
+            (Some(numbers), Some(more)) => numbers.merge(more),
+            (numbers @ None, first) => numbers.clone_from(first),
+            (_, None) => {}
         }
     }
 }
@@ -149,7 +159,7 @@ impl Counts {
                 let mut addends = Addends::default();
                 item.descend(sum, &mut |found| addends.add(found));
                 item.descend(by, &mut |found| self.add(found, &addends));
-                self.add_to_total(&addends);
+                self.total.merge(&addends);
             });
         }
         let mut addends = Addends::default();
@@ -160,22 +170,16 @@ impl Counts {
             Some(facet) => fields.read(facet, &mut |found| self.add(found, &addends))?,
             None => self.add(Found::Null, &addends),
         }
-        self.add_to_total(&addends);
+        self.total.merge(&addends);
         Ok(())
     }
 
     fn add(&mut self, found: Found<'_>, addends: &Addends) {
         let length = self.name.len();
         found.push_value(&mut self.name);
-        self.tally.add(&self.name, addends.numbers.as_ref(), || found.readable());
+        self.tally.add(&self.name, addends.numbers.as_ref(), found.readable());
         self.name.truncate(length);
-        self.total.count += 1;
-    }
-
-    /// A number is added once, however many groups it was added to.
-    fn add_to_total(&mut self, addends: &Addends) {
-        self.total.add(0, addends.numbers.as_ref());
-        self.not_numbers += addends.not_numbers;
+        self.count += 1;
     }
 
     /// With only the `groups_max` most frequent groups.
@@ -188,10 +192,10 @@ impl Counts {
         Breakdown {
             groups,
             messages: self.messages,
-            count: self.total.count,
-            numbers: self.total.numbers.clone(),
+            count: self.count,
+            numbers: self.total.numbers.clone().map(Arc::new),
             undecoded: self.undecoded.clone(),
-            not_numbers: self.not_numbers,
+            not_numbers: self.total.not_numbers,
             group_count: self.tally.len(),
             floor: self.tally.floor,
         }
@@ -231,9 +235,9 @@ impl Parts for Counts {
     fn merge(&mut self, part: Self) {
         self.tally.merge(part.tally);
         self.messages += part.messages;
-        self.total.add(part.total.count, part.total.numbers.as_deref());
+        self.count += part.count;
+        self.total.merge(&part.total);
         self.undecoded.merge(part.undecoded);
-        self.not_numbers += part.not_numbers;
     }
 }
 

@@ -222,7 +222,7 @@ impl Counts {
         if SIDES[side] == Side::Key {
             let mut spelling = String::new();
             found.push_value(&mut spelling);
-            self.keys.add(&spelling, None, || None);
+            self.keys.add(&spelling, None, None);
         }
         let label = if decoded.label.is_empty() { "Empty".into() } else { decoded.label };
         *self.formats[side].entry((label, decoded.schema_id)).or_default() += 1;

@@ -67,8 +67,19 @@ impl Counted {
     }
 }
 
+/// A value that waits in [`Tally::queued`].
+struct Queued {
+    /// In [`Tally::queued_text`].
+    end: usize,
+    numbers: Option<Numbers>,
+    readable: Option<String>,
+}
+
 #[derive(Default)]
 pub(super) struct Tally {
+    /// A part only lists its values. If most are distinct, a table of its own would double the work.
+    queued: Vec<Queued>,
+    queued_text: String,
     values: HashMap<Box<str>, Counted>,
     size_bytes: usize,
     /// No value that is missing from the table occurs more often than this. It is 0 while the table is exact.
@@ -80,14 +91,33 @@ impl Tally {
         self.values.len()
     }
 
-    pub fn add(&mut self, value: &str, numbers: Option<&Numbers>, readable: impl FnOnce() -> Option<String>) {
+    /// The value counts once this tally has been merged into another.
+    pub fn add(&mut self, value: &str, numbers: Option<&Numbers>, readable: Option<String>) {
+        const QUEUED_MAX: usize = 8192;
+        const QUEUED_BYTES_MAX: usize = 1 << 20;
+        self.queued_text.push_str(value);
+        self.queued.push(Queued { end: self.queued_text.len(), numbers: numbers.cloned(), readable });
+        if self.queued.len() >= QUEUED_MAX || self.queued_text.len() >= QUEUED_BYTES_MAX {
+            let (queued, text) = (std::mem::take(&mut self.queued), std::mem::take(&mut self.queued_text));
+            self.count_all(queued, &text);
+        }
+    }
+
+    fn count_all(&mut self, queued: Vec<Queued>, text: &str) {
+        let mut start = 0;
+        for Queued { end, numbers, readable } in queued {
+            self.count(&text[std::mem::replace(&mut start, end)..end], numbers.as_ref(), readable);
+        }
+    }
+
+    fn count(&mut self, value: &str, numbers: Option<&Numbers>, readable: Option<String>) {
         if let Some(counted) = self.values.get_mut(value) {
             self.size_bytes -= counted.heap_bytes();
             counted.add(1, numbers);
             self.size_bytes += counted.heap_bytes();
         } else {
             let mut counted =
-                Counted { margin: self.floor, readable: readable().map(Into::into), ..Counted::default() };
+                Counted { margin: self.floor, readable: readable.map(Into::into), ..Counted::default() };
             counted.add(1, numbers);
             self.size_bytes += value.len() + counted.heap_bytes();
             self.values.insert(value.into(), counted);
@@ -117,6 +147,7 @@ impl Tally {
         }
         self.floor += part.floor;
         self.make_room();
+        self.count_all(part.queued, &part.queued_text);
     }
 
     fn make_room(&mut self) {
@@ -166,7 +197,7 @@ fn past_the_limit_every_true_count_lies_within_its_margin_and_no_frequent_value_
                 1 if round > 2 => "late".to_owned(),
                 _ => format!("{}{}", random.u32(..3000), "x".repeat(40_000)),
             };
-            part.add(&value, None, || None);
+            part.add(&value, None, None);
             *truth.entry(value).or_default() += 1;
         }
         all.merge(part);
