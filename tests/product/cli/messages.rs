@@ -286,7 +286,7 @@ fn an_expression_that_forgets_the_value_is_told_what_exists() {
     sandbox.produce([json!({"value": {"status": "FAILED"}, "headers": headers})]);
     let remarks = |expression: &str| sandbox.run("browse orders --where", &[expression], "").stderr;
     assert!(remarks(r#".status == "FAILED""#).contains("There is no .status. Did you mean .value.status?"));
-    assert!(remarks(r#".source == "ios""#).contains("but (.headers | from_entries).source exists."));
+    assert!(remarks(r#".source == "ios""#).contains("Did you mean (.headers | from_entries).source?"));
     assert!(remarks(".state").contains("A message has no .state. Paths begin with .value"));
     for right in [r#".value | .status == "PAID""#, r#"any(.headers[]; .name == "x")"#] {
         assert_eq!(remarks(right).trim(), "0 hits in 1 message. That was all.");

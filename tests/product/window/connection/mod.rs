@@ -33,9 +33,10 @@ fn one_escape_does_not_discard_a_changed_form() {
     window.command("Edit connection");
     window.click("Read-only");
     window.press(Key::Escape);
-    window.see("Press Esc again");
+    window.see("Press Esc again to discard");
+    window.see("Test connection");
     window.press(Key::Escape);
-    window.see_no("Press Esc again");
+    window.see_no("Test connection");
 }
 
 #[test]

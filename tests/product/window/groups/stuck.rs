@@ -32,7 +32,7 @@ fn a_stuck_group_is_marked_and_its_message_is_skipped_once_its_consumer_has_stop
     assert_eq!(setup.external.committed("billing", "orders", 1), [2]);
 
     window.click("History");
-    window.see_row(&["Moved the group billing past", "the message at offset 1 in partition 0 of orders"]);
+    window.see("Moved the group billing past the message at offset 1 in partition 0 of orders");
     window.click("Undo…");
     window.click("Undo the change");
     window.see_row(&["Undo", "Reset 1 offset of the group billing"]);
