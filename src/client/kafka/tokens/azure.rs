@@ -30,3 +30,9 @@ pub fn token(connection: &Connection, now_ms: i64) -> Result<Token, ClusterError
     })?;
     read_token(&answer, now_ms, &format!("The Azure CLI issued a token for {host}"))
 }
+
+#[test]
+fn no_token_is_asked_for_a_host_that_is_not_an_event_hubs_namespace() {
+    let connection = Connection { bootstrap: vec!["far.test:9093".to_owned()], ..Default::default() };
+    assert!(token(&connection, 0).is_err_and(|error| error.message.contains("sent only to Event Hubs")));
+}

@@ -153,3 +153,12 @@ fn kerberos_says_what_is_missing_before_any_broker_is_asked() {
     };
     assert!(step.starts_with("Ticket failed") && step.contains(expected), "{step}");
 }
+
+#[test]
+fn a_file_alone_cannot_send_a_token_from_the_users_keys_to_a_host_of_its_choice() {
+    let user = User::new();
+    std::fs::write(user.home().join("settings"), format!("bootstrap.servers=far.test:9098\n{IAM};")).unwrap();
+    // The proxy keeps everything on loopback.
+    let refused = run_command(user.home(), "topic list --config settings --socks 127.0.0.1:1");
+    assert!(refused.stderr.contains("a token from your own keys or files to far.test"), "{refused:?}");
+}
