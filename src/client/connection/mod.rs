@@ -46,6 +46,7 @@ pub use sandbox::sandbox_access;
 pub use saving::{change_connections, remove_secrets, save_mask_rules, store_secrets};
 pub use secrets::{KeyringError, OsKeyring, Secret, SecretStore, Secrets};
 pub use security::Security;
+pub use stores::Identity;
 pub(in crate::client) use stores::signing_key;
 pub use timeouts::Timeouts;
 pub use tunnel::{JumpHost, SocksProxy, Tunnel};

@@ -1,10 +1,10 @@
 //! The HTTP client for a cluster's token endpoint and schema registry.
 
+use openssl::ssl::SslVersion;
 use openssl::x509::X509;
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
 
+use super::direct::transport::{set_up_failure, tls_connector};
 use super::session::Session;
-
 use crate::client::connection::is_loopback_url;
 use crate::client::error::ClusterError;
 
@@ -18,39 +18,27 @@ impl Session {
         adds_system_roots: bool,
     ) -> Result<ureq::Agent, ClusterError> {
         let security = self.security()?;
-        let roots = if security.custom_roots.is_empty() {
-            RootCerts::PlatformVerifier
-        } else {
-            let system = if adds_system_roots { security.system_roots() } else { &[] };
-            RootCerts::new_with_certs(&for_ureq(security.custom_roots.iter().chain(system)))
-        };
-        self.agent_trusting(roots, url)
+        // Reading the system's certificates takes time.
+        let is_encrypted = !url.starts_with("http://");
+        let adds_system_roots = is_encrypted && (adds_system_roots || security.custom_roots.is_empty());
+        let system = if adds_system_roots { security.system_roots() } else { &[] };
+        self.agent_trusting(&security.custom_roots, system, url)
     }
 
     /// Like [`Self::http_agent`], but a CA that is given for the token endpoint is the only one.
     pub(super) fn token_endpoint_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
         match &self.security()?.token_endpoint_roots[..] {
             [] => self.http_agent(url, true),
-            roots => self.agent_trusting(RootCerts::new_with_certs(&for_ureq(roots)), url),
+            roots => self.agent_trusting(roots, &[], url),
         }
     }
 
-    fn agent_trusting(&self, roots: RootCerts, url: &str) -> Result<ureq::Agent, ClusterError> {
+    fn agent_trusting(&self, own: &[X509], system: &[X509], url: &str) -> Result<ureq::Agent, ClusterError> {
         let security = self.security()?;
-        let identity = security.identity.as_ref().and_then(|identity| {
-            let key = PrivateKey::from_pem(identity.key_pem().as_bytes()).ok()?;
-            Some(ClientCert::new_with_certs(
-                &for_ureq([&identity.certificate].into_iter().chain(&identity.issuers)),
-                key,
-            ))
-        });
-        let tls =
-            TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(identity);
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .max_redirects(0);
-        Ok(self.route.http_agent(if is_loopback_url(url) { config.proxy(None) } else { config }))
+        let tls = tls_connector(own, system, security.identity.as_ref(), SslVersion::TLS1_2)
+            .map_err(set_up_failure)?;
+        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
+        Ok(self.route.http_agent(if is_loopback_url(url) { config.proxy(None) } else { config }, tls))
     }
 }
 
@@ -58,13 +46,8 @@ impl Session {
 pub fn describe_failure(error: &ureq::Error) -> String {
     match error {
         ureq::Error::BadUri(_) | ureq::Error::RequireHttpsOnly(_) => "the address is not valid".to_owned(),
-        // The tunnel's own message.
+        // The tunnel's own message, or that of TLS.
         ureq::Error::Other(error) => error.to_string().trim_end_matches('.').to_owned(),
         other => other.to_string(),
     }
-}
-
-fn for_ureq<'a>(certificates: impl IntoIterator<Item = &'a X509>) -> Vec<Certificate<'static>> {
-    let encoded = certificates.into_iter().filter_map(|certificate| certificate.to_der().ok());
-    encoded.map(|der| Certificate::from_der(&der).to_owned()).collect()
 }

@@ -70,6 +70,16 @@ impl Drop for DataFolder {
     }
 }
 
+/// A second try at removing a temporary folder. Windows may keep the folder while its files are open, and
+/// they stay open for as long as the service exists.
+pub struct Leftovers(pub PathBuf);
+
+impl Drop for Leftovers {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
 fn refused(dir: &Path) -> impl FnOnce(FormatError) -> SandboxError {
     move |error| match error {
         FormatError::Newer(format) => SandboxError::NewerFormat { dir: dir.to_owned(), format },

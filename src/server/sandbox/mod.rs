@@ -22,6 +22,7 @@ pub use options::SandboxOptions;
 
 use crate::common::control::{Control, ControlRequest};
 use assembly::assemble;
+use folder::Leftovers;
 use service::Service;
 
 /// A Kafka-compatible broker in this process. Dropping it stops it cleanly.
@@ -37,12 +38,15 @@ use service::Service;
 pub struct Sandbox {
     service: Arc<Service>,
     owner: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    /// Dropped after the service.
+    _leftovers: Option<Leftovers>,
 }
 
 impl Sandbox {
     /// Returns once clients can connect.
     pub fn start(options: SandboxOptions) -> Result<Self, SandboxError> {
         let options = options.checked()?;
+        let is_temporary = options.data_dir.is_none();
         let (report, started) = mpsc::channel();
         let (stop, stopped) = mpsc::channel();
         // A runtime cannot be dropped inside another, so a plain thread owns it.
@@ -60,7 +64,8 @@ impl Sandbox {
             .spawn(own)
             .map_err(SandboxError::System)?;
         let service = started.recv().map_err(|error| SandboxError::System(io::Error::other(error)))??;
-        Ok(Self { service, owner: Some((stop, thread)) })
+        let leftovers = is_temporary.then(|| Leftovers(service.addresses.data_dir.clone()));
+        Ok(Self { service, owner: Some((stop, thread)), _leftovers: leftovers })
     }
 
     /// `host:port` of the plain Kafka listener.

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use openssl::error::ErrorStack;
 use openssl::ssl::{self, HandshakeError, SslConnector, SslMethod, SslStream, SslVersion};
-use openssl::x509::X509VerifyResult;
 use openssl::x509::store::X509StoreBuilder;
 use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
+use openssl::x509::{X509, X509VerifyResult};
 
-use crate::client::connection::{Address, Security};
+use crate::client::connection::{Address, Identity, Security};
 use crate::client::error::{ClusterError, ErrorKind};
 
 // OpenSSL's codes, from err.h, sslerr.h and x509_vfy.h. The openssl crate does not name them.
@@ -48,10 +48,12 @@ pub fn encrypt(
     address: &Address,
     security: &Security,
 ) -> Result<SslStream<TcpStream>, ClusterError> {
-    let mut ssl = connector(security)
+    let oldest_version = if security.needs_tls_1_3 { SslVersion::TLS1_3 } else { SslVersion::TLS1_2 };
+    let system = if security.custom_roots.is_empty() { security.system_roots() } else { &[] };
+    let mut ssl = tls_connector(&security.custom_roots, system, security.identity.as_ref(), oldest_version)
         .and_then(|connector| connector.configure())
         .and_then(|config| config.verify_hostname(security.checks_host_name).into_ssl(&address.host))
-        .map_err(|error| ClusterError::new(ErrorKind::Login, format!("TLS could not be set up: {error}")))?;
+        .map_err(set_up_failure)?;
     // The openssl crate refuses a partial wildcard such as `kafka*.example.com`. Java and librdkafka accept it.
     ssl.param_mut().set_hostflags(X509CheckFlags::empty());
     match ssl.connect(socket) {
@@ -170,20 +172,29 @@ pub fn connect(
     Err(ClusterError::unreachable(message))
 }
 
-fn connector(security: &Security) -> Result<SslConnector, ErrorStack> {
+pub fn set_up_failure(error: ErrorStack) -> ClusterError {
+    ClusterError::new(ErrorKind::Login, format!("TLS could not be set up: {error}"))
+}
+
+/// Trusts only the connection's `own` certificates and those of the `system`.
+pub fn tls_connector(
+    own: &[X509],
+    system: &[X509],
+    identity: Option<&Identity>,
+    oldest_version: SslVersion,
+) -> Result<SslConnector, ErrorStack> {
     let mut builder = SslConnector::builder(SslMethod::tls_client())?;
-    let oldest_version = if security.needs_tls_1_3 { SslVersion::TLS1_3 } else { SslVersion::TLS1_2 };
     builder.set_min_proto_version(Some(oldest_version))?;
     let mut store = X509StoreBuilder::new()?;
-    for root in security.broker_roots() {
+    for root in own.iter().chain(system) {
         store.add_cert(root.clone())?;
     }
-    if !security.custom_roots.is_empty() {
+    if !own.is_empty() {
         // Java trusts every certificate in its store: a root, an intermediate or the broker's own.
         store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
     }
     builder.set_cert_store(store.build());
-    if let Some(identity) = &security.identity {
+    if let Some(identity) = identity {
         builder.set_certificate(&identity.certificate)?;
         builder.set_private_key(&identity.key)?;
         for issuer in &identity.issuers {

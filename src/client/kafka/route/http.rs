@@ -6,26 +6,33 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Instant;
 
+use openssl::ssl::SslConnector;
 use ureq::config::{Config, ConfigBuilder};
 use ureq::http::Uri;
 use ureq::typestate::AgentScope;
-use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{
-    Buffers, ConnectionDetails, Connector, LazyBuffers, NativeTlsConnector, NextTimeout, Transport,
+    Buffers, ConnectionDetails, Connector, DefaultConnector, LazyBuffers, NextTimeout, Transport,
 };
 
 use super::Route;
+use super::https::TlsConnector;
 use crate::client::connection::Address;
 use crate::client::kafka::direct::transport::is_quiet;
 use crate::common::limits::SSH_LOGIN_TIMEOUT;
 
 impl Route {
     /// An agent that takes this route, with the connection's time-outs.
-    pub fn http_agent(self: &Arc<Self>, config: ConfigBuilder<AgentScope>) -> ureq::Agent {
+    pub fn http_agent(self: &Arc<Self>, config: ConfigBuilder<AgentScope>, tls: SslConnector) -> ureq::Agent {
         let timeouts = self.access.connection.timeouts;
         let request = Some(timeouts.request());
         if self.tunnel().is_none() {
-            return config.timeout_global(request).build().into();
+            let connector = DefaultConnector::default().chain(TlsConnector(tls));
+            return ureq::Agent::with_parts(
+                config.timeout_global(request).build(),
+                connector,
+                DefaultResolver::default(),
+            );
         }
         // Each phase has its own limit, so that the time that ssh takes to log in does not count.
         let config = (config.proxy(None))
@@ -34,9 +41,14 @@ impl Route {
             .timeout_send_body(request)
             .timeout_recv_response(request)
             .timeout_recv_body(request);
-        let connector = TunnelConnector(self.clone()).chain(NativeTlsConnector::default());
+        let connector = TunnelConnector(self.clone()).chain(TlsConnector(tls));
         ureq::Agent::with_parts(config.build(), connector, FarEndResolver)
     }
+}
+
+/// An IPv6 address loses its brackets.
+pub(super) fn host_of(uri: &Uri) -> &str {
+    uri.host().unwrap_or_default().trim_matches(['[', ']'])
 }
 
 /// Looks up nothing, because the name goes through the tunnel as it is.
@@ -67,7 +79,7 @@ impl Connector for TunnelConnector {
     ) -> Result<Option<TunnelSocket>, ureq::Error> {
         let (route, uri, config) = (&self.0, details.uri, details.config);
         let address = Address {
-            host: uri.host().unwrap_or_default().trim_matches(['[', ']']).to_owned(),
+            host: host_of(uri).to_owned(),
             port: uri.port_u16().unwrap_or(if details.needs_tls() { 443 } else { 80 }),
         };
         let socket = route.prepare().and_then(|()| {

@@ -2,6 +2,7 @@
 //! host. The brokers and every HTTP server of a connection take the same route.
 
 mod http;
+mod https;
 mod socks;
 mod ssh;
 mod tether;
