@@ -88,7 +88,10 @@ impl Disk for OsDisk {
     }
 
     fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
-        fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        // Systems differ in the error that they give for a file.
+        let entries = fs::read_dir(dir)
+            .map_err(|error| if dir.is_file() { io::ErrorKind::NotADirectory.into() } else { error });
+        entries?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
     }
 
     fn create_dir_all(&self, dir: &Path) -> io::Result<()> {
