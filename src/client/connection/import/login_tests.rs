@@ -124,7 +124,7 @@ fn a_connection_string_is_found_wherever_it_was_copied_from() {
         assert_eq!(summary(&imported), expected);
         assert_eq!(ConnectionForm::editing(&imported.connection).login(), Login::AzureConnectionString);
     }
-    assert!(read(&format!("{EVENT_HUBS};EntityPath=orders")).notes[0].ends_with("event hub orders"));
+    assert!(read(&format!("{EVENT_HUBS};EntityPath=orders")).notes[0].ends_with("event hub named orders"));
     let emulator =
         "Endpoint=sb://localhost:5672;SharedAccessKeyName=a;SharedAccessKey=b;UseDevelopmentEmulator=true;";
     assert!(summary(&read(emulator)).starts_with("localhost:9092 SASL_PLAINTEXT"));
