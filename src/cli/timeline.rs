@@ -74,7 +74,7 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     print(&timeline, hits.as_ref(), args.json)?;
 
     if timeline.buckets.is_empty() && timeline.is_estimate {
-        remark(format!("{NOTHING_ESTIMATED} Add --exact to read them."));
+        remark(format!("{NOTHING_ESTIMATED} Add --exact to count them."));
     } else if timeline.buckets.is_empty() {
         remark("There are no records with a timestamp in this range.");
     } else if timeline.is_estimate {

@@ -8,7 +8,6 @@ mod resend;
 mod stack_trace;
 
 pub use causes::Causes;
-pub use growth::Growth;
 pub use letter::{DeadLetter, short_header_name, without_dead_letter_headers};
 pub use original::read_at;
 pub use resend::{Letters, ResendDeadLetters, ResendPlan, ResumePoint};

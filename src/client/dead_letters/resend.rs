@@ -83,7 +83,7 @@ pub struct ResendPlan {
     counts: BTreeMap<String, u64>,
     /// By target topic.
     growths: BTreeMap<String, Growth>,
-    /// The empty target topics that seem to have gained partitions.
+    /// The empty target topics that may have gained partitions.
     grown: Vec<String>,
     /// Records that are not dead letters, or whose headers name no topic.
     left_out: u64,
@@ -144,7 +144,8 @@ impl ResendPlan {
             .visit(check, is_cancelled)
             .map_err(|error| ClusterError { message: format!("{error} No messages were sent."), ..error })?;
         let has_grown = |topic: &&String| {
-            growths[*topic].partitioner().is_some()
+            growths[*topic].is_possible()
+                && senders[*topic].rules.partition_count > 1
                 && senders[*topic].placement.as_ref().is_some_and(|placement| placement.is_assumed)
         };
         let grown = counts.keys().filter(has_grown).cloned().collect();
@@ -186,8 +187,9 @@ impl ResendPlan {
             }),
         ];
         preview.warnings.extend(warnings.into_iter().flatten());
-        preview.warnings.extend(self.grown.iter().map(|topic| {
-            format!("{topic} seems to have gained partitions since these messages were written, so their keys may go to other partitions than before.")
+        preview.warnings.extend(self.grown.iter().map(|topic| match self.growths[topic].partitioner() {
+            Some(_) => format!("{topic} has gained partitions since these messages were written, so their keys may go to other partitions than before."),
+            None => format!("{topic} is empty, so Hubdeck cannot tell where these keys belong now. They go to their original partitions, which is wrong if the topic has gained partitions."),
         }));
         preview
     }

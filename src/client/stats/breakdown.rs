@@ -266,7 +266,7 @@ impl Breakdown {
             _ if self.numbers.is_none() => Some(format!("No message has a number at {sum}.")),
             0 => None,
             count => Some(format!(
-                "The sum leaves out {} of {sum}, because it adds only numbers, of up to {} digits.",
+                "The sum leaves out {} of {sum}, because it adds only numbers of up to {} digits.",
                 count_of(count, "value"),
                 format_count(DECIMAL_DIGITS_MAX),
             )),

@@ -22,7 +22,7 @@ pub const WHY_ESTIMATED: &str = "The counts of messages are estimated from offse
     make them too high. If timestamps are out of order, a message is counted at the greatest timestamp that its \
     partition had until then.";
 pub const NOTHING_ESTIMATED: &str =
-    "The offsets show no messages in this range, but they miss timestamps that are out of order.";
+    "The estimate finds no messages in this range. It can miss those whose timestamps are out of order.";
 
 /// What a timeline covers.
 #[derive(Debug, Clone, PartialEq, Eq)]

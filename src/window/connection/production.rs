@@ -26,7 +26,7 @@ impl Dialog for Unlock {
         let body = |ui: &mut Ui| {
             text::body(
                 ui,
-                "This connection is marked as production, and is locked now, so it is read-only. Unlocking allows changes from this \
+                "This production connection is locked, so it is read-only. Unlocking allows changes from this \
                  window for a while. A change that is still running when the time is up will finish.",
             );
             let labels = UNLOCK_MINUTES.map(|minutes| format!("{minutes} minutes"));

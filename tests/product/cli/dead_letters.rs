@@ -258,7 +258,7 @@ fn in_an_empty_topic_that_has_grown_a_key_goes_where_its_next_record_will() {
     sandbox.produce("dead", sandbox.records("orders").into_iter().map(letter));
     sandbox.run("topic empty orders --yes");
     sandbox.run("topic grow orders --partitions 5 --yes");
-    assert!(sandbox.run("dead-letters resend dead --yes").contains("orders seems to have gained partitions"));
+    assert!(sandbox.run("dead-letters resend dead --yes").contains("orders has gained partitions"));
     assert_eq!(places("orders"), places("later"));
 }
 

@@ -72,11 +72,11 @@ impl Browsers {
         let lacks_hits = hits.zip(timeline).is_some_and(|(hits, (timeline, _))| !timeline.covers(hits));
         let not_before = match &state.asked {
             Some(asked) if asked.scope == scope => {
-                // New messages belong in the timeline only if they also reach the list. An estimate must not
-                // replace the count that the user has waited for.
-                let has_moved = (asked.offsets.0 != offsets.0
-                    || browser.is_tailing() && asked.offsets != offsets)
-                    && timeline.is_none_or(|(timeline, _)| timeline.is_estimate);
+                // New messages belong in the timeline only if they also reach the list. They do not
+                // replace an exact count, which the user has waited for.
+                let follows =
+                    browser.is_tailing() && timeline.is_none_or(|(timeline, _)| timeline.is_estimate);
+                let has_moved = asked.offsets.0 != offsets.0 || follows && asked.offsets != offsets;
                 match (state.job.is_some(), lacks_hits && !asked.has_hits, has_moved) {
                     (false, true, _) => Instant::now(),
                     (false, _, true) if timeline.is_some_and(|(it, _)| it.buckets.is_empty()) => {

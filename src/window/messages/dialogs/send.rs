@@ -3,7 +3,7 @@ use egui::{Context, ScrollArea, Ui};
 use super::format_picker::FormatPicker;
 use super::partitioner::PlacementLookup;
 use super::{EncoderLookup, editor_rows, highlight, on_one_line, target_ui};
-use crate::client::dead_letters::{DeadLetter, Growth, without_dead_letter_headers};
+use crate::client::dead_letters::{DeadLetter, without_dead_letter_headers};
 use crate::client::kafka::{Placement, Record, Topic};
 use crate::client::messages::{Content, MessageForm, PayloadField};
 use crate::common::units::format_count;
@@ -51,18 +51,10 @@ impl SendMessage {
         };
         let mut form = MessageForm::from_stored(&without_dead_letter_headers(record.clone()), content);
         let original = console.listing().and_then(|listing| listing.topic(&name));
-        let count = original.map_or(0, |topic| topic.partitions.len());
-        let original_partition = original_partition.filter(|number| (*number as usize) < count);
-        form.partition = original_partition.and_then(|number| match &record.key {
-            None => Some(number),
-            // An empty topic does not show how its keys are placed.
-            Some(key) if original.and_then(Topic::message_count) == Some(0) => {
-                let mut growth = Growth::new(count);
-                growth.observe(key, number);
-                Some(growth.partition_of(key, number))
-            }
-            Some(_) => None,
-        });
+        let exists = |number: &i32| original.is_some_and(|topic| (*number as usize) < topic.partitions.len());
+        // An empty topic does not show how its keys are placed.
+        let is_placed_by_key = record.key.is_some() && original.and_then(Topic::message_count) != Some(0);
+        form.partition = original_partition.filter(|number| !is_placed_by_key && exists(number));
         Self { target: Some(name), is_dead_letter: true, ..Self::again(original.unwrap_or(topic), form) }
     }
 

@@ -84,7 +84,7 @@ fn a_range_that_the_offsets_do_not_show_can_be_counted_and_the_count_stays() {
     let first = pos2(bars.left() + 2.0, bars.top() + 10.0);
     window.0.drag_at(first);
     window.0.drop_at(first);
-    window.see("The offsets show no messages in this range");
+    window.see("The estimate finds no messages in this range");
     window.click("Count the timeline exactly");
     window.see("Timeline of 5 messages");
 }
