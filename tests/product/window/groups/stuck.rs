@@ -36,6 +36,9 @@ fn a_stuck_group_is_marked_and_its_message_is_skipped_once_its_consumer_has_stop
     window.click("Undo…");
     window.click("Undo the change");
     window.see_row(&["Undo", "Reset 1 offset of the group billing"]);
-    window.see_row(&["Undone", "Moved the group billing past"]);
+    window.see_row(&[
+        "Undone",
+        "Moved the group billing past the message at offset 1 in partition 0 of orders",
+    ]);
     assert_eq!(setup.external.committed("billing", "orders", 1), [1]);
 }
