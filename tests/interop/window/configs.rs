@@ -35,5 +35,8 @@ fn a_throttle_that_was_set_dynamically_can_be_edited_and_removed() {
     window.click("Save 1 change");
     window.see("Saved 1 change to the cluster default");
     let described = kafka_tool(CONFIGS, &node.open, "--describe --broker 1 --all").succeeded();
-    assert!(described.contains(&format!("{FOLLOWER}=5000")) && !described.contains(LEADER), "{described}");
+    // Kafka 2.2 lists both throttles always, and hides their values.
+    let value = if kafka_is_at_least([2, 3]) { "5000" } else { "null" };
+    assert!(described.contains(&format!("DYNAMIC_BROKER_CONFIG:{FOLLOWER}={value}")), "{described}");
+    assert!(!described.contains(&format!("CONFIG:{LEADER}")), "{described}");
 }

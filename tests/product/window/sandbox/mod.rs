@@ -32,7 +32,7 @@ fn a_locked_folder_leaves_the_window_open_with_a_way_out() {
     lock.lock().unwrap();
     let mut window = Window::open(home.path());
     window.see("The data folder is in use");
-    lock.unlock().unwrap();
+    drop(lock);
     window.see("Your Kafka sandbox is running");
 }
 
