@@ -1,10 +1,13 @@
 //! `hubdeck broker`.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::output::{or_dash, print_json, print_table, remark, warn};
 use super::target::Target;
-use super::{Failure, Paths};
+use super::{Failure, Paths, sandbox, usage_error};
+use crate::common::control::BrokerState;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,10 +25,33 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    #[command(flatten)]
+    Simulated(sandbox::brokers::Command),
 }
 
 pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure> {
-    let Command::List { json } = command;
+    match (command, target.sandbox_space()) {
+        (Command::List { json }, _) => list(paths, &target, json),
+        (Command::Simulated(command), Some(space)) => sandbox::brokers::run(paths, command, Some(space)),
+        (Command::Simulated(_), None) => usage_error(
+            "only the sandbox's brokers can be stopped and started; leave out -b, -c and --config",
+        ),
+    }
+}
+
+/// The sandbox's brokers, with the addresses that applications use. The console has ports of its own.
+fn simulated(paths: &Paths, target: &Target) -> Result<BTreeMap<i32, (BrokerState, String)>, Failure> {
+    let Some(space) = target.sandbox_space() else { return Ok(BTreeMap::new()) };
+    let (_, status) = paths.find_sandbox()?;
+    let space = status.named_space(space)?;
+    Ok(status
+        .brokers_of(space)
+        .iter()
+        .map(|broker| (broker.id, (broker.state, broker.address_in(space.id).to_owned())))
+        .collect())
+}
+
+fn list(paths: &Paths, target: &Target, json: bool) -> Result<(), Failure> {
     let cluster = target.open(paths)?;
     let mut listing = cluster.list()?;
     cluster.add_figures(&mut listing, |_| false);
@@ -35,7 +61,11 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
         remark(listing.coverage_note());
     }
     let has_loads = !may_hide_topics || !listing.topics.is_empty();
-    let brokers = listing.health().loads.into_iter().map(|(id, load)| {
+    let (mut loads, simulated) = (listing.health().loads, simulated(paths, target)?);
+    for id in simulated.keys() {
+        loads.entry(*id).or_default();
+    }
+    let brokers = loads.into_iter().map(|(id, load)| {
         let node = listing.nodes.iter().find(|node| node.id == id);
         let state = match node {
             None => "down",
@@ -44,6 +74,9 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
         };
         let (address, rack) =
             (node.map(|node| node.address.to_string()), node.and_then(|node| node.rack.clone()));
+        let (state, address) = simulated
+            .get(&id)
+            .map_or((state, address), |(state, address)| (state.name(), Some(address.clone())));
         (id, state, address, rack, has_loads.then_some(load).unzip())
     });
     if json {

@@ -91,6 +91,15 @@ enum Command {
     Stop,
     #[command(flatten)]
     Sandbox(sandbox::Command),
+    /// Stop and start the sandbox's brokers
+    #[cfg(not(feature = "console"))]
+    Broker {
+        #[command(subcommand)]
+        command: sandbox::brokers::Command,
+        /// A space of the sandbox
+        #[arg(long, value_name = "NAME", global = true)]
+        space: Option<String>,
+    },
     #[cfg(feature = "console")]
     #[command(flatten)]
     Cluster(Box<ClusterCommand>),
@@ -110,7 +119,7 @@ enum ClusterCommand {
     Topic(topics::Args),
     /// List, describe and delete groups, reset their offsets, and wait for them to catch up
     Group(groups::Args),
-    /// List the brokers
+    /// List the brokers, and stop and start those of the sandbox
     Broker(brokers::Args),
     /// List, add and remove ACLs
     Acl(acls::Args),
@@ -237,6 +246,8 @@ pub fn run(open_window: impl FnOnce(Paths, StartArgs) -> Result<(), Failure>) ->
         Some(Command::Status(args)) => status::run(&paths, args),
         Some(Command::Stop) => stop::run(&paths),
         Some(Command::Sandbox(command)) => sandbox::run(&paths, command),
+        #[cfg(not(feature = "console"))]
+        Some(Command::Broker { command, space }) => sandbox::brokers::run(&paths, command, space.as_deref()),
         #[cfg(feature = "console")]
         Some(Command::Cluster(command)) => command.run(&paths),
         Some(Command::Completions { shell }) => manual::completions(shell),

@@ -13,6 +13,12 @@ pub struct StartArgs {
     /// The plaintext Kafka port. With 0, every listener without a port option gets a free port [default: 9092]
     #[arg(long)]
     port: Option<u16>,
+    /// How many brokers to simulate, up to 9. Each further broker's ports are 100 higher [default: 1]
+    #[arg(long, value_name = "COUNT")]
+    brokers: Option<i32>,
+    /// Racks that the brokers get in turn, such as a,b,c
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    racks: Option<Vec<String>>,
     /// The Kafka port for SASL_SSL [default: 9093]
     #[arg(long, value_name = "PORT")]
     tls_port: Option<u16>,
@@ -79,6 +85,8 @@ impl StartArgs {
         base.plan = self.plan;
         let settings = &mut base.settings;
         settings.port = self.port.unwrap_or(settings.port);
+        settings.brokers = self.brokers.unwrap_or(settings.brokers);
+        settings.racks = self.racks.clone().unwrap_or(std::mem::take(&mut settings.racks));
         let ports = [
             (&mut settings.tls_port, self.tls_port),
             (&mut settings.http_port, self.http_port),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::output::print;
 use super::{Failure, Paths};
-use crate::common::control::Status;
+use crate::common::control::{BrokerState, Status};
 use crate::common::units::parse_duration;
 
 #[derive(clap::Args)]
@@ -28,6 +28,8 @@ pub fn print_status(status: &Status, json: bool) -> Result<(), Failure> {
     }
     let spaces: Vec<String> =
         status.spaces.iter().map(|space| format!("{} ({} plan)", space.name, space.plan.plan())).collect();
+    let troubled = status.brokers.iter().filter(|broker| broker.state != BrokerState::Up);
+    let troubled = Vec::from_iter(troubled.map(|broker| format!("{} is {}", broker.id, broker.state.name())));
     let addresses = status.addresses.clone();
     let rows = [
         ("Kafka", Some(addresses.bootstrap)),
@@ -40,6 +42,7 @@ pub fn print_status(status: &Status, json: bool) -> Result<(), Failure> {
         ("Spaces", Some(spaces.join(", "))),
         ("Data", Some(addresses.data_dir.display().to_string())),
         ("Clients", Some(status.clients.len().to_string())),
+        ("Brokers", (!troubled.is_empty()).then(|| troubled.join(", "))),
         ("Faults", (!status.faults.is_empty()).then(|| format!("{} active", status.faults.len()))),
         ("Process", Some(status.process_id.to_string())),
     ];

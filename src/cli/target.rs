@@ -47,21 +47,25 @@ impl Target {
         self.bootstrap.is_none() && self.connection.is_none() && self.config.is_none()
     }
 
+    /// `None` if the cluster is not the sandbox.
+    pub fn sandbox_space(&self) -> Option<&str> {
+        self.is_sandbox().then(|| self.space.as_deref().unwrap_or(DEFAULT_SPACE))
+    }
+
     pub fn open(&self, paths: &Paths) -> Result<Cluster, Failure> {
         self.open_with_plan(paths).map(|(cluster, _)| cluster)
     }
 
     /// The plan is known only for the sandbox.
     pub fn open_with_plan(&self, paths: &Paths) -> Result<(Cluster, Option<PlanRules>), Failure> {
-        if self.is_sandbox() {
+        if let Some(space) = self.sandbox_space() {
             if self.registry.is_some() {
                 super::usage_error("--registry names the schema registry for -b or --config");
             }
             if !self.network.is_empty() {
                 super::usage_error("a tunnel or a time-out is for the cluster of -b, -c or --config");
             }
-            let ((_, status), space) =
-                (paths.find_sandbox()?, self.space.as_deref().unwrap_or(DEFAULT_SPACE));
+            let (_, status) = paths.find_sandbox()?;
             return Ok((
                 Cluster::new(sandbox_access(&status, space)?),
                 Some(status.named_space(space)?.plan),

@@ -5,9 +5,10 @@ use crate::client::change::{Change, Preview};
 use crate::client::configs::{ChangeConfigs, Proposal, review_all};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::groups::ResetOffsets;
-use crate::client::history::{AclRecord, HistoryEntry, Undo};
+use crate::client::history::{HistoryEntry, Undo};
 use crate::client::kafka::Cluster;
 use crate::client::schemas::ChangeSetting;
+use crate::common::acls::AclRecord;
 use crate::common::configs::PlanRules;
 
 /// Reads the cluster, and changes nothing. `plan` is the space's plan, if the cluster is the sandbox.

@@ -1,5 +1,6 @@
 //! What the sandbox and the client share. Nothing here uses the rest of Hubdeck.
 
+pub mod acls;
 pub mod avro_names;
 pub mod clock;
 pub mod configs;
@@ -11,6 +12,7 @@ pub mod limits;
 pub mod logging;
 pub mod parallel;
 pub mod protobuf;
+pub mod scram;
 pub mod units;
 pub mod url;
 pub mod wire;

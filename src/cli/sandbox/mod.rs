@@ -1,5 +1,6 @@
 //! The commands that tell a running sandbox what to do.
 
+pub mod brokers;
 mod fast_forward;
 mod faults;
 mod keys;

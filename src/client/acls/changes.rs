@@ -1,10 +1,10 @@
 //! Adding and removing ACLs.
 
-use super::acl::Acl;
 use crate::client::change::{Change, Preview, usual_history_text};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::history::{AclRecord, Undo};
+use crate::client::history::Undo;
 use crate::client::kafka::Cluster;
+use crate::common::acls::{Acl, AclRecord};
 use crate::common::units::count_of;
 
 pub const DENY_WARNING: &str = "A Deny wins over every Allow, and takes effect at once.";

@@ -1,6 +1,6 @@
 //! The filter above the ACLs. A word finds the rules that contain it, and those that apply to what it names.
 
-use super::acl::Acl;
+use crate::common::acls::Acl;
 
 /// A rule must match every word.
 pub struct AclFilter(Vec<Word>);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::acl::Acl;
+use crate::common::acls::{Acl, CLUSTER_NAME, host_text};
 
 pub struct AclForm {
     pub principal: String,
@@ -97,7 +97,7 @@ impl AclForm {
 
     pub fn checked_name(&self) -> Result<String, String> {
         match self.resource_name.trim() {
-            _ if self.is_for_cluster() => Ok("kafka-cluster".to_owned()),
+            _ if self.is_for_cluster() => Ok(CLUSTER_NAME.to_owned()),
             "" => Err("Give a name, or * for all".to_owned()),
             name if name.contains('*') && (name != "*" || self.is_prefix) => Err(
                 "Kafka accepts * only as the whole name. To match a prefix, remove the * and choose Prefix"
@@ -110,14 +110,7 @@ impl AclForm {
     pub fn checked_host(&self) -> Result<String, String> {
         match self.host.trim() {
             "" | "*" => Ok("*".to_owned()),
-            host => match host.parse() {
-                // Kafka compares the text, as Java writes it.
-                Ok(std::net::IpAddr::V6(ip)) => {
-                    Ok(ip.segments().map(|segment| format!("{segment:x}")).join(":"))
-                }
-                Ok(ip) => Ok(ip.to_string()),
-                Err(_) => Err("Kafka matches IP addresses only".to_owned()),
-            },
+            host => host.parse().map(host_text).map_err(|_| "Kafka matches IP addresses only".to_owned()),
         }
     }
 

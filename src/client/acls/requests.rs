@@ -1,14 +1,13 @@
 //! The requests that list, add and remove ACLs.
 
-use super::acl::{ALLOW, Acl, OPERATIONS, PREFIXED, RESOURCE_KINDS, name_in};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Target, is_handover, retry_during_handover};
+use crate::common::acls::{ALLOW, ANY, Acl, OPERATIONS, PREFIXED, RESOURCE_KINDS, name_in};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::messages::create_acls_request::CreateAclsRequestData;
 use crate::common::wire::messages::delete_acls_request::{DeleteAclsFilter, DeleteAclsRequestData};
 use crate::common::wire::messages::{DescribeAclsRequestData, DescribeClusterRequestData};
 
-const ANY: i8 = 1;
 const ALTER_PERMISSION: &str = "the Alter permission on the cluster";
 
 fn every_acl() -> DescribeAclsRequestData {

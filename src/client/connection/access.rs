@@ -11,6 +11,7 @@ use super::production::Unlocks;
 use super::secrets::{Secret, SecretStore, Secrets};
 use super::urls::public_url;
 use crate::client::error::{ClusterError, ErrorCause, ErrorKind};
+use crate::common::control::{SpaceStatus, Status};
 
 /// `Debug` leaves the secrets out.
 #[derive(Debug, Clone, Default)]
@@ -32,7 +33,6 @@ pub struct Access {
 pub struct Capabilities {
     /// Partitions have a leader and replicas on several brokers.
     pub has_replicas: bool,
-    pub has_acls: bool,
     /// ACLs can hide topics from a login.
     pub may_hide_topics: bool,
     /// The cluster runs on this computer for one user, so frequent polling and tailing do no harm.
@@ -42,20 +42,14 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    pub const KAFKA: Self = Self {
-        has_replicas: true,
-        has_acls: true,
-        may_hide_topics: true,
-        is_local: false,
-        announces_changes: false,
-    };
-    pub const SANDBOX: Self = Self {
-        has_replicas: false,
-        has_acls: false,
-        may_hide_topics: false,
-        is_local: true,
-        announces_changes: true,
-    };
+    pub const KAFKA: Self =
+        Self { has_replicas: true, may_hide_topics: true, is_local: false, announces_changes: false };
+    pub const SANDBOX: Self =
+        Self { has_replicas: false, may_hide_topics: false, is_local: true, announces_changes: true };
+
+    pub fn of_space(status: &Status, space: &SpaceStatus) -> Self {
+        Self { has_replicas: status.brokers_of(space).len() > 1, ..Self::SANDBOX }
+    }
 }
 
 impl Default for Capabilities {

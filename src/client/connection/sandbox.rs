@@ -24,7 +24,7 @@ pub fn sandbox_access(status: &Status, space: &str) -> Result<Access, String> {
     let secrets = secrets.map(|secret| (secret, status.console.password.0.clone().into()));
     Ok(Access {
         cluster_id: Some(status.cluster_id.clone()),
-        capabilities: Capabilities::SANDBOX,
+        capabilities: Capabilities::of_space(status, status.named_space(space)?),
         ..Access::new(connection, secrets.into())
     })
 }

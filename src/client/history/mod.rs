@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub use undo::{AclRecord, ConfigRecord, OffsetRecord, OffsetsRecord, SchemaSettingRecord, Undo};
+pub use undo::{ConfigRecord, OffsetRecord, OffsetsRecord, SchemaSettingRecord, Undo};
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::Cluster;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::common::acls::AclRecord;
+
 use crate::client::kafka::Resource;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,18 +59,6 @@ pub struct OffsetRecord {
     /// In `before` and `after`, `None` means no committed offset.
     pub before: Option<i64>,
     pub after: Option<i64>,
-}
-
-/// The resource type and the operation are the protocol's numbers.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct AclRecord {
-    pub principal: String,
-    pub resource_type: i8,
-    pub resource_name: String,
-    pub is_prefix: bool,
-    pub operation: i8,
-    pub is_allowed: bool,
-    pub host: String,
 }
 
 /// A schema registry's mode or compatibility level.

@@ -1,28 +1,22 @@
-//! The broker configs that the sandbox honours: the broker-level defaults of the topic configs, and a few others.
+//! The broker configs: the broker-level defaults of the topic configs, and those that the sandbox itself reads.
 
 use std::sync::LazyLock;
 
+use super::ignored_keys::IGNORED_KEYS;
 use super::topic_keys::LONG_MAX;
-use super::{Key, Kind, TOPIC_KEYS, Unit};
+use super::{GROUP_KEYS, Key, Kind, TOPIC_KEYS, Unit, ValueType};
+use crate::common::limits::BROKERS_MAX;
 
-const fn at_start(name: &'static str, kind: Kind, default: &'static str, help: &'static str) -> Key {
+pub(super) const fn at_start(
+    name: &'static str,
+    kind: Kind,
+    default: &'static str,
+    help: &'static str,
+) -> Key {
     Key { dynamic: false, ..Key::new(name, kind, default, &[], help) }
 }
 
-/// Single-node set-ups for Apache Kafka all set these, so they are accepted and ignored.
-const NO_INTERNAL_TOPICS: &str =
-    "Has no effect in the sandbox, which keeps groups and transactions in a journal.";
-
 const OWN_KEYS: &[Key] = &[
-    at_start("offsets.topic.replication.factor", Kind::int_from(1), "1", NO_INTERNAL_TOPICS),
-    at_start("transaction.state.log.replication.factor", Kind::int_from(1), "1", NO_INTERNAL_TOPICS),
-    at_start("transaction.state.log.min.isr", Kind::int_from(1), "1", NO_INTERNAL_TOPICS),
-    at_start(
-        "group.initial.rebalance.delay.ms",
-        Kind::int_from(0),
-        "0",
-        "Has no effect in the sandbox, where a new group never waits.",
-    ),
     at_start(
         "auto.create.topics.enable",
         Kind::Boolean,
@@ -31,23 +25,12 @@ const OWN_KEYS: &[Key] = &[
     ),
     at_start(
         "default.replication.factor",
-        Kind::Int { min: 1, max: 3 },
+        Kind::Int { min: 1, max: BROKERS_MAX },
         "1",
-        "The default replication factor for new topics. The sandbox stores one copy.",
+        "The default replication factor for new topics. With several brokers it is their number, up to 3. The sandbox \
+         stores one copy.",
     ),
     at_start("delete.topic.enable", Kind::Boolean, "true", "Whether topics can be deleted."),
-    at_start(
-        "group.consumer.heartbeat.interval.ms",
-        Kind::int_from(1),
-        "5000",
-        "How often members of a group on the consumer protocol are told to send a heartbeat.",
-    ),
-    at_start(
-        "group.consumer.session.timeout.ms",
-        Kind::int_from(1),
-        "45000",
-        "How long a member of a group on the consumer protocol can go without a heartbeat before it is removed.",
-    ),
     at_start(
         "group.max.session.timeout.ms",
         Kind::int_from(1),
@@ -97,23 +80,86 @@ const OWN_KEYS: &[Key] = &[
         &[],
         "How long a partition remembers an idempotent producer that has stopped writing.",
     ),
-];
-
-/// What one group can override.
-pub static GROUP_KEYS: &[Key] = &[
-    Key::new(
-        "consumer.heartbeat.interval.ms",
+    at_start(
+        "allow.everyone.if.no.acl.found",
+        Kind::Boolean,
+        "true",
+        "Whether everyone may use a resource to which no ACL applies. A space without any ACL allows everything.",
+    ),
+    at_start(
+        "super.users",
+        Kind::Text(ValueType::String),
+        "",
+        "The principals that may do everything whatever the ACLs say, separated by semicolons, such as \
+         User:admin;User:ANONYMOUS.",
+    ),
+    at_start(
+        "connections.max.reauth.ms",
+        Kind::Long { min: 0 },
+        "0",
+        "How long a login lasts. A client must then log in again, or its connection is closed. 0 means for ever.",
+    ),
+    at_start(
+        "auto.leader.rebalance.enable",
+        Kind::Boolean,
+        "true",
+        "Whether each partition goes back to its preferred leader once that broker is in sync again.",
+    ),
+    at_start(
+        "leader.imbalance.check.interval.seconds",
+        Kind::Long { min: 1 },
+        "300",
+        "How often partitions go back to their preferred leaders.",
+    ),
+    at_start(
+        "broker.session.timeout.ms",
         Kind::int_from(1),
-        "5000",
-        &["group.consumer.heartbeat.interval.ms"],
-        "How often members on the consumer protocol are told to send a heartbeat.",
+        "9000",
+        "How long a broker can hang before other brokers take over its partitions and groups.",
+    ),
+    at_start(
+        "replica.selector.class",
+        Kind::OneOf(&["", "org.apache.kafka.common.replica.RackAwareReplicaSelector"]),
+        "",
+        "With RackAwareReplicaSelector, a consumer that sets client.rack reads from a replica in that rack.",
     ),
     Key::new(
-        "consumer.session.timeout.ms",
-        Kind::int_from(1),
-        "45000",
-        &["group.consumer.session.timeout.ms"],
-        "How long a member on the consumer protocol can go without a heartbeat before it is removed from the group.",
+        "follower.replication.throttled.rate",
+        Kind::Long { min: 0 },
+        LONG_MAX,
+        &[],
+        "The bytes per second at which a reassignment copies throttled replicas to this broker.",
+    ),
+    Key::new(
+        "leader.replication.throttled.rate",
+        Kind::Long { min: 0 },
+        LONG_MAX,
+        &[],
+        "The bytes per second at which a reassignment copies throttled replicas from this broker.",
+    ),
+    at_start(
+        "offsets.topic.num.partitions",
+        Kind::Int { min: 1, max: 1000 },
+        "50",
+        "The partitions of __consumer_offsets, which the sandbox creates when a client first asks for it.",
+    ),
+    at_start(
+        "group.share.delivery.count.limit",
+        Kind::Int { min: 2, max: 10 },
+        "5",
+        "How many times a share group delivers a record before it gives the record up.",
+    ),
+    at_start(
+        "group.share.max.size",
+        Kind::Int { min: 1, max: 1000 },
+        "200",
+        "How many members a share group can have.",
+    ),
+    at_start(
+        "group.share.partition.max.record.locks",
+        Kind::Int { min: 100, max: 10_000 },
+        "2000",
+        "How far a share group may read past the oldest record of a partition that is not yet acknowledged.",
     ),
 ];
 
@@ -144,7 +190,10 @@ pub fn broker_keys() -> &'static [Key] {
         let mut keys: Vec<Key> = TOPIC_KEYS
             .iter()
             .flat_map(|key| key.family.iter().map(|name| family_member(key, name)))
-            .chain(OWN_KEYS.iter().copied())
+            .chain(GROUP_KEYS.iter().filter_map(|key| {
+                Some(Key { name: key.family.first()?, family: &[], dynamic: false, ..*key })
+            }))
+            .chain(OWN_KEYS.iter().chain(IGNORED_KEYS).copied())
             .collect();
         keys.sort_by_key(|key| key.name);
         keys
@@ -155,4 +204,11 @@ pub fn broker_keys() -> &'static [Key] {
 pub fn broker_key(name: &str) -> Option<&'static Key> {
     let keys = broker_keys();
     keys.binary_search_by_key(&name, |key| key.name).ok().map(|at| &keys[at])
+}
+
+/// The key that a name such as `listener.name.internal.ssl.keystore.location` sets for one listener. A SASL
+/// mechanism may stand between the listener and the key.
+pub fn listener_key(name: &str) -> Option<&'static Key> {
+    let (_listener, rest) = name.strip_prefix("listener.name.")?.split_once('.')?;
+    broker_key(rest).or_else(|| broker_key(rest.split_once('.')?.1)).filter(|key| key.family.is_empty())
 }

@@ -25,7 +25,13 @@ pub enum Kind {
     Long {
         min: i64,
     },
+    Short,
     Ratio,
+    Double,
+    /// Any text, which describeConfigs reports with this type.
+    Text(ValueType),
+    /// `earliest`, `latest`, or `by_duration:` with a duration in ISO 8601.
+    StartingPoint,
     OneOf(&'static [&'static str]),
     AnyOf(&'static [&'static str]),
     /// `*`, or `partition:broker` pairs.
@@ -111,8 +117,10 @@ impl Kind {
             Self::Boolean => ValueType::Boolean,
             Self::Int { .. } => ValueType::Int,
             Self::Long { .. } => ValueType::Long,
-            Self::Ratio => ValueType::Double,
-            Self::OneOf(_) => ValueType::String,
+            Self::Short => ValueType::Short,
+            Self::Ratio | Self::Double => ValueType::Double,
+            Self::Text(value_type) => value_type,
+            Self::OneOf(_) | Self::StartingPoint => ValueType::String,
             Self::AnyOf(_) | Self::Replicas => ValueType::List,
         }
     }
@@ -137,7 +145,12 @@ impl Kind {
                 Ok(ratio) if (0.0..=1.0).contains(&ratio) => Ok(format!("{ratio:?}")),
                 _ => Err("a number from 0 to 1".to_owned()),
             },
-
+            Self::Short => whole_number(i16::MIN.into(), i16::MAX.into()),
+            Self::Double if value.parse::<f64>().is_ok_and(f64::is_finite) => Ok(value.to_owned()),
+            Self::Double => Err("a number".to_owned()),
+            Self::Text(_) => Ok(value.to_owned()),
+            Self::StartingPoint if StartingPoint::parse(value).is_some() => Ok(value.to_owned()),
+            Self::StartingPoint => Err("earliest, latest, or a duration such as by_duration:PT1H".to_owned()),
             Self::OneOf(choices) if choices.contains(&value) => Ok(value.to_owned()),
             Self::OneOf(choices) => Err(format!("one of {}", choices.join(", "))),
             Self::AnyOf(choices) if items().iter().all(|item| choices.contains(item)) => {
@@ -146,6 +159,29 @@ impl Kind {
             Self::AnyOf(choices) => Err(format!("a list of {}", choices.join(", "))),
             Self::Replicas if value == "*" || list_items(value).all(is_replica) => Ok(items().join(",")),
             Self::Replicas => Err("* or a list of partition:broker pairs".to_owned()),
+        }
+    }
+}
+
+/// Where a share group begins to read a partition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StartingPoint {
+    Earliest,
+    Latest,
+    AgoMs(i64),
+}
+
+impl StartingPoint {
+    pub fn parse(value: &str) -> Option<Self> {
+        match value {
+            "earliest" => Some(Self::Earliest),
+            "latest" => Some(Self::Latest),
+            _ => {
+                let span =
+                    jiff::fmt::temporal::SpanParser::new().parse_span(value.strip_prefix("by_duration:")?);
+                let duration = span.ok()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?;
+                duration.as_millis().try_into().ok().filter(|ms| *ms >= 0).map(Self::AgoMs)
+            }
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Where a value comes from: the layers of settings, and describeConfigs' view of them.
 
-use super::{ConfigMap, Key, PlanRules, ValueType, broker_key};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::{ConfigMap, Key, PlanRules, ValueType, broker_key, listener_key};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Source {
@@ -45,7 +48,10 @@ pub struct Entry {
 /// The broker's settings as one space sees them.
 #[derive(Debug, Clone, Default)]
 pub struct Layers {
+    /// What was set for broker 1.
     pub broker: ConfigMap,
+    /// What was set for each further broker, by its id.
+    pub other_brokers: BTreeMap<i32, ConfigMap>,
     pub cluster_default: ConfigMap,
     pub at_start: ConfigMap,
 }
@@ -54,11 +60,24 @@ impl Layers {
     /// A plan's values go in the static layer, as a provider's would, and no other layer overrides them.
     pub fn under(&self, rules: &PlanRules) -> Self {
         let mut layers = self.clone();
-        for layer in [&mut layers.broker, &mut layers.cluster_default, &mut layers.at_start] {
+        let shared = [&mut layers.broker, &mut layers.cluster_default, &mut layers.at_start];
+        for layer in shared.into_iter().chain(layers.other_brokers.values_mut()) {
             layer.retain(|name, _| !rules.fixes_broker_key(name));
         }
         layers.at_start.extend(rules.broker_values());
         layers
+    }
+
+    pub fn differ_by_broker(&self) -> bool {
+        !self.broker.is_empty() || !self.other_brokers.is_empty()
+    }
+
+    /// With that broker's own settings in the place of those of broker 1.
+    pub fn of_broker(&self, id: i32) -> Cow<'_, Self> {
+        if id == 1 || !self.differ_by_broker() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self { broker: self.other_brokers.get(&id).cloned().unwrap_or_default(), ..self.clone() })
     }
 
     fn lookup(&self, name: &str, source: Source) -> Option<&str> {
@@ -121,6 +140,17 @@ impl Layers {
         entry(key, value, self.synonyms(key.name, key.family))
     }
 
+    /// What was set for single listeners of the broker.
+    pub fn listener_entries(&self) -> impl Iterator<Item = Entry> {
+        self.broker.iter().filter_map(|(name, value)| {
+            let synonym = Synonym { name: name.clone(), value: Some(value.clone()), source: Source::Broker };
+            Some(Entry {
+                name: name.clone(),
+                ..entry(listener_key(name)?, Some(value.clone()), vec![synonym])
+            })
+        })
+    }
+
     /// The cluster default lists only what was set on it.
     pub fn cluster_default_entry(&self, key: &Key) -> Option<Entry> {
         let value = self.cluster_default.get(key.name)?.clone();
@@ -132,13 +162,17 @@ impl Layers {
 
 const BROKER_SOURCES: [Source; 4] = [Source::Broker, Source::ClusterDefault, Source::Static, Source::Default];
 
-fn entry(key: &Key, value: Option<String>, synonyms: Vec<Synonym>) -> Entry {
+fn entry(key: &Key, value: Option<String>, mut synonyms: Vec<Synonym>) -> Entry {
+    let sensitive = key.kind.value_type() == ValueType::Password;
+    if sensitive {
+        synonyms.iter_mut().for_each(|synonym| synonym.value = None);
+    }
     Entry {
         name: key.name.to_owned(),
-        value,
+        value: value.filter(|_| !sensitive),
         source: synonyms.first().map_or(Source::Default, |synonym| synonym.source),
         read_only: !key.dynamic,
-        sensitive: false,
+        sensitive,
         synonyms,
         value_type: key.kind.value_type(),
         help: Some(key.help.to_owned()),
@@ -172,6 +206,7 @@ mod tests {
             broker: map("log.retention.ms", "2"),
             cluster_default: map("log.retention.ms", "3"),
             at_start: map("log.retention.minutes", "4"),
+            ..Default::default()
         };
         let entry = retention(&layers, &map(RETENTION_MS, "1"));
         let chain: Vec<_> =

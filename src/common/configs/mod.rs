@@ -1,6 +1,8 @@
 //! Each config's type, default, unit, synonyms and help, and the plans that restrict them.
 
 mod broker_keys;
+mod group_keys;
+mod ignored_keys;
 mod key;
 mod layers;
 mod plan;
@@ -8,8 +10,10 @@ mod topic_keys;
 
 use std::collections::BTreeMap;
 
-pub use broker_keys::{GROUP_KEYS, broker_key, broker_keys};
-pub use key::{Key, Kind, Unit, ValueType};
+pub use broker_keys::{broker_key, broker_keys, listener_key};
+pub use group_keys::GROUP_KEYS;
+pub use ignored_keys::{CLIENT_METRICS_KEYS, is_for_one_broker};
+pub use key::{Key, Kind, StartingPoint, Unit, ValueType};
 pub use layers::{Entry, Layers, Source, Synonym};
 pub use plan::{Plan, PlanLimits, PlanRules, PlanViolation, TopicOverrides, is_streams_topic};
 pub use topic_keys::{TOPIC_KEYS, topic_key};

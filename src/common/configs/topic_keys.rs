@@ -84,8 +84,8 @@ pub static TOPIC_KEYS: &[Key] = &[
         Kind::Replicas,
         "",
         &[],
-        "Replicas whose copying is throttled on the follower's side. Has no effect in the \
-         sandbox, which is one node.",
+        "Unless this is empty, a reassignment copies the topic no faster than the receiving broker's \
+         follower.replication.throttled.rate.",
     ),
     Key::new(
         "index.interval.bytes",
@@ -99,8 +99,8 @@ pub static TOPIC_KEYS: &[Key] = &[
         Kind::Replicas,
         "",
         &[],
-        "Replicas whose copying is throttled on the leader's side. Has no effect in the \
-         sandbox, which is one node.",
+        "Unless this is empty, a reassignment copies the topic no faster than the leader's \
+         leader.replication.throttled.rate.",
     ),
     Key::new(
         "local.retention.bytes",
@@ -172,8 +172,8 @@ pub static TOPIC_KEYS: &[Key] = &[
         Kind::int_from(1),
         "1",
         &["min.insync.replicas"],
-        "How many in-sync replicas a write with acks=all needs to succeed. Has no effect in the \
-         sandbox, which is one node.",
+        "How many in-sync replicas a write with acks=all needs to succeed. A partition with fewer replicas than \
+         this needs all of them.",
     ),
     Key::new(
         "preallocate",
@@ -257,6 +257,6 @@ pub static TOPIC_KEYS: &[Key] = &[
         "false",
         &["unclean.leader.election.enable"],
         "Lets a replica that has fallen behind become leader, at the price of lost messages. \
-         Has no effect in the sandbox, which is one node.",
+         The sandbox stores one copy, so it loses none.",
     ),
 ];

@@ -87,7 +87,7 @@ impl ClientConfig {
             "api_key": self.key.api_key,
             "user": self.key.user,
             "password": self.password(),
-            "kafka_brokers_sasl": self.addresses.sasl_bootstrap.as_slice(),
+            "kafka_brokers_sasl": Vec::from_iter(self.addresses.sasl_bootstrap.iter().flat_map(|list| list.split(','))),
             "kafka_admin_url": url,
             "kafka_rest_url": url,
             "ca_file": self.addresses.ca_file,
@@ -162,7 +162,8 @@ impl ClientConfig {
 
     fn compose(&self) -> String {
         let via_host = |address: &Option<String>| {
-            address.as_deref().and_then(Addresses::port_of).map(|port| format!("{CONTAINER_HOST}:{port}"))
+            let ports = address.as_deref()?.split(',').filter_map(Addresses::port_of);
+            Some(Vec::from_iter(ports.map(|port| format!("{CONTAINER_HOST}:{port}"))).join(","))
         };
         let mut variables = Vec::new();
         let mut volumes = String::new();

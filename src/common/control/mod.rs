@@ -1,5 +1,6 @@
-//! What Kafka has no request for: the sandbox's status, spaces, keys, snapshots, faults and traffic.
+//! What Kafka has no request for: the sandbox's status, brokers, spaces, keys, snapshots, faults and traffic.
 
+mod brokers;
 mod client;
 mod client_config;
 mod fault;
@@ -12,6 +13,7 @@ mod traffic;
 
 use serde::de::DeserializeOwned;
 
+pub use brokers::{BrokerState, BrokerStatus, ROLL_PAUSE};
 pub use client::ControlClient;
 pub use client_config::{ClientConfig, Snippet, TRUST_STORE_FILE, read_certificates, trust_store};
 pub use fault::{ActiveFault, Effect, Fault, parse_share};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, Secret};
+use super::{BrokerState, Fault, Secret};
 use crate::common::configs::PlanRules;
 
 /// Spaces are given by name. A request returns nothing unless its documentation says so.
@@ -11,6 +11,10 @@ use crate::common::configs::PlanRules;
 pub enum ControlRequest {
     /// Asks the sandbox's owner to stop it.
     Stop,
+    SetBrokerState {
+        id: i32,
+        state: BrokerState,
+    },
     CreateSpace {
         name: String,
         plan: PlanRules,

@@ -16,6 +16,9 @@ pub const CONTAINER_HOST: &str = "host.docker.internal";
 #[serde(default)]
 pub struct SandboxSettings {
     pub port: u16,
+    pub brokers: i32,
+    /// The brokers get these racks in turn.
+    pub racks: Vec<String>,
     pub tls_port: Option<u16>,
     pub http_port: Option<u16>,
     pub https_port: Option<u16>,
@@ -42,6 +45,8 @@ impl SandboxSettings {
     pub const HTTPS_PORT: u16 = 8443;
     pub const REGISTRY_PORT: u16 = 8081;
     pub const CONTAINERS_PORT: u16 = 29092;
+    /// Each further broker's ports lie this far above those of the broker before it.
+    pub const PORT_STEP: u16 = 100;
 
     /// With each field that differs between `before` and `after`. The others may be one run's options.
     pub fn with_edits(&self, before: &Self, after: &Self) -> Self {
@@ -90,6 +95,8 @@ impl Default for SandboxSettings {
     fn default() -> Self {
         Self {
             port: 9092,
+            brokers: 1,
+            racks: Vec::new(),
             tls_port: None,
             http_port: None,
             https_port: None,

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{ActiveFault, SandboxSettings};
+use super::{ActiveFault, BrokerStatus, SandboxSettings};
 use crate::common::configs::PlanRules;
 
-/// The line that `serve --json` and `status --json` print. A listener that is off is left out.
+/// The line that `serve --json` and `status --json` print. A listener that is off is left out. With several
+/// brokers, each Kafka address is a list with commas.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Addresses {
@@ -28,9 +29,9 @@ pub struct Addresses {
 }
 
 impl Addresses {
-    /// The port of any of these addresses.
+    /// The port of any of these addresses. In a list, it is the first broker's.
     pub fn port_of(address: &str) -> Option<u16> {
-        address.rsplit(':').next()?.parse().ok()
+        address.split(',').next()?.rsplit(':').next()?.parse().ok()
     }
 
     pub fn port(&self) -> Option<u16> {
@@ -69,6 +70,9 @@ pub struct Status {
     pub notices: Vec<String>,
     pub cluster_id: String,
     pub process_id: u32,
+    /// By id, with those that only spaces on the `message-hub` plan show.
+    #[serde(default)]
+    pub brokers: Vec<BrokerStatus>,
     /// The default space first, then by name.
     pub spaces: Vec<SpaceStatus>,
     /// Keys whose space was deleted. Such a key works again if a snapshot with its space is restored.
@@ -86,6 +90,10 @@ pub struct Status {
 }
 
 impl Status {
+    pub fn brokers_of(&self, space: &SpaceStatus) -> &[BrokerStatus] {
+        &self.brokers[..self.brokers.len().min(space.plan.broker_count(self.settings.brokers) as usize)]
+    }
+
     pub fn space(&self, id: SpaceId) -> Option<&SpaceStatus> {
         self.spaces.iter().find(|space| space.id == id)
     }

@@ -20,7 +20,7 @@ pub struct Connection {
     /// With its version. Clients from before Kafka 2.4 do not say.
     pub library: Option<String>,
     pub space: String,
-    /// The user part of its API key.
+    /// The user part of its API key, or its SCRAM user.
     pub key: Option<String>,
     pub address: String,
     pub requests: u64,

@@ -51,8 +51,20 @@ pub const PARTITIONS_PER_REQUEST_MAX: i64 = 10_000;
 /// A refused batch names at most this many of its records, which is librdkafka's largest batch.
 pub const RECORD_ERRORS_MAX: usize = 10_000;
 
-/// Production settings ask for three copies; one is stored.
-pub const REPLICATION_FACTOR_MAX: i16 = 3;
+/// Production settings ask for three copies, so a sandbox with a single broker accepts that too.
+pub const USUAL_REPLICATION_FACTOR: i16 = 3;
+
+/// Three brokers in each of three racks. Each broker takes up to four ports.
+pub const BROKERS_MAX: i32 = 9;
+
+/// Each change rewrites the file that holds all of a space's ACLs, users and quotas. The limit is for each kind.
+pub const ACCESS_ENTRIES_MAX: usize = 10_000;
+
+/// For each space. Kafka's own `group.share.max.share.sessions`.
+pub const SHARE_SESSIONS_MAX: usize = 2000;
+
+/// What one ShareFetch reads into memory from each partition, unless a single batch is larger.
+pub const SHARE_READ_BYTES: usize = MIB;
 
 /// Clients offer a handful. Electing one compares them all, while every group waits.
 pub const PROTOCOLS_PER_MEMBER_MAX: usize = 100;
@@ -117,7 +129,7 @@ pub const TOPIC_CHANGE_WAIT: Duration = Duration::from_secs(60);
 pub const PARTITIONS_EMPTIED_AT_ONCE: usize = 100;
 
 /// Descriptors that no connection may take: the open files, two for each sync, and the listeners and runtime.
-pub const DESCRIPTORS_FOR_STORAGE: usize = OPEN_FILES_MAX + 2 * SYNCS_AT_ONCE + 24;
+pub const DESCRIPTORS_FOR_STORAGE: usize = OPEN_FILES_MAX + 2 * SYNCS_AT_ONCE + 32;
 
 /// Descriptors that clients may not take either, so that the window and the commands still get in.
 pub const DESCRIPTORS_FOR_CONSOLE: usize = 32;

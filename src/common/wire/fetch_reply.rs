@@ -45,6 +45,8 @@ pub struct FetchedPartition<R> {
     /// The producer id and first offset of each aborted transaction that the records overlap.
     pub aborted: Vec<(i64, i64)>,
     pub records: Option<Payload<R>>,
+    /// The broker in the client's rack that it should read from instead, or -1.
+    pub preferred_replica: i32,
 }
 
 impl<R> FetchedPartition<R> {
@@ -57,6 +59,7 @@ impl<R> FetchedPartition<R> {
             log_start_offset: -1,
             aborted: Vec::new(),
             records: None,
+            preferred_replica: -1,
         }
     }
 }
@@ -65,12 +68,12 @@ impl<R> FetchedPartition<R> {
 pub fn encode<R: RecordSource>(
     out: &mut BytesMut,
     version: i16,
-    (error, session_id): (ErrorCode, i32),
+    (throttle_ms, error, session_id): (i32, ErrorCode, i32),
     topics: Vec<FetchedTopic<R>>,
 ) -> Vec<(usize, R)> {
     let mut writer = Writer { out, version };
     let mut splices = Vec::new();
-    writer.out.put_i32(0); // Throttle time.
+    writer.out.put_i32(throttle_ms);
     if version >= 7 {
         writer.out.put_i16(error.code());
         writer.out.put_i32(session_id);
@@ -146,7 +149,7 @@ impl Writer<'_> {
             self.end_struct();
         }
         if self.version >= 11 {
-            self.out.put_i32(-1); // No preferred read replica.
+            self.out.put_i32(partition.preferred_replica);
         }
     }
 }

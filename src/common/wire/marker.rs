@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::{Batch, BatchHeader};
 use super::records::{Records, put_record};
 
-/// One node is the coordinator for good, so this never rises.
+/// All brokers share one store of transactions, so there is no former coordinator to fence, and this never rises.
 pub const COORDINATOR_EPOCH: i32 = 0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

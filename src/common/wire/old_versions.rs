@@ -77,7 +77,16 @@ pub fn downgrade_response(key: ApiKey, version: i16, body: Bytes) -> Result<Byte
         }
         (ApiKey::CreateTopics | ApiKey::DeleteTopics | ApiKey::OffsetForLeaderEpoch, _) => edit.skip(4)?,
         (ApiKey::DescribeConfigs, _) => edit.configs_without_sources()?,
-        // The ACL answers differ only inside their lists of ACLs, and the sandbox has none.
+        // Without the type of the pattern. A request of version 0 matches only literal patterns.
+        (ApiKey::DescribeAcls, _) => edit
+            .keep(6)?
+            .string()?
+            .array(|edit| edit.keep(1)?.string()?.skip(1)?.array(|edit| edit.string()?.string()?.keep(2)))?,
+        (ApiKey::DeleteAcls, _) => edit.keep(4)?.array(|edit| {
+            edit.keep(2)?
+                .string()?
+                .array(|edit| edit.keep(2)?.string()?.keep(1)?.string()?.skip(1)?.string()?.string()?.keep(2))
+        })?,
         _ => &mut edit,
     }
     .keep_rest();

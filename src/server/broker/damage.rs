@@ -9,7 +9,7 @@ use super::topic::Topic;
 impl Broker {
     /// Repairs the segments in which checks or reads have met damage.
     pub(super) fn repair_partition(&self, topic: &Topic, index: usize) -> io::Result<()> {
-        for finding in topic.partitions[index].repair(&topic.rules, self.now_ms(), &self.is_stopping)? {
+        for finding in topic.partitions[index].repair(topic.rules(index), self.now_ms(), &self.is_stopping)? {
             self.files.report(notice(&topic.record.name, index, &finding));
             self.activity.note_change();
         }

@@ -23,18 +23,18 @@ impl Broker {
                 let scratch = self.layout.new_scratch_dir();
                 let copy = self
                     .check_partition(&topic, index)
-                    .and_then(|()| self.copy_of(partition, &topic, &scratch));
+                    .and_then(|()| self.copy_of(partition, (&topic, index), &scratch));
                 let outcome = copy.and_then(|copy| {
                     // Counting reads everything, which on the copy holds up no client.
-                    self.count_loss(&copy, &topic, ms, &mut loss)
+                    self.count_loss(&copy, (&topic, index), ms, &mut loss)
                 });
                 self.files.discard(&scratch);
                 let outcome = outcome.and_then(|()| {
                     if is_preview {
                         Ok(())
                     } else {
-                        self.expire(partition, &topic, ms)
-                            .and_then(|()| self.compact_all(partition, &topic, ms))
+                        self.expire(partition, (&topic, index), ms)
+                            .and_then(|()| self.compact_all(partition, (&topic, index), ms))
                     }
                 });
                 // A topic that was deleted meanwhile has nothing left to lose.
@@ -51,20 +51,31 @@ impl Broker {
     fn copy_of(
         &self,
         partition: &Partition,
-        topic: &Topic,
+        (topic, index): (&Topic, usize),
         dir: &std::path::Path,
     ) -> io::Result<std::sync::Arc<Partition>> {
         partition.log()?.copy_to(dir, &mut Draft::new(&self.files))?;
-        Ok(Partition::new(Log::open(&self.files, dir.to_owned(), &topic.rules.segments, self.now_ms())?))
+        Ok(Partition::new(Log::open(
+            &self.files,
+            dir.to_owned(),
+            &topic.rules(index).segments,
+            self.now_ms(),
+        )?))
     }
 
-    fn count_loss(&self, copy: &Partition, topic: &Topic, ms: i64, loss: &mut Loss) -> io::Result<()> {
+    fn count_loss(
+        &self,
+        copy: &Partition,
+        (topic, index): (&Topic, usize),
+        ms: i64,
+        loss: &mut Loss,
+    ) -> io::Result<()> {
         let count_records = |counts_tombstones: bool| copy.log()?.count_records(counts_tombstones);
-        let is_compacted = topic.rules.compaction.is_some();
+        let is_compacted = topic.rules(index).compaction.is_some();
         let before = count_records(false)?;
-        self.expire(copy, topic, ms)?;
+        self.expire(copy, (topic, index), ms)?;
         let unexpired = count_records(is_compacted)?;
-        self.compact_all(copy, topic, ms)?;
+        self.compact_all(copy, (topic, index), ms)?;
         let after = if is_compacted { count_records(true)? } else { unexpired };
         let tombstones = unexpired.tombstones - after.tombstones;
         loss.expired += before.records - unexpired.records;
@@ -74,9 +85,9 @@ impl Broker {
         Ok(())
     }
 
-    fn expire(&self, partition: &Partition, topic: &Topic, ms: i64) -> io::Result<()> {
+    fn expire(&self, partition: &Partition, (topic, index): (&Topic, usize), ms: i64) -> io::Result<()> {
         let mut then_ms = self.now_ms().saturating_add(ms);
-        let retention = topic.retention_at(then_ms);
+        let retention = topic.retention_at(index, then_ms);
         if matches!(retention.age, Some(Age::ByArrival(_))) {
             // Arrival is known only so closely, and a day's fast-forward must clear a day's retention.
             then_ms = then_ms.saturating_add(ARRIVAL_WINDOW_MS);
@@ -85,8 +96,8 @@ impl Broker {
     }
 
     /// By the real clock with shortened waits, so that no future time is stored in the log.
-    fn compact_all(&self, partition: &Partition, topic: &Topic, ms: i64) -> io::Result<()> {
-        let Some(rules) = topic.rules.compaction else { return Ok(()) };
+    fn compact_all(&self, partition: &Partition, (topic, index): (&Topic, usize), ms: i64) -> io::Result<()> {
+        let Some(rules) = topic.rules(index).compaction else { return Ok(()) };
         let rules = CompactionRules {
             dirty_ratio_min: 0.0,
             lag_min_ms: rules.lag_min_ms.saturating_sub(ms).max(0),

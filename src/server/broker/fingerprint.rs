@@ -15,7 +15,7 @@ use crate::server::storage::Files;
 /// It leaves out what every restore changes: leader epochs, and the times that ages count from.
 pub(super) fn fingerprint(files: &Files, layers: &Layers, spaces: &mut [Frozen<'_>]) -> io::Result<String> {
     let mut hash = Sha256::new();
-    hash.update(&serde_json::to_vec(&(&layers.broker, &layers.cluster_default))?);
+    hash.update(&serde_json::to_vec(&(&layers.broker, &layers.other_brokers, &layers.cluster_default))?);
     for frozen in spaces {
         // Keys belong to a space by its id.
         hash.update(frozen.space.id.0.as_bytes());
@@ -26,7 +26,8 @@ pub(super) fn fingerprint(files: &Files, layers: &Layers, spaces: &mut [Frozen<'
             hash.update(&files.read(&frozen.space.dir.join(name))?.unwrap_or_default());
         }
         hash.update(&frozen.store.fingerprint()?);
-        for (topic, partitions) in &mut frozen.topics {
+        // The offsets topic is written anew at every restore.
+        for (topic, partitions) in frozen.topics.iter_mut().filter(|(topic, _)| !topic.is_internal()) {
             let record = TopicRecord {
                 leader_epoch: 0,
                 epoch_starts: Vec::new(),
@@ -40,7 +41,7 @@ pub(super) fn fingerprint(files: &Files, layers: &Layers, spaces: &mut [Frozen<'
     Ok(BASE64_STANDARD.encode(hash.finish()))
 }
 
-/// Of the names in a space's folder: its own record, and its schemas.
+/// Of the names in a space's folder: its own record, its ACLs and users, and its schemas.
 fn is_content(name: &str) -> bool {
     let (stem, extensions) = name.split_once('.').unwrap_or((name, ""));
     let is_leftover = extensions.ends_with("tmp") || extensions.contains("damaged");

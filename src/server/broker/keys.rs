@@ -38,9 +38,11 @@ pub struct ApiKey {
 pub enum Principal {
     /// A client of a listener that needs no login.
     Anonymous,
-    /// Hubdeck's own window or command, which no rate limit or fault touches.
+    /// Hubdeck's own window or command, which no ACL, quota, rate limit or fault touches.
     Console,
     Key(Arc<ApiKey>),
+    /// A SCRAM user.
+    User(Arc<str>),
 }
 
 #[derive(Clone)]
@@ -56,6 +58,20 @@ impl Principal {
             Self::Key(key) => Some(&key.record.status.user),
             _ => None,
         }
+    }
+
+    /// As ACLs and quotas know it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Anonymous => "ANONYMOUS",
+            Self::Console => "console",
+            Self::Key(key) => &key.record.status.user,
+            Self::User(name) => name,
+        }
+    }
+
+    pub fn is_console(&self) -> bool {
+        matches!(self, Self::Console)
     }
 
     pub(super) fn is_revoked(&self) -> bool {
@@ -74,8 +90,7 @@ impl Principal {
 
 impl std::fmt::Display for Principal {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let unnamed = if matches!(self, Self::Console) { "console" } else { "ANONYMOUS" };
-        write!(formatter, "User:{}", self.key_id().unwrap_or(unnamed))
+        write!(formatter, "User:{}", self.name())
     }
 }
 

@@ -4,7 +4,7 @@
 //! id, so `Orders` and `orders` coexist on a case-insensitive disk. What a return to an earlier
 //! generation must not undo, such as producer ids and keys, lies outside it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,10 +12,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::access::{ACCESS_FILE, Access};
+use super::cluster::Nodes;
 use super::coordinator::StateStore;
 use super::partition::{Partition, notice};
 use super::space::{Space, SpaceRecord};
-use super::topic::{Topic, TopicRecord, TopicRules};
+use super::topic::{Topic, TopicRecord};
 use crate::common::configs::{
     CLEANUP_POLICY, ConfigMap, Layers, Plan, PlanRules, RETENTION_BYTES, RETENTION_MS, TopicOverrides,
 };
@@ -47,12 +49,15 @@ pub struct Generation {
 #[derive(Default, Serialize, Deserialize)]
 struct DynamicConfigs {
     broker: ConfigMap,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    other_brokers: BTreeMap<i32, ConfigMap>,
     cluster_default: ConfigMap,
 }
 
 impl From<&Layers> for DynamicConfigs {
     fn from(layers: &Layers) -> Self {
-        Self { broker: layers.broker.clone(), cluster_default: layers.cluster_default.clone() }
+        let Layers { broker, other_brokers, cluster_default, .. } = layers.clone();
+        Self { broker, other_brokers, cluster_default }
     }
 }
 
@@ -104,6 +109,10 @@ impl Layout {
         self.data_dir.join(format!("last-schema-id-{}", folder_name(space)))
     }
 
+    pub fn highest_epoch_file(&self) -> PathBuf {
+        self.data_dir.join("leader-epoch")
+    }
+
     pub fn keys_file(&self) -> PathBuf {
         self.data_dir.join("keys.json")
     }
@@ -119,9 +128,9 @@ impl Layout {
 
 impl Generation {
     pub fn read_layers(&self, files: &Files, at_start: ConfigMap) -> io::Result<Layers> {
-        let DynamicConfigs { broker, cluster_default } =
+        let DynamicConfigs { broker, other_brokers, cluster_default } =
             files.read_json(&self.dir.join(CONFIGS_FILE))?.unwrap_or_default();
-        Ok(Layers { broker, cluster_default, at_start })
+        Ok(Layers { broker, other_brokers, cluster_default, at_start })
     }
 
     pub fn write_layers(&self, files: &Files, layers: &Layers) -> io::Result<()> {
@@ -137,7 +146,7 @@ impl Generation {
     pub fn open_spaces(
         &self,
         files: &Arc<Files>,
-        layers: &Layers,
+        (layers, nodes): (&Layers, &Arc<Nodes>),
         first_plan: Plan,
         now_ms: i64,
     ) -> io::Result<Vec<Arc<Space>>> {
@@ -145,8 +154,9 @@ impl Generation {
         for (id, dir) in live_folders(files, &self.dir)? {
             if let Some(record) = files.read_json(&dir.join(SPACE_FILE))? {
                 let store = StateStore::open(files, dir.join(JOURNAL_FILE), now_ms)?;
-                let space = Space::new(id, dir, record, layers, store);
-                open_topics(files, &space, self.number as i32, now_ms)?;
+                let access = files.read_json(&dir.join(ACCESS_FILE))?.unwrap_or_default();
+                let space = Space::new(id, dir, record, (layers, nodes), (store, access));
+                open_topics(files, &space, (self.number as i32, nodes.highest_epoch()), now_ms)?;
                 spaces.push(Arc::new(space));
             } else if files.disk.list(&dir)?.iter().any(|name| !name.starts_with(SPACE_FILE)) {
                 let message = format!(
@@ -157,7 +167,7 @@ impl Generation {
             }
         }
         let create = |name: &str, plan: Plan| {
-            self.create_space(files, Uuid::new_v4(), name, plan.into(), layers, now_ms)
+            self.create_space(files, Uuid::new_v4(), name, plan.into(), (layers, nodes), now_ms)
         };
         // In this order, so that the next start finishes the pair if a kill comes between them.
         if spaces.is_empty() {
@@ -176,14 +186,14 @@ impl Generation {
         id: Uuid,
         name: &str,
         plan: PlanRules,
-        layers: &Layers,
+        cluster: (&Layers, &Arc<Nodes>),
         now_ms: i64,
     ) -> io::Result<Arc<Space>> {
         let (dir, record) = (self.dir.join(folder_name(id)), SpaceRecord { name: name.to_owned(), plan });
         files.create_dir(&dir)?;
         files.write_json(&dir.join(SPACE_FILE), &record)?;
         let store = StateStore::open(files, dir.join(JOURNAL_FILE), now_ms)?;
-        Ok(Arc::new(Space::new(id, dir, record, layers, store)))
+        Ok(Arc::new(Space::new(id, dir, record, cluster, (store, Access::default()))))
     }
 }
 
@@ -206,7 +216,12 @@ fn live_folders(files: &Files, parent: &Path) -> io::Result<Vec<(Uuid, PathBuf)>
     Ok(live)
 }
 
-fn open_topics(files: &Arc<Files>, space: &Space, leader_epoch: i32, now_ms: i64) -> io::Result<()> {
+fn open_topics(
+    files: &Arc<Files>,
+    space: &Space,
+    (leader_epoch, highest_epoch): (i32, i32),
+    now_ms: i64,
+) -> io::Result<()> {
     let mut folders = live_folders(files, &space.dir)?;
     // So that, of two folders with one name, the same one keeps it at every start.
     folders.sort();
@@ -225,8 +240,8 @@ fn open_topics(files: &Arc<Files>, space: &Space, leader_epoch: i32, now_ms: i64
             ),
             Err(error) => placeholder_topic(files, id, &dir, leader_epoch, &error.to_string()),
         };
-        let rules = TopicRules::new(&record.overrides.configs, &space.layers(), &space.rules());
-        topics.push((dir, Topic { id, record, rules, partitions: Vec::new() }));
+        let epoch = record.leader_epoch.max(highest_epoch);
+        topics.push((dir, space.assemble_topic((id, record), Vec::new(), (Vec::new(), epoch))));
     }
     let places = topics
         .iter()
@@ -272,15 +287,8 @@ fn placeholder_topic(files: &Files, id: Uuid, dir: &Path, leader_epoch: i32, cau
     let mut overrides = TopicOverrides::default();
     let keep_all = [(CLEANUP_POLICY, "delete"), (RETENTION_MS, "-1"), (RETENTION_BYTES, "-1")];
     overrides.configs.extend(keep_all.map(|(key, value)| (key.to_owned(), value.to_owned())));
-    TopicRecord {
-        name,
-        partitions: i32::from(last_partition.unwrap_or(0)) + 1,
-        replication_factor: 1,
-        leader_epoch,
-        epoch_starts: Vec::new(),
-        ages_from_ms: None,
-        overrides,
-    }
+    let partitions = i32::from(last_partition.unwrap_or(0)) + 1;
+    TopicRecord { leader_epoch, ..TopicRecord::new(name, partitions, 1, overrides) }
 }
 
 /// A partition that cannot be opened refuses every request, and its files stay as they are.
@@ -292,7 +300,7 @@ fn open_partition(
     now_ms: i64,
 ) -> Arc<Partition> {
     let (dir, name) = (topic_dir.join(index.to_string()), &topic.record.name);
-    let mut log = Log::open(files, dir.clone(), &topic.rules.segments, now_ms).unwrap_or_else(|error| {
+    let mut log = Log::open(files, dir.clone(), &topic.rules(index).segments, now_ms).unwrap_or_else(|error| {
         let finding = format!(
             "it is out of service, because {} cannot be opened ({error}). Check its free space and permissions, \
              and start the sandbox again",

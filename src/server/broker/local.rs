@@ -38,6 +38,9 @@ impl LocalClient {
     /// The response's frame, without its length.
     pub async fn answer(&self, header: &RequestHeader, body: Bytes) -> Result<Bytes, CloseReason> {
         let reply = dispatch(&self.session, self.peer, header, body).await?;
+        if let Some(wait) = self.session.take_throttle() {
+            tokio::time::sleep(wait).await;
+        }
         Ok(flatten(reply.ok_or_else(|| std::io::Error::other("the request got no response"))?)?)
     }
 }

@@ -123,8 +123,9 @@ impl Broker {
         }
     }
 
-    /// Ends the sessions, rebalances and transactions whose time is up.
+    /// Ends the sessions, rebalances, record locks and transactions whose time is up.
     pub(super) fn check_deadlines(&self) {
+        self.check_brokers();
         for space in self.spaces() {
             let coordinator = self.coordinator(&space);
             coordinator.check_group_deadlines();
@@ -137,13 +138,13 @@ impl Broker {
         for space in self.spaces() {
             self.coordinator(&space).forget_expired();
             let silence_ms: i64 = space.layers().get("producer.id.expiration.ms");
-            each_partition(&space.topics(), "retention", |topic, partition| {
-                let Ok(mut log) = partition.log() else { return Ok(()) };
+            each_partition(&space.topics(), "retention", |topic, index| {
+                let Ok(mut log) = topic.partitions[index].log() else { return Ok(()) };
                 log.producers.forget_silent_since(now_ms - silence_ms);
                 log.expire_checks(now_ms);
                 // A sweep can be slow, and must not delete by rules that were changed meanwhile.
                 let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
-                if log.apply_retention(&current.retention_at(now_ms), now_ms)? {
+                if log.apply_retention(&current.retention_at(index, now_ms), now_ms)? {
                     self.activity.note_change();
                 }
                 Ok(())
@@ -161,10 +162,14 @@ impl Broker {
     pub(super) fn compact(&self) {
         for space in self.spaces() {
             let mut topics = space.topics();
-            topics.retain(|topic| topic.rules.compaction.is_some());
-            each_partition(&topics, "compaction", |topic, partition| {
+            topics.retain(|topic| topic.rules_by_broker.iter().any(|rules| rules.compaction.is_some()));
+            each_partition(&topics, "compaction", |topic, index| {
                 let Ok(current) = space.topic_with_id(topic.id) else { return Ok(()) };
-                if partition.clean(&current.rules, self.clock.now_ms(), &self.is_stopping)? {
+                if topic.partitions[index].clean(
+                    current.rules(index),
+                    self.clock.now_ms(),
+                    &self.is_stopping,
+                )? {
                     self.activity.note_change();
                 }
                 Ok(())
@@ -198,8 +203,8 @@ fn partitions(topics: &[Arc<Topic>]) -> impl Iterator<Item = PartitionRef<'_>> {
         .flat_map(|topic| (0..topic.partitions.len()).map(move |index| PartitionRef { topic, index }))
 }
 
-fn each_partition(topics: &[Arc<Topic>], task: &str, work: impl Fn(&Topic, &Partition) -> io::Result<()>) {
-    partitions(topics).for_each(|target| target.attempt(task, &work));
+fn each_partition(topics: &[Arc<Topic>], task: &str, work: impl Fn(&Topic, usize) -> io::Result<()>) {
+    partitions(topics).for_each(|target| target.attempt(task, |topic, _| work(topic, target.index)));
 }
 
 #[test]

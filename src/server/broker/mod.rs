@@ -1,9 +1,11 @@
-//! The Kafka-compatible broker: one node, holding spaces, which hold topics, groups and
-//! transactions.
+//! The Kafka-compatible broker: spaces, which hold topics, groups and transactions, behind one or more
+//! simulated nodes.
 
+mod access;
 pub mod admin;
 mod api;
 mod clients;
+mod cluster;
 mod coordinator;
 mod damage;
 mod fast_forward;
@@ -44,7 +46,9 @@ use crate::common::clock::Clock;
 use crate::common::configs::{ConfigMap, Layers, Plan};
 use crate::common::limits::EARLY_SYNC_BYTES;
 use crate::server::storage::{Disk, Files};
+use access::Authorizer;
 use clients::Clients;
+pub use cluster::Nodes;
 use faults::Faults;
 use keys::Keys;
 pub use keys::{Login, Principal};
@@ -56,14 +60,14 @@ use snapshots::Snapshot;
 pub use space::Space;
 use traffic::Traffic;
 
-pub const NODE_ID: i32 = 1;
-
 pub struct BrokerOptions {
     pub data_dir: PathBuf,
     pub cluster_id: String,
     /// The default space's plan. `None` keeps the stored one.
     pub plan: Option<Plan>,
     pub static_configs: ConfigMap,
+    pub brokers: i32,
+    pub racks: Vec<String>,
     pub disk: Arc<dyn Disk>,
     pub clock: Arc<dyn Clock>,
 }
@@ -73,6 +77,8 @@ pub struct Broker {
     clock: Arc<dyn Clock>,
     files: Arc<Files>,
     layout: Layout,
+    pub nodes: Arc<Nodes>,
+    authorizer: Authorizer,
     generation: Mutex<Generation>,
     /// Newest first.
     snapshots: Mutex<Vec<Snapshot>>,
@@ -128,9 +134,11 @@ impl Broker {
         let layout = Layout::new(options.data_dir);
         let generation = layout.open_current(&files)?;
         let layers = generation.read_layers(&files, options.static_configs)?;
+        let nodes =
+            Arc::new(Nodes::open(&files, layout.highest_epoch_file(), options.brokers, options.racks)?);
         let spaces = generation.open_spaces(
             &files,
-            &layers,
+            (&layers, &nodes),
             options.plan.unwrap_or_default(),
             options.clock.now_ms(),
         )?;
@@ -146,6 +154,8 @@ impl Broker {
             traffic: Traffic::default(),
             files,
             layout,
+            nodes,
+            authorizer: Authorizer::new(&layers),
             admin: Mutex::new(layers),
             spaces: RwLock::new(spaces),
             clients: Clients::default(),

@@ -9,11 +9,11 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use super::Refusal;
-use super::topic::{Topic, TopicRules};
+use super::cluster::Placement;
+use super::topic::TopicRules;
 use super::transactions::Producer;
 use crate::common::wire::ErrorCode;
 use crate::common::wire::batch::Batch;
-use crate::common::wire::marker::Outcome;
 use crate::server::storage::{Admission, CompactionRules, Log, Retention, SharedLog, compact, repair};
 
 pub struct Partition {
@@ -29,10 +29,28 @@ struct State {
     /// The epoch of each producer whose current transaction includes this partition. Checking
     /// it under the log's lock keeps a late write from landing behind the transaction's marker.
     enrolled: HashMap<i64, i16>,
+    /// Each leader epoch since the start of the sandbox, with the offset at which it began.
+    epoch_starts: Vec<(i32, i64)>,
     is_deleted: bool,
 }
 
 impl State {
+    /// Returns the current epoch. A request that began before an election may still bring the one before it.
+    fn note_epoch(&mut self, epoch: i32) -> i32 {
+        let current = self.epoch_starts.last().map_or(0, |(epoch, _)| *epoch);
+        if epoch > current {
+            self.epoch_starts.push((epoch, self.log.end_offset()));
+        }
+        epoch.max(current)
+    }
+
+    fn append(&mut self, batch: &mut Batch<'_>, rules: &TopicRules, now_ms: i64) -> io::Result<()> {
+        batch.header.leader_epoch = self.note_epoch(batch.header.leader_epoch);
+        self.log.append(batch, &rules.segments, now_ms)?;
+        self.wake_waiters();
+        Ok(())
+    }
+
     fn wake_waiters(&mut self) {
         self.waiters.drain(..).filter_map(|waiter| waiter.upgrade()).for_each(|waiter| waiter.notify_one());
     }
@@ -55,6 +73,7 @@ impl Partition {
                 log,
                 waiters: Vec::new(),
                 enrolled: HashMap::new(),
+                epoch_starts: Vec::new(),
                 is_deleted: false,
             }),
             syncing: Mutex::new(()),
@@ -103,8 +122,7 @@ impl Partition {
                     let message = "The partition has not been added to an open transaction of this producer.";
                     return Err(Refusal::new(ErrorCode::InvalidTxnState, message));
                 }
-                state.log.append(batch, &rules.segments, now_ms)?;
-                state.wake_waiters();
+                state.append(batch, rules, now_ms)?;
                 (batch.header.base_offset, batch.header.max_timestamp)
             }
         };
@@ -132,6 +150,10 @@ impl Partition {
         self.state.lock().enrolled.insert(producer.id, producer.epoch);
     }
 
+    pub fn has_enrolled(&self, producer: Producer) -> bool {
+        self.state.lock().enrolled.get(&producer.id) == Some(&producer.epoch)
+    }
+
     /// The producers that have written records here which no marker follows yet.
     pub fn open_transactions(&self) -> Vec<Producer> {
         let state = self.state.lock();
@@ -145,20 +167,29 @@ impl Partition {
         self.open_transactions().iter().all(|open| open.id != producer_id)
     }
 
-    /// Ends the producer's transaction here. A deleted partition has none to end.
-    pub fn mark(&self, outcome: Outcome, producer: Producer, topic: &Topic, now_ms: i64) -> io::Result<()> {
+    /// Takes on a placement that has just been published, and has waiting requests look again.
+    pub fn follow(&self, placement: &Placement) {
+        let mut state = self.state.lock();
+        state.note_epoch(placement.epoch);
+        state.log.set_held(placement.is_held);
+        state.wake_waiters();
+    }
+
+    /// Where the first leader epoch after `epoch` began, or else the end of the log.
+    pub fn end_of_epoch(&self, epoch: i32) -> Result<i64, Refusal> {
+        let state = self.live_state()?;
+        let next = state.epoch_starts.iter().find(|(later, _)| *later > epoch);
+        Ok(next.map_or(state.log.end_offset(), |(_, offset)| *offset))
+    }
+
+    /// A deleted partition has no transaction to end.
+    pub fn append_marker(&self, marker: &mut Batch<'_>, rules: &TopicRules, now_ms: i64) -> io::Result<()> {
         let mut state = match self.live_state() {
             Err(refusal) if refusal.code == ErrorCode::UnknownTopicOrPartition => return Ok(()),
             state => state?,
         };
-        state.enrolled.remove(&producer.id);
-        let mut marker = outcome.marker(producer.id, producer.epoch, now_ms);
-        marker.header.leader_epoch = topic.record.leader_epoch;
-        marker.header.set_log_append_time(topic.rules.uses_log_append_time);
-        marker.seal();
-        state.log.append(&mut marker, &topic.rules.segments, now_ms)?;
-        state.wake_waiters();
-        Ok(())
+        state.enrolled.remove(&marker.header.producer_id);
+        state.append(marker, rules, now_ms)
     }
 
     /// Compacts if that is due. Over the cap it always is, and only what still does not fit is

@@ -82,6 +82,12 @@ impl From<SequenceError> for Refusal {
     }
 }
 
+impl From<Refusal> for ErrorCode {
+    fn from(refusal: Refusal) -> Self {
+        refusal.code
+    }
+}
+
 impl From<Refusal> for io::Error {
     fn from(refusal: Refusal) -> Self {
         Self::other(refusal.message)

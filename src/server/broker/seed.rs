@@ -89,7 +89,11 @@ impl Broker {
     fn fill(&self, Planned { creation, batches, .. }: Planned) -> Result<(), Refusal> {
         creation.outcome()?;
         for (index, mut batch) in batches {
-            creation.topic.partition(index)?.append(&mut batch, &creation.topic.rules, self.now_ms())?;
+            creation.topic.partition(index)?.append(
+                &mut batch,
+                creation.topic.rules(index as usize),
+                self.now_ms(),
+            )?;
         }
         Ok(creation.topic.partitions.iter().try_for_each(|partition| partition.sync(self.now_ms(), false))?)
     }
@@ -110,8 +114,9 @@ fn batch_of(
     put_record_with_headers(&mut bytes, 0, 0, record.key.as_deref(), record.value.as_deref(), headers);
     let mut header = BatchHeader::default();
     (header.base_timestamp, header.max_timestamp, header.record_count) = (timestamp, timestamp, 1);
-    (header.last_offset_delta, header.leader_epoch) = (0, topic.record.leader_epoch);
-    let admitted = admit_batch(Batch::pack(header, Codec::None, &bytes)?, &topic.rules, now_ms);
+    (header.last_offset_delta, header.leader_epoch) = (0, topic.placement(index)?.epoch);
+    let admitted =
+        admit_batch(Batch::pack(header, Codec::None, &bytes)?, topic.rules(index as usize), now_ms);
     let batch = admitted.map_err(|rejection| {
         rejection.record_errors.into_iter().next().map_or(rejection.refusal, |(_, fault)| fault)
     })?;

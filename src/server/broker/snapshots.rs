@@ -216,10 +216,19 @@ impl Broker {
         // From a restore that failed.
         self.files.discard(&new.dir);
         let prepare = || {
-            copy_generation(&self.files, &snapshot, &new, self.now_ms())?;
+            // Above every epoch that any earlier generation had.
+            let leader_epoch = (new.number as i32).max(self.nodes.highest_epoch() + 1);
+            if self.nodes.highest_epoch() > 0 {
+                self.nodes.note_epoch(&self.files, leader_epoch)?;
+            }
+            copy_generation(&self.files, &snapshot, (&new, leader_epoch), self.now_ms())?;
             let layers = new.read_layers(&self.files, layers.at_start.clone())?;
-            let spaces = new.open_spaces(&self.files, &layers, Default::default(), self.now_ms())?;
-            spaces.iter().for_each(|space| self.coordinator(space).recover());
+            let spaces =
+                new.open_spaces(&self.files, (&layers, &self.nodes), Default::default(), self.now_ms())?;
+            for space in &spaces {
+                self.settle(space, &space.topics());
+                self.coordinator(space).recover();
+            }
             let state = fingerprint(&self.files, &layers, &mut self.freeze(&contents(&spaces)))?;
             Ok((layers, spaces, state))
         };
@@ -266,7 +275,7 @@ fn contents(spaces: &[Arc<Space>]) -> Vec<(Arc<Space>, Vec<Arc<Topic>>)> {
     spaces.iter().map(|space| (space.clone(), space.topics())).collect()
 }
 
-/// Among a space's files: its own record, and its schemas.
+/// Among a space's files: its own record, its ACLs and users, and its schemas.
 fn is_copied_as_it_is(name: &str) -> bool {
     name.ends_with(".json") || name.ends_with(".journal") && name != JOURNAL_FILE
 }
@@ -302,13 +311,16 @@ fn save_space(
 }
 
 /// Time spent inside the snapshot does not count towards any age.
-fn copy_generation(files: &Arc<Files>, snapshot: &Snapshot, to: &Generation, now_ms: i64) -> io::Result<()> {
+fn copy_generation(
+    files: &Arc<Files>,
+    snapshot: &Snapshot,
+    (to, leader_epoch): (&Generation, i32),
+    now_ms: i64,
+) -> io::Result<()> {
     let (mut draft, later_ms) = (Draft::new(files), (now_ms - snapshot.status.saved_ms).max(0));
     let folders = |dir: &Path| {
         files.disk.list(dir).map(|names| names.into_iter().partition(|name| Uuid::try_parse(name).is_ok()))
     };
-    // Above every epoch that any earlier generation had.
-    let leader_epoch = to.number as i32;
     draft.create_dir(&to.dir)?;
     let (spaces, others): (Vec<String>, Vec<String>) = folders(&snapshot.dir)?;
     for name in others.iter().filter(|name| name.ends_with(".json") && *name != SNAPSHOT_FILE) {

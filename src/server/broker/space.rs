@@ -6,16 +6,19 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use uuid::Uuid;
 
 use super::Refusal;
+use super::access::{Access, Meters};
 use super::admin::{Refusals, Unfinished, Work};
+use super::cluster::{Nodes, Placement};
 use super::coordinator::StateStore;
-use super::partition::LockedPartition;
-use super::topic::{PartitionId, Topic, TopicRules};
+use super::partition::{LockedPartition, Partition};
+use super::topic::{PartitionId, Topic, TopicRecord, TopicRules};
 use crate::common::configs::{Layers, PlanRules};
 use crate::common::control::{DEFAULT_SPACE, SpaceId};
+use crate::common::limits::USUAL_REPLICATION_FACTOR;
 use crate::common::wire::ErrorCode;
 
 /// The content of `space.json`.
@@ -29,7 +32,12 @@ pub struct Space {
     pub id: SpaceId,
     pub name: String,
     pub(super) dir: PathBuf,
+    nodes: Arc<Nodes>,
     catalog: RwLock<Catalog>,
+    pub(super) access: RwLock<Arc<Access>>,
+    pub(super) meters: Mutex<Meters>,
+    /// Wakes the share fetches that wait, when records become available to them without an append.
+    pub(super) share_changes: Notify,
     pub(super) store: Mutex<StateStore>,
     pub(super) refusals: Mutex<Refusals>,
     /// It was deleted, or a restore has put another in its place.
@@ -62,7 +70,24 @@ struct Catalog {
     unfinished: BTreeMap<String, Arc<Unfinished>>,
 }
 
+fn layers_under(plan: &PlanRules, broker_layers: &Layers, nodes: &Nodes) -> Arc<Layers> {
+    let mut layers = broker_layers.under(plan);
+    if let factor @ 2.. = nodes.count_for(plan).min(USUAL_REPLICATION_FACTOR.into()) {
+        layers.at_start.entry("default.replication.factor".to_owned()).or_insert(factor.to_string());
+    }
+    Arc::new(layers)
+}
+
 impl Catalog {
+    fn rules_for(&self, record: &TopicRecord, nodes: &Nodes) -> Vec<TopicRules> {
+        TopicRules::by_broker(
+            &record.overrides.configs,
+            &self.layers,
+            &self.rules,
+            nodes.count_for(&self.rules),
+        )
+    }
+
     fn put(&mut self, topic: Topic) -> Arc<Topic> {
         let topic = Arc::new(topic);
         self.by_name.insert(topic.record.name.clone(), topic.clone());
@@ -76,10 +101,10 @@ impl Space {
         id: Uuid,
         dir: PathBuf,
         record: SpaceRecord,
-        broker_layers: &Layers,
-        store: StateStore,
+        (broker_layers, nodes): (&Layers, &Arc<Nodes>),
+        (store, access): (StateStore, Access),
     ) -> Self {
-        let layers = Arc::new(broker_layers.under(&record.plan));
+        let layers = layers_under(&record.plan, broker_layers, nodes);
         let catalog = Catalog {
             rules: record.plan,
             layers,
@@ -91,7 +116,11 @@ impl Space {
             id: if record.name == DEFAULT_SPACE { SpaceId::DEFAULT } else { SpaceId(id) },
             name: record.name,
             dir,
+            nodes: nodes.clone(),
             catalog: RwLock::new(catalog),
+            access: RwLock::new(Arc::new(access)),
+            meters: Mutex::default(),
+            share_changes: Notify::new(),
             store: Mutex::new(store),
             refusals: Mutex::default(),
             is_closed: watch::Sender::new(false),
@@ -135,6 +164,37 @@ impl Space {
         self.catalog.read().rules
     }
 
+    /// Its brokers have the ids from 1 to this.
+    pub fn broker_count(&self) -> i32 {
+        self.nodes.count_for(&self.rules())
+    }
+
+    /// The brokers that clients are told of.
+    pub fn live_brokers(&self) -> impl Iterator<Item = i32> + use<> {
+        let fenced = self.nodes.conditions().fenced;
+        (1..=self.broker_count()).filter(move |id| !fenced.contains(*id))
+    }
+
+    /// For a group or a transactional id. `None` while every broker is down.
+    pub(super) fn coordinator_of(&self, key: &str) -> Option<i32> {
+        self.nodes.coordinator(self.broker_count(), key)
+    }
+
+    /// Partitions that `placements` lacks are placed as if every broker were up.
+    pub(super) fn assemble_topic(
+        &self,
+        (id, record): (Uuid, TopicRecord),
+        partitions: Vec<Arc<Partition>>,
+        (mut placements, epoch): (Vec<Placement>, i32),
+    ) -> Topic {
+        let broker_count = self.broker_count();
+        let place =
+            |index: i32| Placement::new(self.nodes.replicas_of(broker_count, id, &record, index), epoch);
+        placements.extend((placements.len() as i32..record.partitions).map(place));
+        let rules_by_broker = self.catalog.read().rules_for(&record, &self.nodes);
+        Topic { id, record, rules_by_broker, partitions, placements, broker_count }
+    }
+
     /// The broker's configs under this space's plan.
     pub(super) fn layers(&self) -> Arc<Layers> {
         self.catalog.read().layers.clone()
@@ -165,7 +225,7 @@ impl Space {
     }
 
     pub(super) fn topic_count(&self) -> usize {
-        self.catalog.read().by_id.len()
+        self.catalog.read().by_id.values().filter(|topic| !topic.is_internal()).count()
     }
 
     /// Searches all names that are taken, including those of unfinished creations and deletions.
@@ -177,7 +237,8 @@ impl Space {
     pub(super) fn partitions_used(&self) -> i64 {
         let catalog = self.catalog.read();
         let unfinished = catalog.unfinished.values().map(|unfinished| &unfinished.topic);
-        catalog.by_id.values().chain(unfinished).map(|topic| topic.partitions.len() as i64).sum()
+        let counted = catalog.by_id.values().chain(unfinished).filter(|topic| !topic.is_internal());
+        counted.map(|topic| topic.partitions.len() as i64).sum()
     }
 
     pub(super) fn put_topic(&self, topic: Topic) -> Arc<Topic> {
@@ -213,19 +274,18 @@ impl Space {
         catalog.unfinished.remove(&topic.record.name);
         if is_done && unfinished.work == Work::Creation {
             // The plan or the broker's configs may have changed during the wait.
-            let rules = TopicRules::new(&topic.record.overrides.configs, &catalog.layers, &catalog.rules);
-            catalog.put(Topic { rules, ..topic.clone() });
+            let rules_by_broker = catalog.rules_for(&topic.record, &self.nodes);
+            catalog.put(Topic { rules_by_broker, ..topic.clone() });
         }
     }
 
     /// Works every topic's rules out again, after a change to the plan or the broker's configs.
     pub(super) fn reconfigure(&self, rules: PlanRules, broker_layers: &Layers) {
-        let layers = Arc::new(broker_layers.under(&rules));
         let mut catalog = self.catalog.write();
+        (catalog.rules, catalog.layers) = (rules, layers_under(&rules, broker_layers, &self.nodes));
         for topic in std::mem::take(&mut catalog.by_name).into_values() {
-            let topic_rules = TopicRules::new(&topic.record.overrides.configs, &layers, &rules);
-            catalog.put(Topic { rules: topic_rules, ..Topic::clone(&topic) });
+            let rules_by_broker = catalog.rules_for(&topic.record, &self.nodes);
+            catalog.put(Topic { rules_by_broker, ..Topic::clone(&topic) });
         }
-        (catalog.rules, catalog.layers) = (rules, layers);
     }
 }

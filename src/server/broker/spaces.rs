@@ -60,7 +60,7 @@ impl Broker {
             Uuid::new_v4(),
             name,
             plan,
-            &layers,
+            (&layers, &self.nodes),
             self.now_ms(),
         )?);
         Space::sort(&mut spaces);

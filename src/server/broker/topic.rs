@@ -1,12 +1,16 @@
 //! A topic as requests see it. A change makes a new value; the partitions are shared.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Refusal;
+use super::cluster::Placement;
 use super::partition::Partition;
+use super::transactions::Producer;
 use crate::common::configs::{
     CLEANUP_POLICY, CleanupPolicy, ConfigMap, Layers, PlanRules, RETENTION_BYTES, RETENTION_MS,
     SEGMENT_BYTES, TopicOverrides, topic_key,
@@ -14,14 +18,23 @@ use crate::common::configs::{
 use crate::common::limits::{COMPACTION_KEYS_MAX, SYNC_INTERVAL};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::compression::Codec;
+use crate::common::wire::marker::Outcome;
 use crate::server::storage::{Age, CompactionRules, Retention, SegmentRules, SizeLimit};
+
+/// The only one of Kafka's internal topics that the sandbox can have.
+pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 #[derive(Clone)]
 pub struct Topic {
     pub id: Uuid,
     pub record: TopicRecord,
-    pub rules: TopicRules,
+    /// One for all brokers, or one for each if they have configs of their own.
+    pub rules_by_broker: Vec<TopicRules>,
     pub partitions: Vec<Arc<Partition>>,
+    /// One for each partition.
+    pub placements: Vec<Placement>,
+    /// How many brokers its space had when the placements were worked out.
+    pub broker_count: i32,
 }
 
 /// A partition by its topic's id, so that it is never taken for one of a later topic of that name.
@@ -38,7 +51,10 @@ pub struct TopicRecord {
     pub partitions: i32,
     /// As it was asked for. One copy is stored.
     pub replication_factor: i16,
-    /// Of every partition. It must never fall, or Java clients ignore the topic's metadata.
+    /// By partition, the replicas that were chosen for it. All others follow from the topic's id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub assignments: BTreeMap<i32, Vec<i32>>,
+    /// What every partition began with. An epoch must never fall, or Java clients ignore the topic's metadata.
     pub leader_epoch: i32,
     /// Where each partition ended when a restore began this epoch, and so where the earlier ones end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -51,15 +67,55 @@ pub struct TopicRecord {
     pub overrides: TopicOverrides,
 }
 
+impl TopicRecord {
+    pub fn new(name: String, partitions: i32, replication_factor: i16, overrides: TopicOverrides) -> Self {
+        let (assignments, epoch_starts, ages_from_ms) = Default::default();
+        Self {
+            name,
+            partitions,
+            replication_factor,
+            assignments,
+            leader_epoch: 0,
+            epoch_starts,
+            ages_from_ms,
+            overrides,
+        }
+    }
+}
+
 impl Topic {
-    /// What a sweep at that time is to apply.
-    pub fn retention_at(&self, now_ms: i64) -> Retention {
-        let mut retention = self.rules.retention;
+    /// The configs as the partition's leader has them.
+    pub fn rules(&self, index: usize) -> &TopicRules {
+        self.rules_at(self.placements[index].leader)
+    }
+
+    pub fn rules_at(&self, broker: Option<i32>) -> &TopicRules {
+        self.rules_by_broker.get(broker.unwrap_or(1) as usize - 1).unwrap_or(&self.rules_by_broker[0])
+    }
+
+    pub fn is_internal(&self) -> bool {
+        self.record.name == OFFSETS_TOPIC
+    }
+
+    /// Ends the producer's transaction on a partition that exists.
+    pub fn mark(&self, index: i32, outcome: Outcome, producer: Producer, now_ms: i64) -> io::Result<()> {
+        let (index, rules) = (index as usize, self.rules(index as usize));
+        let mut marker = outcome.marker(producer.id, producer.epoch, now_ms);
+        marker.header.leader_epoch = self.placements[index].epoch;
+        marker.header.set_log_append_time(rules.uses_log_append_time);
+        marker.seal();
+        self.partitions[index].append_marker(&mut marker, rules, now_ms)
+    }
+
+    /// What a sweep of the partition at that time is to apply.
+    pub fn retention_at(&self, index: usize, now_ms: i64) -> Retention {
+        let rules = self.rules(index);
+        let mut retention = rules.retention;
         let from_ms = self.record.ages_from_ms.unwrap_or(i64::MIN);
         retention
             .age
             .take_if(|age| matches!(age, Age::ByTimestamp(ms) if now_ms.saturating_sub(*ms) <= from_ms));
-        if self.rules.compaction.is_some() && self.rules.cap_bytes().is_some() {
+        if rules.compaction.is_some() && rules.cap_bytes().is_some() {
             // Compaction has its turn before the cap, and so applies it.
             retention.size = None;
         }
@@ -73,15 +129,50 @@ impl Topic {
         })
     }
 
-    /// The partition, for a client that may have said which leader epoch it knows (-1 if not).
-    pub fn partition_in_epoch(&self, index: i32, known_epoch: i32) -> Result<&Arc<Partition>, Refusal> {
-        let partition = self.partition(index)?;
+    pub fn placement(&self, index: i32) -> Result<&Placement, Refusal> {
+        self.partition(index).map(|_| &self.placements[index as usize])
+    }
+
+    /// The partition, if `broker` has a replica of it. A client may have said which leader epoch it knows (-1 if not).
+    /// `None` stands for whichever broker leads.
+    pub fn replica_at(
+        &self,
+        broker: Option<i32>,
+        index: i32,
+        known_epoch: i32,
+    ) -> Result<&Arc<Partition>, Refusal> {
+        let placement = self.placement(index)?;
         let code = match known_epoch {
-            epoch if epoch < 0 || epoch == self.record.leader_epoch => return Ok(partition),
-            epoch if epoch < self.record.leader_epoch => ErrorCode::FencedLeaderEpoch,
+            _ if !broker.or(placement.leader).is_some_and(|id| placement.replicas.all().contains(id)) => {
+                return Err(self.not_leader(index));
+            }
+            epoch if epoch < 0 || epoch == placement.epoch => return self.partition(index),
+            epoch if epoch < placement.epoch => ErrorCode::FencedLeaderEpoch,
             _ => ErrorCode::UnknownLeaderEpoch,
         };
-        Err(Refusal::new(code, format!("The leader epoch is {}.", self.record.leader_epoch)))
+        Err(Refusal::new(code, format!("The leader epoch is {}.", placement.epoch)))
+    }
+
+    /// As [`Self::replica_at`], and the broker must be the leader.
+    pub fn leader_at(
+        &self,
+        broker: Option<i32>,
+        index: i32,
+        known_epoch: i32,
+    ) -> Result<&Arc<Partition>, Refusal> {
+        let partition = self.replica_at(broker, index, known_epoch)?;
+        let is_leader = broker.is_none() || broker == self.placements[index as usize].leader;
+        is_leader.then_some(partition).ok_or_else(|| self.not_leader(index))
+    }
+
+    fn not_leader(&self, index: i32) -> Refusal {
+        let message = match self.placements[index as usize].leader {
+            Some(leader) => {
+                format!("Broker {leader} leads partition {index}. The client will fetch new metadata.")
+            }
+            None => format!("Partition {index} is offline, because no replica that may lead it is up."),
+        };
+        Refusal::new(ErrorCode::NotLeaderOrFollower, message)
     }
 }
 
@@ -99,9 +190,21 @@ pub struct TopicRules {
     pub timestamp_after_max_ms: i64,
     /// The answer to a producer waits for the disk once this many records are not on it.
     pub unsynced_records_max: i64,
+    pub in_sync_min: usize,
+    pub elects_uncleanly: bool,
 }
 
 impl TopicRules {
+    pub fn by_broker(
+        overrides: &ConfigMap,
+        layers: &Layers,
+        plan: &PlanRules,
+        broker_count: i32,
+    ) -> Vec<Self> {
+        let last = if layers.differ_by_broker() { broker_count } else { 1 };
+        (1..=last).map(|id| Self::new(overrides, &layers.of_broker(id), plan)).collect()
+    }
+
     pub fn new(overrides: &ConfigMap, layers: &Layers, plan: &PlanRules) -> Self {
         let text = |name: &str| {
             let inherited = || topic_key(name).map(|key| layers.inherited(key));
@@ -154,6 +257,8 @@ impl TopicRules {
             timestamp_before_max_ms: number("message.timestamp.before.max.ms"),
             timestamp_after_max_ms: number("message.timestamp.after.max.ms"),
             unsynced_records_max: if syncs_at_once { 1 } else { number("flush.messages") },
+            in_sync_min: number("min.insync.replicas") as usize,
+            elects_uncleanly: text("unclean.leader.election.enable") == "true",
         }
     }
 

@@ -136,7 +136,17 @@ pub fn explain(code: ErrorCode, message: Option<&str>) -> Problem {
             "The group has rebalanced since this member's last heartbeat. The member must catch up with \
              the group first."
         }
-        FencedLeaderEpoch => "The sandbox was restored from a snapshot. The client will fetch new metadata.",
+        FencedLeaderEpoch => {
+            "The partition has a new leader, or the sandbox was restored from a snapshot. The client will fetch new \
+             metadata."
+        }
+        NotLeaderOrFollower => {
+            "This broker does not lead the partition, or the partition is offline. The client will fetch new metadata."
+        }
+        NotCoordinator => {
+            "Another broker coordinates this group or transaction. The client will look for that broker."
+        }
+        CoordinatorNotAvailable => "Every broker is down, or the sandbox cannot write to its data folder.",
         InconsistentGroupProtocol => {
             "This member shares no partition.assignment.strategy with the rest of its group."
         }
@@ -146,7 +156,8 @@ pub fn explain(code: ErrorCode, message: Option<&str>) -> Problem {
         FencedInstanceId => "Another member has joined with the same group.instance.id.",
         NonEmptyGroup | GroupSubscribedToTopic => "The group still has members. Stop its consumers first.",
         ProducerFenced | InvalidProducerEpoch => {
-            "A newer producer has this transactional.id, or the transaction timed out. Restart this producer."
+            "A newer producer has this transactional.id, or the transaction timed out. After a time-out, a \
+             producer on transaction version 2 can abort and go on. Otherwise, restart this producer."
         }
         InvalidTransactionTimeout => {
             "transaction.timeout.ms is above the broker's transaction.max.timeout.ms."

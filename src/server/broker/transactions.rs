@@ -19,6 +19,24 @@ pub struct Producer {
     pub epoch: i16,
 }
 
+impl Producer {
+    fn next_epoch(self) -> Self {
+        Self { epoch: self.epoch.saturating_add(1), ..self }
+    }
+
+    pub fn is_exhausted(self) -> bool {
+        self.epoch > EPOCH_MAX
+    }
+}
+
+/// How a producer ends its transaction.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    pub outcome: Outcome,
+    /// Transaction version 2, in which every transaction has an epoch of its own.
+    pub raises_epoch: bool,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
@@ -58,7 +76,8 @@ impl Stage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Transaction {
     pub producer: Producer,
-    /// Who asked for this epoch. It may ask again, if it missed the answer (KIP-360).
+    /// Who had the id before this epoch, unless a newer producer has taken it over. That producer may have missed
+    /// the answer (KIP-360) or have timed out (KIP-890), and is then told the present epoch.
     previous: Option<Producer>,
     pub timeout_ms: i32,
     pub stage: Stage,
@@ -97,7 +116,7 @@ impl Transactions {
     pub fn start(&self, id: &str, known: Option<Producer>, now_ms: i64) -> Result<Start, ErrorCode> {
         let Some(current) = self.by_id.get(id) else { return Ok(Start::Now) };
         if known.is_some_and(|known| known != current.producer) {
-            let is_repeat = known == current.previous && current.stage == Stage::Empty;
+            let is_repeat = known == current.previous && !current.is_open();
             return if is_repeat {
                 Ok(Start::Repeat(current.producer))
             } else {
@@ -122,13 +141,42 @@ impl Transactions {
         match self.by_id.get(id).filter(|current| current.producer.id == producer.id) {
             _ if id.is_empty() => Err(ErrorCode::InvalidRequest),
             None => Err(ErrorCode::InvalidProducerIdMapping),
-            Some(current) if current.producer != producer || producer.epoch > EPOCH_MAX => {
+            Some(current) if current.producer != producer || producer.is_exhausted() => {
                 Err(ErrorCode::ProducerFenced)
             }
             Some(current) if matches!(current.stage, Stage::Decided(_)) => {
                 Err(ErrorCode::ConcurrentTransactions)
             }
             Some(current) => Ok(current),
+        }
+    }
+
+    /// The state with the outcome decided. `None` for a retry of the decision that was already carried out.
+    pub fn end(
+        &self,
+        id: &str,
+        producer: Producer,
+        ending: Ending,
+        now_ms: i64,
+    ) -> Result<Option<Transaction>, ErrorCode> {
+        let Ending { outcome, raises_epoch } = ending;
+        let ended = self.by_id.get(id).filter(|current| raises_epoch && current.has_followed(producer));
+        match ended.map(|current| current.stage) {
+            Some(Stage::Complete(done)) if done == outcome => return Ok(None),
+            Some(Stage::Decided(done)) if done == outcome => return Err(ErrorCode::ConcurrentTransactions),
+            Some(Stage::Complete(_) | Stage::Decided(_)) => return Err(ErrorCode::InvalidTxnState),
+            _ => {}
+        }
+        let current = self.held_by(id, producer)?;
+        let decided = Transaction { stage: Stage::Decided(outcome), updated_ms: now_ms, ..current.clone() };
+        match current.stage {
+            // A producer that does not know whether its first write arrived may abort all the same.
+            stage if raises_epoch && (stage == Stage::Ongoing || outcome == Outcome::Abort) => {
+                Ok(Some(Transaction { producer: producer.next_epoch(), previous: Some(producer), ..decided }))
+            }
+            Stage::Ongoing => Ok(Some(decided)),
+            Stage::Complete(done) if done == outcome && !raises_epoch => Ok(None),
+            _ => Err(ErrorCode::InvalidTxnState),
         }
     }
 
@@ -166,12 +214,17 @@ impl Transaction {
         }
     }
 
+    /// Whether this is the epoch that came after the producer's, with no newer producer in between.
+    pub fn has_followed(&self, producer: Producer) -> bool {
+        self.previous == Some(producer)
+    }
+
     pub fn is_open(&self) -> bool {
         matches!(self.stage, Stage::Ongoing | Stage::Decided(_))
     }
 
     pub fn including(&self, partitions: &[PartitionId], group: Option<&str>, now_ms: i64) -> Self {
-        let mut next = Self { stage: Stage::Ongoing, updated_ms: now_ms, ..self.clone() };
+        let mut next = Self { stage: Stage::Ongoing, previous: None, updated_ms: now_ms, ..self.clone() };
         if self.stage != Stage::Ongoing {
             next.started_ms = Some(now_ms);
         }
@@ -180,28 +233,21 @@ impl Transaction {
         next
     }
 
-    /// `None` for a retry of the decision that was already carried out.
-    pub fn decided(&self, outcome: Outcome, now_ms: i64) -> Result<Option<Self>, ErrorCode> {
-        match self.stage {
-            Stage::Ongoing => {
-                Ok(Some(Self { stage: Stage::Decided(outcome), updated_ms: now_ms, ..self.clone() }))
-            }
-            Stage::Complete(done) if done == outcome => Ok(None),
-            _ => Err(ErrorCode::InvalidTxnState),
-        }
-    }
-
     /// Under a higher epoch, which shuts the producer out of every partition. Unless it was decided, it is aborted.
     pub fn fenced(&self, now_ms: i64) -> Self {
-        let producer = Producer { epoch: self.producer.epoch.saturating_add(1), ..self.producer };
         let is_decided = matches!(self.stage, Stage::Decided(_));
         Self {
-            producer,
-            previous: None,
+            producer: self.producer.next_epoch(),
+            previous: (!is_decided).then_some(self.producer),
             stage: if is_decided { self.stage } else { Stage::Decided(Outcome::Abort) },
             updated_ms: now_ms,
             ..self.clone()
         }
+    }
+
+    /// Under a new producer id, once the old one has used up its epochs.
+    pub fn renewed(&self, producer: Producer) -> Self {
+        Self { producer, last_commit: Vec::new(), ..self.clone() }
     }
 
     pub fn completed(self, outcome: Outcome) -> Self {

@@ -19,7 +19,6 @@ use crate::common::wire::text;
 use crate::server::broker::Broker;
 use crate::server::broker::BrokerOptions;
 use crate::server::broker::local::LocalClient;
-use crate::server::broker::net::Endpoint;
 use crate::server::broker::net::Session;
 
 use crate::server::registry::Catalog;
@@ -49,11 +48,12 @@ impl Harness {
             cluster_id: "fuzzing".to_owned(),
             plan: None,
             static_configs: Default::default(),
+            brokers: 1,
+            racks: Vec::new(),
             disk: Arc::new(OsDisk { is_durable: false }),
             clock: Arc::new(SystemClock),
         })?;
-        let session =
-            Session::new(broker.clone(), broker.anonymous(), Endpoint { host: text("localhost"), port: 0 });
+        let session = Session::local(broker.clone(), broker.anonymous());
         let client = LocalClient { session, peer: Ipv4Addr::LOCALHOST.into(), client_id: text("fuzzing") };
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_time().build()?;
         let harness = Self { runtime, client, dir };

@@ -66,6 +66,12 @@ pub fn frames() -> Vec<Vec<u8>> {
         .with_group_id(name())
         .with_member_id(name())
         .with_rebalance_timeout_ms(1);
+    let shared = share_fetch_request::FetchTopic::default().with_partitions(vec![Default::default()]);
+    let target =
+        alter_partition_reassignments_request::ReassignablePartition::default().with_replicas(Some(vec![1]));
+    let moved = alter_partition_reassignments_request::ReassignableTopic::default()
+        .with_name(name())
+        .with_partitions(vec![target]);
     let sound = [
         versions(&produce(crate::server::fuzzing::batches().remove(0))),
         versions(&FetchRequestData::default().with_topics(vec![fetch])),
@@ -76,6 +82,19 @@ pub fn frames() -> Vec<Vec<u8>> {
         versions(&CreatePartitionsRequestData::default().with_topics(vec![grown])),
         versions(&IncrementalAlterConfigsRequestData::default().with_resources(vec![altered])),
         versions(&join.with_protocols(vec![protocol])),
+        versions(
+            &ShareGroupHeartbeatRequestData::default()
+                .with_group_id(text("s"))
+                .with_member_id(name())
+                .with_subscribed_topic_names(Some(vec![name()])),
+        ),
+        versions(
+            &ShareFetchRequestData::default()
+                .with_group_id(Some(text("s")))
+                .with_member_id(Some(name()))
+                .with_topics(vec![shared]),
+        ),
+        versions(&AlterPartitionReassignmentsRequestData::default().with_topics(vec![moved])),
         versions(
             &beat
                 .with_subscribed_topic_regex(Some(text(r"t|\w[a-z]{1,2}")))
@@ -88,7 +107,7 @@ pub fn frames() -> Vec<Vec<u8>> {
         ),
     ];
     // Zeros are an empty request of any kind in its early versions, and ones in its later ones.
-    let keys = (0..80).filter(|key| ApiKey::from_i16((*key).into()).is_some());
+    let keys = (0..=92).filter(|key| ApiKey::from_i16((*key).into()).is_some());
     let empty = keys.flat_map(|key| {
         [(0, 0), (1, 0), (4, 1)]
             .map(|(version, fill)| [vec![0, key, 0, version], vec![0; 7], vec![fill; 40]].concat())

@@ -76,7 +76,7 @@ impl ApiError {
         };
         let status = match kafka {
             ErrorCode::UnknownTopicOrPartition | ErrorCode::GroupIdNotFound => 404,
-            ErrorCode::ClusterAuthorizationFailed | ErrorCode::TopicAuthorizationFailed => 403,
+            _ if is_forbidden(kafka) => 403,
             ErrorCode::UnknownServerError => 500,
             _ if kafka.is_retriable() => 503,
             _ => 422,
@@ -109,7 +109,16 @@ impl ApiError {
 }
 
 pub fn rest_kafka_code(code: ErrorCode) -> u32 {
-    if code.is_retriable() { 50003 } else { 50002 }
+    match code {
+        _ if is_forbidden(code) => 40301,
+        _ if code.is_retriable() => 50003,
+        _ => 50002,
+    }
+}
+
+fn is_forbidden(code: ErrorCode) -> bool {
+    use ErrorCode::*;
+    matches!(code, ClusterAuthorizationFailed | TopicAuthorizationFailed | GroupAuthorizationFailed)
 }
 
 impl From<Refusal> for ApiError {

@@ -99,6 +99,8 @@ impl TestGateway {
             cluster_id: "test".into(),
             plan: None,
             static_configs: Default::default(),
+            brokers: 1,
+            racks: Vec::new(),
             disk: MemoryDisk::new(),
             clock: clock.clone(),
         })

@@ -4,21 +4,22 @@ use std::io::ErrorKind;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 use super::certificates::Tls;
 use super::folder::{DataFolder, unusable};
+use super::ports::Ports;
 use super::service::Service;
 use super::sockets::{Bound, Sockets};
 use super::{SandboxError, SandboxOptions};
 use crate::common::clock::SystemClock;
 use crate::common::control::{
-    Addresses, CONTAINER_HOST, ConsoleLogin, RunDir, RunFile, SandboxSettings, topics_file,
+    Addresses, BrokerState, BrokerStatus, CONTAINER_HOST, ConsoleLogin, RunDir, RunFile, SandboxSettings,
+    topics_file,
 };
 use crate::common::limits::SYNC_INTERVAL;
-use crate::server::broker::net::{Listener, ListenerKind};
+use crate::server::broker::net::ListenerKind;
 use crate::server::broker::{Broker, BrokerOptions, Maintenance};
 use crate::server::gateway::{Gateway, control_router};
 
@@ -42,7 +43,7 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
         .map_err(SandboxError::System)?;
     let inside = runtime.enter();
     let (settings, names) = (&options.settings, host_names(&options.settings));
-    let mut sockets = Sockets::bind(settings)?;
+    let (mut sockets, ports) = (Sockets::bind(settings)?, Ports::new());
     // OpenSSL takes some milliseconds to wake, which clients of the plain listener need not wait for.
     let (opened, tls) = std::thread::scope(|scope| {
         let tls = scope.spawn(|| Tls::open(&folder.path, settings, &names));
@@ -53,12 +54,7 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
                     SandboxError::InvalidOptions(topics_file::describe(path, line_error))
                 })?;
             }
-            listen(
-                &broker,
-                std::mem::take(&mut sockets.plain.sockets),
-                ListenerKind::Open,
-                open_host(settings),
-            );
+            ports.serve(&broker, &mut sockets.plain, &ListenerKind::Open, open_host(settings));
             Ok((Maintenance::start(broker.clone()).map_err(SandboxError::System)?, broker))
         });
         (opened, tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -70,10 +66,12 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
     let service = Arc::new(Service {
         addresses: addresses(&sockets, settings, &tls, &folder),
         console: ConsoleLogin {
-            bootstrap: sockets.console.address(None),
+            bootstrap: sockets.console[0].address(None),
             registry_url: url("http", &sockets.registry, None),
             password: broker.keys.console_password.clone(),
         },
+        brokers: brokers(&sockets, settings),
+        ports,
         notices: sockets.notices.clone(),
         gateway: Gateway::start(broker.clone(), names.clone()),
         broker,
@@ -119,6 +117,8 @@ fn open_broker(options: &SandboxOptions, folder: &DataFolder) -> Result<Arc<Brok
         cluster_id: folder.cluster_id.clone(),
         plan: options.plan,
         static_configs: options.settings.configs.clone(),
+        brokers: options.settings.brokers,
+        racks: options.settings.racks.clone(),
         disk: Arc::new(folder.disk),
         clock: Arc::new(SystemClock),
     });
@@ -150,10 +150,14 @@ fn open_host(settings: &SandboxSettings) -> Option<&str> {
 
 fn addresses(sockets: &Sockets, settings: &SandboxSettings, tls: &Tls, folder: &DataFolder) -> Addresses {
     let (open, secure) = (open_host(settings), settings.advertise.as_deref());
+    let list = |bounds: &[Bound], host: Option<&str>| {
+        let configured = bounds.iter().take(settings.brokers as usize).map(|bound| bound.address(host));
+        Some(Vec::from_iter(configured).join(",")).filter(|list| !list.is_empty())
+    };
     Addresses {
-        bootstrap: sockets.plain.address(open),
-        sasl_bootstrap: sockets.secure.as_ref().map(|bound| bound.address(secure)),
-        containers_bootstrap: sockets.containers.as_ref().map(|bound| bound.address(Some(CONTAINER_HOST))),
+        bootstrap: list(&sockets.plain, open).unwrap_or_default(),
+        sasl_bootstrap: list(&sockets.secure, secure),
+        containers_bootstrap: list(&sockets.containers, Some(CONTAINER_HOST)),
         http_url: url("http", &sockets.http, None),
         https_url: url("https", &sockets.https, secure),
         schema_registry_url: url("http", &sockets.registry, open),
@@ -162,16 +166,14 @@ fn addresses(sockets: &Sockets, settings: &SandboxSettings, tls: &Tls, folder: &
     }
 }
 
-fn listen(
-    broker: &Arc<Broker>,
-    sockets: impl IntoIterator<Item = TcpListener>,
-    kind: ListenerKind,
-    host: Option<&str>,
-) {
-    let listener = Listener { broker: broker.clone(), kind, advertised_host: host.map(str::to_owned) };
-    for socket in sockets {
-        tokio::spawn(listener.clone().serve(socket));
-    }
+fn brokers(sockets: &Sockets, settings: &SandboxSettings) -> Vec<BrokerStatus> {
+    let status = |(index, plain): (usize, &Bound)| BrokerStatus {
+        id: index as i32 + 1,
+        state: BrokerState::Up,
+        address: plain.address(open_host(settings)),
+        sasl_address: sockets.secure.get(index).map(|bound| bound.address(settings.advertise.as_deref())),
+    };
+    sockets.plain.iter().enumerate().map(status).collect()
 }
 
 /// Desktops start a program with 256 or 1,024, and let it ask for more.
@@ -194,15 +196,15 @@ fn serve(service: &Arc<Service>, sockets: Sockets, tls: Tls, names: Vec<String>,
     let names = names.into_iter().filter(|name| name.parse::<IpAddr>().is_err()).collect();
     let kafka = [
         (sockets.containers, ListenerKind::Open, Some(CONTAINER_HOST)),
-        (Some(sockets.console), ListenerKind::Console, None),
+        (sockets.console, ListenerKind::Console, None),
         (
             sockets.secure,
             ListenerKind::Secure { tls: tls.acceptor.clone(), names },
             settings.advertise.as_deref(),
         ),
     ];
-    for (bound, kind, host) in kafka {
-        listen(&service.broker, each(bound), kind, host);
+    for (mut bounds, kind, host) in kafka {
+        service.ports.serve(&service.broker, &mut bounds, &kind, host);
     }
     for (bound, tls) in [(sockets.http, None), (sockets.https, Some(tls.acceptor))] {
         for socket in each(bound) {

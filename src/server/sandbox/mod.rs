@@ -6,6 +6,7 @@ mod error;
 mod fault;
 mod folder;
 mod options;
+mod ports;
 mod service;
 mod sockets;
 
@@ -20,7 +21,7 @@ pub use error::SandboxError;
 pub use fault::Fault;
 pub use options::SandboxOptions;
 
-use crate::common::control::{Control, ControlRequest};
+use crate::common::control::{BrokerState, Control, ControlRequest, DEFAULT_SPACE};
 use assembly::assemble;
 use folder::Leftovers;
 use service::Service;
@@ -68,7 +69,7 @@ impl Sandbox {
         Ok(Self { service, owner: Some((stop, thread)), _leftovers: leftovers })
     }
 
-    /// `host:port` of the plain Kafka listener.
+    /// `host:port` of the plain Kafka listener. With several brokers, all of theirs, separated by commas.
     pub fn bootstrap(&self) -> &str {
         &self.service.addresses.bootstrap
     }
@@ -78,7 +79,7 @@ impl Sandbox {
         self.service.addresses.schema_registry_url.as_deref()
     }
 
-    /// Saves topics, records, configs, group offsets and schemas, in place of any snapshot of that name.
+    /// Saves topics, records, configs, group offsets, ACLs, users and schemas, in place of any snapshot of that name.
     pub fn save_snapshot(&self, name: &str) -> Result<(), SandboxError> {
         self.execute(ControlRequest::SaveSnapshot { name: name.to_owned(), replace: true })
     }
@@ -112,6 +113,45 @@ impl Sandbox {
     /// Ends every fault.
     pub fn clear_faults(&self) -> Result<(), SandboxError> {
         self.execute(ControlRequest::ClearFaults { id: None })
+    }
+
+    /// Closes the broker's ports. Other brokers take over its partitions and groups. Ids start at 1.
+    ///
+    /// ```
+    /// let sandbox = hubdeck::Sandbox::start(hubdeck::SandboxOptions::default().brokers(3))?;
+    /// let second = sandbox.bootstrap().split(',').nth(1).unwrap();
+    /// sandbox.stop_broker(2)?;
+    /// assert!(std::net::TcpStream::connect(second).is_err());
+    /// sandbox.start_broker(2)?;
+    /// assert!(std::net::TcpStream::connect(second).is_ok());
+    /// # Ok::<(), hubdeck::SandboxError>(())
+    /// ```
+    pub fn stop_broker(&self, id: i32) -> Result<(), SandboxError> {
+        self.execute(ControlRequest::SetBrokerState { id, state: BrokerState::Stopped })
+    }
+
+    /// Brings back a broker that was stopped, hangs or has fallen behind.
+    pub fn start_broker(&self, id: i32) -> Result<(), SandboxError> {
+        self.execute(ControlRequest::SetBrokerState { id, state: BrokerState::Up })
+    }
+
+    /// The broker keeps its connections and answers nothing. Others take over after `broker.session.timeout.ms`.
+    pub fn hang_broker(&self, id: i32) -> Result<(), SandboxError> {
+        self.execute(ControlRequest::SetBrokerState { id, state: BrokerState::Hung })
+    }
+
+    /// The broker falls out of sync on every partition that it does not lead.
+    pub fn lag_broker(&self, id: i32) -> Result<(), SandboxError> {
+        self.execute(ControlRequest::SetBrokerState { id, state: BrokerState::Lagging })
+    }
+
+    /// Stops and starts each broker in turn, and waits for `pause` after each of these steps.
+    pub fn roll_brokers(&self, pause: std::time::Duration) -> Result<(), SandboxError> {
+        let rolled = self.control().roll_brokers(DEFAULT_SPACE, |_, _| {
+            std::thread::sleep(pause);
+            true
+        });
+        rolled.map_err(|error| SandboxError::Refused(error.to_string()))
     }
 
     fn execute(&self, request: ControlRequest) -> Result<(), SandboxError> {

@@ -4,8 +4,9 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use super::SandboxError;
-use crate::common::configs::{Plan, broker_key, is_host_name};
+use crate::common::configs::{Plan, ValueType, broker_key, is_host_name};
 use crate::common::control::SandboxSettings;
+use crate::common::limits::BROKERS_MAX;
 
 /// How a [`Sandbox`](super::Sandbox) is started.
 ///
@@ -36,6 +37,18 @@ impl SandboxOptions {
     /// The plain Kafka port; 0 picks a free one.
     pub fn port(mut self, port: u16) -> Self {
         self.settings.port = port;
+        self
+    }
+
+    /// How many brokers to simulate, from 1 to 9. They share one process and one stored copy.
+    pub fn brokers(mut self, count: i32) -> Self {
+        self.settings.brokers = count;
+        self
+    }
+
+    /// The brokers get these racks in turn.
+    pub fn racks(mut self, racks: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.racks = racks.into_iter().map(Into::into).collect();
         self
     }
 
@@ -105,6 +118,19 @@ impl SandboxOptions {
             )));
         }
         let settings = &mut self.settings;
+        if !(1..=BROKERS_MAX).contains(&settings.brokers) {
+            let message =
+                format!("the sandbox can have 1 to {BROKERS_MAX} brokers, not {}", settings.brokers);
+            return Err(SandboxError::InvalidOptions(message));
+        }
+        for rack in &mut settings.racks {
+            *rack = rack.trim().to_owned();
+            if !is_host_name(rack) {
+                return Err(SandboxError::InvalidOptions(format!(
+                    "\"{rack}\" cannot be the name of a rack; use letters, digits, '.', '_' and '-'"
+                )));
+            }
+        }
         // Another process may take the sandbox over, from another folder.
         for path in
             [&mut settings.tls_cert, &mut settings.tls_key, &mut settings.tls_ca, &mut settings.topics_file]
@@ -120,6 +146,11 @@ impl SandboxOptions {
                     "the sandbox has no broker config {name}; its Broker page lists the configs that it has"
                 ))
             })?;
+            if key.kind.value_type() == ValueType::Password {
+                return Err(SandboxError::InvalidOptions(format!(
+                    "{name} holds a secret and has no effect in the sandbox; leave it out"
+                )));
+            }
             *value = key.normalize(value).map_err(SandboxError::InvalidOptions)?;
         }
         Ok(self)

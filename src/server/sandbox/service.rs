@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::ports::Ports;
 use crate::common::control::{
-    Addresses, ConsoleLogin, Control, ControlError, ControlRequest, Loss, SandboxSettings, Status,
-    topics_file,
+    Addresses, BrokerStatus, ConsoleLogin, Control, ControlError, ControlRequest, Loss, SandboxSettings,
+    Status, topics_file,
 };
 use crate::server::broker::{Broker, Refusal};
 use crate::server::gateway::Gateway;
@@ -17,6 +18,9 @@ pub struct Service {
     pub gateway: Arc<Gateway>,
     pub addresses: Addresses,
     pub console: ConsoleLogin,
+    /// As they were at the start.
+    pub brokers: Vec<BrokerStatus>,
+    pub ports: Ports,
     pub settings: SandboxSettings,
     pub notices: Vec<String>,
     pub stop_requested: watch::Sender<bool>,
@@ -32,6 +36,12 @@ impl Control for Service {
             notices: [self.notices.clone(), broker.files().notices()].concat(),
             cluster_id: broker.cluster_id.clone(),
             process_id: std::process::id(),
+            brokers: Vec::from_iter(
+                self.brokers.iter().map(|at_start| BrokerStatus {
+                    state: broker.nodes.state(at_start.id),
+                    ..at_start.clone()
+                }),
+            ),
             dormant_keys: broker.keys.outside(&Vec::from_iter(spaces.iter().map(|space| space.id))),
             spaces,
             clients: broker.clients.list(),
@@ -53,6 +63,7 @@ impl Service {
         let broker = &self.broker;
         match request {
             ControlRequest::Stop => self.stop_requested.send_modify(|is_requested| *is_requested = true),
+            ControlRequest::SetBrokerState { id, state } => self.ports.set_state(broker, id, state)?,
             ControlRequest::CreateSpace { name, plan } => broker.create_space(&name, plan)?,
             ControlRequest::SetPlan { space, plan } => {
                 broker.admin(&*broker.named_space(&space)?).set_plan(plan)?

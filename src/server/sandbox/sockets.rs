@@ -7,6 +7,7 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use super::SandboxError;
 use crate::common::control::SandboxSettings;
+use crate::server::broker::Nodes;
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
@@ -16,13 +17,13 @@ pub struct Bound {
     address: SocketAddr,
 }
 
-/// A listener that is `None` is turned off.
+/// The Kafka listeners have an entry for each broker. A listener that is empty or `None` is turned off.
 pub struct Sockets {
-    pub plain: Bound,
-    pub console: Bound,
+    pub plain: Vec<Bound>,
+    pub console: Vec<Bound>,
     pub control: Bound,
-    pub secure: Option<Bound>,
-    pub containers: Option<Bound>,
+    pub secure: Vec<Bound>,
+    pub containers: Vec<Bound>,
     pub http: Option<Bound>,
     pub https: Option<Bound>,
     pub registry: Option<Bound>,
@@ -77,16 +78,16 @@ impl Sockets {
                 SandboxSettings::CONTAINERS_PORT,
             )
         });
-        Ok(Self {
-            plain,
-            containers: containers.transpose()?.flatten(),
-            secure: optional(
+        let mut sockets = Self {
+            plain: vec![plain],
+            containers: containers.transpose()?.into_iter().flatten().collect(),
+            secure: Vec::from_iter(optional(
                 "SASL_SSL",
                 "--tls-port",
                 secure_ip,
                 settings.tls_port,
                 SandboxSettings::TLS_PORT,
-            )?,
+            )?),
             // Keys cross it unencrypted, so it leaves loopback for containers alone.
             http: optional(
                 "Plain HTTP",
@@ -109,10 +110,39 @@ impl Sockets {
                 settings.registry_port,
                 SandboxSettings::REGISTRY_PORT,
             )?,
-            console: bind("--port", LOOPBACK, None, 0)?,
+            console: vec![bind("--port", LOOPBACK, None, 0)?],
             control: bind("--port", LOOPBACK, None, 0)?,
             notices,
-        })
+        };
+        sockets.add_further_brokers(settings)?;
+        Ok(sockets)
+    }
+
+    /// A configured broker takes its usual port if that is free. Clients find any other port through the metadata.
+    fn add_further_brokers(&mut self, settings: &SandboxSettings) -> Result<(), SandboxError> {
+        let listeners = [
+            (&mut self.plain, settings.bind, None, true),
+            (&mut self.secure, settings.tls_bind.unwrap_or(settings.bind), settings.containers, true),
+            (&mut self.containers, settings.containers.unwrap_or(LOOPBACK), None, true),
+            (&mut self.console, LOOPBACK, None, false),
+        ];
+        for (bounds, ip, also, is_public) in listeners {
+            let Some(first) = bounds.first().map(Bound::port) else { continue };
+            for id in 2..=Nodes::total(settings.brokers) {
+                let usual = first.checked_add(SandboxSettings::PORT_STEP * (id - 1) as u16);
+                let usual = usual.filter(|_| is_public && settings.port != 0 && id <= settings.brokers);
+                let bound =
+                    bind("--port", ip, also, usual.unwrap_or(0)).or_else(|_| bind("--port", ip, also, 0))?;
+                if let Some(usual) = usual.filter(|usual| *usual != bound.port()) {
+                    self.notices.push(format!(
+                        "Broker {id} listens on port {}, because port {usual} is in use.",
+                        bound.port()
+                    ));
+                }
+                bounds.push(bound);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -121,24 +151,27 @@ fn bind(flag: &'static str, ip: IpAddr, also: Option<IpAddr>, port: u16) -> Resu
         Some(everywhere) if everywhere.is_unspecified() => (everywhere, None),
         also => (ip, also),
     };
-    let (first, address) = listen(flag, (ip, port).into())?;
-    let second = also.map(|ip| listen(flag, (ip, address.port()).into())).transpose()?;
-    Ok(Bound { sockets: [first].into_iter().chain(second.map(|(socket, _)| socket)).collect(), address })
+    let open = |address: SocketAddr| {
+        let opened = listen(address).and_then(|socket| Ok((socket.local_addr()?, socket)));
+        opened.map_err(|error| match error.kind() {
+            io::ErrorKind::AddrInUse => SandboxError::PortBusy { address, flag },
+            _ => SandboxError::Listen { address, source: error },
+        })
+    };
+    let (address, first) = open((ip, port).into())?;
+    let second = also.map(|ip| open((ip, address.port()).into())).transpose()?;
+    Ok(Bound { sockets: [first].into_iter().chain(second.map(|(_, socket)| socket)).collect(), address })
 }
 
-fn listen(flag: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), SandboxError> {
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     const BACKLOG: u32 = 1024;
-    let attempt = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        // For a restart at once. On Windows the same option would let two programs share a port.
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind(address)?;
-        let listener = socket.listen(BACKLOG)?;
-        let address = listener.local_addr()?;
-        Ok((listener, address))
-    };
-    attempt().map_err(|error: io::Error| match error.kind() {
-        io::ErrorKind::AddrInUse => SandboxError::PortBusy { address, flag },
-        _ => SandboxError::Listen { address, source: error },
-    })
+    reserve(address)?.listen(BACKLOG)
+}
+
+pub fn reserve(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // For a restart at once. On Windows the same option would let two programs share a port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    Ok(socket)
 }

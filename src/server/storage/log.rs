@@ -42,6 +42,8 @@ pub struct Log {
     pub has_lost_batches: bool,
     /// Why the files could not be opened. Such a log looks empty, but must not be treated as empty.
     pub failure: Option<String>,
+    /// Where the high watermark stands still, while too few replicas are in sync.
+    held_at: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +78,7 @@ impl Log {
             findings: Vec::new(),
             has_lost_batches: false,
             failure: None,
+            held_at: None,
         }
     }
 
@@ -87,10 +90,16 @@ impl Log {
         self.end_offset
     }
 
-    /// Where a reader's view of the log ends: for committed reads, the last stable offset.
+    /// Keeps readers from seeing what is appended from now on, or lets them see it.
+    pub fn set_held(&mut self, is_held: bool) {
+        self.held_at = is_held.then(|| self.held_at.unwrap_or(self.end_offset));
+    }
+
+    /// Where a reader's view of the log ends: the high watermark, or for committed reads the last stable offset.
     pub fn visible_end(&self, isolation: Isolation) -> i64 {
         let first_open = self.producers.first_open_offset().filter(|_| isolation == Isolation::Committed);
-        first_open.map_or(self.end_offset, |offset| offset.max(self.start_offset))
+        let stops = first_open.into_iter().chain(self.held_at);
+        stops.min().map_or(self.end_offset, |offset| offset.max(self.start_offset))
     }
 
     pub fn size_bytes(&self) -> u64 {

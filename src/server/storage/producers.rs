@@ -93,6 +93,15 @@ impl Producers {
         Ok(Admission::New)
     }
 
+    /// With transaction version 2 each transaction has an epoch of its own, whose first batch starts at 0.
+    pub fn check_first_sequence(&self, header: &BatchHeader) -> Result<(), SequenceError> {
+        let has_begun = |known: &Producer| known.epoch == header.producer_epoch && !known.recent.is_empty();
+        if header.base_sequence == 0 || self.by_id.get(&header.producer_id).is_some_and(has_begun) {
+            return Ok(());
+        }
+        Err(SequenceError::OutOfOrder { sent: header.base_sequence, expected: 0 })
+    }
+
     /// Takes note of a stored batch, and returns the transaction that it aborts, if any.
     pub(super) fn record(
         &mut self,

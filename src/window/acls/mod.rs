@@ -27,10 +27,6 @@ impl Section for AclsSection {
         SectionInfo { id: "acls", title: "ACLs", icon: Icon::Shield, location: Location::Cluster }
     }
 
-    fn is_offered(&self, console: &Console) -> bool {
-        console.capabilities().has_acls
-    }
-
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let acls = self.acls.fetch(scene.console, (), Pace::Every(LISTING_INTERVAL), |cluster| {
             cluster.list_acls().map(Arc::new)
@@ -40,8 +36,7 @@ impl Section for AclsSection {
 
     fn actions(&self, console: &Console) -> Vec<Action> {
         let add = Action::new("Add ACL…", Icon::Shield, |scene| scene.open(AddAclsDialog::default()));
-        let is_offered = self.is_offered(console) && console.listing().is_some();
-        Vec::from_iter(is_offered.then(|| add.disabled_reason(console.read_only_reason())))
+        Vec::from_iter(console.listing().map(|_| add.disabled_reason(console.read_only_reason())))
     }
 }
 
@@ -58,7 +53,11 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, remote: &Remote<Arc<Vec<Acl>>>, 
     });
     let Some(acls) = placeholders::remote_ui(ui, scene, remote, "Reading ACLs") else { return };
     if acls.is_empty() {
-        let explanation = "With no ACLs, only super users have access, unless the brokers set allow.everyone.if.no.acl.found.";
+        let explanation = if scene.console.cluster_key.is_sandbox() {
+            "Every application may do everything in this space. Once a resource has an ACL, only the principals that its ACLs allow can use it. This window always has access."
+        } else {
+            "With no ACLs, only super users have access, unless the brokers set allow.everyone.if.no.acl.found."
+        };
         Placeholder::new(Icon::Shield, "No ACLs", explanation).show(ui, []);
         return;
     }

@@ -1,6 +1,7 @@
 //! The brokers' page: the cluster's health, its tabs, and the overview.
 
 mod overview;
+mod simulated;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -9,13 +10,14 @@ use egui::Ui;
 
 use crate::client::brokers::{Disks, Health};
 use crate::client::kafka::{Cluster, Listing};
+use crate::common::control::BrokerStatus;
 use crate::common::limits::LISTING_INTERVAL;
 use crate::common::units::format_count;
 use crate::window::console::{
-    Console, Location, Pace, Page, PerVisit, Remote, Scene, Section, SectionInfo, Watched,
+    Action, Console, Location, Pace, Page, PerVisit, Remote, Scene, Section, SectionInfo, Watched,
 };
 use crate::window::page::{ListState, figure_ui, figures, header, toned_figure_ui};
-use crate::window::widgets::{Icon, Tone, alert, band, from_right, row, rule, select, tabs, text};
+use crate::window::widgets::{Button, Icon, Tone, alert, band, from_right, row, rule, select, tabs, text};
 use overview::BrokerStats;
 
 pub const BROKERS: &str = "brokers";
@@ -35,7 +37,7 @@ impl BrokersSection {
     /// Draws the top of the page, for any of its tabs.
     pub fn header_ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let Some(listing) = scene.console.listing() else { return };
-        self.health.borrow_mut().update(listing);
+        self.health.borrow_mut().update(listing, scene.console.simulated_brokers());
         let controller =
             self.controller.fetch(scene.console, (), Pace::Every(LISTING_INTERVAL), Cluster::controller);
         header_ui(ui, scene, &self.health.borrow(), &controller);
@@ -49,6 +51,26 @@ impl Section for BrokersSection {
 
     fn count(&self, console: &Console) -> Option<usize> {
         Some(console.listing()?.nodes.len())
+    }
+
+    fn needs_attention(&self, console: &Console) -> bool {
+        !simulated::troubled(console).is_empty()
+    }
+
+    fn banner_ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
+        simulated::banner_ui(ui, scene);
+    }
+
+    fn actions(&self, console: &Console) -> Vec<Action> {
+        if console.page.section != BROKERS {
+            return Vec::from_iter(simulated::roll_action(console));
+        }
+        console
+            .simulated_brokers()
+            .iter()
+            .flat_map(simulated::actions_on)
+            .chain(simulated::roll_action(console))
+            .collect()
     }
 
     fn shows_broker_figures(&self) -> bool {
@@ -85,9 +107,13 @@ pub struct CachedHealth {
 }
 
 impl CachedHealth {
-    pub fn update(&mut self, listing: &Arc<Listing>) {
+    pub fn update(&mut self, listing: &Arc<Listing>, simulated: &[BrokerStatus]) {
         if !Arc::ptr_eq(&self.listing, listing) {
             *self = Self { listing: listing.clone(), health: listing.health() };
+        }
+        // A listing leaves out a stopped broker that holds no replica.
+        for broker in simulated {
+            self.health.loads.entry(broker.id).or_default();
         }
     }
 
@@ -134,7 +160,13 @@ fn figures_ui(ui: &mut Ui, scene: &Scene<'_>, listed: &CachedHealth, controller:
 
 fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, listed: &CachedHealth, controller: &Remote<i32>) {
     let CachedHealth { listing, health } = listed;
-    header::ui(ui, scene, |_, _| {});
+    header::ui(ui, scene, |ui, scene| {
+        if let Some(roll) = simulated::roll_action(scene.console)
+            && Button::new(&roll.label).icon(roll.icon).disabled_reason(roll.disabled_reason).clicked(ui)
+        {
+            roll.run(ui, scene);
+        }
+    });
     ui.add_space(12.0);
     band(ui, 0, |ui| {
         ui.horizontal_top(|ui| figures_ui(ui, scene, listed, controller));

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use egui::Ui;
 
-use super::{BROKER_CONFIG, CachedHealth};
+use super::{BROKER_CONFIG, CachedHealth, simulated};
 use crate::client::brokers::{Disk, Disks};
+use crate::common::control::BrokerState;
 use crate::common::units::{format_count, format_size};
 use crate::window::console::{Page, Remote, Scene};
 use crate::window::page::{ListState, figures};
@@ -70,7 +71,8 @@ fn brokers_ui(
 ) {
     let (CachedHealth { listing, health }, has_loads) = (listed, listed.has_partition_figures(scene));
     let are_disks_old = stats.disks.is_loading || stats.disks.failure.is_some();
-    let columns = [
+    let console = scene.console;
+    let mut columns = vec![
         Column::fixed("Broker", 156.0),
         Column::wide("Address"),
         Column::number("Leaders", 68.0),
@@ -78,6 +80,7 @@ fn brokers_ui(
         Column::number("Logs", 80.0),
         Column::fixed("Disk", (ui.available_width() * 0.24).min(280.0)).padded(),
     ];
+    columns.extend(console.cluster_key.is_sandbox().then(|| Column::fixed("", 46.0)));
     let (loads, controller) = (Vec::from_iter(&health.loads), stats.controller.last);
     let table =
         Table { reveal_row: list_state.step(ui, loads.len()), ..Table::new("brokers", &columns, ROW_HEIGHT) };
@@ -86,10 +89,13 @@ fn brokers_ui(
         let node = listing.nodes.iter().find(|node| node.id == *id);
         let disk = stats.disks.last.as_ref().and_then(|disks| disks.get(id)?.as_ref().ok());
         let disk = disk.filter(|_| node.is_some() && !listing.unresponsive.contains_key(id));
+        let simulated = console.simulated_brokers().iter().find(|broker| broker.id == *id);
         cells.select(list_state.cursor == Some(row));
         cells.cell(|ui| {
             text::strong(ui, id.to_string());
-            if node.is_none() {
+            if let Some(broker) = simulated.filter(|broker| broker.state != BrokerState::Up) {
+                simulated::state_ui(ui, broker.state);
+            } else if node.is_none() {
                 badge(ui, Tone::Error, "Down");
             } else if let Some(reason) = listing.unresponsive.get(id) {
                 badge(ui, Tone::Error, "Not answering").on_hover_text(&reason.message);
@@ -98,7 +104,11 @@ fn brokers_ui(
             }
         });
         cells.cell(|ui| {
-            text::figure(ui, node.map(|node| scene.console.advertised_address(node)));
+            // The console has ports of its own on the sandbox.
+            let public = simulated
+                .zip(console.space(console.cluster_key))
+                .map(|(broker, space)| broker.address_in(space.id).to_owned());
+            text::figure(ui, public.or(node.map(|node| node.address.to_string())));
             node.and_then(|node| node.rack.as_ref()).map(|rack| text::note(ui, format!("rack {rack}")))
         });
         cells.cell(|ui| text::figure(ui, has_loads.then(|| format_count(*led))));
@@ -111,6 +121,9 @@ fn brokers_ui(
             figures::fade_if_old(ui, are_disks_old && disk.is_some());
             disk_ui(ui, disk)
         });
+        if let Some(broker) = simulated {
+            cells.cell(|ui| simulated::menu_ui(ui, scene, broker));
+        }
     });
     if let Some(row) = output.clicked_row.or(list_state.entered(ui, scene)) {
         scene.go(Page::about(BROKER_CONFIG, loads[row].0.to_string()));

@@ -57,7 +57,6 @@ pub use watched::{Feed, Pace, Watched};
 use crate::client::connection::{
     Capabilities, Connection, KeyringError, Protocol, SavedConnections, SecretStore, Secrets, Unlocks,
 };
-use crate::client::kafka::Node;
 use crate::common::configs::PlanLimits;
 use crate::common::control::{DEFAULT_SPACE, SpaceId};
 use crate::common::files::Home;
@@ -202,7 +201,10 @@ impl Console {
     }
 
     pub fn capabilities(&self) -> Capabilities {
-        self.cluster_key.capabilities()
+        match self.running_sandbox().zip(self.space(self.cluster_key)) {
+            Some((running, space)) => Capabilities::of_space(&running.status, space),
+            None => self.cluster_key.capabilities(),
+        }
     }
 
     pub fn connection(&self, key: ClusterKey) -> Option<&Connection> {
@@ -235,18 +237,10 @@ impl Console {
             _ => (addresses.bootstrap, Protocol::Plaintext),
         };
         self.connection(self.cluster_key).cloned().unwrap_or(Connection {
-            bootstrap: vec![address],
+            bootstrap: address.split(',').map(str::to_owned).collect(),
             protocol,
             ..Default::default()
         })
-    }
-
-    pub fn advertised_address(&self, node: &Node) -> String {
-        if self.cluster_key.is_sandbox() {
-            self.public_connection().bootstrap.concat()
-        } else {
-            node.address.to_string()
-        }
     }
 
     /// The limits that the meters show. Unlike a plan, a connection's quota is not enforced.

@@ -9,7 +9,7 @@ use super::task::{Task, TaskState};
 use super::{ClusterKey, Console};
 use crate::client::connection::{Access, sandbox_access};
 use crate::common::configs::PlanRules;
-use crate::common::control::{Control, ControlRequest, SpaceStatus};
+use crate::common::control::{BrokerStatus, Control, ControlRequest, SpaceStatus};
 use crate::server::sandbox::SandboxOptions;
 
 /// The result of a dialog's request, or the reason why the request failed.
@@ -90,6 +90,12 @@ impl Console {
     pub fn space(&self, key: ClusterKey) -> Option<&SpaceStatus> {
         let ClusterKey::Sandbox(id) = key else { return None };
         self.running_sandbox()?.status.space(id)
+    }
+
+    /// The simulated brokers of the space in view.
+    pub fn simulated_brokers(&self) -> &[BrokerStatus] {
+        let in_view = self.running_sandbox().zip(self.space(self.cluster_key));
+        in_view.map_or(&[], |(running, space)| running.status.brokers_of(space))
     }
 
     /// The plan of the space in view.

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 
 use crate::common::configs::ConfigMap;
 use crate::common::control::SandboxSettings;
+use crate::common::limits::BROKERS_MAX;
 use crate::server::sandbox::SandboxOptions;
 
 /// A blank field takes its default.
 pub struct SandboxForm {
+    pub brokers: String,
+    /// With commas between them.
+    pub racks: String,
     pub port: String,
     pub tls_port: String,
     pub http_port: String,
@@ -43,6 +47,8 @@ impl SandboxForm {
             settings.configs.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let path = |path: &Option<PathBuf>| shown(path.as_ref().map(|path| path.display()));
         Self {
+            brokers: settings.brokers.to_string(),
+            racks: settings.racks.join(", "),
             port: settings.port.to_string(),
             tls_port: shown(settings.tls_port),
             http_port: shown(settings.http_port),
@@ -61,6 +67,18 @@ impl SandboxForm {
             topics_file: path(&settings.topics_file),
             configs: lines.join("\n"),
         }
+    }
+
+    pub fn checked_brokers(&self) -> Result<i32, String> {
+        let count = filled(&self.brokers).map_or(Some(1), |text| text.parse().ok());
+        count
+            .filter(|count| (1..=BROKERS_MAX).contains(count))
+            .ok_or_else(|| format!("Enter 1 to {BROKERS_MAX}"))
+    }
+
+    pub fn checked_racks(&self) -> Result<Vec<String>, String> {
+        let racks = self.racks.split(',').filter_map(filled).map(str::to_owned).collect();
+        checked(SandboxSettings { racks, ..Default::default() }).map(|settings| settings.racks)
     }
 
     pub fn checked_port(text: &str) -> Result<Option<u16>, String> {
@@ -118,6 +136,8 @@ impl SandboxForm {
         self.checked_certificate()?;
         let path = |text: &str| crate::client::connection::typed_path(text, None);
         Ok(SandboxSettings {
+            brokers: self.checked_brokers()?,
+            racks: self.checked_racks()?,
             port: Self::checked_port(&self.port)?.unwrap_or(SandboxSettings::default().port),
             tls_port: Self::checked_port(&self.tls_port)?,
             http_port: Self::checked_port(&self.http_port)?,

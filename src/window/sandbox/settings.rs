@@ -14,13 +14,15 @@ use crate::window::widgets::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tab {
     Ports,
+    Brokers,
     Network,
     Certificate,
     StartUp,
 }
 
-const TABS: [(Tab, &str); 4] = [
+const TABS: [(Tab, &str); 5] = [
     (Tab::Ports, "Ports"),
+    (Tab::Brokers, "Brokers"),
     (Tab::Network, "Network"),
     (Tab::Certificate, "Certificate"),
     (Tab::StartUp, "Start-up"),
@@ -64,6 +66,7 @@ impl Dialog for SandboxDialog {
             self.tab = segmented(ui, CONTROL_HEIGHT, self.tab, &TABS).unwrap_or(self.tab);
             ui.add_enabled_ui(disabled_reason.is_none(), |ui| match self.tab {
                 Tab::Ports => ports_ui(ui, form),
+                Tab::Brokers => brokers_ui(ui, form),
                 Tab::Network => network_ui(ui, form),
                 Tab::Certificate => certificate_ui(ui, form),
                 Tab::StartUp => start_up_ui(ui, form),
@@ -112,6 +115,26 @@ fn ports_ui(ui: &mut Ui, form: &mut SandboxForm) {
     text::note(
         ui,
         "Enter 0 to use any free port. If you leave a port blank and its default is in use, only that listener is turned off.",
+    );
+}
+
+fn brokers_ui(ui: &mut Ui, form: &mut SandboxForm) {
+    text::body(
+        ui,
+        "With several brokers, you can stop one on the Brokers page and see how your application copes. They are simulated in one process, which stores each message once.",
+    );
+    ui.columns_const(|[count, racks]| {
+        Field::checked(form.checked_brokers())
+            .input(count, Input::new("Number of brokers", &mut form.brokers).placeholder("1").mono());
+        Field::checked(form.checked_racks())
+            .input(racks, Input::new("Racks", &mut form.racks).placeholder("Such as east, west").mono());
+    });
+    let step = SandboxSettings::PORT_STEP;
+    text::note(
+        ui,
+        format!(
+            "The brokers get the racks in turn. Each broker's Kafka ports are {step} higher than those of the broker before it."
+        ),
     );
 }
 

@@ -35,7 +35,13 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, notices: impl FnOnce(&mut Ui, &mut
 
 fn running_ui(ui: &mut Ui, running: &RunningSandbox) {
     let status = &running.status;
-    text::mono(ui, &status.addresses.bootstrap);
+    match Vec::from_iter(status.addresses.bootstrap.split(','))[..] {
+        [first, ref others @ ..] if !others.is_empty() => {
+            text::mono(ui, format!("{first} +{}", others.len()))
+                .on_hover_text(status.addresses.bootstrap.replace(',', "\n"))
+        }
+        _ => text::mono(ui, &status.addresses.bootstrap),
+    };
     ui.add_space(-6.0);
     copy_button(ui, "Copy the sandbox's address", || status.addresses.bootstrap.clone());
     ui.add_space(8.0);

@@ -5,10 +5,7 @@
 use std::time::{Duration, Instant};
 
 use openssl::base64::{decode_block, encode_block};
-use openssl::error::ErrorStack;
-use openssl::hash::{MessageDigest, hash};
-use openssl::pkey::PKey;
-use openssl::sign::Signer;
+use openssl::hash::MessageDigest;
 use secrecy::ExposeSecret;
 
 use super::link::Link;
@@ -17,6 +14,7 @@ use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::session::Session;
 use crate::client::kafka::tokens::rejection_advice;
 use crate::common::limits::SCRAM_ITERATIONS_MAX;
+use crate::common::scram::{ScramKeys, hmac, mask};
 use crate::common::wire::messages::{
     SaslAuthenticateRequestData, SaslAuthenticateResponseData, SaslHandshakeRequestData,
 };
@@ -159,19 +157,13 @@ impl Scram {
 
         let without_proof = format!("c=biws,r={nonce}");
         let transcript = format!("{},{challenge},{without_proof}", self.first_message);
-        let client_key = self.hmac(&salted, "Client Key").ok()?;
-        let signature = self.hmac(&hash(self.digest, &client_key).ok()?, &transcript).ok()?;
-        let proof: Vec<u8> =
-            client_key.iter().zip(signature).map(|(key, signature)| key ^ signature).collect();
-        let server_signature = self.hmac(&self.hmac(&salted, "Server Key").ok()?, &transcript).ok()?;
+        let keys = ScramKeys::new(self.digest, &salted).ok()?;
+        let proof = mask(self.digest, &keys.stored, &transcript, &keys.client).ok()?;
+        let server_signature = hmac(self.digest, &keys.server, &transcript).ok()?;
         Some((
             format!("{without_proof},p={}", encode_block(&proof)),
             format!("v={}", encode_block(&server_signature)),
         ))
-    }
-
-    fn hmac(&self, key: &[u8], message: &str) -> Result<Vec<u8>, ErrorStack> {
-        Signer::new(self.digest, &*PKey::hmac(key)?)?.sign_oneshot_to_vec(message.as_bytes())
     }
 }
 

@@ -203,6 +203,11 @@ impl PlanRules {
         }
     }
 
+    /// How many brokers a space shows. Message Hub's clients count on finding three.
+    pub fn broker_count(&self, configured: i32) -> i32 {
+        if self.limits().is_some() { configured.max(3) } else { configured }
+    }
+
     /// Its name and numbers, in a line.
     pub fn summary(&self) -> String {
         let Some(limits) = self.limits() else { return "open: plain Kafka, with no quota".to_owned() };

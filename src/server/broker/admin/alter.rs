@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use super::{AdminManager, Caller, Resource, step};
 use crate::common::configs::{
-    ConfigMap, GROUP_KEYS, Key, Layers, Setting, ValueType, broker_key, list_items, topic_key,
+    ConfigMap, GROUP_KEYS, Key, Layers, Setting, ValueType, broker_key, is_for_one_broker, list_items,
+    listener_key, topic_key,
 };
 use crate::common::wire::ErrorCode;
 use crate::server::broker::Refusal;
@@ -35,7 +36,7 @@ pub struct Change {
 }
 
 /// What changes are applied to, given the present configs.
-type Basis = fn(&ConfigMap) -> ConfigMap;
+pub(super) type Basis = fn(&ConfigMap) -> ConfigMap;
 
 impl AdminManager<'_> {
     pub fn alter_configs(&self, resource: Resource<'_>, changes: &[Change]) -> Result<(), Refusal> {
@@ -75,31 +76,44 @@ impl AdminManager<'_> {
         let layer = match resource {
             Resource::Topic(name) => return self.alter_topic(name, basis, changes),
             Resource::Group(id) => return self.alter_group(id, basis, changes),
-            _ if self.caller == Caller::KeyHolder => {
+            Resource::ClientMetrics(name) => return self.alter_client_metrics(name, basis, changes),
+            _ if self.caller == Caller::LoggedIn => {
                 let message = "Every space shares the broker's configs and loggers, so a client that logs \
-                    in with an API key may not change them. \
-                               Use the plain port, the window or hubdeck config set.";
+                    in with an API key or as a user may not change them. Use the plain port, the window or hubdeck config set.";
                 return Err(Refusal::new(ErrorCode::ClusterAuthorizationFailed, message));
             }
             Resource::Loggers => return self.alter_loggers(changes),
-            Resource::Broker => &mut next.broker,
+            Resource::Broker(1) => &mut next.broker,
+            Resource::Broker(id) => next.other_brokers.entry(id).or_default(),
             Resource::ClusterDefault => &mut next.cluster_default,
         };
         *layer = basis(layer);
         for change in changes {
-            let key = broker_key(&change.name).filter(|key| key.dynamic).ok_or_else(|| {
-                Refusal::invalid_request(format!("Cannot update this config dynamically: {}", change.name))
+            let name = &change.name;
+            let key = broker_key(name).or_else(|| listener_key(name)).filter(|key| key.dynamic);
+            let key = key.ok_or_else(|| {
+                Refusal::invalid_request(format!("Cannot update this config dynamically: {name}"))
             })?;
+            if matches!(resource, Resource::ClusterDefault)
+                && change.operation != Operation::Delete
+                && is_for_one_broker(name)
+            {
+                return Err(Refusal::invalid_request(format!(
+                    "{name} can be set only for one broker, so give its id."
+                )));
+            }
             apply(layer, key, change).map_err(Refusal::invalid_request)?;
             if change.operation != Operation::Delete {
                 self.space.rules().check_broker_key(key.name)?;
             }
         }
+        next.other_brokers.retain(|_, layer| !layer.is_empty());
         if !self.validate_only {
             step!("Storing {resource:?} and applying it to every topic");
             self.broker.generation().write_layers(&self.broker.files, &next)?;
             for space in self.broker.spaces() {
                 space.reconfigure(space.rules(), &next);
+                self.broker.settle(&space, &space.topics());
             }
             *broker_layers = next;
             self.broker.activity.note_change();
@@ -116,11 +130,13 @@ impl AdminManager<'_> {
             let key = key.ok_or_else(|| invalid(format!("Unknown group config name: {}", change.name)))?;
             apply(&mut configs, key, change).map_err(invalid)?;
         }
-        let timing = GroupTiming::new(&configs, &self.space.layers());
-        if timing.session_timeout_ms <= timing.heartbeat_interval_ms {
-            return Err(invalid(
-                "consumer.session.timeout.ms must be greater than consumer.heartbeat.interval.ms.".to_owned(),
-            ));
+        for protocol in ["consumer", "share"] {
+            let timing = GroupTiming::new(protocol, &configs, &self.space.layers());
+            if timing.session_timeout_ms <= timing.heartbeat_interval_ms {
+                return Err(invalid(format!(
+                    "{protocol}.session.timeout.ms must be greater than {protocol}.heartbeat.interval.ms."
+                )));
+            }
         }
         if !self.validate_only {
             coordinator
@@ -191,11 +207,11 @@ pub(super) fn apply_topic_changes(
     Ok(configs)
 }
 
-fn apply(configs: &mut ConfigMap, key: &Key, change: &Change) -> Result<(), String> {
+pub(super) fn apply(configs: &mut ConfigMap, key: &Key, change: &Change) -> Result<(), String> {
     let given = change.value.as_deref().unwrap_or_default();
     let value = match change.operation {
         Operation::Delete => {
-            configs.remove(key.name);
+            configs.remove(&change.name);
             return Ok(());
         }
         Operation::Set => given.to_owned(),
@@ -207,7 +223,7 @@ fn apply(configs: &mut ConfigMap, key: &Key, change: &Change) -> Result<(), Stri
         }
         Operation::Append | Operation::Subtract => {
             // Kafka starts from the built-in default here, not from the inherited value.
-            let start = configs.get(key.name).map(String::as_str).or(key.default).unwrap_or_default();
+            let start = configs.get(&change.name).map(String::as_str).or(key.default).unwrap_or_default();
             let mut items: Vec<&str> = list_items(start).collect();
             for item in list_items(given) {
                 match change.operation {
@@ -219,6 +235,8 @@ fn apply(configs: &mut ConfigMap, key: &Key, change: &Change) -> Result<(), Stri
             items.join(",")
         }
     };
-    configs.insert(key.name.to_owned(), key.normalize(&value)?);
+    // Nothing in the sandbox uses a password that is set as a config, so none is kept.
+    let is_password = key.kind.value_type() == ValueType::Password;
+    configs.insert(change.name.clone(), if is_password { String::new() } else { key.normalize(&value)? });
     Ok(())
 }

@@ -7,12 +7,15 @@ use uuid::Uuid;
 
 use super::alter::{Change, Operation, apply_topic_changes};
 use super::{AdminManager, Unfinished, Work, step};
-use crate::common::configs::{ConfigMap, Setting, TopicOverrides, check_topic_name_rules};
-use crate::common::limits::{PARTITIONS_PER_REQUEST_MAX, REPLICATION_FACTOR_MAX};
+use crate::common::configs::{
+    CLEANUP_POLICY, ConfigMap, SEGMENT_BYTES, Setting, TopicOverrides, check_topic_name_rules,
+};
+use crate::common::limits::{PARTITIONS_PER_REQUEST_MAX, USUAL_REPLICATION_FACTOR};
 use crate::common::wire::ErrorCode;
+use crate::server::broker::Refusal;
+use crate::server::broker::cluster::checked_replicas;
 use crate::server::broker::layout::{NEW_EXTENSION, TOPIC_FILE};
-use crate::server::broker::topic::TopicRecord;
-use crate::server::broker::{NODE_ID, Refusal};
+use crate::server::broker::topic::{OFFSETS_TOPIC, TopicRecord};
 use crate::server::storage::Draft;
 
 #[derive(Debug, Default)]
@@ -26,9 +29,9 @@ pub struct NewTopic {
     pub configs: Vec<(String, Option<String>)>,
 }
 
-/// The sandbox has none of these topics, but an application must not come to depend on using their names.
+/// Kafka reserves these names, so an application must not come to depend on using them.
 pub const INTERNAL_TOPICS: [&str; 4] =
-    ["__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"];
+    [OFFSETS_TOPIC, "__transaction_state", "__share_group_state", "__cluster_metadata"];
 
 pub fn check_topic_name(name: &str) -> Result<(), Refusal> {
     check_topic_name_rules(name).map_err(|reason| Refusal::new(ErrorCode::InvalidTopicException, reason))
@@ -64,7 +67,29 @@ impl AdminManager<'_> {
         }
     }
 
-    fn accept_topic(&self, new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
+    /// Creates the topic that mirrors the groups' offsets, whatever the plan says.
+    pub fn create_offsets_topic(&self) -> Result<(), Refusal> {
+        let (turn, layers) = (self.take_turn()?, self.space.layers());
+        if self.space.find_name(|name| name == OFFSETS_TOPIC).is_some() {
+            return Ok(());
+        }
+        let mut overrides = TopicOverrides::default();
+        let as_in_kafka =
+            [(CLEANUP_POLICY, "compact"), (SEGMENT_BYTES, "104857600"), ("compression.type", "producer")];
+        overrides.configs.extend(as_in_kafka.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        let partitions = layers.get("offsets.topic.num.partitions");
+        let record =
+            TopicRecord::new(OFFSETS_TOPIC.to_owned(), partitions, USUAL_REPLICATION_FACTOR, overrides);
+        let creation =
+            Unfinished::new(Work::Creation, Arc::new(self.build_topic(new_topic_id(), record, None)));
+        self.space.reserve(creation.clone());
+        drop(turn);
+        self.finish(std::slice::from_ref(&creation));
+        self.broker.coordinator(self.space).refill_offsets_topic();
+        creation.outcome()
+    }
+
+    fn accept_topic(&self, mut new: NewTopic) -> Result<Arc<Unfinished>, Refusal> {
         let _turn = self.take_turn()?;
         step!("Checking the name, configs and counts of topic {}", new.name);
         let (layers, rules) = (self.space.layers(), self.space.rules());
@@ -88,11 +113,14 @@ impl AdminManager<'_> {
                 new.replication_factor.unwrap_or_else(|| layers.get("default.replication.factor")),
             ),
             count => {
+                new.assignments.sort();
                 check_assignments(&new)?;
-                (count as i32, 1)
+                let first = checked_replicas(&new.assignments[0].1, self.space.broker_count())?;
+                (count as i32, first.all().len() as i16)
             }
         };
-        check_counts(partitions, replication_factor)?;
+        self.check_replication_factor(replication_factor)?;
+        check_partition_count(partitions)?;
 
         step!("Asking the {} plan about topic {}", rules.plan(), new.name);
         rules.check_name(&new.name)?;
@@ -101,17 +129,11 @@ impl AdminManager<'_> {
         }
         self.count_added(partitions.into())?;
         let overrides = rules.admit(&new.name, &TopicOverrides::default(), wanted, &layers)?;
-        let record = TopicRecord {
-            name: new.name,
-            partitions,
-            replication_factor,
-            leader_epoch: 0,
-            epoch_starts: Vec::new(),
-            ages_from_ms: None,
-            overrides,
-        };
-        let creation =
-            Unfinished::new(Work::Creation, Arc::new(self.build_topic(new_topic_id(), record, &[])));
+        let (id, mut record) =
+            (new_topic_id(), TopicRecord::new(new.name, partitions, replication_factor, overrides));
+        let given = Vec::from_iter(new.assignments.into_iter().map(|(_, brokers)| brokers));
+        self.assign_replicas((id, &mut record), (0, replication_factor as usize), &given)?;
+        let creation = Unfinished::new(Work::Creation, Arc::new(self.build_topic(id, record, None)));
         if !self.validate_only {
             self.space.reserve(creation.clone());
         }
@@ -133,7 +155,9 @@ impl AdminManager<'_> {
                     .iter()
                     .for_each(|dir| self.broker.files.discard(dir));
             }
-            creation.finish(self.space, outcome.clone());
+            creation.finish_with(self.space, outcome.clone(), || {
+                self.broker.settle(self.space, &Vec::from_iter(self.space.topic_with_id(creation.topic.id)));
+            });
         }
     }
 
@@ -221,19 +245,18 @@ impl AdminManager<'_> {
             return Err(Refusal::new(ErrorCode::InvalidPartitions, message));
         }
         let added = i64::from(total - current);
-        if let Some(assignments) = assignments {
-            if assignments.len() as i64 != added {
-                let message = format!(
-                    "{added} partitions are being added, but {} assignments were given.",
-                    assignments.len()
-                );
-                return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
-            }
-            assignments.iter().try_for_each(|brokers| check_brokers(brokers))?;
+        if let Some(assignments) = assignments.filter(|assignments| assignments.len() as i64 != added) {
+            let message = format!(
+                "{added} partitions are being added, but {} assignments were given.",
+                assignments.len()
+            );
+            return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
         }
         self.space.rules().check_quota(self.space.partitions_used(), added)?;
         self.count_added(added)?;
-        let record = TopicRecord { partitions: total, ..topic.record.clone() };
+        let mut record = TopicRecord { partitions: total, ..topic.record.clone() };
+        let factor = topic.placements[0].settled_replicas().len();
+        self.assign_replicas((topic.id, &mut record), (current, factor), assignments.unwrap_or_default())?;
         self.change_topic(&topic, record)
     }
 }
@@ -244,14 +267,7 @@ fn new_topic_id() -> Uuid {
     std::iter::repeat_with(Uuid::new_v4).find(|id| id.as_bytes()[0] >> 2 != DASH).unwrap_or_default()
 }
 
-fn check_counts(partitions: i32, replication_factor: i16) -> Result<(), Refusal> {
-    if !(1..=REPLICATION_FACTOR_MAX).contains(&replication_factor) {
-        let message = format!(
-            "The replication factor must be 1 to {REPLICATION_FACTOR_MAX}, or -1 for the default, and \
-             {replication_factor} was asked for. The sandbox is one node and stores one copy."
-        );
-        return Err(Refusal::new(ErrorCode::InvalidReplicationFactor, message));
-    }
+fn check_partition_count(partitions: i32) -> Result<(), Refusal> {
     if partitions < 1 {
         let message = format!("A topic needs at least 1 partition, and {partitions} were asked for.");
         return Err(Refusal::new(ErrorCode::InvalidPartitions, message).about(Setting::Partitions));
@@ -265,19 +281,8 @@ fn check_assignments(new: &NewTopic) -> Result<(), Refusal> {
             "With a manual assignment, the partition count and replication factor must be -1.",
         ));
     }
-    let mut numbers: Vec<i32> = new.assignments.iter().map(|(number, _)| *number).collect();
-    numbers.sort_unstable();
-    if !numbers.iter().copied().eq(0..numbers.len() as i32) {
+    if !new.assignments.iter().map(|(number, _)| *number).eq(0..new.assignments.len() as i32) {
         let message = "Partitions must be numbered from 0, with no gap or repeat.";
-        return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
-    }
-    new.assignments.iter().try_for_each(|(_, brokers)| check_brokers(brokers))
-}
-
-pub fn check_brokers(brokers: &[i32]) -> Result<(), Refusal> {
-    if brokers != [NODE_ID] {
-        let message =
-            format!("The sandbox has only broker {NODE_ID}, but a partition was assigned to {brokers:?}.");
         return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, message));
     }
     Ok(())

@@ -11,6 +11,7 @@ use crate::server::broker::layout::TOPIC_FILE;
 use crate::server::broker::partition::LockedPartition;
 use crate::server::broker::topic::Topic;
 use crate::server::broker::{Refusal, Space};
+use crate::server::storage::Isolation;
 
 /// In deleteRecords: everything written so far.
 const HIGH_WATERMARK: i64 = -1;
@@ -29,7 +30,7 @@ impl Target<'_> {
         }
     }
 
-    fn is(self, topic: &Topic) -> bool {
+    pub fn is(self, topic: &Topic) -> bool {
         match self {
             Self::Name(name) => topic.record.name == name,
             Self::Id(id) => topic.id == id,
@@ -79,17 +80,18 @@ impl AdminManager<'_> {
     }
 
     /// Returns the partition's new first offset.
-    pub fn delete_records(&self, name: &str, partition: i32, before_offset: i64) -> Result<i64, Refusal> {
-        let topic = self.space.named_topic(name)?;
+    pub fn delete_records(&self, topic: &Topic, partition: i32, before_offset: i64) -> Result<i64, Refusal> {
         let mut log = topic.partition(partition)?.log()?;
-        if !topic.rules.cleanup.delete && topic.rules.cleanup.compact {
+        let (cleanup, end) =
+            (topic.rules(partition as usize).cleanup, log.visible_end(Isolation::Uncommitted));
+        if !cleanup.delete && cleanup.compact {
             let message =
                 "Records cannot be deleted from a topic whose cleanup.policy is compact without delete.";
             return Err(Refusal::new(ErrorCode::PolicyViolation, message));
         }
-        let offset = if before_offset == HIGH_WATERMARK { log.end_offset() } else { before_offset };
-        if !(0..=log.end_offset()).contains(&offset) {
-            let message = format!("Offset {offset} is outside the log, which ends at {}.", log.end_offset());
+        let offset = if before_offset == HIGH_WATERMARK { end } else { before_offset };
+        if !(0..=end).contains(&offset) {
+            let message = format!("Offset {offset} is outside the log, which ends at {end}.");
             return Err(Refusal::new(ErrorCode::OffsetOutOfRange, message));
         }
         log.delete_before(offset)?;

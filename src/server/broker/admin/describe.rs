@@ -2,12 +2,12 @@
 
 use super::{AdminManager, check_topic_name, loggers, step};
 use crate::common::configs::{
-    BROKER_RESOURCE, Entry, GROUP_KEYS, LOGGER_RESOURCE, Source, TOPIC_KEYS, TOPIC_RESOURCE, ValueType,
-    broker_keys,
+    BROKER_RESOURCE, Entry, GROUP_KEYS, LOGGER_RESOURCE, TOPIC_KEYS, TOPIC_RESOURCE, broker_keys,
 };
+use crate::server::broker::Refusal;
 use crate::server::broker::topic::Topic;
-use crate::server::broker::{NODE_ID, Refusal};
 
+pub const CLIENT_METRICS_RESOURCE: i8 = 16;
 pub const GROUP_RESOURCE: i8 = 32;
 
 /// Something that has configs.
@@ -15,7 +15,9 @@ pub const GROUP_RESOURCE: i8 = 32;
 pub enum Resource<'a> {
     Topic(&'a str),
     Group(&'a str),
-    Broker,
+    /// A subscription to the metrics of clients.
+    ClientMetrics(&'a str),
+    Broker(i32),
     ClusterDefault,
     Loggers,
 }
@@ -25,7 +27,8 @@ impl std::fmt::Display for Resource<'_> {
         match self {
             Self::Topic(name) => write!(formatter, "topic {name}"),
             Self::Group(id) => write!(formatter, "group {id}"),
-            Self::Broker => formatter.write_str("the broker"),
+            Self::ClientMetrics(name) => write!(formatter, "the client metrics {name}"),
+            Self::Broker(id) => write!(formatter, "broker {id}"),
             Self::ClusterDefault => formatter.write_str("the cluster's defaults"),
             Self::Loggers => formatter.write_str("the loggers"),
         }
@@ -33,50 +36,54 @@ impl std::fmt::Display for Resource<'_> {
 }
 
 impl<'a> Resource<'a> {
-    /// From the protocol's resource type and name.
-    pub fn parse(kind: i8, name: &'a str) -> Result<Self, Refusal> {
+    /// From the protocol's resource type and name, in a request to the broker `node`.
+    pub fn parse(kind: i8, name: &'a str, node: i32) -> Result<Self, Refusal> {
         match kind {
             TOPIC_RESOURCE => Ok(Self::Topic(name)),
             GROUP_RESOURCE if name.is_empty() => {
                 Err(Refusal::invalid_request("Default group resources are not allowed."))
             }
+            CLIENT_METRICS_RESOURCE if name.is_empty() => {
+                Err(Refusal::invalid_request("A subscription to client metrics needs a name."))
+            }
+            CLIENT_METRICS_RESOURCE => Ok(Self::ClientMetrics(name)),
             GROUP_RESOURCE => Ok(Self::Group(name)),
             BROKER_RESOURCE if name.is_empty() => Ok(Self::ClusterDefault),
-            BROKER_RESOURCE if name.parse() == Ok(NODE_ID) => Ok(Self::Broker),
-            LOGGER_RESOURCE if name.parse() == Ok(NODE_ID) => Ok(Self::Loggers),
+            BROKER_RESOURCE if name.parse() == Ok(node) => Ok(Self::Broker(node)),
+            LOGGER_RESOURCE if name.parse() == Ok(node) => Ok(Self::Loggers),
             LOGGER_RESOURCE => Err(Refusal::invalid_request(format!(
-                "Unexpected broker id: expected {NODE_ID}, but received '{name}'"
+                "Unexpected broker id: expected {node}, but received '{name}'"
             ))),
             BROKER_RESOURCE => Err(Refusal::invalid_request(format!(
-                "Unexpected broker id: expected {NODE_ID} or an empty string, but received {name}"
+                "Unexpected broker id: expected {node} or an empty string, but received {name}"
             ))),
             _ => Err(Refusal::invalid_request(format!(
-                "The sandbox has configs for topics, groups, the broker and its loggers, not for resource type {kind}."
+                "The sandbox has configs for topics, groups, brokers, loggers and client metrics, not for resource type {kind}."
             ))),
         }
     }
 }
 
 impl AdminManager<'_> {
-    pub fn describe_configs(&self, resource: Resource<'_>) -> Result<Vec<Entry>, Refusal> {
+    /// As the broker `node` has them.
+    pub fn describe_configs(&self, resource: Resource<'_>, node: i32) -> Result<Vec<Entry>, Refusal> {
         step!("Describing {resource:?}");
         let layers = self.space.layers();
+        let layers = layers.of_broker(node);
         Ok(match resource {
             Resource::Loggers => loggers::describe(),
             Resource::Topic(name) => {
                 check_topic_name(name)?;
-                self.topic_configs(&*self.space.named_topic(name)?)
+                self.topic_configs(&*self.space.named_topic(name)?, node)
             }
             Resource::Group(id) => {
                 let overrides = self.broker.coordinator(self.space).group_configs(id);
                 GROUP_KEYS.iter().map(|key| layers.topic_entry(key, &overrides)).collect()
             }
-            Resource::Broker => {
-                let mut entries: Vec<Entry> = broker_keys()
-                    .iter()
-                    .map(|key| layers.broker_entry(key))
-                    .chain(SECRETS.map(secret_entry))
-                    .collect();
+            Resource::ClientMetrics(name) => self.describe_client_metrics(name),
+            Resource::Broker(_) => {
+                let own = broker_keys().iter().map(|key| layers.broker_entry(key));
+                let mut entries: Vec<Entry> = own.chain(layers.listener_entries()).collect();
                 entries.sort_by(|a, b| a.name.cmp(&b.name));
                 entries
             }
@@ -86,34 +93,9 @@ impl AdminManager<'_> {
         })
     }
 
-    pub fn topic_configs(&self, topic: &Topic) -> Vec<Entry> {
+    pub fn topic_configs(&self, topic: &Topic, node: i32) -> Vec<Entry> {
         let layers = self.space.layers();
+        let layers = layers.of_broker(node);
         TOPIC_KEYS.iter().map(|key| layers.topic_entry(key, &topic.record.overrides.configs)).collect()
-    }
-}
-
-/// Kafka's keys for the secrets that the sandbox has too, each with where it really lives.
-const SECRETS: [(&str, &str); 2] = [
-    ("sasl.jaas.config", "Who may log in. In the sandbox these are the API keys, which hubdeck key manages."),
-    (
-        "ssl.keystore.key",
-        "The private key of the TLS listeners. Use --tls-key to give the sandbox your own key.",
-    ),
-];
-
-fn secret_entry((name, help): (&str, &str)) -> Entry {
-    Entry {
-        name: name.to_owned(),
-        value: None,
-        source: Source::Static,
-        read_only: true,
-        sensitive: true,
-        synonyms: vec![crate::common::configs::Synonym {
-            name: name.to_owned(),
-            value: None,
-            source: Source::Static,
-        }],
-        value_type: ValueType::Password,
-        help: Some(help.to_owned()),
     }
 }

@@ -3,6 +3,7 @@
 //! Each call checks everything first. Creation and deletion then go through the purgatory; every
 //! other change has reached the disk when its call returns.
 
+mod access;
 mod alter;
 mod create;
 mod delete;
@@ -11,6 +12,7 @@ mod loggers;
 mod plan;
 mod purgatory;
 mod refusals;
+mod replicas;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
@@ -18,15 +20,15 @@ use std::sync::atomic::AtomicI64;
 use parking_lot::MutexGuard;
 
 pub use alter::{Change, Operation};
-pub use create::{INTERNAL_TOPICS, NewTopic, check_brokers, check_topic_name};
+pub use create::{INTERNAL_TOPICS, NewTopic, check_topic_name};
 pub use delete::Target;
-pub use describe::{GROUP_RESOURCE, Resource};
+pub use describe::{CLIENT_METRICS_RESOURCE, GROUP_RESOURCE, Resource};
 pub use purgatory::{Deadline, Unfinished, Work};
 pub use refusals::Refusals;
 
 use super::layout::{TOPIC_FILE, folder_name};
 use super::partition::Partition;
-use super::topic::{Topic, TopicRecord, TopicRules};
+use super::topic::{Topic, TopicRecord};
 use super::{Broker, Principal, Refusal, Space};
 use crate::common::configs::Layers;
 use crate::common::wire::ErrorCode;
@@ -36,8 +38,7 @@ macro_rules! log {
     ($level:ident, $($text:tt)*) => {
         tracing::$level!(
             target: crate::common::logging::ADMIN_MANAGER,
-            "[Admin Manager on Broker {}]: {}",
-            crate::server::broker::NODE_ID,
+            "[Admin Manager on Broker 1]: {}",
             format_args!($($text)*)
         )
     };
@@ -67,7 +68,7 @@ enum Caller {
     Console,
     Anonymous,
     /// May change nothing that other spaces share.
-    KeyHolder,
+    LoggedIn,
 }
 
 impl Broker {
@@ -91,8 +92,8 @@ impl<'a> AdminManager<'a> {
     pub fn on_behalf_of(self, principal: &Principal) -> Self {
         let caller = match principal {
             Principal::Console => Caller::Console,
-            _ if principal.key_id().is_some() => Caller::KeyHolder,
-            _ => Caller::Anonymous,
+            Principal::Key(_) | Principal::User(_) => Caller::LoggedIn,
+            Principal::Anonymous => Caller::Anonymous,
         };
         Self { caller, ..self }
     }
@@ -154,20 +155,23 @@ impl<'a> AdminManager<'a> {
         self.space.dir.join(folder_name(id))
     }
 
-    /// With the partitions that `record` has beyond `existing`. Nothing is stored.
-    fn build_topic(&self, id: uuid::Uuid, record: TopicRecord, existing: &[Arc<Partition>]) -> Topic {
-        let rules = TopicRules::new(&record.overrides.configs, &self.space.layers(), &self.space.rules());
-        let dir = self.topic_dir(id);
-        let added = (existing.len() as i32..record.partitions)
+    /// With the partitions that `record` has beyond those of `existing`. Nothing is stored.
+    fn build_topic(&self, id: uuid::Uuid, record: TopicRecord, existing: Option<&Topic>) -> Topic {
+        let (mut partitions, placements) =
+            existing.map(|topic| (topic.partitions.clone(), topic.placements.clone())).unwrap_or_default();
+        let (dir, epoch) = (self.topic_dir(id), record.leader_epoch);
+        let added = (partitions.len() as i32..record.partitions)
             .map(|index| Partition::new(Log::empty(&self.broker.files, dir.join(index.to_string()))));
-        Topic { id, partitions: existing.iter().cloned().chain(added).collect(), record, rules }
+        partitions.extend(added);
+        self.space.assemble_topic((id, record), partitions, (placements, epoch))
     }
 
     fn change_topic(&self, topic: &Topic, record: TopicRecord) -> Result<(), Refusal> {
         if !self.validate_only {
             step!("Storing topic {} with overrides {:?}", record.name, record.overrides.configs);
             self.broker.files.write_json(&self.topic_dir(topic.id).join(TOPIC_FILE), &record)?;
-            self.space.put_topic(self.build_topic(topic.id, record, &topic.partitions));
+            let changed = self.space.put_topic(self.build_topic(topic.id, record, Some(topic)));
+            self.broker.settle(self.space, &[changed]);
             self.broker.activity.note_change();
         }
         Ok(())

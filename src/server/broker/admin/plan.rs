@@ -35,6 +35,7 @@ impl AdminManager<'_> {
             let record = SpaceRecord { name: self.space.name.clone(), plan: rules };
             self.broker.files.write_json(&self.space.dir.join(SPACE_FILE), &record)?;
             self.space.reconfigure(rules, &broker_layers);
+            self.broker.settle(self.space, &self.space.topics());
             *self.space.refusals.lock() = Default::default();
             self.broker.activity.note_change();
         }

@@ -32,7 +32,18 @@ impl Unfinished {
     }
 
     pub(in crate::server::broker) fn finish(&self, space: &Space, outcome: Result<(), Refusal>) {
+        self.finish_with(space, outcome, || {});
+    }
+
+    /// `before_answer` runs when the space has the outcome, and the waiting request does not.
+    pub(super) fn finish_with(
+        &self,
+        space: &Space,
+        outcome: Result<(), Refusal>,
+        before_answer: impl FnOnce(),
+    ) {
         space.release(self, outcome.is_ok());
+        before_answer();
         step!("{:?} of {} is finished: {outcome:?}", self.work, self.topic.record.name);
         self.outcome.send_replace(Some(outcome));
     }

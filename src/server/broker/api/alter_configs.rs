@@ -6,7 +6,8 @@ use super::{Call, owned, repeated};
 use crate::common::wire::messages::AlterConfigsRequestData;
 use crate::common::wire::messages::alter_configs_response::*;
 use crate::server::broker::Refusal;
-use crate::server::broker::admin::{Change, Operation, Resource};
+use crate::server::broker::access::Permission;
+use crate::server::broker::admin::{Change, Operation};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=2;
 
@@ -24,7 +25,7 @@ pub fn handle(call: &Call<'_>, request: AlterConfigsRequestData) -> AlterConfigs
         let result = if twice.contains(&(asked.resource_type, &asked.resource_name)) {
             Err(Refusal::invalid_request("Each resource must appear at most once."))
         } else {
-            Resource::parse(asked.resource_type, asked.resource_name.as_str())
+            call.config_resource(Permission::AlterConfigs, asked.resource_type, &asked.resource_name)
                 .and_then(|resource| admin.replace_configs(resource, &changes))
         };
         let (error_code, error_message) = Refusal::fields(&result);

@@ -1,42 +1,43 @@
-//! AlterPartitionReassignments. The only assignment that one node can take is the one it has.
+//! AlterPartitionReassignments.
 
 use std::ops::RangeInclusive;
 
 use super::Call;
-use crate::common::wire::ErrorCode;
-use crate::common::wire::messages::AlterPartitionReassignmentsRequestData;
+use crate::common::wire::messages::AlterPartitionReassignmentsRequestData as Request;
 use crate::common::wire::messages::alter_partition_reassignments_response::*;
 use crate::server::broker::Refusal;
-use crate::server::broker::admin::check_brokers;
+use crate::server::broker::access::Permission;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=1;
 
-pub fn handle(
-    call: &Call<'_>,
-    request: AlterPartitionReassignmentsRequestData,
-) -> AlterPartitionReassignmentsResponseData {
-    let responses = request.topics.into_iter().map(|topic| {
-        let partitions = topic.partitions.iter().map(|asked| {
-            let found = call.session.space.partition_id(topic.name.as_str(), asked.partition_index);
-            let result = found.and_then(|_| match &asked.replicas {
-                Some(brokers) => check_brokers(brokers),
-                None => Err(Refusal::new(
-                    ErrorCode::NoReassignmentInProgress,
-                    "There is no reassignment to cancel.",
-                )),
-            });
-            let (error_code, error_message) = Refusal::fields(&result);
-            ReassignablePartitionResponse {
-                partition_index: asked.partition_index,
-                error_code,
-                error_message,
-                ..Default::default()
-            }
+pub fn handle(call: &Call<'_>, request: Request) -> AlterPartitionReassignmentsResponseData {
+    let (allowed, allow_replication_factor_change) =
+        (call.require_on_cluster(Permission::Alter), request.allow_replication_factor_change);
+    let responses = request.topics.iter().map(|topic| {
+        let targets = Vec::from_iter(
+            topic.partitions.iter().map(|asked| (asked.partition_index, asked.replicas.as_deref())),
+        );
+        let results = allowed.clone().and_then(|()| {
+            call.admin().reassign(topic.name.as_str(), &targets, allow_replication_factor_change)
         });
-        ReassignableTopicResponse { partitions: partitions.collect(), name: topic.name, ..Default::default() }
+        let partitions = targets.iter().map(|&(partition_index, _)| {
+            let (error_code, error_message) = match &results {
+                Ok(results) => Refusal::fields(&results[&partition_index]),
+                refused => Refusal::fields(refused),
+            };
+            ReassignablePartitionResponse { partition_index, error_code, error_message, ..Default::default() }
+        });
+        ReassignableTopicResponse {
+            partitions: partitions.collect(),
+            name: topic.name.clone(),
+            ..Default::default()
+        }
     });
+    let (error_code, error_message) = Refusal::fields(&allowed);
     AlterPartitionReassignmentsResponseData {
-        allow_replication_factor_change: request.allow_replication_factor_change,
+        allow_replication_factor_change,
+        error_code,
+        error_message,
         responses: responses.collect(),
         ..Default::default()
     }

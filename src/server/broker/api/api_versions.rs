@@ -1,22 +1,48 @@
-//! ApiVersions. No features are finalized, so clients keep to the older transaction protocol.
+//! ApiVersions, with the features that tell clients which protocols to use.
 
 use std::ops::RangeInclusive;
 
 use super::{Answer, Call, SERVED};
 use crate::common::wire::frame::RequestHeader;
-use crate::common::wire::messages::api_versions_response::ApiVersion;
+use crate::common::wire::messages::api_versions_response::{
+    ApiVersion, FinalizedFeatureKey, SupportedFeatureKey,
+};
 use crate::common::wire::messages::{ApiVersionsRequestData, ApiVersionsResponseData};
-use crate::common::wire::{ApiKey, ErrorCode};
+use crate::common::wire::{ApiKey, ErrorCode, text};
 use crate::server::broker::net::{CloseReason, Reply};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=4;
+
+/// Each at the level that a new cluster of Kafka 4.2 has. The sandbox supports no other level.
+pub const FEATURES: [(&str, i16); 5] = [
+    ("eligible.leader.replicas.version", 1),
+    ("group.version", 1),
+    ("metadata.version", 29),
+    ("share.version", 1),
+    ("transaction.version", 2),
+];
 
 pub fn handle(_: &Call<'_>, _: ApiVersionsRequestData) -> ApiVersionsResponseData {
     served()
 }
 
 fn served() -> ApiVersionsResponseData {
-    ApiVersionsResponseData { api_keys: SERVED.iter().map(advertise).collect(), ..Default::default() }
+    let supported = |(name, level): (&str, i16)| {
+        SupportedFeatureKey::default().with_name(text(name)).with_min_version(level).with_max_version(level)
+    };
+    let finalized = |(name, level): (&str, i16)| {
+        FinalizedFeatureKey::default()
+            .with_name(text(name))
+            .with_min_version_level(level)
+            .with_max_version_level(level)
+    };
+    ApiVersionsResponseData {
+        api_keys: SERVED.iter().map(advertise).collect(),
+        supported_features: FEATURES.map(supported).into(),
+        finalized_features_epoch: 0,
+        finalized_features: FEATURES.map(finalized).into(),
+        ..Default::default()
+    }
 }
 
 pub fn before_login(header: &RequestHeader) -> Result<Option<Reply>, CloseReason> {

@@ -5,21 +5,23 @@ use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use super::subjects::{FirstError, RequestInfo, ResponseInfo, Subject};
+use super::subjects::{FirstError, RequestInfo, ResponseInfo, Subject, Throttled};
 use super::{Answer, off_runtime};
 use crate::common::control::{Exchange, Problem};
+use crate::common::units::format_duration;
 use crate::common::wire::frame::RequestHeader;
-use crate::common::wire::{ApiKey, ErrorCode, KafkaString};
+use crate::common::wire::{ApiKey, ErrorCode, KafkaString, text};
+use crate::server::broker::access::{Access, QuotaKind, Requester};
 use crate::server::broker::admin::{AdminManager, Deadline, Unfinished};
 use crate::server::broker::coordinator::Coordinator;
 use crate::server::broker::faults::{FaultEffects, Target};
 use crate::server::broker::groups::Client;
 use crate::server::broker::net::{CloseReason, Reply, Session};
-use crate::server::broker::{Principal, Refusal, traffic};
+use crate::server::broker::{Refusal, traffic};
 
 pub struct Call<'a> {
     pub(super) session: &'a Session,
-    peer: IpAddr,
+    pub(super) peer: IpAddr,
     pub(super) header: &'a RequestHeader,
     pub(super) version: i16,
     started: Instant,
@@ -28,11 +30,18 @@ pub struct Call<'a> {
     effects: FaultEffects,
     /// The reason for a refusal, when the response has no field for it.
     pub(super) refusal_reason: OnceLock<String>,
+    /// The space's ACLs and quotas when the request arrived.
+    pub(super) access: Arc<Access>,
+    pub(super) requester: OnceLock<Requester>,
+    /// The first permission that the request lacked.
+    pub(super) denial: OnceLock<Refusal>,
+    /// The first quota that the client is over, with its value.
+    pub(super) exceeded_quota: OnceLock<(QuotaKind, f64)>,
 }
 
 impl<'a> Call<'a> {
     pub(super) fn new(session: &'a Session, peer: IpAddr, header: &'a RequestHeader) -> Self {
-        let (subject, effects, refusal_reason) = Default::default();
+        let (subject, effects, refusal_reason, requester, denial, exceeded_quota) = Default::default();
         Self {
             session,
             peer,
@@ -42,7 +51,22 @@ impl<'a> Call<'a> {
             subject,
             effects,
             refusal_reason,
+            access: session.space.access(),
+            requester,
+            denial,
+            exceeded_quota,
         }
+    }
+
+    /// The broker that answers. The HTTP APIs count as clients of the first.
+    pub(super) fn node(&self) -> i32 {
+        self.session.node.unwrap_or(1)
+    }
+
+    /// How clients of this listener reach a broker, and its rack.
+    pub(super) fn address_of(&self, id: i32) -> (KafkaString, i32, Option<KafkaString>) {
+        let Session { advertised, broker, .. } = self.session;
+        (advertised.host.clone(), advertised.port_of(id), broker.nodes.rack(id).map(text))
     }
 
     pub(super) fn admin(&self) -> AdminManager<'_> {
@@ -51,7 +75,7 @@ impl<'a> Call<'a> {
 
     /// As [`Refusal::fields`], and the session keeps the refusal.
     pub(super) fn topic_result_fields<T>(&self, result: &Result<T, Refusal>) -> (i16, Option<KafkaString>) {
-        *self.session.topic_refusal.lock() = result.as_ref().err().cloned();
+        *self.session.state.topic_refusal.lock() = result.as_ref().err().cloned();
         Refusal::fields(result)
     }
 
@@ -94,14 +118,10 @@ impl<'a> Call<'a> {
         self.effects.rebalances
     }
 
-    fn is_console(&self) -> bool {
-        matches!(self.session.principal, Principal::Console)
-    }
-
     /// Returns whether [`Self::apply_faults`] has anything to do.
     pub(super) fn inspect(&mut self, request: &impl RequestInfo) -> bool {
         let broker = &self.session.broker;
-        if self.is_console() || !broker.traffic.is_watched() && broker.faults.is_empty() {
+        if self.session.principal.is_console() || !broker.traffic.is_watched() && broker.faults.is_empty() {
             return false;
         }
         self.subject = request.subject(self.session);
@@ -136,7 +156,11 @@ impl<'a> Call<'a> {
         request.refusal(self.effects.errors.first()?.0.code(), self)
     }
 
-    pub(super) fn finish(&self, answer: impl Answer + ResponseInfo) -> Result<Option<Reply>, CloseReason> {
+    pub(super) fn finish(
+        &self,
+        mut answer: impl Answer + ResponseInfo + Throttled,
+    ) -> Result<Option<Reply>, CloseReason> {
+        answer.set_throttle(self.throttle_ms());
         self.note_outcome(answer.first_error())?;
         answer.into_reply(self.header)
     }
@@ -149,18 +173,30 @@ impl<'a> Call<'a> {
         }
         // Refusals are kept while nobody watches, since users look only once something is wrong.
         let is_refused =
-            first_error.as_ref().is_some_and(|first_error| !traffic::is_routine(first_error.code.into()));
-        if !self.is_console() && (is_refused || self.session.broker.traffic.is_watched()) {
+            first_error.as_ref().is_some_and(|first_error| !traffic::is_routine(first_error.code.into()))
+                || self.denial.get().is_some()
+                || self.exceeded_quota.get().is_some();
+        if !self.session.principal.is_console() && (is_refused || self.session.broker.traffic.is_watched()) {
             let topic = first_error.as_ref().and_then(|first_error| first_error.topic);
-            let problem = first_error.map(|FirstError { code, message, .. }| {
+            let denied = self.denial.get().map(|denial| traffic::explain(denial.code, Some(&denial.message)));
+            let failed = first_error.map(|FirstError { code, message, .. }| {
                 traffic::explain(
                     ErrorCode::from(code),
                     self.refusal_reason.get().map(String::as_str).or(message),
                 )
             });
+            let problem = denied.or(failed).or_else(|| self.throttling());
             self.record(problem, topic);
         }
         Ok(())
+    }
+
+    fn throttling(&self) -> Option<Problem> {
+        let (kind, value) = self.exceeded_quota.get()?;
+        let wait = format_duration(self.throttle_ms().into());
+        let explanation =
+            format!("The client is over its quota {}={value}, and must wait {wait}.", kind.key());
+        Some(Problem { error: "Throttled".to_owned(), explanation })
     }
 
     fn disconnect(&self, explanation: &str) -> CloseReason {

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use super::{ALL_GROUP_OPERATIONS, Call, by_topic, distinct, operations_if};
+use super::{Call, by_topic, distinct};
 use crate::common::wire::messages::ConsumerGroupDescribeRequestData;
 use crate::common::wire::messages::consumer_group_describe_response::*;
 use crate::common::wire::{ErrorCode, KafkaString, text};
+use crate::server::broker::access::{Permission, ResourceKind};
 use crate::server::broker::groups::consumer::{ConsumerGroup, Partitions};
-use crate::server::broker::groups::{Membership, not_found};
+use crate::server::broker::groups::{Membership, not_found, not_of_type};
 use crate::server::broker::{Refusal, Space};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=1;
@@ -18,21 +19,14 @@ pub fn handle(
     call: &Call<'_>,
     request: ConsumerGroupDescribeRequestData,
 ) -> ConsumerGroupDescribeResponseData {
-    let authorized_operations = operations_if(request.include_authorized_operations, ALL_GROUP_OPERATIONS);
     let answer = |group_id: KafkaString| {
-        let result = call.coordinator().inspect(|state| {
-            match state.groups.by_id.get(group_id.as_str()).map(|group| &group.membership) {
-                _ if group_id.is_empty() => {
-                    Err(Refusal::new(ErrorCode::InvalidGroupId, "The group id is empty."))
-                }
-                Some(Membership::Consumer(group)) => Ok(describe(&call.session.space, group)),
-                Some(_) => Err(Refusal::new(
-                    ErrorCode::GroupIdNotFound,
-                    format!("Group {group_id} is not a consumer group."),
-                )),
-                None => Err(not_found(group_id.as_str())),
-            }
+        let id = group_id.as_str();
+        let result = describe_group(call, id, "consumer", |membership| match membership {
+            Membership::Consumer(group) => Some(describe(&call.session.space, group)),
+            _ => None,
         });
+        let is_asked = request.include_authorized_operations && result.is_ok();
+        let authorized_operations = call.operations_if(is_asked, (ResourceKind::Group, id));
         let (error_code, error_message) = Refusal::fields(&result);
         DescribedGroup {
             error_code,
@@ -46,6 +40,25 @@ pub fn handle(
         groups: distinct(request.group_ids, Clone::clone).into_iter().map(answer).collect(),
         ..Default::default()
     }
+}
+
+/// For the group types whose assignment the broker makes. `describe` gives `None` for a group of another type.
+pub fn describe_group<T>(
+    call: &Call<'_>,
+    id: &str,
+    type_name: &str,
+    describe: impl FnOnce(&Membership) -> Option<T>,
+) -> Result<T, Refusal> {
+    call.admit_to_group(Permission::Describe, id)?;
+    if id.is_empty() {
+        return Err(Refusal::new(ErrorCode::InvalidGroupId, "The group id is empty."));
+    }
+    call.coordinator().inspect(|state| {
+        let membership = &state.groups.by_id.get(id).ok_or_else(|| not_found(id))?.membership;
+        let described = describe(membership).ok_or_else(|| not_of_type(id, type_name))?;
+        let mut topics = membership.subscribed_topics().into_iter().flatten();
+        topics.try_for_each(|name| call.require_on_topic(Permission::Describe, &name)).map(|()| described)
+    })
 }
 
 fn describe(space: &Space, group: &ConsumerGroup) -> DescribedGroup {

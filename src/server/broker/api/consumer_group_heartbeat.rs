@@ -7,6 +7,7 @@ use crate::common::wire::messages::ConsumerGroupHeartbeatRequestData as Request;
 use crate::common::wire::messages::consumer_group_heartbeat_response::*;
 use crate::common::wire::{ErrorCode, text};
 use crate::server::broker::Refusal;
+use crate::server::broker::access::Permission;
 use crate::server::broker::groups::consumer::{
     Assignor, GroupTiming, Heartbeat, JOINING_EPOCH, Partitions, Pattern, STATIC_LEAVE_EPOCH,
 };
@@ -23,17 +24,21 @@ pub fn handle(call: &Call<'_>, request: Request) -> ConsumerGroupHeartbeatRespon
 }
 
 fn answer(call: &Call<'_>, request: &Request) -> Result<ConsumerGroupHeartbeatResponseData, Refusal> {
+    call.admit_to_group(Permission::Read, request.group_id.as_str())?;
+    let mut names = request.subscribed_topic_names.iter().flatten();
+    names.try_for_each(|name| call.require_on_topic(Permission::Describe, name.as_str()))?;
     check(request, call.version).map_err(Refusal::invalid_request)?;
     if call.is_forced_out_of_group() && request.member_epoch > JOINING_EPOCH {
         let message = "A fault in the sandbox makes this member give up its partitions and join again.";
         return Err(Refusal::new(crate::common::wire::ErrorCode::FencedMemberEpoch, message));
     }
     let (coordinator, group) = (call.coordinator(), request.group_id.as_str());
-    let timing = GroupTiming::new(&coordinator.group_configs(group), &call.session.space.layers());
+    let timing =
+        GroupTiming::new("consumer", &coordinator.group_configs(group), &call.session.space.layers());
     let heartbeat =
         Heartbeat { client: call.client(), session_timeout_ms: timing.session_timeout_ms, ..parse(request)? };
     let member_id = text(&heartbeat.member_id);
-    let reply = coordinator.consumer_heartbeat(group, heartbeat)?;
+    let reply = coordinator.consumer_heartbeat(group, heartbeat, |name| call.may_describe_topic(name))?;
     Ok(ConsumerGroupHeartbeatResponseData {
         member_id: Some(member_id),
         member_epoch: reply.epoch,

@@ -8,6 +8,7 @@ use crate::common::wire::messages::create_partitions_request::{
 };
 use crate::common::wire::messages::create_partitions_response::*;
 use crate::server::broker::Refusal;
+use crate::server::broker::access::Permission;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=3;
 
@@ -20,6 +21,7 @@ pub async fn handle(call: &Call<'_>, request: CreatePartitionsRequestData) -> Cr
         if twice.contains(&topic.name) {
             return Err(Refusal::invalid_request("Duplicate topic name."));
         }
+        call.require_on_topic(Permission::Alter, topic.name.as_str())?;
         call.fault_on(topic.name.as_str())?;
         let assignments: Option<Vec<Vec<i32>>> = (topic.assignments.as_ref())
             .map(|list| list.iter().map(|assignment| assignment.broker_ids.clone()).collect());

@@ -9,7 +9,8 @@ use crate::common::wire::messages::create_topics_request::{CreatableTopic, Creat
 use crate::common::wire::messages::create_topics_response::*;
 use crate::common::wire::text;
 use crate::server::broker::Refusal;
-use crate::server::broker::admin::{AdminManager, NewTopic, Unfinished};
+use crate::server::broker::access::{Permission, ResourceKind};
+use crate::server::broker::admin::{NewTopic, Unfinished};
 use crate::server::broker::topic::Topic;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=7;
@@ -24,6 +25,7 @@ pub async fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> Create
         if twice.contains(&topic.name) {
             Err(Refusal::invalid_request("Duplicate topic name."))
         } else {
+            call.require_on_topic_or_cluster(Permission::Create, topic.name.as_str())?;
             call.fault_on(topic.name.as_str()).and_then(|()| admin.create_topic(new_topic(topic)))
         }
     };
@@ -38,7 +40,7 @@ pub async fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> Create
         }
         let (error_code, error_message) = call.topic_result_fields(&result);
         let details = result.ok().filter(|_| call.version >= CONFIGS_FROM);
-        let details = details.map(|creation| describe(&admin, &creation.topic)).unwrap_or_default();
+        let details = details.map(|creation| describe(call, &creation.topic)).unwrap_or_default();
         topics.push(CreatableTopicResult { name: asked.name.clone(), error_code, error_message, ..details });
     }
     CreateTopicsResponseData { topics, ..Default::default() }
@@ -62,7 +64,15 @@ fn new_topic(asked: &CreatableTopic) -> NewTopic {
     }
 }
 
-fn describe(admin: &AdminManager<'_>, topic: &Topic) -> CreatableTopicResult {
+fn describe(call: &Call<'_>, topic: &Topic) -> CreatableTopicResult {
+    if !call.may(Permission::DescribeConfigs, (ResourceKind::Topic, &topic.record.name)) {
+        let topic_config_error_code = ResourceKind::Topic.error().code();
+        return CreatableTopicResult {
+            topic_id: topic.id.into(),
+            topic_config_error_code,
+            ..Default::default()
+        };
+    }
     let config = |entry: Entry| CreatableTopicConfigs {
         name: text(entry.name),
         value: entry.value.map(text),
@@ -75,7 +85,7 @@ fn describe(admin: &AdminManager<'_>, topic: &Topic) -> CreatableTopicResult {
         topic_id: topic.id.into(),
         num_partitions: topic.record.partitions,
         replication_factor: topic.record.replication_factor,
-        configs: Some(admin.topic_configs(topic).into_iter().map(config).collect()),
+        configs: Some(call.admin().topic_configs(topic, call.node()).into_iter().map(config).collect()),
         ..Default::default()
     }
 }

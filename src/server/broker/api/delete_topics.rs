@@ -3,11 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::permissions::CLUSTER;
 use super::{Call, distinct, off_runtime, repeated};
 use crate::common::wire::messages::DeleteTopicsRequestData;
 use crate::common::wire::messages::delete_topics_response::*;
 use crate::common::wire::{ErrorCode, KafkaString, KafkaUuid, text};
 use crate::server::broker::Refusal;
+use crate::server::broker::access::{Permission, ResourceKind};
 use crate::server::broker::admin::{Target, Unfinished};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=6;
@@ -61,7 +63,24 @@ fn delete(call: &Call<'_>, (name, id): &Asked) -> Result<(Arc<Unfinished>, bool)
         (None, false) => Target::Id((*id).into()),
         _ => return Err(Refusal::invalid_request("Give either a topic's name or its id.")),
     };
-    target.find(&call.session.space).map_or(Ok(()), |topic| call.fault_on(&topic.record.name))?;
+    let space = &call.session.space;
+    let marked =
+        || space.unfinished().into_iter().map(|work| work.topic.clone()).find(|topic| target.is(topic));
+    match (target.find(space).ok().or_else(marked), target) {
+        (Some(topic), _) => {
+            call.require_on_topic_or_cluster(Permission::Delete, &topic.record.name)?;
+            call.fault_on(&topic.record.name)?;
+        }
+        // Only a client that may describe a topic learns that it does not exist.
+        (None, Target::Name(name)) if !call.may(Permission::Delete, CLUSTER) => {
+            call.require_on_topic(Permission::Describe, name)?;
+            // It may be created before the deletion has its turn.
+            if !call.may(Permission::Delete, (ResourceKind::Topic, name)) {
+                return Err(Refusal::unknown_topic(name));
+            }
+        }
+        (None, _) => {}
+    }
     call.admin().delete_topic(target).map_err(|refusal| match refusal.code {
         ErrorCode::TopicDeletionDisabled if call.version < 3 => Refusal::invalid_request(refusal.message),
         _ => refusal,

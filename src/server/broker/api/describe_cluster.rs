@@ -1,12 +1,12 @@
-//! DescribeCluster: one broker, which is also the controller.
+//! DescribeCluster. Any broker takes admin requests, so the first one that is up is named as the controller.
 
 use std::ops::RangeInclusive;
 
-use super::{ALL_CLUSTER_OPERATIONS, Call, operations_if};
+use super::Call;
+use super::permissions::CLUSTER;
 use crate::common::wire::messages::DescribeClusterRequestData;
 use crate::common::wire::messages::describe_cluster_response::*;
 use crate::common::wire::{ErrorCode, text};
-use crate::server::broker::NODE_ID;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=2;
 const BROKER_ENDPOINTS: i8 = 1;
@@ -19,20 +19,26 @@ pub fn handle(call: &Call<'_>, request: DescribeClusterRequestData) -> DescribeC
             ..Default::default()
         };
     }
-    let advertised = &call.session.advertised;
+    let (space, fenced) = (&call.session.space, call.session.broker.nodes.conditions().fenced);
+    let listed =
+        (1..=space.broker_count()).filter(|id| request.include_fenced_brokers || !fenced.contains(*id));
+    let brokers = listed.map(|broker_id| {
+        let (host, port, rack) = call.address_of(broker_id);
+        DescribeClusterBroker {
+            broker_id,
+            host,
+            port,
+            rack,
+            is_fenced: fenced.contains(broker_id),
+            ..Default::default()
+        }
+    });
     DescribeClusterResponseData {
         cluster_id: text(&call.session.broker.cluster_id),
-        controller_id: NODE_ID,
-        brokers: vec![DescribeClusterBroker {
-            broker_id: NODE_ID,
-            host: advertised.host.clone(),
-            port: advertised.port.into(),
-            ..Default::default()
-        }],
-        cluster_authorized_operations: operations_if(
-            request.include_cluster_authorized_operations,
-            ALL_CLUSTER_OPERATIONS,
-        ),
+        controller_id: space.live_brokers().next().unwrap_or(-1),
+        brokers: brokers.collect(),
+        cluster_authorized_operations: call
+            .operations_if(request.include_cluster_authorized_operations, CLUSTER),
         ..Default::default()
     }
 }

@@ -8,9 +8,11 @@ use crate::common::wire::messages::DescribeConfigsRequestData;
 use crate::common::wire::messages::describe_configs_response::*;
 use crate::common::wire::text;
 use crate::server::broker::Refusal;
-use crate::server::broker::admin::{GROUP_RESOURCE, Resource};
+use crate::server::broker::access::Permission;
+use crate::server::broker::admin::{CLIENT_METRICS_RESOURCE, GROUP_RESOURCE};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=4;
+const CLIENT_METRICS_SOURCE: i8 = 7;
 const GROUP_SOURCE: i8 = 8;
 
 pub fn handle(call: &Call<'_>, request: DescribeConfigsRequestData) -> DescribeConfigsResponseData {
@@ -18,8 +20,9 @@ pub fn handle(call: &Call<'_>, request: DescribeConfigsRequestData) -> DescribeC
         (asked.resource_type, asked.resource_name.clone())
     });
     let results = resources.into_iter().map(|asked| {
-        let result = Resource::parse(asked.resource_type, asked.resource_name.as_str())
-            .and_then(|resource| call.admin().describe_configs(resource));
+        let result = call
+            .config_resource(Permission::DescribeConfigs, asked.resource_type, &asked.resource_name)
+            .and_then(|resource| call.admin().describe_configs(resource, call.node()));
         let (error_code, error_message) = Refusal::fields(&result);
         let keys = asked.configuration_keys.as_deref().unwrap_or_default();
         let is_wanted = |entry: &Entry| keys.is_empty() || keys.iter().any(|key| key.as_str() == entry.name);
@@ -41,9 +44,10 @@ fn encode(
     resource_type: i8,
     request: &DescribeConfigsRequestData,
 ) -> DescribeConfigsResourceResult {
-    // A group's overrides are layered as a topic's are, but have a source number of their own.
+    // Other overrides are layered as a topic's are, but have source numbers of their own.
     let number = |source: Source| match (source, resource_type) {
         (Source::Topic, GROUP_RESOURCE) => GROUP_SOURCE,
+        (Source::Topic, CLIENT_METRICS_RESOURCE) => CLIENT_METRICS_SOURCE,
         _ => source as i8,
     };
     let synonym = |synonym: Synonym| DescribeConfigsSynonym {

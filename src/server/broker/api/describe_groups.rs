@@ -2,24 +2,29 @@
 
 use std::ops::RangeInclusive;
 
-use super::{ALL_GROUP_OPERATIONS, Call, distinct, operations_if};
+use super::{Call, distinct};
 use crate::common::wire::messages::DescribeGroupsRequestData;
 use crate::common::wire::messages::describe_groups_response::*;
 use crate::common::wire::{ErrorCode, KafkaString, text};
+use crate::server::broker::access::{Permission, ResourceKind};
 use crate::server::broker::groups::classic::{ClassicGroup, Phase};
-use crate::server::broker::groups::{Membership, not_found};
+use crate::server::broker::groups::{Membership, not_found, not_of_type};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=6;
 /// Earlier versions show a missing group as dead, with no error.
 const NOT_FOUND_FROM: i16 = 6;
 
 pub fn handle(call: &Call<'_>, request: DescribeGroupsRequestData) -> DescribeGroupsResponseData {
-    let authorized_operations = operations_if(request.include_authorized_operations, ALL_GROUP_OPERATIONS);
     let answer = |group_id: KafkaString| {
+        if let Err(refusal) = call.admit_to_group(Permission::Describe, group_id.as_str()) {
+            return DescribedGroup { group_id, error_code: refusal.code.code(), ..Default::default() };
+        }
+        let authorized_operations = call
+            .operations_if(request.include_authorized_operations, (ResourceKind::Group, group_id.as_str()));
         let found = call.coordinator().inspect(|state| {
             match state.groups.by_id.get(group_id.as_str()).map(|group| &group.membership) {
                 Some(Membership::Classic(group)) => Ok(describe(group)),
-                Some(_) => Err(format!("Group {group_id} is not a classic group.")),
+                Some(_) => Err(not_of_type(group_id.as_str(), "classic").message),
                 None => Err(not_found(group_id.as_str()).message),
             }
         });

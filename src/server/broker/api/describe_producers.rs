@@ -7,6 +7,7 @@ use crate::common::wire::marker::COORDINATOR_EPOCH;
 use crate::common::wire::messages::DescribeProducersRequestData;
 use crate::common::wire::messages::describe_producers_response::*;
 use crate::server::broker::Refusal;
+use crate::server::broker::access::Permission;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=0;
 
@@ -30,8 +31,8 @@ pub fn handle(call: &Call<'_>, request: DescribeProducersRequestData) -> Describ
 }
 
 fn producers(call: &Call<'_>, name: &str, index: i32) -> Result<Vec<ProducerState>, Refusal> {
-    let topic = call.session.space.named_topic(name)?;
-    let log = topic.partition(index)?.log()?;
+    let topic = call.topic_by_name(Permission::Read, name)?;
+    let log = topic.replica_at(call.session.node, index, -1)?.log()?;
     let producers = log.producers.summaries().map(|producer| ProducerState {
         producer_id: producer.id,
         producer_epoch: producer.epoch.into(),

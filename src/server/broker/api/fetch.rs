@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
 use super::checked::{run_check, with_repair};
-use super::subjects::{FirstError, ResponseInfo, first_error};
+use super::subjects::{FirstError, ResponseInfo, Throttled, first_error};
 use super::{Answer, Call, converted_fetch, isolation};
 use crate::common::limits::FETCH_BYTES_MAX;
 use crate::common::wire::ErrorCode;
@@ -19,7 +19,9 @@ use crate::common::wire::fetch_reply::{
 use crate::common::wire::frame::RequestHeader;
 use crate::common::wire::messages::fetch_request::{FetchPartition, FetchRequestData, FetchTopic};
 use crate::server::broker::Refusal;
-use crate::server::broker::net::{CloseReason, FetchSession, Reply};
+use crate::server::broker::access::{Permission, QuotaKind};
+use crate::server::broker::cluster::Placement;
+use crate::server::broker::net::{CloseReason, FetchSession, Reply, Session};
 use crate::server::broker::topic::Topic;
 use crate::server::storage::{FileRange, Isolation};
 
@@ -27,7 +29,10 @@ use crate::server::storage::{FileRange, Isolation};
 pub const VERSIONS: RangeInclusive<i16> = 1..=18;
 const ZSTD_FROM: i16 = 10;
 
+const FOLLOWERS_FROM: i16 = 11;
+
 pub struct Fetched {
+    throttle_ms: i32,
     error: ErrorCode,
     /// 0 without a session.
     session_id: i32,
@@ -35,13 +40,32 @@ pub struct Fetched {
 }
 
 pub async fn handle(call: &Call<'_>, mut request: FetchRequestData) -> Fetched {
-    let slot = &call.session.fetch_session;
+    let slot = &call.session.state.fetch_session;
     let session = match FetchSession::resume(&mut slot.lock(), &mut request, call.version) {
         Ok(session) => session,
-        Err(error) => return Fetched { error, session_id: 0, topics: Vec::new() },
+        Err(error) => return Fetched { throttle_ms: 0, error, session_id: 0, topics: Vec::new() },
     };
-    let mut fetched = Fetched { error: ErrorCode::None, session_id: 0, topics: poll(call, &request).await };
-    if let Some(mut session) = session {
+    let quota = call.quota(QuotaKind::Fetch);
+    // A larger reply would be over the quota however long the client waited.
+    request.max_bytes =
+        quota.as_ref().map_or(request.max_bytes, |quota| request.max_bytes.min(quota.burst() as i32));
+    let mut fetched =
+        Fetched { throttle_ms: 0, error: ErrorCode::None, session_id: 0, topics: poll(call, &request).await };
+    let is_withheld = quota.is_some_and(|quota| {
+        let records = fetched
+            .topics
+            .iter()
+            .flat_map(|topic| &topic.partitions)
+            .flat_map(|partition| &partition.records);
+        let size_bytes = records.map(Payload::size_bytes).sum::<usize>() as f64;
+        // As in Kafka, a client that is over its quota gets nothing now. A batch that can never fit is sent.
+        let is_withheld = call.charge(QuotaKind::Fetch, &quota, size_bytes) && size_bytes <= quota.burst();
+        is_withheld.then(|| call.refund(&quota, size_bytes)).is_some()
+    });
+    if is_withheld {
+        fetched.topics.clear();
+    }
+    if let Some(mut session) = session.filter(|_| !is_withheld || request.session_epoch > 0) {
         session.retain_changed(&mut fetched.topics);
         fetched.session_id = session.id;
         *slot.lock() = Some(session);
@@ -58,6 +82,7 @@ async fn poll(call: &Call<'_>, request: &FetchRequestData) -> Vec<FetchedTopic<F
             call,
             waiter: &waiter,
             isolation: isolation(request.isolation_level),
+            rack: request.rack_id.as_str(),
             room_bytes,
             found_bytes: 0,
             must_answer: request.topics.is_empty(),
@@ -91,6 +116,8 @@ struct Pass<'a> {
     call: &'a Call<'a>,
     waiter: &'a Arc<Notify>,
     isolation: Isolation,
+    /// The client's, or empty.
+    rack: &'a str,
     room_bytes: usize,
     found_bytes: usize,
     /// There is an error, or more to read than fits, so waiting would gain nothing.
@@ -100,10 +127,9 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn read_topic(&mut self, asked: &FetchTopic) -> FetchedTopic<FileRange> {
-        let space = &self.call.session.space;
         let topic = match self.call.version {
-            TOPIC_IDS_FROM.. => space.topic_with_id(asked.topic_id.into()),
-            _ => space.named_topic(asked.topic.as_str()),
+            TOPIC_IDS_FROM.. => self.call.topic_by_id(Permission::Read, asked.topic_id),
+            _ => self.call.topic_by_name(Permission::Read, asked.topic.as_str()),
         };
         let topic = topic.and_then(|topic| self.call.fault_on(&topic.record.name).map(|()| topic));
         let read = |partition: &FetchPartition| {
@@ -129,7 +155,15 @@ impl Pass<'_> {
         topic: &Topic,
         asked: &FetchPartition,
     ) -> Result<FetchedPartition<FileRange>, Refusal> {
-        let partition = topic.partition_in_epoch(asked.partition, asked.current_leader_epoch)?;
+        let (node, index) = (self.call.session.node, asked.partition);
+        let partition = if self.call.version >= FOLLOWERS_FROM
+            && topic.placement(index)?.in_sync.contains(self.call.node())
+        {
+            topic.replica_at(node, index, asked.current_leader_epoch)?
+        } else {
+            topic.leader_at(node, index, asked.current_leader_epoch)?
+        };
+        let preferred_replica = self.replica_in_rack(topic.placement(index)?);
         let mut log = partition.log_watched_by(self.waiter)?;
         let check = log.slow_check_for_read(asked.fetch_offset);
         // One check for each reply that has records, so that many large partitions cause no time-out.
@@ -143,7 +177,7 @@ impl Pass<'_> {
         if !(log.start_offset()..=log.end_offset()).contains(&asked.fetch_offset) {
             return Err(Refusal::new(ErrorCode::OffsetOutOfRange, "The offset is outside the log."));
         }
-        if self.call.version < ZSTD_FROM && topic.rules.forced_codec == Some(Codec::Zstd) {
+        if self.call.version < ZSTD_FROM && topic.rules(index as usize).forced_codec == Some(Codec::Zstd) {
             return Err(Refusal::new(
                 ErrorCode::UnsupportedCompressionType,
                 "zstd needs Fetch version 10 or later.",
@@ -155,7 +189,7 @@ impl Pass<'_> {
             at_least_one: self.found_bytes == 0,
             is_reduced: self.room_bytes < asked.partition_max_bytes.max(0) as usize,
         };
-        let (records, aborted, reaches_end, log) = if is_put_off {
+        let (records, aborted, reaches_end, log) = if is_put_off || preferred_replica.is_some() {
             (None, Vec::new(), false, log)
         } else if self.call.version < BATCHES_FROM {
             // Converting takes time, which producers should not have to wait for.
@@ -174,12 +208,23 @@ impl Pass<'_> {
         Ok(FetchedPartition {
             index: asked.partition,
             error: ErrorCode::None,
-            high_watermark: log.end_offset(),
+            high_watermark: log.visible_end(Isolation::Uncommitted),
             last_stable_offset: log.visible_end(Isolation::Committed),
             log_start_offset: log.start_offset(),
             aborted,
             records,
+            preferred_replica: preferred_replica.unwrap_or(-1),
         })
+    }
+
+    /// The follower to which the leader sends this client (KIP-392).
+    fn replica_in_rack(&self, placement: &Placement) -> Option<i32> {
+        let Session { broker, space, node, .. } = self.call.session;
+        let is_near = |id: &i32| broker.nodes.rack(*id) == Some(self.rack);
+        let leader = placement.leader.filter(|leader| !self.rack.is_empty() && *node == Some(*leader))?;
+        let is_wanted =
+            !is_near(&leader) && !space.layers().get::<String>("replica.selector.class").is_empty();
+        placement.replicas.among(placement.in_sync).find(is_near).filter(|_| is_wanted)
     }
 }
 
@@ -197,11 +242,21 @@ impl ResponseInfo for Fetched {
     }
 }
 
+impl Throttled for Fetched {
+    fn set_throttle(&mut self, ms: i32) {
+        self.throttle_ms = ms;
+    }
+}
+
 impl Answer for Fetched {
     fn into_reply(self, header: &RequestHeader) -> Result<Option<Reply>, CloseReason> {
         let mut reply = Reply::to(header);
-        reply.splices =
-            fetch_reply::encode(&mut reply.bytes, header.version, (self.error, self.session_id), self.topics);
+        reply.splices = fetch_reply::encode(
+            &mut reply.bytes,
+            header.version,
+            (self.throttle_ms, self.error, self.session_id),
+            self.topics,
+        );
         Ok(Some(reply))
     }
 }

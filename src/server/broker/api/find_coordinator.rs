@@ -1,38 +1,38 @@
-//! FindCoordinator: always this node. librdkafka also takes this request as its sign for lz4.
+//! FindCoordinator. librdkafka also takes this request as its sign for lz4.
 
 use std::ops::RangeInclusive;
 
 use super::Call;
+use super::permissions::no_coordinator;
+use crate::common::wire::KafkaString;
 use crate::common::wire::messages::FindCoordinatorRequestData;
 use crate::common::wire::messages::find_coordinator_response::{Coordinator, FindCoordinatorResponseData};
-use crate::common::wire::{ErrorCode, KafkaString, text};
-use crate::server::broker::NODE_ID;
+use crate::server::broker::Refusal;
+use crate::server::broker::access::{Permission, ResourceKind};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=6;
 const BATCHED_FROM: i16 = 4;
-/// For groups and for transactions. The third kind belongs to share groups.
-const KEY_TYPES: RangeInclusive<i8> = 0..=1;
+const GROUP: i8 = 0;
+const TRANSACTION: i8 = 1;
 
 pub fn handle(call: &Call<'_>, request: FindCoordinatorRequestData) -> FindCoordinatorResponseData {
-    let advertised = &call.session.advertised;
-    let found = if KEY_TYPES.contains(&request.key_type) {
+    let find = |key: KafkaString| {
+        let found = coordinator(call, request.key_type, key.as_str());
+        let (error_code, error_message) = Refusal::fields(&found);
+        let (host, port, _) =
+            found.as_ref().map_or((KafkaString::default(), -1, None), |id| call.address_of(*id));
         Coordinator {
-            node_id: NODE_ID,
-            host: advertised.host.clone(),
-            port: advertised.port.into(),
-            ..Default::default()
-        }
-    } else {
-        Coordinator {
-            node_id: -1,
-            port: -1,
-            error_code: ErrorCode::InvalidRequest.code(),
-            error_message: Some(text("The sandbox coordinates consumer groups and transactions only.")),
+            key,
+            node_id: found.unwrap_or(-1),
+            host,
+            port,
+            error_code,
+            error_message,
             ..Default::default()
         }
     };
     if call.version < BATCHED_FROM {
-        let Coordinator { node_id, host, port, error_code, error_message, .. } = found;
+        let Coordinator { node_id, host, port, error_code, error_message, .. } = find(request.key);
         return FindCoordinatorResponseData {
             node_id,
             host,
@@ -42,7 +42,23 @@ pub fn handle(call: &Call<'_>, request: FindCoordinatorRequestData) -> FindCoord
             ..Default::default()
         };
     }
-    let coordinators =
-        request.coordinator_keys.into_iter().map(|key: KafkaString| Coordinator { key, ..found.clone() });
-    FindCoordinatorResponseData { coordinators: coordinators.collect(), ..Default::default() }
+    FindCoordinatorResponseData {
+        coordinators: request.coordinator_keys.into_iter().map(find).collect(),
+        ..Default::default()
+    }
+}
+
+fn coordinator(call: &Call<'_>, key_type: i8, key: &str) -> Result<i32, Refusal> {
+    let kind = match key_type {
+        GROUP => ResourceKind::Group,
+        TRANSACTION => ResourceKind::TransactionalId,
+        // The third kind passes between Kafka's brokers, for the state of share groups.
+        _ => {
+            return Err(Refusal::invalid_request(
+                "The sandbox has coordinators for groups and transactions only.",
+            ));
+        }
+    };
+    call.require(Permission::Describe, (kind, key))?;
+    call.session.space.coordinator_of(key).ok_or_else(no_coordinator)
 }

@@ -6,7 +6,8 @@ use super::{Call, repeated};
 use crate::common::wire::messages::incremental_alter_configs_request::*;
 use crate::common::wire::messages::incremental_alter_configs_response::*;
 use crate::server::broker::Refusal;
-use crate::server::broker::admin::{AdminManager, Change, Operation, Resource};
+use crate::server::broker::access::Permission;
+use crate::server::broker::admin::{AdminManager, Change, Operation};
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=1;
 
@@ -20,7 +21,7 @@ pub fn handle(
         let result = if twice.contains(&(asked.resource_type, &asked.resource_name)) {
             Err(Refusal::invalid_request("Each resource must appear at most once."))
         } else {
-            alter(&admin, asked)
+            alter(call, &admin, asked)
         };
         let (error_code, error_message) = call.topic_result_fields(&result);
         AlterConfigsResourceResponse {
@@ -34,7 +35,9 @@ pub fn handle(
     IncrementalAlterConfigsResponseData { responses: responses.collect(), ..Default::default() }
 }
 
-fn alter(admin: &AdminManager<'_>, asked: &AlterConfigsResource) -> Result<(), Refusal> {
+fn alter(call: &Call<'_>, admin: &AdminManager<'_>, asked: &AlterConfigsResource) -> Result<(), Refusal> {
+    let resource =
+        call.config_resource(Permission::AlterConfigs, asked.resource_type, &asked.resource_name)?;
     let change = |config: &AlterableConfig| {
         Ok(Change {
             name: config.name.to_string(),
@@ -43,5 +46,5 @@ fn alter(admin: &AdminManager<'_>, asked: &AlterConfigsResource) -> Result<(), R
         })
     };
     let changes = asked.configs.iter().map(change).collect::<Result<Vec<Change>, Refusal>>()?;
-    admin.alter_configs(Resource::parse(asked.resource_type, asked.resource_name.as_str())?, &changes)
+    admin.alter_configs(resource, &changes)
 }

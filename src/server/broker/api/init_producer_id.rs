@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Call, borrowed, code_of, fenced_as_of};
+use super::{Call, after, borrowed, code_of, fenced_as_of};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::batch::NO_PRODUCER;
 use crate::common::wire::messages::{InitProducerIdRequestData, InitProducerIdResponseData};
+use crate::server::broker::access::Permission;
 use crate::server::broker::transactions::Producer;
 
 /// Version 6 belongs to two-phase commits.
@@ -17,8 +18,10 @@ pub fn handle(call: &Call<'_>, request: InitProducerIdRequestData) -> InitProduc
         .filter(|known| known.id != NO_PRODUCER);
     let result = match borrowed(&request.transactional_id) {
         _ if known.is_some() != (request.producer_epoch != -1) => Err(ErrorCode::InvalidRequest),
-        Some(id) => call.coordinator().start_producer(id, request.transaction_timeout_ms, known),
-        None => call.coordinator().new_producer(),
+        Some(id) => after(call.admit_to_transaction(Permission::Write, id), || {
+            call.coordinator().start_producer(id, request.transaction_timeout_ms, known)
+        }),
+        None => after(call.require_idempotent_write(), || call.coordinator().new_producer()),
     };
     let result = result.map_err(fenced_as_of(call.version >= FENCED_FROM));
     let producer = result.unwrap_or(Producer { id: NO_PRODUCER, epoch: -1 });

@@ -6,6 +6,7 @@ use super::{Call, owned};
 use crate::common::wire::messages::JoinGroupRequestData;
 use crate::common::wire::messages::join_group_response::*;
 use crate::common::wire::{ErrorCode, text};
+use crate::server::broker::access::Permission;
 use crate::server::broker::groups::Reply;
 use crate::server::broker::groups::classic::{Join, Joined, Opaque};
 
@@ -32,7 +33,11 @@ pub async fn handle(call: &Call<'_>, request: JoinGroupRequestData) -> JoinGroup
         can_skip_assignment: call.version >= 9,
     };
     let refused = |code| (code, Joined { member_id: request.member_id.to_string(), ..Default::default() });
-    let (code, joined) = match call.coordinator().join(request.group_id.as_str(), join).await {
+    let reply = match call.admit_to_group(Permission::Read, request.group_id.as_str()) {
+        Ok(()) => call.coordinator().join(request.group_id.as_str(), join).await,
+        Err(refusal) => Reply::Refused(refusal.code),
+    };
+    let (code, joined) = match reply {
         Reply::Joined(joined) if joined.generation.is_none() => (ErrorCode::MemberIdRequired, joined),
         Reply::Joined(joined) => (ErrorCode::None, joined),
         Reply::Refused(code) => refused(code),

@@ -2,18 +2,22 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Call, borrowed, code_of};
+use super::{Call, after, borrowed, code_of};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::messages::LeaveGroupRequestData;
 use crate::common::wire::messages::leave_group_response::*;
+use crate::server::broker::access::Permission;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=5;
 const BATCHED_FROM: i16 = 3;
 
 pub fn handle(call: &Call<'_>, request: LeaveGroupRequestData) -> LeaveGroupResponseData {
     let (coordinator, group) = (call.coordinator(), request.group_id.as_str());
-    if group.is_empty() {
-        return LeaveGroupResponseData { error_code: ErrorCode::InvalidGroupId.code(), ..Default::default() };
+    let admitted = after(call.admit_to_group(Permission::Read, group), || {
+        (!group.is_empty()).then_some(()).ok_or(ErrorCode::InvalidGroupId)
+    });
+    if let Err(code) = admitted {
+        return LeaveGroupResponseData { error_code: code.code(), ..Default::default() };
     }
     if call.version < BATCHED_FROM {
         let result = coordinator.leave(group, request.member_id.as_str(), None);

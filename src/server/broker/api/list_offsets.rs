@@ -9,16 +9,18 @@ use crate::common::wire::messages::list_offsets_request::{ListOffsetsPartition, 
 use crate::common::wire::messages::list_offsets_response::*;
 use crate::common::wire::{ErrorCode, tolerance};
 use crate::server::broker::Refusal;
+use crate::server::broker::access::Permission;
 use crate::server::broker::topic::Topic;
 use crate::server::storage::{Isolation, TimedOffset};
 
-pub const VERSIONS: RangeInclusive<i16> = 0..=10;
+pub const VERSIONS: RangeInclusive<i16> = 0..=11;
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
 const GREATEST_TIMESTAMP: i64 = -3;
 const EARLIEST_LOCAL: i64 = -4;
 const LATEST_TIERED: i64 = -5;
+const EARLIEST_PENDING_UPLOAD: i64 = -6;
 
 pub fn handle(call: &Call<'_>, request: ListOffsetsRequestData) -> ListOffsetsResponseData {
     let asked = request.topics.iter();
@@ -59,7 +61,7 @@ fn look_up(
     isolation: Isolation,
 ) -> Result<Option<TimedOffset>, Refusal> {
     call.fault_on(name)?;
-    let topic = call.session.space.named_topic(name)?;
+    let topic = call.topic_by_name(Permission::Describe, name)?;
     with_repair(call, (&topic, asked.partition_index), || look_up_in(call, &topic, asked, isolation))
 }
 
@@ -69,7 +71,7 @@ fn look_up_in(
     asked: &ListOffsetsPartition,
     isolation: Isolation,
 ) -> Result<Option<TimedOffset>, Refusal> {
-    let partition = topic.partition_in_epoch(asked.partition_index, asked.current_leader_epoch)?;
+    let partition = topic.leader_at(call.session.node, asked.partition_index, asked.current_leader_epoch)?;
     let mut log = partition.log()?;
     let time = match asked.timestamp {
         GREATEST_TIMESTAMP => Some(log.greatest_time_stored()),
@@ -86,16 +88,15 @@ fn look_up_in(
         run_check(&check);
         log = partition.log()?;
     }
-    let edge = |offset: i64| {
-        Some(TimedOffset { offset, timestamp: NO_TIMESTAMP, leader_epoch: topic.record.leader_epoch })
-    };
+    let leader_epoch = topic.placement(asked.partition_index)?.epoch;
+    let edge = |offset: i64| Some(TimedOffset { offset, timestamp: NO_TIMESTAMP, leader_epoch });
     let end_offset = log.visible_end(isolation);
     let is_visible = |found: &TimedOffset| found.offset < end_offset;
     Ok(match (asked.timestamp, call.version) {
         (LATEST, _) => edge(end_offset),
         (EARLIEST, _) | (EARLIEST_LOCAL, 8..) => edge(log.start_offset()),
         (GREATEST_TIMESTAMP, 7..) => log.find_greatest_time()?.filter(is_visible),
-        (LATEST_TIERED, 9..) => None,
+        (LATEST_TIERED, 9..) | (EARLIEST_PENDING_UPLOAD, 11..) => None,
         // Version 0 asks where to start so as to miss nothing, and so always gets an offset.
         (timestamp @ 0.., 0) => log.find_time(timestamp)?.or(edge(end_offset)),
         (timestamp @ 0.., _) => log.find_time(timestamp)?.filter(is_visible),

@@ -6,6 +6,7 @@ use super::{Call, borrowed};
 use crate::common::wire::messages::ListTransactionsRequestData;
 use crate::common::wire::messages::list_transactions_response::*;
 use crate::common::wire::text;
+use crate::server::broker::access::{Permission, ResourceKind};
 use crate::server::broker::pattern;
 use crate::server::broker::transactions::{Stage, Transaction};
 
@@ -27,6 +28,8 @@ pub fn handle(call: &Call<'_>, request: ListTransactionsRequestData) -> ListTran
             && (request.duration_filter < 0
                 || transaction.started_ms.is_some_and(|started| now_ms - started > request.duration_filter))
             && pattern.as_ref().is_none_or(|pattern| pattern.is_match(id))
+            && call.check_coordinator(id).is_ok()
+            && call.may(Permission::Describe, (ResourceKind::TransactionalId, id))
     };
     let transaction_states = call.coordinator().inspect(|state| {
         let listed =

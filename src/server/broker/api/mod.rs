@@ -3,8 +3,12 @@
 mod acls;
 mod add_offsets_to_txn;
 mod add_partitions_to_txn;
+mod alter_client_quotas;
 mod alter_configs;
 mod alter_partition_reassignments;
+mod alter_replica_log_dirs;
+mod alter_share_group_offsets;
+mod alter_user_scram_credentials;
 pub(super) mod api_versions;
 mod call;
 mod checked;
@@ -13,8 +17,10 @@ mod consumer_group_heartbeat;
 pub(super) mod converted_fetch;
 mod create_partitions;
 mod create_topics;
+mod delegation_tokens;
 mod delete_groups;
 mod delete_records;
+mod delete_share_group_offsets;
 mod delete_topics;
 mod describe_client_quotas;
 mod describe_cluster;
@@ -22,6 +28,8 @@ mod describe_configs;
 mod describe_groups;
 mod describe_log_dirs;
 mod describe_producers;
+mod describe_share_group_offsets;
+mod describe_topic_partitions;
 mod describe_transactions;
 mod describe_user_scram_credentials;
 mod elect_leaders;
@@ -43,11 +51,20 @@ mod offset_commit;
 mod offset_delete;
 mod offset_fetch;
 mod offset_for_leader_epoch;
+mod permissions;
 mod produce;
+mod quorum;
 mod sasl;
+mod share_acknowledge;
+mod share_fetch;
+mod share_group_describe;
+mod share_group_heartbeat;
+mod streams_group_describe;
 mod subjects;
 mod sync_group;
+mod throttling;
 mod txn_offset_commit;
+mod update_features;
 mod write_txn_markers;
 
 use std::collections::HashSet;
@@ -58,15 +75,21 @@ use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
 
-use super::Space;
+use super::access::QuotaKind;
 use super::groups::Claim;
 use super::net::{CloseReason, Reply, Session};
 use super::topic::{PartitionId, Topic};
+use super::{Refusal, Space};
 use crate::common::wire::frame::RequestHeader;
 use crate::common::wire::{ApiKey, ErrorCode, KafkaString, Message, WireError, old_versions};
 use crate::server::storage::Isolation;
 use acls::{create as create_acls, delete as delete_acls, describe as describe_acls};
 use call::Call;
+use delegation_tokens::{
+    create as create_delegation_token, describe as describe_delegation_token,
+    expire as expire_delegation_token, renew as renew_delegation_token,
+};
+use quorum::{add_raft_voter, describe_quorum, remove_raft_voter, unregister_broker};
 use sasl::{authenticate as sasl_authenticate, handshake as sasl_handshake};
 pub(super) use subjects::{ABOUT_TOPICS, REFUSABLE};
 
@@ -133,7 +156,7 @@ macro_rules! apis {
 }
 
 apis! {
-    Produce => answers produce,
+    Produce => waits produce,
     Fetch => waits fetch,
     ListOffsets => answers list_offsets,
     Metadata => answers metadata,
@@ -159,17 +182,17 @@ apis! {
     WriteTxnMarkers => answers write_txn_markers,
     TxnOffsetCommit => answers txn_offset_commit,
     DescribeAcls => answers describe_acls,
-    CreateAcls => answers create_acls,
-    DeleteAcls => answers delete_acls,
+    CreateAcls => blocks create_acls,
+    DeleteAcls => blocks delete_acls,
     DescribeConfigs => answers describe_configs,
     AlterConfigs => blocks alter_configs,
     DescribeLogDirs => answers describe_log_dirs,
     SaslAuthenticate => answers sasl_authenticate,
     CreatePartitions => waits create_partitions,
     DeleteGroups => answers delete_groups,
-    ElectLeaders => answers elect_leaders,
+    ElectLeaders => blocks elect_leaders,
     IncrementalAlterConfigs => blocks incremental_alter_configs,
-    AlterPartitionReassignments => answers alter_partition_reassignments,
+    AlterPartitionReassignments => blocks alter_partition_reassignments,
     ListPartitionReassignments => answers list_partition_reassignments,
     OffsetDelete => answers offset_delete,
     DescribeClientQuotas => answers describe_client_quotas,
@@ -181,6 +204,27 @@ apis! {
     ConsumerGroupHeartbeat => answers consumer_group_heartbeat,
     ConsumerGroupDescribe => answers consumer_group_describe,
     ListConfigResources => answers list_config_resources,
+    AlterReplicaLogDirs => answers alter_replica_log_dirs,
+    CreateDelegationToken => answers create_delegation_token,
+    RenewDelegationToken => answers renew_delegation_token,
+    ExpireDelegationToken => answers expire_delegation_token,
+    DescribeDelegationToken => answers describe_delegation_token,
+    AlterClientQuotas => blocks alter_client_quotas,
+    AlterUserScramCredentials => blocks alter_user_scram_credentials,
+    DescribeQuorum => answers describe_quorum,
+    UpdateFeatures => answers update_features,
+    UnregisterBroker => answers unregister_broker,
+    DescribeTopicPartitions => answers describe_topic_partitions,
+    ShareGroupHeartbeat => answers share_group_heartbeat,
+    ShareGroupDescribe => answers share_group_describe,
+    ShareFetch => waits share_fetch,
+    ShareAcknowledge => answers share_acknowledge,
+    AddRaftVoter => answers add_raft_voter,
+    RemoveRaftVoter => answers remove_raft_voter,
+    StreamsGroupDescribe => answers streams_group_describe,
+    DescribeShareGroupOffsets => answers describe_share_group_offsets,
+    AlterShareGroupOffsets => answers alter_share_group_offsets,
+    DeleteShareGroupOffsets => answers delete_share_group_offsets,
 }
 
 /// Every request of every listener passes here.
@@ -199,7 +243,11 @@ pub async fn dispatch(
             header.key,
             header.version
         );
-    route(&mut Call::new(session, peer, header), body).await
+    let mut call = Call::new(session, peer, header);
+    let Some(quota) = call.quota(QuotaKind::Request) else { return route(&mut call, body).await };
+    let (reply, busy) = Box::pin(throttling::timed(route(&mut call, body))).await;
+    session.space.meters.lock().record(&quota, busy.as_secs_f64() * 100.0, call.now_ms());
+    reply
 }
 
 /// Lets other connections be served while `work` waits for the disk.
@@ -221,8 +269,14 @@ fn repeated<T: Hash + Eq + Clone>(items: impl IntoIterator<Item = T>) -> HashSet
 }
 
 /// The `error_code` field of an answer that has no place for a message.
-fn code_of<T>(result: &Result<T, ErrorCode>) -> i16 {
-    result.as_ref().err().unwrap_or(&ErrorCode::None).code()
+fn code_of<T, E: Clone + Into<ErrorCode>>(result: &Result<T, E>) -> i16 {
+    result.as_ref().err().map_or(ErrorCode::None, |error| error.clone().into()).code()
+}
+
+/// A step that fails with a bare code, after a check that fails with a refusal.
+fn after<T>(check: Result<(), Refusal>, step: impl FnOnce() -> Result<T, ErrorCode>) -> Result<T, ErrorCode> {
+    check?;
+    step()
 }
 
 /// Request versions from before PRODUCER_FENCED existed say that the epoch is invalid.
@@ -262,15 +316,6 @@ fn by_topic<'a>(
         ids.chunk_by(|a, b| a.topic == b.topic).filter_map(gather).collect();
     topics.sort_by(|(a, _), (b, _)| a.record.name.cmp(&b.record.name));
     topics
-}
-
-/// Bit sets of ACL operations. With no authorizer, everything is allowed.
-const ALL_TOPIC_OPERATIONS: i32 = 0b1101_1111_1000;
-const ALL_GROUP_OPERATIONS: i32 = 0b1101_0100_1000;
-const ALL_CLUSTER_OPERATIONS: i32 = 0b1_1111_1010_0000;
-
-fn operations_if(asked: bool, operations: i32) -> i32 {
-    if asked { operations } else { i32::MIN }
 }
 
 impl From<WireError> for CloseReason {

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Call, borrowed, claim, code_of};
+use super::{Call, after, borrowed, claim, code_of};
 use crate::common::wire::messages::offset_commit_request::{
     OffsetCommitRequestData, OffsetCommitRequestTopic,
 };
 use crate::common::wire::messages::offset_commit_response::*;
 use crate::common::wire::{ErrorCode, KafkaString};
+use crate::server::broker::access::{Permission, ResourceKind};
 use crate::server::broker::groups::offsets::{Committed, Committer, Details};
 use crate::server::broker::topic::PartitionId;
 
@@ -16,6 +17,8 @@ pub const VERSIONS: RangeInclusive<i16> = 0..=9;
 const MEMBER_EPOCHS_FROM: i16 = 9;
 
 pub fn handle(call: &Call<'_>, request: OffsetCommitRequestData) -> OffsetCommitResponseData {
+    let group = request.group_id.as_str();
+    let allowed = call.require(Permission::Read, (ResourceKind::Group, group));
     let expire_ms =
         (request.retention_time_ms != -1).then(|| call.now_ms().saturating_add(request.retention_time_ms));
     let mut offsets = Vec::new();
@@ -24,8 +27,9 @@ pub fn handle(call: &Call<'_>, request: OffsetCommitRequestData) -> OffsetCommit
             let details =
                 Details { leader_epoch: asked.committed_leader_epoch, expire_ms, ..Default::default() };
             let committed = Committed { offset: asked.committed_offset, details };
-            let admitted =
-                admit(call, (&topic.name, asked.partition_index), committed, &asked.committed_metadata);
+            let admitted = after(allowed.clone(), || {
+                admit(call, (&topic.name, asked.partition_index), committed, &asked.committed_metadata)
+            });
             let error_code = code_of(&admitted);
             offsets.extend(admitted);
             OffsetCommitResponsePartition {
@@ -44,7 +48,9 @@ pub fn handle(call: &Call<'_>, request: OffsetCommitRequestData) -> OffsetCommit
 
     let claim = claim(&request.member_id, &request.group_instance_id, request.generation_id_or_member_epoch);
     let committer = if call.version < MEMBER_EPOCHS_FROM { Committer::Classic } else { Committer::Modern };
-    let result = call.coordinator().commit_offsets(request.group_id.as_str(), (claim, committer), offsets);
+    let result = after(call.admit_to_group(Permission::Read, group), || {
+        call.coordinator().commit_offsets(group, (claim, committer), offsets)
+    });
     for partition in topics
         .iter_mut()
         .flat_map(|topic| &mut topic.partitions)
@@ -63,10 +69,9 @@ pub fn admit(
     metadata: &Option<KafkaString>,
 ) -> Result<(PartitionId, Committed), ErrorCode> {
     let (space, metadata) = (&call.session.space, borrowed(metadata).unwrap_or_default());
-    let partition = call
-        .fault_on(topic.as_str())
-        .and_then(|()| space.partition_id(topic.as_str(), index))
-        .map_err(|refusal| refusal.code)?;
+    call.require_on_topic(Permission::Read, topic.as_str())?;
+    call.fault_on(topic.as_str())?;
+    let partition = space.partition_id(topic.as_str(), index)?;
     if !metadata.is_empty() && metadata.len() > space.layers().get("offset.metadata.max.bytes") {
         return Err(ErrorCode::OffsetMetadataTooLarge);
     }

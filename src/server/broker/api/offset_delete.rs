@@ -2,26 +2,32 @@
 
 use std::ops::RangeInclusive;
 
-use super::Call;
+use super::{Call, after};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::messages::offset_delete_request::*;
 use crate::common::wire::messages::offset_delete_response::*;
+use crate::server::broker::access::Permission;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=0;
 
 pub fn handle(call: &Call<'_>, request: OffsetDeleteRequestData) -> OffsetDeleteResponseData {
     let find = |topic: &OffsetDeleteRequestTopic, asked: &OffsetDeleteRequestPartition| {
-        call.session.space.partition_id(topic.name.as_str(), asked.partition_index).ok()
+        call.require_on_topic(Permission::Read, topic.name.as_str())?;
+        call.session.space.partition_id(topic.name.as_str(), asked.partition_index)
     };
+    let admitted = call.admit_to_group(Permission::Delete, request.group_id.as_str());
     let known: Vec<_> = (request.topics.iter())
         .map(|topic| {
-            (topic.name.as_str(), topic.partitions.iter().filter_map(|asked| find(topic, asked)).collect())
+            (
+                topic.name.as_str(),
+                topic.partitions.iter().filter_map(|asked| find(topic, asked).ok()).collect(),
+            )
         })
         .collect();
-    let result = match request.group_id.as_str() {
+    let result = after(admitted, || match request.group_id.as_str() {
         "" => Err(ErrorCode::InvalidGroupId),
         group => call.coordinator().delete_offsets(group, &known),
-    };
+    });
     let kept = match result {
         Ok(kept) => kept,
         Err(code) => return OffsetDeleteResponseData { error_code: code.code(), ..Default::default() },
@@ -29,9 +35,9 @@ pub fn handle(call: &Call<'_>, request: OffsetDeleteRequestData) -> OffsetDelete
     let topics = request.topics.iter().zip(kept).map(|(topic, is_kept)| {
         let partitions = topic.partitions.iter().map(|asked| {
             let code = match find(topic, asked) {
-                None => ErrorCode::UnknownTopicOrPartition,
-                Some(_) if is_kept => ErrorCode::GroupSubscribedToTopic,
-                Some(_) => ErrorCode::None,
+                Err(refusal) => refusal.code,
+                Ok(_) if is_kept => ErrorCode::GroupSubscribedToTopic,
+                Ok(_) => ErrorCode::None,
             };
             OffsetDeleteResponsePartition {
                 partition_index: asked.partition_index,

@@ -1,11 +1,13 @@
-//! OffsetForLeaderEpoch. One node never loses an election, so only a restore ends an epoch.
+//! OffsetForLeaderEpoch. An election loses no records here, so only a restore makes a client go back.
 
 use std::ops::RangeInclusive;
 
 use super::Call;
+use super::permissions::CLUSTER;
 use crate::common::wire::messages::offset_for_leader_epoch_request::*;
 use crate::common::wire::messages::offset_for_leader_epoch_response::*;
 use crate::server::broker::Refusal;
+use crate::server::broker::access::Permission;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=4;
 
@@ -34,12 +36,13 @@ fn end_of_epoch(
     name: &str,
     asked: &OffsetForLeaderPartition,
 ) -> Result<Option<(i32, i64)>, Refusal> {
-    let topic = call.session.space.named_topic(name)?;
-    let log = topic.partition_in_epoch(asked.partition, asked.current_leader_epoch)?.log()?;
-    let restored_end = topic.record.epoch_starts.get(asked.partition as usize).copied().unwrap_or(0);
+    if !call.may(Permission::ClusterAction, CLUSTER) {
+        call.require_on_topic(Permission::Describe, name)?;
+    }
+    let (topic, index, epoch) = (call.session.space.named_topic(name)?, asked.partition, asked.leader_epoch);
     let end_offset =
-        if asked.leader_epoch == topic.record.leader_epoch { log.end_offset() } else { restored_end };
-    Ok((0..=topic.record.leader_epoch)
-        .contains(&asked.leader_epoch)
-        .then_some((asked.leader_epoch, end_offset)))
+        topic.leader_at(call.session.node, index, asked.current_leader_epoch)?.end_of_epoch(epoch)?;
+    let restored_end = topic.record.epoch_starts.get(index as usize).copied().unwrap_or(0);
+    let end_offset = if epoch < topic.record.leader_epoch { restored_end } else { end_offset };
+    Ok((0..=topic.placement(index)?.epoch).contains(&epoch).then_some((epoch, end_offset)))
 }

@@ -24,7 +24,9 @@ pub mod authenticate {
     pub fn handle(_: &Call<'_>, _: SaslAuthenticateRequestData) -> SaslAuthenticateResponseData {
         SaslAuthenticateResponseData {
             error_code: ErrorCode::IllegalSaslState.code(),
-            error_message: Some(text("This connection has logged in already, or needs no login.")),
+            error_message: Some(text(
+                "This connection needs no login, or must begin a new one with a handshake.",
+            )),
             ..Default::default()
         }
     }

@@ -30,6 +30,9 @@ pub const REFUSABLE: &[crate::common::wire::ApiKey] = {
         EndTxn,
         TxnOffsetCommit,
         ConsumerGroupHeartbeat,
+        ShareGroupHeartbeat,
+        ShareFetch,
+        ShareAcknowledge,
     ]
 };
 
@@ -52,6 +55,7 @@ pub const ABOUT_TOPICS: &[crate::common::wire::ApiKey] = {
         DescribeConfigs,
         AlterConfigs,
         IncrementalAlterConfigs,
+        DescribeTopicPartitions,
     ]
 };
 
@@ -80,9 +84,12 @@ pub struct FirstError<'a> {
 }
 
 pub trait ResponseInfo {
-    fn first_error(&self) -> Option<FirstError<'_>> {
-        None
-    }
+    fn first_error(&self) -> Option<FirstError<'_>>;
+}
+
+pub trait Throttled {
+    /// Tells the client how long it must wait. A few responses have no field for that.
+    fn set_throttle(&mut self, _ms: i32) {}
 }
 
 pub fn first_error<'a>(
@@ -112,7 +119,7 @@ fn name_or_id(space: &Space, name: Option<&KafkaString>, id: KafkaUuid) -> Optio
 
 /// A fetch in a session is also about the topics that it does not name again.
 fn of_fetch(asked: &FetchRequestData, session: &Session) -> Subject {
-    let fetch_session = session.fetch_session.lock();
+    let fetch_session = session.state.fetch_session.lock();
     let continued =
         fetch_session.iter().filter(|open| open.id == asked.session_id && asked.session_epoch > 0);
     let known = continued.flat_map(|open| open.topics()).map(|(name, id)| (name, *id));
@@ -137,7 +144,14 @@ macro_rules! asked {
 }
 
 asked! {
-    ProduceRequestData |asked, _| of_topics(asked.topic_data.iter().map(|topic| &topic.name));
+    ProduceRequestData |asked, session| {
+        let names = asked.topic_data.iter().filter_map(|topic| name_or_id(&session.space, Some(&topic.name), topic.topic_id));
+        Subject { topics: names.collect(), group: None }
+    };
+    ShareGroupHeartbeatRequestData |asked, _| of_group(&asked.group_id) => ShareGroupHeartbeatResponseData {};
+    ShareFetchRequestData |asked, _| of_group(&asked.group_id.clone().unwrap_or_default()) => ShareFetchResponseData {};
+    ShareAcknowledgeRequestData |asked, _| of_group(&asked.group_id.clone().unwrap_or_default()) => ShareAcknowledgeResponseData {};
+    DescribeTopicPartitionsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
     FetchRequestData |asked, session| of_fetch(asked, session);
     ListOffsetsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
     MetadataRequestData |asked, _| of_topics(asked.topics.iter().flatten().flat_map(|topic| &topic.name));
@@ -187,6 +201,12 @@ asked! {
     DescribeUserScramCredentialsRequestData; ElectLeadersRequestData; ListConfigResourcesRequestData;
     ListGroupsRequestData; ListPartitionReassignmentsRequestData; ListTransactionsRequestData;
     SaslAuthenticateRequestData; SaslHandshakeRequestData; WriteTxnMarkersRequestData;
+    AlterReplicaLogDirsRequestData; CreateDelegationTokenRequestData; RenewDelegationTokenRequestData;
+    ExpireDelegationTokenRequestData; DescribeDelegationTokenRequestData; AlterClientQuotasRequestData;
+    AlterUserScramCredentialsRequestData; DescribeQuorumRequestData; UpdateFeaturesRequestData;
+    UnregisterBrokerRequestData; ShareGroupDescribeRequestData; AddRaftVoterRequestData;
+    RemoveRaftVoterRequestData; StreamsGroupDescribeRequestData; DescribeShareGroupOffsetsRequestData;
+    AlterShareGroupOffsetsRequestData; DeleteShareGroupOffsetsRequestData;
 }
 
 impl RequestInfo for FindCoordinatorRequestData {
@@ -237,12 +257,18 @@ macro_rules! outcomes {
     ($($($type:ident),+ $(|$answer:ident| $first_error:expr)?;)*) => {
         $(outcomes!(@each [$($type),+] [$(|$answer| $first_error)?]);)*
     };
-    (@each [$($type:ident),+] []) => { $(impl ResponseInfo for $type {})+ };
+    (@each [$($type:ident),+] []) => { outcomes!(@each [$($type),+] [|_answer| None]); };
     (@each [$($type:ident),+] [|$answer:ident| $first_error:expr]) => {$(
         impl ResponseInfo for $type {
             fn first_error(&self) -> Option<FirstError<'_>> {
                 let $answer = self;
                 $first_error
+            }
+        }
+
+        impl Throttled for $type {
+            fn set_throttle(&mut self, ms: i32) {
+                self.throttle_time_ms = ms;
             }
         }
     )+};
@@ -251,8 +277,10 @@ macro_rules! outcomes {
 outcomes! {
     JoinGroupResponseData, HeartbeatResponseData, LeaveGroupResponseData, SyncGroupResponseData,
     InitProducerIdResponseData, AddOffsetsToTxnResponseData, EndTxnResponseData, OffsetDeleteResponseData,
-    ListGroupsResponseData, SaslHandshakeResponseData |answer| first_error(answer.error_code, &None, None);
-    ConsumerGroupHeartbeatResponseData, DescribeAclsResponseData, SaslAuthenticateResponseData
+    ListGroupsResponseData, ListTransactionsResponseData |answer| first_error(answer.error_code, &None, None);
+    ConsumerGroupHeartbeatResponseData, DescribeAclsResponseData,
+    ShareGroupHeartbeatResponseData, ShareFetchResponseData, ShareAcknowledgeResponseData, UpdateFeaturesResponseData,
+    AlterShareGroupOffsetsResponseData, DeleteShareGroupOffsetsResponseData
         |answer| first_error(answer.error_code, &answer.error_message, None);
     ProduceResponseData |answer| answer.responses.iter().find_map(|topic| {
         topic.partition_responses.iter()
@@ -265,7 +293,7 @@ outcomes! {
     OffsetForLeaderEpochResponseData |answer| answer.topics.iter().find_map(|topic| {
         topic.partitions.iter().find_map(|item| first_error(item.error_code, &None, Some(&topic.topic)))
     });
-    MetadataResponseData
+    MetadataResponseData, DescribeTopicPartitionsResponseData
         |answer| answer.topics.iter().find_map(|topic| first_error(topic.error_code, &None, topic.name.as_ref()));
     CreateTopicsResponseData
         |answer| answer.topics.iter()
@@ -278,10 +306,10 @@ outcomes! {
             .find_map(|item| first_error(item.error_code, &item.error_message, item.name.as_ref()));
     AlterConfigsResponseData, IncrementalAlterConfigsResponseData
         |answer| answer.responses.iter().find_map(|item| first_error(item.error_code, &item.error_message, None));
-    DescribeConfigsResponseData, CreateAclsResponseData
+    DescribeConfigsResponseData, CreateAclsResponseData, AlterUserScramCredentialsResponseData
         |answer| answer.results.iter().find_map(|item| first_error(item.error_code, &item.error_message, None));
     DeleteGroupsResponseData |answer| answer.results.iter().find_map(|item| first_error(item.error_code, &None, None));
-    DescribeGroupsResponseData, ConsumerGroupDescribeResponseData
+    DescribeGroupsResponseData, ConsumerGroupDescribeResponseData, ShareGroupDescribeResponseData
         |answer| answer.groups.iter().find_map(|item| first_error(item.error_code, &item.error_message, None));
     OffsetFetchResponseData |answer| {
         let of_groups = || answer.groups.iter().find_map(|item| first_error(item.error_code, &None, None));
@@ -300,5 +328,29 @@ outcomes! {
     DescribeClientQuotasResponseData, DescribeClusterResponseData, DescribeLogDirsResponseData,
     DescribeProducersResponseData, DescribeTransactionsResponseData, DescribeUserScramCredentialsResponseData,
     ElectLeadersResponseData, ListConfigResourcesResponseData, ListPartitionReassignmentsResponseData,
-    FetchResponseData, ListTransactionsResponseData, WriteTxnMarkersResponseData;
+    FetchResponseData,
+    AlterReplicaLogDirsResponseData, CreateDelegationTokenResponseData, RenewDelegationTokenResponseData,
+    ExpireDelegationTokenResponseData, DescribeDelegationTokenResponseData, AlterClientQuotasResponseData,
+    UnregisterBrokerResponseData, AddRaftVoterResponseData,
+    RemoveRaftVoterResponseData, StreamsGroupDescribeResponseData, DescribeShareGroupOffsetsResponseData;
+}
+
+macro_rules! without_throttle {
+    ($($type:ident |$answer:ident| $first_error:expr;)*) => {$(
+        impl ResponseInfo for $type {
+            fn first_error(&self) -> Option<FirstError<'_>> {
+                let $answer = self;
+                $first_error
+            }
+        }
+
+        impl Throttled for $type {}
+    )*};
+}
+
+without_throttle! {
+    SaslHandshakeResponseData |answer| first_error(answer.error_code, &None, None);
+    SaslAuthenticateResponseData |answer| first_error(answer.error_code, &answer.error_message, None);
+    DescribeQuorumResponseData |answer| first_error(answer.error_code, &answer.error_message, None);
+    WriteTxnMarkersResponseData |_answer| None;
 }

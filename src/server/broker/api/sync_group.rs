@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::{Call, borrowed, claim};
 use crate::common::wire::messages::{SyncGroupRequestData, SyncGroupResponseData};
 use crate::common::wire::{ErrorCode, text};
+use crate::server::broker::access::Permission;
 use crate::server::broker::groups::Reply;
 use crate::server::broker::groups::classic::Sync;
 
@@ -22,6 +23,9 @@ pub async fn handle(call: &Call<'_>, request: SyncGroupRequestData) -> SyncGroup
             .collect(),
     };
     let refused = |code: ErrorCode| SyncGroupResponseData { error_code: code.code(), ..Default::default() };
+    if let Err(refusal) = call.admit_to_group(Permission::Read, request.group_id.as_str()) {
+        return refused(refusal.code);
+    }
     match call.coordinator().sync_group(request.group_id.as_str(), sync).await {
         Reply::Synced(synced) => SyncGroupResponseData {
             protocol_type: synced.protocol_type.map(text),

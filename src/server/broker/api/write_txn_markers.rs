@@ -3,15 +3,17 @@
 
 use std::ops::RangeInclusive;
 
+use super::permissions::CLUSTER;
 use super::{Call, code_of};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::messages::write_txn_markers_request::{
     WritableTxnMarker, WriteTxnMarkersRequestData,
 };
 use crate::common::wire::messages::write_txn_markers_response::*;
+use crate::server::broker::access::Permission;
 use crate::server::broker::transactions::Producer;
 
-pub const VERSIONS: RangeInclusive<i16> = 1..=1;
+pub const VERSIONS: RangeInclusive<i16> = 1..=2;
 
 pub fn handle(call: &Call<'_>, request: WriteTxnMarkersRequestData) -> WriteTxnMarkersResponseData {
     let markers = request.markers.iter().map(|marker| {
@@ -38,7 +40,11 @@ pub fn handle(call: &Call<'_>, request: WriteTxnMarkersRequestData) -> WriteTxnM
 }
 
 fn abort(call: &Call<'_>, marker: &WritableTxnMarker, topic: &str, index: i32) -> Result<(), ErrorCode> {
-    let partition = call.session.space.partition_id(topic, index).map_err(|refusal| refusal.code)?;
+    if !call.may(Permission::ClusterAction, CLUSTER) {
+        call.require_on_cluster(Permission::Alter)?;
+    }
+    call.session.space.named_topic(topic)?.leader_at(call.session.node, index, -1)?;
+    let partition = call.session.space.partition_id(topic, index)?;
     if marker.transaction_result {
         return Err(ErrorCode::InvalidRequest);
     }

@@ -9,12 +9,12 @@ use crate::server::broker::Refusal;
 use crate::server::broker::groups::classic::{Join, Sync};
 use crate::server::broker::groups::consumer::{Heartbeat, HeartbeatReply, TopicMetadata, Topics};
 use crate::server::broker::groups::offsets::{Committed, Committer};
-use crate::server::broker::groups::{Claim, Effects, GroupRecord, Groups, Reply, Ticket};
+use crate::server::broker::groups::{Claim, Effects, GroupRecord, Groups, Membership, Reply, Ticket};
 use crate::server::broker::topic::{PartitionId, Topic};
 
 impl Coordinator<'_> {
     /// One step of one group. Its deadlines are checked first, so that they are exact.
-    fn step<T>(
+    pub(super) fn step<T>(
         &self,
         store: &mut StateStore,
         id: &str,
@@ -40,6 +40,7 @@ impl Coordinator<'_> {
         {
             // A failure is logged, and costs the members a rejoin after the next start.
             let _ = store.write(&[Record::Group(record)]);
+            self.mirror_membership(store, id);
             self.broker.activity.note_change();
         }
         for (ticket, reply) in effects.replies {
@@ -74,7 +75,14 @@ impl Coordinator<'_> {
         let store = &mut *self.space.store.lock();
         store.follow_clock(self.now_ms);
         let mut due = Vec::new();
+        let conditions = self.broker.nodes.conditions();
+        let is_silent =
+            |id: &str| self.space.coordinator_of(id).is_none_or(|node| conditions.hung.contains(node));
         for (id, group) in &mut store.state.groups.by_id {
+            // Members cannot be blamed for heartbeats that no broker took.
+            if conditions != Default::default() && is_silent(id) {
+                group.membership.restart_timers(self.now_ms);
+            }
             let mut effects = Effects::default();
             group.membership.check_deadlines(self.now_ms, &mut effects);
             if effects.has_changes() || !effects.replies.is_empty() {
@@ -82,6 +90,7 @@ impl Coordinator<'_> {
             }
         }
         due.into_iter().for_each(|(id, effects)| self.apply_effects(store, &id, effects));
+        self.release_expired_locks(store);
     }
 
     pub async fn join(&self, id: &str, join: Join) -> Reply {
@@ -117,7 +126,7 @@ impl Coordinator<'_> {
     /// For a classic group. The consumer protocol has no round that all members go through.
     pub fn force_rebalance(&self, id: &str) {
         self.step(&mut self.space.store.lock(), id, |groups, effects| {
-            if let Some(crate::server::broker::groups::Membership::Classic(group)) =
+            if let Some(Membership::Classic(group)) =
                 groups.by_id.get_mut(id).map(|group| &mut group.membership)
                 && !group.members.is_empty()
             {
@@ -136,14 +145,24 @@ impl Coordinator<'_> {
         })
     }
 
-    pub fn consumer_heartbeat(&self, id: &str, heartbeat: Heartbeat) -> Result<HeartbeatReply, Refusal> {
+    /// A member's pattern brings only those topics into the group that the member `may_describe`.
+    pub fn consumer_heartbeat(
+        &self,
+        id: &str,
+        heartbeat: Heartbeat,
+        may_describe: impl Fn(&str) -> bool,
+    ) -> Result<HeartbeatReply, Refusal> {
         self.step(&mut self.space.store.lock(), id, |groups, effects| {
-            groups.consumer_heartbeat(id, heartbeat, self.topics(), self.now_ms, effects)
+            let membership = groups.by_id.get(id).map(|group| &group.membership);
+            let is_read = |name: &str| matches!(membership, Some(Membership::Consumer(group)) if group.topics.contains_key(name));
+            let mut topics = self.topics();
+            topics.retain(|name, _| may_describe(name) || is_read(name));
+            groups.consumer_heartbeat(id, heartbeat, topics, self.now_ms, effects)
         })
     }
 
     /// Call under the lock, or a slow request could bring back an older view of them.
-    fn topics(&self) -> Topics {
+    pub(super) fn topics(&self) -> Topics {
         let metadata = |topic: &Topic| TopicMetadata { id: topic.id, partitions: topic.record.partitions };
         self.space.topics().iter().map(|topic| (topic.record.name.clone(), metadata(topic))).collect()
     }
@@ -175,7 +194,8 @@ impl Coordinator<'_> {
         topics: &[(&str, Vec<PartitionId>)],
     ) -> Result<Vec<bool>, ErrorCode> {
         let store = &mut *self.space.store.lock();
-        let group = store.state.groups.by_id.get_mut(id).ok_or(ErrorCode::GroupIdNotFound)?;
+        let group = store.state.groups.by_id.get_mut(id).filter(|group| !group.is_share());
+        let group = group.ok_or(ErrorCode::GroupIdNotFound)?;
         group.offsets.changed_ms = self.now_ms;
         let kept = topics.iter().map(|(name, _)| group.reads(name)).collect::<Result<Vec<bool>, _>>()?;
         let to_delete = topics.iter().zip(&kept).filter(|(_, is_kept)| !**is_kept);

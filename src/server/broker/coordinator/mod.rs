@@ -5,7 +5,9 @@
 //! It is taken before a partition's lock, never after, and is not held while a request waits.
 
 mod groups;
+mod offsets_topic;
 mod recovery;
+mod share;
 #[cfg(test)]
 mod tests;
 mod transactions;
@@ -25,6 +27,9 @@ use crate::common::limits::CLOCK_SLIP_MS;
 use crate::common::units::MINUTE_MS;
 use crate::common::wire::ErrorCode;
 use crate::server::storage::{Files, Journal};
+use offsets_topic::TopicNames;
+use share::ShareSessions;
+pub use share::{SessionChange, ShareConnection, ShareReader};
 
 /// A journal entry is a JSON list of these.
 #[derive(Serialize, Deserialize)]
@@ -74,6 +79,9 @@ pub struct StateStore {
     journal: Journal,
     waiting: HashMap<Ticket, oneshot::Sender<Reply>>,
     last_ticket: Ticket,
+    share_sessions: ShareSessions,
+    /// `None` until a client has asked for `__consumer_offsets`.
+    mirrored_names: Option<TopicNames>,
     is_closed: bool,
     /// The transactions have been brought into line with the partitions.
     is_recovered: bool,
@@ -94,6 +102,8 @@ impl StateStore {
             journal,
             waiting: HashMap::new(),
             last_ticket: 0,
+            share_sessions: ShareSessions::new(),
+            mirrored_names: None,
             is_closed: false,
             is_recovered: false,
             swept_ms: now_ms,
@@ -137,6 +147,9 @@ impl StateStore {
             let offsets =
                 group.offsets.stable.iter().map(|(id, kept)| (id, kept.offset, &kept.details.metadata));
             serde_json::to_writer(&mut bytes, &(id, Vec::from_iter(offsets)))?;
+        }
+        for (id, group) in self.state.groups.by_id.iter().filter(|(_, group)| !group.deliveries.is_empty()) {
+            serde_json::to_writer(&mut bytes, &(id, Vec::from_iter(&group.deliveries)))?;
         }
         Ok(bytes)
     }
@@ -218,7 +231,11 @@ impl Coordinator<'_> {
         let records: Vec<Record> = records.into_iter().collect();
         if !records.is_empty() {
             store.write(&records)?;
-            records.into_iter().for_each(|record| store.state.apply(record));
+            for record in records {
+                let mirrored = store.mirrored_names.as_ref().and_then(|_| store.state.mirrored_by(&record));
+                store.state.apply(record);
+                mirrored.inspect(|changed| self.mirror(store, changed));
+            }
             self.broker.activity.note_change();
         }
         Ok(())

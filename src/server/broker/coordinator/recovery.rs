@@ -37,6 +37,7 @@ impl Coordinator<'_> {
     /// At a start. If the disk takes no writes, transactions wait, and each check of deadlines tries again.
     pub fn recover(&self) {
         self.check_transaction_deadlines();
+        self.refill_offsets_topic();
     }
 
     /// The locked store, for a step of a transaction.
@@ -93,9 +94,8 @@ impl Coordinator<'_> {
         // Producers are fenced first, since nothing shows that a transaction is torn once it has its markers.
         records.into_iter().try_for_each(|record| self.commit(store, [record]))?;
         for (id, producer, outcome) in findings.markers {
-            let marked = self.with_partition(&id, |topic, partition| {
-                partition.mark(outcome, producer, topic, self.now_ms)
-            });
+            let marked =
+                self.with_partition(&id, |topic, _| topic.mark(id.index, outcome, producer, self.now_ms));
             marked.transpose().map_err(unavailable)?;
         }
         if has_lost_power {

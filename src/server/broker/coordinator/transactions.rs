@@ -21,7 +21,7 @@ use crate::server::broker::groups::{Claim, GroupRecord};
 use crate::server::broker::partition::Partition;
 use crate::server::broker::space::Frozen;
 use crate::server::broker::topic::{PartitionId, Topic};
-use crate::server::broker::transactions::{Producer, Stage, Start, Transaction};
+use crate::server::broker::transactions::{Ending, Producer, Stage, Start, Transaction};
 
 pub(super) fn record(id: &str, transaction: &Transaction) -> Record {
     Record::Transaction { id: id.to_owned(), state: Some(transaction.clone()) }
@@ -145,34 +145,61 @@ impl Coordinator<'_> {
         )
     }
 
-    /// Other requests go on while a commit waits for the disk.
-    pub fn end_transaction(&self, id: &str, producer: Producer, outcome: Outcome) -> Result<(), ErrorCode> {
+    /// Returns the id and the epoch for the producer's next transaction.
+    pub fn end_transaction(
+        &self,
+        id: &str,
+        producer: Producer,
+        ending: Ending,
+    ) -> Result<Producer, ErrorCode> {
         let mut store = self.ready_store()?;
-        let decide = |store: &StateStore| {
-            store.state.transactions.held_by(id, producer)?.decided(outcome, self.now_ms)
-        };
-        let Some(mut decided) = decide(&store)? else { return Ok(()) };
-        if outcome == Outcome::Abort {
-            return self.finish(&mut store, id, decided);
+        self.carry_out(&mut store, id, producer, ending)?;
+        let current = store.state.transactions.by_id.get(id).filter(|current| current.has_followed(producer));
+        match current.cloned() {
+            _ if !ending.raises_epoch => Ok(producer),
+            // A newer producer has started while the commit waited for the disk. The next request tells this one so.
+            None => Ok(producer),
+            Some(current) if current.producer.is_exhausted() => {
+                self.sync_partitions(&current)?;
+                let renewed = current.renewed(self.new_producer()?);
+                self.commit(&mut store, [record(id, &renewed)])?;
+                Ok(renewed.producer)
+            }
+            Some(current) => Ok(current.producer),
         }
-        MutexGuard::unlocked(&mut store, || {
+    }
+
+    /// Other requests go on while a commit waits for the disk.
+    fn carry_out(
+        &self,
+        store: &mut MutexGuard<'_, StateStore>,
+        id: &str,
+        producer: Producer,
+        ending: Ending,
+    ) -> Result<(), ErrorCode> {
+        let decide = |store: &StateStore| store.state.transactions.end(id, producer, ending, self.now_ms);
+        let (outcome, Some(mut decided)) = (ending.outcome, decide(store)?) else { return Ok(()) };
+        if outcome == Outcome::Abort {
+            return self.finish(store, id, decided);
+        }
+        MutexGuard::unlocked(store, || {
             self.sync_partitions(&decided)?;
             if decided.groups.is_empty() { Ok(()) } else { self.sync_journal().map_err(unavailable) }
         })?;
-        match decide(&store)? {
+        match decide(store)? {
             None => return Ok(()),
             Some(again) if again != decided => return Err(ErrorCode::ConcurrentTransactions),
             Some(_) => {}
         }
         decided.last_commit = self.first_offsets(&decided)?;
-        self.store_outcome(&mut store, id, &decided, outcome)?;
-        MutexGuard::unlocked(&mut store, || self.sync_journal()).map_err(unavailable)?;
+        self.store_outcome(store, id, &decided, outcome)?;
+        MutexGuard::unlocked(store, || self.sync_journal()).map_err(unavailable)?;
         // The check of deadlines may have carried it out meanwhile.
         if store.state.transactions.by_id.get(id) != Some(&decided) {
             return Ok(());
         }
         self.write_markers(&decided, outcome, false)?;
-        self.store_completion(&mut store, id, decided, outcome)
+        self.store_completion(store, id, decided, outcome)
     }
 
     /// Blocks until the disk has the transaction's records, and the markers of the commit before it.
@@ -235,7 +262,7 @@ impl Coordinator<'_> {
                 if is_retry && partition.withdraw_if_idle(decided.producer.id) {
                     return Ok(());
                 }
-                partition.mark(outcome, decided.producer, topic, self.now_ms)
+                topic.mark(id.index, outcome, decided.producer, self.now_ms)
             });
             marked.transpose().map_err(unavailable)?;
         }
@@ -265,8 +292,7 @@ impl Coordinator<'_> {
         for (id, decided) in store.state.transactions.overdue(self.now_ms) {
             if store.state.transactions.by_id.get(&id).is_some_and(|stored| stored.stage == Stage::Ongoing) {
                 tracing::warn!(
-                    "the transaction of {id} exceeded its transaction.timeout.ms of {}; it is aborted, and \
-                     its producer is fenced",
+                    "the transaction of {id} exceeded its transaction.timeout.ms of {}; it is aborted",
                     decided.timeout_ms
                 );
             }
@@ -286,7 +312,7 @@ impl Coordinator<'_> {
         let aborted = self.with_partition(&id, |topic, partition| {
             match partition.open_transactions().into_iter().find(|open| open.id == producer.id) {
                 Some(open) if open != producer => Err(ErrorCode::InvalidProducerEpoch),
-                Some(_) => partition.mark(Outcome::Abort, producer, topic, self.now_ms).map_err(unavailable),
+                Some(_) => topic.mark(id.index, Outcome::Abort, producer, self.now_ms).map_err(unavailable),
                 None => Err(ErrorCode::InvalidTxnState),
             }
         });

@@ -6,6 +6,7 @@
 pub mod classic;
 pub mod consumer;
 pub mod offsets;
+pub mod share;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,12 +14,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Refusal;
 use super::topic::PartitionId;
-use crate::common::configs::ConfigMap;
+use crate::common::configs::{ConfigMap, GROUP_KEYS, Layers};
 use crate::common::wire::ErrorCode;
 use crate::common::wire::marker::Outcome;
 use classic::{ClassicGroup, Join, Joined, Sync, Synced};
 use consumer::{ConsumerGroup, Heartbeat, HeartbeatReply, JOINING_EPOCH, Topics};
 use offsets::{Committed, Offsets, Run, runs_of};
+use share::{Deliveries, ShareGroup, ShareHeartbeat};
 
 /// The protocol type of consumers, as opposed to Connect workers and the like.
 pub const CONSUMER_TYPE: &str = "consumer";
@@ -36,6 +38,8 @@ pub struct Groups {
 pub struct Group {
     pub membership: Membership,
     pub offsets: Offsets,
+    /// What a share group has in place of offsets.
+    pub deliveries: BTreeMap<PartitionId, Deliveries>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,6 +47,7 @@ pub struct Group {
 pub enum Membership {
     Classic(ClassicGroup),
     Consumer(ConsumerGroup),
+    Share(ShareGroup),
 }
 
 impl Default for Membership {
@@ -87,6 +92,12 @@ pub enum GroupRecord {
         group: String,
         partitions: Vec<PartitionId>,
     },
+    /// Without `deliveries`, the share group forgets the partition.
+    Deliveries {
+        group: String,
+        partition: PartitionId,
+        deliveries: Option<Deliveries>,
+    },
     Delete {
         group: String,
     },
@@ -99,6 +110,9 @@ pub enum GroupRecord {
 impl GroupRecord {
     pub fn without_members(self, emptied_ms: i64) -> Self {
         let Self::Membership { group, membership } = self else { return self };
+        if let Membership::Share(_) = membership {
+            return Self::Membership { group, membership: Membership::Share(ShareGroup::default()) };
+        }
         let mut empty = ClassicGroup::empty_since(emptied_ms);
         empty.protocol_type = membership.protocol_type().to_owned();
         Self::Membership { group, membership: Membership::Classic(empty) }
@@ -163,6 +177,20 @@ pub struct Client {
     pub host: String,
 }
 
+/// The value of a group config: the group's own, or else the broker's default for all groups.
+pub fn group_setting<T: std::str::FromStr + Default>(
+    name: &str,
+    overrides: &ConfigMap,
+    layers: &Layers,
+) -> T {
+    let inherited = || GROUP_KEYS.iter().find(|key| key.name == name).map(|key| layers.inherited(key));
+    overrides.get(name).cloned().or_else(inherited).and_then(|value| value.parse().ok()).unwrap_or_default()
+}
+
+pub fn not_of_type(id: &str, type_name: &str) -> Refusal {
+    Refusal::new(ErrorCode::GroupIdNotFound, format!("Group {id} is not a {type_name} group."))
+}
+
 pub fn not_found(id: &str) -> Refusal {
     Refusal::new(ErrorCode::GroupIdNotFound, format!("Group {id} not found."))
 }
@@ -176,6 +204,7 @@ impl Membership {
         match self {
             Self::Classic(group) => group.members.len(),
             Self::Consumer(group) => group.members.len(),
+            Self::Share(group) => group.members.len(),
         }
     }
 
@@ -183,6 +212,7 @@ impl Membership {
         match self {
             Self::Classic(_) => "classic",
             Self::Consumer(_) => "consumer",
+            Self::Share(_) => "share",
         }
     }
 
@@ -190,6 +220,7 @@ impl Membership {
         match self {
             Self::Classic(group) => group.phase.name(),
             Self::Consumer(group) => group.state_name(),
+            Self::Share(group) => group.state_name(),
         }
     }
 
@@ -198,6 +229,7 @@ impl Membership {
         match self {
             Self::Classic(group) => &group.protocol_type,
             Self::Consumer(_) => CONSUMER_TYPE,
+            Self::Share(_) => "share",
         }
     }
 
@@ -205,7 +237,9 @@ impl Membership {
     pub fn subscribed_topics(&self) -> Option<BTreeSet<String>> {
         match self {
             Self::Classic(group) => group.subscribed_topics(),
-            Self::Consumer(group) => Some(group.topics.keys().cloned().collect()),
+            Self::Consumer(ConsumerGroup { topics, .. }) | Self::Share(ShareGroup { topics, .. }) => {
+                Some(topics.keys().cloned().collect())
+            }
         }
     }
 
@@ -213,6 +247,7 @@ impl Membership {
     pub fn check_deadlines(&mut self, now_ms: i64, effects: &mut Effects) {
         match self {
             Self::Classic(group) => group.check_deadlines(now_ms, effects),
+            Self::Share(group) => group.check_deadlines(now_ms, effects),
             Self::Consumer(group) => {
                 group.check_deadlines(now_ms, effects);
                 if let Some(classic) = group.to_classic(now_ms) {
@@ -227,6 +262,7 @@ impl Membership {
         match self {
             Self::Classic(group) => group.resume(now_ms),
             Self::Consumer(group) => group.resume(now_ms),
+            Self::Share(group) => group.restart_timers(now_ms),
         }
     }
 
@@ -235,6 +271,7 @@ impl Membership {
         match self {
             Self::Classic(group) => group.restart_timers(now_ms),
             Self::Consumer(group) => group.restart_timers(now_ms),
+            Self::Share(group) => group.restart_timers(now_ms),
         }
     }
 }
@@ -249,7 +286,7 @@ impl Groups {
                 let membership = &mut self.by_id.entry(group).or_default().membership;
                 let before = match std::mem::take(membership) {
                     Membership::Classic(group) => group,
-                    Membership::Consumer(_) => ClassicGroup::default(),
+                    _ => ClassicGroup::default(),
                 };
                 *membership = Membership::Classic(before.with(change));
             }
@@ -257,7 +294,7 @@ impl Groups {
                 let membership = &mut self.by_id.entry(group).or_default().membership;
                 let before = match std::mem::take(membership) {
                     Membership::Consumer(group) => group,
-                    Membership::Classic(_) => ConsumerGroup::default(),
+                    _ => ConsumerGroup::default(),
                 };
                 *membership = Membership::Consumer(before.with(change));
             }
@@ -275,6 +312,13 @@ impl Groups {
                     group.offsets.delete(&partitions);
                 }
             }
+            GroupRecord::Deliveries { group, partition, deliveries } => {
+                let all = &mut self.by_id.entry(group).or_insert_with(Group::empty_share).deliveries;
+                match deliveries {
+                    Some(deliveries) => all.insert(partition, deliveries),
+                    None => all.remove(&partition),
+                };
+            }
             GroupRecord::Delete { group } => {
                 self.by_id.remove(&group);
             }
@@ -289,10 +333,11 @@ impl Groups {
 
     /// Records that build the present state from nothing.
     pub fn snapshot(&self) -> impl Iterator<Item = GroupRecord> {
-        let groups = self
-            .by_id
-            .iter()
-            .flat_map(|(id, group)| [group.record(id)].into_iter().chain(group.offsets.records(id)));
+        let groups = self.by_id.iter().flat_map(|(id, group)| {
+            let deliveries =
+                group.deliveries.iter().map(|(partition, deliveries)| deliveries.record(id, *partition));
+            [group.record(id)].into_iter().chain(group.offsets.records(id)).chain(deliveries)
+        });
         let configs = self.configs.clone().into_iter();
         groups.chain(configs.map(|(group, configs)| GroupRecord::Configs { group, configs }))
     }
@@ -335,6 +380,7 @@ impl Groups {
                 effects.replies.push((ticket, Reply::Joined(joined)));
                 Ok(())
             }
+            Membership::Share(_) => Err(ErrorCode::InconsistentGroupProtocol),
         }
     }
 
@@ -351,6 +397,7 @@ impl Groups {
                 effects.replies.push((ticket, Reply::Synced(group.sync_classic(sync, now_ms)?)));
                 Ok(())
             }
+            Membership::Share(_) => Err(ErrorCode::UnknownMemberId),
         }
     }
 
@@ -358,6 +405,7 @@ impl Groups {
         match self.joined(id)? {
             Membership::Classic(group) => group.heartbeat(claim, now_ms),
             Membership::Consumer(group) => group.heartbeat_classic(claim, now_ms),
+            Membership::Share(_) => Err(ErrorCode::UnknownMemberId),
         }
     }
 
@@ -371,6 +419,7 @@ impl Groups {
         match self.joined(id)? {
             Membership::Classic(group) => group.leave(member_id, instance_id, now_ms, effects),
             Membership::Consumer(group) => group.leave(member_id, instance_id, now_ms, effects),
+            Membership::Share(_) => Err(ErrorCode::UnknownMemberId),
         }
     }
 
@@ -402,16 +451,51 @@ impl Groups {
                 ErrorCode::UnknownMemberId,
                 format!("Member {} is not in the group.", heartbeat.member_id),
             )),
+            Some(Membership::Share(_)) => Err(not_of_type(id, "consumer")),
             None => Err(not_found(id)),
+        }
+    }
+
+    pub fn share_heartbeat(
+        &mut self,
+        id: &str,
+        heartbeat: ShareHeartbeat,
+        topics: Topics,
+        now_ms: i64,
+        effects: &mut Effects,
+    ) -> Result<HeartbeatReply, Refusal> {
+        if heartbeat.epoch == JOINING_EPOCH {
+            self.by_id.entry(id.to_owned()).or_insert_with(Group::empty_share);
+        }
+        match self.by_id.get_mut(id).map(|group| &mut group.membership) {
+            Some(Membership::Share(group)) => group.heartbeat(heartbeat, topics, now_ms, effects),
+            Some(_) => Err(not_of_type(id, "share")),
+            // A restore may have taken the group away. With this error, the member joins again.
+            None => Err(Refusal { code: ErrorCode::UnknownMemberId, ..not_found(id) }),
         }
     }
 }
 
+impl Deliveries {
+    pub fn record(&self, group: &str, partition: PartitionId) -> GroupRecord {
+        GroupRecord::Deliveries { group: group.to_owned(), partition, deliveries: Some(self.clone()) }
+    }
+}
+
 impl Group {
+    pub fn empty_share() -> Self {
+        Self { membership: Membership::Share(ShareGroup::default()), ..Default::default() }
+    }
+
+    pub fn is_share(&self) -> bool {
+        matches!(self.membership, Membership::Share(_))
+    }
+
     /// What there is to store after a step, which grows with the step and not with the group.
     pub fn record_of(&self, id: &str, effects: &Effects) -> Option<GroupRecord> {
         effects.has_changes().then(|| match &self.membership {
             _ if effects.changed => self.record(id),
+            Membership::Share(_) => self.record(id),
             Membership::Classic(group) => {
                 GroupRecord::ClassicChange { group: id.to_owned(), change: group.change(effects) }
             }

@@ -42,6 +42,12 @@ pub struct Run {
     offsets: Vec<(i32, i64)>,
 }
 
+impl Run {
+    pub fn partitions(&self) -> impl Iterator<Item = PartitionId> {
+        self.offsets.iter().map(|&(index, _)| PartitionId { topic: self.topic, index })
+    }
+}
+
 /// An offset as a group holds it.
 pub struct StoredOffset {
     pub offset: i64,
@@ -123,6 +129,10 @@ impl Offsets {
         self.pending.values().any(|offsets| offsets.contains_key(partition))
     }
 
+    pub fn pending_of(&self, producer_id: i64) -> impl Iterator<Item = &PartitionId> {
+        self.pending.get(&producer_id).into_iter().flat_map(BTreeMap::keys)
+    }
+
     /// The producers whose transactions hold offsets back.
     pub fn pending_producers(&self) -> impl Iterator<Item = i64> {
         self.pending.keys().copied()
@@ -171,6 +181,7 @@ impl Groups {
             None if claim.epoch < 0 => {}
             None if committer == Committer::Modern => return Err(ErrorCode::GroupIdNotFound),
             None => return Err(ErrorCode::IllegalGeneration),
+            Some(Membership::Share(_)) => return Err(ErrorCode::GroupIdNotFound),
             Some(membership) if claim.epoch < 0 && membership.is_empty() => {}
             // Producers before Kafka 2.5 cannot say which member they commit for.
             Some(_) if is_anonymous && producer_id.is_some() => {}
@@ -212,7 +223,16 @@ impl Groups {
                 (!partitions.is_empty()).then(|| GroupRecord::DeleteOffsets { group: id.clone(), partitions })
             }
         };
-        self.by_id.iter_mut().filter_map(record).collect()
+        let mut records = Vec::from_iter(self.by_id.iter_mut().filter_map(record));
+        for (id, group) in &self.by_id {
+            let deleted = group.deliveries.keys().filter(|partition| topic_name(partition.topic).is_none());
+            records.extend(deleted.map(|&partition| GroupRecord::Deliveries {
+                group: id.clone(),
+                partition,
+                deliveries: None,
+            }));
+        }
+        records
     }
 }
 
@@ -229,6 +249,8 @@ impl Group {
         match &self.membership {
             Membership::Classic(group) => group.idle_since(),
             Membership::Consumer(group) => group.members.is_empty().then_some(group.emptied_ms),
+            // As in Kafka, it stays until it is deleted.
+            Membership::Share(_) => None,
         }
     }
 

@@ -8,9 +8,10 @@ use std::task::Poll;
 use bytes::Bytes;
 
 use super::inbox::Inbox;
+use super::login::LoginTerms;
 use super::reply::Outbox;
 use super::transport::Transport;
-use super::{CloseReason, Principal, Reply, Session};
+use super::{CloseReason, Reply, Session};
 use crate::common::control::{self, CONSOLE_CLIENT_ID};
 use crate::common::limits::FRAME_BYTES_MAX;
 use crate::common::wire::frame::RequestHeader;
@@ -25,11 +26,13 @@ pub struct Connection<S> {
     outbox: Outbox,
     /// With its version, as ApiVersions gave them.
     library: Option<String>,
+    /// `None` on a listener that needs no login.
+    pub(super) login: Option<LoginTerms>,
 }
 
 impl<S: Transport> Connection<S> {
     pub fn new(stream: S, peer: SocketAddr) -> Self {
-        Self { stream, peer, inbox: Inbox::default(), outbox: Outbox::default(), library: None }
+        Self { stream, peer, inbox: Inbox::default(), outbox: Outbox::default(), library: None, login: None }
     }
 
     pub async fn run(mut self, session: &Session) -> Result<(), CloseReason> {
@@ -51,15 +54,26 @@ impl<S: Transport> Connection<S> {
             let (size_bytes, header) = (frame.len(), RequestHeader::decode(&mut frame)?);
             let registration = registration.get_or_insert_with(|| {
                 self.note_library(&header, &frame);
-                let is_console = matches!(session.principal, Principal::Console)
-                    || header.client_id.as_str() == CONSOLE_CLIENT_ID;
+                let is_console =
+                    session.principal.is_console() || header.client_id.as_str() == CONSOLE_CLIENT_ID;
                 (!is_console).then(|| session.broker.clients.register(self.describe(session, &header)))
             });
+            wait_while_hung(session).await;
+            if let Some(terms) = self.login {
+                if header.key == ApiKey::SaslHandshake {
+                    Box::pin(self.log_in_again(session, terms, header, frame)).await?;
+                    continue;
+                }
+                if terms.expires_ms.is_some_and(|expires_ms| session.broker.now_ms() > expires_ms) {
+                    return Err(CloseReason::LoginExpired);
+                }
+            }
             // These only wait, perhaps for minutes. Any other is carried out even if its client has gone.
             let is_poll = matches!(header.key, ApiKey::Fetch | ApiKey::JoinGroup | ApiKey::SyncGroup);
             let reply = self.answer(dispatch(session, self.peer.ip(), &header, frame), is_poll).await?;
             // It holds the request's memory, which a client that does not read must not keep.
             drop(header);
+            wait_while_hung(session).await;
             if session.has_ended() {
                 return Err(CloseReason::Ended);
             }
@@ -67,6 +81,11 @@ impl<S: Transport> Connection<S> {
                 registration.count(size_bytes, reply.as_ref().map_or(0, Reply::size_bytes));
             }
             self.send(reply).await?;
+            // As in Kafka, the client learns of the wait at once, and is not listened to until it is over.
+            if let Some(wait) = session.take_throttle() {
+                self.flush().await?;
+                tokio::time::sleep(wait).await;
+            }
         }
         Ok(())
     }
@@ -85,7 +104,7 @@ impl<S: Transport> Connection<S> {
             client_id: header.client_id.to_string(),
             library: self.library.take(),
             space: session.space.name.clone(),
-            key: session.principal.key_id().map(str::to_owned),
+            key: self.login.map(|_| session.principal.name().to_owned()),
             address: self.peer.to_string(),
             ..Default::default()
         }
@@ -147,5 +166,15 @@ impl<S: Transport> Connection<S> {
                 return Ok(None);
             }
         }
+    }
+}
+
+/// The console is answered even by a broker that hangs, so that the user can watch what the cluster does.
+async fn wait_while_hung(session: &Session) {
+    let nodes = &session.broker.nodes;
+    if let Some(id) =
+        session.node.filter(|id| nodes.conditions().hung.contains(*id) && !session.principal.is_console())
+    {
+        Box::pin(nodes.wait_while_hung(id)).await;
     }
 }

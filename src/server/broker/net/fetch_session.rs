@@ -158,7 +158,10 @@ impl FetchSession {
             let offsets =
                 [partition.high_watermark, partition.last_stable_offset, partition.log_start_offset];
             let told = entries.next().and_then(|entry| entry.told.replace(offsets));
-            told != Some(offsets) || partition.records.is_some() || partition.error != ErrorCode::None
+            told != Some(offsets)
+                || partition.records.is_some()
+                || partition.error != ErrorCode::None
+                || partition.preferred_replica >= 0
         };
         topics.iter_mut().for_each(|topic| topic.partitions.retain(&mut has_changed));
         topics.retain(|topic| !topic.partitions.is_empty());

@@ -10,16 +10,17 @@ use openssl::ssl::{NameType, Ssl, SslAcceptor};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use tokio_openssl::SslStream;
 
 use super::connection::Connection;
 use super::transport::{Batching, Transport};
-use super::{CloseReason, Descriptor, Endpoint, Session};
+use super::{Advertised, CloseReason, Descriptor, Session};
 use crate::common::limits::LOGIN_TIMEOUT;
 use crate::common::logging::log_rarely;
 use crate::common::wire::text;
-use crate::server::broker::Broker;
+use crate::server::broker::{Broker, Login};
 
 #[derive(Clone)]
 pub enum ListenerKind {
@@ -27,7 +28,7 @@ pub enum ListenerKind {
     Open,
     /// SASL PLAIN without TLS, for the console on loopback.
     Console,
-    /// SASL PLAIN over TLS. A client that connects by one of `names` gets that name as the advertised host.
+    /// SASL over TLS. A client that connects by one of `names` gets that name as the advertised host.
     Secure { tls: SslAcceptor, names: Arc<[String]> },
 }
 
@@ -37,6 +38,10 @@ pub struct Listener {
     pub kind: ListenerKind,
     /// `None` stands for the address that each client connected to.
     pub advertised_host: Option<String>,
+    /// The broker whose listener this is.
+    pub node: i32,
+    /// Of every broker's listener of this kind.
+    pub ports: Arc<[u16]>,
 }
 
 /// The next connection, however many attempts that takes.
@@ -72,10 +77,17 @@ pub async fn tls_handshake<S: AsyncRead + AsyncWrite + Unpin>(
 }
 
 impl Listener {
-    /// Until the runtime stops.
+    /// Until it is dropped, which also closes its connections.
     pub async fn serve(self, socket: TcpListener) {
+        let mut connections = JoinSet::new();
         loop {
-            let (stream, peer) = accept(&socket).await;
+            let (stream, peer) = tokio::select! {
+                accepted = accept(&socket) => accepted,
+                Some(_) = connections.join_next() => continue,
+            };
+            if !matches!(self.kind, ListenerKind::Console) {
+                self.broker.nodes.wait_while_hung(self.node).await;
+            }
             let permit = match self.acquire_permit() {
                 Ok(permit) => permit,
                 Err(reason) => {
@@ -85,7 +97,7 @@ impl Listener {
                 }
             };
             let listener = self.clone();
-            tokio::spawn(async move {
+            connections.spawn(async move {
                 match listener.admit(stream, peer).await {
                     Ok(()) => {}
                     Err(reason @ CloseReason::Ended) => listener.broker.note_close(peer, &reason),
@@ -115,12 +127,11 @@ impl Listener {
     async fn admit(&self, stream: TcpStream, peer: SocketAddr) -> Result<(), CloseReason> {
         let dialled = stream.local_addr()?;
         let host = self.advertised_host.clone().unwrap_or_else(|| dialled.ip().to_canonical().to_string());
-        let mut advertised = Endpoint { host: text(host), port: dialled.port() };
+        let mut advertised = Advertised { host: text(host), ports: self.ports.clone() };
         let deadline = Instant::now() + LOGIN_TIMEOUT;
         match &self.kind {
             ListenerKind::Open => {
-                let session = Session::new(self.broker.clone(), self.broker.anonymous(), advertised);
-                Connection::new(stream, peer).run(&session).await
+                Connection::new(stream, peer).run(&self.session(self.broker.anonymous(), advertised)?).await
             }
             ListenerKind::Console => {
                 self.log_in_and_run(Connection::new(stream, peer), advertised, deadline).await
@@ -141,14 +152,21 @@ impl Listener {
         }
     }
 
+    fn session(&self, login: Login, advertised: Advertised) -> Result<Session, CloseReason> {
+        if self.node > login.space.broker_count() {
+            return Err(CloseReason::NoSuchBroker(self.node));
+        }
+        Ok(Session::new(self.broker.clone(), login, Some(self.node), advertised))
+    }
+
     async fn log_in_and_run(
         &self,
         mut connection: Connection<impl Transport>,
-        advertised: Endpoint,
+        advertised: Advertised,
         deadline: Instant,
     ) -> Result<(), CloseReason> {
         match timeout_at(deadline, connection.log_in(&self.broker)).await.map_err(|_| too_slow())?? {
-            Some(login) => connection.run(&Session::new(self.broker.clone(), login, advertised)).await,
+            Some(login) => connection.run(&self.session(login, advertised)?).await,
             None => Ok(()),
         }
     }

@@ -10,11 +10,14 @@ mod login;
 mod reply;
 mod transport;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 pub use super::Principal;
+use super::coordinator::ShareConnection;
 use super::{Broker, Login, Refusal, Space};
 use crate::common::limits::{CONNECTIONS_MAX, LARGE_FRAME_STALL};
 use crate::common::wire::{ApiKey, KafkaString, WireError};
@@ -29,24 +32,51 @@ pub struct Session {
     pub broker: Arc<Broker>,
     pub space: Arc<Space>,
     pub principal: Principal,
-    /// Where this listener's clients are told to find the broker.
-    pub advertised: Endpoint,
-    pub(super) fetch_session: Arc<Mutex<Option<FetchSession>>>,
+    /// The broker that the client is connected to. `None` for the HTTP APIs, whose requests find the right one.
+    pub node: Option<i32>,
+    /// Where this listener's clients are told to find the brokers.
+    pub advertised: Advertised,
+    pub state: Arc<SessionState>,
+}
+
+/// What one request leaves for the next, or for the connection.
+#[derive(Default)]
+pub struct SessionState {
+    pub(super) fetch_session: Mutex<Option<FetchSession>>,
     /// The latest refusal of a change to a topic. A response has room only for its code and message, so
     /// the HTTP APIs read the rest here.
-    pub topic_refusal: Arc<Mutex<Option<Refusal>>>,
+    pub topic_refusal: Mutex<Option<Refusal>>,
+    pub(super) share_connection: OnceLock<ShareConnection>,
+    /// How long the client must wait after its last request, because it is over a quota.
+    pub(super) throttle_ms: AtomicU64,
 }
 
 impl Session {
-    pub fn new(broker: Arc<Broker>, login: Login, advertised: Endpoint) -> Self {
+    pub fn new(broker: Arc<Broker>, login: Login, node: Option<i32>, advertised: Advertised) -> Self {
         Self {
             broker,
             space: login.space,
             principal: login.principal,
+            node,
             advertised,
-            fetch_session: Arc::default(),
-            topic_refusal: Arc::default(),
+            state: Arc::default(),
         }
+    }
+
+    /// For requests that come from this process. No answer to them tells where a broker is.
+    pub fn local(broker: Arc<Broker>, login: Login) -> Self {
+        Self::new(
+            broker,
+            login,
+            None,
+            Advertised { host: crate::common::wire::text("localhost"), ports: Arc::default() },
+        )
+    }
+
+    pub(super) fn take_throttle(&self) -> Option<Duration> {
+        Some(self.state.throttle_ms.swap(0, Ordering::Relaxed))
+            .filter(|ms| *ms > 0)
+            .map(Duration::from_millis)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -63,9 +93,16 @@ impl Session {
 }
 
 #[derive(Debug, Clone)]
-pub struct Endpoint {
+pub struct Advertised {
     pub host: KafkaString,
-    pub port: u16,
+    /// Of broker 1, broker 2, and so on.
+    pub ports: Arc<[u16]>,
+}
+
+impl Advertised {
+    pub fn port_of(&self, id: i32) -> i32 {
+        self.ports.get(id as usize - 1).copied().unwrap_or(0).into()
+    }
 }
 
 /// Why the broker ends a connection. No other connection is affected.
@@ -90,6 +127,10 @@ pub enum CloseReason {
     Login(String),
     #[error("the client's key was revoked, or its space was deleted or restored")]
     Ended,
+    #[error("the client's login has expired; it must log in again within connections.max.reauth.ms")]
+    LoginExpired,
+    #[error("the client's space has no broker {0}")]
+    NoSuchBroker(i32),
     #[error("{CONNECTIONS_MAX} connections are open; close some clients")]
     TooManyConnections,
     #[error(transparent)]

@@ -47,11 +47,7 @@ fn a_malformed_frame_closes_only_its_own_connection() {
 #[test]
 fn random_bodies_never_panic_a_handler() {
     let broker = TestBroker::start(Plan::MessageHub);
-    let session = Session::new(
-        broker.broker.clone(),
-        broker.broker.anonymous(),
-        super::Endpoint { host: text("127.0.0.1"), port: 1 },
-    );
+    let session = Session::local(broker.broker.clone(), broker.broker.anonymous());
     let byte = prop_oneof![4 => 0u8..3, 1 => Just(255), 1 => any::<u8>()];
     let config = ProptestConfig { cases: 5000, failure_persistence: None, ..Default::default() };
     proptest!(config, |(api in 0..SERVED.len(), version in 0i16..20, body in prop::collection::vec(byte, 0..80))| {

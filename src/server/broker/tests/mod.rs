@@ -1,8 +1,10 @@
 //! The broker through real sockets, on a disk in memory and a clock that the test moves.
 
+mod acls;
 mod admin;
 mod api_versions;
 mod bit_flips;
+mod brokers;
 mod classic_groups;
 mod clock_jumps;
 mod compaction;
@@ -17,14 +19,18 @@ mod fetch_sessions;
 mod first_use;
 mod migration;
 mod offsets;
+mod offsets_topic;
 mod old_clients;
 mod panics;
 mod power_loss;
 mod purgatory;
+mod quotas;
 mod records;
+mod share_groups;
 mod snapshots;
 mod spaces;
 mod transactions;
+mod users;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -32,9 +38,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use kacrab_protocol::KafkaUuid;
 
-use super::net::{Endpoint, Listener, ListenerKind, Session};
-use super::{Broker, BrokerOptions};
+use super::net::{Listener, ListenerKind, Session};
+use super::{Broker, BrokerOptions, Nodes};
 use crate::common::clock::ManualClock;
 use crate::common::configs::Plan;
 use crate::common::wire::batch::{Batch, samples};
@@ -52,7 +59,8 @@ struct TestBroker {
     broker: Arc<Broker>,
     disk: Arc<MemoryDisk>,
     clock: Arc<ManualClock>,
-    port: u16,
+    /// Of broker 1, broker 2, and so on.
+    ports: Arc<[u16]>,
     _runtime: tokio::runtime::Runtime,
 }
 
@@ -62,31 +70,55 @@ impl TestBroker {
     }
 
     fn open(plan: Option<Plan>, disk: Arc<MemoryDisk>, clock: Arc<ManualClock>) -> Self {
-        let broker = Broker::open(BrokerOptions {
+        Self::open_with(disk, clock, |options| options.plan = plan)
+    }
+
+    fn start_with(adjust: impl FnOnce(&mut BrokerOptions)) -> Self {
+        Self::open_with(MemoryDisk::new(), Arc::new(ManualClock::at(NOW)), adjust)
+    }
+
+    fn open_with(
+        disk: Arc<MemoryDisk>,
+        clock: Arc<ManualClock>,
+        adjust: impl FnOnce(&mut BrokerOptions),
+    ) -> Self {
+        let mut options = BrokerOptions {
             data_dir: "/data".into(),
             cluster_id: "test".into(),
-            plan,
+            plan: None,
+            brokers: 1,
+            racks: Vec::new(),
             static_configs: Default::default(),
             disk: disk.restarted(),
             clock: clock.clone(),
-        })
-        .unwrap();
+        };
+        adjust(&mut options);
+        let total = Nodes::total(options.brokers);
+        let broker = Broker::open(options).unwrap();
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let port = listener.local_addr().unwrap().port();
-        runtime.spawn(
-            Listener { broker: broker.clone(), kind: ListenerKind::Open, advertised_host: None }
-                .serve(listener),
-        );
-        Self { broker, disk, clock, port, _runtime: runtime }
+        let bind = |_| runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let sockets = Vec::from_iter((0..total).map(bind));
+        let ports: Arc<[u16]> = sockets.iter().map(|socket| socket.local_addr().unwrap().port()).collect();
+        for (node, socket) in (1..).zip(sockets) {
+            let (broker, ports) = (broker.clone(), ports.clone());
+            runtime.spawn(
+                Listener { broker, kind: ListenerKind::Open, advertised_host: None, node, ports }
+                    .serve(socket),
+            );
+        }
+        Self { broker, disk, clock, ports, _runtime: runtime }
     }
 
     /// Starts again on the same disk, with no clean stop before.
     fn kill_and_restart(self) -> Self {
+        self.kill_and_restart_with(|_| {})
+    }
+
+    fn kill_and_restart_with(self, adjust: impl FnOnce(&mut BrokerOptions)) -> Self {
         let (disk, clock) = (self.disk.clone(), self.clock.clone());
         drop(self);
-        Self::open(None, disk, clock)
+        Self::open_with(disk, clock, adjust)
     }
 
     /// Moves the clock, and does what the background threads would.
@@ -97,8 +129,16 @@ impl TestBroker {
         self.broker.apply_retention();
     }
 
+    fn topic_id(&self, name: &str) -> KafkaUuid {
+        self.broker.anonymous().space.topic(name).unwrap().id.into()
+    }
+
     fn connect(&self) -> TestClient {
-        let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        self.connect_to(1)
+    }
+
+    fn connect_to(&self, id: i32) -> TestClient {
+        let stream = TcpStream::connect(("127.0.0.1", self.ports[id as usize - 1])).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         TestClient { stream, sent: 0 }
     }

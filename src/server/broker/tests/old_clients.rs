@@ -78,11 +78,11 @@ pub fn check_dropped_versions() -> Vec<(ApiKey, i16)> {
             "{key:?} v{version}"
         );
     }
-    let acl = "1:2 orders alice * 1:2 1:3";
+    let acl = "1:2 other User:alice * 1:2 1:3";
     for (key, request, start) in [
-        (DescribeAcls, acl.to_owned(), "4:0 2:54"),
-        (CreateAcls, format!("4:1 {acl}"), "4:0 4:1 2:54"),
-        (DeleteAcls, format!("4:1 {acl}"), "4:0 4:1 2:54"),
+        (CreateAcls, format!("4:1 {acl}"), "4:0 4:1 2:0"),
+        (DescribeAcls, acl.to_owned(), "4:0 2:0 2:-1 4:1 1:2 other 4:1 User:alice * 1:2 1:3"),
+        (DeleteAcls, format!("4:1 {acl}"), "4:0 4:1 2:0 2:-1 4:1 2:0 2:-1 1:2 other User:alice * 1:2 1:3"),
     ] {
         assert!(client.call_raw(key, 0, &fields(&request)).unwrap().starts_with(&fields(start)), "{key:?}");
         checked.push((key, 0));

@@ -22,13 +22,19 @@ impl TestBroker {
     }
 
     /// To a listener that needs a login, with no TLS in the way.
-    fn connect_to_login_listener(&self) -> TestClient {
+    pub(super) fn connect_to_login_listener(&self) -> TestClient {
         let socket = self._runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let stream = TcpStream::connect(socket.local_addr().unwrap()).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         self._runtime.spawn(
-            Listener { broker: self.broker.clone(), kind: ListenerKind::Console, advertised_host: None }
-                .serve(socket),
+            Listener {
+                broker: self.broker.clone(),
+                kind: ListenerKind::Console,
+                advertised_host: None,
+                node: 1,
+                ports: self.ports.clone(),
+            }
+            .serve(socket),
         );
         TestClient { stream, sent: 0 }
     }
@@ -63,7 +69,7 @@ impl TestClient {
     }
 }
 
-fn handshake(mechanism: &str) -> SaslHandshakeRequestData {
+pub fn handshake(mechanism: &str) -> SaslHandshakeRequestData {
     SaslHandshakeRequestData::default().with_mechanism(text(mechanism))
 }
 

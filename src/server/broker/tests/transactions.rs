@@ -17,6 +17,8 @@ pub struct Producer {
     id: i64,
     epoch: i16,
     sequences: [i32; 2],
+    /// Transaction version 2, as Java's producer has it from 4.0 on.
+    is_v2: bool,
 }
 
 fn init_request() -> InitProducerIdRequestData {
@@ -30,7 +32,7 @@ impl Producer {
         let mut client = broker.connect();
         let given = client.call(5, &init_request());
         assert_eq!(given.error_code, 0);
-        Self { client, id: given.producer_id, epoch: given.producer_epoch, sequences: [0; 2] }
+        Self { client, id: given.producer_id, epoch: given.producer_epoch, sequences: [0; 2], is_v2: false }
     }
 
     pub fn add(&mut self, partitions: &[i32]) -> Vec<ErrorCode> {
@@ -60,7 +62,8 @@ impl Producer {
         let mut request =
             produce_request("orders", [samples::bytes(&batch)]).with_transactional_id(Some(text(ID)));
         request.topic_data[0].partition_data[0].index = partition as i32;
-        let code = self.client.call(11, &request).responses[0].partition_responses[0].error_code;
+        let code = self.client.call(11 + i16::from(self.is_v2), &request).responses[0].partition_responses[0]
+            .error_code;
         *sequence += i32::from(code == 0);
         code.into()
     }
@@ -83,7 +86,11 @@ impl Producer {
             committed,
             ..Default::default()
         };
-        self.client.call(4, &request).error_code.into()
+        let response = self.client.call(4 + i16::from(self.is_v2), &request);
+        if self.is_v2 && response.error_code == 0 {
+            (self.id, self.epoch, self.sequences) = (response.producer_id, response.producer_epoch, [0; 2]);
+        }
+        response.error_code.into()
     }
 
     fn add_group(&mut self) {
@@ -420,4 +427,54 @@ fn an_abandoned_transaction_times_out_as_usual_after_the_clock_is_set_back() {
     assert_eq!(committed_view(&broker), (0, 0, vec![]));
     broker.wait(1);
     assert_eq!(committed_view(&broker), (2, 2, vec![0]));
+}
+
+fn started_with_version_2() -> (TestBroker, Producer) {
+    let (broker, producer) = started();
+    (broker, Producer { is_v2: true, ..producer })
+}
+
+#[test]
+fn with_version_2_a_write_joins_the_transaction_and_each_end_raises_the_epoch() {
+    let (broker, mut producer) = started_with_version_2();
+    assert_eq!([producer.write("a"), producer.end(true)], [None, None]);
+    assert_eq!(producer.epoch, 1);
+    // The answer was lost, and a write was held up on the way.
+    producer.epoch = 0;
+    assert_eq!(
+        [producer.write("late"), producer.end(false), producer.end(true)],
+        [InvalidProducerEpoch, InvalidTxnState, None]
+    );
+    assert_eq!(
+        [producer.write("b"), producer.end(false), producer.write("c"), producer.end(true)],
+        [None; 4]
+    );
+    let broker = broker.kill_and_restart();
+    assert_eq!(broker.connect().committed_records("orders", 0), [(0, "a".to_owned()), (4, "c".to_owned())]);
+}
+
+#[test]
+fn with_version_2_a_producer_that_paused_too_long_aborts_and_goes_on() {
+    let (broker, mut producer) = started_with_version_2();
+    producer.write("a");
+    broker.wait(i64::from(TIMEOUT_MS) + 1);
+    assert_eq!([producer.write("b"), producer.end(false)], [InvalidProducerEpoch, None]);
+    assert_eq!([producer.write("c"), producer.end(true)], [None, None]);
+    assert_eq!(broker.connect().committed_records("orders", 0), [(2, "c".to_owned())]);
+
+    Producer::start(&broker);
+    assert_eq!([producer.write("d"), producer.end(false)], [InvalidProducerEpoch, ProducerFenced]);
+}
+
+#[test]
+fn with_version_2_the_producer_gets_a_new_id_when_its_epochs_run_out() {
+    let (broker, mut producer) = started_with_version_2();
+    let first_id = producer.id;
+    while producer.epoch < i16::MAX - 1 {
+        assert_eq!(producer.end(false), None);
+    }
+    assert_eq!([producer.write("a"), producer.end(true)], [None, None]);
+    assert!(producer.id != first_id && producer.epoch == 0);
+    assert_eq!([producer.write("b"), producer.end(true)], [None, None]);
+    assert_eq!(broker.connect().committed_records("orders", 0), [(0, "a".to_owned()), (2, "b".to_owned())]);
 }

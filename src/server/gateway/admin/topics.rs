@@ -16,10 +16,10 @@ use crate::common::configs::{
 };
 use crate::common::limits::HTTP_ADMIN_TIMEOUT_MS;
 use crate::common::wire::ErrorCode;
-use crate::server::broker::{NODE_ID, Refusal};
+use crate::server::broker::Refusal;
 use crate::server::gateway::call::Call;
 use crate::server::gateway::error::ApiError;
-use crate::server::gateway::kafka::{LATEST, NewTopic, TopicPartition};
+use crate::server::gateway::kafka::{LATEST, NewTopic, Replicas, TopicPartition};
 
 /// Shown for every topic, beside what it overrides.
 const SHOWN_KEYS: [&str; 7] = [
@@ -122,30 +122,42 @@ pub async fn list(call: Call) -> Result<Response, ApiError> {
         .into_iter()
         .map(|(name, topic_info)| (name, topic_info.partitions));
     // In this order, so that a topic which is marked meanwhile is in one of the two.
-    let counts = BTreeMap::from_iter(topic_infos.chain(call.kafka.session().space.marked_for_deletion()));
+    let mut marked = BTreeMap::from_iter(call.kafka.session().space.marked_for_deletion());
+    if !marked.is_empty() {
+        let visible = call.kafka.replicas(&Vec::from_iter(marked.keys().cloned())).await?;
+        marked.retain(|name, _| visible.contains_key(name));
+    }
+    let counts = BTreeMap::from_iter(topic_infos.chain(marked));
     let page = Page::of(counts.keys().cloned(), &call, "topic_filter")?;
     let configs =
         call.kafka.configs(&Vec::from_iter(page.names.iter().map(String::as_str)), &SHOWN_KEYS).await?;
-    let topics = page.names.iter().map(|name| show(name, counts[name], configs.get(name)));
+    let replicas = call.kafka.replicas(&page.names).await?;
+    let topics =
+        page.names.iter().map(|name| show(name, counts[name], configs.get(name), replicas.get(name)));
     Ok(page.answer(topics.collect()))
 }
 
 pub async fn describe(call: Call, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
     let topic_info = call.kafka.topic_info(&name).await?;
     let configs = call.kafka.configs(&[&name], &SHOWN_KEYS).await?.remove(&name);
-    Ok(Json(show(&name, topic_info.partitions, configs.as_ref())))
+    let replicas = call.kafka.replicas(std::slice::from_ref(&name)).await?;
+    Ok(Json(show(&name, topic_info.partitions, configs.as_ref(), replicas.get(&name))))
 }
 
-/// A topic that is being deleted has no configs any more.
-fn show(name: &str, partitions: i32, configs: Option<&ConfigMap>) -> Value {
+/// A topic that is being deleted has no configs and no replicas any more.
+fn show(name: &str, partitions: i32, configs: Option<&ConfigMap>, replicas: Option<&Vec<Replicas>>) -> Value {
     let config = |key: &str| configs.and_then(|configs| configs.get(key));
-    let assignments = (0..partitions).map(|id| json!({"id": id, "brokers": {"replicas": [NODE_ID]}}));
+    let replicas = replicas.map_or(&[][..], Vec::as_slice);
+    let assignments = replicas
+        .iter()
+        .enumerate()
+        .map(|(id, replicas)| json!({"id": id, "brokers": {"replicas": replicas.all}}));
     json!({
         "name": name,
         "partitions": partitions,
         "retentionMs": config(RETENTION_MS).and_then(|ms| ms.parse::<i64>().ok()).unwrap_or(0),
         "markedForDeletion": configs.is_none(),
-        "replicationFactor": 1,
+        "replicationFactor": replicas.first().map_or(0, |replicas| replicas.all.len()),
         "cleanupPolicy": config(CLEANUP_POLICY).map_or("delete", String::as_str),
         "configs": configs.cloned().unwrap_or_default(),
         "replicaAssignments": Vec::from_iter(assignments),

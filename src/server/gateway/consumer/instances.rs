@@ -54,9 +54,18 @@ impl Instances {
         Ok(())
     }
 
-    pub fn acquire(&self, group: &str, name: &str) -> Result<InstanceGuard, ApiError> {
+    pub fn acquire(&self, kafka: &Kafka, group: &str, name: &str) -> Result<InstanceGuard, ApiError> {
         let instance =
             self.0.lock().get(&(group.to_owned(), name.to_owned())).and_then(open).ok_or_else(gone)?;
+        // An instance reads with the permissions of the key that created it.
+        let (creator, asker) = (instance.consumer.kafka.session(), kafka.session());
+        if creator.principal.name() != asker.principal.name()
+            && asker.space.has_acls()
+            && !asker.principal.is_console()
+        {
+            let message = "Another key has created this consumer instance. In a space with ACLs, only that key may use it.";
+            return Err(ApiError::new(40301, message));
+        }
         if instance.is_busy.swap(true, Ordering::AcqRel) {
             let message = format!(
                 "Another request is in progress for consumer \"{group}:{name}\". Request may be retried when \

@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::wire::{ErrorCode, KafkaString, text};
 use crate::server::broker::local::LocalClient;
-use crate::server::broker::net::{Endpoint, Session};
-use crate::server::broker::{Broker, Login, Refusal};
+use crate::server::broker::net::Session;
+use crate::server::broker::{Broker, Login, Principal, Refusal};
 pub use membership::{Joined, Member};
 pub use offsets::{Commit, EARLIEST, LATEST};
 pub use records::{Budget, Cursor, NewRecord, Record};
-pub use topics::{Capacity, NewTopic, TopicInfo, TopicInfos};
+pub use topics::{Capacity, NewTopic, Replicas, TopicInfo, TopicInfos};
 
 #[derive(Clone)]
 pub struct Kafka(LocalClient);
@@ -32,13 +32,21 @@ pub struct TopicPartition {
 
 impl Kafka {
     pub fn new(broker: Arc<Broker>, login: Login, peer: IpAddr, client_id: &str) -> Self {
-        // No answer over HTTP tells where the broker is.
-        let session = Session::new(broker, login, Endpoint { host: text("localhost"), port: 0 });
+        let session = Session::local(broker, login);
         Self(LocalClient { session, peer, client_id: text(client_id) })
     }
 
     pub fn named(&self, client_id: &str) -> Self {
         Self(LocalClient { client_id: text(client_id), ..self.0.clone() })
+    }
+
+    /// For what a route looks up for its own use, which must not need a permission of the client.
+    fn trusted(&self) -> Self {
+        let Session { broker, space, .. } = self.session().clone();
+        Self(LocalClient {
+            session: Session::local(broker, Login { space, principal: Principal::Console }),
+            ..self.0.clone()
+        })
     }
 
     pub fn session(&self) -> &Session {

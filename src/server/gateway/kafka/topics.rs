@@ -34,6 +34,14 @@ pub struct TopicInfo {
     pub partitions: i32,
 }
 
+/// Where one partition lies.
+pub struct Replicas {
+    /// -1 while the partition is offline.
+    pub leader: i32,
+    pub all: Vec<i32>,
+    pub in_sync: Vec<i32>,
+}
+
 /// By topic name.
 pub type TopicInfos = BTreeMap<String, TopicInfo>;
 
@@ -80,6 +88,29 @@ impl Kafka {
         found.ok_or_else(|| Refusal::new(ErrorCode::UnknownTopicOrPartition, "Topic not found."))
     }
 
+    /// The brokers that are up.
+    pub async fn broker_ids(&self) -> Result<Vec<i32>, Refusal> {
+        let response = self.0.call(12, &metadata_request(Some(&[]), false)).await?;
+        Ok(response.brokers.iter().map(|broker| broker.node_id).collect())
+    }
+
+    /// By topic, in the order of its partitions. A topic that has gone has none, and one that the client may not
+    /// describe is left out.
+    pub async fn replicas(&self, names: &[String]) -> Result<BTreeMap<String, Vec<Replicas>>, Refusal> {
+        let topics = self.0.call(12, &metadata_request(Some(names), false)).await?.topics.into_iter();
+        let known = topics
+            .filter(|topic| topic.error_code != ErrorCode::TopicAuthorizationFailed.code())
+            .map(|topic| {
+                let partitions = topic.partitions.into_iter().map(|partition| Replicas {
+                    leader: partition.leader_id,
+                    all: partition.replica_nodes,
+                    in_sync: partition.isr_nodes,
+                });
+                (topic.name.unwrap_or_default().to_string(), partitions.collect())
+            });
+        Ok(known.collect())
+    }
+
     /// Creates a missing topic if the broker does that for producers.
     pub async fn topic_info_for_writing(&self, name: &str) -> Result<TopicInfo, Refusal> {
         let names = [name.to_owned()];
@@ -97,12 +128,7 @@ impl Kafka {
         names: Option<&[String]>,
         may_create: bool,
     ) -> Result<Vec<(String, Result<TopicInfo, Refusal>)>, Refusal> {
-        let topic = |name: &String| MetadataRequestTopic { name: Some(text(name)), ..Default::default() };
-        let request = MetadataRequestData {
-            topics: names.map(|names| names.iter().map(topic).collect()),
-            allow_auto_topic_creation: may_create,
-            ..Default::default()
-        };
+        let request = metadata_request(names, may_create);
         let topics = self.0.call(12, &request).await?.topics.into_iter().map(|topic| {
             let topic_info = TopicInfo { id: topic.topic_id, partitions: topic.partitions.len() as i32 };
             (topic.name.unwrap_or_default().to_string(), outcome(topic.error_code, None).map(|()| topic_info))
@@ -110,7 +136,8 @@ impl Kafka {
         Ok(topics.collect())
     }
 
-    /// By topic, the configs that it overrides and the `keys`. A topic that has just gone is left out.
+    /// By topic, the configs that it overrides and the `keys`. A topic that has just gone is left out, and one whose
+    /// configs the client may not describe has none.
     pub async fn configs(
         &self,
         topics: &[&str],
@@ -128,7 +155,9 @@ impl Kafka {
         };
         let results = self.0.call(4, &request).await?.results.into_iter();
         let described = results.filter(|result| !is_missing(result.error_code.into())).map(|result| {
-            outcome(result.error_code, result.error_message.as_ref())?;
+            if result.error_code != ErrorCode::TopicAuthorizationFailed.code() {
+                outcome(result.error_code, result.error_message.as_ref())?;
+            }
             let wanted = result.configs.iter().filter(|config| {
                 config.config_source == Source::Topic as i8 || keys.contains(&config.name.as_str())
             });
@@ -147,7 +176,7 @@ impl Kafka {
             ..Default::default()
         };
         let request = DescribeConfigsRequestData { resources: vec![resource], ..Default::default() };
-        let result = sole(self.0.call(4, &request).await?.results)?;
+        let result = sole(self.trusted().0.call(4, &request).await?.results)?;
         outcome(result.error_code, result.error_message.as_ref())?;
         Ok(Capacity::new(topic_info.partitions, sole(result.configs)?.value))
     }
@@ -160,7 +189,7 @@ impl Kafka {
             replication_factor: -1,
             configs: ConfigMap::new(),
         };
-        let result = self.create(asked, true).await?;
+        let result = self.trusted().create(asked, true).await?;
         let config =
             result.configs.into_iter().flatten().find(|config| config.name.as_str() == MESSAGE_BYTES_KEY);
         Ok(Capacity::new(result.num_partitions, config.and_then(|config| config.value)))
@@ -195,7 +224,7 @@ impl Kafka {
 
     /// As [`outcome`], with what the response has no field for.
     fn topic_outcome(&self, code: i16, message: Option<&KafkaString>) -> Result<(), Refusal> {
-        let kept = self.session().topic_refusal.lock().take();
+        let kept = self.session().state.topic_refusal.lock().take();
         outcome(code, message).map_err(|answered| match kept {
             Some(kept) if kept.code == answered.code => Refusal { message: answered.message, ..kept },
             _ => answered,
@@ -256,6 +285,15 @@ impl Kafka {
         } else {
             outcome(result.error_code, result.error_message.as_ref())
         }
+    }
+}
+
+fn metadata_request(names: Option<&[String]>, may_create: bool) -> MetadataRequestData {
+    let topic = |name: &String| MetadataRequestTopic { name: Some(text(name)), ..Default::default() };
+    MetadataRequestData {
+        topics: names.map(|names| names.iter().map(topic).collect()),
+        allow_auto_topic_creation: may_create,
+        ..Default::default()
     }
 }
 

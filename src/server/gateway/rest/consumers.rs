@@ -62,7 +62,7 @@ impl Offset {
 
 impl Call {
     pub(super) fn instance(&self, Path((group, name)): &InstancePath) -> Result<InstanceGuard, ApiError> {
-        self.space.instances.acquire(group, name)
+        self.space.instances.acquire(&self.kafka, group, name)
     }
 }
 

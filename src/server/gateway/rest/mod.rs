@@ -16,7 +16,6 @@ use serde::Serialize;
 use super::call::Call;
 use super::error::ApiError;
 use super::kafka::{Record, TopicPartition};
-use crate::server::broker::NODE_ID;
 pub use media::{Version, answer_type, check_media_types};
 
 pub fn routes() -> Router {
@@ -35,7 +34,7 @@ pub fn routes() -> Router {
         .route("/positions/end", post(subscriptions::seek_to_end));
     Router::new()
         .route("/", get(async || Json(serde_json::json!({}))))
-        .route("/brokers", get(async || Json(serde_json::json!({"brokers": [NODE_ID]}))))
+        .route("/brokers", get(topics::brokers))
         .route("/topics", get(topics::list))
         .route("/topics/{topic}", get(topics::describe).post(produce::to_topic))
         .route("/topics/{topic}/partitions", get(topics::partitions))

@@ -123,6 +123,11 @@ async fn produce(
                 .kafka
                 .append(&topic_partition, &Vec::from_iter(batch.iter().map(|(_, record)| *record)))
                 .await;
+            if let Some(denied) =
+                appended.as_ref().err().filter(|refusal| refusal.code == ErrorCode::TopicAuthorizationFailed)
+            {
+                return Err(denied.clone().into());
+            }
             for (delta, (at, _)) in (0..).zip(batch) {
                 offsets[*at] = match &appended {
                     Ok(first) => Stored {

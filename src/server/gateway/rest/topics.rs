@@ -7,31 +7,35 @@ use axum::extract::Path;
 use serde_json::{Value, json};
 
 use super::{ShownRecord, check_partition};
-use crate::server::broker::NODE_ID;
 use crate::server::gateway::call::Call;
 use crate::server::gateway::error::ApiError;
-use crate::server::gateway::kafka::{Budget, Cursor, EARLIEST, TopicPartition};
+use crate::server::gateway::kafka::{Budget, Cursor, EARLIEST, Replicas, TopicPartition};
+
+pub async fn brokers(call: Call) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({"brokers": call.kafka.broker_ids().await?})))
+}
 
 pub async fn list(call: Call) -> Result<Json<Vec<String>>, ApiError> {
     Ok(Json(call.kafka.topic_infos(None).await?.into_keys().collect()))
 }
 
 pub async fn describe(call: Call, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
-    let partitions = Vec::from_iter((0..call.kafka.topic_info(&name).await?.partitions).map(show_partition));
+    let partitions = show_partitions(&call, &name).await?;
     let configs = call.kafka.configs(&[&name], &[]).await?.remove(&name).unwrap_or_default();
     Ok(Json(json!({"name": name, "configs": configs, "partitions": partitions})))
 }
 
 pub async fn partitions(call: Call, Path(name): Path<String>) -> Result<Json<Value>, ApiError> {
-    Ok(Json((0..call.kafka.topic_info(&name).await?.partitions).map(show_partition).collect()))
+    Ok(Json(show_partitions(&call, &name).await?.into()))
 }
 
 pub async fn partition(
     call: Call,
     Path((name, partition)): Path<(String, i32)>,
 ) -> Result<Json<Value>, ApiError> {
-    check_partition(call.kafka.topic_info(&name).await?.partitions, partition)?;
-    Ok(Json(show_partition(partition)))
+    let mut partitions = show_partitions(&call, &name).await?;
+    check_partition(partitions.len() as i32, partition)?;
+    Ok(Json(partitions.swap_remove(partition as usize)))
 }
 
 pub async fn messages(
@@ -66,6 +70,13 @@ pub async fn messages(
     }
 }
 
-fn show_partition(partition: i32) -> Value {
-    json!({"partition": partition, "leader": NODE_ID, "replicas": [{"broker": NODE_ID, "leader": true, "in_sync": true}]})
+async fn show_partitions(call: &Call, name: &str) -> Result<Vec<Value>, ApiError> {
+    call.kafka.topic_info(name).await?;
+    let show = |(partition, Replicas { leader, all, in_sync }): (usize, Replicas)| {
+        let replicas = all
+            .iter()
+            .map(|id| json!({"broker": id, "leader": *id == leader, "in_sync": in_sync.contains(id)}));
+        json!({"partition": partition, "leader": leader, "replicas": Vec::from_iter(replicas)})
+    };
+    Ok(call.kafka.replicas(&[name.to_owned()]).await?.into_values().flatten().enumerate().map(show).collect())
 }

@@ -45,10 +45,10 @@ impl Phase {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ClassicGroup {
     pub phase: Phase,
-    pub(super) generation: i32,
+    pub generation: i32,
     pub protocol_type: String,
     pub protocol: Option<String>,
-    leader: String,
+    pub leader: String,
     pub members: BTreeMap<String, Member>,
     emptied_ms: i64,
     /// Ids that were handed out and have not been used to join yet, with when they lapse.

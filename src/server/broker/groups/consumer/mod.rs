@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::offsets::Committer;
-use super::{Claim, Client, Effects};
+use super::{Claim, Client, Effects, group_setting};
 use crate::common::configs::{ConfigMap, Layers};
 use crate::common::wire::ErrorCode;
 use crate::server::broker::topic::PartitionId;
@@ -41,16 +41,12 @@ pub struct GroupTiming {
 }
 
 impl GroupTiming {
-    pub fn new(overrides: &ConfigMap, layers: &Layers) -> Self {
-        let setting = |name: &str| {
-            overrides
-                .get(name)
-                .and_then(|value| value.parse().ok())
-                .unwrap_or_else(|| layers.get(&format!("group.{name}")))
-        };
+    /// `protocol` is how its configs begin: `consumer` or `share`.
+    pub fn new(protocol: &str, overrides: &ConfigMap, layers: &Layers) -> Self {
+        let setting = |name: &str| group_setting(&format!("{protocol}.{name}"), overrides, layers);
         Self {
-            session_timeout_ms: setting("consumer.session.timeout.ms"),
-            heartbeat_interval_ms: setting("consumer.heartbeat.interval.ms"),
+            session_timeout_ms: setting("session.timeout.ms"),
+            heartbeat_interval_ms: setting("heartbeat.interval.ms"),
         }
     }
 }

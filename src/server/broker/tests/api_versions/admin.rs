@@ -1,4 +1,4 @@
-//! The cluster, topics, configs and security.
+//! The cluster, topics and configs.
 
 use super::*;
 use crate::common::configs::{RETENTION_MS, TOPIC_RESOURCE};
@@ -22,14 +22,14 @@ pub(super) fn metadata(case: &mut Case) {
         errors(&response.topics, |topic| topic.error_code),
         [ErrorCode::None, ErrorCode::InvalidTopicException]
     );
-    assert_eq!(response.topics[0].partitions[0].leader_id, NODE_ID);
-    assert_eq!(response.brokers[0].port, i32::from(case.broker.port));
+    assert_eq!(response.topics[0].partitions[0].leader_id, 1);
+    assert_eq!(response.brokers[0].port, i32::from(case.broker.ports[0]));
 }
 
 pub(super) fn describe_cluster(case: &mut Case) {
     let response = case.send(&DescribeClusterRequestData::default());
     assert_eq!((response.error_code, response.cluster_id.as_str()), (0, "test"));
-    assert_eq!(response.brokers[0].port, i32::from(case.broker.port));
+    assert_eq!(response.brokers[0].port, i32::from(case.broker.ports[0]));
 }
 
 pub(super) fn create_topics(case: &mut Case) {
@@ -117,67 +117,18 @@ pub(super) fn list_config_resources(case: &mut Case) {
     assert_eq!((response.error_code, has_topic), (0, case.version > 0));
 }
 
-pub(super) fn elect_leaders(case: &mut Case) {
-    let topic =
-        elect_leaders_request::TopicPartitions::default().with_topic(text(TOPIC)).with_partitions(vec![0, 1]);
-    let response = case.send(&ElectLeadersRequestData::default().with_topic_partitions(Some(vec![topic])));
-    assert_eq!(
-        errors(&response.replica_election_results[0].partition_result, |result| result.error_code),
-        [ErrorCode::ElectionNotNeeded, ErrorCode::UnknownTopicOrPartition]
+pub(super) fn describe_topic_partitions(case: &mut Case) {
+    case.client.grow(TOPIC, 3);
+    let topic = describe_topic_partitions_request::TopicRequest::default().with_name(text(TOPIC));
+    let response = case.send(
+        &DescribeTopicPartitionsRequestData::default()
+            .with_topics(vec![topic])
+            .with_response_partition_limit(2),
     );
-}
-
-pub(super) fn alter_partition_reassignments(case: &mut Case) {
-    use alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
-    let moves = [NODE_ID, 7].map(|broker| ReassignablePartition::default().with_replicas(Some(vec![broker])));
-    let topic = ReassignableTopic::default().with_name(text(TOPIC)).with_partitions(moves.into());
-    let response = case.send(&AlterPartitionReassignmentsRequestData::default().with_topics(vec![topic]));
-    assert_eq!(
-        errors(&response.responses[0].partitions, |result| result.error_code),
-        [ErrorCode::None, ErrorCode::InvalidReplicaAssignment]
-    );
-}
-
-pub(super) fn list_partition_reassignments(case: &mut Case) {
-    let response = case.send(&ListPartitionReassignmentsRequestData::default());
-    assert_eq!((response.error_code, response.topics.len()), (0, 0));
-}
-
-pub(super) fn describe_acls(case: &mut Case) {
-    assert_eq!(case.send(&DescribeAclsRequestData::default()).error_code, ErrorCode::SecurityDisabled.code());
-}
-
-pub(super) fn create_acls(case: &mut Case) {
-    let response = case.send(&CreateAclsRequestData::default().with_creations(vec![Default::default()]));
-    assert_eq!(errors(&response.results, |result| result.error_code), [ErrorCode::SecurityDisabled]);
-}
-
-pub(super) fn delete_acls(case: &mut Case) {
-    let response = case.send(&DeleteAclsRequestData::default().with_filters(vec![Default::default()]));
-    assert_eq!(errors(&response.filter_results, |result| result.error_code), [ErrorCode::SecurityDisabled]);
-}
-
-pub(super) fn describe_client_quotas(case: &mut Case) {
-    let response = case.send(&DescribeClientQuotasRequestData::default());
-    assert_eq!((response.error_code, response.entries), (0, Some(Vec::new())));
-}
-
-pub(super) fn describe_user_scram_credentials(case: &mut Case) {
-    let user = describe_user_scram_credentials_request::UserName::default().with_name(text("alice"));
-    let response =
-        case.send(&DescribeUserScramCredentialsRequestData::default().with_users(Some(vec![user])));
-    assert_eq!(errors(&response.results, |result| result.error_code), [ErrorCode::ResourceNotFound]);
-}
-
-/// This listener needs no login. `spaces.rs` tests a listener that does.
-pub(super) fn sasl_handshake(case: &mut Case) {
-    let response = case.send(&SaslHandshakeRequestData::default().with_mechanism(text("PLAIN")));
-    assert_eq!(response.error_code, ErrorCode::IllegalSaslState.code());
-}
-
-pub(super) fn sasl_authenticate(case: &mut Case) {
-    assert_eq!(
-        case.send(&SaslAuthenticateRequestData::default()).error_code,
-        ErrorCode::IllegalSaslState.code()
-    );
+    let listed = response.topics[0]
+        .partitions
+        .iter()
+        .map(|partition| (partition.partition_index, partition.leader_id));
+    assert_eq!(Vec::from_iter(listed), [(0, 1), (1, 1)]);
+    assert_eq!(response.next_cursor.unwrap().partition_index, 2);
 }

@@ -6,7 +6,7 @@ use crate::server::broker::tests::offsets::{commit_request, outsider};
 
 pub(super) fn find_coordinator(case: &mut Case) {
     let (request, expected) =
-        (FindCoordinatorRequestData::default(), (0, NODE_ID, i32::from(case.broker.port)));
+        (FindCoordinatorRequestData::default(), (0, 1, i32::from(case.broker.ports[0])));
     if case.version < 4 {
         let found = case.send(&request.with_key(text(GROUP)));
         assert_eq!((found.error_code, found.node_id, found.port), expected);
@@ -150,4 +150,10 @@ pub(super) fn offset_delete(case: &mut Case) {
         case.send(&OffsetDeleteRequestData::default().with_group_id(text(GROUP)).with_topics(vec![topic]));
     assert_eq!((response.error_code, response.topics[0].partitions[0].error_code), (0, 0));
     assert_eq!(case.client.committed(GROUP, TOPIC), Ok(-1));
+}
+
+pub(super) fn streams_group_describe(case: &mut Case) {
+    let groups =
+        case.send(&StreamsGroupDescribeRequestData::default().with_group_ids(vec![text(GROUP)])).groups;
+    assert_eq!(errors(&groups, |group| group.error_code), [ErrorCode::GroupIdNotFound]);
 }

@@ -1,18 +1,39 @@
-//! Every request that the broker serves gets the right response, in every version that it advertises.
+//! Every request that the broker serves gets the right response, in every version that it advertises, and only
+//! with a permission.
 
+mod access;
 mod admin;
+mod controller;
 mod groups;
 mod records;
+mod share_groups;
 mod transactions;
 
+use std::fmt::Debug;
+
+use super::acls::acl;
 use super::old_clients::check_dropped_versions;
 use super::*;
 use crate::common::wire::messages::*;
 use crate::common::wire::{ApiKey, old_versions};
-use crate::server::broker::NODE_ID;
 use crate::server::broker::api::SERVED;
 
 const TOPIC: &str = "orders";
+
+/// As in Kafka, these need no permission. Tokens are turned off.
+const OPEN_TO_ALL: [ApiKey; 8] = [
+    ApiKey::ApiVersions,
+    ApiKey::SaslHandshake,
+    ApiKey::SaslAuthenticate,
+    ApiKey::DescribeCluster,
+    ApiKey::CreateDelegationToken,
+    ApiKey::RenewDelegationToken,
+    ApiKey::ExpireDelegationToken,
+    ApiKey::DescribeDelegationToken,
+];
+/// These leave out what the client may not see.
+const FILTERED: [(ApiKey, &str); 2] =
+    [(ApiKey::ListGroups, "groups: []"), (ApiKey::ListTransactions, "transaction_states: []")];
 
 /// One version of one request, on a new broker whose topic has one partition with the records `a` and `b`.
 struct Case {
@@ -34,10 +55,29 @@ impl Case {
     }
 
     /// Sends the request under test. Fails unless the response decodes in the same version.
-    fn send<R: Request>(&mut self, request: &R) -> R::Response {
+    fn send<R: Request<Response: Debug>>(&mut self, request: &R) -> R::Response {
         assert_eq!(R::KEY, self.key);
         self.was_sent = true;
+        self.check_that_it_needs_a_permission(request);
         self.client.call(self.version, request)
+    }
+
+    /// The case's own checks then show that the refused request has changed nothing.
+    fn check_that_it_needs_a_permission<R: Request<Response: Debug>>(&mut self, request: &R) {
+        let denials = ["Topic", "Group", "Cluster", "Transactional id"]
+            .map(|kind| acl(&format!("deny User:* All {kind} *")));
+        let (before, last) = (self.broker.set_acls(denials), self.broker.broker.read_traffic(0).last);
+        let response = format!("{:?}", self.client.call(self.version, request));
+        self.broker.set_acls(before);
+        let traffic = format!("{:?}", self.broker.broker.read_traffic(last).exchanges);
+        match FILTERED.iter().find(|(key, _)| *key == self.key) {
+            Some((_, nothing)) => assert!(response.contains(nothing), "{response}"),
+            None => assert_eq!(
+                traffic.contains("User:ANONYMOUS lacks the"),
+                !OPEN_TO_ALL.contains(&self.key),
+                "{response}"
+            ),
+        }
     }
 }
 
@@ -57,16 +97,37 @@ fn check_of(key: ApiKey) -> fn(&mut Case) {
         ApiKey::AlterConfigs => admin::alter_configs,
         ApiKey::IncrementalAlterConfigs => admin::incremental_alter_configs,
         ApiKey::ListConfigResources => admin::list_config_resources,
-        ApiKey::ElectLeaders => admin::elect_leaders,
-        ApiKey::AlterPartitionReassignments => admin::alter_partition_reassignments,
-        ApiKey::ListPartitionReassignments => admin::list_partition_reassignments,
-        ApiKey::DescribeAcls => admin::describe_acls,
-        ApiKey::CreateAcls => admin::create_acls,
-        ApiKey::DeleteAcls => admin::delete_acls,
-        ApiKey::DescribeClientQuotas => admin::describe_client_quotas,
-        ApiKey::DescribeUserScramCredentials => admin::describe_user_scram_credentials,
-        ApiKey::SaslHandshake => admin::sasl_handshake,
-        ApiKey::SaslAuthenticate => admin::sasl_authenticate,
+        ApiKey::DescribeTopicPartitions => admin::describe_topic_partitions,
+        ApiKey::ElectLeaders => controller::elect_leaders,
+        ApiKey::AlterPartitionReassignments => controller::alter_partition_reassignments,
+        ApiKey::ListPartitionReassignments => controller::list_partition_reassignments,
+        ApiKey::AlterReplicaLogDirs => controller::alter_replica_log_dirs,
+        ApiKey::DescribeQuorum => controller::describe_quorum,
+        ApiKey::AddRaftVoter => controller::add_raft_voter,
+        ApiKey::RemoveRaftVoter => controller::remove_raft_voter,
+        ApiKey::UnregisterBroker => controller::unregister_broker,
+        ApiKey::UpdateFeatures => controller::update_features,
+        ApiKey::DescribeAcls => access::describe_acls,
+        ApiKey::CreateAcls => access::create_acls,
+        ApiKey::DeleteAcls => access::delete_acls,
+        ApiKey::DescribeClientQuotas => access::describe_client_quotas,
+        ApiKey::AlterClientQuotas => access::alter_client_quotas,
+        ApiKey::DescribeUserScramCredentials => access::describe_user_scram_credentials,
+        ApiKey::AlterUserScramCredentials => access::alter_user_scram_credentials,
+        ApiKey::SaslHandshake => access::sasl_handshake,
+        ApiKey::SaslAuthenticate => access::sasl_authenticate,
+        ApiKey::CreateDelegationToken => access::create_delegation_token,
+        ApiKey::RenewDelegationToken => access::renew_delegation_token,
+        ApiKey::ExpireDelegationToken => access::expire_delegation_token,
+        ApiKey::DescribeDelegationToken => access::describe_delegation_token,
+        ApiKey::ShareGroupHeartbeat => share_groups::share_group_heartbeat,
+        ApiKey::ShareGroupDescribe => share_groups::share_group_describe,
+        ApiKey::ShareFetch => share_groups::share_fetch,
+        ApiKey::ShareAcknowledge => share_groups::share_acknowledge,
+        ApiKey::DescribeShareGroupOffsets => share_groups::describe_share_group_offsets,
+        ApiKey::AlterShareGroupOffsets => share_groups::alter_share_group_offsets,
+        ApiKey::DeleteShareGroupOffsets => share_groups::delete_share_group_offsets,
+        ApiKey::StreamsGroupDescribe => groups::streams_group_describe,
         ApiKey::FindCoordinator => groups::find_coordinator,
         ApiKey::JoinGroup => groups::join_group,
         ApiKey::SyncGroup => groups::sync_group,

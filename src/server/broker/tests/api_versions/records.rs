@@ -4,8 +4,9 @@ use super::*;
 
 pub(super) fn produce(case: &mut Case) {
     let batch = samples::bytes(&samples::batch(NOW, &["c"]));
-    let results =
-        case.send(&produce_request(TOPIC, [batch.clone(), batch])).responses.remove(0).partition_responses;
+    let mut request = produce_request(TOPIC, [batch.clone(), batch]);
+    request.topic_data[0].topic_id = case.broker.topic_id(TOPIC);
+    let results = case.send(&request).responses.remove(0).partition_responses;
     assert_eq!(
         errors(&results, |result| result.error_code),
         [ErrorCode::None, ErrorCode::UnknownTopicOrPartition]
@@ -16,7 +17,7 @@ pub(super) fn produce(case: &mut Case) {
 
 pub(super) fn fetch(case: &mut Case) {
     let mut request = fetch_request(TOPIC, 0);
-    request.topics[0].topic_id = case.broker.broker.anonymous().space.topics()[0].id.into();
+    request.topics[0].topic_id = case.broker.topic_id(TOPIC);
     let partition = case.send(&request).responses.remove(0).partitions.remove(0);
     assert_eq!((partition.error_code, partition.high_watermark), (0, 2));
     assert_eq!(samples::values(&partition.records.unwrap()), [(0, "a".to_owned()), (1, "b".to_owned())]);

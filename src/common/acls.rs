@@ -1,6 +1,7 @@
-//! One ACL, and what it applies to.
+//! One ACL, and what it applies to. The sandbox's authorizer and the console match with the same rules.
 
-use crate::client::history::AclRecord;
+use serde::{Deserialize, Serialize};
+
 use crate::common::wire::messages::create_acls_request::AclCreation;
 use crate::common::wire::text;
 
@@ -25,6 +26,21 @@ pub const OPERATIONS: [&str; 16] = [
 ];
 pub const RESOURCE_KINDS: [&str; 8] =
     ["Unknown", "Any", "Topic", "Group", "Cluster", "Transactional id", "Delegation token", "User"];
+
+/// The only name that the cluster has in an ACL.
+pub const CLUSTER_NAME: &str = "kafka-cluster";
+
+/// An ACL as it is stored. The resource type and the operation are the protocol's numbers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AclRecord {
+    pub principal: String,
+    pub resource_type: i8,
+    pub resource_name: String,
+    pub is_prefix: bool,
+    pub operation: i8,
+    pub is_allowed: bool,
+    pub host: String,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Acl {
@@ -61,7 +77,16 @@ fn number_in(table: &[&str], name: &str) -> i8 {
     table.iter().position(|known| *known == name).unwrap_or(0) as i8
 }
 
+/// Kafka compares an ACL's host with the client's address as text, so the address must be written as Java writes it.
+pub fn host_text(address: std::net::IpAddr) -> String {
+    match address.to_canonical() {
+        std::net::IpAddr::V6(ip) => ip.segments().map(|segment| format!("{segment:x}")).join(":"),
+        ip => ip.to_string(),
+    }
+}
+
 impl Acl {
+    #[cfg(feature = "console")]
     pub fn is_operation(word: &str) -> bool {
         OPERATIONS[2..].iter().any(|operation| operation.eq_ignore_ascii_case(word))
     }
@@ -90,7 +115,7 @@ impl Acl {
             || [self.operation, implied].iter().any(|known| known.eq_ignore_ascii_case(operation))
     }
 
-    pub(super) fn to_creation(&self) -> AclCreation {
+    pub fn to_creation(&self) -> AclCreation {
         AclCreation {
             resource_type: number_in(&RESOURCE_KINDS, self.resource_kind),
             resource_name: text(&self.resource_name),
@@ -104,9 +129,11 @@ impl Acl {
     }
 }
 
-const LITERAL: i8 = 3;
+/// In a filter, for any of its numbered fields.
+pub const ANY: i8 = 1;
+pub const LITERAL: i8 = 3;
 pub const PREFIXED: i8 = 4;
-const DENY: i8 = 2;
+pub const DENY: i8 = 2;
 pub const ALLOW: i8 = 3;
 
 impl From<&Acl> for AclRecord {
