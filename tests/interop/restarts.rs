@@ -19,7 +19,10 @@ pub fn lasting_port() -> u16 {
     static TRIED: AtomicU32 = AtomicU32::new(0);
     let next =
         || (20_000 + (std::process::id() * 50 + TRIED.fetch_add(1, Ordering::Relaxed)) % 10_000) as u16;
-    std::iter::repeat_with(next).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+    // The second and the third broker listen 100 and 200 ports higher.
+    let is_free =
+        |port: &u16| [0, 100, 200].iter().all(|step| TcpListener::bind(("127.0.0.1", port + step)).is_ok());
+    std::iter::repeat_with(next).find(is_free).unwrap()
 }
 
 #[track_caller]

@@ -1,6 +1,5 @@
 //! Helpers shared by the `product` and `interop` test programs and the benchmarks.
 
-pub mod authorizer;
 #[cfg(feature = "console")]
 pub mod browser;
 #[cfg(feature = "console")]

@@ -31,9 +31,21 @@ impl ProxiedWindow {
         serde_json::from_str(&self.command(&format!("{words} --json")).succeeded()).unwrap()
     }
 
+    /// Sorted, each like `allow User:alice Read topic orders literal *`.
+    pub fn acls(&self) -> Vec<String> {
+        let fields = ["permission", "principal", "operation", "resource", "name", "pattern", "host"];
+        let describe = |acl: &serde_json::Value| fields.map(|field| acl[field].as_str().unwrap()).join(" ");
+        let mut acls = Vec::from_iter(self.json_of("acl list").as_array().unwrap().iter().map(describe));
+        acls.sort();
+        acls
+    }
+
     pub fn without_requests(hidden: &'static [i16], prepare: impl FnOnce(&ExternalClient)) -> Self {
-        let (home, cluster) =
-            (tempdir().unwrap(), Sandbox::start(SandboxOptions::default().plan(Plan::Open)).unwrap());
+        let (home, cluster) = (
+            tempdir().unwrap(),
+            Sandbox::start(SandboxOptions::default().plan(Plan::Open).set("super.users", "User:ANONYMOUS"))
+                .unwrap(),
+        );
         let (external, proxy) =
             (ExternalClient::at(cluster.bootstrap()), Proxy::to(cluster.bootstrap(), hidden));
         prepare(&external);

@@ -14,7 +14,7 @@ use crate::window::widgets::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tab {
     Ports,
-    Brokers,
+    Cluster,
     Network,
     Certificate,
     StartUp,
@@ -22,7 +22,7 @@ enum Tab {
 
 const TABS: [(Tab, &str); 5] = [
     (Tab::Ports, "Ports"),
-    (Tab::Brokers, "Brokers"),
+    (Tab::Cluster, "Cluster"),
     (Tab::Network, "Network"),
     (Tab::Certificate, "Certificate"),
     (Tab::StartUp, "Start-up"),
@@ -66,7 +66,7 @@ impl Dialog for SandboxDialog {
             self.tab = segmented(ui, CONTROL_HEIGHT, self.tab, &TABS).unwrap_or(self.tab);
             ui.add_enabled_ui(disabled_reason.is_none(), |ui| match self.tab {
                 Tab::Ports => ports_ui(ui, form),
-                Tab::Brokers => brokers_ui(ui, form),
+                Tab::Cluster => brokers_ui(ui, form),
                 Tab::Network => network_ui(ui, form),
                 Tab::Certificate => certificate_ui(ui, form),
                 Tab::StartUp => start_up_ui(ui, form),

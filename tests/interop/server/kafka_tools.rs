@@ -124,7 +124,14 @@ fn the_other_tools_get_truthful_answers() {
             format!("--execute --reassignment-json-file {stay}"),
             "Successfully started",
         ),
-        (tool("AclCommand"), "--list".into(), "No Authorizer is configured"),
+        (
+            tool("AclCommand"),
+            "--add --allow-principal User:alice --operation Read --topic other".into(),
+            "Adding ACLs",
+        ),
+        (tool("AclCommand"), "--list".into(), "principal=User:alice, host=*, operation=READ"),
+        (tool("FeatureCommand"), "describe".into(), "transaction.version"),
+        (tool("MetadataQuorumCommand"), "describe --status".into(), "LeaderId: 1"),
         (
             CONFIGS.into(),
             "--alter --group g --add-config consumer.session.timeout.ms=50000".into(),
@@ -155,4 +162,23 @@ fn the_other_tools_get_truthful_answers() {
         &java(&tool("ClusterTool"), &["cluster-id", "--bootstrap-server", &serve.bootstrap]).succeeded(),
         "Cluster ID:",
     );
+}
+
+#[test]
+fn kafkas_own_formatters_read_the_offsets_topic() {
+    let home = tempdir().unwrap();
+    let serve = Serve::start(home.path(), &[]);
+    kcat(&serve.bootstrap, &["-P", "-t", "orders"], "a\nb\n");
+    kcat(&serve.bootstrap, &["-G", "billing", "-o", "beginning", "-e", "orders"], "");
+    for (formatter, expected) in [
+        ("OffsetsMessageFormatter", [r#""group":"billing","topic":"orders","partition":0"#, r#""offset":2"#]),
+        ("GroupMetadataMessageFormatter", [r#""group":"billing""#, r#""protocolType":"consumer""#]),
+    ] {
+        let args = format!(
+            "--topic __consumer_offsets --partition 9 --offset earliest --max-messages 2 --formatter {}",
+            tool(&format!("consumer.{formatter}"))
+        );
+        let printed = kafka_tool(&tool("consumer.ConsoleConsumer"), &serve.bootstrap, &args).succeeded();
+        expected.iter().for_each(|part| assert_shows(&printed, part));
+    }
 }

@@ -65,9 +65,11 @@ fn streams_0_10_works_with_a_replication_factor_of_one() {
     let sandbox = RestartableSandbox::start("");
     kcat(&sandbox.bootstrap, &["-P", "-t", "lines"], "to be or not\nto be\n");
     kafka_tool(TOPICS, &sandbox.bootstrap, "--create --topic counts").succeeded();
+    let properties = sandbox.home.path().join("client.properties");
+    std::fs::write(&properties, format!("bootstrap.servers={}", sandbox.bootstrap)).unwrap();
     let word_count = |replication_factor: &str| {
         let mut command = old_java_command("kafka-streams-0.10.2.1", "WordCount");
-        command.arg(&sandbox.bootstrap).arg(sandbox.home.path().join("state")).arg(replication_factor);
+        command.arg(&properties).arg(sandbox.home.path().join("state")).arg(replication_factor);
         command
     };
     let refused = run(&mut word_count("3"), "");

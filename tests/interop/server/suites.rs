@@ -20,8 +20,8 @@ type Suite<'a> = &'a (dyn Fn(&str, &str) -> Results + Sync);
 /// Both suites wait far more than they work.
 const TESTS_AT_ONCE: usize = 6;
 
-fn start_sandbox(home: &Path) -> Serve {
-    Serve::start(home, &["--plan", "open", "--set", "num.partitions=4"])
+fn start_sandbox(home: &Path, brokers: usize) -> Serve {
+    Serve::start(home, &["--plan", "open", "--set", "num.partitions=4", "--brokers", &brokers.to_string()])
 }
 
 fn run_all(suite: Suite<'_>, bootstrap: &str, tests: &[String]) -> Results {
@@ -85,7 +85,8 @@ fn franz_go(bootstrap: &str, name: &str) -> Results {
     command
         .args(["-test.v", "-test.timeout", "10m", "-test.run", &format!("^{name}$")])
         .env("KGO_SEEDS", bootstrap);
-    command.envs([("KGO_TEST_RF", "1"), ("KGO_TEST_RECORDS", "10000"), ("KGO_TEST_MAX_TOPIC_PARTS", "7")]);
+    command.env("KGO_TEST_RF", bootstrap.split(',').count().to_string());
+    command.envs([("KGO_TEST_RECORDS", "10000"), ("KGO_TEST_MAX_TOPIC_PARTS", "7")]);
     let finished = run(command.env("KGO_LOG_LEVEL", "none"), "");
     let has_passed = finished.code == Some(0);
     if !has_passed {
@@ -96,9 +97,10 @@ fn franz_go(bootstrap: &str, name: &str) -> Results {
 }
 
 #[track_caller]
-fn assert_all_pass(suite: Suite<'_>, tests: &str) {
+fn assert_all_pass(suite: Suite<'_>, brokers: usize, tests: &str) {
     let home = tempdir().unwrap();
-    let (serve, tests) = (start_sandbox(home.path()), Vec::from_iter(tests.split(' ').map(str::to_owned)));
+    let (serve, tests) =
+        (start_sandbox(home.path(), brokers), Vec::from_iter(tests.split(' ').map(str::to_owned)));
     let expected: Results = tests.iter().map(|test| (test.clone(), true)).collect();
     assert_eq!(run_all(suite, &serve.bootstrap, &tests), expected);
 }
@@ -106,67 +108,62 @@ fn assert_all_pass(suite: Suite<'_>, tests: &str) {
 #[test]
 fn a_selection_of_librdkafkas_tests_passes() {
     let classic = "0011 0012 0017 0019 0029 0030 0031 0054 0073 0090 0099 0129 0130 0140";
-    assert_all_pass(&|bootstrap, number| librdkafka("classic", bootstrap, number), classic);
-    assert_all_pass(&|bootstrap, number| librdkafka("consumer", bootstrap, number), "0029 0099 0130 0140");
+    assert_all_pass(&|bootstrap, number| librdkafka("classic", bootstrap, number), 1, classic);
+    assert_all_pass(&|bootstrap, number| librdkafka("consumer", bootstrap, number), 3, "0029 0099 0130 0140");
 }
 
 #[test]
 fn a_selection_of_franz_gos_tests_passes() {
-    assert_all_pass(&franz_go, "TestGroupSimple TestConsumeRegex TestClient_Produce TestIssue523");
+    assert_all_pass(&franz_go, 1, "TestGroupSimple TestConsumeRegex TestClient_Produce TestIssue523");
 }
 
+#[cfg(feature = "console")]
 mod full {
     use super::*;
+    use crate::window::cluster::Cluster;
 
-    /// They set broker configs for Kerberos and for thread pools, which the sandbox does not have.
-    const FOR_ABSENT_FEATURES: [&str; 2] =
-        ["0081/do_test_AlterConfigs:", "0081/do_test_IncrementalAlterConfigs:"];
-
-    /// Every other test that passes on Apache Kafka must pass here.
+    /// Every test that passes on Apache Kafka with an authorizer must pass here, on one broker and on three.
     fn compare(title: &str, suite: Suite<'_>, tests: &[String]) {
         // They share one Apache Kafka, and some tests change its configs.
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
-        let home = tempdir().unwrap();
-        let serve = start_sandbox(home.path());
-        let brokers = [serve.bootstrap.clone(), provided("HUBDECK_TEST_KAFKA_FOR_SUITES")];
-        let [ours, kafkas] = std::thread::scope(|scope| {
-            brokers
-                .each_ref()
-                .map(|broker| scope.spawn(|| run_all(suite, broker, tests)))
-                .map(|run| run.join().unwrap())
-        });
-        for (broker, results) in [("the sandbox", &ours), ("Apache Kafka", &kafkas)] {
-            let failed: Vec<&String> =
-                results.iter().filter(|(_, passed)| !**passed).map(|(test, _)| test).collect();
+        let mut missed = Vec::new();
+        for brokers in [1, 3] {
+            let home = tempdir().unwrap();
+            let ours = run_all(suite, &start_sandbox(home.path(), brokers).bootstrap, tests);
+            let others = Vec::from_iter(tests.iter().filter(|test| ours.get(*test) != Some(&true)).cloned());
+            assert!(others.len() < tests.len() * 2 / 3, "the comparison is hollow");
+            let nodes = (brokers > 1).then(|| Cluster::with_properties(&["num.partitions=4"]));
+            let kafka = nodes
+                .as_ref()
+                .map_or_else(|| provided("HUBDECK_TEST_KAFKA_FOR_SUITES"), |nodes| nodes.open.join(","));
+            let kafkas = run_all(suite, &kafka, &others);
+            let failed = Vec::from_iter(ours.keys().filter(|test| !ours[*test]));
             println!(
-                "{title} on {broker}: {} of {} passed; failed: {failed:?}",
-                results.len() - failed.len(),
-                results.len()
+                "{title}, {brokers} brokers: {} of {} passed; failed: {failed:?}",
+                ours.len() - failed.len(),
+                ours.len()
+            );
+            missed.extend(
+                kafkas.into_iter().filter(|(_, has_passed)| *has_passed).map(|(test, _)| (brokers, test)),
             );
         }
-        let is_missed = |test: &&String| {
-            kafkas[*test] && ours.get(*test) != Some(&true) && !FOR_ABSENT_FEATURES.contains(&test.as_str())
-        };
-        assert_eq!(kafkas.keys().filter(is_missed).collect::<Vec<_>>(), Vec::<&String>::new());
-        assert!(
-            kafkas.values().filter(|passed| **passed).count() > tests.len() / 3,
-            "the comparison is hollow"
-        );
+        assert_eq!(missed, []);
     }
 
-    /// 0081 ends at its first ACL call, so its other parts are also run one by one.
+    /// 0081 ends at its first failure, so its parts are also run one by one.
     const ADMIN_PARTS: &str = "AlterConfigs IncrementalAlterConfigs DescribeConfigs DeleteRecords ListConsumerGroups \
         DescribeConsumerGroups DeleteGroups DeleteConsumerGroupOffsets ListOffsets AlterConsumerGroupOffsets \
-        ListConsumerGroupOffsets CreateTopics DeleteTopics CreatePartitions";
+        ListConsumerGroupOffsets CreateTopics DeleteTopics CreatePartitions CreateAcls DescribeAcls DeleteAcls \
+        UserScramCredentials DescribeTopics DescribeCluster";
 
-    /// Those from 0170 on are for share groups, or are run by hand.
+    /// Those from 1000 on are run by hand.
     fn librdkafka_tests() -> Vec<String> {
         let files = std::fs::read_dir(provided("HUBDECK_TEST_LIBRDKAFKA") + "/tests").unwrap();
         let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
         let numbers = names
             .filter_map(|name| name.split_once('-')?.0.parse::<u32>().ok())
-            .filter(|number| *number < 170);
+            .filter(|number| *number < 1000);
         let whole = BTreeSet::from_iter(numbers).into_iter().rev().map(|number| format!("{number:04}"));
         whole.chain(ADMIN_PARTS.split(' ').map(|part| format!("0081/do_test_{part}:"))).collect()
     }
@@ -187,8 +184,7 @@ mod full {
     fn franz_go_whole() {
         let listed = run(Command::new(provided("HUBDECK_TEST_FRANZ_GO")).args(["-test.list", "^Test"]), "")
             .succeeded();
-        let tests: Vec<String> =
-            listed.lines().filter(|name| !name.starts_with("TestShareGroup")).map(str::to_owned).collect();
+        let tests: Vec<String> = listed.lines().map(str::to_owned).collect();
         compare("franz-go", &franz_go, &tests);
     }
 }

@@ -34,7 +34,7 @@ impl Cluster {
         static RUNNING: Mutex<Weak<Cluster>> = Mutex::new(Weak::new());
         let mut running = RUNNING.lock().expect("the cluster did not start for an earlier test");
         let cluster = running.upgrade().unwrap_or_else(|| {
-            let cluster = Arc::new(Self::with_every_node().stop_node_3());
+            let cluster = Arc::new(Self::with_every_node().with_node_3_stopped());
             let keeper = cluster.clone();
             std::thread::spawn(move || {
                 let mut idle = Duration::ZERO;
@@ -51,11 +51,16 @@ impl Cluster {
 
     /// A cluster for one test alone.
     pub fn with_every_node() -> Self {
+        Self::with_properties(&[])
+    }
+
+    pub fn with_properties(properties: &[&str]) -> Self {
         provided("HUBDECK_TEST_CLASSPATH");
         let dir = tempfile::tempdir_in(provided("HOME")).unwrap();
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/window/cluster.sh");
         let mut script = Command::new(script)
             .arg(dir.path())
+            .args(properties)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -71,7 +76,7 @@ impl Cluster {
         Self { script, open, far, sasl: sasl.join(","), mutual_tls: mutual_tls.join(","), password, dir }
     }
 
-    fn stop_node_3(mut self) -> Self {
+    fn with_node_3_stopped(mut self) -> Self {
         self.open.pop();
         // What the stop leaves without a leader, or a copy short.
         let external = self.external();
@@ -84,10 +89,14 @@ impl Cluster {
         external.send("spread", &[&unread[..], &[(1, 2, "read"), (2, 2, "out of reach")]].concat());
         external.commit("most-behind", "spread", &[10, 1, 0]);
         external.commit("almost-done", "spread", &[39, 1]);
+        self.stop_node_3();
+        self
+    }
+
+    pub fn stop_node_3(&mut self) {
         writeln!(self.script.stdin.as_mut().unwrap()).unwrap();
         let answer = BufReader::new(self.script.stdout.as_mut().unwrap()).lines().next();
         assert_eq!(answer.unwrap().unwrap(), "stopped");
-        self
     }
 
     pub fn external(&self) -> ExternalClient {

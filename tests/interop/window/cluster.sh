@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs three Apache Kafka nodes on loopback, with the authorizer on, until its input closes.
 #
-#   cluster.sh DIR
+#   cluster.sh DIR [PROPERTY...]
 #
 # Once they answer it prints their ports, a line for each listener: without login (a super user),
 # SASL_SSL, mutual TLS, and one that advertises kafka-N.far.test, a name that does not resolve. Any line
@@ -13,6 +13,7 @@ INTEROP=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=tests/interop/kafka.sh
 source "$INTEROP/kafka.sh"
 cd "$1"
+properties=("${@:2}")
 exec 2>cluster.log
 password="s3cret-$RANDOM-$RANDOM"
 printf %s "$password" >password
@@ -78,6 +79,7 @@ ssl.keystore.password=changeit
 ssl.truststore.type=PEM
 ssl.truststore.location=$PWD/ca.pem
 PROPERTIES
+  printf '%s\n' "${properties[@]}" >>"$id.properties"
 }
 
 make_certificates "$PWD"

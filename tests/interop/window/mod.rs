@@ -3,7 +3,7 @@
 mod acls;
 mod administration;
 mod bastion;
-mod cluster;
+pub mod cluster;
 mod configs;
 mod connection;
 mod display;

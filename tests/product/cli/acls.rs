@@ -1,20 +1,15 @@
-//! `hubdeck acl`, on a proxy that stores ACLs. The interop tests repeat the main steps on Apache Kafka.
+//! `hubdeck acl`. The interop tests repeat the main steps on Apache Kafka.
 
+use kacrab_protocol::generated::ErrorCode;
 use serde_json::json;
 
-use crate::support::authorizer::Authorizer;
+use crate::rewrite;
 use crate::support::proxied_window::ProxiedWindow;
 use crate::support::sandbox::TestSandbox;
 
-pub fn with_authorizer() -> (ProxiedWindow, Authorizer) {
-    let setup = ProxiedWindow::new(|_| {});
-    let authorizer = Authorizer::install(&setup.proxy);
-    (setup, authorizer)
-}
-
 #[test]
 fn add_stores_exactly_what_was_asked_and_remove_takes_the_same_options() {
-    let (setup, authorizer) = with_authorizer();
+    let setup = ProxiedWindow::new(|_| {});
     let cases: [(&str, &[&str]); 4] = [
         (
             "--preset producer --topic orders --transactional-id pay",
@@ -48,24 +43,24 @@ fn add_stores_exactly_what_was_asked_and_remove_takes_the_same_options() {
     ];
     for (options, expected) in cases {
         setup.command(&format!("acl add --principal alice {options} --yes")).succeeded();
-        assert_eq!(authorizer.acls(), expected, "{options}");
+        assert_eq!(setup.acls(), expected, "{options}");
         setup.command(&format!("acl remove --principal alice {options} --yes")).succeeded();
-        assert_eq!(authorizer.acls(), [""; 0], "{options}");
+        assert_eq!(setup.acls(), [""; 0], "{options}");
     }
 }
 
 #[test]
 fn add_and_remove_ask_first_and_remove_touches_no_other_acl() {
     const READ: &str = "--principal alice --operation Read --topic orders";
-    let (setup, authorizer) = with_authorizer();
+    let setup = ProxiedWindow::new(|_| {});
     assert!(setup.command(&format!("acl add {READ} --dry-run")).succeeded().contains("User:alice"));
     assert!(setup.command(&format!("acl add {READ}")).stderr.contains("--yes"));
-    assert_eq!(authorizer.acls(), [""; 0]);
+    assert_eq!(setup.acls(), [""; 0]);
 
     setup.command(&format!("acl add {READ} --yes")).succeeded();
     setup.command(&format!("acl add {READ} --prefix --yes")).succeeded();
     assert!(setup.command(&format!("acl remove {READ}")).stderr.contains("--yes"));
-    assert_eq!(authorizer.acls().len(), 2);
+    assert_eq!(setup.acls().len(), 2);
 
     setup.command(&format!("acl remove {READ} --yes")).succeeded();
     assert_eq!(setup.command(&format!("acl remove {READ} --yes")).code, Some(1));
@@ -75,7 +70,7 @@ fn add_and_remove_ask_first_and_remove_touches_no_other_acl() {
 
 #[test]
 fn an_acl_that_could_never_match_is_a_usage_error_that_names_the_way_out() {
-    let (setup, authorizer) = with_authorizer();
+    let setup = ProxiedWindow::new(|_| {});
     for (options, advice) in [
         ("--operation Reed --topic orders", "Read"),
         ("--operation Write --topic orders --group billing", "Delete"),
@@ -88,13 +83,30 @@ fn an_acl_that_could_never_match_is_a_usage_error_that_names_the_way_out() {
         let refused = setup.command(&format!("acl add --principal alice {options} --yes"));
         assert!(refused.code == Some(2) && refused.stderr.contains(advice), "{options}: {refused:?}");
     }
-    assert_eq!(authorizer.acls(), [""; 0]);
+    assert_eq!(setup.acls(), [""; 0]);
 }
 
 #[test]
 fn a_cluster_without_an_authorizer_refuses_and_nothing_is_recorded() {
-    let sandbox = TestSandbox::start(&[]);
-    let refused = sandbox.try_run("acl add --principal alice --operation Read --topic orders --yes");
+    let setup = ProxiedWindow::new(|_| {});
+    rewrite!(setup.proxy, DescribeAcls, DescribeAclsResponseData, |response| {
+        response.error_code = ErrorCode::SecurityDisabled.code();
+    });
+    let refused = setup.command("acl add --principal alice --operation Read --topic orders --yes");
     assert!(refused.code == Some(1) && refused.stderr.to_lowercase().contains("authorizer"), "{refused:?}");
-    assert_eq!(sandbox.json("history list --json"), json!([]));
+    assert_eq!(setup.json_of("history list"), json!([]));
+}
+
+#[test]
+fn the_sandboxs_own_commands_cannot_be_locked_out() {
+    let sandbox = TestSandbox::start(&[]);
+    let denial = "--principal * --operation All --deny --topic * --cluster --yes";
+    sandbox.run(&format!("acl add {denial}"));
+    sandbox.run("topic create orders");
+    assert_eq!(sandbox.json(&format!("topic list --json -b {}", sandbox.serve.bootstrap)), json!([]));
+    sandbox.run(&format!("acl remove {denial}"));
+    assert_eq!(
+        sandbox.json(&format!("topic list --json -b {}", sandbox.serve.bootstrap))[0]["name"],
+        "orders"
+    );
 }

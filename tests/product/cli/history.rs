@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::acls::with_authorizer;
 use super::groups::with_billing;
 
 #[test]
@@ -80,7 +79,7 @@ fn undoing_a_reset_deletes_the_offset_of_a_partition_that_had_none() {
 fn undoing_an_acl_change_touches_only_the_acls_that_it_changed() {
     const READ: &str = "allow User:alice Read topic orders literal *";
     const WRITE: &str = "allow User:alice Write topic orders literal *";
-    let (setup, authorizer) = with_authorizer();
+    let setup = ProxiedWindow::new(|_| {});
     let change = |verb: &str, operations: &str| {
         setup
             .command(&format!("acl {verb} --principal alice --topic orders --operation {operations} --yes"))
@@ -89,26 +88,26 @@ fn undoing_an_acl_change_touches_only_the_acls_that_it_changed() {
     change("add", "Read");
 
     change("add", "Read,Write");
-    assert_eq!(authorizer.acls(), [READ, WRITE]);
+    assert_eq!(setup.acls(), [READ, WRITE]);
     setup.command("history undo --yes").succeeded();
-    assert_eq!(authorizer.acls(), [READ], "an ACL that existed before must stay");
+    assert_eq!(setup.acls(), [READ], "an ACL that existed before must stay");
 
     change("remove", "Read,Write");
-    assert_eq!(authorizer.acls(), [""; 0]);
+    assert_eq!(setup.acls(), [""; 0]);
     setup.command("history undo --yes").succeeded();
-    assert_eq!(authorizer.acls(), [READ], "an ACL that never existed must not be added");
+    assert_eq!(setup.acls(), [READ], "an ACL that never existed must not be added");
 }
 
 #[test]
 fn adding_an_acl_that_exists_leaves_nothing_to_undo() {
     const ADD: &str = "acl add --principal alice --topic orders --operation Read --yes";
-    let (setup, authorizer) = with_authorizer();
+    let setup = ProxiedWindow::new(|_| {});
     setup.command(ADD).succeeded();
     std::fs::remove_file(setup.home.path().join("history.json")).unwrap();
 
     assert_eq!(setup.json_of(ADD)["applied"], false);
     assert_eq!(setup.command("history undo --yes").code, Some(1));
-    assert_eq!(authorizer.acls().len(), 1);
+    assert_eq!(setup.acls().len(), 1);
 }
 
 #[test]

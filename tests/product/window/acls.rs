@@ -1,4 +1,4 @@
-//! ACLs, which the proxy makes up because the sandbox has none.
+//! ACLs, with answers that the proxy makes up.
 
 use kacrab_protocol::generated::ApiKey;
 use kacrab_protocol::generated::delete_acls_response::DeleteAclsMatchingAcl;

@@ -5,7 +5,6 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::authorizer::Authorizer;
 use crate::support::process::{Running, hubdeck, run};
 use crate::support::proxied_window::ProxiedWindow;
 use crate::support::wait_for;
@@ -165,12 +164,11 @@ fn an_offset_reset_is_undone_also_in_a_partition_that_had_no_offset() {
 #[test]
 fn adding_acls_is_undone_without_removing_an_acl_that_existed_before() {
     let setup = &mut ProxiedWindow::new(|_| {});
-    let authorizer = Authorizer::install(&setup.proxy);
     setup.command("acl add --principal alice --topic orders --operation Read --yes").succeeded();
     std::fs::remove_file(setup.home.path().join("history.json")).unwrap();
     setup.command("acl add --principal alice --topic orders --operation Read,Write --yes").succeeded();
-    assert_eq!(authorizer.acls().len(), 2);
+    assert_eq!(setup.acls().len(), 2);
 
     undo(setup, "removes 1 ACL");
-    assert_eq!(authorizer.acls(), ["allow User:alice Read topic orders literal *"]);
+    assert_eq!(setup.acls(), ["allow User:alice Read topic orders literal *"]);
 }

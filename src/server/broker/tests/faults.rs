@@ -99,6 +99,9 @@ fn every_request_that_may_be_given_an_error_gets_it() {
         3 EndTxnRequestData::default();
         3 TxnOffsetCommitRequestData::default().with_topics(vec![TxnOffsetCommitRequestTopic::default().with_name(orders.clone()).with_partitions(vec![Default::default()])]);
         1 ConsumerGroupHeartbeatRequestData::default();
+        1 ShareGroupHeartbeatRequestData::default();
+        1 ShareFetchRequestData::default();
+        1 ShareAcknowledgeRequestData::default();
     }
     assert_eq!((&tried[..], client.topics().len()), (REFUSABLE, 2));
 }

@@ -9,10 +9,10 @@ use crate::common::wire::message_set::to_batch;
 /// Fields as `width:number`, or a word for a string.
 fn fields(spelled: &str) -> Vec<u8> {
     let field = |field: &str| match field.split_once(':') {
-        Some((width, number)) => {
+        Some((width @ ("1" | "2" | "4" | "8"), number)) => {
             number.parse::<i64>().unwrap().to_be_bytes()[8 - width.parse::<usize>().unwrap()..].to_vec()
         }
-        None => [&(field.len() as i16).to_be_bytes(), field.as_bytes()].concat(),
+        _ => [&(field.len() as i16).to_be_bytes(), field.as_bytes()].concat(),
     };
     spelled.split_whitespace().flat_map(field).collect()
 }

@@ -132,9 +132,16 @@ fn loggers_take_set_and_delete_with_kafkas_codes() {
 }
 
 #[test]
-fn the_brokers_secrets_are_listed_without_their_values() {
-    let described = TestBroker::start(Plan::Open).connect().describe(4, "1");
-    assert!(described.contains(&("ssl.keystore.key".to_owned(), Option::None, 4)));
+fn a_secret_broker_config_is_listed_without_its_value_and_is_not_stored() {
+    let broker = TestBroker::start(Plan::Open);
+    let mut client = broker.connect();
+    let key = "listener.name.secure.ssl.keystore.password";
+    assert_eq!(client.alter(4, "1", &[(0, key, "hunter2")]), None);
+    assert!(client.describe(4, "1").contains(&(key.to_owned(), Option::None, 2)));
+    broker.disk.edit(broker.broker.generation().dir.join("broker.json").to_str().unwrap(), |bytes| {
+        let stored = String::from_utf8_lossy(bytes);
+        assert!(stored.contains(key) && !stored.contains("hunter2"), "{stored}");
+    });
 }
 
 #[test]

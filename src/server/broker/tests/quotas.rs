@@ -14,7 +14,7 @@ pub fn quota_request(entity: &[(&str, Option<&str>)], key: &str, value: f64) -> 
 fn started() -> (TestBroker, Vec<u8>) {
     let broker = TestBroker::start(Plan::Open);
     broker.connect().create("orders", 1, &[]);
-    let batch = samples::bytes(&samples::batch(NOW, &[&"x".repeat(29_930)]));
+    let batch = samples::bytes(&samples::batch(NOW, &[&"x".repeat(29_927)]));
     assert_eq!(batch.len(), 30_002);
     (broker, batch)
 }

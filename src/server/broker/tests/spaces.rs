@@ -120,10 +120,10 @@ fn nothing_but_the_handshake_is_served_before_login() {
     assert!(broker.connect().topics().is_empty());
 
     let mut client = broker.connect_to_login_listener();
-    let refused = client.call(1, &handshake("SCRAM-SHA-256"));
+    let refused = client.call(1, &handshake("GSSAPI"));
     assert_eq!(
         (refused.error_code.into(), refused.mechanisms),
-        (ErrorCode::UnsupportedSaslMechanism, vec![text("PLAIN")])
+        (ErrorCode::UnsupportedSaslMechanism, ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"].map(text).into())
     );
     let mut client = broker.connect_to_login_listener();
     client.stream.write_all(&(LOGIN_FRAME_BYTES_MAX as i32 + 1).to_be_bytes()).unwrap();

@@ -1,3 +1,5 @@
+import java.io.FileReader;
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.Properties;
 import org.apache.kafka.common.serialization.Serdes;
@@ -6,10 +8,12 @@ import org.apache.kafka.streams.kstream.KStreamBuilder;
 
 /** Counts the words of `lines` into `counts` on Kafka Streams 0.10.2, until it is killed or fails. */
 public class WordCount {
-    public static void main(String[] args) {
+    public static void main(String[] args) throws IOException {
         Properties config = new Properties();
+        try (var file = new FileReader(args[0])) {
+            config.load(file);
+        }
         config.put("application.id", "word-count-" + args[2]);
-        config.put("bootstrap.servers", args[0]);
         config.put("state.dir", args[1]);
         config.put("replication.factor", args[2]);
         config.put("key.serde", Serdes.String().getClass());

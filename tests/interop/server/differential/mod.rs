@@ -1,5 +1,7 @@
 //! The same random requests to the sandbox and to Apache Kafka must get the same answers.
 
+#[cfg(feature = "console")]
+mod cluster;
 mod peer;
 
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -64,6 +66,21 @@ enum Step {
         metadata_bytes: usize,
     },
     FetchOffset,
+    /// For everyone, on the topic or the group.
+    AddAcl {
+        is_on_group: bool,
+        operation: i8,
+        is_allowed: bool,
+    },
+    RemoveAcls,
+}
+
+/// What a broker is to a partition. Where no broker has the role, the leader stands in.
+#[derive(Debug, Clone, Copy)]
+enum Role {
+    Leader,
+    Follower,
+    Stranger,
 }
 
 /// None of them makes Kafka delete or compact while the test runs.
@@ -79,6 +96,7 @@ const CONFIGS: &[Config] = &[
     ("retention.ms", "soon"),
     ("segment.bytes", "1000"),
     ("min.cleanable.dirty.ratio", "0.25"),
+    ("min.insync.replicas", "3"),
     ("no.such.key", "1"),
 ];
 
@@ -107,7 +125,7 @@ fn random_step(rng: &mut Rng, start_ms: i64) -> Step {
     match rng.u8(..100) {
         0..8 => Step::Create {
             partitions: pick(rng, &[0, 1, 2, 2, 2]),
-            replication_factor: pick(rng, &[-1, 0, 1, 1, 1]),
+            replication_factor: pick(rng, &[-1, 0, 1, 2, 2, 3, 4]),
             configs: Vec::from_iter(rng.bool().then(|| pick(rng, CONFIGS))),
         },
         8 => Step::Delete,
@@ -129,25 +147,41 @@ fn random_step(rng: &mut Rng, start_ms: i64) -> Step {
     }
 }
 
-fn compare(seed: u64, steps: usize) {
+fn compare_on_one_broker(seed: u64, steps: usize) {
+    compare(&provided("HUBDECK_TEST_KAFKA"), seed, steps, random_step);
+}
+
+/// `kafka` lists every broker, by id. Even seeds use transaction version 2.
+fn compare(kafka: &str, seed: u64, steps: usize, next_step: fn(&mut Rng, i64) -> Step) {
     let home = tempdir().unwrap();
-    let serve = Serve::start(home.path(), &[]);
+    let serve = Serve::start(home.path(), &["--brokers", &kafka.split(',').count().to_string()]);
     let start_ms = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64;
     let prefix = format!("same-{seed}-{start_ms}");
-    let [mut ours, mut kafka] = [&serve.bootstrap, &provided("HUBDECK_TEST_KAFKA")]
-        .map(|bootstrap| Peer::connect(bootstrap, &prefix));
+    let [mut ours, mut kafka] =
+        [&serve.bootstrap, kafka].map(|bootstrap| Peer::connect(bootstrap, &prefix, seed.is_multiple_of(2)));
     let (mut rng, mut history) = (Rng::with_seed(seed), Vec::new());
     for _ in 0..steps {
         let topic = format!("{prefix}{}", pick(&mut rng, &["a", "a", "a", "a", "b.b", "b.b", "b.b", "b_b"]));
-        let (partition, step) = (pick(&mut rng, &[0, 0, 0, 0, 1, 1, 2]), random_step(&mut rng, start_ms));
-        let [answer, expected] = [&mut ours, &mut kafka].map(|peer| peer.take(&topic, partition, &step));
-        history.push(format!("{topic}/{partition} {step:?} => {expected}"));
+        let (partition, step) = (pick(&mut rng, &[0, 0, 0, 0, 1, 1, 2]), next_step(&mut rng, start_ms));
+        let role = match (rng.u8(..8), &step) {
+            (0, _) => Role::Stranger,
+            // Kafka's followers serve reads too, a little behind the leader.
+            (1, step) if !matches!(step, Step::Fetch { .. }) => Role::Follower,
+            _ => Role::Leader,
+        };
+        let [answer, expected] = [&mut ours, &mut kafka].map(|peer| {
+            peer.aim_at(&topic, partition, role);
+            peer.take(&topic, partition, &step)
+        });
+        history.push(format!("{topic}/{partition} at a {role:?} {step:?} => {expected}"));
         assert_eq!(answer, expected, "seed {seed}, after:\n{}", history.join("\n"));
         // Kafka answers these before their effect shows.
         if let Step::Create { .. }
         | Step::Delete
         | Step::Grow { .. }
         | Step::Alter { .. }
+        | Step::AddAcl { .. }
+        | Step::RemoveAcls
         | Step::EndTransaction { .. } = step
         {
             kafka.settle();
@@ -167,7 +201,7 @@ fn compare(seed: u64, steps: usize) {
 
 #[test]
 fn random_requests_get_apache_kafkas_answers() {
-    (1..=3).for_each(|seed| compare(seed, 400));
+    (1..=3).for_each(|seed| compare_on_one_broker(seed, 400));
 }
 
 #[test]
@@ -175,7 +209,7 @@ fn first_use_and_a_write_to_an_internal_topic_get_apache_kafkas_answers() {
     let home = tempdir().unwrap();
     let serve = Serve::start(home.path(), &[]);
     let [ours, kafkas] = [&serve.bootstrap, &provided("HUBDECK_TEST_KAFKA")].map(|bootstrap| {
-        let mut peer = Peer::connect(bootstrap, "first-use");
+        let mut peer = Peer::connect(bootstrap, "first-use", false);
         let first_reply = peer.look_up("used.first", true);
         wait_for("the topic", || (peer.look_up("used.first", false) == 0).then_some(()));
         let colliding = peer.look_up("used_first", true);
@@ -189,6 +223,6 @@ fn first_use_and_a_write_to_an_internal_topic_get_apache_kafkas_answers() {
 mod full {
     #[test]
     fn many_more_random_requests_get_apache_kafkas_answers() {
-        (4..=30).for_each(|seed| super::compare(seed, 600));
+        (4..=30).for_each(|seed| super::compare_on_one_broker(seed, 600));
     }
 }

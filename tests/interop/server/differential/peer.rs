@@ -1,4 +1,4 @@
-//! One broker under comparison. An answer is a line that starts with its error code.
+//! One cluster under comparison. An answer is a line that starts with its error code.
 
 use std::collections::HashMap;
 use std::io::{Read, Write};
@@ -10,10 +10,13 @@ use kacrab_protocol::generated::*;
 use kacrab_protocol::record::{Record, RecordBatch, decode_batches};
 use kacrab_protocol::version::{request_header_version, response_header_version};
 
-use super::{Config, NewRecord, Step};
+use super::{Config, NewRecord, Role, Step};
 use crate::support::wait_for;
 
+const ANY: i8 = 1;
 const TOPIC: i8 = 2;
+const GROUP: i8 = 3;
+const LITERAL: i8 = 3;
 const TRANSACTIONAL: i16 = 0x10;
 const CONTROL: i16 = 0x20;
 const LOG_APPEND_TIME: i16 = 0x08;
@@ -39,7 +42,7 @@ macro_rules! with {
 }
 
 macro_rules! call {
-    ($peer:expr, $key:ident $version:literal -> $response:ty, $request:expr) => {{
+    ($peer:expr, $key:ident $version:tt -> $response:ty, $request:expr) => {{
         let mut body = BytesMut::new();
         $request.write(&mut body, $version).unwrap();
         <$response>::read(&mut $peer.exchange(ApiKey::$key, $version, &body), $version).unwrap()
@@ -47,7 +50,13 @@ macro_rules! call {
 }
 
 pub struct Peer {
-    stream: TcpStream,
+    /// To broker 1, broker 2, and so on.
+    streams: Vec<TcpStream>,
+    /// The index of the broker that gets every request but those for a coordinator.
+    target: usize,
+    /// The indexes of the group's and the transactional id's coordinators.
+    coordinators: [usize; 2],
+    uses_transaction_version_2: bool,
     /// Names the group, the transactional id, and the topic that `settle` uses.
     name: KafkaString,
     idempotent: (i64, i16),
@@ -58,10 +67,12 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn connect(bootstrap: &str, name: &str) -> Self {
-        let stream = TcpStream::connect(bootstrap).unwrap();
+    pub fn connect(bootstrap: &str, name: &str, uses_transaction_version_2: bool) -> Self {
         let mut peer = Self {
-            stream,
+            streams: bootstrap.split(',').map(|address| TcpStream::connect(address).unwrap()).collect(),
+            target: 0,
+            coordinators: [0; 2],
+            uses_transaction_version_2,
             name: text(name),
             idempotent: (0, 0),
             transactional: (0, 0),
@@ -70,9 +81,11 @@ impl Peer {
         };
         for key_type in [0, 1] {
             let request = with!(FindCoordinatorRequestData { key: text(name), key_type });
-            peer.retrying(|peer| {
-                (call!(peer, FindCoordinator 3 -> FindCoordinatorResponseData, request).error_code, ())
+            let (_, id) = peer.retrying(|peer| {
+                let found = call!(peer, FindCoordinator 3 -> FindCoordinatorResponseData, request);
+                (found.error_code, found.node_id)
             });
+            peer.coordinators[key_type as usize] = id as usize - 1;
         }
         [peer.idempotent, peer.transactional] = [None, Some(text(name))].map(|transactional_id| {
             let request =
@@ -89,6 +102,14 @@ impl Peer {
     }
 
     fn exchange(&mut self, key: ApiKey, version: i16, body: &[u8]) -> Bytes {
+        let stream = &mut self.streams[match key {
+            ApiKey::OffsetCommit | ApiKey::OffsetFetch => self.coordinators[0],
+            ApiKey::InitProducerId
+            | ApiKey::AddPartitionsToTxn
+            | ApiKey::EndTxn
+            | ApiKey::DescribeTransactions => self.coordinators[1],
+            _ => self.target,
+        }];
         let mut header = BytesMut::new();
         let fields = with!(RequestHeaderData {
             request_api_key: key as i16,
@@ -97,11 +118,11 @@ impl Peer {
         });
         fields.write(&mut header, request_header_version(key as i16, version)).unwrap();
         let length = ((header.len() + body.len()) as u32).to_be_bytes();
-        self.stream.write_all(&[&length[..], &header, body].concat()).unwrap();
+        stream.write_all(&[&length[..], &header, body].concat()).unwrap();
         let mut length = [0; 4];
-        self.stream.read_exact(&mut length).unwrap();
+        stream.read_exact(&mut length).unwrap();
         let mut frame = vec![0; u32::from_be_bytes(length) as usize];
-        self.stream.read_exact(&mut frame).unwrap();
+        stream.read_exact(&mut frame).unwrap();
         let mut frame = Bytes::from(frame);
         ResponseHeaderData::read(&mut frame, response_header_version(key as i16, version)).unwrap();
         frame
@@ -118,14 +139,34 @@ impl Peer {
         let (name, value) = (self.name.clone(), self.settled.to_string());
         self.alter(name.clone(), 0, "segment.jitter.ms", &value);
         let expected = format!("segment.jitter.ms={value} ");
-        wait_for("a change to show", || {
-            self.describe_configs(name.clone()).contains(&expected).then_some(())
-        });
+        let target = self.target;
+        for broker in 0..self.streams.len() {
+            self.target = broker;
+            wait_for("a change to show", || {
+                self.describe_configs(name.clone()).contains(&expected).then_some(())
+            });
+        }
+        self.target = target;
         let request = with!(DescribeTransactionsRequestData { transactional_ids: vec![name] });
         wait_for("markers", || {
             let described = call!(self, DescribeTransactions 0 -> DescribeTransactionsResponseData, request);
             (!described.transaction_states[0].transaction_state.as_str().starts_with("Prepare")).then_some(())
         });
+    }
+
+    /// The two clusters place replicas differently, so a broker is chosen by what it is to the partition.
+    pub fn aim_at(&mut self, topic: &str, index: i32, role: Role) {
+        let partitions = self.metadata(topic, false).partitions;
+        let partition = partitions.iter().find(|partition| partition.partition_index == index);
+        let chosen = partition.map_or(1, |partition| {
+            let has_role = |id: &i32| match role {
+                Role::Leader => false,
+                Role::Follower => *id != partition.leader_id && partition.replica_nodes.contains(id),
+                Role::Stranger => !partition.replica_nodes.contains(id),
+            };
+            (1..=self.streams.len() as i32).find(has_role).unwrap_or(partition.leader_id)
+        });
+        self.target = chosen as usize - 1;
     }
 
     pub fn take(&mut self, topic: &str, index: i32, step: &Step) -> String {
@@ -164,22 +205,14 @@ impl Peer {
             Step::ProduceIdempotently { ref records, skew } => {
                 self.produce(topic, index, records, self.idempotent, skew)
             }
+            Step::ProduceInTransaction(ref records) if self.uses_transaction_version_2 => {
+                self.produce(topic, index, records, self.transactional, 0)
+            }
             Step::ProduceInTransaction(ref records) => match self.add_to_transaction(name, index) {
                 0 => self.produce(topic, index, records, self.transactional, 0),
                 code => code.to_string(),
             },
-            Step::EndTransaction { commits } => {
-                let (producer_id, producer_epoch) = self.transactional;
-                let request = with!(EndTxnRequestData {
-                    transactional_id: self.name.clone(),
-                    producer_id,
-                    producer_epoch,
-                    committed: commits
-                });
-                self.retrying(|peer| (call!(peer, EndTxn 3 -> EndTxnResponseData, request).error_code, ()))
-                    .0
-                    .to_string()
-            }
+            Step::EndTransaction { commits } => self.end_transaction(commits),
             Step::Fetch { offset, isolation_level } => self.fetch(name, index, offset, isolation_level),
             Step::ListOffset { timestamp, isolation_level } => {
                 let partitions = vec![with!(list_offsets_request::ListOffsetsPartition {
@@ -213,14 +246,47 @@ impl Peer {
                 self.commit_offset(name, index, offset, metadata_bytes)
             }
             Step::FetchOffset => self.fetch_offset(name, index),
+            Step::AddAcl { is_on_group, operation, is_allowed } => {
+                let creations = vec![with!(create_acls_request::AclCreation {
+                    resource_type: if is_on_group { GROUP } else { TOPIC },
+                    resource_name: if is_on_group { self.name.clone() } else { name },
+                    resource_pattern_type: LITERAL,
+                    principal: text("User:*"),
+                    host: text("*"),
+                    operation,
+                    permission_type: 2 + i8::from(is_allowed)
+                })];
+                call!(self, CreateAcls 3 -> CreateAclsResponseData, with!(CreateAclsRequestData { creations })).results[0].error_code.to_string()
+            }
+            Step::RemoveAcls => {
+                let filters = vec![with!(delete_acls_request::DeleteAclsFilter {
+                    resource_type_filter: ANY,
+                    pattern_type_filter: ANY,
+                    operation: ANY,
+                    permission_type: ANY,
+                    resource_name_filter: None,
+                    principal_filter: None,
+                    host_filter: None
+                })];
+                let result = call!(self, DeleteAcls 3 -> DeleteAclsResponseData, with!(DeleteAclsRequestData { filters })).filter_results.remove(0);
+                format!("{} for {}", result.error_code, result.matching_acls.len())
+            }
         }
     }
 
     /// The error code of Metadata for one topic.
     pub fn look_up(&mut self, topic: &str, allow_auto_topic_creation: bool) -> i16 {
+        self.metadata(topic, allow_auto_topic_creation).error_code
+    }
+
+    fn metadata(
+        &mut self,
+        topic: &str,
+        allow_auto_topic_creation: bool,
+    ) -> metadata_response::MetadataResponseTopic {
         let topics = Some(vec![with!(metadata_request::MetadataRequestTopic { name: Some(text(topic)) })]);
         let request = with!(MetadataRequestData { topics, allow_auto_topic_creation });
-        call!(self, Metadata 12 -> MetadataResponseData, request).topics[0].error_code
+        call!(self, Metadata 12 -> MetadataResponseData, request).topics.remove(0)
     }
 
     fn create(
@@ -234,6 +300,9 @@ impl Peer {
         let configs = configs
             .iter()
             .map(|(key, value)| with!(CreatableTopicConfig { name: text(key), value: Some(text(value)) }));
+        // One broker of the sandbox accepts up to three replicas on purpose.
+        let replication_factor =
+            if self.streams.len() == 1 { replication_factor.min(1) } else { replication_factor };
         let topics = vec![with!(CreatableTopic {
             name,
             num_partitions,
@@ -271,6 +340,26 @@ impl Peer {
         let mut shown = Vec::from_iter(shown);
         shown.sort();
         format!("{} {}", result.error_code, shown.join(", "))
+    }
+
+    fn end_transaction(&mut self, committed: bool) -> String {
+        let (producer_id, producer_epoch) = self.transactional;
+        let request = with!(EndTxnRequestData {
+            transactional_id: self.name.clone(),
+            producer_id,
+            producer_epoch,
+            committed
+        });
+        let (code, epoch) = self.retrying(|peer| {
+            let version = if peer.uses_transaction_version_2 { 5 } else { 3 };
+            let response = call!(peer, EndTxn version -> EndTxnResponseData, request);
+            (response.error_code, response.producer_epoch)
+        });
+        if self.uses_transaction_version_2 && code == 0 {
+            self.transactional.1 = epoch;
+            self.sequences.retain(|(id, ..), _| *id != producer_id);
+        }
+        format!("{code} with the epoch {epoch}")
     }
 
     fn add_to_transaction(&mut self, name: KafkaString, index: i32) -> i16 {
@@ -333,7 +422,8 @@ impl Peer {
             timeout_ms: 60_000,
             topic_data: vec![with!(produce_request::TopicProduceData { name: text(topic), partition_data })],
         });
-        let result = call!(self, Produce 9 -> ProduceResponseData, request)
+        let version = if self.uses_transaction_version_2 { 12 } else { 9 };
+        let result = call!(self, Produce version -> ProduceResponseData, request)
             .responses
             .remove(0)
             .partition_responses
@@ -429,6 +519,9 @@ impl Peer {
             let response = call!(peer, OffsetFetch 7 -> OffsetFetchResponseData, request);
             (response.error_code, response)
         });
+        if response.error_code != 0 {
+            return response.error_code.to_string();
+        }
         let found = response.topics.remove(0).partitions.remove(0);
         format!("{} at {} {:?}", found.error_code, found.committed_offset, found.metadata)
     }

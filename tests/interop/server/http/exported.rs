@@ -54,6 +54,20 @@ fn java_0_10_runs_the_sample_with_sasl_jaas_config_and_with_jaas_conf() {
 }
 
 #[test]
+fn streams_0_10_runs_with_three_replicas_and_nothing_but_a_key() {
+    let app = Exported::start(&[]);
+    for topic in ["lines", "counts"] {
+        app.hub.run(&format!("topic create {topic} --space message-hub"));
+    }
+    app.kcat("librdkafka.properties", "-P -t lines", "to be or not\nto be\n");
+    let mut command = old_java_command("kafka-streams-0.10.2.1", "WordCount");
+    let _program = Program::start(command.arg(app.file("client.properties")).arg(app.file("state")).arg("3"));
+    eventually("the counts", || {
+        app.kcat("librdkafka.properties", "-C -t counts -e -q -K=", "").contains("be=2")
+    });
+}
+
+#[test]
 fn current_java_runs_the_sample_with_sasl_jaas_config_and_with_jaas_conf() {
     check_java(|| java_command(&source("java/ConsoleSample.java")));
 }

@@ -151,3 +151,30 @@ fn refusals_show_in_the_traffic_without_what_was_sent() {
     );
     assert!(!traffic.contains("confidential"), "{traffic}");
 }
+
+#[test]
+fn acls_hold_for_the_rest_and_administration_apis() {
+    let hub = Hub::start(&[]);
+    hub.create("orders", 1);
+    let allow = |operation: &str| {
+        hub.run(&format!(
+            "acl add --principal {} --operation {operation} --topic * --yes",
+            hub.credential("user")
+        ))
+    };
+    let write = || {
+        hub.api
+            .with("Content-Type", "application/vnd.kafka.binary.v1+json")
+            .send("POST /topics/orders", json!({"records": [{"value": "YQ=="}]}))
+    };
+    hub.run("acl add --principal other --operation All --topic * --cluster --yes");
+    assert_eq!([hub.api.get("/topics"), hub.api.get("/admin/topics")], [json!([]), json!([])]);
+
+    allow("Describe");
+    assert_eq!(hub.api.get("/topics"), json!(["orders"]));
+    write().refused(40301, "Write permission");
+    hub.api.send("DELETE /admin/topics/orders", "").refused(40301, "Delete permission");
+    hub.api.send("POST /admin/topics", json!({"name": "new"})).refused(40301, "Create permission");
+    allow("Write");
+    assert_eq!(write().json(200)["offsets"][0]["offset"], 0);
+}

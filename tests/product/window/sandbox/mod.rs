@@ -1,3 +1,4 @@
+mod brokers;
 mod tools;
 mod welcome;
 

@@ -8,7 +8,6 @@ use egui::{Key, LayerId, Modifiers, Rect, Vec2, vec2};
 use egui_kittest::kittest::{NodeT, Queryable};
 use tempfile::tempdir;
 
-use crate::support::authorizer::Authorizer;
 use crate::support::external_client::ExternalClient;
 use crate::support::process::{hubdeck, run};
 use crate::support::proxied_window::ProxiedWindow;
@@ -264,7 +263,6 @@ fn no_controls_overlap_on_any_screen_of_a_cluster_with_names_that_are_far_too_lo
         external.send(&topic, &[(0, 0, "Заказ отправлен"), (0, 0, "注文")]);
         external.commit(&group, &topic, &[1, 7]);
     });
-    let _authorizer = Authorizer::install(&setup.proxy);
     setup.command(&format!("acl add --principal alice --topic {topic} --operation Read --yes")).succeeded();
     let mut tour = Tour::new(&mut setup.window);
     tour.window.click("Groups");
