@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::groups::with_billing;
+use crate::support::proxied_window::ProxiedWindow;
 
 #[test]
 fn changes_are_listed_newest_first_and_a_config_change_is_undone_by_its_id() {
