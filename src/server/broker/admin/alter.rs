@@ -104,6 +104,11 @@ impl AdminManager<'_> {
             }
             apply(layer, key, change).map_err(Refusal::invalid_request)?;
             if change.operation != Operation::Delete {
+                if name == "min.insync.replicas" && matches!(resource, Resource::Broker(_)) {
+                    let message =
+                        "min.insync.replicas must be the same on all brokers. Set it as the cluster default.";
+                    return Err(Refusal::new(ErrorCode::InvalidConfig, message));
+                }
                 self.space.rules().check_broker_key(key.name)?;
             }
         }

@@ -2,7 +2,8 @@
 
 use super::{AdminManager, check_topic_name, loggers, step};
 use crate::common::configs::{
-    BROKER_RESOURCE, Entry, GROUP_KEYS, LOGGER_RESOURCE, TOPIC_KEYS, TOPIC_RESOURCE, broker_keys,
+    BROKER_RESOURCE, Entry, GROUP_KEYS, LOGGER_RESOURCE, Source, TOPIC_KEYS, TOPIC_RESOURCE, ValueType,
+    broker_keys,
 };
 use crate::server::broker::Refusal;
 use crate::server::broker::topic::Topic;
@@ -83,7 +84,8 @@ impl AdminManager<'_> {
             Resource::ClientMetrics(name) => self.describe_client_metrics(name),
             Resource::Broker(_) => {
                 let own = broker_keys().iter().map(|key| layers.broker_entry(key));
-                let mut entries: Vec<Entry> = own.chain(layers.listener_entries()).collect();
+                let mut entries: Vec<Entry> =
+                    own.chain(layers.listener_entries()).chain([self.log_dirs_entry()]).collect();
                 entries.sort_by(|a, b| a.name.cmp(&b.name));
                 entries
             }
@@ -91,6 +93,19 @@ impl AdminManager<'_> {
                 broker_keys().iter().filter_map(|key| layers.cluster_default_entry(key)).collect()
             }
         })
+    }
+
+    fn log_dirs_entry(&self) -> Entry {
+        Entry {
+            name: "log.dirs".to_owned(),
+            value: Some(self.space.dir.to_string_lossy().into_owned()),
+            source: Source::Static,
+            read_only: true,
+            sensitive: false,
+            synonyms: Vec::new(),
+            value_type: ValueType::List,
+            help: Some("The folder that holds the space's topics. All brokers share it.".to_owned()),
+        }
     }
 
     pub fn topic_configs(&self, topic: &Topic, node: i32) -> Vec<Entry> {

@@ -188,9 +188,6 @@ fn append(
     data: &PartitionProduceData,
 ) -> Result<PartitionProduceResponse, Rejection> {
     let (partition, now_ms) = (topic.leader_at(call.session.node, data.index, -1)?, call.now_ms());
-    if request.acks == ALL_REPLICAS {
-        check_in_sync(topic, data.index, ErrorCode::NotEnoughReplicas)?;
-    }
     let rules = topic.rules(data.index as usize);
     let bytes = data.records.as_deref().unwrap_or_default();
     let batch = if call.version < BATCHES_ONLY_FROM && message_set::is_message_set(bytes) {
@@ -205,15 +202,23 @@ fn append(
         )
         .into());
     }
-    let mut batch = admit_batch(batch, rules, now_ms)?;
-    batch.header.leader_epoch = topic.placement(data.index)?.epoch;
     let transactional_id =
         batch.header.is_transactional().then(|| borrowed(&request.transactional_id).unwrap_or_default());
+    let joins_transaction = transactional_id.is_some() && call.version >= ADDS_PARTITION_FROM;
     if let Some(id) = transactional_id {
         call.require(Permission::Write, (ResourceKind::TransactionalId, id))?;
-        if call.version >= ADDS_PARTITION_FROM {
+        // As in Kafka, the partition joins even if the batch is then refused.
+        if joins_transaction {
             add_to_transaction(call, id, (topic, data.index), &batch.header)?;
         }
+    }
+    if request.acks == ALL_REPLICAS {
+        check_in_sync(topic, data.index, ErrorCode::NotEnoughReplicas)?;
+    }
+    let mut batch = admit_batch(batch, rules, now_ms)?;
+    batch.header.leader_epoch = topic.placement(data.index)?.epoch;
+    if joins_transaction {
+        partition.log()?.producers.check_first_sequence(&batch.header).map_err(Refusal::from)?;
     }
     let appended = partition.append(&mut batch, rules, now_ms);
     let appended = appended.map_err(|refusal| explain(call, refusal, &batch.header, transactional_id))?;
@@ -252,7 +257,7 @@ fn add_to_transaction(
             .include(id, producer, &[PartitionId { topic: topic.id, index }], None)
             .map_err(coordinator_refusal)?;
     }
-    Ok(partition.log()?.producers.check_first_sequence(header)?)
+    Ok(())
 }
 
 /// What a producer makes of the coordinator's error, when it comes in the answer to a write.

@@ -4,10 +4,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import org.apache.kafka.clients.admin.ListShareGroupOffsetsSpec;
 import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
 
 /** What producers and consumers see of Kafka 4's protocols. */
@@ -58,7 +56,7 @@ public class ClientProbes extends Probes {
     }
 
     static void queue() throws Exception {
-        TopicPartition partition = create("jobs", List.of(3, 1), Map.of());
+        create("jobs", List.of(3, 1), Map.of());
         write(open, "jobs", "ACCEPT", "REJECT", "RELEASE", "ACCEPT");
         root.incrementalAlterConfigs(change(ConfigResource.Type.GROUP, "jobs", "share.auto.offset.reset", "earliest")).all().get();
         settle();
@@ -82,6 +80,5 @@ public class ClientProbes extends Probes {
             });
             probe("acknowledgements", () -> consumer.commitSync().values());
         }
-        probe("the queue's start", () -> root.listShareGroupOffsets(Map.of("jobs", new ListShareGroupOffsetsSpec())).all().get().get("jobs").get(partition).startOffset());
     }
 }

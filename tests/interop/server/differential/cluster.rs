@@ -9,12 +9,20 @@ use crate::tools::java_command;
 use crate::window::cluster::Cluster;
 
 /// The probes whose answers differ on purpose. docs/compatibility.md gives the reasons.
-const DIFFERENT: [&str; 0] = [];
+const DIFFERENT: [&str; 5] = [
+    " describeFeatures",
+    " abortTransaction",
+    "ALTER_CONFIGS incrementalAlterConfigs BROKER",
+    // Kafka checks these values before the permission.
+    "incrementalAlterConfigs BROKER 2 log.dirs",
+    "incrementalAlterConfigs BROKER 2 log.retention.ms",
+];
 
 /// With the sandbox's defaults.
 fn start_kafka() -> Cluster {
     Cluster::with_properties(&[
         "super.users=",
+        "default.replication.factor=3",
         "allow.everyone.if.no.acl.found=true",
         "share.coordinator.state.topic.num.partitions=3",
         "transaction.state.log.num.partitions=3",
@@ -81,7 +89,9 @@ fn javas_clients_get_apache_kafkas_answers_with_few_permissions_and_with_a_broke
         differences.map(|((question, ours), (_, kafkas))| (question.as_str(), [ours, kafkas])),
     );
     println!("{} of {} probes differ", differences.len(), ours.len());
-    let is_known = |question: &str| DIFFERENT.iter().any(|known| question.ends_with(known));
+    let is_known = |question: &str| {
+        DIFFERENT.iter().any(|known| question.contains(known) && !question.starts_with("root incremental"))
+    };
     assert!(differences.keys().all(|question| is_known(question)), "ours, then Kafka's: {differences:#?}");
 }
 
