@@ -484,7 +484,7 @@ components:
         name: {type: string}
         partitions: {type: integer, minimum: 1, default: 1}
         partition_count: {type: integer, minimum: 1, description: Takes precedence over partitions}
-        replicationFactor: {enum: [-1, 1, 2, 3]}
+        replicationFactor: {type: integer, minimum: -1, maximum: 9}
         configs: {$ref: "#/components/schemas/Configs"}
     TopicUpdate:
       type: object
@@ -512,10 +512,10 @@ components:
       properties:
         name: {type: string}
         partitions: {type: integer}
-        retentionMs: {type: integer, description: "-1 for no limit, and 0 while it is marked for deletion"}
+        retentionMs: {type: [integer, "null"], description: "-1 for no limit, 0 while it is marked for deletion, and null without the DescribeConfigs permission"}
         markedForDeletion: {type: boolean}
-        replicationFactor: {const: 1}
-        cleanupPolicy: {type: string}
+        replicationFactor: {type: integer, minimum: 0, maximum: 9}
+        cleanupPolicy: {type: [string, "null"]}
         configs: {type: object, additionalProperties: {type: string}}
         replicaAssignments:
           type: array

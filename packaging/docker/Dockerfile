@@ -14,7 +14,7 @@ RUN useradd --system --uid 10001 hubdeck && install -d -o hubdeck /data
 USER 10001
 ENV HUBDECK_HOME=/data
 VOLUME /data
-EXPOSE 8081 8443 9092 9093
+EXPOSE 8081 8443 9092 9093 9193 9293
 HEALTHCHECK --interval=2s CMD ["hubdeck", "status"]
 ENTRYPOINT ["hubdeck", "serve", "--bind", "0.0.0.0", "--allow-open-access"]
 # The name by which clients reach the container. Other containers need its service's name.

@@ -2,6 +2,7 @@
 //! when something that it provides is missing.
 
 mod client;
+pub mod cluster;
 mod restarts;
 mod server;
 mod tools;

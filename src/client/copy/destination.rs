@@ -283,8 +283,8 @@ fn replication_factor(
     topic: &NewTopic,
     notes: &mut Vec<CopyNote>,
 ) -> Result<Option<i16>, ClusterError> {
-    // The sandbox shows one replica whatever it was asked for, which says nothing of what a cluster needs.
-    if request.replication_factor.is_some() || source.access().cluster_id.is_some() {
+    // A sandbox with one broker shows one replica whatever it was asked for, which says nothing of what a cluster needs.
+    if request.replication_factor.is_some() || !source.capabilities().has_replicas {
         return Ok(request.replication_factor);
     }
     // A partition that is being moved has more replicas for a while.

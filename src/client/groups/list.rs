@@ -92,6 +92,10 @@ impl Cluster {
 
     /// No broker lists the groups that are stored in a partition without a leader.
     fn groups_without_coordinator(&self) -> Option<ClusterError> {
+        // The sandbox keeps its groups elsewhere, and would create the topic for this question.
+        if self.capabilities().is_local {
+            return None;
+        }
         self.cache.check_not_denied(&PolledRequest::OffsetsTopic).ok()?;
         let listing = self
             .locate(OFFSETS_TOPIC)

@@ -16,7 +16,7 @@ impl Broker {
             return Err(Refusal::invalid_request("The duration must be above zero, such as 24h or 30d."));
         }
         let mut losses = Vec::new();
-        for topic in space.topics() {
+        for topic in space.topics().into_iter().filter(|topic| !topic.is_internal()) {
             let mut loss =
                 Loss { space: space.name.clone(), topic: topic.record.name.clone(), ..Default::default() };
             for (index, partition) in topic.partitions.iter().enumerate() {

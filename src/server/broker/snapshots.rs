@@ -152,7 +152,11 @@ impl Broker {
             name: name.to_owned(),
             saved_ms: self.now_ms(),
             spaces: spaces.len(),
-            topics: spaces.iter().map(|frozen| frozen.topics.len()).sum(),
+            topics: spaces
+                .iter()
+                .flat_map(|frozen| &frozen.topics)
+                .filter(|(topic, _)| !topic.is_internal())
+                .count(),
             size_bytes: 0,
             is_automatic: false,
         };

@@ -54,6 +54,9 @@ pub struct TopicRecord {
     /// By partition, the replicas that were chosen for it. All others follow from the topic's id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub assignments: BTreeMap<i32, Vec<i32>>,
+    /// The sandbox's own `__consumer_offsets`. In format 1, a user could give a topic that name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_internal: bool,
     /// What every partition began with. An epoch must never fall, or Java clients ignore the topic's metadata.
     pub leader_epoch: i32,
     /// Where each partition ended when a restore began this epoch, and so where the earlier ones end.
@@ -75,6 +78,7 @@ impl TopicRecord {
             partitions,
             replication_factor,
             assignments,
+            is_internal: false,
             leader_epoch: 0,
             epoch_starts,
             ages_from_ms,
@@ -94,7 +98,7 @@ impl Topic {
     }
 
     pub fn is_internal(&self) -> bool {
-        self.record.name == OFFSETS_TOPIC
+        self.record.is_internal
     }
 
     /// Ends the producer's transaction on a partition that exists.

@@ -118,19 +118,21 @@ impl Sockets {
         Ok(sockets)
     }
 
-    /// A configured broker takes its usual port if that is free. Clients find any other port through the metadata.
+    /// A broker takes its usual port if that is free. Clients find any other port through the metadata.
     fn add_further_brokers(&mut self, settings: &SandboxSettings) -> Result<(), SandboxError> {
+        let total = Nodes::total(settings.brokers);
+        // Message Hub's applications come over TLS, and must be able to forward the ports of all its brokers.
         let listeners = [
-            (&mut self.plain, settings.bind, None, true),
-            (&mut self.secure, settings.tls_bind.unwrap_or(settings.bind), settings.containers, true),
-            (&mut self.containers, settings.containers.unwrap_or(LOOPBACK), None, true),
-            (&mut self.console, LOOPBACK, None, false),
+            (&mut self.plain, settings.bind, None, settings.brokers),
+            (&mut self.secure, settings.tls_bind.unwrap_or(settings.bind), settings.containers, total),
+            (&mut self.containers, settings.containers.unwrap_or(LOOPBACK), None, settings.brokers),
+            (&mut self.console, LOOPBACK, None, 0),
         ];
-        for (bounds, ip, also, is_public) in listeners {
+        for (bounds, ip, also, last_usual) in listeners {
             let Some(first) = bounds.first().map(Bound::port) else { continue };
-            for id in 2..=Nodes::total(settings.brokers) {
+            for id in 2..=total {
                 let usual = first.checked_add(SandboxSettings::PORT_STEP * (id - 1) as u16);
-                let usual = usual.filter(|_| is_public && settings.port != 0 && id <= settings.brokers);
+                let usual = usual.filter(|_| settings.port != 0 && id <= last_usual);
                 let bound =
                     bind("--port", ip, also, usual.unwrap_or(0)).or_else(|_| bind("--port", ip, also, 0))?;
                 if let Some(usual) = usual.filter(|usual| *usual != bound.port()) {

@@ -4,7 +4,7 @@ mod overview;
 mod simulated;
 
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use egui::Ui;
 
@@ -31,6 +31,8 @@ pub struct BrokersSection {
     disks: Watched<Remote<Disks>>,
     health: RefCell<CachedHealth>,
     list_state: PerVisit<ListState>,
+    /// Alive while one is under way.
+    rolling_restart: RefCell<Weak<String>>,
 }
 
 impl BrokersSection {

@@ -1,8 +1,10 @@
 //! Stopping, starting and disturbing the sandbox's brokers.
 
+use std::sync::Arc;
+
 use egui::Ui;
 
-use super::BROKERS;
+use super::{BROKERS, BrokersSection};
 use crate::common::control::{BrokerState, BrokerStatus, ControlRequest, ROLL_PAUSE};
 use crate::common::units::count_of;
 use crate::window::console::{Action, Console, Page, Scene, Task, send_request};
@@ -35,6 +37,7 @@ pub fn roll_action(console: &Console) -> Option<Action> {
     let action = Action::new("Rolling restart", Icon::RotateCw, move |scene| {
         let (console, space) = (scene.console, space.clone());
         let running = console.track_change(console.cluster_key, "restart the brokers in turn");
+        console.section::<BrokersSection>().rolling_restart.replace(Arc::downgrade(&running));
         console.run_on_sandbox(Task::default(), move |control| {
             let rolled = control.roll_brokers(&space, |_, _| {
                 std::thread::sleep(ROLL_PAUSE);
@@ -44,8 +47,12 @@ pub fn roll_action(console: &Console) -> Option<Action> {
             rolled.map(|()| "Restarted every broker".to_owned()).map_err(|error| error.to_string())
         });
     });
-    let is_busy = !troubled(console).is_empty();
-    Some(action.disabled_reason(is_busy.then_some("Every broker must be up first")))
+    let is_running = console.section::<BrokersSection>().rolling_restart.borrow().strong_count() > 0;
+    let reasons = [
+        (is_running, "A rolling restart is under way"),
+        (!troubled(console).is_empty(), "Every broker must be up first"),
+    ];
+    Some(action.disabled_reason(reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))))
 }
 
 pub fn state_ui(ui: &mut Ui, state: BrokerState) {

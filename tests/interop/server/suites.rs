@@ -117,10 +117,9 @@ fn a_selection_of_franz_gos_tests_passes() {
     assert_all_pass(&franz_go, 1, "TestGroupSimple TestConsumeRegex TestClient_Produce TestIssue523");
 }
 
-#[cfg(feature = "console")]
 mod full {
     use super::*;
-    use crate::window::cluster::Cluster;
+    use crate::cluster::Cluster;
 
     /// Every test that passes on Apache Kafka with an authorizer must pass here, on one broker and on three.
     fn compare(title: &str, suite: Suite<'_>, tests: &[String]) {

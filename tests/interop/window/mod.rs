@@ -3,7 +3,7 @@
 mod acls;
 mod administration;
 mod bastion;
-pub mod cluster;
+mod cluster;
 mod configs;
 mod connection;
 mod display;

@@ -80,6 +80,7 @@ impl AdminManager<'_> {
         let partitions = layers.get("offsets.topic.num.partitions");
         let record =
             TopicRecord::new(OFFSETS_TOPIC.to_owned(), partitions, USUAL_REPLICATION_FACTOR, overrides);
+        let record = TopicRecord { is_internal: true, ..record };
         let creation =
             Unfinished::new(Work::Creation, Arc::new(self.build_topic(new_topic_id(), record, None)));
         self.space.reserve(creation.clone());
@@ -237,6 +238,10 @@ impl AdminManager<'_> {
             return Err(Refusal::new(ErrorCode::InvalidTopicException, "The topic is queued for deletion."));
         }
         let topic = self.space.named_topic(name)?;
+        if topic.is_internal() {
+            let message = format!("{name} cannot grow, because its groups would move to other partitions.");
+            return Err(Refusal::new(ErrorCode::InvalidTopicException, message));
+        }
         let current = topic.record.partitions;
         if total <= current {
             let message = format!(

@@ -56,6 +56,8 @@ pub const ABOUT_TOPICS: &[crate::common::wire::ApiKey] = {
         AlterConfigs,
         IncrementalAlterConfigs,
         DescribeTopicPartitions,
+        ShareFetch,
+        ShareAcknowledge,
     ]
 };
 
@@ -128,6 +130,15 @@ fn of_fetch(asked: &FetchRequestData, session: &Session) -> Subject {
     Subject { topics: distinct(names.collect(), String::clone), group: None }
 }
 
+/// A share session does not name its topics again, so the request is about all that its group reads.
+fn of_share_group(id: &Option<KafkaString>, session: &Session) -> Subject {
+    let id = borrowed(id).unwrap_or_default();
+    Subject {
+        topics: session.broker.coordinator(&session.space).topics_read_by(id),
+        group: Some(id.to_owned()),
+    }
+}
+
 macro_rules! asked {
     ($($type:ident $(|$request:ident, $session:pat_param| $subject:expr)? $(=> $($response:ident { $($field:tt)* })?)?;)*) => {$(
         impl RequestInfo for $type {
@@ -149,8 +160,8 @@ asked! {
         Subject { topics: names.collect(), group: None }
     };
     ShareGroupHeartbeatRequestData |asked, _| of_group(&asked.group_id) => ShareGroupHeartbeatResponseData {};
-    ShareFetchRequestData |asked, _| of_group(&asked.group_id.clone().unwrap_or_default()) => ShareFetchResponseData {};
-    ShareAcknowledgeRequestData |asked, _| of_group(&asked.group_id.clone().unwrap_or_default()) => ShareAcknowledgeResponseData {};
+    ShareFetchRequestData |asked, session| of_share_group(&asked.group_id, session) => ShareFetchResponseData {};
+    ShareAcknowledgeRequestData |asked, session| of_share_group(&asked.group_id, session) => ShareAcknowledgeResponseData {};
     DescribeTopicPartitionsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
     FetchRequestData |asked, session| of_fetch(asked, session);
     ListOffsetsRequestData |asked, _| of_topics(asked.topics.iter().map(|topic| &topic.name));
@@ -279,9 +290,19 @@ outcomes! {
     InitProducerIdResponseData, AddOffsetsToTxnResponseData, EndTxnResponseData, OffsetDeleteResponseData,
     ListGroupsResponseData, ListTransactionsResponseData |answer| first_error(answer.error_code, &None, None);
     ConsumerGroupHeartbeatResponseData, DescribeAclsResponseData,
-    ShareGroupHeartbeatResponseData, ShareFetchResponseData, ShareAcknowledgeResponseData, UpdateFeaturesResponseData,
+    ShareGroupHeartbeatResponseData, UpdateFeaturesResponseData,
     AlterShareGroupOffsetsResponseData, DeleteShareGroupOffsetsResponseData
         |answer| first_error(answer.error_code, &answer.error_message, None);
+    ShareFetchResponseData |answer| first_error(answer.error_code, &answer.error_message, None).or_else(|| {
+        answer.responses.iter().flat_map(|topic| &topic.partitions).find_map(|item| {
+            first_error(item.acknowledge_error_code, &item.acknowledge_error_message, None)
+                .or_else(|| first_error(item.error_code, &item.error_message, None))
+        })
+    });
+    ShareAcknowledgeResponseData |answer| first_error(answer.error_code, &answer.error_message, None).or_else(|| {
+        answer.responses.iter().flat_map(|topic| &topic.partitions)
+            .find_map(|item| first_error(item.error_code, &item.error_message, None))
+    });
     ProduceResponseData |answer| answer.responses.iter().find_map(|topic| {
         topic.partition_responses.iter()
             .find_map(|item| first_error(item.error_code, &item.error_message, Some(&topic.name)))

@@ -112,6 +112,9 @@ impl Broker {
                 };
                 change(topic, index, &mut placement);
                 placement.settle(conditions, topic.rules_at(placement.leader));
+                if placement.hand_back(self.nodes.configured) {
+                    placement.settle(conditions, topic.rules_at(placement.leader));
+                }
                 let has_lost_replicas = !(before.replicas.all() - placement.replicas.all()).is_empty();
                 if placement.leader != before.leader || has_lost_replicas {
                     placement.epoch += 1;

@@ -26,7 +26,7 @@ pub use placement::Placement;
 
 pub struct Nodes {
     /// A space on the `message-hub` plan may show further brokers. Those lead and coordinate only when they must,
-    /// so that a client which can reach only the configured ports keeps working.
+    /// so that producers and consumers need only the configured ports.
     configured: i32,
     racks: Vec<String>,
     conditions: watch::Sender<Conditions>,
@@ -108,7 +108,8 @@ impl Nodes {
     pub fn coordinator(&self, count: i32, key: &str) -> Option<i32> {
         let first = if self.configured == 1 { 0 } else { partition_of_id(key, self.configured) };
         let fenced = self.conditions().fenced;
-        (0..count).map(|step| (first + step) % count + 1).find(|id| !fenced.contains(*id))
+        let ring = (0..self.configured).map(|step| (first + step) % self.configured + 1);
+        ring.chain(self.configured + 1..=count).find(|id| !fenced.contains(*id))
     }
 
     /// Where a partition lies unless it was assigned: leaders take turns, and replicas spread over the racks.

@@ -90,6 +90,13 @@ impl Placement {
         }
     }
 
+    /// Takes the lead from a stand-in beyond the configured brokers, if one of those is in sync.
+    pub fn hand_back(&mut self, configured: i32) -> bool {
+        let is_stand_in = self.leader.is_some_and(|id| id > configured && id != self.replicas.first());
+        let next = self.replicas.among(self.in_sync).find(|id| is_stand_in && *id <= configured);
+        next.inspect(|id| self.leader = Some(*id)).is_some()
+    }
+
     pub fn elect_preferred(&mut self) -> Result<(), Refusal> {
         let preferred = self.replicas.first();
         if self.leader == Some(preferred) {

@@ -63,7 +63,7 @@ impl State {
 impl Coordinator<'_> {
     /// Replaces what the topic holds, which a kill or a restore may have left different from the journal.
     pub fn refill_offsets_topic(&self) {
-        let Some(topic) = self.space.topic(OFFSETS_TOPIC) else { return };
+        let Some(topic) = self.space.topic(OFFSETS_TOPIC).filter(|topic| topic.is_internal()) else { return };
         let store = &mut *self.space.store.lock();
         for mut log in topic.partitions.iter().filter_map(|partition| partition.log().ok()) {
             let end_offset = log.end_offset();
@@ -124,7 +124,9 @@ impl Coordinator<'_> {
         group: &str,
         records: &[(Vec<u8>, Option<Vec<u8>>)],
     ) -> Result<(), Refusal> {
-        let Some(topic) = self.space.topic(OFFSETS_TOPIC) else { return Ok(()) };
+        let Some(topic) = self.space.topic(OFFSETS_TOPIC).filter(|topic| topic.is_internal()) else {
+            return Ok(());
+        };
         let (index, mut bytes) = (partition_of_id(group, topic.record.partitions) as usize, Vec::new());
         for (delta, (key, value)) in (0..).zip(records) {
             put_record(&mut bytes, delta, 0, Some(key), value.as_deref());

@@ -155,18 +155,20 @@ impl Coordinator<'_> {
         let mut store = self.ready_store()?;
         self.carry_out(&mut store, id, producer, ending)?;
         let current = store.state.transactions.by_id.get(id).filter(|current| current.has_followed(producer));
-        match current.cloned() {
-            _ if !ending.raises_epoch => Ok(producer),
-            // A newer producer has started while the commit waited for the disk. The next request tells this one so.
-            None => Ok(producer),
-            Some(current) if current.producer.is_exhausted() => {
-                self.sync_partitions(&current)?;
-                let renewed = current.renewed(self.new_producer()?);
-                self.commit(&mut store, [record(id, &renewed)])?;
-                Ok(renewed.producer)
-            }
-            Some(current) => Ok(current.producer),
+        // Without it, a newer producer has started while the commit waited for the disk. The next request says so.
+        let Some(mut next) = current.filter(|_| ending.raises_epoch).cloned() else { return Ok(producer) };
+        let is_stored = ending.outcome == Outcome::Commit && !next.producer.is_exhausted();
+        if next.producer.is_exhausted() {
+            self.sync_partitions(&next)?;
+            next = next.renewed(self.new_producer()?);
+            self.commit(&mut store, [record(id, &next)])?;
         }
+        drop(store);
+        if !is_stored {
+            // Or, after power loss, the epoch that is meant to fence the producer could be the one that it has.
+            self.sync_journal().map_err(unavailable)?;
+        }
+        Ok(next.producer)
     }
 
     /// Other requests go on while a commit waits for the disk.

@@ -69,7 +69,10 @@ impl<S: Transport> Connection<S> {
                 }
             }
             // These only wait, perhaps for minutes. Any other is carried out even if its client has gone.
-            let is_poll = matches!(header.key, ApiKey::Fetch | ApiKey::JoinGroup | ApiKey::SyncGroup);
+            let is_poll = matches!(
+                header.key,
+                ApiKey::Fetch | ApiKey::ShareFetch | ApiKey::JoinGroup | ApiKey::SyncGroup
+            );
             let reply = self.answer(dispatch(session, self.peer.ip(), &header, frame), is_poll).await?;
             // It holds the request's memory, which a client that does not read must not keep.
             drop(header);
@@ -83,8 +86,11 @@ impl<S: Transport> Connection<S> {
             self.send(reply).await?;
             // As in Kafka, the client learns of the wait at once, and is not listened to until it is over.
             if let Some(wait) = session.take_throttle() {
-                self.flush().await?;
-                tokio::time::sleep(wait).await;
+                let waiting = async {
+                    tokio::time::sleep(wait).await;
+                    Ok(None)
+                };
+                Box::pin(self.answer(waiting, true)).await?;
             }
         }
         Ok(())

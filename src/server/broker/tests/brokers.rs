@@ -256,4 +256,6 @@ fn a_message_hub_space_shows_three_brokers_and_the_first_leads_while_it_can() {
     );
     broker.set(1, Stopped);
     assert_eq!(broker.write_at(broker.placement().0, -1), ErrorCode::None);
+    broker.set(1, Up);
+    assert_eq!(broker.placement().0, 1);
 }

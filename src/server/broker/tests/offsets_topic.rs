@@ -4,7 +4,8 @@ use super::*;
 use crate::common::wire::messages::DeleteGroupsRequestData;
 use crate::common::wire::records::Records;
 use crate::server::broker::cluster::partition_of_id;
-use crate::server::broker::topic::OFFSETS_TOPIC;
+use crate::server::broker::layout::folder_name;
+use crate::server::broker::topic::{OFFSETS_TOPIC, TopicRecord};
 
 /// The committed offsets in the group's partition, with `None` for a tombstone.
 fn mirrored(broker: &TestBroker) -> Vec<Option<i64>> {
@@ -42,7 +43,31 @@ fn the_topic_appears_when_asked_for_and_follows_every_commit() {
         ErrorCode::InvalidTopicException.code()
     );
 
+    assert_eq!(client.grow(OFFSETS_TOPIC, 51), ErrorCode::InvalidTopicException);
+
     let broker = broker.kill_and_restart();
     broker.connect().call(2, &DeleteGroupsRequestData::default().with_groups_names(vec![text(GROUP)]));
     assert_eq!(mirrored(&broker), [Some(5), None]);
+}
+
+#[test]
+fn a_users_own_topic_of_that_name_from_format_1_keeps_its_records() {
+    let broker = TestBroker::start(Plan::Open);
+    let mut client = broker.connect();
+    client.create("mine", 1, &[]);
+    client.produce("mine", &samples::batch(NOW, &["a"]));
+    let space = broker.broker.anonymous().space;
+    let topic = space.topic("mine").unwrap();
+    let renamed = TopicRecord { name: OFFSETS_TOPIC.to_owned(), ..topic.record.clone() };
+    broker
+        .broker
+        .files()
+        .write_json(&space.dir().join(folder_name(topic.id)).join("topic.json"), &renamed)
+        .unwrap();
+    drop((space, topic));
+
+    let broker = broker.kill_and_restart();
+    let mut client = broker.connect();
+    client.commit(outsider(), OFFSETS_TOPIC, 1);
+    assert_eq!(all_values(&mut client, OFFSETS_TOPIC), "a");
 }

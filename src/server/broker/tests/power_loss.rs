@@ -99,6 +99,22 @@ fn a_producer_that_outlives_power_loss_is_fenced_unless_the_sandbox_had_stopped_
 }
 
 #[test]
+fn with_version_2_a_transaction_that_power_loss_has_cut_cannot_commit() {
+    for first_commits in [true, false] {
+        let (broker, mut producer) = super::transactions::started_with_version_2();
+        producer.write_to(1, "first");
+        producer.end(first_commits);
+        producer.write_to(0, "lost");
+        broker.disk.lose_power(|_| 0);
+        let broker = broker.kill_and_restart();
+        producer.client = broker.connect();
+        assert_ne!(producer.write_to(1, "rest"), ErrorCode::None);
+        assert_ne!(producer.end(true), ErrorCode::None);
+        assert_eq!(values(&broker, 1).concat(), if first_commits { "first" } else { "" });
+    }
+}
+
+#[test]
 fn a_start_on_a_full_disk_writes_the_lost_markers_once_there_is_room() {
     let (broker, mut producer) = started();
     write_to_both(&mut producer, "safe");

@@ -149,10 +149,28 @@ fn a_lock_runs_out_and_a_record_is_given_up_after_five_deliveries() {
     assert_eq!(two.fetch(), []);
     broker.wait(1);
     assert_eq!(one.acknowledge(0..=0, ACCEPT), ErrorCode::InvalidRecordState);
+    let traffic = format!("{:?}", broker.broker.read_traffic(0).exchanges);
+    assert!(traffic.contains("Their lock may have run out"), "{traffic}");
     for count in 2..=5 {
         assert_eq!((two.fetch(), two.acknowledge(0..=0, RELEASE)), (vec![(0, count)], ErrorCode::None));
     }
     assert_eq!((two.fetch(), broker.connect().share_progress()), (vec![], (3, 0)));
+}
+
+#[test]
+fn a_record_that_crashes_its_consumer_is_given_up_alone() {
+    let (broker, mut one, _) = started();
+    broker.wait(LOCK_MS);
+    let mut accepted = Vec::new();
+    while broker.connect().share_progress().0 < 3 {
+        let offsets = Vec::from_iter(one.fetch().into_iter().map(|(offset, _)| offset));
+        let verdict = if offsets.contains(&1) { RELEASE } else { ACCEPT };
+        for offset in offsets {
+            assert_eq!(one.acknowledge(offset..=offset, verdict), ErrorCode::None);
+            accepted.extend((verdict == ACCEPT).then_some(offset));
+        }
+    }
+    assert_eq!(accepted, [0, 2]);
 }
 
 #[test]

@@ -429,7 +429,7 @@ fn an_abandoned_transaction_times_out_as_usual_after_the_clock_is_set_back() {
     assert_eq!(committed_view(&broker), (2, 2, vec![0]));
 }
 
-fn started_with_version_2() -> (TestBroker, Producer) {
+pub fn started_with_version_2() -> (TestBroker, Producer) {
     let (broker, producer) = started();
     (broker, Producer { is_v2: true, ..producer })
 }

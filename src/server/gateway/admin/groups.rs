@@ -1,5 +1,7 @@
 //! The Administration API's consumer groups.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::Path;
 use axum::response::Response;
@@ -36,7 +38,9 @@ pub async fn list(call: Call) -> Result<Response, ApiError> {
 
 pub async fn describe(call: Call, Path(id): Path<String>) -> Result<Json<Value>, ApiError> {
     let (group, committed) = (call.kafka.group(&id).await?, call.kafka.committed(&id).await?);
-    let ends = call.kafka.offsets_at(&Vec::from_iter(committed.keys().cloned()), LATEST).await?;
+    let found = call.kafka.each_offset_at(&Vec::from_iter(committed.keys().cloned()), LATEST).await?;
+    // An offline partition has no known end.
+    let ends = BTreeMap::from_iter(found.into_iter().flatten());
     let members = group.members.iter().map(|member| {
         json!({"consumer_id": member.id, "client_id": member.client_id, "host": member.host, "assignments": member.partitions})
     });

@@ -147,6 +147,8 @@ pub async fn describe(call: Call, Path(name): Path<String>) -> Result<Json<Value
 /// A topic that is being deleted has no configs and no replicas any more.
 fn show(name: &str, partitions: i32, configs: Option<&ConfigMap>, replicas: Option<&Vec<Replicas>>) -> Value {
     let config = |key: &str| configs.and_then(|configs| configs.get(key));
+    // Without the permission to describe configs, none is known.
+    let is_known = configs.is_none_or(|configs| !configs.is_empty());
     let replicas = replicas.map_or(&[][..], Vec::as_slice);
     let assignments = replicas
         .iter()
@@ -155,10 +157,10 @@ fn show(name: &str, partitions: i32, configs: Option<&ConfigMap>, replicas: Opti
     json!({
         "name": name,
         "partitions": partitions,
-        "retentionMs": config(RETENTION_MS).and_then(|ms| ms.parse::<i64>().ok()).unwrap_or(0),
+        "retentionMs": is_known.then(|| config(RETENTION_MS).and_then(|ms| ms.parse::<i64>().ok()).unwrap_or(0)),
         "markedForDeletion": configs.is_none(),
         "replicationFactor": replicas.first().map_or(0, |replicas| replicas.all.len()),
-        "cleanupPolicy": config(CLEANUP_POLICY).map_or("delete", String::as_str),
+        "cleanupPolicy": is_known.then(|| config(CLEANUP_POLICY).map_or("delete", String::as_str)),
         "configs": configs.cloned().unwrap_or_default(),
         "replicaAssignments": Vec::from_iter(assignments),
     })

@@ -136,7 +136,9 @@ impl Consumer {
             }
             Source::Pattern(pattern) => {
                 let mut topic_infos = self.kafka.topic_infos(None).await?;
-                topic_infos.retain(|name, _| pattern.is_match(name) || others.contains(name));
+                topic_infos.retain(|name, topic| {
+                    pattern.is_match(name) && !topic.is_internal || others.contains(name)
+                });
                 return Ok(topic_infos);
             }
         };

@@ -74,14 +74,20 @@ impl Consumer {
         }
         let results =
             self.kafka.fetch(&cursors, budget, deadline.saturating_duration_since(Instant::now())).await?;
-        let (mut fetched, mut out_of_range) = (Vec::new(), Vec::new());
+        let (mut fetched, mut out_of_range, mut has_offline) = (Vec::new(), Vec::new(), false);
         for ((topic_partition, cursor), result) in from.into_iter().zip(results) {
             match result.map_err(|refusal| (refusal.code, refusal)) {
                 Ok(batches) => fetched.push((topic_partition, cursor, batches)),
                 Err((ErrorCode::OffsetOutOfRange, _)) => out_of_range.push(topic_partition),
                 Err((ErrorCode::UnknownTopicId, _)) => return Ok(None),
+                Err((ErrorCode::NotLeaderOrFollower, _)) => has_offline = true,
                 Err((_, refusal)) => return Err(refusal),
             }
+        }
+        if has_offline && out_of_range.is_empty() {
+            // The error has cut the wait short.
+            let online = fetched.into_iter().map(|(topic_partition, cursor, _)| (topic_partition, cursor));
+            return Box::pin(self.fetch(online.collect(), budget, deadline)).await;
         }
         if !out_of_range.is_empty() {
             // This fails only for a partition that has just been taken away.

@@ -35,8 +35,16 @@ impl Kafka {
         topic_partitions: &[TopicPartition],
         timestamp: i64,
     ) -> Result<BTreeMap<TopicPartition, i64>, Refusal> {
+        self.each_offset_at(topic_partitions, timestamp).await?.into_iter().collect()
+    }
+
+    pub async fn each_offset_at(
+        &self,
+        topic_partitions: &[TopicPartition],
+        timestamp: i64,
+    ) -> Result<Vec<Result<(TopicPartition, i64), Refusal>>, Refusal> {
         if topic_partitions.is_empty() {
-            return Ok(BTreeMap::new());
+            return Ok(Vec::new());
         }
         let asked = BTreeSet::from_iter(topic_partitions).into_iter().map(|topic_partition| {
             (
@@ -55,14 +63,11 @@ impl Kafka {
         });
         let request =
             ListOffsetsRequestData { replica_id: -1, topics: topics.collect(), ..Default::default() };
-        let mut offsets = BTreeMap::new();
+        let mut offsets = Vec::new();
         for topic in self.0.call(7, &request).await?.topics {
-            for found in topic.partitions {
-                outcome(found.error_code, None)?;
-                offsets.extend(
-                    (found.offset >= 0)
-                        .then(|| (TopicPartition::new(&topic.name, found.partition_index), found.offset)),
-                );
+            for found in topic.partitions.iter().filter(|found| found.error_code != 0 || found.offset >= 0) {
+                let offset = (TopicPartition::new(&topic.name, found.partition_index), found.offset);
+                offsets.push(outcome(found.error_code, None).map(|()| offset));
             }
         }
         Ok(offsets)

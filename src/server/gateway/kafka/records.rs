@@ -176,7 +176,11 @@ impl Kafka {
             topics: cursors.iter().map(topic).collect(),
             ..Default::default()
         };
-        let response = self.0.call(13, &request).await?;
+        let mut response = self.0.call(13, &request).await?;
+        // A quota withholds the whole answer, and the call has waited for as long as it asks.
+        while response.responses.is_empty() && response.throttle_time_ms > 0 {
+            response = self.0.call(13, &request).await?;
+        }
         outcome(response.error_code, None)?;
         let partitions = response.responses.into_iter().flat_map(|topic| topic.partitions);
         Ok(partitions

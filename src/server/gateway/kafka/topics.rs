@@ -32,6 +32,7 @@ const DELETE: i8 = 1;
 pub struct TopicInfo {
     pub id: KafkaUuid,
     pub partitions: i32,
+    pub is_internal: bool,
 }
 
 /// Where one partition lies.
@@ -130,7 +131,11 @@ impl Kafka {
     ) -> Result<Vec<(String, Result<TopicInfo, Refusal>)>, Refusal> {
         let request = metadata_request(names, may_create);
         let topics = self.0.call(12, &request).await?.topics.into_iter().map(|topic| {
-            let topic_info = TopicInfo { id: topic.topic_id, partitions: topic.partitions.len() as i32 };
+            let topic_info = TopicInfo {
+                id: topic.topic_id,
+                partitions: topic.partitions.len() as i32,
+                is_internal: topic.is_internal,
+            };
             (topic.name.unwrap_or_default().to_string(), outcome(topic.error_code, None).map(|()| topic_info))
         });
         Ok(topics.collect())

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::cluster::Cluster;
 use crate::restarts::Program;
 use crate::support::sandbox::TestSandbox;
 use crate::tools::java_command;
-use crate::window::cluster::Cluster;
 
 /// The probes whose answers differ on purpose. docs/compatibility.md gives the reasons.
 const DIFFERENT: [&str; 5] = [

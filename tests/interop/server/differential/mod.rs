@@ -1,6 +1,5 @@
 //! The same random requests to the sandbox and to Apache Kafka must get the same answers.
 
-#[cfg(feature = "console")]
 mod cluster;
 mod peer;
 

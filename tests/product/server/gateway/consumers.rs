@@ -284,3 +284,24 @@ fn an_instance_retries_a_failed_offset_lookup_without_rebalancing_its_group() {
     instance.wait_for_partitions(1);
     assert_eq!(hub.json("fault list --json")[0]["hits"], 1);
 }
+
+#[test]
+fn an_instance_reads_on_while_one_of_its_partitions_is_offline() {
+    let hub = Hub::start(&["--brokers", "2"]);
+    hub.api
+        .send("POST /admin/topics", json!({"name": "t", "partitions": 2, "replicationFactor": 1}))
+        .json(202);
+    let instance = Instance::v1(&hub, from_the_start());
+    (0..2).for_each(|partition| hub.produce("t", partition, &["before"]));
+    assert_eq!(instance.read("/topics/t", 2), ["before"; 2]);
+    instance.send("POST", "/offsets", "").json(200);
+
+    hub.run("broker stop 2");
+    let online = u32::from(hub.api.get("/topics/t/partitions/1")["leader"] == 1);
+    hub.produce("t", online, &["after"]);
+    assert_eq!(instance.read("/topics/t", 1), ["after"]);
+    assert_eq!(
+        hub.api.get("/admin/consumergroups/g")["offsets"][1 - online as usize]["end_offset"],
+        json!(null)
+    );
+}

@@ -149,6 +149,9 @@ impl Deliveries {
         (wanted, is_exact): (i64, bool),
         lease: &Lease,
     ) -> Vec<Acquired> {
+        let (wanted, is_exact) = self
+            .room_for_suspects(lease.attempts_max)
+            .map_or((wanted, is_exact), |room| (room.min(wanted), true));
         let (mut acquired, mut count, mut next): (Vec<Acquired>, i64, i64) = (Vec::new(), 0, from);
         // An admin may have moved the start meanwhile.
         for batch in batches.iter().take_while(|_| from <= self.end()).collect::<Vec<_>>() {
@@ -174,6 +177,22 @@ impl Deliveries {
             self.tidy();
         }
         acquired
+    }
+
+    /// As in Kafka, records that have failed often are delivered in ever smaller parts, and at last one at a time, so
+    /// that one bad record is not given up together with its neighbours.
+    fn room_for_suspects(&self, attempts_max: i16) -> Option<i64> {
+        let (suspect_from, mut before) = (((attempts_max + 1) / 2).max(2), 0);
+        for (first, run) in self.spans().filter(|(_, run)| run.is_available()) {
+            let count = run.last + 1 - first;
+            match run.failures {
+                failures if failures < suspect_from => before += count,
+                _ if before > 0 => return Some(before),
+                failures if failures + 1 >= attempts_max => return Some(1),
+                failures => return Some((count >> (failures - suspect_from + 1)).max(1)),
+            }
+        }
+        None
     }
 
     /// The offset of the `count`th available record from `from` on.

@@ -14,7 +14,10 @@ pub(super) fn elect_leaders(case: &mut Case) {
 
 pub(super) fn alter_partition_reassignments(case: &mut Case) {
     use alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
-    let moves = [1, 7].map(|broker| ReassignablePartition::default().with_replicas(Some(vec![broker])));
+    case.client.grow(TOPIC, 2);
+    let moves = [(0, 1), (1, 7)].map(|(index, broker)| {
+        ReassignablePartition::default().with_partition_index(index).with_replicas(Some(vec![broker]))
+    });
     let topic = ReassignableTopic::default().with_name(text(TOPIC)).with_partitions(moves.into());
     let response = case.send(&AlterPartitionReassignmentsRequestData::default().with_topics(vec![topic]));
     assert_eq!(

@@ -9,7 +9,7 @@
 # The jars come from HUBDECK_TEST_CLASSPATH. Every login's password is in DIR/password.
 set -euo pipefail
 
-INTEROP=$(cd "$(dirname "$0")/.." && pwd)
+INTEROP=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=tests/interop/kafka.sh
 source "$INTEROP/kafka.sh"
 cd "$1"
