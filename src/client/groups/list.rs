@@ -92,7 +92,7 @@ impl Cluster {
 
     /// No broker lists the groups that are stored in a partition without a leader.
     fn groups_without_coordinator(&self) -> Option<ClusterError> {
-        // The sandbox keeps its groups elsewhere, and would create the topic for this question.
+        // The sandbox keeps its groups elsewhere.
         if self.capabilities().is_local {
             return None;
         }

@@ -34,6 +34,13 @@ impl Addresses {
         address.split(',').next()?.rsplit(':').next()?.parse().ok()
     }
 
+    /// A list of addresses as its first one, and how many more there are.
+    #[cfg(feature = "console")]
+    pub fn shortened(list: &str) -> String {
+        list.split_once(',')
+            .map_or(list.to_owned(), |(first, rest)| format!("{first} +{}", rest.split(',').count()))
+    }
+
     pub fn port(&self) -> Option<u16> {
         Self::port_of(&self.bootstrap)
     }

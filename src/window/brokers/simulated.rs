@@ -21,7 +21,7 @@ pub fn actions_on(broker: &BrokerStatus) -> Vec<Action> {
         (BrokerState::Up, Icon::Play, format!("Start broker {id}")),
         (BrokerState::Stopped, Icon::Square, format!("Stop broker {id}")),
         (BrokerState::Hung, Icon::Pause, format!("Make broker {id} hang")),
-        (BrokerState::Lagging, Icon::Clock, format!("Make broker {id} fall behind")),
+        (BrokerState::Lagging, Icon::Clock, format!("Make broker {id} lag")),
     ];
     let action = |(state, icon, label): (BrokerState, Icon, String)| {
         Action::new(label, icon, move |scene| {
@@ -59,8 +59,8 @@ pub fn state_ui(ui: &mut Ui, state: BrokerState) {
     match state {
         BrokerState::Up => return,
         BrokerState::Stopped => badge(ui, Tone::Error, "Stopped"),
-        BrokerState::Hung => badge(ui, Tone::Error, "Hangs"),
-        BrokerState::Lagging => badge(ui, Tone::Warning, "Behind"),
+        BrokerState::Hung => badge(ui, Tone::Error, "Hung"),
+        BrokerState::Lagging => badge(ui, Tone::Warning, "Lagging"),
     };
 }
 

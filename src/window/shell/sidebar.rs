@@ -129,7 +129,8 @@ fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
     caption_ui(ui, &format!("In {}", console.cluster_name()));
     let of_space = console.sections_at(Location::Space).filter(|_| console.cluster_key.is_sandbox());
-    let mut unused_rows = console.sections_at(Location::Cluster).count();
+    let mut unused_rows =
+        console.sections_at(Location::Cluster).chain(console.sections_at(Location::Space)).count();
     for section in console.sections_at(Location::Cluster).chain(of_space) {
         let id = section.info().id;
         if section.is_offered(console) || console.sidebar_section_in_view() == id {

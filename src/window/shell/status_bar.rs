@@ -2,6 +2,7 @@
 
 use egui::Ui;
 
+use crate::common::control::Addresses;
 use crate::common::units::{count_of, format_size};
 use crate::window::console::{ClusterKey, Page, RunningSandbox, SandboxState, Scene, ThemeChoice};
 use crate::window::widgets::{Button, Icon, ListRow, Tone, copy_button, dot, from_right, menu, row, text};
@@ -35,13 +36,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>, notices: impl FnOnce(&mut Ui, &mut
 
 fn running_ui(ui: &mut Ui, running: &RunningSandbox) {
     let status = &running.status;
-    match Vec::from_iter(status.addresses.bootstrap.split(','))[..] {
-        [first, ref others @ ..] if !others.is_empty() => {
-            text::mono(ui, format!("{first} +{}", others.len()))
-                .on_hover_text(status.addresses.bootstrap.replace(',', "\n"))
-        }
-        _ => text::mono(ui, &status.addresses.bootstrap),
-    };
+    text::mono(ui, Addresses::shortened(&status.addresses.bootstrap));
     ui.add_space(-6.0);
     copy_button(ui, "Copy the sandbox's address", || status.addresses.bootstrap.clone());
     ui.add_space(8.0);

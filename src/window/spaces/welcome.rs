@@ -188,15 +188,15 @@ fn plan_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: &SpaceStatus) {
 }
 
 fn address_ui(ui: &mut Ui, address: &str) {
-    let (p, font) = (palette(ui), FontId::monospace(16.0));
-    let width = ui.painter().layout_no_wrap(address.to_owned(), font.clone(), p.strong).size().x + 68.0;
+    let (p, font, shown) = (palette(ui), FontId::monospace(16.0), Addresses::shortened(address));
+    let width = ui.painter().layout_no_wrap(shown.clone(), font.clone(), p.strong).size().x + 68.0;
     ui.allocate_ui(vec2(width.min(ui.available_width()), 44.0), |ui| {
         let margin = Margin { left: 18, right: 10, top: 8, bottom: 8 };
         Frame::new().fill(p.field).corner_radius(RADIUS + 2).inner_margin(margin).show(ui, |ui| {
             row(ui, CONTROL_HEIGHT, |ui| {
                 from_right(ui, |ui| {
                     copy_button(ui, "Copy address", || address.to_owned());
-                    from_left(ui, |ui| text::styled(ui, address, font, p.strong));
+                    from_left(ui, |ui| text::styled(ui, shown, font, p.strong));
                 });
             });
         });

@@ -4,6 +4,7 @@ use kacrab_protocol::generated::ErrorCode;
 use serde_json::json;
 
 use crate::rewrite;
+use crate::support::process::{hubdeck, run};
 use crate::support::proxied_window::ProxiedWindow;
 use crate::support::sandbox::TestSandbox;
 
@@ -16,9 +17,9 @@ fn add_stores_exactly_what_was_asked_and_remove_takes_the_same_options() {
             &[
                 "allow User:alice Create topic orders literal *",
                 "allow User:alice Describe topic orders literal *",
-                "allow User:alice Describe transactional-id pay literal *",
+                "allow User:alice Describe transactional id pay literal *",
                 "allow User:alice Write topic orders literal *",
-                "allow User:alice Write transactional-id pay literal *",
+                "allow User:alice Write transactional id pay literal *",
             ],
         ),
         (
@@ -94,7 +95,7 @@ fn a_cluster_without_an_authorizer_refuses_and_nothing_is_recorded() {
     });
     let refused = setup.command("acl add --principal alice --operation Read --topic orders --yes");
     assert!(refused.code == Some(1) && refused.stderr.to_lowercase().contains("authorizer"), "{refused:?}");
-    assert_eq!(setup.json_of("history list"), json!([]));
+    assert_eq!(run(hubdeck(setup.home.path()).args(["history", "list", "--json"]), "").succeeded(), "[]\n");
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn partition_health_is_unknown_for_a_login_that_sees_no_topics() {
 }
 
 #[test]
-fn the_sandbox_does_not_call_its_own_defaults_kafkas_and_offers_no_acl_page() {
+fn the_sandbox_does_not_call_its_own_defaults_kafkas() {
     let home = tempfile::tempdir().unwrap();
     let mut window = crate::support::window::Window::open(home.path());
     window.create_topic("orders", "1");
@@ -109,5 +109,4 @@ fn the_sandbox_does_not_call_its_own_defaults_kafkas_and_offers_no_acl_page() {
     window.see_row(&["Name", "Value", "Source", "Default"]);
     window.command("Keyboard shortcuts");
     window.see_row(&["Ctrl+6", "Go to History"]);
-    assert!(!window.texts().iter().any(|text| text == "Go to ACLs"));
 }

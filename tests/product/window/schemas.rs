@@ -37,6 +37,8 @@ fn a_message_links_to_its_schema_whose_versions_can_be_compared() {
     window.see_row(&["Changed", "status", "gains RETURNED"]);
     window.see("+       \"name\": \"carrier\"");
     window.click("stock-value");
+    window.see("Nothing to compare");
+    window.see_row(&["Topics", "stock"]);
     window.click("Fields and text");
     window.see_row(&["StockLevel.sku", "string", "number 1"]);
     window.click("Search all topics");

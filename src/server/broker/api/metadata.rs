@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::permissions::CLUSTER;
 use super::{Call, distinct, off_runtime};
+use crate::common::control::CONSOLE_CLIENT_ID;
 use crate::common::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
 use crate::common::wire::messages::metadata_response::*;
 use crate::common::wire::{ErrorCode, text};
@@ -70,8 +71,11 @@ fn find(call: &Call<'_>, asked: &MetadataRequestTopic, may_create: bool) -> Resu
         return Ok(topic);
     }
     check_topic_name(name)?;
-    // A cluster that has had a group has this topic, so a lag monitor counts on finding it.
-    if name == OFFSETS_TOPIC {
+    // A cluster that has had a group has this topic, so a lag monitor counts on finding it. Hubdeck itself does not.
+    if name == OFFSETS_TOPIC
+        && call.session.node.is_some()
+        && call.header.client_id.as_str() != CONSOLE_CLIENT_ID
+    {
         return off_runtime(|| call.admin().create_offsets_topic()).and_then(|()| space.named_topic(name));
     }
     if space.work_on(name) == Some(Work::Creation) {

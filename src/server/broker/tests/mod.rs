@@ -38,7 +38,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use kacrab_protocol::KafkaUuid;
 
 use super::net::{Listener, ListenerKind, Session};
 use super::{Broker, BrokerOptions, Nodes};
@@ -50,7 +49,7 @@ use crate::common::wire::messages::create_topics_request::*;
 use crate::common::wire::messages::fetch_request::*;
 use crate::common::wire::messages::produce_request::*;
 use crate::common::wire::messages::{fetch_response, produce_response};
-use crate::common::wire::{ErrorCode, Request, text};
+use crate::common::wire::{ErrorCode, KafkaUuid, Request, text};
 use crate::server::storage::memory_disk::MemoryDisk;
 
 const NOW: i64 = 1_767_225_600_000;

@@ -174,8 +174,8 @@ fn acls_hold_for_the_rest_and_administration_apis() {
     assert_eq!(hub.api.get("/topics"), json!(["orders"]));
     assert_eq!(hub.api.get("/admin/topics/orders")["retentionMs"], json!(null));
     write().refused(40301, "Write permission");
-    hub.api.send("DELETE /admin/topics/orders", "").refused(40301, "Delete permission");
-    hub.api.send("POST /admin/topics", json!({"name": "new"})).refused(40301, "Create permission");
+    hub.api.send("DELETE /admin/topics/orders", "").refused(40329, "Delete permission");
+    hub.api.send("POST /admin/topics", json!({"name": "new"})).refused(40329, "Create permission");
     allow("Write");
     assert_eq!(write().json(200)["offsets"][0]["offset"], 0);
 }

@@ -82,7 +82,8 @@ fn todays_routes_show_filter_and_change_topics() {
     let shown = hub.api.get("/admin/topics/a.1");
     assert_eq!((&shown["partitions"], &shown["retentionMs"]), (&json!(2), &json!(-1)));
     assert_eq!(shown["configs"]["retention.bytes"], "1073741824");
-    assert_eq!(shown["replicaAssignments"][1], json!({"id": 1, "brokers": {"replicas": [1]}}));
+    let second = &shown["replicaAssignments"][1];
+    assert_eq!([&second["id"], &second["brokers"]["replicas"][0], &shown["replicationFactor"]], [1, 1, 3]);
     hub.api.send("GET /admin/topics/absent", "").refused(40403, "Topic not found");
 
     ["a.2", "ab3"].into_iter().for_each(|name| hub.create(name, 1));

@@ -148,7 +148,7 @@ fn a_groups_offsets_in_one_topic_can_be_deleted() {
 }
 
 #[test]
-fn the_broker_page_plots_a_topics_rate_and_acls_are_not_offered() {
+fn the_broker_page_plots_a_topics_rate() {
     let setup = &mut with_billing();
     setup.window.click("Brokers");
     setup.window.see_row(&["Controller", setup.cluster.bootstrap(), "2", "2"]);
@@ -156,8 +156,6 @@ fn the_broker_page_plots_a_topics_rate_and_acls_are_not_offered() {
         setup.external.send("orders", &[(0, 0, "more")]);
         window.texts().into_iter().find(|text| text.starts_with("orders: ") && text.ends_with("/s"))
     });
-    setup.window.click("ACLs");
-    setup.window.see("Not supported by this cluster");
 }
 
 #[test]
