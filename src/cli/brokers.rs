@@ -7,7 +7,7 @@ use serde_json::json;
 use super::output::{or_dash, print_json, print_table, remark, warn};
 use super::target::Target;
 use super::{Failure, Paths, sandbox, usage_error};
-use crate::common::control::BrokerState;
+use crate::common::control::BrokerStatus;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,14 +40,14 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
 }
 
 /// The sandbox's brokers, with the addresses that applications use. The console has ports of its own.
-fn simulated(paths: &Paths, target: &Target) -> Result<BTreeMap<i32, (BrokerState, String)>, Failure> {
+fn simulated(paths: &Paths, target: &Target) -> Result<BTreeMap<i32, (BrokerStatus, String)>, Failure> {
     let Some(space) = target.sandbox_space() else { return Ok(BTreeMap::new()) };
     let (_, status) = paths.find_sandbox()?;
     let space = status.named_space(space)?;
     Ok(status
         .brokers_of(space)
         .iter()
-        .map(|broker| (broker.id, (broker.state, broker.address_in(space.id).to_owned())))
+        .map(|broker| (broker.id, (broker.clone(), broker.address_in(space.id).to_owned())))
         .collect())
 }
 
@@ -74,9 +74,10 @@ fn list(paths: &Paths, target: &Target, json: bool) -> Result<(), Failure> {
         };
         let (address, rack) =
             (node.map(|node| node.address.to_string()), node.and_then(|node| node.rack.clone()));
-        let (state, address) = simulated
-            .get(&id)
-            .map_or((state, address), |(state, address)| (state.name(), Some(address.clone())));
+        let (state, address, rack) = match simulated.get(&id) {
+            Some((broker, address)) => (broker.state.name(), Some(address.clone()), broker.rack.clone()),
+            None => (state, address, rack),
+        };
         (id, state, address, rack, has_loads.then_some(load).unzip())
     });
     if json {

@@ -69,7 +69,7 @@ impl ClusterError {
     }
 
     pub(in crate::client) fn leaderless() -> Self {
-        Self::new(ErrorKind::Refused, "The partition has no leader now. Start the brokers that hold it.")
+        Self::new(ErrorKind::Refused, "The partition has no leader now. Start the brokers that are down.")
     }
 
     /// Turns a response's error code and message into a result. `permission` is what the request needs in

@@ -248,6 +248,8 @@ impl Window {
         protocol: &str,
         login: Option<(&str, &str)>,
     ) {
+        // The button moves down when the sandbox lists its spaces.
+        self.see_no("Sandbox starting");
         self.click("Add cluster");
         self.fill("Name", name);
         self.fill("Bootstrap servers", bootstrap);

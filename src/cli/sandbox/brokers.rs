@@ -12,13 +12,25 @@ use crate::common::units::parse_duration;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Stop a broker of the sandbox. Its ports close, and other brokers take over its partitions and groups
-    Stop { id: i32 },
+    Stop {
+        /// The broker's id, as `hubdeck broker list` shows it
+        id: i32,
+    },
     /// Bring back a broker of the sandbox that is stopped, hangs or has fallen behind
-    Start { id: i32 },
+    Start {
+        /// The broker's id, as `hubdeck broker list` shows it
+        id: i32,
+    },
     /// Make a broker of the sandbox keep its connections and answer nothing. Others take over after 9 s
-    Hang { id: i32 },
+    Hang {
+        /// The broker's id, as `hubdeck broker list` shows it
+        id: i32,
+    },
     /// Make a broker of the sandbox fall behind, so that it is out of sync wherever it is not the leader
-    Lag { id: i32 },
+    Lag {
+        /// The broker's id, as `hubdeck broker list` shows it
+        id: i32,
+    },
     /// Stop and start each broker of the sandbox in turn
     Roll {
         /// How long to wait after each stop and after each start [default: 3s]

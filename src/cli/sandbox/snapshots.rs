@@ -8,7 +8,7 @@ use crate::common::units::{count_of, format_size};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Save every space's topics, records, configs, group offsets and schemas
+    /// Save every space's topics, records, configs, group offsets, ACLs, users, quotas and schemas
     Save(Named),
     /// Go back to a snapshot. If the current state differs, it is saved first as before-restore
     Restore(Named),

@@ -58,7 +58,7 @@ impl Cluster {
         let offsets_failure = offsets_failure.or(leaderless.map(|topic| {
             ClusterError::new(
                 ErrorKind::Refused,
-                format!("A partition of {} has no leader. Start the brokers that hold it.", topic.name),
+                format!("A partition of {} has no leader. Start the brokers that are down.", topic.name),
             )
         }));
         let (mut cleanups, cleanups_failure) = cleanups;

@@ -51,6 +51,7 @@ pub struct BrokerStatus {
     /// `host:port` of the plain listener.
     pub address: String,
     pub sasl_address: Option<String>,
+    pub rack: Option<String>,
 }
 
 impl BrokerStatus {
@@ -74,7 +75,7 @@ impl dyn Control {
             brokers.iter().find(|broker| broker.state != BrokerState::Up)
         {
             return Err(ControlError::Refused(format!(
-                "Broker {id} is {}. Start it first, so that only one broker is down at a time.",
+                "Broker {id} is {}. Start it first, since a rolling restart needs every other broker in sync.",
                 state.name()
             )));
         }

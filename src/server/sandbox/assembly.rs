@@ -172,6 +172,7 @@ fn brokers(sockets: &Sockets, settings: &SandboxSettings) -> Vec<BrokerStatus> {
         state: BrokerState::Up,
         address: plain.address(open_host(settings)),
         sasl_address: sockets.secure.get(index).map(|bound| bound.address(settings.advertise.as_deref())),
+        rack: None,
     };
     sockets.plain.iter().enumerate().map(status).collect()
 }

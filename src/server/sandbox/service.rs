@@ -36,12 +36,11 @@ impl Control for Service {
             notices: [self.notices.clone(), broker.files().notices()].concat(),
             cluster_id: broker.cluster_id.clone(),
             process_id: std::process::id(),
-            brokers: Vec::from_iter(
-                self.brokers.iter().map(|at_start| BrokerStatus {
-                    state: broker.nodes.state(at_start.id),
-                    ..at_start.clone()
-                }),
-            ),
+            brokers: Vec::from_iter(self.brokers.iter().map(|at_start| BrokerStatus {
+                state: broker.nodes.state(at_start.id),
+                rack: broker.nodes.rack(at_start.id).map(str::to_owned),
+                ..at_start.clone()
+            })),
             dormant_keys: broker.keys.outside(&Vec::from_iter(spaces.iter().map(|space| space.id))),
             spaces,
             clients: broker.clients.list(),

@@ -109,7 +109,8 @@ fn brokers_ui(
                 .zip(console.space(console.cluster_key))
                 .map(|(broker, space)| broker.address_in(space.id).to_owned());
             text::figure(ui, public.or(node.map(|node| node.address.to_string())));
-            node.and_then(|node| node.rack.as_ref()).map(|rack| text::note(ui, format!("rack {rack}")))
+            let rack = simulated.map(|broker| &broker.rack).or(node.map(|node| &node.rack));
+            rack.and_then(Option::as_ref).map(|rack| text::note(ui, format!("rack {rack}")))
         });
         cells.cell(|ui| text::figure(ui, has_loads.then(|| format_count(*led))));
         cells.cell(|ui| text::figure(ui, has_loads.then(|| format_count(*held))));

@@ -20,7 +20,7 @@ impl AdminManager<'_> {
         let most = if count == 1 { USUAL_REPLICATION_FACTOR } else { count as i16 };
         let message = if !(1..=most).contains(&factor) {
             format!(
-                "The replication factor must be 1 to {most}, or -1 for the default, and {factor} was asked for. To have \
+                "The replication factor must be 1 to {most}, and {factor} was asked for. To have \
                  more brokers, start the sandbox with --brokers."
             )
         } else if self.space.live_brokers().next().is_none() {
@@ -31,8 +31,8 @@ impl AdminManager<'_> {
         Err(Refusal::new(ErrorCode::InvalidReplicationFactor, message))
     }
 
-    /// Gives the partitions from `first` on `factor` replicas each: those in `given`, or else chosen ones. The record
-    /// keeps only what cannot be worked out again.
+    /// Gives the partitions from `first` on `factor` replicas each: those in `given`, or else chosen ones. With several
+    /// brokers the record keeps them, so that they stay when brokers are added.
     pub(super) fn assign_replicas(
         &self,
         (id, record): (Uuid, &mut TopicRecord),
@@ -55,7 +55,8 @@ impl AdminManager<'_> {
                 return Err(Refusal::new(ErrorCode::InvalidReplicaAssignment, problem));
             }
             let replicas = chosen.unwrap_or_else(|| nodes.spread(count, (id, index), factor, fenced));
-            if count > 1 && (chosen.is_some() || replicas != nodes.replicas_of(count, id, record, index)) {
+            let is_usual = chosen.is_none() && replicas == nodes.replicas_of(count, id, record, index);
+            if nodes.configured > 1 || count > 1 && !is_usual {
                 record.assignments.insert(index, replicas.iter().collect());
             }
         }

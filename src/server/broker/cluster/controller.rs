@@ -31,8 +31,9 @@ impl Nodes {
 impl Broker {
     pub fn check_broker_id(&self, id: i32) -> Result<(), Refusal> {
         let total = Nodes::total(self.nodes.configured);
-        let message =
-            format!("There is no broker {id}. To have more brokers, start the sandbox with --brokers.");
+        let message = format!(
+            "There is no broker {id}. Ids start at 1, and to have more brokers, start the sandbox with --brokers."
+        );
         (1..=total).contains(&id).then_some(()).ok_or_else(|| Refusal::invalid_request(message))
     }
 

@@ -27,7 +27,7 @@ pub use placement::Placement;
 pub struct Nodes {
     /// A space on the `message-hub` plan may show further brokers. Those lead and coordinate only when they must,
     /// so that producers and consumers need only the configured ports.
-    configured: i32,
+    pub configured: i32,
     racks: Vec<String>,
     conditions: watch::Sender<Conditions>,
     /// No leader epoch was ever higher, unless this is 0 and no leader has moved. A start begins with it, since

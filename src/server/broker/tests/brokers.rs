@@ -217,7 +217,7 @@ fn a_leader_epoch_never_falls_after_a_kill_or_a_restore() {
 }
 
 #[test]
-fn leaders_take_turns_replicas_spread_over_racks_and_fewer_brokers_keep_every_record() {
+fn leaders_take_turns_replicas_spread_over_racks_and_another_number_of_brokers_loses_nothing() {
     let broker = TestBroker::start_with(|options| {
         (options.brokers, options.racks) = (4, vec!["a".into(), "b".into()])
     });
@@ -235,6 +235,8 @@ fn leaders_take_turns_replicas_spread_over_racks_and_fewer_brokers_keep_every_re
     );
     broker.write_at(partitions[0].leader_id, -1);
 
+    let broker = broker.kill_and_restart_with(|options| options.brokers = 5);
+    assert_eq!(broker.partitions("orders"), partitions);
     let broker = broker.kill_and_restart();
     assert_eq!(
         (broker.placement(), broker.connect().values("orders", 0)),

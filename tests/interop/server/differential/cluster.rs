@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::*;
 use crate::cluster::Cluster;
 use crate::restarts::Program;
-use crate::support::sandbox::TestSandbox;
+use crate::support::hub::Hub;
 use crate::tools::java_command;
 
 /// The probes whose answers differ on purpose. docs/compatibility.md gives the reasons.
@@ -76,9 +76,9 @@ fn probe(addresses: [&str; 3], stop_broker_3: impl FnOnce()) -> Vec<(String, Str
 
 #[test]
 fn javas_clients_get_apache_kafkas_answers_with_few_permissions_and_with_a_broker_down() {
-    let sandbox = TestSandbox::start(&["--brokers", "3"]);
+    let sandbox = Hub::start(&["--brokers", "3"]);
     let addresses = ["bootstrap", "sasl_bootstrap", "ca_file"].map(|field| sandbox.address(field));
-    let ours = probe(addresses.each_ref().map(String::as_str), || drop(sandbox.run("broker stop 3")));
+    let ours = probe(addresses, || drop(sandbox.run("broker stop 3")));
     let mut kafka = start_kafka();
     let kafkas =
         probe([&kafka.open.join(","), &kafka.sasl.clone(), &kafka.file("ca.pem")], || kafka.stop_node_3());
