@@ -51,15 +51,14 @@ fn librdkafka(protocol: &str, bootstrap: &str, test: &str) -> Results {
     let (built, scratch) = (provided("HUBDECK_TEST_LIBRDKAFKA"), tempdir().unwrap());
     let conf = scratch.path().join("test.conf");
     std::fs::write(&conf, format!("bootstrap.servers={bootstrap}\ntest.timeout.multiplier=3\n")).unwrap();
-    // Some tests create their topics with Kafka's script.
-    let script = scratch.path().join("bin/kafka-topics.sh");
+    // Some tests create their topics and ACLs with Kafka's scripts.
     std::fs::create_dir(scratch.path().join("bin")).unwrap();
-    std::fs::write(
-        &script,
-        format!("#!/bin/sh\nexec java -cp \"$HUBDECK_TEST_CLASSPATH\" {TOPICS} \"$@\"\n"),
-    )
-    .unwrap();
-    std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755)).unwrap();
+    for (name, class) in [("topics", TOPICS), ("acls", "org.apache.kafka.tools.AclCommand")] {
+        let script = scratch.path().join(format!("bin/kafka-{name}.sh"));
+        let command = format!("java -XX:TieredStopAtLevel=1 -cp \"$HUBDECK_TEST_CLASSPATH\" {class}");
+        std::fs::write(&script, format!("#!/bin/sh\nexec {command} \"$@\"\n")).unwrap();
+        std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
 
     let mut command = Command::new("timeout");
     command.args(["900", &format!("{built}/tests/test-runner"), "-p1", "-Q", "-E", "-L", "-V", "4.2.0"]);
@@ -177,6 +176,18 @@ mod full {
     fn librdkafka_on_the_consumer_protocol() {
         let suite = |bootstrap: &str, number: &str| librdkafka("consumer", bootstrap, number);
         compare("librdkafka, consumer protocol", &suite, &librdkafka_tests());
+    }
+
+    /// They deny their own login, which is a super user on the Apache Kafka that the others are compared with.
+    #[test]
+    fn librdkafkas_tests_of_permissions_pass() {
+        for brokers in [1, 3] {
+            assert_all_pass(
+                &|bootstrap, number| librdkafka("classic", bootstrap, number),
+                brokers,
+                "0109 0115 0119",
+            );
+        }
     }
 
     #[test]
