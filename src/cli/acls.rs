@@ -1,10 +1,13 @@
 //! `hubdeck acl`.
 
 use super::change::ChangeOptions;
-use super::output::{print_json, print_table};
+use super::output::{or_dash, print_json, print_table, remark};
 use super::target::Target;
 use super::{Failure, Paths, usage_error};
-use crate::client::acls::{Acl, AclForm, AddAcls, RemoveAcls};
+use crate::client::acls::{
+    Acl, AclForm, AddAcls, NO_ACL_NOTE, Preset, PresetForm, RemoveAcls, SUPER_USERS_NOTE, grants_of,
+    grants_on,
+};
 use crate::client::change::Change;
 use crate::client::kafka::Cluster;
 
@@ -30,6 +33,19 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Show who may use a topic, or what a principal may do, after prefixes, wildcards and denials
+    #[command(group = clap::ArgGroup::new("subject").required(true))]
+    Check {
+        /// Who may use this topic
+        #[arg(long, value_name = "NAME", group = "subject")]
+        topic: Option<String>,
+        /// What this principal may do, such as User:alice or just alice
+        #[arg(long, value_name = "NAME", group = "subject")]
+        principal: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Add ACLs
     Add(Rules),
     /// Remove ACLs. Give the same options that added them
@@ -45,9 +61,12 @@ struct Rules {
     /// An operation, such as Read, Write, Describe or All. May be repeated
     #[arg(long = "operation", value_name = "OP", value_delimiter = ',', required_unless_present = "preset")]
     operations: Vec<String>,
-    /// The usual operations of a producer or a consumer, in place of --operation
-    #[arg(long, conflicts_with_all = ["operations", "cluster"], requires = "topic")]
-    preset: Option<Preset>,
+    /// The usual operations of a kind of application, in place of --operation
+    #[arg(long, conflicts_with_all = ["operations", "cluster"])]
+    preset: Option<Kind>,
+    /// The topics that a transactional or a Streams application writes, with commas
+    #[arg(long, value_name = "NAMES", conflicts_with = "operations")]
+    output_topic: Option<String>,
     /// A topic, or * for all topics
     #[arg(long, value_name = "NAME", group = "resource")]
     topic: Option<String>,
@@ -73,19 +92,38 @@ struct Rules {
     options: ChangeOptions,
 }
 
-/// The same as the --producer and --consumer options of kafka-acls.sh.
+/// The first two are the --producer and --consumer options of kafka-acls.sh.
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Preset {
+enum Kind {
     /// Write, Describe and Create on the topic, and Write and Describe on a transactional id
     Producer,
     /// Read and Describe on the topic, and Read on the group
     Consumer,
+    /// Writes --output-topic under --transactional-id, and may read --topic in --group
+    Transactional,
+    /// Reads --topic and writes --output-topic, with --group as its application id
+    Streams,
 }
 
 impl Rules {
     fn acls(&self, request: fn(&AclForm) -> Result<Vec<Acl>, String>) -> Result<Vec<Acl>, String> {
-        let cluster = self.cluster.then(String::new);
-        let mut acls = Vec::new();
+        let given = |text: &Option<String>| text.clone().unwrap_or_default();
+        let common = AclForm {
+            principal: self.principal.clone(),
+            is_prefix: self.prefix,
+            is_allowed: !self.deny,
+            host: given(&self.host),
+            ..AclForm::default()
+        };
+        if let Some(kind) = self.preset {
+            let preset =
+                [Preset::Producer, Preset::Consumer, Preset::Transactional, Preset::Streams][kind as usize];
+            let [topics, output_topics, group, transactional_id] =
+                [&self.topic, &self.output_topic, &self.group, &self.transactional_id].map(given);
+            return PresetForm { preset, common, topics, output_topics, group, transactional_id }
+                .acls(request);
+        }
+        let (cluster, mut acls) = (self.cluster.then(String::new), Vec::new());
         for (resource_kind, name) in AclForm::RESOURCE_KINDS.into_iter().zip([
             &self.topic,
             &self.group,
@@ -93,37 +131,13 @@ impl Rules {
             &self.transactional_id,
         ]) {
             let Some(name) = name else { continue };
-            let mut form = AclForm {
-                principal: self.principal.clone(),
-                resource_kind,
-                resource_name: name.clone(),
-                is_prefix: self.prefix,
-                operations: Default::default(),
-                is_allowed: !self.deny,
-                host: self.host.clone().unwrap_or_default(),
-            };
-            for operation in self.operations_on(resource_kind)? {
+            let mut form = AclForm { resource_kind, resource_name: name.clone(), ..common.clone() };
+            for operation in &self.operations {
                 form.choose_operation(operation)?;
             }
             acls.extend(request(&form)?);
         }
         Ok(acls)
-    }
-
-    fn operations_on(&self, resource_kind: &str) -> Result<Vec<&str>, String> {
-        Ok(match (self.preset, resource_kind) {
-            (None, _) => self.operations.iter().map(String::as_str).collect(),
-            (Some(Preset::Producer), "Topic") => vec!["Write", "Describe", "Create"],
-            (Some(Preset::Producer), "Transactional id") => vec!["Write", "Describe"],
-            (Some(Preset::Consumer), "Topic") => vec!["Read", "Describe"],
-            (Some(Preset::Consumer), "Group") => vec!["Read"],
-            (Some(_), kind) => {
-                return Err(format!(
-                    "that preset has no ACLs for a {}; use --operation for that resource",
-                    kind.to_lowercase()
-                ));
-            }
-        })
     }
 }
 
@@ -135,6 +149,9 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
         Command::List { topic, principal, json } => {
             return list(&target.open(paths)?, topic, principal, json);
         }
+        Command::Check { topic, principal, json } => {
+            return check(&target.open(paths)?, topic, principal, json);
+        }
         Command::Add(rules) => (Box::new(AddAcls::new(acls_of(&rules, AclForm::request))), rules.options),
         Command::Remove(rules) => {
             (Box::new(RemoveAcls::new(acls_of(&rules, AclForm::removal_request))), rules.options)
@@ -143,16 +160,41 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
     options.run(paths, &target.open(paths)?, &mut *change)
 }
 
+fn checked_principal(principal: String) -> String {
+    AclForm { principal, ..AclForm::default() }
+        .checked_principal()
+        .unwrap_or_else(|problem| usage_error(&problem))
+}
+
+fn check(
+    cluster: &Cluster,
+    topic: Option<String>,
+    principal: Option<String>,
+    json: bool,
+) -> Result<(), Failure> {
+    let acls = cluster.list_acls()?;
+    let grants = match &topic {
+        Some(topic) => grants_on(&acls, topic),
+        None => grants_of(&acls, &checked_principal(principal.unwrap_or_default())),
+    };
+    remark(if grants.is_empty() && topic.is_some() { NO_ACL_NOTE } else { SUPER_USERS_NOTE });
+    if json {
+        return print_json(&grants);
+    }
+    let listed = |operations: &[&str]| or_dash(Some(operations.join(", ")).filter(|text| !text.is_empty()));
+    let rows = grants
+        .into_iter()
+        .map(|one| [one.principal, one.host, one.resource, listed(&one.allowed), listed(&one.denied)]);
+    print_table(["principal", "host", "resource", "allowed", "denied"], rows)
+}
+
 fn list(
     cluster: &Cluster,
     topic: Option<String>,
     principal: Option<String>,
     json: bool,
 ) -> Result<(), Failure> {
-    let principal = principal.map(|principal| {
-        let form = AclForm { principal, ..AclForm::default() };
-        form.checked_principal().unwrap_or_else(|problem| usage_error(&problem))
-    });
+    let principal = principal.map(checked_principal);
     let mut acls = cluster.list_acls()?;
     acls.retain(|acl| {
         topic.as_ref().is_none_or(|topic| acl.resource_kind == "Topic" && acl.covers_name(topic))

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::output::{ConfirmOptions, confirm, print, print_json, printable, remark, warn};
+use super::output::{ConfirmOptions, confirm, confirm_by_name, print, print_json, printable, remark, warn};
 use super::{Failure, Paths};
 use crate::client::change::{Change, Preview, apply};
 use crate::client::error::ClusterError;
@@ -28,7 +28,13 @@ impl ChangeOptions {
         }
         let goes_ahead = !is_dry_run
             && !preview.as_ref().is_some_and(|preview| preview.changes_nothing)
-            && question.map_or(Ok(true), |question| confirm(self.confirmation, &printable(&question)))?;
+            && match question {
+                _ if preview.as_ref().is_some_and(|preview| preview.needs_typed_name) => {
+                    confirm_by_name(self.confirmation, cluster.name())?
+                }
+                Some(question) => confirm(self.confirmation, &printable(&question))?,
+                None => true,
+            };
         let result =
             goes_ahead.then(|| apply(&paths.home, cluster, change, warn)).transpose().map_err(failure)?;
         if self.json {

@@ -39,7 +39,7 @@ pub fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
             let (cluster, plan) = target.open_with_plan(paths)?;
             let entry = find(&history.changes, id.as_deref(), &cluster)?;
             remark(printable(&format!("To undo: {}", entry.summary)));
-            options.run(paths, &cluster, &mut *reversal(&cluster, entry, plan.as_ref())?)
+            options.run(paths, &cluster, &mut reversal(&paths.home, &cluster, entry, plan.as_ref())?)
         }
     }
 }

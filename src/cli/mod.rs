@@ -17,6 +17,8 @@ mod dead_letters;
 #[cfg(feature = "console")]
 mod groups;
 #[cfg(feature = "console")]
+mod health;
+#[cfg(feature = "console")]
 mod history;
 mod manual;
 #[cfg(feature = "console")]
@@ -24,8 +26,12 @@ mod masking;
 #[cfg(feature = "console")]
 mod messages;
 #[cfg(feature = "console")]
+mod moves;
+#[cfg(feature = "console")]
 mod network;
 mod output;
+#[cfg(feature = "console")]
+mod quotas;
 mod sandbox;
 #[cfg(feature = "console")]
 mod schemas;
@@ -44,6 +50,10 @@ mod timeline;
 mod topics;
 #[cfg(feature = "console")]
 mod trace;
+#[cfg(feature = "console")]
+mod transactions;
+#[cfg(feature = "console")]
+mod users;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -115,14 +125,26 @@ enum Command {
 #[cfg(feature = "console")]
 #[derive(Subcommand)]
 enum ClusterCommand {
+    /// Check whether anything is wrong with a cluster. Exits with 1 if a finding is critical
+    Health(health::Args),
     /// List, describe, create, grow, empty and delete topics
     Topic(topics::Args),
     /// List, describe and delete groups, reset their offsets, and wait for them to catch up
     Group(groups::Args),
     /// List the brokers, and stop and start those of the sandbox
     Broker(brokers::Args),
-    /// List, add and remove ACLs
+    /// Move partitions between brokers: drain one, balance them, or change a replication factor
+    Reassign(moves::Args),
+    /// Give partitions back to their preferred leaders
+    Elect(moves::ElectArgs),
+    /// List open transactions, and abort one
+    Transaction(transactions::Args),
+    /// List, add and remove ACLs, and see who may do what
     Acl(acls::Args),
+    /// List SCRAM users, set their passwords and delete them
+    User(users::Args),
+    /// List, set and remove client quotas
+    Quota(quotas::Args),
     /// List, show, compare, check, register and delete schemas, and set their level and mode
     Schema(schemas::Args),
     /// Show and change the configs of topics and brokers
@@ -161,6 +183,12 @@ impl ClusterCommand {
             Self::Topic(args) => topics::run(paths, args),
             Self::Group(args) => groups::run(paths, args),
             Self::Broker(args) => brokers::run(paths, args),
+            Self::Health(args) => health::run(paths, &args),
+            Self::Reassign(args) => moves::run(paths, args),
+            Self::Elect(args) => moves::elect(paths, &args),
+            Self::Transaction(args) => transactions::run(paths, args),
+            Self::User(args) => users::run(paths, args),
+            Self::Quota(args) => quotas::run(paths, args),
             Self::Acl(args) => acls::run(paths, args),
             Self::Schema(args) => schemas::run(paths, args),
             Self::Config(args) => configs::run(paths, args),

@@ -73,17 +73,30 @@ pub struct ConfirmOptions {
 
 /// Call after printing the preview. Returns false for a dry run, and an error if the user declines.
 pub fn confirm(confirmation: ConfirmOptions, question: &str) -> Result<bool, Failure> {
+    ask(confirmation, &format!("{question} [y/N]"), |answer| {
+        ["y", "yes"].contains(&&*answer.to_ascii_lowercase())
+    })
+}
+
+/// As [`confirm`], but the user must type the name.
+#[cfg(feature = "console")]
+pub fn confirm_by_name(confirmation: ConfirmOptions, name: &str) -> Result<bool, Failure> {
+    ask(confirmation, &format!("Type {} to go ahead:", printable(name)), |answer| answer == name)
+}
+
+fn ask(
+    confirmation: ConfirmOptions,
+    prompt: &str,
+    is_consent: impl Fn(&str) -> bool,
+) -> Result<bool, Failure> {
     if confirmation.dry_run || confirmation.yes {
         return Ok(!confirmation.dry_run);
     }
     if !io::stdin().is_terminal() {
         return Err("nothing was changed, since there is no terminal to ask on; add --yes to go ahead".into());
     }
-    write!(io::stderr(), "{question} [y/N] ")?;
+    write!(io::stderr(), "{prompt} ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    match answer.trim().to_ascii_lowercase().as_str() {
-        "y" | "yes" => Ok(true),
-        _ => Err("nothing was changed".into()),
-    }
+    is_consent(answer.trim()).then_some(true).ok_or_else(|| "nothing was changed".into())
 }

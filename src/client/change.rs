@@ -54,6 +54,9 @@ pub struct Preview {
     pub warnings: Vec<String>,
     /// The cluster is already as the change would leave it.
     pub changes_nothing: bool,
+    /// The change may lock people out, so the user must type the cluster's name first.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_typed_name: bool,
 }
 
 impl Preview {

@@ -51,6 +51,10 @@ impl ClusterError {
         Self { is_unsettled: true, ..self }
     }
 
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Refused, message)
+    }
+
     pub(in crate::client) fn unreachable(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Unreachable, message)
     }
@@ -84,6 +88,7 @@ impl ClusterError {
             ErrorCode::None => return Ok(()),
             ErrorCode::TopicAuthorizationFailed
             | ErrorCode::GroupAuthorizationFailed
+            | ErrorCode::TransactionalIdAuthorizationFailed
             | ErrorCode::ClusterAuthorizationFailed => {
                 return Err(Self::lacking(permission));
             }

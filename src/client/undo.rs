@@ -7,21 +7,31 @@ use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::groups::ResetOffsets;
 use crate::client::history::{HistoryEntry, Undo};
 use crate::client::kafka::Cluster;
+use crate::client::moves::{Goal, StartMoves};
+use crate::client::quotas::{Entity, SetQuota};
 use crate::client::schemas::ChangeSetting;
 use crate::common::acls::AclRecord;
 use crate::common::configs::PlanRules;
+use crate::common::files::Home;
 
 /// Reads the cluster, and changes nothing. `plan` is the space's plan, if the cluster is the sandbox.
 pub fn reversal(
+    home: &Home,
     cluster: &Cluster,
     entry: &HistoryEntry,
     plan: Option<&PlanRules>,
-) -> Result<Box<dyn Change + Send>, ClusterError> {
+) -> Result<Undoing, ClusterError> {
     let acls = |records: &[AclRecord]| Vec::from_iter(records.iter().map(Acl::from));
     let undo = &entry.undo;
     let change: Box<dyn Change + Send> = match undo {
         Undo { schema_setting: Some(record), .. } => Box::new(ChangeSetting::undoing(record)),
         Undo { offsets: Some(record), .. } => Box::new(ResetOffsets(cluster.plan_restore(record)?)),
+        Undo { quota: Some(record), .. } => {
+            Box::new(SetQuota::new(Entity(record.entity.clone()), record.before.clone()))
+        }
+        Undo { replicas, .. } if !replicas.is_empty() => {
+            Box::new(StartMoves::plan(home, cluster, &Goal::Given(replicas.clone()), None)?)
+        }
         Undo { added_acls, .. } if !added_acls.is_empty() => Box::new(RemoveAcls::new(acls(added_acls))),
         Undo { removed_acls, .. } if !removed_acls.is_empty() => Box::new(AddAcls::new(acls(removed_acls))),
         Undo { configs, .. } if undo.is_possible() => {
@@ -30,11 +40,11 @@ pub fn reversal(
             Box::new(ChangeConfigs::reviewed(reviews))
         }
         _ => {
-            let message = "This change cannot be undone. Only config changes, offset resets, skipped messages, ACL changes and a schema registry's level and mode can be undone.";
+            let message = "This change cannot be undone. Only config changes, offset resets, skipped messages, ACL and quota changes, partition moves and a schema registry's level and mode can be undone.";
             return Err(ClusterError::new(ErrorKind::Refused, message));
         }
     };
-    Ok(Box::new(Undoing { entry: entry.id, change }))
+    Ok(Undoing { entry: entry.id, change })
 }
 
 /// A change that History lists as the undo of an entry.

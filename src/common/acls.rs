@@ -55,16 +55,13 @@ pub struct Acl {
 
 impl std::fmt::Display for Acl {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { principal, resource_name: name, operation, host, .. } = self;
-        let (verb, kind) =
-            (if self.is_allowed { "allow" } else { "deny" }, self.resource_kind.to_lowercase());
-        write!(formatter, "{verb} {principal} {operation} on ")?;
-        match name.as_str() {
-            _ if kind == "cluster" => write!(formatter, "the cluster")?,
-            _ if self.is_prefix => write!(formatter, "every {kind} that starts with {name}")?,
-            "*" => write!(formatter, "every {kind}")?,
-            _ => write!(formatter, "the {kind} {name}")?,
-        }
+        let Self { principal, operation, host, .. } = self;
+        let resource = Self::describe_resource(self.resource_kind, &self.resource_name, self.is_prefix);
+        write!(
+            formatter,
+            "{} {principal} {operation} on {resource}",
+            if self.is_allowed { "allow" } else { "deny" }
+        )?;
         if host == "*" { Ok(()) } else { write!(formatter, " from {host}") }
     }
 }
@@ -89,6 +86,15 @@ impl Acl {
     #[cfg(feature = "console")]
     pub fn is_operation(word: &str) -> bool {
         OPERATIONS[2..].iter().any(|operation| operation.eq_ignore_ascii_case(word))
+    }
+
+    pub fn describe_resource(kind: &str, name: &str, is_prefix: bool) -> String {
+        match (kind.to_lowercase(), name) {
+            (kind, _) if kind == "cluster" => "the cluster".to_owned(),
+            (kind, _) if is_prefix => format!("every {kind} that starts with {name}"),
+            (kind, "*") => format!("every {kind}"),
+            (kind, _) => format!("the {kind} {name}"),
+        }
     }
 
     /// Whether the ACL applies to a resource of its kind with this name.
@@ -161,5 +167,38 @@ impl From<&AclRecord> for Acl {
             is_allowed: record.is_allowed,
             host: record.host.clone(),
         }
+    }
+}
+
+/// What the ACLs on one resource say about a request, by the rules of Kafka's StandardAuthorizer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ruling<'a> {
+    Denied(&'a Acl),
+    Allowed(&'a Acl),
+    /// The resource has ACLs, and none allows it.
+    NotAllowed,
+    /// `allow.everyone.if.no.acl.found` decides.
+    NoAcl,
+}
+
+impl<'a> Ruling<'a> {
+    pub fn of(
+        on_resource: impl IntoIterator<Item = &'a Acl>,
+        (principal, host): (&str, &str),
+        operation: &str,
+    ) -> Self {
+        let mut ruling = Self::NoAcl;
+        for acl in on_resource {
+            let applies = acl.covers_principal(principal)
+                && (acl.host == "*" || acl.host == host)
+                && acl.covers_operation(operation);
+            ruling = match ruling {
+                _ if applies && !acl.is_allowed => return Self::Denied(acl),
+                Self::Allowed(_) => ruling,
+                _ if applies => Self::Allowed(acl),
+                _ => Self::NotAllowed,
+            };
+        }
+        ruling
     }
 }

@@ -1,5 +1,6 @@
 //! Adding and removing ACLs.
 
+use super::access::Consequences;
 use crate::client::change::{Change, Preview, usual_history_text};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::history::Undo;
@@ -7,8 +8,8 @@ use crate::client::kafka::Cluster;
 use crate::common::acls::{Acl, AclRecord};
 use crate::common::units::count_of;
 
-pub const DENY_WARNING: &str = "A Deny wins over every Allow, and takes effect at once.";
-pub const REMOVAL_WARNING: &str = "This takes effect at once, also for clients that are connected.";
+const DENY_WARNING: &str = "A Deny wins over every Allow, and takes effect at once.";
+const REMOVAL_WARNING: &str = "This takes effect at once, also for clients that are connected.";
 
 /// ACLs that exist already are left out, so that undoing the change does not remove them.
 pub struct AddAcls(Vec<Acl>);
@@ -56,13 +57,18 @@ impl Change for AddAcls {
     }
 
     fn preview(&self, cluster: &Cluster) -> Result<Preview, ClusterError> {
-        let (_, new) = split_by_presence(cluster, &self.0)?;
+        let before = cluster.list_acls()?;
+        let new = Vec::from_iter(self.0.iter().filter(|acl| before.binary_search(acl).is_err()).cloned());
         if new.is_empty() {
             return Ok(Preview::of_nothing(format!("{} has these ACLs already", cluster.name())));
         }
+        let Consequences { mut warnings, may_lock_out } =
+            Consequences::of(cluster, &before, &[&before[..], &new].concat(), &new);
+        warnings.extend(new.iter().any(|acl| !acl.is_allowed).then(|| DENY_WARNING.to_owned()));
         Ok(Preview {
             details: lines(&new),
-            warnings: Vec::from_iter(new.iter().any(|acl| !acl.is_allowed).then(|| DENY_WARNING.to_owned())),
+            warnings,
+            needs_typed_name: may_lock_out,
             ..Preview::new(format!("This adds {} to {}:", count_of(new.len(), "ACL"), cluster.name()))
         })
     }
@@ -110,9 +116,15 @@ impl Change for RemoveAcls {
 
     fn preview(&self, cluster: &Cluster) -> Result<Preview, ClusterError> {
         let existing = self.existing(cluster)?;
+        let before = cluster.list_acls()?;
+        let after = Vec::from_iter(before.iter().filter(|acl| !existing.contains(acl)).cloned());
+        let Consequences { mut warnings, may_lock_out } =
+            Consequences::of(cluster, &before, &after, &existing);
+        warnings.push(REMOVAL_WARNING.to_owned());
         Ok(Preview {
             details: lines(&existing),
-            warnings: vec![REMOVAL_WARNING.to_owned()],
+            warnings,
+            needs_typed_name: may_lock_out,
             ..Preview::new(format!(
                 "This removes {} from {}:",
                 count_of(existing.len(), "ACL"),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::common::acls::{Acl, CLUSTER_NAME, host_text};
 
+#[derive(Clone, PartialEq)]
 pub struct AclForm {
     pub principal: String,
     pub resource_kind: &'static str,
@@ -85,6 +86,10 @@ impl AclForm {
             None if self.principal.trim().is_empty() => {
                 Err("Enter a principal, such as User:alice".to_owned())
             }
+            None if self.principal.trim() == "anonymous" => {
+                Err("A client without a login is ANONYMOUS. For a user of this name, write User:anonymous"
+                    .to_owned())
+            }
             None => Ok(format!("User:{}", self.principal.trim())),
             Some((kind, name)) if kind.is_empty() || name.trim().is_empty() => {
                 Err("Write the principal like User:alice".to_owned())
@@ -100,7 +105,7 @@ impl AclForm {
             _ if self.is_for_cluster() => Ok(CLUSTER_NAME.to_owned()),
             "" => Err("Give a name, or * for all".to_owned()),
             name if name.contains('*') && (name != "*" || self.is_prefix) => Err(
-                "Kafka accepts * only as the whole name. To match a prefix, remove the * and choose Prefix"
+                "Kafka accepts * only as the whole name. To match a prefix, remove the * and choose Prefix (--prefix)"
                     .to_owned(),
             ),
             name => Ok(name.to_owned()),
@@ -110,7 +115,10 @@ impl AclForm {
     pub fn checked_host(&self) -> Result<String, String> {
         match self.host.trim() {
             "" | "*" => Ok("*".to_owned()),
-            host => host.parse().map(host_text).map_err(|_| "Kafka matches IP addresses only".to_owned()),
+            host => host
+                .parse()
+                .map(host_text)
+                .map_err(|_| format!("{host} is not an IP address, and Kafka matches no other host")),
         }
     }
 

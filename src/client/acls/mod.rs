@@ -1,11 +1,15 @@
 //! Access control lists: listing, matching, adding and removing them.
 
+mod access;
 mod changes;
 mod filter;
 mod form;
+mod presets;
 mod requests;
 
 pub use crate::common::acls::Acl;
-pub use changes::{AddAcls, DENY_WARNING, REMOVAL_WARNING, RemoveAcls};
+pub use access::{Grant, NO_ACL_NOTE, SUPER_USERS_NOTE, grants_of, grants_on};
+pub use changes::{AddAcls, RemoveAcls};
 pub use filter::AclFilter;
 pub use form::AclForm;
+pub use presets::{Preset, PresetForm};

@@ -8,6 +8,7 @@ use super::expiry::{self, Expiry};
 use super::values::readable_value;
 use crate::client::connection::{Connection, is_secret_property};
 use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::health::{MIN_IN_SYNC, setting_risks};
 use crate::client::history::ConfigRecord;
 use crate::client::kafka::{Cluster, ConfigChange, Resource, Topic};
 use crate::common::configs::{CLEANUP_POLICY, ConfigMap, Entry, PlanRules, RETENTION_MS, Source, ValueType};
@@ -258,6 +259,7 @@ impl Review {
         self.planned = self.plan_records(&scope, draft.planned_overrides(&scope));
         let replicated = topic.filter(|_| cluster.capabilities().has_replicas);
         self.warnings.extend(replicated.and_then(|topic| self.lacking_replicas(topic)));
+        self.warnings.extend(self.risks(cluster, topic));
         self.warnings.extend(draft.warnings(&scope));
         match expiry::estimate(cluster, &self.resource, draft.tighter_limits(&scope)) {
             Some(Expiry::Nothing(note)) => self.note = Some(note),
@@ -265,6 +267,25 @@ impl Review {
             None => {}
         }
         Ok(())
+    }
+
+    /// What the health check would say of the new values. A broker's or the cluster's value stands for its topics'.
+    fn risks(&self, cluster: &Cluster, topic: Option<&Topic>) -> Vec<String> {
+        let new_value =
+            |key: &str| self.lines.iter().find(|line| line.name() == key)?.change.value.as_deref();
+        let factor = match topic {
+            _ if new_value(MIN_IN_SYNC).is_none() || !cluster.capabilities().has_replicas => None,
+            Some(topic) => topic.replication_factor(),
+            None => cluster.list().ok().and_then(|listing| {
+                listing.topics.iter().filter_map(Topic::replication_factor).filter(|factor| *factor > 1).min()
+            }),
+        };
+        let risks = setting_risks(
+            topic.map_or("", |topic| &topic.name),
+            factor.filter(|factor| *factor > 1),
+            new_value,
+        );
+        risks.into_iter().map(|(_, meaning)| format!("{meaning}.")).collect()
     }
 
     fn lacking_replicas(&self, topic: &Topic) -> Option<String> {

@@ -287,9 +287,7 @@ fn replication_factor(
     if request.replication_factor.is_some() || !source.capabilities().has_replicas {
         return Ok(request.replication_factor);
     }
-    // A partition that is being moved has more replicas for a while.
-    let wanted =
-        original.partitions.iter().map(|partition| partition.replicas.len() as i16).min().unwrap_or(1);
+    let wanted = original.replication_factor().unwrap_or(1) as i16;
     let mut first_refusal = None;
     for factor in (1..=wanted).rev().map(Some).chain([None]) {
         match target.validate_topic(&NewTopic { replication_factor: factor, ..topic.clone() }) {

@@ -71,7 +71,7 @@ impl Change for ResetOffsets {
             (unchanged > 0).then(|| format!("{} will not be reset.", count_of(unchanged, "partition")));
         let warnings =
             plan.warnings.iter().cloned().chain(unchanged).chain(plan.describe_distance()).collect();
-        Ok(Preview { summary, details, warnings, changes_nothing })
+        Ok(Preview { details, warnings, changes_nothing, ..Preview::new(summary) })
     }
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {

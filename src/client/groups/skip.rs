@@ -195,7 +195,7 @@ impl SkipMessage {
         } else {
             "A consumer that commits in batches may be failing on a later message than this one. Compare the offset with the consumer's log."
         };
-        Preview { summary, details, warnings: vec![warning.to_owned()], changes_nothing: false }
+        Preview { details, warnings: vec![warning.to_owned()], ..Preview::new(summary) }
     }
 }
 

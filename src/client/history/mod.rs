@@ -10,7 +10,9 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub use undo::{ConfigRecord, OffsetRecord, OffsetsRecord, SchemaSettingRecord, Undo};
+pub use undo::{
+    Assignment, ConfigRecord, OffsetRecord, OffsetsRecord, QuotaRecord, SchemaSettingRecord, Undo,
+};
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::Cluster;

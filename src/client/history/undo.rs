@@ -1,5 +1,7 @@
 //! The old and new values that History keeps, so that a change can be undone.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::common::acls::AclRecord;
@@ -19,6 +21,11 @@ pub struct Undo {
     pub removed_acls: Vec<AclRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema_setting: Option<SchemaSettingRecord>,
+    /// Where partitions lay before they were moved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replicas: Vec<Assignment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quota: Option<QuotaRecord>,
 }
 
 impl Undo {
@@ -29,6 +36,8 @@ impl Undo {
             || !self.added_acls.is_empty()
             || !self.removed_acls.is_empty()
             || self.schema_setting.is_some()
+            || !self.replicas.is_empty()
+            || self.quota.is_some()
     }
 }
 
@@ -69,4 +78,21 @@ pub struct SchemaSettingRecord {
     pub is_mode: bool,
     /// `None` means that the subject had no value of its own.
     pub before: Option<String>,
+}
+
+/// With the field names of `kafka-reassign-partitions`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub topic: String,
+    pub partition: i32,
+    /// The preferred leader first.
+    pub replicas: Vec<i32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct QuotaRecord {
+    /// For each of its types, a name, or `None` for the default.
+    pub entity: BTreeMap<String, Option<String>>,
+    /// `None` means that the key had no value.
+    pub before: BTreeMap<String, Option<f64>>,
 }

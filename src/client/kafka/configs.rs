@@ -275,8 +275,32 @@ impl Cluster {
         &self,
         topics: &[&str],
     ) -> (HashMap<String, Cleanup>, Option<ClusterError>) {
-        let (mut cleanups, mut failure) = (HashMap::new(), None);
-        let keys: Vec<KafkaString> = [CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES].map(text).into();
+        self.read_topic_configs(topics, &[CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES], cleanup_from)
+    }
+
+    /// As [`Self::cleanups`], for any keys.
+    pub(in crate::client) fn topic_values(
+        &self,
+        topics: &[&str],
+        keys: &[&str],
+    ) -> (HashMap<String, ConfigMap>, Option<ClusterError>) {
+        self.read_topic_configs(topics, keys, |result| {
+            let values = result
+                .configs
+                .iter()
+                .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())));
+            (result.error_code == 0).then(|| values.collect())
+        })
+    }
+
+    fn read_topic_configs<T>(
+        &self,
+        topics: &[&str],
+        keys: &[&str],
+        read: fn(&DescribeConfigsResult) -> Option<T>,
+    ) -> (HashMap<String, T>, Option<ClusterError>) {
+        let (mut found, mut failure) = (HashMap::new(), None);
+        let keys: Vec<KafkaString> = keys.iter().copied().map(text).collect();
         let mut topics = topics.to_vec();
         topics.retain(|name| {
             self.cache
@@ -299,7 +323,7 @@ impl Cluster {
             );
             let response = match answer {
                 Ok(response) => response,
-                Err(error) => return (cleanups, Some(error)),
+                Err(error) => return (found, Some(error)),
             };
             for result in response.results {
                 let checked = ClusterError::check(
@@ -311,11 +335,10 @@ impl Cluster {
                     self.cache.note_denial(PolledRequest::ConfigsOf(result.resource_name.to_string()), error)
                 });
                 failure = failure.or(checked.err().filter(|error| error.kind != ErrorKind::Missing));
-                cleanups
-                    .extend(cleanup_from(&result).map(|cleanup| (result.resource_name.to_string(), cleanup)));
+                found.extend(read(&result).map(|value| (result.resource_name.to_string(), value)));
             }
         }
-        (cleanups, failure)
+        (found, failure)
     }
 }
 

@@ -89,7 +89,7 @@ impl Cluster {
         }
     }
 
-    fn sizes_on(
+    pub(in crate::client) fn sizes_on(
         &self,
         broker: &Address,
         topics: &[Topic],

@@ -97,6 +97,11 @@ impl Partition {
 }
 
 impl Topic {
+    /// A partition that is being moved has more replicas for a while.
+    pub fn replication_factor(&self) -> Option<usize> {
+        self.partitions.iter().map(|partition| partition.replicas.len()).min()
+    }
+
     /// `None` unless every partition has been measured, here and below.
     pub fn message_count(&self) -> Option<u64> {
         self.known_messages().filter(|figure| !figure.is_partial).map(|figure| figure.value)

@@ -1,10 +1,12 @@
 //! Retrying after temporary errors, such as a leader or a controller that has just moved.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
+use super::{Cluster, Target};
 use crate::client::error::ClusterError;
 use crate::common::limits::{REQUEST_TIMEOUT, RETRY_PAUSE_FIRST, RETRY_PAUSE_MAX};
-use crate::common::wire::ErrorCode;
+use crate::common::wire::{ErrorCode, Request};
 
 pub struct Retry {
     deadline: Instant,
@@ -64,4 +66,24 @@ pub fn needs_new_leader(code: ErrorCode) -> bool {
             | ReplicaNotAvailable
             | KafkaStorageError
     )
+}
+
+impl Cluster {
+    /// Asks again while the broker that was asked is no longer the controller.
+    pub(in crate::client) fn ask_controller<R: Request>(
+        &self,
+        versions: RangeInclusive<i16>,
+        build: impl Fn(i16) -> R,
+        error_code: impl Fn(&R::Response) -> Option<i16>,
+    ) -> Result<R::Response, ClusterError> {
+        let mut retry = Retry::for_up_to(REQUEST_TIMEOUT);
+        loop {
+            let listing = self.list_brokers()?;
+            let target = listing.address_of(listing.controller).map_or(Target::AnyBroker, Target::Broker);
+            let response = self.direct.call(target, versions.clone(), &build)?;
+            if error_code(&response) != Some(ErrorCode::NotController.code()) || !retry.wait() {
+                return Ok(response);
+            }
+        }
+    }
 }

@@ -1,7 +1,6 @@
 //! Creating, growing, emptying and deleting topics.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Listing, Node, Retry, Target, Topic, needs_new_leader};
@@ -12,7 +11,7 @@ use crate::common::wire::messages::DeleteTopicsRequestData;
 use crate::common::wire::messages::create_partitions_request::*;
 use crate::common::wire::messages::create_topics_request::*;
 use crate::common::wire::messages::delete_records_request::*;
-use crate::common::wire::{ErrorCode, Request, text};
+use crate::common::wire::{ErrorCode, text};
 
 const DELETE_PERMISSION: &str = "the Delete permission on the topic";
 pub(super) const CANNOT_EMPTY: &str = "The topic's cleanup.policy does not include delete, so its messages cannot be removed. \
@@ -153,24 +152,6 @@ impl Cluster {
                     TOPIC_CHANGE_WAIT.as_secs()
                 );
                 return Err(ClusterError::new(ErrorKind::Refused, message).unsettled());
-            }
-        }
-    }
-
-    /// Asks again while the broker that was asked is no longer the controller.
-    fn ask_controller<R: Request>(
-        &self,
-        versions: RangeInclusive<i16>,
-        build: impl Fn(i16) -> R,
-        error_code: impl Fn(&R::Response) -> Option<i16>,
-    ) -> Result<R::Response, ClusterError> {
-        let mut retry = Retry::for_up_to(REQUEST_TIMEOUT);
-        loop {
-            let listing = self.list_brokers()?;
-            let target = listing.address_of(listing.controller).map_or(Target::AnyBroker, Target::Broker);
-            let response = self.direct.call(target, versions.clone(), &build)?;
-            if error_code(&response) != Some(ErrorCode::NotController.code()) || !retry.wait() {
-                return Ok(response);
             }
         }
     }

@@ -190,3 +190,11 @@ pub const CLOCK_SLIP_MS: i64 = 5000;
 
 /// How much of a file, from its first byte that is not ASCII, decides its encoding. Detection is slow.
 pub const ENCODING_SAMPLE_BYTES: usize = 256 * 1024;
+
+/// Room for every partition of the largest clusters.
+#[cfg(feature = "console")]
+pub const PLAN_FILE_BYTES_MAX: u64 = 64 * MIB as u64;
+
+/// If Hubdeck is killed between setting a throttle and starting its moves, the throttle is removed after this time.
+#[cfg(feature = "console")]
+pub const MOVE_START_MS: i64 = 5 * 60_000;

@@ -1,5 +1,6 @@
-//! The ACL page: listing, adding and removing ACLs.
+//! The Access page and its first tab, which lists, adds and removes ACLs.
 
+mod check;
 mod dialogs;
 
 use std::sync::Arc;
@@ -9,12 +10,17 @@ use egui::Ui;
 use crate::client::acls::{Acl, AclFilter};
 use crate::common::limits::LISTING_INTERVAL;
 use crate::window::console::{
-    Action, Console, Location, Pace, PerVisit, Remote, Scene, Section, SectionInfo, Watched,
+    Action, Console, Location, Pace, Page, PerVisit, Remote, Scene, Section, SectionInfo, Watched,
 };
-use crate::window::page::{ListState, header, list, placeholders};
+use crate::window::page::{ListState, PlannedDialog, header, list, placeholders};
 use crate::window::theme::{fonts, palette};
-use crate::window::widgets::{Button, Column, Icon, Placeholder, Table, Tone, badge, band, row, rule, text};
-use dialogs::{AddAclsDialog, RemoveAclDialog};
+use crate::window::widgets::{
+    Button, Column, Icon, Placeholder, Table, Tone, badge, band, row, rule, tabs, text,
+};
+pub use check::CheckSection;
+use dialogs::{AddAclsForm, RemoveAclForm};
+
+pub const ACCESS: &str = "acls";
 
 #[derive(Default)]
 pub struct AclsSection {
@@ -22,31 +28,55 @@ pub struct AclsSection {
     list_state: PerVisit<ListState>,
 }
 
+impl AclsSection {
+    fn fetch(&self, console: &Console) -> Arc<Remote<Arc<Vec<Acl>>>> {
+        self.acls
+            .fetch(console, (), Pace::Every(LISTING_INTERVAL), |cluster| cluster.list_acls().map(Arc::new))
+    }
+}
+
+/// The top of the page, for any of its tabs.
+pub fn access_header_ui(ui: &mut Ui, scene: &mut Scene<'_>, actions: impl FnOnce(&mut Ui, &mut Scene<'_>)) {
+    header::ui(ui, scene, actions);
+    let others = scene
+        .console
+        .sections_at(Location::TabOf(ACCESS))
+        .map(Section::info)
+        .map(|info| (info.id, info.title));
+    let all = Vec::from_iter([(ACCESS, "ACLs")].into_iter().chain(others));
+    band(ui, 0, |ui| {
+        if let Some(tab) = row(ui, 36.0, |ui| tabs(ui, scene.console.page.section, &all)) {
+            scene.go(Page::of(tab));
+        }
+    });
+    rule(ui);
+}
+
 impl Section for AclsSection {
     fn info(&self) -> SectionInfo {
-        SectionInfo { id: "acls", title: "ACLs", icon: Icon::Shield, location: Location::Cluster }
+        SectionInfo { id: ACCESS, title: "Access", icon: Icon::Shield, location: Location::Cluster }
     }
 
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        let acls = self.acls.fetch(scene.console, (), Pace::Every(LISTING_INTERVAL), |cluster| {
-            cluster.list_acls().map(Arc::new)
-        });
+        let acls = self.fetch(scene.console);
         table_ui(ui, scene, &acls, &mut self.list_state.get(scene.console.visit().page));
     }
 
     fn actions(&self, console: &Console) -> Vec<Action> {
-        let add = Action::new("Add ACL…", Icon::Shield, |scene| scene.open(AddAclsDialog::default()));
+        let add = Action::new("Add ACL…", Icon::Shield, |scene| {
+            scene.open(PlannedDialog::new(AddAclsForm::default()))
+        });
         Vec::from_iter(console.listing().map(|_| add.disabled_reason(console.read_only_reason())))
     }
 }
 
 fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, remote: &Remote<Arc<Vec<Acl>>>, list_state: &mut ListState) {
     let disabled_reason = scene.console.read_only_reason();
-    header::ui(ui, scene, |ui, scene| {
+    access_header_ui(ui, scene, |ui, scene| {
         if remote.last.is_some() {
             if Button::new("Add ACL…").icon(Icon::Plus).primary().disabled_reason(disabled_reason).clicked(ui)
             {
-                scene.open(AddAclsDialog::default());
+                scene.open(PlannedDialog::new(AddAclsForm::default()));
             }
             list_state.input_ui(ui, "Filter ACLs");
         }
@@ -112,7 +142,7 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, remote: &Remote<Arc<Vec<Acl>>>, 
                 .disabled_reason(disabled_reason)
                 .clicked(ui)
             {
-                scene.open(RemoveAclDialog::new(acl));
+                scene.open(PlannedDialog::new(RemoveAclForm(acl.clone())));
             }
         });
     });

@@ -25,7 +25,7 @@ use bulk::BulkConfig;
 use compare::Compare;
 use editor::ConfigEditor;
 
-const TOPIC_CONFIG: &str = "config";
+pub const TOPIC_CONFIG: &str = "config";
 const CLUSTER_DEFAULT: &str = "cluster-default";
 
 /// A topic's Config tab. It also holds the editor for the brokers' tabs.

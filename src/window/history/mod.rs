@@ -13,12 +13,13 @@ use crate::client::kafka::Cluster;
 use crate::client::messages::refusal;
 use crate::window::configs::SaveConfigsDialog;
 use crate::window::console::{Console, Location, Pace, Remote, Scene, Section, SectionInfo, Watched};
+use crate::window::page::PlannedDialog;
 use crate::window::page::{ListState, header};
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::{
     Button, Column, Icon, Placeholder, Table, Tone, alert, badge, band, checkbox, loading, row, text,
 };
-use undo::UndoDialog;
+use undo::UndoForm;
 
 const ROW_HEIGHT: f32 = 46.0;
 
@@ -51,7 +52,7 @@ fn was_made_here(console: &Console, entry: &HistoryEntry) -> bool {
 
 fn open_undo(scene: &mut Scene<'_>, entry: &HistoryEntry) {
     if entry.undo.configs.is_empty() {
-        scene.open(UndoDialog::new(scene.console, entry));
+        scene.open(PlannedDialog::new(UndoForm(entry.clone())));
     } else {
         scene.open(SaveConfigsDialog::undoing(entry));
     }

@@ -5,11 +5,13 @@ pub mod figures;
 pub mod header;
 pub mod list;
 pub mod placeholders;
+mod planned;
 mod preview;
 mod series;
 
 pub use confirm::Confirm;
 pub use figures::{figure_ui, toned_figure_ui};
 pub use list::{ListState, action_rows_ui, star_ui};
+pub use planned::{ChangeForm, PlannedDialog};
 pub use preview::preview_ui;
 pub use series::{Series, add_point, now_seconds};

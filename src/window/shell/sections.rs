@@ -1,23 +1,27 @@
 //! The one list of sections, in the order of the sidebar, the tabs and the menus.
 
-use crate::window::acls::AclsSection;
+use crate::window::acls::{AclsSection, CheckSection};
 use crate::window::brokers::BrokersSection;
 use crate::window::configs::{BrokerConfigsSection, ConfigsSection};
 use crate::window::console::Section;
 use crate::window::copy::CopySection;
 use crate::window::faults::FaultsSection;
 use crate::window::groups::{ConsumersSection, GroupSection, GroupsSection};
+use crate::window::health::HealthSection;
 use crate::window::history::HistorySection;
 use crate::window::keys::KeysSection;
 use crate::window::masking::MaskingSection;
 use crate::window::messages::MessagesSection;
+use crate::window::moves::MovesSection;
 use crate::window::partitions::PartitionsSection;
+use crate::window::quotas::QuotasSection;
 use crate::window::schemas::SchemasSection;
 use crate::window::snapshots::SnapshotsSection;
 use crate::window::stats::StatsSection;
 use crate::window::topics::TopicsSection;
 use crate::window::trace::TraceSection;
 use crate::window::traffic::TrafficSection;
+use crate::window::users::UsersSection;
 
 pub fn all_sections() -> Vec<Box<dyn Section>> {
     vec![
@@ -32,13 +36,18 @@ pub fn all_sections() -> Vec<Box<dyn Section>> {
         Box::new(GroupsSection::default()),
         Box::new(GroupSection::default()),
         Box::new(BrokersSection::default()),
+        Box::new(MovesSection::default()),
         Box::new(BrokerConfigsSection::Broker),
         Box::new(BrokerConfigsSection::ClusterDefault),
         Box::new(BrokerConfigsSection::Loggers),
         Box::new(SchemasSection::default()),
         Box::new(AclsSection::default()),
+        Box::new(UsersSection::default()),
+        Box::new(QuotasSection::default()),
+        Box::new(CheckSection::default()),
         Box::new(HistorySection::default()),
         Box::new(TraceSection::default()),
+        Box::new(HealthSection::default()),
         Box::new(KeysSection::default()),
         Box::new(TrafficSection::default()),
         Box::new(FaultsSection),

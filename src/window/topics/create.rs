@@ -2,12 +2,13 @@ use egui::{Context, Ui};
 
 use super::retention::{self, RetentionControl, policy_ui};
 use super::{TopicsSection, quota};
+use crate::client::health::setting_risks;
 use crate::client::kafka::Listing;
 use crate::client::topics::{CreateTopic, TopicForm, parse_partitions};
 use crate::common::configs::{CleanupPolicy, PlanLimits};
 use crate::common::units::format_duration;
 use crate::window::console::{Console, Dialog, Flow, Scene, Task, run_form};
-use crate::window::widgets::{Button, DialogResult, Field, Input, Modal};
+use crate::window::widgets::{Button, DialogResult, Field, Input, Modal, Tone, alert};
 
 #[derive(Default)]
 pub struct CreateTopicDialog {
@@ -59,6 +60,10 @@ fn fields_ui(
                 Input::new("Replication factor", &mut form.replication_factor).placeholder("Cluster default"),
             );
         });
+        let factor = form.checked_replication_factor().ok().flatten().filter(|_| listing.nodes.len() > 1);
+        for (_, meaning) in setting_risks("", factor.map(|factor| factor as usize), |_| None) {
+            alert(ui, Tone::Warning, &format!("{meaning}."));
+        }
     }
     if let Some(limits) = &console.quota() {
         ui.add_space(-6.0);

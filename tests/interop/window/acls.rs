@@ -25,7 +25,7 @@ fn filtering_by_a_topic_finds_the_same_acls_as_kafkas_own_matching() {
     assert_eq!(node.json_of("acl list --principal ops").as_array().unwrap().len(), 2);
 
     let mut window = node.window();
-    window.click("ACLs");
+    window.click("Access");
     window.fill("Filter ACLs", "team-a.events");
     window.see_row(&["2 of 4", "ACLs"]);
     window.see_row(&["User:anna", "Allow", "Read", "Topic", "team-a.", "prefix"]);

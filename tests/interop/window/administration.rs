@@ -60,7 +60,7 @@ fn a_user_with_read_on_one_prefix_browses_and_is_told_each_missing_permission() 
     cluster.external().create("shop.orders", 1, &[]);
     cluster.external().send("shop.orders", &[(0, 0, "for bob to read")]);
     let (mut admin, _home) = cluster.window();
-    admin.click("ACLs");
+    admin.click("Access");
     admin.click("Add ACL…");
     admin.fill("Principal", "bob");
     admin.fill("Name", "shop.");

@@ -51,7 +51,7 @@ fn filtering_by_a_topic_finds_the_rules_on_its_prefix_and_on_every_topic() {
     let listed = setup.json_of("acl list --topic team-a.events");
     assert_eq!(Vec::from_iter(listed.as_array().unwrap().iter().map(|acl| &acl["name"])), ["team-a.", "*"]);
     let window = &mut setup.window;
-    window.click("ACLs");
+    window.click("Access");
     window.fill("Filter ACLs", "team-a.events");
     window.see_row(&["2 of 3", "ACLs"]);
     window.see_row(&["User:anna", "Allow", "Read", "Topic", "team-a.", "prefix"]);
@@ -72,7 +72,7 @@ fn acl_requests_are_retried_while_the_controller_moves() {
         response.filter_results[0].matching_acls = vec![DeleteAclsMatchingAcl::default()];
     });
     let window = &mut setup.window;
-    window.click("ACLs");
+    window.click("Access");
     window.click("Add ACL…");
     window.fill("Principal", "carl");
     window.fill("Name", "orders");

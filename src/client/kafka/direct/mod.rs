@@ -19,7 +19,8 @@ use crate::client::connection::{Address, parse_addresses};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::limits::{IDLE_LINK_MAX, SPARE_BROKERS_MAX};
 use crate::common::wire::messages::{
-    AlterConfigsRequestData, CreateTopicsRequestData, IncrementalAlterConfigsRequestData,
+    AlterClientQuotasRequestData, AlterConfigsRequestData, CreateTopicsRequestData,
+    IncrementalAlterConfigsRequestData,
 };
 use crate::common::wire::{ApiKey, Request};
 
@@ -231,6 +232,7 @@ fn only_validates(request: &dyn Any) -> bool {
         || request
             .downcast_ref::<IncrementalAlterConfigsRequestData>()
             .is_some_and(|request| request.validate_only)
+        || request.downcast_ref::<AlterClientQuotasRequestData>().is_some_and(|request| request.validate_only)
         || request.downcast_ref::<AlterConfigsRequestData>().is_some_and(|request| request.validate_only)
 }
 
@@ -242,6 +244,7 @@ fn changes_a_cluster(key: ApiKey) -> bool {
         ApiVersions
             | ConsumerGroupDescribe
             | DescribeAcls
+            | DescribeClientQuotas
             | DescribeCluster
             | DescribeConfigs
             | DescribeGroups
@@ -250,10 +253,12 @@ fn changes_a_cluster(key: ApiKey) -> bool {
             | DescribeQuorum
             | DescribeShareGroupOffsets
             | DescribeTransactions
+            | DescribeUserScramCredentials
             | Fetch
             | FindCoordinator
             | ListGroups
             | ListOffsets
+            | ListPartitionReassignments
             | ListTransactions
             | Metadata
             | OffsetFetch

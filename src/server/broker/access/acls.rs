@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::acls::{Acl, AclRecord, OPERATIONS, RESOURCE_KINDS};
+use crate::common::acls::{Acl, AclRecord, OPERATIONS, RESOURCE_KINDS, Ruling};
 use crate::common::configs::Layers;
 use crate::common::wire::ErrorCode;
 
@@ -139,19 +139,10 @@ impl Authorizer {
         if self.super_users.contains(&who.principal) {
             return true;
         }
-        let (mut has_acl, mut is_allowed) = (false, false);
-        for acl in acls.on(kind, name) {
-            has_acl = true;
-            if acl.covers_principal(&who.principal)
-                && (acl.host == "*" || acl.host == who.host)
-                && acl.covers_operation(OPERATIONS[permission as usize])
-            {
-                if !acl.is_allowed {
-                    return false;
-                }
-                is_allowed = true;
-            }
+        match Ruling::of(acls.on(kind, name), (&who.principal, &who.host), OPERATIONS[permission as usize]) {
+            Ruling::Allowed(_) => true,
+            Ruling::Denied(_) | Ruling::NotAllowed => false,
+            Ruling::NoAcl => self.allows_without_acl,
         }
-        is_allowed || !has_acl && self.allows_without_acl
     }
 }

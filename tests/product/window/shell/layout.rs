@@ -270,7 +270,7 @@ fn no_controls_overlap_on_any_screen_of_a_cluster_with_names_that_are_far_too_lo
     tour.check_item("wordy", "Next unread");
     tour.check_item("lengthy", "Заказ");
     tour.check_sections("staging");
-    tour.finish(&["wordy, Members", "lengthy, Partitions", "Go to ACLs", "Generate messages…", "Undo…"]);
+    tour.finish(&["wordy, Members", "lengthy, Partitions", "Go to Access", "Generate messages…", "Undo…"]);
 }
 
 #[test]

@@ -1,0 +1,98 @@
+//! Brokers that are down, nearly full, or carry more than their share.
+
+use super::{Remedy, Report, Severity, Survey};
+use crate::client::kafka::Cluster;
+use crate::common::limits::MIB;
+use crate::common::units::{count_of, format_count, format_size};
+
+const DISK_WARNING_PERCENT: u64 = 85;
+const DISK_CRITICAL_PERCENT: u64 = 95;
+/// Smaller differences between brokers are not worth a move.
+const SKEW_PARTITIONS_MIN: u64 = 10;
+const SKEW_BYTES_MIN: u64 = 1024 * MIB as u64;
+
+pub fn check(cluster: &Cluster, Survey { listing, moves, .. }: &Survey, report: &mut Report) {
+    let loads = listing.health().loads;
+    for (id, (_, held)) in &loads {
+        let subject = format!("Broker {id}");
+        if let Some(reason) = listing.unresponsive.get(id) {
+            let text = format!(
+                "It does not answer, and the cluster has not noticed yet, so its partitions may be out of reach. {reason}"
+            );
+            report.add(Severity::Critical, "broker-not-answering", subject, text, Some(Remedy::Brokers));
+        } else if listing.address_of(*id).is_none() {
+            let text = format!(
+                "It is down, and holds {}. Start it, or drain it if it is gone for good.",
+                count_of(*held, "replica")
+            );
+            report.add(Severity::Warning, "broker-down", subject, text, Some(Remedy::Brokers));
+        }
+    }
+    let answers = report.checked("The disks", cluster.disks()).unwrap_or_default();
+    let failure = answers
+        .iter()
+        .filter(|(id, _)| !listing.unresponsive.contains_key(id))
+        .find_map(|(_, disk)| disk.clone().err());
+    report.checked("The disks", failure.map_or(Ok(()), Err));
+    let disks = Vec::from_iter(answers.iter().filter_map(|(id, disk)| Some((*id, disk.as_ref().ok()?))));
+    for (id, disk) in &disks {
+        if disk.offline_dirs > 0 {
+            let text = format!(
+                "{} cannot be used, and its replicas there are offline. Repair the disk, and restart the broker.",
+                count_of(disk.offline_dirs, "log folder")
+            );
+            report.add(
+                Severity::Critical,
+                "disk-offline",
+                format!("Broker {id}"),
+                text,
+                Some(Remedy::Brokers),
+            );
+        }
+        let Some((total, free)) = disk.total_bytes.zip(disk.free_bytes) else { continue };
+        let percent = total.saturating_sub(free) / (total / 100).max(1);
+        if percent >= DISK_WARNING_PERCENT {
+            let severity =
+                if percent >= DISK_CRITICAL_PERCENT { Severity::Critical } else { Severity::Warning };
+            let text = format!(
+                "Its disk is {}% full, with {} free. Shorten a retention, or move partitions away.",
+                percent.min(100),
+                format_size(free)
+            );
+            report.add(severity, "disk-filling", format!("Broker {id}"), text, Some(Remedy::Brokers));
+        }
+    }
+    // While a broker is away or partitions move, the load says nothing about the plan.
+    if loads.len() > listing.nodes.len() || !moves.is_empty() {
+        return;
+    }
+    let led = Vec::from_iter(loads.iter().map(|(id, (led, _))| (*id, *led as u64)));
+    let held = Vec::from_iter(loads.iter().map(|(id, (_, held))| (*id, *held as u64)));
+    let stored = Vec::from_iter(disks.iter().map(|(id, disk)| (*id, disk.log_bytes)));
+    let is_misled = report.findings.iter().any(|finding| finding.remedy == Some(Remedy::Elect));
+    let counted: fn(u64) -> String = format_count;
+    for (kind, what, amounts, least, format, remedy) in [
+        (
+            "leader-skew",
+            "leaders",
+            led,
+            SKEW_PARTITIONS_MIN,
+            counted,
+            is_misled.then_some(Remedy::Elect).or(Some(Remedy::Moves)),
+        ),
+        ("replica-skew", "replicas", held, SKEW_PARTITIONS_MIN, counted, Some(Remedy::Balance)),
+        ("disk-skew", "of logs", stored, SKEW_BYTES_MIN, format_size, Some(Remedy::Balance)),
+    ] {
+        let (most, fewest) = (
+            amounts.iter().max_by_key(|(_, amount)| *amount),
+            amounts.iter().min_by_key(|(_, amount)| *amount),
+        );
+        if let Some(((full, most), (empty, fewest))) =
+            most.zip(fewest).filter(|((_, most), (_, fewest))| most - fewest >= least.max(fewest / 2))
+        {
+            let text =
+                format!("It has {} {what}, and broker {empty} has {}.", format(*most), format(*fewest));
+            report.add(Severity::Info, kind, format!("Broker {full}"), text, remedy);
+        }
+    }
+}

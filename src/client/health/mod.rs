@@ -1,0 +1,165 @@
+//! The answer to "is anything wrong?": findings, worst first.
+
+mod activity;
+mod brokers;
+mod partitions;
+mod settings;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+pub use activity::Memory;
+pub use settings::{MIN_IN_SYNC, setting_risks};
+
+use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::kafka::{Cluster, Listing};
+use crate::client::moves::Moving;
+use crate::common::configs::ConfigMap;
+use crate::common::units::{count_of, format_count};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Clients fail now, or lose records.
+    Critical,
+    Warning,
+    Info,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Critical => "critical",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    /// For scripts, so it must never change.
+    pub kind: &'static str,
+    pub subject: String,
+    pub text: String,
+    #[serde(skip)]
+    pub remedy: Option<Remedy>,
+}
+
+/// Where or how a finding is mended. The window offers a button for it, and the command line a command.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Remedy {
+    Brokers,
+    Topic(String),
+    TopicConfig(String),
+    BrokerConfig(i32),
+    Group(String),
+    Moves,
+    Elect,
+    Balance,
+    RaiseFactor(String),
+    Abort { topic: String, partition: i32, first_offset: i64 },
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// A sentence for each check that could not be made.
+    pub gaps: Vec<String>,
+    brokers: usize,
+    topics: usize,
+    groups: usize,
+}
+
+/// What several rules need.
+struct Survey {
+    listing: Listing,
+    /// The few that the rules read, by topic.
+    configs: HashMap<String, ConfigMap>,
+    moves: Vec<Moving>,
+}
+
+impl Survey {
+    fn config(&self, topic: &str, key: &str) -> Option<&str> {
+        self.configs.get(topic)?.get(key).map(String::as_str)
+    }
+}
+
+impl Report {
+    fn add(
+        &mut self,
+        severity: Severity,
+        kind: &'static str,
+        subject: impl Into<String>,
+        text: String,
+        remedy: Option<Remedy>,
+    ) {
+        self.findings.push(Finding { severity, kind, subject: subject.into(), text, remedy });
+    }
+
+    /// A cluster that is too old for a check has nothing that it could find.
+    fn checked<T>(&mut self, what: &str, outcome: Result<T, ClusterError>) -> Option<T> {
+        if let Some(error) = outcome.as_ref().err().filter(|error| error.kind != ErrorKind::NotOffered) {
+            self.gaps.push(format!("{what} could not be checked. {error}"));
+        }
+        outcome.ok()
+    }
+
+    pub fn describe_scope(&self) -> String {
+        format!(
+            "Checked {}, {} and {}.",
+            count_of(self.brokers, "broker"),
+            count_of(self.topics, "topic"),
+            count_of(self.groups, "group")
+        )
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
+
+/// Fails only if the cluster cannot even be listed. `memory` carries what takes more than one look.
+pub fn check(cluster: &Cluster, memory: &mut Memory) -> Result<Report, ClusterError> {
+    let mut listing = cluster.list()?;
+    cluster.add_figures(&mut listing, |_| false);
+    let mut report =
+        Report { brokers: listing.nodes.len(), topics: listing.topics.len(), ..Report::default() };
+    if listing.topics.is_empty() && cluster.capabilities().may_hide_topics {
+        report.gaps.push(listing.coverage_note());
+    }
+    let names = Vec::from_iter(listing.topics.iter().map(|topic| topic.name.as_str()));
+    let (configs, failure) = cluster.topic_values(&names, &settings::TOPIC_KEYS);
+    report.checked("Some topics' settings", failure.map_or(Ok(()), Err));
+    let moves = report.checked("Partition moves", cluster.list_moves()).unwrap_or_default();
+    let survey = Survey { listing, configs, moves };
+
+    partitions::check(&survey, &mut report);
+    brokers::check(cluster, &survey, &mut report);
+    settings::check(cluster, &survey, &mut report);
+    activity::check(cluster, &survey, memory, &mut report);
+    report.findings.sort_by_key(|finding| finding.severity);
+    Ok(report)
+}
+
+/// Such as "a, b, c and 4 more".
+fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const NAMED_MAX: usize = 5;
+    let mut items = items.into_iter();
+    let named = Vec::from_iter(items.by_ref().take(NAMED_MAX).map(|item| item.to_string())).join(", ");
+    match items.count() {
+        0 => named,
+        rest => format!("{named} and {} more", format_count(rest)),
+    }
+}
+
+/// The subject of a finding about several topics, with the first one for its remedy.
+fn about_topics<'a>(names: &[&'a str]) -> Option<(String, &'a str)> {
+    let first = *names.first()?;
+    Some((
+        if names.len() == 1 { first.to_owned() } else { format!("{} topics", format_count(names.len())) },
+        first,
+    ))
+}
