@@ -4,6 +4,8 @@
 use std::error::Error;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -52,6 +54,27 @@ fn main() -> Outcome<()> {
             values[ROUNDS - 1]
         );
     }
+    compare_health(dir.path())
+}
+
+/// The commands take turns, so that a busy machine slows them alike.
+fn compare_health(home: &Path) -> Outcome<()> {
+    let seconds = |words: &[&str]| -> Outcome<f64> {
+        let (mut command, started) = (Command::new(env!("CARGO_BIN_EXE_hubdeck")), Instant::now());
+        let output = command.env("HUBDECK_HOME", home).args(words).arg("--json").output()?;
+        output
+            .stdout
+            .starts_with(b"[")
+            .then(|| started.elapsed().as_secs_f64())
+            .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into())
+    };
+    let ratio = |_| Ok(seconds(&["health"])? / (seconds(&["topic", "list"])? + seconds(&["group", "list"])?));
+    let mut ratios = (0..ROUNDS).map(ratio).collect::<Outcome<Vec<f64>>>()?;
+    ratios.sort_by(f64::total_cmp);
+    let (median, least, most) = (ratios[ROUNDS / 2], ratios[0], ratios[ROUNDS - 1]);
+    println!(
+        "health, against topic list and group list: median {median:.2} times, from {least:.2} to {most:.2}; target under 3"
+    );
     Ok(())
 }
 

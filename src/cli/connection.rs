@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 
+use super::connect_options::ConnectOptions;
 use super::network::NetworkOptions;
 use super::output::{
     ConfirmOptions, confirm, or_dash, print, print_json, print_table, printable, remark, warn,
@@ -15,7 +16,7 @@ use super::{Failure, Paths};
 use crate::client::check::{Outcome, check_connection};
 use crate::client::connection::{
     Access, Colour, Connection, ConnectionForm, ConnectionRequest, Imported, OsKeyring, Secret, Tunnel,
-    change_connections, parse_addresses, remove_secrets, store_secrets,
+    change_connections, parse_addresses, public_url, remove_secrets, store_secrets,
 };
 
 #[derive(clap::Subcommand)]
@@ -76,6 +77,8 @@ pub struct Import {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    connect: ConnectOptions,
 }
 
 fn colour_parser() -> impl TypedValueParser<Value = Colour> {
@@ -121,6 +124,7 @@ fn summary(connection: &Connection, has_password: bool) -> Value {
         "has_password": has_password,
         "read_only": connection.is_read_only,
         "production": connection.is_production,
+        "connect": Vec::from_iter(connection.connect.iter().map(|connect| json!({"name": connect.name, "url": public_url(&connect.url)}))),
         "tunnel": connection.tunnel.as_ref().map(Tunnel::url),
     })
 }
@@ -176,6 +180,7 @@ fn import(paths: &Paths, args: Import) -> Result<(), Failure> {
         connection.oauth.aws.region = region;
     }
     args.network.apply(connection, &mut imported.secrets)?;
+    args.connect.apply(connection, &mut imported.secrets)?;
     imported.notes.iter().for_each(warn);
     if !imported.dropped.is_empty() {
         remark(format_args!(

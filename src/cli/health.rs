@@ -1,16 +1,19 @@
 //! `hubdeck health`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::connect_options::ConnectOptions;
 use super::output::{print, print_json, printable, remark, warn};
 use super::target::Target;
 use super::{Failure, Paths};
-use crate::client::health::{Finding, Memory, Remedy, Severity, check};
+use crate::client::groups::StuckWatch;
+use crate::client::health::{Finding, Remedy, Severity, check};
+use crate::common::limits::LISTING_INTERVAL;
 use crate::common::units::{count_of, parse_duration};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Look again after this time, such as 1m, to find groups that are stuck or falling behind
+    /// Keep looking for this long, such as 1m, to find groups that are stuck or falling behind
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     watch: Option<i64>,
     /// Print JSON
@@ -18,20 +21,23 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    connect: ConnectOptions,
 }
 
 pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
-    let (cluster, mut memory) = (args.target.open(paths)?, Memory::default());
-    let mut report = check(&cluster, &mut memory)?;
-    if let Some(ms) = args.watch {
-        std::thread::sleep(Duration::from_millis(ms.max(0) as u64));
-        report = check(&cluster, &mut memory)?;
+    let (cluster, mut stuck) = (args.connect.added_to(args.target.open(paths)?)?, StuckWatch::default());
+    let (mut report, started) = (check(&cluster, &mut stuck)?, Instant::now());
+    let span = Duration::from_millis(args.watch.unwrap_or(0).max(0) as u64);
+    while let Some(left) = span.checked_sub(started.elapsed()).filter(|left| !left.is_zero()) {
+        std::thread::sleep(left.min(LISTING_INTERVAL));
+        report = check(&cluster, &mut stuck)?;
     }
     report.gaps.iter().for_each(warn);
     if args.json {
         print_json(&report.findings)?;
     } else {
-        report.findings.iter().try_for_each(|finding| print(describe(finding)))?;
+        report.findings.iter().try_for_each(|finding| print(describe(finding, &args.target.words())))?;
         remark(format_args!(
             "{}{}",
             report.describe_scope(),
@@ -44,9 +50,10 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     }
 }
 
-fn describe(Finding { severity, subject, text, remedy, .. }: &Finding) -> String {
-    let command =
-        remedy.as_ref().map(|remedy| format!("\n          hubdeck {}", printable(&command_for(remedy))));
+fn describe(Finding { severity, subject, text, remedy, .. }: &Finding, target: &str) -> String {
+    let command = remedy.as_ref().map(|remedy| {
+        format!("\n          hubdeck {}", printable(&with_target(&command_for(remedy), target)))
+    });
     format!(
         "{:<8}  {}: {}{}",
         severity.name(),
@@ -56,14 +63,31 @@ fn describe(Finding { severity, subject, text, remedy, .. }: &Finding) -> String
     )
 }
 
+/// The options go after the command's first word, since they may not follow `--`.
+fn with_target(command: &str, target: &str) -> String {
+    let (first, rest) = command.split_once(' ').unwrap_or((command, ""));
+    Vec::from_iter([first, target, rest].into_iter().filter(|part| !part.is_empty())).join(" ")
+}
+
+/// Unlike a topic's name, a group's or a connector's can hold anything.
+fn quoted(name: &str) -> String {
+    format!(
+        "{}{}",
+        if name.starts_with('-') { "-- " } else { "" },
+        shlex::try_quote(name).unwrap_or_default()
+    )
+}
+
 fn command_for(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Brokers => "broker list".to_owned(),
         Remedy::Topic(topic) => format!("topic describe {topic}"),
         Remedy::TopicConfig(topic) => format!("config show {topic}"),
         Remedy::BrokerConfig(id) => format!("config show --broker {id}"),
-        // Unlike a topic's name, a group's can hold anything.
-        Remedy::Group(id) => format!("group describe -- '{}'", id.replace('\'', "'\\''")),
+        Remedy::Group(id) => format!("group describe {}", quoted(id)),
+        Remedy::Connector(connect, name) => {
+            format!("connector show --connect {} {}", quoted(connect), quoted(name))
+        }
         Remedy::Moves => "reassign status".to_owned(),
         Remedy::Elect => "elect".to_owned(),
         Remedy::Balance => "reassign start --balance".to_owned(),

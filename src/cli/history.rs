@@ -3,6 +3,8 @@
 use serde_json::json;
 
 use super::change::ChangeOptions;
+use super::connect_options::ConnectOptions;
+use super::moves::follow;
 use super::output::{print_json, print_table, printable, remark};
 use super::target::Target;
 use super::{Failure, Paths};
@@ -20,7 +22,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Undo a change to configs, an offset reset, a skip, a change to ACLs, or a schema registry's level or mode
+    /// Undo a change. `history list` shows which changes can be undone
     Undo {
         /// The id of a change, from `history list` [default: the last change to this cluster]
         id: Option<String>,
@@ -28,6 +30,8 @@ pub enum Command {
         options: ChangeOptions,
         #[command(flatten)]
         target: Box<Target>,
+        #[command(flatten)]
+        connect: Box<ConnectOptions>,
     },
 }
 
@@ -35,11 +39,17 @@ pub fn run(paths: &Paths, command: Command) -> Result<(), Failure> {
     let history = History::read(&paths.home)?;
     match command {
         Command::List { json } => list(&history, json),
-        Command::Undo { id, options, target } => {
+        Command::Undo { id, options, target, connect } => {
             let (cluster, plan) = target.open_with_plan(paths)?;
+            let cluster = connect.added_to(cluster)?;
             let entry = find(&history.changes, id.as_deref(), &cluster)?;
             remark(printable(&format!("To undo: {}", entry.summary)));
-            options.run(paths, &cluster, &mut reversal(&paths.home, &cluster, entry, plan.as_ref())?)
+            options.run(paths, &cluster, &mut reversal(&paths.home, &cluster, entry, plan.as_ref())?)?;
+            if entry.undo.replicas.is_empty() || options.is_dry_run() {
+                Ok(())
+            } else {
+                follow(paths, &cluster, false)
+            }
         }
     }
 }

@@ -3,16 +3,29 @@
 use std::path::Path;
 
 use clap::CommandFactory;
-use clap_complete::Shell;
+use clap_complete::env::Shells;
+use clap_complete::{CompleteEnv, Shell};
 
 use super::output::print;
 use super::{Cli, Failure};
 
+/// Set by a shell's completion script when it calls the program.
+const COMPLETION_VARIABLE: &str = "HUBDECK_COMPLETE";
+
 pub fn completions(shell: Shell) -> Result<(), Failure> {
-    // Into memory first: the generator panics on a closed pipe.
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "hubdeck", &mut script);
+    let (shells, mut script) = (Shells::builtins(), Vec::new());
+    let completer = shells.completer(&shell.to_string()).ok_or("that shell is not supported")?;
+    completer.write_registration(COMPLETION_VARIABLE, "hubdeck", "hubdeck", "hubdeck", &mut script)?;
     print(String::from_utf8_lossy(&script).trim_end())
+}
+
+/// Prints the completions and exits, if that is why a shell has started the program.
+pub fn complete_if_asked() {
+    #[cfg(feature = "console")]
+    let command = || super::completion::with_live_names(Cli::command());
+    #[cfg(not(feature = "console"))]
+    let command = Cli::command;
+    CompleteEnv::with_factory(command).var(COMPLETION_VARIABLE).complete();
 }
 
 pub fn man_pages(dir: &Path) -> Result<(), Failure> {

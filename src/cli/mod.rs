@@ -7,9 +7,17 @@ mod brokers;
 #[cfg(feature = "console")]
 mod change;
 #[cfg(feature = "console")]
+mod cluster_file;
+#[cfg(feature = "console")]
+mod completion;
+#[cfg(feature = "console")]
 mod configs;
 #[cfg(feature = "console")]
+mod connect_options;
+#[cfg(feature = "console")]
 mod connection;
+#[cfg(feature = "console")]
+mod connectors;
 #[cfg(feature = "console")]
 mod copy;
 #[cfg(feature = "console")]
@@ -145,6 +153,14 @@ enum ClusterCommand {
     User(users::Args),
     /// List, set and remove client quotas
     Quota(quotas::Args),
+    /// List, create, update, pause, restart and delete Kafka Connect's connectors
+    Connector(connectors::Args),
+    /// Print the cluster's topics, configs, ACLs and quotas as a TOML file
+    Export(cluster_file::ExportArgs),
+    /// Make the cluster match a file that `export` has written, or a topics file
+    Apply(cluster_file::ApplyArgs),
+    /// Compare the topics, configs, ACLs and quotas of two clusters. Exits with 1 if they differ
+    Diff(cluster_file::DiffArgs),
     /// List, show, compare, check, register and delete schemas, and set their level and mode
     Schema(schemas::Args),
     /// Show and change the configs of topics and brokers
@@ -190,6 +206,10 @@ impl ClusterCommand {
             Self::User(args) => users::run(paths, args),
             Self::Quota(args) => quotas::run(paths, args),
             Self::Acl(args) => acls::run(paths, args),
+            Self::Connector(args) => connectors::run(paths, args),
+            Self::Export(args) => cluster_file::export(paths, &args),
+            Self::Apply(args) => cluster_file::apply(paths, &args),
+            Self::Diff(args) => cluster_file::diff(paths, &args),
             Self::Schema(args) => schemas::run(paths, args),
             Self::Config(args) => configs::run(paths, args),
             Self::History(command) => history::run(paths, command),
@@ -256,6 +276,7 @@ impl Paths {
 
 /// Runs the command line; `open_window` is what happens when it names no command.
 pub fn run(open_window: impl FnOnce(Paths, StartArgs) -> Result<(), Failure>) -> ExitCode {
+    manual::complete_if_asked();
     let cli = Cli::parse();
     if cli.command.is_some() && cli.start != StartArgs::default() {
         usage_error("start-up options go after `serve`; without a command, they open the window");

@@ -12,7 +12,7 @@ use crate::client::history::Assignment;
 use crate::client::kafka::Cluster;
 use crate::client::moves::{
     CancelMoves, ElectLeaders, Goal, Moving, SetThrottle, StartMoves, parse_rate, read_plan,
-    remove_spent_throttle, throttle_rate,
+    remove_spent_throttle, throttle_rate, usual_throttle,
 };
 use crate::common::limits::SAMPLE_INTERVAL;
 use crate::common::units::{count_of, format_size};
@@ -80,9 +80,8 @@ struct Start {
     /// The partition for --replicas
     #[arg(long, value_name = "NUMBER", conflicts_with_all = ["drain", "balance", "file", "replication_factor"])]
     partition: Option<i32>,
-    /// Copy at most this many bytes per second at each broker, such as 50MiB
-    #[arg(long, value_name = "SIZE", value_parser = parse_rate)]
-    throttle: Option<u64>,
+    #[command(flatten)]
+    throttle: Throttle,
     /// Return only when the move has ended, and remove its throttle
     #[arg(long)]
     wait: bool,
@@ -91,6 +90,22 @@ struct Start {
     export: Option<PathBuf>,
     #[command(flatten)]
     options: ChangeOptions,
+}
+
+#[derive(clap::Args)]
+pub struct Throttle {
+    /// Copy at most this many bytes per second at each broker [default: 50MiB, and no limit in the sandbox]
+    #[arg(long, value_name = "SIZE", value_parser = parse_rate)]
+    throttle: Option<u64>,
+    /// Copy as fast as the brokers can
+    #[arg(long, conflicts_with = "throttle")]
+    no_throttle: bool,
+}
+
+impl Throttle {
+    pub fn rate(&self, cluster: &Cluster) -> Option<u64> {
+        self.throttle.or(usual_throttle(cluster)).filter(|_| !self.no_throttle)
+    }
 }
 
 #[derive(clap::Args)]
@@ -130,14 +145,14 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
 fn start(paths: &Paths, cluster: &Cluster, args: Start) -> Result<(), Failure> {
     let goal = match (args.file, args.topic, args.replication_factor, args.partition) {
         (Some(file), ..) => Goal::Given(read_plan(&file)?),
-        (_, Some(topic), Some(factor), _) => Goal::Factor { topic, factor },
+        (_, Some(topic), Some(factor), _) => Goal::Factors([(topic, factor)].into()),
         (_, Some(topic), _, Some(partition)) => {
             Goal::Given(vec![Assignment { topic, partition, replicas: args.replicas }])
         }
         _ if args.balance => Goal::Balance,
         _ => Goal::Drain(args.drain),
     };
-    let mut change = StartMoves::plan(&paths.home, cluster, &goal, args.throttle)?;
+    let mut change = StartMoves::plan(&paths.home, cluster, &goal, args.throttle.rate(cluster))?;
     if let Some(path) = &args.export {
         std::fs::write(path, change.to_json())
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
@@ -147,7 +162,7 @@ fn start(paths: &Paths, cluster: &Cluster, args: Start) -> Result<(), Failure> {
 }
 
 /// Removes a throttle that is no longer needed, and otherwise says that one is set.
-fn follow(paths: &Paths, cluster: &Cluster, waits: bool) -> Result<(), Failure> {
+pub fn follow(paths: &Paths, cluster: &Cluster, waits: bool) -> Result<(), Failure> {
     let mut shown = String::new();
     while let Some(moves) =
         waits.then(|| cluster.list_moves_with_progress()).transpose()?.filter(|moves| !moves.is_empty())

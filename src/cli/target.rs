@@ -52,6 +52,20 @@ impl Target {
         self.is_sandbox().then(|| self.space.as_deref().unwrap_or(DEFAULT_SPACE))
     }
 
+    /// The options that name this cluster, for a command that is suggested to the user.
+    pub fn words(&self) -> String {
+        let config = self.config.as_ref().map(|path| path.display().to_string());
+        let options = [
+            ("-b", &self.bootstrap),
+            ("-c", &self.connection),
+            ("--config", &config),
+            ("--profile", &self.profile),
+            ("--space", &self.space),
+        ];
+        let given = options.into_iter().filter_map(|(option, value)| Some([option, value.as_deref()?]));
+        shlex::try_join(given.flatten()).unwrap_or_default()
+    }
+
     pub fn open(&self, paths: &Paths) -> Result<Cluster, Failure> {
         self.open_with_plan(paths).map(|(cluster, _)| cluster)
     }

@@ -85,7 +85,12 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
             let configs = parse_configs(&configs)?;
             check_topic_name_rules(&name)?;
             let topic = NewTopic { name, partitions, replication_factor, configs };
-            options.run(paths, &target.open(paths)?, &mut CreateTopic::new(topic, if_not_exists))
+            let cluster = target.open(paths)?;
+            // A topic is created without a preview, which would have these.
+            if cluster.capabilities().has_replicas && !options.is_dry_run() {
+                cluster.risks_of(&topic).into_iter().flatten().for_each(warn);
+            }
+            options.run(paths, &cluster, &mut CreateTopic::new(topic, if_not_exists))
         }
         Command::Grow { name, partitions, options } => {
             options.run(paths, &target.open(paths)?, &mut GrowTopic { name, total: partitions })
@@ -121,7 +126,7 @@ fn list(cluster: &Cluster, as_json: bool) -> Result<(), Failure> {
         [
             topic.name.clone(),
             topic.partitions.len().to_string(),
-            replication_factor_of(topic).to_string(),
+            topic.replication_factor().unwrap_or(0).to_string(),
             or_dash(topic.message_count().map(|count| count.to_string())),
             or_dash(topic.size_bytes().map(format_size)),
             or_dash(
@@ -140,7 +145,8 @@ fn describe(cluster: &Cluster, name: &str, as_json: bool) -> Result<(), Failure>
     let mut listing = cluster.locate(name)?;
     cluster.add_figures(&mut listing, |_| true);
     listing.describe_gaps().into_iter().for_each(warn);
-    let topic = &listing.topics[0];
+    let (topic, stable) = (&listing.topics[0], cluster.stable_offsets(name).unwrap_or_default());
+    let last_stable = |partition: &Partition| stable.get(&partition.number).map(|held| held.start);
     if as_json {
         let partition_json = |partition: &Partition| {
             json!({
@@ -150,6 +156,7 @@ fn describe(cluster: &Cluster, name: &str, as_json: bool) -> Result<(), Failure>
                 "in_sync": partition.in_sync,
                 "start": partition.offsets.as_ref().map(|offsets| offsets.start),
                 "end": partition.offsets.as_ref().map(|offsets| offsets.end),
+                "last_stable": last_stable(partition),
                 "size_bytes": partition.size_bytes,
             })
         };
@@ -168,16 +175,13 @@ fn describe(cluster: &Cluster, name: &str, as_json: bool) -> Result<(), Failure>
             or_dash(partition.offsets.as_ref().map(|offsets| offsets.start.to_string())),
             or_dash(partition.offsets.as_ref().map(|offsets| offsets.end.to_string())),
             or_dash(partition.size_bytes.map(format_size)),
+            or_dash(last_stable(partition).map(|offset| offset.to_string())),
         ]
     };
     print_table(
-        ["partition", "leader", "replicas", "in sync", "start", "end", "size"],
+        ["partition", "leader", "replicas", "in sync", "start", "end", "size", "last stable"],
         topic.partitions.iter().map(row),
     )
-}
-
-fn replication_factor_of(topic: &Topic) -> usize {
-    topic.partitions.first().map_or(0, |partition| partition.replicas.len())
 }
 
 fn summary(topic: &Topic) -> Value {
@@ -185,7 +189,7 @@ fn summary(topic: &Topic) -> Value {
         "name": topic.name,
         "internal": topic.is_internal,
         "partitions": topic.partitions.len(),
-        "replication_factor": replication_factor_of(topic),
+        "replication_factor": topic.replication_factor(),
         "messages": topic.message_count(),
         "size_bytes": topic.size_bytes(),
         "retention_ms": topic.cleanup.map(|cleanup| cleanup.retention_ms),

@@ -95,7 +95,24 @@ impl Cluster {
             report(Step::new("Certificate", Outcome::Warning, warning));
         }
         report(self.check_permissions(&listing));
-        outcome.and(self.check_registry(&mut report)).map(|()| listing)
+        outcome.and(self.check_registry(&mut report)).and(self.check_connect(&mut report)).map(|()| listing)
+    }
+
+    fn check_connect(&self, report: &mut impl FnMut(Step)) -> Result<(), ClusterError> {
+        let mut outcome = Ok(());
+        for connect in self.connect_clients() {
+            let listed = connect.connectors();
+            report(match &listed {
+                Ok(all) => Step::new(
+                    "Connect",
+                    Outcome::Passed,
+                    format!("{} has {}", connect.url(), count_of(all.len(), "connector")),
+                ),
+                Err(error) => Step::new("Connect", Outcome::Failed, error),
+            });
+            outcome = outcome.and(listed.map(drop));
+        }
+        outcome
     }
 
     /// Gets the token or the ticket, if the login has either.

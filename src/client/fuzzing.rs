@@ -5,9 +5,11 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use crate::client::cluster_file::ClusterFile;
 use crate::client::connection::{
     JumpHost, MaskMethod, MaskRule, PseudonymKey, SocksProxy, import_text, parse_addresses,
 };
+use crate::client::connectors::{is_secret, parse_config};
 use crate::client::dead_letters::DeadLetter;
 use crate::client::kafka::{AwsProfile, Header, Masked, Record, RecordMask, TopicRules, read_proxy_reply};
 use crate::client::masking::{FieldSurvey, MaskPath, Masker, Masking};
@@ -35,6 +37,8 @@ pub fn connection(dir: &Path, bytes: &[u8]) -> bool {
     let is_tunnel = JumpHost::parse(&text).is_ok() | SocksProxy::parse(&text).is_ok();
     import_text(&text, Some(dir)).is_ok()
         | is_tunnel
+        | ClusterFile::parse(&text).is_ok_and(|file| !file.to_toml().is_empty())
+        | parse_config(&text).is_ok_and(|config| config.iter().all(|(name, value)| !is_secret(name, value)))
         | AwsProfile::parse("dev".to_owned(), &text, &text).exists()
         | read_proxy_reply(&mut &*bytes).is_ok()
 }
@@ -56,6 +60,8 @@ pub fn connections() -> Vec<Vec<u8>> {
         "profiles:\n- name: a\n  kafka_api:\n    brokers: [a]\n    tls: {}\n    sasl: {user: u, password: p}\n",
         "clusters=a, b\na.bootstrap.servers=a:1\nb.bootstrap.servers=b:1\na->b.enabled=true\nsocksProxyHost=p",
         "ssh://ann@[::1]:22",
+        "[cluster]\nconfigs.a.ms = '1h'\n[[acl]]\nprincipal = 'a'\ngroup = 'g'\noperations = ['read']\n[[quota]]\nuser = 'a'\nproducer_byte_rate = '1MiB'",
+        r#"{"name": "a", "config": {"tasks.max": 1, "url": "jdbc:a://b/c?password=${file:d}"}}"#,
         "\x05\0\0\x03\x01a\0P",
         "kcat -b a:1 -X security.protocol=sasl_ssl -X 'sasl.username=u' \\\n -Xsasl.password=p -L",
     ])

@@ -213,6 +213,6 @@ impl Change for SetQuota {
 
     fn undo(&self) -> Undo {
         let record = QuotaRecord { entity: self.entity.0.clone(), before: self.before.clone() };
-        Undo { quota: (!self.before.is_empty()).then_some(record), ..Undo::default() }
+        Undo { quotas: Vec::from_iter((!self.before.is_empty()).then_some(record)), ..Undo::default() }
     }
 }

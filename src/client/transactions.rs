@@ -1,10 +1,12 @@
 //! Open transactions, which hold back consumers that read only what is committed.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::client::change::{Change, Preview};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, LATEST, Listing, Node, Target, Topic};
+use crate::client::trends::{Ends, now_seconds};
 use crate::common::units::{count_of, format_count};
 use crate::common::wire::messages::write_txn_markers_request::{WritableTxnMarker, WritableTxnMarkerTopic};
 use crate::common::wire::messages::*;
@@ -62,17 +64,26 @@ impl OpenTransaction {
 }
 
 impl Cluster {
+    /// By partition, from the last stable offset to the end: what open transactions hold back.
+    pub fn stable_offsets(&self, topic: &str) -> Result<BTreeMap<i32, Range<i64>>, ClusterError> {
+        let (ends, mut stable) = self.ends_and_stable(&self.locate(topic)?)?;
+        let held = |(number, stable): (i32, i64)| Some((number, stable..*ends.get(topic)?.get(&number)?));
+        Ok(stable.remove(topic).into_iter().flatten().filter_map(held).collect())
+    }
+
+    /// The ends are asked for first, so that new records alone make no partition look held back.
+    fn ends_and_stable(&self, listing: &Listing) -> Result<(Ends, Ends), ClusterError> {
+        let (ends, stable) = (self.offsets(listing, LATEST, false), self.offsets(listing, LATEST, true));
+        ends.failure.or(stable.failure).map_or(Ok((ends.found, stable.found)), Err)
+    }
+
     /// Sorted by topic and partition. Only partitions whose last stable offset lags are looked into.
     pub fn open_transactions(&self, listing: &Listing) -> Result<Vec<OpenTransaction>, ClusterError> {
-        // The ends first, so that new records alone make no partition look held back.
-        let (ends, stable) = (self.offsets(listing, LATEST, false), self.offsets(listing, LATEST, true));
-        if let Some(failure) = ends.failure.or(stable.failure) {
-            return Err(failure);
-        }
-        let end_of = |topic: &str, number: i32| ends.found.get(topic)?.get(&number).copied();
+        let (ends, stable) = self.ends_and_stable(listing)?;
+        self.trends.note_ends(now_seconds(), &ends);
+        let end_of = |topic: &str, number: i32| ends.get(topic)?.get(&number).copied();
         let is_held = |topic: &str, number: i32| {
             stable
-                .found
                 .get(topic)
                 .and_then(|found| found.get(&number))
                 .is_some_and(|stable| Some(*stable) < end_of(topic, number))

@@ -3,16 +3,20 @@
 use crate::client::acls::{Acl, AddAcls, RemoveAcls};
 use crate::client::change::{Change, Preview};
 use crate::client::configs::{ChangeConfigs, Proposal, review_all};
-use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::connectors;
+use crate::client::error::ClusterError;
 use crate::client::groups::ResetOffsets;
 use crate::client::history::{HistoryEntry, Undo};
 use crate::client::kafka::Cluster;
-use crate::client::moves::{Goal, StartMoves};
+use crate::client::moves::{Goal, StartMoves, usual_throttle};
 use crate::client::quotas::{Entity, SetQuota};
 use crate::client::schemas::ChangeSetting;
+use crate::client::steps::Steps;
 use crate::common::acls::AclRecord;
 use crate::common::configs::PlanRules;
 use crate::common::files::Home;
+
+pub const UNDOABLE: &str = "You can undo changes to configs, offsets, ACLs, quotas and connectors, partition moves, and a schema registry's level and mode.";
 
 /// Reads the cluster, and changes nothing. `plan` is the space's plan, if the cluster is the sandbox.
 pub fn reversal(
@@ -22,27 +26,45 @@ pub fn reversal(
     plan: Option<&PlanRules>,
 ) -> Result<Undoing, ClusterError> {
     let acls = |records: &[AclRecord]| Vec::from_iter(records.iter().map(Acl::from));
-    let undo = &entry.undo;
-    let change: Box<dyn Change + Send> = match undo {
-        Undo { schema_setting: Some(record), .. } => Box::new(ChangeSetting::undoing(record)),
-        Undo { offsets: Some(record), .. } => Box::new(ResetOffsets(cluster.plan_restore(record)?)),
-        Undo { quota: Some(record), .. } => {
-            Box::new(SetQuota::new(Entity(record.entity.clone()), record.before.clone()))
-        }
-        Undo { replicas, .. } if !replicas.is_empty() => {
-            Box::new(StartMoves::plan(home, cluster, &Goal::Given(replicas.clone()), None)?)
-        }
-        Undo { added_acls, .. } if !added_acls.is_empty() => Box::new(RemoveAcls::new(acls(added_acls))),
-        Undo { removed_acls, .. } if !removed_acls.is_empty() => Box::new(AddAcls::new(acls(removed_acls))),
-        Undo { configs, .. } if undo.is_possible() => {
-            let mut reviews = review_all(cluster, &Proposal::undoing(configs), plan, || true);
-            reviews.iter_mut().for_each(|review| review.check_same_topic(configs));
-            Box::new(ChangeConfigs::reviewed(reviews))
-        }
-        _ => {
-            let message = "This change cannot be undone. Only config changes, offset resets, skipped messages, ACL and quota changes, partition moves and a schema registry's level and mode can be undone.";
-            return Err(ClusterError::new(ErrorKind::Refused, message));
-        }
+    let Undo { configs, offsets, added_acls, removed_acls, schema_setting, replicas, quotas, connector } =
+        &entry.undo;
+    let mut steps: Vec<Box<dyn Change + Send>> = Vec::new();
+    // First, since the other steps may need these permissions.
+    if !removed_acls.is_empty() {
+        steps.push(Box::new(AddAcls::new(acls(removed_acls))));
+    }
+    if let Some(record) = schema_setting {
+        steps.push(Box::new(ChangeSetting::undoing(record)));
+    }
+    if let Some(record) = offsets {
+        steps.push(Box::new(ResetOffsets(cluster.plan_restore(record)?)));
+    }
+    if let Some(record) = connector {
+        steps.push(connectors::undoing(cluster, record)?);
+    }
+    for record in quotas {
+        steps.push(Box::new(SetQuota::new(Entity(record.entity.clone()), record.before.clone())));
+    }
+    if configs.iter().any(|record| !record.is_secret) {
+        let mut reviews = review_all(cluster, &Proposal::undoing(configs), plan, || true);
+        reviews.iter_mut().for_each(|review| review.check_same_topic(configs));
+        steps.push(Box::new(ChangeConfigs::reviewed(reviews)));
+    }
+    if !replicas.is_empty() {
+        steps.push(Box::new(StartMoves::plan(
+            home,
+            cluster,
+            &Goal::Given(replicas.clone()),
+            usual_throttle(cluster),
+        )?));
+    }
+    if !added_acls.is_empty() {
+        steps.push(Box::new(RemoveAcls::new(acls(added_acls))));
+    }
+    let change: Box<dyn Change + Send> = match steps.len() {
+        0 => return Err(ClusterError::refused(format!("This change cannot be undone. {UNDOABLE}"))),
+        1 => steps.remove(0),
+        _ => Box::new(Steps::new("the earlier settings".to_owned(), steps, Vec::new())),
     };
     Ok(Undoing { entry: entry.id, change })
 }

@@ -2,67 +2,147 @@
 
 use std::sync::Arc;
 
-use egui::{ScrollArea, Ui};
+use egui::{Role, ScrollArea, Ui, WidgetInfo};
+use parking_lot::Mutex;
 
 use crate::client::error::ClusterError;
-use crate::client::health::{Finding, Memory, Remedy, Report, Severity, check};
+use crate::client::groups::StuckWatch;
+use crate::client::health::{Finding, Remedy, Report, Severity, check};
 use crate::client::kafka::Cluster;
 use crate::client::transactions::AbortTransaction;
 use crate::common::files::Home;
-use crate::common::limits::LISTING_INTERVAL;
+use crate::common::limits::{HEALTH_INTERVAL, LISTING_INTERVAL};
 use crate::common::units::{capitalized, count_of, format_count};
 use crate::window::brokers::{BROKER_CONFIG, BROKERS};
 use crate::window::configs::TOPIC_CONFIG;
+use crate::window::connectors::connector_page;
 use crate::window::console::{
-    Action, Console, GROUP, Location, Pace, Page, Remote, Scene, Section, SectionInfo, Watched,
+    Action, ClusterKey, Console, Feed, GROUP, HEALTH, Location, Pace, Page, Remote, Scene, Section,
+    SectionInfo, Watched, is_retriable,
 };
 use crate::window::moves::{Aim, ElectForm, MOVES, MoveForm};
-use crate::window::page::{ChangeForm, PlannedDialog, header, placeholders};
+use crate::window::page::{ChangeForm, PlannedDialog, cluster_menu_ui, header, placeholders, tone_of};
 use crate::window::theme::{fonts, palette};
 use crate::window::topics::PARTITIONS;
 use crate::window::widgets::{
-    Button, Icon, Placeholder, Tone, alert, badge, band, from_left, from_right, row, rule, text,
+    Button, Icon, Placeholder, Tone, alert, badge, band, dot, from_left, from_right, row, rule, text,
 };
 
 /// Each has its own height, so all are laid out in every frame.
 const FINDINGS_SHOWN_MAX: usize = 200;
 
 #[derive(Default)]
-pub struct HealthSection(Watched<Remote<Arc<Report>>>);
+pub struct HealthSection(Watched<Checks>);
+
+#[derive(Clone, Default)]
+struct Checks {
+    report: Remote<Arc<Report>>,
+    time_ms: i64,
+    stuck: Arc<Mutex<StuckWatch>>,
+}
+
+impl Checks {
+    fn tone(&self) -> Option<Tone> {
+        let report = self.report.last.as_ref().filter(|_| self.report.failure.is_none())?;
+        match report.worst().filter(|worst| *worst < Severity::Info) {
+            Some(worst) => Some(tone_of(worst)),
+            None => report.gaps.is_empty().then_some(Tone::Success),
+        }
+    }
+
+    /// All that other pages show.
+    fn outline(&self) -> (Option<Tone>, Option<usize>) {
+        let problems =
+            |report: &Arc<Report>| report.count(Severity::Critical) + report.count(Severity::Warning);
+        (self.tone(), self.report.last.as_ref().map(problems).filter(|count| *count > 0))
+    }
+}
+
+impl HealthSection {
+    /// A dot for a cluster's row in the sidebar.
+    pub fn state_ui(&self, ui: &mut Ui, console: &Console, key: ClusterKey, name: &str) {
+        let checks = self.0.last(console, key);
+        let is_lost = console.clusters.get(&key).is_some_and(|state| state.listing.failure.is_some());
+        let time = console.format_time(checks.time_ms);
+        let (tone, state) = match checks.tone() {
+            _ if is_lost => (Tone::Error, "cannot be reached".to_owned()),
+            Some(Tone::Error) => (Tone::Error, format!("had a critical finding at {time}")),
+            Some(Tone::Warning) => (Tone::Warning, format!("had a warning at {time}")),
+            Some(tone) => (tone, format!("was healthy at {time}")),
+            None if checks.report.last.is_some() => (Tone::Neutral, "could not be fully checked".to_owned()),
+            None => (Tone::Neutral, "has not been checked".to_owned()),
+        };
+        ui.scope(|ui| {
+            // Only the cluster in view is checked again.
+            ui.multiply_opacity(if key == console.cluster_key { 1.0 } else { 0.55 });
+            ui.add_space(4.0);
+            let (response, state) = (dot(ui, tone), format!("The cluster {name} {state}"));
+            response.widget_info(|| WidgetInfo::labeled(Role::Image, true, &state));
+            response.on_hover_text(state);
+            ui.add_space(6.0);
+        });
+    }
+}
 
 impl Section for HealthSection {
     fn info(&self) -> SectionInfo {
-        SectionInfo { id: "health", title: "Health", icon: Icon::HeartPulse, location: Location::Cluster }
+        SectionInfo { id: HEALTH, title: "Health", icon: Icon::HeartPulse, location: Location::Cluster }
+    }
+
+    fn count(&self, console: &Console) -> Option<usize> {
+        self.0.last(console, console.cluster_key).outline().1
+    }
+
+    fn attention(&self, console: &Console) -> Option<Tone> {
+        self.0.last(console, console.cluster_key).tone().filter(|tone| *tone != Tone::Success)
+    }
+
+    /// The checks also measure the rates and lags that other pages plot.
+    fn watch(&self, console: &Console) {
+        let is_in_view = console.page.section == HEALTH;
+        let pace = if is_in_view { Pace::Every(LISTING_INTERVAL) } else { Pace::Steady(HEALTH_INTERVAL) };
+        self.0.watch(console, is_in_view, pace, |checks| {
+            checks.report.is_loading = is_in_view;
+            // The page that has just been opened gets the cluster to itself at first.
+            let (stuck, mut waits, mut shown) = (checks.stuck.clone(), !is_in_view, None);
+            move |cluster: &Cluster, feed: &Feed<'_, Checks>| {
+                if std::mem::take(&mut waits) {
+                    return true;
+                }
+                let outcome = check(cluster, &mut stuck.lock()).map(Arc::new);
+                let should_continue = outcome.as_ref().err().is_none_or(is_retriable);
+                let mut is_news = is_in_view && shown.replace(outcome.clone()).as_ref() != Some(&outcome);
+                feed.update_quietly(|checks| {
+                    let before = checks.outline();
+                    checks.report.set_outcome(outcome);
+                    checks.time_ms = jiff::Timestamp::now().as_millisecond();
+                    is_news |= before != checks.outline();
+                });
+                if is_news {
+                    feed.update(|_| {});
+                }
+                should_continue
+            }
+        });
     }
 
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        let mut memory = Memory::default();
-        let remote = self.0.fetch(scene.console, (), Pace::Every(LISTING_INTERVAL * 2), move |cluster| {
-            check(cluster, &mut memory).map(Arc::new)
-        });
-        header::ui(ui, scene, |_, _| {});
-        let Some(report) = placeholders::remote_ui(ui, scene, &remote, "Checking the cluster") else {
+        let checks = self.0.last(scene.console, scene.console.cluster_key);
+        header::ui(ui, scene, cluster_menu_ui);
+        let Some(report) = placeholders::remote_ui(ui, scene, &checks.report, "Checking the cluster") else {
             return;
         };
+        if report.findings.is_empty() && report.gaps.is_empty() {
+            let well = Placeholder::new(Icon::HeartPulse, "Nothing is wrong", &report.describe_scope())
+                .tone(Tone::Success)
+                .show(ui, [Button::new("Show topics")]);
+            return well.into_iter().for_each(|_| scene.go(Page::TOPICS));
+        }
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| report_ui(ui, scene, report));
     }
 }
 
-fn tone_of(severity: Severity) -> Tone {
-    match severity {
-        Severity::Critical => Tone::Error,
-        Severity::Warning => Tone::Warning,
-        Severity::Info => Tone::Neutral,
-    }
-}
-
 fn report_ui(ui: &mut Ui, scene: &mut Scene<'_>, report: &Report) {
-    if report.findings.is_empty() && report.gaps.is_empty() {
-        Placeholder::new(Icon::HeartPulse, "Nothing is wrong", &report.describe_scope())
-            .tone(Tone::Success)
-            .show(ui, []);
-        return;
-    }
     band(ui, 12, |ui| {
         let [critical, warnings, notes] =
             [Severity::Critical, Severity::Warning, Severity::Info].map(|severity| report.count(severity));
@@ -128,6 +208,7 @@ fn action_for(console: &Console, remedy: &Remedy) -> Action {
         Remedy::TopicConfig(topic) => show("Show config", Page::about(TOPIC_CONFIG, topic)),
         Remedy::BrokerConfig(id) => show("Show config", Page::about(BROKER_CONFIG, id.to_string())),
         Remedy::Group(id) => show("Show group", Page::about(GROUP, id)),
+        Remedy::Connector(connect, name) => show("Show connector", connector_page(connect, name)),
         Remedy::Moves => show("Show moves", Page::of(MOVES)),
         Remedy::Elect => change(console, "Elect preferred leaders…", ElectForm),
         Remedy::Balance => change(console, "Balance…", MoveForm::new(console, Aim::Balance, "")),
@@ -149,7 +230,10 @@ struct AbortForm {
 
 impl ChangeForm for AbortForm {
     type Change = AbortTransaction;
-    const IS_DANGEROUS: bool = true;
+
+    fn is_dangerous(&self) -> bool {
+        true
+    }
 
     fn labels(&self, cluster_name: &str) -> (String, String) {
         (format!("Abort a transaction in {cluster_name}"), "Abort the transaction".to_owned())

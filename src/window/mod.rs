@@ -2,8 +2,10 @@
 
 mod acls;
 mod brokers;
+mod cluster_file;
 mod configs;
 mod connection;
+mod connectors;
 mod console;
 mod copy;
 mod faults;

@@ -170,7 +170,10 @@ struct DeleteForm(String);
 
 impl ChangeForm for DeleteForm {
     type Change = DeleteUser;
-    const IS_DANGEROUS: bool = true;
+
+    fn is_dangerous(&self) -> bool {
+        true
+    }
 
     fn labels(&self, cluster_name: &str) -> (String, String) {
         (format!("Delete a user from {cluster_name}"), "Delete".to_owned())

@@ -60,6 +60,27 @@ impl ExternalClient {
         producer.flush(timeout()).unwrap();
     }
 
+    /// Sends two records to the first partition, and leaves their transaction open.
+    pub fn begin_transaction(&self, id: &str, topic: &str) -> BaseProducer {
+        let producer: BaseProducer = self
+            .0
+            .clone()
+            .set("transactional.id", id)
+            .set("transaction.timeout.ms", "600000")
+            .create()
+            .unwrap();
+        producer.init_transactions(timeout()).unwrap();
+        producer.begin_transaction().unwrap();
+        for value in ["first", "second"] {
+            producer
+                .send(BaseRecord::<(), str>::to(topic).partition(0).payload(value))
+                .map_err(|(error, _)| error)
+                .unwrap();
+        }
+        producer.flush(timeout()).unwrap();
+        producer
+    }
+
     pub fn overrides(&self, topic: &str) -> BTreeMap<String, String> {
         let described =
             wait(self.admin().describe_configs(&[ResourceSpecifier::Topic(topic)], &AdminOptions::new()))

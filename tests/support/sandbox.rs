@@ -22,10 +22,14 @@ impl TestSandbox {
 
     /// The words of `line` are the arguments.
     pub fn try_run(&self, line: &str) -> Finished {
+        self.run_with_input(line, "")
+    }
+
+    pub fn run_with_input(&self, line: &str, input: &str) -> Finished {
         let (home, mut command) = (self.home.path(), hubdeck(self.home.path()));
         // A session bus that does not exist, so that the developer's keyring is never touched.
         command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/no-bus", home.display()));
-        run(command.current_dir(home).args(line.split_whitespace()), "")
+        run(command.current_dir(home).args(line.split_whitespace()), input)
     }
 
     #[track_caller]

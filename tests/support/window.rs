@@ -249,7 +249,7 @@ impl Window {
         login: Option<(&str, &str)>,
     ) {
         // The button moves down when the sandbox lists its spaces.
-        self.see_no("Sandbox starting");
+        self.see_no_data("Sandbox starting");
         self.click("Add cluster");
         self.fill("Name", name);
         self.fill("Bootstrap servers", bootstrap);

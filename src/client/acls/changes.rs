@@ -18,6 +18,8 @@ pub struct RemoveAcls {
     acls: Vec<Acl>,
     /// How many were removed before a failure.
     removed: Option<usize>,
+    /// An earlier step adds these, so the preview counts on them.
+    added: Vec<Acl>,
 }
 
 impl AddAcls {
@@ -28,7 +30,11 @@ impl AddAcls {
 
 impl RemoveAcls {
     pub fn new(acls: Vec<Acl>) -> Self {
-        Self { acls, removed: None }
+        Self { acls, removed: None, added: Vec::new() }
+    }
+
+    pub fn after_adding(self, added: Vec<Acl>) -> Self {
+        Self { added, ..self }
     }
 }
 
@@ -116,7 +122,7 @@ impl Change for RemoveAcls {
 
     fn preview(&self, cluster: &Cluster) -> Result<Preview, ClusterError> {
         let existing = self.existing(cluster)?;
-        let before = cluster.list_acls()?;
+        let before = [cluster.list_acls()?, self.added.clone()].concat();
         let after = Vec::from_iter(before.iter().filter(|acl| !existing.contains(acl)).cloned());
         let Consequences { mut warnings, may_lock_out } =
             Consequences::of(cluster, &before, &after, &existing);

@@ -105,7 +105,7 @@ impl AclForm {
             _ if self.is_for_cluster() => Ok(CLUSTER_NAME.to_owned()),
             "" => Err("Give a name, or * for all".to_owned()),
             name if name.contains('*') && (name != "*" || self.is_prefix) => Err(
-                "Kafka accepts * only as the whole name. To match a prefix, remove the * and choose Prefix (--prefix)"
+                "Kafka accepts * only as the whole name. To match a prefix, remove the * and make it a prefix"
                     .to_owned(),
             ),
             name => Ok(name.to_owned()),
@@ -159,7 +159,7 @@ fn an_acl_that_never_matches_is_corrected_or_refused_but_can_be_removed() {
     };
     assert_eq!(form.checked_principal().unwrap(), "User:bob");
     assert_eq!(form.checked_host().unwrap(), "0:0:0:0:0:0:0:1");
-    assert!(form.checked_name().unwrap_err().contains("Prefix"));
+    assert!(form.checked_name().unwrap_err().contains("prefix"));
     form.host = "example.test".into();
     assert!(form.checked_host().is_err());
     form.choose_operation("read").unwrap();

@@ -40,14 +40,16 @@ impl PresetForm {
             Preset::Consumer | Preset::Streams if has(transactional_id) => {
                 "This preset takes no transactional id"
             }
-            Preset::Transactional if !has(transactional_id) => "Give the transactional id",
+            Preset::Transactional if !has(transactional_id) => {
+                "Give the transactional id (--transactional-id)"
+            }
             Preset::Transactional if has(topics) != has(group) || !has(output_topics) => {
                 "Give the output topics. If it also reads, give its input topics and its group"
             }
             Preset::Transactional => "",
-            _ if !has(topics) => "Give a topic",
-            Preset::Consumer if !has(group) => "Give the group",
-            Preset::Streams if !has(group) => "Give the application id, which is its group",
+            _ if !has(topics) => "Give a topic (--topic)",
+            Preset::Consumer if !has(group) => "Give the group (--group)",
+            Preset::Streams if !has(group) => "Give the application id (--group)",
             _ => "",
         };
         if !problem.is_empty() {

@@ -85,10 +85,12 @@ fn the_many_partitions_of_an_internal_topic_do_not_bury_a_users_partition() {
             leader_epoch: 0,
             replicas: vec![1, 2],
             in_sync: vec![1],
+            adding: Vec::new(),
             offsets: None,
             size_bytes: None,
         }],
         cleanup: None,
+        min_in_sync: None,
         has_old_figures: false,
     };
     let topics = vec![topic("__consumer_offsets", -1), topic("orders", 1), topic("refunds", -1)];

@@ -1,9 +1,10 @@
-//! A cluster's load: its disk usage, and the end offsets from which throughput is worked out.
+//! A cluster's load: its disk usage, and how many messages arrive.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, LATEST, PolledRequest, Target};
+use crate::client::trends::{Series, now_seconds};
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::wire::messages::{DescribeLogDirsRequestData, DescribeLogDirsResponseData};
 
@@ -20,8 +21,13 @@ pub struct Disk {
 /// By broker id.
 pub type Disks = BTreeMap<i32, Result<Disk, ClusterError>>;
 
-/// The next offset by topic and partition.
-pub type Ends = HashMap<String, BTreeMap<i32, i64>>;
+#[derive(Clone, PartialEq)]
+pub struct Rates {
+    /// Messages per second, of the busiest topics.
+    pub topics: BTreeMap<String, Series>,
+    /// Why some partitions are not counted.
+    pub gap: Option<ClusterError>,
+}
 
 impl Cluster {
     pub(in crate::client) fn log_dirs(
@@ -72,15 +78,15 @@ impl Cluster {
         Ok(disks)
     }
 
-    /// The end offsets of one topic, or of all topics that are not internal. The error says why some partitions
-    /// are missing.
-    pub fn ends(&self, topic: Option<&str>) -> Result<(Ends, Option<ClusterError>), ClusterError> {
+    /// Measures one topic, or all that are not internal.
+    pub fn rates(&self, topic: Option<&str>) -> Result<Rates, ClusterError> {
         let mut listing = topic.map_or_else(|| self.list(), |topic| self.locate(topic))?;
         listing.topics.retain(|listed| topic.is_some() || !listed.is_internal);
         let ends = self.offsets(&listing, LATEST, false);
-        match ends.failure {
-            Some(failure) if ends.found.values().all(BTreeMap::is_empty) => Err(failure),
-            gap => Ok((ends.found, gap)),
+        if let Some(failure) = ends.failure.clone().filter(|_| ends.found.values().all(BTreeMap::is_empty)) {
+            return Err(failure);
         }
+        self.trends.note_ends(now_seconds(), &ends.found);
+        Ok(Rates { topics: self.trends.rates(|name| listing.topic(name).is_some()), gap: ends.failure })
     }
 }

@@ -4,4 +4,4 @@ mod health;
 mod load;
 
 pub use health::Health;
-pub use load::{Disk, Disks, Ends};
+pub use load::{Disk, Disks, Rates};

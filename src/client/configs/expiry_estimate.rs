@@ -1,10 +1,13 @@
 //! What lower limits on retention would expire.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::client::error::ClusterError;
+use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::groups::{Depth, Position};
 use crate::client::kafka::{Cluster, EARLIEST, Partition, Resource, Topic};
 use crate::common::configs::Source;
+use crate::common::limits::GROUPS_PER_DESCRIBE_MAX;
 
 /// An estimate, from offsets and sizes.
 #[derive(Default)]
@@ -14,6 +17,8 @@ pub struct ExpiryEstimate {
     pub total: u64,
     /// The topics that would lose messages.
     pub topics: Vec<String>,
+    /// By topic and partition, the offsets that would be deleted.
+    expired: HashMap<(String, i32), Range<i64>>,
 }
 
 /// Whether the age limit and the size limit of `resource` apply to this topic.
@@ -40,6 +45,33 @@ fn by_age(offsets: &Range<i64>, first_kept: i64) -> u64 {
 fn by_size(partition: &Partition, bytes_max: u64) -> Option<u64> {
     let (count, size) = (partition.message_count()?, partition.size_bytes?);
     Some((count as f64 * size.saturating_sub(bytes_max) as f64 / size.max(1) as f64) as u64)
+}
+
+impl ExpiryEstimate {
+    /// The groups that have not read some of what would be deleted, each with how much, the most first.
+    pub fn unread_by(&self, cluster: &Cluster) -> Result<Vec<(u64, String)>, ClusterError> {
+        let unread_at = |at: &Position| {
+            let expired = self.expired.get(&(at.topic.clone(), at.partition))?;
+            u64::try_from(expired.end.saturating_sub(at.committed?.max(expired.start))).ok()
+        };
+        let (list, mut unread) = (cluster.list_groups()?, Vec::new());
+        list.gap.map_or(Ok(()), Err)?;
+        for (id, group) in list
+            .groups
+            .chunks(GROUPS_PER_DESCRIBE_MAX)
+            .flat_map(|chunk| cluster.describe_groups(chunk, Depth::Offsets))
+        {
+            match group {
+                Ok(group) => unread
+                    .push((group.positions.iter().filter_map(unread_at).fold(0, u64::saturating_add), id)),
+                Err(error) if error.kind == ErrorKind::Missing => {}
+                Err(error) => return Err(error),
+            }
+        }
+        unread.retain(|(count, _)| *count > 0);
+        unread.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        Ok(unread)
+    }
 }
 
 impl Cluster {
@@ -74,7 +106,12 @@ impl Cluster {
                 let too_old = if limits_age { by_age(offsets, *first_kept) } else { 0 };
                 let too_many =
                     bytes_max.map_or(Some(0), |max| by_size(partition, max)).ok_or_else(unknown)?;
-                estimate.messages = estimate.messages.saturating_add(too_old.max(too_many));
+                let count = too_old.max(too_many);
+                let expired = offsets.start..offsets.start.saturating_add_unsigned(count);
+                estimate
+                    .expired
+                    .extend((count > 0).then(|| ((topic.name.clone(), partition.number), expired)));
+                estimate.messages = estimate.messages.saturating_add(count);
                 estimate.total = estimate.total.saturating_add(partition.message_count().unwrap_or(0));
             }
             estimate.topics.extend((estimate.messages > before).then(|| topic.name.clone()));

@@ -8,9 +8,9 @@ use super::expiry::{self, Expiry};
 use super::values::readable_value;
 use crate::client::connection::{Connection, is_secret_property};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::health::{MIN_IN_SYNC, setting_risks};
+use crate::client::health::setting_risks;
 use crate::client::history::ConfigRecord;
-use crate::client::kafka::{Cluster, ConfigChange, Resource, Topic};
+use crate::client::kafka::{Cluster, ConfigChange, MIN_IN_SYNC, Resource, Topic};
 use crate::common::configs::{CLEANUP_POLICY, ConfigMap, Entry, PlanRules, RETENTION_MS, Source, ValueType};
 use crate::common::limits::{CONFIG_WORKERS_MAX, PROPAGATION};
 use crate::common::parallel::{Threads, map_on_threads};
@@ -263,7 +263,7 @@ impl Review {
         self.warnings.extend(draft.warnings(&scope));
         match expiry::estimate(cluster, &self.resource, draft.tighter_limits(&scope)) {
             Some(Expiry::Nothing(note)) => self.note = Some(note),
-            Some(Expiry::Warning(warning)) => self.warnings.push(warning),
+            Some(Expiry::Warnings(warnings)) => self.warnings.extend(warnings),
             None => {}
         }
         Ok(())
@@ -289,15 +289,8 @@ impl Review {
     }
 
     fn lacking_replicas(&self, topic: &Topic) -> Option<String> {
-        let needed: usize = self
-            .lines
-            .iter()
-            .find(|line| line.name() == "min.insync.replicas")?
-            .change
-            .value
-            .as_ref()?
-            .parse()
-            .ok()?;
+        let needed: usize =
+            self.lines.iter().find(|line| line.name() == MIN_IN_SYNC)?.change.value.as_ref()?.parse().ok()?;
         let fewest = topic.partitions.iter().map(|partition| partition.in_sync.len()).min()?;
         (fewest < needed).then(|| {
             format!(

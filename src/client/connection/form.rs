@@ -15,7 +15,9 @@ use super::network_form::{NetworkForm, RouteChoice};
 use super::registry_form::RegistryFiles;
 use super::secrets::{Secret, Secrets};
 use super::urls::check_url;
-use super::{AwsLogin, Connection, Kerberos, Mechanism, OAuth, Registry, Tls, Tunnel};
+use super::{
+    AwsLogin, ConnectForm, ConnectSecret, Connection, Kerberos, Mechanism, OAuth, Registry, Tls, Tunnel,
+};
 
 use crate::common::configs::PlanLimits;
 use crate::common::units::{format_exact_size, parse_size};
@@ -54,6 +56,7 @@ pub struct ConnectionForm {
     pub key_file: String,
     pub registry: Registry,
     pub registry_files: RegistryFiles,
+    pub connect: Vec<ConnectForm>,
     pub network: NetworkForm,
     pub quota: QuotaChoice,
     pub partitions_max: String,
@@ -115,6 +118,7 @@ impl ConnectionForm {
             key_file: path(&connection.tls.key_file),
             registry: registry.clone(),
             registry_files: RegistryFiles::of(&registry),
+            connect: connection.connect.iter().map(ConnectForm::of).collect(),
             network: NetworkForm::of(connection),
             quota: match connection.quota {
                 None => QuotaChoice::None,
@@ -132,7 +136,14 @@ impl ConnectionForm {
                 (Secret::RegistryUrl, registry.url),
                 (Secret::RegistryTokenUrl, registry.token_url),
             ]
-            .into(),
+            .into_iter()
+            .chain(
+                connection
+                    .connect
+                    .iter()
+                    .map(|connect| (connect.secret(ConnectSecret::Url), connect.url.clone())),
+            )
+            .collect(),
         }
     }
 
@@ -190,24 +201,30 @@ impl ConnectionForm {
         } else {
             connection.bootstrap.join(", ")
         };
-        // The proxy that the user has entered stays, and so does its password.
+        // The proxy and the Connect clusters that the user has entered stay, and so do their secrets.
         let keeps_proxy = self.network.route == RouteChoice::Socks;
-        let proxy_password = self.typed.remove_entry(&Secret::ProxyPassword).filter(|_| keeps_proxy);
+        let stays = |secret: &Secret| {
+            matches!(secret, Secret::Connect(..)) || keeps_proxy && *secret == Secret::ProxyPassword
+        };
+        let mut fresh = Self::editing(&connection);
+        fresh.saved_urls.extend(self.saved_urls.extract_if(.., |secret, _| stays(secret)));
         *self = Self {
             is_new: self.is_new,
             bootstrap,
+            connect: std::mem::take(&mut self.connect),
             network: self.network.clone().over(NetworkForm::of(&connection)),
-            typed: typed.chain(proxy_password).collect(),
-            stored: self.stored.take(&Secret::ProxyPassword).filter(|_| keeps_proxy).into_iter().collect(),
-            ..Self::editing(&connection)
+            typed: typed.chain(self.typed.extract_if(.., |secret, _| stays(secret))).collect(),
+            stored: self.stored.extract_if(.., stays).collect(),
+            ..fresh
         };
     }
 
-    /// Ignores secret fields that were shown but left empty.
+    /// Ignores secret fields and Connect clusters that were shown but left empty.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let [mut this, mut other] = [self.clone(), other.clone()];
         for form in [&mut this, &mut other] {
             form.typed.retain(|_, value| !value.is_empty());
+            form.connect.retain(|connect| !connect.settings.url.is_empty());
         }
         this == other
     }
@@ -350,6 +367,7 @@ impl ConnectionForm {
             ca_file: path(&self.ca_file),
             tls: if self.uses_stores() { tls } else { Tls::default() },
             registry: self.checked_registry()?,
+            connect: self.checked_connect()?,
             quota: self.checked_quota()?,
             address_map: self.checked_address_map()?,
             tunnel,
@@ -369,6 +387,7 @@ impl ConnectionForm {
             .into_iter()
             .chain(self.token_secrets(&connection.oauth))
             .chain(connection.registry.iter().flat_map(|registry| self.registry_secrets(registry)))
+            .chain(connection.connect.iter().flat_map(|connect| self.connect_secrets(connect)))
             .filter(|(secret, is_used)| *is_used && self.has(secret))
             .map(|(secret, _)| secret)
             .collect();

@@ -2,6 +2,7 @@
 
 mod access;
 mod address;
+mod connect;
 mod event_hubs;
 mod fields;
 mod form;
@@ -32,6 +33,7 @@ use uuid::Uuid;
 
 pub use access::{Access, Capabilities};
 pub use address::{Address, is_loopback_host, is_loopback_url, parse_addresses};
+pub use connect::{ConnectCluster, ConnectForm, ConnectSecret};
 pub use event_hubs::{azure_namespace, mentions_connection_string};
 pub use fields::{is_secret_property, typed_path};
 pub use form::{ConnectionForm, ConnectionRequest, QuotaChoice};
@@ -50,7 +52,7 @@ pub use stores::Identity;
 pub(in crate::client) use stores::signing_key;
 pub use timeouts::Timeouts;
 pub use tunnel::{JumpHost, SocksProxy, Tunnel};
-pub use urls::public_url;
+pub use urls::{check_url, public_url, url_with_path};
 
 use crate::common::configs::PlanLimits;
 use crate::common::files::{Document, Home};
@@ -94,6 +96,8 @@ pub struct Connection {
     pub secrets: BTreeSet<Secret>,
     #[serde(default)]
     pub registry: Option<Registry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub connect: Vec<ConnectCluster>,
     #[serde(default)]
     pub is_read_only: bool,
     /// Read-only until it is unlocked.
@@ -132,7 +136,9 @@ impl Connection {
             (Secret::RegistryUrl, &registry.url),
             (Secret::RegistryTokenUrl, &registry.token_url),
         ];
-        let urls = urls.into_iter().filter(|(_, url)| public_url(url) != *url);
+        let workers =
+            self.connect.iter().map(|connect| (connect.secret(ConnectSecret::Url), connect.url.as_str()));
+        let urls = urls.into_iter().chain(workers).filter(|(_, url)| public_url(url) != *url);
         let command = Some((Secret::TokenCommand, self.oauth.token_command.as_str()));
         let properties = (self.properties.iter())
             .filter(|(name, value)| belongs_in_keyring(name, value))
@@ -150,6 +156,12 @@ impl Connection {
             (Secret::RegistryTokenUrl, Some(registry)) => {
                 registry.token_url = public_url(&registry.token_url)
             }
+            (Secret::Connect(id, ConnectSecret::Url), _) => {
+                self.connect
+                    .iter_mut()
+                    .filter(|connect| connect.id == *id)
+                    .for_each(|connect| connect.url = public_url(&connect.url));
+            }
             (Secret::Property(name), _) => {
                 self.properties.remove(name);
             }
@@ -165,6 +177,12 @@ impl Connection {
             (Secret::TokenUrl, _) => self.oauth.token_url = value.to_owned(),
             (Secret::RegistryUrl, Some(registry)) => registry.url = value.to_owned(),
             (Secret::RegistryTokenUrl, Some(registry)) => registry.token_url = value.to_owned(),
+            (Secret::Connect(id, ConnectSecret::Url), _) => {
+                self.connect
+                    .iter_mut()
+                    .filter(|connect| connect.id == *id)
+                    .for_each(|connect| connect.url = value.to_owned());
+            }
             (Secret::Property(name), _) => {
                 self.properties.insert(name.clone(), value.to_owned());
             }

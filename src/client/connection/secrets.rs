@@ -6,6 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::ConnectSecret;
 use super::long_secrets::InPieces;
 use crate::client::error::{ClusterError, ErrorCause};
 use crate::common::limits::WINDOWS_CREDENTIAL_LENGTH_MAX;
@@ -42,6 +43,8 @@ pub enum Secret {
     RegistryKeyPassword,
     RegistryKey,
     ProxyPassword,
+    /// Of the Connect cluster with this id.
+    Connect(Uuid, ConnectSecret),
     /// The value of a further librdkafka setting.
     Property(String),
 }
@@ -51,6 +54,7 @@ impl Secret {
     pub fn entry(&self, connection: Uuid) -> String {
         match self {
             Self::Property(name) => format!("{connection}/property/{name}"),
+            Self::Connect(id, _) => format!("{connection}/{id}/{}", self.label().replace(' ', "-")),
             _ => format!("{connection}/{}", self.label().replace(' ', "-")),
         }
     }
@@ -81,6 +85,10 @@ impl Secret {
             Self::RegistryKeyPassword => "registry key password",
             Self::RegistryKey => "registry private key",
             Self::ProxyPassword => "proxy password",
+            Self::Connect(_, ConnectSecret::Password) => "Connect password",
+            Self::Connect(_, ConnectSecret::Url) => "Connect URL",
+            Self::Connect(_, ConnectSecret::TrustStorePassword) => "Connect trust store password",
+            Self::Connect(_, ConnectSecret::KeyStorePassword) => "Connect key store password",
             Self::Property(name) => name,
         }
     }

@@ -1,4 +1,4 @@
-//! The addresses of registries and token endpoints, which may have a secret in them.
+//! The addresses of registries, Connect workers and token endpoints, which may have a secret in them.
 
 /// Shown in place of the part of a URL that is in the keyring.
 const HIDDEN: char = '…';
@@ -20,6 +20,16 @@ pub fn check_url(text: &str) -> Result<String, String> {
         (Some("http" | "https"), Some(_)) if uri.query().is_some() => Ok(url.to_owned()),
         (Some("http" | "https"), Some(_)) => Ok(url.trim_end_matches('/').to_owned()),
         _ => Err("Give an address that starts with https:// or http://".to_owned()),
+    }
+}
+
+/// A query in the service's own URL, such as a gateway's key, goes with every request.
+pub fn url_with_path(url: &str, path: &str) -> String {
+    let url = url.split_once('#').map_or(url, |(url, _)| url);
+    let separator = if path.contains('?') { '&' } else { '?' };
+    match url.split_once('?') {
+        Some((base, query)) => format!("{}/{path}{separator}{query}", base.trim_end_matches('/')),
+        None => format!("{}/{path}", url.trim_end_matches('/')),
     }
 }
 

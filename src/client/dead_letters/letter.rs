@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::stack_trace::{StackTrace, clipped, short_class_name};
 use crate::client::kafka::{Record, RecordRef};
+use crate::client::stack_trace::{StackTrace, clipped, short_class_name};
 
 /// How one framework names and encodes its headers.
 struct Dialect {

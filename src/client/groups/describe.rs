@@ -8,6 +8,7 @@ use super::{Group, GroupType, Member, Position};
 use crate::client::connection::Address;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Target};
+use crate::client::trends::now_seconds;
 use crate::common::parallel::{Threads, map_on_threads};
 
 impl Cluster {
@@ -49,6 +50,12 @@ impl Cluster {
         let positions = described.iter().flat_map(|(_, group)| group).flat_map(|group| &group.positions);
         if let Err(loss) = self.check_not_lost(positions.filter_map(|position| position.log.as_ref().err())) {
             described.iter_mut().for_each(|(_, group)| *group = Err(loss.clone()));
+        }
+        for group in described.iter().flat_map(|(_, group)| group) {
+            // A lag that is not known is not zero.
+            if let Some(lag) = group.lag(None).filter(|lag| lag.messages > 0 || !lag.is_partial) {
+                self.trends.note_lag(now_seconds(), &group.id, lag.messages);
+            }
         }
         described
     }

@@ -1,47 +1,25 @@
 //! Groups that are stuck, fall behind or lose records, transactions that hold them back, and topics that nobody uses.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::time::{Duration, Instant};
+use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
 
 use super::{Remedy, Report, Severity, Survey, about_topics, some_of};
 use crate::client::error::ErrorKind;
 use crate::client::groups::{Depth, Group, StuckWatch};
-use crate::client::kafka::{Cluster, EARLIEST, LATEST, Listing, Offsets, Topic};
+use crate::client::kafka::{Cluster, EARLIEST, LATEST, Listing, Topic};
 use crate::client::transactions::Owner;
 use crate::common::limits::GROUPS_PER_DESCRIBE_MAX;
-use crate::common::units::{DAY_MS, count_of, format_age, format_count, format_duration};
+use crate::common::units::{DAY_MS, count_of, format_age, format_duration};
 
-/// A lag counts as growing once every look in this time has found it higher.
-const TREND_SPAN: Duration = Duration::from_secs(60);
+/// A shorter rise of the lag may be a burst.
+const FALLING_BEHIND_SECONDS: f64 = 55.0;
 /// Of the retention, which a group's oldest unread record may use up before that is a finding.
 const RETENTION_USED_PERCENT: i64 = 80;
 /// Kafka's default `transaction.timeout.ms`. Healthy transactions end far sooner.
 const TRANSACTION_OPEN_MS: i64 = 60_000;
 const UNUSED_AFTER_MS: i64 = 7 * DAY_MS;
 
-/// What earlier checks of a cluster have seen.
-#[derive(Clone, Default)]
-pub struct Memory {
-    stuck: StuckWatch,
-    /// By group, since its lag last failed to grow.
-    lags: HashMap<String, VecDeque<(Instant, u64)>>,
-}
-
-impl Memory {
-    /// By how much and for how long the lag has grown, if that is a trend.
-    fn growth(&mut self, group: &str, lag: u64, now: Instant) -> Option<(u64, Duration)> {
-        let looks = self.lags.entry(group.to_owned()).or_default();
-        if looks.back().is_some_and(|(_, last)| lag <= *last) {
-            looks.clear();
-        }
-        looks.truncate(1);
-        looks.push_back((now, lag));
-        let (since, first) = looks[0];
-        (now - since >= TREND_SPAN).then(|| (lag - first, now - since))
-    }
-}
-
-pub fn check(cluster: &Cluster, survey: &Survey, memory: &mut Memory, report: &mut Report) {
+pub fn check(cluster: &Cluster, survey: &Survey, stuck: &mut StuckWatch, report: &mut Report) {
     let now_ms = jiff::Timestamp::now().as_millisecond();
     // Asking a broker that does not answer would take a time-out for each question.
     let mut listing = survey.listing.clone();
@@ -49,31 +27,34 @@ pub fn check(cluster: &Cluster, survey: &Survey, memory: &mut Memory, report: &m
     check_transactions(cluster, &listing, now_ms, report);
 
     let Some(list) = report.checked("The groups", cluster.list_groups()) else { return };
-    let (mut read, mut failure, mut lags) = (BTreeSet::new(), list.gap.clone(), HashMap::new());
-    for (id, outcome) in list
+    let (mut read, mut failure) = (BTreeSet::new(), list.gap.clone());
+    for (_, outcome) in list
         .groups
         .chunks(GROUPS_PER_DESCRIBE_MAX)
         .flat_map(|chunk| cluster.describe_groups(chunk, Depth::Times))
     {
-        let Some(mut group) = outcome
-            .map_err(|error| failure = failure.take().or((error.kind != ErrorKind::Missing).then_some(error)))
-            .ok()
-        else {
-            continue;
-        };
-        read.extend(group.topics().into_iter().map(str::to_owned).chain(group.subscribed.iter().cloned()));
-        check_group(&mut group, survey, memory, now_ms, report);
-        lags.extend(memory.lags.remove_entry(&id));
+        match outcome {
+            Ok(mut group) => {
+                read.extend(
+                    group.topics().into_iter().map(str::to_owned).chain(group.subscribed.iter().cloned()),
+                );
+                stuck.observe(&mut group, Instant::now());
+                check_group(cluster, &group, survey, now_ms, report);
+            }
+            Err(error) if error.kind == ErrorKind::Missing => {}
+            Err(error) => failure = failure.or(Some(error)),
+        }
     }
-    (memory.lags, report.groups) = (lags, list.groups.len());
+    let ids = HashSet::<&str>::from_iter(list.groups.iter().map(|group| group.id.as_str()));
+    cluster.trends.keep_groups(|id| list.gap.is_some() || ids.contains(id));
+    report.groups = ids.len();
     let sees_all = report.checked("Some groups", failure.map_or(Ok(()), Err)).is_some()
         && list.visibility_note().is_none();
     listing.topics.retain(|topic| sees_all && !topic.is_internal && !read.contains(&topic.name));
-    check_unused(cluster, &listing, now_ms, report);
+    check_unused(cluster, listing, now_ms, report);
 }
 
-fn check_group(group: &mut Group, survey: &Survey, memory: &mut Memory, now_ms: i64, report: &mut Report) {
-    memory.stuck.observe(group, Instant::now());
+fn check_group(cluster: &Cluster, group: &Group, survey: &Survey, now_ms: i64, report: &mut Report) {
     let Some(lag) = group.lag(None) else { return };
     let (id, is_active) = (&group.id, !group.members.is_empty());
     let mut add = |severity: Severity, kind: &'static str, text: String| {
@@ -82,17 +63,18 @@ fn check_group(group: &mut Group, survey: &Survey, memory: &mut Memory, now_ms: 
     // A group without members may just have been retired.
     let severity = if is_active { Severity::Critical } else { Severity::Warning };
     lag.loss.explanations().for_each(|text| add(severity, "group-lost-records", text));
-    let growth = memory.growth(id, lag.messages, Instant::now());
+    let rise = cluster
+        .trends
+        .lag_trend(id)
+        .filter(|trend| trend.growth > 0.0 && trend.seconds >= FALLING_BEHIND_SECONDS);
     if let Some(text) = group.describe_stuck(None) {
         add(severity, "group-stuck", text);
-    } else if let Some((growth, time)) = growth {
-        let text = format!(
-            "The group is falling behind. Its lag has grown by {} in {}, to {}.",
-            format_count(growth),
-            format_age(time.as_millis() as i64),
-            format_count(lag.messages)
+    } else if let Some(rise) = rise {
+        add(
+            Severity::Warning,
+            "group-falling-behind",
+            format!("The group is falling behind. {}", rise.describe()),
         );
-        add(Severity::Warning, "group-falling-behind", text);
     }
     let time_left = |topic: &str| {
         let retention_ms: i64 = survey.config(topic, "retention.ms")?.parse().ok().filter(|ms| *ms > 0)?;
@@ -154,20 +136,22 @@ fn check_transactions(cluster: &Cluster, listing: &Listing, now_ms: i64, report:
 }
 
 /// `unread` has the topics that no group reads. A topic that never had a record may be new, and so does not count.
-fn check_unused(cluster: &Cluster, unread: &Listing, now_ms: i64, report: &mut Report) {
-    let [ends, recent] = [LATEST, now_ms - UNUSED_AFTER_MS].map(|time| cluster.offsets(unread, time, false));
-    let starts = cluster.offsets(unread, EARLIEST, false);
-    let is_unused = |topic: &&Topic| {
-        let offsets = |found: &Offsets| {
-            Vec::from_iter(found.found.get(&topic.name).into_iter().flat_map(|all| all.values().copied()))
-        };
-        let (recent, ends) = (offsets(&recent), offsets(&ends));
-        // An empty topic's short retention may have removed what was written yesterday.
-        recent.len() == topic.partitions.len()
-            && recent.iter().all(|offset| *offset < 0)
-            && offsets(&starts) != ends
+fn check_unused(cluster: &Cluster, mut unread: Listing, now_ms: i64, report: &mut Report) {
+    let recent = cluster.offsets(&unread, now_ms - UNUSED_AFTER_MS, false).found;
+    let is_quiet = |topic: &Topic| {
+        recent.get(&topic.name).is_some_and(|found| {
+            found.values().filter(|offset| **offset < 0).count() == topic.partitions.len()
+        })
     };
-    let names = Vec::from_iter(unread.topics.iter().filter(is_unused).map(|topic| topic.name.as_str()));
+    unread.topics.retain(is_quiet);
+    let ends = cluster.offsets(&unread, LATEST, false).found;
+    unread.topics.retain(|topic| ends.get(&topic.name).is_some_and(|ends| ends.values().any(|end| *end > 0)));
+    // A short retention may have removed what was written yesterday.
+    let starts = cluster.offsets(&unread, EARLIEST, false).found;
+    let names = unread.topics.iter().map(|topic| topic.name.as_str());
+    let names = Vec::from_iter(
+        names.filter(|name| starts.get(*name).is_some_and(|starts| Some(starts) != ends.get(*name))),
+    );
     if let Some((subject, first)) = about_topics(&names) {
         let text = format!(
             "No record is newer than {}, and no group reads {}. A consumer without a group would not show here.",
@@ -176,14 +160,4 @@ fn check_unused(cluster: &Cluster, unread: &Listing, now_ms: i64, report: &mut R
         );
         report.add(Severity::Info, "unused", subject, text, Some(Remedy::Topic(first.to_owned())));
     }
-}
-
-#[test]
-fn a_lag_is_a_trend_only_after_a_minute_of_growth_at_every_look() {
-    let (mut memory, start) = (Memory::default(), Instant::now());
-    let looks = [(0, 10), (30, 20), (60, 30), (90, 30), (120, 40), (150, 55)];
-    let growth = looks.map(|(second, lag)| {
-        memory.growth("g", lag, start + Duration::from_secs(second)).map(|(growth, _)| growth)
-    });
-    assert_eq!(growth, [None, None, Some(20), None, None, Some(25)]);
 }

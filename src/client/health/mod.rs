@@ -2,6 +2,7 @@
 
 mod activity;
 mod brokers;
+mod connectors;
 mod partitions;
 mod settings;
 
@@ -9,11 +10,12 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-pub use activity::Memory;
-pub use settings::{MIN_IN_SYNC, setting_risks};
+pub use partitions::Shortage;
+pub use settings::setting_risks;
 
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::kafka::{Cluster, Listing};
+use crate::client::groups::StuckWatch;
+use crate::client::kafka::{Cluster, Listing, MIN_IN_SYNC};
 use crate::client::moves::Moving;
 use crate::common::configs::ConfigMap;
 use crate::common::units::{count_of, format_count};
@@ -56,11 +58,17 @@ pub enum Remedy {
     TopicConfig(String),
     BrokerConfig(i32),
     Group(String),
+    /// A Connect cluster's name, and the connector's.
+    Connector(String, String),
     Moves,
     Elect,
     Balance,
     RaiseFactor(String),
-    Abort { topic: String, partition: i32, first_offset: i64 },
+    Abort {
+        topic: String,
+        partition: i32,
+        first_offset: i64,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -116,13 +124,17 @@ impl Report {
         )
     }
 
+    pub fn worst(&self) -> Option<Severity> {
+        self.findings.first().map(|finding| finding.severity)
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
 }
 
-/// Fails only if the cluster cannot even be listed. `memory` carries what takes more than one look.
-pub fn check(cluster: &Cluster, memory: &mut Memory) -> Result<Report, ClusterError> {
+/// Fails only if the cluster cannot even be listed. `stuck` carries over from the last check.
+pub fn check(cluster: &Cluster, stuck: &mut StuckWatch) -> Result<Report, ClusterError> {
     let mut listing = cluster.list()?;
     cluster.add_figures(&mut listing, |_| false);
     let mut report =
@@ -134,12 +146,18 @@ pub fn check(cluster: &Cluster, memory: &mut Memory) -> Result<Report, ClusterEr
     let (configs, failure) = cluster.topic_values(&names, &settings::TOPIC_KEYS);
     report.checked("Some topics' settings", failure.map_or(Ok(()), Err));
     let moves = report.checked("Partition moves", cluster.list_moves()).unwrap_or_default();
+    for topic in &mut listing.topics {
+        topic.min_in_sync =
+            configs.get(&topic.name).and_then(|configs| configs.get(MIN_IN_SYNC)?.parse().ok());
+    }
+    cluster.trends.keep_topics(|name| listing.topic(name).is_some());
     let survey = Survey { listing, configs, moves };
 
     partitions::check(&survey, &mut report);
     brokers::check(cluster, &survey, &mut report);
     settings::check(cluster, &survey, &mut report);
-    activity::check(cluster, &survey, memory, &mut report);
+    activity::check(cluster, &survey, stuck, &mut report);
+    connectors::check(cluster, &mut report);
     report.findings.sort_by_key(|finding| finding.severity);
     Ok(report)
 }

@@ -2,85 +2,94 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{MIN_IN_SYNC, Remedy, Report, Severity, Survey, about_topics, some_of};
-use crate::client::kafka::Partition;
+use super::{Remedy, Report, Severity, Survey, about_topics, some_of};
+use crate::client::kafka::{Partition, Topic};
 use crate::common::units::count_of;
 
-/// The worst first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Trouble {
+/// What is wrong with a partition's replicas, the worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shortage {
     Offline,
     UnderMinimum,
     AtMinimum,
     UnderReplicated,
 }
 
-/// `adding` are the replicas that a move has yet to fill, which are no sign of trouble.
-fn trouble_of(partition: &Partition, adding: &[i32], minimum: Option<usize>) -> Option<Trouble> {
-    let missing =
-        partition.replicas.iter().filter(|id| !partition.in_sync.contains(id) && !adding.contains(id));
-    match (partition.in_sync.len(), minimum) {
-        _ if partition.is_offline() => Some(Trouble::Offline),
-        _ if missing.count() == 0 => None,
-        (in_sync, Some(minimum)) if in_sync < minimum => Some(Trouble::UnderMinimum),
-        (in_sync, Some(minimum)) if in_sync == minimum => Some(Trouble::AtMinimum),
-        _ => Some(Trouble::UnderReplicated),
+impl Shortage {
+    pub fn of(topic: &Topic, partition: &Partition) -> Option<Self> {
+        match (partition.in_sync.len(), topic.min_in_sync) {
+            _ if partition.is_offline() => Some(Self::Offline),
+            _ if !partition.is_under_replicated() => None,
+            (in_sync, Some(minimum)) if in_sync < minimum => Some(Self::UnderMinimum),
+            (in_sync, Some(minimum)) if in_sync == minimum => Some(Self::AtMinimum),
+            _ => Some(Self::UnderReplicated),
+        }
+    }
+
+    pub fn worst_in(topic: &Topic) -> Option<Self> {
+        topic.partitions.iter().filter_map(|partition| Self::of(topic, partition)).min()
+    }
+
+    pub fn severity(self) -> Severity {
+        if self <= Self::UnderMinimum { Severity::Critical } else { Severity::Warning }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Offline => "Offline",
+            Self::UnderMinimum => "Writes fail",
+            Self::AtMinimum => "At minimum",
+            Self::UnderReplicated => "Under-replicated",
+        }
+    }
+
+    /// Follows "has" or "have".
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Offline => "no leader, so nothing can be read or written there",
+            Self::UnderMinimum => {
+                "fewer replicas in sync than min.insync.replicas, so writes with acks=all fail"
+            }
+            Self::AtMinimum => {
+                "just enough replicas in sync. Writes work, but will fail if one more replica is lost"
+            }
+            Self::UnderReplicated => "a replica that is out of sync. Reads and writes still work",
+        }
+    }
+
+    fn kind(self) -> &'static str {
+        ["offline", "under-min-isr", "at-min-isr", "under-replicated"][self as usize]
     }
 }
 
-pub fn check(survey: &Survey, report: &mut Report) {
-    let moving = HashMap::<_, _>::from_iter(
-        survey.moves.iter().map(|one| ((one.target.topic.as_str(), one.target.partition), &one.adding[..])),
-    );
-    let (mut troubled, mut off_preferred) = (BTreeMap::<(Trouble, bool, &str), Vec<&Partition>>::new(), 0);
+pub(super) fn check(survey: &Survey, report: &mut Report) {
+    let (mut short, mut off_preferred) = (BTreeMap::<(Shortage, bool, &str), Vec<&Partition>>::new(), 0usize);
     for topic in &survey.listing.topics {
-        let minimum = survey.config(&topic.name, MIN_IN_SYNC).and_then(|value| value.parse().ok());
         for partition in &topic.partitions {
-            let adding = moving.get(&(topic.name.as_str(), partition.number));
-            if let Some(trouble) = trouble_of(partition, adding.copied().unwrap_or_default(), minimum) {
-                troubled.entry((trouble, topic.is_internal, &topic.name)).or_default().push(partition);
+            if let Some(shortage) = Shortage::of(topic, partition) {
+                short.entry((shortage, topic.is_internal, &topic.name)).or_default().push(partition);
             }
             let could_lead = |first: &i32| {
                 *first != partition.leader && partition.in_sync.contains(first) && !partition.is_offline()
             };
-            off_preferred +=
-                usize::from(adding.is_none() && partition.replicas.first().is_some_and(could_lead));
+            off_preferred += usize::from(
+                partition.adding.is_empty() && partition.replicas.first().is_some_and(could_lead),
+            );
         }
     }
-    for ((trouble, _, topic), partitions) in troubled {
-        let (severity, kind, meaning) = match trouble {
-            Trouble::Offline => {
-                (Severity::Critical, "offline", "no leader, so nothing can be read or written")
-            }
-            Trouble::UnderMinimum => (
-                Severity::Critical,
-                "under-min-isr",
-                "fewer replicas in sync than min.insync.replicas, so writes with acks=all fail",
-            ),
-            Trouble::AtMinimum => (
-                Severity::Warning,
-                "at-min-isr",
-                "just enough replicas in sync. Writes work, and fail if one more is lost",
-            ),
-            Trouble::UnderReplicated => {
-                (Severity::Warning, "under-replicated", "a replica is out of sync. Reads and writes work")
-            }
-        };
-        let out = partitions
-            .iter()
-            .flat_map(|one| one.replicas.iter().filter(|id| one.is_offline() || !one.in_sync.contains(id)));
+    for ((shortage, _, topic), partitions) in short {
+        let out = partitions.iter().flat_map(|one| {
+            if one.is_offline() { one.replicas.clone() } else { one.out_of_sync().collect() }
+        });
         let (numbers, out) = (some_of(partitions.iter().map(|one| one.number)), BTreeSet::from_iter(out));
-        let (partitions, brokers) = (
-            if partitions.len() == 1 { "Partition" } else { "Partitions" },
-            if out.len() == 1 { "broker" } else { "brokers" },
-        );
-        report.add(
-            severity,
-            kind,
-            topic,
-            format!("{partitions} {numbers}: {meaning}. Check {brokers} {}.", some_of(out)),
-            Some(Remedy::Topic(topic.to_owned())),
-        );
+        let subject = if partitions.len() == 1 {
+            format!("Partition {numbers} has")
+        } else {
+            format!("Partitions {numbers} have")
+        };
+        let brokers = if out.len() == 1 { "broker" } else { "brokers" };
+        let text = format!("{subject} {}. Check {brokers} {}.", shortage.meaning(), some_of(out));
+        report.add(shortage.severity(), shortage.kind(), topic, text, Some(Remedy::Topic(topic.to_owned())));
     }
     if !survey.moves.is_empty() {
         let text = format!("A move is under way: {}.", some_of(survey.moves.iter().map(|one| one.name())));

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Remedy, Report, Severity, Survey, about_topics, some_of};
-use crate::client::kafka::{Cluster, Resource};
+use crate::client::kafka::{Cluster, MIN_IN_SYNC, PolledRequest, Resource};
 use crate::common::configs::{CLEANUP_POLICY, Entry, RETENTION_MS};
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::units::format_size;
 
-pub const MIN_IN_SYNC: &str = "min.insync.replicas";
 const UNCLEAN_ELECTION: &str = "unclean.leader.election.enable";
 const THROTTLED: [&str; 2] =
     ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
@@ -86,11 +85,17 @@ pub(super) fn check(cluster: &Cluster, survey: &Survey, report: &mut Report) {
     let answering = Vec::from_iter(
         listing.nodes.iter().map(|node| node.id).filter(|id| !listing.unresponsive.contains_key(id)),
     );
-    let described = map_on_threads(&answering, Threads::OnePerItem, |id| {
-        Ok((*id, cluster.describe_configs(&Resource::Broker(*id))?))
-    });
+    let describe = |id: &i32| {
+        cluster.cache.check_not_denied(&PolledRequest::BrokerConfigs)?;
+        let entries = cluster.describe_configs(&Resource::Broker(*id));
+        Ok((
+            *id,
+            entries.inspect_err(|error| cluster.cache.note_denial(PolledRequest::BrokerConfigs, error))?,
+        ))
+    };
+    let described = map_on_threads(&answering, Threads::OnePerItem, describe).into_iter().collect();
     let brokers: Vec<(i32, Vec<Entry>)> =
-        report.checked("The brokers' settings", described.into_iter().collect()).unwrap_or_default();
+        report.checked("The brokers' settings", described).unwrap_or_default();
     let value_at =
         |entries: &[Entry], key: &str| entries.iter().find(|entry| entry.name == key)?.value.clone();
     for key in SHARED_KEYS {

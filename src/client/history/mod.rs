@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use undo::{
-    Assignment, ConfigRecord, OffsetRecord, OffsetsRecord, QuotaRecord, SchemaSettingRecord, Undo,
+    Assignment, ConfigRecord, ConnectorBefore, ConnectorRecord, OffsetRecord, OffsetsRecord, QuotaRecord,
+    SchemaSettingRecord, Undo,
 };
 
 use crate::client::error::ClusterError;

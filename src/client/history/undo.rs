@@ -24,20 +24,39 @@ pub struct Undo {
     /// Where partitions lay before they were moved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replicas: Vec<Assignment>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quotas: Vec<QuotaRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub quota: Option<QuotaRecord>,
+    pub connector: Option<ConnectorRecord>,
 }
 
 impl Undo {
     /// A secret's old value was never known, so it cannot be put back.
     pub fn is_possible(&self) -> bool {
-        self.configs.iter().any(|record| !record.is_secret)
-            || self.offsets.is_some()
-            || !self.added_acls.is_empty()
-            || !self.removed_acls.is_empty()
-            || self.schema_setting.is_some()
-            || !self.replicas.is_empty()
-            || self.quota.is_some()
+        self.configs.iter().any(|record| !record.is_secret) || !self.is_only_of_configs()
+    }
+
+    pub fn is_only_of_configs(&self) -> bool {
+        self.offsets.is_none()
+            && self.added_acls.is_empty()
+            && self.removed_acls.is_empty()
+            && self.schema_setting.is_none()
+            && self.replicas.is_empty()
+            && self.quotas.is_empty()
+            && self.connector.is_none()
+    }
+
+    pub fn merged(self, other: Self) -> Self {
+        Self {
+            configs: [self.configs, other.configs].concat(),
+            offsets: self.offsets.or(other.offsets),
+            added_acls: [self.added_acls, other.added_acls].concat(),
+            removed_acls: [self.removed_acls, other.removed_acls].concat(),
+            schema_setting: self.schema_setting.or(other.schema_setting),
+            replicas: [self.replicas, other.replicas].concat(),
+            quotas: [self.quotas, other.quotas].concat(),
+            connector: self.connector.or(other.connector),
+        }
     }
 }
 
@@ -95,4 +114,25 @@ pub struct QuotaRecord {
     pub entity: BTreeMap<String, Option<String>>,
     /// `None` means that the key had no value.
     pub before: BTreeMap<String, Option<f64>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConnectorRecord {
+    /// The worker's address, without any secret part.
+    pub url: String,
+    pub connector: String,
+    pub before: ConnectorBefore,
+}
+
+/// What a change to a connector replaced. It holds no secret.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ConnectorBefore {
+    Absent,
+    /// Its whole config.
+    Deleted(BTreeMap<String, String>),
+    /// `None` means that the key was not set.
+    Values(BTreeMap<String, Option<String>>),
+    State(String),
+    Offsets(serde_json::Value),
 }

@@ -13,6 +13,8 @@ use crate::common::limits::{DENIAL_KEPT, TIMESTAMPS_KEPT_MAX};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum PolledRequest {
     LogDirs,
+    Moves,
+    BrokerConfigs,
     AllGroups,
     OffsetsTopic,
     ConfigsOf(String),

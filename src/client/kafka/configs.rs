@@ -72,6 +72,10 @@ impl Resource {
     }
 }
 
+type ByTopic<T> = (HashMap<String, T>, Option<ClusterError>);
+
+pub const MIN_IN_SYNC: &str = "min.insync.replicas";
+
 /// No `Debug`: the value may be a secret.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ConfigChange {
@@ -270,35 +274,38 @@ impl Cluster {
         self.direct.call(Target::Broker(listing.address_of(*id).ok_or_else(gone)?), versions, build)
     }
 
-    /// Returns the cleanup settings that could be read, and the first error for those that could not.
-    pub(in crate::client) fn cleanups(
-        &self,
-        topics: &[&str],
-    ) -> (HashMap<String, Cleanup>, Option<ClusterError>) {
-        self.read_topic_configs(topics, &[CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES], cleanup_from)
+    /// Returns the cleanup settings and `min.insync.replicas` that could be read, and the first error for the others.
+    pub(super) fn cleanups(&self, topics: &[&str]) -> ByTopic<(Cleanup, Option<usize>)> {
+        self.read_topic_configs(
+            topics,
+            &[CLEANUP_POLICY, RETENTION_MS, RETENTION_BYTES, MIN_IN_SYNC],
+            |result| {
+                let minimum = result.configs.iter().find(|config| config.name.as_str() == MIN_IN_SYNC);
+                Some((
+                    cleanup_from(result)?,
+                    minimum.and_then(|config| config.value.as_ref()?.as_str().parse().ok()),
+                ))
+            },
+        )
+    }
+
+    /// As [`Self::cleanups`], for the configs that are set on the topics themselves.
+    pub(in crate::client) fn topic_overrides(&self, topics: &[&str]) -> ByTopic<ConfigMap> {
+        self.read_topic_configs(topics, &[], |result| values_of(result, Some(Source::Topic)))
     }
 
     /// As [`Self::cleanups`], for any keys.
-    pub(in crate::client) fn topic_values(
-        &self,
-        topics: &[&str],
-        keys: &[&str],
-    ) -> (HashMap<String, ConfigMap>, Option<ClusterError>) {
-        self.read_topic_configs(topics, keys, |result| {
-            let values = result
-                .configs
-                .iter()
-                .filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())));
-            (result.error_code == 0).then(|| values.collect())
-        })
+    pub(in crate::client) fn topic_values(&self, topics: &[&str], keys: &[&str]) -> ByTopic<ConfigMap> {
+        self.read_topic_configs(topics, keys, |result| values_of(result, None))
     }
 
+    /// Without `keys`, it reads all.
     fn read_topic_configs<T>(
         &self,
         topics: &[&str],
         keys: &[&str],
         read: fn(&DescribeConfigsResult) -> Option<T>,
-    ) -> (HashMap<String, T>, Option<ClusterError>) {
+    ) -> ByTopic<T> {
         let (mut found, mut failure) = (HashMap::new(), None);
         let keys: Vec<KafkaString> = keys.iter().copied().map(text).collect();
         let mut topics = topics.to_vec();
@@ -312,7 +319,7 @@ impl Cluster {
             let resource = |name: &&str| DescribeConfigsResource {
                 resource_type: TOPIC_RESOURCE,
                 resource_name: text(*name),
-                configuration_keys: Some(keys.clone()),
+                configuration_keys: (!keys.is_empty()).then(|| keys.clone()),
                 ..Default::default()
             };
             let request =
@@ -373,6 +380,16 @@ fn without_broker_layer(mut entry: Entry) -> Entry {
         entry.source = next.map_or(Source::Default, |next| next.source);
     }
     entry
+}
+
+fn values_of(result: &DescribeConfigsResult, source: Option<Source>) -> Option<ConfigMap> {
+    let wanted = result
+        .configs
+        .iter()
+        .filter(|config| source.is_none_or(|source| Source::from_id(config.config_source) == source));
+    let values =
+        wanted.filter_map(|config| Some((config.name.to_string(), config.value.as_ref()?.to_string())));
+    (result.error_code == 0).then(|| values.collect())
 }
 
 fn cleanup_from(result: &DescribeConfigsResult) -> Option<Cleanup> {

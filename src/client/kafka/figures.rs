@@ -27,9 +27,10 @@ impl Cluster {
         let topics = listing.topics.iter().filter(|topic| wanted(&topic.name));
         let topics = topics.map(|topic| Topic { has_old_figures: false, ..topic.clone() }).collect();
         let mut part = Listing { nodes: listing.nodes.clone(), topics, ..Default::default() };
-        let mut unresponsive = BTreeMap::new();
+        let (mut unresponsive, mut moves) = (BTreeMap::new(), Vec::new());
         std::thread::scope(|scope| {
             scope.spawn(|| unresponsive = self.unresponsive_brokers(&listing.nodes));
+            scope.spawn(|| moves = self.moves_behind(listing));
             if !part.topics.is_empty() {
                 self.add_all_figures(&mut part);
             }
@@ -37,6 +38,7 @@ impl Cluster {
         part.unresponsive = unresponsive;
         listing.mark_figures_old();
         listing.keep_figures_of(&part);
+        listing.mark_moves(moves);
     }
 
     fn add_all_figures(&self, listing: &mut Listing) {
@@ -77,7 +79,8 @@ impl Cluster {
             }
         }
         for topic in &mut listing.topics {
-            topic.cleanup = cleanups.remove(&topic.name);
+            let (cleanup, min_in_sync) = cleanups.remove(&topic.name).unzip();
+            (topic.cleanup, topic.min_in_sync) = (cleanup, min_in_sync.flatten());
             for partition in &mut topic.partitions {
                 let [start, end] =
                     [&starts, &ends].map(|edge| edge.found.get(&topic.name)?.get(&partition.number).copied());

@@ -1,4 +1,4 @@
-//! The HTTP client for a cluster's token endpoint and schema registry.
+//! The HTTP client for a cluster's token endpoint, schema registry and Connect workers.
 
 use openssl::ssl::SslVersion;
 use openssl::x509::X509;

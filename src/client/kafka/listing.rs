@@ -45,6 +45,7 @@ pub struct Topic {
     /// Sorted by number.
     pub partitions: Vec<Partition>,
     pub cleanup: Option<Cleanup>,
+    pub min_in_sync: Option<usize>,
     /// The topic's offsets, sizes and retention are from an earlier refresh.
     pub has_old_figures: bool,
 }
@@ -58,6 +59,8 @@ pub struct Partition {
     pub leader_epoch: i32,
     pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
+    /// The replicas that a move is filling.
+    pub adding: Vec<i32>,
     pub offsets: Option<Range<i64>>,
     /// The size of the leader's replica.
     pub size_bytes: Option<u64>,
@@ -87,7 +90,12 @@ impl Partition {
     }
 
     pub fn is_under_replicated(&self) -> bool {
-        self.in_sync.len() < self.replicas.len()
+        self.out_of_sync().next().is_some()
+    }
+
+    /// A replica that a move has yet to fill is no sign of trouble, and does not count.
+    pub fn out_of_sync(&self) -> impl Iterator<Item = i32> {
+        self.replicas.iter().copied().filter(|id| !self.in_sync.contains(id) && !self.adding.contains(id))
     }
 
     /// An upper bound: compaction and transaction markers leave gaps between offsets.
@@ -97,7 +105,7 @@ impl Partition {
 }
 
 impl Topic {
-    /// A partition that is being moved has more replicas for a while.
+    /// A partition that is being moved has more replicas for a while, so this is the least.
     pub fn replication_factor(&self) -> Option<usize> {
         self.partitions.iter().map(|partition| partition.replicas.len()).min()
     }
@@ -170,8 +178,10 @@ impl Listing {
         for topic in &mut self.topics {
             let Some(known) = other.topic(&topic.name).filter(|known| known.id == topic.id) else { continue };
             (topic.cleanup, topic.has_old_figures) = (known.cleanup, known.has_old_figures);
+            topic.min_in_sync = known.min_in_sync;
             for (partition, known) in topic.partitions.iter_mut().zip(&known.partitions) {
                 (partition.offsets, partition.size_bytes) = (known.offsets.clone(), known.size_bytes);
+                partition.adding.clone_from(&known.adding);
             }
         }
     }
@@ -322,6 +332,7 @@ fn topic_from(topic: MetadataResponseTopic) -> Option<Topic> {
             leader_epoch: partition.leader_epoch,
             replicas: partition.replica_nodes,
             in_sync: partition.isr_nodes,
+            adding: Vec::new(),
             offsets: None,
             size_bytes: None,
         })
@@ -333,6 +344,7 @@ fn topic_from(topic: MetadataResponseTopic) -> Option<Topic> {
         is_internal: topic.is_internal,
         partitions,
         cleanup: None,
+        min_in_sync: None,
         has_old_figures: false,
     })
 }

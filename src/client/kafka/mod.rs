@@ -13,6 +13,7 @@ mod librdkafka;
 mod listing;
 mod offsets;
 mod producer_choice;
+mod reassignments;
 mod records;
 mod retry;
 mod route;
@@ -21,7 +22,7 @@ mod tokens;
 
 use std::sync::Arc;
 
-pub use configs::{ConfigChange, Resource};
+pub use configs::{ConfigChange, MIN_IN_SYNC, Resource};
 pub use direct::{Link, Stage, Target};
 pub use http::describe_failure;
 #[cfg(feature = "kerberos")]
@@ -44,12 +45,14 @@ pub use tokens::aws::profiles::Profile as AwsProfile;
 
 use crate::client::connection::{Access, Capabilities, RunningChange, Timeouts};
 use crate::client::error::ClusterError;
+use crate::client::trends::Trends;
 
 pub struct Cluster {
     pub(in crate::client) access: Arc<Access>,
     pub(in crate::client) session: Arc<Session>,
     pub(in crate::client) direct: direct::Pool,
     pub(in crate::client) cache: cache::Cache,
+    pub trends: Trends,
 }
 
 impl Cluster {
@@ -57,7 +60,13 @@ impl Cluster {
     pub fn new(access: Access) -> Self {
         let access = Arc::new(access);
         let session = Arc::new(Session::new(access.clone()));
-        Self { direct: direct::Pool::new(session.clone()), session, access, cache: Default::default() }
+        Self {
+            direct: direct::Pool::new(session.clone()),
+            session,
+            access,
+            cache: Default::default(),
+            trends: Trends::default(),
+        }
     }
 
     /// The cluster id. `None` before the first connection, or if the cluster has no id.

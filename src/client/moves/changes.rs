@@ -47,6 +47,11 @@ impl StartMoves {
         Ok(Self { home: home.clone(), listing, moves, bytes_per_second })
     }
 
+    /// How many partitions the topic had when the plan was made.
+    pub fn partitions_of(&self, topic: &str) -> usize {
+        self.listing.topic(topic).map_or(0, |topic| topic.partitions.len())
+    }
+
     /// In the JSON of `kafka-reassign-partitions`.
     pub fn to_json(&self) -> String {
         let partitions = Vec::from_iter(self.moves.iter().map(|one| &one.target));

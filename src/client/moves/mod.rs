@@ -12,7 +12,7 @@ pub use election::ElectLeaders;
 pub use file::read_plan;
 pub use plan::{Goal, parse_broker_ids};
 pub use requests::Moving;
-pub use throttle::{parse_rate, remove_spent_throttle, throttle_rate};
+pub use throttle::{parse_rate, remove_spent_throttle, throttle_rate, usual_throttle};
 
 fn listed(ids: &[i32]) -> String {
     Vec::from_iter(ids.iter().map(ToString::to_string)).join(", ")

@@ -13,10 +13,8 @@ pub enum Goal {
     Drain(Vec<i32>),
     /// Spread each topic evenly over the brokers that are up.
     Balance,
-    Factor {
-        topic: String,
-        factor: usize,
-    },
+    /// The replication factor of each topic.
+    Factors(BTreeMap<String, usize>),
     Given(Vec<Assignment>),
 }
 
@@ -63,7 +61,9 @@ pub fn plan(listing: &Listing, goal: &Goal) -> Result<Vec<Move>, String> {
             listing.topics.iter().try_for_each(|topic| planner.drain(topic, ids))?;
         }
         Goal::Balance => listing.topics.iter().for_each(|topic| planner.balance(topic)),
-        Goal::Factor { topic: name, factor } => planner.set_factor(topic(name)?, *factor)?,
+        Goal::Factors(factors) => {
+            factors.iter().try_for_each(|(name, factor)| planner.set_factor(topic(name)?, *factor))?
+        }
         Goal::Given(assignments) => {
             let mut seen = BTreeSet::new();
             for Assignment { topic: name, partition: number, replicas } in assignments {
@@ -148,8 +148,12 @@ impl Planner<'_> {
 
     fn set_factor(&mut self, topic: &Topic, factor: usize) -> Result<(), String> {
         let (mut held, up) = (held_of(topic), self.counts.len());
-        let impossible =
-            || format!("The replication factor must be 1 to {up}, the number of brokers that are up.");
+        let impossible = || {
+            format!(
+                "The replication factor of {} must be 1 to {up}, the number of brokers that are up.",
+                topic.name
+            )
+        };
         if factor == 0 {
             return Err(impossible());
         }
@@ -243,6 +247,7 @@ mod tests {
             leader_epoch: 0,
             replicas: replicas.to_vec(),
             in_sync: replicas.to_vec(),
+            adding: Vec::new(),
             offsets: None,
             size_bytes: Some(100 - number as u64),
         };
@@ -252,6 +257,7 @@ mod tests {
             is_internal: false,
             partitions: (0..).zip(*partitions).map(partition).collect(),
             cleanup: None,
+            min_in_sync: None,
             has_old_figures: false,
         };
         Listing {
@@ -291,7 +297,7 @@ mod tests {
 
     #[test]
     fn a_new_factor_adds_in_other_racks_and_drops_what_is_out_of_sync() {
-        let factor = |factor| Goal::Factor { topic: "t0".into(), factor };
+        let factor = |factor| Goal::Factors([("t0".into(), factor)].into());
         assert_eq!(planned(&cluster("aab", &[&[&[1]]]), factor(2)), ["t0-0 [1, 3]"]);
         let mut listing = cluster("aab", &[&[&[1, 2, 3], &[1, 2, 3]]]);
         listing.topics[0].partitions[1].in_sync = vec![1, 2];

@@ -6,7 +6,6 @@ use crate::client::error::ClusterError;
 use crate::client::history::Assignment;
 use crate::client::kafka::Cluster;
 use crate::common::units::format_size;
-use crate::common::wire::messages::ListPartitionReassignmentsRequestData;
 use crate::common::wire::messages::alter_partition_reassignments_request::*;
 use crate::common::wire::{ErrorCode, text};
 
@@ -58,16 +57,8 @@ impl Moving {
 impl Cluster {
     /// Sorted, and without their progress.
     pub fn list_moves(&self) -> Result<Vec<Moving>, ClusterError> {
-        let request = ListPartitionReassignmentsRequestData::default().with_topics(None);
-        let response =
-            self.ask_controller(0..=0, |_| request.clone(), |response| Some(response.error_code))?;
-        ClusterError::check(
-            response.error_code,
-            response.error_message.as_ref(),
-            "the Describe permission on the cluster",
-        )?;
         let mut moves = Vec::new();
-        for topic in response.topics {
+        for topic in self.reassignments()? {
             moves.extend(topic.partitions.into_iter().map(|one| {
                 let replicas =
                     one.replicas.into_iter().filter(|id| !one.removing_replicas.contains(id)).collect();

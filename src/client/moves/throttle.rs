@@ -10,7 +10,7 @@ use crate::client::change::{Change, Preview, apply, log_warning};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, ConfigChange, Resource};
 use crate::common::files::{Document, Home};
-use crate::common::limits::MOVE_START_MS;
+use crate::common::limits::{MIB, MOVE_START_MS};
 use crate::common::units::parse_size;
 
 const SIDES: [&str; 2] = ["leader", "follower"];
@@ -31,6 +31,11 @@ struct Throttle {
     kept_until_ms: i64,
     partitions: BTreeSet<(String, i32)>,
     before: Vec<(Resource, Overrides)>,
+}
+
+/// A fraction of what a broker's network and disks can usually take. The sandbox copies nothing.
+pub fn usual_throttle(cluster: &Cluster) -> Option<u64> {
+    (!cluster.capabilities().is_local).then_some(50 * MIB as u64)
 }
 
 /// Bytes per second, such as `50MiB`.

@@ -34,7 +34,7 @@ pub use settings::{ChangeSetting, Setting, SettingValue};
 pub use source::{SchemaSource, invalid_schema, read_schema_text};
 pub use subject::{SubjectDetail, VersionName, topic_named_in};
 
-use crate::client::connection::{RegistryLogin, Secret, public_url};
+use crate::client::connection::{RegistryLogin, Secret, public_url, url_with_path};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::{Cluster, Session, describe_failure};
 use crate::common::limits::{
@@ -285,14 +285,8 @@ impl RegistryClient {
         Err(ClusterError::new(kind, message))
     }
 
-    /// A query in the registry's own URL, such as a gateway's key, goes with every request.
     fn url_of(&self, path: &str) -> String {
-        let url = self.whole_url();
-        let separator = if path.contains('?') { '&' } else { '?' };
-        match url.split_once('?') {
-            Some((base, query)) => format!("{}/{path}{separator}{query}", base.trim_end_matches('/')),
-            None => format!("{}/{path}", url.trim_end_matches('/')),
-        }
+        url_with_path(self.whole_url(), path)
     }
 
     /// It may hold a secret.

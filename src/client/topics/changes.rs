@@ -59,13 +59,21 @@ impl Change for CreateTopic {
             return Ok(Preview::of_nothing(format!("{name} already exists")));
         }
         let rewritten = cluster.create_and_compare(&self.topic, true)?;
-        let warnings = Vec::from_iter(describe_rewritten(&rewritten));
+        let warnings =
+            describe_rewritten(&rewritten).into_iter().chain(cluster.risks_of(&self.topic)?).collect();
         let mut configs = configs.clone();
         configs.extend(rewritten);
-        let summary = format!(
-            "This creates {name} in {}, with {}.",
-            cluster.name(),
+        let partitions = if *partitions < 0 {
+            "the default number of partitions".to_owned()
+        } else {
             count_of(*partitions, "partition")
+        };
+        let factor =
+            self.topic.replication_factor.map(|factor| format!(" and a replication factor of {factor}"));
+        let summary = format!(
+            "This creates {name} in {}, with {partitions}{}.",
+            cluster.name(),
+            factor.unwrap_or_default()
         );
         let details = configs.iter().map(|(name, value)| format!("{name}={value}")).collect();
         Ok(Preview { details, warnings, ..Preview::new(summary) })

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::health::setting_risks;
 use crate::client::kafka::{Cluster, Listing, Node, Retry, Target, Topic, needs_new_leader};
 use crate::common::configs::{ConfigMap, Source};
 use crate::common::limits::{PARTITIONS_EMPTIED_AT_ONCE, REQUEST_TIMEOUT, TOPIC_CHANGE_WAIT};
@@ -43,6 +44,17 @@ impl Cluster {
     /// Creates nothing. Returns the configs that the topic would have, if the broker says.
     pub fn validate_topic(&self, new: &NewTopic) -> Result<ConfigMap, ClusterError> {
         Ok(self.create(new, true)?.configs)
+    }
+
+    /// Creates nothing. Returns what the health check would say of the topic, with the defaults that it would inherit.
+    pub fn risks_of(&self, new: &NewTopic) -> Result<Vec<String>, ClusterError> {
+        let (created, has_choice) = (self.create(new, true)?, self.list_brokers()?.nodes.len() > 1);
+        let factor = created.replication_factor.filter(|_| has_choice).map(|factor| factor as usize);
+        let value_of = |key: &str| created.configs.get(key).or(new.configs.get(key)).map(String::as_str);
+        Ok(setting_risks(&new.name, factor, value_of)
+            .into_iter()
+            .map(|(_, meaning)| format!("{meaning}."))
+            .collect())
     }
 
     /// Returns the overrides that the cluster stores differently than they were given, or adds to them.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::de::{DeTable, DeValue};
 use toml::{Spanned, Value};
 
@@ -17,6 +18,7 @@ use crate::common::units::{parse_duration, parse_size};
 pub struct SeedTopic {
     pub name: String,
     pub partitions: Option<i32>,
+    pub replication_factor: Option<i16>,
     pub configs: ConfigMap,
     pub records: Vec<SeedRecord>,
     /// The line of its heading in the topics file.
@@ -50,6 +52,12 @@ pub type LineError = (usize, String);
 struct File {
     #[serde(default, alias = "topics")]
     topic: Vec<Spanned<TopicEntry>>,
+    /// These are for `hubdeck apply`.
+    cluster: Option<IgnoredAny>,
+    #[serde(alias = "acls")]
+    acl: Option<IgnoredAny>,
+    #[serde(alias = "quotas")]
+    quota: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -57,6 +65,7 @@ struct File {
 struct TopicEntry {
     name: String,
     partitions: Option<i32>,
+    replication_factor: Option<i16>,
     #[serde(default, alias = "config")]
     configs: toml::Table,
     #[serde(default, alias = "records")]
@@ -88,42 +97,63 @@ struct HeaderEntry {
 pub fn read(path: &Path) -> Result<Vec<SeedTopic>, String> {
     let text = crate::common::files::read_text(path, TOPICS_FILE_BYTES_MAX)
         .map_err(|reason| format!("the topics file (--topics, or in the sandbox's settings): {reason}"))?;
-    parse(&text).map_err(|line_error| describe(path, line_error))
+    let (topics, has_more) = parse_topics(&text).map_err(|line_error| describe(path, line_error))?;
+    // A cluster's ACLs would lock the sandbox's clients out, since those have no login.
+    if has_more {
+        tracing::warn!(
+            "only the topics of {} are created; for its cluster configs, ACLs and quotas, run `hubdeck apply`",
+            path.display()
+        );
+    }
+    Ok(topics)
 }
 
-pub fn describe(path: &Path, (line, what): LineError) -> String {
+pub fn describe(path: &Path, line_error: LineError) -> String {
+    format!("{}; no topic was created", locate(path, line_error))
+}
+
+pub fn locate(path: &Path, (line, what): LineError) -> String {
     let what = what
         .trim()
         .trim_end_matches('.')
         .replace('\n', "; ")
         .replace("expected i32", "expected a whole number")
+        .replace("expected i16", "expected a whole number")
         .replace("expected i64", "expected milliseconds since 1970");
-    format!("{} line {line}: {what}; no topic was created", path.display())
+    format!("{} line {line}: {what}", path.display())
 }
 
 pub fn parse(text: &str) -> Result<Vec<SeedTopic>, LineError> {
+    parse_topics(text).map(|(topics, _)| topics)
+}
+
+/// Also returns whether the file has more than topics.
+fn parse_topics(text: &str) -> Result<(Vec<SeedTopic>, bool), LineError> {
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_of = |span: Range<usize>| breaks.partition_point(|at| *at < span.start) + 1;
     let located = |error: toml::de::Error| (error.span().map_or(1, line_of), error.message().to_owned());
     let document = DeTable::parse(text).map_err(located)?;
-    let tables = document.get_ref().values().filter_map(|topics| topics.get_ref().as_array()).flatten();
+    let lists = document.get_ref().iter().filter(|(key, _)| key.get_ref().starts_with("topic"));
+    let tables = lists.filter_map(|(_, topics)| topics.get_ref().as_array()).flatten();
     let spans = Vec::from_iter(tables.map(|topic| setting_spans(topic.get_ref())));
     let file = File::deserialize(toml::de::Deserializer::from(document)).map_err(located)?;
-    let mut topics: Vec<SeedTopic> = Vec::new();
+    let (mut topics, mut lines) = (Vec::new(), BTreeMap::new());
     for (entry, spans) in file.topic.into_iter().zip(spans) {
         let (line, entry) = (line_of(entry.span()), entry.into_inner());
-        if let Some(first) = topics.iter().find(|topic| topic.name == entry.name) {
-            return Err((line, format!("the topic {} is also on line {}", entry.name, first.line)));
+        if let Some(first) = lines.insert(entry.name.clone(), line) {
+            return Err((line, format!("the topic {} is also on line {first}", entry.name)));
         }
         let setting_lines = spans.into_iter().map(|(setting, span)| (setting, line_of(span))).collect();
         let mut topic = SeedTopic {
             name: entry.name,
             partitions: entry.partitions,
+            replication_factor: entry.replication_factor,
             line,
             setting_lines,
             ..Default::default()
         };
-        add_configs("", entry.configs, &mut topic)?;
+        topic.configs = parse_configs(entry.configs)
+            .map_err(|(name, what)| (topic.line_of(Some(&Setting::config(&name))), what))?;
         let records = entry.record.into_iter().map(|record| {
             let line = line_of(record.span());
             record.into_inner().into_record(line).map_err(|what| (line, what))
@@ -131,7 +161,7 @@ pub fn parse(text: &str) -> Result<Vec<SeedTopic>, LineError> {
         topic.records = records.collect::<Result<_, _>>()?;
         topics.push(topic);
     }
-    Ok(topics)
+    Ok((topics, file.cluster.or(file.acl).or(file.quota).is_some()))
 }
 
 /// Where each key of a topic's table is in the file.
@@ -156,13 +186,19 @@ fn add_config_spans(prefix: &str, configs: &DeValue<'_>, spans: &mut Vec<(Settin
     }
 }
 
+/// An error has the config's name, and what is wrong with it.
+pub fn parse_configs(table: toml::Table) -> Result<ConfigMap, (String, String)> {
+    let mut configs = ConfigMap::new();
+    add_configs("", table, &mut configs).map(|()| configs)
+}
+
 /// TOML takes `retention.ms` without quotes for a table in a table.
-fn add_configs(prefix: &str, table: toml::Table, topic: &mut SeedTopic) -> Result<(), LineError> {
+fn add_configs(prefix: &str, table: toml::Table, configs: &mut ConfigMap) -> Result<(), (String, String)> {
     for (name, value) in table {
         let name = format!("{prefix}{name}");
         let text = match (value, Unit::of(&name)) {
             (Value::Table(inner), _) => {
-                add_configs(&format!("{name}."), inner, topic)?;
+                add_configs(&format!("{name}."), inner, configs)?;
                 continue;
             }
             (Value::String(text), _) if text.trim().parse::<i64>().is_ok() => Ok(text),
@@ -174,8 +210,7 @@ fn add_configs(prefix: &str, table: toml::Table, topic: &mut SeedTopic) -> Resul
             (Value::Boolean(truth), _) => Ok(truth.to_string()),
             _ => Err(format!("{name} takes a number, or text in quotes")),
         };
-        let text = text.map_err(|what| (topic.line_of(Some(&Setting::config(&name))), what))?;
-        topic.configs.insert(name, text);
+        configs.insert(name.clone(), text.map_err(|what| (name, what))?);
     }
     Ok(())
 }
@@ -209,22 +244,36 @@ fn bytes_of(field: &str, text: Option<String>, base64: Option<String>) -> Result
 }
 
 pub fn write(topics: &[SeedTopic]) -> String {
-    let mut lines = vec!["# Start a sandbox with these topics: hubdeck serve --topics THIS_FILE".to_owned()];
-    let quoted = |text: &str| Value::from(text).to_string();
+    let heading = "# Start a sandbox with these topics: hubdeck serve --topics THIS_FILE".to_owned();
+    [vec![heading], topic_lines(topics)].concat().join("\n") + "\n"
+}
+
+/// On one line, since line ends in a file are at the mercy of editors and version control.
+pub fn quoted(text: &str) -> String {
+    if text.contains(char::is_control) {
+        serde_json::json!(text).to_string().replace('\u{7f}', "\\u007f")
+    } else {
+        Value::from(text).to_string()
+    }
+}
+
+pub fn config_lines(configs: &ConfigMap) -> impl Iterator<Item = String> {
+    configs.iter().map(|(name, value)| format!("configs.{} = {}", quoted(name), quoted(value)))
+}
+
+pub fn topic_lines(topics: &[SeedTopic]) -> Vec<String> {
+    let mut lines = Vec::new();
     let field = |name: &str, bytes: &[u8]| match str::from_utf8(bytes) {
-        // Line ends in a file are at the mercy of editors and version control.
-        Ok(text) if !text.contains(char::is_control) => format!("{name} = {}", quoted(text)),
         Ok(text) if text.chars().all(|letter| !letter.is_control() || "\r\n\t".contains(letter)) => {
-            format!("{name} = {}", serde_json::json!(text))
+            format!("{name} = {}", quoted(text))
         }
         _ => format!("{name}_base64 = \"{}\"", BASE64_STANDARD.encode(bytes)),
     };
     for topic in topics {
         lines.push(format!("\n[[topic]]\nname = {}", quoted(&topic.name)));
         lines.extend(topic.partitions.map(|count| format!("partitions = {count}")));
-        lines.extend(
-            topic.configs.iter().map(|(name, value)| format!("configs.{} = {}", quoted(name), quoted(value))),
-        );
+        lines.extend(topic.replication_factor.map(|count| format!("replication_factor = {count}")));
+        lines.extend(config_lines(&topic.configs));
         for record in &topic.records {
             lines.push("\n[[topic.record]]".to_owned());
             lines.extend(record.partition.map(|index| format!("partition = {index}")));
@@ -239,7 +288,7 @@ pub fn write(topics: &[SeedTopic]) -> String {
             lines.extend((!headers.is_empty()).then(|| format!("headers = [{}]", headers.join(", "))));
         }
     }
-    lines.join("\n") + "\n"
+    lines
 }
 
 #[cfg(test)]

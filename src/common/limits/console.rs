@@ -159,3 +159,15 @@ pub const PLOT_LINES_MAX: usize = 6;
 
 /// How often `group wait` measures the lag: soon enough for a script, and light on a coordinator.
 pub const GROUP_WAIT_INTERVAL: Duration = Duration::from_millis(250);
+
+/// How often the cluster in view is checked, whichever page is open.
+pub const HEALTH_INTERVAL: Duration = Duration::from_secs(30);
+
+pub const CONNECT_INTERVAL: Duration = Duration::from_secs(5);
+/// A connector may try to reach its database while it validates a config.
+pub const CONNECT_VALIDATION_TIMEOUT: Duration = Duration::from_secs(60);
+pub const CONNECT_REPLY_BYTES_MAX: u64 = 64 * super::MIB as u64;
+pub const CONNECTOR_FILE_BYTES_MAX: u64 = super::MIB as u64;
+
+/// A shell that waits longer for a completion seems to hang.
+pub const COMPLETION_TIMEOUT: Duration = Duration::from_secs(3);

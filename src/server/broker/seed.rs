@@ -69,6 +69,8 @@ impl Broker {
         let new = NewTopic {
             name: seed.name.clone(),
             partitions: seed.partitions,
+            // A file from a real cluster must also open in a smaller sandbox.
+            replication_factor: seed.replication_factor.map(|factor| factor.min(space.broker_count() as i16)),
             configs: seed.configs.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
             ..Default::default()
         };

@@ -67,7 +67,10 @@ impl ChangeForm for AddAclsForm {
             return self.acls().is_ok_and(|acls| !acls.is_empty());
         }
         preset_ui(ui, &mut self.fields);
-        self.acls().map_err(|problem| text::note(ui, problem)).is_ok()
+        // The command line's option stands in brackets.
+        self.acls()
+            .map_err(|problem| text::note(ui, problem.split(" (--").next().unwrap_or_default()))
+            .is_ok()
     }
 
     fn plan(&self, _: &Home, _: &Cluster) -> Result<AddAcls, ClusterError> {
@@ -139,7 +142,10 @@ pub struct RemoveAclForm(pub Acl);
 
 impl ChangeForm for RemoveAclForm {
     type Change = RemoveAcls;
-    const IS_DANGEROUS: bool = true;
+
+    fn is_dangerous(&self) -> bool {
+        true
+    }
 
     fn labels(&self, cluster_name: &str) -> (String, String) {
         (format!("Remove an ACL from {cluster_name}"), "Remove".to_owned())

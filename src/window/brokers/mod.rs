@@ -55,8 +55,8 @@ impl Section for BrokersSection {
         Some(console.listing()?.nodes.len())
     }
 
-    fn needs_attention(&self, console: &Console) -> bool {
-        !simulated::troubled(console).is_empty()
+    fn attention(&self, console: &Console) -> Option<Tone> {
+        (!simulated::troubled(console).is_empty()).then_some(Tone::Warning)
     }
 
     fn banner_ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {

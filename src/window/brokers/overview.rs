@@ -167,7 +167,7 @@ fn unhealthy_partitions_ui(ui: &mut Ui, scene: &mut Scene<'_>, listed: &CachedHe
             cells.cell(|ui| text::name(ui, &topic_at(row).name, fonts::body(), palette(ui).strong));
             cells.cell(|ui| text::body(ui, partition.number.to_string()));
             cells.cell(|ui| leader_ui(ui, listing, partition));
-            cells.cell(|ui| replicas_ui(ui, partition));
+            cells.cell(|ui| replicas_ui(ui, topic_at(row), partition));
         },
     );
     if let Some(row) = output.clicked_row {

@@ -1,4 +1,4 @@
-//! Two topics' configs side by side, from one cluster or two.
+//! Two topics' partitions, replicas and configs side by side, from one cluster or two.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use egui::{Context, Ui};
 use super::save::SaveConfigsDialog;
 use crate::client::configs::{ConfigDraft, Edit, Proposal, readable_value};
 use crate::client::kafka::{Listing, Resource};
-use crate::common::configs::Entry;
+use crate::common::configs::{Entry, Source, ValueType};
 use crate::common::units::count_of;
 use crate::window::console::{Answer, ClusterKey, Console, Dialog, Flow, Scene};
 use crate::window::theme::{fonts, palette};
@@ -28,6 +28,9 @@ pub struct Compare {
     selected: BTreeSet<String>,
 }
 
+/// These are compared like configs, but cannot be copied like them. Their capitals sort them first.
+const COUNTS: [&str; 2] = ["Partitions", "Replication factor"];
+
 type Pair<'a> = (&'a str, [Option<&'a Entry>; 2]);
 
 fn pairs<'a>(ours: &'a [Entry], theirs: &'a [Entry]) -> Vec<Pair<'a>> {
@@ -40,7 +43,31 @@ fn pairs<'a>(ours: &'a [Entry], theirs: &'a [Entry]) -> Vec<Pair<'a>> {
 
 fn configs_of(console: &Console, key: ClusterKey, topic: &str) -> Answer<Vec<Entry>> {
     let resource = Resource::Topic(topic.to_owned());
-    console.ask(key, move |cluster, _| cluster.describe_configs(&resource))
+    console.ask(key, move |cluster, _| {
+        let (listing, entries) =
+            (cluster.locate(&resource.to_string())?, cluster.describe_configs(&resource)?);
+        let counts =
+            [listing.topics[0].partitions.len(), listing.topics[0].replication_factor().unwrap_or(0)];
+        Ok(COUNTS
+            .into_iter()
+            .zip(counts)
+            .map(|(name, count)| count_entry(name, count))
+            .chain(entries)
+            .collect())
+    })
+}
+
+fn count_entry(name: &str, count: usize) -> Entry {
+    Entry {
+        name: name.to_owned(),
+        value: Some(count.to_string()),
+        source: Source::Default,
+        read_only: true,
+        sensitive: false,
+        synonyms: Vec::new(),
+        value_type: ValueType::Int,
+        help: None,
+    }
 }
 
 fn differs((_, [ours, theirs]): &Pair<'_>) -> bool {
@@ -143,7 +170,9 @@ impl Compare {
                 |row, cells| {
                     let pair @ (name, sides) = &pairs[row];
                     cells.cell(|ui| match sides {
-                        [Some(_), Some(Entry { value: Some(_), .. })] if can_write && differs(pair) => {
+                        [Some(_), Some(Entry { value: Some(_), .. })]
+                            if can_write && differs(pair) && !COUNTS.contains(name) =>
+                        {
                             let mut is_selected = self.selected.remove(*name);
                             checkbox(ui, &mut is_selected, name);
                             self.selected.extend(is_selected.then(|| name.to_string()));

@@ -9,7 +9,9 @@ use crate::window::widgets::Icon;
 pub fn connection_actions(console: &Console) -> Vec<Action> {
     let others = console.cluster_choices().into_iter().filter(|(key, _)| *key != console.cluster_key);
     let switch = |(key, name): (ClusterKey, String)| {
-        Action::new(format!("Switch to {name}"), Icon::Server, move |scene| scene.go_to(key, Page::TOPICS))
+        Action::new(format!("Switch to {name}"), Icon::Server, move |scene| {
+            scene.go_to(key, Page::first_of(key))
+        })
     };
     let mut actions = Vec::from_iter(others.map(switch));
     actions.extend(lock_action(console));

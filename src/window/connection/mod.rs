@@ -1,6 +1,7 @@
 //! Adding a cluster, or editing how one is reached.
 
 mod actions;
+mod connect;
 mod fields;
 mod login;
 mod network;
@@ -38,6 +39,7 @@ enum Tab {
     Cluster,
     Certificates,
     Registry,
+    Connect,
     Network,
     Advanced,
     Import,
@@ -54,6 +56,7 @@ pub struct ConnectionDialog {
     /// The form as Esc may close it: as it was opened, or as it was when Esc was first pressed.
     discardable: ConnectionForm,
     tab: Tab,
+    shown_connect: usize,
     saving: Task,
     /// The connection check, together with the settings that it tested.
     check: Option<(ConnectionForm, CheckSteps, Task)>,
@@ -80,6 +83,7 @@ impl ConnectionDialog {
             discardable: form.clone(),
             form,
             tab: Tab::Cluster,
+            shown_connect: 0,
             saving: Task::default(),
             check: None,
             wants_check: false,
@@ -104,6 +108,10 @@ impl ConnectionDialog {
         dialog
     }
 
+    pub fn adding_connect(connection: &Connection) -> Self {
+        Self { tab: Tab::Connect, ..Self::editing(connection) }
+    }
+
     pub fn checking(connection: &Connection) -> Self {
         Self { wants_check: true, ..Self::editing(connection) }
     }
@@ -120,6 +128,11 @@ impl ConnectionDialog {
                 Tab::Cluster
             }
 
+            Some(Secret::Connect(id, _)) => {
+                dialog.shown_connect =
+                    connection.connect.iter().position(|connect| connect.id == id).unwrap_or(0);
+                Tab::Connect
+            }
             Some(Secret::ProxyPassword) => Tab::Network,
             Some(Secret::Property(_)) => Tab::Advanced,
             Some(Secret::Key | Secret::RegistryKey | Secret::SigningKey) => Tab::Import,
@@ -261,7 +274,12 @@ impl ConnectionDialog {
     fn body_ui(&mut self, ui: &mut Ui, saved: &[Connection]) {
         let mut options = vec![(Tab::Cluster, "Cluster")];
         options.extend(self.form.uses_stores().then_some((Tab::Certificates, "Certificates")));
-        options.extend([(Tab::Registry, "Registry"), (Tab::Network, "Network"), (Tab::Advanced, "Advanced")]);
+        options.extend([
+            (Tab::Registry, "Registry"),
+            (Tab::Connect, "Connect"),
+            (Tab::Network, "Network"),
+            (Tab::Advanced, "Advanced"),
+        ]);
         options.extend((self.check.is_some() || self.tab == Tab::Check).then_some((Tab::Check, "Check")));
         ui.add_space(-12.0);
         ui.scope(|ui| {
@@ -285,6 +303,7 @@ impl ConnectionDialog {
             Tab::Cluster => fields::cluster_ui(ui, &mut self.form, saved),
             Tab::Certificates => fields::certificates_ui(ui, &mut self.form),
             Tab::Registry => registry::registry_ui(ui, &mut self.form),
+            Tab::Connect => connect::connect_ui(ui, &mut self.form, &mut self.shown_connect),
             Tab::Network => network::network_ui(ui, &mut self.form),
             Tab::Advanced => fields::advanced_ui(ui, &mut self.form),
             Tab::Import => self.import_ui(ui),
@@ -336,6 +355,8 @@ impl ConnectionDialog {
             Tab::Cluster
         } else if form.checked_registry().is_err() {
             Tab::Registry
+        } else if form.checked_connect().is_err() {
+            Tab::Connect
         } else if form.checked_network().is_err() {
             Tab::Network
         } else {
@@ -370,7 +391,7 @@ impl Dialog for ConnectionDialog {
         self.poll_token_command(scene);
         let (saved, is_on_import) = (&scene.console.connections, self.tab == Tab::Import);
         let modal = Modal {
-            width: 560.0,
+            width: 620.0,
             alternative: (!is_on_import).then(|| Button::new("Test connection")),
             can_submit: match &self.picker {
                 _ if !is_on_import => true,

@@ -41,7 +41,7 @@ pub use jobs::{Job, Reporter};
 pub use listing_watch::Rows;
 pub use navigation::{PerVisit, Visit};
 pub use notices::{Level, Notice};
-pub use page::{GROUP, MESSAGES, Page, SCHEMAS, STATS, TOPICS, TRACE};
+pub use page::{GROUP, HEALTH, MESSAGES, Page, SCHEMAS, STATS, TOPICS, TRACE};
 pub use preferences::{Preference, SavedSearch};
 pub use remote::Remote;
 pub use sandbox::{Reply, SandboxControl, send_request};

@@ -1,7 +1,10 @@
 //! Where in a cluster the window is.
 
+use super::ClusterKey;
+
 /// The ids of the sections that the console itself leads to.
 pub const TOPICS: &str = "topics";
+pub const HEALTH: &str = "health";
 pub const MESSAGES: &str = "messages";
 pub const STATS: &str = "stats";
 pub const TRACE: &str = "trace";
@@ -18,6 +21,11 @@ pub struct Page {
 
 impl Page {
     pub const TOPICS: Self = Self::of(TOPICS);
+
+    /// Where a cluster opens. The sandbox opens on its topics, since it is seldom unwell.
+    pub fn first_of(key: ClusterKey) -> Self {
+        Self::of(if key.is_sandbox() { TOPICS } else { HEALTH })
+    }
 
     pub const fn of(section: &'static str) -> Self {
         Self { section, item: String::new() }

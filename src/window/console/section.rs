@@ -9,7 +9,7 @@ use super::Console;
 use super::action::Action;
 use super::scene::Scene;
 use crate::client::kafka::Topic;
-use crate::window::widgets::Icon;
+use crate::window::widgets::{Icon, Tone};
 
 #[derive(Clone, Copy)]
 pub struct SectionInfo {
@@ -51,9 +51,9 @@ pub trait Section: Any {
         None
     }
 
-    /// Whether to highlight the section in the sidebar.
-    fn needs_attention(&self, _console: &Console) -> bool {
-        false
+    /// The colour of its icon in the sidebar, if it needs attention.
+    fn attention(&self, _console: &Console) -> Option<Tone> {
+        None
     }
 
     /// Whether the header says so when a broker is not answering.
@@ -81,6 +81,14 @@ pub trait Section: Any {
     fn topic_list_actions(&self, _console: &Console, _filter: &str) -> Vec<Action> {
         Vec::new()
     }
+
+    /// For the menu of the whole cluster, and for the palette.
+    fn cluster_actions(&self, _console: &Console) -> Vec<Action> {
+        Vec::new()
+    }
+
+    /// Runs in each frame, whichever page is in view.
+    fn watch(&self, _console: &Console) {}
 
     /// Runs between frames, after anything in the console has changed.
     fn update(&self, _console: &mut Console) {}

@@ -67,11 +67,15 @@ fn hash_of(subject: impl Hash) -> u64 {
 impl<T: Clone> Feed<'_, T> {
     /// Does nothing once the watch has stopped, so a slow response never overwrites a newer response.
     pub fn update(&self, change: impl FnOnce(&mut T)) {
+        self.update_quietly(change);
+        self.reporter.report(|_| {});
+    }
+
+    /// As [`Self::update`], but the window is not drawn again.
+    pub fn update_quietly(&self, change: impl FnOnce(&mut T)) {
         let mut value = self.value.lock();
         if !self.is_stopped() {
             change(Arc::make_mut(&mut value));
-            drop(value);
-            self.reporter.report(|_| {});
         }
     }
 

@@ -28,8 +28,8 @@ impl Section for FaultsSection {
         Some(active_faults(console).len()).filter(|count| *count > 0)
     }
 
-    fn needs_attention(&self, console: &Console) -> bool {
-        !active_faults(console).is_empty()
+    fn attention(&self, console: &Console) -> Option<Tone> {
+        (!active_faults(console).is_empty()).then_some(Tone::Warning)
     }
 
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {

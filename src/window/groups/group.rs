@@ -54,12 +54,8 @@ impl GroupPage {
             stuck_alert_ui(ui, scene, group);
             let is_stale = scene.console.is_stale() || known.failure.is_some();
             ui.add_space(4.0);
-            let lines = details
-                .lag_history
-                .get(id)
-                .map(|history| (if is_stale { "Last seen" } else { "Now" }, history))
-                .into_iter()
-                .collect();
+            let lags = scene.console.client().and_then(|cluster| cluster.trends.lags(id));
+            let lines = lags.iter().map(|lags| (if is_stale { "Last seen" } else { "Now" }, lags)).collect();
             let height = (ui.available_height() * 0.22).clamp(70.0, 150.0);
             TimePlot {
                 title: "Lag",

@@ -11,13 +11,14 @@ use super::{GROUPS, group_actions};
 use crate::client::error::ErrorKind;
 use crate::client::groups::{Group, GroupList, Lag, ListedGroup, Loss};
 use crate::client::kafka::Topic;
+use crate::client::trends::LagTrend;
 use crate::common::units::{count_of, format_age, format_count};
 use crate::window::console::{Console, Favourite, Page, Remote, Scene};
 use crate::window::page::{ListState, figures, header, list, placeholders};
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::{
-    Button, Cells, Column, Icon, Placeholder, Sort, Table, Tone, alert, badge, band, from_right, loading,
-    menu, row, rule, text,
+    Button, Cells, Column, Icon, Placeholder, Sort, Table, Tone, alert, badge, band, from_right, icon,
+    loading, menu, row, rule, text,
 };
 
 const TYPE: usize = 1;
@@ -25,6 +26,7 @@ const STATE: usize = 2;
 const MEMBERS: usize = 3;
 const TOPICS: usize = 4;
 const LAG: usize = 5;
+const TREND: usize = 6;
 
 #[derive(Default)]
 pub struct GroupTable {
@@ -69,6 +71,7 @@ impl GroupTable {
             Column::number("Members", 94.0),
             Column::fixed("Topics", ui.available_width() * 0.2).padded().optional(),
             Column::number("Lag", lag_width(details.groups.values().flat_map(|known| known.last.as_deref()))),
+            Column::fixed("Trend", 150.0).padded().optional(),
             Column::fixed("", 46.0),
         ];
         let (count, cursor) = (self.order.len(), self.list_state.step(ui, self.order.len()));
@@ -123,6 +126,8 @@ impl GroupTable {
                 MEMBERS => measured().map(|group| group.members.len() as u64),
                 TOPICS => measured().map(|group| group.topics().len() as u64),
                 LAG => measured().and_then(|group| Some(group.lag(None)?.messages)),
+                TREND => trend_of(console, &group.id)
+                    .map(|trend| (trend.growth / trend.seconds * 60.0).max(0.0) as u64),
                 _ => None,
             };
             let text = match sort.column {
@@ -221,6 +226,7 @@ fn row_ui(
         };
     });
     lag_cell(cells, scene, known, None);
+    measured_cell(cells, known, |ui| trend_ui(ui, trend_of(scene.console, id)));
     cells.cell(|ui| {
         ui.scope_builder(egui::UiBuilder::new().scope_id(egui::Id::unique(("group menu", id))), |ui| {
             menu(ui, Button::icon_only(Icon::Ellipsis, &format!("Actions for {id}")).small(), |ui| {
@@ -230,6 +236,20 @@ fn row_ui(
             });
         });
     });
+}
+
+fn trend_of(console: &Console, group: &str) -> Option<LagTrend> {
+    console.client()?.trends.lag_trend(group)
+}
+
+fn trend_ui(ui: &mut Ui, trend: Option<LagTrend>) {
+    let Some(trend) = trend else { return };
+    let (p, is_growing) = (palette(ui), trend.growth > 0.0);
+    let (arrow, colour) =
+        if is_growing { (Icon::TrendingUp, p.warning) } else { (Icon::TrendingDown, p.text) };
+    ui.spacing_mut().item_spacing.x = 4.0;
+    icon(ui, arrow, colour);
+    text::styled(ui, trend.label(), fonts::body(), colour).on_hover_text(trend.describe());
 }
 
 fn state_ui(ui: &mut Ui, state: &str) {
@@ -261,12 +281,7 @@ pub fn lag_text(lag: Lag) -> String {
 
 pub fn lag_ui(ui: &mut Ui, lag: Option<Lag>) {
     match lag {
-        Some(lag) if lag.is_partial && lag.messages == 0 => {
-            text::subdued(ui, lag_text(lag)).on_hover_text(PARTIAL)
-        }
-        Some(lag) if lag.is_partial => {
-            text::styled(ui, lag_text(lag), fonts::body(), palette(ui).warning).on_hover_text(PARTIAL)
-        }
+        Some(lag) if lag.is_partial => text::subdued(ui, lag_text(lag)).on_hover_text(PARTIAL),
         Some(lag) if lag.messages == 0 => text::subdued(ui, lag_text(lag)),
         lag => text::figure(ui, lag.map(lag_text)),
     };

@@ -10,7 +10,6 @@ use crate::client::groups::{Depth, Group, GroupList, ListedGroup, StuckWatch};
 use crate::client::kafka::Cluster;
 use crate::common::limits::{GROUPS_PER_DESCRIBE_MAX, LISTING_INTERVAL, SAMPLE_INTERVAL, SCROLL_SETTLE};
 use crate::window::console::{ClusterKey, Console, Feed, Pace, Remote, Rows, Visit, is_retriable};
-use crate::window::page::{Series, add_point, now_seconds};
 
 #[derive(Clone, Default)]
 pub struct GroupDetails {
@@ -18,8 +17,6 @@ pub struct GroupDetails {
     pub groups: HashMap<String, Remote<Arc<Group>>>,
     /// While all groups are being scanned, how many are done.
     pub scanned: Option<usize>,
-    /// Lag over time, for the groups whose page has been open.
-    pub lag_history: HashMap<String, Series>,
     stuck: StuckWatch,
     /// The visit during which the groups were fetched.
     visit: Visit,
@@ -120,18 +117,7 @@ pub fn watch_group(console: &Console, id: &str) -> Arc<GroupDetails> {
             move |cluster: &Cluster, feed: &Feed<'_, GroupDetails>| {
                 let outcome = cluster.describe_group(&id, Depth::Times);
                 let should_continue = outcome.as_ref().err().is_none_or(is_retriable);
-                feed.update(|details| {
-                    // A lag that is not known is not zero.
-                    let lag = outcome.as_ref().ok().and_then(|group| group.lag(None));
-                    if let Some(lag) = lag.filter(|lag| lag.messages > 0 || !lag.is_partial) {
-                        add_point(
-                            details.lag_history.entry(id.clone()).or_default(),
-                            now_seconds(),
-                            lag.messages as f64,
-                        );
-                    }
-                    details.take_group(id.clone(), outcome);
-                });
+                feed.update(|details| details.take_group(id.clone(), outcome));
                 should_continue
             }
         },

@@ -11,6 +11,7 @@ use crate::client::configs::describe_records;
 use crate::client::history::{History, HistoryEntry};
 use crate::client::kafka::Cluster;
 use crate::client::messages::refusal;
+use crate::client::undo::UNDOABLE;
 use crate::window::configs::SaveConfigsDialog;
 use crate::window::console::{Console, Location, Pace, Remote, Scene, Section, SectionInfo, Watched};
 use crate::window::page::PlannedDialog;
@@ -51,7 +52,7 @@ fn was_made_here(console: &Console, entry: &HistoryEntry) -> bool {
 }
 
 fn open_undo(scene: &mut Scene<'_>, entry: &HistoryEntry) {
-    if entry.undo.configs.is_empty() {
+    if !entry.undo.is_only_of_configs() {
         scene.open(PlannedDialog::new(UndoForm(entry.clone())));
     } else {
         scene.open(SaveConfigsDialog::undoing(entry));
@@ -125,7 +126,9 @@ impl HistoryTable {
             .collect();
         let (total, words) = (shown.len(), self.list_state.words());
         if total == 0 {
-            let explanation = "Changes that you make to this cluster, in the window or on the command line, are listed here. You can undo config changes, offset resets, skipped messages, ACL changes and a schema registry's level and mode.";
+            let explanation = &format!(
+                "Changes that you make to this cluster, in the window or on the command line, are listed here. {UNDOABLE}"
+            );
             Placeholder::new(Icon::History, "No changes yet", explanation).show(ui, []);
             return;
         }

@@ -16,7 +16,10 @@ pub struct UndoForm(pub HistoryEntry);
 
 impl ChangeForm for UndoForm {
     type Change = Undoing;
-    const IS_DANGEROUS: bool = true;
+
+    fn is_dangerous(&self) -> bool {
+        true
+    }
 
     fn labels(&self, cluster_name: &str) -> (String, String) {
         (format!("Undo a change in {cluster_name}"), "Undo the change".to_owned())

@@ -8,15 +8,14 @@ use crate::client::history::Assignment;
 use crate::client::kafka::Cluster;
 use crate::client::moves::{
     CancelMoves, ElectLeaders, Goal, SetThrottle, StartMoves, parse_broker_ids, parse_rate, read_plan,
+    usual_throttle,
 };
 use crate::common::files::Home;
+use crate::common::units::format_exact_size;
 use crate::window::console::Console;
 use crate::window::page::ChangeForm;
 use crate::window::theme::CONTROL_HEIGHT;
 use crate::window::widgets::{Field, Input, PathField, PickerKind, copy_button, row, segmented, text};
-
-/// A fraction of what a broker's network and disks can usually take.
-const USUAL_THROTTLE: &str = "50MiB/s";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Aim {
@@ -41,8 +40,11 @@ pub struct MoveForm {
 
 impl MoveForm {
     pub fn new(console: &Console, aim: Aim, topic: &str) -> Self {
-        let throttle = if console.capabilities().is_local { "" } else { USUAL_THROTTLE };
-        Self { aim, topic: topic.to_owned(), throttle: throttle.to_owned(), ..Self::default() }
+        let throttle = console
+            .client()
+            .and_then(|cluster| usual_throttle(&cluster))
+            .map(|rate| format!("{}/s", format_exact_size(rate as i64)));
+        Self { aim, topic: topic.to_owned(), throttle: throttle.unwrap_or_default(), ..Self::default() }
     }
 
     fn checked_number(&self) -> Result<u16, String> {
@@ -59,7 +61,7 @@ impl MoveForm {
         Ok(match self.aim {
             Aim::Balance => Goal::Balance,
             Aim::Drain => Goal::Drain(parse_broker_ids(&self.brokers)?),
-            Aim::Factor => Goal::Factor { topic, factor: self.checked_number()?.into() },
+            Aim::Factor => Goal::Factors([(topic, self.checked_number()?.into())].into()),
             Aim::Partition => Goal::Given(vec![Assignment {
                 topic,
                 partition: self.checked_number()?.into(),
@@ -153,7 +155,7 @@ impl ChangeForm for ThrottleForm {
     fn ui(&mut self, ui: &mut Ui, _: &Console) -> bool {
         Field::checked(parse_rate(&self.0)).input(
             ui,
-            Input::new("Throttle", &mut self.0).placeholder(USUAL_THROTTLE).width(166.0).first(ui),
+            Input::new("Throttle", &mut self.0).placeholder("Such as 50MiB/s").width(166.0).first(ui),
         );
         parse_rate(&self.0).is_ok()
     }
@@ -168,7 +170,10 @@ pub struct CancelForm;
 
 impl ChangeForm for CancelForm {
     type Change = CancelMoves;
-    const IS_DANGEROUS: bool = true;
+
+    fn is_dangerous(&self) -> bool {
+        true
+    }
 
     fn labels(&self, cluster_name: &str) -> (String, String) {
         (format!("Cancel the moves in {cluster_name}"), "Cancel the moves".to_owned())

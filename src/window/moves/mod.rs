@@ -15,7 +15,7 @@ use crate::window::console::{Action, Console, Location, Pace, Remote, Scene, Sec
 use crate::window::page::{PlannedDialog, header, placeholders};
 use crate::window::theme::{CONTROL_HEIGHT, fonts, palette};
 use crate::window::widgets::{
-    Button, Column, Icon, Placeholder, Table, Tone, band, fill_meter, from_left, from_right, row, rule, text,
+    Button, Column, Icon, Placeholder, Table, Tone, band, from_left, from_right, part_meter, row, rule, text,
 };
 use forms::{CancelForm, ThrottleForm};
 
@@ -46,7 +46,7 @@ impl Section for MovesSection {
             return moves_ui(ui, scene, moves, *rate);
         }
         let (actions, about) = (
-            self.actions(console),
+            self.cluster_actions(console),
             match console.capabilities().has_replicas {
                 true => {
                     "Drain a broker, balance onto a new one, or change a topic's replicas. You see the plan first."
@@ -80,7 +80,7 @@ impl Section for MovesSection {
         }
     }
 
-    fn actions(&self, console: &Console) -> Vec<Action> {
+    fn cluster_actions(&self, console: &Console) -> Vec<Action> {
         let actions = [
             Action::new("Move partitions…", Icon::Shuffle, |scene| {
                 scene.open(PlannedDialog::new(MoveForm::new(scene.console, Aim::Balance, "")))
@@ -138,7 +138,7 @@ fn moves_ui(ui: &mut Ui, scene: &mut Scene<'_>, moves: &[Moving], rate: Option<u
             cells.cell(|ui| text::name(ui, &moves[row].describe(), fonts::body(), palette(ui).strong));
             cells.cell(|ui| {
                 if let Some((copied, whole)) = moves[row].progress_bytes {
-                    fill_meter(ui, (ui.available_width() - 160.0).max(16.0), copied, whole.max(1), u64::MAX);
+                    part_meter(ui, (ui.available_width() - 160.0).max(16.0), copied, whole);
                 }
                 text::figure(ui, moves[row].describe_progress())
             });

@@ -5,7 +5,7 @@ use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::units::count_of;
 use crate::window::connection::lock_ui;
-use crate::window::console::{Console, Location, Page, Scene, Section, TOPICS};
+use crate::window::console::{Console, HEALTH, Location, Page, Scene, Section, TOPICS};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{
     Button, Icon, Tone, alert, alert_with, badge, band, distinguish_from, from_left, from_right, icon,
@@ -129,7 +129,9 @@ fn warnings_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         ui.add_space(10.0);
         band(ui, 0, content);
     };
-    if let Some(message) = console.keyring_warning().filter(|_| console.page == Page::TOPICS) {
+    if let Some(message) =
+        console.keyring_warning().filter(|_| [TOPICS, HEALTH].contains(&console.page.section))
+    {
         warn(&mut |ui| alert(ui, Tone::Warning, &message));
     }
     let Some((state, listing)) = console.cluster().zip(console.listing()) else { return };

@@ -9,7 +9,7 @@ use crate::common::units::{count_of, format_count};
 use crate::window::console::{Action, Emphasis, Favourite, Rows, Scene};
 use crate::window::theme::palette;
 use crate::window::widgets::{
-    Button, Icon, Input, ListRow, Modal, Placeholder, Sort, arrow_step, divider_ui, text,
+    Button, Icon, Input, ListRow, Modal, Placeholder, Sort, arrow_step, divider_ui, menu, text,
 };
 
 /// A list's filter, its order, and the row that the arrow keys are on.
@@ -119,4 +119,16 @@ pub fn action_rows_ui(ui: &mut Ui, scene: &mut Scene<'_>, actions: &[Action]) {
             }
         }
     }
+}
+
+/// The menu of what concerns the whole cluster.
+pub fn cluster_menu_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
+    let console = scene.console;
+    menu(ui, Button::icon_only(Icon::Ellipsis, "Cluster actions"), |ui| {
+        action_rows_ui(
+            ui,
+            scene,
+            &Vec::from_iter(console.sections().flat_map(|section| section.cluster_actions(console))),
+        );
+    });
 }

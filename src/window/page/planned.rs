@@ -13,7 +13,11 @@ use crate::window::widgets::{Button, DialogResult, Field, Input, Modal, Tone, al
 
 pub trait ChangeForm: Clone + PartialEq + Send + 'static {
     type Change: Change + Send + 'static;
-    const IS_DANGEROUS: bool = false;
+    const WIDTH: f32 = 600.0;
+
+    fn is_dangerous(&self) -> bool {
+        false
+    }
 
     /// The dialog's title, and the label of its button.
     fn labels(&self, cluster_name: &str) -> (String, String);
@@ -108,10 +112,13 @@ impl<F: ChangeForm> Dialog for PlannedDialog<F> {
             self.planned = None;
         }
         let (title, label) = self.form.labels(console.cluster_name());
-        let button =
-            if F::IS_DANGEROUS { Button::new(&label).danger() } else { Button::new(&label).primary() };
+        let button = if self.form.is_dangerous() {
+            Button::new(&label).danger()
+        } else {
+            Button::new(&label).primary()
+        };
         let modal = Modal {
-            width: 600.0,
+            width: F::WIDTH,
             can_submit: could_submit,
             ..Modal::new(&title, button.disabled_reason(console.read_only_reason()))
         };

@@ -16,7 +16,12 @@ pub fn preview_ui(ui: &mut Ui, preview: &Preview) {
                 (preview.details.len(), ScrollArea::vertical().max_height(10.5 * LINE_HEIGHT));
             area.auto_shrink([false, true]).show_rows(ui, LINE_HEIGHT, count, |ui, visible| {
                 for line in &preview.details[visible] {
-                    row(ui, LINE_HEIGHT, |ui| text::name(ui, line, fonts::body(), palette(ui).strong));
+                    let colour = if line.trim_start().starts_with("! ") {
+                        palette(ui).warning
+                    } else {
+                        palette(ui).strong
+                    };
+                    row(ui, LINE_HEIGHT, |ui| text::styled(ui, line, fonts::body(), colour));
                 }
             });
         });

@@ -56,12 +56,16 @@ pub fn all(console: &Console) -> Vec<Action> {
     actions.extend(console.sections().flat_map(|section| section.actions(console)));
     if console.listing().is_some() {
         actions.extend(console.sections().flat_map(|section| section.topic_list_actions(console, "")));
-        let pages = console.sections_at(Location::Cluster).map(|section| {
+        actions.extend(console.sections().flat_map(|section| section.cluster_actions(console)));
+        // Health is first in the sidebar, but Topics has the key 1.
+        let mut sections = Vec::from_iter(console.sections_at(Location::Cluster));
+        sections.rotate_left(1);
+        let go_to = |section: &dyn Section| {
             let SectionInfo { id, title, icon, .. } = section.info();
             Action::page(format!("Go to {title}"), icon, Page::of(id))
-        });
+        };
         // Numbered first, so that a section has the same key on every cluster.
-        let pages = with_digits(Modifiers::COMMAND, pages).zip(console.sections_at(Location::Cluster));
+        let pages = with_digits(Modifiers::COMMAND, sections.iter().copied().map(go_to)).zip(&sections);
         actions.extend(pages.filter(|(_, section)| section.is_offered(console)).map(|(action, _)| action));
     }
     actions.extend(connection_actions(console));

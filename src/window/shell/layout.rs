@@ -45,6 +45,7 @@ impl Screens {
 
 fn page_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
+    console.sections().for_each(|section| section.watch(console));
     match console.section_with_id(console.page.section).filter(|_| console.listing().is_some()) {
         Some(section) => section.ui(ui, scene),
         None => {

@@ -2,7 +2,9 @@
 
 use crate::window::acls::{AclsSection, CheckSection};
 use crate::window::brokers::BrokersSection;
+use crate::window::cluster_file::ClusterFileSection;
 use crate::window::configs::{BrokerConfigsSection, ConfigsSection};
+use crate::window::connectors::{ConnectSection, ConnectorSection};
 use crate::window::console::Section;
 use crate::window::copy::CopySection;
 use crate::window::faults::FaultsSection;
@@ -25,6 +27,7 @@ use crate::window::users::UsersSection;
 
 pub fn all_sections() -> Vec<Box<dyn Section>> {
     vec![
+        Box::new(HealthSection::default()),
         Box::new(TopicsSection::default()),
         Box::new(MessagesSection::default()),
         Box::new(PartitionsSection::default()),
@@ -47,7 +50,9 @@ pub fn all_sections() -> Vec<Box<dyn Section>> {
         Box::new(CheckSection::default()),
         Box::new(HistorySection::default()),
         Box::new(TraceSection::default()),
-        Box::new(HealthSection::default()),
+        Box::new(ConnectSection::default()),
+        Box::new(ConnectorSection::default()),
+        Box::new(ClusterFileSection),
         Box::new(KeysSection::default()),
         Box::new(TrafficSection::default()),
         Box::new(FaultsSection),

@@ -12,6 +12,7 @@ use crate::window::connection::{ConnectionDialog, RemoveConnection};
 use crate::window::console::{
     ClusterKey, Console, Favourite, Location, Page, Scene, Section, SectionInfo, key_names,
 };
+use crate::window::health::HealthSection;
 use crate::window::masking::{MASK_ICON, SavedRules};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
 use crate::window::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
@@ -110,6 +111,7 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
                     scene.open(RemoveConnection::new(connection));
                 }
             });
+            scene.console.section::<HealthSection>().state_ui(ui, scene.console, key, &connection.name);
             if from_left(ui, |ui| {
                 ListRow::new(&connection.name)
                     .tinted_icon(icon, tint)
@@ -118,7 +120,7 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
                     .show(ui)
                     .clicked()
             }) {
-                scene.go_to(key, Page::TOPICS);
+                scene.go_to(key, Page::first_of(key));
             }
         });
     });
@@ -129,8 +131,8 @@ fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
     caption_ui(ui, &format!("In {}", console.cluster_name()));
     let of_space = console.sections_at(Location::Space).filter(|_| console.cluster_key.is_sandbox());
-    let mut unused_rows =
-        console.sections_at(Location::Cluster).chain(console.sections_at(Location::Space)).count();
+    // The sandbox has its keys where other clusters have Connect.
+    let mut unused_rows = console.sections_at(Location::Cluster).count();
     for section in console.sections_at(Location::Cluster).chain(of_space) {
         let id = section.info().id;
         if section.is_offered(console) || console.sidebar_section_in_view() == id {
@@ -155,7 +157,10 @@ pub fn section_row(ui: &Ui, console: &Console, section: &dyn Section) -> ListRow
     let row = ListRow::new(title)
         .detail(section.count(console).map(format_count))
         .selected(console.sidebar_section_in_view() == id);
-    if section.needs_attention(console) { row.tinted_icon(icon, palette(ui).warning) } else { row.icon(icon) }
+    match section.attention(console) {
+        Some(tone) => row.tinted_icon(icon, tone.color(ui)),
+        None => row.icon(icon),
+    }
 }
 
 fn favourites_ui(ui: &mut Ui, scene: &mut Scene<'_>) {

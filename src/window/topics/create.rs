@@ -1,19 +1,44 @@
-use egui::{Context, Ui};
+use egui::{Context, Event, Ui};
 
 use super::retention::{self, RetentionControl, policy_ui};
 use super::{TopicsSection, quota};
-use crate::client::health::setting_risks;
 use crate::client::kafka::Listing;
-use crate::client::topics::{CreateTopic, TopicForm, parse_partitions};
+use crate::client::topics::{CreateTopic, NewTopic, TopicForm, parse_partitions};
 use crate::common::configs::{CleanupPolicy, PlanLimits};
 use crate::common::units::format_duration;
-use crate::window::console::{Console, Dialog, Flow, Scene, Task, run_form};
+use crate::window::console::{Answer, Console, Dialog, Flow, Scene, Task, run_form};
 use crate::window::widgets::{Button, DialogResult, Field, Input, Modal, Tone, alert};
 
 #[derive(Default)]
 pub struct CreateTopicDialog {
     form: TopicForm,
+    /// What the health check would say, and the replication factor that it was asked about.
+    risks: Option<(Option<i16>, Answer<Vec<String>>)>,
     task: Task,
+}
+
+impl CreateTopicDialog {
+    fn risks_ui(&mut self, ui: &mut Ui, listing: &Listing, console: &Console) {
+        let Ok(replication_factor) = self.form.checked_replication_factor() else { return };
+        let Some(name) =
+            Some(self.form.name.trim()).filter(|name| listing.nodes.len() > 1 && !name.is_empty())
+        else {
+            return;
+        };
+        self.risks.take_if(|(asked, _)| *asked != replication_factor);
+        // The name may be half typed, and so be refused. Then the next letter tries again.
+        self.risks.take_if(|(_, answer)| {
+            answer.failure().is_some()
+                && ui.input(|input| input.events.iter().any(|event| matches!(event, Event::Text(_))))
+        });
+        let topic =
+            NewTopic { name: name.to_owned(), partitions: 1, replication_factor, ..NewTopic::default() };
+        let ask = || {
+            (replication_factor, console.ask(console.cluster_key, move |cluster, _| cluster.risks_of(&topic)))
+        };
+        let (_, answer) = self.risks.get_or_insert_with(ask);
+        answer.value().into_iter().flatten().for_each(|risk| alert(ui, Tone::Warning, risk));
+    }
 }
 
 impl Dialog for CreateTopicDialog {
@@ -22,9 +47,11 @@ impl Dialog for CreateTopicDialog {
         let (listing, limits) =
             (console.listing().cloned().unwrap_or_default(), plan.as_ref().and_then(|plan| plan.limits()));
         let title = format!("Create a topic in {}", console.cluster_name());
-        let result = run_form(ctx, Modal::new(&title, Button::new("Create").primary()), &self.task, |ui| {
-            fields_ui(ui, &mut self.form, &listing, limits, console);
-        });
+        let result =
+            run_form(ctx, Modal::new(&title, Button::new("Create").primary()), &self.task.clone(), |ui| {
+                fields_ui(ui, &mut self.form, &listing, limits, console);
+                self.risks_ui(ui, &listing, console);
+            });
         if result == DialogResult::Submit
             && let Ok(topic) = self.form.request(&listing, limits)
         {
@@ -60,10 +87,6 @@ fn fields_ui(
                 Input::new("Replication factor", &mut form.replication_factor).placeholder("Cluster default"),
             );
         });
-        let factor = form.checked_replication_factor().ok().flatten().filter(|_| listing.nodes.len() > 1);
-        for (_, meaning) in setting_risks("", factor.map(|factor| factor as usize), |_| None) {
-            alert(ui, Tone::Warning, &format!("{meaning}."));
-        }
     }
     if let Some(limits) = &console.quota() {
         ui.add_space(-6.0);

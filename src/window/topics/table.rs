@@ -16,7 +16,7 @@ use crate::common::configs::PlanLimits;
 use crate::common::units::{count_of, format_count, format_size};
 use crate::window::connection::ConnectionDialog;
 use crate::window::console::{Favourite, Page, Scene};
-use crate::window::page::{ListState, figures, header, list};
+use crate::window::page::{ListState, cluster_menu_ui, figures, header, list, topic_health_ui};
 use crate::window::spaces::{space_banners_ui, space_plan_ui, welcome_ui};
 use crate::window::theme::{fonts, palette};
 use crate::window::widgets::{
@@ -90,6 +90,7 @@ impl TopicList {
         {
             scene.open(CreateTopicDialog::default());
         }
+        cluster_menu_ui(ui, scene);
         if !listing.topics.is_empty() {
             let console = scene.console;
             for action in console
@@ -118,7 +119,8 @@ impl TopicList {
         let (plan, count) = (scene.console.plan(), self.order.indexes.len());
         let limits = plan.as_ref().and_then(|plan| plan.limits());
         let is_wide = ui.available_width() > 960.0;
-        let columns = [
+        let has_replicas = scene.console.capabilities().has_replicas;
+        let mut columns = vec![
             Column::wide("Name"),
             Column::number("Partitions", 94.0),
             Column::number("Messages", if is_wide { 116.0 } else { 100.0 }),
@@ -134,8 +136,9 @@ impl TopicList {
             .optional(),
             Column::fixed("Retention", 106.0).padded(),
             Column::fixed("Policy", if is_wide { 146.0 } else { 84.0 }).optional(),
-            Column::fixed("", 46.0),
         ];
+        columns.extend(has_replicas.then(|| Column::number("Replicas", 78.0).optional()));
+        columns.push(Column::fixed("", 46.0));
         let (reveal_row, cursor) = (self.list_state.step(ui, count).or(new_row), self.list_state.cursor);
         let wanted_width = (46.0 + 6.8 * self.order.longest_name as f32).min(420.0);
         let table = Table {
@@ -231,6 +234,7 @@ fn sort_key(topic: &Topic, column: usize) -> Option<u64> {
         6 => topic
             .cleanup
             .map(|cleanup| u64::from(!cleanup.policy.compact) * 2 + u64::from(cleanup.policy.delete)),
+        7 => topic.replication_factor().map(|factor| factor as u64),
         _ => Some(topic.is_internal.into()),
     }
 }
@@ -322,7 +326,17 @@ fn row_ui(
         ui.add_space(-4.0);
         ui.spacing_mut().item_spacing.x = 4.0;
         list::star_ui(ui, scene, Favourite::Topic(topic.name.clone()));
-        text::name(ui, &topic.name, fonts::body(), if topic.is_internal { p.subdued } else { p.strong })
+        from_right(ui, |ui| {
+            topic_health_ui(ui, topic);
+            from_left(ui, |ui| {
+                text::name(
+                    ui,
+                    &topic.name,
+                    fonts::body(),
+                    if topic.is_internal { p.subdued } else { p.strong },
+                )
+            })
+        })
     });
     cells.cell(|ui| text::body(ui, format_count(topic.partitions.len())));
     let mut figure_cell = |content: &dyn Fn(&mut Ui)| {
@@ -342,6 +356,9 @@ fn row_ui(
     figure_cell(&|ui| {
         text::figure(ui, policy.map(str::to_owned));
     });
+    if scene.console.capabilities().has_replicas {
+        cells.cell(|ui| text::figure(ui, topic.replication_factor().map(format_count)));
+    }
     cells.cell(|ui| {
         // The id is based on the name, so that an open menu stays with its topic when rows move.
         ui.scope_builder(

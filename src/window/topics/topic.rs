@@ -7,7 +7,7 @@ use crate::client::kafka::Topic;
 use crate::common::configs::CleanupPolicy;
 use crate::common::units::{format_count, format_size};
 use crate::window::console::{Action, Console, Emphasis, Favourite, Location, Page, Scene, Section, TOPICS};
-use crate::window::page::{figures, header, list};
+use crate::window::page::{figures, header, list, topic_health_ui};
 use crate::window::theme::fonts;
 use crate::window::widgets::{Button, Icon, Placeholder, band, menu, row, rule, tabs, text};
 
@@ -46,6 +46,7 @@ fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
         }
         menu(ui, Button::icon_only(Icon::Ellipsis, "Topic actions"), |ui| actions_ui(ui, scene, topic));
         list::star_ui(ui, scene, Favourite::Topic(topic.name.clone()));
+        topic_health_ui(ui, topic);
     });
     band(ui, 0, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
@@ -78,14 +79,19 @@ fn header_ui(ui: &mut Ui, scene: &mut Scene<'_>, topic: &Topic) {
 const FIGURE_GAPS: [f32; 2] = [5.0, 18.0];
 
 /// The labels and values of the figures that follow the message count and the size.
-fn settings_figures(console: &Console, topic: &Topic) -> [(&'static str, Option<String>); 3] {
+fn settings_figures(console: &Console, topic: &Topic) -> Vec<(&'static str, Option<String>)> {
     let plan = console.plan();
     let limits = plan.as_ref().and_then(|plan| plan.limits());
-    [
+    let replicas = console
+        .capabilities()
+        .has_replicas
+        .then(|| ("Replicas", topic.replication_factor().map(format_count)));
+    let figures = [
         ("Partitions", Some(format_count(topic.partitions.len()))),
         ("Retention", topic.cleanup.as_ref().map(retention::retention_name)),
         ("Policy", topic.cleanup.map(|cleanup| retention::policy_name(&cleanup, limits).to_owned())),
-    ]
+    ];
+    figures.into_iter().chain(replicas).collect()
 }
 
 fn measured_figures_width(ui: &Ui, console: &Console, topic: &Topic) -> f32 {

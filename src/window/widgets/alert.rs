@@ -83,7 +83,8 @@ pub fn badge(ui: &mut Ui, tone: Tone, label: &str) -> Response {
     response
 }
 
-pub fn dot(ui: &mut Ui, tone: Tone) {
-    let (rect, _) = ui.allocate_exact_size(Vec2::splat(8.0), Sense::hover());
+pub fn dot(ui: &mut Ui, tone: Tone) -> Response {
+    let (rect, response) = ui.allocate_exact_size(Vec2::splat(8.0), Sense::hover());
     ui.painter().circle_filled(rect.center(), 3.5, tone.color(ui));
+    response
 }

@@ -14,13 +14,24 @@ fn level_colour(p: &Palette, share: f64) -> Color32 {
 
 /// `full_from` is the value from which the meter shows as full. It can be below `limit`.
 pub fn fill_meter(ui: &mut Ui, width: f32, used: u64, limit: u64, full_from: u64) -> Response {
-    let p = palette(ui);
-    let (rect, response) = ui.allocate_exact_size(vec2(width, 6.0), Sense::hover());
     let share = used as f64 / limit.max(1) as f64;
-    ui.painter().rect_filled(rect, 3, p.track);
-    if used > 0 {
-        let filled = rect.with_max_x(rect.left() + (width * share as f32).clamp(3.0, width));
-        ui.painter().rect_filled(filled, 3, level_colour(p, if used >= full_from { 1.0 } else { share }));
+    bar(ui, width, share, level_colour(palette(ui), if used >= full_from { 1.0 } else { share }))
+}
+
+/// A part of a whole, where more is not worse.
+pub fn part_meter(ui: &mut Ui, width: f32, part: u64, whole: u64) -> Response {
+    bar(ui, width, part as f64 / whole.max(1) as f64, palette(ui).accent)
+}
+
+fn bar(ui: &mut Ui, width: f32, share: f64, colour: Color32) -> Response {
+    let (rect, response) = ui.allocate_exact_size(vec2(width, 6.0), Sense::hover());
+    ui.painter().rect_filled(rect, 3, palette(ui).track);
+    if share > 0.0 {
+        ui.painter().rect_filled(
+            rect.with_max_x(rect.left() + (width * share as f32).clamp(3.0, width)),
+            3,
+            colour,
+        );
     }
     response
 }

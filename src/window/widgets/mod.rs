@@ -25,7 +25,7 @@ pub use choice::{checkbox, segmented, select, swatch, tabs};
 pub use editor::{Editor, Highlighter};
 pub use input::{Field, Input};
 pub use menu::{ListRow, divider_ui, menu};
-pub use meter::{QuotaMeter, Share, fill_meter};
+pub use meter::{QuotaMeter, Share, fill_meter, part_meter};
 pub use modal::{DialogResult, Modal};
 pub use path::{PathField, PickerKind};
 pub use placeholder::{Placeholder, loading, loading_dots, waiting_ui};

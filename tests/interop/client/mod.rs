@@ -1,3 +1,7 @@
 //! The client side, compared with other programs.
 
+#[cfg(feature = "console")]
+mod connectors;
 mod jq;
+#[cfg(feature = "console")]
+mod operations;

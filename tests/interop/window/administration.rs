@@ -67,6 +67,7 @@ fn a_user_with_read_on_one_prefix_browses_and_is_told_each_missing_permission() 
     admin.click("Prefix");
     admin.click("Read");
     admin.click("Describe");
+    admin.see("This adds 2 ACLs");
     admin.click("Add 2 ACLs");
     admin.see_row(&["User:bob", "Allow", "Read", "Topic", "shop.", "prefix", "any"]);
 
@@ -84,7 +85,7 @@ fn a_user_with_read_on_one_prefix_browses_and_is_told_each_missing_permission() 
     let panels = [
         ("Config", "DescribeConfigs permission on the topic"),
         ("Consumers", "Describe permission on the cluster, or on single groups"),
-        ("ACLs", "Describe permission on the cluster."),
+        ("Access", "Describe permission on the cluster."),
         ("Groups", "Describe permission on the cluster, or on single groups"),
         ("Brokers", "Describe permission on the cluster."),
         ("Config", "DescribeConfigs permission on the cluster"),
@@ -95,6 +96,7 @@ fn a_user_with_read_on_one_prefix_browses_and_is_told_each_missing_permission() 
     }
 
     admin.click("Remove: allow User:bob Read on every topic that starts with shop.");
+    admin.see("This removes 1 ACL");
     admin.click("Remove");
     admin.see_row(&["1", "ACL"]);
     bob.command("shop.orders");

@@ -5,6 +5,8 @@ mod acls;
 #[cfg(feature = "console")]
 mod change;
 #[cfg(feature = "console")]
+mod cluster_file;
+#[cfg(feature = "console")]
 mod copy;
 #[cfg(feature = "console")]
 mod dead_letters;
@@ -12,6 +14,8 @@ mod dead_letters;
 mod decoding;
 #[cfg(feature = "console")]
 mod groups;
+#[cfg(feature = "console")]
+mod health;
 #[cfg(feature = "console")]
 mod history;
 #[cfg(feature = "console")]
@@ -23,6 +27,8 @@ mod masking;
 mod messages;
 #[cfg(feature = "console")]
 mod mock_registry;
+#[cfg(feature = "console")]
+mod moves;
 #[cfg(feature = "console")]
 mod schemas;
 #[cfg(feature = "console")]
@@ -36,3 +42,5 @@ mod timeline;
 mod topics;
 #[cfg(feature = "console")]
 mod trace;
+#[cfg(feature = "console")]
+mod users;

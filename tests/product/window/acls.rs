@@ -77,9 +77,11 @@ fn acl_requests_are_retried_while_the_controller_moves() {
     window.fill("Principal", "carl");
     window.fill("Name", "orders");
     window.click("Read");
+    window.see("This adds 1 ACL");
     window.click("Add 1 ACL");
     window.see("Added 1 ACL");
     window.click("Remove: allow User:ops Read on every topic");
+    window.see("This removes 1 ACL");
     window.click("Remove");
     window.see("Removed 1 ACL");
     let sent = [ApiKey::CreateAcls, ApiKey::DeleteAcls].map(|key| setup.proxy.requests(&[key as i16]).len());

@@ -2,12 +2,15 @@
 
 mod acls;
 mod brokers;
+mod cluster_file;
 mod configs;
 mod connection;
 mod groups;
+mod health;
 mod history;
 mod masking;
 mod messages;
+mod moves;
 mod pictures;
 mod sandbox;
 mod schemas;
@@ -15,11 +18,22 @@ mod shell;
 mod stats;
 mod topics;
 mod trace;
+mod users;
 
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
+use crate::support::sandbox::TestSandbox;
 use crate::support::timeout;
+use crate::support::window::Window;
+
+/// A window that has joined a running sandbox.
+fn on_three_brokers() -> (Window, TestSandbox) {
+    let sandbox = TestSandbox::start(&["--brokers", "3"]);
+    let mut window = Window::open(sandbox.home.path());
+    window.see("Create topic…");
+    (window, sandbox)
+}
 
 /// The user's own producer. It stays connected for as long as it lives.
 struct Program(BaseProducer);

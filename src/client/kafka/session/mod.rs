@@ -16,7 +16,7 @@ use super::listing::Node;
 use super::producer_choice::ProducerChoice;
 use super::route::Route;
 use super::tokens::{self, Token};
-use crate::client::connection::{Access, Address, RegistryLogin, Security};
+use crate::client::connection::{Access, Address, ConnectCluster, RegistryLogin, Security};
 use crate::client::error::ClusterError;
 use crate::common::limits::TOKEN_FAILURE_KEPT;
 pub(super) use login::LoginGate;
@@ -29,6 +29,7 @@ pub struct Session {
     pub login: LoginGate,
     pub registry_login: LoginGate,
     for_registry: OnceLock<Arc<Session>>,
+    for_connect: Mutex<BTreeMap<uuid::Uuid, Arc<Session>>>,
     tokens: Mutex<Tokens>,
     pub(super) kerberos: IdleProcess,
     security: Mutex<Option<Arc<Security>>>,
@@ -69,6 +70,7 @@ impl Session {
             login: gate(!is_local),
             registry_login: gate(!is_local && has_registry_user),
             for_registry: OnceLock::new(),
+            for_connect: Mutex::default(),
             tokens: Mutex::default(),
             kerberos: IdleProcess::default(),
             security: Mutex::default(),
@@ -88,6 +90,17 @@ impl Session {
         self.for_registry.get_or_init(|| {
             Arc::new(Self { route: self.route.clone(), ..Self::new(Arc::new(self.access.for_registry())) })
         })
+    }
+
+    /// Has the Connect cluster's certificates and password.
+    pub fn for_connect(&self, connect: &ConnectCluster) -> Arc<Session> {
+        let new = || {
+            Arc::new(Self {
+                route: self.route.clone(),
+                ..Self::new(Arc::new(self.access.for_connect(connect)))
+            })
+        };
+        self.for_connect.lock().entry(connect.id).or_insert_with(new).clone()
     }
 
     pub fn forget_security(&self) {
@@ -129,6 +142,7 @@ impl Cluster {
         self.session.registry_login.reset();
         self.session.for_registry().login.reset();
         self.session.for_registry().forget_security();
+        self.session.for_connect.lock().clear();
         self.session.forget_security();
     }
 }

@@ -1,7 +1,6 @@
 //! Dead letters in the inspector: the cause, the stack trace, and the way back to the original topic.
 
 mod resend;
-mod stack_trace;
 
 use egui::{Frame, Ui};
 
@@ -9,13 +8,14 @@ pub use resend::open_resend;
 
 use super::inspector::{Inspected, send_again_ui};
 use super::{open_breakdown, open_messages};
-use crate::client::dead_letters::{DeadLetter, StackTrace, short_class_name};
+use crate::client::dead_letters::DeadLetter;
 use crate::client::kafka::Masked;
 use crate::client::messages::{Formats, Property};
+use crate::client::stack_trace::{StackTrace, short_class_name};
 use crate::window::console::{Answer, Console, Scene};
+use crate::window::page::StackTraceDialog;
 use crate::window::theme::{RADIUS, fonts, palette};
 use crate::window::widgets::{Button, Icon, icon, loading_dots, row, text};
-use stack_trace::StackTraceDialog;
 
 /// Keeps what it has read from the headers for as long as the same message is inspected.
 #[derive(Default)]
@@ -117,7 +117,7 @@ fn buttons_ui(
     stack_trace: &StackTrace,
 ) {
     if !stack_trace.exceptions.is_empty() && Button::new("Stack trace…").small().clicked(ui) {
-        scene.open(StackTraceDialog::new(letter, stack_trace.clone()));
+        scene.open(StackTraceDialog::new(letter.stack_trace.as_deref().unwrap_or_default()));
     }
     if letter.original_topic.is_some() {
         send_again_ui(ui, scene, inspected, Button::new("Send back…"));

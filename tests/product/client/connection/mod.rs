@@ -3,6 +3,7 @@
 mod checks;
 #[cfg(unix)]
 mod clouds;
+mod connect;
 mod far_end;
 mod keyring;
 mod login_broker;

@@ -152,7 +152,7 @@ impl Fetcher<'_> {
     /// False while the topic's configs cannot be read.
     fn is_compacted(&mut self) -> bool {
         let (cluster, topic) = (self.cluster, self.cursor.topic.as_str());
-        let look_up = || cluster.cleanups(&[topic]).0.get(topic).map(|cleanup| cleanup.policy.compact);
+        let look_up = || cluster.cleanups(&[topic]).0.get(topic).map(|(cleanup, _)| cleanup.policy.compact);
         self.is_compacted = self.is_compacted.or_else(look_up);
         self.is_compacted == Some(true)
     }

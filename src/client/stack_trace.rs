@@ -45,7 +45,7 @@ pub struct Frames {
     pub are_library: bool,
 }
 
-pub(super) fn clipped(text: &str) -> &str {
+pub fn clipped(text: &str) -> &str {
     &text[..text.floor_char_boundary(DEAD_LETTER_TEXT_BYTES_MAX)]
 }
 

@@ -1,10 +1,10 @@
-//! A dead letter's stack trace, with the root cause first and the frameworks' lines folded.
+//! A Java stack trace, with the root cause first and the frameworks' lines folded.
 
 use std::collections::HashSet;
 
 use egui::{Context, Frame, Label, RichText, ScrollArea, Ui};
 
-use crate::client::dead_letters::{DeadLetter, Exception, StackTrace};
+use crate::client::stack_trace::{Exception, StackTrace};
 use crate::window::console::{Dialog, Flow, Scene, Task, show_form};
 use crate::window::theme::{RADIUS, fonts, palette};
 use crate::window::widgets::{Button, DialogResult, Icon, Modal, row, text};
@@ -12,7 +12,6 @@ use crate::window::widgets::{Button, DialogResult, Icon, Modal, row, text};
 const LINE_HEIGHT: f32 = 20.0;
 
 pub struct StackTraceDialog {
-    /// As the header has it.
     text: String,
     stack_trace: StackTrace,
     /// Each is the index of an exception, and of its frames.
@@ -20,8 +19,8 @@ pub struct StackTraceDialog {
 }
 
 impl StackTraceDialog {
-    pub fn new(letter: &DeadLetter, stack_trace: StackTrace) -> Self {
-        Self { text: letter.stack_trace.clone().unwrap_or_default(), stack_trace, unfolded: HashSet::new() }
+    pub fn new(text: &str) -> Self {
+        Self { text: text.to_owned(), stack_trace: StackTrace::parse(text), unfolded: HashSet::new() }
     }
 }
 

@@ -1,0 +1,15 @@
+//! Connectors and tasks that have failed.
+
+use super::{Remedy, Report, Severity};
+use crate::client::kafka::Cluster;
+
+pub fn check(cluster: &Cluster, report: &mut Report) {
+    for connect in cluster.connect_clients() {
+        for connector in report.checked("The connectors", connect.connectors()).unwrap_or_default() {
+            if let Some(text) = connector.describe_failure() {
+                let remedy = Remedy::Connector(connect.name().to_owned(), connector.name.clone());
+                report.add(Severity::Critical, "connector-failed", connector.name, text, Some(remedy));
+            }
+        }
+    }
+}
