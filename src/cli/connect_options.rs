@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use super::{Failure, usage_error};
 use crate::client::connection::{ConnectCluster, ConnectSecret, Connection, Secrets, check_url, public_url};
-use crate::client::connectors::ConnectClient;
 use crate::client::kafka::Cluster;
 
 const PASSWORD: &str = "HUBDECK_CONNECT_PASSWORD";
@@ -70,13 +69,12 @@ impl ConnectOptions {
     pub fn added_to(&self, cluster: Cluster) -> Result<Cluster, Failure> {
         let mut access = cluster.access().clone();
         self.apply(&mut access.connection, &mut access.secrets)?;
-        let Some(url) = self.url() else { return Ok(cluster) };
-        // So that a suggested command can name it.
-        access.connection.connect[0].name = public_url(url);
+        match (self.url(), &self.connect) {
+            // So that a suggested command can name it.
+            (Some(url), _) => access.connection.connect[0].name = public_url(url),
+            (None, Some(name)) => access.connection.connect.retain(|connect| connect.name.eq_ignore_ascii_case(name)),
+            (None, None) => return Ok(cluster),
+        }
         Ok(Cluster::new(access))
-    }
-
-    pub fn client(&self, cluster: &Cluster) -> Result<ConnectClient, Failure> {
-        Ok(cluster.connect_client(self.connect.as_deref().filter(|_| self.url().is_none()))?)
     }
 }

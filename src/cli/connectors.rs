@@ -130,7 +130,7 @@ impl Config {
 
 pub fn run(paths: &Paths, Args { command, target, connect: choice }: Args) -> Result<(), Failure> {
     let cluster = choice.added_to(target.open(paths)?)?;
-    let connect = choice.client(&cluster)?;
+    let connect = cluster.connect_client(None)?;
     let apply = |options: ChangeOptions, change: &mut dyn Change| options.run(paths, &cluster, change);
     let (Named { name, options }, order) = match command {
         Command::List { json } => return list(&connect.connectors()?, json),

@@ -64,7 +64,7 @@ fn find<'a>(
     let Some(id) = id else {
         return entries
             .iter()
-            .rfind(is_here)
+            .rfind(|entry| is_here(entry) && !entry.undo.is_automatic)
             .ok_or_else(|| format!("History has no change to {}", cluster.name()).into());
     };
     let entry = entries.iter().find(|entry| entry.short_id() == id);

@@ -85,12 +85,8 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
             let configs = parse_configs(&configs)?;
             check_topic_name_rules(&name)?;
             let topic = NewTopic { name, partitions, replication_factor, configs };
-            let cluster = target.open(paths)?;
-            // A topic is created without a preview, which would have these.
-            if cluster.capabilities().has_replicas && !options.is_dry_run() {
-                cluster.risks_of(&topic).into_iter().flatten().for_each(warn);
-            }
-            options.run(paths, &cluster, &mut CreateTopic::new(topic, if_not_exists))
+            let mut change = CreateTopic::new(topic, if_not_exists);
+            options.run(paths, &target.open(paths)?, &mut change).map(|()| change.risks.iter().for_each(warn))
         }
         Command::Grow { name, partitions, options } => {
             options.run(paths, &target.open(paths)?, &mut GrowTopic { name, total: partitions })

@@ -34,11 +34,6 @@ impl Entity {
     /// The names are for [`Self::TYPES`]. An empty one is left out.
     pub fn parse(names: [&str; 3]) -> Result<Self, String> {
         let [user, client_id, ip] = names.map(str::trim);
-        if user.to_lowercase().starts_with("user:") || [user, client_id, ip].contains(&"*") {
-            return Err(format!(
-                "Give a name without User:, or {DEFAULT_NAME} for all that have no quota of their own"
-            ));
-        }
         if ip.is_empty() == (user.is_empty() && client_id.is_empty()) {
             return Err("A quota is for a user, a client id or both, or else for an IP address".to_owned());
         }
@@ -48,6 +43,15 @@ impl Entity {
                 .map(|(kind, name)| (kind.to_owned(), (name != DEFAULT_NAME).then(|| name.to_owned())))
                 .collect(),
         ))
+    }
+
+    /// Refuses names that would never match. A cluster can have such quotas, so they can still be read and removed.
+    pub fn checked(self) -> Result<Self, String> {
+        let names = self.names();
+        if names[0].to_lowercase().starts_with("user:") || names.contains(&"*") {
+            return Err(format!("Give a name without User:, or {DEFAULT_NAME} for all that have no quota of their own"));
+        }
+        Ok(self)
     }
 
     /// As [`Self::parse`] takes them.

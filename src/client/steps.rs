@@ -94,10 +94,14 @@ impl Change for Steps {
     }
 
     fn undo(&self) -> Undo {
-        self.steps[..self.reached.unwrap_or(self.steps.len())]
-            .iter()
-            .map(|step| step.undo())
-            .fold(Undo::default(), Undo::merged)
+        let mut whole = Undo::default();
+        for step in &self.steps[..self.reached.unwrap_or(self.steps.len())] {
+            match step.undo() {
+                part if part.is_possible() => whole.add(part),
+                _ => whole.lasting.push(headline(&step.describe()).to_owned()),
+            }
+        }
+        whole
     }
 }
 

@@ -12,6 +12,8 @@ use crate::common::wire::messages::write_txn_markers_request::{WritableTxnMarker
 use crate::common::wire::messages::*;
 use crate::common::wire::{ErrorCode, text};
 
+const ALREADY_ENDING: &str = "The transaction has already been committed or aborted, and waits only for its markers to be written. Check that all its partitions can be written.";
+
 /// One producer's open transaction on one partition.
 #[derive(Debug, Clone, PartialEq)]
 pub struct OpenTransaction {
@@ -33,6 +35,8 @@ pub struct OpenTransaction {
 pub enum Owner {
     /// The coordinator will end it when its time is up.
     Live { transactional_id: String, timeout_ms: i32, coordinator: Node },
+    /// Its outcome is decided, and the coordinator is writing its markers.
+    Ending { transactional_id: String },
     /// No coordinator knows it, so nothing will ever end it.
     Hanging,
     /// The login may not see every transactional id, or a coordinator did not answer.
@@ -41,7 +45,7 @@ pub enum Owner {
 
 impl OpenTransaction {
     pub fn transactional_id(&self) -> Option<&str> {
-        if let Owner::Live { transactional_id, .. } = &self.owner { Some(transactional_id) } else { None }
+        if let Owner::Live { transactional_id, .. } | Owner::Ending { transactional_id } = &self.owner { Some(transactional_id) } else { None }
     }
 
     pub fn producer(&self) -> String {
@@ -52,6 +56,7 @@ impl OpenTransaction {
     pub fn state(&self) -> &'static str {
         match self.owner {
             Owner::Live { .. } => "open",
+            Owner::Ending { .. } => "ending",
             Owner::Hanging => "hanging",
             Owner::Unknown => "unknown",
         }
@@ -175,7 +180,7 @@ impl Cluster {
     }
 
     fn find_owners(&self, listing: &Listing, open: &mut [OpenTransaction]) {
-        let (mut known, mut is_complete) = (BTreeMap::new(), true);
+        let (mut known, mut is_complete) = (BTreeMap::new(), listing.unresponsive.is_empty());
         for node in &listing.nodes {
             match self.transactions_at(node, open.iter().map(|one| one.producer_id).collect()) {
                 Ok(states) => {
@@ -184,16 +189,18 @@ impl Cluster {
                 Err(_) => is_complete = false,
             }
         }
-        let sees_all = is_complete && self.may_describe_every_transaction();
+        let sees_all = is_complete && self.has_every_coordinator(listing) && self.may_describe_every_transaction();
         for one in open {
             let has_partition = |state: &describe_transactions_response::TransactionState| {
-                // While its markers are written, a transaction's partitions are struck off.
-                state.transaction_state.as_str().starts_with("Prepare")
-                    || state.topics.iter().any(|topic| {
+state.topics.iter().any(|topic| {
                         topic.topic.as_str() == one.topic && topic.partitions.contains(&one.partition)
                     })
             };
             one.owner = match known.get(&one.producer_id) {
+                Some((state, _)) if state.transaction_state.as_str().starts_with("Prepare") => {
+                    one.since_ms = state.transaction_start_time_ms;
+                    Owner::Ending { transactional_id: state.transactional_id.to_string() }
+                }
                 Some((state, node)) if has_partition(state) => {
                     one.since_ms = state.transaction_start_time_ms;
                     Owner::Live {
@@ -206,6 +213,16 @@ impl Cluster {
                 None if sees_all => Owner::Hanging,
                 None => Owner::Unknown,
             };
+        }
+    }
+
+    /// A coordinator is the leader of a partition of Kafka's own topic. The sandbox needs no such topic.
+    fn has_every_coordinator(&self, asked: &Listing) -> bool {
+        match self.locate("__transaction_state") {
+            Ok(listing) => listing.topics[0].partitions.iter().all(|partition| asked.address_of(partition.leader).is_some()),
+            Err(error) if error.kind == ErrorKind::Missing => true,
+            // Without the permission to see that topic, it is enough that no broker is missing.
+            Err(_) => self.list().is_ok_and(|all| all.health().loads.keys().all(|id| asked.address_of(*id).is_some())),
         }
     }
 
@@ -271,6 +288,7 @@ impl AbortTransaction {
             Some(OpenTransaction { owner: Owner::Unknown, .. }) => Err(ClusterError::refused(
                 "It is not known whether a coordinator has this transaction, and aborting a part of a live one would tear it. Every broker must answer, and you need the Describe permission on all transactional ids.",
             )),
+            Some(OpenTransaction { owner: Owner::Ending { .. }, .. }) => Err(ClusterError::refused(ALREADY_ENDING)),
             Some(open) => Ok(Self(open)),
         }
     }
@@ -311,8 +329,13 @@ impl Change for AbortTransaction {
                     .with_transaction_timeout_ms(*timeout_ms)
             };
             let code = cluster.direct.call(Target::Broker(&coordinator.address), 0..=4, request)?.error_code;
-            // With this error, Kafka has begun to abort it.
-            if code != ErrorCode::ConcurrentTransactions.code() {
+            // Kafka also answers so if the producer has just begun to commit.
+            if code == ErrorCode::ConcurrentTransactions.code() {
+                let states = cluster.transactions_at(coordinator, vec![open.producer_id]).map_err(ClusterError::unsettled)?;
+                if states.iter().any(|state| state.transaction_state.as_str().ends_with("Commit")) {
+                    return Err(ClusterError::refused("The producer committed the transaction just before, so it was not aborted."));
+                }
+            } else {
                 ClusterError::check(code, None, "the Write permission on the transactional id")?;
             }
         } else {

@@ -150,7 +150,7 @@ impl LagTrend {
         if self.growth > 0.0 {
             format!("+{}/min", format_count((self.growth * 60.0 / self.seconds).ceil() as u64))
         } else {
-            format!("caught up in {}", format_age((self.lag * self.seconds / -self.growth * 1000.0) as i64))
+            format!("{} to go", format_age((self.lag * self.seconds / -self.growth * 1000.0) as i64))
         }
     }
 
@@ -199,7 +199,7 @@ mod tests {
             trends.lag_trend("g").map(LagTrend::label)
         };
         assert_eq!(label(30.0, &[100, 130, 160]).as_deref(), Some("+60/min"));
-        assert_eq!(label(30.0, &[900, 600, 300]).as_deref(), Some("caught up in 30 s"));
+        assert_eq!(label(30.0, &[900, 600, 300]).as_deref(), Some("30 s to go"));
         assert_eq!(label(300.0, &[5, 0, 300, 600]).as_deref(), Some("+60/min"));
         for lags in [&[10, 50, 20, 40, 10, 60][..], &[0, 0, 500], &[0, 500, 500], &[100, 130], &[60, 30, 0]] {
             assert_eq!(label(20.0, lags), None, "{lags:?}");

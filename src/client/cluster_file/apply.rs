@@ -146,6 +146,7 @@ impl Planner<'_> {
         let mut now = BTreeMap::from_iter(now.iter().map(|topic| (topic.name.as_str(), topic)));
         // A file from a real cluster must also fit a laptop.
         let has_one_broker = self.cluster.list()?.health().loads.len() == 1;
+        let moving = Vec::from_iter(self.cluster.list_moves().into_iter().flatten().map(|one| one.target.topic));
         let (mut proposals, mut factors, mut grown) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
         for SeedTopic { name, partitions, replication_factor, configs, .. } in wanted {
             let replication_factor =
@@ -172,12 +173,20 @@ impl Planner<'_> {
                 }
                 None => {}
             }
-            factors.extend(
-                replication_factor
-                    .filter(|factor| Some(*factor) != present.replication_factor)
-                    .map(|factor| (name.clone(), factor.max(0) as usize)),
-            );
-            proposals.extend(self.proposal(Resource::Topic(name.clone()), configs, &present.configs));
+            let factor = replication_factor.filter(|factor| Some(*factor) != present.replication_factor);
+            factors.extend(factor.map(|factor| (name.clone(), factor.max(0) as usize)));
+            let mut proposal = self.proposal(Resource::Topic(name.clone()), configs, &present.configs);
+            let minimum = configs.get(MIN_IN_SYNC).and_then(|value| value.trim().parse::<i16>().ok());
+            let gains_replicas = factor > present.replication_factor || moving.contains(name);
+            if let Some(Proposal { draft, .. }) = &mut proposal
+                && gains_replicas
+                && draft.edit(MIN_IN_SYNC).is_some()
+                && (minimum > present.replication_factor || moving.contains(name))
+            {
+                draft.undo(MIN_IN_SYNC);
+                self.warnings.push(format!("{MIN_IN_SYNC} of {name} stays as it is for now, since writes would fail until the new replicas are in sync. Apply the file again when the move has ended."));
+            }
+            proposals.extend(proposal.filter(|proposal| proposal.draft.names().next().is_some()));
         }
         self.change_configs(proposals);
         if !factors.is_empty() {
@@ -191,8 +200,7 @@ impl Planner<'_> {
                 grown,
             }));
         }
-        // The schema registry, Connect and other services keep their own topics under such names.
-        for name in self.pruned("topic", now.into_keys().filter(|name| !name.starts_with('_'))) {
+        for name in self.pruned("topic", now.into_keys().filter(|name| !is_of_a_service(name))) {
             self.deletes_topics = true;
             self.steps.push(Box::new(DeleteTopic(name.to_owned())));
         }
@@ -223,6 +231,7 @@ impl Planner<'_> {
             let removed = self.pruned("quota", now.keys().filter(|key| !wanted.contains_key(*key)));
             let values = BTreeMap::from_iter(set.chain(removed.into_iter().map(|key| (key.clone(), None))));
             if !values.is_empty() {
+                self.warnings.extend(entity.clone().checked().err().map(|problem| format!("The quota of {entity} may never apply. {problem}.")));
                 self.steps.push(Box::new(SetQuota::new(entity.clone(), values)));
             }
         }
@@ -248,6 +257,12 @@ impl Planner<'_> {
             self.steps.push(Box::new(RemoveAcls::new(removed).after_adding(added)));
         }
     }
+}
+
+/// Where the schema registry, Kafka Connect and the like usually keep their own data.
+fn is_of_a_service(topic: &str) -> bool {
+    let is_for_state = ["config", "configs", "offset", "offsets", "status", "statuses"].iter().any(|end| topic.ends_with(end));
+    topic.starts_with('_') || topic.contains("connect") && is_for_state
 }
 
 /// Moves that are planned again if an earlier step has given one of their topics more partitions.

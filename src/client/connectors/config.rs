@@ -21,9 +21,9 @@ pub const MASK: &str = "********";
 #[expect(clippy::expect_used, reason = "the patterns are constants")]
 static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
-        r"(?i)token$|credential|passwd|pwd|authorization|keyfile|headers?$|(api|access|account|client|auth|private|shared)[._-]?key$|connection[._-]?string",
+        r"(?i)token$|credentials?($|[._-](json|file|content|value))|passwd|pwd|authorization|keyfile|(http|request)[._-]headers?$|^headers$|(api|access|account|client|auth|private|shared|keystore)[._-]?key$|connection[._-]?string",
         // As in a database's URL or a JAAS entry.
-        r#"(?i)(?:password|passwd|pwd|secret|token|key|sig|signature)"?\s*[=:]\s*["']?([^\s"';&,]+)|://[^/:@\s]*:(\S+)@|oracle:\w+:\w+/(\S+)@"#,
+        r#"(?i)(?:(?:password|passwd|pwd|secret|private_key)"?\s*[=:]\s*|[?&;]\w*(?:token|key|sig|signature)=)["']?([^\s"';&,]+)|://[^/:@\s]*:(\S+)@|oracle:\w+:\w+/(\S+)@"#,
         // A config provider's placeholder says where a secret is kept.
         r"^\$\{[^{}]+\}$",
     ]
@@ -54,7 +54,7 @@ impl SecretNames {
         let is_named_so =
             self.0.contains(name) || is_secret_property(&name.to_lowercase()) || PATTERNS[0].is_match(name);
         let is_switch = ["", "true", "false"].contains(&value);
-        is_named_so && !is_switch && !PATTERNS[2].is_match(value) || embedded_secrets(value).next().is_some()
+        is_named_so && !is_switch && !PATTERNS[2].is_match(value) || embedded_secrets(value).next().is_some() || value.contains("PRIVATE KEY-----")
     }
 
     pub fn shown<'a>(&self, name: &str, value: &'a str) -> &'a str {
@@ -71,6 +71,8 @@ impl SecretNames {
             config.iter().filter(|(name, value)| self.hides(name, value)).map(|(_, value)| value.as_str());
         let mut secrets =
             Vec::from_iter(values.flat_map(|value| [value].into_iter().chain(embedded_secrets(value))));
+        // A config provider's secrets are not in the config, and show only by their shape.
+        secrets.extend(embedded_secrets(text).filter(|secret| secret.len() > 3 && !secret.starts_with(MASK)));
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
@@ -129,6 +131,8 @@ fn secrets_are_told_by_their_name_or_their_shape_and_leave_no_trace() {
         ("connection.uri", "mongodb://u:hunter2@db/shop"),
         ("connection.url", "jdbc:oracle:thin:scott/hunter2@db:1521/shop"),
         ("declared", "hunter2"),
+        ("consumer.override.ssl.keystore.key", "hunter2"),
+        ("url", "https://shop.test/in?api_key=hunter2"),
     ];
     let names = SecretNames(["declared".to_owned()].into());
     for (name, value) in secret {
@@ -143,7 +147,12 @@ fn secrets_are_told_by_their_name_or_their_shape_and_leave_no_trace() {
         ("key.converter", "org.apache.kafka.connect.storage.StringConverter"),
         ("connection.url", "jdbc:postgresql://db:5432/shop?password=${file:/run/db:password}"),
         ("connection.password", "${vault:db:password}"),
-        ("pk.mode", "record_key"),
+        ("query", "SELECT * FROM a WHERE tenant_key = 1"),
+        ("transforms.r.renames", "order_key:id"),
+        ("transforms.h.header", "source"),
+        ("basic.auth.credentials.source", "USER_INFO"),
     ];
+    let provided = "No driver for jdbc:a://db?password=hunter2";
+    assert_eq!(names.scrub(&ConnectorConfig::new(), provided), "No driver for jdbc:a://db?password=********");
     plain.into_iter().for_each(|(name, value)| assert_eq!(names.shown(name, value), value));
 }

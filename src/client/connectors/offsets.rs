@@ -133,7 +133,7 @@ impl Change for ResetConnectorOffsets {
         let sent = self.connect.call(method, &path_of(&self.name, "/offsets"), body.as_ref());
         if let Err(error) = sent {
             let config = self.connect.raw_config(&self.name)?;
-            return Err(self.connect.secret_names(&config)?.scrub_error(&config, error));
+            return Err(self.connect.secret_names(&config).scrub_error(&config, error));
         }
         Ok(format!("{done} the offsets of the connector {}", self.name))
     }

@@ -1,11 +1,13 @@
 //! The plug-ins that a worker has, and what they say about a config.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ureq::http::Method;
 
 use super::config::{ConnectorConfig, SecretNames};
-use super::{CLASS, ConnectClient};
+use super::{CLASS, ConnectClient, NAME};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::url::escape_path_segment;
 
@@ -97,15 +99,16 @@ impl ConnectClient {
         Ok(validation)
     }
 
-    /// A worker before Kafka 3.2, or one that has lost the plug-in, declares none.
-    pub(super) fn secret_names(&self, config: &ConnectorConfig) -> Result<SecretNames, ClusterError> {
-        let Some(class) = config.get(CLASS) else { return Ok(SecretNames::default()) };
-        match self
-            .get::<Vec<ConfigField>>(&format!("connector-plugins/{}/config", escape_path_segment(class)))
-        {
-            Err(error) if error.kind == ErrorKind::Missing => Ok(SecretNames::default()),
-            fields => Ok(SecretNames(passwords_among(&fields?).collect())),
-        }
+    /// A worker before Kafka 3.2, or one that has lost the plug-in, declares none. If the worker cannot say, any value
+    /// may be a secret, apart from those that Connect itself defines.
+    pub(super) fn secret_names(&self, config: &ConnectorConfig) -> SecretNames {
+        let Some(class) = config.get(CLASS) else { return SecretNames::default() };
+        let is_connects_own = |key: &str| [NAME, CLASS, "tasks.max", "topics"].contains(&key) || key.starts_with("errors.");
+        SecretNames(match self.get::<Vec<ConfigField>>(&format!("connector-plugins/{}/config", escape_path_segment(class))) {
+            Ok(fields) => passwords_among(&fields).collect(),
+            Err(error) if error.kind == ErrorKind::Missing => BTreeSet::new(),
+            Err(_) => config.keys().filter(|key| !is_connects_own(key)).cloned().collect(),
+        })
     }
 
     /// `config` has its real secrets. Nothing is changed.
@@ -116,7 +119,7 @@ impl ConnectClient {
         let class = config.get(CLASS).ok_or_else(|| {
             ClusterError::refused(format!("The config needs {CLASS}, which names the plug-in."))
         })?;
-        let mut secrets = self.secret_names(config)?;
+        let mut secrets = self.secret_names(config);
         let path = format!("connector-plugins/{}/config/validate", escape_path_segment(class));
         let reply = self.call(Method::PUT, &path, Some(&json!(config))).map_err(|error| {
             match error.message.contains("Failed to find any class") {

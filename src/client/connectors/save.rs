@@ -7,7 +7,7 @@ use ureq::http::Method;
 
 use super::config::{ConnectorConfig, SecretNames, is_mask};
 use super::rest::path_of;
-use super::{ConnectClient, NAME, Validation};
+use super::{ConnectClient, MASK, NAME, Validation};
 use crate::client::change::{Change, Preview};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::history::{ConnectorBefore, Undo};
@@ -71,9 +71,12 @@ impl SaveConnector {
                 "The config names the connector {other}, not {name}. A connector cannot be renamed."
             )));
         }
-        for (key, value) in
-            after.iter_mut().filter(|(_, value)| is_mask(value) || value.contains(super::MASK))
-        {
+        let declared = before.iter().chain([&after]).flat_map(|config| connect.secret_names(config).0).collect();
+        let declared = SecretNames(declared);
+        // Under any other key, stars are a value of their own, as in the MaskField transform.
+        let was_hidden = |key: &str| before.as_ref().and_then(|before| before.get(key)).is_some_and(|old| declared.hides(key, old));
+        let is_masked = |key: &str, value: &str| (was_hidden(key) || declared.hides(key, value) || value == MASK && before.is_none()) && (is_mask(value) || value.contains(MASK));
+        for (key, value) in after.iter_mut().filter(|(key, value)| is_masked(key, value)) {
             let stored = before
                 .as_ref()
                 .and_then(|before| before.get(key))
@@ -86,9 +89,7 @@ impl SaveConnector {
             value.clone_from(stored.ok_or_else(unknown)?);
         }
         let (validation, mut secrets) = connect.validate_raw(&after)?;
-        if let Some(before) = &before {
-            secrets.0.extend(connect.secret_names(before)?.0);
-        }
+        secrets.0.extend(declared.0);
         Ok(Self { connect, name, before, after, secrets, validation })
     }
 

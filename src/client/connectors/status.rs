@@ -126,10 +126,7 @@ impl ConnectClient {
         let listed = self.get::<BTreeMap<String, Expanded>>("connectors?expand=status&expand=info");
         let listed = listed
             .map_err(|error| if error.kind == ErrorKind::Missing { self.not_a_worker() } else { error })?;
-        listed
-            .into_iter()
-            .map(|(name, one)| self.connector_from(name, one.status, &one.info.unwrap_or_default()))
-            .collect()
+        Ok(listed.into_iter().map(|(name, one)| self.connector_from(name, one.status, &one.info.unwrap_or_default())).collect())
     }
 
     fn connector_from(
@@ -137,7 +134,7 @@ impl ConnectClient {
         name: String,
         status: Option<Status>,
         info: &Info,
-    ) -> Result<Connector, ClusterError> {
+    ) -> Connector {
         // A connector that has just been created has no status yet.
         let new = || Status {
             connector: Instance { state: "UNASSIGNED".to_owned(), ..Instance::default() },
@@ -149,12 +146,12 @@ impl ConnectClient {
             [&mut instance].into_iter().chain(&mut tasks).flat_map(|instance| &mut instance.trace),
         );
         if !traces.is_empty() {
-            let secrets = self.secret_names(&config)?;
+            let secrets = self.secret_names(&config);
             traces.into_iter().for_each(|trace| *trace = secrets.scrub(&config, trace));
         }
         let (kind, class) =
             (info.kind.clone().unwrap_or_default(), config.get(CLASS).cloned().unwrap_or_default());
-        Ok(Connector { name, kind, class, instance, tasks })
+        Connector { name, kind, class, instance, tasks }
     }
 
     fn info(&self, name: &str) -> Result<Info, ClusterError> {
@@ -178,7 +175,7 @@ impl ConnectClient {
             Err(error) if error.kind == ErrorKind::Missing => None,
             status => Some(status?),
         };
-        let (connector, config) = (self.connector_from(name.to_owned(), status, &info)?, info.config());
+        let (connector, config) = (self.connector_from(name.to_owned(), status, &info), info.config());
         // A worker can have the tracking of topics turned off.
         let active =
             self.get::<BTreeMap<String, ActiveTopics>>(&path_of(name, "/topics")).unwrap_or_default();
@@ -200,7 +197,7 @@ impl ConnectClient {
             group: (connector.kind == "sink")
                 .then(|| given("consumer.override.group.id").unwrap_or(format!("connect-{name}"))),
             dead_letter_topic: given("errors.deadletterqueue.topic.name"),
-            config: self.secret_names(&config)?.masked(&config),
+            config: self.secret_names(&config).masked(&config),
             connector,
             topics,
         })

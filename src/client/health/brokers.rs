@@ -49,13 +49,13 @@ pub fn check(cluster: &Cluster, Survey { listing, moves, .. }: &Survey, report: 
                 Some(Remedy::Brokers),
             );
         }
-        let Some((total, free)) = disk.total_bytes.zip(disk.free_bytes) else { continue };
+        let Some((total, free)) = disk.fullest else { continue };
         let percent = total.saturating_sub(free) / (total / 100).max(1);
         if percent >= DISK_WARNING_PERCENT {
             let severity =
                 if percent >= DISK_CRITICAL_PERCENT { Severity::Critical } else { Severity::Warning };
             let text = format!(
-                "Its disk is {}% full, with {} free. Shorten a retention, or move partitions away.",
+                "A disk is {}% full, with {} free. Shorten a retention, or move partitions away.",
                 percent.min(100),
                 format_size(free)
             );

@@ -28,6 +28,12 @@ pub struct Undo {
     pub quotas: Vec<QuotaRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connector: Option<ConnectorRecord>,
+    /// The steps of the change that cannot be undone, each completing "Started to".
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lasting: Vec<String>,
+    /// Hubdeck made the change by itself, so it is not what a user means by the last change.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_automatic: bool,
 }
 
 impl Undo {
@@ -46,17 +52,13 @@ impl Undo {
             && self.connector.is_none()
     }
 
-    pub fn merged(self, other: Self) -> Self {
-        Self {
-            configs: [self.configs, other.configs].concat(),
-            offsets: self.offsets.or(other.offsets),
-            added_acls: [self.added_acls, other.added_acls].concat(),
-            removed_acls: [self.removed_acls, other.removed_acls].concat(),
-            schema_setting: self.schema_setting.or(other.schema_setting),
-            replicas: [self.replicas, other.replicas].concat(),
-            quotas: [self.quotas, other.quotas].concat(),
-            connector: self.connector.or(other.connector),
-        }
+    /// Only the parts that a file can change are taken.
+    pub fn add(&mut self, other: Self) {
+        self.configs.extend(other.configs);
+        self.added_acls.extend(other.added_acls);
+        self.removed_acls.extend(other.removed_acls);
+        self.replicas.extend(other.replicas);
+        self.quotas.extend(other.quotas);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::plan::{Goal, Move, plan};
-use super::throttle::ThrottleConfigs;
+use super::throttle::{ThrottleConfigs, remove_spent_throttle};
 use super::{Moving, listed};
 use crate::client::change::{Change, Preview};
 use crate::client::error::ClusterError;
@@ -132,7 +132,9 @@ impl StartMoves {
         };
         let is_copied = |one: &Move| one.adding().next().is_some();
         let count = |applies: &dyn Fn(&Move) -> bool| self.moves.iter().filter(|one| applies(one)).count();
+        let minimum = |one: &Move| self.listing.topic(&one.target.topic).and_then(|topic| topic.min_in_sync).unwrap_or(1);
         let counted = [
+            (count(&|one| (2..one.from.len()).contains(&one.target.replicas.len()) && one.target.replicas.len() <= minimum(one)), "will have no more replicas than min.insync.replicas, so writes with acks=all fail whenever one broker is down"),
             (
                 count(&|one| one.target.replicas.len() == 1 && one.from.len() > 1),
                 "will have a single replica, and be offline whenever its broker is down",
@@ -210,6 +212,8 @@ impl Change for StartMoves {
     }
 
     fn prepare(&mut self, cluster: &Cluster) -> Result<(), ClusterError> {
+        // An earlier move's throttle would hold this move back. If it stays, the next attempt to remove it says why.
+        let _ = remove_spent_throttle(&self.home, cluster);
         let now = cluster.list()?;
         let replicas = |target: &Assignment| {
             Some(&now.topic(&target.topic)?.partitions.get(target.partition as usize)?.replicas)

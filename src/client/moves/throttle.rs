@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Moving;
 use crate::client::change::{Change, Preview, apply, log_warning};
 use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::history::Undo;
 use crate::client::kafka::{Cluster, ConfigChange, Resource};
+use crate::common::configs::Entry;
 use crate::common::files::{Document, Home};
 use crate::common::limits::{MIB, MOVE_START_MS};
 use crate::common::units::parse_size;
@@ -29,8 +31,15 @@ struct Throttle {
     bytes_per_second: u64,
     /// Until then, its moves may not have been sent yet.
     kept_until_ms: i64,
-    partitions: BTreeSet<(String, i32)>,
-    before: Vec<(Resource, Overrides)>,
+    resources: Vec<Throttled>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Throttled {
+    resource: Resource,
+    before: Overrides,
+    /// Every value that Hubdeck has written there. Any other value is someone else's.
+    written: BTreeSet<String>,
 }
 
 /// A fraction of what a broker's network and disks can usually take. The sandbox copies nothing.
@@ -68,7 +77,7 @@ fn update(home: &Home, cluster: &Cluster, change: impl FnOnce(&mut Throttle)) ->
     let key = key_of(cluster)?;
     let updated = document(home).update(|all| {
         change(all.clusters.entry(key).or_default());
-        all.clusters.retain(|_, throttle| !throttle.before.is_empty());
+        all.clusters.retain(|_, throttle| !throttle.resources.is_empty());
     });
     updated.map(drop).map_err(|error| ClusterError::refused(error.to_string()))
 }
@@ -81,7 +90,6 @@ pub fn throttle_rate(home: &Home, cluster: &Cluster) -> Result<Option<u64>, Clus
 /// Each resource's changes, with its overrides of those keys.
 pub(super) struct ThrottleConfigs {
     bytes_per_second: u64,
-    partitions: BTreeSet<(String, i32)>,
     steps: Vec<(Resource, Vec<ConfigChange>, Overrides)>,
 }
 
@@ -101,10 +109,7 @@ impl ThrottleConfigs {
             let (entries, mut before) = (cluster.describe_configs(&resource)?, BTreeMap::new());
             let changes = SIDES.iter().enumerate().map(|(side, prefix)| {
                 let name = format!("{prefix}.replication.throttled.{suffix}");
-                let own = entries
-                    .iter()
-                    .find(|entry| entry.name == name && resource.overrides(entry))
-                    .and_then(|entry| entry.value.clone());
+                let own = own_value(&resource, &entries, &name);
                 let value = Some(value(side, own.as_deref()));
                 before.insert(name.clone(), own);
                 ConfigChange { name, value }
@@ -124,8 +129,7 @@ impl ThrottleConfigs {
                 if all.contains("*") { "*".to_owned() } else { Vec::from_iter(all).join(",") }
             })?;
         }
-        let partitions = moves.iter().map(|one| (one.target.topic.clone(), one.target.partition)).collect();
-        Ok(Self { bytes_per_second, partitions, steps })
+        Ok(Self { bytes_per_second, steps })
     }
 
     pub fn validate(&self, cluster: &Cluster) -> Result<(), ClusterError> {
@@ -142,11 +146,11 @@ impl ThrottleConfigs {
         update(home, cluster, |throttle| {
             throttle.bytes_per_second = self.bytes_per_second;
             throttle.kept_until_ms = jiff::Timestamp::now().as_millisecond() + MOVE_START_MS;
-            throttle.partitions.extend(self.partitions.iter().cloned());
-            for (resource, _, before) in &self.steps {
-                if throttle.before.iter().all(|(known, _)| known != resource) {
-                    throttle.before.push((resource.clone(), before.clone()));
-                }
+            for (resource, changes, before) in &self.steps {
+                let known = throttle.resources.extract_if(.., |known| known.resource == *resource).next();
+                let mut entry = known.unwrap_or(Throttled { resource: resource.clone(), before: before.clone(), written: BTreeSet::new() });
+                entry.written.extend(changes.iter().filter_map(|change| change.value.clone()));
+                throttle.resources.push(entry);
             }
         })?;
         let outcome = self
@@ -160,14 +164,10 @@ impl ThrottleConfigs {
     }
 }
 
-/// Removes Hubdeck's throttle if none of its moves is still under way. Returns a sentence if it did.
+/// Removes Hubdeck's throttle unless a move is under way, since anyone's move may rely on its rates. Returns a sentence if it did.
 pub fn remove_spent_throttle(home: &Home, cluster: &Cluster) -> Result<Option<String>, ClusterError> {
     let Some(throttle) = read(home, cluster)? else { return Ok(None) };
-    let is_throttled =
-        |one: &Moving| throttle.partitions.contains(&(one.target.topic.clone(), one.target.partition));
-    if throttle.kept_until_ms > jiff::Timestamp::now().as_millisecond()
-        || cluster.list_moves()?.iter().any(is_throttled)
-    {
+    if throttle.kept_until_ms > jiff::Timestamp::now().as_millisecond() || !cluster.list_moves()?.is_empty() {
         return Ok(None);
     }
     let removed = apply(home, cluster, &mut RemoveThrottle { home, throttle }, log_warning);
@@ -175,6 +175,23 @@ pub fn remove_spent_throttle(home: &Home, cluster: &Cluster) -> Result<Option<St
         message: format!("The moves have ended, but their throttle is still set. {error}"),
         ..error
     })
+}
+
+impl Throttled {
+    fn restore(&self, cluster: &Cluster) -> Result<(), ClusterError> {
+        let entries = cluster.describe_configs(&self.resource)?;
+        // A broker may not have heard of Hubdeck's value yet, and then still shows the one before.
+        let is_ours = |(name, before): &(&String, &Option<String>)| {
+            let now = own_value(&self.resource, &entries, name);
+            now == **before || now.is_some_and(|now| self.written.contains(&now))
+        };
+        let changes = Vec::from_iter(self.before.iter().filter(is_ours).map(|(name, value)| ConfigChange { name: name.clone(), value: value.clone() }));
+        if changes.is_empty() { Ok(()) } else { cluster.alter_configs(&self.resource, &changes) }
+    }
+}
+
+fn own_value(resource: &Resource, entries: &[Entry], name: &str) -> Option<String> {
+    entries.iter().find(|entry| entry.name == name && resource.overrides(entry))?.value.clone()
 }
 
 struct RemoveThrottle<'a> {
@@ -197,11 +214,8 @@ impl Change for RemoveThrottle<'_> {
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {
         let (mut done, mut failure) = (Vec::new(), None);
-        for (resource, before) in &self.throttle.before {
-            let changes = Vec::from_iter(
-                before.iter().map(|(name, value)| ConfigChange { name: name.clone(), value: value.clone() }),
-            );
-            match cluster.alter_configs(resource, &changes) {
+        for entry @ Throttled { resource, .. } in &self.throttle.resources {
+            match entry.restore(cluster) {
                 Err(error)
                     if error.kind != ErrorKind::Missing
                         || matches!(resource, Resource::Broker(_)) && is_known(cluster, resource) =>
@@ -214,10 +228,14 @@ impl Change for RemoveThrottle<'_> {
         update(self.home, cluster, |throttle| {
             // Another move may have set it again meanwhile.
             if *throttle == self.throttle {
-                throttle.before.retain(|(resource, _)| !done.contains(&resource));
+                throttle.resources.retain(|entry| !done.contains(&&entry.resource));
             }
         })?;
         failure.map_or(Ok("Removed the throttle of moves that have ended".to_owned()), Err)
+    }
+
+    fn undo(&self) -> Undo {
+        Undo { is_automatic: true, ..Undo::default() }
     }
 }
 

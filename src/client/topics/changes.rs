@@ -15,6 +15,8 @@ pub struct CreateTopic {
     /// Succeeds without a change if a topic of this name exists.
     may_exist: bool,
     exists: bool,
+    /// What the health check would say of the topic, once it has been created.
+    pub risks: Vec<String>,
 }
 
 pub struct GrowTopic {
@@ -30,7 +32,7 @@ pub const GROWTH_WARNING: &str = "Partitions cannot be removed again. Keys will 
 
 impl CreateTopic {
     pub fn new(topic: NewTopic, may_exist: bool) -> Self {
-        Self { topic, may_exist, exists: false }
+        Self { topic, may_exist, exists: false, risks: Vec::new() }
     }
 
     fn is_there_already(&self, cluster: &Cluster) -> bool {
@@ -58,9 +60,9 @@ impl Change for CreateTopic {
         if self.is_there_already(cluster) {
             return Ok(Preview::of_nothing(format!("{name} already exists")));
         }
-        let rewritten = cluster.create_and_compare(&self.topic, true)?;
+        let (rewritten, risks) = cluster.create_and_compare(&self.topic, true)?;
         let warnings =
-            describe_rewritten(&rewritten).into_iter().chain(cluster.risks_of(&self.topic)?).collect();
+            describe_rewritten(&rewritten).into_iter().chain(risks).collect();
         let mut configs = configs.clone();
         configs.extend(rewritten);
         let partitions = if *partitions < 0 {
@@ -84,7 +86,8 @@ impl Change for CreateTopic {
         self.exists = self.is_there_already(cluster);
         if !self.exists {
             match cluster.create_and_compare(&self.topic, false) {
-                Ok(rewritten) => {
+                Ok((rewritten, risks)) => {
+                    self.risks = risks;
                     let remark = describe_rewritten(&rewritten).map(|remark| format!(". {remark}"));
                     return Ok(format!("Created {}{}", self.topic.name, remark.unwrap_or_default()));
                 }

@@ -34,6 +34,7 @@ struct Created {
     /// The configs that are set on the topic itself.
     overrides: ConfigMap,
     replication_factor: Option<i16>,
+    risks: Vec<String>,
 }
 
 impl Cluster {
@@ -48,24 +49,19 @@ impl Cluster {
 
     /// Creates nothing. Returns what the health check would say of the topic, with the defaults that it would inherit.
     pub fn risks_of(&self, new: &NewTopic) -> Result<Vec<String>, ClusterError> {
-        let (created, has_choice) = (self.create(new, true)?, self.list_brokers()?.nodes.len() > 1);
-        let factor = created.replication_factor.filter(|_| has_choice).map(|factor| factor as usize);
-        let value_of = |key: &str| created.configs.get(key).or(new.configs.get(key)).map(String::as_str);
-        Ok(setting_risks(&new.name, factor, value_of)
-            .into_iter()
-            .map(|(_, meaning)| format!("{meaning}."))
-            .collect())
+        Ok(self.create(new, true)?.risks)
     }
 
-    /// Returns the overrides that the cluster stores differently than they were given, or adds to them.
+    /// Returns the overrides that the cluster stores differently than they were given or adds to them, and the
+    /// topic's risks.
     pub(super) fn create_and_compare(
         &self,
         new: &NewTopic,
         validate_only: bool,
-    ) -> Result<ConfigMap, ClusterError> {
-        let mut stored = self.create(new, validate_only)?.overrides;
+    ) -> Result<(ConfigMap, Vec<String>), ClusterError> {
+        let Created { overrides: mut stored, risks, .. } = self.create(new, validate_only)?;
         stored.retain(|name, value| new.configs.get(name) != Some(&*value));
-        Ok(stored)
+        Ok((stored, risks))
     }
 
     /// Creates nothing. Returns the replication factor that the topic would have, if the broker says.
@@ -120,7 +116,10 @@ impl Cluster {
         // Before version 5 the response does not have the factor.
         let replication_factor =
             [result.replication_factor, sent_factor.get()].into_iter().find(|factor| *factor > 0);
-        Ok(Created { configs: configs(false), overrides: configs(true), replication_factor })
+        let (all, factor) = (configs(false), replication_factor.filter(|_| broker_count > 1).map(|factor| factor as usize));
+        let risks = setting_risks(&new.name, factor, |key| all.get(key).or(new.configs.get(key)).map(String::as_str));
+        let risks = risks.into_iter().map(|(_, meaning)| format!("{meaning}.")).collect();
+        Ok(Created { configs: all, overrides: configs(true), replication_factor, risks })
     }
 
     pub fn grow_topic(&self, name: &str, total: i32) -> Result<(), ClusterError> {

@@ -69,9 +69,9 @@ impl GroupTable {
             Column::fixed("Type", 96.0).optional(),
             Column::fixed("State", 120.0),
             Column::number("Members", 94.0),
-            Column::fixed("Topics", ui.available_width() * 0.2).padded().optional(),
+            Column::fixed("Topics", ui.available_width() * 0.15).padded().optional(),
             Column::number("Lag", lag_width(details.groups.values().flat_map(|known| known.last.as_deref()))),
-            Column::fixed("Trend", 150.0).padded().optional(),
+            Column::fixed("Trend", 140.0).padded().optional(),
             Column::fixed("", 46.0),
         ];
         let (count, cursor) = (self.order.len(), self.list_state.step(ui, self.order.len()));

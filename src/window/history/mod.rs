@@ -52,7 +52,7 @@ fn was_made_here(console: &Console, entry: &HistoryEntry) -> bool {
 }
 
 fn open_undo(scene: &mut Scene<'_>, entry: &HistoryEntry) {
-    if !entry.undo.is_only_of_configs() {
+    if !entry.undo.is_only_of_configs() || !entry.undo.lasting.is_empty() {
         scene.open(PlannedDialog::new(UndoForm(entry.clone())));
     } else {
         scene.open(SaveConfigsDialog::undoing(entry));

@@ -95,7 +95,7 @@ fn check_secrets_and_failures(worker: &Worker) {
     assert!(
         worker.try_run("connector create --file door.json --yes").stderr.contains("knocks: Invalid value 12")
     );
-    worker.run("connector create --file door.json --set knocks=2 --yes");
+    worker.run("connector create --file door.json --set knocks=2 --set replacement=**** --yes");
     worker.see_task("door", "FAILED");
     assert!(worker.run("connector show door").contains("java.lang.SecurityException: ******** is wrong"));
     let health = worker.try_run("health");

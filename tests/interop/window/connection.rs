@@ -30,6 +30,7 @@ fn a_topics_life_cycle_works_over_sasl_ssl_with_the_password_from_the_keyring() 
 
     let mut window = open(home.path());
     window.click("company");
+    window.click("Topics");
     window.fill("Filter topics", "console-job");
     window.run_topic_life_cycle("console-job");
 

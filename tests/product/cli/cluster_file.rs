@@ -71,6 +71,7 @@ fn what_is_applied_is_exported_again_and_a_second_run_changes_nothing() {
 fn nothing_is_deleted_without_prune_or_of_a_part_that_the_file_lacks() {
     let sandbox = with_file_applied();
     sandbox.run("topic create _schemas");
+    sandbox.run("topic create connect-offsets");
     let before = sandbox.run("export");
     sandbox.file("few.toml", "[[topic]]\nname = 'orders'");
     assert!(
@@ -82,9 +83,9 @@ fn nothing_is_deleted_without_prune_or_of_a_part_that_the_file_lacks() {
     assert_eq!(sandbox.json("apply few.toml --prune --yes --json")["preview"]["needs_typed_name"], true);
     let after = sandbox.run("export");
     assert_eq!(
-        ["audit", "cleanup.policy", "_schemas", "[[acl]]", "[[quota]]", "log.retention"]
+        ["audit", "cleanup.policy", "_schemas", "connect-offsets", "[[acl]]", "[[quota]]", "log.retention"]
             .map(|part| after.contains(part)),
-        [false, false, true, true, true, true]
+        [false, false, true, true, true, true, true]
     );
 }
 
@@ -100,8 +101,25 @@ fn an_edited_file_is_one_entry_of_history_whose_undo_puts_back_all_but_the_parti
     sandbox.file("edited.toml", &edited);
     sandbox.run("apply edited.toml --prune --yes --wait");
     assert_eq!(sandbox.run("export"), edited);
-    sandbox.run("history undo --yes");
+    assert!(sandbox.run("history undo --yes").contains("These steps are not undone: grow audit to 2 partitions."));
     assert_eq!(sandbox.run("export"), grown);
+}
+
+#[test]
+fn a_higher_minimum_waits_for_the_replicas_that_it_needs() {
+    let sandbox = TestSandbox::start(&["--brokers", "3"]);
+    sandbox.run("topic create orders --replication-factor 1");
+    crate::support::external_client::ExternalClient::at(&sandbox.serve.bootstrap).send("orders", &[(0, 0, &"x".repeat(900_000))]);
+    sandbox.file("safer.toml", "[[topic]]\nname = 'orders'\nreplication_factor = 3\nconfigs.min.insync.replicas = 2");
+    for _ in 0..2 {
+        assert!(sandbox.run("apply safer.toml --throttle 1KiB --yes").contains("Apply the file again"));
+        assert!(!sandbox.run("export").contains("min.insync"));
+    }
+    for line in ["reassign throttle 100MiB --yes", "reassign status --wait", "apply safer.toml --yes"] {
+        sandbox.run(line);
+    }
+    assert!(sandbox.run("export").contains("min.insync"));
+    assert!(sandbox.run("reassign start --topic orders --replication-factor 2 --dry-run").contains("no more replicas than min.insync"));
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn a_drain_keeps_the_racks_apart_and_is_undone_and_a_balance_fills_the_broker_ag
     });
     assert!(sandbox.run("reassign start --drain 1 --dry-run").contains("Broker 1: 4 → 0 replicas"));
     assert_eq!(replicas(&sandbox, "orders"), before);
-    sandbox.run("reassign start --drain 1 --yes --wait");
+    sandbox.run("reassign start --drain 1 --throttle 100MiB --yes --wait");
     assert_eq!([1, 2, 3, 4].map(held), [0, 4, 8, 4]);
     sandbox.run("history undo --yes");
     assert_eq!(replicas(&sandbox, "orders"), before);
@@ -60,6 +60,18 @@ fn a_throttle_is_put_back_as_it_was_once_its_move_has_ended() {
     }
     assert_eq!((replicas(&sandbox, "orders")[0].len(), external.overrides("orders")), (3, overrides));
     assert!(!sandbox.run("config show --broker 1 --overrides").contains("throttled"));
+}
+
+#[test]
+fn a_throttle_that_someone_else_has_changed_is_left_alone() {
+    let sandbox = TestSandbox::start(&["--brokers", "3"]);
+    let external = ExternalClient::at(&sandbox.serve.bootstrap);
+    external.create("orders", 1, &[]);
+    external.send("orders", &[(0, 0, &"x".repeat(900_000))]);
+    sandbox.run("reassign start --topic orders --replication-factor 2 --throttle 1KiB --yes");
+    external.set("orders", "leader.replication.throttled.replicas", "*");
+    sandbox.run("reassign cancel --yes");
+    external.see_overrides("orders", &[("leader.replication.throttled.replicas", "*")]);
 }
 
 #[test]

@@ -141,10 +141,12 @@ fn a_topic_is_compared_across_clusters_and_a_config_value_is_copied() {
     window.create_topic("orders", "5");
     window.see_row(&["orders", "5"]);
     window.click("staging");
+    window.click("Topics");
     window.see_row(&["orders", "2"]);
     window.click("orders");
     window.command("Compare configs");
     window.choose("Other cluster", "Sandbox: message-hub");
+    window.see_row(&["Partitions", "2", "5", "Replication factor", "1", "3"]);
     window.see_row(&["retention.ms", "7 days", "24 h"]);
     window.click("retention.ms");
     window.click("Apply the ticked values…");

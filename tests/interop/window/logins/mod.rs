@@ -66,6 +66,7 @@ fn java_settings_with_jks_stores_are_imported_and_work_after_a_restart_with_no_s
 
     let mut window = open(home.path());
     window.click("staging");
+    window.click("Topics");
     create_send_read_and_delete(&mut window, "by-certificate");
     drop(window);
     assert_in_no_file(home.path(), password);

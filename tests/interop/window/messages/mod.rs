@@ -32,6 +32,7 @@ fn on_kafka(task: fn(&mut Browser)) {
     run(hubdeck(home.path()).args(["connection", "import", "--name", "company"]).arg(file), "").succeeded();
     let mut window = Window::open_with(home.path(), Arc::new(OsKeyring), |options| options.port(0));
     window.click("company");
+    window.click("Topics");
     task(&mut Browser { window, home: home.path().to_owned(), bootstrap, registry_url, starts_live: false });
 }
 

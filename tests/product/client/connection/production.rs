@@ -63,6 +63,7 @@ fn an_imported_connection_appears_in_the_open_window_and_is_locked_until_the_win
     window.see("Add your first cluster…");
     import(home.path(), &serve, "--name live --production");
     assert_eq!(title_after(&mut window, "live"), "live (production) – Hubdeck");
+    window.click("Topics");
     window.see("Actions for orders");
     assert!(!window.can_click("Create topic…"));
 

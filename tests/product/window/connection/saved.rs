@@ -21,6 +21,7 @@ fn a_saved_cluster_is_there_after_a_restart_and_marked_stale_when_it_is_lost() {
     let mut window = Window::open(home.path());
     window.see("Your Kafka sandbox is running");
     window.click("staging");
+    window.click("Topics");
     window.see_row(&["theirs", "1", "0"]);
     drop(other);
     window.click("Refresh");

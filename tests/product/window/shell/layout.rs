@@ -241,6 +241,7 @@ impl<'a> Tour<'a> {
             self.run_action(&page);
             self.check_page_and_tabs(&page);
             assert!(self.activate(cluster), "the sidebar has no {cluster}");
+            self.window.click("Topics");
             self.window.see("Create topic…");
         }
     }

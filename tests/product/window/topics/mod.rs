@@ -178,9 +178,9 @@ fn the_partitions_table_sorts_by_a_column_and_opens_the_row_that_was_clicked() {
     ];
     for (column, first) in cases {
         window.click(&format!("Sort by {column}"));
-        window.see_row(&["Replicas", first]);
+        window.see_row(&["Last stable", first]);
     }
-    window.click("3");
+    window.click("98 B");
     window.see("in the fullest");
     window.see_no_data("d");
 }
