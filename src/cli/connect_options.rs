@@ -72,7 +72,9 @@ impl ConnectOptions {
         match (self.url(), &self.connect) {
             // So that a suggested command can name it.
             (Some(url), _) => access.connection.connect[0].name = public_url(url),
-            (None, Some(name)) => access.connection.connect.retain(|connect| connect.name.eq_ignore_ascii_case(name)),
+            (None, Some(name)) => {
+                access.connection.connect.retain(|connect| connect.name.eq_ignore_ascii_case(name))
+            }
             (None, None) => return Ok(cluster),
         }
         Ok(Cluster::new(access))

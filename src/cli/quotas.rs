@@ -78,7 +78,10 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
     let (mut change, options) = match command {
         Command::List { json } => return list(&target.open(paths)?.list_quotas()?, json),
         Command::Set { who, values, options } => (
-            SetQuota::new(who.entity().checked().unwrap_or_else(|problem| usage_error(&problem)), values.into_iter().map(|(key, value)| (key, Some(value))).collect()),
+            SetQuota::new(
+                who.entity().checked().unwrap_or_else(|problem| usage_error(&problem)),
+                values.into_iter().map(|(key, value)| (key, Some(value))).collect(),
+            ),
             options,
         ),
         Command::Remove { who, keys, options } if keys.is_empty() => {

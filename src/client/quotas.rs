@@ -49,7 +49,9 @@ impl Entity {
     pub fn checked(self) -> Result<Self, String> {
         let names = self.names();
         if names[0].to_lowercase().starts_with("user:") || names.contains(&"*") {
-            return Err(format!("Give a name without User:, or {DEFAULT_NAME} for all that have no quota of their own"));
+            return Err(format!(
+                "Give a name without User:, or {DEFAULT_NAME} for all that have no quota of their own"
+            ));
         }
         Ok(self)
     }

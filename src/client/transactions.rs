@@ -45,7 +45,11 @@ pub enum Owner {
 
 impl OpenTransaction {
     pub fn transactional_id(&self) -> Option<&str> {
-        if let Owner::Live { transactional_id, .. } | Owner::Ending { transactional_id } = &self.owner { Some(transactional_id) } else { None }
+        if let Owner::Live { transactional_id, .. } | Owner::Ending { transactional_id } = &self.owner {
+            Some(transactional_id)
+        } else {
+            None
+        }
     }
 
     pub fn producer(&self) -> String {
@@ -189,12 +193,13 @@ impl Cluster {
                 Err(_) => is_complete = false,
             }
         }
-        let sees_all = is_complete && self.has_every_coordinator(listing) && self.may_describe_every_transaction();
+        let sees_all =
+            is_complete && self.has_every_coordinator(listing) && self.may_describe_every_transaction();
         for one in open {
             let has_partition = |state: &describe_transactions_response::TransactionState| {
-state.topics.iter().any(|topic| {
-                        topic.topic.as_str() == one.topic && topic.partitions.contains(&one.partition)
-                    })
+                state.topics.iter().any(|topic| {
+                    topic.topic.as_str() == one.topic && topic.partitions.contains(&one.partition)
+                })
             };
             one.owner = match known.get(&one.producer_id) {
                 Some((state, _)) if state.transaction_state.as_str().starts_with("Prepare") => {
@@ -219,10 +224,15 @@ state.topics.iter().any(|topic| {
     /// A coordinator is the leader of a partition of Kafka's own topic. The sandbox needs no such topic.
     fn has_every_coordinator(&self, asked: &Listing) -> bool {
         match self.locate("__transaction_state") {
-            Ok(listing) => listing.topics[0].partitions.iter().all(|partition| asked.address_of(partition.leader).is_some()),
+            Ok(listing) => listing.topics[0]
+                .partitions
+                .iter()
+                .all(|partition| asked.address_of(partition.leader).is_some()),
             Err(error) if error.kind == ErrorKind::Missing => true,
             // Without the permission to see that topic, it is enough that no broker is missing.
-            Err(_) => self.list().is_ok_and(|all| all.health().loads.keys().all(|id| asked.address_of(*id).is_some())),
+            Err(_) => self
+                .list()
+                .is_ok_and(|all| all.health().loads.keys().all(|id| asked.address_of(*id).is_some())),
         }
     }
 
@@ -288,7 +298,9 @@ impl AbortTransaction {
             Some(OpenTransaction { owner: Owner::Unknown, .. }) => Err(ClusterError::refused(
                 "It is not known whether a coordinator has this transaction, and aborting a part of a live one would tear it. Every broker must answer, and you need the Describe permission on all transactional ids.",
             )),
-            Some(OpenTransaction { owner: Owner::Ending { .. }, .. }) => Err(ClusterError::refused(ALREADY_ENDING)),
+            Some(OpenTransaction { owner: Owner::Ending { .. }, .. }) => {
+                Err(ClusterError::refused(ALREADY_ENDING))
+            }
             Some(open) => Ok(Self(open)),
         }
     }
@@ -331,9 +343,13 @@ impl Change for AbortTransaction {
             let code = cluster.direct.call(Target::Broker(&coordinator.address), 0..=4, request)?.error_code;
             // Kafka also answers so if the producer has just begun to commit.
             if code == ErrorCode::ConcurrentTransactions.code() {
-                let states = cluster.transactions_at(coordinator, vec![open.producer_id]).map_err(ClusterError::unsettled)?;
+                let states = cluster
+                    .transactions_at(coordinator, vec![open.producer_id])
+                    .map_err(ClusterError::unsettled)?;
                 if states.iter().any(|state| state.transaction_state.as_str().ends_with("Commit")) {
-                    return Err(ClusterError::refused("The producer committed the transaction just before, so it was not aborted."));
+                    return Err(ClusterError::refused(
+                        "The producer committed the transaction just before, so it was not aborted.",
+                    ));
                 }
             } else {
                 ClusterError::check(code, None, "the Write permission on the transactional id")?;

@@ -26,8 +26,18 @@ pub fn reversal(
     plan: Option<&PlanRules>,
 ) -> Result<Undoing, ClusterError> {
     let acls = |records: &[AclRecord]| Vec::from_iter(records.iter().map(Acl::from));
-    let Undo { configs, offsets, added_acls, removed_acls, schema_setting, replicas, quotas, connector, lasting, .. } =
-        &entry.undo;
+    let Undo {
+        configs,
+        offsets,
+        added_acls,
+        removed_acls,
+        schema_setting,
+        replicas,
+        quotas,
+        connector,
+        lasting,
+        ..
+    } = &entry.undo;
     let mut steps: Vec<Box<dyn Change + Send>> = Vec::new();
     // First, since the other steps may need these permissions.
     if !removed_acls.is_empty() {
@@ -64,7 +74,11 @@ pub fn reversal(
     let change: Box<dyn Change + Send> = match steps.len() {
         0 => return Err(ClusterError::refused(format!("This change cannot be undone. {UNDOABLE}"))),
         1 if lasting.is_empty() => steps.remove(0),
-        _ => Box::new(Steps::new("the earlier settings".to_owned(), steps, Vec::from_iter(describe_lasting(lasting)))),
+        _ => Box::new(Steps::new(
+            "the earlier settings".to_owned(),
+            steps,
+            Vec::from_iter(describe_lasting(lasting)),
+        )),
     };
     Ok(Undoing { entry: entry.id, change })
 }
@@ -72,7 +86,9 @@ pub fn reversal(
 fn describe_lasting(steps: &[String]) -> Option<String> {
     const NAMED_MAX: usize = 10;
     let more = if steps.len() > NAMED_MAX { ", and more" } else { "" };
-    (!steps.is_empty()).then(|| format!("These steps are not undone: {}{more}.", steps[..steps.len().min(NAMED_MAX)].join(", ")))
+    (!steps.is_empty()).then(|| {
+        format!("These steps are not undone: {}{more}.", steps[..steps.len().min(NAMED_MAX)].join(", "))
+    })
 }
 
 /// A change that History lists as the undo of an entry.

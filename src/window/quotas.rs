@@ -105,7 +105,9 @@ struct QuotaForm {
 
 impl QuotaForm {
     fn entity(&self) -> Result<Entity, String> {
-        self.edited.clone().map_or_else(|| Entity::parse(self.names.each_ref().map(String::as_str))?.checked(), Ok)
+        self.edited
+            .clone()
+            .map_or_else(|| Entity::parse(self.names.each_ref().map(String::as_str))?.checked(), Ok)
     }
 
     fn value(&self, index: usize) -> Result<Option<f64>, String> {

@@ -69,7 +69,10 @@ impl Cluster {
                 log_bytes: sum(&mut partitions.map(|partition| partition.partition_size)).unwrap_or(0),
                 total_bytes: sum(&mut volumes.iter().map(|sizes| sizes.0)),
                 free_bytes: sum(&mut volumes.iter().map(|sizes| sizes.1)),
-                fullest: volumes.iter().map(|(total, free)| (*total as u64, (*free).max(0) as u64)).min_by_key(|(total, free)| free / (total / 1000).max(1)),
+                fullest: volumes
+                    .iter()
+                    .map(|(total, free)| (*total as u64, (*free).max(0) as u64))
+                    .min_by_key(|(total, free)| free / (total / 1000).max(1)),
                 offline_dirs: response.results.len() - online().count(),
             })
         };

@@ -146,7 +146,8 @@ impl Planner<'_> {
         let mut now = BTreeMap::from_iter(now.iter().map(|topic| (topic.name.as_str(), topic)));
         // A file from a real cluster must also fit a laptop.
         let has_one_broker = self.cluster.list()?.health().loads.len() == 1;
-        let moving = Vec::from_iter(self.cluster.list_moves().into_iter().flatten().map(|one| one.target.topic));
+        let moving =
+            Vec::from_iter(self.cluster.list_moves().into_iter().flatten().map(|one| one.target.topic));
         let (mut proposals, mut factors, mut grown) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
         for SeedTopic { name, partitions, replication_factor, configs, .. } in wanted {
             let replication_factor =
@@ -231,7 +232,13 @@ impl Planner<'_> {
             let removed = self.pruned("quota", now.keys().filter(|key| !wanted.contains_key(*key)));
             let values = BTreeMap::from_iter(set.chain(removed.into_iter().map(|key| (key.clone(), None))));
             if !values.is_empty() {
-                self.warnings.extend(entity.clone().checked().err().map(|problem| format!("The quota of {entity} may never apply. {problem}.")));
+                self.warnings.extend(
+                    entity
+                        .clone()
+                        .checked()
+                        .err()
+                        .map(|problem| format!("The quota of {entity} may never apply. {problem}.")),
+                );
                 self.steps.push(Box::new(SetQuota::new(entity.clone(), values)));
             }
         }
@@ -261,7 +268,9 @@ impl Planner<'_> {
 
 /// Where the schema registry, Kafka Connect and the like usually keep their own data.
 fn is_of_a_service(topic: &str) -> bool {
-    let is_for_state = ["config", "configs", "offset", "offsets", "status", "statuses"].iter().any(|end| topic.ends_with(end));
+    let is_for_state = ["config", "configs", "offset", "offsets", "status", "statuses"]
+        .iter()
+        .any(|end| topic.ends_with(end));
     topic.starts_with('_') || topic.contains("connect") && is_for_state
 }
 

@@ -54,7 +54,9 @@ impl SecretNames {
         let is_named_so =
             self.0.contains(name) || is_secret_property(&name.to_lowercase()) || PATTERNS[0].is_match(name);
         let is_switch = ["", "true", "false"].contains(&value);
-        is_named_so && !is_switch && !PATTERNS[2].is_match(value) || embedded_secrets(value).next().is_some() || value.contains("PRIVATE KEY-----")
+        is_named_so && !is_switch && !PATTERNS[2].is_match(value)
+            || embedded_secrets(value).next().is_some()
+            || value.contains("PRIVATE KEY-----")
     }
 
     pub fn shown<'a>(&self, name: &str, value: &'a str) -> &'a str {

@@ -103,12 +103,17 @@ impl ConnectClient {
     /// may be a secret, apart from those that Connect itself defines.
     pub(super) fn secret_names(&self, config: &ConnectorConfig) -> SecretNames {
         let Some(class) = config.get(CLASS) else { return SecretNames::default() };
-        let is_connects_own = |key: &str| [NAME, CLASS, "tasks.max", "topics"].contains(&key) || key.starts_with("errors.");
-        SecretNames(match self.get::<Vec<ConfigField>>(&format!("connector-plugins/{}/config", escape_path_segment(class))) {
-            Ok(fields) => passwords_among(&fields).collect(),
-            Err(error) if error.kind == ErrorKind::Missing => BTreeSet::new(),
-            Err(_) => config.keys().filter(|key| !is_connects_own(key)).cloned().collect(),
-        })
+        let is_connects_own =
+            |key: &str| [NAME, CLASS, "tasks.max", "topics"].contains(&key) || key.starts_with("errors.");
+        SecretNames(
+            match self
+                .get::<Vec<ConfigField>>(&format!("connector-plugins/{}/config", escape_path_segment(class)))
+            {
+                Ok(fields) => passwords_among(&fields).collect(),
+                Err(error) if error.kind == ErrorKind::Missing => BTreeSet::new(),
+                Err(_) => config.keys().filter(|key| !is_connects_own(key)).cloned().collect(),
+            },
+        )
     }
 
     /// `config` has its real secrets. Nothing is changed.

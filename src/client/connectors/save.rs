@@ -71,11 +71,17 @@ impl SaveConnector {
                 "The config names the connector {other}, not {name}. A connector cannot be renamed."
             )));
         }
-        let declared = before.iter().chain([&after]).flat_map(|config| connect.secret_names(config).0).collect();
+        let declared =
+            before.iter().chain([&after]).flat_map(|config| connect.secret_names(config).0).collect();
         let declared = SecretNames(declared);
         // Under any other key, stars are a value of their own, as in the MaskField transform.
-        let was_hidden = |key: &str| before.as_ref().and_then(|before| before.get(key)).is_some_and(|old| declared.hides(key, old));
-        let is_masked = |key: &str, value: &str| (was_hidden(key) || declared.hides(key, value) || value == MASK && before.is_none()) && (is_mask(value) || value.contains(MASK));
+        let was_hidden = |key: &str| {
+            before.as_ref().and_then(|before| before.get(key)).is_some_and(|old| declared.hides(key, old))
+        };
+        let is_masked = |key: &str, value: &str| {
+            (was_hidden(key) || declared.hides(key, value) || value == MASK && before.is_none())
+                && (is_mask(value) || value.contains(MASK))
+        };
         for (key, value) in after.iter_mut().filter(|(key, value)| is_masked(key, value)) {
             let stored = before
                 .as_ref()

@@ -126,15 +126,13 @@ impl ConnectClient {
         let listed = self.get::<BTreeMap<String, Expanded>>("connectors?expand=status&expand=info");
         let listed = listed
             .map_err(|error| if error.kind == ErrorKind::Missing { self.not_a_worker() } else { error })?;
-        Ok(listed.into_iter().map(|(name, one)| self.connector_from(name, one.status, &one.info.unwrap_or_default())).collect())
+        Ok(listed
+            .into_iter()
+            .map(|(name, one)| self.connector_from(name, one.status, &one.info.unwrap_or_default()))
+            .collect())
     }
 
-    fn connector_from(
-        &self,
-        name: String,
-        status: Option<Status>,
-        info: &Info,
-    ) -> Connector {
+    fn connector_from(&self, name: String, status: Option<Status>, info: &Info) -> Connector {
         // A connector that has just been created has no status yet.
         let new = || Status {
             connector: Instance { state: "UNASSIGNED".to_owned(), ..Instance::default() },

@@ -109,7 +109,11 @@ fn check_transactions(cluster: &Cluster, listing: &Listing, now_ms: i64, report:
                     format_duration((*timeout_ms).into())
                 ),
             ),
-            Owner::Ending { .. } => (Severity::Warning, "transaction-open", "It has been decided, but its markers are not written yet.".to_owned()),
+            Owner::Ending { .. } => (
+                Severity::Warning,
+                "transaction-open",
+                "It has been decided, but its markers are not written yet.".to_owned(),
+            ),
             Owner::Unknown => (
                 Severity::Warning,
                 "transaction-open",

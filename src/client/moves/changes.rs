@@ -132,9 +132,17 @@ impl StartMoves {
         };
         let is_copied = |one: &Move| one.adding().next().is_some();
         let count = |applies: &dyn Fn(&Move) -> bool| self.moves.iter().filter(|one| applies(one)).count();
-        let minimum = |one: &Move| self.listing.topic(&one.target.topic).and_then(|topic| topic.min_in_sync).unwrap_or(1);
+        let minimum = |one: &Move| {
+            self.listing.topic(&one.target.topic).and_then(|topic| topic.min_in_sync).unwrap_or(1)
+        };
         let counted = [
-            (count(&|one| (2..one.from.len()).contains(&one.target.replicas.len()) && one.target.replicas.len() <= minimum(one)), "will have no more replicas than min.insync.replicas, so writes with acks=all fail whenever one broker is down"),
+            (
+                count(&|one| {
+                    (2..one.from.len()).contains(&one.target.replicas.len())
+                        && one.target.replicas.len() <= minimum(one)
+                }),
+                "will have no more replicas than min.insync.replicas, so writes with acks=all fail whenever one broker is down",
+            ),
             (
                 count(&|one| one.target.replicas.len() == 1 && one.from.len() > 1),
                 "will have a single replica, and be offline whenever its broker is down",

@@ -148,7 +148,11 @@ impl ThrottleConfigs {
             throttle.kept_until_ms = jiff::Timestamp::now().as_millisecond() + MOVE_START_MS;
             for (resource, changes, before) in &self.steps {
                 let known = throttle.resources.extract_if(.., |known| known.resource == *resource).next();
-                let mut entry = known.unwrap_or(Throttled { resource: resource.clone(), before: before.clone(), written: BTreeSet::new() });
+                let mut entry = known.unwrap_or(Throttled {
+                    resource: resource.clone(),
+                    before: before.clone(),
+                    written: BTreeSet::new(),
+                });
                 entry.written.extend(changes.iter().filter_map(|change| change.value.clone()));
                 throttle.resources.push(entry);
             }
@@ -185,7 +189,12 @@ impl Throttled {
             let now = own_value(&self.resource, &entries, name);
             now == **before || now.is_some_and(|now| self.written.contains(&now))
         };
-        let changes = Vec::from_iter(self.before.iter().filter(is_ours).map(|(name, value)| ConfigChange { name: name.clone(), value: value.clone() }));
+        let changes = Vec::from_iter(
+            self.before
+                .iter()
+                .filter(is_ours)
+                .map(|(name, value)| ConfigChange { name: name.clone(), value: value.clone() }),
+        );
         if changes.is_empty() { Ok(()) } else { cluster.alter_configs(&self.resource, &changes) }
     }
 }

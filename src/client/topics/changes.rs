@@ -61,8 +61,7 @@ impl Change for CreateTopic {
             return Ok(Preview::of_nothing(format!("{name} already exists")));
         }
         let (rewritten, risks) = cluster.create_and_compare(&self.topic, true)?;
-        let warnings =
-            describe_rewritten(&rewritten).into_iter().chain(risks).collect();
+        let warnings = describe_rewritten(&rewritten).into_iter().chain(risks).collect();
         let mut configs = configs.clone();
         configs.extend(rewritten);
         let partitions = if *partitions < 0 {

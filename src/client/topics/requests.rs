@@ -116,8 +116,10 @@ impl Cluster {
         // Before version 5 the response does not have the factor.
         let replication_factor =
             [result.replication_factor, sent_factor.get()].into_iter().find(|factor| *factor > 0);
-        let (all, factor) = (configs(false), replication_factor.filter(|_| broker_count > 1).map(|factor| factor as usize));
-        let risks = setting_risks(&new.name, factor, |key| all.get(key).or(new.configs.get(key)).map(String::as_str));
+        let (all, factor) =
+            (configs(false), replication_factor.filter(|_| broker_count > 1).map(|factor| factor as usize));
+        let risks =
+            setting_risks(&new.name, factor, |key| all.get(key).or(new.configs.get(key)).map(String::as_str));
         let risks = risks.into_iter().map(|(_, meaning)| format!("{meaning}.")).collect();
         Ok(Created { configs: all, overrides: configs(true), replication_factor, risks })
     }

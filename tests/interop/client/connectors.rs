@@ -180,7 +180,7 @@ fn check_the_window(worker: &Worker) {
     window.see("knocks: Invalid value many");
     window.fill("knocks", "3");
     window.click("JSON");
-    window.see("\"sesame\": \"********\"");
+    assert!(window.settled("Config as JSON", true).value().unwrap().contains(r#""sesame": "********""#));
     window.click("Review…");
     window.see("sesame=********");
     window.click("Save the connector");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::cluster::Cluster;
 use crate::restarts::eventually;
 use crate::support::external_client::ExternalClient;
-use crate::support::process::{Finished, run};
+use crate::support::process::Finished;
 use crate::support::sandbox::TestSandbox;
 use crate::support::wire::{Client, filler, produce_request, text};
 use crate::tools::{CONFIGS, TOPICS, kafka_tool};
@@ -129,7 +129,19 @@ fn check_access(admin: &Admin) {
     ] {
         admin.run(&format!("acl add {rule} --yes"));
     }
-    let settings = "security.protocol=SASL_SSL sasl.mechanism=SCRAM-SHA-512 sasl.username=dora sasl.password=hunter2 message.timeout.ms=8000";
+    let settings = format!(
+        "bootstrap.servers={} security.protocol=SASL_SSL ssl.ca.location={} sasl.mechanism=SCRAM-SHA-512 sasl.username=dora sasl.password=hunter2",
+        admin.kafka.sasl,
+        admin.kafka.file("ca.pem")
+    );
+    admin.sandbox.file("dora.properties", &settings.replace(' ', "\n"));
+    let succeeds = |line: String| {
+        let finished = admin
+            .sandbox
+            .run_with_input(&format!("{line} --config dora.properties"), r#"{"value": "hello"}"#);
+        assert!(finished.code == Some(0) || finished.stderr.contains("permission"), "{finished:?}");
+        finished.code == Some(0)
+    };
     for topic in ["shop.orders", "shop.old", "shop.cards", "other"] {
         admin.create(topic);
         let grants = admin.json(&format!("acl check --topic {topic}"));
@@ -137,32 +149,9 @@ fn check_access(admin: &Admin) {
         let is_granted = |operation: &str| {
             line.is_some_and(|line| line["allowed"].as_array().unwrap().contains(&json!(operation)))
         };
-        let succeeds = |mode: &[&str]| {
-            let mut kcat = std::process::Command::new("timeout");
-            kcat.args([
-                "30",
-                "kcat",
-                "-b",
-                &admin.kafka.sasl,
-                "-t",
-                topic,
-                "-X",
-                &format!("ssl.ca.location={}", admin.kafka.file("ca.pem")),
-            ]);
-            let finished =
-                run(kcat.args(settings.split(' ').flat_map(|setting| ["-X", setting])).args(mode), "hello\n");
-            assert!(
-                finished.code == Some(0) || finished.stderr.contains("uthorization failed"),
-                "{finished:?}"
-            );
-            finished.code == Some(0)
-        };
         admin.external().send(topic, &[(0, 0, "to be read")]);
-        assert_eq!(
-            ["Write", "Read"].map(is_granted),
-            [succeeds(&["-P"]), succeeds(&["-C", "-c1"])],
-            "{topic}"
-        );
+        let outcomes = [format!("produce {topic} --file -"), format!("browse {topic}")].map(succeeds);
+        assert_eq!(["Write", "Read"].map(is_granted), outcomes, "{topic}");
     }
 }
 

@@ -101,7 +101,9 @@ fn an_edited_file_is_one_entry_of_history_whose_undo_puts_back_all_but_the_parti
     sandbox.file("edited.toml", &edited);
     sandbox.run("apply edited.toml --prune --yes --wait");
     assert_eq!(sandbox.run("export"), edited);
-    assert!(sandbox.run("history undo --yes").contains("These steps are not undone: grow audit to 2 partitions."));
+    assert!(
+        sandbox.run("history undo --yes").contains("These steps are not undone: grow audit to 2 partitions.")
+    );
     assert_eq!(sandbox.run("export"), grown);
 }
 
@@ -109,8 +111,12 @@ fn an_edited_file_is_one_entry_of_history_whose_undo_puts_back_all_but_the_parti
 fn a_higher_minimum_waits_for_the_replicas_that_it_needs() {
     let sandbox = TestSandbox::start(&["--brokers", "3"]);
     sandbox.run("topic create orders --replication-factor 1");
-    crate::support::external_client::ExternalClient::at(&sandbox.serve.bootstrap).send("orders", &[(0, 0, &"x".repeat(900_000))]);
-    sandbox.file("safer.toml", "[[topic]]\nname = 'orders'\nreplication_factor = 3\nconfigs.min.insync.replicas = 2");
+    crate::support::external_client::ExternalClient::at(&sandbox.serve.bootstrap)
+        .send("orders", &[(0, 0, &"x".repeat(900_000))]);
+    sandbox.file(
+        "safer.toml",
+        "[[topic]]\nname = 'orders'\nreplication_factor = 3\nconfigs.min.insync.replicas = 2",
+    );
     for _ in 0..2 {
         assert!(sandbox.run("apply safer.toml --throttle 1KiB --yes").contains("Apply the file again"));
         assert!(!sandbox.run("export").contains("min.insync"));
@@ -119,7 +125,11 @@ fn a_higher_minimum_waits_for_the_replicas_that_it_needs() {
         sandbox.run(line);
     }
     assert!(sandbox.run("export").contains("min.insync"));
-    assert!(sandbox.run("reassign start --topic orders --replication-factor 2 --dry-run").contains("no more replicas than min.insync"));
+    assert!(
+        sandbox
+            .run("reassign start --topic orders --replication-factor 2 --dry-run")
+            .contains("no more replicas than min.insync")
+    );
 }
 
 #[test]

@@ -76,13 +76,22 @@ pub async fn tls_handshake<S: AsyncRead + AsyncWrite + Unpin>(
     Ok(stream)
 }
 
+/// A child process holds a copy of the socket while it starts, so closing alone may leave the port listening.
+struct Listening(TcpListener);
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        let _ = socket2::SockRef::from(&self.0).shutdown(std::net::Shutdown::Both);
+    }
+}
+
 impl Listener {
     /// Until it is dropped, which also closes its connections.
     pub async fn serve(self, socket: TcpListener) {
-        let mut connections = JoinSet::new();
+        let (mut connections, socket) = (JoinSet::new(), Listening(socket));
         loop {
             let (stream, peer) = tokio::select! {
-                accepted = accept(&socket) => accepted,
+                accepted = accept(&socket.0) => accepted,
                 Some(_) = connections.join_next() => continue,
             };
             if !matches!(self.kind, ListenerKind::Console) {
