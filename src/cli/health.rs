@@ -63,10 +63,10 @@ fn describe(Finding { severity, subject, text, remedy, .. }: &Finding, target: &
     )
 }
 
-/// The options go after the command's first word, since they may not follow `--`.
+/// The options may not follow `--`.
 fn with_target(command: &str, target: &str) -> String {
-    let (first, rest) = command.split_once(' ').unwrap_or((command, ""));
-    Vec::from_iter([first, target, rest].into_iter().filter(|part| !part.is_empty())).join(" ")
+    let (start, rest) = command.split_at(command.find(" -- ").unwrap_or(command.len()));
+    format!("{start}{}{target}{rest}", if target.is_empty() { "" } else { " " })
 }
 
 /// Unlike a topic's name, a group's or a connector's can hold anything.

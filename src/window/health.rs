@@ -1,5 +1,6 @@
 //! The page that answers "is anything wrong?".
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use egui::{Role, ScrollArea, Ui, WidgetInfo};
@@ -17,7 +18,7 @@ use crate::window::brokers::{BROKER_CONFIG, BROKERS};
 use crate::window::configs::TOPIC_CONFIG;
 use crate::window::connectors::connector_page;
 use crate::window::console::{
-    Action, ClusterKey, Console, Feed, GROUP, HEALTH, Location, Pace, Page, Remote, Scene, Section,
+    Action, ClusterKey, Console, Feed, GROUP, HEALTH, Location, Pace, Page, PerVisit, Remote, Scene, Section,
     SectionInfo, Watched, is_retriable,
 };
 use crate::window::moves::{Aim, ElectForm, MOVES, MoveForm};
@@ -28,11 +29,15 @@ use crate::window::widgets::{
     Button, Icon, Placeholder, Tone, alert, badge, band, dot, from_left, from_right, row, rule, text,
 };
 
-/// Each has its own height, so all are laid out in every frame.
-const FINDINGS_SHOWN_MAX: usize = 200;
+/// Of one kind, until the user asks for more. Every finding in view is laid out in each frame, so they come in steps.
+const SHOWN_AT_FIRST: usize = 3;
+const SHOWN_PER_CLICK: usize = 50;
 
 #[derive(Default)]
-pub struct HealthSection(Watched<Checks>);
+pub struct HealthSection(Watched<Checks>, PerVisit<Clicks>);
+
+/// By the kind of finding, how often more were asked for.
+type Clicks = HashMap<&'static str, usize>;
 
 #[derive(Clone, Default)]
 struct Checks {
@@ -138,11 +143,13 @@ impl Section for HealthSection {
                 .show(ui, [Button::new("Show topics")]);
             return well.into_iter().for_each(|_| scene.go(Page::TOPICS));
         }
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| report_ui(ui, scene, report));
+        ScrollArea::vertical()
+            .auto_shrink(false)
+            .show(ui, |ui| report_ui(ui, scene, report, &mut self.1.get(scene.console.visit().page)));
     }
 }
 
-fn report_ui(ui: &mut Ui, scene: &mut Scene<'_>, report: &Report) {
+fn report_ui(ui: &mut Ui, scene: &mut Scene<'_>, report: &Report, clicks: &mut Clicks) {
     band(ui, 12, |ui| {
         let [critical, warnings, notes] =
             [Severity::Critical, Severity::Warning, Severity::Info].map(|severity| report.count(severity));
@@ -160,22 +167,23 @@ fn report_ui(ui: &mut Ui, scene: &mut Scene<'_>, report: &Report) {
         });
         report.gaps.iter().for_each(|gap| alert(ui, Tone::Neutral, gap));
     });
-    for (index, finding) in report.findings.iter().enumerate().take(FINDINGS_SHOWN_MAX) {
-        rule(ui);
-        ui.push_id(index, |ui| band(ui, 10, |ui| finding_ui(ui, scene, finding)));
+    for alike in report.findings.chunk_by(|a, b| (a.severity, a.kind) == (b.severity, b.kind)) {
+        let shown = clicks.get(alike[0].kind).map_or(SHOWN_AT_FIRST, |clicks| clicks * SHOWN_PER_CLICK);
+        for (index, finding) in alike.iter().enumerate().take(shown) {
+            rule(ui);
+            ui.push_id((finding.kind, finding.severity.name(), index), |ui| {
+                band(ui, 10, |ui| finding_ui(ui, scene, finding))
+            });
+        }
+        if let Some(rest @ 1..) = alike.len().checked_sub(shown) {
+            let label = format!("Show {} more of this kind", format_count(rest));
+            if band(ui, 4, |ui| Button::new(&label).link().clicked(ui)) {
+                *clicks.entry(alike[0].kind).or_default() += 1;
+            }
+            ui.add_space(6.0);
+        }
     }
     rule(ui);
-    if let Some(rest @ 1..) = report.findings.len().checked_sub(FINDINGS_SHOWN_MAX) {
-        band(ui, 10, |ui| {
-            text::note(
-                ui,
-                format!(
-                    "The {} least severe findings are not shown. hubdeck health lists all.",
-                    format_count(rest)
-                ),
-            )
-        });
-    }
 }
 
 fn finding_ui(ui: &mut Ui, scene: &mut Scene<'_>, finding: &Finding) {
@@ -208,7 +216,7 @@ fn action_for(console: &Console, remedy: &Remedy) -> Action {
         Remedy::TopicConfig(topic) => show("Show config", Page::about(TOPIC_CONFIG, topic)),
         Remedy::BrokerConfig(id) => show("Show config", Page::about(BROKER_CONFIG, id.to_string())),
         Remedy::Group(id) => show("Show group", Page::about(GROUP, id)),
-        Remedy::Connector(connect, name) => show("Show connector", connector_page(connect, name)),
+        Remedy::Connector(connect, name) => show("Show connector", connector_page(console, connect, name)),
         Remedy::Moves => show("Show moves", Page::of(MOVES)),
         Remedy::Elect => change(console, "Elect preferred leaders…", ElectForm),
         Remedy::Balance => change(console, "Balance…", MoveForm::new(console, Aim::Balance, "")),

@@ -90,11 +90,7 @@ impl ClusterFile {
             extras.into_iter().filter(|(_, count)| *count > 0).map(|(noun, count)| count_of(count, noun)),
         );
         warnings.extend((!extras.is_empty()).then(|| {
-            format!(
-                "{} has more than {subject}: {}. Pruning would delete that.",
-                cluster.name(),
-                extras.join(", ")
-            )
+            format!("What only {} has is kept, unless you prune: {}.", cluster.name(), extras.join(", "))
         }));
         let mut steps = Steps::new(subject.to_owned(), steps, warnings);
         steps.needs_typed_name = deletes_topics;

@@ -9,7 +9,6 @@ use super::rest::path_of;
 use super::{CLASS, ConnectClient};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::stack_trace::{StackTrace, short_class_name};
-use crate::common::units::count_of;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Connector {
@@ -110,13 +109,10 @@ impl Connector {
             self.failed().next()?.cause().map(|cause| format!(" The cause is {cause}")).unwrap_or_default();
         let what = match self.failed().count() {
             _ if self.instance.has_failed() => "The connector has".to_owned(),
-            count => format!(
-                "{count} of the connector's {} {}",
-                count_of(self.tasks.len(), "task"),
-                if count == 1 { "has" } else { "have" }
-            ),
+            1 => format!("Task {} has", self.failed().next()?.id.unwrap_or(0)),
+            count => format!("Each of {count} tasks has"),
         };
-        Some(format!("{what} failed, and Connect does not restart what has failed.{cause}"))
+        Some(format!("{what} failed, and stays down until it is restarted.{cause}"))
     }
 }
 

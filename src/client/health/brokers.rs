@@ -69,7 +69,8 @@ pub fn check(cluster: &Cluster, Survey { listing, moves, .. }: &Survey, report: 
     let led = Vec::from_iter(loads.iter().map(|(id, (led, _))| (*id, *led as u64)));
     let held = Vec::from_iter(loads.iter().map(|(id, (_, held))| (*id, *held as u64)));
     let stored = Vec::from_iter(disks.iter().map(|(id, disk)| (*id, disk.log_bytes)));
-    let is_misled = report.findings.iter().any(|finding| finding.remedy == Some(Remedy::Elect));
+    let mut partitions = listing.topics.iter().flat_map(|topic| &topic.partitions);
+    let is_misled = partitions.any(|partition| partition.replicas.first() != Some(&partition.leader));
     let counted: fn(u64) -> String = format_count;
     for (kind, what, amounts, least, format, remedy) in [
         (

@@ -138,7 +138,7 @@ pub fn check(cluster: &Cluster, stuck: &mut StuckWatch) -> Result<Report, Cluste
     let mut listing = cluster.list()?;
     cluster.add_figures(&mut listing, |_| false);
     let mut report =
-        Report { brokers: listing.nodes.len(), topics: listing.topics.len(), ..Report::default() };
+        Report { brokers: listing.health().loads.len(), topics: listing.topics.len(), ..Report::default() };
     if listing.topics.is_empty() && cluster.capabilities().may_hide_topics {
         report.gaps.push(listing.coverage_note());
     }
@@ -153,18 +153,23 @@ pub fn check(cluster: &Cluster, stuck: &mut StuckWatch) -> Result<Report, Cluste
     cluster.trends.keep_topics(|name| listing.topic(name).is_some());
     let survey = Survey { listing, configs, moves };
 
-    partitions::check(&survey, &mut report);
+    // A broker that is down is the cause of what follows, so it comes first among equals.
     brokers::check(cluster, &survey, &mut report);
+    partitions::check(&survey, &mut report);
     settings::check(cluster, &survey, &mut report);
     activity::check(cluster, &survey, stuck, &mut report);
     connectors::check(cluster, &mut report);
-    report.findings.sort_by_key(|finding| finding.severity);
+    let mut kinds = HashMap::new();
+    report.findings.sort_by_cached_key(|finding| {
+        let next = kinds.len();
+        (finding.severity, *kinds.entry(finding.kind).or_insert(next))
+    });
     Ok(report)
 }
 
 /// Such as "a, b, c and 4 more".
 fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
-    const NAMED_MAX: usize = 5;
+    const NAMED_MAX: usize = 8;
     let mut items = items.into_iter();
     let named = Vec::from_iter(items.by_ref().take(NAMED_MAX).map(|item| item.to_string())).join(", ");
     match items.count() {

@@ -4,7 +4,7 @@ use egui::Ui;
 
 use super::editor::ConnectorEditor;
 use super::orders::{order_action, order_actions};
-use super::{CONNECT, CONNECTOR, state_ui};
+use super::{CONNECT, CONNECTOR, names_in_view, state_ui};
 use crate::client::connectors::{ConnectorDetail, ConnectorOffset, Order};
 use crate::client::error::ErrorKind;
 use crate::client::stack_trace::short_class_name;
@@ -34,12 +34,6 @@ pub struct ConnectorSection {
     detail: Watched<Remote<ConnectorDetail>>,
     offsets: Watched<Remote<Vec<ConnectorOffset>>>,
     tab: PerVisit<Tab>,
-}
-
-/// The Connect cluster's name, and the connector's.
-fn names_in_view(console: &Console) -> (String, String) {
-    let (connect, name) = console.page.item.split_once('/').unwrap_or_default();
-    (connect.to_owned(), name.to_owned())
 }
 
 fn edit_action(console: &Console, detail: &ConnectorDetail) -> Action {
@@ -163,6 +157,7 @@ fn summary_ui(ui: &mut Ui, scene: &mut Scene<'_>, connect: &str, detail: &Connec
         ("Group", group.iter().map(Page::group).collect()),
         ("Dead letters", dead_letter_topic.iter().map(Page::topic).collect()),
     ];
+    ui.spacing_mut().interact_size.y = 24.0;
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().item_spacing = egui::vec2(6.0, 4.0);
         for (label, pages) in links.into_iter().filter(|(_, pages)| !pages.is_empty()) {

@@ -284,6 +284,7 @@ impl Dialog for ConnectorEditor {
             DialogResult::Submit if answer.is_none() => self.start_review(scene.console),
             DialogResult::Submit => {
                 let page = connector_page(
+                    scene.console,
                     &self.connect_name(),
                     self.config.get(NAME).unwrap_or(&String::new()).trim(),
                 );

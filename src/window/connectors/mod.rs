@@ -31,8 +31,26 @@ use orders::order_actions;
 const CONNECT: &str = "connect";
 const CONNECTOR: &str = "connector";
 
-pub fn connector_page(connect: &str, connector: &str) -> Page {
-    Page::about(CONNECTOR, format!("{connect}/{connector}"))
+/// The Connect cluster is named only if there are several.
+pub fn connector_page(console: &Console, connect: &str, connector: &str) -> Page {
+    Page::about(
+        CONNECTOR,
+        if connect_names(console).len() > 1 {
+            format!("{connect}/{connector}")
+        } else {
+            connector.to_owned()
+        },
+    )
+}
+
+/// The Connect cluster's name, and the connector's.
+fn names_in_view(console: &Console) -> (String, String) {
+    let (names, item) = (connect_names(console), console.page.item.as_str());
+    let (connect, name) = match &names[..] {
+        [only] => (only.as_str(), item),
+        _ => item.split_once('/').unwrap_or(("", item)),
+    };
+    (connect.to_owned(), name.to_owned())
 }
 
 #[derive(Default)]
@@ -219,7 +237,7 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, shown: &[&(String, Connector)], 
     if let Some((connect, connector)) =
         output.clicked_row.or(list_state.entered(ui, scene)).map(|row| shown[row])
     {
-        scene.go(connector_page(connect, &connector.name));
+        scene.go(connector_page(scene.console, connect, &connector.name));
     }
 }
 

@@ -27,9 +27,9 @@ pub fn rates_ui(ui: &mut Ui, console: &Console, topic: Option<&str>, height: f32
         (None, Some(_)) => (
             "Incoming messages per second, in the partitions that answer",
             "/s or more",
-            "No messages have been seen to arrive in these partitions",
+            "No messages have arrived in these partitions so far",
         ),
-        (None, None) => ("Incoming messages per second", "/s", "No messages have been seen to arrive"),
+        (None, None) => ("Incoming messages per second", "/s", "No messages have arrived so far"),
     };
     TimePlot { title, unit, height, when_empty, lines }.show(ui);
 }

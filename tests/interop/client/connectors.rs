@@ -100,8 +100,7 @@ fn check_secrets_and_failures(worker: &Worker) {
     assert!(worker.run("connector show door").contains("java.lang.SecurityException: ******** is wrong"));
     let health = worker.try_run("health");
     assert!(
-        health.code == Some(1)
-            && health.stdout.contains("critical  door: 1 of the connector's 1 task has failed"),
+        health.code == Some(1) && health.stdout.contains("critical  door: Task 0 has failed"),
         "{health:?}"
     );
     assert!(worker.run("connector restart door --yes").contains("Task 0: SecurityException"));

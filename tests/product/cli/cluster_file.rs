@@ -74,9 +74,7 @@ fn nothing_is_deleted_without_prune_or_of_a_part_that_the_file_lacks() {
     sandbox.run("topic create connect-offsets");
     let before = sandbox.run("export");
     sandbox.file("few.toml", "[[topic]]\nname = 'orders'");
-    assert!(
-        sandbox.run("apply few.toml --yes").contains("has more than few.toml: 2 config overrides, 1 topic.")
-    );
+    assert!(sandbox.run("apply few.toml --yes").contains("unless you prune: 2 config overrides, 1 topic."));
     sandbox.file("empty.toml", "");
     sandbox.run("apply empty.toml --prune --yes");
     assert_eq!(sandbox.run("export"), before);

@@ -28,13 +28,13 @@ fn a_write_outage_is_critical_and_a_lost_spare_replica_is_not() {
     sandbox.run("broker stop 3");
     assert_eq!(
         findings(&sandbox).1,
-        ["warning at-min-isr strict", "warning under-replicated lax", "warning broker-down Broker 3"]
+        ["warning broker-down Broker 3", "warning at-min-isr strict", "warning under-replicated lax"]
     );
     sandbox.run("broker stop 2");
     let (is_critical, found) = findings(&sandbox);
     assert_eq!(
         (is_critical, &found[..2]),
-        (true, &["critical under-min-isr strict", "warning at-min-isr lax"].map(str::to_owned)[..])
+        (true, &["critical under-min-isr strict", "warning broker-down Broker 2"].map(str::to_owned)[..])
     );
     assert!(
         sandbox.try_run("health").stdout.contains(

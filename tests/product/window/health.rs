@@ -63,7 +63,7 @@ fn a_rate_is_remembered_on_other_pages_and_an_open_transaction_shows_in_its_part
     window.click("Partitions");
     window.wait_until("a rate", |window| {
         external.send("payments", &[(0, 0, "paid")]);
-        (!window.texts().iter().any(|text| text.contains("have been seen to arrive"))).then_some(())
+        (!window.texts().iter().any(|text| text.contains("have arrived so far"))).then_some(())
     });
     let _producer = external.begin_transaction("pay-1", "payments");
     let stable = sandbox.json("topic describe payments --json")["partitions"][0]["last_stable"].to_string();
