@@ -34,12 +34,12 @@ enum Command {
         json: bool,
     },
     /// Show who may use a topic, or what a principal may do, after prefixes, wildcards and denials
-    #[command(group = clap::ArgGroup::new("subject").required(true))]
+    #[command(group = clap::ArgGroup::new("subject").required(true).multiple(true))]
     Check {
         /// Who may use this topic
         #[arg(long, value_name = "NAME", group = "subject")]
         topic: Option<String>,
-        /// What this principal may do, such as User:alice or just alice
+        /// What this principal may do, such as User:alice or just alice. With --topic, only on that topic
         #[arg(long, value_name = "NAME", group = "subject")]
         principal: Option<String>,
         /// Print JSON
@@ -99,9 +99,9 @@ enum Kind {
     Producer,
     /// Read and Describe on the topic, and Read on the group
     Consumer,
-    /// Writes --output-topic under --transactional-id, and may read --topic in --group
+    /// Write and Describe on --output-topic and --transactional-id, and a consumer's on --topic and --group
     Transactional,
-    /// Reads --topic and writes --output-topic, with --group as its application id
+    /// Read on --topic and --group, Write on --output-topic, and its internal topics. --group is the application id
     Streams,
 }
 
@@ -173,11 +173,18 @@ fn check(
     json: bool,
 ) -> Result<(), Failure> {
     let acls = cluster.list_acls()?;
-    let grants = match &topic {
-        Some(topic) => grants_on(&acls, topic),
-        None => grants_of(&acls, &checked_principal(principal.unwrap_or_default())),
+    let grants = match (&topic, principal.map(checked_principal)) {
+        (Some(topic), Some(principal)) => {
+            let mut grants = grants_on(&acls, topic);
+            let is_named = grants.iter().any(|grant| grant.principal == principal);
+            grants.retain(|grant| grant.principal == if is_named { &principal } else { "User:*" });
+            grants
+        }
+        (Some(topic), None) => grants_on(&acls, topic),
+        (None, principal) => grants_of(&acls, &principal.unwrap_or_default()),
     };
-    remark(if grants.is_empty() && topic.is_some() { NO_ACL_NOTE } else { SUPER_USERS_NOTE });
+    let has_no_acl = topic.is_some_and(|topic| grants_on(&acls, &topic).is_empty());
+    remark(if has_no_acl { NO_ACL_NOTE } else { SUPER_USERS_NOTE });
     if json {
         return print_json(&grants);
     }

@@ -1,6 +1,6 @@
 //! `hubdeck export`, `apply` and `diff`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -11,6 +11,7 @@ use super::target::{Target, open_named};
 use super::{Failure, Paths};
 use crate::client::change::Change;
 use crate::client::cluster_file::{ApplyOptions, ClusterFile, Difference, Part};
+use crate::client::kafka::Cluster;
 use crate::common::units::count_of;
 
 const PART_NAMES: [&str; 4] = ["topics", "configs", "acls", "quotas"];
@@ -62,7 +63,7 @@ pub struct ApplyArgs {
 
 #[derive(clap::Args)]
 pub struct DiffArgs {
-    /// A saved connection, HOST:PORT, or sandbox
+    /// A saved connection, HOST:PORT, sandbox, or a .toml file that `export` has written
     a: String,
     /// The other cluster
     b: String,
@@ -76,10 +77,14 @@ pub struct DiffArgs {
 pub fn export(paths: &Paths, args: &ExportArgs) -> Result<(), Failure> {
     let cluster = args.target.open(paths)?;
     let file = ClusterFile::of(&cluster, args.parts.chosen())?;
-    if let Some(topics) = file.topics.as_ref().filter(|_| cluster.capabilities().may_hide_topics) {
-        remark(format_args!("The file has the {} that this login can see.", count_of(topics.len(), "topic")));
-    }
+    remark_on_hidden(&cluster, &file, "The file has");
     print(file.to_toml().trim_end())
+}
+
+fn remark_on_hidden(cluster: &Cluster, file: &ClusterFile, subject: &str) {
+    if let Some(topics) = file.topics.as_ref().filter(|_| cluster.capabilities().may_hide_topics) {
+        remark(format_args!("{subject} the {} that this login can see.", count_of(topics.len(), "topic")));
+    }
 }
 
 pub fn apply(paths: &Paths, args: &ApplyArgs) -> Result<(), Failure> {
@@ -103,10 +108,13 @@ pub fn apply(paths: &Paths, args: &ApplyArgs) -> Result<(), Failure> {
 
 pub fn diff(paths: &Paths, DiffArgs { a, b, parts, json }: &DiffArgs) -> Result<(), Failure> {
     let read = |name: &String| {
-        Ok::<_, Failure>(
-            ClusterFile::of(&open_named(name, paths)?, parts.chosen())
-                .map_err(|error| format!("{name}: {error}"))?,
-        )
+        if Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            return Ok(ClusterFile::read(Path::new(name))?.only(parts.chosen()));
+        }
+        let cluster = open_named(name, paths)?;
+        let file = ClusterFile::of(&cluster, parts.chosen()).map_err(|error| format!("{name}: {error}"))?;
+        remark_on_hidden(&cluster, &file, &format!("Of {name}, this compares"));
+        Ok::<_, Failure>(file)
     };
     let differences = read(a)?.differences(&read(b)?);
     if *json {

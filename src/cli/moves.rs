@@ -1,5 +1,7 @@
 //! `hubdeck reassign` and `hubdeck elect`.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -74,8 +76,8 @@ struct Start {
     /// A plan in the JSON of kafka-reassign-partitions
     #[arg(long, value_name = "FILE", group = "goal")]
     file: Option<PathBuf>,
-    /// The topic for --replication-factor or --replicas
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["drain", "balance", "file"])]
+    /// The topic for --replication-factor or --replicas, or the only one to drain or balance
+    #[arg(long, value_name = "NAME", conflicts_with = "file")]
     topic: Option<String>,
     /// The partition for --replicas
     #[arg(long, value_name = "NUMBER", conflicts_with_all = ["drain", "balance", "file", "replication_factor"])]
@@ -85,7 +87,7 @@ struct Start {
     /// Return only when the move has ended, and remove its throttle
     #[arg(long)]
     wait: bool,
-    /// Write the plan to this file, in the JSON of kafka-reassign-partitions. Add --dry-run to do only that
+    /// Write the plan to this new file, in the JSON of kafka-reassign-partitions. Add --dry-run to do only that
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
     #[command(flatten)]
@@ -130,13 +132,13 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
         Command::Start(args) => start(paths, &cluster, args),
         Command::Status { wait, json } => {
             follow(paths, &cluster, wait)?;
-            show(&cluster.list_moves_with_progress()?, json)
+            if wait && !json { Ok(()) } else { show(&cluster.list_moves_with_progress()?, json) }
         }
         Command::Throttle { rate, options } => {
             options.run(paths, &cluster, &mut SetThrottle::plan(&paths.home, &cluster, rate)?)
         }
         Command::Cancel { topic, options } => {
-            options.run(paths, &cluster, &mut CancelMoves::plan(&cluster, topic.as_deref())?)?;
+            options.run(paths, &cluster, &mut CancelMoves::plan(&paths.home, &cluster, topic.as_deref())?)?;
             if options.is_dry_run() { Ok(()) } else { follow(paths, &cluster, false) }
         }
     }
@@ -149,13 +151,17 @@ fn start(paths: &Paths, cluster: &Cluster, args: Start) -> Result<(), Failure> {
         (_, Some(topic), _, Some(partition)) => {
             Goal::Given(vec![Assignment { topic, partition, replicas: args.replicas }])
         }
-        _ if args.balance => Goal::Balance,
-        _ => Goal::Drain(args.drain),
+        (_, topic, ..) => {
+            let goal = if args.balance { Goal::Balance } else { Goal::Drain(args.drain) };
+            topic.map_or(goal.clone(), |topic| Goal::OnlyIn(topic, goal.into()))
+        }
     };
     let mut change = StartMoves::plan(&paths.home, cluster, &goal, args.throttle.rate(cluster))?;
     if let Some(path) = &args.export {
-        std::fs::write(path, change.to_json())
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        File::create_new(path)
+            .and_then(|mut file| file.write_all(change.to_json().as_bytes()))
+            .map_err(|error| format!("cannot create {}: {error}. Give another name", path.display()))?;
+        remark(format_args!("Wrote the plan to {}", path.display()));
     }
     args.options.run(paths, cluster, &mut change)?;
     if args.options.is_dry_run() { Ok(()) } else { follow(paths, cluster, args.wait) }
@@ -182,6 +188,9 @@ pub fn follow(paths: &Paths, cluster: &Cluster, waits: bool) -> Result<(), Failu
         }),
         Err(error) if waits => return Err(error.into()),
         Err(error) => warn(error),
+    }
+    if waits {
+        remark("Every move has ended");
     }
     Ok(())
 }

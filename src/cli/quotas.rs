@@ -1,5 +1,7 @@
 //! `hubdeck quota`.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::change::ChangeOptions;
@@ -77,6 +79,9 @@ fn parse_value(text: &str) -> Result<(String, f64), String> {
 pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure> {
     let (mut change, options) = match command {
         Command::List { json } => return list(&target.open(paths)?.list_quotas()?, json),
+        Command::Set { values, .. } if BTreeMap::from_iter(values.clone()).len() < values.len() => {
+            usage_error("give each quota once")
+        }
         Command::Set { who, values, options } => (
             SetQuota::new(
                 who.entity().checked().unwrap_or_else(|problem| usage_error(&problem)),

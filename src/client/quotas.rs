@@ -76,7 +76,10 @@ impl std::fmt::Display for Entity {
 /// As [`parse_quota`] reads it.
 pub fn format_quota(key: &str, value: f64) -> String {
     match key {
-        _ if key.ends_with("byte_rate") => format!("{}/s", format_exact_size(value as i64)),
+        _ if key.ends_with("byte_rate") => {
+            let size = format_exact_size(value as i64);
+            format!("{size}{}/s", if size.ends_with('B') { "" } else { " B" })
+        }
         "request_percentage" => format!("{value}%"),
         _ => format!("{value}/s"),
     }
@@ -200,10 +203,7 @@ impl Change for SetQuota {
                 is_for_all
                     .then(|| "This applies at once to every client without a quota of its own.".to_owned()),
             ),
-            ..Preview::new(format!(
-                "This changes the quota of {}, which counts at each broker separately:",
-                self.entity
-            ))
+            ..Preview::new(format!("This changes the quota of {}. A limit applies per broker:", self.entity))
         })
     }
 

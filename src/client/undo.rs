@@ -16,7 +16,7 @@ use crate::common::acls::AclRecord;
 use crate::common::configs::PlanRules;
 use crate::common::files::Home;
 
-pub const UNDOABLE: &str = "You can undo changes to configs, offsets, ACLs, quotas and connectors, partition moves, and a schema registry's level and mode.";
+pub const UNDOABLE: &str = "You can undo changes to configs, offsets, ACLs, quotas and connectors, partition moves, and a schema registry's level and mode, but nothing that needs a secret back.";
 
 /// Reads the cluster, and changes nothing. `plan` is the space's plan, if the cluster is the sandbox.
 pub fn reversal(

@@ -114,6 +114,17 @@ pub fn format_exact_size(bytes: i64) -> String {
     if bytes >= 1024 && parse_size(&rounded) == Ok(bytes) { rounded } else { bytes.to_string() }
 }
 
+/// Such as "a, b, c and 4 more".
+pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const NAMED_MAX: usize = 8;
+    let mut items = items.into_iter();
+    let named = Vec::from_iter(items.by_ref().take(NAMED_MAX).map(|item| item.to_string())).join(", ");
+    match items.count() {
+        0 => named,
+        rest => format!("{named} and {} more", format_count(rest)),
+    }
+}
+
 /// Rounded for reading.
 pub fn format_size(bytes: u64) -> String {
     let mut amount = bytes as f64;

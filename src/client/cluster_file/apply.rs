@@ -13,11 +13,11 @@ use crate::client::moves::{Goal, StartMoves};
 use crate::client::quotas::{Quotas, SetQuota};
 use crate::client::steps::Steps;
 use crate::client::topics::{CreateTopic, DeleteTopic, GrowTopic, NewTopic};
-use crate::common::configs::{ConfigMap, PlanRules};
+use crate::common::configs::{CLEANUP_POLICY, ConfigMap, PlanRules};
 use crate::common::control::topics_file::SeedTopic;
 use crate::common::files::Home;
 use crate::common::limits::TOPIC_CHANGE_WAIT;
-use crate::common::units::count_of;
+use crate::common::units::{count_of, some_of};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct ApplyOptions {
@@ -89,9 +89,10 @@ impl ClusterFile {
         let extras = Vec::from_iter(
             extras.into_iter().filter(|(_, count)| *count > 0).map(|(noun, count)| count_of(count, noun)),
         );
-        warnings.extend((!extras.is_empty()).then(|| {
-            format!("What only {} has is kept, unless you prune: {}.", cluster.name(), extras.join(", "))
-        }));
+        warnings.extend(
+            (!extras.is_empty())
+                .then(|| format!("Not in {subject}, and kept unless you prune: {}.", extras.join(", "))),
+        );
         let mut steps = Steps::new(subject.to_owned(), steps, warnings);
         steps.needs_typed_name = deletes_topics;
         Ok(steps)
@@ -197,7 +198,16 @@ impl Planner<'_> {
                 grown,
             }));
         }
-        for name in self.pruned("topic", now.into_keys().filter(|name| !is_of_a_service(name))) {
+        let of_connect = topics_of_connect(&now);
+        if self.options.prunes && !of_connect.is_empty() {
+            self.warnings.push(format!(
+                "Kept, since Kafka Connect may store its data there: {}.",
+                some_of(&of_connect)
+            ));
+        }
+        // The schema registry and others keep their data in topics that start with an underscore.
+        let extras = now.keys().copied().filter(|name| !name.starts_with('_') && !of_connect.contains(name));
+        for name in self.pruned("topic", extras) {
             self.deletes_topics = true;
             self.steps.push(Box::new(DeleteTopic(name.to_owned())));
         }
@@ -262,12 +272,18 @@ impl Planner<'_> {
     }
 }
 
-/// Where the schema registry, Kafka Connect and the like usually keep their own data.
-fn is_of_a_service(topic: &str) -> bool {
-    let is_for_state = ["config", "configs", "offset", "offsets", "status", "statuses"]
-        .iter()
-        .any(|end| topic.ends_with(end));
-    topic.starts_with('_') || topic.contains("connect") && is_for_state
+/// A worker has three compacted topics, whose names are free but nearly always say what they hold.
+fn topics_of_connect<'a>(topics: &BTreeMap<&'a str, &SeedTopic>) -> BTreeSet<&'a str> {
+    let is_compacted =
+        |name: &&str| topics[name].configs.get(CLEANUP_POLICY).is_some_and(|policy| policy == "compact");
+    let kinds = ["config", "offset", "status"]
+        .map(|word| Vec::from_iter(topics.keys().copied().filter(|name| name.contains(word))));
+    let has_all = kinds.iter().all(|names| names.iter().any(is_compacted));
+    kinds
+        .into_iter()
+        .flatten()
+        .filter(|name| name.contains("connect") || has_all && is_compacted(name))
+        .collect()
 }
 
 /// Moves that are planned again if an earlier step has given one of their topics more partitions.

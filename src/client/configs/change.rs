@@ -35,9 +35,11 @@ impl ChangeConfigs {
 impl Change for ChangeConfigs {
     fn describe(&self) -> String {
         let unreviewed = self.unreviewed.iter().map(|proposal| &proposal.resource);
+        let has_ready = self.ready().next().is_some();
+        let reviewed = self.reviews.iter().filter(|review| review.is_ready() || !has_ready);
         format!(
             "change the configs of {}",
-            name_all(self.ready().map(|review| &review.resource).chain(unreviewed))
+            name_all(reviewed.map(|review| &review.resource).chain(unreviewed))
         )
     }
 

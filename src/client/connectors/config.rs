@@ -21,9 +21,9 @@ pub const MASK: &str = "********";
 #[expect(clippy::expect_used, reason = "the patterns are constants")]
 static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
-        r"(?i)token$|credentials?($|[._-](json|file|content|value))|passwd|pwd|authorization|keyfile|(http|request)[._-]headers?$|^headers$|(api|access|account|client|auth|private|shared|keystore)[._-]?key$|connection[._-]?string",
+        r"(?i)token$|credentials?($|[._-](json|file|content|value))|passwd|pwd|(^|[._-])(pass|pw|passcode|pin)$|authorization|keyfile|(http|request)[._-]headers?$|^headers$|(api|access|account|client|auth|private|shared|keystore)[._-]?key$|connection[._-]?string",
         // As in a database's URL or a JAAS entry.
-        r#"(?i)(?:(?:password|passwd|pwd|secret|private_key)"?\s*[=:]\s*|[?&;]\w*(?:token|key|sig|signature)=)["']?([^\s"';&,]+)|://[^/:@\s]*:(\S+)@|oracle:\w+:\w+/(\S+)@"#,
+        r#"(?i)(?:(?:password|passwd|\bpass|pwd|secret|private_key)"?\s*[=:]\s*|[?&;]\w*(?:token|key|sig|signature)=)["']?([^\s"';&,]+)|://[^/:@\s]*:(\S+)@|oracle:\w+:\w+/(\S+)@"#,
         // A config provider's placeholder says where a secret is kept.
         r"^\$\{[^{}]+\}$",
     ]
@@ -157,4 +157,12 @@ fn secrets_are_told_by_their_name_or_their_shape_and_leave_no_trace() {
     let provided = "No driver for jdbc:a://db?password=hunter2";
     assert_eq!(names.scrub(&ConnectorConfig::new(), provided), "No driver for jdbc:a://db?password=********");
     plain.into_iter().for_each(|(name, value)| assert_eq!(names.shown(name, value), value));
+}
+
+#[cfg(test)]
+#[test]
+fn a_short_word_for_a_password_is_a_secret_too() {
+    let pairs =
+        [("db.pass", "x"), ("db_pw", "x"), ("url", "db?pass=x"), ("bypass", "x"), ("pass.through", "x")];
+    assert_eq!(pairs.map(|(name, value)| is_secret(name, value)), [true, true, true, false, false]);
 }

@@ -37,7 +37,7 @@ impl Cluster {
         let problem = match (found.pop(), name) {
             (Some(only), _) if found.is_empty() => return Ok(only),
             _ if all.is_empty() => format!(
-                "{} names no Connect cluster. Give a worker's address with --connect URL, or add it to the connection.",
+                "The connection {} has no Connect cluster. Give a worker's address with --connect URL, or add it to the connection.",
                 self.name()
             ),
             (_, Some(name)) => {
@@ -166,13 +166,11 @@ impl ConnectClient {
                 .run(agent.configure_request(request).timeout_global(Some(timeout)).build())
                 .map_err(unreachable)?;
             let rejected = || {
-                ClusterError::new(
-                    ErrorKind::Login,
-                    format!(
-                        "Kafka Connect at {} rejected the login. Check its user name and password.",
-                        self.url()
-                    ),
-                )
+                let problem = match self.login() {
+                    Some(_) => "rejected the login. Check its user name and password",
+                    None => "needs a login. Add one to the connection, or give --connect-user",
+                };
+                ClusterError::new(ErrorKind::Login, format!("Kafka Connect at {} {problem}.", self.url()))
             };
             Some(reply).filter(|reply| reply.status() != 401).ok_or_else(rejected)
         };

@@ -89,7 +89,7 @@ impl SaveConnector {
                 .filter(|stored| !is_mask(stored) && (is_mask(value) || *stored == value));
             let unknown = || {
                 ClusterError::refused(format!(
-                    "{key} holds the mask of a secret, and Hubdeck does not know that secret. Enter its whole value."
+                    "{key} is only a row of stars, and the connector has no secret to keep there. Enter the real value."
                 ))
             };
             value.clone_from(stored.ok_or_else(unknown)?);
@@ -141,7 +141,7 @@ impl Change for SaveConnector {
         let details = Vec::from_iter(self.differences().map(line));
         let summary = match self.before {
             _ if details.is_empty() => {
-                return Ok(Preview::of_nothing(format!("{name} has this config already")));
+                return Ok(Preview::of_nothing(format!("Nothing changes in the config of {name}")));
             }
             Some(_) => format!("This changes the config of {name}, and Connect restarts its tasks:"),
             None => format!("This creates the connector {name} at {}, and starts it:", self.connect.url()),

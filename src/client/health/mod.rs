@@ -18,7 +18,7 @@ use crate::client::groups::StuckWatch;
 use crate::client::kafka::{Cluster, Listing, MIN_IN_SYNC};
 use crate::client::moves::Moving;
 use crate::common::configs::ConfigMap;
-use crate::common::units::{count_of, format_count};
+use crate::common::units::{count_of, format_count, some_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -79,6 +79,7 @@ pub struct Report {
     brokers: usize,
     topics: usize,
     groups: usize,
+    may_be_partial: bool,
 }
 
 /// What several rules need.
@@ -117,10 +118,11 @@ impl Report {
 
     pub fn describe_scope(&self) -> String {
         format!(
-            "Checked {}, {} and {}.",
+            "Checked {}, {} and {}{}.",
             count_of(self.brokers, "broker"),
             count_of(self.topics, "topic"),
-            count_of(self.groups, "group")
+            count_of(self.groups, "group"),
+            if self.may_be_partial { ", which are all that this login can see" } else { "" }
         )
     }
 
@@ -137,8 +139,12 @@ impl Report {
 pub fn check(cluster: &Cluster, stuck: &mut StuckWatch) -> Result<Report, ClusterError> {
     let mut listing = cluster.list()?;
     cluster.add_figures(&mut listing, |_| false);
-    let mut report =
-        Report { brokers: listing.health().loads.len(), topics: listing.topics.len(), ..Report::default() };
+    let mut report = Report {
+        brokers: listing.health().loads.len(),
+        topics: listing.topics.len(),
+        may_be_partial: cluster.capabilities().may_hide_topics,
+        ..Report::default()
+    };
     if listing.topics.is_empty() && cluster.capabilities().may_hide_topics {
         report.gaps.push(listing.coverage_note());
     }
@@ -165,17 +171,6 @@ pub fn check(cluster: &Cluster, stuck: &mut StuckWatch) -> Result<Report, Cluste
         (finding.severity, *kinds.entry(finding.kind).or_insert(next))
     });
     Ok(report)
-}
-
-/// Such as "a, b, c and 4 more".
-fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
-    const NAMED_MAX: usize = 8;
-    let mut items = items.into_iter();
-    let named = Vec::from_iter(items.by_ref().take(NAMED_MAX).map(|item| item.to_string())).join(", ");
-    match items.count() {
-        0 => named,
-        rest => format!("{named} and {} more", format_count(rest)),
-    }
 }
 
 /// The subject of a finding about several topics, with the first one for its remedy.

@@ -121,24 +121,22 @@ fn check_racks(survey: &Survey, report: &mut Report) {
     if BTreeSet::from_iter(racks.values()).len() < 2 {
         return;
     }
-    let is_in_one_rack = |Partition { replicas, .. }: &Partition| {
+    let is_in_one_rack = |Partition { replicas, adding, .. }: &&Partition| {
         replicas.len() > 1
+            && adding.is_empty()
             && racks
                 .get(&replicas[0])
                 .is_some_and(|first| replicas.iter().all(|id| racks.get(id) == Some(first)))
     };
-    let names = Vec::from_iter(
-        survey
-            .listing
-            .topics
-            .iter()
-            .filter(|topic| topic.partitions.iter().any(is_in_one_rack))
-            .map(|topic| topic.name.as_str()),
-    );
+    let crowded = Vec::from_iter(survey.listing.topics.iter().flat_map(|topic| {
+        topic.partitions.iter().filter(is_in_one_rack).map(|one| (topic.name.as_str(), one.number))
+    }));
+    let mut names = Vec::from_iter(crowded.iter().map(|(name, _)| *name));
+    names.dedup();
     if let Some((subject, first)) = about_topics(&names) {
         let text = format!(
-            "All replicas of a partition lie in one rack, so it is offline if that rack fails: {}.",
-            some_of(&names)
+            "A partition whose replicas are all in one rack goes offline if that rack fails: {}.",
+            some_of(crowded.iter().map(|(name, number)| format!("{name}-{number}")))
         );
         report.add(Severity::Warning, "one-rack", subject, text, Some(Remedy::Topic(first.to_owned())));
     }

@@ -48,7 +48,7 @@ pub fn setting_risks<'a>(
         (
             minimum.zip(factor).is_some_and(|(minimum, factor)| minimum >= factor && factor > 1),
             "min-isr-too-high",
-            "min.insync.replicas is not below the replication factor, so writes with acks=all fail whenever one broker is down",
+            "min.insync.replicas needs every replica, so writes with acks=all fail whenever one broker is down",
         ),
         (
             value_of(UNCLEAN_ELECTION).is_some_and(|value| value.trim().eq_ignore_ascii_case("true")),
@@ -134,8 +134,9 @@ pub(super) fn check(cluster: &Cluster, survey: &Survey, report: &mut Report) {
     let names = Vec::from_iter(listing.topics.iter().map(|topic| topic.name.as_str()).filter(is_throttled));
     if let Some((rate, (subject, first))) = slowest.zip(about_topics(&names)) {
         let text = format!(
-            "Nothing is being moved, but replication is still throttled to {}/s, so a broker that restarts may not catch up. Reset both replication.throttled.replicas configs of {}.",
+            "Nothing is being moved, but replication is still throttled to {}/s, so a broker that restarts may not catch up. Reset {} of {}.",
             format_size(rate.max(0) as u64),
+            THROTTLED.join(" and "),
             some_of(&names)
         );
         report.add(

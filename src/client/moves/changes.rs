@@ -7,10 +7,11 @@ use super::throttle::{ThrottleConfigs, remove_spent_throttle};
 use super::{Moving, listed};
 use crate::client::change::{Change, Preview};
 use crate::client::error::ClusterError;
-use crate::client::history::{Assignment, Undo};
-use crate::client::kafka::{Cluster, Listing};
+use crate::client::history::{Assignment, History, Undo};
+use crate::client::kafka::{Cluster, Listing, Partition, Retry};
 use crate::common::files::Home;
-use crate::common::units::{count_of, format_age, format_count, format_size};
+use crate::common::limits::TOPIC_CHANGE_WAIT;
+use crate::common::units::{count_of, format_age, format_count, format_size, some_of};
 
 /// A broker's replicas, and their bytes.
 type Load = (i64, i64);
@@ -50,6 +51,10 @@ impl StartMoves {
     /// How many partitions the topic had when the plan was made.
     pub fn partitions_of(&self, topic: &str) -> usize {
         self.listing.topic(topic).map_or(0, |topic| topic.partitions.len())
+    }
+
+    fn partition(&self, target: &Assignment) -> Option<&Partition> {
+        self.listing.topic(&target.topic)?.partitions.get(target.partition as usize)
     }
 
     /// In the JSON of `kafka-reassign-partitions`.
@@ -105,10 +110,7 @@ impl StartMoves {
     fn traffic_bytes(&self) -> (u64, u64) {
         let (mut total, mut by_side) = (0u64, BTreeMap::<(bool, i32), u64>::new());
         for one in &self.moves {
-            let partition = self
-                .listing
-                .topic(&one.target.topic)
-                .and_then(|topic| topic.partitions.get(one.target.partition as usize));
+            let partition = self.partition(&one.target);
             for receiver in one.adding() {
                 let size = one.size_bytes.unwrap_or(0);
                 total = total.saturating_add(size);
@@ -131,37 +133,41 @@ impl StartMoves {
             .len()
         };
         let is_copied = |one: &Move| one.adding().next().is_some();
-        let count = |applies: &dyn Fn(&Move) -> bool| self.moves.iter().filter(|one| applies(one)).count();
+        let named = |applies: &dyn Fn(&Move) -> bool| {
+            let moves = self.moves.iter().filter(|one| applies(one));
+            some_of(moves.map(|one| format!("{}-{}", one.target.topic, one.target.partition)))
+        };
         let minimum = |one: &Move| {
             self.listing.topic(&one.target.topic).and_then(|topic| topic.min_in_sync).unwrap_or(1)
         };
-        let counted = [
+        let is_offline = |one: &Move| self.partition(&one.target).is_some_and(Partition::is_offline);
+        let risks = [
             (
-                count(&|one| {
-                    (2..one.from.len()).contains(&one.target.replicas.len())
-                        && one.target.replicas.len() <= minimum(one)
+                named(&|one| {
+                    let factor = one.target.replicas.len();
+                    factor < one.from.len() && factor <= minimum(one) && minimum(one) > 1
                 }),
                 "will have no more replicas than min.insync.replicas, so writes with acks=all fail whenever one broker is down",
             ),
             (
-                count(&|one| one.target.replicas.len() == 1 && one.from.len() > 1),
+                named(&|one| one.target.replicas.len() == 1 && one.from.len() > 1),
                 "will have a single replica, and be offline whenever its broker is down",
             ),
             (
-                count(&|one| {
-                    one.target.replicas.len() >= one.from.len()
-                        && racks(&one.target.replicas) < racks(&one.from)
-                }),
+                named(&|one| racks(&one.target.replicas) < racks(&one.from).min(one.target.replicas.len())),
                 "will lie in fewer racks",
             ),
             (
-                count(&|one| is_copied(one) && one.size_bytes.is_none()),
-                "could not be measured. A partition without a leader moves only when it has one again",
+                named(&|one| is_copied(one) && is_offline(one)),
+                "can move only when a broker that holds the records is back. If none comes back, the records are lost",
+            ),
+            (
+                named(&|one| is_copied(one) && !is_offline(one) && one.size_bytes.is_none()),
+                "could not be measured, so the move may take longer",
             ),
         ];
-        let counted = counted.into_iter().filter(|(count, _)| *count > 0);
-        let mut warnings =
-            Vec::from_iter(counted.map(|(count, what)| format!("{} {what}.", count_of(count, "partition"))));
+        let risks = risks.into_iter().filter(|(names, _)| !names.is_empty());
+        let mut warnings = Vec::from_iter(risks.map(|(names, what)| format!("{names} {what}.")));
         if self.bytes_per_second.is_none() && total_bytes > 0 && !cluster.capabilities().is_local {
             warnings.push("Without a throttle, the copying can slow down the cluster's clients.".to_owned());
         }
@@ -302,20 +308,35 @@ impl Change for SetThrottle {
     }
 }
 
-pub struct CancelMoves(Vec<Moving>);
+pub struct CancelMoves {
+    moves: Vec<Moving>,
+    /// A cancel puts the replicas that were to leave last, and so changes the preferred leader. These put them back.
+    old_orders: Vec<Assignment>,
+}
 
 impl CancelMoves {
     /// In one topic, or in all.
-    pub fn plan(cluster: &Cluster, topic: Option<&str>) -> Result<Self, ClusterError> {
+    pub fn plan(home: &Home, cluster: &Cluster, topic: Option<&str>) -> Result<Self, ClusterError> {
         let mut moves = cluster.list_moves()?;
         moves.retain(|one| topic.is_none_or(|topic| topic == one.target.topic));
-        Ok(Self(moves))
+        cluster.list_brokers()?;
+        let (history, id) = (History::read(home).unwrap_or_default(), cluster.id());
+        let entries = history.changes.iter().filter(|entry| entry.was_made_on(cluster, id.as_deref()));
+        let origins = entries.flat_map(|entry| &entry.undo.replicas);
+        let newest = BTreeMap::from_iter(origins.map(|old| ((&old.topic, old.partition), old)));
+        let old_order = |one: &Moving| {
+            let (old, origin) = (*newest.get(&(&one.target.topic, one.target.partition))?, one.origin());
+            let is_reordered =
+                old.replicas != origin && BTreeSet::from_iter(&old.replicas) == BTreeSet::from_iter(&origin);
+            is_reordered.then(|| old.clone())
+        };
+        Ok(Self { old_orders: moves.iter().filter_map(old_order).collect(), moves })
     }
 }
 
 impl Change for CancelMoves {
     fn describe(&self) -> String {
-        format!("cancel the move of {}", count_of(self.0.len(), "partition"))
+        format!("cancel the move of {}", count_of(self.moves.len(), "partition"))
     }
 
     fn question(&self) -> Option<String> {
@@ -323,9 +344,9 @@ impl Change for CancelMoves {
     }
 
     fn preview(&self, _: &Cluster) -> Result<Preview, ClusterError> {
-        let count = count_of(self.0.len(), "partition");
+        let count = count_of(self.moves.len(), "partition");
         Ok(preview_of(
-            &self.0,
+            &self.moves,
             format!(
                 "This cancels the move of {count}. Each keeps its old replicas, and what was copied is deleted."
             ),
@@ -333,7 +354,23 @@ impl Change for CancelMoves {
     }
 
     fn send(&mut self, cluster: &Cluster) -> Result<String, ClusterError> {
-        cluster.reassign(&Vec::from_iter(self.0.iter().map(|one| &one.target)), true)?;
-        Ok(format!("Cancelled the move of {}", count_of(self.0.len(), "partition")))
+        cluster.reassign(&Vec::from_iter(self.moves.iter().map(|one| &one.target)), true)?;
+        let mut retry = Retry::for_up_to(TOPIC_CHANGE_WAIT);
+        // A move may have ended just before the cancel, and must not be started backwards.
+        while !self.old_orders.is_empty() {
+            let now = cluster.list()?;
+            let replicas = |old: &Assignment| {
+                Some(BTreeSet::from_iter(
+                    &now.topic(&old.topic)?.partitions.get(old.partition as usize)?.replicas,
+                ))
+            };
+            let is_back = |old: &&Assignment| replicas(old) == Some(BTreeSet::from_iter(&old.replicas));
+            let back = Vec::from_iter(self.old_orders.iter().filter(is_back));
+            if back.len() == self.old_orders.len() || !retry.wait() {
+                cluster.reassign(&back, false).map_err(ClusterError::unsettled)?;
+                break;
+            }
+        }
+        Ok(format!("Cancelled the move of {}", count_of(self.moves.len(), "partition")))
     }
 }

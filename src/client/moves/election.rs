@@ -62,7 +62,7 @@ impl Change for ElectLeaders {
             *changes.entry(partition.leader).or_default() -= 1;
         }
         let preview = match changes.is_empty() {
-            true if self.out_of_sync > 0 => Preview::of_nothing("No leader can move".to_owned()),
+            true if self.out_of_sync > 0 => Preview::of_nothing("No leader was changed".to_owned()),
             true => Preview::of_nothing("Every partition has its preferred leader".to_owned()),
             false => Preview::new(format!(
                 "This elects {}. Clients follow by themselves, and no data is copied.",

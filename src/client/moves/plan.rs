@@ -16,6 +16,8 @@ pub enum Goal {
     /// The replication factor of each topic.
     Factors(BTreeMap<String, usize>),
     Given(Vec<Assignment>),
+    /// A drain or a balance of one topic.
+    OnlyIn(String, Box<Goal>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,15 +54,20 @@ pub fn plan(listing: &Listing, goal: &Goal) -> Result<Vec<Move>, String> {
     let topic = |name: &str| {
         listing.topic(name).ok_or_else(|| format!("There is no topic {name}, or this login cannot see it."))
     };
+    let (goal, topics) = match goal {
+        Goal::OnlyIn(name, goal) => (&**goal, std::slice::from_ref(topic(name)?)),
+        goal => (goal, listing.topics.as_slice()),
+    };
     match goal {
+        Goal::OnlyIn(..) => return plan(listing, goal),
         Goal::Drain(ids) => {
             if let Some(id) = ids.iter().find(|id| !loads.contains_key(id)) {
                 return Err(format!("The cluster has no broker {id}."));
             }
             planner.counts.retain(|id, _| !ids.contains(id));
-            listing.topics.iter().try_for_each(|topic| planner.drain(topic, ids))?;
+            topics.iter().try_for_each(|topic| planner.drain(topic, ids))?;
         }
-        Goal::Balance => listing.topics.iter().for_each(|topic| planner.balance(topic)),
+        Goal::Balance => topics.iter().for_each(|topic| planner.balance(topic)),
         Goal::Factors(factors) => {
             factors.iter().try_for_each(|(name, factor)| planner.set_factor(topic(name)?, *factor))?
         }
@@ -73,8 +80,12 @@ pub fn plan(listing: &Listing, goal: &Goal) -> Result<Vec<Move>, String> {
                 if !seen.insert((name, number)) {
                     return Err(format!("The plan has {name}-{number} twice."));
                 }
-                if replicas.is_empty() || BTreeSet::from_iter(replicas).len() < replicas.len() {
-                    return Err(format!("{name}-{number} needs at least one replica, and no broker twice."));
+                if replicas.is_empty() {
+                    return Err(format!("{name}-{number} needs at least one replica."));
+                }
+                let mut named = BTreeSet::new();
+                if let Some(id) = replicas.iter().find(|id| !named.insert(**id)) {
+                    return Err(format!("Broker {id} is listed twice for {name}-{number}."));
                 }
                 if let Some(id) = replicas
                     .iter()
@@ -278,6 +289,8 @@ mod tests {
     fn a_drain_moves_only_that_brokers_replicas_and_keeps_the_racks_apart() {
         let listing = cluster("abab", &[&[&[1, 2], &[2, 1], &[3, 4]]]);
         assert_eq!(planned(&listing, Goal::Drain(vec![1])), ["t0-0 [3, 2]", "t0-1 [2, 3]"]);
+        let two = cluster("aaa", &[&[&[1, 2, 3]], &[&[1]]]);
+        assert_eq!(planned(&two, Goal::OnlyIn("t1".into(), Goal::Drain(vec![1]).into())), ["t1-0 [2]"]);
         assert!(plan(&listing, &Goal::Drain(vec![1, 2, 3])).unwrap_err().contains("too few brokers"));
     }
 

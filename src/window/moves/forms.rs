@@ -179,8 +179,8 @@ impl ChangeForm for CancelForm {
         (format!("Cancel the moves in {cluster_name}"), "Cancel the moves".to_owned())
     }
 
-    fn plan(&self, _: &Home, cluster: &Cluster) -> Result<CancelMoves, ClusterError> {
-        CancelMoves::plan(cluster, None)
+    fn plan(&self, home: &Home, cluster: &Cluster) -> Result<CancelMoves, ClusterError> {
+        CancelMoves::plan(home, cluster, None)
     }
 }
 

@@ -124,7 +124,7 @@ fn check_secrets_and_failures(worker: &Worker) {
         worker
             .try_run("connector create copy --file door.json --yes")
             .stderr
-            .contains("sesame holds the mask")
+            .contains("sesame is only a row of stars")
     );
     assert!(worker.run("connector delete door --yes").contains("cannot be undone"));
 }

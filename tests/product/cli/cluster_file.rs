@@ -71,7 +71,9 @@ fn what_is_applied_is_exported_again_and_a_second_run_changes_nothing() {
 fn nothing_is_deleted_without_prune_or_of_a_part_that_the_file_lacks() {
     let sandbox = with_file_applied();
     sandbox.run("topic create _schemas");
-    sandbox.run("topic create connect-offsets");
+    for name in ["connect-offsets", "cc-config", "cc-offset", "cc-status"] {
+        sandbox.run(&format!("topic create {name} --set cleanup.policy=compact"));
+    }
     let before = sandbox.run("export");
     sandbox.file("few.toml", "[[topic]]\nname = 'orders'");
     assert!(sandbox.run("apply few.toml --yes").contains("unless you prune: 2 config overrides, 1 topic."));
@@ -81,9 +83,18 @@ fn nothing_is_deleted_without_prune_or_of_a_part_that_the_file_lacks() {
     assert_eq!(sandbox.json("apply few.toml --prune --yes --json")["preview"]["needs_typed_name"], true);
     let after = sandbox.run("export");
     assert_eq!(
-        ["audit", "cleanup.policy", "_schemas", "connect-offsets", "[[acl]]", "[[quota]]", "log.retention"]
-            .map(|part| after.contains(part)),
-        [false, false, true, true, true, true, true]
+        [
+            "audit",
+            "dirty.ratio",
+            "_schemas",
+            "cc-status",
+            "connect-offsets",
+            "[[acl]]",
+            "[[quota]]",
+            "log.retention"
+        ]
+        .map(|part| after.contains(part)),
+        [false, false, true, true, true, true, true, true]
     );
 }
 
@@ -135,7 +146,7 @@ fn a_file_that_cannot_be_carried_out_changes_nothing() {
     let sandbox = with_file_applied();
     for (from, to, words) in [
         ("partitions = 4", "partitions = 3", "cannot reduce"),
-        ("0.25", "7", "dirty.ratio"),
+        ("0.25", "7", "configs of orders"),
         ("\"Write\"", "\"Rite\"", "line 23: Rite"),
         ("factor = 2", "factor = 4", "1 to 3"),
     ] {
@@ -143,6 +154,8 @@ fn a_file_that_cannot_be_carried_out_changes_nothing() {
         sandbox.fails("apply bad.toml --yes", words);
     }
     assert_eq!(sandbox.run("export"), FILE);
+    assert_eq!(sandbox.run("diff sandbox cluster.toml"), "");
+    assert!(sandbox.try_run("diff sandbox bad.toml").stdout.contains("Topic new"));
 }
 
 #[test]

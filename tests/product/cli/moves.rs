@@ -86,7 +86,7 @@ fn a_plan_goes_out_and_comes_back_as_kafkas_json_and_a_bad_one_moves_nothing() {
     );
     for (text, words) in [
         (plan.replace("3,", "9,"), "broker 9"),
-        (plan.replace("3,", "1,"), "no broker twice"),
+        (plan.replace("3,", "1,"), "listed twice"),
         (plan.replace("orders", "x"), "no topic x"),
         ("[".to_owned(), "not a plan"),
     ] {
@@ -96,4 +96,21 @@ fn a_plan_goes_out_and_comes_back_as_kafkas_json_and_a_bad_one_moves_nothing() {
     sandbox.file("saved.json", &format!("\u{feff}{}", plan.replace('\n', "\r\n")));
     sandbox.run("reassign start --file saved.json --yes");
     assert_eq!(replicas(&sandbox, "orders"), [[3, 1]]);
+}
+
+#[test]
+fn a_cancel_keeps_the_preferred_leader_and_an_export_replaces_no_file() {
+    let sandbox = TestSandbox::start(&["--brokers", "3"]);
+    let external = ExternalClient::at(&sandbox.serve.bootstrap);
+    external.create("orders", 1, &[]);
+    external.send("orders", &[(0, 0, &"x".repeat(900_000))]);
+    let place = "reassign start --topic orders --partition 0 --yes --replicas";
+    sandbox.run(&format!("{place} 1,2 --wait"));
+    sandbox.run(&format!("{place} 3,2 --throttle 1KiB"));
+    sandbox.run("reassign cancel --yes");
+    assert_eq!(replicas(&sandbox, "orders"), [[1, 2]]);
+
+    let export = format!("{place} 3 --dry-run --export plan.json");
+    assert!(sandbox.run(&export).contains("orders-0 will have a single replica"));
+    sandbox.fails(&export, "Give another name");
 }

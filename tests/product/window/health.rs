@@ -51,7 +51,7 @@ fn the_create_form_warns_of_what_the_new_topic_would_inherit() {
     window.click("Create topic…");
     window.fill("Name", "orders");
     window.fill("Replication factor", "2");
-    window.see("min.insync.replicas is not below the replication factor");
+    window.see("min.insync.replicas needs every replica");
 }
 
 #[test]

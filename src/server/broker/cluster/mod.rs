@@ -120,9 +120,10 @@ impl Nodes {
         factor: usize,
         avoided: BrokerSet,
     ) -> Replicas {
-        let turn = i32::from(topic.as_bytes()[15]) + index;
-        let (first, others) = (turn % self.configured, (count - 1).max(1));
-        let shift = turn / self.configured;
+        let start = i32::from(topic.as_bytes()[15]);
+        let (first, others) = ((start + index) % self.configured, (count - 1).max(1));
+        // The shift stays the same for a whole round of leaders, so that every broker gets as many followers.
+        let shift = start + index / self.configured;
         let followers = (0..count - 1).map(|step| first + 1 + (shift + step) % others);
         let ring: Replicas = [first].into_iter().chain(followers).map(|place| place % count + 1).collect();
         let mut chosen = Replicas::default();
