@@ -31,6 +31,7 @@ const TARGETS: &[Target] = &[
     Target { name: "batch", read: Reader::Server(server::batch), seeds: server::batches },
     Target { name: "message_set", read: Reader::Server(server::message_set), seeds: server::message_sets },
     Target { name: "schema", read: Reader::Server(server::schema), seeds: server::schemas },
+    Target { name: "case", read: Reader::Server(server::case), seeds: server::cases },
     Target { name: "topics_file", read: Reader::Server(server::topics_file), seeds: server::topics_files },
     #[cfg(feature = "console")]
     Target { name: "connection", read: Reader::Client(client::connection), seeds: client::connections },

@@ -1,15 +1,17 @@
 //! `hubdeck acl`.
 
 use super::change::ChangeOptions;
-use super::output::{or_dash, print_json, print_table, remark};
+use super::output::{or_dash, print, print_json, print_table, remark};
 use super::target::Target;
 use super::{Failure, Paths, usage_error};
 use crate::client::acls::{
     Acl, AclForm, AddAcls, NO_ACL_NOTE, Preset, PresetForm, RemoveAcls, SUPER_USERS_NOTE, grants_of,
-    grants_on,
+    grants_on, learn,
 };
 use crate::client::change::Change;
+use crate::client::cluster_file::ClusterFile;
 use crate::client::kafka::Cluster;
+use crate::common::control::{Control, ControlRequest, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +47,15 @@ enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Print the smallest set of ACLs for what the sandbox's clients have done, as a file for `hubdeck apply`
+    Learn {
+        /// Only what clients with this client.id did, or with one that starts with it
+        #[arg(long, value_name = "ID")]
+        client: Option<String>,
+        /// Write the ACLs for this principal, such as the application's user in production
+        #[arg(long = "as", value_name = "NAME")]
+        principal: Option<String>,
     },
     /// Add ACLs
     Add(Rules),
@@ -152,12 +163,48 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
         Command::Check { topic, principal, json } => {
             return check(&target.open(paths)?, topic, principal, json);
         }
+        Command::Learn { client, principal } => {
+            let space = target.sandbox_space().unwrap_or_else(|| {
+                usage_error("only the sandbox sees what its clients do, so leave out -c and -b")
+            });
+            return print_learned(
+                paths,
+                space,
+                &client.unwrap_or_default(),
+                principal.map(checked_principal),
+            );
+        }
         Command::Add(rules) => (Box::new(AddAcls::new(acls_of(&rules, AclForm::request))), rules.options),
         Command::Remove(rules) => {
             (Box::new(RemoveAcls::new(acls_of(&rules, AclForm::removal_request))), rules.options)
         }
     };
     options.run(paths, &target.open(paths)?, &mut *change)
+}
+
+fn print_learned(paths: &Paths, space: &str, client: &str, principal: Option<String>) -> Result<(), Failure> {
+    let (sandbox, status) = paths.find_sandbox()?;
+    status.named_space(space)?;
+    let mut usage: Usage = <dyn Control>::query(&sandbox, ControlRequest::Usage)?;
+    if usage.is_partial {
+        return Err("the clients have used too many names to keep them all; run `hubdeck traffic --forget`, and then one application".into());
+    }
+    usage.uses.retain(|one| one.space == space && one.client_id.starts_with(client));
+    // An empty list in the file would make `apply --prune` delete every ACL.
+    if usage.uses.is_empty() {
+        return Err(format!(
+            "no such client has used the space {space} since the sandbox started; run the application first"
+        )
+        .into());
+    }
+    if let Some(principal) = principal {
+        usage.uses.iter_mut().for_each(|one| one.principal.clone_from(&principal));
+    } else if usage.uses.iter().any(|one| one.principal == "User:ANONYMOUS") {
+        remark(
+            "Clients without a login are User:ANONYMOUS. Add --as NAME to write the ACLs for their user in production.",
+        );
+    }
+    print(ClusterFile { acls: Some(learn(usage.uses.iter())), ..ClusterFile::default() }.to_toml().trim_end())
 }
 
 fn checked_principal(principal: String) -> String {

@@ -165,7 +165,7 @@ fn describe_examples(batch: &CopyBatch, shows_original: bool) -> Result<Vec<Stri
 }
 
 /// Also returns the plan, if the cluster is a space of the sandbox.
-fn open(
+pub fn open(
     paths: &Paths,
     name: &str,
     space: &str,

@@ -4,6 +4,7 @@
 mod acls;
 #[cfg(feature = "console")]
 mod brokers;
+mod case;
 #[cfg(feature = "console")]
 mod change;
 #[cfg(feature = "console")]
@@ -28,6 +29,7 @@ mod groups;
 mod health;
 #[cfg(feature = "console")]
 mod history;
+mod kafka_environment;
 mod manual;
 #[cfg(feature = "console")]
 mod masking;
@@ -50,6 +52,8 @@ mod start;
 mod stats;
 mod status;
 mod stop;
+#[cfg(feature = "console")]
+mod sweep;
 #[cfg(feature = "console")]
 mod target;
 #[cfg(feature = "console")]
@@ -109,6 +113,9 @@ enum Command {
     Stop,
     #[command(flatten)]
     Sandbox(sandbox::Command),
+    /// Save a bug's records, schemas and groups as one file, and open such a file in the sandbox
+    #[command(subcommand)]
+    Case(case::Command),
     /// Stop and start the sandbox's brokers
     #[cfg(not(feature = "console"))]
     Broker {
@@ -186,6 +193,8 @@ enum ClusterCommand {
     Mask(masking::Command),
     /// Copy topics with their configs, records and schemas, by default into the sandbox
     Copy(Box<copy::Args>),
+    /// Run a program once for each point of failure, and report the records that it loses, repeats or reorders
+    Sweep(Box<sweep::Args>),
     /// The process in which Kerberos logins run
     #[cfg(feature = "kerberos")]
     #[command(hide = true)]
@@ -221,6 +230,7 @@ impl ClusterCommand {
             Self::Timeline(args) => timeline::run(paths, &args),
             Self::Mask(command) => masking::run(paths, command),
             Self::Copy(args) => copy::run(paths, &args),
+            Self::Sweep(args) => sweep::run(&args),
             #[cfg(feature = "kerberos")]
             Self::KerberosWorker => Ok(crate::client::kafka::serve_kerberos()?),
         }
@@ -293,6 +303,7 @@ pub fn run(open_window: impl FnOnce(Paths, StartArgs) -> Result<(), Failure>) ->
         None => open_window(paths, cli.start),
         Some(Command::Serve(args)) => serve::run(&paths, *args),
         Some(Command::Status(args)) => status::run(&paths, args),
+        Some(Command::Case(command)) => case::run(&paths, command),
         Some(Command::Stop) => stop::run(&paths),
         Some(Command::Sandbox(command)) => sandbox::run(&paths, command),
         #[cfg(not(feature = "console"))]

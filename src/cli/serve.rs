@@ -1,8 +1,13 @@
 //! `hubdeck serve`.
 
+use std::sync::Arc;
+
+use super::case::describe_opened;
+use super::output::remark;
 use super::start::StartArgs;
-use super::{Failure, Paths, signals, status};
-use crate::common::control::SandboxSettings;
+use super::{Failure, Paths, kafka_environment, signals, status};
+use crate::common::control::case::space_for;
+use crate::common::control::{ControlRequest, SandboxSettings};
 use crate::common::files::Document;
 use crate::server::sandbox::{Sandbox, SandboxOptions};
 
@@ -13,6 +18,12 @@ pub struct Args {
     /// Print the addresses as one line of JSON, once clients can connect
     #[arg(long)]
     json: bool,
+    /// Stop when the program that started this one ends, even if it is killed. On Windows: when standard input closes
+    #[arg(long)]
+    exit_with_parent: bool,
+    /// Take listeners and broker configs from KAFKA_* variables, as the apache/kafka image does
+    #[arg(long)]
+    kafka_env: bool,
 }
 
 /// The part of the window's settings file that concerns the sandbox.
@@ -23,14 +34,51 @@ struct Remembered {
 }
 
 pub fn run(paths: &Paths, args: Args) -> Result<(), Failure> {
+    let parent_ended = args.exit_with_parent.then(watch_parent);
     // The window's settings apply here too: a different retention on the same data could delete it.
     let remembered = Document::<Remembered>::at(paths.home.settings_file()).read()?.sandbox;
-    let options = args.start.over(SandboxOptions::default().with(remembered), &paths.home);
+    let mut options = args.start.over(SandboxOptions::default().with(remembered), &paths.home);
+    if args.kafka_env {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        kafka_environment::apply(variables, &mut options.settings)?.into_iter().for_each(remark);
+    }
     serve_until_stopped(|| {
         let sandbox = Sandbox::start(options)?;
-        status::print_status(&sandbox.control().status()?, args.json)?;
+        let control = sandbox.control();
+        status::print_status(&control.status()?, args.json)?;
+        if let Some(path) = args.start.case.as_ref().filter(|_| !args.start.ephemeral) {
+            remark(describe_opened(&space_for(path)));
+        }
+        if args.kafka_env {
+            remark(kafka_environment::READY_LINE);
+        }
+        if let Some(wait) = parent_ended {
+            let control = Arc::downgrade(&control);
+            std::thread::spawn(move || {
+                wait();
+                control.upgrade().map(|control| control.execute(ControlRequest::Stop))
+            });
+        }
         Ok(sandbox)
     })
+}
+
+/// The result returns once the parent has ended, and this process has been given another.
+#[cfg(unix)]
+fn watch_parent() -> impl FnOnce() + Send {
+    let parent = std::os::unix::process::parent_id();
+    move || {
+        while std::os::unix::process::parent_id() == parent {
+            std::thread::sleep(crate::common::limits::PARENT_CHECK_INTERVAL);
+        }
+    }
+}
+
+/// Windows gives an orphan no new parent, but does close the parent's end of a pipe.
+#[cfg(windows)]
+fn watch_parent() -> impl FnOnce() + Send {
+    || drop(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()))
 }
 
 /// Keeps a sandbox running until a signal or `hubdeck stop`, then stops it cleanly.

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crate::common::configs::Plan;
-use crate::common::control::SandboxSettings;
+use crate::common::control::{Forwarded, SandboxSettings};
 use crate::common::files::Home;
 use crate::server::sandbox::SandboxOptions;
 
@@ -34,6 +34,9 @@ pub struct StartArgs {
     /// Create the topics, configs and first records of this TOML file, leaving existing topics alone
     #[arg(long, value_name = "FILE")]
     topics: Option<PathBuf>,
+    /// Open a file that `hubdeck case save` has written: with --ephemeral in the default space, otherwise in its own
+    #[arg(long, value_name = "FILE")]
+    pub case: Option<PathBuf>,
     /// The default space's plan: open or message-hub. The choice is remembered, and a new sandbox starts with open
     #[arg(long, value_parser = parse_plan)]
     plan: Option<Plan>,
@@ -49,6 +52,10 @@ pub struct StartArgs {
     /// The host name that clients are told to connect to
     #[arg(long, value_name = "HOST")]
     advertise: Option<String>,
+    /// Listen on PORT without a login, and tell its clients to connect to HOST:PORT, as behind a forwarded port. May be
+    /// repeated
+    #[arg(long = "listener", value_name = "PORT=HOST:PORT")]
+    forwarded: Vec<Forwarded>,
     /// Allow a listener without login on an address other than loopback
     #[arg(long)]
     allow_open_access: bool,
@@ -82,7 +89,7 @@ impl StartArgs {
         }
         base.data_dir = (!self.ephemeral).then(|| home.data_dir.clone());
         base.ephemeral_run_dir = Some(home.ephemeral_run_dir());
-        base.plan = self.plan;
+        (base.plan, base.case) = (self.plan, self.case.clone());
         let settings = &mut base.settings;
         settings.port = self.port.unwrap_or(settings.port);
         settings.brokers = self.brokers.unwrap_or(settings.brokers);
@@ -106,6 +113,7 @@ impl StartArgs {
         }
         settings.bind = self.bind.unwrap_or(settings.bind);
         settings.advertise = self.advertise.clone().or(settings.advertise.take());
+        settings.forwarded.extend(self.forwarded.iter().cloned());
         settings.allow_open_access |= self.allow_open_access;
         settings.configs.extend(self.configs.iter().cloned());
         base
@@ -117,7 +125,7 @@ pub fn parse_plan(text: &str) -> Result<Plan, String> {
     plans.find(|plan| plan.to_string() == text).ok_or_else(|| "the plans are message-hub and open".to_owned())
 }
 
-fn parse_setting(text: &str) -> Result<(String, String), String> {
+pub fn parse_setting(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE, such as num.partitions=4")?;
     Ok((key.trim().to_owned(), value.to_owned()))
 }

@@ -43,7 +43,12 @@ pub fn print_status(status: &Status, json: bool) -> Result<(), Failure> {
         ("Data", Some(addresses.data_dir.display().to_string())),
         ("Clients", Some(status.clients.len().to_string())),
         ("Brokers", (!troubled.is_empty()).then(|| troubled.join(", "))),
-        ("Faults", (!status.faults.is_empty()).then(|| format!("{} active", status.faults.len()))),
+        (
+            "Faults",
+            Some(status.active_faults().len())
+                .filter(|count| *count > 0)
+                .map(|count| format!("{count} active")),
+        ),
         ("Process", Some(status.process_id.to_string())),
     ];
     let refusals = status.spaces.iter().flat_map(|space| &space.refusals).map(ToString::to_string);

@@ -39,6 +39,7 @@ pub fn connection(dir: &Path, bytes: &[u8]) -> bool {
         | is_tunnel
         | ClusterFile::parse(&text).is_ok_and(|file| !file.to_toml().is_empty())
         | parse_config(&text).is_ok_and(|config| config.iter().all(|(name, value)| !is_secret(name, value)))
+        | text.parse::<crate::common::control::Forwarded>().is_ok()
         | AwsProfile::parse("dev".to_owned(), &text, &text).exists()
         | read_proxy_reply(&mut &*bytes).is_ok()
 }

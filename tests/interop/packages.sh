@@ -3,8 +3,9 @@
 # .ci/run, after install.sh.
 
 # The package jq 1.8.0 holds the library of jq 1.7.1.
+PYTEST=pytest==8.4.2
 PYTHON_CLIENTS=('confluent-kafka[avro,json,protobuf]==2.16.2' eventstreams-sdk==1.1.1 ibm-cloud-sdk-core==3.28.0
-  fastavro==1.14.0 jsonschema==4.26.0 protobuf==7.37.1 PyYAML==6.0.5 openapi-spec-validator==0.9.0 jq==1.8.0)
+  fastavro==1.14.0 jsonschema==4.26.0 protobuf==7.37.1 PyYAML==6.0.5 openapi-spec-validator==0.9.0 jq==1.8.0 "$PYTEST")
 # AWS's own signer for MSK, and what the tests' token endpoint needs.
 PYTHON_LOGINS=(aws-msk-iam-sasl-signer-python==1.0.2 boto3==1.45.11 botocore==1.45.11 'PyJWT[crypto]==2.15.1')
 PYTHON_LINTERS=(mypy==2.5.0 ruff==0.17.8)
@@ -53,5 +54,5 @@ lint_client_scripts() {
     "$python" -m ruff format --no-cache --line-length 110 --check "${scripts[@]}" &&
     "$python" -m mypy --cache-dir "$1/mypy" --python-executable "$HUBDECK_TEST_PYTHON" --scripts-are-modules \
       --disallow-untyped-defs --disable-error-code import-untyped --ignore-missing-imports "${scripts[@]}" &&
-    NODE_PATH=$modules "$modules/.bin/eslint" --config tests/interop/server/http/eslint.config.cjs tests
+    NODE_PATH=$modules "$modules/.bin/eslint" --config tests/interop/server/http/eslint.config.cjs tests packaging
 }

@@ -1,7 +1,7 @@
 //! Drives the real window code by accessible labels, with no display.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::accesskit::Role;
@@ -191,6 +191,10 @@ impl Window {
         self.0.run_steps(2);
     }
 
+    pub fn drop_file(&mut self, file: PathBuf) {
+        self.0.input_mut().dropped_files.push(Arc::new(Dropped(file)));
+    }
+
     pub fn press(&mut self, key: Key) {
         self.0.key_press(key);
         self.0.run_steps(2);
@@ -337,5 +341,18 @@ pub fn assert_in_no_file(dir: &Path, secret: &str) {
         } else {
             assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains(secret), "{path:?}");
         }
+    }
+}
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl egui::DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|error| error.to_string())
     }
 }

@@ -10,8 +10,13 @@ use crate::common::units::parse_duration;
 pub enum Command {
     /// Add a fault. Without --count or --for it lasts until it is cleared, or the sandbox stops
     Add(Box<Add>),
-    /// List the active faults
+    /// List the faults with their hits, those that are spent too
     List(ListArgs),
+    /// Let a spent fault apply again
+    Arm {
+        /// The fault's id, from `hubdeck fault list`
+        id: u32,
+    },
     /// End one fault, or all of them
     Clear {
         /// The fault's id, from `hubdeck fault list` [default: all]
@@ -105,10 +110,22 @@ pub fn run(sandbox: Sandbox<'_>, status: &Status, command: Command) -> Result<()
         }
         Command::List(ListArgs { json: true }) => print_json(&status.faults),
         Command::List(_) => {
-            let row = |ActiveFault { id, fault, hits, .. }: &ActiveFault| {
-                [id.to_string(), fault.effect.to_string(), fault.scope(), fault.extent(), hits.to_string()]
+            let row = |ActiveFault { id, fault, hits, is_spent, .. }: &ActiveFault| {
+                let state = if *is_spent { "spent" } else { "active" }.to_owned();
+                [
+                    id.to_string(),
+                    fault.effect.to_string(),
+                    fault.scope(),
+                    fault.extent(),
+                    hits.to_string(),
+                    state,
+                ]
             };
-            print_table(["Id", "Fault", "On", "How often", "Hits"], status.faults.iter().map(row))
+            print_table(["Id", "Fault", "On", "How often", "Hits", "State"], status.faults.iter().map(row))
+        }
+        Command::Arm { id } => {
+            sandbox.execute(ControlRequest::ArmFault { id })?;
+            print(format!("Armed fault {id} again"))
         }
         Command::Clear { id } => {
             sandbox.execute(ControlRequest::ClearFaults { id })?;

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::{Sandbox, local_time};
 use crate::cli::Failure;
-use crate::cli::output::{print_json, print_table, printable, remark};
-use crate::common::control::{Connection, ControlError, ControlRequest, Exchange, TrafficPage};
+use crate::cli::output::{print, print_json, print_table, printable, remark};
+use crate::common::control::{
+    Connection, ControlError, ControlRequest, Exchange, Mistake, TrafficPage, Usage,
+};
 use crate::common::limits::TRAFFIC_INTERVAL;
 use crate::common::units::{count_of, format_size, parse_duration};
 
@@ -25,6 +27,9 @@ pub struct Args {
     /// Only requests that ended in an error, including earlier requests
     #[arg(long)]
     errors: bool,
+    /// Start with the earlier requests that were kept: the refused ones, and all since a fault was added
+    #[arg(long)]
+    earlier: bool,
     /// Only this space
     #[arg(long, value_name = "NAME")]
     space: Option<String>,
@@ -34,6 +39,15 @@ pub struct Args {
     /// List the open connections instead
     #[arg(long)]
     clients: bool,
+    /// List instead which clients have written and read which topics
+    #[arg(long, conflicts_with = "clients")]
+    map: bool,
+    /// List instead the common mistakes that clients make, with the setting that mends each
+    #[arg(long, conflicts_with_all = ["clients", "map"])]
+    advice: bool,
+    /// Forget what clients have done so far, for --map, --advice and `acl learn`
+    #[arg(long, exclusive = true)]
+    forget: bool,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -42,6 +56,13 @@ pub struct Args {
 pub fn run(sandbox: Sandbox<'_>, args: &Args) -> Result<(), Failure> {
     if let Some(name) = &args.space {
         sandbox.status()?.named_space(name)?;
+    }
+    if args.forget {
+        sandbox.execute(ControlRequest::ForgetUsage)?;
+        return print("Forgot what clients have done so far");
+    }
+    if args.map || args.advice {
+        return show_usage(sandbox.query(ControlRequest::Usage)?, args);
     }
     let is_in_space = |space: &str| args.space.as_ref().is_none_or(|only| space.is_empty() || only == space);
     let (started, mut page): (_, TrafficPage) =
@@ -55,7 +76,7 @@ pub fn run(sandbox: Sandbox<'_>, args: &Args) -> Result<(), Failure> {
             print_table(header, page.connections.into_iter().map(row))
         };
     }
-    page.exchanges.retain(|_| args.errors);
+    page.exchanges.retain(|_| args.errors || args.earlier);
     loop {
         if page.skipped > 0 {
             remark(format!("{} came too fast to be shown", count_of(page.skipped, "request")));
@@ -82,6 +103,27 @@ pub fn run(sandbox: Sandbox<'_>, args: &Args) -> Result<(), Failure> {
             }
             answer => answer?,
         };
+    }
+}
+
+fn show_usage(mut usage: Usage, args: &Args) -> Result<(), Failure> {
+    let is_in_space = |space: &String| args.space.as_ref().is_none_or(|only| only == space);
+    usage.uses.retain(|one| is_in_space(&one.space));
+    usage.mistakes.retain(|one| is_in_space(&one.space));
+    match (args.map, args.json) {
+        (true, true) => print_json(&usage.links()),
+        (true, false) => {
+            let rows = usage.links().into_iter().map(|link| {
+                [link.client_id, if link.reads { "reads" } else { "writes" }, link.topic, link.space]
+                    .map(str::to_owned)
+            });
+            print_table(["Client", "Does", "Topic", "Space"], rows)
+        }
+        (false, true) => print_json(&usage.mistakes),
+        (false, false) if usage.mistakes.is_empty() => print("No common mistake was seen"),
+        (false, false) => usage.mistakes.iter().try_for_each(|Mistake { subject, text, remedy, .. }| {
+            print(format!("{}: {text}\n  {remedy}", printable(subject)))
+        }),
     }
 }
 

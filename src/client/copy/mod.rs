@@ -1,6 +1,7 @@
 //! Copying a topic from one cluster to another. The window and `hubdeck copy` share this.
 
 mod batch;
+mod case;
 mod change;
 mod destination;
 mod framing;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 pub use batch::{CopyBatch, CopyRest, RunCopies};
+pub use case::{CaseRequest, gather_case};
 
 use crate::client::connection::MaskMethod;
 use crate::client::error::{ClusterError, ErrorKind};

@@ -55,6 +55,9 @@ pub struct ActiveFault {
     pub fault: Fault,
     pub hits: u64,
     pub ends_ms: Option<i64>,
+    /// Its count or its time is used up. It stays listed until it is cleared or armed again.
+    #[serde(default)]
+    pub is_spent: bool,
 }
 
 impl From<Effect> for Fault {

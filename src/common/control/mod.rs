@@ -1,6 +1,7 @@
 //! What Kafka has no request for: the sandbox's status, brokers, spaces, keys, snapshots, faults and traffic.
 
 mod brokers;
+pub mod case;
 mod client;
 mod client_config;
 mod fault;
@@ -10,6 +11,7 @@ mod settings;
 mod status;
 pub mod topics_file;
 mod traffic;
+mod usage;
 
 use serde::de::DeserializeOwned;
 
@@ -19,12 +21,13 @@ pub use client_config::{ClientConfig, Snippet, TRUST_STORE_FILE, read_certificat
 pub use fault::{ActiveFault, Effect, Fault, parse_share};
 pub use request::{ControlRequest, Loss, NewKey};
 pub use run_file::{RunDir, RunFile};
-pub use settings::{CONTAINER_HOST, SandboxSettings};
+pub use settings::{CONTAINER_HOST, Forwarded, SandboxSettings};
 pub use status::{
     Addresses, Client, ConsoleLogin, KeyStatus, RefusalStatus, Secret, SnapshotStatus, SpaceId, SpaceStatus,
     Status,
 };
-pub use traffic::{Connection, Exchange, Problem, TrafficPage};
+pub use traffic::{Connection, Exchange, Problem, TrafficPage, Transfer};
+pub use usage::{Mistake, Usage, Use};
 
 /// The space that the plain Kafka port serves.
 pub const DEFAULT_SPACE: &str = "default";

@@ -66,6 +66,18 @@ pub enum ControlRequest {
     ClearFaults {
         id: Option<u32>,
     },
+    /// Lets a fault apply again, from its start.
+    ArmFault {
+        id: u32,
+    },
+    /// Answers the name of the space that has the case.
+    OpenCase {
+        path: std::path::PathBuf,
+    },
+    /// Answers a [`Usage`](super::Usage).
+    Usage,
+    /// Starts the map, the mistakes and the learning of ACLs anew.
+    ForgetUsage,
     /// Answers a [`TrafficPage`](super::TrafficPage), and keeps requests recorded for a few seconds more.
     Traffic {
         after: u64,

@@ -30,6 +30,8 @@ pub struct SandboxSettings {
     /// Where the listener for containers binds, if there is to be one.
     pub containers: Option<IpAddr>,
     pub advertise: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forwarded: Vec<Forwarded>,
     pub allow_open_access: bool,
     /// PEM files to use in place of the sandbox's own certificate. The CA is what clients are to trust.
     pub tls_cert: Option<PathBuf>,
@@ -37,6 +39,29 @@ pub struct SandboxSettings {
     pub tls_ca: Option<PathBuf>,
     pub topics_file: Option<PathBuf>,
     pub configs: ConfigMap,
+}
+
+/// A plaintext Kafka listener that clients reach at another address, such as through a container's published port.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Forwarded {
+    pub port: u16,
+    pub host: String,
+    pub advertised_port: u16,
+}
+
+impl std::str::FromStr for Forwarded {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let port_in = |text: &str| text.trim().parse().ok().filter(|port| *port != 0);
+        let parse = || {
+            let (port, address) = text.split_once('=')?;
+            let (host, advertised_port) = address.rsplit_once(':')?;
+            let host = host.trim().trim_matches(['[', ']']).to_owned();
+            Some(Self { port: port_in(port)?, host, advertised_port: port_in(advertised_port)? })
+        };
+        parse().ok_or("write it as PORT=HOST:PORT, such as 9092=localhost:19092")
+    }
 }
 
 impl SandboxSettings {
@@ -106,6 +131,7 @@ impl Default for SandboxSettings {
             tls_bind: None,
             containers: None,
             advertise: None,
+            forwarded: Vec::new(),
             allow_open_access: false,
             tls_cert: None,
             tls_key: None,

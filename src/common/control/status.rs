@@ -97,6 +97,10 @@ pub struct Status {
 }
 
 impl Status {
+    pub fn active_faults(&self) -> Vec<&ActiveFault> {
+        self.faults.iter().filter(|fault| !fault.is_spent).collect()
+    }
+
     pub fn brokers_of(&self, space: &SpaceStatus) -> &[BrokerStatus] {
         &self.brokers[..self.brokers.len().min(space.plan.broker_count(self.settings.brokers) as usize)]
     }

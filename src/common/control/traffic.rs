@@ -43,6 +43,34 @@ pub struct Exchange {
     pub problem: Option<Problem>,
     /// The faults that affected the request.
     pub faults: Vec<String>,
+    #[serde(default)]
+    pub partitions: Vec<Transfer>,
+}
+
+/// What a request wrote, read or committed in one partition.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Transfer {
+    pub topic: String,
+    pub partition: i32,
+    /// The first one written or read, or the one committed.
+    pub offset: i64,
+    /// `None` for a commit. A fetch counts offsets, so a transaction's marker counts too.
+    pub count: Option<i64>,
+    /// How many of those the reader's group had been given before.
+    pub repeated: i64,
+}
+
+impl std::fmt::Display for Transfer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { topic, partition, offset, repeated, .. } = self;
+        match self.count {
+            Some(count @ 2..) => {
+                write!(formatter, "{topic}-{partition} {offset}–{} ({count})", offset + count - 1)
+            }
+            _ => write!(formatter, "{topic}-{partition} at {offset}"),
+        }?;
+        if *repeated > 0 { write!(formatter, ", {repeated} given twice") } else { Ok(()) }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,10 +81,17 @@ pub struct Problem {
 }
 
 impl Exchange {
-    /// Its group and topics.
+    /// Its partitions, other topics and group.
     pub fn about(&self) -> String {
         let group = self.group.as_ref().map(|group| format!("group {group}"));
-        self.topics.iter().cloned().chain(group).collect::<Vec<String>>().join(", ")
+        let others =
+            self.topics.iter().filter(|topic| self.partitions.iter().all(|one| one.topic != **topic));
+        let partitions = self.partitions.iter().map(ToString::to_string);
+        Vec::from_iter(partitions.chain(others.cloned()).chain(group)).join(", ")
+    }
+
+    pub fn has_repeats(&self) -> bool {
+        self.partitions.iter().any(|one| one.repeated > 0)
     }
 
     pub fn latency(&self) -> String {

@@ -171,3 +171,8 @@ pub const CONNECTOR_FILE_BYTES_MAX: u64 = super::MIB as u64;
 
 /// A shell that waits longer for a completion seems to hang.
 pub const COMPLETION_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub const SWEEP_CLEAN_TIMEOUT: Duration = Duration::from_secs(120);
+/// What a run with a fault may take beyond its usual time, for the clients' back-offs and retries.
+pub const SWEEP_GRACE: Duration = Duration::from_secs(30);
+pub const SWEEP_RESTARTS_MAX: usize = 3;

@@ -165,6 +165,12 @@ pub const FAULT_DELAY_MS_MAX: i64 = 600_000;
 pub const TRAFFIC_EXCHANGES_MAX: usize = 5000;
 pub const TRAFFIC_TOPICS_MAX: usize = 5;
 pub const TRAFFIC_TEXT_BYTES_MAX: usize = 500;
+/// The pairs of a client and a permission that the sandbox remembers, for the map and for learning ACLs.
+pub const USES_MAX: usize = 10_000;
+/// Unpacked. A case is held in memory while it is saved or opened.
+pub const CASE_BYTES_MAX: usize = 256 * MIB;
+#[cfg(unix)]
+pub const PARENT_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Recording stops this long after the traffic was last read.
 pub const TRAFFIC_LEASE: Duration = Duration::from_secs(5);

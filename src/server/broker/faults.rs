@@ -55,6 +55,15 @@ pub struct FaultEffects {
     pub descriptions: Vec<String>,
 }
 
+impl State {
+    fn place_of(&self, id: u32) -> Result<usize, Refusal> {
+        let place = self.compiled.iter().position(|compiled| compiled.active.id == id);
+        place.ok_or_else(|| {
+            Refusal::invalid_request(format!("No fault has the id {id}. It may have been cleared."))
+        })
+    }
+}
+
 impl CompiledFault {
     fn is_spent(&self, now_ms: i64) -> bool {
         let ActiveFault { fault, hits, ends_ms, .. } = &self.active;
@@ -64,7 +73,7 @@ impl CompiledFault {
     fn hits(&self, target: &Target<'_>) -> bool {
         let fault = &self.active.fault;
         let topics = if fault.effect == Effect::Rebalance { target.group_topics } else { target.topics };
-        target.request.map_or(self.requests.is_empty(), |key| self.requests.contains(&key))
+        !self.active.is_spent && target.request.map_or(self.requests.is_empty(), |key| self.requests.contains(&key))
             && fault.space.as_ref().is_none_or(|space| space == target.space)
             && fault.client.as_ref().is_none_or(|client| client == target.client)
             && fault.topic.as_ref().is_none_or(|topic| topics.contains(topic))
@@ -81,7 +90,7 @@ impl Faults {
 
     fn with_live<T>(&self, now_ms: i64, work: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
-        state.compiled.retain(|compiled| !compiled.is_spent(now_ms));
+        state.compiled.iter_mut().for_each(|compiled| compiled.active.is_spent = compiled.is_spent(now_ms));
         let result = work(&mut state);
         self.has_any.store(!state.compiled.is_empty(), Ordering::Relaxed);
         result
@@ -97,6 +106,10 @@ impl Faults {
     pub fn add(&self, fault: Fault, now_ms: i64) -> Result<u32, Refusal> {
         let mut compiled = compile(fault, now_ms).map_err(Refusal::invalid_request)?;
         self.with_live(now_ms, |state| {
+            let oldest_spent = state.compiled.iter().position(|compiled| compiled.active.is_spent);
+            if let Some(at) = oldest_spent.filter(|_| state.compiled.len() >= FAULTS_MAX) {
+                state.compiled.remove(at);
+            }
             if state.compiled.len() >= FAULTS_MAX {
                 return Err(Refusal::invalid_request(format!(
                     "{FAULTS_MAX} faults are active. Clear some first."
@@ -109,17 +122,26 @@ impl Faults {
         })
     }
 
+    pub fn check(fault: &Fault) -> Result<(), Refusal> {
+        compile(fault.clone(), 0).map(drop).map_err(Refusal::invalid_request)
+    }
+
+    pub fn arm(&self, id: u32, now_ms: i64) -> Result<(), Refusal> {
+        self.with_live(now_ms, |state| {
+            let at = state.place_of(id)?;
+            let active = &mut state.compiled[at].active;
+            (active.hits, active.ends_ms) = (0, active.fault.duration_ms.map(|ms| now_ms.saturating_add(ms)));
+            Ok(())
+        })
+    }
+
     pub fn clear(&self, id: Option<u32>, now_ms: i64) -> Result<(), Refusal> {
-        self.with_live(now_ms, |state| match id {
-            Some(id) if state.compiled.iter().all(|compiled| compiled.active.id != id) => {
-                Err(Refusal::invalid_request(format!(
-                    "No active fault has the id {id}. The fault may have ended already."
-                )))
+        self.with_live(now_ms, |state| {
+            match id {
+                Some(id) => drop(state.compiled.remove(state.place_of(id)?)),
+                None => state.compiled.clear(),
             }
-            _ => {
-                state.compiled.retain(|compiled| id.is_some_and(|id| id != compiled.active.id));
-                Ok(())
-            }
+            Ok(())
         })
     }
 
@@ -186,10 +208,13 @@ fn compile(mut fault: Fault, now_ms: i64) -> Result<CompiledFault, String> {
         |keys: &[ApiKey], joint| keys.iter().map(|key| format!("{key:?}")).collect::<Vec<_>>().join(joint);
     let mut requests = match (&fault.request, usual) {
         (Some(asked), _) => {
-            let key = possible.iter().find(|key| names::is_same(&format!("{key:?}"), asked));
-            vec![*key.ok_or_else(|| {
-                format!("This fault cannot apply to {asked}. It can apply to {}.", list(&possible, ", "))
-            })?]
+            let find = |asked: &str| {
+                let key = possible.iter().copied().find(|key| names::is_same(&format!("{key:?}"), asked));
+                key.ok_or_else(|| {
+                    format!("This fault cannot apply to {asked}. It can apply to {}.", list(&possible, ", "))
+                })
+            };
+            asked.split(" and ").map(find).collect::<Result<_, _>>()?
         }
         (None, Some(usual)) => usual.to_vec(),
         (None, None) => possible,
@@ -220,7 +245,11 @@ fn compile(mut fault: Fault, now_ms: i64) -> Result<CompiledFault, String> {
         fault.count.get_or_insert(1);
     }
     let ends_ms = fault.duration_ms.map(|ms| now_ms.saturating_add(ms));
-    Ok(CompiledFault { active: ActiveFault { id: 0, fault, hits: 0, ends_ms }, requests, error })
+    Ok(CompiledFault {
+        active: ActiveFault { id: 0, fault, hits: 0, ends_ms, is_spent: false },
+        requests,
+        error,
+    })
 }
 
 fn check_numbers(fault: &Fault) -> Result<(), String> {

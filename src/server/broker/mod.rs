@@ -4,6 +4,7 @@
 mod access;
 pub mod admin;
 mod api;
+mod case;
 mod clients;
 mod cluster;
 mod coordinator;
@@ -13,6 +14,7 @@ mod faults;
 mod fingerprint;
 pub mod format;
 mod groups;
+mod habits;
 mod keys;
 mod layout;
 pub mod local;
@@ -31,6 +33,9 @@ mod tests;
 mod topic;
 mod traffic;
 mod transactions;
+#[cfg(feature = "console")]
+pub mod trap;
+mod usage;
 mod validation;
 
 use std::io;
@@ -91,6 +96,9 @@ pub struct Broker {
     connection_permits: Arc<Semaphore>,
     pub faults: Faults,
     traffic: Traffic,
+    pub ledger: usage::Ledger,
+    #[cfg(feature = "console")]
+    pub trap: OnceLock<trap::Trap>,
     pub activity: Activity,
     is_stopping: AtomicBool,
 }
@@ -152,6 +160,9 @@ impl Broker {
             connection_permits: Arc::new(Semaphore::new(crate::common::limits::CONNECTIONS_MAX)),
             faults: Faults::default(),
             traffic: Traffic::default(),
+            ledger: Default::default(),
+            #[cfg(feature = "console")]
+            trap: OnceLock::new(),
             files,
             layout,
             nodes,

@@ -38,6 +38,16 @@ impl Broker {
 
     /// A topic that exists is left alone.
     pub fn seed(&self, space: &Space, topics: &[SeedTopic]) -> Result<(), LineError> {
+        self.seed_and(space, topics, || Ok(()))
+    }
+
+    /// The topics stay only if `finish` succeeds too.
+    pub(super) fn seed_and(
+        &self,
+        space: &Space,
+        topics: &[SeedTopic],
+        finish: impl FnOnce() -> Result<(), Refusal>,
+    ) -> Result<(), LineError> {
         let (admin, planned) = (self.admin(space), self.plan_all(space, topics)?);
         let creations: Vec<Arc<Unfinished>> = planned.iter().map(|plan| plan.creation.clone()).collect();
         let Some(first_line) = planned.first().map(|plan| plan.line) else { return Ok(()) };
@@ -50,6 +60,7 @@ impl Broker {
             let line = plan.line;
             self.fill(plan).map_err(|refusal| (line, refusal.message))
         });
+        let filled = filled.and_then(|()| finish().map_err(|refusal| (first_line, refusal.message)));
         filled.inspect_err(|_| {
             let _ = self.undo_seeding(space);
         })?;

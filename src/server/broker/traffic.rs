@@ -1,4 +1,4 @@
-//! The latest requests, for the traffic view. While nobody reads them, only refusals are kept.
+//! The latest requests, for the traffic view. While nobody reads them and no fault is set, only refusals are kept.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -36,6 +36,8 @@ impl Traffic {
     pub fn record(&self, mut exchange: Exchange) {
         exchange.topics.truncate(TRAFFIC_TOPICS_MAX);
         exchange.topics.shrink_to_fit();
+        exchange.partitions.truncate(TRAFFIC_TOPICS_MAX);
+        exchange.partitions.shrink_to_fit();
         let explanation = exchange.problem.as_mut().map(|problem| &mut problem.explanation);
         let texts = [Some(&mut exchange.client_id), exchange.group.as_mut(), explanation];
         texts.into_iter().flatten().chain(&mut exchange.topics).for_each(shorten);

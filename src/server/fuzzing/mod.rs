@@ -162,6 +162,26 @@ pub fn topics_files() -> Vec<Vec<u8>> {
         headers = [{ name = "é", value = "v" }]"#])
 }
 
+/// The JSON inside the file, since a mutation would hardly ever pass gzip's checksum.
+pub fn case(harness: &Harness, bytes: &[u8]) -> bool {
+    let broker = &harness.client.session.broker;
+    let Ok(case) = serde_json::from_slice(bytes) else { return false };
+    let plan = crate::common::configs::Plan::MessageHub.into();
+    let Ok(space) = broker.create_space("case", plan).and_then(|()| broker.named_space("case")) else {
+        return false;
+    };
+    let is_opened = broker.open_case(&space, &case).is_ok();
+    broker.delete_space(&space).and(broker.faults.clear(None, 0)).is_ok() && is_opened
+}
+
+pub fn cases() -> Vec<Vec<u8>> {
+    texts(&[r#"{"hubdeck_case": 1, "schemas": [], "faults": [{"effect": "latency", "ms": 1}],
+        "positions": [{"group": "g", "topic": "t", "partition": 1, "offset": 9}],
+        "topics": [{"name": "t", "partitions": 2, "configs": {"cleanup.policy": "compact"}, "records": [
+            {"partition": 1, "offset": 5000000000, "timestamp": 1, "key": "AA==", "headers": [["AA==", null]]},
+            {"partition": 1, "offset": 6000000000, "value": "", "headers": []}]}]}"#])
+}
+
 pub fn schemas() -> Vec<Vec<u8>> {
     texts(&[AVRO, PROTO])
 }

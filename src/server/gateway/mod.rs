@@ -23,7 +23,9 @@ use openssl::ssl::SslAcceptor;
 use tokio::net::TcpListener;
 
 use crate::common::limits::HTTP_TIMEOUT;
-use crate::server::broker::Broker;
+use crate::server::broker::net::Session;
+use crate::server::broker::{Broker, Login, Principal, Space};
+use crate::server::registry::{Registry, RegistryError};
 pub use control::control_router;
 use server::{Server, Service};
 use spaces::Spaces;
@@ -40,6 +42,11 @@ impl Gateway {
     /// `host_names` are accepted in Host, besides localhost and IP addresses.
     pub fn start(broker: Arc<Broker>, host_names: Vec<String>) -> Arc<Self> {
         Arc::new(Self { broker, host_names, spaces: Spaces::default(), timeout: HTTP_TIMEOUT })
+    }
+
+    pub fn registry_of(&self, space: &Arc<Space>) -> Result<Arc<Registry>, RegistryError> {
+        let login = Login { space: space.clone(), principal: Principal::Console };
+        self.spaces.state_of(space).registry(&Session::local(self.broker.clone(), login))
     }
 
     /// The Administration API and the Kafka REST API, until the runtime stops.

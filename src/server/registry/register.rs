@@ -67,6 +67,20 @@ pub(super) fn on_a_deep_stack<T: Send>(
 impl Catalog {
     /// Returns the version, which is the existing one if the subject has this schema already.
     pub fn register(&mut self, subject: &str, asked: &Submission) -> Result<i32, RegistryError> {
+        self.add(subject, asked, self.modes.in_force(subject) != Mode::Import)
+    }
+
+    /// For a schema that another registry has accepted, perhaps under other rules.
+    pub fn import(&mut self, subject: &str, asked: &Submission) -> Result<(), RegistryError> {
+        self.add(subject, asked, false).map(drop)
+    }
+
+    fn add(
+        &mut self,
+        subject: &str,
+        asked: &Submission,
+        must_be_compatible: bool,
+    ) -> Result<i32, RegistryError> {
         let name = checked_subject(subject)?;
         let (context, bare_name) = split_context(subject);
         if bare_name.is_empty() || subject.starts_with(ANY_CONTEXT) {
@@ -97,7 +111,7 @@ impl Catalog {
             )));
         }
         let chosen_id = chosen_id.or(replaced.map(|entry| entry.id));
-        if self.modes.in_force(subject) != Mode::Import {
+        if must_be_compatible {
             let level = self.levels.in_force(subject);
             let problems = self.problems(subject, &schema, &self.earlier_versions(subject))?;
             if !problems.is_empty() {

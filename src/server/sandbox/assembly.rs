@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
+use super::case::Cases;
 use super::certificates::Tls;
 use super::folder::{DataFolder, unusable};
 use super::ports::Ports;
@@ -14,6 +15,7 @@ use super::service::Service;
 use super::sockets::{Bound, Sockets};
 use super::{SandboxError, SandboxOptions};
 use crate::common::clock::SystemClock;
+use crate::common::control::case::space_for;
 use crate::common::control::{
     Addresses, BrokerState, BrokerStatus, CONTAINER_HOST, ConsoleLogin, RunDir, RunFile, SandboxSettings,
     topics_file,
@@ -44,22 +46,30 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
     let inside = runtime.enter();
     let (settings, names) = (&options.settings, host_names(&options.settings));
     let (mut sockets, ports) = (Sockets::bind(settings)?, Ports::new());
+    let is_temporary = options.data_dir.is_none();
     // OpenSSL takes some milliseconds to wake, which clients of the plain listener need not wait for.
     let (opened, tls) = std::thread::scope(|scope| {
         let tls = scope.spawn(|| Tls::open(&folder.path, settings, &names));
         let opened = open_broker(&options, &folder).and_then(|broker| {
+            let gateway = Gateway::start(broker.clone(), names.clone());
+            let cases = Cases { broker: &broker, gateway: &gateway, is_temporary };
+            // A start with the same options finds the case's space as the last run has left it.
+            if let Some(path) = options.case.as_ref().filter(|path| broker.space(&space_for(path)).is_none())
+            {
+                cases.open(path).map_err(|refusal| SandboxError::InvalidOptions(refusal.message))?;
+            }
             if let Some(path) = &settings.topics_file {
                 let seeded = broker.seed(&broker.anonymous().space, &seeds);
                 seeded.map_err(|line_error| {
                     SandboxError::InvalidOptions(topics_file::describe(path, line_error))
                 })?;
             }
-            ports.serve(&broker, &mut sockets.plain, &ListenerKind::Open, open_host(settings));
-            Ok((Maintenance::start(broker.clone()).map_err(SandboxError::System)?, broker))
+            serve_plain(&ports, &broker, &mut sockets, settings);
+            Ok((Maintenance::start(broker.clone()).map_err(SandboxError::System)?, broker, gateway))
         });
         (opened, tls.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let ((maintenance, broker), tls) = (opened?, tls?);
+    let ((maintenance, broker, gateway), tls) = (opened?, tls?);
     if let Some(notice) = &tls.notice {
         broker.files().report(notice.clone());
     }
@@ -73,7 +83,8 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
         brokers: brokers(&sockets, settings),
         ports,
         notices: sockets.notices.clone(),
-        gateway: Gateway::start(broker.clone(), names.clone()),
+        gateway,
+        is_temporary,
         broker,
         settings: settings.clone(),
         stop_requested: watch::Sender::new(false),
@@ -105,6 +116,19 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
     Ok((service, parts))
 }
 
+fn serve_plain(ports: &Ports, broker: &Arc<Broker>, sockets: &mut Sockets, settings: &SandboxSettings) {
+    let own = settings.forwarded.iter().find(|one| one.port == settings.port).map(|one| &one.host);
+    ports.serve(
+        broker,
+        &mut sockets.plain,
+        &ListenerKind::Open,
+        own.map(String::as_str).or(open_host(settings)),
+    );
+    for (bound, host) in &mut sockets.forwarded {
+        ports.serve(broker, std::slice::from_mut(bound), &ListenerKind::Open, Some(host));
+    }
+}
+
 async fn publish_when_there_is_room(run_dir: RunDir, run: RunFile) {
     while run_dir.publish(&run).is_err() {
         tokio::time::sleep(SYNC_INTERVAL).await;
@@ -134,6 +158,7 @@ fn host_names(settings: &SandboxSettings) -> Vec<String> {
     names.extend(ips.filter(|ip| !ip.is_unspecified()).map(|ip| ip.to_string()));
     names.extend(settings.containers.map(|_| CONTAINER_HOST.to_owned()));
     names.extend(settings.advertise.clone());
+    names.extend(settings.forwarded.iter().map(|one| one.host.clone()));
     names.sort();
     names.dedup();
     names

@@ -1,6 +1,7 @@
 //! Starts and owns the embedded service.
 
 mod assembly;
+mod case;
 mod certificates;
 mod error;
 mod fault;
@@ -22,6 +23,8 @@ pub use fault::Fault;
 pub use options::SandboxOptions;
 
 use crate::common::control::{BrokerState, Control, ControlRequest, DEFAULT_SPACE};
+#[cfg(feature = "console")]
+pub(crate) use crate::server::broker::trap;
 use assembly::assemble;
 use folder::Leftovers;
 use service::Service;
@@ -161,6 +164,18 @@ impl Sandbox {
     /// The data folder.
     pub fn data_dir(&self) -> &Path {
         &self.service.addresses.data_dir
+    }
+
+    #[cfg(feature = "console")]
+    pub(crate) fn set_trap(&self, trap: trap::Trap) -> &trap::Trap {
+        self.service.broker.trap.get_or_init(|| trap)
+    }
+
+    /// As if every group member had timed out, and with `transactions` every open transaction too.
+    #[cfg(feature = "console")]
+    pub(crate) fn time_out_clients(&self, transactions: bool) {
+        let (broker, space) = (&self.service.broker, self.service.broker.anonymous().space);
+        broker.time_out_clients(&space, transactions);
     }
 
     pub(crate) fn control(&self) -> Arc<dyn Control> {

@@ -17,13 +17,14 @@ pub struct SandboxOptions {
     /// Where a sandbox with temporary data keeps its lock and run file, so that it can be found.
     pub(crate) ephemeral_run_dir: Option<PathBuf>,
     pub(crate) plan: Option<Plan>,
+    pub(crate) case: Option<PathBuf>,
     pub(crate) settings: SandboxSettings,
 }
 
 impl Default for SandboxOptions {
     fn default() -> Self {
         let settings = SandboxSettings { port: 0, ..Default::default() };
-        Self { data_dir: None, ephemeral_run_dir: None, plan: None, settings }
+        Self { data_dir: None, ephemeral_run_dir: None, plan: None, case: None, settings }
     }
 }
 
@@ -70,6 +71,12 @@ impl SandboxOptions {
         self
     }
 
+    /// Opens a file that `hubdeck case save` has written: in the default space, or with a data folder in its own.
+    pub fn case(mut self, path: impl Into<PathBuf>) -> Self {
+        self.case = Some(path.into());
+        self
+    }
+
     pub(crate) fn with(self, settings: SandboxSettings) -> Self {
         Self { settings, ..self }
     }
@@ -107,12 +114,9 @@ impl SandboxOptions {
                  add --allow-open-access if that is intended, or use --tls-bind to open only the listeners that need a key"
             )));
         }
-        if let Some(host) = self
-            .settings
-            .advertise
-            .as_deref()
-            .filter(|host| !is_host_name(host) && host.parse::<IpAddr>().is_err())
-        {
+        let mut hosts =
+            self.settings.advertise.iter().chain(self.settings.forwarded.iter().map(|one| &one.host));
+        if let Some(host) = hosts.find(|host| !is_host_name(host) && host.parse::<IpAddr>().is_err()) {
             return Err(SandboxError::InvalidOptions(format!(
                 "\"{host}\" cannot be advertised; give a host name or an IP address, without a port"
             )));
@@ -122,6 +126,11 @@ impl SandboxOptions {
             let message =
                 format!("the sandbox can have 1 to {BROKERS_MAX} brokers, not {}", settings.brokers);
             return Err(SandboxError::InvalidOptions(message));
+        }
+        if settings.brokers > 1 && !settings.forwarded.is_empty() {
+            return Err(SandboxError::InvalidOptions(
+                "--listener leads to one broker, so leave out --brokers".to_owned(),
+            ));
         }
         for rack in &mut settings.racks {
             *rack = rack.trim().to_owned();

@@ -36,7 +36,7 @@ impl Ports {
 
     /// `bounds` has an entry for each broker, and is left without its sockets.
     pub fn serve(&self, broker: &Arc<Broker>, bounds: &mut [Bound], kind: &ListenerKind, host: Option<&str>) {
-        let ports: Arc<[u16]> = bounds.iter().map(Bound::port).collect();
+        let ports: Arc<[u16]> = bounds.iter().map(|bound| bound.advertised_port).collect();
         for (node, bound) in (1..).zip(bounds) {
             let (broker, advertised_host) = (broker.clone(), host.map(str::to_owned));
             let listener =

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::case::Cases;
 use super::ports::Ports;
 use crate::common::control::{
     Addresses, BrokerStatus, ConsoleLogin, Control, ControlError, ControlRequest, Loss, SandboxSettings,
@@ -23,6 +24,7 @@ pub struct Service {
     pub ports: Ports,
     pub settings: SandboxSettings,
     pub notices: Vec<String>,
+    pub is_temporary: bool,
     pub stop_requested: watch::Sender<bool>,
 }
 
@@ -95,6 +97,13 @@ impl Service {
                 return Ok(json!(broker.faults.add(fault, broker.now_ms())?));
             }
             ControlRequest::ClearFaults { id } => broker.faults.clear(id, broker.now_ms())?,
+            ControlRequest::ArmFault { id } => broker.faults.arm(id, broker.now_ms())?,
+            ControlRequest::OpenCase { path } => {
+                let cases = Cases { broker, gateway: &self.gateway, is_temporary: self.is_temporary };
+                return Ok(json!(cases.open(&path)?));
+            }
+            ControlRequest::Usage => return Ok(json!(broker.usage())),
+            ControlRequest::ForgetUsage => broker.ledger.forget(),
             ControlRequest::Traffic { after } => return Ok(json!(broker.read_traffic(after))),
         }
         Ok(Value::Null)

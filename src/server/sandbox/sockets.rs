@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::SandboxError;
-use crate::common::control::SandboxSettings;
+use crate::common::control::{Forwarded, SandboxSettings};
 use crate::server::broker::Nodes;
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
@@ -15,11 +15,14 @@ const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 pub struct Bound {
     pub sockets: Vec<TcpListener>,
     address: SocketAddr,
+    pub advertised_port: u16,
 }
 
 /// The Kafka listeners have an entry for each broker. A listener that is empty or `None` is turned off.
 pub struct Sockets {
     pub plain: Vec<Bound>,
+    /// Each with the host that its clients are told.
+    pub forwarded: Vec<(Bound, String)>,
     pub console: Vec<Bound>,
     pub control: Bound,
     pub secure: Vec<Bound>,
@@ -52,7 +55,17 @@ impl Bound {
 impl Sockets {
     /// Inside the runtime.
     pub fn bind(settings: &SandboxSettings) -> Result<Self, SandboxError> {
-        let plain = bind("--port", settings.bind, None, settings.port)?;
+        let (mut plain, mut forwarded) = (bind("--port", settings.bind, None, settings.port)?, Vec::new());
+        for Forwarded { port, host, advertised_port } in settings.forwarded.iter().cloned() {
+            if port == settings.port {
+                plain.advertised_port = advertised_port;
+            } else {
+                forwarded.push((
+                    Bound { advertised_port, ..bind("--listener", settings.bind, None, port)? },
+                    host,
+                ));
+            }
+        }
         let mut notices = Vec::new();
         // Containers reach these too, which on Linux takes the bridge's address.
         let mut optional = |what: &str, flag: &'static str, ip: IpAddr, asked: Option<u16>, usual: u16| {
@@ -80,6 +93,7 @@ impl Sockets {
         });
         let mut sockets = Self {
             plain: vec![plain],
+            forwarded,
             containers: containers.transpose()?.into_iter().flatten().collect(),
             secure: Vec::from_iter(optional(
                 "SASL_SSL",
@@ -162,7 +176,11 @@ fn bind(flag: &'static str, ip: IpAddr, also: Option<IpAddr>, port: u16) -> Resu
     };
     let (address, first) = open((ip, port).into())?;
     let second = also.map(|ip| open((ip, address.port()).into())).transpose()?;
-    Ok(Bound { sockets: [first].into_iter().chain(second.map(|(_, socket)| socket)).collect(), address })
+    Ok(Bound {
+        sockets: [first].into_iter().chain(second.map(|(_, socket)| socket)).collect(),
+        address,
+        advertised_port: address.port(),
+    })
 }
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {

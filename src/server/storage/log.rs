@@ -106,6 +106,19 @@ impl Log {
         self.segments.iter().map(|segment| segment.summary.size_bytes).sum()
     }
 
+    /// For a range that [`Self::read`] has just returned.
+    pub fn offset_after(&self, range: &FileRange) -> Option<i64> {
+        let segment = self.segments.iter().rfind(|segment| Arc::ptr_eq(&segment.log, &range.file))?;
+        segment.offset_at(range.position + range.size_bytes as u64).ok()
+    }
+
+    /// Makes a log that was never written to begin at this offset.
+    pub fn begin_at(&mut self, offset: i64) -> io::Result<()> {
+        (self.end_offset, self.progress.checkpoint_offset) = (offset, offset);
+        self.start_segment()?;
+        self.delete_before(offset).map(drop)
+    }
+
     /// Gives the batch its offsets and hands it to the OS. After an error nothing of it is stored.
     pub fn append(&mut self, batch: &mut Batch<'_>, rules: &SegmentRules, now_ms: i64) -> io::Result<()> {
         batch.header.base_offset = self.end_offset;

@@ -1,12 +1,13 @@
 //! The sandbox's status, and requests from the window to the sandbox.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::jobs::Jobs;
 use super::slot::Slot;
 use super::supervisor::{RunningSandbox, SandboxState, Supervisor};
 use super::task::{Task, TaskState};
-use super::{ClusterKey, Console};
+use super::{ClusterKey, Console, Page};
 use crate::client::connection::{Access, sandbox_access};
 use crate::common::configs::PlanRules;
 use crate::common::control::{BrokerStatus, Control, ControlRequest, SpaceStatus};
@@ -39,6 +40,34 @@ impl Console {
         self.host.new_space = is_new.then(|| name.clone());
         let summary = format!("Created the space {name}");
         self.send_to_sandbox(ControlRequest::CreateSpace { name, plan }, summary, task);
+    }
+
+    /// Also goes to the case's topics.
+    pub fn open_case(&self, path: PathBuf) {
+        let control = self.control();
+        self.jobs.start_detached(move |reporter| {
+            let open = |control: Arc<dyn Control>| {
+                control.query(ControlRequest::OpenCase { path }).map_err(|error| error.to_string())
+            };
+            let opened: Result<String, String> = control.and_then(open);
+            reporter.report(move |console| {
+                let status = console.running_sandbox().map(|running| &running.status);
+                match opened
+                    .as_ref()
+                    .ok()
+                    .and_then(|name| status?.named_space(name).ok())
+                    .map(|space| space.id)
+                {
+                    Some(id) => console.go(ClusterKey::Sandbox(id), Page::TOPICS),
+                    None => console.host.new_space = opened.clone().ok(),
+                }
+                console.refresh_sandbox_status();
+                console.finish_task(
+                    Task::default(),
+                    opened.map(|space| format!("Opened the case in the space {space}")),
+                );
+            });
+        });
     }
 
     /// Call this after a request that changes the sandbox's status.

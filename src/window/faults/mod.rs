@@ -1,4 +1,4 @@
-//! The active faults.
+//! The faults, active and spent.
 
 mod dialog;
 mod form;
@@ -33,13 +33,13 @@ impl Section for FaultsSection {
     }
 
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
-        table_ui(ui, scene, active_faults(scene.console));
+        table_ui(ui, scene, scene.console.running_sandbox().map_or(&[], |running| &running.status.faults));
     }
 
     fn banner_ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let console = scene.console;
         if console.space(console.cluster_key).is_some() && console.page.section != FAULTS {
-            active_faults_ui(ui, scene, active_faults(console));
+            active_faults_ui(ui, scene, &active_faults(console));
         }
     }
 
@@ -61,8 +61,8 @@ impl Section for FaultsSection {
     }
 }
 
-fn active_faults(console: &Console) -> &[ActiveFault] {
-    console.running_sandbox().map_or(&[], |running| &running.status.faults)
+fn active_faults(console: &Console) -> Vec<&ActiveFault> {
+    console.running_sandbox().map(|running| running.status.active_faults()).unwrap_or_default()
 }
 
 /// `None` clears all faults.
@@ -71,7 +71,7 @@ fn clear(console: &Console, id: Option<u32>) {
     console.send_to_sandbox(ControlRequest::ClearFaults { id }, summary.to_owned(), Task::default());
 }
 
-fn active_faults_ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[ActiveFault]) {
+fn active_faults_ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[&ActiveFault]) {
     let message = match faults {
         [] => return,
         [ActiveFault { fault, .. }] => {
@@ -124,23 +124,33 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[ActiveFault]) {
         Column::wide("Applies to"),
         Column::fixed("How often", (width * 0.24).min(260.0)),
         Column::number("Hits", 52.0),
-        Column::number("", 76.0),
+        Column::number("", if faults.iter().any(|fault| fault.is_spent) { 160.0 } else { 76.0 }),
     ];
     Table { is_clickable: false, ..Table::new("faults", &columns, 36.0) }.show(
         ui,
         faults.len(),
         |index, cells| {
-            let ActiveFault { id, fault, hits, .. } = &faults[index];
+            let ActiveFault { id, fault, hits, is_spent, .. } = &faults[index];
             cells.cell(|ui| {
-                dot(ui, Tone::Warning);
+                dot(ui, if *is_spent { Tone::Neutral } else { Tone::Warning });
                 text::body(ui, fault.effect.to_string())
             });
             cells.cell(|ui| text::body(ui, fault.scope()));
-            cells.cell(|ui| text::subdued(ui, fault.extent()));
+            cells.cell(|ui| {
+                text::subdued(ui, format!("{}{}", if *is_spent { "Spent: " } else { "" }, fault.extent()))
+            });
             cells.cell(|ui| text::body(ui, format_count(*hits)));
             cells.cell(|ui| {
                 if Button::new("Clear").small().clicked(ui) {
                     clear(scene.console, Some(*id));
+                }
+                if *is_spent && Button::new("Arm again").small().clicked(ui) {
+                    let request = ControlRequest::ArmFault { id: *id };
+                    scene.console.send_to_sandbox(
+                        request,
+                        "Armed the fault again".to_owned(),
+                        Task::default(),
+                    );
                 }
             });
         },

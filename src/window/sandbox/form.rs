@@ -151,6 +151,7 @@ impl SandboxForm {
                 .then(|| self.checked_open_address(&self.containers))
                 .transpose()?,
             advertise: self.checked_advertise()?,
+            forwarded: Vec::new(),
             allow_open_access: self.allow_open_access && self.is_open_to_others(),
             tls_cert: path(&self.tls_cert),
             tls_key: path(&self.tls_key),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Instant;
 
 use super::traffic_mut;
-use crate::common::control::{Connection, ControlRequest, Exchange, TrafficPage};
+use crate::common::control::{Connection, ControlRequest, Exchange, TrafficPage, Usage};
 use crate::common::limits::{TRAFFIC_EXCHANGES_MAX, TRAFFIC_INTERVAL};
 use crate::window::console::{Console, Job, Reporter};
 
@@ -41,6 +41,7 @@ pub fn update_in_place(rows: &mut Vec<ClientRow>, latest: &[ClientRow]) {
 #[derive(Default)]
 pub struct TrafficView {
     pub clients: Vec<ClientRow>,
+    pub usage: Usage,
     /// Newest first.
     pub exchanges: VecDeque<Exchange>,
     /// The number of requests that arrived faster than they could be read.
@@ -107,6 +108,7 @@ impl TrafficView {
 
 fn watch(control: &crate::window::console::SandboxControl, mut after: u64, reporter: &Reporter) {
     let (mut measured, mut clients) = (None::<(Instant, Vec<Connection>)>, None);
+    let mut known_usage = None;
     while !reporter.is_cancelled()
         && let Ok(TrafficPage { connections, exchanges, skipped, last }) =
             control.query(ControlRequest::Traffic { after })
@@ -114,6 +116,10 @@ fn watch(control: &crate::window::console::SandboxControl, mut after: u64, repor
         after = last;
         // Over less than a second, a rate would only flicker.
         if measured.as_ref().is_none_or(|(at, _)| at.elapsed().as_secs() >= 1) {
+            let usage: Usage = control.query(ControlRequest::Usage).unwrap_or_default();
+            if known_usage.replace(usage.clone()).as_ref() != Some(&usage) {
+                reporter.report(move |console| traffic_mut(console).usage = usage);
+            }
             let rows = group_by_client(&connections, measured.as_ref());
             measured = Some((Instant::now(), connections));
             if clients.replace(rows.clone()).as_ref() != Some(&rows) {

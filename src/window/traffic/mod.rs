@@ -1,19 +1,20 @@
 //! The connected clients, and their requests as they arrive.
 
 mod feed;
+mod usage;
 
 use std::cell::{RefCell, RefMut};
 
 use egui::{Frame, Panel, Ui};
 
-use crate::common::control::{Exchange, Status};
+use crate::common::control::{ControlRequest, Exchange, Status};
 use crate::common::units::{count_of, format_count, format_size};
-use crate::window::console::{Console, Location, Scene, Section, SectionInfo};
+use crate::window::console::{Console, Location, Scene, Section, SectionInfo, Task};
 use crate::window::page::header;
 use crate::window::theme::{CONTROL_HEIGHT, fonts, palette};
 use crate::window::widgets::{
     Button, Cells, Column, Icon, Input, Placeholder, Table, Tone, alert, arrow_step, badge, band, from_left,
-    from_right, row, rule, segmented, text,
+    from_right, row, rule, segmented, tabs, text,
 };
 use feed::{ClientRow, TrafficView, update_in_place};
 
@@ -64,13 +65,22 @@ fn traffic_mut(console: &Console) -> RefMut<'_, TrafficView> {
 enum RequestFilter {
     #[default]
     All,
-    /// Hides successful fetches and heartbeats, which consumers send all the time.
+    /// Hides empty fetches and successful heartbeats, which consumers send all the time.
     WithoutPolling,
     Errors,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Requests,
+    Map,
+    Advice,
+}
+
 #[derive(Default)]
 pub struct TrafficList {
+    tab: Tab,
     words: String,
     shown: RequestFilter,
     /// A copy, so that it stays visible after it has left the list.
@@ -83,6 +93,17 @@ pub struct TrafficList {
 impl TrafficList {
     pub fn ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, status: &Status, view: &TrafficView) {
         header::ui(ui, scene, |ui, scene| {
+            if self.tab != Tab::Requests {
+                if Button::new("Start anew")
+                    .icon(Icon::Eraser)
+                    .enabled(!view.usage.uses.is_empty())
+                    .clicked(ui)
+                {
+                    let summary = "Forgot what clients have done so far".to_owned();
+                    scene.console.send_to_sandbox(ControlRequest::ForgetUsage, summary, Task::default());
+                }
+                return;
+            }
             let (icon, label) = if view.is_paused { (Icon::Play, "Resume") } else { (Icon::Pause, "Pause") };
             if Button::new(label).icon(icon).pressed(view.is_paused).clicked(ui) {
                 let is_paused = !view.is_paused;
@@ -93,9 +114,24 @@ impl TrafficList {
                 scene.update(|console| traffic_mut(console).clear());
             }
         });
+        let advice = match view.usage.mistakes.len() {
+            0 => "Advice".to_owned(),
+            count => format!("Advice ({count})"),
+        };
+        let options = [(Tab::Requests, "Requests"), (Tab::Map, "Map"), (Tab::Advice, &advice)];
+        self.tab = band(ui, 0, |ui| row(ui, 36.0, |ui| tabs(ui, self.tab, &options))).unwrap_or(self.tab);
+        rule(ui);
+        match self.tab {
+            Tab::Requests => self.live_ui(ui, scene, status, view),
+            Tab::Map => usage::map_ui(ui, &view.usage),
+            Tab::Advice => usage::advice_ui(ui, &view.usage),
+        }
+    }
+
+    fn live_ui(&mut self, ui: &mut Ui, scene: &mut Scene<'_>, status: &Status, view: &TrafficView) {
         if view.clients.is_empty() && view.exchanges.is_empty() {
             let about = format!(
-                "Connect an application to {}. Requests are recorded while this page is open. A refused request is shown with the reason.",
+                "Connect an application to {}. Requests are recorded while this page is open or a fault is set. A refused request is shown with the reason.",
                 status.addresses.bootstrap
             );
             Placeholder::new(Icon::Activity, "No traffic yet", &about).show(ui, []);
@@ -180,7 +216,10 @@ impl TrafficList {
     }
 
     fn is_shown(&self, exchange: &Exchange) -> bool {
-        let is_polling = || exchange.request == "Fetch" || exchange.request.ends_with("Heartbeat");
+        let is_polling = || {
+            exchange.request == "Fetch" && exchange.partitions.is_empty()
+                || exchange.request.ends_with("Heartbeat")
+        };
         let is_wanted = match self.shown {
             RequestFilter::All => true,
             RequestFilter::WithoutPolling => exchange.problem.is_some() || !is_polling(),
@@ -266,6 +305,9 @@ fn row_ui(cells: &mut Cells<'_, '_, '_>, console: &Console, exchange: &Exchange)
         if !exchange.faults.is_empty() {
             badge(ui, Tone::Warning, "fault");
         }
+        if exchange.has_repeats() {
+            badge(ui, Tone::Warning, "given twice");
+        }
         match &exchange.problem {
             Some(problem) => text::styled(ui, &problem.error, fonts::body(), palette(ui).error)
                 .on_hover_text(&problem.explanation),
@@ -295,6 +337,13 @@ fn details_ui(ui: &mut Ui, console: &Console, exchange: &Exchange) -> bool {
             is_closed
         })
     });
+    if exchange.has_repeats() {
+        alert(
+            ui,
+            Tone::Warning,
+            "The group had been given some of these records before, so its application may process them twice.",
+        );
+    }
     for fault in &exchange.faults {
         alert(ui, Tone::Warning, &format!("Affected by a fault: {fault}"));
     }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "console")]
 mod connectors;
+mod delivery;
 mod jq;
 #[cfg(feature = "console")]
 mod operations;

@@ -1,9 +1,11 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -20,12 +22,15 @@ import org.apache.kafka.streams.kstream.TimeWindows;
 /**
  * A Kafka Streams application with exactly-once, a repartition, a windowed count and a foreign-key
  * join. Each line of standard input, "topic key value minute", is sent to it as a record.
+ *
+ * <p>Arguments: the bootstrap servers, the state folder, and client settings as KEY=VALUE.
  */
 public class Orders {
     static final long MINUTE_MS = 60_000;
 
     public static void main(String[] args) throws Exception {
-        Map<String, Object> cluster = Map.of("bootstrap.servers", args[0]);
+        Map<String, Object> cluster = new HashMap<>(Map.of("bootstrap.servers", args[0]));
+        Stream.of(args).skip(2).map(setting -> setting.split("=", 2)).forEach(pair -> cluster.put(pair[0], pair[1]));
         try (Admin admin = Admin.create(cluster)) {
             List<String> names = List.of("orders", "customers", "counts", "joined");
             admin.createTopics(names.stream().map(name -> new NewTopic(name, 2, (short) 3)).toList()).all().get();

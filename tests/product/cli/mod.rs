@@ -3,6 +3,8 @@
 #[cfg(feature = "console")]
 mod acls;
 #[cfg(feature = "console")]
+mod cases;
+#[cfg(feature = "console")]
 mod change;
 #[cfg(feature = "console")]
 mod cluster_file;
@@ -34,13 +36,19 @@ mod schemas;
 #[cfg(feature = "console")]
 mod sending;
 mod serve;
+#[cfg(all(unix, feature = "console"))]
+mod start_script;
 #[cfg(feature = "console")]
 mod stats;
+#[cfg(all(unix, feature = "console"))]
+mod sweep;
 #[cfg(feature = "console")]
 mod timeline;
 #[cfg(feature = "console")]
 mod topics;
 #[cfg(feature = "console")]
 mod trace;
+#[cfg(feature = "console")]
+mod usage;
 #[cfg(feature = "console")]
 mod users;

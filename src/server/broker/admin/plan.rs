@@ -6,7 +6,7 @@ use crate::common::control::SpaceId;
 use crate::server::broker::Refusal;
 use crate::server::broker::layout::SPACE_FILE;
 use crate::server::broker::space::SpaceRecord;
-use crate::server::broker::topic::TopicRecord;
+use crate::server::broker::topic::{Topic, TopicRecord};
 
 impl AdminManager<'_> {
     /// The steps are ordered so that, whenever a kill comes, the new rules bind a topic only once
@@ -52,6 +52,16 @@ impl AdminManager<'_> {
             );
         }
         Ok(())
+    }
+
+    /// Retention counts from now, however old the records that the topic is given.
+    pub(in crate::server::broker) fn restart_ages(&self, topic: &Topic) -> Result<(), Refusal> {
+        let _turn = self.take_turn()?;
+        self.change_topic(
+            topic,
+            TopicRecord { ages_from_ms: Some(self.broker.now_ms()), ..topic.record.clone() },
+        )
+        .map(drop)
     }
 
     fn change_topics(&self, change: impl Fn(&TopicRecord) -> TopicRecord) -> Result<(), Refusal> {

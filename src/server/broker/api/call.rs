@@ -5,9 +5,11 @@ use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::subjects::{FirstError, RequestInfo, ResponseInfo, Subject, Throttled};
 use super::{Answer, off_runtime};
-use crate::common::control::{Exchange, Problem};
+use crate::common::control::{Exchange, Problem, Transfer};
 use crate::common::units::format_duration;
 use crate::common::wire::frame::RequestHeader;
 use crate::common::wire::{ApiKey, ErrorCode, KafkaString, text};
@@ -16,6 +18,7 @@ use crate::server::broker::admin::{AdminManager, Deadline, Unfinished};
 use crate::server::broker::coordinator::Coordinator;
 use crate::server::broker::faults::{FaultEffects, Target};
 use crate::server::broker::groups::Client;
+use crate::server::broker::habits::{Habits, Recent};
 use crate::server::broker::net::{CloseReason, Reply, Session};
 use crate::server::broker::{Refusal, traffic};
 
@@ -28,6 +31,8 @@ pub struct Call<'a> {
     /// Worked out only while there are faults, or someone watches the traffic.
     subject: Subject,
     effects: FaultEffects,
+    /// `Some` for the same requests.
+    transfers: Option<Mutex<Vec<Transfer>>>,
     /// The reason for a refusal, when the response has no field for it.
     pub(super) refusal_reason: OnceLock<String>,
     /// The space's ACLs and quotas when the request arrived.
@@ -50,6 +55,7 @@ impl<'a> Call<'a> {
             started: Instant::now(),
             subject,
             effects,
+            transfers: None,
             refusal_reason,
             access: session.space.access(),
             requester,
@@ -124,8 +130,19 @@ impl<'a> Call<'a> {
         if self.session.principal.is_console() || !broker.traffic.is_watched() && broker.faults.is_empty() {
             return false;
         }
-        self.subject = request.subject(self.session);
+        (self.subject, self.transfers) = (request.subject(self.session), Some(Mutex::default()));
         true
+    }
+
+    /// `change` is called only if the request will be in the traffic view.
+    pub(super) fn note_transfers(&self, change: impl FnOnce(&mut Vec<Transfer>)) {
+        if let Some(transfers) = &self.transfers {
+            change(&mut transfers.lock());
+        }
+    }
+
+    pub(super) fn note_habit(&self, note: impl FnOnce(&mut Habits, &mut Recent)) {
+        self.session.broker.ledger.note_habit(self.session, self.header.client_id.as_str(), note);
     }
 
     pub(super) async fn apply_faults(&mut self) -> Result<(), CloseReason> {
@@ -176,7 +193,18 @@ impl<'a> Call<'a> {
             first_error.as_ref().is_some_and(|first_error| !traffic::is_routine(first_error.code.into()))
                 || self.denial.get().is_some()
                 || self.exceeded_quota.get().is_some();
-        if !self.session.principal.is_console() && (is_refused || self.session.broker.traffic.is_watched()) {
+        if !self.session.principal.is_console()
+            && (is_refused || self.transfers.is_some() || self.session.broker.traffic.is_watched())
+        {
+            self.note_transfers(|transfers| {
+                if self.header.key == ApiKey::Fetch && !transfers.is_empty() {
+                    self.session.broker.mark_repeats(
+                        &self.session.space,
+                        self.header.client_id.as_str(),
+                        transfers,
+                    );
+                }
+            });
             let topic = first_error.as_ref().and_then(|first_error| first_error.topic);
             let denied = self.denial.get().map(|denial| traffic::explain(denial.code, Some(&denial.message)));
             let failed = first_error.map(|FirstError { code, message, .. }| {
@@ -227,6 +255,11 @@ impl<'a> Call<'a> {
             latency_us: self.started.elapsed().as_micros() as u64,
             problem,
             faults: self.effects.descriptions.clone(),
+            partitions: self
+                .transfers
+                .as_ref()
+                .map(|all| std::mem::take(&mut *all.lock()))
+                .unwrap_or_default(),
         });
     }
 }

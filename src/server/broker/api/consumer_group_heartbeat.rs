@@ -11,6 +11,7 @@ use crate::server::broker::access::Permission;
 use crate::server::broker::groups::consumer::{
     Assignor, GroupTiming, Heartbeat, JOINING_EPOCH, Partitions, Pattern, STATIC_LEAVE_EPOCH,
 };
+use crate::server::broker::habits::Habits;
 use crate::server::broker::topic::PartitionId;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=1;
@@ -28,6 +29,9 @@ fn answer(call: &Call<'_>, request: &Request) -> Result<ConsumerGroupHeartbeatRe
     let mut names = request.subscribed_topic_names.iter().flatten();
     names.try_for_each(|name| call.require_on_topic(Permission::Describe, name.as_str()))?;
     check(request, call.version).map_err(Refusal::invalid_request)?;
+    if request.member_epoch == JOINING_EPOCH {
+        call.note_habit(Habits::note_join);
+    }
     if call.is_forced_out_of_group() && request.member_epoch > JOINING_EPOCH {
         let message = "A fault in the sandbox makes this member give up its partitions and join again.";
         return Err(Refusal::new(crate::common::wire::ErrorCode::FencedMemberEpoch, message));

@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::checked::{run_check, with_repair};
 use super::subjects::{FirstError, ResponseInfo, Throttled, first_error};
 use super::{Answer, Call, converted_fetch, isolation};
+use crate::common::control::Transfer;
 use crate::common::limits::FETCH_BYTES_MAX;
 use crate::common::wire::ErrorCode;
 use crate::common::wire::compression::Codec;
@@ -64,6 +65,7 @@ pub async fn handle(call: &Call<'_>, mut request: FetchRequestData) -> Fetched {
     });
     if is_withheld {
         fetched.topics.clear();
+        call.note_transfers(Vec::clear);
     }
     if let Some(mut session) = session.filter(|_| !is_withheld || request.session_epoch > 0) {
         session.retain_changed(&mut fetched.topics);
@@ -96,6 +98,7 @@ async fn poll(call: &Call<'_>, request: &FetchRequestData) -> Vec<FetchedTopic<F
             return topics;
         }
         drop(topics);
+        call.note_transfers(Vec::clear);
         // Either way the next pass decides: it has the deadline and fresh offsets.
         let _ = timeout_at(deadline, waiter.notified()).await;
     }
@@ -201,6 +204,13 @@ impl Pass<'_> {
             let read = log.read(asked.fetch_offset, limit.max_bytes, limit.at_least_one, self.isolation)?;
             (read.records.map(Payload::Stored), read.aborted, read.reaches_end, log)
         };
+        if let Some(Payload::Stored(range)) = &records {
+            self.call.note_transfers(|transfers| {
+                let (topic, offset) = (topic.record.name.clone(), asked.fetch_offset);
+                let count = log.offset_after(range).map(|end| end - offset);
+                transfers.push(Transfer { topic, partition: index, offset, count, repeated: 0 });
+            });
+        }
         let size_bytes = records.as_ref().map_or(0, Payload::size_bytes);
         self.found_bytes += size_bytes;
         self.room_bytes = self.room_bytes.saturating_sub(size_bytes);

@@ -9,11 +9,15 @@ use crate::common::wire::{ErrorCode, text};
 use crate::server::broker::access::Permission;
 use crate::server::broker::groups::Reply;
 use crate::server::broker::groups::classic::{Join, Joined, Opaque};
+use crate::server::broker::habits::Habits;
 
 pub const VERSIONS: RangeInclusive<i16> = 0..=9;
 const NULL_PROTOCOL_FROM: i16 = 7;
 
 pub async fn handle(call: &Call<'_>, request: JoinGroupRequestData) -> JoinGroupResponseData {
+    if request.member_id.is_empty() {
+        call.note_habit(Habits::note_join);
+    }
     let protocols = request.protocols.iter();
     let join = Join {
         member_id: request.member_id.to_string(),

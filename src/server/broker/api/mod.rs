@@ -244,6 +244,10 @@ pub async fn dispatch(
             header.version
         );
     let mut call = Call::new(session, peer, header);
+    #[cfg(feature = "console")]
+    if let Some(trap) = session.broker.trap.get().filter(|_| !session.principal.is_console()) {
+        return Box::pin(trap.around(session, header.key, route(&mut call, body))).await;
+    }
     let Some(quota) = call.quota(QuotaKind::Request) else { return route(&mut call, body).await };
     let (reply, busy) = Box::pin(throttling::timed(route(&mut call, body))).await;
     session.space.meters.lock().record(&quota, busy.as_secs_f64() * 100.0, call.now_ms());

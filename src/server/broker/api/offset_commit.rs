@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Call, after, borrowed, claim, code_of};
+use crate::common::control::Transfer;
 use crate::common::wire::messages::offset_commit_request::{
     OffsetCommitRequestData, OffsetCommitRequestTopic,
 };
@@ -49,6 +50,8 @@ pub fn handle(call: &Call<'_>, request: OffsetCommitRequestData) -> OffsetCommit
     let claim = claim(&request.member_id, &request.group_instance_id, request.generation_id_or_member_epoch);
     let committer = if call.version < MEMBER_EPOCHS_FROM { Committer::Classic } else { Committer::Modern };
     let result = after(call.admit_to_group(Permission::Read, group), || {
+        let positions = offsets.iter().map(|(partition, committed)| (*partition, committed.offset));
+        call.note_habit(|habits, recent| habits.note_commit(recent, positions, call.now_ms()));
         call.coordinator().commit_offsets(group, (claim, committer), offsets)
     });
     for partition in topics
@@ -76,5 +79,9 @@ pub fn admit(
         return Err(ErrorCode::OffsetMetadataTooLarge);
     }
     committed.details.metadata = metadata.to_owned();
+    call.note_transfers(|transfers| {
+        let (topic, offset) = (topic.to_string(), committed.offset);
+        transfers.push(Transfer { topic, partition: index, offset, ..Transfer::default() });
+    });
     Ok((partition, committed))
 }

@@ -32,6 +32,7 @@ impl Call<'_> {
         (kind, name): (ResourceKind, &str),
     ) -> Result<(), Refusal> {
         if self.may(permission, (kind, name)) {
+            self.note_use(permission, (kind, name));
             return Ok(());
         }
         let lack = format!(
@@ -72,7 +73,20 @@ impl Call<'_> {
         permission: Permission,
         name: &str,
     ) -> Result<(), Refusal> {
-        if self.may(permission, CLUSTER) { Ok(()) } else { self.require_on_topic(permission, name) }
+        if !self.may(permission, CLUSTER) {
+            return self.require_on_topic(permission, name);
+        }
+        self.note_use(permission, (ResourceKind::Topic, name));
+        Ok(())
+    }
+
+    fn note_use(&self, permission: Permission, resource: (ResourceKind, &str)) {
+        self.session.broker.ledger.note_use(
+            self.session,
+            self.header.client_id.as_str(),
+            permission,
+            resource,
+        );
     }
 
     pub(super) fn require_on_cluster(&self, permission: Permission) -> Result<(), Refusal> {

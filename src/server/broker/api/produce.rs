@@ -9,6 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::subjects::{FirstError, ResponseInfo, Throttled};
 use super::{Answer, Call, borrowed, off_runtime};
+use crate::common::control::Transfer;
 use crate::common::units::count_of;
 use crate::common::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
 use crate::common::wire::compression::Codec;
@@ -223,6 +224,17 @@ fn append(
     let appended = partition.append(&mut batch, rules, now_ms);
     let appended = appended.map_err(|refusal| explain(call, refusal, &batch.header, transactional_id))?;
     call.session.broker.activity.note_append(batch.header.size_bytes);
+    call.note_habit(|habits, recent| habits.note_batch(recent, &batch.header, request.acks));
+    call.note_transfers(|transfers| {
+        let (topic, count) = (topic.record.name.clone(), Some(batch.header.record_count.into()));
+        transfers.push(Transfer {
+            topic,
+            partition: data.index,
+            offset: appended.base_offset,
+            count,
+            repeated: 0,
+        });
+    });
     if appended.needs_sync {
         off_runtime(|| partition.sync(now_ms, false))?;
     }

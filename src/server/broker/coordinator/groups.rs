@@ -135,6 +135,22 @@ impl Coordinator<'_> {
         });
     }
 
+    /// As if every member's session had timed out.
+    #[cfg(feature = "console")]
+    pub fn expire_members(&self) {
+        let store = &mut *self.space.store.lock();
+        let ids = Vec::from_iter(store.state.groups.by_id.keys().cloned());
+        // A member that waits to join must first be let in.
+        for id in ids.iter().chain(&ids) {
+            self.step(store, id, |groups, effects| {
+                if let Some(group) = groups.by_id.get_mut(id) {
+                    group.membership.restart_timers(0);
+                    group.membership.check_deadlines(self.now_ms, effects);
+                }
+            });
+        }
+    }
+
     pub fn heartbeat(&self, id: &str, claim: Claim<'_>) -> Result<(), ErrorCode> {
         self.step(&mut self.space.store.lock(), id, |groups, _| groups.heartbeat(id, claim, self.now_ms))
     }

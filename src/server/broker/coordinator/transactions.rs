@@ -287,6 +287,15 @@ impl Coordinator<'_> {
         self.finish_overdue(&mut self.space.store.lock());
     }
 
+    /// As if every open transaction had timed out.
+    #[cfg(feature = "console")]
+    pub fn expire_transactions(&self) {
+        let store = &mut *self.space.store.lock();
+        for (id, decided) in store.state.transactions.overdue(self.now_ms + i64::from(i32::MAX)) {
+            let _ = self.finish(store, &id, decided);
+        }
+    }
+
     fn finish_overdue(&self, store: &mut StateStore) {
         if self.recover_once(store).is_err() {
             return;

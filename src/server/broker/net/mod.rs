@@ -49,6 +49,7 @@ pub struct SessionState {
     pub(super) share_connection: OnceLock<ShareConnection>,
     /// How long the client must wait after its last request, because it is over a quota.
     pub(super) throttle_ms: AtomicU64,
+    pub(super) told: Mutex<super::usage::Told>,
 }
 
 impl Session {

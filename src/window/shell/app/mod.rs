@@ -15,6 +15,7 @@ use super::actions;
 use super::closing::{CloseChoice, Closing};
 use super::layout::Screens;
 use super::sections::all_sections;
+use crate::common::control::case::Case;
 use crate::server::sandbox::Sandbox;
 use crate::window::connection::{ConnectionDialog, Unlock};
 use crate::window::console::{
@@ -89,7 +90,11 @@ impl App {
             if let Some(file) =
                 ui.input(|input| input.raw.dropped_files.last().map(|file| file.path().to_owned()))
             {
-                scene.open(ConnectionDialog::importing(Some(file)));
+                if Case::is_at(&file) {
+                    scene.update(move |console| console.open_case(file));
+                } else {
+                    scene.open(ConnectionDialog::importing(Some(file)));
+                }
             }
         }
         // The Esc that closes a menu closes nothing behind it.

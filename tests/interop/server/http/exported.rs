@@ -10,6 +10,8 @@ use crate::restarts::{Program, eventually};
 use crate::support::process::run;
 use crate::tools::{java_command, kcat, old_java_command};
 
+const SAMPLE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/docs/examples/console/src/main/java/ConsoleSample.java");
 const OLD_CLIENT: &str = "kafka-clients-0.10.2.1";
 
 impl Exported {
@@ -24,12 +26,15 @@ impl Exported {
     /// Runs the sample with these client properties, on a topic of its own.
     fn check_sample(&self, mut java: Command, topic: &str, properties: &str) {
         assert!(properties.contains("ssl.enabled.protocols=TLSv1.2\n"), "{properties}");
-        std::fs::write(self.file(topic), properties).unwrap();
+        std::fs::write(self.file("client.properties"), properties).unwrap();
         // The program retries a failed login for ever.
-        let mut sample =
-            Program::start(java.arg(self.file("credentials.json")).arg(self.file(topic)).arg(topic));
+        let mut sample = Program::start(java.arg(&self.dir).arg(topic));
         sample.wait_for_lines("read", 2);
-        assert_eq!(sample.lines, ["created: 202", "partitions: 3", "read: one", "read: two"], "{topic}");
+        assert_eq!(
+            sample.lines,
+            ["status of the request to create the topic: 202", "partitions: 3", "read: one", "read: two"],
+            "{topic}"
+        );
     }
 }
 
@@ -50,7 +55,7 @@ fn check_java(sample: impl Fn() -> Command) {
 
 #[test]
 fn java_0_10_runs_the_sample_with_sasl_jaas_config_and_with_jaas_conf() {
-    check_java(|| old_java_command(OLD_CLIENT, &source("java/ConsoleSample.java")));
+    check_java(|| old_java_command(OLD_CLIENT, SAMPLE));
 }
 
 #[test]
@@ -69,7 +74,7 @@ fn streams_0_10_runs_with_three_replicas_and_nothing_but_a_key() {
 
 #[test]
 fn current_java_runs_the_sample_with_sasl_jaas_config_and_with_jaas_conf() {
-    check_java(|| java_command(&source("java/ConsoleSample.java")));
+    check_java(|| java_command(SAMPLE));
 }
 
 #[test]
@@ -80,7 +85,7 @@ fn the_spring_settings_connect_once_read_as_spring_boot_reads_them() {
     let passed_on = spring
         .replace("spring.kafka.bootstrap-servers", "bootstrap.servers")
         .replace("spring.kafka.properties.", "");
-    app.check_sample(java_command(&source("java/ConsoleSample.java")), "spring", &passed_on);
+    app.check_sample(java_command(SAMPLE), "spring", &passed_on);
 }
 
 #[test]

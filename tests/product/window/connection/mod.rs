@@ -3,8 +3,6 @@
 mod logins;
 mod saved;
 
-use std::path::{Path, PathBuf};
-
 use egui::{Event, Key, Modifiers};
 use tempfile::tempdir;
 
@@ -13,19 +11,6 @@ use crate::support::window::{Window, assert_in_no_file};
 
 /// Produce, commits, and every request that creates, alters or deletes.
 const WRITES: [i16; 12] = [0, 8, 19, 20, 21, 30, 31, 33, 37, 42, 44, 47];
-
-#[derive(Debug)]
-struct Dropped(PathBuf);
-
-impl egui::DroppedFile for Dropped {
-    fn path(&self) -> &Path {
-        &self.0
-    }
-
-    fn bytes(&self) -> Result<Vec<u8>, String> {
-        std::fs::read(&self.0).map_err(|error| error.to_string())
-    }
-}
 
 #[test]
 fn one_escape_does_not_discard_a_changed_form() {
@@ -152,7 +137,7 @@ fn a_dropped_jaas_file_asks_for_the_brokers_and_lists_what_was_not_taken() {
     )
     .unwrap();
     let mut window = Window::open(home.path());
-    window.0.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(file)));
+    window.drop_file(file);
     window.see("The settings contain no brokers");
     window.see("Not imported: the login option debug");
     window.click("Save");

@@ -126,6 +126,27 @@ fn traffic_shows_clients_and_a_refused_create_topics_with_its_reason() {
     window.see("POLICY_VIOLATION: The message-hub plan allows 100 partitions");
     window.fill("Filter by client, request, topic or error", "nothing-like-it");
     window.see("No request matches");
+    window.click("Map");
+    window.see("Writers");
+    window.see("orders");
+    window.click("Advice (1)");
+    window.see("Set enable.idempotence=true");
+    window.click("Start anew");
+    window.see("No common mistake was seen");
+}
+
+#[test]
+fn a_dropped_case_opens_in_a_space_of_its_own() {
+    let (home, source) = (tempdir().unwrap(), crate::support::sandbox::TestSandbox::start(&[]));
+    source.run("topic create poisoned");
+    source.run("case save bug.case --topic poisoned");
+    let mut window = Window::open(home.path());
+    window.address();
+    window.drop_file(source.file("torn.case", "torn"));
+    window.see("The file is damaged");
+    window.drop_file(source.home.path().join("bug.case"));
+    window.see("Opened the case in the space case-bug");
+    window.see_row(&["poisoned", "1"]);
 }
 
 #[test]
@@ -145,6 +166,10 @@ fn a_fault_shows_in_a_banner_hits_a_program_and_is_cleared() {
     window.see_row(&["orders", "1", "3"]);
 
     window.click("Faults");
+    window.see("Spent: 2 times");
+    window.click("Arm again");
+    window.see_no("Spent: 2 times");
+    window.click("Clear");
     window.click("Add the first fault…");
     window.fill("Request type", "Prodoos");
     window.click("Add fault");

@@ -1,4 +1,3 @@
-import java.io.FileInputStream;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -23,16 +22,18 @@ import org.apache.kafka.common.serialization.StringSerializer;
  * A program as one would write it for Message Hub: it creates its topic through the Administration
  * API, then produces and consumes over SASL_SSL, all on TLS 1.2. Runs on kafka-clients from 0.10.2 on.
  *
- * <p>Arguments: credentials.json, client.properties, a topic.
+ * <p>Arguments: the folder that {@code hubdeck key create --save} has written, and optionally a topic.
  */
 public class ConsoleSample {
     public static void main(String[] args) throws Exception {
-        String credentials = Files.readString(Path.of(args[0])), topic = args[2];
+        Path settings = Path.of(args[0]);
+        String credentials = Files.readString(settings.resolve("credentials.json"));
+        String topic = args.length > 1 ? args[1] : "greetings";
         Properties config = new Properties();
-        try (var file = new FileInputStream(args[1])) {
+        try (var file = Files.newInputStream(settings.resolve("client.properties"))) {
             config.load(file);
         }
-        System.out.println("created: " + createTopic(credentials, config, topic));
+        System.out.println("status of the request to create the topic: " + createTopic(credentials, config, topic));
 
         try (var producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer())) {
             System.out.println("partitions: " + producer.partitionsFor(topic).size());

@@ -1,0 +1,8 @@
+#!/usr/bin/env node
+const { spawn } = require("node:child_process");
+const { binary } = require("./index.js");
+
+const child = spawn(binary(), process.argv.slice(2), { stdio: "inherit" });
+process.on("SIGINT", () => child.kill("SIGINT"));
+process.on("SIGTERM", () => child.kill("SIGTERM"));
+child.on("exit", (code) => process.exit(code ?? 1));
