@@ -193,7 +193,7 @@ fn print_learned(paths: &Paths, space: &str, client: &str, principal: Option<Str
     // An empty list in the file would make `apply --prune` delete every ACL.
     if usage.uses.is_empty() {
         return Err(format!(
-            "no such client has used the space {space} since the sandbox started; run the application first"
+            "nothing is recorded of such a client in the space {space}; run the application first"
         )
         .into());
     }

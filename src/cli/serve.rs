@@ -6,7 +6,6 @@ use super::case::describe_opened;
 use super::output::remark;
 use super::start::StartArgs;
 use super::{Failure, Paths, kafka_environment, signals, status};
-use crate::common::control::case::space_for;
 use crate::common::control::{ControlRequest, SandboxSettings};
 use crate::common::files::Document;
 use crate::server::sandbox::{Sandbox, SandboxOptions};
@@ -47,8 +46,8 @@ pub fn run(paths: &Paths, args: Args) -> Result<(), Failure> {
         let sandbox = Sandbox::start(options)?;
         let control = sandbox.control();
         status::print_status(&control.status()?, args.json)?;
-        if let Some(path) = args.start.case.as_ref().filter(|_| !args.start.ephemeral) {
-            remark(describe_opened(&space_for(path)));
+        if let Some(space) = sandbox.case_space().filter(|_| !args.start.ephemeral) {
+            remark(describe_opened(space));
         }
         if args.kafka_env {
             remark(kafka_environment::READY_LINE);

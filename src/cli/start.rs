@@ -36,7 +36,7 @@ pub struct StartArgs {
     topics: Option<PathBuf>,
     /// Open a file that `hubdeck case save` has written: with --ephemeral in the default space, otherwise in its own
     #[arg(long, value_name = "FILE")]
-    pub case: Option<PathBuf>,
+    case: Option<PathBuf>,
     /// The default space's plan: open or message-hub. The choice is remembered, and a new sandbox starts with open
     #[arg(long, value_parser = parse_plan)]
     plan: Option<Plan>,

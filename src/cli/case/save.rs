@@ -12,6 +12,7 @@ use crate::common::control::{DEFAULT_SPACE, Fault};
 use crate::common::units::count_of;
 
 #[derive(clap::Args)]
+#[command(override_usage = "hubdeck case save <FILE> --topic <NAME>... [OPTIONS]")]
 pub struct Args {
     /// The file to write, such as bug.case
     file: PathBuf,
@@ -41,7 +42,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         return Err(format!("{} exists and is not a case. Give another name", args.file.display()).into());
     }
     let (source, _) = copy::open(paths, &args.source, DEFAULT_SPACE, args.source_registry.as_deref())?;
-    let faults = if args.faults { paths.find_sandbox()?.1.faults } else { Vec::new() };
+    let mut faults = if args.faults { paths.find_sandbox()?.1.faults } else { Vec::new() };
+    let space = args.source.strip_prefix("sandbox/").unwrap_or(DEFAULT_SPACE);
+    faults.retain(|active| active.fault.space.as_ref().is_none_or(|only| only == space));
     let request = CaseRequest {
         topics: &args.topics,
         groups: &args.groups,

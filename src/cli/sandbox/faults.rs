@@ -12,7 +12,7 @@ pub enum Command {
     Add(Box<Add>),
     /// List the faults with their hits, those that are spent too
     List(ListArgs),
-    /// Let a spent fault apply again
+    /// Reactivate a fault that has reached its limit, and reset its hits
     Arm {
         /// The fault's id, from `hubdeck fault list`
         id: u32,

@@ -27,7 +27,7 @@ pub struct Args {
     /// Only requests that ended in an error, including earlier requests
     #[arg(long)]
     errors: bool,
-    /// Start with the earlier requests that were kept: the refused ones, and all since a fault was added
+    /// Start with the earlier requests that were kept: the refused ones, and all that came while a fault was listed
     #[arg(long)]
     earlier: bool,
     /// Only this space
@@ -40,15 +40,15 @@ pub struct Args {
     #[arg(long)]
     clients: bool,
     /// List instead which clients have written and read which topics
-    #[arg(long, conflicts_with = "clients")]
+    #[arg(long, conflicts_with_all = ["clients", "errors", "find"])]
     map: bool,
-    /// List instead the common mistakes that clients make, with the setting that mends each
-    #[arg(long, conflicts_with_all = ["clients", "map"])]
+    /// List instead the common mistakes that clients make, and the setting that fixes each
+    #[arg(long, conflicts_with_all = ["clients", "errors", "find", "map"])]
     advice: bool,
     /// Forget what clients have done so far, for --map, --advice and `acl learn`
     #[arg(long, exclusive = true)]
     forget: bool,
-    /// Print JSON Lines
+    /// Print requests as JSON Lines, and a list as one JSON array
     #[arg(long)]
     json: bool,
 }

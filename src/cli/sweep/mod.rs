@@ -1,6 +1,7 @@
 //! `hubdeck sweep`: does a program lose, repeat or reorder records when things fail?
 
 mod points;
+mod records;
 mod trial;
 mod verdict;
 
@@ -12,10 +13,10 @@ use serde_json::json;
 
 use super::Failure;
 use super::messages::stop_on_signal;
-use super::output::{print, print_json, print_table, printable, remark};
+use super::output::{print, print_json, print_table, printable, remark, warn};
 use crate::client::messages::Facet;
 use crate::common::limits::{SWEEP_CLEAN_TIMEOUT, SWEEP_GRACE};
-use crate::common::units::{count_of, parse_duration};
+use crate::common::units::{count_of, parse_duration, some_of};
 use points::Point;
 use trial::{Outcome, Trial};
 use verdict::Verdict;
@@ -109,6 +110,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let points = args
         .only
         .map_or_else(|| points::choose(clean.counts, args.runs.into(), args.seed), |point| vec![point]);
+    let all = points::count(clean.counts);
+    if args.only.is_none() && points.len() < all {
+        remark(format_args!(
+            "Trying {} of {all} points of failure. Raise --runs or change --seed to try others",
+            points.len()
+        ));
+    }
     let mut runs = Vec::new();
     for (number, point) in (1..).zip(&points) {
         remark(format_args!("Run {number} of {}: {}", points.len(), point.describe()));
@@ -142,12 +150,16 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         report(args, &runs, clean.written.len())?;
     }
     match runs.iter().filter(|run| !args.accepts(run)).count() {
-        0 if runs.iter().all(|run| !run.reached) => {
-            Err("no run got as far as its point of failure, so nothing was tested".into())
-        }
+        0 if !is_tested(&runs) => Err(
+            "most runs did not get as far as their point of failure, so nothing was tested. The command's requests vary too much between runs".into(),
+        ),
         0 => Ok(()),
         failed => Err(format!("{failed} of {} went wrong", count_of(runs.len(), "run")).into()),
     }
+}
+
+fn is_tested(runs: &[Run]) -> bool {
+    2 * runs.iter().filter(|run| run.reached).count() >= runs.len().max(1)
 }
 
 /// Also returns whether two clean runs agree on the order.
@@ -155,7 +167,10 @@ fn run_clean(trial: &Trial<'_>) -> Result<(Outcome, bool), Failure> {
     let run = |number: u8| {
         remark(format_args!("Clean run {number} of 2"));
         let outcome = trial.run(None)?;
+        let is_empty = |name: &&String| outcome.written.iter().all(|one| one.topic != **name);
+        let unwritten = trial.args.compared.iter().find(is_empty);
         match &outcome.failure {
+            None if unwritten.is_some() => Err(format!("the command wrote nothing to {}. Check --compare", some_of(unwritten)).into()),
             Some(reason) => Err(format!("the clean run failed. {reason}").into()),
             None if outcome.written.is_empty() => {
                 Err("the command wrote no record to compare. It must connect to KAFKA_BOOTSTRAP_SERVERS, and its input must come from --case or --topics".into())
@@ -171,6 +186,11 @@ fn run_clean(trial: &Trial<'_>) -> Result<(Outcome, bool), Failure> {
             "two clean runs already differ, for example in {example}. If records hold a time or a random value, say what identifies them, such as --id .value.order_id"
         )
         .into());
+    }
+    if verdict::has_twins(&first.written) {
+        warn(
+            "Some records of the clean run look the same, so a repeat of one can hide the loss of another. Give an --id that tells them apart",
+        );
     }
     if verdict.reordered > 0 {
         remark("Two clean runs differ in their order, so the order is not checked");
@@ -211,18 +231,19 @@ fn report(args: &Args, runs: &[Run], records: usize) -> Result<(), Failure> {
     print_table(["fault", "lost", "repeated", "reordered", "unexpected", "point"], runs.iter().map(row))?;
     let worst = runs.iter().filter(|run| !args.accepts(run)).min_by_key(|run| run.verdict.lost == 0);
     let Some(run) = worst else {
-        let is_exact = runs.iter().all(|run| run.verdict.examples.is_empty());
-        let result = if is_exact { "was lost, repeated or reordered" } else { "was lost" };
-        return print(format!(
-            "\nNone of {} {result} in {}.",
-            count_of(records, "record"),
-            count_of(runs.len(), "run")
-        ));
+        let allowed = match runs.iter().filter(|run| !run.verdict.examples.is_empty()).count() {
+            0 => "repeated or reordered".to_owned(),
+            count => format!("and the repeats or reordering in {} are allowed", count_of(count, "run")),
+        };
+        let runs_reached = count_of(runs.iter().filter(|run| run.reached).count(), "run");
+        let summary =
+            format!("\nIn {runs_reached}, none of {} was lost, {allowed}.", count_of(records, "record"));
+        return if is_tested(runs) { print(summary) } else { Ok(()) };
     };
     let findings = run.verdict.examples.iter().map(|example| printable(example)).chain(run.failure.clone());
     let findings = Vec::from_iter(findings).join("\n  ");
     print(format!(
-        "\n{}:\n  {findings}\nTo repeat that run, or another by its point:\n  {}",
+        "\n{}:\n  {findings}\nTo repeat this run (for another, use its point):\n  {}",
         run.fault,
         printable(&run.command)
     ))

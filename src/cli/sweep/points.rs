@@ -75,6 +75,10 @@ impl FromStr for Point {
     }
 }
 
+pub fn count(counts: [u64; REQUESTS.len()]) -> usize {
+    MISHAPS.len() * counts.into_iter().sum::<u64>() as usize
+}
+
 /// `counts` are of [`REQUESTS`]. Every pair of a mishap and a request type gets a point before any gets two.
 pub fn choose(counts: [u64; REQUESTS.len()], limit: usize, seed: u64) -> Vec<Point> {
     let (mut random, mut ranked) = (fastrand::Rng::with_seed(seed), Vec::new());

@@ -1,6 +1,6 @@
 //! How one run's records differ from those of the clean run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -38,6 +38,10 @@ impl Written {
     }
 }
 
+pub fn has_twins(records: &[Written]) -> bool {
+    HashSet::<_>::from_iter(records.iter().map(Written::identity)).len() < records.len()
+}
+
 impl Verdict {
     /// Both are in the order of their partitions and offsets.
     pub fn of(clean: &[Written], run: &[Written], checks_order: bool) -> Self {
@@ -48,13 +52,19 @@ impl Verdict {
             .enumerate()
             .rev()
             .for_each(|(place, one)| places.entry(one.identity()).or_default().push(place));
+        // Of equal records, nobody can tell which is the repeat, and so neither which came first.
+        let twins = HashSet::<_>::from_iter(
+            places.iter().filter(|(_, all)| all.len() > 1).map(|(identity, _)| *identity),
+        );
         let (mut verdict, mut latest) = (Self::default(), HashMap::new());
         let mut found: [Vec<&Written>; 4] = Default::default();
         for one in run {
             match places.get_mut(&one.identity()).map(Vec::pop) {
                 None => found[3].push(one),
                 Some(None) => found[1].push(one),
-                Some(Some(place)) if checks_order && one.stream.is_some() => {
+                Some(Some(place))
+                    if checks_order && one.stream.is_some() && !twins.contains(&one.identity()) =>
+                {
                     let latest = latest.entry((&one.topic, &one.stream)).or_insert(place);
                     found[2].extend((place < *latest).then_some(one));
                     *latest = place.max(*latest);
@@ -92,6 +102,7 @@ fn records_are_lost_repeated_reordered_or_unexpected() {
         ("XaYba", [0, 0, 0, 0]),
         ("abXY", [1, 0, 0, 0]),
         ("abaXYXY", [0, 2, 0, 0]),
+        ("aabaXY", [0, 1, 0, 0]),
         ("abaYX", [0, 0, 1, 0]),
         ("abaXZ", [1, 0, 0, 1]),
     ] {

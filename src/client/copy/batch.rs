@@ -69,7 +69,10 @@ impl CopyBatch {
         // The first part has shown that the rules match, and they need not match in what is left.
         let filled = batch.plans.iter().filter(|plan| plan.record_count() > 0 && batch.earlier.is_none());
         let unmatched = match check_matches(filled.clone().map(|plan| &plan.selection.masks)) {
-            Ok(()) => Vec::from_iter(filled.filter_map(CopyPlan::warn_of_unmatched_rules)),
+            Ok(()) => Vec::from_iter(
+                filled
+                    .filter_map(|plan| masking::warn_of_unmatched_rules(plan.topic(), &plan.selection.masks)),
+            ),
             Err(problem) => vec![CopyNote::Error(problem)],
         };
         let resumed =

@@ -47,16 +47,14 @@ pub fn gather_case(
     mut on_progress: impl FnMut(Progress),
 ) -> Result<(Case, Vec<CopyNote>), ClusterError> {
     if request.query.span.shows_uncommitted {
-        return Err(refusal(
-            "A case holds only committed records, because the others would become committed.",
-        ));
+        return Err(refusal("Leave out --uncommitted: aborted records would look committed in the case."));
     }
     let (notes, referred, used) = Default::default();
     let case = Case { hubdeck_case: CASE_FORMAT, ..Case::default() };
     let (mut whole, mut masks) =
         (Gathering { source, case, notes, size_bytes: 0, referred, used }, Vec::new());
     for name in BTreeSet::from_iter(request.topics) {
-        let partitions = source.locate(name)?.topics[0].partitions.len() as i32;
+        let partitions = source.locate(name).map_err(about(name))?.topics[0].partitions.len() as i32;
         let mut selection = Selection::open(
             source.clone(),
             name,
@@ -68,6 +66,12 @@ pub fn gather_case(
         selection.narrow(request.count, &mut on_progress, &|| false)?;
         selection.mask_hits(&request.masking, &request.formats)?;
         let records = whole.records(name, &selection, &mut on_progress)?;
+        let remark = if records.is_empty() {
+            Some(CopyNote::Warning(format!("No record of {name} is in the case.")))
+        } else {
+            masking::warn_of_unmatched_rules(name, &selection.masks)
+        };
+        whole.notes.extend(remark);
         masks.extend((!records.is_empty()).then_some(selection.masks));
         whole.case.topics.push(CaseTopic {
             name: name.clone(),
@@ -79,7 +83,18 @@ pub fn gather_case(
     whole.notes.extend(check_matches(masks.iter()).err().map(CopyNote::Error));
     whole.notes.extend(masks.iter().find_map(|masks| masks.key_warning()).map(CopyNote::Warning));
     BTreeSet::from_iter(request.groups).into_iter().try_for_each(|id| whole.positions(id))?;
-    let Gathering { mut case, notes, referred, used, .. } = whole;
+    let Gathering { mut case, mut notes, referred, used, .. } = whole;
+    notes.extend(case.topics.iter().filter_map(|topic| topic.check().err()).map(CopyNote::Error));
+    let mut by_id = BTreeMap::new();
+    let numbered = used.iter().map(|((id, ..), schema)| (*id, schema)).filter(|(id, _)| *id < u64::MAX);
+    let mut all = numbered.chain(referred.iter().map(|one| (one.id.into(), &one.schema)));
+    if let Some((id, _)) =
+        all.find(|(id, schema)| by_id.entry(*id).or_insert(&schema.schema) != &&schema.schema)
+    {
+        notes.push(CopyNote::Error(format!(
+            "The topics use two schemas with the id {id}. Save them as separate cases."
+        )));
+    }
     let referred = referred
         .into_iter()
         .map(|one| registration(&one.subject, one.schema, Some(one.id), Some(one.version)));
@@ -90,6 +105,10 @@ pub fn gather_case(
         )
         .collect();
     Ok((case, notes))
+}
+
+fn about(name: &str) -> impl Fn(ClusterError) -> ClusterError {
+    move |error| ClusterError { message: format!("{name}: {error}"), ..error }
 }
 
 /// The sandbox's registry gets every schema without its context, as in a copy.
@@ -140,7 +159,13 @@ impl Gathering<'_> {
             .into_parts();
         let gap = if gaps.is_retriable() { CopyNote::Error } else { CopyNote::Warning };
         self.notes.extend(stats.shortfall(&gaps).map(gap));
-        self.notes.extend(masking::describe(topic, &selection.masks, &stats, false));
+        let in_topic = |note: CopyNote| match note {
+            CopyNote::Info(text) => CopyNote::Info(format!("{topic}: {text}")),
+            CopyNote::Error(text) => CopyNote::Error(format!("{topic}: {text}")),
+            note => note,
+        };
+        self.notes
+            .extend(masking::describe(topic, &selection.masks, &stats, false).into_iter().map(in_topic));
         records.sort_by_key(|record| (record.partition, record.offset));
         self.schemas(topic, &SourceStats::collect(selection, drop, &|| false)?.into_parts().0.0)?;
         Ok(records)
@@ -183,17 +208,20 @@ impl Gathering<'_> {
 
     fn positions(&mut self, id: &str) -> Result<(), ClusterError> {
         let before = self.case.positions.len();
-        for position in self.source.describe_group(id, Depth::Offsets)?.positions {
+        for position in self.source.describe_group(id, Depth::Offsets).map_err(about(id))?.positions {
             let topic = self.case.topics.iter().find(|topic| topic.name == position.topic);
             let (Some(topic), Some(offset), partition) = (topic, position.committed, position.partition)
             else {
                 continue;
             };
-            let first = topic.records.iter().find(|record| record.partition == partition);
-            self.notes.extend(first.filter(|first| offset < first.offset).map(|first| {
+            let mut offsets =
+                topic.records.iter().filter(|one| one.partition == partition).map(|one| one.offset);
+            let saved = offsets.clone().next().zip(offsets.next_back());
+            let start = saved.map_or(0, |(first, last)| offset.clamp(first, last + 1));
+            self.notes.extend((start != offset).then(|| {
                 CopyNote::Warning(format!(
-                    "The group {id} is at offset {offset} of {}-{partition}, before the case's records. It will start at {}.",
-                    topic.name, first.offset
+                    "The group {id} is at offset {offset} of {}-{partition}, outside the saved records. In the case it starts at {start}.",
+                    topic.name
                 ))
             }));
             self.case.positions.push(CasePosition {

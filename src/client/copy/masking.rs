@@ -51,15 +51,14 @@ pub fn fingerprint(masks: &Masks) -> Option<u32> {
     (!masks.is_empty()).then(|| crc_fast::crc64_nvme(text.as_bytes()) as u32)
 }
 
-impl CopyPlan {
-    /// For one of several topics. The field may have another name in this one.
-    pub(super) fn warn_of_unmatched_rules(&self) -> Option<CopyNote> {
-        let unmatched = self.selection.masks.of_hits()?.matches().filter(|(_, has_matched)| !has_matched);
-        let paths = Vec::from_iter(unmatched.map(|(rule, _)| rule.path.as_str())).join(", ");
-        (!paths.is_empty())
-            .then(|| CopyNote::Warning(format!("These rules match nothing in {}: {paths}.", self.topic())))
-    }
+/// For one of several topics. The field may have another name in this one.
+pub fn warn_of_unmatched_rules(topic: &str, masks: &Masks) -> Option<CopyNote> {
+    let unmatched = masks.of_hits()?.matches().filter(|(_, has_matched)| !has_matched);
+    let paths = Vec::from_iter(unmatched.map(|(rule, _)| rule.path.as_str())).join(", ");
+    (!paths.is_empty()).then(|| CopyNote::Warning(format!("These rules match nothing in {topic}: {paths}.")))
+}
 
+impl CopyPlan {
     /// One of the first records before and after the copy's own rules. `None` if they change none of those.
     pub fn masking_example(
         &self,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::client::change::{Change, Preview};
 use crate::client::error::ClusterError;
+use crate::client::history::Assignment;
 use crate::client::kafka::{Cluster, Listing, Partition};
 use crate::common::units::count_of;
 use crate::common::wire::messages::elect_leaders_request::*;
@@ -40,6 +41,21 @@ impl ElectLeaders {
     fn subject(&self) -> String {
         format!("the preferred leaders of {}", count_of(self.partitions().count(), "partition"))
     }
+}
+
+/// Moves each replica to the next of the brokers 1 to `count`, so that every partition gets a new leader.
+pub fn shift_leaders(cluster: &Cluster, count: i32) -> Result<(), ClusterError> {
+    let listing = cluster.list()?;
+    let targets =
+        Vec::from_iter(listing.topics.iter().filter(|topic| !topic.is_internal).flat_map(|topic| {
+            topic.partitions.iter().map(|one| Assignment {
+                topic: topic.name.clone(),
+                partition: one.number,
+                replicas: one.replicas.iter().map(|id| id % count + 1).collect(),
+            })
+        }));
+    cluster.reassign(&Vec::from_iter(&targets), false)?;
+    ElectLeaders::plan(cluster, None)?.send(cluster).map(drop)
 }
 
 impl Change for ElectLeaders {

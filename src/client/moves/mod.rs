@@ -8,7 +8,7 @@ mod requests;
 mod throttle;
 
 pub use changes::{CancelMoves, SetThrottle, StartMoves};
-pub use election::ElectLeaders;
+pub use election::{ElectLeaders, shift_leaders};
 pub use file::read_plan;
 pub use plan::{Goal, parse_broker_ids};
 pub use requests::Moving;

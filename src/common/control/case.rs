@@ -11,10 +11,12 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::Fault;
 use crate::common::configs::ConfigMap;
-use crate::common::limits::{CASE_BYTES_MAX, MIB};
+use crate::common::limits::{CASE_BYTES_MAX, CASE_SCHEMA_BYTES_MAX, MIB};
+use crate::common::units::capitalized;
 
 pub const CASE_FORMAT: u32 = 1;
 
@@ -85,6 +87,28 @@ pub fn too_large() -> String {
     )
 }
 
+impl CaseTopic {
+    pub fn check(&self) -> Result<(), String> {
+        // The second half leaves room for what applications append.
+        let is_placed = |one: &CaseRecord| {
+            (0..self.partitions).contains(&one.partition)
+                && (0..i64::MAX / 2).contains(&one.offset)
+                && one.timestamp.is_none_or(|ms| ms >= -1)
+        };
+        let follows = |a: &CaseRecord, b: &CaseRecord| {
+            a.partition < b.partition
+                || a.partition == b.partition && (1..i32::MAX.into()).contains(&(b.offset - a.offset))
+        };
+        if self.records.iter().all(is_placed) && self.records.is_sorted_by(follows) {
+            return Ok(());
+        }
+        Err(format!(
+            "The records of {} are out of order, or over 2 billion offsets apart. Save a narrower range.",
+            self.name
+        ))
+    }
+}
+
 impl Case {
     /// By its ending, or by its first bytes.
     #[cfg(feature = "console")]
@@ -95,15 +119,19 @@ impl Case {
     }
 
     pub fn read(path: &Path) -> Result<Self, String> {
-        let file = File::open(path).map_err(|error| error.to_string());
+        let file = if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { File::open(path) };
+        let file = file.map_err(|error| capitalized(&format!("{}.", error.kind())));
         file.and_then(Self::unpack)
             .map_err(|reason| format!("Cannot open the case {}. {reason}", path.display()))
     }
 
     pub fn unpack(packed: impl Read) -> Result<Self, String> {
         #[derive(Deserialize)]
-        struct Heading {
+        struct Heading<'a> {
             hubdeck_case: u32,
+            #[serde(borrow)]
+            schemas: Option<&'a RawValue>,
+            faults: Option<&'a RawValue>,
         }
         let damaged = |cause: String| {
             format!(
@@ -116,10 +144,22 @@ impl Case {
             return Err(too_large());
         }
         match serde_json::from_slice(&json).map_err(|error| damaged(error.to_string()))? {
-            Heading { hubdeck_case: CASE_FORMAT } => {
+            // Parsed, these take many times their size.
+            Heading { schemas, faults, .. }
+                if [schemas, faults]
+                    .into_iter()
+                    .flatten()
+                    .any(|part| part.get().len() > CASE_SCHEMA_BYTES_MAX) =>
+            {
+                Err(format!(
+                    "A case holds at most {} MiB of schemas or faults. Save fewer topics.",
+                    CASE_SCHEMA_BYTES_MAX / MIB
+                ))
+            }
+            Heading { hubdeck_case: CASE_FORMAT, .. } => {
                 serde_json::from_slice(&json).map_err(|error| damaged(error.to_string()))
             }
-            Heading { hubdeck_case } => {
+            Heading { hubdeck_case, .. } => {
                 Err(format!("It has format {hubdeck_case}, which needs a newer Hubdeck."))
             }
         }

@@ -169,6 +169,7 @@ pub const TRAFFIC_TEXT_BYTES_MAX: usize = 500;
 pub const USES_MAX: usize = 10_000;
 /// Unpacked. A case is held in memory while it is saved or opened.
 pub const CASE_BYTES_MAX: usize = 256 * MIB;
+pub const CASE_SCHEMA_BYTES_MAX: usize = 16 * MIB;
 #[cfg(unix)]
 pub const PARENT_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 

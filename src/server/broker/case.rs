@@ -11,17 +11,21 @@ use crate::common::configs::topic_key;
 use crate::common::control::Fault;
 use crate::common::control::case::{Blob, Case, CaseRecord, CaseTopic};
 use crate::common::control::topics_file::SeedTopic;
-use crate::common::limits::KIB;
+use crate::common::limits::{FAULTS_MAX, KIB};
 use crate::common::wire::batch::{Batch, BatchHeader, NO_TIMESTAMP};
 use crate::common::wire::compression::Codec;
 use crate::common::wire::records::put_record_with_headers;
 
 const BATCH_BYTES: usize = 16 * KIB;
-/// Leaves room for what applications append.
-const OFFSET_MAX: i64 = i64::MAX / 2;
 
 impl Broker {
-    pub fn open_case(&self, space: &Space, case: &Case) -> Result<(), Refusal> {
+    /// The topics stay only if `finish` succeeds too.
+    pub fn open_case(
+        &self,
+        space: &Space,
+        case: &Case,
+        finish: impl FnOnce() -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
         self.check_case(space, case)?;
         let seed = |topic: &CaseTopic| {
             let mut configs = topic.configs.clone();
@@ -42,7 +46,7 @@ impl Broker {
                     .chunk_by(|a, b| a.partition == b.partition)
                     .try_for_each(|records| self.put_records(&topic, records))?;
             }
-            self.put_positions(space, case)
+            self.put_positions(space, case).and_then(|()| finish())
         };
         let seeds = Vec::from_iter(case.topics.iter().map(seed));
         self.seed_and(space, &seeds, fill).map_err(|(_, reason)| Refusal::invalid_request(reason))?;
@@ -52,27 +56,14 @@ impl Broker {
 
     fn check_case(&self, space: &Space, case: &Case) -> Result<(), Refusal> {
         let refuse = |reason: String| Err(Refusal::invalid_request(reason));
-        for CaseTopic { name, partitions, records, .. } in &case.topics {
+        for topic @ CaseTopic { name, .. } in &case.topics {
             if space.topic(name).is_some() {
                 return refuse(format!(
                     "The space {} has a topic {name} already. Delete it first.",
                     space.name
                 ));
             }
-            let is_placed = |one: &CaseRecord| {
-                (0..*partitions).contains(&one.partition)
-                    && (0..OFFSET_MAX).contains(&one.offset)
-                    && one.timestamp.is_none_or(|ms| ms >= NO_TIMESTAMP)
-            };
-            let follows = |a: &CaseRecord, b: &CaseRecord| {
-                a.partition < b.partition
-                    || a.partition == b.partition && (1..i32::MAX.into()).contains(&(b.offset - a.offset))
-            };
-            if !records.iter().all(is_placed) || !records.is_sorted_by(follows) {
-                return refuse(format!(
-                    "The records of {name} are out of order, or over 2 billion offsets apart. Save the case again."
-                ));
-            }
+            topic.check().map_err(Refusal::invalid_request)?;
         }
         for position in &case.positions {
             let group = &position.group;
@@ -93,6 +84,15 @@ impl Broker {
             if is_in_use {
                 return refuse(format!("The group {group} has members. Stop its consumers first."));
             }
+        }
+        if case.topics.is_empty() {
+            return refuse("It has no topic. Save the case again.".to_owned());
+        }
+        let active = self.faults.list(self.now_ms()).iter().filter(|fault| !fault.is_spent).count();
+        if active + case.faults.len() > FAULTS_MAX {
+            return refuse(format!(
+                "With its faults, more than {FAULTS_MAX} would be active. Clear some first."
+            ));
         }
         case.faults.iter().try_for_each(Faults::check)
     }

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::net::{CloseReason, Session};
+use super::net::CloseReason;
 use super::{Broker, Space};
 use crate::common::wire::ApiKey;
 
@@ -20,10 +20,7 @@ pub struct Moment {
 }
 
 /// A request that waits. It goes on if it is told to, and its connection is closed if this is dropped.
-pub struct Caught {
-    pub broker: i32,
-    pub go_on: oneshot::Sender<()>,
-}
+pub type Caught = oneshot::Sender<()>;
 
 pub struct Trap {
     moment: Option<Moment>,
@@ -53,22 +50,21 @@ impl Trap {
 
     pub(super) async fn around<T>(
         &self,
-        session: &Session,
         request: ApiKey,
         handling: impl Future<Output = Result<T, CloseReason>>,
     ) -> Result<T, CloseReason> {
         let number = *self.counts.lock().entry(request as i16).and_modify(|count| *count += 1).or_insert(1);
-        self.hold(session, Moment { request, number, is_after: false }).await?;
+        self.hold(Moment { request, number, is_after: false }).await?;
         let outcome = handling.await;
-        self.hold(session, Moment { request, number, is_after: true }).await.and(outcome)
+        self.hold(Moment { request, number, is_after: true }).await.and(outcome)
     }
 
-    async fn hold(&self, session: &Session, now: Moment) -> Result<(), CloseReason> {
+    async fn hold(&self, now: Moment) -> Result<(), CloseReason> {
         if self.moment != Some(now) {
             return Ok(());
         }
         let (go_on, told) = oneshot::channel();
-        let _ = self.caught.send(Caught { broker: session.node.unwrap_or(1), go_on });
+        let _ = self.caught.send(go_on);
         told.await.map_err(|_| CloseReason::Fault)
     }
 }

@@ -75,7 +75,7 @@ impl Ledger {
         }
         entries.uses.insert(Use {
             space: session.space.name.clone(),
-            client_id: shortened(client_id),
+            client_id: name_of(client_id),
             principal: session.principal.to_string(),
             resource_kind: kind.name().to_owned(),
             resource_name: name.to_owned(),
@@ -96,7 +96,7 @@ impl Ledger {
         let Told { habits, recent, .. } = &mut *told;
         let habits = habits.get_or_insert_with(|| {
             let all = &mut self.entries.lock().habits;
-            let key = (session.space.name.clone(), shortened(client_id));
+            let key = (session.space.name.clone(), name_of(client_id));
             if all.len() < USES_MAX { all.entry(key).or_default().clone() } else { Arc::default() }
         });
         note(&mut habits.lock(), recent);
@@ -108,8 +108,10 @@ impl Ledger {
     }
 }
 
-fn shortened(client_id: &str) -> String {
-    let mut text = client_id.to_owned();
+fn name_of(client_id: &str) -> String {
+    // Java numbers the producers of one program.
+    let stem = client_id.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let mut text = if stem.ends_with("producer-") { format!("{stem}N") } else { client_id.to_owned() };
     super::traffic::shorten(&mut text);
     text
 }

@@ -170,7 +170,7 @@ pub fn case(harness: &Harness, bytes: &[u8]) -> bool {
     let Ok(space) = broker.create_space("case", plan).and_then(|()| broker.named_space("case")) else {
         return false;
     };
-    let is_opened = broker.open_case(&space, &case).is_ok();
+    let is_opened = broker.open_case(&space, &case, || Ok(())).is_ok();
     broker.delete_space(&space).and(broker.faults.clear(None, 0)).is_ok() && is_opened
 }
 

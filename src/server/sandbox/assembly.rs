@@ -15,7 +15,6 @@ use super::service::Service;
 use super::sockets::{Bound, Sockets};
 use super::{SandboxError, SandboxOptions};
 use crate::common::clock::SystemClock;
-use crate::common::control::case::space_for;
 use crate::common::control::{
     Addresses, BrokerState, BrokerStatus, CONTAINER_HOST, ConsoleLogin, RunDir, RunFile, SandboxSettings,
     topics_file,
@@ -46,18 +45,15 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
     let inside = runtime.enter();
     let (settings, names) = (&options.settings, host_names(&options.settings));
     let (mut sockets, ports) = (Sockets::bind(settings)?, Ports::new());
-    let is_temporary = options.data_dir.is_none();
+    let (is_temporary, mut case_space) = (options.data_dir.is_none(), None);
     // OpenSSL takes some milliseconds to wake, which clients of the plain listener need not wait for.
     let (opened, tls) = std::thread::scope(|scope| {
         let tls = scope.spawn(|| Tls::open(&folder.path, settings, &names));
         let opened = open_broker(&options, &folder).and_then(|broker| {
             let gateway = Gateway::start(broker.clone(), names.clone());
             let cases = Cases { broker: &broker, gateway: &gateway, is_temporary };
-            // A start with the same options finds the case's space as the last run has left it.
-            if let Some(path) = options.case.as_ref().filter(|path| broker.space(&space_for(path)).is_none())
-            {
-                cases.open(path).map_err(|refusal| SandboxError::InvalidOptions(refusal.message))?;
-            }
+            let opened = options.case.as_ref().map(|path| cases.open(path, true)).transpose();
+            case_space = opened.map_err(|refusal| SandboxError::InvalidOptions(refusal.message))?;
             if let Some(path) = &settings.topics_file {
                 let seeded = broker.seed(&broker.anonymous().space, &seeds);
                 seeded.map_err(|line_error| {
@@ -85,6 +81,7 @@ pub fn assemble(options: SandboxOptions) -> Result<(Arc<Service>, Parts), Sandbo
         notices: sockets.notices.clone(),
         gateway,
         is_temporary,
+        case_space,
         broker,
         settings: settings.clone(),
         stop_requested: watch::Sender::new(false),

@@ -10,6 +10,9 @@ use crate::server::broker::{Broker, Refusal, Space};
 use crate::server::gateway::Gateway;
 use crate::server::registry::{Catalog, Submission};
 
+/// In the space's folder. It is written last, so a space that has it has the whole case.
+const DIGEST_FILE: &str = "case.json";
+
 pub struct Cases<'a> {
     pub broker: &'a Broker,
     pub gateway: &'a Gateway,
@@ -17,8 +20,8 @@ pub struct Cases<'a> {
 }
 
 impl Cases<'_> {
-    /// Returns the space's name.
-    pub fn open(&self, path: &Path) -> Result<String, Refusal> {
+    /// Returns the space's name. With `reuses`, a space that was made from the same case is left as it is.
+    pub fn open(&self, path: &Path, reuses: bool) -> Result<String, Refusal> {
         let (broker, case) = (self.broker, Case::read(path).map_err(Refusal::invalid_request)?);
         let explain = |refusal: Refusal| {
             Refusal::invalid_request(format!("Cannot open the case {}. {}", path.display(), refusal.message))
@@ -29,12 +32,22 @@ impl Cases<'_> {
                 .map(|()| DEFAULT_SPACE.to_owned())
                 .map_err(explain);
         }
-        let stem = space_for(path);
+        let (stem, digest) = (space_for(path), digest(&case));
+        let has_it = |space: &Arc<Space>| {
+            broker
+                .files()
+                .read_json(&space.dir().join(DIGEST_FILE))
+                .is_ok_and(|stored| stored == Some(digest))
+        };
+        if let Some(space) = broker.spaces().into_iter().find(|space| reuses && has_it(space)) {
+            return Ok(space.name.clone());
+        }
         let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
         let name = names.find(|name| broker.space(name).is_none()).unwrap_or_default();
         broker.create_space(&name, Plan::Open.into()).map_err(explain)?;
         let space = broker.named_space(&name)?;
-        self.fill(&space, &case).map(|()| name).map_err(|refusal| {
+        let mark = |()| Ok(broker.files().write_json(&space.dir().join(DIGEST_FILE), &digest)?);
+        self.fill(&space, &case).and_then(mark).map(|()| name).map_err(|refusal| {
             let _ = broker.delete_space(&space);
             explain(refusal)
         })
@@ -50,9 +63,10 @@ impl Cases<'_> {
         };
         let refused = |error| Refusal::invalid_request(format!("Its schemas cannot be registered. {error}"));
         let registry = self.gateway.registry_of(space).map_err(refused)?;
-        // On a copy first, so that nothing is changed if either part is refused.
-        register(&mut Catalog::clone(&registry.catalog())).map_err(refused)?;
-        self.broker.open_case(space, case)?;
-        registry.change(register).map_err(refused)
+        self.broker.open_case(space, case, || registry.change(register).map_err(refused))
     }
+}
+
+fn digest(case: &Case) -> u64 {
+    crc_fast::crc64_nvme(&serde_json::to_vec(case).unwrap_or_default())
 }

@@ -178,6 +178,10 @@ impl Sandbox {
         broker.time_out_clients(&space, transactions);
     }
 
+    pub(crate) fn case_space(&self) -> Option<&str> {
+        self.service.case_space.as_deref()
+    }
+
     pub(crate) fn control(&self) -> Arc<dyn Control> {
         self.service.clone()
     }

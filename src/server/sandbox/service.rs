@@ -25,6 +25,8 @@ pub struct Service {
     pub settings: SandboxSettings,
     pub notices: Vec<String>,
     pub is_temporary: bool,
+    /// Of the case that it was started with.
+    pub case_space: Option<String>,
     pub stop_requested: watch::Sender<bool>,
 }
 
@@ -100,7 +102,7 @@ impl Service {
             ControlRequest::ArmFault { id } => broker.faults.arm(id, broker.now_ms())?,
             ControlRequest::OpenCase { path } => {
                 let cases = Cases { broker, gateway: &self.gateway, is_temporary: self.is_temporary };
-                return Ok(json!(cases.open(&path)?));
+                return Ok(json!(cases.open(&path, false)?));
             }
             ControlRequest::Usage => return Ok(json!(broker.usage())),
             ControlRequest::ForgetUsage => broker.ledger.forget(),

@@ -60,6 +60,7 @@ fn a_case_has_its_schemas_under_their_ids_and_is_masked() {
     source.file("order.jsonl", r#"{"value": {"email": "ada@example.com"}}"#);
     for line in [
         "topic create orders",
+        "topic create users",
         "schema register other-value --file other.avsc --yes",
         "schema register orders-value --file order.avsc --yes",
         "produce orders --file order.jsonl --value-format registry",
@@ -69,6 +70,9 @@ fn a_case_has_its_schemas_under_their_ids_and_is_masked() {
     }
     source.fails("case save no.case --topic orders --redact .value.emial", "emial");
     source.fails("case save no.case --topic orders --group nobody", "nobody");
+    source.produce("users", [json!({"value": "{\"contact\": 1}"})]);
+    let both = source.try_run("case save both.case --topic orders users --redact .value.email");
+    assert!(both.stderr.contains("match nothing in users"), "{both:?}");
     source.fails("case save order.avsc --topic orders", "is not a case");
     let path = source.home.path().join("bug.case").display().to_string();
     let colleague = TestSandbox::start(&["--ephemeral", "--case", &path]);
@@ -100,10 +104,11 @@ fn a_bad_case_changes_nothing() {
             (b"name = 'orders'".to_vec(), "damaged"),
             (edited("/hubdeck_case", json!(2)), "newer Hubdeck"),
             (edited("/topics/0/name", json!("other")), "partition that the case lacks"),
-            (pack(&text.replace("\"orders\"", "\"../../x\"")), "../../x"),
+            (pack(&text.replace("\"orders\"", "\"../../x\"")), "A topic name may contain only"),
             (edited("/topics/0/records/1/offset", json!(i64::MIN)), "out of order"),
             (edited("/topics/0/partitions", json!(i32::MAX)), "partitions"),
             (edited("/faults/0/error", json!("NO_SUCH")), "no error NO_SUCH"),
+            (edited("/faults", json!(vec![json!({"effect": "disconnect"}); 101])), "Clear some first"),
             (edited("/schemas", bad_schema.clone()), "schemas cannot be registered"),
         ] {
             std::fs::write(sandbox.home.path().join("bad.case"), bytes).unwrap();

@@ -72,8 +72,11 @@ fn the_start_script_takes_the_settings_that_testcontainers_gives_kafka() {
         let metadata = client.client().fetch_metadata(None, crate::support::timeout()).unwrap();
         assert_eq!(format!("{}:{}", metadata.brokers()[0].host(), metadata.brokers()[0].port()), expected);
     }
-    sandbox.run("topic create orders");
-    assert_eq!(sandbox.json("topic describe orders --json")["partitions"].as_array().unwrap().len(), 4);
+    let configs = sandbox.run("config show --broker 1");
+    assert!(
+        configs.lines().any(|line| line.split_whitespace().take(2).eq(["num.partitions", "4"])),
+        "{configs}"
+    );
 }
 
 #[test]

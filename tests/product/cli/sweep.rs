@@ -6,7 +6,7 @@ use crate::support::process::{hubdeck, run};
 fn a_sweep_says_why_it_can_give_no_verdict() {
     let home = tempfile::tempdir().unwrap();
     let send = format!(
-        r#"echo '{{"id": 1, "pid": '$$'}}' | '{}' produce out -b "$KAFKA_BOOTSTRAP_SERVERS""#,
+        r#"echo '{{"value": {{"id": 1, "pid": '$$'}}}}' | '{}' produce out --file - -b "$KAFKA_BOOTSTRAP_SERVERS""#,
         env!("CARGO_BIN_EXE_hubdeck")
     );
     std::fs::write(home.path().join("topics.toml"), "[[topic]]\nname = 'out'").unwrap();
@@ -15,6 +15,7 @@ fn a_sweep_says_why_it_can_give_no_verdict() {
         ("", "true", 1, "wrote no record"),
         ("--timeout 100ms", "sleep 60", 1, "must end by itself"),
         ("", &send, 1, "two clean runs already differ"),
+        ("--compare otu", &send, 1, "wrote nothing to otu"),
         ("--id .value.no", &send, 1, "has no .value.no"),
         ("--id .value.id --only kill-after:Produce:9", &send, 1, "nothing was tested"),
         ("--id .value.id --only kill-after:Produce:1", &send, 1, "1 of 1 run went wrong"),

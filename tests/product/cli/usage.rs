@@ -85,11 +85,20 @@ fn a_consumer_that_keeps_leaving_its_group_is_named() {
     let sandbox = TestSandbox::start(&[]);
     sandbox.run("topic create orders");
     let consumer = reader(&sandbox);
-    sandbox.run("fault add --error UNKNOWN_MEMBER_ID --request Heartbeat --count 2");
-    wait_for("the advice", || {
-        poll(&consumer);
-        (kinds(&sandbox) == ["keeps-leaving-group"]).then_some(())
-    });
+    for expected in [0, 0, 1] {
+        consumer.subscribe(&["orders"]).unwrap();
+        let wait_for_partitions = |count: usize| {
+            wait_for("the assignment", || {
+                poll(&consumer);
+                (consumer.assignment().unwrap().count() == count).then_some(())
+            })
+        };
+        wait_for_partitions(1);
+        assert_eq!(kinds(&sandbox), vec![json!("keeps-leaving-group"); expected]);
+        consumer.unsubscribe();
+        wait_for_partitions(0);
+        wait_for("the leave", || sandbox.run("group describe billing").contains("Empty").then_some(()));
+    }
 }
 
 #[test]

@@ -246,7 +246,7 @@ pub async fn dispatch(
     let mut call = Call::new(session, peer, header);
     #[cfg(feature = "console")]
     if let Some(trap) = session.broker.trap.get().filter(|_| !session.principal.is_console()) {
-        return Box::pin(trap.around(session, header.key, route(&mut call, body))).await;
+        return Box::pin(trap.around(header.key, route(&mut call, body))).await;
     }
     let Some(quota) = call.quota(QuotaKind::Request) else { return route(&mut call, body).await };
     let (reply, busy) = Box::pin(throttling::timed(route(&mut call, body))).await;

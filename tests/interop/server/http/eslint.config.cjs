@@ -1,4 +1,4 @@
 const js = require("@eslint/js");
 
-const globals = { console: "readonly", process: "readonly" };
+const globals = { console: "readonly", process: "readonly", setInterval: "readonly" };
 module.exports = [js.configs.recommended, { languageOptions: { sourceType: "commonjs", globals } }];

@@ -115,7 +115,7 @@ fn faults_hit_applications_spare_the_console_and_end_with_the_process() {
     assert_eq!(sandbox.json("fault list --json")[0]["hits"], 1);
     sandbox.run("topic create wanted");
     sandbox.fails("fault add --error NONSENSE", "no error NONSENSE");
-    sandbox.fails("fault clear 7", "No active fault");
+    sandbox.fails("fault clear 7", "No fault has");
     assert_eq!(sandbox.try_run("fault add --latency 1s --disconnect").code, Some(2));
     sandbox.run("stop");
     sandbox.serve = Serve::start(sandbox.home.path(), &[]);
