@@ -2,10 +2,10 @@
 //! A frame is the real window code's layout and accessibility tree, without painting.
 
 use std::error::Error;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -37,6 +37,7 @@ const FIGURES: [(&str, Option<f64>); 7] = [
 ];
 
 fn main() -> Outcome<()> {
+    time_clean_state()?;
     let dir = tempfile::tempdir()?;
     let home = Home::under(dir.path().to_owned());
     let sandbox = Sandbox::start(SandboxOptions::default().data_dir(&home.data_dir).plan(Plan::Open))?;
@@ -55,6 +56,32 @@ fn main() -> Outcome<()> {
         );
     }
     compare_health(dir.path())
+}
+
+/// What the packages for test suites do for each test: start a sandbox, read its addresses, and stop it.
+fn time_clean_state() -> Outcome<()> {
+    let round = |_| -> Outcome<f64> {
+        let (home, started) = (tempfile::tempdir()?, Instant::now());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hubdeck"));
+        command.env("HUBDECK_HOME", home.path()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut serve =
+            command.args("serve --ephemeral --port 0 --json --exit-with-parent".split(' ')).spawn()?;
+        BufReader::new(serve.stdout.as_mut().ok_or("no output")?).read_line(&mut String::new())?;
+        #[cfg(unix)]
+        rustix::process::kill_process(
+            rustix::process::Pid::from_child(&serve),
+            rustix::process::Signal::TERM,
+        )?;
+        serve.wait()?;
+        Ok(started.elapsed().as_secs_f64() * 1000.0)
+    };
+    let mut times = (0..ROUNDS).map(round).collect::<Outcome<Vec<f64>>>()?;
+    times.sort_by(f64::total_cmp);
+    let (median, least, most) = (times[ROUNDS / 2], times[0], times[ROUNDS - 1]);
+    println!(
+        "a clean sandbox for a test, ms: median {median:.1}, from {least:.1} to {most:.1}; target under 50"
+    );
+    Ok(())
 }
 
 /// The commands take turns, so that a busy machine slows them alike.

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from importlib.metadata import files
+from typing import Self
 
 __all__ = ["Sandbox", "SandboxError"]
 
@@ -81,7 +82,7 @@ class Sandbox:
             self._process.communicate()
         self._home.cleanup()
 
-    def __enter__(self) -> "Sandbox":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -91,4 +92,6 @@ class Sandbox:
 def _as_options(options: dict[str, Argument]) -> list[str]:
     """A name may end in an underscore, as `for_` must."""
     named = {f"--{name.rstrip('_').replace('_', '-')}": value for name, value in options.items()}
-    return [name if value is True else f"{name}={value}" for name, value in named.items() if value is not False]
+    return [
+        name if value is True else f"{name}={value}" for name, value in named.items() if value is not False
+    ]

@@ -46,7 +46,7 @@ impl Broker {
                     .chunk_by(|a, b| a.partition == b.partition)
                     .try_for_each(|records| self.put_records(&topic, records))?;
             }
-            self.put_positions(space, case).and_then(|()| finish())
+            finish().and_then(|()| self.put_positions(space, case))
         };
         let seeds = Vec::from_iter(case.topics.iter().map(seed));
         self.seed_and(space, &seeds, fill).map_err(|(_, reason)| Refusal::invalid_request(reason))?;

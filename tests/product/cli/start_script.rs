@@ -74,7 +74,7 @@ fn the_start_script_takes_the_settings_that_testcontainers_gives_kafka() {
     }
     let configs = sandbox.run("config show --broker 1");
     assert!(
-        configs.lines().any(|line| line.split_whitespace().take(2).eq(["num.partitions", "4"])),
+        configs.lines().any(|line| line.starts_with("num.partitions ") && line.ends_with(" 4")),
         "{configs}"
     );
 }
