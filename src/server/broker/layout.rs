@@ -33,8 +33,8 @@ const CONFIGS_FILE: &str = "broker.json";
 const POINTER_FILE: &str = "current";
 pub const GENERATION_PREFIX: &str = "generation-";
 const SCRATCH_DIR: &str = "scratch";
-/// Renaming a topic's folder from this extension is the moment of its creation.
-pub const NEW_EXTENSION: &str = "new";
+/// Format 1 gave this extension to a topic's folder until the topic was created.
+const NEW_EXTENSION: &str = "new";
 
 pub struct Layout {
     data_dir: PathBuf,
@@ -222,10 +222,18 @@ fn open_topics(
     (leader_epoch, highest_epoch): (i32, i32),
     now_ms: i64,
 ) -> io::Result<()> {
-    let mut folders = live_folders(files, &space.dir)?;
+    let new_topics = space.new_topics(files);
+    // On a full disk the list stays.
+    let _ = new_topics.move_list_to_folders();
+    let (mut folders, listed) = (live_folders(files, &space.dir)?, new_topics.listed()?);
+    folders.extend(listed.keys().map(|id| (*id, space.dir.join(folder_name(*id)))));
     // So that, of two folders with one name, the same one keeps it at every start.
     folders.sort();
-    let records = map_on_threads(&folders, Threads::UpTo(OPENS_AT_ONCE), |(_, dir)| read_topic(files, dir));
+    folders.dedup();
+    let records = map_on_threads(&folders, Threads::UpTo(OPENS_AT_ONCE), |(id, dir)| match listed.get(id) {
+        Some(record) if !new_topics.has_own_file(*id) => Ok(Some(record.clone())),
+        _ => read_topic(files, dir),
+    });
     let (mut topics, mut names) = (Vec::new(), HashSet::new());
     for ((id, dir), record) in folders.into_iter().zip(records) {
         let record = match record {

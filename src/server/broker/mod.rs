@@ -20,6 +20,7 @@ mod layout;
 pub mod local;
 mod maintenance;
 pub mod net;
+mod new_topics;
 mod partition;
 pub mod pattern;
 mod producer_ids;

@@ -14,12 +14,14 @@ use super::access::{Access, Meters};
 use super::admin::{Refusals, Unfinished, Work};
 use super::cluster::{Nodes, Placement};
 use super::coordinator::StateStore;
+use super::new_topics::NewTopics;
 use super::partition::{LockedPartition, Partition};
 use super::topic::{PartitionId, Topic, TopicRecord, TopicRules};
 use crate::common::configs::{Layers, PlanRules};
 use crate::common::control::{DEFAULT_SPACE, SpaceId};
 use crate::common::limits::USUAL_REPLICATION_FACTOR;
 use crate::common::wire::ErrorCode;
+use crate::server::storage::Files;
 
 /// The content of `space.json`.
 #[derive(Serialize, Deserialize)]
@@ -134,6 +136,10 @@ impl Space {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    pub(super) fn new_topics<'a>(&'a self, files: &'a Files) -> NewTopics<'a> {
+        NewTopics { files, space_dir: &self.dir }
     }
 
     pub fn is_closed(&self) -> bool {

@@ -77,8 +77,8 @@ impl SyncJob {
     pub fn run(&mut self) -> io::Result<()> {
         self.logs.iter().try_for_each(LazyFile::sync)?;
         if self.has_new_files {
-            self.files.disk.sync_dir(&self.dir)?;
-            self.files.sync_parent(&self.dir)?;
+            // A topic's first record may also have made the topic's folder.
+            self.dir.ancestors().take(3).try_for_each(|dir| self.files.disk.sync_dir(dir))?;
         }
         self.checkpoint.take_if(|job| {
             let synced = job.indexes.iter().try_for_each(LazyFile::sync);

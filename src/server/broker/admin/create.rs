@@ -10,13 +10,11 @@ use super::{AdminManager, Unfinished, Work, step};
 use crate::common::configs::{
     CLEANUP_POLICY, ConfigMap, SEGMENT_BYTES, Setting, TopicOverrides, check_topic_name_rules,
 };
-use crate::common::limits::{PARTITIONS_PER_REQUEST_MAX, USUAL_REPLICATION_FACTOR};
+use crate::common::limits::{PARTITIONS_PER_REQUEST_MAX, SYNCS_AT_ONCE, USUAL_REPLICATION_FACTOR};
 use crate::common::wire::ErrorCode;
 use crate::server::broker::Refusal;
 use crate::server::broker::cluster::checked_replicas;
-use crate::server::broker::layout::{NEW_EXTENSION, TOPIC_FILE};
 use crate::server::broker::topic::{OFFSETS_TOPIC, TopicRecord};
-use crate::server::storage::Draft;
 
 #[derive(Debug, Default)]
 pub struct NewTopic {
@@ -146,36 +144,26 @@ impl AdminManager<'_> {
         if creations.is_empty() {
             return;
         }
-        let turn = self.take_turn();
-        let outcome = turn.as_ref().map_err(Refusal::clone).and_then(|_| Ok(self.store_topics(creations)?));
+        let record = |Unfinished { topic, .. }: &&Unfinished| {
+            step!("Storing topic {} with {} partitions", topic.record.name, topic.record.partitions);
+            (topic.id, topic.record.clone())
+        };
+        let (turn, store) = (self.take_turn(), self.space.new_topics(&self.broker.files));
+        let (records, uses_list) = (creations.iter().map(record).collect(), creations.len() > SYNCS_AT_ONCE);
+        let outcome = turn.as_ref().map_err(Refusal::clone).and_then(|_| {
+            Ok(if uses_list { store.store_in_list(&records) } else { store.store_in_folders(&records) }?)
+        });
         for creation in creations {
-            if outcome.is_err() {
-                // Or a topic that was refused could appear at the next start.
-                let dir = self.topic_dir(creation.topic.id);
-                [dir.with_extension(NEW_EXTENSION), dir]
-                    .iter()
-                    .for_each(|dir| self.broker.files.discard(dir));
-            }
             creation.finish_with(self.space, outcome.clone(), || {
                 self.broker.settle(self.space, &Vec::from_iter(self.space.topic_with_id(creation.topic.id)));
             });
         }
-    }
-
-    fn store_topics(&self, creations: &[&Unfinished]) -> std::io::Result<()> {
-        let (disk, mut draft) = (&self.broker.files.disk, Draft::new(&self.broker.files));
-        for Unfinished { topic, .. } in creations {
-            step!("Storing topic {} with {} partitions", topic.record.name, topic.record.partitions);
-            let dir = self.topic_dir(topic.id).with_extension(NEW_EXTENSION);
-            disk.create_dir_all(&dir)?;
-            draft.include_dir(&dir);
-            draft.write_json(&dir.join(TOPIC_FILE), &topic.record)?;
+        if uses_list
+            && outcome.is_ok()
+            && let Err(error) = store.move_list_to_folders()
+        {
+            tracing::warn!("new topics are stored, but their folders could not be made yet: {error}");
         }
-        draft.sync()?;
-        for dir in creations.iter().map(|creation| self.topic_dir(creation.topic.id)) {
-            disk.rename(&dir.with_extension(NEW_EXTENSION), &dir)?;
-        }
-        disk.sync_dir(&self.space.dir)
     }
 
     fn count_added(&self, partitions: i64) -> Result<(), Refusal> {

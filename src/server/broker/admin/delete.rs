@@ -61,6 +61,7 @@ impl AdminManager<'_> {
         };
         step!("Marking topic {} for deletion", topic.record.name);
         let (files, dir) = (&self.broker.files, self.topic_dir(topic.id));
+        self.space.new_topics(files).take_off_list(topic.id)?;
         let held: Vec<LockedPartition<'_>> =
             topic.partitions.iter().map(|partition| partition.hold()).collect();
         files.mark_as_deleted(&dir, TOPIC_FILE)?;

@@ -169,6 +169,7 @@ impl<'a> AdminManager<'a> {
     fn change_topic(&self, topic: &Topic, record: TopicRecord) -> Result<(), Refusal> {
         if !self.validate_only {
             step!("Storing topic {} with overrides {:?}", record.name, record.overrides.configs);
+            self.space.new_topics(&self.broker.files).take_off_list(topic.id)?;
             self.broker.files.write_json(&self.topic_dir(topic.id).join(TOPIC_FILE), &record)?;
             let changed = self.space.put_topic(self.build_topic(topic.id, record, Some(topic)));
             self.broker.settle(self.space, &[changed]);

@@ -1,10 +1,11 @@
 //! CreateTopics.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{Call, distinct, off_runtime, repeated};
-use crate::common::configs::Entry;
+use crate::common::configs::{ConfigMap, Entry};
 use crate::common::wire::messages::create_topics_request::{CreatableTopic, CreateTopicsRequestData};
 use crate::common::wire::messages::create_topics_response::*;
 use crate::common::wire::text;
@@ -33,14 +34,14 @@ pub async fn handle(call: &Call<'_>, request: CreateTopicsRequestData) -> Create
     if !request.validate_only {
         call.start(deadline, accepted.iter().flatten());
     }
-    let mut topics = Vec::new();
+    let (mut topics, mut known) = (Vec::new(), KnownConfigs::new());
     for (asked, mut result) in asked.into_iter().zip(accepted) {
         if let (Ok(creation), false) = (result.clone(), request.validate_only) {
             result = deadline.wait_for(&creation).await.map(|()| creation);
         }
         let (error_code, error_message) = call.topic_result_fields(&result);
         let details = result.ok().filter(|_| call.version >= CONFIGS_FROM);
-        let details = details.map(|creation| describe(call, &creation.topic)).unwrap_or_default();
+        let details = details.map(|creation| describe(call, &creation.topic, &mut known)).unwrap_or_default();
         topics.push(CreatableTopicResult { name: asked.name.clone(), error_code, error_message, ..details });
     }
     CreateTopicsResponseData { topics, ..Default::default() }
@@ -64,7 +65,10 @@ fn new_topic(asked: &CreatableTopic) -> NewTopic {
     }
 }
 
-fn describe(call: &Call<'_>, topic: &Topic) -> CreatableTopicResult {
+/// The topics of one request mostly have the same overrides, and so the same configs.
+type KnownConfigs = BTreeMap<ConfigMap, Vec<CreatableTopicConfigs>>;
+
+fn describe(call: &Call<'_>, topic: &Topic, known: &mut KnownConfigs) -> CreatableTopicResult {
     if !call.may(Permission::DescribeConfigs, (ResourceKind::Topic, &topic.record.name)) {
         let topic_config_error_code = ResourceKind::Topic.error().code();
         return CreatableTopicResult {
@@ -81,11 +85,14 @@ fn describe(call: &Call<'_>, topic: &Topic) -> CreatableTopicResult {
         is_sensitive: entry.sensitive,
         ..Default::default()
     };
+    let configs = known
+        .entry(topic.record.overrides.configs.clone())
+        .or_insert_with(|| call.admin().topic_configs(topic, call.node()).into_iter().map(config).collect());
     CreatableTopicResult {
         topic_id: topic.id.into(),
         num_partitions: topic.record.partitions,
         replication_factor: topic.record.replication_factor,
-        configs: Some(call.admin().topic_configs(topic, call.node()).into_iter().map(config).collect()),
+        configs: Some(configs.clone()),
         ..Default::default()
     }
 }

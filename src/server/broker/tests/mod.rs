@@ -18,6 +18,7 @@ mod faults;
 mod fetch_sessions;
 mod first_use;
 mod migration;
+mod new_topics;
 mod offsets;
 mod offsets_topic;
 mod old_clients;
