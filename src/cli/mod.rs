@@ -40,6 +40,7 @@ mod moves;
 #[cfg(feature = "console")]
 mod network;
 mod output;
+mod overview;
 #[cfg(feature = "console")]
 mod quotas;
 mod sandbox;
@@ -72,7 +73,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 #[cfg(feature = "console")]
 pub use messages::run_jq_with;
@@ -287,7 +288,8 @@ impl Paths {
 /// Runs the command line; `open_window` is what happens when it names no command.
 pub fn run(open_window: impl FnOnce(Paths, StartArgs) -> Result<(), Failure>) -> ExitCode {
     manual::complete_if_asked();
-    let cli = Cli::parse();
+    let mut matches = overview::with_groups(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
     if cli.command.is_some() && cli.start != StartArgs::default() {
         usage_error("start-up options go after `serve`; without a command, they open the window");
     }
@@ -323,5 +325,5 @@ pub fn run(open_window: impl FnOnce(Paths, StartArgs) -> Result<(), Failure>) ->
 }
 
 fn usage_error(message: &str) -> ! {
-    <Cli as clap::CommandFactory>::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
+    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
 }

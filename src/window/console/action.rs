@@ -17,6 +17,8 @@ pub struct Action {
     pub shortcut: Option<KeyboardShortcut>,
     pub disabled_reason: Option<&'static str>,
     pub emphasis: Emphasis,
+    /// The caption that the palette lists it under.
+    pub group: &'static str,
     effect: Effect,
 }
 
@@ -41,6 +43,7 @@ impl Action {
             shortcut: None,
             disabled_reason: None,
             emphasis: Emphasis::Normal,
+            group: "",
             effect: Box::new(effect),
         }
     }
@@ -83,6 +86,10 @@ impl Action {
 
     pub fn disabled_reason(self, disabled_reason: Option<&'static str>) -> Self {
         Self { disabled_reason, ..self }
+    }
+
+    pub fn in_group(self, group: &'static str) -> Self {
+        Self { group, ..self }
     }
 
     pub fn primary(self) -> Self {

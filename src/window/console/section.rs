@@ -46,6 +46,11 @@ pub trait Section: Any {
         true
     }
 
+    /// The sidebar lists the pages about a cluster's data apart from those for running it.
+    fn is_about_data(&self) -> bool {
+        false
+    }
+
     /// The number beside its title in the sidebar.
     fn count(&self, _console: &Console) -> Option<usize> {
         None

@@ -45,6 +45,10 @@ impl Section for GroupsSection {
         SectionInfo { id: GROUPS, title: "Groups", icon: Icon::Users, location: Location::Cluster }
     }
 
+    fn is_about_data(&self) -> bool {
+        true
+    }
+
     fn count(&self, console: &Console) -> Option<usize> {
         let list = self.list.if_watched(console).filter(|list| !list.is_loading)?;
         Some(list.last.as_ref()?.groups.len())

@@ -72,6 +72,10 @@ impl Section for SchemasSection {
         SectionInfo { id: SCHEMAS, title: "Schemas", icon: Icon::FileJson, location: Location::Cluster }
     }
 
+    fn is_about_data(&self) -> bool {
+        true
+    }
+
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let console = scene.console;
         if !has_registry(console) {

@@ -51,29 +51,42 @@ pub fn handle_shortcuts(ctx: &Context, scene: &mut Scene<'_>) {
 
 /// All actions, the most specific first.
 pub fn all(console: &Console) -> Vec<Action> {
-    let mut actions =
-        Vec::from_iter(console.open_topic().into_iter().flat_map(|topic| of_topic(console, topic)));
-    actions.extend(console.sections().flat_map(|section| section.actions(console)));
-    if console.listing().is_some() {
-        actions.extend(console.sections().flat_map(|section| section.topic_list_actions(console, "")));
-        actions.extend(console.sections().flat_map(|section| section.cluster_actions(console)));
-        // Health is first in the sidebar, but Topics has the key 1.
-        let mut sections = Vec::from_iter(console.sections_at(Location::Cluster));
-        sections.rotate_left(1);
-        let go_to = |section: &dyn Section| {
-            let SectionInfo { id, title, icon, .. } = section.info();
-            Action::page(format!("Go to {title}"), icon, Page::of(id))
-        };
-        // Numbered first, so that a section has the same key on every cluster.
-        let pages = with_digits(Modifiers::COMMAND, sections.iter().copied().map(go_to)).zip(&sections);
-        actions.extend(pages.filter(|(_, section)| section.is_offered(console)).map(|(action, _)| action));
+    let is_listed = console.listing().is_some();
+    let of_sections =
+        |of: &dyn Fn(&dyn Section) -> Vec<Action>| Vec::from_iter(console.sections().flat_map(of));
+    let mut of_cluster = of_sections(&|section| section.actions(console));
+    if is_listed {
+        of_cluster.extend(of_sections(&|section| section.topic_list_actions(console, "")));
+        of_cluster.extend(of_sections(&|section| section.cluster_actions(console)));
     }
-    actions.extend(connection_actions(console));
-    actions.extend(sandbox_actions(console));
-    actions.extend(of_sandbox_sections(console));
-    actions.extend(space_actions(console));
-    actions.extend(of_window());
-    actions
+    let of_sandbox = sandbox_actions(console)
+        .into_iter()
+        .chain(of_sandbox_sections(console))
+        .chain(space_actions(console));
+    let groups = [
+        ("This topic", console.open_topic().map(|topic| of_topic(console, topic)).unwrap_or_default()),
+        ("Actions", of_cluster),
+        ("Pages", if is_listed { of_pages(console) } else { Vec::new() }),
+        ("Connections", Vec::from_iter(connection_actions(console))),
+        ("The sandbox", of_sandbox.collect()),
+        ("The window", of_window()),
+    ];
+    let named =
+        |(group, actions): (_, Vec<Action>)| actions.into_iter().map(move |action| action.in_group(group));
+    groups.into_iter().flat_map(named).collect()
+}
+
+fn of_pages(console: &Console) -> Vec<Action> {
+    // Health is the first section, but Topics has the key 1.
+    let mut sections = Vec::from_iter(console.sections_at(Location::Cluster));
+    sections.rotate_left(1);
+    let go_to = |section: &dyn Section| {
+        let SectionInfo { id, title, icon, .. } = section.info();
+        Action::page(format!("Go to {title}"), icon, Page::of(id))
+    };
+    // Numbered first, so that a section has the same key on every cluster.
+    let pages = with_digits(Modifiers::COMMAND, sections.iter().copied().map(go_to)).zip(&sections);
+    pages.filter(|(_, section)| section.is_offered(console)).map(|(action, _)| action).collect()
 }
 
 /// Gives each of the first nine actions a shortcut.

@@ -53,6 +53,19 @@ enum Candidate {
     Group(ClusterKey),
 }
 
+impl Hit {
+    fn group(&self, console: &Console, actions: &[Action]) -> &'static str {
+        match self {
+            Self::Place(key, _) if *key != console.cluster_key => "In other clusters",
+            Self::Place(key, place) if console.favourites_in(*key).contains(place) => "Favourites",
+            Self::Place(..) | Self::Follow => "Topics and groups",
+            Self::Action(label) => {
+                actions.iter().find(|action| action.label == *label).map_or("", |action| action.group)
+            }
+        }
+    }
+}
+
 impl Names {
     /// The cluster in view first.
     fn loaded(console: &Console) -> Vec<Self> {
@@ -125,7 +138,13 @@ impl CommandPalette {
         ui.spacing_mut().item_spacing.y = 0.0;
         let (clusters, mut clicked) = (console.cluster_choices(), None);
         let follow = follow_text_action(console, &self.query);
+        let mut last_group = "";
         for (index, hit) in self.hits.iter().enumerate() {
+            // What has been typed ranks the hits, and then they have no groups.
+            let group = hit.group(console, actions);
+            if self.query.trim().is_empty() && std::mem::replace(&mut last_group, group) != group {
+                super::sidebar::caption_ui(ui, group);
+            }
             let row = match hit {
                 Hit::Place(key, place) => {
                     let (icon, kind) = if matches!(place, Favourite::Topic(_)) {

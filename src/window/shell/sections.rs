@@ -1,4 +1,4 @@
-//! The one list of sections, in the order of the sidebar, the tabs and the menus.
+//! The one list of sections, in the order of the tabs, the menus and each group of the sidebar.
 
 use crate::window::acls::{AclsSection, CheckSection};
 use crate::window::brokers::BrokersSection;

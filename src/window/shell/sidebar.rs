@@ -15,10 +15,25 @@ use crate::window::console::{
 use crate::window::health::HealthSection;
 use crate::window::masking::{MASK_ICON, SavedRules};
 use crate::window::theme::{HEADER_HEIGHT, fonts, palette};
-use crate::window::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, text};
+use crate::window::widgets::{Button, Icon, ListRow, from_left, from_right, menu, row, rule, text};
 
 const ROW_GAP: f32 = 1.0;
-const GROUP_GAP: f32 = 10.0;
+const GROUP_GAP: f32 = 8.0;
+/// In a lower window the rows are closer together, so that the clusters stay in view.
+const ROOMY_WINDOW_HEIGHT: f32 = 720.0;
+
+pub fn row_height(ui: &Ui) -> f32 {
+    if ui.ctx().content_rect().height() < ROOMY_WINDOW_HEIGHT { 24.0 } else { ListRow::HEIGHT }
+}
+
+pub fn sidebar_row<'a>(ui: &Ui, label: &'a str) -> ListRow<'a> {
+    ListRow::new(label).height(row_height(ui))
+}
+
+/// Parts two groups under one caption.
+pub fn parting_ui(ui: &mut Ui) {
+    egui::Frame::new().inner_margin(egui::Margin::symmetric(8, 3)).show(ui, rule);
+}
 
 pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     ui.spacing_mut().item_spacing = vec2(8.0, ROW_GAP);
@@ -49,7 +64,7 @@ pub fn ui(ui: &mut Ui, scene: &mut Scene<'_>) {
             ui.push_id(connection.id, |ui| cluster_ui(ui, scene, connection));
         }
         if scene.console.connections.is_empty() {
-            wants_to_add |= ListRow::new("Add your first cluster…").icon(Icon::Plug).show(ui).clicked();
+            wants_to_add |= sidebar_row(ui, "Add your first cluster…").icon(Icon::Plug).show(ui).clicked();
         }
         if wants_to_add {
             scene.open(ConnectionDialog::blank());
@@ -94,7 +109,7 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
     let detail = (!connection.masking.is_empty())
         .then_some("masked")
         .or(connection.is_read_only.then_some("read-only"));
-    row(ui, ListRow::HEIGHT, |ui| {
+    row(ui, row_height(ui), |ui| {
         ui.spacing_mut().item_spacing.x = 0.0;
         from_right(ui, |ui| {
             menu(ui, Button::icon_only(Icon::Ellipsis, &actions).small(), |ui| {
@@ -113,7 +128,7 @@ fn cluster_ui(ui: &mut Ui, scene: &mut Scene<'_>, connection: &Connection) {
             });
             scene.console.section::<HealthSection>().state_ui(ui, scene.console, key, &connection.name);
             if from_left(ui, |ui| {
-                ListRow::new(&connection.name)
+                sidebar_row(ui, &connection.name)
                     .tinted_icon(icon, tint)
                     .current(scene.console.cluster_key == key)
                     .detail(detail.map(str::to_owned))
@@ -131,21 +146,27 @@ fn pages_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     let console = scene.console;
     caption_ui(ui, &format!("In {}", console.cluster_name()));
     let of_space = console.sections_at(Location::Space).filter(|_| console.cluster_key.is_sandbox());
+    let shown = (console.sections_at(Location::Cluster).chain(of_space)).filter(|section| {
+        section.is_offered(console) || console.sidebar_section_in_view() == section.info().id
+    });
+    let (about_data, others): (Vec<_>, Vec<_>) = shown.partition(|section| section.is_about_data());
     // The sandbox has its keys where other clusters have Connect.
-    let mut unused_rows = console.sections_at(Location::Cluster).count();
-    for section in console.sections_at(Location::Cluster).chain(of_space) {
-        let id = section.info().id;
-        if section.is_offered(console) || console.sidebar_section_in_view() == id {
-            unused_rows = unused_rows.saturating_sub(1);
+    let unused_rows =
+        console.sections_at(Location::Cluster).count().saturating_sub(about_data.len() + others.len());
+    let mut group_ui = |ui: &mut Ui, sections: Vec<&dyn Section>| {
+        for section in sections {
             if section_row(ui, console, section).show(ui).clicked() {
-                scene.go(Page::of(id));
+                scene.go(Page::of(section.info().id));
             }
         }
-    }
-    ui.add_space(unused_rows as f32 * (ListRow::HEIGHT + ROW_GAP));
+    };
+    group_ui(ui, about_data);
+    parting_ui(ui);
+    group_ui(ui, others);
+    ui.add_space(unused_rows as f32 * (row_height(ui) + ROW_GAP));
 }
 
-fn caption_ui(ui: &mut Ui, caption: &str) {
+pub fn caption_ui(ui: &mut Ui, caption: &str) {
     row(ui, 26.0, |ui| {
         ui.add_space(8.0);
         text::name(ui, caption, fonts::semibold(12.0), palette(ui).subdued);
@@ -154,7 +175,7 @@ fn caption_ui(ui: &mut Ui, caption: &str) {
 
 pub fn section_row(ui: &Ui, console: &Console, section: &dyn Section) -> ListRow<'static> {
     let SectionInfo { id, title, icon, .. } = section.info();
-    let row = ListRow::new(title)
+    let row = sidebar_row(ui, title)
         .detail(section.count(console).map(format_count))
         .selected(console.sidebar_section_in_view() == id);
     match section.attention(console) {
@@ -173,7 +194,7 @@ fn favourites_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     for favourite in console.favourites() {
         let icon = if matches!(favourite, Favourite::Topic(_)) { Icon::Layers } else { Icon::Users };
         let label = format!("Open {}", favourite.name());
-        let response = ListRow::new(favourite.name()).icon(icon).show(ui).accessible_name(label);
+        let response = sidebar_row(ui, favourite.name()).icon(icon).show(ui).accessible_name(label);
         response.context_menu(|ui| {
             ui.set_width(190.0);
             if ListRow::new("Remove from favourites").icon(Icon::StarOff).show(ui).clicked() {

@@ -40,6 +40,10 @@ impl Section for TopicsSection {
         SectionInfo { id: TOPICS, title: "Topics", icon: Icon::Layers, location: Location::Cluster }
     }
 
+    fn is_about_data(&self) -> bool {
+        true
+    }
+
     fn count(&self, console: &Console) -> Option<usize> {
         Some(console.listing()?.topics.len())
     }

@@ -87,6 +87,10 @@ impl Section for TraceSection {
         SectionInfo { id: TRACE, title: "Trace", icon: Icon::Route, location: Location::Cluster }
     }
 
+    fn is_about_data(&self) -> bool {
+        true
+    }
+
     fn ui(&self, ui: &mut Ui, scene: &mut Scene<'_>) {
         let run = self.run.borrow();
         header::ui(ui, scene, |ui, _| run.iter().for_each(|run| status::copy_ui(ui, run)));

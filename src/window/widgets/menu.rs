@@ -14,6 +14,7 @@ pub struct ListRow<'a> {
     is_current: bool,
     is_selected: bool,
     is_destructive: bool,
+    height: Option<f32>,
     disabled_reason: Option<&'a str>,
 }
 
@@ -46,6 +47,10 @@ impl<'a> ListRow<'a> {
         Self { is_selected, ..self }
     }
 
+    pub fn height(self, height: f32) -> Self {
+        Self { height: Some(height), ..self }
+    }
+
     pub fn destructive(self) -> Self {
         Self { is_destructive: true, ..self }
     }
@@ -65,8 +70,10 @@ impl<'a> ListRow<'a> {
 
     fn draw(&self, ui: &mut Ui) -> Response {
         let p = palette(ui);
-        let (rect, response) =
-            ui.allocate_exact_size(vec2(ui.available_width(), Self::HEIGHT), Sense::click());
+        let (rect, response) = ui.allocate_exact_size(
+            vec2(ui.available_width(), self.height.unwrap_or(Self::HEIGHT)),
+            Sense::click(),
+        );
         response.widget_info(|| {
             WidgetInfo::selected(Role::Button, ui.is_enabled(), self.is_selected, self.label)
         });
