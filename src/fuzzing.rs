@@ -45,6 +45,12 @@ const TARGETS: &[Target] = &[
     Target { name: "masking", read: Reader::Client(client::masking), seeds: client::masked_payloads },
     #[cfg(feature = "console")]
     Target { name: "typed_text", read: Reader::Client(client::typed_text), seeds: client::typed_texts },
+    #[cfg(feature = "console")]
+    Target { name: "schema_text", read: Reader::Client(client::schema_text), seeds: server::schemas },
+    #[cfg(feature = "console")]
+    Target { name: "admin_text", read: Reader::Client(client::admin_text), seeds: client::admin_texts },
+    #[cfg(feature = "console")]
+    Target { name: "jq", read: Reader::Client(client::jq), seeds: client::jq_expressions },
 ];
 
 /// Feeds one target.

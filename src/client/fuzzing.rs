@@ -14,10 +14,13 @@ use crate::client::dead_letters::DeadLetter;
 use crate::client::kafka::{AwsProfile, Header, Masked, Record, RecordMask, TopicRules, read_proxy_reply};
 use crate::client::masking::{FieldSurvey, MaskPath, Masker, Masking};
 use crate::client::messages::{Facet, Import, ImportOptions};
+use crate::client::moves::{parse_broker_ids, parse_rate, read_plan};
 use crate::client::payload::{
-    Decoder, Document, Encoder, Format, Number, SchemaKind, SchemaText, Schemas, Side, Template,
-    check_children, preview,
+    Decoder, Document, Encoder, Expression, Format, JsonSchema, Number, SchemaKind, SchemaText, Schemas,
+    Side, Template, check_children, preview,
 };
+use crate::client::quotas::parse_quota;
+use crate::client::schemas::{SchemaSource, SchemaType, compare_fields};
 use crate::client::trace::{TopicPattern, TracedValue};
 use crate::common::fuzzing::{AVRO, PROTO, texts};
 use crate::common::units::{parse_duration, parse_size};
@@ -205,5 +208,48 @@ pub fn typed_texts() -> Vec<Vec<u8>> {
         "{{n}} {{int 1 9}} {{decimal -1 9}} {{pick a b}} {{time}}",
         r#"{"a": null, "b": [{"k": "v"}], "c": 9.90, "d": "2026-01-01T00:00:00Z", "e": "ab"}"#,
         r#"{"a": ["1"], "b": {"k": {"e": "X"}}, "f": "2026-01-01T00:00:00Z"}"#,
+    ])
+}
+
+/// What the console does with a schema that a registry or a file gives it.
+pub fn schema_text(_: &Path, bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).into_owned();
+    let json = JsonSchema::new(&text, &[]);
+    let _ = (json.sample(), json.validate(r#"{"a": "ab12", "b": [{"a": 1}], "c": 2.5}"#));
+    for kind in [SchemaKind::Avro, SchemaKind::Protobuf] {
+        let encoder =
+            Encoder::with_schema(&SchemaText { kind, text: text.clone(), references: Vec::new() }, 1);
+        let _ = encoder.map(|encoder| encoder.encode(r#"{"a": null}"#));
+    }
+    let has_fields = |schema_type| {
+        let fields = SchemaSource { schema_type, text: text.clone(), references: Vec::new() }.fields();
+        fields.map(|fields| compare_fields(&fields[fields.len() / 2..], &fields)).is_ok()
+    };
+    [SchemaType::Avro, SchemaType::Protobuf, SchemaType::Json].map(has_fields).contains(&true)
+}
+
+pub fn admin_text(dir: &Path, bytes: &[u8]) -> bool {
+    let (path, text) = (dir.join("plan.json"), String::from_utf8_lossy(bytes));
+    std::fs::write(&path, bytes).expect("room in the temporary folder");
+    read_plan(&path).is_ok()
+        | parse_rate(&text).is_ok()
+        | parse_broker_ids(&text).is_ok()
+        | parse_quota("producer_byte_rate", &text).is_ok()
+        | parse_quota("request_percentage", &text).is_ok()
+}
+
+pub fn admin_texts() -> Vec<Vec<u8>> {
+    let plan = r#"{"version": 1, "partitions": [{"topic": "t", "partition": 0, "replicas": [1, 2], "log_dirs": ["any"]}]}"#;
+    texts(&[plan, "1.5MiB/s", "1, 2,3", "25%"])
+}
+
+pub fn jq(_: &Path, bytes: &[u8]) -> bool {
+    Expression::new(&String::from_utf8_lossy(bytes)).is_ok()
+}
+
+pub fn jq_expressions() -> Vec<Vec<u8>> {
+    texts(&[
+        r#".value | select((.a[1:] | length) * 2 % 3 > -1 and "\(.b?)" == "é") | .c // {(.d): 1}"#,
+        "def f($a): .x |= $a; reduce .[] as [$p, {q: $q}] (0; try f($p) catch .)",
     ])
 }

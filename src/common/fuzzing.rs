@@ -14,3 +14,8 @@ pub const PROTO: &str = r#"syntax = "proto3"; package p; import "google/protobuf
 pub fn texts(texts: &[&str]) -> Vec<Vec<u8>> {
     texts.iter().map(|text| text.as_bytes().to_vec()).collect()
 }
+
+pub const JSON_SCHEMA: &str = r##"{"type": "object", "required": ["a"], "additionalProperties": false,
+    "$defs": {"d": {"type": "string", "pattern": "^[a-c]+\\d{2}$", "maxLength": 8}},
+    "properties": {"a": {"$ref": "#/$defs/d"}, "b": {"type": "array", "items": {"$ref": "#"}, "minItems": 0},
+    "c": {"oneOf": [{"enum": [1, null]}, {"type": "number", "minimum": 2.5, "multipleOf": 0.5}]}}}"##;

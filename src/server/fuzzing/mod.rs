@@ -5,7 +5,7 @@
 pub mod requests;
 
 use crate::common::clock::SystemClock;
-use crate::common::fuzzing::{AVRO, PROTO, texts};
+use crate::common::fuzzing::{AVRO, JSON_SCHEMA, PROTO, texts};
 use crate::common::wire::batch::Batch;
 use crate::common::wire::batch::BatchHeader;
 use crate::common::wire::batch::HEADER_BYTES;
@@ -142,10 +142,14 @@ pub fn message_sets() -> Vec<Vec<u8>> {
 /// Twice, the second time against the first.
 pub fn schema(_: &Harness, bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
-    let kind = if text.starts_with(['{', '[', '"']) { "AVRO" } else { "PROTOBUF" };
-    let (asked, mut catalog) =
-        (serde_json::from_value(json!({"schemaType": kind, "schema": text})).unwrap(), Catalog::default());
-    catalog.register("s", &asked).is_ok() && catalog.check("s", &asked, None).is_ok()
+    let is_accepted = |kind| {
+        let (asked, mut catalog) = (
+            serde_json::from_value(json!({"schemaType": kind, "schema": text})).unwrap(),
+            Catalog::default(),
+        );
+        catalog.register("s", &asked).is_ok() && catalog.check("s", &asked, None).is_ok()
+    };
+    ["AVRO", "PROTOBUF", "JSON"].map(is_accepted).contains(&true)
 }
 
 pub fn topics_file(_: &Harness, bytes: &[u8]) -> bool {
@@ -165,6 +169,7 @@ pub fn topics_files() -> Vec<Vec<u8>> {
 /// The JSON inside the file, since a mutation would hardly ever pass gzip's checksum.
 pub fn case(harness: &Harness, bytes: &[u8]) -> bool {
     let broker = &harness.client.session.broker;
+    let _ = crate::common::control::case::Case::unpack(&Codec::Gzip.compress(bytes).unwrap()[..]);
     let Ok(case) = serde_json::from_slice(bytes) else { return false };
     let plan = crate::common::configs::Plan::MessageHub.into();
     let Ok(space) = broker.create_space("case", plan).and_then(|()| broker.named_space("case")) else {
@@ -183,5 +188,5 @@ pub fn cases() -> Vec<Vec<u8>> {
 }
 
 pub fn schemas() -> Vec<Vec<u8>> {
-    texts(&[AVRO, PROTO])
+    texts(&[AVRO, PROTO, JSON_SCHEMA])
 }
