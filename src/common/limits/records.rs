@@ -36,6 +36,12 @@ pub const PARTITION_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 /// One broker's answer to a fetch. A scan holds about ten of these for each broker.
 pub const FETCH_REPLY_BYTES: usize = 4 * MIB;
 
+/// A scan asks for more at once while a round of fetches takes about this long, which means that the brokers are
+/// far away. A slower round means that the network is full.
+pub const DISTANT_ROUND: std::ops::Range<Duration> = Duration::from_millis(25)..Duration::from_millis(400);
+/// Of such a round, over all partitions. A scan holds two or three rounds.
+pub const DISTANT_ROUND_BYTES_MAX: usize = 48 * MIB;
+
 /// An answer has room for only so many, and a broker looks at every partition that it is asked for.
 pub const FETCH_PARTITIONS_MAX: usize = 1000;
 

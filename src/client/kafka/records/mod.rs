@@ -4,6 +4,7 @@
 mod batches;
 mod chunk;
 mod cursor;
+mod fetch_size;
 mod fetcher;
 mod gaps;
 mod mask;

@@ -3,10 +3,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Instant;
 
 use super::IsCancelled;
 use super::chunk::Chunk;
 use super::cursor::Cursor;
+use super::fetch_size::{FetchSize, SHARES_PER_REPLY};
 use super::fetcher::{Fetcher, Isolation, OffsetRanges};
 use super::gaps::{Gaps, Reading};
 use super::record::RecordRef;
@@ -67,6 +69,21 @@ fn open_all<T: Default>(
     }
 }
 
+/// So that the threads share a large round, and few rounds wait in their queues.
+fn in_groups(chunks: Vec<Chunk>) -> impl Iterator<Item = Vec<Chunk>> {
+    let mut chunks = chunks.into_iter();
+    std::iter::from_fn(move || {
+        let (mut group, mut bytes) = (Vec::new(), 0);
+        while bytes < 2 * FETCH_REPLY_BYTES
+            && let Some(chunk) = chunks.next()
+        {
+            bytes += chunk.size_bytes();
+            group.push(chunk);
+        }
+        (!group.is_empty()).then_some(group)
+    })
+}
+
 impl Cluster {
     /// Each thread calls `opener` for a function that turns each group of records into a part for `take`. A
     /// forward cursor yields each partition in offset order, and a backward cursor yields later ranges
@@ -124,6 +141,7 @@ impl Cluster {
         const FIRST_STRETCH_OFFSETS: i64 = 5_000;
         let mut fetcher = Fetcher::new(self, cursor, Isolation::Decided, must_stop);
         let (mut unread, mut openers) = (cursor.unread.clone(), openers.iter().cycle());
+        let mut size = FetchSize::default();
         let mut width = if cursor.is_backwards { FIRST_STRETCH_OFFSETS } else { i64::MAX };
         while unread.values().any(|offsets| !offsets.is_empty()) {
             let mut wants = OffsetRanges::new();
@@ -133,11 +151,12 @@ impl Cluster {
             }
             width = width.saturating_mul(2);
             while !wants.is_empty() {
-                let bytes_each = (FETCH_REPLY_BYTES / wants.len()).max(FETCH_REPLY_BYTES / 4);
+                let (started, bytes_each) = (Instant::now(), size.bytes_each(wants.len()));
+                fetcher.reply_bytes = bytes_each * SHARES_PER_REPLY;
                 let chunks = fetcher.advance(&mut wants, bytes_each)?;
-                if must_stop()
-                    || !chunks.is_empty() && openers.next().is_none_or(|opener| opener.send(chunks).is_err())
-                {
+                size.note_round(started.elapsed());
+                let is_sent = |group| openers.next().is_some_and(|opener| opener.send(group).is_ok());
+                if must_stop() || !in_groups(chunks).all(is_sent) {
                     return Ok(Gaps::default());
                 }
             }

@@ -55,7 +55,7 @@ impl Fetcher<'_> {
                 ErrorCode::None if answer_bytes == 0 => empty.extend((!is_endless(wanted)).then_some(number)),
                 // Other partitions have records. If the answer had room, this one's batch is too large.
                 ErrorCode::None
-                    if part.high_watermark > wanted.start && answer_bytes + max_bytes < FETCH_REPLY_BYTES =>
+                    if part.high_watermark > wanted.start && answer_bytes + max_bytes < self.reply_bytes =>
                 {
                     self.partition(number).bytes_min = max_bytes * 2;
                 }

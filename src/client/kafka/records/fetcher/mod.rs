@@ -22,8 +22,8 @@ use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::Cluster;
 use crate::client::kafka::listing::Listing;
 use crate::common::limits::{
-    EMPTY_ANSWERS_TIMEOUT, FETCH_WAIT_FIRST, FETCH_WAIT_MAX, LEADER_TIMEOUT, RETRY_PAUSE_FIRST,
-    RETRY_PAUSE_MAX,
+    EMPTY_ANSWERS_TIMEOUT, FETCH_REPLY_BYTES, FETCH_WAIT_FIRST, FETCH_WAIT_MAX, LEADER_TIMEOUT,
+    RETRY_PAUSE_FIRST, RETRY_PAUSE_MAX,
 };
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::wire::batch::BatchHeader;
@@ -52,6 +52,8 @@ pub(super) struct Fetcher<'a> {
     isolation: Isolation,
     /// How long a broker holds a fetch that finds nothing.
     pub wait: Duration,
+    /// The most that one broker may answer.
+    pub reply_bytes: usize,
     listing: Arc<Listing>,
     is_listing_stale: bool,
     partitions: HashMap<i32, Partition>,
@@ -129,6 +131,7 @@ impl<'a> Fetcher<'a> {
             is_cancelled,
             isolation,
             wait: FETCH_WAIT_FIRST,
+            reply_bytes: FETCH_REPLY_BYTES,
             listing: cursor.listing.clone(),
             is_listing_stale: false,
             partitions: HashMap::new(),

@@ -9,7 +9,7 @@ use crate::client::error::ClusterError;
 use crate::client::kafka::direct::Target;
 use crate::client::kafka::listing::Partition;
 use crate::client::kafka::retry::needs_new_leader;
-use crate::common::limits::{FETCH_PARTITIONS_MAX, FETCH_REPLY_BYTES};
+use crate::common::limits::FETCH_PARTITIONS_MAX;
 use crate::common::wire::messages::fetch_request::{FetchPartition, FetchRequestData, FetchTopic};
 use crate::common::wire::messages::fetch_response::PartitionData;
 use crate::common::wire::text;
@@ -139,7 +139,7 @@ impl Fetcher<'_> {
             FetchRequestData {
                 max_wait_ms: wait.as_millis() as i32,
                 min_bytes: 1,
-                max_bytes: FETCH_REPLY_BYTES as i32,
+                max_bytes: self.reply_bytes as i32,
                 isolation_level: is_read_committed.into(),
                 topics: vec![topic],
                 ..Default::default()
