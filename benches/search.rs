@@ -19,6 +19,7 @@ use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use support::process::{Serve, hubdeck, run};
 use support::window::Window;
+use support::wire::Client;
 
 const ROUNDS: usize = 3;
 
@@ -31,16 +32,19 @@ fn main() -> Outcome<()> {
     let kcat = format!("{KCAT} -t million -b {}", serve.bootstrap);
     let browse = format!("{} browse million --all", env!("CARGO_BIN_EXE_hubdeck"));
     let (ours, theirs) = (format!("{browse} --find C-004242"), format!("{kcat} | grep -F C-004242"));
-    compare(home.path(), "text search", 2.0, &ours, &theirs, ROUNDS);
-    for (name, jq) in [
-        ("jq search on fields that repeat", r#"select(.total > 990 and .status == "paid")"#),
-        ("jq search on an id", "select(.id == 4242)"),
+    compare(home.path(), "text search", 4.0, &ours, &theirs, ROUNDS);
+    for (name, target, jq) in [
+        ("jq search on fields that repeat", 5.0, r#"select(.total > 990 and .status == "paid")"#),
+        ("jq search on an id", 15.0, "select(.id == 4242)"),
     ] {
         let (ours, theirs) = (format!("{browse} --where '.value | {jq}'"), format!("{kcat} | jq -c '{jq}'"));
         // jq takes half a minute, so it runs once.
-        compare(home.path(), name, 5.0, &ours, &theirs, 1);
+        compare(home.path(), name, target, &ours, &theirs, 1);
     }
 
+    compare_avro(home.path())?;
+    compare_distant()?;
+    compare_copy(&serve.bootstrap)?;
     compare_merges(home.path(), &serve.bootstrap, 1000, 800)?;
     compare_merges(home.path(), &serve.bootstrap, 10_000, 10)?;
 
@@ -64,14 +68,74 @@ fn compare(home: &Path, name: &str, target: f64, ours: &str, theirs: &str, their
         ours[0].1 > 0 && ours.iter().chain(&theirs).all(|(_, hits)| *hits == ours[0].1),
         "the hits differ"
     );
-    let [ours, theirs] =
-        [ours, theirs].map(|runs| spread(runs.into_iter().map(|(seconds, _)| seconds).collect()));
+    let [ours, theirs] = [ours, theirs].map(|runs| runs.into_iter().map(|(seconds, _)| seconds).collect());
+    report(name, target, ours, theirs);
+}
+
+fn report(name: &str, target: f64, our_seconds: Vec<f64>, their_seconds: Vec<f64>) {
+    let (ours, theirs) = (spread(our_seconds), spread(their_seconds));
     println!(
-        "{name}, s: {}; with kcat: {}; {:.1} times as fast, target {target}",
+        "{name}, s: {}; the other: {}; {:.1} times as fast, target {target}",
         ours.1,
         theirs.1,
         theirs.0 / ours.0
     );
+}
+
+fn compare_avro(home: &Path) -> Outcome<()> {
+    let status: serde_json::Value =
+        serde_json::from_str(&run(hubdeck(home).args(["status", "--json"]), "").succeeded())?;
+    let [bootstrap, registry] =
+        ["bootstrap", "schema_registry_url"].map(|name| status[name].as_str().unwrap_or_default());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/avro_orders.py");
+    let python = format!("{} {script} {bootstrap} {registry} 200000", std::env::var("HUBDECK_BENCH_PYTHON")?);
+    run(hubdeck(home).args(["topic", "create", "avro", "--partitions", "6"]), "").succeeded();
+    run(Command::new("sh").args(["-c", &python]), "").succeeded();
+    let ours = format!("{} browse avro --all --find C-004242", env!("CARGO_BIN_EXE_hubdeck"));
+    compare(home, "text search of Avro, beside Python", 10.0, &ours, &format!("{python} C-004242"), 1);
+    Ok(())
+}
+
+/// On three brokers that each take 50 ms longer for every request.
+fn compare_distant() -> Outcome<()> {
+    let home = tempfile::tempdir()?;
+    let serve = Serve::start(home.path(), &["--plan", "open", "--brokers", "3"]);
+    fill(home.path(), &serve.bootstrap, "million", 0..MILLION, "none")?;
+    run(hubdeck(home.path()).args(["fault", "add", "--latency", "50ms"]), "").succeeded();
+    // By its address, since faults spare the console's own login.
+    let ours = format!(
+        "{} browse million --all --find C-004242 -b {}",
+        env!("CARGO_BIN_EXE_hubdeck"),
+        serve.bootstrap
+    );
+    let theirs = format!("{KCAT} -t million -b {} | grep -F C-004242", serve.bootstrap);
+    compare(home.path(), "text search with 50 ms of delay", 2.0, &ours, &theirs, ROUNDS);
+    Ok(())
+}
+
+/// To a second sandbox. kcat keeps the keys, and only its partitioner puts them back in their partitions.
+fn compare_copy(source: &str) -> Outcome<()> {
+    let home = tempfile::tempdir()?;
+    let target = Serve::start(home.path(), &["--plan", "open"]);
+    let ours = format!("{} copy million --source {source} --yes", env!("CARGO_BIN_EXE_hubdeck"));
+    let theirs = format!(
+        "{KCAT} -t million -b {source} -K '|' | kcat -P -t million -b {} -K '|' -X enable.idempotence=true",
+        target.bootstrap
+    );
+    let time = |pipeline: &str| -> Outcome<f64> {
+        run(hubdeck(home.path()).args(["topic", "create", "million", "--partitions", "6"]), "").succeeded();
+        let started = Instant::now();
+        run(Command::new("sh").args(["-c", pipeline]).env("HUBDECK_HOME", home.path()), "").succeeded();
+        let seconds = started.elapsed().as_secs_f64();
+        let mut client = Client(std::net::TcpStream::connect(&target.bootstrap)?);
+        assert_eq!(client.record_count("million", 6)?, MILLION as i64);
+        client.delete("million")?;
+        Ok(seconds)
+    };
+    let rounds = (0..ROUNDS).map(|_| Ok((time(&ours)?, time(&theirs)?)));
+    let (ours, theirs) = rounds.collect::<Outcome<(Vec<f64>, Vec<f64>)>>()?;
+    report("copy of a million records", 2.0, ours, theirs);
+    Ok(())
 }
 
 /// The CPU of merging partitions by time, beside that of reading the same records in any order.

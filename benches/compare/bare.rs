@@ -22,6 +22,24 @@ pub fn copy(size_bytes: usize) -> Result<[f64; 2]> {
     Ok([written, read])
 }
 
+/// Two sockets. Each message that goes into the first is appended to a file, and comes out of the second.
+pub fn relay(message_bytes: usize) -> Result<[TcpStream; 2]> {
+    let (listener, mut file) = (TcpListener::bind("127.0.0.1:0")?, tempfile::tempfile()?);
+    let pair = || -> Result<_> { Ok((TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0)) };
+    let ((producer, mut input), (consumer, mut output)) = (pair()?, pair()?);
+    producer.set_nodelay(true)?;
+    output.set_nodelay(true)?;
+    std::thread::spawn(move || -> std::io::Result<()> {
+        let mut message = vec![0; message_bytes];
+        loop {
+            input.read_exact(&mut message)?;
+            file.write_all(&message)?;
+            output.write_all(&message)?;
+        }
+    });
+    Ok([producer, consumer])
+}
+
 /// Returns the CPU seconds of `server`.
 fn serve(
     size_bytes: usize,

@@ -24,6 +24,7 @@ pub struct Workload {
     pub library: Library,
     pub record_bytes: usize,
     pub records: usize,
+    pub partitions: i32,
     pub codec: &'static str,
     pub is_secure: bool,
 }
@@ -33,7 +34,9 @@ impl Workload {
         let client = if self.library == Library::Java { "Java" } else { "kcat" };
         let size = if self.record_bytes == 1000 { "1 KB".into() } else { format!("{} B", self.record_bytes) };
         let codec = if self.codec == "none" { String::new() } else { format!(", {}", self.codec) };
-        format!("{client}, {size}{codec}{}", if self.is_secure { ", SASL_SSL" } else { "" })
+        let spread =
+            if self.partitions == 1 { String::new() } else { format!(", {} partitions", self.partitions) };
+        format!("{client}, {size}{codec}{spread}{}", if self.is_secure { ", SASL_SSL" } else { "" })
     }
 
     pub fn megabytes(&self) -> f64 {
@@ -101,7 +104,7 @@ impl Clients {
             let large_queue = "-X queued.min.messages=10000000 -X queued.max.messages.kbytes=2000000";
             let mut command = kcat(route);
             command
-                .args(["-C", "-q", "-o", "0", "-f", "", "-X", "fetch.wait.max.ms=10"])
+                .args(["-C", "-q", "-o", "beginning", "-f", "", "-X", "fetch.wait.max.ms=10"])
                 .args(large_queue.split(' '));
             return timed(command.args(["-c", &workload.records.to_string()]));
         }
@@ -140,7 +143,7 @@ fn java_login(Login { user, password, ca_file }: &Login) -> String {
 
 fn kcat(route: &Route<'_>) -> Command {
     let mut command = Command::new("kcat");
-    command.args(["-b", &route.address, "-t", route.topic, "-p", "0"]);
+    command.args(["-b", &route.address, "-t", route.topic]);
     if let Some(Login { user, password, ca_file }) = route.login {
         command.args(["-X", "security.protocol=SASL_SSL", "-X", "sasl.mechanism=PLAIN"]);
         for (key, value) in

@@ -15,17 +15,20 @@ const KILOBYTE: Workload = Workload {
     library: Library::Librdkafka,
     record_bytes: 1000,
     records: 300_000,
+    partitions: 1,
     codec: "none",
     is_secure: false,
 };
 const SMALL: Workload = Workload { record_bytes: 100, records: 1_000_000, ..KILOBYTE };
 const JAVA: Workload = Workload { library: Library::Java, records: 200_000, ..KILOBYTE };
 
-const WORKLOADS: [(Workload, &[Group]); 7] = [
+const WORKLOADS: [(Workload, &[Group]); 9] = [
     (SMALL, &[Group::Cpu]),
     (Workload { codec: "lz4", ..SMALL }, &[Group::Cpu]),
     (Workload { codec: "lz4", ..KILOBYTE }, &[Group::Cpu]),
     (KILOBYTE, &[Group::Cpu, Group::Throughput]),
+    (Workload { partitions: 6, ..KILOBYTE }, &[Group::Cpu]),
+    (Workload { partitions: 100, ..KILOBYTE }, &[Group::Cpu]),
     (Workload { is_secure: true, ..KILOBYTE }, &[Group::Throughput]),
     (JAVA, &[Group::Throughput]),
     (Workload { is_secure: true, ..JAVA }, &[Group::Throughput]),
@@ -55,10 +58,14 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
                 stored_bytes = broker.run_workload(workload, groups, &topic, &mut clients, table)?;
             }
             if groups.contains(&Group::Cpu) {
-                for (name, seconds) in cpu_rows(workload).iter().zip(bare::copy(stored_bytes)?) {
-                    table.record(name, Target::Cpu, Kind::Bare, seconds * 1e9 / stored_bytes as f64);
+                for ((name, target), seconds) in cpu_rows(workload).into_iter().zip(bare::copy(stored_bytes)?)
+                {
+                    table.record(&name, target, Kind::Bare, seconds * 1e9 / stored_bytes as f64);
                 }
             }
+        }
+        if setup.wants(Group::Latency) {
+            probe::bare_latency(table)?;
         }
         for broker in &brokers {
             let (kind, peak) = (broker.installation.kind, broker.process.take_peak_mib()?);
@@ -81,8 +88,14 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
     Ok(())
 }
 
-fn cpu_rows(workload: &Workload) -> [String; 2] {
-    ["written", "read"].map(|verb| format!("CPU s/GB {verb}: {}", workload.name()))
+fn cpu_rows(workload: &Workload) -> [(String, Target); 2] {
+    let writing = match workload {
+        Workload { partitions: 2.., .. } => Target::Fraction(&[(Kind::Kafka, 6.0), (Kind::Bare, 0.8)], None),
+        Workload { codec: "lz4", .. } => Target::Fraction(&[(Kind::Kafka, 4.0)], None),
+        _ => Target::Cpu,
+    };
+    [("written", writing), ("read", Target::Cpu)]
+        .map(|(verb, target)| (format!("CPU s/GB {verb}: {}", workload.name()), target))
 }
 
 impl<'a> Broker<'a> {
@@ -108,8 +121,8 @@ impl<'a> Broker<'a> {
         let second = self.secure_process.as_ref().filter(|_| workload.is_secure);
         let (process, kind) = (second.unwrap_or(&self.process), self.installation.kind);
         let mut probe = self.installation.connect_as(login)?;
-        probe.create(&[topic], 1, &[])?;
-        retry(|| probe.offsets(&[topic], -1))?;
+        probe.create(&[topic], workload.partitions, &[])?;
+        retry(|| probe.record_count(topic, workload.partitions))?;
         clients.data(workload)?;
         // What others left in the OS's memory is not to be written during this run.
         rustix::fs::sync();
@@ -121,7 +134,7 @@ impl<'a> Broker<'a> {
         }
         let writing_cpu = process.cpu_seconds_since(&mark)?;
         rustix::fs::sync();
-        if probe.offsets(&[topic], -1)? != [workload.records as i64] {
+        if probe.record_count(topic, workload.partitions)? != workload.records as i64 {
             return Err(format!("{} does not hold what was sent to {topic}", kind.name()).into());
         }
         let mark = process.cpu_mark()?;
@@ -129,14 +142,14 @@ impl<'a> Broker<'a> {
         let reading_cpu = process.cpu_seconds_since(&mark)?;
 
         let stored_bytes = stored_bytes(&mut probe, topic)?;
-        let cpu_target = if groups.contains(&Group::Cpu) { Target::Cpu } else { Target::None };
         let figures = [("Produce", writing, writing_cpu), ("Consume", reading, reading_cpu)];
-        for ((verb, seconds, cpu), cpu_row) in figures.into_iter().zip(cpu_rows(workload)) {
+        for ((verb, seconds, cpu), (cpu_row, target)) in figures.into_iter().zip(cpu_rows(workload)) {
             if groups.contains(&Group::Throughput) {
                 let name = format!("{verb}, MB/s: {}", workload.name());
                 table.record(&name, Target::Ahead, kind, workload.megabytes() / seconds);
             }
-            table.record(&cpu_row, cpu_target, kind, cpu * 1e9 / stored_bytes as f64);
+            let target = if groups.contains(&Group::Cpu) { target } else { Target::None };
+            table.record(&cpu_row, target, kind, cpu * 1e9 / stored_bytes as f64);
         }
         probe.delete(topic)?;
         Ok(stored_bytes)
@@ -146,5 +159,6 @@ impl<'a> Broker<'a> {
 fn stored_bytes(probe: &mut Client<impl Stream>, topic: &str) -> Result<usize> {
     let dirs = probe.call(&DescribeLogDirsRequestData::default().with_topics(None))?.results;
     let found = dirs.iter().flat_map(|dir| &dir.topics).find(|found| found.name.as_str() == topic);
-    Ok(found.ok_or("the topic has no size")?.partitions[0].partition_size as usize)
+    let partitions = &found.ok_or("the topic has no size")?.partitions;
+    Ok(partitions.iter().map(|partition| partition.partition_size as usize).sum())
 }

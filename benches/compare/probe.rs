@@ -1,6 +1,6 @@
 //! What is timed from inside this process, in microseconds: launch, latency and topic creation.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use crate::brokers::{Installation, Kind};
 use crate::process::{Process, elapsed_ms, retry};
 use crate::support::wire::{Client, accepted, fetch_request, filler, frame, produce_request};
 use crate::table::{Table, Target, quantile};
-use crate::{Result, Setup};
+use crate::{Result, Setup, bare};
 
 const LATENCY_SAMPLES: i64 = 3000;
 /// Enough for the JVM to have compiled the path.
@@ -44,7 +44,10 @@ pub fn launch(setup: &Setup, table: &mut Table) -> Result {
                 ms,
             );
             std::thread::sleep(Duration::from_millis(if round == 0 { 0 } else { 1200 }));
-            let target = Target::Fraction(&[(Kind::Kafka, 20.0)], Some(25.0));
+            let target = Target::Fraction(
+                if cfg!(feature = "console") { &[(Kind::Kafka, 20.0)] } else { &[(Kind::Kfake, 1.0)] },
+                None,
+            );
             table.record("Memory while idle, MiB", target, kind, process.resident_mib()?);
         }
     }
@@ -69,16 +72,33 @@ pub fn latency(installation: &Installation<'_>, topic: &str, table: &mut Table) 
             return Err(format!("{} answered a fetch without its record", installation.kind.name()).into());
         }
     }
-    for (name, share) in [("median", 0.5), ("99th percentile", 0.99)] {
-        let target = Target::Fraction(&[(Kind::Kafka, 2.0)], None);
-        table.record(
-            &format!("End-to-end latency, {name}, µs"),
-            target,
-            installation.kind,
-            quantile(&samples, share),
-        );
-    }
+    record_latency(table, installation.kind, &samples);
     Ok(())
+}
+
+/// The least that the system allows: the same pauses, and a program that only writes the bytes down and hands them on.
+pub fn bare_latency(table: &mut Table) -> Result {
+    let message = frame(&produce_request("latency", [0], &filler(1, 100)?))?;
+    let ([mut producer, mut consumer], mut received) = (bare::relay(message.len())?, vec![0; message.len()]);
+    let mut samples = Vec::new();
+    for _ in 0..LATENCY_SAMPLES {
+        std::thread::sleep(LATENCY_PAUSE);
+        let sent = Instant::now();
+        producer.write_all(&message)?;
+        consumer.read_exact(&mut received)?;
+        samples.push(elapsed_ms(sent) * 1000.0);
+    }
+    record_latency(table, Kind::Bare, &samples);
+    Ok(())
+}
+
+fn record_latency(table: &mut Table, kind: Kind, samples: &[f64]) {
+    for (name, share, target) in
+        [("median", 0.5, &[(Kind::Kafka, 3.0)]), ("99th percentile", 0.99, &[(Kind::Kafka, 2.0)])]
+    {
+        let name = format!("End-to-end latency, {name}, µs");
+        table.record(&name, Target::Fraction(target, None), kind, quantile(samples, share));
+    }
 }
 
 /// In one request. Kafka answers once it has noted them, and makes their logs afterwards.

@@ -133,7 +133,18 @@ impl<S: Stream> Client<S> {
 
     /// The offset of partition 0 of each topic. `timestamp` is -1 for the end, and -2 for the start.
     pub fn offsets(&mut self, topics: &[&str], timestamp: i64) -> io::Result<Vec<i64>> {
-        let partitions = vec![ListOffsetsPartition::default().with_timestamp(timestamp)];
+        self.offsets_of_partitions(topics, 1, timestamp)
+    }
+
+    /// Of a topic that no record has been deleted from.
+    pub fn record_count(&mut self, topic: &str, partitions: i32) -> io::Result<i64> {
+        Ok(self.offsets_of_partitions(&[topic], partitions, -1)?.iter().sum())
+    }
+
+    fn offsets_of_partitions(&mut self, topics: &[&str], count: i32, timestamp: i64) -> io::Result<Vec<i64>> {
+        let partition =
+            |index| ListOffsetsPartition::default().with_partition_index(index).with_timestamp(timestamp);
+        let partitions = Vec::from_iter((0..count).map(partition));
         let topic = |name: &&str| {
             ListOffsetsTopic::default().with_name(text(name)).with_partitions(partitions.clone())
         };
