@@ -174,9 +174,20 @@ fn sample(cluster: &Arc<Cluster>, topics: Vec<String>, formats: &Formats) -> Res
 
 /// For a user who masks something, and may have overlooked a field.
 pub fn warn_of_unmasked(cluster: &Arc<Cluster>, topics: &[String], formats: &Formats, masking: &Masking) {
+    if !cluster.access().connection.masking.is_empty() || !masking.rules.is_empty() {
+        warn_of_personal_data(cluster, topics, formats, masking);
+    }
+}
+
+pub fn warn_of_personal_data(
+    cluster: &Arc<Cluster>,
+    topics: &[String],
+    formats: &Formats,
+    masking: &Masking,
+) {
     let rules = [&cluster.access().connection.masking[..], &masking.rules].concat();
     // A topic that cannot be read is reported by whatever reads it next.
-    let sample = (!rules.is_empty()).then(|| sample(cluster, topics.to_vec(), formats).ok()).flatten();
+    let sample = sample(cluster, topics.to_vec(), formats).ok();
     let open = sample.iter().flat_map(|sample| sample.suggestions_beyond(&rules));
     let paths = Vec::from_iter(open.map(|suggestion| suggestion.path.as_str()));
     if !paths.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::masking::{MaskArgs, warn_of_unmasked};
+use crate::cli::masking::{MaskArgs, warn_of_personal_data};
 use crate::cli::messages::{RangeArgs, progress_bar, show_progress};
 use crate::cli::output::{print, printable, remark, warn};
 use crate::cli::{Failure, Paths, copy};
@@ -53,7 +53,8 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         count: args.range.count(),
         masking: args.masking.unlock()?,
     };
-    warn_of_unmasked(&source, &args.topics, &request.formats, &request.masking);
+    // Even without any rule, since a case is made to be passed on.
+    warn_of_personal_data(&source, &args.topics, &request.formats, &request.masking);
     let bar = progress_bar();
     let gathered = gather_case(&source, &request, |progress| show_progress(&bar, progress));
     bar.finish_and_clear();

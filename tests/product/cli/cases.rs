@@ -68,6 +68,8 @@ fn a_case_has_its_schemas_under_their_ids_and_is_masked() {
     ] {
         source.run(line);
     }
+    let unmasked = source.try_run("case save open.case --topic orders");
+    assert!(unmasked.stderr.contains("look personal, and are not masked: .value.email"), "{unmasked:?}");
     source.fails("case save no.case --topic orders --redact .value.emial", "emial");
     source.fails("case save no.case --topic orders --group nobody", "nobody");
     source.produce("users", [json!({"value": "{\"contact\": 1}"})]);
