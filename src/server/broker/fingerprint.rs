@@ -7,6 +7,7 @@ use openssl::sha::Sha256;
 use uuid::Uuid;
 
 use super::layout::JOURNAL_FILE;
+use super::new_topics::LIST_FILE;
 use super::space::Frozen;
 use super::topic::TopicRecord;
 use crate::common::configs::Layers;
@@ -45,5 +46,5 @@ pub(super) fn fingerprint(files: &Files, layers: &Layers, spaces: &mut [Frozen<'
 fn is_content(name: &str) -> bool {
     let (stem, extensions) = name.split_once('.').unwrap_or((name, ""));
     let is_leftover = extensions.ends_with("tmp") || extensions.contains("damaged");
-    Uuid::try_parse(stem).is_err() && name != JOURNAL_FILE && !is_leftover
+    Uuid::try_parse(stem).is_err() && ![JOURNAL_FILE, LIST_FILE].contains(&name) && !is_leftover
 }

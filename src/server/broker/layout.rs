@@ -15,6 +15,7 @@ use uuid::Uuid;
 use super::access::{ACCESS_FILE, Access};
 use super::cluster::Nodes;
 use super::coordinator::StateStore;
+use super::new_topics::TopicRecords;
 use super::partition::{Partition, notice};
 use super::space::{Space, SpaceRecord};
 use super::topic::{Topic, TopicRecord};
@@ -151,7 +152,7 @@ impl Generation {
         now_ms: i64,
     ) -> io::Result<Vec<Arc<Space>>> {
         let mut spaces = Vec::new();
-        for (id, dir) in live_folders(files, &self.dir)? {
+        for (id, dir) in live_folders(files, &self.dir, &TopicRecords::new())? {
             if let Some(record) = files.read_json(&dir.join(SPACE_FILE))? {
                 let store = StateStore::open(files, dir.join(JOURNAL_FILE), now_ms)?;
                 let access = files.read_json(&dir.join(ACCESS_FILE))?.unwrap_or_default();
@@ -198,7 +199,7 @@ impl Generation {
 }
 
 /// The folders that are named by an id. Those of unfinished creations and deletions are removed.
-fn live_folders(files: &Files, parent: &Path) -> io::Result<Vec<(Uuid, PathBuf)>> {
+fn live_folders(files: &Files, parent: &Path, listed: &TopicRecords) -> io::Result<Vec<(Uuid, PathBuf)>> {
     let (mut live, mut deleted) = (Vec::new(), HashSet::new());
     for name in files.disk.list(parent)? {
         let (stem, extension) = name.split_once('.').unwrap_or((&name, ""));
@@ -207,7 +208,8 @@ fn live_folders(files: &Files, parent: &Path) -> io::Result<Vec<(Uuid, PathBuf)>
             (Ok(_), NEW_EXTENSION) => files.discard(&parent.join(name)),
             (Ok(id), DELETED_EXTENSION) => {
                 deleted.insert(id);
-                files.discard_marked(&parent.join(stem));
+                let discard = if listed.contains_key(&id) { Files::discard } else { Files::discard_marked };
+                discard(files, &parent.join(stem));
             }
             _ => {}
         }
@@ -225,8 +227,14 @@ fn open_topics(
     let new_topics = space.new_topics(files);
     // On a full disk the list stays.
     let _ = new_topics.move_list_to_folders();
-    let (mut folders, listed) = (live_folders(files, &space.dir)?, new_topics.listed()?);
-    folders.extend(listed.keys().map(|id| (*id, space.dir.join(folder_name(*id)))));
+    let listed = new_topics.listed()?;
+    let mut folders = live_folders(files, &space.dir, &listed)?;
+    folders.extend(
+        listed
+            .keys()
+            .filter(|id| !new_topics.is_deleted(**id))
+            .map(|id| (*id, space.dir.join(folder_name(*id)))),
+    );
     // So that, of two folders with one name, the same one keeps it at every start.
     folders.sort();
     folders.dedup();

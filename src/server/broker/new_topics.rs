@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use super::layout::{TOPIC_FILE, folder_name};
 use super::topic::TopicRecord;
-use crate::server::storage::{Draft, Files};
+use crate::server::storage::{DELETED_EXTENSION, Draft, Files};
 
-const LIST_FILE: &str = "new-topics";
+pub const LIST_FILE: &str = "new-topics";
 
 pub type TopicRecords = BTreeMap<Uuid, TopicRecord>;
 
@@ -35,11 +35,16 @@ impl NewTopics<'_> {
         self.files.disk.stat(&self.dir(id).join(TOPIC_FILE)).is_ok()
     }
 
+    /// A full disk has no room for a shorter list. So a listed topic that is deleted keeps its mark.
+    pub fn is_deleted(&self, id: Uuid) -> bool {
+        self.files.disk.stat(&self.dir(id).with_extension(DELETED_EXTENSION)).is_ok()
+    }
+
     pub fn listed(&self) -> io::Result<TopicRecords> {
         Ok(self.files.read_json(&self.list_file())?.unwrap_or_default())
     }
 
-    /// Durable on return. After an error, none of the topics appears at the next start.
+    /// Durable on return. After an error, what was written is removed again.
     pub fn store_in_list(&self, records: &TopicRecords) -> io::Result<()> {
         self.move_list_to_folders()?;
         self.files.write_json(&self.list_file(), records).inspect_err(|_| {
@@ -47,13 +52,13 @@ impl NewTopics<'_> {
         })
     }
 
-    /// Durable on return. After an error, none of the topics appears at the next start.
+    /// Durable on return. After an error, what was written is removed again.
     pub fn store_in_folders(&self, records: &TopicRecords) -> io::Result<()> {
         self.write_folders(records)
             .inspect_err(|_| records.keys().for_each(|id| self.files.discard(&self.dir(*id))))
     }
 
-    /// Call this before a topic is changed or deleted, or the list could bring back what the topic was.
+    /// Call this before a topic is changed, since that needs its folder.
     pub fn take_off_list(&self, id: Uuid) -> io::Result<()> {
         if self.listed()?.contains_key(&id) { self.move_list_to_folders() } else { Ok(()) }
     }
@@ -74,7 +79,7 @@ impl NewTopics<'_> {
         let (disk, mut contents, mut names) =
             (&self.files.disk, Draft::new(self.files), Draft::new(self.files));
         let mut renames = Vec::new();
-        for (id, record) in records {
+        for (id, record) in records.iter().filter(|(id, _)| !self.is_deleted(**id)) {
             let path = self.dir(*id).join(TOPIC_FILE);
             names.create_dir(&self.dir(*id))?;
             if !self.has_own_file(*id) {

@@ -61,7 +61,6 @@ impl AdminManager<'_> {
         };
         step!("Marking topic {} for deletion", topic.record.name);
         let (files, dir) = (&self.broker.files, self.topic_dir(topic.id));
-        self.space.new_topics(files).take_off_list(topic.id)?;
         let held: Vec<LockedPartition<'_>> =
             topic.partitions.iter().map(|partition| partition.hold()).collect();
         files.mark_as_deleted(&dir, TOPIC_FILE)?;
@@ -76,7 +75,14 @@ impl AdminManager<'_> {
     pub(super) fn finish_deletion(&self, deletion: &Unfinished) {
         step!("Removing the files of topic {}", deletion.topic.record.name);
         let dir = self.topic_dir(deletion.topic.id);
-        self.broker.files.discard_in_background(dir, deletion.accepted + FILE_REMOVAL_WAIT);
+        let files = &self.broker.files;
+        if self.space.new_topics(files).listed().is_ok_and(|listed| !listed.contains_key(&deletion.topic.id))
+        {
+            files.discard_in_background(dir, deletion.accepted + FILE_REMOVAL_WAIT);
+        } else {
+            // Without its mark, the list would bring the topic back.
+            files.discard(&dir);
+        }
         deletion.finish(self.space, Ok(()));
     }
 

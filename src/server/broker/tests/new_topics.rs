@@ -55,8 +55,11 @@ fn listed_on_a_full_disk() -> TestBroker {
 
 #[test]
 fn listed_topics_serve_on_a_full_disk_and_the_list_undoes_no_later_change() {
-    let broker = listed_on_a_full_disk().kill_and_restart();
-    assert_eq!((topic_count(&broker), broker.disk.find("new-topics").len()), (COUNT, 1));
+    let broker = listed_on_a_full_disk();
+    broker.disk.set_room(0);
+    assert_eq!(broker.connect().delete("t9"), ErrorCode::None);
+    let broker = broker.kill_and_restart().kill_and_restart();
+    assert_eq!((topic_count(&broker), broker.disk.find("new-topics").len()), (COUNT - 1, 1));
     broker.disk.set_room(usize::MAX);
     let mut client = broker.connect();
     client.produce("t0", &samples::batch(NOW, &["kept"]));
@@ -68,7 +71,7 @@ fn listed_topics_serve_on_a_full_disk_and_the_list_undoes_no_later_change() {
         (all_values(&mut client, "t0"), client.config("t3", "retention.ms").0),
         ("kept".into(), "7".into())
     );
-    assert_eq!((topic_count(&broker), space.topic("t2").unwrap().partitions.len()), (COUNT - 1, 3));
+    assert_eq!((topic_count(&broker), space.topic("t2").unwrap().partitions.len()), (COUNT - 2, 3));
 }
 
 #[test]
