@@ -33,7 +33,7 @@ pub const HELD_BACK_WAIT: Duration = Duration::from_secs(1);
 /// How often `browse --follow` looks for partitions that have been added.
 pub const PARTITION_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 
-/// One broker's answer to a fetch. A scan holds about ten of these for each broker.
+/// One broker's answer to a fetch, unless a scan finds that the brokers are far away.
 pub const FETCH_REPLY_BYTES: usize = 4 * MIB;
 
 /// A scan asks for more at once while a round of fetches takes about this long, which means that the brokers are

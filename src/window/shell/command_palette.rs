@@ -112,7 +112,11 @@ impl CommandPalette {
                     Candidate::Action => (false, false),
                     Candidate::Topic(key) | Candidate::Group(key) => (
                         key != console.cluster_key,
-                        console.favourites_in(key).iter().any(|starred| starred.name() == name),
+                        console.favourites_in(key).iter().any(|starred| {
+                            starred.name() == name
+                                && matches!(starred, Favourite::Topic(_))
+                                    == matches!(candidate, Candidate::Topic(_))
+                        }),
                     ),
                 };
                 let length = if is_blank { 0 } else { name.len() };

@@ -71,11 +71,11 @@ fn open_all<T: Default>(
 
 /// So that the threads share a large round, and few rounds wait in their queues.
 fn in_groups(chunks: Vec<Chunk>) -> impl Iterator<Item = Vec<Chunk>> {
-    let mut chunks = chunks.into_iter();
+    let mut chunks = chunks.into_iter().peekable();
     std::iter::from_fn(move || {
         let (mut group, mut bytes) = (Vec::new(), 0);
-        while bytes < 2 * FETCH_REPLY_BYTES
-            && let Some(chunk) = chunks.next()
+        while let Some(chunk) =
+            chunks.next_if(|next| bytes == 0 || bytes + next.size_bytes() <= 2 * FETCH_REPLY_BYTES)
         {
             bytes += chunk.size_bytes();
             group.push(chunk);
