@@ -5,8 +5,9 @@ use jaq_core::load::lex::StrPart;
 use jaq_core::load::parse::{BinaryOp, Pattern, Term};
 use jaq_core::path::Part;
 
+use crate::client::payload::children::for_each_child;
 use crate::client::payload::decode::Decoder;
-use crate::client::payload::json::{Members, nests_too_deeply, push_compact, push_string};
+use crate::client::payload::json::{push_compact, push_string};
 
 /// Of one value: all of it, or only these fields if it is an object.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -46,33 +47,42 @@ impl Projection {
 
     /// Adds the needed part of valid JSON.
     pub fn push(&self, out: &mut Vec<u8>, json: &str) {
-        match (!self.is_whole && json.starts_with('{')).then(|| Members::parse(json)) {
-            Some(Ok(members)) => self.push_members(out, &members),
-            _ => push_compact(out, json),
+        if !self.push_members(out, json) {
+            push_compact(out, json);
         }
     }
 
     /// Decodes and cuts down in one pass, if the payload is a plain JSON object. Returns whether it is.
     pub fn push_if_object(&self, out: &mut Vec<u8>, decoder: &Decoder, bytes: &[u8]) -> bool {
         let is_candidate = !self.is_whole && decoder.reads_json() && bytes.starts_with(b"{");
-        let text =
-            is_candidate.then(|| str::from_utf8(bytes).ok()).flatten().filter(|text| !nests_too_deeply(text));
-        text.and_then(|text| Members::parse(text).ok())
-            .map(|members| self.push_members(out, &members))
-            .is_some()
+        is_candidate && str::from_utf8(bytes).is_ok_and(|text| self.push_members(out, text))
     }
 
-    fn push_members(&self, out: &mut Vec<u8>, members: &Members<'_>) {
+    /// Returns false, and adds nothing, unless this is a valid object of which only a part is needed.
+    fn push_members(&self, out: &mut Vec<u8>, json: &str) -> bool {
+        if self.is_whole || !json.starts_with('{') {
+            return false;
+        }
+        // Of members with one name the last counts, as in jq.
+        let mut values = vec![None; self.fields.len()];
+        let is_valid = for_each_child(json, |name, value| {
+            if let Some(at) = self.field_names().position(|needed| Some(needed) == name.as_deref()) {
+                values[at] = Some(value);
+            }
+        });
+        if !is_valid {
+            return false;
+        }
         out.push(b'{');
-        let present =
-            self.fields.iter().filter_map(|(name, projection)| Some((name, projection, members.get(name)?)));
-        for (at, (name, projection, json)) in present.enumerate() {
+        let present = self.fields.iter().zip(values).filter_map(|(field, value)| Some((field, value?)));
+        for (at, ((name, projection), json)) in present.enumerate() {
             out.extend((at > 0).then_some(b','));
             push_string(out, name);
             out.push(b':');
             projection.push(out, json);
         }
         out.push(b'}');
+        true
     }
 
     fn reach(&mut self, names: &FieldNames) -> &mut Self {
