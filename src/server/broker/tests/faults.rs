@@ -49,7 +49,8 @@ fn an_error_hits_only_what_it_names_for_as_long_as_it_says_and_stores_nothing() 
     broker.fault(Fault { duration_ms: Some(1000), ..error("REQUEST_TIMED_OUT") });
     assert_eq!((write(&mut client, "other"), client.fetch("other", 0).error_code), (7, 7));
     broker.clock.advance(1000);
-    assert_eq!((write(&mut client, "other"), broker.broker.faults.list(NOW + 1000).len()), (0, 1));
+    let active = broker.broker.faults.list(NOW + 1000).iter().filter(|fault| !fault.is_spent).count();
+    assert_eq!((write(&mut client, "other"), active), (0, 1));
 }
 
 #[test]
@@ -142,7 +143,8 @@ fn a_forced_rebalance_happens_once() {
     assert_eq!(client.call(4, &heartbeat).error_code, 0);
     broker.fault(Effect::Rebalance.into());
     assert_eq!(client.call(4, &heartbeat).error_code, ErrorCode::RebalanceInProgress.code());
-    assert_eq!(broker.broker.faults.list(NOW), []);
+    let listed = broker.broker.faults.list(NOW);
+    assert_eq!(Vec::from_iter(listed.iter().map(|fault| (fault.hits, fault.is_spent))), [(1, true)]);
 }
 
 #[test]
