@@ -190,7 +190,7 @@ fn with_a_broker_down_the_most_lagging_group_leads_to_its_next_message() {
     if kafka_is_at_least([3, 3]) {
         window.see(" free");
     }
-    window.see("2 in sync");
+    window.see("broker 3 out");
 
     window.click("Groups");
     window.see_row(&["spread", "at least 30"]);

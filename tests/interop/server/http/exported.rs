@@ -118,7 +118,7 @@ fn the_compose_file_is_yaml_and_leads_to_the_listeners() {
     });
     let trust = format!("-Xssl.ca.location={}", app.file("ca.pem").display());
     let args = Vec::from_iter(login.iter().map(String::as_str).chain([trust.as_str(), "-L"]));
-    assert!(kcat(&on_this_host("KAFKA_BOOTSTRAP_SERVERS"), &args, "").contains("1 brokers"));
+    assert!(kcat(&on_this_host("KAFKA_BOOTSTRAP_SERVERS"), &args, "").contains("3 brokers"));
 
     let registry = crate::support::http::Client::of(&on_this_host("SCHEMA_REGISTRY_URL"));
     assert_eq!(registry.with("Host", "host.docker.internal").get("/subjects"), json!([]));
