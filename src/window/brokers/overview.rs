@@ -78,7 +78,7 @@ fn brokers_ui(
         Column::number("Leaders", 68.0),
         Column::number("Replicas", 72.0),
         Column::number("Logs", 80.0),
-        Column::fixed("Disk", (ui.available_width() * 0.24).min(280.0)).padded(),
+        Column::fixed("Disk", (ui.available_width() * 0.2).min(280.0)).padded(),
     ];
     columns.extend(console.cluster_key.is_sandbox().then(|| Column::fixed("", 46.0)));
     let (loads, controller) = (Vec::from_iter(&health.loads), stats.controller.last);

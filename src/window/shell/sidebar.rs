@@ -23,7 +23,7 @@ const GROUP_GAP: f32 = 8.0;
 const ROOMY_WINDOW_HEIGHT: f32 = 720.0;
 
 pub fn row_height(ui: &Ui) -> f32 {
-    if ui.ctx().content_rect().height() < ROOMY_WINDOW_HEIGHT { 24.0 } else { ListRow::HEIGHT }
+    if ui.ctx().content_rect().height() < ROOMY_WINDOW_HEIGHT { 23.0 } else { ListRow::HEIGHT }
 }
 
 pub fn sidebar_row<'a>(ui: &Ui, label: &'a str) -> ListRow<'a> {
