@@ -45,6 +45,7 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         ));
     }
     match report.count(Severity::Critical) {
+        0 if report.lacks_answers => Err("the cluster did not answer every check; try again".into()),
         0 => Ok(()),
         count => Err(count_of(count, "critical finding").into()),
     }

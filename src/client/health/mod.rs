@@ -76,6 +76,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// A sentence for each check that could not be made.
     pub gaps: Vec<String>,
+    /// A check failed for lack of an answer, and not of a permission. The cluster may be in trouble there.
+    pub lacks_answers: bool,
     brokers: usize,
     topics: usize,
     groups: usize,
@@ -112,6 +114,7 @@ impl Report {
     fn checked<T>(&mut self, what: &str, outcome: Result<T, ClusterError>) -> Option<T> {
         if let Some(error) = outcome.as_ref().err().filter(|error| error.kind != ErrorKind::NotOffered) {
             self.gaps.push(format!("{what} could not be checked. {error}"));
+            self.lacks_answers |= error.kind == ErrorKind::Unreachable;
         }
         outcome.ok()
     }

@@ -51,6 +51,18 @@ fn a_write_outage_is_critical_and_a_lost_spare_replica_is_not() {
 }
 
 #[test]
+fn a_check_that_gets_no_answer_fails_the_command() {
+    let sandbox = TestSandbox::start(&[]);
+    sandbox.run("topic create orders");
+    sandbox.run("fault add --disconnect --request DescribeLogDirs");
+    // By its address, since faults spare the console's own login.
+    let finished = sandbox.try_run(&format!("health -b {}", sandbox.serve.bootstrap));
+    assert_eq!(finished.code, Some(1), "{finished:?}");
+    assert!(finished.stderr.contains("The disks could not be checked"), "{finished:?}");
+    assert!(finished.stderr.contains("did not answer every check"), "{finished:?}");
+}
+
+#[test]
 fn a_risky_setting_is_named_when_it_is_made_and_by_every_later_check() {
     let sandbox = TestSandbox::start(&["--brokers", "3"]);
     assert!(
