@@ -166,6 +166,10 @@ impl Window {
             if let ([.., None, None, None], Some(more)) = (&places[..], window.find("More below", false)) {
                 more.click_accesskit();
             }
+            // The sidebar's rows move down when the sandbox lists its spaces.
+            if window.texts().iter().any(|text| text == "Sandbox starting") {
+                places.clear();
+            }
             matches!(places[..], [.., Some(a), Some(b), Some(c)] if a == b && b == c).then_some(())
         });
         self.find(label, wants_input).unwrap()
@@ -252,8 +256,6 @@ impl Window {
         protocol: &str,
         login: Option<(&str, &str)>,
     ) {
-        // The button moves down when the sandbox lists its spaces.
-        self.see_no_data("Sandbox starting");
         self.click("Add cluster");
         self.fill("Name", name);
         self.fill("Bootstrap servers", bootstrap);
