@@ -87,7 +87,7 @@ fn compare_avro(home: &Path) -> Outcome<()> {
         serde_json::from_str(&run(hubdeck(home).args(["status", "--json"]), "").succeeded())?;
     let [bootstrap, registry] =
         ["bootstrap", "schema_registry_url"].map(|name| status[name].as_str().unwrap_or_default());
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/avro_orders.py");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/avro_search.py");
     let python = format!("{} {script} {bootstrap} {registry} 200000", std::env::var("HUBDECK_BENCH_PYTHON")?);
     run(hubdeck(home).args(["topic", "create", "avro", "--partitions", "6"]), "").succeeded();
     run(Command::new("sh").args(["-c", &python]), "").succeeded();

@@ -1,4 +1,4 @@
-"""Avro orders through Confluent's Python client: avro_orders.py BOOTSTRAP REGISTRY COUNT [CUSTOMER].
+"""Avro orders through Confluent's Python client: avro_search.py BOOTSTRAP REGISTRY COUNT [CUSTOMER].
 
 Without CUSTOMER it sends COUNT orders. With it, it reads that many and prints those of the customer.
 """
@@ -15,7 +15,7 @@ TOPIC = "avro"
 CONTEXT = SerializationContext(TOPIC, MessageField.VALUE)
 
 
-def record(name: str, **types: object) -> dict[str, object]:
+def record(name: str, /, **types: object) -> dict[str, object]:
     return {"type": "record", "name": name, "fields": [{"name": key, "type": types[key]} for key in types]}
 
 
