@@ -44,7 +44,8 @@ pub struct RestartableSandbox {
 impl RestartableSandbox {
     pub fn start(args: &str) -> Self {
         let port = lasting_port();
-        let (args, bootstrap) = (format!("--port {port} {args}"), format!("127.0.0.1:{port}"));
+        // Another test's sandbox could take the usual TLS port while this one's broker is stopped.
+        let (args, bootstrap) = (format!("--port {port} --tls-port 0 {args}"), format!("127.0.0.1:{port}"));
         let mut sandbox = Self { serve: None, args, bootstrap, home: tempdir().unwrap() };
         sandbox.kill_and_restart();
         sandbox
