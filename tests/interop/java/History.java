@@ -111,7 +111,7 @@ public class History {
         try (var producer = producer("copier-" + copier);
                 var consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
             producer.initTransactions();
-            consumer.subscribe(List.of("source"));
+            consumer.subscribe(List.of("source"), Polling.REVOKE_ONLY_IN_POLL);
             for (int left = 10 + random.nextInt(60); left > 0; ) {
                 ConsumerRecords<String, String> records = Polling.pollThroughFencing(consumer, Duration.ofMillis(200));
                 if (records.isEmpty()) {

@@ -1,10 +1,25 @@
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Collection;
 import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
 
 /** For consumers that a test puts out of their group while records arrive. */
 public class Polling {
+    /**
+     * Without a listener, the `consumer` protocol gives partitions up in the background, while their records are
+     * being processed. The transaction then commits under the member's next epoch, and the new owner repeats it.
+     */
+    public static final ConsumerRebalanceListener REVOKE_ONLY_IN_POLL = new ConsumerRebalanceListener() {
+        @Override
+        public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
+
+        @Override
+        public void onPartitionsAssigned(Collection<TopicPartition> partitions) {}
+    };
+
     /**
      * On the `consumer` protocol, a background thread drops a fenced member's partitions, and a poll that is
      * collecting their records throws. It does so on Apache Kafka too, and the next poll carries on.

@@ -58,7 +58,13 @@ fn check_history(protocols: &str, brokers: u8, rounds: usize, disturb: fn(&mut R
     eventually("the copy to be complete", || {
         let copy = read(&sandbox.bootstrap, "copy");
         for (partition, values) in &copy {
-            assert!(source[partition].starts_with(values), "the copy of partition {partition} differs");
+            let differs_at = (0..values.len()).find(|at| source[partition].get(*at) != Some(&values[*at]));
+            if let Some(at) = differs_at {
+                let original = source[partition].iter().position(|value| *value == values[at]);
+                panic!(
+                    "record {at} of the copy of partition {partition} is record {original:?} of the source"
+                );
+            }
         }
         copy == source
     });
