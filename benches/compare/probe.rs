@@ -118,8 +118,7 @@ pub fn many_topics(installation: &Installation<'_>, round: u8, table: &mut Table
     Ok(())
 }
 
-/// While the view is closed, a request pays for testing one flag. That cannot be told from noise, so
-/// this shows all that a small request costs then, beside its cost while the view is open.
+/// All that a small request costs while the view is closed, beside its cost while the view is open.
 pub fn traffic_view(setup: &Setup, table: &mut Table) -> Result {
     const BURSTS: usize = 2000;
     const BURST: usize = 20;

@@ -48,7 +48,12 @@ pub fn run(setup: &Setup, table: &mut Table) -> Result {
 
         let stopping = Instant::now();
         broker.stop_cleanly()?;
-        table.record("Clean stop just after that, ms", Target::None, installation.kind, elapsed_ms(stopping));
+        table.record(
+            "Clean stop after that restart, ms",
+            Target::None,
+            installation.kind,
+            elapsed_ms(stopping),
+        );
         let ms;
         (broker, ms) = restart(&installation, passes)?;
         table.record(
