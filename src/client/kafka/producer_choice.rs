@@ -10,7 +10,7 @@ pub enum ProducerChoice {
     Direct(Fallback),
 }
 
-/// Why librdkafka cannot send. All but the last two hold for a whole connection.
+/// Why librdkafka cannot send. All but the last three hold for a whole connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fallback {
     /// librdkafka is built without Kerberos, for which it needs Cyrus SASL.
@@ -30,6 +30,9 @@ pub enum Fallback {
     IdempotenceRefused,
     /// A waiting record has a header name that is not text, or a timestamp that is not positive.
     UnsupportedRecord,
+    /// librdkafka may send a batch behind one that is refused. It then starts a new epoch, and the broker
+    /// stores each unconfirmed batch a second time.
+    SeveralRecords,
 }
 
 impl Session {

@@ -61,7 +61,8 @@ fn a_copy_that_ends_short_of_its_preview_fails() {
     let resume = fail(&cluster, &command, "", 1, REFUSED);
     elsewhere.run("snapshot restore empty --yes", "").succeeded();
     elsewhere.run("produce orders --file -", &lines_for(0..500, false).repeat(2)).succeeded();
-    assert_refused(cluster.run(&resume, ""), "lacks 499 messages");
+    let lacking = format!("lacks {} messages", 500 - stored(&cluster).len());
+    assert_refused(cluster.run(&resume, ""), &lacking);
 }
 
 #[test]
@@ -115,12 +116,12 @@ fn equal_records_are_each_sent_once_whoever_else_writes_them() {
 #[test]
 fn after_a_plain_refusal_nothing_has_to_be_read() {
     let cluster = Cluster::start(1, &SMALL_BATCHES);
-    let input = lines_for(0..50, false);
+    let input = lines_for(0..500, false);
     let resume = fail(&cluster, &produce(&cluster), &input, 1, REFUSED);
     cluster.fill(0, [-1], 1, 0);
     cluster.broker.play_steps(ApiKey::Fetch, &[Step::Fail(ErrorCode::TopicAuthorizationFailed)]);
     cluster.run(&resume, &input).succeeded();
-    assert_eq!(sorted(stored(&cluster)), Vec::from_iter(-1..50));
+    assert_eq!(sorted(stored(&cluster)), Vec::from_iter(-1..500));
 }
 
 #[test]

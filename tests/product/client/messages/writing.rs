@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::support::scripted::broker::{ApiKey, ErrorCode, RequestInfo, Step};
 use crate::support::scripted::{Cluster, in_parallel, numbers_in, records_in, write_keys};
+use crate::support::window::assert_in_no_file;
 
 const PARTITIONS: i64 = 3;
 const RECORDS: i64 = 3000;
@@ -16,19 +17,13 @@ pub const SMALL_BATCHES: [(&str, &str); 1] = [("max.message.bytes", "4000")];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Writer {
-    Librdkafka,
-    /// librdkafka cannot send a header whose name is not text.
-    OwnClient,
+    Produce,
     WithoutIdempotence,
     Copy,
 }
 
-fn input(writer: Writer) -> String {
-    let headers =
-        if writer == Writer::OwnClient { json!([{"name_base64": "/w==", "value": null}]) } else { json!([]) };
-    let line = |n: i64| {
-        format!("{}\n", json!({"partition": n % PARTITIONS, "value": n.to_string(), "headers": headers}))
-    };
+fn input() -> String {
+    let line = |n: i64| format!("{}\n", json!({"partition": n % PARTITIONS, "value": n.to_string()}));
     (0..RECORDS).map(line).collect()
 }
 
@@ -65,12 +60,12 @@ fn write_and_resume(
     });
     let command = if writer == Writer::Copy {
         cluster.run(&format!("topic create source --partitions {PARTITIONS}"), "").succeeded();
-        cluster.run("produce source --file - --exact", &input(writer)).succeeded();
+        cluster.run("produce source --file - --exact", &input()).succeeded();
         format!("copy source --source sandbox --as orders --yes --target {}", cluster.broker.bootstrap)
     } else {
         format!("produce orders --file - --exact -b {}", cluster.broker.bootstrap)
     };
-    let finished = cluster.run(&command, &input(writer));
+    let finished = cluster.run(&command, &input());
     let (case, stored) = (format!("{case}, {writer:?}: {}", finished.stderr), stored_prefix(&cluster, case));
     if finished.code == Some(0) {
         assert_eq!(stored, RECORDS, "{case}");
@@ -81,20 +76,19 @@ fn write_and_resume(
         assert!(stored == 0 && finished.stderr.contains("No messages were sent"), "{case}");
         return Some(finished.stderr);
     };
-    cluster.run(&format!("{command} --resume {id}"), &input(writer)).succeeded();
+    cluster.run(&format!("{command} --resume {id}"), &input()).succeeded();
     assert_eq!(stored_prefix(&cluster, &case), RECORDS, "{case}");
-    let again = cluster.run(&format!("{command} --resume {id}"), &input(writer));
+    let again = cluster.run(&format!("{command} --resume {id}"), &input());
     assert!(again.code == Some(1) && again.stderr.contains("nothing to resume"), "{again:?}");
     Some(finished.stderr)
 }
 
-const WRITERS: [Writer; 4] =
-    [Writer::Librdkafka, Writer::OwnClient, Writer::WithoutIdempotence, Writer::Copy];
+const WRITERS: [Writer; 3] = [Writer::Produce, Writer::WithoutIdempotence, Writer::Copy];
 
 #[test]
 fn under_any_faults_a_write_stores_a_prefix_of_its_input_and_can_be_resumed() {
     in_parallel(0..20u64, |seed| {
-        let (mut random, writer) = (fastrand::Rng::with_seed(seed), WRITERS[seed as usize % 4]);
+        let (mut random, writer) = (fastrand::Rng::with_seed(seed), WRITERS[seed as usize % 3]);
         let refusals = [ErrorCode::InvalidRecord, ErrorCode::TopicAuthorizationFailed];
         let refusal = (seed >= 12).then(|| (random.usize(0..12), refusals[random.usize(0..2)]));
         let mut silences = 0;
@@ -117,6 +111,87 @@ fn under_any_faults_a_write_stores_a_prefix_of_its_input_and_can_be_resumed() {
     });
 }
 
+#[test]
+fn a_batch_that_is_stored_despite_an_error_is_not_repeated_when_the_next_one_is_refused() {
+    // One record to a batch, for which librdkafka would have several batches under way.
+    let line = |n: i64| format!("{}\n", json!({"key": "k".repeat(3000), "value": n.to_string()}));
+    in_parallel(1..6, |first| {
+        let cluster = Cluster::start(1, &SMALL_BATCHES);
+        cluster.broker.play(move |cue| match cue.number.checked_sub(first) {
+            Some(0) if cue.key == ApiKey::Produce => {
+                // So that later batches can be under way before the answer comes.
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                Step::FailAfterwards(ErrorCode::NotLeaderOrFollower)
+            }
+            Some(1) if cue.key == ApiKey::Produce => Step::Fail(ErrorCode::NotEnoughReplicas),
+            _ => Step::Pass,
+        });
+        cluster.run_scripted("produce orders --file -", &String::from_iter((0..30).map(line))).succeeded();
+        let stored = numbers_in(&cluster.run("browse orders --all", "").succeeded());
+        assert_eq!(stored, Vec::from_iter(0..30), "request {first}");
+    });
+}
+
+#[test]
+fn large_records_are_stored_once_under_any_mix_of_retriable_faults() {
+    let line = |n: i64| {
+        format!("{}\n", json!({"partition": n % PARTITIONS, "key": "k".repeat(3000), "value": n.to_string()}))
+    };
+    in_parallel(0..8, |seed| {
+        let (cluster, mut random) =
+            (Cluster::start(PARTITIONS as i32, &SMALL_BATCHES), fastrand::Rng::with_seed(seed));
+        cluster.broker.play(move |cue| match random.u8(0..16) {
+            _ if cue.key != ApiKey::Produce => Step::Pass,
+            0 | 1 => Step::FailAfterwards(ErrorCode::NotEnoughReplicasAfterAppend),
+            2 | 3 => Step::Fail(ErrorCode::NotEnoughReplicas),
+            4 => Step::MoveLeaders,
+            5 => Step::LoseAnswer,
+            _ => Step::Pass,
+        });
+        let input = String::from_iter((0..60).map(line));
+        cluster.run_scripted("produce orders --file - --exact", &input).succeeded();
+        assert_eq!(stored_prefix(&cluster, &format!("seed {seed}")), 60);
+    });
+}
+
+#[test]
+fn a_single_record_is_stored_once_whatever_happens_to_its_first_requests() {
+    let unsure = [Step::LoseAnswer, Step::FailAfterwards(ErrorCode::NotLeaderOrFollower), Step::HangUp];
+    let next = [Step::Pass, Step::Fail(ErrorCode::NotEnoughReplicas), Step::Fail(ErrorCode::InvalidRecord)];
+    in_parallel(unsure.into_iter().flat_map(|first| next.map(|second| [first, second])), |steps| {
+        let (cluster, input) = (Cluster::start(1, &[]), r#"{"value": "7"}"#);
+        cluster.broker.play_steps(ApiKey::Produce, &steps);
+        let finished = cluster.run_scripted("produce orders --file -", input);
+        assert_eq!(finished.code, Some(i32::from(steps[1] == next[2])), "{steps:?}: {finished:?}");
+        if finished.code == Some(1) {
+            let id = resume_id(&finished.stderr).expect(&finished.stderr);
+            cluster.run_scripted(&format!("produce orders --file - --resume {id}"), input).succeeded();
+        }
+        assert_eq!(numbers_in(&cluster.run("browse orders --all", "").succeeded()), [7], "{steps:?}");
+    });
+}
+
+#[test]
+fn a_connections_compression_applies_to_one_record_and_to_several() {
+    in_parallel(["gzip", "snappy", "lz4", "zstd"], |codec| {
+        let (cluster, padding) = (Cluster::start(1, &[]), " ".repeat(2000));
+        let home = cluster.home.path();
+        std::fs::write(home.join("settings"), format!("bootstrap.servers={}", cluster.serve.bootstrap))
+            .unwrap();
+        cluster.run("connection import settings --name work", "").succeeded();
+        let file = home.join("connections.json");
+        let mut saved: serde_json::Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        saved["connections"][0]["properties"] = json!({"compression.type": codec});
+        std::fs::write(file, saved.to_string()).unwrap();
+        for numbers in [0..1, 1..5] {
+            let lines = numbers.map(|n| format!("{}\n", json!({"key": padding, "value": n.to_string()})));
+            cluster.run("produce orders --file - -c work", &String::from_iter(lines)).succeeded();
+        }
+        assert_eq!(numbers_in(&cluster.run("browse orders --all", "").succeeded()), [0, 1, 2, 3, 4]);
+        assert_in_no_file(&cluster.serve.data_dir, &padding);
+    });
+}
+
 const KEYS: i64 = 70;
 const SOURCE_PARTITIONS: i64 = 7;
 
@@ -124,18 +199,10 @@ const SOURCE_PARTITIONS: i64 = 7;
 fn keyed_records_stay_together_and_in_order_through_two_failures() {
     in_parallel(0..12u64, |seed| {
         let (cluster, writer) =
-            (Cluster::start(PARTITIONS as i32, &SMALL_BATCHES), WRITERS[seed as usize % 4]);
-        let headers = if writer == Writer::OwnClient {
-            json!([{"name_base64": "/w==", "value": null}])
-        } else {
-            json!([])
-        };
+            (Cluster::start(PARTITIONS as i32, &SMALL_BATCHES), WRITERS[seed as usize % 3]);
         let line = |n: i64| {
             let (key, partition) = ((n % KEYS).to_string(), n % SOURCE_PARTITIONS);
-            format!(
-                "{}\n",
-                json!({"partition": partition, "key": key, "value": n.to_string(), "headers": headers})
-            )
+            format!("{}\n", json!({"partition": partition, "key": key, "value": n.to_string()}))
         };
         let input: String = (0..RECORDS).map(line).collect();
         let command = if writer == Writer::Copy {

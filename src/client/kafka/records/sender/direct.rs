@@ -13,12 +13,14 @@ use crate::client::kafka::records::fetcher::leaderless;
 use crate::client::kafka::records::record::NewRecord;
 use crate::client::kafka::retry::{Retry, needs_new_leader};
 use crate::common::limits::REQUEST_TIMEOUT;
+use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::wire::batch::{Batch, BatchHeader, NO_PRODUCER};
+use crate::common::wire::compression::Codec;
 use crate::common::wire::messages::InitProducerIdRequestData;
 use crate::common::wire::messages::produce_request::{
     PartitionProduceData, ProduceRequestData, TopicProduceData,
 };
-use crate::common::wire::messages::produce_response::PartitionProduceResponse;
+use crate::common::wire::messages::produce_response::{PartitionProduceResponse, ProduceResponseData};
 use crate::common::wire::records::put_record_with_headers;
 use crate::common::wire::{ErrorCode, text};
 
@@ -51,6 +53,17 @@ impl Idempotence {
 enum SendError {
     Retriable(ClusterError),
     Fatal(ClusterError),
+}
+
+fn worst(errors: impl IntoIterator<Item = SendError>) -> Result<(), SendError> {
+    errors.into_iter().min_by_key(|error| matches!(error, SendError::Retriable(_))).map_or(Ok(()), Err)
+}
+
+struct LeaderRequest {
+    leader: Address,
+    /// The records in each partition's batch.
+    counts: BTreeMap<i32, usize>,
+    data: ProduceRequestData,
 }
 
 impl Sender<'_> {
@@ -153,21 +166,25 @@ impl Sender<'_> {
             let listed = self.listing.topics[0].partitions.get(*number as usize);
             by_leader.entry(listed.map_or(-1, |partition| partition.leader)).or_default().push(*number);
         }
-        let mut outcome = Ok(());
+        let (mut requests, mut outcomes) = (Vec::new(), Vec::new());
         for (leader, numbers) in by_leader {
-            let sent = match self.listing.address_of(leader).cloned() {
-                Some(address) => self.send_to(&address, &numbers),
-                None => Err(SendError::Retriable(leaderless(numbers[0]))),
-            };
-            if let Err(SendError::Fatal(_)) = sent {
-                return sent;
+            match self.listing.address_of(leader).cloned() {
+                Some(address) => requests.push(self.request_for(address, &numbers)?),
+                None => outcomes.push(Err(SendError::Retriable(leaderless(numbers[0])))),
             }
-            outcome = outcome.and(sent);
         }
-        outcome
+        let cluster = self.cluster;
+        let answers =
+            map_on_threads(&requests, Threads::OnePerItem, |LeaderRequest { leader, data, .. }| {
+                cluster.direct.call(Target::Broker(leader), 3..=12, |_| data.clone())
+            });
+        outcomes.extend(
+            requests.into_iter().zip(answers).map(|(request, answer)| self.take_answer(request, answer)),
+        );
+        worst(outcomes.into_iter().filter_map(Result::err))
     }
 
-    fn send_to(&mut self, leader: &Address, numbers: &[i32]) -> Result<(), SendError> {
+    fn request_for(&mut self, leader: Address, numbers: &[i32]) -> Result<LeaderRequest, SendError> {
         let (mut counts, mut partitions) = (BTreeMap::new(), Vec::new());
         for &index in numbers {
             let Idempotence { first, partitions: sequences, unsettled, .. } = &mut self.idempotence;
@@ -176,8 +193,8 @@ impl Sender<'_> {
             let queue = &self.waiting[&index];
             let count =
                 unsettled.get(&index).copied().unwrap_or_else(|| fitting_count(queue, self.batch_bytes));
-            let records =
-                Some(encode(queue.iter().take(count).map(|queued| &queued.record), sequence).into());
+            let batch = encode(queue.iter().take(count).map(|queued| &queued.record), sequence, self.codec);
+            let records = Some(batch.map_err(SendError::Fatal)?.into());
             counts.insert(index, count);
             partitions.push(PartitionProduceData { index, records, ..Default::default() });
         }
@@ -185,9 +202,16 @@ impl Sender<'_> {
             .with_name(text(&self.listing.topics[0].name))
             .with_partition_data(partitions);
         let timeout_ms = self.cluster.timeouts().work_ms();
-        let request =
-            ProduceRequestData { acks: -1, timeout_ms, topic_data: vec![topic], ..Default::default() };
-        let answer = match self.cluster.direct.call(Target::Broker(leader), 3..=12, |_| request) {
+        let data = ProduceRequestData { acks: -1, timeout_ms, topic_data: vec![topic], ..Default::default() };
+        Ok(LeaderRequest { leader, counts, data })
+    }
+
+    fn take_answer(
+        &mut self,
+        LeaderRequest { leader, mut counts, .. }: LeaderRequest,
+        answer: Result<ProduceResponseData, ClusterError>,
+    ) -> Result<(), SendError> {
+        let answer = match answer {
             Ok(answer) => answer,
             Err(error) if error.is_unsettled => {
                 let message = format!("The broker at {leader} did not confirm the messages.");
@@ -202,7 +226,7 @@ impl Sender<'_> {
         }
         errors.extend((!counts.is_empty()).then(|| self.mark_unsettled(counts, ClusterError::unanswered())));
         std::thread::sleep(Duration::from_millis(answer.throttle_time_ms.clamp(0, 60_000) as u64));
-        errors.into_iter().min_by_key(|error| matches!(error, SendError::Retriable(_))).map_or(Ok(()), Err)
+        worst(errors)
     }
 
     /// For batches that may or may not have been stored.
@@ -270,7 +294,11 @@ fn fitting_count(queue: &VecDeque<Queued>, bytes_max: usize) -> usize {
     queue.iter().take_while(fits).count().max(1)
 }
 
-fn encode<'a>(records: impl Iterator<Item = &'a NewRecord>, sequence: Option<Sequence>) -> Vec<u8> {
+fn encode<'a>(
+    records: impl Iterator<Item = &'a NewRecord>,
+    sequence: Option<Sequence>,
+    codec: Codec,
+) -> Result<Vec<u8>, ClusterError> {
     let (mut header, mut body) = (BatchHeader::default(), Vec::new());
     for record in records {
         let time = record.timestamp.unwrap_or(-1);
@@ -288,9 +316,10 @@ fn encode<'a>(records: impl Iterator<Item = &'a NewRecord>, sequence: Option<Seq
     if let Some(Sequence { producer_id, epoch, next }) = sequence {
         (header.producer_id, header.producer_epoch, header.base_sequence) = (producer_id, epoch, next);
     }
-    let mut batch = Batch { header, body: body.into() };
-    batch.seal();
-    [&batch.header.encode()[..], &batch.body].concat()
+    let batch = Batch::pack(header, codec, &body).map_err(|error| {
+        ClusterError::new(ErrorKind::Refused, format!("The messages could not be compressed: {error}"))
+    })?;
+    Ok([&batch.header.encode()[..], &batch.body].concat())
 }
 
 fn refusal(part: &PartitionProduceResponse) -> ClusterError {

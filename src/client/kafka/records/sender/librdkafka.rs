@@ -1,6 +1,6 @@
-//! The usual way to send: librdkafka's idempotent producer.
+//! Sending a single record, with librdkafka's idempotent producer.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -31,53 +31,15 @@ struct Reporter {
 
 enum Event {
     Stored {
-        partition: i32,
         offset: i64,
     },
-    Failed {
-        partition: i32,
-        error: KafkaError,
-    },
+    Failed(KafkaError),
     LoginRejected(KafkaError),
     /// `reason` is librdkafka's own text.
     RequestFailed {
         reason: String,
         is_refusal: bool,
     },
-}
-
-/// One flush, while librdkafka has its records.
-#[derive(Default)]
-struct InFlight {
-    /// How many of each partition's waiting records librdkafka has.
-    counts: HashMap<i32, usize>,
-    failed: HashSet<i32>,
-    failure: Option<KafkaError>,
-    last_request_error: Option<String>,
-    /// How many of each partition's waiting records have been handed over and not confirmed.
-    unconfirmed: HashMap<i32, usize>,
-    /// Whether every failed request was refused for good, with nothing stored. `None` before the first.
-    were_all_refused: Option<bool>,
-}
-
-impl InFlight {
-    /// The first failure purges all other records, and the reports of that purge may arrive before the
-    /// failure itself.
-    fn fail(&mut self, partition: i32, error: KafkaError) {
-        use RDKafkaErrorCode::{Fatal, PurgeInflight, PurgeQueue};
-        let is_consequence = |known: &KafkaError| {
-            matches!(known.rdkafka_error_code(), Some(PurgeQueue | PurgeInflight | Fatal))
-        };
-        self.failed.insert(partition);
-        self.failure = self.failure.take().filter(|known| !is_consequence(known)).or(Some(error));
-    }
-
-    fn note_delivery_report(&mut self, partition: i32) {
-        self.counts.entry(partition).and_modify(|count| *count -= 1);
-        if self.counts.get(&partition) == Some(&0) {
-            self.counts.remove(&partition);
-        }
-    }
 }
 
 impl ClientContext for Reporter {
@@ -111,8 +73,8 @@ impl ProducerContext for Reporter {
 
     fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
         let _ = self.events.send(match result {
-            Ok(message) => Event::Stored { partition: message.partition(), offset: message.offset() },
-            Err((error, message)) => Event::Failed { partition: message.partition(), error: error.clone() },
+            Ok(message) => Event::Stored { offset: message.offset() },
+            Err((error, _)) => Event::Failed(error.clone()),
         });
     }
 }
@@ -123,108 +85,59 @@ pub fn can_send(record: &NewRecord) -> bool {
     record.timestamp > Some(0) && record.headers.iter().all(is_text)
 }
 
-impl Sender<'_> {
-    pub(super) fn flush_through_librdkafka(&mut self) -> Result<(), ClusterError> {
-        let mut producer = self.producer.take().map_or_else(|| self.start_producer(), Ok)?;
-        let mut in_flight = InFlight::default();
-        let Err(error) = self.deliver(&mut producer, &mut in_flight) else {
-            self.producer = Some(producer);
-            return Ok(());
-        };
-        let is_settled = in_flight.counts.is_empty() && in_flight.were_all_refused == Some(true);
-        in_flight.unconfirmed.retain(|_, count| *count > 0 && !is_settled);
-        for (&partition, &count) in &in_flight.unconfirmed {
-            let stored = producer.last_offsets.get(&partition).filter(|offset| **offset >= 0);
-            self.note_unconfirmed(
-                partition,
-                count,
-                stored.map_or(ProducerIdentity::Unknown, |offset| ProducerIdentity::SameAs(*offset)),
-            );
-        }
-        Err(ClusterError { is_unsettled: !in_flight.unconfirmed.is_empty(), ..error })
-    }
-
-    fn deliver(&mut self, producer: &mut Producer, in_flight: &mut InFlight) -> Result<(), ClusterError> {
-        let mut progressed_at = Instant::now();
-        self.waiting.keys().for_each(|partition| self.enqueue(*partition, producer, in_flight));
-        while !in_flight.counts.is_empty() {
-            producer.client.poll(Duration::from_millis(1));
-            for event in producer.events.try_iter() {
+impl Producer {
+    /// Returns the record's offset, which is negative if the broker did not report it.
+    fn wait(&self, timeout: Duration) -> Result<i64, ClusterError> {
+        let failure = |error, is_unsettled| ClusterError { is_unsettled, ..explain(&error, PERMISSION) };
+        let (started, mut last_error, mut were_all_refused) = (Instant::now(), String::new(), None);
+        while started.elapsed() <= timeout {
+            self.client.poll(Duration::from_millis(1));
+            for event in self.events.try_iter() {
                 match event {
-                    Event::Stored { partition, offset } => {
-                        in_flight.note_delivery_report(partition);
-                        if in_flight.failed.contains(&partition) {
-                            in_flight.were_all_refused = Some(false);
-                            continue;
-                        }
-                        self.confirm(partition, (offset >= 0).then_some(offset));
-                        in_flight.unconfirmed.entry(partition).and_modify(|count| *count -= 1);
-                        if producer.last_offsets.insert(partition, offset).is_none()
-                            && in_flight.failure.is_none()
-                        {
-                            self.enqueue(partition, producer, in_flight);
-                        }
-                        progressed_at = Instant::now();
-                    }
-                    Event::Failed { partition, error } => {
-                        in_flight.note_delivery_report(partition);
-                        in_flight.fail(partition, error);
-                    }
+                    Event::Stored { offset } => return Ok(offset),
+                    Event::Failed(error) => return Err(failure(error, were_all_refused != Some(true))),
                     // Retrying could lock the account.
-                    Event::LoginRejected(error) => return Err(explain(&error, PERMISSION)),
+                    Event::LoginRejected(error) => return Err(failure(error, true)),
                     Event::RequestFailed { reason, is_refusal } => {
-                        in_flight.last_request_error = Some(reason);
-                        in_flight.were_all_refused =
-                            Some(is_refusal && in_flight.were_all_refused != Some(false));
+                        last_error = format!(" The last error was “{reason}”.");
+                        were_all_refused = Some(is_refusal && were_all_refused != Some(false));
                     }
                 }
             }
-            if progressed_at.elapsed() > self.cluster.timeouts().send() {
-                let reason = in_flight
-                    .last_request_error
-                    .take()
-                    .map(|reason| format!(" The last error was “{reason}”."));
-                let (seconds, reason) =
-                    (self.cluster.timeouts().send().as_secs(), reason.unwrap_or_default());
-                let message = format!("The cluster has confirmed no messages for {seconds} s.{reason}");
-                return Err(ClusterError::unreachable(message));
-            }
         }
-        in_flight.failure.as_ref().map_or(Ok(()), |failure| Err(explain(failure, PERMISSION)))
+        let message =
+            format!("The cluster has confirmed no messages for {} s.{last_error}", timeout.as_secs());
+        Err(ClusterError { is_unsettled: true, ..ClusterError::unreachable(message) })
     }
+}
 
-    /// A broker checks the order only for a producer that it knows, so the second batch could
-    /// overtake a first one that fails. The first record of a partition therefore goes alone.
-    fn enqueue(&self, partition: i32, producer: &Producer, in_flight: &mut InFlight) {
-        let count = if producer.last_offsets.contains_key(&partition) { usize::MAX } else { 1 };
-        for queued in self.waiting.get(&partition).into_iter().flatten().take(count) {
-            match producer.client.send(to_rdkafka_record(
-                &self.listing.topics[0].name,
-                partition,
-                &queued.record,
-            )) {
-                Ok(()) => {
-                    *in_flight.counts.entry(partition).or_default() += 1;
-                    *in_flight.unconfirmed.entry(partition).or_default() += 1;
-                }
-                Err((error, _)) => {
-                    in_flight.failure.get_or_insert(error);
-                    return;
-                }
+impl Sender<'_> {
+    /// Sends the partition's only waiting record.
+    pub(super) fn flush_through_librdkafka(&mut self, partition: i32) -> Result<(), ClusterError> {
+        let mut producer = self.producer.take().map_or_else(|| self.start_producer(), Ok)?;
+        let record = to_rdkafka_record(self.topic(), partition, &self.waiting[&partition][0].record);
+        producer.client.send(record).map_err(|(error, _)| explain(&error, PERMISSION))?;
+        let offset = producer.wait(self.cluster.timeouts().send()).inspect_err(|error| {
+            if error.is_unsettled {
+                let stored = producer.last_offsets.get(&partition).filter(|offset| **offset >= 0);
+                let author =
+                    stored.map_or(ProducerIdentity::Unknown, |offset| ProducerIdentity::SameAs(*offset));
+                self.note_unconfirmed(partition, 1, author);
             }
-        }
+        })?;
+        self.confirm(partition, (offset >= 0).then_some(offset));
+        producer.last_offsets.insert(partition, offset);
+        self.producer = Some(producer);
+        Ok(())
     }
 
     fn start_producer(&self) -> Result<Producer, ClusterError> {
         let (sender, events) = mpsc::channel();
-        let (batch_bytes, unlimited) = (self.batch_bytes.max(1).to_string(), i32::MAX.to_string());
+        let unlimited = i32::MAX.to_string();
         // The connection's own properties may use either name of a setting.
         let settings = [
             ("enable.idempotence", "true"),
-            // A batch that is refused stops the producer, so that no later one is stored.
-            ("enable.gapless.guarantee", "true"),
-            // A record that timed out or ran out of retries would leave a gap, so the sender applies its
-            // own time-out.
+            // The sender applies its own time-out.
             ("message.timeout.ms", "0"),
             ("delivery.timeout.ms", "0"),
             ("retries", &unlimited),
@@ -237,10 +150,7 @@ impl Sender<'_> {
             ("request.timeout.ms", &self.cluster.timeouts().request().as_millis().to_string()),
             ("socket.timeout.ms", &(self.cluster.timeouts().request() * 5 / 4).as_millis().to_string()),
             ("debug", "msg"),
-            ("linger.ms", "2"),
-            ("batch.size", &batch_bytes),
-            // The sender's own buffer is the bound.
-            ("queue.buffering.max.messages", "0"),
+            ("linger.ms", "0"),
         ];
         let reporter = Reporter { context: self.cluster.context(), events: sender };
         Ok(Producer {

@@ -27,6 +27,7 @@ use crate::client::kafka::producer_choice::{Fallback, ProducerChoice};
 use crate::common::clock::{Clock, SystemClock};
 use crate::common::limits::{SEND_BATCH_BYTES, SEND_BUFFER_BYTES, SEND_FIRST_BUFFER_BYTES};
 use crate::common::wire::batch::HEADER_BYTES;
+use crate::common::wire::compression::Codec;
 
 const PERMISSION: &str = "the Write permission on the topic";
 
@@ -62,6 +63,7 @@ pub struct Sender<'a> {
     /// Doubles with each flush. A flush cannot be stopped, so a user who stops early must find little under way.
     buffer_bytes: usize,
     batch_bytes: usize,
+    codec: Codec,
     idempotence: direct::Idempotence,
     /// The connection's choice. See [`Self::fallback`] for the exceptions.
     producer_choice: ProducerChoice,
@@ -96,6 +98,8 @@ impl Cluster {
             record_bytes_max: batch_bytes_max.map(|bytes| bytes.saturating_sub(HEADER_BYTES)),
         };
         let is_old = |format: &str| ["0.8", "0.9", "0.10"].iter().any(|old| format.starts_with(old));
+        let properties = &self.access().connection.properties;
+        let codec = properties.get("compression.type").or(properties.get("compression.codec"));
         let keyless_partition = fastrand::i32(0..count);
         Ok(Sender {
             cluster: self,
@@ -103,6 +107,7 @@ impl Cluster {
             waiting_bytes: 0,
             buffer_bytes: SEND_FIRST_BUFFER_BYTES,
             batch_bytes: rules.record_bytes_max.map_or(SEND_BATCH_BYTES, |max| max.min(SEND_BATCH_BYTES)),
+            codec: codec.and_then(|name| Codec::from_config(&name.to_lowercase())).unwrap_or(Codec::None),
             idempotence: direct::Idempotence::new(!config("message.format.version").is_some_and(is_old)),
             producer_choice: self.session.producer_choice()?,
             producer: None,
@@ -177,15 +182,13 @@ impl Sender<'_> {
 
     /// Returns once the cluster has confirmed every record, or has failed for good.
     pub fn flush(&mut self) -> Result<(), ClusterError> {
-        if self.waiting.is_empty() {
-            return Ok(());
-        }
+        let Some(&partition) = self.waiting.keys().next() else { return Ok(()) };
         // The pool refuses changes on a read-only connection, but librdkafka does not use the pool.
         self.cluster.check_writable()?;
         let is_idempotent = self.is_idempotent()?;
         self.note_next_offsets(is_idempotent)?;
         match self.fallback(is_idempotent) {
-            None => self.flush_through_librdkafka()?,
+            None => self.flush_through_librdkafka(partition)?,
             Some(reason) => {
                 tracing::debug!("Sending without librdkafka: {reason:?}");
                 self.flush_directly()?;
@@ -203,6 +206,7 @@ impl Sender<'_> {
         match self.producer_choice {
             ProducerChoice::Direct(reason) => Some(reason),
             ProducerChoice::Librdkafka if !is_idempotent => Some(Fallback::IdempotenceRefused),
+            ProducerChoice::Librdkafka if records.clone().nth(1).is_some() => Some(Fallback::SeveralRecords),
             ProducerChoice::Librdkafka => {
                 (!records.all(librdkafka::can_send)).then_some(Fallback::UnsupportedRecord)
             }
