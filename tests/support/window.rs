@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::accesskit::Role;
-use egui::{Key, Modifiers};
+use egui::{Event, Key, Modifiers, PointerButton, Pos2};
 use egui_kittest::kittest::{By, NodeT, Queryable};
 use egui_kittest::{Harness, Node};
 use hubdeck::SandboxOptions;
@@ -177,8 +177,43 @@ impl Window {
 
     #[track_caller]
     pub fn click(&mut self, label: &str) {
-        self.settled(label, false).click();
-        self.0.run_steps(2);
+        for _ in 0..5 {
+            if self.try_click(label) {
+                return self.0.step();
+            }
+        }
+        panic!("{label:?} keeps moving");
+    }
+
+    /// A click takes three frames, and an answer that arrives in one of them may move the control or replace it.
+    /// Returns false, with nothing clicked, if that happened.
+    #[track_caller]
+    fn try_click(&mut self, label: &str) -> bool {
+        let place = |node: Node| (node.accesskit_node().id(), node.rect().center());
+        let aimed = place(self.settled(label, false));
+        let button = |pos: Pos2, pressed: bool| Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
+        self.step_with(Event::PointerMoved(aimed.1));
+        if self.find(label, false).map(place) != Some(aimed) {
+            return false;
+        }
+        self.step_with(button(aimed.1, true));
+        if self.find(label, false).map(place).is_some_and(|now| now != aimed) {
+            self.step_with(button(Pos2::new(-1.0, -1.0), false));
+            return false;
+        }
+        self.step_with(button(aimed.1, false));
+        let clicked = self.0.ctx.interaction_snapshot(|snapshot| snapshot.clicked);
+        clicked.is_none_or(|id| self.0.ctx.viewport(|viewport| viewport.prev_pass.widgets.contains(id)))
+    }
+
+    fn step_with(&mut self, event: Event) {
+        self.0.event(event);
+        self.0.step();
     }
 
     pub fn can_click(&self, label: &str) -> bool {
@@ -191,7 +226,7 @@ impl Window {
         self.settled(label, true).focus();
         self.0.step();
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
-        self.0.event(egui::Event::Paste(text.to_owned()));
+        self.0.event(Event::Paste(text.to_owned()));
         self.0.run_steps(2);
     }
 
