@@ -17,7 +17,8 @@ const TOPICS: Lister = |cluster| Ok(cluster.list()?.topics.into_iter().map(|topi
 const GROUPS: Lister =
     |cluster| Ok(cluster.list_groups()?.groups.into_iter().map(|group| group.id).collect());
 
-pub fn with_live_names(root: Command) -> Command {
+pub fn with_live_names(mut root: Command) -> Command {
+    root.build();
     root.mut_subcommands(|command| {
         let family = command.get_name().to_owned();
         add_candidates(command, &family)

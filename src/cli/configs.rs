@@ -46,7 +46,7 @@ enum Command {
     Reset(ChangeArgs),
 }
 
-/// In place of a topic.
+// In place of a topic.
 #[derive(clap::Args)]
 #[group(multiple = false)]
 struct Owner {

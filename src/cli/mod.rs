@@ -104,7 +104,9 @@ struct Cli {
     yes: bool,
 }
 
+// Deferred, since building the options of every command would take a good part of the launch.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the sandbox without a window, until it is interrupted or stopped
     Serve(Box<serve::Args>),
@@ -140,6 +142,7 @@ enum Command {
 
 #[cfg(feature = "console")]
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum ClusterCommand {
     /// Check whether anything is wrong with a cluster. Exits with 1 if a finding is critical
     Health(health::Args),

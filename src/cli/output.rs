@@ -61,7 +61,7 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// For a command that shows what it will do and asks.
+// For a command that shows what it will do and asks. As a doc comment, this would replace the command's own summary.
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub struct ConfirmOptions {
     /// Show what would be done, and stop

@@ -44,3 +44,14 @@ fn the_help_lists_every_command_once() {
     }
     assert!(help.contains("The sandbox:\n  serve ") && help.contains("--data-dir"), "{help}");
 }
+
+#[test]
+fn a_commands_own_help_has_the_summary_from_the_list() {
+    let summaries = |command: &Command| {
+        Vec::from_iter(command.get_subcommands().map(|one| one.get_about().map(ToString::to_string)))
+    };
+    let mut command = <super::Cli as clap::CommandFactory>::command();
+    let listed = summaries(&command);
+    command.build();
+    assert_eq!(summaries(&command)[..listed.len()], listed);
+}

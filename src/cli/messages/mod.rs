@@ -22,6 +22,7 @@ use crate::client::payload::serve_jq;
 use crate::client::programs::set_own_program;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Print a topic's records as JSON Lines
     Browse(Box<browse::Args>),

@@ -13,6 +13,7 @@ use super::{Failure, Paths};
 use crate::common::control::{Control, ControlRequest};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Manage spaces. Each space has its own topics, groups, keys and plan
     #[command(subcommand)]
