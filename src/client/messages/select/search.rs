@@ -213,16 +213,24 @@ impl<'a> Matcher<'a> {
             decoders: Some(self.decoders),
             projection: &expression.projection,
         };
-        let (mut outcomes, mut lines, mut undecoded) =
-            (Vec::with_capacity(indexes.len()), Vec::new(), Vec::new());
-        for at in indexes {
+        let (mut outcomes, mut undecoded) = (vec![JqOutcome::NoMatch; indexes.len()], Vec::new());
+        // The lines that wait for jq, and their places among the outcomes.
+        let (mut lines, mut places) = (Vec::new(), Vec::new());
+        for (place, at) in indexes.iter().enumerate() {
+            let start = lines.len();
             undecoded.push(writer.push(&mut lines, &records[*at]).or_else(|| why_hidden(&records[*at])));
-            if lines.len() >= JQ_GROUP_BYTES || indexes.last() == Some(at) {
+            if expression.rules_out(&lines[start..]) {
+                lines.truncate(start);
+            } else {
+                places.push(place);
+            }
+            if lines.len() >= JQ_GROUP_BYTES || !lines.is_empty() && place + 1 == indexes.len() {
                 let process = match &mut self.jq {
                     Some(process) => process,
                     absent => absent.insert(Process::start(expression).map_err(refusal)?),
                 };
-                outcomes.extend(process.evaluate(&lines, self.is_cancelled).map_err(refusal)?);
+                let answers = process.evaluate(&lines, self.is_cancelled).map_err(refusal)?;
+                places.drain(..).zip(answers).for_each(|(place, answer)| outcomes[place] = answer);
                 // jq's errors quote values, which these records still have.
                 let unquoted = |failure| {
                     if self.masker.is_some() { "not shown, because of masking".to_owned() } else { failure }

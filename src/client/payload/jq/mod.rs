@@ -2,6 +2,7 @@
 //! memory would take the window and the broker with it.
 
 mod cache;
+mod equality;
 mod natives;
 mod numbers;
 mod paths;
@@ -22,6 +23,7 @@ pub use process::{JqOutcome, Process};
 pub use projection::Projection;
 pub use worker::serve_jq;
 
+use self::equality::Equality;
 use super::json;
 use super::pattern::ExpressionError;
 use crate::common::limits::JQ_EXPRESSION_BYTES_MAX;
@@ -33,6 +35,7 @@ type Filter = jaq_core::Filter<JustLut<Val>>;
 pub struct Expression {
     text: String,
     pub projection: Projection,
+    equality: Option<Equality>,
 }
 
 impl Expression {
@@ -44,8 +47,13 @@ impl Expression {
             let position = text[..text.floor_char_boundary(JQ_EXPRESSION_BYTES_MAX)].chars().count();
             return Err(ExpressionError { problem: "the expression is too long".to_owned(), position });
         }
-        let check =
-            || compile(text).map(|_| Self { text: text.to_owned(), projection: Projection::of(text) });
+        let check = || {
+            compile(text).map(|_| Self {
+                text: text.to_owned(),
+                projection: Projection::of(text),
+                equality: Equality::of(text),
+            })
+        };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, check);
             thread
@@ -53,6 +61,11 @@ impl Expression {
                 .join()
                 .unwrap_or_else(|_| Err(whole(json::too_deep())))
         })
+    }
+
+    /// Whether it is known, without running the expression, that it does not match this JSON.
+    pub fn rules_out(&self, json: &[u8]) -> bool {
+        self.equality.as_ref().is_some_and(|equality| equality.rules_out(json))
     }
 }
 
