@@ -126,7 +126,9 @@ impl Choice {
         cluster: &Arc<Cluster>,
         mut take: impl FnMut(Listed) -> Result<(), ClusterError>,
     ) -> Result<Option<String>, Failure> {
-        let (selection, bar) = (self.select(cluster)?, progress_bar());
+        let (mut selection, bar) = (self.select(cluster)?, progress_bar());
+        // So that a table that is cut short has the same rows each time.
+        selection.cursor.is_read_in_step = true;
         let gather = |part: &mut Vec<Listed>, record: &RecordRef<'_>| {
             let RecordRef { partition, offset, timestamp, .. } = *record;
             part.extend(DeadLetter::of(record).map(|letter| Listed { partition, offset, timestamp, letter }));

@@ -1,4 +1,4 @@
-//! Which producer sends records. librdkafka does, except in the cases that [`Fallback`] lists.
+//! Which producer sends records. librdkafka sends a single record, and [`Fallback`] lists when our own client sends.
 
 use super::session::Session;
 use crate::client::error::ClusterError;

@@ -70,6 +70,8 @@ impl TopicsExport {
             &|| false,
         )?;
         selection.narrow(Some(self.records_each), drop, &|| false)?;
+        // So that an unchanged topic gives the same file.
+        selection.cursor.is_read_in_step = true;
         let take = |records: Vec<Record>, _: &_| {
             for record in records {
                 let too_much = || {

@@ -36,11 +36,8 @@ pub const PARTITION_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 /// One broker's answer to a fetch, unless a scan finds that the brokers are far away.
 pub const FETCH_REPLY_BYTES: usize = 4 * MIB;
 
-/// A scan asks for more at once while a round of fetches takes about this long, which means that the brokers are
-/// far away. A slower round means that the network is full.
-pub const DISTANT_ROUND: std::ops::Range<Duration> = Duration::from_millis(25)..Duration::from_millis(400);
-/// Of such a round, over all partitions. A scan holds two or three rounds.
-pub const DISTANT_ROUND_BYTES_MAX: usize = 48 * MIB;
+/// What a scan asks of distant brokers at once, over all partitions.
+pub const DISTANT_ROUND_BYTES_MAX: usize = 96 * MIB;
 
 /// An answer has room for only so many, and a broker looks at every partition that it is asked for.
 pub const FETCH_PARTITIONS_MAX: usize = 1000;
@@ -60,6 +57,9 @@ pub const BROKER_CLOCK_SKEW_MS: i64 = 60_000;
 
 /// More threads than this only wait for the network.
 pub const SCAN_THREADS_MAX: usize = 4;
+/// A scan fetches on up to so many threads, each with at least so many offsets to read.
+pub const SCAN_LANES_MAX: u64 = 6;
+pub const SCAN_LANE_OFFSETS_MIN: u64 = 20_000;
 
 /// Records gather up to this before they are sent, in batches that any usual topic takes.
 pub const SEND_BUFFER_BYTES: usize = 4 * MIB;

@@ -183,6 +183,22 @@ pub fn reframe(bytes: &mut [u8]) {
     bytes[MAGIC_AT] = MAGIC as u8;
 }
 
+/// Like [`Batch::pack`], for `bytes` that have room for the header before their records. It copies only to compress.
+#[cfg(feature = "console")]
+pub fn seal_in_place(header: BatchHeader, codec: Codec, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let records = &bytes[HEADER_BYTES..];
+    if codec != Codec::None {
+        let batch = Batch::pack(header, codec, records)?;
+        *bytes = [&batch.header.encode()[..], &batch.body].concat();
+        return Ok(());
+    }
+    let mut batch = Batch { header, body: Cow::Borrowed(records) };
+    batch.seal();
+    let header = batch.header.encode();
+    bytes[..HEADER_BYTES].copy_from_slice(&header);
+    Ok(())
+}
+
 /// A header and the records behind it, which stay compressed and, if possible, borrowed.
 #[derive(Debug, Clone)]
 pub struct Batch<'a> {

@@ -1,9 +1,11 @@
 //! Request and response headers. A frame's length prefix is the transport's business.
 
+use std::any::Any;
+
 use bytes::{BufMut, Bytes, BytesMut};
 use kacrab_protocol::version::{request_header_version, response_header_version};
 
-use super::messages::RequestHeaderData;
+use super::messages::{ProduceRequestData, RequestHeaderData};
 use super::{ApiKey, KafkaString, WireError};
 
 #[derive(Debug, Clone)]
@@ -43,7 +45,7 @@ impl RequestHeader {
 /// The client's side of an exchange.
 impl RequestHeader {
     /// The whole frame, length prefix included.
-    pub fn encode_request(&self, body: &impl super::Message) -> Result<BytesMut, WireError> {
+    pub fn encode_request(&self, body: &(impl super::Message + 'static)) -> Result<BytesMut, WireError> {
         let mut frame = BytesMut::zeroed(4);
         let header = RequestHeaderData {
             request_api_key: self.key as i16,
@@ -53,6 +55,10 @@ impl RequestHeader {
             ..Default::default()
         };
         header.write(&mut frame, request_header_version(self.key as i16, self.version))?;
+        // Growing would copy the records again.
+        if let Some(produce) = (body as &dyn Any).downcast_ref::<ProduceRequestData>() {
+            frame.reserve(produce.encoded_len(self.version)?);
+        }
         body.encode(&mut frame, self.version)?;
         let length = (frame.len() - 4) as i32;
         frame[..4].copy_from_slice(&length.to_be_bytes());

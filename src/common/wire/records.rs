@@ -113,8 +113,12 @@ fn take_field<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     }
 }
 
+fn zigzag(value: i64) -> u64 {
+    ((value << 1) ^ (value >> 63)) as u64
+}
+
 fn put_varint(out: &mut Vec<u8>, value: i64) {
-    let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
+    let mut zigzag = zigzag(value);
     while zigzag >= 0x80 {
         out.push(zigzag as u8 | 0x80);
         zigzag >>= 7;
@@ -122,18 +126,25 @@ fn put_varint(out: &mut Vec<u8>, value: i64) {
     out.push(zigzag as u8);
 }
 
+fn varint_bytes(value: i64) -> usize {
+    (zigzag(value) | 1).ilog2() as usize / 7 + 1
+}
+
 fn put_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
     put_varint(out, field.map_or(-1, |bytes| bytes.len() as i64));
     out.extend_from_slice(field.unwrap_or_default());
 }
 
-fn put_content(out: &mut Vec<u8>, offset_delta: i64, timestamp_delta: i64, content: &[u8]) {
-    let mut front = vec![0];
-    put_varint(&mut front, timestamp_delta);
-    put_varint(&mut front, offset_delta);
-    put_varint(out, (front.len() + content.len()) as i64);
-    out.extend_from_slice(&front);
-    out.extend_from_slice(content);
+fn field_bytes(field: Option<&[u8]>) -> usize {
+    field.map_or(1, |bytes| varint_bytes(bytes.len() as i64) + bytes.len())
+}
+
+/// All that comes before a record's key. `content_bytes` is the size of the rest.
+fn put_front(out: &mut Vec<u8>, offset_delta: i64, timestamp_delta: i64, content_bytes: usize) {
+    put_varint(out, (1 + varint_bytes(timestamp_delta) + varint_bytes(offset_delta) + content_bytes) as i64);
+    out.push(0);
+    put_varint(out, timestamp_delta);
+    put_varint(out, offset_delta);
 }
 
 /// Encodes a record that has no headers.
@@ -153,24 +164,24 @@ pub fn put_record_with_headers<'a>(
     timestamp_delta: i64,
     key: Option<&[u8]>,
     value: Option<&[u8]>,
-    headers: impl ExactSizeIterator<Item = (&'a [u8], Option<&'a [u8]>)>,
+    headers: impl ExactSizeIterator<Item = (&'a [u8], Option<&'a [u8]>)> + Clone,
 ) {
-    let mut content = Vec::new();
-    put_field(&mut content, key);
-    put_field(&mut content, value);
-    put_varint(&mut content, headers.len() as i64);
-    for (name, value) in headers {
-        put_field(&mut content, Some(name));
-        put_field(&mut content, value);
-    }
-    put_content(out, offset_delta.into(), timestamp_delta, &content);
+    let count = headers.len() as i64;
+    let header_fields = headers.flat_map(|(name, value)| [Some(name), value]);
+    let fields_bytes: usize = header_fields.clone().chain([key, value]).map(field_bytes).sum();
+    put_front(out, offset_delta.into(), timestamp_delta, fields_bytes + varint_bytes(count));
+    put_field(out, key);
+    put_field(out, value);
+    put_varint(out, count);
+    header_fields.for_each(|field| put_field(out, field));
 }
 
 impl Record<'_> {
     /// Encodes this record, headers and all, for the batch that `header` describes.
     pub fn put(&self, out: &mut Vec<u8>, header: &BatchHeader) {
         let timestamp_delta = self.timestamp.saturating_sub(header.base_timestamp);
-        put_content(out, self.offset - header.base_offset, timestamp_delta, self.content);
+        put_front(out, self.offset - header.base_offset, timestamp_delta, self.content.len());
+        out.extend_from_slice(self.content);
     }
 }
 
@@ -209,6 +220,7 @@ mod tests {
         fn a_varint_of_any_length_comes_back(bits: i64, shift in 0..64) {
             let mut bytes = Vec::new();
             put_varint(&mut bytes, bits >> shift);
+            prop_assert_eq!(bytes.len(), varint_bytes(bits >> shift));
             prop_assert_eq!(take_varint(&mut &bytes[..bytes.len() - 1]), None);
             let mut rest = &bytes[..];
             prop_assert_eq!((take_varint(&mut rest), rest.len()), (Some(bits >> shift), 0));

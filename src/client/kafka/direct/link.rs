@@ -24,6 +24,8 @@ use crate::common::wire::{ApiKey, ErrorCode, KafkaString, Message, Request, text
 pub struct Link {
     pub address: Address,
     pub cluster_id: Option<String>,
+    /// How long the broker took to answer the first request.
+    pub round_trip: Duration,
     stream: Box<dyn Stream>,
     served: Vec<ApiVersion>,
     client_id: KafkaString,
@@ -78,6 +80,7 @@ impl Link {
         let mut link = Self {
             address,
             cluster_id: None,
+            round_trip: Duration::ZERO,
             stream,
             served: Vec::new(),
             client_id: text(
@@ -88,7 +91,9 @@ impl Link {
             connect_deadline: Some(deadline),
             login_expires: None,
         };
+        let asked = Instant::now();
         link.negotiate_versions(access)?;
+        link.round_trip = asked.elapsed();
         on_stage(Stage::Tls);
         Ok(link)
     }

@@ -8,7 +8,7 @@ pub(super) mod transport;
 use std::any::Any;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -89,6 +89,11 @@ impl Pool {
         let responses = responses.map_err(|error| link.connection_failed(&error, "Try again."));
         self.release(link, responses.is_ok());
         responses
+    }
+
+    /// The shortest among the open connections, or zero if none is open.
+    pub fn round_trip(&self) -> Duration {
+        self.idle.lock().iter().map(|(link, _)| link.round_trip).min().unwrap_or_default()
     }
 
     fn release(&self, link: Link, has_answered: bool) {

@@ -50,6 +50,8 @@ pub struct Cursor {
     pub stops: Stops,
     /// A tail also reads, from their start, the partitions that are added after this was made.
     pub takes_new_partitions: bool,
+    /// A scan advances all partitions together. That is slower, but a scan that stops early has seen some of each.
+    pub is_read_in_step: bool,
     pub(super) listing: Arc<Listing>,
     pub(super) shows_uncommitted: bool,
     pub(super) during: Range<i64>,

@@ -69,6 +69,7 @@ impl Cluster {
             gaps,
             stops: held.map(|(number, pinned)| (*number, pinned.end.stable)).collect(),
             takes_new_partitions: false,
+            is_read_in_step: false,
             mask: (!self.access.connection.masking.is_empty()).then(|| Arc::new(HideAll) as _),
             listing: Arc::new(listing),
             shows_uncommitted: span.shows_uncommitted,

@@ -1,9 +1,12 @@
-//! Reading all of a span at full speed: one thread fetches, several open the chunks, and their
+//! Reading all of a span at full speed: some threads fetch, others open the chunks, and their
 //! results come back in the order fetched. Memory does not grow with the topic.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Instant;
+
+use parking_lot::Mutex;
 
 use super::IsCancelled;
 use super::chunk::Chunk;
@@ -14,7 +17,8 @@ use super::gaps::{Gaps, Reading};
 use super::record::RecordRef;
 use crate::client::error::ClusterError;
 use crate::client::kafka::Cluster;
-use crate::common::limits::{FETCH_REPLY_BYTES, SCAN_THREADS_MAX};
+use crate::common::limits::{FETCH_REPLY_BYTES, SCAN_LANE_OFFSETS_MIN, SCAN_LANES_MAX, SCAN_THREADS_MAX};
+use crate::common::parallel::{Threads, map_on_threads};
 
 /// Enough for a thread to finish an ordinary fetch while it is another's turn.
 const PARTS_WAITING: usize = 6;
@@ -84,10 +88,23 @@ fn in_groups(chunks: Vec<Chunk>) -> impl Iterator<Item = Vec<Chunk>> {
     })
 }
 
+/// Deals a large span's partitions out to lanes, which fetch side by side, so that one is read while another waits.
+/// They are sorted by leader, so that a lane needs few connections.
+fn lanes(cursor: &Cursor) -> Vec<OffsetRanges> {
+    let mut partitions = Vec::from_iter(cursor.unread.iter().filter(|(_, offsets)| !offsets.is_empty()));
+    let listed = &cursor.listing.topics[0].partitions;
+    let leaders = HashMap::<i32, i32>::from_iter(listed.iter().map(|one| (one.number, one.leader)));
+    partitions.sort_by_key(|(number, _)| leaders.get(number));
+    let most = if cursor.is_read_in_step { 1 } else { SCAN_LANES_MAX };
+    let count = (cursor.offset_count() / SCAN_LANE_OFFSETS_MIN).clamp(1, most) as usize;
+    let lanes = partitions.chunks(partitions.len().div_ceil(count).max(1));
+    lanes.map(|lane| lane.iter().map(|&(number, offsets)| (*number, offsets.clone())).collect()).collect()
+}
+
 impl Cluster {
     /// Each thread calls `opener` for a function that turns each group of records into a part for `take`. A
-    /// forward cursor yields each partition in offset order, and a backward cursor yields later ranges
-    /// first. Returns the progress, which is short of the total only if the scan was cancelled.
+    /// forward cursor yields each partition in offset order, and a backward cursor yields each partition's later
+    /// ranges first. Returns the progress, which is short of the total only if the scan was cancelled.
     pub fn scan<T: Send + Default, O: FnMut(&[RecordRef<'_>]) -> Result<T, ClusterError>>(
         &self,
         cursor: &Cursor,
@@ -96,19 +113,22 @@ impl Cluster {
         is_cancelled: IsCancelled<'_>,
     ) -> Result<Reading<Progress>, ClusterError> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(SCAN_THREADS_MAX);
-        let has_ended = AtomicBool::new(false);
+        let (lanes, has_ended) = (&lanes(cursor), AtomicBool::new(false));
+        // Several lanes hold enough fetches in reserve by themselves.
+        let fetches_waiting = usize::from(lanes.len() == 1);
         let must_stop = || has_ended.load(Ordering::Relaxed) || is_cancelled();
         std::thread::scope(|scope| {
             let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
             for _ in 0..threads {
-                let ((input, fetches), (report, output)) = (sync_channel(1), sync_channel(PARTS_WAITING));
+                let ((input, fetches), (report, output)) =
+                    (sync_channel(fetches_waiting), sync_channel(PARTS_WAITING));
                 let opener = &opener;
                 scope.spawn(move || open_all(&fetches, opener(), &report));
                 inputs.push(input);
                 outputs.push(output);
             }
             let must_stop = &must_stop;
-            let fetching = scope.spawn(move || self.fetch_all(cursor, &inputs, must_stop));
+            let fetching = scope.spawn(move || self.fetch_all(cursor, lanes, &inputs, must_stop));
 
             let mut progress = Progress { total: cursor.offset_count(), ..Progress::default() };
             let (mut outcome, mut turn, mut gaps) = (Ok(()), 0, cursor.gaps.clone());
@@ -134,14 +154,38 @@ impl Cluster {
     fn fetch_all(
         &self,
         cursor: &Cursor,
+        lanes: &[OffsetRanges],
         openers: &[SyncSender<Vec<Chunk>>],
+        must_stop: IsCancelled<'_>,
+    ) -> Result<Gaps, ClusterError> {
+        let openers = Mutex::new(openers.iter().cycle());
+        // The lock is held while it sends, because results are taken from the openers in this same order.
+        let hand_on = |group| openers.lock().next().is_some_and(|opener| opener.send(group).is_ok());
+        let has_failed = AtomicBool::new(false);
+        let must_stop = || has_failed.load(Ordering::Relaxed) || must_stop();
+        let size = FetchSize::new(lanes.len(), self.direct.round_trip());
+        let fetch = |unread: &OffsetRanges| {
+            self.fetch_lane(cursor, unread.clone(), size, hand_on, &must_stop)
+                .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
+        };
+        let mut gaps = Gaps::default();
+        for fetched in map_on_threads(lanes, Threads::OnePerItem, fetch) {
+            gaps.merge(fetched?);
+        }
+        Ok(gaps)
+    }
+
+    fn fetch_lane(
+        &self,
+        cursor: &Cursor,
+        mut unread: OffsetRanges,
+        mut size: FetchSize,
+        hand_on: impl Fn(Vec<Chunk>) -> bool,
         must_stop: IsCancelled<'_>,
     ) -> Result<Gaps, ClusterError> {
         /// Small at first, so that the newest hits come at once.
         const FIRST_STRETCH_OFFSETS: i64 = 5_000;
         let mut fetcher = Fetcher::new(self, cursor, Isolation::Decided, must_stop);
-        let (mut unread, mut openers) = (cursor.unread.clone(), openers.iter().cycle());
-        let mut size = FetchSize::default();
         let mut width = if cursor.is_backwards { FIRST_STRETCH_OFFSETS } else { i64::MAX };
         while unread.values().any(|offsets| !offsets.is_empty()) {
             let mut wants = OffsetRanges::new();
@@ -155,8 +199,7 @@ impl Cluster {
                 fetcher.reply_bytes = bytes_each * SHARES_PER_REPLY;
                 let chunks = fetcher.advance(&mut wants, bytes_each)?;
                 size.note_round(started.elapsed());
-                let is_sent = |group| openers.next().is_some_and(|opener| opener.send(group).is_ok());
-                if must_stop() || !in_groups(chunks).all(is_sent) {
+                if must_stop() || !in_groups(chunks).all(&hand_on) {
                     return Ok(Gaps::default());
                 }
             }

@@ -1,7 +1,7 @@
 //! A write keeps the bytes and the order of its records.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use serde_json::json;
 
@@ -414,4 +414,44 @@ fn a_copy_takes_the_sources_replication_factor_unless_another_is_asked_for() {
             && fewer.contains("min.insync.replicas is 1 in place of 2"),
         "{fewer}"
     );
+}
+
+#[test]
+fn a_copy_that_reads_and_writes_on_several_connections_keeps_each_partitions_order() {
+    let (source, target) = (Cluster::start(4, &[]), Cluster::start(4, &[]));
+    (0..4).for_each(|partition| source.fill(partition, (partition.into()..84_000).step_by(4), 1000, 200));
+    source.broker.play(|cue| match cue.key {
+        ApiKey::Fetch if cue.number % 7 == 3 => Step::HangUp,
+        _ => Step::Pass,
+    });
+    target.run("fault add --lose-reply --share 20%", "").succeeded();
+    let (from, to) = (&source.broker.bootstrap, &target.serve.bootstrap);
+    target.run(&format!("copy orders --source {from} --target {to} --yes"), "").succeeded();
+    let stored = records_in(&target.run("browse orders --all", "").succeeded());
+    assert_eq!(stored.len(), 84_000);
+    assert!(stored.iter().all(|(partition, offset, number)| *number == offset * 4 + partition));
+
+    source.broker.play(|cue| match cue.key {
+        ApiKey::Fetch if cue.number == 2 => Step::Fail(ErrorCode::TopicAuthorizationFailed),
+        _ => Step::Pass,
+    });
+    let refused = source.run_scripted("browse orders --all", "");
+    assert!(refused.code == Some(1) && refused.stderr.contains("Read permission"), "{}", refused.stderr);
+}
+
+#[test]
+fn batches_stay_large_after_many_partitions_have_refused_one_as_too_large() {
+    let (cluster, requests) = (Cluster::start(24, &SMALL_BATCHES), Arc::new(AtomicUsize::new(0)));
+    let counted = requests.clone();
+    cluster.broker.play(move |cue| {
+        counted.fetch_add(usize::from(cue.key == ApiKey::Produce), Ordering::SeqCst);
+        // So that the limit is found only by trying.
+        if cue.key == ApiKey::DescribeConfigs { Step::HangUp } else { Step::Pass }
+    });
+    let line = |n: i64| format!("{}\n", json!({"partition": n % 24, "value": format!("{n:200}")}));
+    cluster
+        .run_scripted("produce orders --file - --exact", &String::from_iter((0..6000).map(line)))
+        .succeeded();
+    assert_eq!(records_in(&cluster.run("browse orders --all", "").succeeded()).len(), 6000);
+    assert!(requests.load(Ordering::SeqCst) < 200, "{requests:?}");
 }

@@ -1,20 +1,20 @@
-//! Our own producer, for what librdkafka cannot send. Each partition has one batch in flight at a time, so
+//! Our own producer. Each partition has one batch in flight at a time, so
 //! no batch can overtake a batch that has failed.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
 use super::unconfirmed::ProducerIdentity;
-use super::{PERMISSION, Queued, RECORD_OVERHEAD, Sender};
+use super::{PERMISSION, Queued, Sender, bytes_in_batch};
 use crate::client::connection::Address;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::direct::Target;
 use crate::client::kafka::records::fetcher::leaderless;
 use crate::client::kafka::records::record::NewRecord;
 use crate::client::kafka::retry::{Retry, needs_new_leader};
-use crate::common::limits::REQUEST_TIMEOUT;
+use crate::common::limits::{REQUEST_TIMEOUT, SEND_BUFFER_BYTES};
 use crate::common::parallel::{Threads, map_on_threads};
-use crate::common::wire::batch::{Batch, BatchHeader, NO_PRODUCER};
+use crate::common::wire::batch::{BatchHeader, HEADER_BYTES, NO_PRODUCER, seal_in_place};
 use crate::common::wire::compression::Codec;
 use crate::common::wire::messages::InitProducerIdRequestData;
 use crate::common::wire::messages::produce_request::{
@@ -63,7 +63,6 @@ struct LeaderRequest {
     leader: Address,
     /// The records in each partition's batch.
     counts: BTreeMap<i32, usize>,
-    data: ProduceRequestData,
 }
 
 impl Sender<'_> {
@@ -167,48 +166,56 @@ impl Sender<'_> {
             by_leader.entry(listed.map_or(-1, |partition| partition.leader)).or_default().push(*number);
         }
         let (mut requests, mut outcomes) = (Vec::new(), Vec::new());
+        // With two connections to a single leader, one request is encoded while the broker stores the other.
+        let ways = if by_leader.len() == 1 && self.waiting_bytes >= SEND_BUFFER_BYTES { 2 } else { 1 };
         for (leader, numbers) in by_leader {
-            match self.listing.address_of(leader).cloned() {
-                Some(address) => requests.push(self.request_for(address, &numbers)?),
-                None => outcomes.push(Err(SendError::Retriable(leaderless(numbers[0])))),
+            let Some(address) = self.listing.address_of(leader).cloned() else {
+                outcomes.push(Err(SendError::Retriable(leaderless(numbers[0]))));
+                continue;
+            };
+            for numbers in numbers.chunks(numbers.len().div_ceil(ways)) {
+                let counts = numbers.iter().map(|number| (*number, self.begin_batch(*number))).collect();
+                requests.push(LeaderRequest { leader: address.clone(), counts });
             }
         }
-        let cluster = self.cluster;
-        let answers =
-            map_on_threads(&requests, Threads::OnePerItem, |LeaderRequest { leader, data, .. }| {
-                cluster.direct.call(Target::Broker(leader), 3..=12, |_| data.clone())
-            });
+        let Self { cluster, listing, waiting, idempotence, codec, .. } = &*self;
+        let send = |LeaderRequest { leader, counts }: &LeaderRequest| {
+            let mut topic = TopicProduceData::default().with_name(text(&listing.topics[0].name));
+            for (&index, &count) in counts {
+                let records = waiting[&index].iter().take(count).map(|queued| &queued.record);
+                let records =
+                    Some(encode(records, idempotence.partitions.get(&index).copied(), *codec)?.into());
+                topic.partition_data.push(PartitionProduceData { index, records, ..Default::default() });
+            }
+            let timeout_ms = cluster.timeouts().work_ms();
+            let data =
+                ProduceRequestData { acks: -1, timeout_ms, topic_data: vec![topic], ..Default::default() };
+            let answer = cluster.direct.call(Target::Broker(leader), 3..=12, |_| data)?;
+            std::thread::sleep(Duration::from_millis(answer.throttle_time_ms.clamp(0, 60_000) as u64));
+            Ok(answer)
+        };
+        let answers = map_on_threads(&requests, Threads::OnePerItem, send);
         outcomes.extend(
             requests.into_iter().zip(answers).map(|(request, answer)| self.take_answer(request, answer)),
         );
         worst(outcomes.into_iter().filter_map(Result::err))
     }
 
-    fn request_for(&mut self, leader: Address, numbers: &[i32]) -> Result<LeaderRequest, SendError> {
-        let (mut counts, mut partitions) = (BTreeMap::new(), Vec::new());
-        for &index in numbers {
-            let Idempotence { first, partitions: sequences, unsettled, .. } = &mut self.idempotence;
-            let sequence = sequences.get(&index).copied().or(*first);
-            sequences.extend(sequence.map(|sequence| (index, sequence)));
-            let queue = &self.waiting[&index];
-            let count =
-                unsettled.get(&index).copied().unwrap_or_else(|| fitting_count(queue, self.batch_bytes));
-            let batch = encode(queue.iter().take(count).map(|queued| &queued.record), sequence, self.codec);
-            let records = Some(batch.map_err(SendError::Fatal)?.into());
-            counts.insert(index, count);
-            partitions.push(PartitionProduceData { index, records, ..Default::default() });
+    /// Chooses the sequence of the partition's next batch, and returns how many records it has.
+    fn begin_batch(&mut self, number: i32) -> usize {
+        let Idempotence { first, partitions: sequences, unsettled, .. } = &mut self.idempotence;
+        if let Some(first) = first {
+            sequences.entry(number).or_insert(*first);
         }
-        let topic = TopicProduceData::default()
-            .with_name(text(&self.listing.topics[0].name))
-            .with_partition_data(partitions);
-        let timeout_ms = self.cluster.timeouts().work_ms();
-        let data = ProduceRequestData { acks: -1, timeout_ms, topic_data: vec![topic], ..Default::default() };
-        Ok(LeaderRequest { leader, counts, data })
+        unsettled
+            .get(&number)
+            .copied()
+            .unwrap_or_else(|| fitting_count(&self.waiting[&number], self.batch_bytes))
     }
 
     fn take_answer(
         &mut self,
-        LeaderRequest { leader, mut counts, .. }: LeaderRequest,
+        LeaderRequest { leader, mut counts }: LeaderRequest,
         answer: Result<ProduceResponseData, ClusterError>,
     ) -> Result<(), SendError> {
         let answer = match answer {
@@ -225,7 +232,6 @@ impl Sender<'_> {
             errors.extend(counts.remove(&part.index).and_then(|count| self.take_outcome(part, count).err()));
         }
         errors.extend((!counts.is_empty()).then(|| self.mark_unsettled(counts, ClusterError::unanswered())));
-        std::thread::sleep(Duration::from_millis(answer.throttle_time_ms.clamp(0, 60_000) as u64));
         worst(errors)
     }
 
@@ -261,7 +267,10 @@ impl Sender<'_> {
             }
             ErrorCode::MessageTooLarge | ErrorCode::RecordListTooLarge if count > 1 => {
                 self.idempotence.unsettled.remove(&number);
-                self.batch_bytes /= 2;
+                // Not half of the limit, which many refused partitions would bring down to nothing.
+                let refused =
+                    self.waiting[&number].iter().take(count).map(|queued| bytes_in_batch(&queued.record));
+                self.batch_bytes = self.batch_bytes.min(refused.sum::<usize>() / 2);
                 Ok(())
             }
             // The broker has forgotten this producer, as after retention has deleted its records.
@@ -288,18 +297,20 @@ impl Sender<'_> {
 fn fitting_count(queue: &VecDeque<Queued>, bytes_max: usize) -> usize {
     let mut bytes = 0;
     let fits = |queued: &&Queued| {
-        bytes += queued.record.size_bytes() + RECORD_OVERHEAD;
+        bytes += bytes_in_batch(&queued.record);
         bytes <= bytes_max
     };
     queue.iter().take_while(fits).count().max(1)
 }
 
 fn encode<'a>(
-    records: impl Iterator<Item = &'a NewRecord>,
+    records: impl Iterator<Item = &'a NewRecord> + Clone,
     sequence: Option<Sequence>,
     codec: Codec,
 ) -> Result<Vec<u8>, ClusterError> {
-    let (mut header, mut body) = (BatchHeader::default(), Vec::new());
+    let bytes: usize = records.clone().map(bytes_in_batch).sum();
+    let (mut header, mut batch) = (BatchHeader::default(), Vec::with_capacity(HEADER_BYTES + bytes));
+    batch.resize(HEADER_BYTES, 0);
     for record in records {
         let time = record.timestamp.unwrap_or(-1);
         if header.record_count == 0 {
@@ -308,7 +319,7 @@ fn encode<'a>(
         let headers = record.headers.iter().map(|header| (&header.name[..], header.value.as_deref()));
         let (key, value) = (record.key.as_deref(), record.value.as_deref());
         let delta = time.saturating_sub(header.base_timestamp);
-        put_record_with_headers(&mut body, header.record_count, delta, key, value, headers);
+        put_record_with_headers(&mut batch, header.record_count, delta, key, value, headers);
         header.max_timestamp = header.max_timestamp.max(time);
         header.record_count += 1;
     }
@@ -316,10 +327,10 @@ fn encode<'a>(
     if let Some(Sequence { producer_id, epoch, next }) = sequence {
         (header.producer_id, header.producer_epoch, header.base_sequence) = (producer_id, epoch, next);
     }
-    let batch = Batch::pack(header, codec, &body).map_err(|error| {
+    seal_in_place(header, codec, &mut batch).map_err(|error| {
         ClusterError::new(ErrorKind::Refused, format!("The messages could not be compressed: {error}"))
     })?;
-    Ok([&batch.header.encode()[..], &batch.body].concat())
+    Ok(batch)
 }
 
 fn refusal(part: &PartitionProduceResponse) -> ClusterError {

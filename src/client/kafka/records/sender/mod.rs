@@ -31,8 +31,10 @@ use crate::common::wire::compression::Codec;
 
 const PERMISSION: &str = "the Write permission on the topic";
 
-/// About what a record costs in a batch beyond its own bytes.
-const RECORD_OVERHEAD: usize = 32;
+/// An estimate that is seldom too low.
+fn bytes_in_batch(record: &NewRecord) -> usize {
+    record.size_bytes() + 32
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Delivery {
@@ -175,7 +177,7 @@ impl Sender<'_> {
 
     fn queue(&mut self, partition: i32, mut queued: Queued) -> Result<(), ClusterError> {
         queued.record.timestamp.get_or_insert_with(|| SystemClock.now_ms());
-        self.waiting_bytes += queued.record.size_bytes() + RECORD_OVERHEAD;
+        self.waiting_bytes += bytes_in_batch(&queued.record);
         self.waiting.entry(partition).or_default().push_back(queued);
         if self.waiting_bytes >= self.buffer_bytes { self.flush() } else { Ok(()) }
     }

@@ -141,14 +141,15 @@ impl Sample {
         let take = |locations: Vec<(u64, KeyLocation)>, progress: Progress| {
             for (key, location) in locations {
                 let known = self.keys.entry(key).or_insert(location);
-                *known = if location.timestamp > known.timestamp { location } else { *known };
+                *known = std::cmp::max_by_key(*known, location, |one| (one.timestamp, one.partition));
             }
             has_enough
                 .store(progress.bytes > bytes_max || self.keys.len() > PLACEMENT_KEYS_MAX, Ordering::Relaxed);
             Ok(())
         };
+        let cursor = Cursor { is_read_in_step: true, ..cursor.clone() };
         let must_stop = || has_enough.load(Ordering::Relaxed) || is_cancelled();
-        let (progress, gaps) = cluster.scan(cursor, || open, take, &must_stop)?.into_parts();
+        let (progress, gaps) = cluster.scan(&cursor, || open, take, &must_stop)?.into_parts();
         self.gaps = gaps.describe().filter(|_| gaps.is_retriable());
         Ok(progress.is_complete() && self.gaps.is_none())
     }
