@@ -15,6 +15,15 @@ use crate::support::window::Window;
 
 const SIZE: Vec2 = vec2(900.0, 600.0);
 
+/// With `HUBDECK_SCREENS=1920x1080-dark`, every screen is saved as a picture of that size, in that theme.
+fn screens_to_save() -> Option<(Vec2, String)> {
+    let asked = std::env::var("HUBDECK_SCREENS").ok()?;
+    let [width, height, theme] = Vec::from_iter(asked.split(['x', '-']))[..] else {
+        panic!("HUBDECK_SCREENS must look like 1920x1080-dark");
+    };
+    Some((vec2(width.parse().unwrap(), height.parse().unwrap()), theme.to_owned()))
+}
+
 const INPUTS: [Role; 3] = [Role::TextInput, Role::MultilineTextInput, Role::PasswordInput];
 const CHOICES: [Role; 5] = [Role::Button, Role::CheckBox, Role::ComboBox, Role::RadioButton, Role::Tab];
 
@@ -77,6 +86,7 @@ fn widgets(window: &Window) -> Vec<Widget> {
 
 fn faults_on_screen(window: &Window) -> Vec<String> {
     let (widgets, mut faults) = (widgets(window), Vec::new());
+    let size = window.0.ctx.content_rect().size();
     assert!(widgets.iter().any(Widget::is_control), "no control was found");
     for (at, widget) in widgets.iter().enumerate() {
         let Widget { name, rect, visible, .. } = widget;
@@ -85,7 +95,7 @@ fn faults_on_screen(window: &Window) -> Vec<String> {
         }
         // Lists scroll, so only the width is checked.
         let is_cut_off = visible.height() > 0.0 && visible.width() < rect.width() - 4.0;
-        if widget.is_control() && (is_cut_off || rect.left() < 0.0 || rect.right() > SIZE.x) {
+        if widget.is_control() && (is_cut_off || rect.left() < 0.0 || rect.right() > size.x) {
             faults.push(format!("{name:?} at {rect:?} is cut off"));
         }
         for other in widgets[at + 1..].iter().filter(|other| other.layer == widget.layer) {
@@ -97,7 +107,7 @@ fn faults_on_screen(window: &Window) -> Vec<String> {
         }
     }
     let dialog = window.0.ctx.memory(|memory| memory.area_rect(memory.top_modal_layer()?.id));
-    if let Some(dialog) = dialog.filter(|dialog| dialog.bottom() > SIZE.y || dialog.right() > SIZE.x) {
+    if let Some(dialog) = dialog.filter(|dialog| dialog.bottom() > size.y || dialog.right() > size.x) {
         faults.push(format!("the dialog at {dialog:?} is larger than the window"));
     }
     faults
@@ -114,6 +124,10 @@ impl<'a> Tour<'a> {
         // The test has none of the system's fonts.
         window.0.ctx.set_missing_glyph_policy(egui::MissingGlyphPolicy::Tofu);
         window.0.set_size(SIZE);
+        if let Some((size, theme)) = screens_to_save() {
+            window.0.set_size(size);
+            window.command(&format!("Use the {theme} theme"));
+        }
         Self { window, visited: BTreeSet::new(), faults: Vec::new() }
     }
 
@@ -145,10 +159,15 @@ impl<'a> Tour<'a> {
             (is_still && !is_loading || counts.len() > 30).then_some(())
         });
         let faults = faults_on_screen(self.window);
-        if !faults.is_empty() {
+        if screens_to_save().is_some() {
+            // Past any fading.
+            self.window.0.input_mut().time = Some(self.window.0.ctx.input(|input| input.time) + 0.3);
+            self.window.0.run_steps(2);
+        }
+        if !faults.is_empty() || screens_to_save().is_some() {
             let name: String =
                 place.chars().filter(|letter| letter.is_ascii_alphanumeric()).take(80).collect();
-            let picture = super::super::pictures::save_for_review(self.window, &format!("small-{name}"));
+            let picture = super::super::pictures::save_for_review(self.window, &format!("screen-{name}"));
             self.faults
                 .extend(faults.iter().map(|fault| format!("{place}: {fault}; see {}", picture.display())));
         }
