@@ -144,9 +144,11 @@ impl ConfigEditor {
         }
 
         let width = ui.available_width();
+        // In a wide window the value takes the spare room, so that it stays near its name.
+        let value_width = (width * 0.26).max(110.0).max(width * 0.83 - 620.0);
         let mut columns = vec![
             Column::wide("Name"),
-            Column::fixed("Value", (width * 0.26).max(110.0)),
+            Column::fixed("Value", value_width),
             Column::fixed("Source", 132.0).optional(),
         ];
         let has_defaults = width > 700.0 && !matches!(scope.resource, Resource::Loggers(_));
