@@ -3,6 +3,8 @@
 
 use std::sync::OnceLock;
 
+use openssl::error::ErrorStack;
+use openssl::ssl::SslConnector;
 use openssl::x509::{X509, X509VerifyResult};
 
 use super::access::Access;
@@ -19,6 +21,8 @@ pub struct Security {
     pub checks_host_name: bool,
     /// Applies to brokers only.
     pub needs_tls_1_3: bool,
+    /// Made for the first broker and shared, because making it takes as long as many handshakes.
+    pub broker_connector: OnceLock<Result<SslConnector, ErrorStack>>,
     system_roots: OnceLock<Vec<X509>>,
 }
 
@@ -31,6 +35,7 @@ impl Security {
             identity: stores::identity(access)?,
             checks_host_name: !tls.skips_host_check,
             needs_tls_1_3: tls.needs_tls_1_3,
+            broker_connector: OnceLock::new(),
             system_roots: OnceLock::new(),
         })
     }

@@ -4,6 +4,7 @@ use openssl::ssl::SslVersion;
 use openssl::x509::X509;
 
 use super::direct::transport::{set_up_failure, tls_connector};
+use super::route::TlsConnector;
 use super::session::Session;
 use crate::client::connection::is_loopback_url;
 use crate::client::error::ClusterError;
@@ -17,26 +18,31 @@ impl Session {
         url: &str,
         adds_system_roots: bool,
     ) -> Result<ureq::Agent, ClusterError> {
-        let security = self.security()?;
-        // Reading the system's certificates takes time.
-        let is_encrypted = !url.starts_with("http://");
-        let adds_system_roots = is_encrypted && (adds_system_roots || security.custom_roots.is_empty());
-        let system = if adds_system_roots { security.system_roots() } else { &[] };
-        self.agent_trusting(&security.custom_roots, system, url)
+        let own = self.security()?.custom_roots.clone();
+        let adds_system_roots = adds_system_roots || own.is_empty();
+        self.agent_trusting(own, adds_system_roots, url)
     }
 
     /// Like [`Self::http_agent`], but a CA that is given for the token endpoint is the only one.
     pub(super) fn token_endpoint_agent(&self, url: &str) -> Result<ureq::Agent, ClusterError> {
         match &self.security()?.token_endpoint_roots[..] {
             [] => self.http_agent(url, true),
-            roots => self.agent_trusting(roots, &[], url),
+            roots => self.agent_trusting(roots.to_vec(), false, url),
         }
     }
 
-    fn agent_trusting(&self, own: &[X509], system: &[X509], url: &str) -> Result<ureq::Agent, ClusterError> {
+    fn agent_trusting(
+        &self,
+        own: Vec<X509>,
+        adds_system_roots: bool,
+        url: &str,
+    ) -> Result<ureq::Agent, ClusterError> {
         let security = self.security()?;
-        let tls = tls_connector(own, system, security.identity.as_ref(), SslVersion::TLS1_2)
-            .map_err(set_up_failure)?;
+        let tls = TlsConnector::new(move || {
+            let system = if adds_system_roots { security.system_roots() } else { &[] };
+            tls_connector(&own, system, security.identity.as_ref(), SslVersion::TLS1_2)
+                .map_err(set_up_failure)
+        });
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
         Ok(self.route.http_agent(if is_loopback_url(url) { config.proxy(None) } else { config }, tls))
     }

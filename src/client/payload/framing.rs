@@ -134,7 +134,7 @@ impl<'a> Framed<'a> {
 
     /// If a header is repeated, the last one counts.
     pub fn in_headers(side: Side, record: &RecordRef<'a>) -> Option<Self> {
-        let body = side.of(record)?;
+        let body = side.of(record).filter(|_| record.has_headers())?;
         let (mut confluent, mut apicurio, mut message_type, mut is_json) = (None, None, "", false);
         for (name, value) in record.headers() {
             let value = value.unwrap_or_default();

@@ -17,6 +17,13 @@ pub struct Record<'a> {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Headers<'a>(&'a [u8]);
 
+#[cfg(feature = "console")]
+impl Headers<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl<'a> Iterator for Headers<'a> {
     type Item = (&'a [u8], Option<&'a [u8]>);
 

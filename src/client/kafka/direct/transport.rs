@@ -50,7 +50,9 @@ pub fn encrypt(
 ) -> Result<SslStream<TcpStream>, ClusterError> {
     let oldest_version = if security.needs_tls_1_3 { SslVersion::TLS1_3 } else { SslVersion::TLS1_2 };
     let system = if security.custom_roots.is_empty() { security.system_roots() } else { &[] };
-    let mut ssl = tls_connector(&security.custom_roots, system, security.identity.as_ref(), oldest_version)
+    let connector =
+        || tls_connector(&security.custom_roots, system, security.identity.as_ref(), oldest_version);
+    let mut ssl = (security.broker_connector.get_or_init(connector).clone())
         .and_then(|connector| connector.configure())
         .and_then(|config| config.verify_hostname(security.checks_host_name).into_ssl(&address.host))
         .map_err(set_up_failure)?;

@@ -123,12 +123,13 @@ impl Chunk {
             let is_left_out =
                 batch.transaction_state == TransactionState::Undecided && !self.shows_uncommitted;
             let (mut failure, mut undecided, mut next) = (plain.as_ref().err().copied(), 0, wanted.start);
-            for record in plain.iter().flat_map(|plain| Records::new(&batch.header, plain)) {
+            // A batch that cannot be unpacked has its failure already, and keeps it.
+            for record in Records::new(&batch.header, plain.as_deref().unwrap_or_default()) {
                 let record = match record {
                     Ok(record) if wanted.contains(&record.offset) => record,
                     Ok(_) => continue,
                     Err(error) => {
-                        failure = Some(reason(&error));
+                        failure = failure.or(Some(reason(&error)));
                         break;
                     }
                 };

@@ -120,6 +120,11 @@ impl<'a> RecordRef<'a> {
         self.encoded_headers.chain(listed)
     }
 
+    #[inline]
+    pub fn has_headers(&self) -> bool {
+        !self.encoded_headers.is_empty() || !self.listed_headers.is_empty()
+    }
+
     /// The value of the last header with this name, which is the one that Kafka's clients use.
     pub fn last_header(&self, name: &str) -> Option<Option<&'a [u8]>> {
         self.headers().filter(|(known, _)| *known == name.as_bytes()).last().map(|(_, value)| value)

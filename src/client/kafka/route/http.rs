@@ -6,7 +6,6 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Instant;
 
-use openssl::ssl::SslConnector;
 use ureq::config::{Config, ConfigBuilder};
 use ureq::http::Uri;
 use ureq::typestate::AgentScope;
@@ -23,11 +22,11 @@ use crate::common::limits::SSH_LOGIN_TIMEOUT;
 
 impl Route {
     /// An agent that takes this route, with the connection's time-outs.
-    pub fn http_agent(self: &Arc<Self>, config: ConfigBuilder<AgentScope>, tls: SslConnector) -> ureq::Agent {
+    pub fn http_agent(self: &Arc<Self>, config: ConfigBuilder<AgentScope>, tls: TlsConnector) -> ureq::Agent {
         let timeouts = self.access.connection.timeouts;
         let request = Some(timeouts.request());
         if self.tunnel().is_none() {
-            let connector = DefaultConnector::default().chain(TlsConnector(tls));
+            let connector = DefaultConnector::default().chain(tls);
             return ureq::Agent::with_parts(
                 config.timeout_global(request).build(),
                 connector,
@@ -41,7 +40,7 @@ impl Route {
             .timeout_send_body(request)
             .timeout_recv_response(request)
             .timeout_recv_body(request);
-        let connector = TunnelConnector(self.clone()).chain(TlsConnector(tls));
+        let connector = TunnelConnector(self.clone()).chain(tls);
         ureq::Agent::with_parts(config.build(), connector, FarEndResolver)
     }
 }

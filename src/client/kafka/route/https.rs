@@ -2,6 +2,7 @@
 //! it and that of macOS write the key to the disk.
 
 use std::io::{Read, Write};
+use std::sync::LazyLock;
 
 use openssl::ssl::{HandshakeError, SslConnector, SslStream};
 use openssl::x509::X509VerifyResult;
@@ -10,9 +11,19 @@ use ureq::unversioned::transport::{
 };
 
 use super::http::host_of;
+use crate::client::error::ClusterError;
 
+type Made = Result<SslConnector, ClusterError>;
+
+/// Set up on first use, because that takes tens of milliseconds, and many agents never need it.
 #[derive(Debug)]
-pub struct TlsConnector(pub SslConnector);
+pub struct TlsConnector(LazyLock<Made, Box<dyn FnOnce() -> Made + Send>>);
+
+impl TlsConnector {
+    pub fn new(make: impl FnOnce() -> Made + Send + 'static) -> Self {
+        Self(LazyLock::new(Box::new(make)))
+    }
+}
 
 fn failure(reason: impl ToString) -> ureq::Error {
     ureq::Error::Other(reason.to_string().into())
@@ -32,7 +43,8 @@ impl<In: Transport> Connector<In> for TlsConnector {
         };
         let mut adapter = TransportAdapter::new(Box::new(plain) as _, details.current_time.clone());
         adapter.set_timeout(details.timeout);
-        let stream = self.0.connect(host_of(details.uri), adapter).map_err(|error| match error {
+        let connector = self.0.as_ref().map_err(failure)?;
+        let stream = connector.connect(host_of(details.uri), adapter).map_err(|error| match error {
             HandshakeError::SetupFailure(error) => failure(error),
             HandshakeError::Failure(stream) | HandshakeError::WouldBlock(stream) => {
                 match stream.ssl().verify_result() {
