@@ -109,13 +109,14 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, remote: &Remote<Arc<Vec<Acl>>>, 
     if shown.is_empty() {
         return list_state.no_match_ui(ui, acls.len(), "ACL");
     }
+    let host = Column::fixed("Host", 110.0);
     let columns = [
         Column::wide("Principal"),
         Column::fixed("Permission", 100.0),
         Column::fixed("Operation", 130.0),
         Column::fixed("Resource", 120.0),
         Column::wide("Name"),
-        Column::fixed("Host", 110.0),
+        if shown.iter().all(|acl| acl.host == "*") { host.optional() } else { host },
         Column::fixed("", 46.0),
     ];
     let table =
