@@ -6,7 +6,7 @@ use openssl::pkey::PKey;
 use openssl::sign::Signer;
 
 pub struct ScramKeys {
-    #[cfg_attr(not(feature = "console"), allow(dead_code))]
+    #[cfg(any(test, feature = "console"))]
     pub client: Vec<u8>,
     /// The hash of the client key. A server keeps it and the server key, and neither gives away the password.
     pub stored: Vec<u8>,
@@ -17,7 +17,12 @@ impl ScramKeys {
     pub fn new(digest: MessageDigest, salted_password: &[u8]) -> Result<Self, ErrorStack> {
         let client = hmac(digest, salted_password, "Client Key")?;
         let stored = hash(digest, &client)?.to_vec();
-        Ok(Self { client, stored, server: hmac(digest, salted_password, "Server Key")? })
+        Ok(Self {
+            #[cfg(any(test, feature = "console"))]
+            client,
+            stored,
+            server: hmac(digest, salted_password, "Server Key")?,
+        })
     }
 }
 
