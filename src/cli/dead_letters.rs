@@ -1,5 +1,6 @@
 //! `hubdeck dead-letters`.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::change::ChangeOptions;
@@ -126,9 +127,7 @@ impl Choice {
         cluster: &Arc<Cluster>,
         mut take: impl FnMut(Listed) -> Result<(), ClusterError>,
     ) -> Result<Option<String>, Failure> {
-        let (mut selection, bar) = (self.select(cluster)?, progress_bar());
-        // So that a table that is cut short has the same rows each time.
-        selection.cursor.is_read_in_step = true;
+        let (selection, bar) = (self.select(cluster)?, progress_bar());
         let gather = |part: &mut Vec<Listed>, record: &RecordRef<'_>| {
             let RecordRef { partition, offset, timestamp, .. } = *record;
             part.extend(DeadLetter::of(record).map(|letter| Listed { partition, offset, timestamp, letter }));
@@ -159,7 +158,7 @@ fn time(timestamp: Option<i64>) -> String {
 }
 
 fn list(cluster: &Arc<Cluster>, choice: &Choice, is_json: bool) -> Result<(), Failure> {
-    let (mut rows, mut count) = (Vec::new(), 0);
+    let (mut rows, mut count) = (BTreeMap::new(), 0);
     let shortfall = choice.read(cluster, |listed| {
         count += 1;
         if is_json {
@@ -168,18 +167,26 @@ fn list(cluster: &Arc<Cluster>, choice: &Choice, is_json: bool) -> Result<(), Fa
             let element = serde_json::to_string(&listed).map_err(refusal)?;
             return print(format!("{opening}{element}")).map_err(refusal);
         }
-        if rows.len() < DEAD_LETTERS_LISTED_MAX {
-            let (Listed { partition, offset, timestamp, letter }, stack_trace) =
-                (&listed, listed.letter.parse_stack_trace());
+        let Listed { partition, offset, timestamp, letter } = &listed;
+        let place = (*timestamp, *partition, *offset);
+        // Partitions arrive in no fixed order, so the oldest are kept: the same rows each time.
+        if rows.len() < DEAD_LETTERS_LISTED_MAX
+            || rows.last_key_value().is_some_and(|(last, _)| place < *last)
+        {
+            let stack_trace = letter.parse_stack_trace();
             let message = letter.own_message(&stack_trace).and_then(|message| message.lines().next());
-            rows.push([
+            let row = [
                 partition.to_string(),
                 offset.to_string(),
                 time(*timestamp),
                 or_dash(letter.describe_origin()),
                 letter.short_cause().to_owned(),
                 or_dash(message.map(|message| message.chars().take(100).collect())),
-            ]);
+            ];
+            rows.insert(place, row);
+        }
+        if rows.len() > DEAD_LETTERS_LISTED_MAX {
+            rows.pop_last();
         }
         Ok(())
     })?;
@@ -187,10 +194,12 @@ fn list(cluster: &Arc<Cluster>, choice: &Choice, is_json: bool) -> Result<(), Fa
         print(if count == 0 { "[]" } else { "]" })?;
     } else {
         let shown = rows.len();
-        print_table(["Partition", "Offset", "Time", "Original", "Cause", "Message"], rows)?;
+        print_table(["Partition", "Offset", "Time", "Original", "Cause", "Message"], rows.into_values())?;
         if count > shown {
             let (shown, count) = (format_count(shown), count_of(count, "dead letter"));
-            remark(format!("The table shows {shown} of {count}. Narrow the range, or add --json for all."));
+            remark(format!(
+                "The table shows the oldest {shown} of {count}. Narrow the range, or add --json for all."
+            ));
         }
     }
     shortfall.map_or(Ok(()), |shortfall| Err(shortfall.into()))

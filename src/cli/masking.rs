@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::messages::FormatArgs;
 use super::output::{
     ConfirmOptions, confirm, or_dash, print, print_json, print_table, printable, remark, warn,
 };
@@ -11,7 +12,6 @@ use crate::client::connection::{MaskMethod, MaskRule, OsKeyring, save_mask_rules
 use crate::client::kafka::Cluster;
 use crate::client::masking::{MaskPath, Masking, check_rules};
 use crate::client::messages::{Formats, MaskSample, SampledTopic, with_format};
-use crate::client::payload::Format;
 use crate::common::limits::{MASK_SAMPLE_RECORDS, MASK_SAMPLE_TOPICS_MAX};
 use crate::common::units::count_of;
 
@@ -93,25 +93,6 @@ pub struct Add {
     unchecked: bool,
     #[command(flatten)]
     masking: MaskArgs,
-}
-
-#[derive(clap::Args)]
-pub struct FormatArgs {
-    /// How to decode keys, if the guess is wrong: avro:FILE, protobuf:FILE#MESSAGE, int16 and more
-    #[arg(long, value_name = "FORMAT")]
-    key_format: Option<Format>,
-    /// How to decode values. The choices are the same as for --key-format
-    #[arg(long, value_name = "FORMAT")]
-    value_format: Option<Format>,
-}
-
-impl FormatArgs {
-    fn formats(&self) -> Formats {
-        Formats {
-            key: self.key_format.clone().unwrap_or_default(),
-            value: self.value_format.clone().unwrap_or_default(),
-        }
-    }
 }
 
 pub fn run(paths: &Paths, command: Command) -> Result<(), Failure> {

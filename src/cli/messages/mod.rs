@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use range::RangeArgs;
+pub use range::{FormatArgs, RangeArgs};
 pub use resume::Resumption;
 
 use super::signals::on_signal;

@@ -56,6 +56,13 @@ pub struct RangeArgs {
     /// Include records of aborted and open transactions
     #[arg(long)]
     uncommitted: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    formats: FormatArgs,
+}
+
+#[derive(clap::Args, serde::Serialize)]
+pub struct FormatArgs {
     /// How to decode keys, if the guess is wrong: text, json, hex, int64, uuid, registry, avro:FILE,
     /// protobuf:FILE#MESSAGE, msgpack, cbor, command:COMMAND and more
     #[arg(long, value_name = "FORMAT")]
@@ -63,6 +70,15 @@ pub struct RangeArgs {
     /// How to decode values. The choices are the same as for --key-format
     #[arg(long, value_name = "FORMAT")]
     value_format: Option<Format>,
+}
+
+impl FormatArgs {
+    pub fn formats(&self) -> Formats {
+        Formats {
+            key: self.key_format.clone().unwrap_or_default(),
+            value: self.value_format.clone().unwrap_or_default(),
+        }
+    }
 }
 
 #[derive(Clone, serde::Serialize)]
@@ -108,10 +124,7 @@ impl RangeArgs {
     }
 
     pub fn formats(&self) -> Formats {
-        Formats {
-            key: self.key_format.clone().unwrap_or_default(),
-            value: self.value_format.clone().unwrap_or_default(),
-        }
+        self.formats.formats()
     }
 
     pub fn query(&self) -> Result<Query, Failure> {

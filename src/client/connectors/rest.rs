@@ -9,10 +9,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Method, Request};
 
-use crate::client::connection::{ConnectCluster, ConnectSecret, Secret, public_url, url_with_path};
+use crate::client::connection::{ConnectCluster, ConnectSecret, Peer, Secret, public_url, url_with_path};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::history::{ConnectorBefore, ConnectorRecord, Undo};
-use crate::client::kafka::{Cluster, Retry, Session, describe_failure};
+use crate::client::kafka::{Cluster, Retry, Session};
 use crate::common::limits::{CONNECT_REPLY_BYTES_MAX, CONNECT_VALIDATION_TIMEOUT};
 use crate::common::url::escape_path_segment;
 
@@ -137,17 +137,14 @@ impl ConnectClient {
         body: Option<&Value>,
     ) -> Result<(u16, Vec<u8>), ClusterError> {
         let (url, session) = (url_with_path(self.whole_url.expose_secret(), path), &self.session);
-        let (agent, usual) = (session.http_agent(&url, false)?, session.access.connection.timeouts.request());
+        let agent = session.http_agent(&url, Peer::Service { adds_system_roots: false })?;
+        let usual = session.access.connection.timeouts.request();
         // Connect also validates a config that it is asked to save.
         let timeout = if body.is_some() { usual.max(CONNECT_VALIDATION_TIMEOUT) } else { usual };
         let unreachable = |error: ureq::Error| {
             let may_have_arrived = method != Method::GET && matches!(error, ureq::Error::Timeout(_));
-            let message = format!(
-                "Kafka Connect at {} did not answer ({}). Check its address.",
-                self.url(),
-                describe_failure(&error)
-            );
-            ClusterError { is_unsettled: may_have_arrived, ..ClusterError::unreachable(message) }
+            let failure = session.http_failure(&format!("Kafka Connect at {}", self.url()), &error);
+            ClusterError { is_unsettled: may_have_arrived, ..failure }
         };
         let send = || {
             let request = Request::builder()

@@ -51,7 +51,7 @@ impl Cluster {
             ("registry's client certificate", self.session.for_registry()),
         ];
         for (name, session) in own {
-            let Ok(security) = session.security() else { continue };
+            let Ok(security) = session.security.get() else { continue };
             chains.extend(security.identity.as_ref().map(|identity| {
                 let chain = [&identity.certificate].into_iter().chain(&identity.issuers).cloned().collect();
                 (name.to_owned(), "Ask its issuer for a new one", chain)

@@ -93,7 +93,7 @@ impl Cluster {
         if !connection.protocol.uses_tls() {
             return Ok(());
         }
-        let security = self.session.security()?;
+        let security = self.session.security.get()?;
         config.set("ssl.ca.pem", security.broker_roots_pem());
         if let Some(identity) = &security.identity {
             config

@@ -24,7 +24,6 @@ use std::sync::Arc;
 
 pub use configs::{ConfigChange, MIN_IN_SYNC, Resource};
 pub use direct::{Link, Stage, Target};
-pub use http::describe_failure;
 #[cfg(feature = "kerberos")]
 pub use kerberos::serve_kerberos;
 

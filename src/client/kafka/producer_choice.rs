@@ -62,7 +62,7 @@ impl Session {
         if !connection.protocol.uses_tls() {
             return Ok(None);
         }
-        let security = self.security()?;
+        let security = self.security.get()?;
         if security.needs_tls_1_3 {
             return Ok(Some(Fallback::Tls13Required));
         }

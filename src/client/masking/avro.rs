@@ -2,12 +2,13 @@
 
 use apache_avro::Schema;
 use apache_avro::schema::{DecimalSchema, UuidSchema};
-use prost::encoding::{decode_varint, encode_varint};
+use prost::encoding::decode_varint;
 use uuid::Uuid;
 
 use super::replacer::Replacer;
 use super::walk::{Child, Place, Problem, Walk};
 use crate::client::payload::{AvroSchema, avro_branch_name, decimal_digits};
+use crate::common::wire::records::{put_varint, put_with_length};
 
 const MISFIT: &str = "it does not fit its schema";
 
@@ -27,7 +28,7 @@ pub fn mask(
 ) -> Result<Vec<u8>, Problem> {
     let mut with_length = Vec::new();
     if schema.omits_length() {
-        put_bytes(&mut with_length, body);
+        put_with_length(&mut with_length, body);
     }
     let rest = if schema.omits_length() { &with_length[..] } else { body };
     let mut rewriter = Rewriter { walk, schema, rest, out: Vec::with_capacity(body.len()) };
@@ -49,15 +50,6 @@ fn take_bytes<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], Problem> {
     take(rest, length)
 }
 
-fn put_long(out: &mut Vec<u8>, number: i64) {
-    encode_varint(((number << 1) ^ (number >> 63)) as u64, out);
-}
-
-fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_long(out, bytes.len() as i64);
-    out.extend_from_slice(bytes);
-}
-
 impl<'w> Rewriter<'w, '_> {
     fn value(&mut self, schema: &'w Schema, place: &Place) -> Result<(), Problem> {
         match self.schema.resolve(schema)? {
@@ -74,7 +66,7 @@ impl<'w> Rewriter<'w, '_> {
                 let index = take_long(&mut self.rest)?;
                 let variant =
                     usize::try_from(index).ok().and_then(|at| union.variants().get(at)).ok_or(MISFIT)?;
-                put_long(&mut self.out, index);
+                put_varint(&mut self.out, index);
                 if place.is_idle() || union.variants().len() == 1 + usize::from(union.is_nullable()) {
                     return self.value(variant, place);
                 }
@@ -90,7 +82,7 @@ impl<'w> Rewriter<'w, '_> {
             Schema::String => self.string(place),
             Schema::Bytes => {
                 let bytes = take_bytes(&mut self.rest)?;
-                put_bytes(&mut self.out, self.walk.bytes(place, bytes)?.as_deref().unwrap_or(bytes));
+                put_with_length(&mut self.out, self.walk.bytes(place, bytes)?.as_deref().unwrap_or(bytes));
                 Ok(())
             }
             scalar => {
@@ -109,7 +101,7 @@ impl<'w> Rewriter<'w, '_> {
 
     fn string(&mut self, place: &Place) -> Result<(), Problem> {
         let text = str::from_utf8(take_bytes(&mut self.rest)?).map_err(|_| MISFIT)?;
-        put_bytes(&mut self.out, self.walk.string(place, text)?.as_deref().unwrap_or(text).as_bytes());
+        put_with_length(&mut self.out, self.walk.string(place, text)?.as_deref().unwrap_or(text).as_bytes());
         Ok(())
     }
 
@@ -119,7 +111,7 @@ impl<'w> Rewriter<'w, '_> {
         let (start, replacer) = (self.out.len(), self.walk.replacer(&names));
         self.blocks(|rewriter, _| {
             let name = str::from_utf8(take_bytes(&mut rewriter.rest)?).map_err(|_| MISFIT)?;
-            put_bytes(
+            put_with_length(
                 &mut rewriter.out,
                 replacer.map(|replacer| replacer.text(name)).as_deref().unwrap_or(name).as_bytes(),
             );
@@ -144,7 +136,7 @@ impl<'w> Rewriter<'w, '_> {
             if count < 0 {
                 take_long(&mut self.rest)?;
             }
-            put_long(&mut self.out, count.saturating_abs());
+            put_varint(&mut self.out, count.saturating_abs());
             if count == 0 {
                 return Ok(());
             }
@@ -194,7 +186,7 @@ impl<'w> Rewriter<'w, '_> {
                     Replacer::Redact => Uuid::nil().to_string(),
                     Replacer::Pseudonymize(pseudonyms) => pseudonyms.text(&text),
                 };
-                put_bytes(out, replaced.as_bytes());
+                put_with_length(out, replaced.as_bytes());
             }
             Schema::Uuid(_) => {
                 let uuid = Uuid::from_slice(content).map_err(|_| MISFIT)?;
@@ -208,12 +200,12 @@ impl<'w> Rewriter<'w, '_> {
             }
             Schema::BigDecimal => {
                 let mut inner = Vec::new();
-                put_bytes(&mut inner, &replacer.fixed_bytes(take_bytes(&mut content)?));
-                put_bytes(out, &[&inner[..], content].concat());
+                put_with_length(&mut inner, &replacer.fixed_bytes(take_bytes(&mut content)?));
+                put_with_length(out, &[&inner[..], content].concat());
             }
             _ => {
                 let number = take_long(&mut content)?;
-                put_long(out, replace_long(schema, number, replacer));
+                put_varint(out, replace_long(schema, number, replacer));
             }
         }
         Ok(())

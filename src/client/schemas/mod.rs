@@ -34,9 +34,9 @@ pub use settings::{ChangeSetting, Setting, SettingValue};
 pub use source::{SchemaSource, invalid_schema, read_schema_text};
 pub use subject::{SubjectDetail, VersionName, topic_named_in};
 
-use crate::client::connection::{RegistryLogin, Secret, public_url, url_with_path};
+use crate::client::connection::{Peer, RegistryLogin, Secret, public_url, url_with_path};
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::kafka::{Cluster, Session, describe_failure};
+use crate::client::kafka::{Cluster, Session};
 use crate::common::limits::{
     REGISTRY_REPLY_BYTES_MAX, SCHEMA_REFERENCES_MAX, SUBJECTS_MAX, SUBJECTS_PER_PAGE,
 };
@@ -96,10 +96,9 @@ impl Cluster {
         let registry = self.access.connection.registry.as_ref()?;
         let saved = &registry.url;
         // The registry's own CA file replaces the system's certificates, as it does in Confluent's clients.
-        let agent = self
-            .session
-            .for_registry()
-            .http_agent(self.access.whole_url(saved, &Secret::RegistryUrl), !registry.has_ca());
+        let peer = Peer::Service { adds_system_roots: !registry.has_ca() };
+        let agent =
+            self.session.for_registry().http_agent(self.access.whole_url(saved, &Secret::RegistryUrl), peer);
         Some(RegistryClient { agent, url: public_url(saved), session: self.session.clone() })
     }
 }
@@ -240,11 +239,7 @@ impl RegistryClient {
     ) -> Result<Option<Vec<u8>>, ClusterError> {
         let agent = self.agent.as_ref().map_err(Clone::clone)?;
         let unreachable = |error: ureq::Error| {
-            ClusterError::unreachable(format!(
-                "The schema registry at {} did not answer ({}). Check its address.",
-                self.url,
-                describe_failure(&error)
-            ))
+            self.session.for_registry().http_failure(&format!("The schema registry at {}", self.url), &error)
         };
         let send = || {
             let request =

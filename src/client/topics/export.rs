@@ -70,8 +70,6 @@ impl TopicsExport {
             &|| false,
         )?;
         selection.narrow(Some(self.records_each), drop, &|| false)?;
-        // So that an unchanged topic gives the same file.
-        selection.cursor.is_read_in_step = true;
         let take = |records: Vec<Record>, _: &_| {
             for record in records {
                 let too_much = || {
@@ -90,6 +88,8 @@ impl TopicsExport {
         if let Some(reason) = stats.describe_unmaskable() {
             return Err(refusal(format!("Cannot export {topic}. {reason}")));
         }
+        // So that an unchanged topic gives the same file.
+        seeds.sort_by_key(|seed| seed.partition);
         // A masked key belongs in another partition than its original.
         if !selection.masks.key_methods().is_empty() {
             seeds.iter_mut().filter(|seed| seed.key.is_some()).for_each(|seed| seed.partition = None);

@@ -124,7 +124,8 @@ fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
-fn put_varint(out: &mut Vec<u8>, value: i64) {
+/// A signed number of varying length, as both records and Avro write it.
+pub fn put_varint(out: &mut Vec<u8>, value: i64) {
     let mut zigzag = zigzag(value);
     while zigzag >= 0x80 {
         out.push(zigzag as u8 | 0x80);
@@ -137,9 +138,16 @@ fn varint_bytes(value: i64) -> usize {
     (zigzag(value) | 1).ilog2() as usize / 7 + 1
 }
 
+pub fn put_with_length(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_varint(out, bytes.len() as i64);
+    out.extend_from_slice(bytes);
+}
+
 fn put_field(out: &mut Vec<u8>, field: Option<&[u8]>) {
-    put_varint(out, field.map_or(-1, |bytes| bytes.len() as i64));
-    out.extend_from_slice(field.unwrap_or_default());
+    match field {
+        Some(bytes) => put_with_length(out, bytes),
+        None => put_varint(out, -1),
+    }
 }
 
 fn field_bytes(field: Option<&[u8]>) -> usize {

@@ -70,7 +70,7 @@ impl Link {
         let socket = session.route.connect(&access.route_to(&address), deadline, || on_stage(Stage::Dns))?;
         on_stage(Stage::Tcp);
         let stream: Box<dyn Stream> = if protocol.uses_tls() {
-            let stream = transport::encrypt(socket, &address, &*session.security()?)?;
+            let stream = transport::encrypt(socket, &address, &*session.security.get()?)?;
             let chain = stream.ssl().verified_chain().into_iter().flatten();
             session.note_certificates(&address, chain.map(ToOwned::to_owned).collect());
             Box::new(stream)

@@ -208,7 +208,7 @@ impl Pool {
         });
         if failure.kind == ErrorKind::Login {
             // The certificate files may have been renewed since they were read.
-            self.session.forget_security();
+            self.session.security.forget();
         }
         if failure.kind == ErrorKind::Unreachable {
             // If the tunnel is at fault, advice about the broker would mislead.

@@ -5,12 +5,11 @@ use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use openssl::error::ErrorStack;
-use openssl::ssl::{self, HandshakeError, SslConnector, SslMethod, SslStream, SslVersion};
-use openssl::x509::store::X509StoreBuilder;
-use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
-use openssl::x509::{X509, X509VerifyResult};
+use openssl::ssl::{self, HandshakeError, SslStream};
+use openssl::x509::X509VerifyResult;
+use openssl::x509::verify::X509CheckFlags;
 
-use crate::client::connection::{Address, Identity, Security};
+use crate::client::connection::{Address, Peer, Security, tls_set_up_failure};
 use crate::client::error::{ClusterError, ErrorKind};
 
 // OpenSSL's codes, from err.h, sslerr.h and x509_vfy.h. The openssl crate does not name them.
@@ -48,14 +47,9 @@ pub fn encrypt(
     address: &Address,
     security: &Security,
 ) -> Result<SslStream<TcpStream>, ClusterError> {
-    let oldest_version = if security.needs_tls_1_3 { SslVersion::TLS1_3 } else { SslVersion::TLS1_2 };
-    let system = if security.custom_roots.is_empty() { security.system_roots() } else { &[] };
-    let connector =
-        || tls_connector(&security.custom_roots, system, security.identity.as_ref(), oldest_version);
-    let mut ssl = (security.broker_connector.get_or_init(connector).clone())
-        .and_then(|connector| connector.configure())
+    let mut ssl = (security.connector(Peer::Broker)?.configure())
         .and_then(|config| config.verify_hostname(security.checks_host_name).into_ssl(&address.host))
-        .map_err(set_up_failure)?;
+        .map_err(tls_set_up_failure)?;
     // The openssl crate refuses a partial wildcard such as `kafka*.example.com`. Java and librdkafka accept it.
     ssl.param_mut().set_hostflags(X509CheckFlags::empty());
     match ssl.connect(socket) {
@@ -172,36 +166,4 @@ pub fn connect(
         };
     }
     Err(ClusterError::unreachable(message))
-}
-
-pub fn set_up_failure(error: ErrorStack) -> ClusterError {
-    ClusterError::new(ErrorKind::Login, format!("TLS could not be set up: {error}"))
-}
-
-/// Trusts only the connection's `own` certificates and those of the `system`.
-pub fn tls_connector(
-    own: &[X509],
-    system: &[X509],
-    identity: Option<&Identity>,
-    oldest_version: SslVersion,
-) -> Result<SslConnector, ErrorStack> {
-    let mut builder = SslConnector::builder(SslMethod::tls_client())?;
-    builder.set_min_proto_version(Some(oldest_version))?;
-    let mut store = X509StoreBuilder::new()?;
-    for root in own.iter().chain(system) {
-        store.add_cert(root.clone())?;
-    }
-    if !own.is_empty() {
-        // Java trusts every certificate in its store: a root, an intermediate or the broker's own.
-        store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-    }
-    builder.set_cert_store(store.build());
-    if let Some(identity) = identity {
-        builder.set_certificate(&identity.certificate)?;
-        builder.set_private_key(&identity.key)?;
-        for issuer in &identity.issuers {
-            builder.add_extra_chain_cert(issuer.clone())?;
-        }
-    }
-    Ok(builder.build())
 }

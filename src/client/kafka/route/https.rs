@@ -2,28 +2,33 @@
 //! it and that of macOS write the key to the disk.
 
 use std::io::{Read, Write};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use openssl::ssl::{HandshakeError, SslConnector, SslStream};
+use openssl::ssl::{HandshakeError, SslStream};
 use openssl::x509::X509VerifyResult;
 use ureq::unversioned::transport::{
     Buffers, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout, Transport, TransportAdapter,
 };
 
 use super::http::host_of;
+use crate::client::connection::{Peer, SecurityCache};
 use crate::client::error::ClusterError;
 
-type Made = Result<SslConnector, ClusterError>;
+pub struct TlsConnector {
+    pub security: Arc<SecurityCache>,
+    pub peer: Peer,
+}
 
-/// Set up on first use, because that takes tens of milliseconds, and many agents never need it.
-#[derive(Debug)]
-pub struct TlsConnector(LazyLock<Made, Box<dyn FnOnce() -> Made + Send>>);
-
-impl TlsConnector {
-    pub fn new(make: impl FnOnce() -> Made + Send + 'static) -> Self {
-        Self(LazyLock::new(Box::new(make)))
+impl std::fmt::Debug for TlsConnector {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.peer.fmt(out)
     }
 }
+
+/// The connection's own certificates are at fault, and not the server.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct SetUpFailure(pub ClusterError);
 
 fn failure(reason: impl ToString) -> ureq::Error {
     ureq::Error::Other(reason.to_string().into())
@@ -43,7 +48,8 @@ impl<In: Transport> Connector<In> for TlsConnector {
         };
         let mut adapter = TransportAdapter::new(Box::new(plain) as _, details.current_time.clone());
         adapter.set_timeout(details.timeout);
-        let connector = self.0.as_ref().map_err(failure)?;
+        let connector = (self.security.get().and_then(|security| security.connector(self.peer)))
+            .map_err(|error| ureq::Error::Other(Box::new(SetUpFailure(error))))?;
         let stream = connector.connect(host_of(details.uri), adapter).map_err(|error| match error {
             HandshakeError::SetupFailure(error) => failure(error),
             HandshakeError::Failure(stream) | HandshakeError::WouldBlock(stream) => {

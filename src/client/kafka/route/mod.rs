@@ -11,7 +11,7 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use https::TlsConnector;
+pub use https::{SetUpFailure, TlsConnector};
 #[cfg(any(test, fuzzing))]
 pub use socks::read_proxy_reply;
 

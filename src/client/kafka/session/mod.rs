@@ -16,7 +16,7 @@ use super::listing::Node;
 use super::producer_choice::ProducerChoice;
 use super::route::Route;
 use super::tokens::{self, Token};
-use crate::client::connection::{Access, Address, ConnectCluster, RegistryLogin, Security};
+use crate::client::connection::{Access, Address, ConnectCluster, RegistryLogin, SecurityCache};
 use crate::client::error::ClusterError;
 use crate::common::limits::TOKEN_FAILURE_KEPT;
 pub(super) use login::LoginGate;
@@ -32,7 +32,7 @@ pub struct Session {
     for_connect: Mutex<BTreeMap<uuid::Uuid, Arc<Session>>>,
     tokens: Mutex<Tokens>,
     pub(super) kerberos: IdleProcess,
-    security: Mutex<Option<Arc<Security>>>,
+    pub(super) security: Arc<SecurityCache>,
     pub(super) producer_choice: OnceLock<ProducerChoice>,
 }
 
@@ -65,6 +65,7 @@ impl Session {
             registry.is_some_and(|registry| registry.login == RegistryLogin::Basic && registry.has_login());
         Self {
             route: Arc::new(Route::new(access.clone())),
+            security: Arc::new(SecurityCache::new(access.clone())),
             access,
             known_cluster: Mutex::default(),
             login: gate(!is_local),
@@ -73,16 +74,8 @@ impl Session {
             for_connect: Mutex::default(),
             tokens: Mutex::default(),
             kerberos: IdleProcess::default(),
-            security: Mutex::default(),
             producer_choice: OnceLock::new(),
         }
-    }
-
-    /// Loads the connection's certificates and keys on first use. After a failure, the next call tries again.
-    pub fn security(&self) -> Result<Arc<Security>, ClusterError> {
-        let mut loaded = self.security.lock();
-        let security = loaded.clone().map_or_else(|| Security::load(&self.access).map(Arc::new), Ok)?;
-        Ok(loaded.insert(security).clone())
     }
 
     /// Has the registry's certificates and tokens.
@@ -101,10 +94,6 @@ impl Session {
             })
         };
         self.for_connect.lock().entry(connect.id).or_insert_with(new).clone()
-    }
-
-    pub fn forget_security(&self) {
-        *self.security.lock() = None;
     }
 
     pub fn token(&self) -> Result<Token, ClusterError> {
@@ -141,8 +130,8 @@ impl Cluster {
         self.session.login.reset();
         self.session.registry_login.reset();
         self.session.for_registry().login.reset();
-        self.session.for_registry().forget_security();
+        self.session.for_registry().security.forget();
         self.session.for_connect.lock().clear();
-        self.session.forget_security();
+        self.session.security.forget();
     }
 }

@@ -5,9 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 use secrecy::ExposeSecret;
 
 use super::{assertion, failure, jwt};
-use crate::client::connection::{Access, Secret, TokenSource, public_url};
+use crate::client::connection::{Access, Peer, Secret, TokenSource, public_url};
 use crate::client::error::ClusterError;
-use crate::client::kafka::http::describe_failure;
 use crate::client::kafka::session::Session;
 use crate::common::limits::TOKEN_BYTES_MAX;
 
@@ -34,8 +33,10 @@ pub fn ask(session: &Session, now_ms: i64) -> Result<String, ClusterError> {
         TokenSource::AssertionFile => Some(jwt::read_file(&oauth.file)?),
         _ => None,
     };
-    let mut request =
-        session.token_endpoint_agent(whole_url)?.post(whole_url).header("Accept", "application/json");
+    let mut request = session
+        .http_agent(whole_url, Peer::TokenEndpoint)?
+        .post(whole_url)
+        .header("Accept", "application/json");
     let mut form = match assertion.as_ref().map(|assertion| assertion.as_str()) {
         Some(assertion) if oauth.assertion.is_grant => {
             vec![("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"), ("assertion", assertion)]
@@ -53,12 +54,7 @@ pub fn ask(session: &Session, now_ms: i64) -> Result<String, ClusterError> {
     };
     form.push(("scope", &oauth.scope));
     form.retain(|(_, value)| !value.is_empty());
-    let unreachable = |error: ureq::Error| {
-        let error = describe_failure(&error);
-        ClusterError::unreachable(format!(
-            "The token endpoint {url} did not answer ({error}). Check its address."
-        ))
-    };
+    let unreachable = |error: ureq::Error| session.http_failure(&format!("The token endpoint {url}"), &error);
     let mut response = request.send_form(form).map_err(unreachable)?;
     let body =
         response.body_mut().with_config().limit(TOKEN_BYTES_MAX).read_to_string().map_err(unreachable)?;

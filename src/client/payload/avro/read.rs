@@ -5,11 +5,12 @@ use std::io::Write;
 use apache_avro::Schema;
 use apache_avro::schema::{InnerDecimalSchema, UuidSchema};
 
-use super::write::{branch_name, is_named, put_bytes};
+use super::write::{branch_name, is_named};
 use super::{AvroSchema, decimal};
 use crate::client::payload::json::{Members, push_string, too_deep};
 use crate::client::payload::readable::{Meaning, Readable};
 use crate::common::limits::{JSON_DEPTH_MAX, decoded_bytes_max};
+use crate::common::wire::records::put_with_length;
 
 const CUT_SHORT: &str = "the message is cut short";
 
@@ -31,7 +32,7 @@ impl AvroSchema {
     pub fn read(&self, bytes: &[u8]) -> Result<(String, Vec<Readable>), String> {
         let mut with_length = Vec::new();
         if self.omits_length {
-            put_bytes(&mut with_length, bytes);
+            put_with_length(&mut with_length, bytes);
         }
         let mut reader = Reader {
             schema: self,

@@ -9,6 +9,7 @@ use super::{AvroSchema, decimal};
 use crate::client::payload::json::{Members, items};
 use crate::common::avro_names::unescape;
 use crate::common::limits::JSON_DEPTH_MAX;
+use crate::common::wire::records::{put_varint, put_with_length};
 
 struct Writer<'a> {
     schema: &'a AvroSchema,
@@ -27,15 +28,6 @@ impl Mismatch {
 
 fn mismatch(problem: impl Into<String>) -> Mismatch {
     Mismatch(String::new(), problem.into())
-}
-
-fn put_long(out: &mut Vec<u8>, number: i64) {
-    prost::encoding::encode_varint(((number << 1) ^ (number >> 63)) as u64, out);
-}
-
-pub(super) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_long(out, bytes.len() as i64);
-    out.extend_from_slice(bytes);
 }
 
 impl AvroSchema {
@@ -79,7 +71,7 @@ impl Writer<'_> {
             Schema::Union(union) => self.union(union.variants(), json, out, depth)?,
             Schema::Array(array) => {
                 let items = items(json).ok_or_else(|| mismatch("must be an array"))?;
-                put_long(out, items.len() as i64);
+                put_varint(out, items.len() as i64);
                 for (at, item) in items.iter().enumerate() {
                     self.value(&array.items, item, out, depth + 1)
                         .map_err(|mismatch| mismatch.within(format!("[{at}]")))?;
@@ -88,9 +80,9 @@ impl Writer<'_> {
             }
             Schema::Map(map) => {
                 let Members(members) = members()?;
-                put_long(out, members.len() as i64);
+                put_varint(out, members.len() as i64);
                 for (name, value) in &members {
-                    put_bytes(out, name.as_bytes());
+                    put_with_length(out, name.as_bytes());
                     let written = self.value(&map.types, value.get(), out, depth + 1);
                     written.map_err(|mismatch| mismatch.within(format!(".{name}")))?;
                 }
@@ -150,7 +142,7 @@ impl Writer<'_> {
         let mut plain: Vec<(usize, &str)> = (0..variants.len()).map(|at| (at, json)).collect();
         plain.sort_by_key(|(at, _)| !json.as_bytes().starts_with(&[self.schema.shape(&variants[*at])]));
         for (at, json) in wrapped.filter(is_needed).into_iter().chain(plain).chain(wrapped) {
-            put_long(out, at as i64);
+            put_varint(out, at as i64);
             match self.value(&variants[at], json, out, depth) {
                 Ok(()) => return Ok(()),
                 Err(mismatch) if mismatch.0.len() > deepest.as_ref().map_or(0, |known| known.0.len()) => {
@@ -181,9 +173,9 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
     match schema {
         Schema::Null => (json == "null").then_some(())?,
         Schema::Boolean => out.push(json.parse::<bool>().ok()?.into()),
-        Schema::Int | Schema::Date | Schema::TimeMillis => put_long(out, json.parse::<i32>().ok()?.into()),
-        Schema::TimestampMillis => put_long(out, time(1000)?),
-        Schema::TimestampMicros => put_long(out, time(1_000_000)?),
+        Schema::Int | Schema::Date | Schema::TimeMillis => put_varint(out, json.parse::<i32>().ok()?.into()),
+        Schema::TimestampMillis => put_varint(out, time(1000)?),
+        Schema::TimestampMicros => put_varint(out, time(1_000_000)?),
         Schema::Float => out.extend(
             float
                 .parse::<f32>()
@@ -192,21 +184,23 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
                 .to_le_bytes(),
         ),
         Schema::Double => out.extend(float.parse::<f64>().ok()?.to_le_bytes()),
-        Schema::String | Schema::Uuid(UuidSchema::String) => put_bytes(out, string()?.as_bytes()),
-        Schema::Bytes | Schema::BigDecimal => put_bytes(out, &bytes()?),
+        Schema::String | Schema::Uuid(UuidSchema::String) => put_with_length(out, string()?.as_bytes()),
+        Schema::Bytes | Schema::BigDecimal => put_with_length(out, &bytes()?),
         Schema::Fixed(fixed) | Schema::Duration(fixed) => {
             out.extend(bytes().filter(|bytes| bytes.len() == fixed.size)?)
         }
         Schema::Enum(known) => {
             let symbol = string()?;
-            put_long(out, known.symbols.iter().position(|known| *known == symbol)? as i64);
+            put_varint(out, known.symbols.iter().position(|known| *known == symbol)? as i64);
         }
-        Schema::Uuid(UuidSchema::Bytes) => put_bytes(out, string()?.parse::<uuid::Uuid>().ok()?.as_bytes()),
+        Schema::Uuid(UuidSchema::Bytes) => {
+            put_with_length(out, string()?.parse::<uuid::Uuid>().ok()?.as_bytes())
+        }
         Schema::Uuid(_) => out.extend(string()?.parse::<uuid::Uuid>().ok()?.as_bytes()),
         Schema::Decimal(number) => {
             let bytes = decimal::from_digits(json.trim_matches('"'), number.precision.get(), number.scale)?;
             match &number.inner {
-                InnerDecimalSchema::Bytes => put_bytes(out, &bytes),
+                InnerDecimalSchema::Bytes => put_with_length(out, &bytes),
                 InnerDecimalSchema::Fixed(fixed) => {
                     let sign = if *bytes.first()? >= 0x80 { 0xff } else { 0 };
                     let padding = fixed.size.checked_sub(bytes.len()).filter(|padding| *padding < 1024)?;
@@ -214,7 +208,7 @@ fn scalar(schema: &Schema, json: &str, out: &mut Vec<u8>) -> Option<()> {
                 }
             }
         }
-        _ => put_long(out, json.parse().ok()?),
+        _ => put_varint(out, json.parse().ok()?),
     }
     Some(())
 }

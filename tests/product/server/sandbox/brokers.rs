@@ -1,6 +1,8 @@
 use std::net::TcpStream;
+use std::time::Duration;
 
 use hubdeck::{Sandbox, SandboxOptions};
+use rdkafka::admin::{NewTopic, TopicReplication};
 use serde_json::json;
 
 use crate::support::external_client::ExternalClient;
@@ -50,4 +52,24 @@ fn a_program_stops_and_starts_the_only_broker() {
         Sandbox::start(SandboxOptions::default().brokers(10))
             .is_err_and(|error| error.to_string().contains("1 to 9"))
     );
+}
+
+#[test]
+fn a_program_makes_one_broker_fall_behind_and_another_hang() {
+    let options = SandboxOptions::default().brokers(3).set("broker.session.timeout.ms", "200");
+    let sandbox = Sandbox::start(options).unwrap();
+    let client = ExternalClient::at(sandbox.bootstrap().split(',').next().unwrap());
+    client.create_all(&[NewTopic::new("orders", 1, TopicReplication::Variable(&[&[1, 2, 3]]))]);
+    let wait_until_in_sync = |expected: &[i32]| {
+        wait_for("the in-sync set", || {
+            let metadata =
+                client.admin().inner().fetch_metadata(Some("orders"), Duration::from_secs(5)).ok()?;
+            (metadata.topics()[0].partitions().first()?.isr() == expected).then_some(())
+        });
+    };
+    sandbox.lag_broker(2).unwrap();
+    wait_until_in_sync(&[1, 3]);
+    sandbox.hang_broker(3).unwrap();
+    wait_until_in_sync(&[1]);
+    assert!(sandbox.bootstrap().split(',').all(|address| TcpStream::connect(address).is_ok()));
 }

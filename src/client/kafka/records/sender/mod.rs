@@ -227,10 +227,10 @@ impl Sender<'_> {
         }
         self.sent += 1;
         if let Some(offset) = offset {
-            self.next_offsets.insert(partition, offset + 1);
+            self.next_offsets.insert(partition, offset.saturating_add(1));
             self.last = Some(Delivery { partition, offset });
         } else {
-            self.next_offsets.entry(partition).and_modify(|next| *next += 1);
+            self.next_offsets.entry(partition).and_modify(|next| *next = next.saturating_add(1));
         }
     }
 }
