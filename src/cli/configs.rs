@@ -22,6 +22,7 @@ pub struct Args {
 enum Command {
     /// Show each config with its value and source. Overrides are listed first
     Show {
+        /// The topic's name
         #[arg(value_name = "TOPIC", required_unless_present = "Owner", conflicts_with = "Owner")]
         topic: Option<String>,
         #[command(flatten)]

@@ -32,6 +32,7 @@ pub enum Command {
     },
     /// Connect step by step, and name the step that fails
     Check {
+        /// The saved connection's name
         name: String,
         /// Print JSON
         #[arg(long)]
@@ -39,6 +40,7 @@ pub enum Command {
     },
     /// Remove a saved connection and its secrets. The cluster is not changed
     Remove {
+        /// The saved connection's name
         name: String,
         #[command(flatten)]
         confirmation: ConfirmOptions,
@@ -47,6 +49,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Import {
+    /// The file with the settings
     file: PathBuf,
     /// The connection's name [default: the context's name, or the first broker's host]
     #[arg(long)]

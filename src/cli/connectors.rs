@@ -35,6 +35,7 @@ enum Command {
     },
     /// Show a connector's tasks, traces, topics and config. Secrets are masked
     Show {
+        /// The connector's name
         name: String,
         /// Print JSON
         #[arg(long)]
@@ -57,6 +58,7 @@ enum Command {
     },
     /// Change a connector's config. A file replaces all of it, but a masked value keeps its secret
     Update {
+        /// The connector's name
         name: String,
         #[command(flatten)]
         config: Config,
@@ -92,6 +94,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Named {
+    /// The connector's name
     name: String,
     #[command(flatten)]
     options: ChangeOptions,

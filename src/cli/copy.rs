@@ -6,7 +6,7 @@ use super::change::ChangeOptions;
 use super::masking::{MaskArgs, warn_of_unmasked};
 use super::messages::{RangeArgs, Resumption, progress_bar, show_progress, stop_on_signal};
 use super::output::printable;
-use super::target::{open_named, unlock_production};
+use super::target::{find_connection, open_named, unlock_production};
 use super::{Failure, Paths};
 use crate::client::change::Change;
 use crate::client::connection::sandbox_access;
@@ -164,6 +164,12 @@ fn describe_examples(batch: &CopyBatch, shows_original: bool) -> Result<Vec<Stri
     Ok(details)
 }
 
+fn is_only_a_space(paths: &Paths, name: &str) -> bool {
+    !name.contains(':')
+        && find_connection(paths, name).is_err()
+        && paths.find_sandbox().is_ok_and(|(_, status)| status.named_space(name).is_ok())
+}
+
 /// Also returns the plan, if the cluster is a space of the sandbox.
 pub fn open(
     paths: &Paths,
@@ -176,6 +182,11 @@ pub fn open(
         Some(space) => {
             let (_, status) = paths.find_sandbox()?;
             (Cluster::new(sandbox_access(&status, space)?), Some(status.named_space(space)?.plan))
+        }
+        None if is_only_a_space(paths, name) => {
+            let message =
+                format!("there is no connection named {name}; for the sandbox's space, write sandbox/{name}");
+            return Err(message.into());
         }
         None => (open_named(name, paths)?, None),
     };

@@ -33,6 +33,7 @@ enum Command {
     List {
         #[command(flatten)]
         choice: Choice,
+        /// Print JSON, with the stack traces
         #[arg(long)]
         json: bool,
     },
@@ -40,16 +41,21 @@ enum Command {
     Causes {
         #[command(flatten)]
         choice: Choice,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Show one dead letter's cause and stack trace, and the original record
     Show {
+        /// The topic that holds the dead letter
         topic: String,
+        /// The dead letter's partition
         #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(i32).range(0..))]
         partition: i32,
+        /// The dead letter's offset
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
         offset: i64,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -113,7 +119,7 @@ impl Choice {
         let on_progress = |progress| show_progress(&bar, progress);
         let mut selection =
             Selection::open(cluster.clone(), &self.topic, &query, &formats, on_progress, &|| false)
-                .map_err(|error| explain_missing_topic(error, &self.topic))?;
+                .map_err(|error| explain_missing_topic(error, cluster, &self.topic))?;
         if let Some(problem) = selection.decoders.setup_error() {
             return Err(format!("the chosen format cannot be used: {problem}").into());
         }
@@ -234,7 +240,7 @@ fn causes(cluster: &Arc<Cluster>, choice: &Choice, is_json: bool) -> Result<(), 
 fn show(cluster: &Arc<Cluster>, position: (&str, i32, i64), is_json: bool) -> Result<(), Failure> {
     let ((topic, partition, offset), formats) = (position, Formats::default());
     let (record, _) = read_at(cluster, position, &formats, &|| false)
-        .map_err(|error| explain_missing_topic(error, topic))?;
+        .map_err(|error| explain_missing_topic(error, cluster, topic))?;
     let record = record.ok_or_else(|| {
         format!(
             "{topic} has no record at partition {partition}, offset {offset}; see `hubdeck dead-letters list`"

@@ -40,6 +40,7 @@ enum Command {
     },
     /// Show a group's offsets and members
     Describe {
+        /// The group's id
         name: String,
         #[command(flatten)]
         watch: Watch,
@@ -49,6 +50,7 @@ enum Command {
     },
     /// Move a group's committed offsets. Its consumers must be stopped
     Reset {
+        /// The group's id
         name: String,
         #[command(flatten)]
         destination: Destination,
@@ -63,6 +65,7 @@ enum Command {
     },
     /// Move a group past the next message of one partition. Its consumers must be stopped
     Skip {
+        /// The group's id
         name: String,
         /// The message's topic [default: the only one in which the group lags]
         #[arg(long, value_name = "NAME")]
@@ -78,6 +81,7 @@ enum Command {
     },
     /// Delete a group and its offsets
     Delete {
+        /// The group's id
         name: String,
         /// Delete only the group's offsets in this topic, and keep the group
         #[arg(long, value_name = "NAME")]
@@ -87,6 +91,7 @@ enum Command {
     },
     /// Wait until a group's lag is 0. If the group does not exist yet, wait for it to appear
     Wait {
+        /// The group's id
         name: String,
         /// Fail after this long, such as 30s [default: wait without a limit]
         #[arg(long, value_name = "DURATION", value_parser = parse_duration)]

@@ -84,6 +84,7 @@ fn find<'a>(
 fn list(history: &History, as_json: bool) -> Result<(), Failure> {
     let (entries, undone) = (history.changes.iter().rev(), history.undone());
     let undone_by = |entry: &HistoryEntry| undone.get(&entry.id).map(|undo| undo.short_id());
+    let can_undo = |entry: &HistoryEntry| entry.undo.is_possible() && !undone.contains_key(&entry.id);
     if as_json {
         let object = |entry: &HistoryEntry| {
             json!({
@@ -94,7 +95,7 @@ fn list(history: &History, as_json: bool) -> Result<(), Failure> {
                 "summary": entry.summary,
                 "configs": entry.undo.configs,
                 "unconfirmed": entry.is_unconfirmed,
-                "can_undo": entry.undo.is_possible(),
+                "can_undo": can_undo(entry),
                 "undoes": entry.undoes.map(short_id),
                 "undone_by": undone_by(entry),
             })
@@ -115,7 +116,7 @@ fn list(history: &History, as_json: bool) -> Result<(), Failure> {
             entry.short_id(),
             format_time(Some(entry.time_ms), &zone, "%Y-%m-%d %H:%M:%S %Z"),
             entry.cluster.clone(),
-            if entry.undo.is_possible() { "yes" } else { "no" }.to_owned(),
+            if can_undo(entry) { "yes" } else { "no" }.to_owned(),
             format!("{marks}{}{configs}", entry.summary),
         ]
     };

@@ -33,3 +33,16 @@ pub fn man_pages(dir: &Path) -> Result<(), Failure> {
     written
         .map_err(|error| format!("cannot write in {}: {error}; choose another folder", dir.display()).into())
 }
+
+#[test]
+fn every_command_and_argument_has_help() {
+    fn without_help(command: &clap::Command) -> Vec<String> {
+        let arguments = command.get_arguments().filter(|one| one.get_help().is_none() && !one.is_hide_set());
+        let own = arguments.map(|one| format!("{command} {}", one.get_id()));
+        let about = command.get_about().is_none().then(|| command.to_string());
+        own.chain(about).chain(command.get_subcommands().flat_map(without_help)).collect()
+    }
+    let mut command = Cli::command();
+    command.build();
+    assert_eq!(without_help(&command), [""; 0]);
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::messages::FormatArgs;
+use super::formats::FormatArgs;
 use super::output::{
     ConfirmOptions, confirm, or_dash, print, print_json, print_table, printable, remark, warn,
 };
@@ -45,6 +45,7 @@ impl MaskArgs {
 pub enum Command {
     /// List a connection's rules
     List {
+        /// The saved connection's name
         connection: String,
         /// Print JSON
         #[arg(long)]
@@ -54,6 +55,7 @@ pub enum Command {
     Add(Add),
     /// Remove rules from a connection
     Remove {
+        /// The saved connection's name
         connection: String,
         /// The paths of the rules
         #[arg(value_name = "PATH", required_unless_present = "all")]
@@ -82,6 +84,7 @@ pub enum Command {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("rules").args(["redact", "pseudonymize"]).multiple(true).required(true))]
 pub struct Add {
+    /// The saved connection's name
     connection: String,
     /// The topics that the rules are for, such as 'orders*,customers' or '!logs-*' [default: all]
     #[arg(long, value_name = "PATTERNS")]

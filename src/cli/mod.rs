@@ -24,6 +24,8 @@ mod copy;
 #[cfg(feature = "console")]
 mod dead_letters;
 #[cfg(feature = "console")]
+mod formats;
+#[cfg(feature = "console")]
 mod groups;
 #[cfg(feature = "console")]
 mod health;
@@ -134,10 +136,16 @@ enum Command {
 
     /// Print a shell's completion script
     #[command(hide = true)]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that the script is for
+        shell: clap_complete::Shell,
+    },
     /// Write a man page for each command into a folder
     #[command(hide = true)]
-    ManPages { dir: PathBuf },
+    ManPages {
+        /// The folder, which is created if it is missing
+        dir: PathBuf,
+    },
 }
 
 #[cfg(feature = "console")]

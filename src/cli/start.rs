@@ -34,7 +34,7 @@ pub struct StartArgs {
     /// Create the topics, configs and first records of this TOML file, leaving existing topics alone
     #[arg(long, value_name = "FILE")]
     topics: Option<PathBuf>,
-    /// Open a file that `hubdeck case save` has written: with --ephemeral in the default space, otherwise in its own
+    /// Open a file that `hubdeck case save` has written. It goes into a new space, or with --ephemeral into the default space
     #[arg(long, value_name = "FILE")]
     case: Option<PathBuf>,
     /// The default space's plan: open or message-hub. The choice is remembered, and a new sandbox starts with open

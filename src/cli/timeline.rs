@@ -18,6 +18,7 @@ const BAR_WIDTH: u64 = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The topic's name
     topic: String,
     #[command(flatten)]
     range: RangeArgs,
@@ -54,7 +55,7 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     let query = args.range.query()?;
     let cluster = Arc::new(args.target.open(paths)?);
     let scope = Scope { step_ms: args.every, ..Scope::new(&args.topic, &query.span, &jiff::Zoned::now()) };
-    let (mut gaps, explain) = (Gaps::default(), |error| explain_missing_topic(error, &args.topic));
+    let (mut gaps, explain) = (Gaps::default(), |error| explain_missing_topic(error, &cluster, &args.topic));
     let search =
         query.needs_scan().then(|| count(&cluster, &scope, &query, args.range.count(), args, &mut gaps));
     let (hits, stats) = search.transpose().map_err(explain)?.unzip();

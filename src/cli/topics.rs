@@ -31,6 +31,7 @@ enum Command {
     },
     /// Show a topic's partitions, with their leaders, replicas and offsets
     Describe {
+        /// The topic's name
         name: String,
         /// Print JSON
         #[arg(long)]
@@ -38,6 +39,7 @@ enum Command {
     },
     /// Create a topic. Settings that you leave out are inherited from the cluster
     Create {
+        /// The topic's name
         name: String,
         /// The number of partitions
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(i32).range(1..))]
@@ -56,6 +58,7 @@ enum Command {
     },
     /// Add partitions to a topic
     Grow {
+        /// The topic's name
         name: String,
         /// The new total number of partitions
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
@@ -65,12 +68,14 @@ enum Command {
     },
     /// Delete every message of a topic, and keep the topic
     Empty {
+        /// The topic's name
         name: String,
         #[command(flatten)]
         options: ChangeOptions,
     },
     /// Delete a topic and its messages
     Delete {
+        /// The topic's name
         name: String,
         #[command(flatten)]
         options: ChangeOptions,

@@ -22,6 +22,7 @@ use crate::common::units::count_of;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The topic's name
     topic: String,
     #[command(flatten)]
     range: RangeArgs,
@@ -66,8 +67,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         is_closed: AtomicBool::new(false),
     };
     let on_progress = |progress| show_progress(&printer.bar, progress);
-    let mut selection = Selection::open(cluster, &args.topic, &query, &formats, on_progress, &|| false)
-        .map_err(|error| explain_missing_topic(error, &args.topic))?;
+    let mut selection =
+        Selection::open(cluster.clone(), &args.topic, &query, &formats, on_progress, &|| false)
+            .map_err(|error| explain_missing_topic(error, &cluster, &args.topic))?;
     if let Some(problem) = selection.decoders.setup_error() {
         return Err(format!("the chosen format cannot be used: {problem}").into());
     }
@@ -109,7 +111,7 @@ fn report(printed: Printed, query: &Query, args: &Args) -> Option<String> {
         let extent = if !is_all {
             " There may be more: add --all."
         } else if shortfall.is_none() && stats.unsearched() == 0 {
-            " That was all."
+            " The whole range was searched."
         } else {
             ""
         };

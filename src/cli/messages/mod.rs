@@ -11,20 +11,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use range::{FormatArgs, RangeArgs};
+pub use range::RangeArgs;
 pub use resume::Resumption;
 
 use super::signals::on_signal;
 use super::{Failure, Paths};
 use crate::client::error::{ClusterError, ErrorCause};
-use crate::client::kafka::Progress;
+use crate::client::kafka::{Cluster, Progress};
 use crate::client::payload::serve_jq;
 use crate::client::programs::set_own_program;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub(super) enum Command {
-    /// Print a topic's records as JSON Lines
+    /// Print a topic's records as JSON Lines, by default the newest 100
     Browse(Box<browse::Args>),
     /// Send the records of a JSON Lines or CSV file
     Produce(Box<produce::Args>),
@@ -67,12 +67,10 @@ pub(super) fn stop_on_signal() -> impl Fn() -> bool + Sync {
 }
 
 /// Adds advice if the topic itself is missing, and not just a partition. A command line may name any topic.
-pub(super) fn explain_missing_topic(error: ClusterError, topic: &str) -> Failure {
+pub(super) fn explain_missing_topic(error: ClusterError, cluster: &Cluster, topic: &str) -> Failure {
     if error.cause == Some(ErrorCause::NoSuchTopic) {
-        format!(
-            "there is no topic {topic}; see `hubdeck topic list`, or create it with `hubdeck topic create`"
-        )
-        .into()
+        let cluster = cluster.name();
+        format!("there is no topic {topic} on {cluster}; check the name, or create it there with `hubdeck topic create`").into()
     } else {
         error.into()
     }

@@ -23,6 +23,7 @@ use crate::common::wire::partitioner::Partitioner;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The topic's name
     topic: String,
     /// The file to send: JSON Lines as `browse`, kcat -J or rpk print them, or CSV with a column called value.
     /// Use - for standard input
@@ -166,7 +167,7 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     args.check_usage();
     let (cluster, topic) = (Arc::new(args.target.open(paths)?), &args.topic);
     args.options.check_allowed(&cluster)?;
-    let mut sender = cluster.sender(topic).map_err(|error| explain_missing_topic(error, topic))?;
+    let mut sender = cluster.sender(topic).map_err(|error| explain_missing_topic(error, &cluster, topic))?;
     let finder = SubjectFinder::new(&cluster, topic);
     let (key, key_question) = args.encoder(&cluster, &finder, Side::Key)?;
     let (value, value_question) = args.encoder(&cluster, &finder, Side::Value)?;

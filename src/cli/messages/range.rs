@@ -1,6 +1,7 @@
 //! The options that select records.
 
 use crate::cli::Failure;
+use crate::cli::formats::FormatArgs;
 use crate::client::kafka::{Span, Start};
 use crate::client::messages::{Formats, Query, Search, SearchKind, TimeSyntax, View, parse_partitions};
 use crate::client::payload::{Encoder, Format};
@@ -8,7 +9,7 @@ use crate::client::payload::{Encoder, Format};
 #[derive(clap::Args, serde::Serialize)]
 #[command(group = clap::ArgGroup::new("sought").args(["find", "regex", "jq", "key"]).multiple(true))]
 pub struct RangeArgs {
-    /// The last N records, newest first. By default, `browse` prints the last 100
+    /// The last N records, newest first
     #[arg(long, value_name = "N", group = "extent", value_parser = clap::value_parser!(u64).range(1..))]
     newest: Option<u64>,
     /// The first N records, oldest first
@@ -59,26 +60,6 @@ pub struct RangeArgs {
     #[command(flatten)]
     #[serde(flatten)]
     formats: FormatArgs,
-}
-
-#[derive(clap::Args, serde::Serialize)]
-pub struct FormatArgs {
-    /// How to decode keys, if the guess is wrong: text, json, hex, int64, uuid, registry, avro:FILE,
-    /// protobuf:FILE#MESSAGE, msgpack, cbor, command:COMMAND and more
-    #[arg(long, value_name = "FORMAT")]
-    key_format: Option<Format>,
-    /// How to decode values. The choices are the same as for --key-format
-    #[arg(long, value_name = "FORMAT")]
-    value_format: Option<Format>,
-}
-
-impl FormatArgs {
-    pub fn formats(&self) -> Formats {
-        Formats {
-            key: self.key_format.clone().unwrap_or_default(),
-            value: self.value_format.clone().unwrap_or_default(),
-        }
-    }
 }
 
 #[derive(Clone, serde::Serialize)]

@@ -34,7 +34,7 @@ pub struct Add {
     /// Only requests about this topic
     #[arg(long)]
     topic: Option<String>,
-    /// Only this client.id; for --rest-429, a key's user
+    /// Only requests with this client.id. With --rest-429, give the user name of an API key
     #[arg(long, value_name = "ID")]
     client: Option<String>,
     /// Only this space

@@ -15,6 +15,7 @@ use crate::common::control::{
 pub enum Command {
     /// Create a key, and print its service credentials as JSON. They cannot be shown again
     Create {
+        /// The space that the key opens
         #[arg(long, value_name = "NAME", default_value = DEFAULT_SPACE)]
         space: String,
         /// A note of what the key is for

@@ -20,6 +20,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Named {
+    /// The snapshot's name
     name: String,
     #[command(flatten)]
     confirmation: ConfirmOptions,

@@ -14,6 +14,7 @@ use crate::common::units::{count_of, parse_duration, parse_size};
 pub enum Command {
     /// Create a space
     Create {
+        /// The space's name
         name: String,
         #[command(flatten)]
         plan: PlanArgs,
@@ -22,6 +23,7 @@ pub enum Command {
     List(ListArgs),
     /// Change a space's plan, or the plan's limits. Existing topics keep their retention and size
     Set {
+        /// The space's name
         name: String,
         #[command(flatten)]
         plan: PlanArgs,
@@ -30,6 +32,7 @@ pub enum Command {
     },
     /// Delete a space with its topics, groups, schemas and keys
     Delete {
+        /// The space's name
         name: String,
         #[command(flatten)]
         confirmation: ConfirmOptions,

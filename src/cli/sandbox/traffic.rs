@@ -121,9 +121,11 @@ fn show_usage(mut usage: Usage, args: &Args) -> Result<(), Failure> {
         }
         (false, true) => print_json(&usage.mistakes),
         (false, false) if usage.mistakes.is_empty() => print("No common mistake was seen"),
-        (false, false) => usage.mistakes.iter().try_for_each(|Mistake { subject, text, remedy, .. }| {
-            print(format!("{}: {text}\n  {remedy}", printable(subject)))
-        }),
+        (false, false) => {
+            usage.mistakes.iter().try_for_each(|Mistake { subject, space, text, remedy, .. }| {
+                print(format!("{} in {space}: {text}\n  {remedy}", printable(subject)))
+            })
+        }
     }
 }
 

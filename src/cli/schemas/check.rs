@@ -16,6 +16,7 @@ const NAMED_MAX: usize = 10;
 
 #[derive(clap::Args)]
 pub struct CheckArgs {
+    /// The subject's name
     subject: String,
     #[command(flatten)]
     file: SchemaFile,

@@ -37,6 +37,7 @@ enum Command {
     Show(show::ShowArgs),
     /// Compare two versions of a subject, by field and as text
     Diff {
+        /// The subject's name
         subject: String,
         /// A version's number, or latest
         #[arg(value_name = "V1", value_parser = parse_version)]
@@ -52,6 +53,7 @@ enum Command {
     Check(check::CheckArgs),
     /// Register a new subject or a new version
     Register {
+        /// The subject's name
         subject: String,
         #[command(flatten)]
         file: SchemaFile,
@@ -64,6 +66,7 @@ enum Command {
     Mode(SettingArgs),
     /// Delete a subject or a version. Unless --permanent is given, its messages can still be decoded
     Delete {
+        /// The subject's name
         subject: String,
         /// Delete only this version: a number, or latest
         #[arg(long, value_name = "V", value_parser = parse_version)]

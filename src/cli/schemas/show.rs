@@ -14,6 +14,7 @@ use crate::client::schemas::{
 
 #[derive(clap::Args)]
 pub struct ShowArgs {
+    /// The subject's name
     subject: String,
     /// A version's number [default: latest]
     #[arg(long, value_name = "V", value_parser = parse_version)]

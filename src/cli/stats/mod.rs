@@ -21,6 +21,7 @@ use crate::common::units::parse_duration;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The topic's name
     topic: String,
     /// Count the records by this path of the line that `browse --decode` prints, such as .value.country,
     /// .value.items[].sku, .key or .partition
@@ -32,7 +33,7 @@ pub struct Args {
     /// Count the records in intervals of this length, such as 5m, 1h or 1d, which are aligned to UTC
     #[arg(long, value_name = "DURATION", value_parser = interval)]
     every: Option<Interval>,
-    /// Add the sum, least, greatest and mean of the numbers at this path
+    /// Also show the sum, minimum, maximum and mean of the field at this path
     #[arg(long, value_name = "PATH")]
     sum: Option<Facet>,
     /// Print only the first N rows
@@ -66,8 +67,9 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
     let cluster = Arc::new(args.target.open(paths)?);
     let (bar, is_stopped) = (progress_bar(), stop_on_signal());
     let on_progress = |progress| show_progress(&bar, progress);
-    let mut selection = Selection::open(cluster, &args.topic, &query, &formats, on_progress, &is_stopped)
-        .map_err(|error| explain_missing_topic(error, &args.topic))?;
+    let mut selection =
+        Selection::open(cluster.clone(), &args.topic, &query, &formats, on_progress, &is_stopped)
+            .map_err(|error| explain_missing_topic(error, &cluster, &args.topic))?;
     if let Some(problem) = selection.decoders.setup_error() {
         return Err(format!("the chosen format cannot be used: {problem}").into());
     }

@@ -59,6 +59,7 @@ fn a_copy_is_exact_and_its_preview_says_what_the_plan_changes() {
     sandbox.fails(&copy.replace("orders", "nope"), "has no topic named nope");
     sandbox.fails(&copy, "--yes");
     sandbox.fails("copy orders --source sandbox", "another name");
+    sandbox.fails("copy orders --source default", "write sandbox/default");
     sandbox.fails(&format!("{copy} --as other --uncommitted"), "Only committed records");
     assert_eq!(sandbox.records("orders").len(), 60);
 }

@@ -29,6 +29,8 @@ fn changes_are_listed_newest_first_and_a_config_change_is_undone_by_its_id() {
 
     sandbox.run(&format!("history undo {id} --yes"));
     external.see_overrides("orders", &[("segment.ms", "5000")]);
+    let history = sandbox.json("history list --json");
+    assert_eq!([&history[0]["can_undo"], &history[2]["can_undo"]], [true, false], "{history}");
 }
 
 #[test]

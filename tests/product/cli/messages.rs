@@ -289,6 +289,6 @@ fn an_expression_that_forgets_the_value_is_told_what_exists() {
     assert!(remarks(r#".source == "ios""#).contains("Did you mean (.headers | from_entries).source?"));
     assert!(remarks(".state").contains("A message has no .state. Paths begin with .value"));
     for right in [r#".value | .status == "PAID""#, r#"any(.headers[]; .name == "x")"#] {
-        assert_eq!(remarks(right).trim(), "0 hits in 1 message. That was all.");
+        assert_eq!(remarks(right).trim(), "0 hits in 1 message. The whole range was searched.");
     }
 }
