@@ -65,7 +65,7 @@ impl Section for BrokersSection {
 
     fn actions(&self, console: &Console) -> Vec<Action> {
         if console.page.section != BROKERS {
-            return Vec::from_iter(simulated::roll_action(console));
+            return Vec::new();
         }
         console
             .simulated_brokers()

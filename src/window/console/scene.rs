@@ -56,6 +56,12 @@ impl<'a> Scene<'a> {
         self.update(move |console| console.go(key, page));
     }
 
+    /// For a page that is about all spaces. An open space stays open, so that Topics leads back to it.
+    pub fn go_to_sandbox(&mut self, page: Page) {
+        let open = self.console.cluster_key;
+        self.go_to(if open.is_sandbox() { open } else { ClusterKey::SANDBOX }, page);
+    }
+
     pub fn toggle_favourite(&mut self, favourite: Favourite) {
         self.update(|console| console.toggle_favourite(favourite));
     }

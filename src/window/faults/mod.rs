@@ -8,11 +8,9 @@ use egui::Ui;
 use crate::client::kafka::Topic;
 use crate::common::control::{ActiveFault, ControlRequest};
 use crate::common::units::{count_of, format_count};
-use crate::window::console::{
-    Action, ClusterKey, Console, Location, Page, Scene, Section, SectionInfo, Task,
-};
+use crate::window::console::{Action, Console, Location, Page, Scene, Section, SectionInfo, Task};
 use crate::window::page::header;
-use crate::window::widgets::{Button, Column, Icon, Placeholder, Table, Tone, band, dot, rule, text};
+use crate::window::widgets::{Button, Column, Icon, Placeholder, Table, Tone, band, dot, row, rule, text};
 use dialog::AddFault;
 
 const FAULTS: &str = "faults";
@@ -87,7 +85,7 @@ fn active_faults_ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[&ActiveFault])
             clear(scene.console, None);
         }
         if Button::new("Show faults").small().clicked(ui) {
-            scene.go_to(ClusterKey::SANDBOX, Page::of(FAULTS));
+            scene.go_to_sandbox(Page::of(FAULTS));
         }
     });
 }
@@ -120,22 +118,25 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, faults: &[ActiveFault]) {
     rule(ui);
     let width = ui.available_width();
     let columns = [
-        Column::fixed("Fault", (width * 0.3).min(290.0)),
-        Column::wide("Applies to"),
+        Column::wide("Fault"),
         Column::fixed("How often", (width * 0.24).min(260.0)),
         Column::number("Hits", 52.0),
         Column::number("", if faults.iter().any(|fault| fault.is_spent) { 160.0 } else { 76.0 }),
     ];
-    Table { is_clickable: false, ..Table::new("faults", &columns, 36.0) }.show(
+    Table { is_clickable: false, ..Table::new("faults", &columns, 46.0) }.show(
         ui,
         faults.len(),
         |index, cells| {
             let ActiveFault { id, fault, hits, is_spent, .. } = &faults[index];
             cells.cell(|ui| {
                 dot(ui, if *is_spent { Tone::Neutral } else { Tone::Warning });
-                text::body(ui, fault.effect.to_string())
+                ui.vertical(|ui| {
+                    ui.spacing_mut().item_spacing.y = 0.0;
+                    ui.add_space(4.0);
+                    row(ui, 20.0, |ui| text::body(ui, fault.effect.to_string()));
+                    row(ui, 18.0, |ui| text::note(ui, fault.scope()));
+                });
             });
-            cells.cell(|ui| text::body(ui, fault.scope()));
             cells.cell(|ui| {
                 text::subdued(ui, format!("{}{}", if *is_spent { "Spent: " } else { "" }, fault.extent()))
             });

@@ -168,6 +168,7 @@ impl HistoryTable {
                         ("Undo…", Icon::Undo2)
                     };
                     if change.undo.is_possible()
+                        && !undone.contains_key(&change.id)
                         && Button::new(label)
                             .icon(icon)
                             .small()

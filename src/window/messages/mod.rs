@@ -137,8 +137,9 @@ impl Tab {
         status::paging_ui(ui, scene, browser);
         if let Some(inspection) = &browser.inspection {
             let widest = (ui.available_width() - 340.0).max(300.0);
-            let default = (ui.available_width() * 0.4).clamp(330.0, 440.0);
-            let panel = Panel::right("inspector")
+            let default = (ui.available_width() * 0.4).clamp(330.0, 560.0);
+            // egui keeps a panel's size under its id, so a much larger window needs another id to get its default.
+            let panel = Panel::right(egui::Id::unique(("inspector", default as i32 / 100)))
                 .default_size(scene.remembered_width("inspector", default))
                 .size_range(300.0..=widest);
             let frame = Frame::new().fill(palette(ui).panel);

@@ -58,15 +58,18 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         ui.painter().rect_filled(page.with_max_y(page.top() + 3.0), 0, colour);
     }
     let mask_rules = console.connection(console.cluster_key).map_or(0, |connection| connection.masking.len());
+    let list = console.sidebar_section_in_view();
+    let section = console.section_with_id(list).map_or("", |section| section.info().title);
     let cluster = ui.scope(|ui| {
         let (width, has_name) = (ui.available_width(), console.item_in_view().is_some());
-        let rest = if console.unlockable().is_some() {
-            125.0
+        let marks = if console.unlockable().is_some() {
+            40.0
         } else if console.is_read_only() {
-            190.0
+            90.0
         } else {
-            110.0
+            0.0
         } + if mask_rules > 0 { 64.0 } else { 0.0 };
+        let rest = marks + 28.0 + text::line(ui, section, fonts::semibold(15.0), width).size().x;
         ui.set_max_width(if has_name { width / 3.0 } else { (width - rest).max(width / 3.0) });
         let font = if colour.is_some() { fonts::semibold(15.0) } else { font.clone() };
         // These pages are about all spaces.
@@ -97,8 +100,6 @@ fn breadcrumb_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
         cluster.inner.on_hover_text(format!("Cluster id {id}"));
     }
     icon(ui, Icon::ChevronRight, p.subdued);
-    let list = console.sidebar_section_in_view();
-    let section = console.section_with_id(list).map_or("", |section| section.info().title);
     let here = match console.item_in_view() {
         Some(name) => {
             let back = text::styled(ui, section, font, p.subdued).interact(Sense::click());

@@ -23,7 +23,9 @@ pub struct ListState {
 
 impl ListState {
     pub fn input_ui(&mut self, ui: &mut Ui, name: &str) {
-        let filter = Input::search(ui, name, &mut self.filter).width(200.0).show(ui);
+        // In a narrow window, the names in the header need the room more.
+        let width = (ui.available_width() * 0.38).clamp(160.0, 200.0);
+        let filter = Input::search(ui, name, &mut self.filter).width(width).show(ui);
         self.is_confirmed = Input::was_submitted(ui, &filter);
         self.cursor = self.cursor.filter(|_| !filter.changed());
     }

@@ -118,7 +118,7 @@ fn of_sandbox_sections(console: &Console) -> Vec<Action> {
     let mut actions = Vec::new();
     for SectionInfo { id, title, icon, .. } in console.sections_at(Location::Sandbox).map(Section::info) {
         actions.push(Action::new(format!("Go to {title}"), icon, move |scene| {
-            scene.go_to(ClusterKey::SANDBOX, Page::of(id))
+            scene.go_to_sandbox(Page::of(id))
         }));
     }
     for SectionInfo { id, title, icon, .. } in console.sections_at(Location::Space).map(Section::info) {

@@ -212,7 +212,7 @@ impl Dialog for CommandPalette {
             ui.set_width(620f32.min(ctx.content_rect().width() * 0.9));
             ui.spacing_mut().item_spacing.y = 0.0;
             let input = Input::new("Topic, group or action", &mut self.query)
-                .placeholder("Type part of a topic, a group or an action, or an id to follow");
+                .placeholder("Find a topic, a group or an action, or search the messages for a value");
             let has_typed = band(ui, 12, |ui| input.focus_if(!ui.text_edit_focused()).show(ui)).changed();
             self.search(console, &actions);
             self.cursor = (self.cursor + down).saturating_sub(up).min(self.hits.len().saturating_sub(1));

@@ -37,7 +37,7 @@ pub fn sidebar_ui(ui: &mut Ui, scene: &mut Scene<'_>) {
     parting_ui(ui);
     for section in scene.console.sections_at(Location::Sandbox) {
         if section_row(ui, scene.console, section).show(ui).clicked() {
-            scene.go_to(ClusterKey::SANDBOX, Page::of(section.info().id));
+            scene.go_to_sandbox(Page::of(section.info().id));
         }
     }
 }

@@ -96,8 +96,8 @@ fn table_ui(ui: &mut Ui, scene: &mut Scene<'_>, snapshots: &[SnapshotStatus]) {
     let columns = [
         Column::wide("Name"),
         Column::fixed("Saved", 200.0),
-        Column::number("Spaces", 72.0),
-        Column::number("Topics", 72.0),
+        Column::number("Spaces", 72.0).optional(),
+        Column::number("Topics", 72.0).optional(),
         Column::number("Size", 90.0),
         Column::number("", 140.0),
     ];

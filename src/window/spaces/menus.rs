@@ -82,7 +82,7 @@ pub fn refusal_actions_ui(ui: &mut Ui, scene: &mut Scene<'_>, space: SpaceId) {
         scene.open(SpaceDialog::editing(space));
     }
     if Button::new("Show traffic").small().clicked(ui) {
-        scene.go_to(ClusterKey::SANDBOX, Page::of(TRAFFIC));
+        scene.go_to_sandbox(Page::of(TRAFFIC));
     }
 }
 

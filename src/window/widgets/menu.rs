@@ -119,7 +119,7 @@ impl<'a> ListRow<'a> {
 pub fn menu(ui: &mut Ui, button: Button<'_>, items: impl FnOnce(&mut Ui)) {
     let response = button.show(ui);
     Popup::menu(&response).accessible_name("Actions").align(RectAlign::BOTTOM_END).gap(4.0).show(|ui| {
-        ui.set_width(180.0);
+        ui.set_width(208.0);
         ui.spacing_mut().item_spacing.y = 0.0;
         items(ui);
     });

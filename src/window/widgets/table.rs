@@ -138,6 +138,9 @@ impl<'a> Table<'a> {
         let (columns, shared) = self.fitted(ui.available_width());
         ui.spacing_mut().item_spacing.y = 0.0;
         let area = ui.available_rect_before_wrap();
+        // Across a wide table, the eye needs a line from a row's name to its figures.
+        ui.visuals_mut().table.row_stroke =
+            if area.width() > 1300.0 { palette(ui).hairline() } else { egui::Stroke::NONE };
         let right_click = ui
             .input(|input| input.pointer.interact_pos().filter(|_| input.pointer.secondary_clicked()))
             .filter(|_| ui.rect_contains_pointer(area));

@@ -53,7 +53,7 @@ impl AdminManager<'_> {
     /// As [`Self::create_topic`], with the broker's defaults. Metadata has no field for the reason of a
     /// refusal, so it is reported on every plan.
     pub fn create_on_first_use(&self, name: &str) -> Result<Arc<Unfinished>, Refusal> {
-        let what = format!("the creation of topic {name} on first use");
+        let what = format!("the automatic creation of topic {name}");
         let allowed = self.space.refusals.lock().check_first_use(name);
         let new = NewTopic { name: name.to_owned(), ..Default::default() };
         match allowed.and_then(|()| self.accept_topic(new)) {

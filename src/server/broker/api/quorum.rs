@@ -1,4 +1,5 @@
-//! The requests about the controllers. The sandbox's quorum is static: broker 1 votes, and the others observe.
+//! The requests about the controllers. The first broker that is up is the only voter, as it is the controller
+//! in Metadata, and the others observe.
 
 use std::ops::RangeInclusive;
 
@@ -7,8 +8,6 @@ use crate::common::wire::messages::*;
 use crate::common::wire::{ErrorCode, KafkaString, text};
 use crate::server::broker::Refusal;
 use crate::server::broker::access::Permission;
-
-const VOTER: i32 = 1;
 
 fn refuse(call: &Call<'_>, code: ErrorCode, message: impl Into<String>) -> (i16, Option<KafkaString>) {
     Refusal::fields::<()>(&call.require_on_cluster(Permission::Alter).and(Err(Refusal::new(code, message))))
@@ -36,6 +35,7 @@ pub mod describe_quorum {
         }
         // There is no metadata log. This rises with every change, as its end would.
         let (end_offset, now_ms) = (call.session.broker.activity.changes() as i64, call.now_ms());
+        let voter = call.session.space.live_brokers().next().unwrap_or(call.node());
         let replica = |replica_id: i32| ReplicaState {
             replica_id,
             log_end_offset: end_offset,
@@ -44,16 +44,16 @@ pub mod describe_quorum {
             ..Default::default()
         };
         let partition = PartitionData {
-            leader_id: VOTER,
+            leader_id: voter,
             leader_epoch: 1,
             high_watermark: end_offset,
-            current_voters: vec![replica(VOTER)],
-            observers: call.session.space.live_brokers().filter(|id| *id != VOTER).map(replica).collect(),
+            current_voters: vec![replica(voter)],
+            observers: call.session.space.live_brokers().filter(|id| *id != voter).map(replica).collect(),
             ..Default::default()
         };
-        let (host, port, _) = call.address_of(VOTER);
+        let (host, port, _) = call.address_of(voter);
         let listener = Listener { name: text("CONTROLLER"), host, port: port as u16, ..Default::default() };
-        let node = Node { node_id: VOTER, listeners: vec![listener], ..Default::default() };
+        let node = Node { node_id: voter, listeners: vec![listener], ..Default::default() };
         DescribeQuorumResponseData {
             topics: vec![TopicData {
                 topic_name: text("__cluster_metadata"),

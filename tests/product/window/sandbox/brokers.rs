@@ -22,6 +22,9 @@ fn brokers_are_added_in_the_settings_and_stopped_and_started_on_their_page() {
         window.click(&format!("Actions on broker {id}"));
         window.click(&format!("Stop broker {id}"));
         window.see_row(&[&id.to_string(), "Stopped"]);
+        if id == 1 {
+            window.see_row(&["3", "Controller"]);
+        }
     }
     window.see("3 brokers of the sandbox are stopped");
     window.click("Start them");

@@ -49,6 +49,11 @@ fn a_full_space_offers_a_new_one_which_has_its_own_topics_and_plan() {
     window.create_topic("small", "2");
     window.see("Partition quota: 2 of 5");
     window.see_no_data("big");
+    // A page about all spaces leaves this one open.
+    window.click("Faults");
+    window.see("No faults");
+    window.click("Topics");
+    window.see("Partition quota: 2 of 5");
 
     window.click("Menu of the space team");
     window.click("Delete space…");

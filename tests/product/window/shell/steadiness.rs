@@ -23,7 +23,7 @@ fn the_sidebar_keeps_its_rows_in_place_whichever_cluster_is_open() {
     let rows = ["Groups", "Menu of the space message-hub", "Snapshots", "Actions for staging"];
     let before = rows.map(|row| place_of(window, row));
     for (row, caption) in
-        [("message-hub", "In message-hub"), ("Traffic", "In default"), ("staging", "In staging")]
+        [("message-hub", "In message-hub"), ("Traffic", "In message-hub"), ("staging", "In staging")]
     {
         window.click(row);
         window.see(caption);
