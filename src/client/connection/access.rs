@@ -33,6 +33,8 @@ pub struct Access {
 pub struct Capabilities {
     /// Partitions have a leader and replicas on several brokers.
     pub has_replicas: bool,
+    /// Some brokers lead only in place of one that is down.
+    pub has_spare_brokers: bool,
     /// ACLs can hide topics from a login.
     pub may_hide_topics: bool,
     /// The cluster runs on this computer for one user, so frequent polling and tailing do no harm.
@@ -42,13 +44,28 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    pub const KAFKA: Self =
-        Self { has_replicas: true, may_hide_topics: true, is_local: false, announces_changes: false };
-    pub const SANDBOX: Self =
-        Self { has_replicas: false, may_hide_topics: false, is_local: true, announces_changes: true };
+    pub const KAFKA: Self = Self {
+        has_replicas: true,
+        has_spare_brokers: false,
+        may_hide_topics: true,
+        is_local: false,
+        announces_changes: false,
+    };
+    pub const SANDBOX: Self = Self {
+        has_replicas: false,
+        has_spare_brokers: false,
+        may_hide_topics: false,
+        is_local: true,
+        announces_changes: true,
+    };
 
     pub fn of_space(status: &Status, space: &SpaceStatus) -> Self {
-        Self { has_replicas: status.brokers_of(space).len() > 1, ..Self::SANDBOX }
+        let brokers = status.brokers_of(space).len() as i32;
+        Self {
+            has_replicas: brokers > 1,
+            has_spare_brokers: brokers > status.settings.brokers,
+            ..Self::SANDBOX
+        }
     }
 }
 

@@ -200,8 +200,11 @@ impl Destination {
                 left_out.join(", ")
             ))
         }));
-        let (partitions, configs) =
-            (count_of(self.topic.partitions, "partition"), count_of(self.topic.configs.len(), "config"));
+        let partitions = count_of(self.topic.partitions, "partition");
+        let configs = match self.topic.configs.len() {
+            0 => "Its configs will be the target's defaults".to_owned(),
+            count => format!("It will override {}", count_of(count, "config")),
+        };
         let factor = self
             .topic
             .replication_factor
@@ -211,7 +214,7 @@ impl Destination {
         notes.insert(
             start,
             CopyNote::Info(format!(
-                "{} will be created with {partitions}, {factor} and {configs} of its own.",
+                "{} will be created with {partitions} and {factor}. {configs}.",
                 self.topic.name
             )),
         );

@@ -7,6 +7,7 @@ use crate::common::units::{count_of, format_count, format_size};
 
 const DISK_WARNING_PERCENT: u64 = 85;
 const DISK_CRITICAL_PERCENT: u64 = 95;
+const LOCAL_DISK_FREE_BYTES_MIN: u64 = 1024 * MIB as u64;
 /// Smaller differences between brokers are not worth a move.
 const SKEW_PARTITIONS_MIN: u64 = 10;
 const SKEW_BYTES_MIN: u64 = 1024 * MIB as u64;
@@ -49,21 +50,15 @@ pub fn check(cluster: &Cluster, Survey { listing, moves, .. }: &Survey, report: 
                 Some(Remedy::Brokers),
             );
         }
-        let Some((total, free)) = disk.fullest else { continue };
-        let percent = total.saturating_sub(free) / (total / 100).max(1);
-        if percent >= DISK_WARNING_PERCENT {
-            let severity =
-                if percent >= DISK_CRITICAL_PERCENT { Severity::Critical } else { Severity::Warning };
-            let text = format!(
-                "A disk is {}% full, with {} free. Shorten a retention, or move partitions away.",
-                percent.min(100),
-                format_size(free)
-            );
-            report.add(severity, "disk-filling", format!("Broker {id}"), text, Some(Remedy::Brokers));
-        }
     }
-    // While a broker is away or partitions move, the load says nothing about the plan.
-    if loads.len() > listing.nodes.len() || !moves.is_empty() {
+    let fullest = disks.iter().filter_map(|(id, disk)| Some((*id, disk.fullest?)));
+    if cluster.capabilities().is_local {
+        fullest.take(1).for_each(|(_, (_, free))| check_own_disk(free, report));
+    } else {
+        fullest.for_each(|(id, sizes)| check_disk(id, sizes, report));
+    }
+    // While a broker is away or partitions move, the load says nothing about the plan. Spare brokers are meant to be idle.
+    if loads.len() > listing.nodes.len() || !moves.is_empty() || cluster.capabilities().has_spare_brokers {
         return;
     }
     let led = Vec::from_iter(loads.iter().map(|(id, (led, _))| (*id, *led as u64)));
@@ -73,14 +68,7 @@ pub fn check(cluster: &Cluster, Survey { listing, moves, .. }: &Survey, report: 
     let is_misled = partitions.any(|partition| partition.replicas.first() != Some(&partition.leader));
     let counted: fn(u64) -> String = format_count;
     for (kind, what, amounts, least, format, remedy) in [
-        (
-            "leader-skew",
-            "leaders",
-            led,
-            SKEW_PARTITIONS_MIN,
-            counted,
-            is_misled.then_some(Remedy::Elect).or(Some(Remedy::Moves)),
-        ),
+        ("leader-skew", "leaders", led, SKEW_PARTITIONS_MIN, counted, is_misled.then_some(Remedy::Elect)),
         ("replica-skew", "replicas", held, SKEW_PARTITIONS_MIN, counted, Some(Remedy::Balance)),
         ("disk-skew", "of logs", stored, SKEW_BYTES_MIN, format_size, Some(Remedy::Balance)),
     ] {
@@ -96,4 +84,45 @@ pub fn check(cluster: &Cluster, Survey { listing, moves, .. }: &Survey, report: 
             report.add(Severity::Info, kind, format!("Broker {full}"), text, remedy);
         }
     }
+}
+
+fn check_disk(id: i32, (total, free): (u64, u64), report: &mut Report) {
+    let percent = total.saturating_sub(free) / (total / 100).max(1);
+    if percent >= DISK_WARNING_PERCENT {
+        let severity = if percent >= DISK_CRITICAL_PERCENT { Severity::Critical } else { Severity::Warning };
+        let text = format!(
+            "A disk is {}% full, with {} free. Shorten a retention, or move partitions away.",
+            percent.min(100),
+            format_size(free)
+        );
+        report.add(severity, "disk-filling", format!("Broker {id}"), text, Some(Remedy::Brokers));
+    }
+}
+
+/// The sandbox's brokers share one disk with all the user's other files, so its percentage says nothing.
+fn check_own_disk(free: u64, report: &mut Report) {
+    if free < LOCAL_DISK_FREE_BYTES_MIN {
+        let text = format!(
+            "Its disk has only {} free. Delete topics, snapshots or other files on this computer.",
+            format_size(free)
+        );
+        report.add(Severity::Critical, "disk-filling", "The sandbox".to_owned(), text, Some(Remedy::Brokers));
+    }
+}
+
+#[test]
+fn a_cluster_is_judged_by_the_share_of_its_disk_and_the_sandbox_by_what_is_left() {
+    const GIB: u64 = 1 << 30;
+    let mut report = Report::default();
+    [16, 15, 5].into_iter().for_each(|free| check_disk(1, (100 * GIB, free * GIB), &mut report));
+    [GIB, GIB - 1].into_iter().for_each(|free| check_own_disk(free, &mut report));
+    let found = Vec::from_iter(report.findings.iter().map(|one| (one.severity, one.subject.as_str())));
+    assert_eq!(
+        found,
+        [
+            (Severity::Warning, "Broker 1"),
+            (Severity::Critical, "Broker 1"),
+            (Severity::Critical, "The sandbox")
+        ]
+    );
 }

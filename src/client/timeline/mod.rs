@@ -19,8 +19,8 @@ use crate::common::units::{format_count, format_duration};
 use buckets::union;
 
 pub const WHY_ESTIMATED: &str = "The counts of messages are estimated from offsets. Compaction and transactions \
-    make them too high. If timestamps are out of order, a message is counted at the greatest timestamp that its \
-    partition had until then.";
+    make them too high. A message with an older timestamp than one before it in its partition is counted at \
+    that later time.";
 pub const NOTHING_ESTIMATED: &str =
     "The estimate finds no messages in this range. It can miss those whose timestamps are out of order.";
 

@@ -83,7 +83,7 @@ pub fn check_name(kind: &str, name: &str) -> Result<(), String> {
         "" => Err(format!("A {kind} needs a name")),
         _ if !name.starts_with(is_letter) || !name.chars().all(|c| is_letter(c) || ".-_".contains(c)) => {
             Err(format!(
-                "A {kind}'s name must start with a letter or digit, and may also contain '.', '_' and '-'"
+                "A {kind}'s name may contain only letters, digits, '.', '_' and '-', with no spaces, and must start with a letter or digit"
             ))
         }
         _ if name.len() > LENGTH_MAX => Err(format!("A {kind}'s name has at most {LENGTH_MAX} characters")),

@@ -141,3 +141,10 @@ fn an_open_transaction_is_listed_with_its_producer_and_aborted_as_a_whole() {
     });
     assert_eq!(sandbox.json("topic describe payments --json")["partitions"][0]["last_stable"], 4);
 }
+
+#[test]
+fn the_extra_brokers_of_a_message_hub_space_may_lead_nothing() {
+    let sandbox = TestSandbox::start(&["--plan", "message-hub"]);
+    sandbox.run("topic create orders --partitions 40");
+    assert_eq!(findings(&sandbox), (false, vec![]));
+}

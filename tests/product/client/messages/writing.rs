@@ -395,7 +395,10 @@ fn a_copy_from_the_sandbox_fits_the_targets_default_replication_factor() {
             .succeeded()
     };
     let said = preview(&cluster.broker.bootstrap);
-    assert!(said.contains("replication factor 1 and") && said.contains("is 1 in place of 2"), "{said}");
+    assert!(
+        said.contains("replication factor 1. It will override") && said.contains("is 1 in place of 2"),
+        "{said}"
+    );
     assert!(!preview("sandbox").contains("in place of"));
 }
 
@@ -407,10 +410,13 @@ fn a_copy_takes_the_sources_replication_factor_unless_another_is_asked_for() {
         cluster.run(&command, "").succeeded()
     };
     let same = preview("");
-    assert!(same.contains("replication factor 2 and") && !same.contains("min.insync"), "{same}");
+    assert!(
+        same.contains("replication factor 2. It will override") && !same.contains("min.insync"),
+        "{same}"
+    );
     let fewer = preview("--replication-factor 1");
     assert!(
-        fewer.contains("replication factor 1 and")
+        fewer.contains("replication factor 1. It will override")
             && fewer.contains("min.insync.replicas is 1 in place of 2"),
         "{fewer}"
     );
