@@ -150,7 +150,7 @@ impl Document {
         let end = self.text[last..].find('\n').map_or(self.text.len(), |length| last + length);
         let member = self.text[start..end].trim_ascii_start().trim_end_matches(',');
         match tokens(member).next() {
-            Some((Token::Key, name)) => &member[name.len() + ": ".len()..],
+            Some((Token::Key, name)) => member[name.len()..].trim_start_matches([':', ' ']),
             _ => member,
         }
     }
@@ -176,6 +176,11 @@ mod tests {
         assert_eq!(document.path_at(4, "value").unwrap().find(json), Some("\"x,\""));
         assert_eq!(document.fold_at(2), Some((7, 2)));
         assert_eq!(document.lines_left(&[2, 3].into()), [0, 1, 2, 8, 9]);
+    }
+
+    #[test]
+    fn a_line_of_text_may_end_at_a_name() {
+        assert_eq!(Document::plain("\"a\":\n1").value_at(0), "");
     }
 
     proptest! {
