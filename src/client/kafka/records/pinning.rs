@@ -12,7 +12,7 @@ use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::Cluster;
 use crate::client::kafka::configs::Resource;
 use crate::client::kafka::listing::Listing;
-use crate::client::kafka::offsets::{EARLIEST, LATEST};
+use crate::client::kafka::offsets::{EARLIEST, LATEST, Offsets};
 use crate::client::kafka::retry::Retry;
 use crate::common::limits::{BROKER_CLOCK_SKEW_MS, ELECTION_TIMEOUT};
 
@@ -95,25 +95,34 @@ impl Cluster {
             .iter()
             .map(|partition| (partition.number, partition.leader_epoch))
             .collect();
-        let mut ask = |timestamp: i64, committed_only: bool| {
-            let mut offsets = self.offsets(&listing, timestamp, committed_only);
+        let mut keep = |mut offsets: Offsets, listing: &mut Listing| {
             let found = offsets.found.remove(&topic).unwrap_or_default();
             // A broker that does not answer costs one time-out, and not one for each request.
             listing.topics[0].partitions.retain(|partition| found.contains_key(&partition.number));
             failure = failure.take().or(offsets.failure);
             (found, offsets.epochs.remove(&topic).unwrap_or_default())
         };
-        // The end is requested first. Otherwise a record written after a failed timestamp lookup would lie
-        // before the end.
-        let (highs, epochs) = ask(LATEST, false);
         // No broker can look up a time before 1970.
-        let lookup = |time: Option<i64>| time.filter(|time| *time >= 0).unwrap_or(EARLIEST);
-        let (firsts, _) = ask(lookup(span.from), false);
-        let starts =
-            if let Start::Time(time) = span.start { Some(ask(lookup(Some(time)), false).0) } else { None };
+        let from = span.from.filter(|time| *time >= 0);
+        // The end is requested before any time. Otherwise a record written after a failed lookup would lie
+        // before the end. The log's start need not wait for it.
+        let (mut ends, mut log_starts) = Default::default();
+        std::thread::scope(|scope| {
+            if from.is_none() {
+                scope.spawn(|| log_starts = self.offsets(&listing, EARLIEST, false));
+            }
+            ends = self.offsets(&listing, LATEST, false);
+        });
+        let (highs, epochs) = keep(ends, &mut listing);
+        let firsts = from.map_or(log_starts, |time| self.offsets(&listing, time, false));
+        let (firsts, _) = keep(firsts, &mut listing);
+        let starts = match span.start {
+            Start::Time(time @ 0..) => Some(keep(self.offsets(&listing, time, false), &mut listing).0),
+            _ => None,
+        };
         // The last stable offset is requested last, so that records written in between do not seem to be
         // held back.
-        let (stables, _) = ask(LATEST, true);
+        let (stables, _) = keep(self.offsets(&listing, LATEST, true), &mut listing);
         for (number, stable) in stables {
             let (Some(&first), Some(&high)) = (firsts.get(&number), highs.get(&number)) else { continue };
             // A negative offset says that no record is that late.
