@@ -76,3 +76,13 @@ fn a_request_quota_counts_the_brokers_time_and_survives_a_kill() {
     let wait_ms = || broker.connect().call(12, &fetch_request("orders", 0)).throttle_time_ms;
     assert_eq!([wait_ms(), wait_ms()], [0, 1000]);
 }
+
+#[test]
+fn a_client_over_two_quotas_gets_the_longer_wait_and_not_their_sum() {
+    let (broker, batch) = started();
+    broker.connect().call(1, &quota_request(&[("user", None)], "producer_byte_rate", 1000.0));
+    broker.connect().call(1, &quota_request(&[("user", None)], "request_percentage", 1e-9));
+    let wait_ms = || broker.connect().call(12, &fetch_request("orders", 0)).throttle_time_ms;
+    assert_eq!([wait_ms(), wait_ms()], [0, 1000]);
+    assert_eq!(broker.connect().call(11, &produce_request("orders", [batch])).throttle_time_ms, 20_002);
+}
