@@ -1,6 +1,5 @@
 //! Setting up and launching the three brokers alike.
 
-use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -9,6 +8,7 @@ use openssl::ssl::{SslConnector, SslMethod};
 use tempfile::TempDir;
 
 use crate::process::{Process, output_of, retry};
+use crate::support::lasting_port;
 use crate::support::wire::{Client, Stream, accepted, text};
 use crate::{Result, Setup};
 
@@ -58,12 +58,10 @@ pub fn java(setup: &Setup) -> Command {
 
 impl<'a> Installation<'a> {
     pub fn new(setup: &'a Setup, kind: Kind) -> Result<Self> {
-        let sockets = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0"));
-        let [port, tls_port, controller_port] = sockets.map(|socket| socket?.local_addr());
-        let (port, tls_port) = (port?.port(), tls_port?.port());
+        let [port, tls_port, controller_port] = [(); 3].map(|()| lasting_port());
         let installation = Self { kind, setup, dir: tempfile::tempdir()?, port, tls_port };
         if kind == Kind::Kafka {
-            installation.format_kafka(controller_port?.port())?;
+            installation.format_kafka(controller_port)?;
         }
         Ok(installation)
     }

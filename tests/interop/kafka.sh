@@ -5,11 +5,21 @@
 # shellcheck source=tests/interop/release.sh
 source "$(dirname "${BASH_SOURCE[0]}")/release.sh"
 
+# Prints that many ports on one line. A JVM takes many seconds to listen on them, so they lie below the ports
+# that the system hands out. The file HUBDECK_TEST_GIVEN_PORTS keeps two callers from getting the same port.
 free_ports() {
-  python3 - "$1" <<'PYTHON'
-import socket, sys
-sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
-print(*(s.getsockname()[1] for s in sockets))
+  flock "$HUBDECK_TEST_GIVEN_PORTS" python3 - "$1" "$HUBDECK_TEST_GIVEN_PORTS" <<'PYTHON'
+import contextlib, random, socket, sys
+with open(sys.argv[2], "r+") as record:
+    given = set(map(int, record.read().split()))
+    ports: set[int] = set()
+    while len(ports) < int(sys.argv[1]):
+        port = random.randrange(10_000, 20_000)
+        if port not in given:
+            with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                ports.add(port)
+    print(*ports, file=record)
+print(*ports)
 PYTHON
 }
 

@@ -1,29 +1,17 @@
 //! A sandbox that is killed and comes back on the same port, and programs that outlive that.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use tempfile::{TempDir, tempdir};
 
+use crate::support::lasting_port;
 use crate::support::process::{Running, Serve, run};
 
 /// Long enough for a JVM on a busy machine to sit out a session time-out.
 const TIMEOUT: Duration = Duration::from_secs(240);
-
-/// Below the ports that the OS hands out, so that no connection takes it while it is free.
-pub fn lasting_port() -> u16 {
-    static TRIED: AtomicU32 = AtomicU32::new(0);
-    let next =
-        || (20_000 + (std::process::id() * 50 + TRIED.fetch_add(1, Ordering::Relaxed)) % 10_000) as u16;
-    // The second and the third broker listen 100 and 200 ports higher.
-    let is_free =
-        |port: &u16| [0, 100, 200].iter().all(|step| TcpListener::bind(("127.0.0.1", port + step)).is_ok());
-    std::iter::repeat_with(next).find(is_free).unwrap()
-}
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

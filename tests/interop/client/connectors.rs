@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::restarts::{Program, eventually, lasting_port};
+use crate::restarts::{Program, eventually};
+use crate::support::lasting_port;
 use crate::support::process::{Finished, run};
 use crate::support::sandbox::TestSandbox;
 use crate::support::window::{Window, assert_in_no_file};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::restarts::{Program, RestartableSandbox, eventually, lasting_port};
+use crate::restarts::{Program, RestartableSandbox, eventually};
+use crate::support::lasting_port;
 use crate::support::process::run;
 use crate::tools::{TOPICS, java_command, kafka_tool, kcat, old_java_command, read_committed};
 

@@ -1,7 +1,7 @@
 //! The system's ssh with a real sshd, and a real SOCKS5 proxy.
 
 use std::io::{BufRead, BufReader};
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::bastion::Bastion;
 use super::cluster::Cluster;
+use crate::support::lasting_port;
 use crate::support::process::{Running, Serve, run};
 use crate::support::{timeout, wait_for};
 
@@ -92,7 +93,7 @@ fn a_tunnel_that_drops_comes_back_and_none_outlives_a_killed_hubdeck() {
 #[test]
 fn each_failure_of_a_jump_host_is_given_in_the_words_of_ssh() {
     let bastion = Bastion::start();
-    let closed_port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let closed_port = lasting_port();
     for (host, words) in [
         ("stranger".to_owned(), "Host key verification failed"),
         ("no-such-user@bastion".to_owned(), "Permission denied"),
@@ -119,7 +120,7 @@ fn each_failure_of_a_jump_host_is_given_in_the_words_of_ssh() {
 fn microsocks_takes_the_login_and_resolves_the_names() {
     let bastion = Bastion::start();
     let (_serve, bootstrap) = far_sandbox(&bastion);
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = SocketAddr::from(([127, 0, 0, 1], lasting_port()));
     let mut microsocks = Command::new("microsocks");
     microsocks.args(["-i", "127.0.0.1", "-p", &address.port().to_string(), "-u", "ann", "-P", "made-up"]);
     microsocks.env("LD_PRELOAD", "libnss_wrapper.so").env("NSS_WRAPPER_HOSTS", bastion.home().join("hosts"));

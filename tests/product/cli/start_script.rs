@@ -1,13 +1,14 @@
 //! The Docker image's start script, and `serve --exit-with-parent`.
 
 use std::io::{BufRead, BufReader};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, Producer};
 
+use crate::support::lasting_port;
 use crate::support::process::{Serve, run};
 use crate::support::sandbox::TestSandbox;
 use crate::support::wait_for;
@@ -31,10 +32,7 @@ fn start_script(home: &Path) -> Command {
 #[test]
 fn the_start_script_takes_the_settings_that_testcontainers_gives_kafka() {
     let home = tempfile::tempdir().unwrap();
-    let held = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let [outer, inner, published] = held.each_ref().map(|socket| socket.local_addr().unwrap().port());
-    let [outer_socket, inner_socket, _published_socket] = held;
-    drop((outer_socket, inner_socket));
+    let [outer, inner, published] = [(); 3].map(|()| lasting_port());
     let mut script = start_script(home.path());
     script.stderr(Stdio::piped()).envs([
         (

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use super::{assert_topic, connect_command};
-use crate::restarts::{Program, RestartableSandbox, eventually, lasting_port};
+use crate::restarts::{Program, RestartableSandbox, eventually};
+use crate::support::lasting_port;
 use crate::support::process::run;
 use crate::tools::{kcat, provided};
 

@@ -7,7 +7,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 
 use crate::support::process::Serve;
 use crate::support::sandbox::TestSandbox;
-use crate::support::timeout;
+use crate::support::{lasting_port, timeout};
 
 /// The TLS version that was agreed, if the certificate passed as that of `name`.
 fn tls_version_of(address: &str, ca_file: &str, name: &str, version: SslVersion) -> Option<&'static str> {
@@ -85,9 +85,7 @@ fn a_busy_default_port_turns_off_its_listener_alone_and_a_busy_chosen_one_is_an_
     // If something else holds it, that serves as well.
     let _default = TcpListener::bind("127.0.0.1:8081");
     let busy = TcpListener::bind("127.0.0.1:0").unwrap();
-    // Below the range from which the system hands ports out to the other tests.
-    let free =
-        (20_000..30_000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap().to_string();
+    let free = lasting_port().to_string();
     let sandbox =
         TestSandbox::start(&["--port", &free, "--tls-port", "0", "--http-port", "0", "--https-port", "0"]);
     let status = sandbox.json("status --json");
