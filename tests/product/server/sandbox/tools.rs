@@ -5,7 +5,8 @@ use rdkafka::ClientConfig;
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use serde_json::{Value, json};
 
-use crate::support::process::Serve;
+use crate::support::http::Client;
+use crate::support::process::{Serve, hubdeck, run};
 use crate::support::sandbox::TestSandbox;
 
 const TOPICS: &str = r#"
@@ -120,6 +121,21 @@ fn faults_hit_applications_spare_the_console_and_end_with_the_process() {
     sandbox.run("stop");
     sandbox.serve = Serve::start(sandbox.home.path(), &[]);
     assert_eq!(sandbox.json("fault list --json"), json!([]));
+}
+
+#[test]
+fn the_library_can_make_the_rest_api_answer_429() {
+    let (sandbox, home) = (Sandbox::start(SandboxOptions::default()).unwrap(), tempfile::tempdir().unwrap());
+    let text_of = |line: &str, field: &str| {
+        let mut command = hubdeck(home.path());
+        let printed = run(command.args(line.split(' ')).arg("--data-dir").arg(sandbox.data_dir()), "");
+        serde_json::from_str::<Value>(&printed.succeeded()).unwrap()[field].as_str().unwrap().to_owned()
+    };
+    let api = Client::of(&text_of("status --json", "http_url"))
+        .with("X-Auth-Token", &text_of("key create", "api_key"));
+    sandbox.add_fault(Fault::rest_rate_limit().times(1)).unwrap();
+    api.send("GET /topics", "").refused(429, "Too Many Requests");
+    assert_eq!(api.get("/topics"), json!([]));
 }
 
 async fn send(sandbox: &Sandbox) -> Option<i64> {
