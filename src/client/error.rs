@@ -72,10 +72,6 @@ impl ClusterError {
         )
     }
 
-    pub(in crate::client) fn leaderless() -> Self {
-        Self::new(ErrorKind::Refused, "The partition has no leader now. Start the brokers that are down.")
-    }
-
     /// Turns a response's error code and message into a result. `permission` is what the request needs in
     /// an ACL.
     pub(in crate::client) fn check(

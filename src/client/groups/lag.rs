@@ -36,18 +36,20 @@ impl Logs {
     pub fn of(&self, topic: &str, number: i32) -> Result<Range<i64>, ClusterError> {
         let [start, end] =
             [&self.starts, &self.ends].map(|edge| edge.found.get(topic)?.get(&number).copied());
-        start.zip(end).map(|(start, end)| start..end).ok_or_else(|| match self.leader_of(topic, number) {
-            None => ClusterError::new(
-                ErrorKind::Missing,
-                "The partition is gone, or this login may not describe its topic.",
-            ),
-            Some(..0) => ClusterError::leaderless(),
-            Some(_) => self
-                .ends
-                .failure
-                .clone()
-                .or(self.starts.failure.clone())
-                .unwrap_or_else(ClusterError::unanswered),
+        start.zip(end).map(|(start, end)| start..end).ok_or_else(|| {
+            match self.listing.topic(topic).zip(self.leader_of(topic, number)) {
+                None => ClusterError::new(
+                    ErrorKind::Missing,
+                    "The partition is gone, or this login may not describe its topic.",
+                ),
+                Some((topic, ..0)) => ClusterError { kind: ErrorKind::Refused, ..topic.leaderless(number) },
+                Some(_) => self
+                    .ends
+                    .failure
+                    .clone()
+                    .or(self.starts.failure.clone())
+                    .unwrap_or_else(ClusterError::unanswered),
+            }
         })
     }
 
@@ -65,8 +67,7 @@ impl Logs {
     }
 
     fn leader_of(&self, topic: &str, number: i32) -> Option<i32> {
-        let partitions = &self.listing.topic(topic)?.partitions;
-        Some(partitions[partitions.binary_search_by_key(&number, |partition| partition.number).ok()?].leader)
+        Some(self.listing.topic(topic)?.partition(number)?.leader)
     }
 }
 

@@ -286,7 +286,7 @@ mod tests {
             position(Some(2), Ok(5..10), Unread::Since { timestamp: 7 }),
             position(Some(9), Ok(0..10), Unread::Nothing),
             position(None, Ok(0..10), Unread::Unknown),
-            position(Some(1), Err(ClusterError::leaderless()), Unread::Unknown),
+            position(Some(1), Err(ClusterError::unanswered()), Unread::Unknown),
         ];
         let group = Group { positions, ..Default::default() };
         let loss = Loss { deleted_unread: 3, past_end: 0 };

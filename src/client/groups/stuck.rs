@@ -153,7 +153,7 @@ mod tests {
     fn stuck_at(id: &str, unread: Unread, looks: &[(u64, i64, i64)]) -> Vec<u64> {
         let (mut watch, start) = (StuckWatch::default(), Instant::now());
         let is_stuck = |&&(second, committed, end): &&(u64, i64, i64)| {
-            let log = if end < 0 { Err(ClusterError::leaderless()) } else { Ok(0..end) };
+            let log = if end < 0 { Err(ClusterError::unanswered()) } else { Ok(0..end) };
             let positions = vec![Position { log, unread, ..Position::new("t", 0, Some(committed)) }];
             let mut group = Group { id: id.to_owned(), positions, ..Default::default() };
             watch.observe(&mut group, start + Duration::from_secs(second));

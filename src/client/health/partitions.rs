@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Remedy, Report, Severity, Survey, about_topics, some_of};
-use crate::client::kafka::{Partition, Topic};
+use crate::client::kafka::{Partition, Topic, check_brokers};
 use crate::common::units::count_of;
 
 /// What is wrong with a partition's replicas, the worst first.
@@ -81,14 +81,13 @@ pub(super) fn check(survey: &Survey, report: &mut Report) {
         let out = partitions.iter().flat_map(|one| {
             if one.is_offline() { one.replicas.clone() } else { one.out_of_sync().collect() }
         });
-        let (numbers, out) = (some_of(partitions.iter().map(|one| one.number)), BTreeSet::from_iter(out));
+        let numbers = some_of(partitions.iter().map(|one| one.number));
         let subject = if partitions.len() == 1 {
             format!("Partition {numbers} has")
         } else {
             format!("Partitions {numbers} have")
         };
-        let brokers = if out.len() == 1 { "broker" } else { "brokers" };
-        let text = format!("{subject} {}. Check {brokers} {}.", shortage.meaning(), some_of(out));
+        let text = format!("{subject} {}. {}", shortage.meaning(), check_brokers(out));
         report.add(shortage.severity(), shortage.kind(), topic, text, Some(Remedy::Topic(topic.to_owned())));
     }
     if !survey.moves.is_empty() {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Cluster;
 use super::direct::Target;
-use super::listing::{Listing, Partition, Topic};
+use super::listing::{Listing, Topic};
 use super::offsets::{EARLIEST, LATEST};
 use crate::client::connection::Address;
-use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::error::ClusterError;
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::wire::messages::describe_log_dirs_request::*;
 use crate::common::wire::text;
@@ -55,14 +55,7 @@ impl Cluster {
 
         let mut sizes_by_node = HashMap::new();
         let offsets_failure = ends.failure.take().or(starts.failure.take());
-        let leaderless =
-            listing.topics.iter().find(|topic| topic.partitions.iter().any(Partition::is_offline));
-        let offsets_failure = offsets_failure.or(leaderless.map(|topic| {
-            ClusterError::new(
-                ErrorKind::Refused,
-                format!("A partition of {} has no leader. Start the brokers that are down.", topic.name),
-            )
-        }));
+        let offsets_failure = offsets_failure.or_else(|| listing.topics.iter().find_map(Topic::outage));
         let (mut cleanups, cleanups_failure) = cleanups;
         if let Some(error) = offsets_failure {
             listing.note_gap("Some message counts", error);

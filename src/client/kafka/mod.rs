@@ -28,7 +28,7 @@ pub use direct::{Link, Stage, Target};
 pub use kerberos::serve_kerberos;
 
 pub use cache::{PolledRequest, RecordLocation};
-pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
+pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic, check_brokers};
 pub use offsets::{EARLIEST, LATEST, Offsets};
 pub use records::{
     Arrival, Bounds, Checkpoint, Cursor, Gaps, Header, IsCancelled, Masked, NewRecord, Origin, Paging,

@@ -1,5 +1,6 @@
 //! The start and end offsets of partitions, and the offset for a timestamp.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Cluster;
@@ -100,11 +101,12 @@ impl Cluster {
     fn offsets_for(&self, requester: Requester, listing: &Listing, timestamp: i64) -> Offsets {
         let (mut offsets, mut retry) = (Offsets::default(), Retry::for_up_to(REQUEST_TIMEOUT));
         let mut moved = self.ask_leaders(listing, timestamp, requester, &mut offsets);
+        let mut latest = Cow::Borrowed(listing);
         while let Some((topic, numbers)) = moved.first_key_value() {
             if !retry.wait() {
                 let number = numbers.first().copied().unwrap_or_default();
-                let message = format!("Partition {number} of {topic} has no leader that answers. Try again.");
-                offsets.failure.get_or_insert(ClusterError::unreachable(message));
+                let error = latest.topic(topic).map(|topic| topic.leaderless(number));
+                offsets.failure.get_or_insert(error.unwrap_or_else(ClusterError::unanswered));
                 break;
             }
             match self.list_only(&moved.keys().map(String::as_str).collect()) {
@@ -119,6 +121,7 @@ impl Cluster {
                             moved.entry(name.clone()).or_default().insert(partition.number);
                         }
                     }
+                    latest = Cow::Owned(rest);
                 }
                 Err(error) => {
                     offsets.failure.get_or_insert(error);

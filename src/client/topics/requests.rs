@@ -173,7 +173,7 @@ impl Cluster {
     pub fn empty_topic(&self, name: &str) -> Result<(), ClusterError> {
         let (mut listing, mut retry) = (self.locate(name)?, Retry::for_up_to(REQUEST_TIMEOUT));
         let total = listing.topics[0].partitions.len();
-        let (mut emptied, mut failure) = (0, None);
+        let (mut emptied, mut failure, outage) = (0, None, listing.topics[0].outage());
         loop {
             let mut moved = BTreeSet::new();
             for outcome in
@@ -202,7 +202,9 @@ impl Cluster {
         if emptied >= total {
             return Ok(());
         }
-        let mut error = failure.unwrap_or_else(ClusterError::leaderless);
+        let mut error = failure.or(outage).or(listing.topics[0].outage()).unwrap_or_else(|| {
+            ClusterError::new(ErrorKind::Refused, "A partition's leader kept changing. Try again.")
+        });
         if emptied > 0 {
             error.is_unsettled = true;
             error.message =

@@ -59,6 +59,7 @@ impl Cluster {
             listing.topics[0].partitions.iter().filter(|known| !pinned.contains_key(&known.number))
         {
             gaps.add(Cause::NoAnswer, partition.number, ALL_OFFSETS);
+            gaps.failure.get_or_insert_with(|| listing.topics[0].leaderless(partition.number).message);
         }
         let held = pinned.iter().filter(|(_, Pinned { end, .. })| end.stable < end.high);
         let mut cursor = Cursor {

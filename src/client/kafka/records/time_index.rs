@@ -119,13 +119,14 @@ impl<'a> TimeIndex<'a> {
                 self.listing = listing;
             }
         };
+        let failure_of =
+            |number| failure.clone().unwrap_or_else(|| self.listing.topics[0].leaderless(number));
         if answers.is_empty() {
-            let message = format!("No partition of {topic} has a leader that answers. Try again.");
-            return Err(failure.unwrap_or_else(|| ClusterError::unreachable(message)));
+            return Err(failure_of(wanted.first().copied().unwrap_or_default()));
         }
         for number in wanted.into_iter().filter(|number| !answers.contains_key(number)) {
             self.gaps.add(Cause::NoAnswer, number, ALL_OFFSETS);
-            self.gaps.failure = self.gaps.failure.take().or(failure.as_ref().map(|it| it.message.clone()));
+            self.gaps.failure.get_or_insert_with(|| failure_of(number).message);
         }
         self.listing.topics[0].partitions.retain(|partition| answers.contains_key(&partition.number));
         Ok(answers)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::requests::{LeaderRequest, LeaderResponse};
-use super::{Fetcher, Isolation, OffsetRanges, PERMISSION, Round, Stall, is_endless, leaderless};
+use super::{Fetcher, Isolation, OffsetRanges, PERMISSION, Round, Stall, is_endless};
 use crate::client::error::ClusterError;
 use crate::client::kafka::offsets::EARLIEST;
 use crate::client::kafka::records::batches::{self, Checked, Damage, Fetched, Position};
@@ -68,7 +68,7 @@ impl Fetcher<'_> {
                 ErrorCode::UnknownServerError | ErrorCode::RequestTimedOut => {
                     round.fail([number], ClusterError::unreachable(format!("The broker reports: {code}")))?;
                 }
-                _ if needs_new_leader(code) => round.fail([number], leaderless(number))?,
+                _ if needs_new_leader(code) => round.fail([number], self.leaderless(number))?,
                 _ => ClusterError::check(part.error_code, None, PERMISSION)?,
             }
         }
@@ -123,7 +123,7 @@ impl Fetcher<'_> {
                 Some(_) => {
                     self.rewritten.insert(number);
                 }
-                None => round.fail([number], leaderless(number))?,
+                None => round.fail([number], self.leaderless(number))?,
             }
         }
         Ok(())

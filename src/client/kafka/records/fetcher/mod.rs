@@ -277,7 +277,3 @@ impl<'a> Fetcher<'a> {
 fn is_endless(offsets: &Range<i64>) -> bool {
     offsets.end == i64::MAX
 }
-
-pub(super) fn leaderless(partition: i32) -> ClusterError {
-    ClusterError::unreachable(format!("Partition {partition} has no leader that answers. Try again."))
-}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Fetcher, Isolation, OffsetRanges, PERMISSION, Round, is_endless, leaderless};
+use super::{Fetcher, Isolation, OffsetRanges, PERMISSION, Round, is_endless};
 use crate::client::connection::Address;
 use crate::client::error::ClusterError;
 use crate::client::kafka::direct::Target;
@@ -36,8 +36,11 @@ impl LeaderRequest {
 
 impl Fetcher<'_> {
     pub(super) fn listed(&self, number: i32) -> Option<&Partition> {
-        let partitions = &self.listing.topics[0].partitions;
-        Some(&partitions[partitions.binary_search_by_key(&number, |partition| partition.number).ok()?])
+        self.listing.topics[0].partition(number)
+    }
+
+    pub(super) fn leaderless(&self, number: i32) -> ClusterError {
+        self.listing.topics[0].leaderless(number)
     }
 
     pub(super) fn leader_of(&self, number: i32) -> Option<&Address> {
@@ -52,7 +55,7 @@ impl Fetcher<'_> {
         let mut leader_requests: Vec<LeaderRequest> = Vec::new();
         for (&number, wanted) in wants {
             let Some(leader) = self.leader_of(number) else {
-                round.fail([number], leaderless(number))?;
+                round.fail([number], self.leaderless(number))?;
                 continue;
             };
             let is_read_committed = match self.isolation {
@@ -163,9 +166,9 @@ impl Fetcher<'_> {
         offset: i64,
         bytes: usize,
     ) -> Result<PartitionData, ClusterError> {
-        let leader = self.leader_of(number).ok_or_else(|| leaderless(number))?;
+        let leader = self.leader_of(number).ok_or_else(|| self.leaderless(number))?;
         let answer = self.send(leader, false, self.wait, [(number, offset, bytes)].into_iter())?;
         let mut parts = answer.parts.into_iter();
-        parts.find(|part| !needs_new_leader(part.error_code.into())).ok_or_else(|| leaderless(number))
+        parts.find(|part| !needs_new_leader(part.error_code.into())).ok_or_else(|| self.leaderless(number))
     }
 }

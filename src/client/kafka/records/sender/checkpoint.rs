@@ -14,7 +14,6 @@ use crate::client::kafka::Cluster;
 use crate::client::kafka::listing::Topic;
 use crate::client::kafka::offsets::LATEST;
 use crate::client::kafka::records::IsCancelled;
-use crate::client::kafka::records::fetcher::leaderless;
 use crate::client::kafka::retry::Retry;
 use crate::common::wire::partitioner::Partitioner;
 
@@ -154,7 +153,7 @@ impl Sender<'_> {
             else {
                 return Ok(());
             };
-            let failure = ends.failure.unwrap_or_else(|| leaderless(number));
+            let failure = ends.failure.unwrap_or_else(|| self.listing.topics[0].leaderless(number));
             if failure.kind != ErrorKind::Unreachable || !retry.wait() {
                 return Err(failure);
             }

@@ -9,7 +9,6 @@ use super::{PERMISSION, Queued, Sender, bytes_in_batch};
 use crate::client::connection::Address;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::direct::Target;
-use crate::client::kafka::records::fetcher::leaderless;
 use crate::client::kafka::records::record::NewRecord;
 use crate::client::kafka::retry::{Retry, needs_new_leader};
 use crate::common::limits::{REQUEST_TIMEOUT, SEND_BUFFER_BYTES};
@@ -140,8 +139,10 @@ impl Sender<'_> {
         let Idempotence { unsettled, partitions: sequences, .. } = &self.idempotence;
         for (&number, &count) in unsettled.iter().filter(|(number, _)| !sequences.contains_key(number)) {
             let unconfirmed = self.unconfirmed_records(number, count, ProducerIdentity::Id(NO_PRODUCER));
-            unconfirmed_by_partition
-                .insert(number, unconfirmed.ok_or_else(|| SendError::Fatal(leaderless(number)))?);
+            unconfirmed_by_partition.insert(
+                number,
+                unconfirmed.ok_or_else(|| SendError::Fatal(self.listing.topics[0].leaderless(number)))?,
+            );
         }
         let arrived = self.find_arrived(&unconfirmed_by_partition).map_err(|error| {
             let message =
@@ -170,7 +171,7 @@ impl Sender<'_> {
         let ways = if by_leader.len() == 1 && self.waiting_bytes >= SEND_BUFFER_BYTES { 2 } else { 1 };
         for (leader, numbers) in by_leader {
             let Some(address) = self.listing.address_of(leader).cloned() else {
-                outcomes.push(Err(SendError::Retriable(leaderless(numbers[0]))));
+                outcomes.push(Err(SendError::Retriable(self.listing.topics[0].leaderless(numbers[0]))));
                 continue;
             };
             for numbers in numbers.chunks(numbers.len().div_ceil(ways)) {
@@ -286,7 +287,7 @@ impl Sender<'_> {
             // A leader can lose its partition after it has stored the batch.
             _ if needs_new_leader(code) => {
                 self.idempotence.unsettled.insert(number, count);
-                Err(SendError::Retriable(leaderless(number)))
+                Err(SendError::Retriable(self.listing.topics[0].leaderless(number)))
             }
             _ => Err(SendError::Fatal(refusal(part))),
         }

@@ -17,7 +17,6 @@ pub use checkpoint::{Checkpoint, Origin};
 pub use placement::Placement;
 
 use super::cursor::no_such_partition;
-use super::fetcher::leaderless;
 use super::record::NewRecord;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::Cluster;
@@ -89,7 +88,7 @@ impl Cluster {
         let listing = self.locate(topic)?;
         let count = listing.topics[0].partitions.len() as i32;
         if count == 0 {
-            return Err(leaderless(0));
+            return Err(listing.topics[0].leaderless(0));
         }
         let configs = self.describe_configs(&Resource::Topic(topic.to_owned())).unwrap_or_default();
         let config = |name: &str| configs.iter().find(|entry| entry.name == name)?.value.as_deref();

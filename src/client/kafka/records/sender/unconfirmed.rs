@@ -9,7 +9,7 @@ use super::{Queued, Sender};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::kafka::records::chunk::Chunk;
 use crate::client::kafka::records::cursor::{Cursor, Span};
-use crate::client::kafka::records::fetcher::{Fetcher, Isolation, OffsetRanges, leaderless};
+use crate::client::kafka::records::fetcher::{Fetcher, Isolation, OffsetRanges};
 use crate::client::kafka::records::record::RecordRef;
 use crate::client::kafka::retry::Retry;
 use crate::common::limits::{FETCH_REPLY_BYTES, LEADER_TIMEOUT, RESUME_SEARCH_OFFSETS_MAX};
@@ -214,7 +214,7 @@ impl Sender<'_> {
                 (Some(_), Some(_)) => Some(ClusterError::unreachable(format!(
                     "The replicas of partition {number} have not caught up with its leader. Try again once they have."
                 ))),
-                _ => Some(ends.failure.clone().unwrap_or_else(|| leaderless(*number))),
+                _ => Some(ends.failure.clone().unwrap_or_else(|| listing.topics[0].leaderless(*number))),
             };
             match span.partitions.iter().find_map(failure_of) {
                 None => return Ok(cursor),
