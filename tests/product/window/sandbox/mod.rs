@@ -10,6 +10,7 @@ use hubdeck::{Sandbox, SandboxOptions};
 use tempfile::tempdir;
 
 use super::{Program, SOME_TIME};
+use crate::support::lasting_port;
 use crate::support::process::{Serve, hubdeck, run};
 use crate::support::window::NoKeyring;
 use crate::support::window::Window;
@@ -40,7 +41,8 @@ fn a_locked_folder_leaves_the_window_open_with_a_way_out() {
 #[test]
 fn the_window_joins_a_running_sandbox_and_takes_over_when_it_ends() {
     let home = tempdir().unwrap();
-    let serve = Serve::start(home.path(), &["--set", "num.partitions=4"]);
+    let serve =
+        Serve::start(home.path(), &["--set", "num.partitions=4", "--port", &lasting_port().to_string()]);
     let mut window = Window::open(home.path());
     let address = serve.bootstrap.clone();
     assert_eq!(window.address(), address);
