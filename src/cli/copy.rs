@@ -135,7 +135,7 @@ pub fn run(paths: &Paths, args: &Args) -> Result<(), Failure> {
         } else {
             ""
         };
-        return Err(printable(&format!("{reason}{advice}")).into());
+        return Err(printable(&format!("{reason}{advice} No message was copied.")).into());
     }
     copy.details = describe_examples(&plan, args.options.is_dry_run())?;
     let outcome = args.options.run(paths, plan.target(), &mut copy);

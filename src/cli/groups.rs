@@ -1,6 +1,6 @@
 //! `hubdeck group`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -179,6 +179,9 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
                 remark(format!("The destination is the first message at or after {time}."));
             }
             let plan = cluster.plan_reset(&Reset { group: name, topic, partition, to })?;
+            if plan.shortfall.is_some() && plan.changed().next().is_some() {
+                remark("To reset a partition that does answer, choose it with --topic and --partition.");
+            }
             options.run(paths, &cluster, &mut ResetOffsets(plan))
         }
         Command::Skip { name, topic, partition, offset, options } => {
@@ -198,12 +201,15 @@ pub fn run(paths: &Paths, Args { command, target }: Args) -> Result<(), Failure>
 fn wait(cluster: &Cluster, name: &str, timeout_ms: Option<i64>) -> Result<(), Failure> {
     let (started, mut has_warned) = (Instant::now(), false);
     loop {
-        let state = match cluster.describe_group(name, Depth::Markers).map(|group| group.lag(None)) {
+        let group = cluster.describe_group(name, Depth::Markers);
+        let unmeasured = group.as_ref().ok().and_then(describe_unmeasured);
+        let unmeasured = unmeasured.map(|reason| format!(" {reason}")).unwrap_or_default();
+        let state = match group.map(|group| group.lag(None)) {
             Ok(Some(Lag { messages: 0, is_partial: false, loss, .. })) => {
                 loss.explanations().for_each(warn);
                 return print(printable(&format!("The group {name} has caught up")));
             }
-            Ok(Some(lag)) => format!("Its lag is {}.", lag_text(lag)),
+            Ok(Some(lag)) => format!("Its lag is {}.{unmeasured}", lag_text(lag)),
             Ok(None) => "It has not committed any offset.".to_owned(),
             Err(error) if error.kind == ErrorKind::Missing => error.message,
             Err(error) if error.kind == ErrorKind::Unreachable => {
@@ -306,11 +312,17 @@ fn describe(cluster: &Cluster, name: &str, watch: Watch, as_json: bool) -> Resul
     if let Some(explanation) = group.describe_stuck(None) {
         warn(printable(&explanation));
     }
-    let mut unmeasured =
-        group.positions.iter().filter_map(|position| Some((position, position.log.as_ref().err()?)));
-    unmeasured.next().map_or(Ok(()), |(Position { topic, partition, .. }, error)| {
-        Err(printable(&format!("the lag in partition {partition} of {topic} is not known. {error}")).into())
-    })
+    describe_unmeasured(&group).map_or(Ok(()), |reason| Err(printable(&reason).into()))
+}
+
+/// Says why the lag of some partitions is not known.
+fn describe_unmeasured(group: &Group) -> Option<String> {
+    const REASONS_MAX: usize = 3;
+    let errors = Vec::from_iter(group.positions.iter().filter_map(|position| position.log.as_ref().err()));
+    let reasons = BTreeSet::from_iter(errors.iter().map(|error| error.message.as_str()));
+    let reasons = Vec::from_iter(reasons.into_iter().take(REASONS_MAX)).join(" ");
+    (!errors.is_empty())
+        .then(|| format!("The lag in {} is not known. {reasons}", count_of(errors.len(), "partition")))
 }
 
 fn print_group(group: &Group) -> Result<(), Failure> {

@@ -109,11 +109,15 @@ fn summarize(report: &TraceReport) -> Result<(), Failure> {
     if shortfalls.is_empty() {
         return Ok(());
     }
-    let advice = if report.topics.iter().any(|topic| topic.stats.undecoded > 0) {
-        ", or name their format with --value-format (hex searches the raw bytes)"
-    } else {
-        ""
-    };
+    let advice = [
+        (shortfalls.len() < report.topics.len(), "leave topics out with --topics"),
+        (
+            report.topics.iter().any(|topic| topic.stats.undecoded > 0),
+            "name their format with --value-format (hex searches the raw bytes)",
+        ),
+    ];
+    let advice = Vec::from_iter(advice.into_iter().filter_map(|(applies, text)| applies.then_some(text)));
+    let advice = if advice.is_empty() { String::new() } else { format!("; {}", advice.join(", or ")) };
     let count = count_of(shortfalls.len(), "topic");
-    Err(format!("hits may be missing from {count}; leave topics out with --topics{advice}").into())
+    Err(format!("hits may be missing from {count}{advice}").into())
 }

@@ -24,13 +24,13 @@ use crate::client::kafka::{
     Sender, Topic, TransactionState,
 };
 use crate::client::masking::Masking;
-use crate::client::messages::{Formats, Query, ScanStats, Selection, describe_partial, refusal};
+use crate::client::messages::{Formats, Query, ScanStats, Selection, refusal};
 use crate::client::topics::own_configs;
 use crate::common::configs::{
     CLEANUP_POLICY, CleanupPolicy, PlanRules, RETENTION_MS, check_topic_name_rules,
 };
 use crate::common::limits::REQUEST_TIMEOUT;
-use crate::common::units::{count_of, format_duration, format_size};
+use crate::common::units::{count_of, format_count, format_duration, format_size};
 use crate::common::wire::partitioner::Partitioner;
 use destination::Destination;
 use schemas::Schemas;
@@ -184,9 +184,9 @@ impl CopyPlan {
             };
             destination.later_configs = rest.later_configs.iter().map(change).collect();
             destination.keeps_partitions = rest.keeps_partitions;
-            let done = describe_partial(rest.checkpoint.sent, rest.total, false);
+            let (sent, total) = (format_count(rest.checkpoint.sent), count_of(rest.total, "message"));
             notes.push(CopyNote::Info(format!(
-                "This continues an earlier copy. {done} Nothing is copied twice."
+                "This continues an earlier copy, which sent {sent} of {total}. Nothing is copied twice."
             )));
         }
         let placement = match &rest {

@@ -42,6 +42,10 @@ impl Change for ResetOffsets {
     fn preview(&self, cluster: &Cluster) -> Result<Preview, ClusterError> {
         let plan = &self.0;
         plan.active_error.clone().map_or(Ok(()), Err)?;
+        // A second try after a partial reset would shift some partitions twice, or undo the undo.
+        if let Some(shortfall) = &plan.shortfall {
+            return Err(ClusterError::refused(format!("{shortfall} No offset was changed.")));
+        }
         let line = |step: &Move| match (step.to.is_some() || step.is_deleted, step.note.as_str()) {
             (true, "") => describe_move(step),
             (true, note) => format!("{} ({note})", describe_move(step)),

@@ -42,7 +42,9 @@ impl Logs {
                     ErrorKind::Missing,
                     "The partition is gone, or this login may not describe its topic.",
                 ),
-                Some((topic, ..0)) => ClusterError { kind: ErrorKind::Refused, ..topic.leaderless(number) },
+                Some((topic, ..0)) => {
+                    ClusterError { kind: ErrorKind::Refused, ..self.listing.leaderless_in(topic, number) }
+                }
                 Some(_) => self
                     .ends
                     .failure

@@ -4,7 +4,7 @@ use super::GroupType;
 use super::coordinator::{check, retry};
 use crate::client::connection::Address;
 use crate::client::error::{ClusterError, ErrorKind};
-use crate::client::kafka::{Cluster, Node, PolledRequest, Target, check_brokers};
+use crate::client::kafka::{Cluster, Node, PolledRequest, Target};
 use crate::common::parallel::{Threads, map_on_threads};
 use crate::common::units::count_of;
 use crate::common::wire::messages::ListGroupsRequestData;
@@ -101,11 +101,11 @@ impl Cluster {
             .locate(OFFSETS_TOPIC)
             .inspect_err(|error| self.cache.note_denial(PolledRequest::OffsetsTopic, error));
         let listing = listing.ok()?;
-        let offline = Vec::from_iter(listing.topics[0].partitions.iter().filter(|one| one.is_offline()));
+        let offline = Vec::from_iter(listing.topics[0].offline_partitions());
         let message = format!(
             "There is no leader for {} of {OFFSETS_TOPIC}, so the groups stored there cannot be listed. {}",
             count_of(offline.len(), "partition"),
-            check_brokers(offline.iter().flat_map(|one| one.replicas.clone()))
+            listing.advice_for(offline.iter().copied())
         );
         (!offline.is_empty()).then(|| ClusterError::new(ErrorKind::Refused, message))
     }

@@ -8,7 +8,7 @@ use super::lag::Depth;
 use super::{Group, GroupType};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::history::OffsetsRecord;
-use crate::client::kafka::{Cluster, Target};
+use crate::client::kafka::{Cluster, Target, Topic};
 use crate::common::units::{count_of, format_count};
 use crate::common::wire::messages::alter_share_group_offsets_request::*;
 use crate::common::wire::messages::offset_commit_request::*;
@@ -39,6 +39,8 @@ pub struct ResetPlan {
     pub group: String,
     pub moves: Vec<Move>,
     pub warnings: Vec<String>,
+    /// Set if the offsets of some partitions could not be read. Only the reset dialog goes on without them.
+    pub shortfall: Option<String>,
     /// Set if the group has members, which prevents the reset.
     pub active_error: Option<ClusterError>,
 }
@@ -210,11 +212,11 @@ impl Cluster {
         wanted: impl Fn(&str, i32) -> Option<ResetTo>,
     ) -> Result<ResetPlan, ClusterError> {
         let logs = self.logs(topics)?;
-        let at_time = time.map(|ms| self.offsets(&logs.listing, ms.max(0), false).found).unwrap_or_default();
+        let at_time = time.map(|ms| self.offsets(&logs.listing, ms.max(0), false)).unwrap_or_default();
         let committed = committed_in(group);
         let positions =
             BTreeMap::from_iter(group.positions.iter().map(|at| ((at.topic.as_str(), at.partition), at)));
-        let mut moves = Vec::new();
+        let (mut moves, mut failures) = (Vec::new(), BTreeMap::new());
         for topic in &logs.listing.topics {
             let numbers = topic.partitions.iter().map(|partition| partition.number);
             for (partition, goal) in numbers.filter_map(|number| Some((number, wanted(&topic.name, number)?)))
@@ -222,7 +224,7 @@ impl Cluster {
                 let from = committed.get(&(topic.name.as_str(), partition)).copied();
                 let (log, found) = (
                     logs.of(&topic.name, partition),
-                    at_time.get(&topic.name).and_then(|found| found.get(&partition)),
+                    at_time.found.get(&topic.name).and_then(|found| found.get(&partition)),
                 );
                 let (to, note) = match log.as_ref().map(|log| destination(goal, from, log, found.copied())) {
                     Ok((to, "")) if from.is_none() => (to, "The group has no offset here yet".to_owned()),
@@ -232,6 +234,19 @@ impl Cluster {
                     }
                     Err(error) => (None, format!("Left alone. {error}")),
                 };
+                let failure = match (goal, &log) {
+                    // Neither needs a leader. An undo asks for a shift by 0 where it deletes the offset.
+                    (ResetTo::Shift(by), _) if by == 0 || from.is_none() => None,
+                    (_, Err(error)) => Some(error.clone()),
+                    (ResetTo::Time(_), _) if found.is_none() => Some(
+                        at_time
+                            .failure
+                            .clone()
+                            .unwrap_or_else(|| logs.listing.leaderless_in(topic, partition)),
+                    ),
+                    _ => None,
+                };
+                failures.extend(failure.map(|failure| ((topic.name.clone(), partition), failure)));
                 let position = positions.get(&(topic.name.as_str(), partition));
                 moves.push(Move {
                     progress: position.zip(log.as_ref().ok()).and_then(|(at, log)| at.progress_in(log)),
@@ -245,7 +260,16 @@ impl Cluster {
                 });
             }
         }
+        let shortfall = failures.values().next().map(|first| {
+            let mut failed = logs.listing.clone();
+            for Topic { name, partitions, .. } in &mut failed.topics {
+                partitions.retain(|partition| failures.contains_key(&(name.clone(), partition.number)));
+            }
+            let reason = failed.outage().unwrap_or_else(|| first.clone());
+            format!("{} cannot be reset now. {reason}", count_of(failures.len(), "partition"))
+        });
         Ok(ResetPlan {
+            shortfall,
             group: group.id.clone(),
             moves,
             warnings: Vec::new(),

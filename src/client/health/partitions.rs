@@ -78,16 +78,17 @@ pub(super) fn check(survey: &Survey, report: &mut Report) {
         }
     }
     for ((shortage, _, topic), partitions) in short {
-        let out = partitions.iter().flat_map(|one| {
-            if one.is_offline() { one.replicas.clone() } else { one.out_of_sync().collect() }
-        });
+        let advice = match shortage {
+            Shortage::Offline => survey.listing.advice_for(partitions.iter().copied()),
+            _ => check_brokers(partitions.iter().flat_map(|one| one.out_of_sync())),
+        };
         let numbers = some_of(partitions.iter().map(|one| one.number));
         let subject = if partitions.len() == 1 {
             format!("Partition {numbers} has")
         } else {
             format!("Partitions {numbers} have")
         };
-        let text = format!("{subject} {}. {}", shortage.meaning(), check_brokers(out));
+        let text = format!("{subject} {}. {advice}", shortage.meaning());
         report.add(shortage.severity(), shortage.kind(), topic, text, Some(Remedy::Topic(topic.to_owned())));
     }
     if !survey.moves.is_empty() {

@@ -55,7 +55,7 @@ impl Cluster {
 
         let mut sizes_by_node = HashMap::new();
         let offsets_failure = ends.failure.take().or(starts.failure.take());
-        let offsets_failure = offsets_failure.or_else(|| listing.topics.iter().find_map(Topic::outage));
+        let offsets_failure = offsets_failure.or_else(|| listing.outage());
         let (mut cleanups, cleanups_failure) = cleanups;
         if let Some(error) = offsets_failure {
             listing.note_gap("Some message counts", error);

@@ -8,7 +8,7 @@ use super::direct::{Target, api_versions_request};
 use crate::client::connection::Address;
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::common::configs::{CleanupPolicy, Source};
-use crate::common::units::{count_of, format_size, some_of};
+use crate::common::units::{count_of, format_size};
 use crate::common::wire::messages::describe_quorum_request as quorum;
 use crate::common::wire::messages::metadata_request::{MetadataRequestData, MetadataRequestTopic};
 use crate::common::wire::messages::metadata_response::{MetadataResponseData, MetadataResponseTopic};
@@ -104,35 +104,9 @@ impl Partition {
     }
 }
 
-/// Such as "Check brokers 2, 3."
-pub fn check_brokers(ids: impl IntoIterator<Item = i32>) -> String {
-    let ids = BTreeSet::from_iter(ids);
-    match ids.len() {
-        0 => "Try again.".to_owned(),
-        1 => format!("Check broker {}.", some_of(ids)),
-        _ => format!("Check brokers {}.", some_of(ids)),
-    }
-}
-
 impl Topic {
     pub fn partition(&self, number: i32) -> Option<&Partition> {
         self.partitions.binary_search_by_key(&number, |one| one.number).ok().map(|at| &self.partitions[at])
-    }
-
-    /// Says that a partition cannot be read or written now, and which brokers that depends on.
-    pub(in crate::client) fn leaderless(&self, number: i32) -> ClusterError {
-        let (lack, brokers) = match self.partition(number) {
-            Some(partition) if partition.is_offline() => ("no leader", partition.replicas.clone()),
-            listed => ("no leader that answers", Vec::from_iter(listed.map(|partition| partition.leader))),
-        };
-        let (name, advice) = (&self.name, check_brokers(brokers));
-        ClusterError::unreachable(format!("Partition {number} of {name} has {lack}. {advice}"))
-    }
-
-    /// The error of the first offline partition. The cluster has answered, so it is not unreachable.
-    pub(in crate::client) fn outage(&self) -> Option<ClusterError> {
-        let offline = self.partitions.iter().find(|partition| partition.is_offline())?;
-        Some(ClusterError { kind: ErrorKind::Refused, ..self.leaderless(offline.number) })
     }
 
     /// A partition that is being moved has more replicas for a while, so this is the least.

@@ -12,6 +12,7 @@ mod kerberos;
 mod librdkafka;
 mod listing;
 mod offsets;
+mod outage;
 mod producer_choice;
 mod reassignments;
 mod records;
@@ -28,8 +29,9 @@ pub use direct::{Link, Stage, Target};
 pub use kerberos::serve_kerberos;
 
 pub use cache::{PolledRequest, RecordLocation};
-pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic, check_brokers};
+pub use listing::{Cleanup, Figure, Listing, Node, Partition, Topic};
 pub use offsets::{EARLIEST, LATEST, Offsets};
+pub use outage::check_brokers;
 pub use records::{
     Arrival, Bounds, Checkpoint, Cursor, Gaps, Header, IsCancelled, Masked, NewRecord, Origin, Paging,
     Placement, Progress, Reading, Record, RecordFilter, RecordMask, RecordRef, Sender, Span, Start, Stops,

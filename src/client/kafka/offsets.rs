@@ -105,7 +105,7 @@ impl Cluster {
         while let Some((topic, numbers)) = moved.first_key_value() {
             if !retry.wait() {
                 let number = numbers.first().copied().unwrap_or_default();
-                let error = latest.topic(topic).map(|topic| topic.leaderless(number));
+                let error = latest.topic(topic).map(|topic| latest.leaderless_in(topic, number));
                 offsets.failure.get_or_insert(error.unwrap_or_else(ClusterError::unanswered));
                 break;
             }

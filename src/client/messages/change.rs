@@ -1,7 +1,7 @@
 //! Sending messages, as a change that History records.
 
 use crate::client::change::{Change, Preview};
-use crate::client::error::{ClusterError, ErrorKind};
+use crate::client::error::ClusterError;
 use crate::client::kafka::{Cluster, Sender};
 use crate::common::units::count_of;
 
@@ -34,7 +34,11 @@ impl<'cluster, Push: FnMut(&mut Sender<'cluster>) -> Result<String, ClusterError
     }
 
     fn preview(&self, _: &Cluster) -> Result<Preview, ClusterError> {
-        Ok(Preview::new(format!("Would send {} to {}", self.amount, self.sender.topic())))
+        let warnings = Vec::from_iter(self.sender.outage().map(|outage| outage.message));
+        Ok(Preview {
+            warnings,
+            ..Preview::new(format!("Would send {} to {}", self.amount, self.sender.topic()))
+        })
     }
 
     fn send(&mut self, _: &Cluster) -> Result<String, ClusterError> {
@@ -43,7 +47,7 @@ impl<'cluster, Push: FnMut(&mut Sender<'cluster>) -> Result<String, ClusterError
 
     fn history_text(&self, outcome: &Result<String, ClusterError>) -> Option<String> {
         let failure = outcome.as_ref().err();
-        (self.sender.sent > 0 || failure.is_some_and(may_have_arrived))
+        (self.sender.sent > 0 || failure.is_some_and(|failure| failure.is_unsettled))
             .then(|| transfer_history_text(&describe_sent(self.sender), failure))
     }
 }
@@ -57,12 +61,8 @@ pub fn describe_sent(sender: &Sender<'_>) -> String {
 pub fn transfer_history_text(summary: &str, failure: Option<&ClusterError>) -> String {
     let ending = match failure {
         None => "",
-        Some(failure) if may_have_arrived(failure) => ": then it failed, and more messages may have arrived",
+        Some(failure) if failure.is_unsettled => ": then it failed, and more messages may have arrived",
         Some(_) => ": then it failed",
     };
     format!("{summary}{ending}")
-}
-
-fn may_have_arrived(failure: &ClusterError) -> bool {
-    failure.is_unsettled || failure.kind == ErrorKind::Unreachable
 }

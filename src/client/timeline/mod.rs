@@ -19,8 +19,8 @@ use crate::common::units::{format_count, format_duration};
 use buckets::union;
 
 pub const WHY_ESTIMATED: &str = "The counts of messages are estimated from offsets. Compaction and transactions \
-    make them too high. A message with an older timestamp than one before it in its partition is counted at \
-    that later time.";
+    make them too high. A message whose timestamp is out of order is counted at the latest timestamp before \
+    it in its partition.";
 pub const NOTHING_ESTIMATED: &str =
     "The estimate finds no messages in this range. It can miss those whose timestamps are out of order.";
 

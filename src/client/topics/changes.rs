@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::requests::{CANNOT_EMPTY, NewTopic};
+use super::requests::{CANNOT_EMPTY, NewTopic, check_all_online};
 use crate::client::change::{Change, Preview, usual_history_text};
 use crate::client::error::{ClusterError, ErrorKind};
 use crate::client::groups::Readers;
@@ -152,6 +152,7 @@ impl Change for EmptyTopic {
         if listing.topics[0].cleanup.is_some_and(|cleanup| !cleanup.policy.delete) {
             return Err(ClusterError::new(ErrorKind::Refused, CANNOT_EMPTY));
         }
+        check_all_online(&listing)?;
         Ok(preview_loss(cluster, "empties", &listing))
     }
 

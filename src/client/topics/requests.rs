@@ -18,6 +18,15 @@ const DELETE_PERMISSION: &str = "the Delete permission on the topic";
 pub(super) const CANNOT_EMPTY: &str = "The topic's cleanup.policy does not include delete, so its messages cannot be removed. \
     Add delete to the policy, or delete the topic and create it again.";
 
+/// Emptying cannot be undone, so it does not start while a partition is known to be offline.
+pub(super) fn check_all_online(listing: &Listing) -> Result<(), ClusterError> {
+    listing.outage().map_or(Ok(()), |outage| {
+        Err(ClusterError::refused(format!(
+            "The topic cannot be emptied now, and nothing was deleted. {outage}"
+        )))
+    })
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct NewTopic {
     pub name: String,
@@ -173,7 +182,8 @@ impl Cluster {
     pub fn empty_topic(&self, name: &str) -> Result<(), ClusterError> {
         let (mut listing, mut retry) = (self.locate(name)?, Retry::for_up_to(REQUEST_TIMEOUT));
         let total = listing.topics[0].partitions.len();
-        let (mut emptied, mut failure, outage) = (0, None, listing.topics[0].outage());
+        check_all_online(&listing)?;
+        let (mut emptied, mut failure) = (0, None);
         loop {
             let mut moved = BTreeSet::new();
             for outcome in
@@ -193,18 +203,20 @@ impl Cluster {
                     }
                 }
             }
-            let Some(Ok(located)) = (!moved.is_empty() && retry.wait()).then(|| self.locate(name)) else {
-                break;
-            };
-            listing = located;
+            let Some(&first) = moved.first() else { break };
+            match if retry.wait() { self.locate(name) } else { Err(listing.leaderless(first)) } {
+                Ok(located) => listing = located,
+                Err(error) => {
+                    failure.get_or_insert(error);
+                    break;
+                }
+            }
             listing.topics[0].partitions.retain(|partition| moved.contains(&partition.number));
         }
         if emptied >= total {
             return Ok(());
         }
-        let mut error = failure.or(outage).or(listing.topics[0].outage()).unwrap_or_else(|| {
-            ClusterError::new(ErrorKind::Refused, "A partition's leader kept changing. Try again.")
-        });
+        let mut error = failure.or(listing.outage()).unwrap_or_else(ClusterError::unanswered);
         if emptied > 0 {
             error.is_unsettled = true;
             error.message =

@@ -193,7 +193,7 @@ fn preview_ui(ui: &mut Ui, plan: &ResetPlan) {
     if let Some(active_error) = &plan.active_error {
         alert(ui, Tone::Error, &active_error.message);
     }
-    for warning in &plan.warnings {
+    for warning in plan.warnings.iter().chain(&plan.shortfall) {
         alert(ui, Tone::Warning, warning);
     }
     if plan.moves.is_empty() {

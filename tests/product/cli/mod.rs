@@ -32,6 +32,8 @@ mod mock_registry;
 #[cfg(feature = "console")]
 mod moves;
 #[cfg(feature = "console")]
+mod outage;
+#[cfg(feature = "console")]
 mod schemas;
 #[cfg(feature = "console")]
 mod sending;

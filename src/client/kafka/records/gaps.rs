@@ -56,7 +56,7 @@ pub enum Cause {
 pub struct Gaps {
     /// The end of each missing range, by its cause, partition and start.
     missing: BTreeMap<(Cause, i32, i64), i64>,
-    /// Why the first partition that did not answer failed.
+    /// Why the first partition that did not answer failed, or else which brokers to check.
     pub(super) failure: Option<String>,
     /// Records that were left out because their transaction had not ended. They are not missing.
     pub undecided: u64,

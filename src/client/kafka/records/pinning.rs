@@ -55,11 +55,11 @@ impl Cluster {
             Some(failure) if pinned.is_empty() => return Err(failure),
             failure => gaps.failure = failure.map(|failure| failure.message),
         }
-        for partition in
-            listing.topics[0].partitions.iter().filter(|known| !pinned.contains_key(&known.number))
-        {
+        let missing =
+            || listing.topics[0].partitions.iter().filter(|known| !pinned.contains_key(&known.number));
+        for partition in missing() {
             gaps.add(Cause::NoAnswer, partition.number, ALL_OFFSETS);
-            gaps.failure.get_or_insert_with(|| listing.topics[0].leaderless(partition.number).message);
+            gaps.failure.get_or_insert_with(|| listing.advice_for(missing()));
         }
         let held = pinned.iter().filter(|(_, Pinned { end, .. })| end.stable < end.high);
         let mut cursor = Cursor {

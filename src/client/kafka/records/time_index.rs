@@ -119,14 +119,16 @@ impl<'a> TimeIndex<'a> {
                 self.listing = listing;
             }
         };
-        let failure_of =
-            |number| failure.clone().unwrap_or_else(|| self.listing.topics[0].leaderless(number));
         if answers.is_empty() {
-            return Err(failure_of(wanted.first().copied().unwrap_or_default()));
+            let first = wanted.first().copied().unwrap_or_default();
+            return Err(failure.unwrap_or_else(|| self.listing.leaderless(first)));
         }
+        let missing =
+            || self.listing.topics[0].partitions.iter().filter(|known| !answers.contains_key(&known.number));
+        let reason = failure.map_or_else(|| self.listing.advice_for(missing()), |failure| failure.message);
         for number in wanted.into_iter().filter(|number| !answers.contains_key(number)) {
             self.gaps.add(Cause::NoAnswer, number, ALL_OFFSETS);
-            self.gaps.failure.get_or_insert_with(|| failure_of(number).message);
+            self.gaps.failure.get_or_insert_with(|| reason.clone());
         }
         self.listing.topics[0].partitions.retain(|partition| answers.contains_key(&partition.number));
         Ok(answers)

@@ -73,21 +73,3 @@ fn a_program_makes_one_broker_fall_behind_and_another_hang() {
     wait_until_in_sync(&[1]);
     assert!(sandbox.bootstrap().split(',').all(|address| TcpStream::connect(address).is_ok()));
 }
-
-#[test]
-fn messages_about_an_offline_partition_name_its_broker() {
-    let sandbox = TestSandbox::start(&["--brokers", "3"]);
-    sandbox.run("topic create orders --partitions 1 --replication-factor 1");
-    let broker = sandbox.json("topic describe orders --json")["partitions"][0]["leader"].clone();
-    ExternalClient::at(&sandbox.serve.bootstrap).send("orders", &[(0, 0, "a")]);
-    let records = sandbox.home.path().join("records.jsonl");
-    std::fs::write(&records, r#"{"value":"b"}"#).unwrap();
-    sandbox.run(&format!("broker stop {broker}"));
-
-    let expected = format!("Partition 0 of orders has no leader. Check broker {broker}.");
-    let produce = format!("produce orders --file {}", records.display());
-    for line in ["topic list", "browse orders", "timeline orders", "topic empty orders --yes", &produce] {
-        let finished = sandbox.try_run(line);
-        assert!(finished.stderr.contains(&expected), "{line}: {finished:?}");
-    }
-}

@@ -40,7 +40,7 @@ impl Fetcher<'_> {
     }
 
     pub(super) fn leaderless(&self, number: i32) -> ClusterError {
-        self.listing.topics[0].leaderless(number)
+        self.listing.leaderless(number)
     }
 
     pub(super) fn leader_of(&self, number: i32) -> Option<&Address> {

@@ -153,7 +153,7 @@ impl Sender<'_> {
             else {
                 return Ok(());
             };
-            let failure = ends.failure.unwrap_or_else(|| self.listing.topics[0].leaderless(number));
+            let failure = ends.failure.unwrap_or_else(|| self.listing.leaderless(number));
             if failure.kind != ErrorKind::Unreachable || !retry.wait() {
                 return Err(failure);
             }

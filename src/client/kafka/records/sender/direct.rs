@@ -141,7 +141,7 @@ impl Sender<'_> {
             let unconfirmed = self.unconfirmed_records(number, count, ProducerIdentity::Id(NO_PRODUCER));
             unconfirmed_by_partition.insert(
                 number,
-                unconfirmed.ok_or_else(|| SendError::Fatal(self.listing.topics[0].leaderless(number)))?,
+                unconfirmed.ok_or_else(|| SendError::Fatal(self.listing.leaderless(number)))?,
             );
         }
         let arrived = self.find_arrived(&unconfirmed_by_partition).map_err(|error| {
@@ -171,7 +171,7 @@ impl Sender<'_> {
         let ways = if by_leader.len() == 1 && self.waiting_bytes >= SEND_BUFFER_BYTES { 2 } else { 1 };
         for (leader, numbers) in by_leader {
             let Some(address) = self.listing.address_of(leader).cloned() else {
-                outcomes.push(Err(SendError::Retriable(self.listing.topics[0].leaderless(numbers[0]))));
+                outcomes.push(Err(SendError::Retriable(self.listing.leaderless(numbers[0]))));
                 continue;
             };
             for numbers in numbers.chunks(numbers.len().div_ceil(ways)) {
@@ -287,7 +287,7 @@ impl Sender<'_> {
             // A leader can lose its partition after it has stored the batch.
             _ if needs_new_leader(code) => {
                 self.idempotence.unsettled.insert(number, count);
-                Err(SendError::Retriable(self.listing.topics[0].leaderless(number)))
+                Err(SendError::Retriable(self.listing.leaderless(number)))
             }
             _ => Err(SendError::Fatal(refusal(part))),
         }

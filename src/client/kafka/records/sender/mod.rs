@@ -88,7 +88,7 @@ impl Cluster {
         let listing = self.locate(topic)?;
         let count = listing.topics[0].partitions.len() as i32;
         if count == 0 {
-            return Err(listing.topics[0].leaderless(0));
+            return Err(listing.leaderless(0));
         }
         let configs = self.describe_configs(&Resource::Topic(topic.to_owned())).unwrap_or_default();
         let config = |name: &str| configs.iter().find(|entry| entry.name == name)?.value.as_deref();
@@ -136,6 +136,11 @@ impl Cluster {
 impl Sender<'_> {
     pub fn topic(&self) -> &str {
         &self.listing.topics[0].name
+    }
+
+    /// Describes the topic's offline partitions, if it has any.
+    pub fn outage(&self) -> Option<ClusterError> {
+        self.listing.outage()
     }
 
     /// Queues the record, and flushes if the buffer is full.

@@ -214,7 +214,7 @@ impl Sender<'_> {
                 (Some(_), Some(_)) => Some(ClusterError::unreachable(format!(
                     "The replicas of partition {number} have not caught up with its leader. Try again once they have."
                 ))),
-                _ => Some(ends.failure.clone().unwrap_or_else(|| listing.topics[0].leaderless(*number))),
+                _ => Some(ends.failure.clone().unwrap_or_else(|| listing.leaderless(*number))),
             };
             match span.partitions.iter().find_map(failure_of) {
                 None => return Ok(cursor),
