@@ -118,8 +118,11 @@ impl AdminManager<'_> {
                 (count as i32, first.all().len() as i16)
             }
         };
+        // As in Kafka, a factor below 1 is reported before the partition count, and one that is too high after it.
+        if replication_factor >= 1 {
+            check_partition_count(partitions)?;
+        }
         self.check_replication_factor(replication_factor)?;
-        check_partition_count(partitions)?;
 
         step!("Asking the {} plan about topic {}", rules.plan(), new.name);
         rules.check_name(&new.name)?;

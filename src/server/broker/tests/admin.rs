@@ -81,6 +81,8 @@ fn each_bad_topic_gets_kafkas_code_while_its_neighbours_succeed() {
         (new_topic("none", 0, &[]), ErrorCode::InvalidPartitions),
         (new_topic("huge", i32::MAX, &[]), ErrorCode::PolicyViolation),
         (new_topic("copies", 1, &[]).with_replication_factor(4), ErrorCode::InvalidReplicationFactor),
+        (new_topic("too-many", 0, &[]).with_replication_factor(4), ErrorCode::InvalidPartitions),
+        (new_topic("neither", 0, &[]).with_replication_factor(0), ErrorCode::InvalidReplicationFactor),
         (new_topic("key", 1, &[("no.such.key", "1")]), ErrorCode::InvalidConfig),
         (new_topic("value", 1, &[("retention.ms", "soon")]), ErrorCode::InvalidConfig),
     ];
